@@ -1,0 +1,87 @@
+package sandbox
+
+// Mode names a way to confine a session.
+type Mode string
+
+// The modes.
+const (
+	// None supervises a process tree and confines nothing.
+	None Mode = "none"
+	// Claude puts bubblewrap around the whole agent.
+	Claude Mode = "claude"
+	// Container runs the agent in a Docker container.
+	Container Mode = "container"
+)
+
+// Enforcer names what holds the lists of [Claude] mode. The zero value is Paddock's own jail.
+type Enforcer string
+
+// ClaudeCode hands the lists to Claude Code's sandbox, which covers shell commands only.
+const ClaudeCode Enforcer = "claude-code"
+
+// Spec is everything that decides what a sandbox can reach. Its [Posture] is computed from it.
+type Spec struct {
+	Mode     Mode
+	Enforcer Enforcer
+
+	// Workspace is the host directory in which commands start. It has the same path inside.
+	Workspace string
+	// Throwaway says that nothing on the host will run from Workspace afterwards, so agent, shell,
+	// editor and git configuration in it needs no protection.
+	Throwaway bool
+	// Scratch is an empty private host directory. The caller removes it after Close.
+	Scratch string
+	// Socket is the session's Unix socket, the only way out. Empty means no network at all.
+	Socket string
+	// Env is the whole environment, as NAME=value.
+	Env []string
+	// Commands are the programs that will be run, whose installations must be readable.
+	Commands []string
+
+	// Hidden are host paths that no list can open: Paddock's config, key and data.
+	Hidden []string
+	// Borrowed are host paths that are readable even under a Hidden one, such as a mirror's objects.
+	Borrowed []string
+
+	Filesystem Filesystem
+	Network    Network
+	Limits     Limits
+	// Credentials describes the secrets that variables in Env stand for. It holds no value.
+	Credentials []Credential
+}
+
+// Filesystem widens or narrows what a sandbox sees. Relative paths start at the workspace.
+type Filesystem struct {
+	Read      []string `json:"read,omitempty"`
+	Write     []string `json:"write,omitempty"`
+	Deny      []string `json:"deny,omitempty"`
+	DenyWrite []string `json:"deny_write,omitempty"`
+	// Sockets are the host's Unix sockets that may be connected to.
+	Sockets []string `json:"sockets,omitempty"`
+	// Unrestricted opens everything but hidden paths and credential stores.
+	Unrestricted bool `json:"unrestricted,omitempty"`
+}
+
+// Network holds the host patterns that the gateway behind [Spec.Socket] enforces.
+type Network struct {
+	Allow []string `json:"allow,omitempty"`
+	Deny  []string `json:"deny,omitempty"`
+	// Inspect terminates TLS for every host, not only for those with a credential.
+	Inspect bool `json:"inspect,omitempty"`
+	// Direct gives an ordinary network beside the gateway.
+	Direct bool `json:"direct,omitempty"`
+}
+
+// Limits bounds a sandbox's processes together. A zero field means the default, which a host may
+// leave unenforced; a sandbox that cannot enforce an explicit limit does not open.
+type Limits struct {
+	MemoryBytes int64   `json:"memory_bytes,omitempty"`
+	CPUs        float64 `json:"cpus,omitempty"`
+	PIDs        int64   `json:"pids,omitempty"`
+}
+
+// Credential is a variable that stands for a secret, and the hosts to which the secret may go.
+type Credential struct {
+	Name  string
+	Hosts []string
+}

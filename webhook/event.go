@@ -1,0 +1,87 @@
+// Package webhook verifies a GitHub delivery, reduces it to an [Event] and hands that to a [Sink].
+package webhook
+
+// Kind is a delivery's event name and action joined by a dot, such as "issues.labeled".
+type Kind string
+
+// The kinds of delivery that become an [Event]. All others are acknowledged and dropped.
+const (
+	IssueOpened           Kind = "issues.opened"
+	IssueReopened         Kind = "issues.reopened"
+	IssueClosed           Kind = "issues.closed"
+	IssueDeleted          Kind = "issues.deleted"
+	IssueTransferred      Kind = "issues.transferred"
+	IssueLabeled          Kind = "issues.labeled"
+	IssueUnlabeled        Kind = "issues.unlabeled"
+	CommentCreated        Kind = "issue_comment.created"
+	PullOpened            Kind = "pull_request.opened"
+	PullReopened          Kind = "pull_request.reopened"
+	PullEdited            Kind = "pull_request.edited"
+	PullSynchronized      Kind = "pull_request.synchronize"
+	PullReadyForReview    Kind = "pull_request.ready_for_review"
+	PullClosed            Kind = "pull_request.closed"
+	PullLabeled           Kind = "pull_request.labeled"
+	PullUnlabeled         Kind = "pull_request.unlabeled"
+	CheckRunRerequested   Kind = "check_run.rerequested"
+	CheckButtonPressed    Kind = "check_run.requested_action"
+	CheckSuiteRerequested Kind = "check_suite.rerequested"
+)
+
+// Event is the part of a delivery that Paddock acts on. Its JSON form is stored, so it only grows.
+type Event struct {
+	// Delivery is GitHub's id for the delivery, which a redelivery repeats.
+	Delivery     string  `json:"delivery"`
+	Kind         Kind    `json:"kind"`
+	Installation int64   `json:"installation"`
+	Repo         Repo    `json:"repo"`
+	Sender       Account `json:"sender"`
+	// Subject is zero for check events.
+	Subject Subject `json:"subject,omitzero"`
+	// Label is the label that was added or removed.
+	Label   string  `json:"label,omitempty"`
+	Comment Comment `json:"comment,omitzero"`
+	Check   Check   `json:"check,omitzero"`
+}
+
+// Repo identifies a repository. Its ID survives renames and transfers.
+type Repo struct {
+	ID            int64  `json:"id"`
+	Owner         string `json:"owner"`
+	Name          string `json:"name"`
+	DefaultBranch string `json:"default_branch"`
+}
+
+// FullName returns "owner/name".
+func (r Repo) FullName() string { return r.Owner + "/" + r.Name }
+
+// Account is a person or a bot.
+type Account struct {
+	Login string `json:"login"`
+	Bot   bool   `json:"bot,omitempty"`
+}
+
+// Subject is an issue or a pull request as it stood when the event happened.
+type Subject struct {
+	Number int    `json:"number"`
+	Pull   bool   `json:"pull,omitempty"`
+	Title  string `json:"title"`
+	Body   string `json:"body,omitempty"`
+	Author string `json:"author"`
+	// HeadSHA is a pull request's head commit. Comment events do not carry it.
+	HeadSHA string `json:"head_sha,omitempty"`
+}
+
+// Comment is a comment on a [Subject].
+type Comment struct {
+	ID   int64  `json:"id"`
+	Body string `json:"body"`
+}
+
+// Check is the check run or check suite on which somebody pressed a button.
+type Check struct {
+	HeadSHA string `json:"head_sha"`
+	// ExternalID is the id that the App gave a check run. A suite has none.
+	ExternalID string `json:"external_id,omitempty"`
+	// Button is the identifier of the requested action.
+	Button string `json:"button,omitempty"`
+}
