@@ -1,0 +1,92 @@
+// Package testenv gives tests what they need from the machine: programs, npm packages, the
+// paddock binary and a user who is not root.
+//
+// A test that lacks a prerequisite is skipped with the reason. Under "make test", which installs
+// every prerequisite first, it fails instead, so that a green run has left nothing out.
+package testenv
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+)
+
+// strictVariable turns skips into failures when it is not empty.
+const strictVariable = "PADDOCK_TEST_STRICT"
+
+// Missing ends a test whose prerequisite is absent. The message says which.
+func Missing(tb testing.TB, format string, args ...any) {
+	tb.Helper()
+	reason := fmt.Sprintf(format, args...)
+	if os.Getenv(strictVariable) != "" {
+		tb.Fatalf("missing prerequisite: %s", reason)
+	}
+	tb.Skipf(`missing prerequisite: %s; "make test" installs what the tests need`, reason)
+}
+
+// Program returns the path of a program on PATH.
+func Program(tb testing.TB, name string) string {
+	tb.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil {
+		Missing(tb, "%s is not on PATH", name)
+	}
+	return path
+}
+
+// Bubblewrap requires a bwrap that this host allows to create namespaces.
+func Bubblewrap(tb testing.TB) {
+	tb.Helper()
+	trial := exec.CommandContext(tb.Context(), Program(tb, "bwrap"),
+		"--unshare-all", "--unshare-user", "--ro-bind", "/", "/", "--proc", "/proc", "true")
+	if out, err := trial.CombinedOutput(); err != nil {
+		Missing(tb, "bwrap cannot start a sandbox here (%v): %s", err, out)
+	}
+}
+
+// NPMPackage returns the directory of one of the npm packages that "make test" installs.
+func NPMPackage(tb testing.TB, name string) string {
+	tb.Helper()
+	return npmPath(tb, name)
+}
+
+// NPMProgram returns the path of a program from one of those packages, such as "claude".
+func NPMProgram(tb testing.TB, name string) string {
+	tb.Helper()
+	return npmPath(tb, filepath.Join(".bin", name))
+}
+
+func npmPath(tb testing.TB, name string) string {
+	tb.Helper()
+	cache := os.Getenv("XDG_CACHE_HOME")
+	if cache == "" {
+		cache = filepath.Join(os.Getenv("HOME"), ".cache")
+	}
+	path := filepath.Join(cache, "paddock-tools", "npm", "node_modules", name)
+	if _, err := os.Stat(path); err != nil {
+		Missing(tb, "%s is not installed from npm (%v)", filepath.Base(name), err)
+	}
+	return path
+}
+
+// ShortDir returns a temporary directory whose path holds no symlink and leaves room for the name
+// of a Unix socket, which TB.TempDir does not.
+func ShortDir(tb testing.TB) string {
+	tb.Helper()
+	dir, err := os.MkdirTemp("/tmp", "pd") //nolint:usetesting // TempDir's path is too long.
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(func() {
+		if err := os.RemoveAll(dir); err != nil {
+			tb.Error(err)
+		}
+	})
+	resolved, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return resolved
+}
