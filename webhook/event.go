@@ -1,6 +1,8 @@
 // Package webhook verifies a GitHub delivery, reduces it to an [Event] and hands that to a [Sink].
 package webhook
 
+import "time"
+
 // Kind is a delivery's event name and action joined by a dot, such as "issues.labeled".
 type Kind string
 
@@ -16,7 +18,6 @@ const (
 	CommentCreated        Kind = "issue_comment.created"
 	PullOpened            Kind = "pull_request.opened"
 	PullReopened          Kind = "pull_request.reopened"
-	PullEdited            Kind = "pull_request.edited"
 	PullSynchronized      Kind = "pull_request.synchronize"
 	PullReadyForReview    Kind = "pull_request.ready_for_review"
 	PullClosed            Kind = "pull_request.closed"
@@ -67,6 +68,10 @@ type Subject struct {
 	Title  string `json:"title"`
 	Body   string `json:"body,omitempty"`
 	Author string `json:"author"`
+	// Association is the author's tie to the repository, such as "MEMBER" or "NONE".
+	Association string `json:"association,omitempty"`
+	// AsOf is that moment, by GitHub's clock.
+	AsOf time.Time `json:"as_of"`
 	// HeadSHA is a pull request's head commit. Comment events do not carry it.
 	HeadSHA string `json:"head_sha,omitempty"`
 }

@@ -1,0 +1,71 @@
+// Package tokens mints, renews and revokes installation tokens. Every token names exactly one
+// repository and explicit permissions: GitHub reads an omitted scope as "everything".
+package tokens
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/bradleyfalzon/ghinstallation/v2"
+	"github.com/google/go-github/v66/github"
+)
+
+// Config identifies a GitHub App.
+type Config struct {
+	AppID int64
+	// PrivateKey is the App's key, in PEM.
+	PrivateKey []byte
+	// APIURL is the root of the REST API, such as https://api.github.com.
+	APIURL string
+	// Transport carries every request. It is required.
+	Transport http.RoundTripper
+	// OnMint, if set, is told each token before anyone can use it, so that it can be redacted.
+	OnMint func(token string)
+}
+
+// App mints tokens as a GitHub App. It is safe for concurrent use.
+type App struct {
+	asApp     *github.Client
+	apiURL    *url.URL
+	transport http.RoundTripper
+	onMint    func(string)
+	now       func() time.Time
+}
+
+// NewApp checks cfg and returns its App. It makes no request.
+func NewApp(cfg Config) (*App, error) {
+	if cfg.Transport == nil {
+		return nil, errors.New("tokens: Config.Transport is required")
+	}
+	apiURL, err := url.Parse(strings.TrimRight(cfg.APIURL, "/") + "/")
+	if err != nil || apiURL.Host == "" {
+		return nil, fmt.Errorf("%q is not the URL of a GitHub API", cfg.APIURL)
+	}
+	signing, err := ghinstallation.NewAppsTransport(cfg.Transport, cfg.AppID, cfg.PrivateKey)
+	if err != nil {
+		return nil, fmt.Errorf("the App's private key is unusable (%w); generate one on the App's settings page", err)
+	}
+	app := &App{apiURL: apiURL, transport: cfg.Transport, onMint: cfg.OnMint, now: time.Now}
+	app.asApp = app.client(signing)
+	return app, nil
+}
+
+// Slug asks GitHub for the App's URL name. Its bot's login is the slug followed by "[bot]".
+func (a *App) Slug(ctx context.Context) (string, error) {
+	app, _, err := a.asApp.Apps.Get(ctx, "")
+	if err != nil {
+		return "", fmt.Errorf("identify the App: %w", explainUnauthorized(err))
+	}
+	return app.GetSlug(), nil
+}
+
+func (a *App) client(transport http.RoundTripper) *github.Client {
+	client := github.NewClient(&http.Client{Transport: transport})
+	client.BaseURL = a.apiURL
+	return client
+}

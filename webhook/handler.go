@@ -1,0 +1,134 @@
+package webhook
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+	"mime"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/rs/zerolog"
+)
+
+// maxBody is the size of the largest delivery that GitHub sends.
+const maxBody = 25 << 20
+
+// Sink receives verified events.
+type Sink interface {
+	// Accept returns nil only once the event is durable, because GitHub never sends a delivery
+	// again by itself. An event whose Delivery it has seen before must change nothing.
+	Accept(ctx context.Context, event Event) error
+}
+
+// NewHandler returns the handler for GitHub's deliveries. A delivery signed with any of the secrets
+// is genuine. It answers:
+//
+//	202  the sink has the event
+//	204  nothing could act on it
+//	400  it is malformed
+//	401  its signature is missing or wrong
+//	413  it is over 25 MB
+//	503  the sink failed
+//
+// It logs to the [zerolog.Logger] in the request's context, if there is one.
+func NewHandler(secrets []string, sink Sink) (http.Handler, error) {
+	if len(secrets) == 0 || slices.Contains(secrets, "") {
+		return nil, errors.New("a webhook secret is required: without one, anybody could forge a delivery")
+	}
+	return &handler{secrets: slices.Clone(secrets), sink: sink}, nil
+}
+
+type handler struct {
+	secrets []string
+	sink    Sink
+}
+
+// refusal is an answer other than success. Its cause is for the log alone.
+type refusal struct {
+	status  int
+	message string
+	cause   error
+}
+
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	status, refused := h.receive(w, r)
+	if refused == nil {
+		w.WriteHeader(status)
+		return
+	}
+	zerolog.Ctx(r.Context()).Warn().Err(refused.cause).Int("status", refused.status).Msg("delivery refused: " + refused.message)
+	http.Error(w, refused.message, refused.status)
+}
+
+func (h *handler) receive(w http.ResponseWriter, r *http.Request) (int, *refusal) {
+	body, refused := h.verifiedBody(w, r)
+	if refused != nil {
+		return 0, refused
+	}
+	event, err := decode(r.Header, body)
+	if errors.Is(err, errUnwanted) {
+		return http.StatusNoContent, nil
+	}
+	if err != nil {
+		return 0, &refusal{status: http.StatusBadRequest, message: err.Error()}
+	}
+	// GitHub hangs up after ten seconds and does not try again, so a slow commit is still finished.
+	if err := h.sink.Accept(context.WithoutCancel(r.Context()), event); err != nil {
+		return 0, &refusal{http.StatusServiceUnavailable, "the delivery could not be stored; redeliver it later", err}
+	}
+	return http.StatusAccepted, nil
+}
+
+func (h *handler) verifiedBody(w http.ResponseWriter, r *http.Request) ([]byte, *refusal) {
+	tooLarge := &refusal{status: http.StatusRequestEntityTooLarge, message: "the body is over 25 MB"}
+	if r.ContentLength > maxBody {
+		return nil, tooLarge
+	}
+	digits, prefixed := strings.CutPrefix(r.Header.Get("X-Hub-Signature-256"), "sha256=")
+	signature, err := hex.DecodeString(digits)
+	if !prefixed || err != nil || len(signature) != sha256.Size {
+		return nil, &refusal{status: http.StatusUnauthorized, message: "X-Hub-Signature-256 is missing or malformed; give the App a webhook secret"}
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return nil, tooLarge
+	}
+	if err != nil {
+		return nil, &refusal{http.StatusBadRequest, "the body could not be read", err}
+	}
+	for _, secret := range h.secrets {
+		mac := hmac.New(sha256.New, []byte(secret))
+		mac.Write(body)
+		if hmac.Equal(signature, mac.Sum(nil)) {
+			return body, nil
+		}
+	}
+	return nil, &refusal{status: http.StatusUnauthorized, message: "the signature does not match; the App and the service must have the same webhook secret"}
+}
+
+func decode(header http.Header, body []byte) (Event, error) {
+	name, delivery := header.Get("X-GitHub-Event"), header.Get("X-GitHub-Delivery")
+	if name == "" || delivery == "" {
+		return Event{}, errors.New("X-GitHub-Event or X-GitHub-Delivery is missing")
+	}
+	switch mediaType, _, _ := mime.ParseMediaType(header.Get("Content-Type")); mediaType {
+	case "application/json":
+	case "application/x-www-form-urlencoded":
+		form, err := url.ParseQuery(string(body))
+		if err != nil || !form.Has("payload") {
+			return Event{}, errors.New("the form has no payload field")
+		}
+		body = []byte(form.Get("payload"))
+	default:
+		return Event{}, errors.New("the content type must be application/json or application/x-www-form-urlencoded")
+	}
+	event, err := reduce(name, body)
+	event.Delivery = delivery
+	return event, err
+}
