@@ -1,16 +1,5 @@
 package policy
 
-// Action is a kind of crossing out of a sandbox.
-type Action string
-
-// The actions.
-const (
-	NetConnect  Action = "net:connect"
-	HTTPRequest Action = "http:request"
-	GitPush     Action = "git:push"
-	GitHubWrite Action = "github:write"
-)
-
 // Tally counts the decisions that share an action, a target, a verdict and a rule.
 type Tally struct {
 	Action Action `json:"action"`

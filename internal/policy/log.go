@@ -1,0 +1,151 @@
+package policy
+
+import (
+	"cmp"
+	"encoding/json"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	// maxTallies is the room for each action and verdict, so that no kind of decision can crowd
+	// out another.
+	maxTallies   = 200
+	maxGrantable = 50
+	// maxTargetBytes fits the longest endpoint after a method.
+	maxTargetBytes = 300
+)
+
+// Log counts a session's decisions in bounded memory. It is safe for concurrent use.
+type Log struct {
+	mu        sync.Mutex
+	stream    io.Writer
+	probing   bool
+	agent     counts
+	probes    counts
+	unused    []string
+	grantable []string
+}
+
+// NewLog returns an empty log. If stream is not nil it gets every decision as one line of JSON;
+// a failure to write there changes no decision and no count.
+func NewLog(stream io.Writer) *Log {
+	return &Log{stream: stream}
+}
+
+// BeginProbes files decisions under [Summary.Probes] until end is called. Nothing that a sandbox
+// sends can claim to be a probe, so call it only while the probes are all that runs there.
+func (l *Log) BeginProbes() (end func()) {
+	l.setProbing(true)
+	return func() { l.setProbing(false) }
+}
+
+// Summary returns the counts so far: refusals first, then the most frequent.
+func (l *Log) Summary() Summary {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return Summary{
+		Tallies:         l.agent.sorted(),
+		Probes:          l.probes.sorted(),
+		UnlistedAllowed: l.agent.unlistedAllowed,
+		UnlistedRefused: l.agent.unlistedRefused,
+		Grantable:       slices.Sorted(slices.Values(l.grantable)),
+		Unused:          append([]string(nil), l.unused...),
+	}
+}
+
+func (l *Log) setProbing(probing bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.probing = probing
+}
+
+// watch has allow entries reported as unused until a decision uses them.
+func (l *Log) watch(entries []string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.unused = append(l.unused, entries...)
+}
+
+func (l *Log) record(d Decision) {
+	if len(d.Target) > maxTargetBytes {
+		d.Target = strings.ToValidUTF8(d.Target[:maxTargetBytes], "") + "…"
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.stream != nil {
+		_ = json.NewEncoder(l.stream).Encode(line{Time: time.Now().UTC(), Decision: d, Probe: l.probing})
+	}
+	if l.probing {
+		l.probes.add(d)
+		return
+	}
+	l.agent.add(d)
+	if d.used != "" {
+		l.unused = slices.DeleteFunc(l.unused, func(entry string) bool { return entry == d.used })
+	}
+	if d.grantable != "" && len(l.grantable) < maxGrantable && !slices.Contains(l.grantable, d.grantable) {
+		l.grantable = append(l.grantable, d.grantable)
+	}
+}
+
+// line is a decision as it is streamed.
+type line struct {
+	Time time.Time `json:"time"`
+	Decision
+	Probe bool `json:"probe,omitempty"`
+}
+
+// kind is the decisions that share room in the log.
+type kind struct {
+	action  Action
+	allowed bool
+}
+
+type counts struct {
+	byTally                          map[Tally]int64 // keys have no Count
+	listed                           map[kind]int
+	unlistedAllowed, unlistedRefused int64
+}
+
+func (c *counts) add(d Decision) {
+	if c.byTally == nil {
+		c.byTally, c.listed = map[Tally]int64{}, map[kind]int{}
+	}
+	tally := Tally{Action: d.Action, Target: d.Target, Allowed: d.Allowed, Rule: d.Rule}
+	room := kind{d.Action, d.Allowed}
+	switch {
+	case c.byTally[tally] > 0:
+		c.byTally[tally]++
+	case c.listed[room] < maxTallies:
+		c.listed[room]++
+		c.byTally[tally] = 1
+	case d.Allowed:
+		c.unlistedAllowed++
+	default:
+		c.unlistedRefused++
+	}
+}
+
+func (c *counts) sorted() []Tally {
+	tallies := slices.Collect(maps.Keys(c.byTally))
+	for i, tally := range tallies {
+		tallies[i].Count = c.byTally[tally]
+	}
+	slices.SortFunc(tallies, func(a, b Tally) int {
+		switch {
+		case a.Allowed == b.Allowed:
+			return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Action, b.Action),
+				cmp.Compare(a.Target, b.Target), cmp.Compare(a.Rule, b.Rule))
+		case b.Allowed:
+			return -1
+		default:
+			return 1
+		}
+	})
+	return tallies
+}
