@@ -1,0 +1,47 @@
+package fakemodel
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+)
+
+// complaints collects what would have failed the test.
+type complaints struct {
+	testing.TB
+	text string
+}
+
+func (c *complaints) Errorf(format string, args ...any) { c.text += fmt.Sprintf(format, args...) }
+
+func TestOnlyForeseenRequestsAreAnswered(t *testing.T) {
+	const (
+		head   = `{"model":"m","max_tokens":1,"stream":true,"messages":[{"role":"user","content":`
+		first  = head + `"hello"}]}`
+		second = head + `[{"type":"tool_result","content":"ok"}]}]}`
+	)
+	for _, test := range []struct {
+		path, key, body string
+		status          int
+		complaint       string
+	}{
+		{"/v1/messages", "key", first, http.StatusOK, ""},
+		{"/v1/messages", "placeholder", first, http.StatusUnauthorized, "invalid x-api-key"},
+		{"/v1/models", "key", first, http.StatusNotFound, "no route"},
+		{"/v1/messages", "key", `{}`, http.StatusBadRequest, "are required"},
+		{"/v1/messages", "key", second, http.StatusBadRequest, "no step 2"},
+	} {
+		heard := &complaints{TB: t}
+		server := &Server{tb: heard, key: "key", script: []Step{Say("hi")}}
+		req := httptest.NewRequest(http.MethodPost, test.path, strings.NewReader(test.body))
+		req.Header.Set("X-Api-Key", test.key)
+		req.Header.Set("Anthropic-Version", "2023-06-01")
+		answer := httptest.NewRecorder()
+		server.serve(answer, req)
+		if answer.Code != test.status || !strings.Contains(heard.text, test.complaint) || (test.complaint == "") != (heard.text == "") {
+			t.Errorf("%+v: got %d and the complaint %q", test, answer.Code, heard.text)
+		}
+	}
+}

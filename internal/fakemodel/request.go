@@ -1,0 +1,70 @@
+package fakemodel
+
+import (
+	"encoding/json"
+	"strings"
+)
+
+// ToolResult is what a tool call gave back to the model.
+type ToolResult struct {
+	Text    string
+	IsError bool
+}
+
+// conversation is what a request has told the model so far.
+type conversation struct {
+	prompt  string
+	results []ToolResult
+}
+
+type request struct {
+	Model     string `json:"model"`
+	MaxTokens int    `json:"max_tokens"`
+	Stream    bool   `json:"stream"`
+	Messages  []struct {
+		Role    string  `json:"role"`
+		Content content `json:"content"`
+	} `json:"messages"`
+}
+
+func (r request) conversation() conversation {
+	var c conversation
+	for _, message := range r.Messages {
+		if message.Role != "assistant" {
+			c.prompt += message.Content.text()
+		}
+		for _, block := range message.Content {
+			if block.Type == "tool_result" {
+				c.results = append(c.results, ToolResult{Text: block.Content.text(), IsError: block.IsError})
+			}
+		}
+	}
+	return c
+}
+
+type block struct {
+	Type    string  `json:"type"`
+	Text    string  `json:"text"`
+	Content content `json:"content"`
+	IsError bool    `json:"is_error"`
+}
+
+// content is a list of blocks, for which the API also accepts a bare string.
+type content []block
+
+func (c *content) UnmarshalJSON(data []byte) error {
+	var text string
+	if json.Unmarshal(data, &text) == nil {
+		*c = content{{Type: "text", Text: text}}
+		return nil
+	}
+	return json.Unmarshal(data, (*[]block)(c))
+}
+
+func (c content) text() string {
+	var text strings.Builder
+	for _, block := range c {
+		text.WriteString(block.Text)
+	}
+	return text.String()
+}
