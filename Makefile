@@ -1,0 +1,28 @@
+# Every target installs what it lacks, and says so first: see scripts/install.sh.
+
+# MODE and AGENT choose the demo's sandbox mode and agent; BENCH selects benchmarks by name.
+MODE :=
+AGENT :=
+BENCH := .
+
+.PHONY: build demo test lint bench
+
+build:
+	@scripts/install.sh build
+	CGO_ENABLED=0 go build -o bin/paddock ./cmd/app
+
+demo: build
+	@scripts/install.sh demo
+	bin/paddock demo $(if $(MODE),--mode $(MODE)) $(if $(AGENT),--agent $(AGENT))
+
+test: lint
+	@scripts/install.sh test
+	@scripts/test.sh
+
+lint:
+	@scripts/install.sh lint
+	@scripts/lint.sh
+
+bench:
+	@scripts/install.sh test
+	@scripts/bench.sh '$(BENCH)'

@@ -1,0 +1,69 @@
+#!/usr/bin/env bash
+# Installs what a make target lacks, saying so first. It prints nothing when nothing is missing.
+# Usage: install.sh build|demo|lint|test
+. "$(dirname "$0")/common.sh"
+
+golangci_lint_version=2.15.0
+npm_packages=(
+	@anthropic-ai/claude-code@2.1.358
+	@anthropic-ai/sandbox-runtime@0.0.78
+	@octokit/openapi@24.0.0
+)
+
+# system_packages PROGRAM:PACKAGE... installs the Debian package of each program that is missing.
+system_packages() {
+	local pair missing=()
+	for pair; do
+		have "${pair%:*}" || missing+=("${pair#*:}")
+	done
+	[ ${#missing[@]} -gt 0 ] || return 0
+	have apt-get || die "install these with your package manager, then try again: ${missing[*]}"
+
+	say "installing with apt, as root: ${missing[*]}"
+	# One unreachable source fails the update, but need not stop the install.
+	as_root apt-get update -qq || true
+	as_root env DEBIAN_FRONTEND=noninteractive \
+		apt-get install -qq -y --no-install-recommends -o DPkg::Lock::Timeout=120 "${missing[@]}" >/dev/null
+}
+
+golangci_lint() {
+	case $("$tools/bin/golangci-lint" version --short 2>/dev/null) in
+	"$golangci_lint_version" | "v$golangci_lint_version") return ;;
+	esac
+	say "building golangci-lint $golangci_lint_version into $tools/bin (a few minutes, once)"
+	GOBIN=$tools/bin CGO_ENABLED=0 go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci_lint_version"
+}
+
+npm_tools() {
+	local stamp=$tools/npm/installed
+	[ "$(cat "$stamp" 2>/dev/null)" != "${npm_packages[*]}" ] || return 0
+
+	say "installing from npm into $tools/npm: ${npm_packages[*]}"
+	mkdir -p "$tools/npm"
+	npm install --prefix "$tools/npm" --save-exact --no-package-lock --ignore-scripts \
+		--no-audit --no-fund --loglevel=error "${npm_packages[@]}"
+	# The one install script that is needed: it puts this platform's binary in place.
+	node "$tools/npm/node_modules/@anthropic-ai/claude-code/install.cjs"
+	echo "${npm_packages[*]}" >"$stamp"
+}
+
+have go || die "Go is not on PATH; install it from https://go.dev/dl/"
+
+case ${1-} in
+build) ;;
+demo)
+	system_packages git:git
+	[ "$(uname)" != Linux ] || system_packages bwrap:bubblewrap
+	;;
+lint)
+	system_packages git:git
+	golangci_lint
+	;;
+test)
+	# gcc is for the race detector; socat and ripgrep are for Claude Code's own sandbox.
+	system_packages git:git bwrap:bubblewrap gcc:build-essential curl:curl gh:gh python3:python3 \
+		node:nodejs npm:npm socat:socat rg:ripgrep
+	npm_tools
+	;;
+*) die "usage: $0 build|demo|lint|test" ;;
+esac
