@@ -1,0 +1,103 @@
+package markdown
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+var (
+	colour  = regexp.MustCompile("\x1b\\[[0-9;]*m")
+	closing = regexp.MustCompile(`(?i)(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)[\s:]*(?:[\w./-]*#\d|gh-\d|https?://)`)
+)
+
+// Code returns s as an inline code span. Characters that cannot be seen are spelt out as in a Go
+// string, so that two names which differ also look different. In a table, use [Row].
+func Code(s string) string {
+	s = inert(Visible(s))
+	if strings.TrimSpace(s) == "" {
+		return "` `"
+	}
+	if strings.ContainsAny(s[:1]+s[len(s)-1:], "` ") {
+		s = " " + s + " "
+	}
+	fence := strings.Repeat("`", longestBacktickRun(s)+1)
+	return fence + s + fence
+}
+
+// Block returns s as a fenced code block, without a final newline. The language must be a
+// constant: GitHub draws some languages instead of showing them.
+func Block(language, s string) string {
+	s = strings.ReplaceAll(colour.ReplaceAllString(s, ""), "\r\n", "\n")
+	s = inert(spellOut(strings.TrimRight(s, "\n"), "\n\t"))
+	fence := strings.Repeat("`", max(3, longestBacktickRun(s)+1))
+	return fence + language + "\n" + s + "\n" + fence
+}
+
+// Row returns one row of a table, without a final newline. Its cells are inline Markdown.
+func Row(cells ...string) string {
+	var b strings.Builder
+	for _, cell := range cells {
+		b.WriteString("| " + escapePipes(cell) + " ")
+	}
+	return b.String() + "|"
+}
+
+// Header returns the two rows that start a table, without a final newline.
+func Header(cells ...string) string {
+	return Row(cells...) + "\n" + strings.Repeat("|---", len(cells)) + "|"
+}
+
+// escapePipes escapes the pipes in code spans, which end a cell like any other. [Text] has escaped
+// its own.
+func escapePipes(cell string) string {
+	var b strings.Builder
+	for i := range len(cell) {
+		if cell[i] == '|' && (i == 0 || cell[i-1] != '\\') {
+			b.WriteByte('\\')
+		}
+		b.WriteByte(cell[i])
+	}
+	return b.String()
+}
+
+// Visible returns s as plain text on one line, with invalid UTF-8 replaced and with control and
+// formatting characters spelt out. It is safe to print on a terminal.
+func Visible(s string) string { return spellOut(s, "") }
+
+func spellOut(s, keep string) string {
+	var b strings.Builder
+	for _, r := range s {
+		if unseen(r) && !strings.ContainsRune(keep, r) {
+			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+// inert breaks the two things that act even inside code, because they are read from the source: a
+// marker, and a closing keyword in a description that becomes a squashed commit's message.
+func inert(s string) string {
+	s = strings.ReplaceAll(s, markerStart, "<"+zeroWidthSpace+markerStart[1:])
+	for closing.MatchString(s) { // one match can cover the start of another
+		s = closing.ReplaceAllStringFunc(s, func(match string) string {
+			return match[:1] + zeroWidthSpace + match[1:]
+		})
+	}
+	return s
+}
+
+func longestBacktickRun(s string) int {
+	longest, run := 0, 0
+	for i := range len(s) {
+		if s[i] != '`' {
+			run = 0
+			continue
+		}
+		run++
+		longest = max(longest, run)
+	}
+	return longest
+}

@@ -1,0 +1,134 @@
+package markdown
+
+import (
+	"strings"
+
+	"github.com/yuin/goldmark/ast"
+	gfm "github.com/yuin/goldmark/extension/ast"
+	"github.com/yuin/goldmark/util"
+)
+
+const hardBreak = "  \n"
+
+// inlineWriter writes the inline children of a block. It gathers text until markup interrupts it,
+// because the parser splits text at places that matter to [escape].
+type inlineWriter struct {
+	src     source
+	lines   []string
+	line    strings.Builder
+	pending strings.Builder
+}
+
+func (src source) inline(block ast.Node, lineBreak string) string {
+	w := inlineWriter{src: src}
+	w.children(block)
+	w.endLine()
+	return strings.Join(w.lines, lineBreak)
+}
+
+func (w *inlineWriter) children(parent ast.Node) {
+	for n := parent.FirstChild(); n != nil; n = n.NextSibling() {
+		w.node(n)
+	}
+}
+
+func (w *inlineWriter) node(n ast.Node) {
+	switch n := n.(type) {
+	case *ast.Text:
+		w.pending.WriteString(unescape(n.Value(w.src)))
+		if n.SoftLineBreak() || n.HardLineBreak() {
+			w.endLine()
+		}
+	case *ast.RawHTML:
+		w.pending.Write(n.Segments.Value(w.src))
+	case *gfm.TaskCheckBox:
+		if n.IsChecked {
+			w.pending.WriteString("☑ ")
+		} else {
+			w.pending.WriteString("☐ ")
+		}
+	case *ast.CodeSpan:
+		w.codeSpan(n)
+	case *ast.AutoLink:
+		w.code(string(n.Label(w.src)))
+	case *ast.Link:
+		w.link(n, n.Destination)
+	case *ast.Image:
+		w.link(n, n.Destination)
+	case *ast.Emphasis:
+		w.emphasis(n, strings.Repeat("*", n.Level))
+	case *gfm.Strikethrough:
+		w.emphasis(n, "~~")
+	}
+}
+
+// emphasis keeps the marks only around text that starts with something to see on the same line.
+// Any others could pile up at the start of a line into a list item, a rule or a fence.
+func (w *inlineWriter) emphasis(n ast.Node, mark string) {
+	first, ok := n.FirstChild().(*ast.Text)
+	if !ok || n.Parent().Type() != ast.TypeBlock || !startsVisibly(unescape(first.Value(w.src))) {
+		w.children(n)
+		return
+	}
+	w.markup(mark)
+	w.children(n)
+	w.flush()
+	if strings.TrimSpace(w.line.String()) != "" {
+		w.markup(mark)
+	}
+}
+
+func startsVisibly(s string) bool {
+	s = legible(s)
+	return s != "" && s[0] != ' '
+}
+
+func (w *inlineWriter) link(n ast.Node, destination []byte) {
+	w.children(n)
+	if len(destination) > 0 {
+		w.pending.WriteString(" (")
+		w.code(string(destination))
+		w.pending.WriteString(")")
+	}
+}
+
+func (w *inlineWriter) codeSpan(n *ast.CodeSpan) {
+	var code strings.Builder
+	for child := n.FirstChild(); child != nil; child = child.NextSibling() {
+		if t, ok := child.(*ast.Text); ok {
+			code.Write(t.Value(w.src))
+		}
+	}
+	w.code(strings.ReplaceAll(code.String(), "\n", " "))
+}
+
+func (w *inlineWriter) code(s string) {
+	w.flush()
+	// Two spans side by side would share a fence, and GitHub reads $`…`$ as a formula.
+	if line := w.line.String(); strings.HasSuffix(line, "`") || strings.HasSuffix(line, "$") {
+		w.line.WriteString(zeroWidthSpace)
+	}
+	w.line.WriteString(Code(s))
+}
+
+func (w *inlineWriter) markup(s string) {
+	w.flush()
+	w.line.WriteString(s)
+}
+
+func (w *inlineWriter) flush() {
+	w.line.WriteString(escape(legible(w.pending.String())))
+	w.pending.Reset()
+}
+
+func (w *inlineWriter) endLine() {
+	w.flush()
+	if line := strings.TrimSpace(w.line.String()); line != "" {
+		w.lines = append(w.lines, line)
+	}
+	w.line.Reset()
+}
+
+func unescape(text []byte) string {
+	return string(util.ResolveEntityNames(util.ResolveNumericReferences(util.UnescapePunctuations(text))))
+}

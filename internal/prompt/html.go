@@ -1,0 +1,200 @@
+package prompt
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+
+	"golang.org/x/net/html"
+)
+
+var (
+	// spelledComment matches a comment that was written with entities or broken up by invisible
+	// characters, and that decoding has put together.
+	spelledComment = regexp.MustCompile(`(?s)<!--.*?-->`)
+	hidingStyle    = regexp.MustCompile(`(?i)display\s*:\s*none|visibility\s*:\s*hidden`)
+	address        = regexp.MustCompile(`^https?://[!-~]+$`)
+	language       = regexp.MustCompile(`^language-([\w+#-]{1,12})$`)
+	backticks      = regexp.MustCompile("`+")
+)
+
+// content returns the visible children of n as Markdown.
+func content(n *html.Node) string {
+	var out []byte
+	gap := "" // what separates the next part from the last
+	for child := range n.ChildNodes() {
+		part, around := node(child)
+		if len(around) > len(gap) {
+			gap = around
+		}
+		if part == "" || strings.TrimSpace(part) == "" && (gap != "" || len(out) == 0) {
+			continue
+		}
+		if gap != "" && len(out) > 0 {
+			out = append(trimEnd(out), gap...)
+			part = strings.TrimLeft(part, "\n")
+		}
+		out, gap = append(out, part...), around
+	}
+	return string(out)
+}
+
+func trimEnd(b []byte) []byte {
+	for len(b) > 0 && (b[len(b)-1] == '\n' || b[len(b)-1] == ' ') {
+		b = b[:len(b)-1]
+	}
+	return b
+}
+
+// node returns n as Markdown, and the line breaks that must surround it.
+func node(n *html.Node) (text, around string) {
+	if n.Type == html.TextNode {
+		return spelledComment.ReplaceAllString(visible(n.Data), ""), ""
+	}
+	if n.Type != html.ElementNode || hidden(n) {
+		return "", ""
+	}
+	switch n.Data {
+	case "br":
+		return "", "\n"
+	case "li":
+		mark := listMark(n)
+		return mark + strings.ReplaceAll(trimmed(n), "\n", "\n"+strings.Repeat(" ", len(mark))), "\n"
+	case "tr":
+		return tableRow(n), "\n"
+	case "ul", "ol", "thead", "tbody", "summary", "dt", "dd":
+		if n.Parent.Data == "body" {
+			return trimmed(n), "\n\n"
+		}
+		return trimmed(n), "\n"
+	case "pre":
+		return codeBlock(n), "\n\n"
+	case "blockquote":
+		return "> " + strings.ReplaceAll(trimmed(n), "\n", "\n> "), "\n\n"
+	case "h1", "h2", "h3", "h4", "h5", "h6":
+		return strings.Repeat("#", int(n.Data[1]-'0')) + " " + trimmed(n), "\n\n"
+	case "body", "p", "div", "details", "table", "hr":
+		return trimmed(n), "\n\n"
+	}
+	return inline(n), ""
+}
+
+func inline(n *html.Node) string {
+	switch n.Data {
+	case "code":
+		code := literal(n)
+		if strings.Contains(code, "`") {
+			code = " " + code + " "
+		}
+		return fence(code, 1) + code + fence(code, 1)
+	case "a":
+		return link(n)
+	case "img":
+		return "[image]"
+	case "input":
+		if _, checked := attribute(n, "checked"); checked {
+			return "[x]"
+		}
+		return "[ ]"
+	case "em", "i":
+		return "*" + content(n) + "*"
+	case "strong", "b":
+		return "**" + content(n) + "**"
+	case "del", "s", "strike":
+		return "~~" + content(n) + "~~"
+	}
+	return content(n)
+}
+
+func trimmed(n *html.Node) string { return strings.TrimSpace(content(n)) }
+
+// hidden reports whether a browser, or GitHub before it, may keep an element's content from view.
+func hidden(n *html.Node) bool {
+	switch n.Data {
+	case "head", "script", "style", "template", "title", "noscript", "noembed", "noframes", "iframe", "object",
+		"video", "audio", "canvas", "svg", "math", "rp", "select", "datalist", "dialog":
+		return true
+	}
+	_, isHidden := attribute(n, "hidden")
+	style, _ := attribute(n, "style")
+	return isHidden || hidingStyle.MatchString(style)
+}
+
+func attribute(n *html.Node, name string) (value string, ok bool) {
+	for _, a := range n.Attr {
+		if a.Key == name {
+			return a.Val, true
+		}
+	}
+	return "", false
+}
+
+// link keeps a web address of ordinary length if there is a label to hover over.
+func link(n *html.Node) string {
+	const maxAddress = 200
+	label := content(n)
+	href, _ := attribute(n, "href")
+	if strings.TrimSpace(label) == "" || label == href || len(href) > maxAddress || !address.MatchString(href) {
+		return label
+	}
+	return "[" + label + "](" + href + ")"
+}
+
+func listMark(item *html.Node) string {
+	if item.Parent.Data != "ol" {
+		return "- "
+	}
+	start, _ := attribute(item.Parent, "start")
+	position, err := strconv.ParseUint(start, 10, 20)
+	if err != nil {
+		position = 1
+	}
+	for n := item.PrevSibling; n != nil; n = n.PrevSibling {
+		if n.Type == html.ElementNode {
+			position++
+		}
+	}
+	return strconv.FormatUint(position, 10) + ". "
+}
+
+func tableRow(row *html.Node) string {
+	var b strings.Builder
+	for cell := range row.ChildNodes() {
+		if cell.Type == html.ElementNode && !hidden(cell) {
+			b.WriteString("| " + trimmed(cell) + " ")
+		}
+	}
+	return b.String() + "|"
+}
+
+func codeBlock(pre *html.Node) string {
+	code, name := strings.TrimSuffix(literal(pre), "\n"), ""
+	if pre.FirstChild != nil {
+		class, _ := attribute(pre.FirstChild, "class")
+		if match := language.FindStringSubmatch(class); match != nil {
+			name = match[1]
+		}
+	}
+	return fence(code, 3) + name + "\n" + code + "\n" + fence(code, 3)
+}
+
+// literal returns the visible text under n exactly as it is.
+func literal(n *html.Node) string {
+	var b strings.Builder
+	for child := range n.ChildNodes() {
+		if child.Type == html.TextNode {
+			b.WriteString(visible(child.Data))
+		} else if child.Type == html.ElementNode && !hidden(child) {
+			b.WriteString(literal(child))
+		}
+	}
+	return b.String()
+}
+
+// fence returns at least least backticks, and more than code has in a row.
+func fence(code string, least int) string {
+	for _, run := range backticks.FindAllString(code, -1) {
+		least = max(least, len(run)+1)
+	}
+	return strings.Repeat("`", least)
+}

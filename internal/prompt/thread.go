@@ -1,0 +1,127 @@
+package prompt
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/paddock-app/paddock/internal/markdown"
+)
+
+// MaxQuoted is the most bytes that a prompt spends on the subject and its comments.
+const MaxQuoted = 160 << 10
+
+const (
+	maxTitle   = 1 << 10
+	maxBody    = 64 << 10
+	maxComment = 16 << 10
+	// framing is a generous allowance for the tags around a quote.
+	framing = 256
+	// maxRead bounds the Markdown that is parsed for one prompt, however little of it is visible.
+	maxRead = 1 << 20
+)
+
+var notInLogin = regexp.MustCompile(`[^\w\[\].-]`)
+
+// quote is one piece of untrusted text.
+type quote struct{ attributes, text string }
+
+// thread is the subject and the comments that fit, and notes on what was singled out or left out.
+type thread struct {
+	quotes []quote
+	notes  []string
+}
+
+func newThread(s Session) thread {
+	t := thread{quotes: []quote{
+		newQuote("title", s.Subject.Author, line(s.Subject.Title), maxTitle),
+		newQuote("description", s.Subject.Author, displayed(s.Subject.Body), maxBody),
+	}}
+	comments := slices.DeleteFunc(slices.Clone(s.Comments), func(c Comment) bool {
+		return !c.Trigger && !s.Triggered.IsZero() && c.Updated.After(s.Triggered)
+	})
+	kept, triggers := choose(comments, MaxQuoted-t.quotes[0].size()-t.quotes[1].size())
+	t.quotes = append(t.quotes, kept...)
+
+	if triggers > 0 {
+		t.notes = append(t.notes, fmt.Sprintf(
+			`Comments that started this session, marked part="triggering comment": %d. Attend to each.`, triggers))
+	}
+	if n := len(comments) - len(kept) + s.Unfetched; n > 0 {
+		t.notes = append(t.notes, fmt.Sprintf("Comments left out for lack of room: %d.", n))
+	}
+	if n := len(s.Comments) - len(comments); n > 0 {
+		t.notes = append(t.notes, fmt.Sprintf("Comments left out because they were written or edited after the trigger: %d.", n))
+	}
+	return t
+}
+
+// choose quotes the comments that fit in room, in their own order. Triggers get room first and
+// outsiders last, so that a flood of comments cannot push out a maintainer's. Newer beats older.
+func choose(comments []Comment, room int) (kept []quote, triggers int) {
+	quotes := make([]quote, len(comments))
+	unread := maxRead
+	for rank := range 3 {
+		for i, c := range slices.Backward(comments) {
+			if c.rank() != rank || len(c.Body) > unread || room < framing {
+				continue
+			}
+			unread -= len(c.Body)
+			part := "comment"
+			if c.Trigger {
+				part = "triggering comment"
+			}
+			if q := newQuote(part, c.Author, displayed(c.Body), maxComment); q.size() <= room {
+				quotes[i], room = q, room-q.size()
+				if c.Trigger {
+					triggers++
+				}
+			}
+		}
+	}
+	return slices.DeleteFunc(quotes, func(q quote) bool { return q == quote{} }), triggers
+}
+
+func (c Comment) rank() int {
+	switch {
+	case c.Trigger:
+		return 0
+	case c.Author.Standing == Member:
+		return 1
+	}
+	return 2
+}
+
+func newQuote(part string, author Author, text string, limit int) quote {
+	login := notInLogin.ReplaceAllString(markdown.Truncate(author.Login, 64), "")
+	attributes := fmt.Sprintf("part=%q author=%q standing=%q", part, login, author.Standing)
+	if len(text) > limit {
+		attributes += fmt.Sprintf(` cut="after %d of %d bytes"`, limit, len(text))
+	}
+	return quote{attributes, markdown.Truncate(text, limit)}
+}
+
+func (q quote) size() int { return len(q.text) + framing }
+
+// String returns the word by which a prompt names the standing.
+func (s Standing) String() string {
+	switch s {
+	case Member:
+		return "member"
+	case Self:
+		return "paddock"
+	default:
+		return "outsider"
+	}
+}
+
+// tag names the element that encloses each quote. It holds a hash of them all, so to close the
+// element early a text would have to contain its own hash.
+func (t thread) tag() string {
+	hash := sha256.New()
+	for _, q := range t.quotes {
+		hash.Write([]byte(q.text))
+	}
+	return fmt.Sprintf("untrusted-%x", hash.Sum(nil)[:12])
+}

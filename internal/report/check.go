@@ -1,0 +1,58 @@
+package report
+
+import (
+	"strings"
+
+	"github.com/paddock-app/paddock/internal/markdown"
+)
+
+// The labels of the buttons that reports refer to.
+const (
+	AllowButton   = "Allow and re-run"
+	ApproveButton = "Approve"
+)
+
+// Output is the output of a check run. Text may be empty.
+type Output struct {
+	Title   string
+	Summary string
+	Text    string
+}
+
+// Check returns the output of a session's check run. The summary has the outcome and the posture,
+// and the text has the evidence, so that no amount of evidence can crowd out the posture.
+func Check(s Session) Output {
+	return Output{
+		Title: checkTitle(s),
+		Summary: fit(maxBody, func(p *page) {
+			p.headline(s, true)
+			p.trouble(s)
+			p.glance(s)
+			p.posture(s)
+		}),
+		Text: fit(maxBody, func(p *page) {
+			p.probes(s.Probes, s.Decisions.Probes)
+			p.token(s)
+			p.decisions(s)
+			p.advice(s)
+			if s.Summary != "" {
+				p.fold("The agent's last message", func() { p.quote(s.Summary) })
+			}
+		}),
+	}
+}
+
+// checkTitle is the one line that GitHub shows beside the check's name.
+func checkTitle(s Session) string {
+	parts := []string{status(s)}
+	if s.Mode.Name != "" {
+		parts = append(parts, string(s.Mode.Name)+" mode")
+	}
+	if n := len(s.Posture.Widenings); n > 0 {
+		parts = append(parts, count(n, "widening"))
+	}
+	if _, refused := totals(s.Decisions); refused > 0 {
+		parts = append(parts, count(refused, "refusal"))
+	}
+	return markdown.Title(strings.Join(parts, " · "))
+}

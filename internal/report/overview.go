@@ -1,0 +1,156 @@
+package report
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/paddock-app/paddock/internal/markdown"
+	"github.com/paddock-app/paddock/roles"
+)
+
+// atAGlance is the most entries in a list that is meant to be read in passing.
+const atAGlance = 5
+
+// status says in a few plain words where a session stands.
+func status(s Session) string {
+	switch s.Outcome {
+	case "":
+		if s.Started {
+			return "Running"
+		}
+		return "Queued"
+	case roles.PROpened:
+		return "Opened a pull request"
+	case roles.PRUpdated:
+		return "Updated the pull request"
+	case roles.NeedsHuman:
+		return "Needs a person"
+	case roles.Done:
+		if s.Work.Unchanged {
+			return "Done, with no change"
+		}
+	}
+	return capitalised(strings.ReplaceAll(string(s.Outcome), "-", " "))
+}
+
+// headline adds the outcome, the duration, the cost and the links.
+func (p *page) headline(s Session, inCheck bool) {
+	parts := []string{"**" + p.text(status(s)) + "**"}
+	if s.Work.Pull > 0 {
+		parts[0] += " " + reference(s.Work.Pull, s.Links.Pull)
+	}
+	role := p.code(s.Role)
+	if inCheck && s.Number > 0 && s.Number != s.Work.Pull {
+		role += " on " + reference(s.Number, s.Links.Subject)
+	}
+	parts = append(parts, role)
+	if s.finished() && s.Duration > 0 {
+		parts = append(parts, duration(s.Duration), cost(s.CostUSD))
+	}
+	if inCheck {
+		parts = append(parts, "session "+p.code(s.ID))
+	}
+	p.add(strings.Join(parts, " · "))
+}
+
+func reference(number int, url string) string { return link("#"+strconv.Itoa(number), url) }
+
+// link leaves out an address that is too long to be a real one.
+func link(label, url string) string {
+	if len(url) > 1000 {
+		return label
+	}
+	return markdown.Link(label, url)
+}
+
+func duration(d time.Duration) string {
+	switch seconds := int(d.Round(time.Second).Seconds()); {
+	case d < time.Second:
+		return "under 1 s"
+	case seconds < 60:
+		return fmt.Sprintf("%d s", seconds)
+	case seconds < 3600:
+		return fmt.Sprintf("%d min %d s", seconds/60, seconds%60)
+	default:
+		return fmt.Sprintf("%d h %d min", seconds/3600, seconds%3600/60)
+	}
+}
+
+func cost(usd *float64) string {
+	switch {
+	case usd == nil:
+		return "cost unknown"
+	case *usd > 0 && *usd < 0.01:
+		return "under $0.01"
+	}
+	return fmt.Sprintf("$%.2f", *usd)
+}
+
+// trouble adds what went wrong and what to do about it.
+func (p *page) trouble(s Session) {
+	if cause := strings.TrimSpace(s.Cause); strings.Contains(cause, "\n") {
+		p.add(markdown.Block("", markdown.Truncate(cause, 4*p.width)))
+	} else if cause != "" {
+		p.add("Why: " + p.text(cause))
+	}
+	if s.ReadOnly != "" {
+		p.add("This session is read-only: " + p.text(s.ReadOnly))
+	}
+	if len(s.Unwritten) > 0 {
+		p.add("**Not everything could be written to GitHub:**")
+		p.add(bullets(some(s.Unwritten, min(p.items, atAGlance), p.text))...)
+	}
+	switch w := s.Work; {
+	case len(w.Held) > 0:
+		p.add("**The changes were held back** because of:")
+		p.add(bullets(some(w.Held, p.items, func(h Held) string {
+			if h.Path == "" {
+				return p.text(h.Reason)
+			}
+			return p.code(h.Path) + ": " + p.text(h.Reason)
+		}))...)
+		p.add("They are kept. The operator can save them for review with " + p.command("export", s.ID) + ".")
+	case w.Unpublished != "":
+		p.add("**The changes could not be published:** " + p.text(w.Unpublished))
+		p.add("They are kept. The operator can try again with " + p.command("publish", s.ID) +
+			", or save them as a git bundle with " + p.command("export", s.ID) + ".")
+	case w.Pushed && w.Pull == 0:
+		p.add("The changes are on the branch " + p.code(w.Branch) + ".")
+	}
+}
+
+func (p *page) command(verb, id string) string { return p.code("paddock sessions " + verb + " " + id) }
+
+// glance adds one line for each question that a reviewer asks first.
+func (p *page) glance(s Session) {
+	var lines []string
+	line := func(label, value string) {
+		if value != "" {
+			lines = append(lines, "- **"+label+":** "+value)
+		}
+	}
+	line("Mode", p.mode(s.Mode))
+	line("Reason", p.text(s.Mode.Reason))
+	line("Token", p.tokenScope(s))
+	line("Probes", probeVerdict(s.Probes))
+	if len(s.Hosts.Granted) > 0 {
+		line("Allowed for this run only", p.codes(s.Hosts.Granted)+", by "+p.code(s.Hosts.GrantedBy))
+	}
+	line("Refused", p.refusals(s))
+	p.add(lines...)
+}
+
+func (p *page) mode(m Mode) string {
+	switch {
+	case m.Name == "":
+		return ""
+	case m.Source == "":
+		return p.code(string(m.Name))
+	}
+	return p.code(string(m.Name)) + ", chosen by " + p.code(m.Source)
+}
+
+// quote adds the agent's own words.
+func (p *page) quote(summary string) { p.add(markdown.Prose(summary, 12*p.width)) }
