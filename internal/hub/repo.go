@@ -1,0 +1,113 @@
+package hub
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/google/go-github/v66/github"
+	"github.com/rs/zerolog"
+
+	"github.com/paddock-app/paddock/tokens"
+	"github.com/paddock-app/paddock/webhook"
+)
+
+// Repo is the service's own access to one repository for the length of one job. Its token is minted
+// on first use, and the caller must Close it.
+//
+// If the installation lacks some of the permissions asked for, Repo goes on with the rest, and only
+// the calls that needed them fail, with a [tokens.MissingPermissionsError].
+type Repo struct {
+	webhook.Repo
+	API *github.Client
+	// Remote is the URL to fetch from and push to.
+	Remote string
+
+	hub   *Hub
+	scope tokens.Scope
+
+	mu      sync.Mutex
+	lease   *tokens.Lease
+	lacking *tokens.MissingPermissionsError
+}
+
+// Repo returns access to a repository, which is named by its ID or, if that is zero, by its Name.
+func (h *Hub) Repo(installation int64, repo webhook.Repo, permissions tokens.Permissions) *Repo {
+	r := &Repo{
+		Repo:   repo,
+		Remote: h.webURL.JoinPath(repo.Owner, repo.Name+".git").String(),
+		hub:    h,
+		scope:  tokens.Scope{Installation: installation, RepoID: repo.ID, RepoName: repo.Name, Permissions: maps.Clone(permissions)},
+	}
+	r.scope.Permissions[tokens.Metadata] = tokens.Read
+	r.lease = h.app.Lease(r.scope)
+	r.API = github.NewClient(&http.Client{Transport: h.pacer(installation).around(roundTripFunc(r.authenticate))})
+	r.API.BaseURL = h.apiURL
+	return r
+}
+
+// Close revokes the token, even if ctx has ended.
+func (r *Repo) Close(ctx context.Context) {
+	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	defer stop()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err := r.lease.Revoke(ctx); err != nil {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("the service's token stays valid until it expires")
+	}
+}
+
+// Token returns the token, for git.
+func (r *Repo) Token(ctx context.Context) (string, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	token, err := r.lease.Token(ctx)
+	lacking, ok := errors.AsType[*tokens.MissingPermissionsError](err)
+	if !ok || r.lacking != nil {
+		return token, err
+	}
+	r.lacking = lacking
+	maps.DeleteFunc(r.scope.Permissions, func(name tokens.Permission, _ tokens.Level) bool { return lacking.Missing[name] != "" })
+	r.lease = r.hub.app.Lease(r.scope)
+	return r.lease.Token(ctx)
+}
+
+// Require returns an error if the token had to do without the permission.
+func (r *Repo) Require(ctx context.Context, name tokens.Permission) error {
+	if _, err := r.Token(ctx); err != nil {
+		return err
+	}
+	if lacking := r.missing(); lacking != nil && lacking.Missing[name] != "" {
+		return lacking
+	}
+	return nil
+}
+
+func (r *Repo) missing() *tokens.MissingPermissionsError {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.lacking
+}
+
+func (r *Repo) authenticate(req *http.Request) (*http.Response, error) {
+	token, err := r.Token(req.Context())
+	if err != nil {
+		return nil, err
+	}
+	req = req.Clone(req.Context())
+	req.Header.Set("Authorization", "Bearer "+token)
+	resp, err := r.hub.wire.RoundTrip(req)
+	if err != nil {
+		return nil, err
+	}
+	if lacking := r.missing(); lacking != nil && resp.StatusCode == http.StatusForbidden {
+		resp.Body.Close()
+		return nil, lacking
+	}
+	// The pacer obeys rate limits. go-github would refuse the next request itself, in its own words.
+	resp.Header.Del("X-RateLimit-Reset")
+	return resp, nil
+}

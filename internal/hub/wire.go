@@ -1,0 +1,92 @@
+package hub
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+)
+
+const (
+	readTries = 3
+	readPause = 200 * time.Millisecond
+)
+
+// wire carries requests to GitHub's API and nowhere else. It repeats a failed read, but never a
+// write, which may have happened although its answer was lost.
+type wire struct {
+	api  *url.URL
+	next *http.Transport
+}
+
+func newWire(api *url.URL, caFile string) (*wire, error) {
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		return nil, err
+	}
+	if caFile != "" {
+		pem, err := os.ReadFile(caFile)
+		if err != nil {
+			return nil, fmt.Errorf("ca_file: %w", err)
+		}
+		if !roots.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("ca_file: %s holds no PEM certificate", caFile)
+		}
+	}
+	return &wire{api: api, next: &http.Transport{
+		Proxy:                 http.ProxyFromEnvironment,
+		DialContext:           dial,
+		TLSClientConfig:       &tls.Config{RootCAs: roots},
+		ForceAttemptHTTP2:     true,
+		MaxIdleConnsPerHost:   16,
+		IdleConnTimeout:       90 * time.Second,
+		TLSHandshakeTimeout:   10 * time.Second,
+		ResponseHeaderTimeout: 30 * time.Second,
+	}}, nil
+}
+
+// dial treats names under .localhost as loopback, as RFC 6761 asks and as git does.
+func dial(ctx context.Context, network, address string) (net.Conn, error) {
+	if host, port, err := net.SplitHostPort(address); err == nil && strings.HasSuffix(host, ".localhost") {
+		address = net.JoinHostPort("127.0.0.1", port)
+	}
+	dialer := net.Dialer{Timeout: 10 * time.Second}
+	return dialer.DialContext(ctx, network, address)
+}
+
+func (w *wire) RoundTrip(req *http.Request) (*http.Response, error) {
+	// Credentials are added below the client that follows redirects, so one must not lead elsewhere.
+	if req.URL.Scheme != w.api.Scheme || !strings.EqualFold(req.URL.Host, w.api.Host) {
+		return nil, fmt.Errorf("GitHub's API is at %s, but the request is for %s; check github.api_url", w.api.Host, req.URL.Host)
+	}
+	for try := 1; ; try++ {
+		resp, err := w.next.RoundTrip(req)
+		if err == nil {
+			if limited := rateLimit(resp); limited != nil {
+				resp.Body.Close()
+				return nil, limited
+			}
+		}
+		if failed := err != nil || resp.StatusCode >= 500; !failed || req.Method != http.MethodGet || try == readTries {
+			return resp, err
+		}
+		if err == nil {
+			resp.Body.Close()
+		}
+		select {
+		case <-req.Context().Done():
+			return nil, req.Context().Err()
+		case <-time.After(readPause * time.Duration(try)):
+		}
+	}
+}
+
+type roundTripFunc func(*http.Request) (*http.Response, error)
+
+func (f roundTripFunc) RoundTrip(req *http.Request) (*http.Response, error) { return f(req) }
