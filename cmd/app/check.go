@@ -1,0 +1,84 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/roles"
+)
+
+func newCheckCommand(opts *options) *cobra.Command {
+	return &cobra.Command{
+		Use:   "check [FILE]...",
+		Short: "Validate the operator's file, or a repository's FILE against it",
+		Long: `Validate the operator's file, or a repository's FILE against it.
+
+Several files are laid over one another in order: give the organisation's, then the repository's.`,
+		RunE: func(cmd *cobra.Command, files []string) error {
+			err := check(cmd.OutOrStdout(), cmd.ErrOrStderr(), opts.configPath(), files)
+			if problems, ok := errors.AsType[roles.Problems](err); ok {
+				// With no prefix, editors can follow each file:line.
+				fmt.Fprintln(cmd.ErrOrStderr(), problems)
+				return &exitError{status: 1}
+			}
+			return err
+		},
+	}
+}
+
+func check(stdout, stderr io.Writer, configPath string, files []string) error {
+	cfg, err := config.Load(configPath)
+	if err != nil {
+		return err
+	}
+	set := cfg.Roles
+	if len(files) == 0 || len(files) == 1 && sameFile(files[0], configPath) {
+		printValid(stdout, configPath, set)
+		printProblems(stderr, "warning", cfg.Warnings())
+		unready, _ := errors.AsType[roles.Problems](cfg.CheckServe())
+		printProblems(stderr, "before paddock serve", unready)
+		return nil
+	}
+	for _, path := range files {
+		file, err := config.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		if set, err = set.Apply(file); err != nil {
+			return err
+		}
+		printValid(stdout, path, set)
+		printProblems(stderr, "warning", set.Warnings())
+	}
+	return nil
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+func printValid(w io.Writer, path string, set *roles.Set) {
+	var names []string
+	for _, role := range set.All() {
+		names = append(names, fmt.Sprintf("%s (%s)", role.Name, role.Sandbox.Mode))
+	}
+	if names == nil {
+		fmt.Fprintf(w, "%s is valid, and has no roles\n", path)
+		return
+	}
+	fmt.Fprintf(w, "%s is valid. Roles: %s\n", path, strings.Join(names, ", "))
+}
+
+func printProblems(w io.Writer, label string, problems []roles.Problem) {
+	for _, p := range problems {
+		fmt.Fprintf(w, "%s: %s\n", label, p)
+	}
+}

@@ -1,0 +1,107 @@
+// Package config reads the operator's file.
+//
+// Load accepts whatever `paddock exec`, `explain` and `check` can work with. What only the service
+// needs, GitHub's settings above all, is asked for by [Config.CheckServe].
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/paddock-app/paddock/roles"
+)
+
+// Config is the operator's file with its defaults filled in. Its paths are absolute.
+type Config struct {
+	// Path is the file itself.
+	Path string
+
+	Listen string
+	// PublicURL is empty or has no trailing slash.
+	PublicURL string
+	DataDir   string
+	Workers   int
+	// CAFile holds roots to trust beside the system's.
+	CAFile string
+	// PrivateHosts are host patterns that may resolve to private addresses.
+	PrivateHosts []string
+
+	GitHub GitHub
+	Docker Docker
+	// Credentials is keyed by variable. Use [Config.Credential] to get one whose value is known to be set.
+	Credentials map[string]Credential
+	// Roles holds the operator's roles and the ceiling.
+	Roles *roles.Set
+
+	// name is Path as the operator spelt it.
+	name string
+	// deferred holds, by key, the settings that were skipped because a variable is unset.
+	deferred map[string]roles.Problem
+	warnings []roles.Problem
+}
+
+// Docker is the engine for container mode, and what Paddock may ask of it.
+type Docker struct {
+	// Host is empty for DOCKER_HOST, or else the usual socket.
+	Host  string
+	Pull  bool
+	Build bool
+}
+
+// Load reads the file at path, taking ${NAME} from the environment. Mistakes in the file come back
+// as [roles.Problems], which never show a secret.
+func Load(path string) (*Config, error) {
+	file, err := ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%w; name the operator's file with --config or PADDOCK_CONFIG", err)
+	} else if err != nil {
+		return nil, err
+	}
+	return Parse(file, os.Getenv)
+}
+
+// ReadFile reads enough of a file to parse it or to know that it is too large.
+func ReadFile(path string) (roles.File, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return roles.File{}, err
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, roles.MaxFileBytes+1))
+	return roles.File{Name: path, Data: data}, err
+}
+
+// Parse is Load for a file that is already read. The file's name is its path.
+func Parse(file roles.File, getenv func(string) string) (*Config, error) {
+	path, err := filepath.Abs(file.Name)
+	if err != nil {
+		return nil, err
+	}
+	r := &reader{getenv: getenv, config: &Config{
+		Path:        path,
+		Listen:      "127.0.0.1:3000",
+		DataDir:     filepath.Join(filepath.Dir(path), "paddock-data"),
+		Workers:     4,
+		Credentials: map[string]Credential{},
+		name:        file.Name,
+		deferred:    map[string]roles.Problem{},
+	}}
+	r.read(file.Data)
+	if err := r.problems.Err(); err != nil {
+		return nil, err
+	}
+	return r.config, nil
+}
+
+// HiddenPaths returns Paddock's own files, which no sandbox may read.
+func (c *Config) HiddenPaths() []string {
+	return slices.DeleteFunc([]string{c.Path, c.DataDir, c.GitHub.PrivateKeyFile}, func(p string) bool { return p == "" })
+}
+
+// Warnings returns what is valid but probably not what the operator meant.
+func (c *Config) Warnings() []roles.Problem { return slices.Clone(c.warnings) }

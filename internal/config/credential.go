@@ -1,0 +1,116 @@
+package config
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/paddock-app/paddock/internal/yamldoc"
+	"github.com/paddock-app/paddock/roles"
+)
+
+// Secret is a value that prints and marshals as "[redacted]". Convert it to a string to use it.
+type Secret string
+
+const redacted = "[redacted]"
+
+// Format hides the value from every fmt verb.
+func (Secret) Format(f fmt.State, _ rune) { fmt.Fprint(f, redacted) }
+
+// MarshalText hides the value from encoders.
+func (Secret) MarshalText() ([]byte, error) { return []byte(redacted), nil }
+
+// Credential is a secret and the hosts to which it may go.
+type Credential struct {
+	// Value is empty if it comes from a variable that is unset.
+	Value Secret
+	Hosts []string
+}
+
+// Credential returns the credential that a role names, or says which variable it lacks.
+func (c *Config) Credential(name string) (Credential, error) {
+	if problem, unset := c.deferred["credentials."+name+".value"]; unset {
+		return Credential{}, roles.Problems{problem}
+	}
+	credential, ok := c.Credentials[name]
+	if !ok || credential.Value == "" {
+		return Credential{}, fmt.Errorf("credential %s has no value; add it under credentials in the operator's file", name)
+	}
+	return credential, nil
+}
+
+func (r *reader) readCredentials(v yamldoc.Value) {
+	for _, field := range v.Fields() {
+		if err := roles.CheckVariable(field.Key); err != nil {
+			r.report(field.Line(), "credentials has a key that is "+err.Error(), "name it after the variable that the session reads")
+			continue
+		}
+		r.config.Credentials[field.Key] = r.readCredential(field)
+	}
+}
+
+func (r *reader) readCredential(v yamldoc.Value) Credential {
+	const shape = `write it like {value: "${NAME}", hosts: [api.example.com]}`
+	var c Credential
+	var hasValue, hasHosts bool
+	if !v.IsMap() {
+		v.Fail("needs a value and hosts", shape)
+		return c
+	}
+	for _, field := range v.Fields() {
+		switch field.Key {
+		case "value":
+			hasValue = true
+			r.deferring(func(v yamldoc.Value) { c.Value, _ = readSecret(v) })(field)
+		case "hosts":
+			hasHosts = len(field.Items()) > 0
+			c.Hosts = yamldoc.List(field, readCredentialHost)
+		default:
+			// The key is not repeated: after a comma, it is the rest of an unquoted secret.
+			r.report(field.Line(), v.Path()+" has a key other than value and hosts", shape)
+			return c
+		}
+	}
+	if !hasValue {
+		v.Fail("has no value", shape)
+	}
+	if !hasHosts {
+		v.Fail("has no hosts", "list the hosts to which its value may be sent")
+	}
+	return c
+}
+
+// readSecret drops the line end that a secret read from a file often has.
+func readSecret(v yamldoc.Value) (Secret, bool) {
+	word, ok := v.Word()
+	return Secret(word), ok
+}
+
+func readCredentialHost(v yamldoc.Value) (string, bool) {
+	host, ok := v.Host()
+	if ok && (host == "*" || strings.HasPrefix(host, "*:")) {
+		v.Fail("would let a session send the real value anywhere", "name the hosts that need it")
+		return "", false
+	}
+	return host, ok
+}
+
+func (r *reader) checkDefined(line int, path string, names []string) {
+	defined := slices.Sorted(maps.Keys(r.config.Credentials))
+	for i, name := range names {
+		if slices.Contains(defined, name) {
+			continue
+		}
+		suggestion := "define it under credentials at the top of the file"
+		if len(defined) > 0 {
+			suggestion += ", or " + strings.Replace(yamldoc.Suggest(name, defined), "use one of:", "use one of", 1)
+		}
+		// A token pasted here in place of a name looks like one, except for its lower case.
+		shown := fmt.Sprintf("entry %d", i+1)
+		if name == strings.ToUpper(name) {
+			shown = name
+		}
+		r.report(line, fmt.Sprintf("%s names a credential that is not defined (%s)", path, shown), suggestion)
+	}
+}

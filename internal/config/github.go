@@ -1,0 +1,132 @@
+package config
+
+import (
+	"cmp"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/paddock-app/paddock/internal/yamldoc"
+)
+
+// GitHub is the App and the server on which it is registered. No URL has a trailing slash.
+type GitHub struct {
+	// URL is where people browse and git fetches.
+	URL string
+	// APIURL is the root of the REST API.
+	APIURL     string
+	GraphQLURL string
+
+	AppID          int64
+	PrivateKeyFile string
+	// WebhookSecrets has several entries while a secret is being replaced.
+	WebhookSecrets []Secret
+	// Owners are the accounts served. If it is empty, all that installed the App are.
+	Owners []string
+	// Bots may start sessions. Each name ends in "[bot]".
+	Bots        []string
+	ConfigCheck ConfigCheck
+}
+
+// ConfigCheck says which pull requests get a check of their roles file.
+type ConfigCheck string
+
+// The choices.
+const (
+	// CheckChanged is those that change the file.
+	CheckChanged ConfigCheck = "changed"
+	// CheckAlways is all of them, so that branch protection can require the check.
+	CheckAlways ConfigCheck = "always"
+)
+
+// Serves reports whether the account is one that Paddock works for.
+func (g GitHub) Serves(owner string) bool { return len(g.Owners) == 0 || containsFold(g.Owners, owner) }
+
+// AllowsBot reports whether the bot with that login may start sessions.
+func (g GitHub) AllowsBot(login string) bool { return containsFold(g.Bots, login) }
+
+func containsFold(logins []string, login string) bool {
+	return slices.ContainsFunc(logins, func(l string) bool { return strings.EqualFold(l, login) })
+}
+
+func (r *reader) readGitHub(v yamldoc.Value) {
+	g := &r.config.GitHub
+	v.Read(yamldoc.Readers{
+		"url":              r.deferring(func(v yamldoc.Value) { g.URL = readSiteURL(v) }),
+		"api_url":          r.deferring(func(v yamldoc.Value) { g.APIURL = readURL(v) }),
+		"app_id":           r.deferring(func(v yamldoc.Value) { g.AppID, _ = v.Count() }),
+		"private_key_file": r.deferring(func(v yamldoc.Value) { g.PrivateKeyFile = r.readPath(v) }),
+		"webhook_secret":   r.deferring(func(v yamldoc.Value) { g.WebhookSecrets = yamldoc.List(v, readSecret) }),
+		"owners":           r.deferring(func(v yamldoc.Value) { g.Owners = readOwners(v) }),
+		"bots":             r.deferring(func(v yamldoc.Value) { g.Bots = yamldoc.List(v, readBot) }),
+		"config_check": r.deferring(func(v yamldoc.Value) {
+			g.ConfigCheck, _ = yamldoc.OneOf(v, "a choice of pull requests", CheckChanged, CheckAlways)
+		}),
+	})
+}
+
+func (g *GitHub) fillDefaults() {
+	g.ConfigCheck = cmp.Or(g.ConfigCheck, CheckChanged)
+	g.URL = cmp.Or(g.URL, "https://github.com")
+	if g.APIURL == "" {
+		scheme, host, _ := strings.Cut(g.URL, "://")
+		if host == "github.com" || strings.HasSuffix(host, ".ghe.com") {
+			g.APIURL = scheme + "://api." + host
+		} else {
+			g.APIURL = g.URL + "/api/v3"
+		}
+	}
+	g.GraphQLURL = strings.TrimSuffix(g.APIURL, "/v3") + "/graphql"
+}
+
+// readURL does not repeat the value, which may hold a password.
+func readURL(v yamldoc.Value) string {
+	word, ok := v.Word()
+	if !ok {
+		return ""
+	}
+	u, err := url.Parse(word)
+	if err != nil || (u.Scheme != "https" && u.Scheme != "http") || u.Hostname() == "" || strings.ContainsAny(word, "@?#") {
+		v.Fail("is not a plain http or https URL", "write it like https://example.com, with no user, query or fragment")
+		return ""
+	}
+	u.Host = strings.ToLower(u.Host)
+	if u.Scheme == "https" {
+		u.Host = strings.TrimSuffix(u.Host, ":443")
+	}
+	return strings.TrimRight(u.String(), "/")
+}
+
+func readSiteURL(v yamldoc.Value) string {
+	site := readURL(v)
+	_, host, _ := strings.Cut(site, "://")
+	switch {
+	case host == "www.github.com":
+		return "https://github.com"
+	case host == "api.github.com", strings.Contains(host, "/"), strings.HasPrefix(host, "api.") && strings.HasSuffix(host, ".ghe.com"):
+		v.Fail("is not the address of GitHub's front page", "write it like https://github.com; the API's URL is derived from it")
+	case strings.HasPrefix(site, "http:") && (host == "github.com" || strings.HasSuffix(host, ".ghe.com")):
+		v.Fail("would send tokens without TLS", "write https")
+	}
+	return site
+}
+
+var login = regexp.MustCompile(`^\w[\w-]{0,99}$`)
+
+func readLogin(v yamldoc.Value, suffix string) (string, bool) {
+	return yamldoc.As(v, "an account's name", "write the name alone, as it is in the account's URL", func(word string) (string, bool) {
+		name := strings.TrimSuffix(strings.TrimPrefix(word, "@"), suffix)
+		return name + suffix, login.MatchString(name)
+	})
+}
+
+func readBot(v yamldoc.Value) (string, bool) { return readLogin(v, "[bot]") }
+
+// readOwners refuses an empty list, which could mean nobody and would mean everybody.
+func readOwners(v yamldoc.Value) []string {
+	if len(v.Items()) == 0 {
+		v.Fail("is empty", "list the accounts to serve, or remove it to serve all that install the App")
+	}
+	return yamldoc.List(v, func(v yamldoc.Value) (string, bool) { return readLogin(v, "") })
+}

@@ -1,0 +1,176 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/paddock-app/paddock/internal/yamldoc"
+	"github.com/paddock-app/paddock/roles"
+)
+
+const maxWorkers = 1000
+
+// reader fills in a Config and collects the file's problems.
+type reader struct {
+	config   *Config
+	getenv   func(string) string
+	problems roles.Problems
+	// ceiling is kept for the line of its credentials.
+	ceiling []yamldoc.Value
+}
+
+func (r *reader) read(data []byte) {
+	c := r.config
+	root := yamldoc.Parse(data, r.report, r.warn).Expanding(r.getenv)
+	root.Read(yamldoc.Readers{
+		"version":       func(v yamldoc.Value) { yamldoc.OneOf(v, "a version that this Paddock reads", "1") },
+		"listen":        r.deferring(func(v yamldoc.Value) { c.Listen = readListen(v) }),
+		"public_url":    r.deferring(func(v yamldoc.Value) { c.PublicURL = readURL(v) }),
+		"data_dir":      r.deferring(func(v yamldoc.Value) { c.DataDir = r.readPath(v) }),
+		"database":      refuseDatabase,
+		"workers":       r.deferring(func(v yamldoc.Value) { c.Workers = readWorkers(v) }),
+		"ca_file":       func(v yamldoc.Value) { c.CAFile = r.readPath(v) },
+		"private_hosts": func(v yamldoc.Value) { c.PrivateHosts = yamldoc.List(v, yamldoc.Value.Host) },
+		"github":        r.readGitHub,
+		"docker":        r.readDocker,
+		"credentials":   r.readCredentials,
+		"ceiling":       func(v yamldoc.Value) { r.ceiling = v.Fields() },
+		"roles":         func(yamldoc.Value) {},
+	})
+	c.GitHub.fillDefaults()
+	r.readRoles(data)
+}
+
+func (r *reader) report(line int, cause, suggestion string) {
+	r.problems = append(r.problems, roles.Problem{File: r.config.name, Line: line, Cause: cause, Suggestion: suggestion})
+}
+
+func (r *reader) warn(line int, cause, suggestion string) {
+	r.config.warnings = append(r.config.warnings, roles.Problem{File: r.config.name, Line: line, Cause: cause, Suggestion: suggestion})
+}
+
+// deferring skips a setting whose variable is unset, and leaves the complaint to whoever needs it.
+func (r *reader) deferring(read func(yamldoc.Value)) func(yamldoc.Value) {
+	return func(v yamldoc.Value) {
+		name, unset := v.Unset()
+		if !unset {
+			read(v)
+			return
+		}
+		r.config.deferred[v.Path()] = roles.Problem{
+			File: r.config.name, Line: v.Line(),
+			Cause:      fmt.Sprintf("%s needs ${%s}, which is unset or empty", v.Path(), name),
+			Suggestion: "set it in Paddock's environment",
+		}
+	}
+}
+
+func (r *reader) readRoles(data []byte) {
+	c := r.config
+	// Origins appear in check runs, which have no business showing the host's directories.
+	set, err := roles.Load(roles.File{Name: filepath.Base(c.Path), Data: data}, r.getenv)
+	if problems, ok := errors.AsType[roles.Problems](err); ok {
+		for _, p := range problems {
+			if p.File = c.name; !slices.Contains(r.problems, p) {
+				r.problems = append(r.problems, p)
+			}
+		}
+		return
+	}
+	c.Roles = set
+	for _, p := range set.Warnings() {
+		r.warn(p.Line, p.Cause, p.Suggestion)
+	}
+	r.checkReferences()
+}
+
+// checkReferences finds what the roles and the ceiling rely on and the rest of the file lacks.
+func (r *reader) checkReferences() {
+	const enableBuilds = "add build: true under docker"
+	c := r.config
+	for _, role := range c.Roles.All() {
+		r.checkDefined(role.Origin("credentials").Line, "roles."+role.Name+".credentials", role.Credentials)
+		if role.Sandbox.Build != "" && !c.Docker.Build {
+			r.report(role.Origin("sandbox.build").Line, "roles."+role.Name+".sandbox.build is set, and builds are off", enableBuilds)
+		}
+	}
+	ceiling := c.Roles.Ceiling()
+	for _, v := range r.ceiling {
+		switch {
+		case v.Key == "credentials":
+			r.checkDefined(v.Line(), v.Path(), ceiling.Credentials)
+		case v.Key == "build" && ceiling.Build && !c.Docker.Build:
+			v.Fail("is set, and builds are off", enableBuilds)
+		}
+	}
+}
+
+var dockerHost = regexp.MustCompile(`^(unix:///|tcp://)\S+$`)
+
+func (r *reader) readDocker(v yamldoc.Value) {
+	d := &r.config.Docker
+	v.Read(yamldoc.Readers{
+		"host": func(v yamldoc.Value) {
+			d.Host, _ = yamldoc.As(v, "an engine's address", "write it like unix:///var/run/docker.sock",
+				func(word string) (string, bool) { return word, dockerHost.MatchString(word) })
+		},
+		"pull":  func(v yamldoc.Value) { d.Pull, _ = v.Bool() },
+		"build": func(v yamldoc.Value) { d.Build, _ = v.Bool() },
+	})
+}
+
+// readPath reads a path that is absolute, or starts at the file's directory or at ~.
+func (r *reader) readPath(v yamldoc.Value) string {
+	if text, ok := v.Text(); !ok {
+		return ""
+	} else if strings.Contains(text, "-----BEGIN") {
+		v.Fail("holds the contents of a PEM file", "save them in a file, and give its path")
+		return ""
+	}
+	path, ok := v.Word()
+	if !ok {
+		return ""
+	}
+	if rest, atHome := strings.CutPrefix(path+"/", "~/"); atHome {
+		if r.getenv("HOME") == "" {
+			v.Fail("starts with ~, and HOME is unset", "write the whole path")
+		}
+		path = filepath.Join(r.getenv("HOME"), rest)
+	}
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(filepath.Dir(r.config.Path), path)
+}
+
+func readListen(v yamldoc.Value) string {
+	address, _ := yamldoc.As(v, "an address and a port", "write it like 127.0.0.1:3000", func(word string) (string, bool) {
+		_, port, err := net.SplitHostPort(word)
+		if err == nil {
+			_, err = strconv.ParseUint(port, 10, 16)
+		}
+		return word, err == nil
+	})
+	return address
+}
+
+func readWorkers(v yamldoc.Value) int {
+	workers, _ := v.Count()
+	if workers > maxWorkers {
+		v.Fail(fmt.Sprintf("is more than %d", maxWorkers), "give the number of sessions that this machine can run at once")
+	}
+	return int(min(workers, maxWorkers))
+}
+
+// refuseDatabase does not repeat the value, which may hold a password.
+func refuseDatabase(v yamldoc.Value) {
+	if !v.IsEmpty() {
+		v.Fail("is set, and this Paddock stores everything in SQLite", "remove it; the database is a file in data_dir")
+	}
+}

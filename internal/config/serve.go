@@ -1,0 +1,26 @@
+package config
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/paddock-app/paddock/roles"
+)
+
+// CheckServe reports, as [roles.Problems], what the service needs and the file or the environment lacks.
+func (c *Config) CheckServe() error {
+	var problems roles.Problems
+	for _, key := range slices.Sorted(maps.Keys(c.deferred)) {
+		problems = append(problems, c.deferred[key])
+	}
+	require := func(key string, present bool, suggestion string) {
+		if _, reported := c.deferred[key]; !present && !reported {
+			problems = append(problems, roles.Problem{File: c.name, Cause: key + " is missing", Suggestion: suggestion})
+		}
+	}
+	g := c.GitHub
+	require("github.app_id", g.AppID != 0, "copy it from the App's settings page")
+	require("github.private_key_file", g.PrivateKeyFile != "", "generate a key on the App's settings page, and give its path")
+	require("github.webhook_secret", len(g.WebhookSecrets) > 0, "give the App a webhook secret, and repeat it here")
+	return problems.Err()
+}

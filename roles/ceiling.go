@@ -1,0 +1,147 @@
+package roles
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/distribution/reference"
+
+	"github.com/paddock-app/paddock/internal/yamldoc"
+	"github.com/paddock-app/paddock/sandbox"
+	"github.com/paddock-app/paddock/tokens"
+)
+
+// Ceiling is the most that an organisation's or a repository's file may ask for, beyond what the
+// operator's role of the same name has. The zero Ceiling adds nothing to that, and gives a new role
+// the defaults: the default mode, contents: read, no hosts and no credentials.
+type Ceiling struct {
+	// Modes is nil if the operator did not say. If it is empty, repositories cannot add roles.
+	Modes       []sandbox.Mode
+	Hosts       []string
+	Credentials []string
+	Permissions tokens.Permissions
+	// Images are names in which * stands for anything but a slash.
+	Images []string
+	// Build lets a repository choose a directory to build an image from.
+	Build   bool
+	Timeout time.Duration
+	Limits  sandbox.Limits
+}
+
+// AllowsHost reports whether the ceiling covers an entry for sandbox.network.allow.
+func (c Ceiling) AllowsHost(entry string) bool {
+	return allowedBy(c.Hosts)(entry)
+}
+
+// AllowsImage reports whether a repository may name the image.
+func (c Ceiling) AllowsImage(image string) bool {
+	named, err := reference.ParseNormalizedNamed(image)
+	if err != nil {
+		return slices.Contains(c.Images, image)
+	}
+	// Patterns meet normalised names only, so "*.corp/agent" is never met by way of another registry.
+	tagged := reference.TagNameOnly(named)
+	spellings := []string{tagged.String(), reference.FamiliarString(tagged), reference.FamiliarString(named)}
+	return slices.ContainsFunc(c.Images, func(pattern string) bool {
+		return slices.ContainsFunc(spellings, func(name string) bool {
+			matched, _ := path.Match(pattern, name) // A malformed pattern matches nothing.
+			return matched
+		})
+	})
+}
+
+// Grant returns the role with hosts added to its allow list, for one run. It refuses a host that the
+// ceiling does not cover. The role's denies still win. The list's origins record who granted them.
+func (c Ceiling) Grant(role Role, hosts []string, by string) (Role, error) {
+	for _, host := range hosts {
+		if !c.AllowsHost(host) {
+			return Role{}, fmt.Errorf("%s is above the ceiling; ask the operator to add it to ceiling.hosts", yamldoc.Quote(host))
+		}
+	}
+	role = role.clone()
+	role.Sandbox.Network.Allow = union(role.Sandbox.Network.Allow, hosts)
+	role.Origins[keyAllow] = append(role.Origins[keyAllow], Origin{File: "granted for one run by " + by})
+	return role, nil
+}
+
+// newRole is where a repository's own role starts: the defaults, lowered to the ceiling.
+func (c Ceiling) newRole(name string) Role {
+	r := newRole(name)
+	if c.Timeout != 0 {
+		r.Timeout = min(r.Timeout, c.Timeout)
+	}
+	defaults := defaultLimits()
+	r.Sandbox.Limits = sandbox.Limits{
+		MemoryBytes: ifBelow(c.Limits.MemoryBytes, defaults.MemoryBytes),
+		CPUs:        ifBelow(c.Limits.CPUs, defaults.CPUs),
+		PIDs:        ifBelow(c.Limits.PIDs, defaults.PIDs),
+	}
+	return r
+}
+
+func ifBelow[T int64 | float64](value, limit T) T {
+	if value < limit {
+		return value
+	}
+	return 0
+}
+
+func raiseTimeout(c Ceiling, limit, _ *Role) { limit.Timeout = max(limit.Timeout, c.Timeout) }
+
+func raiseCredentials(c Ceiling, limit, _ *Role) {
+	limit.Credentials = union(limit.Credentials, c.Credentials)
+}
+
+func raiseHosts(c Ceiling, limit, _ *Role) {
+	limit.Sandbox.Network.Allow = union(limit.Sandbox.Network.Allow, c.Hosts)
+}
+
+func allowsMode(c Ceiling, r *Role) bool  { return slices.Contains(c.Modes, r.Sandbox.Mode) }
+func allowsImage(c Ceiling, r *Role) bool { return c.AllowsImage(r.Sandbox.Image) }
+func allowsBuild(c Ceiling, _ *Role) bool { return c.Build }
+
+func (c Ceiling) clone() Ceiling {
+	c.Modes, c.Hosts = slices.Clone(c.Modes), slices.Clone(c.Hosts)
+	c.Credentials, c.Images = slices.Clone(c.Credentials), slices.Clone(c.Images)
+	c.Permissions = maps.Clone(c.Permissions)
+	return c
+}
+
+func readCeiling(v yamldoc.Value) Ceiling {
+	var c Ceiling
+	v.Read(yamldoc.Readers{
+		"modes":       func(v yamldoc.Value) { c.Modes = append([]sandbox.Mode{}, yamldoc.List(v, readCeilingMode)...) },
+		"hosts":       func(v yamldoc.Value) { c.Hosts = yamldoc.List(v, yamldoc.Value.Host) },
+		"credentials": func(v yamldoc.Value) { c.Credentials = yamldoc.List(v, readCredentialName) },
+		"permissions": func(v yamldoc.Value) { c.Permissions = readPermissions(v) },
+		"images":      func(v yamldoc.Value) { c.Images = yamldoc.List(v, readImagePattern) },
+		"build":       func(v yamldoc.Value) { c.Build, _ = v.Bool() },
+		"timeout":     func(v yamldoc.Value) { c.Timeout, _ = v.Duration() },
+		"limits": func(v yamldoc.Value) {
+			v.Read(yamldoc.Readers{
+				"memory": func(v yamldoc.Value) { c.Limits.MemoryBytes, _ = v.Bytes() },
+				"cpus":   func(v yamldoc.Value) { c.Limits.CPUs, _ = v.Number() },
+				"pids":   func(v yamldoc.Value) { c.Limits.PIDs, _ = v.Count() },
+			})
+		},
+	})
+	return c
+}
+
+func readCeilingMode(v yamldoc.Value) (sandbox.Mode, bool) {
+	mode, ok := readMode(v)
+	if ok && !confines(mode) {
+		v.Warn(fmt.Sprintf("allows %s, so any repository served can run code on this host and read the App's key", mode), "remove it")
+	}
+	return mode, ok
+}
+
+func readImagePattern(v yamldoc.Value) (string, bool) {
+	return yamldoc.As(v, "an image pattern", `write it like "ghcr.io/acme/*"`, func(word string) (string, bool) {
+		_, err := path.Match(word, "")
+		return word, err == nil
+	})
+}

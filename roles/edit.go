@@ -1,0 +1,110 @@
+package roles
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/paddock-app/paddock/internal/yamldoc"
+)
+
+// edit is what one layer does to one role.
+type edit struct {
+	at           yamldoc.Value
+	before, role Role
+	written      map[string]yamldoc.Value
+}
+
+func (e *edit) record(k key, v yamldoc.Value, origin Origin) {
+	e.written[k.name] = v
+	if !k.accumulates {
+		delete(e.role.Origins, k.name)
+	}
+	e.role.Origins[k.name] = append(e.role.Origins[k.name], origin)
+}
+
+func (e *edit) wrote(name string) bool {
+	_, ok := e.written[name]
+	return ok
+}
+
+// fail reports a problem with a key. If the layer did not write that key, the line is that of the
+// first of the culprits that it did write, or else the role's.
+func (e *edit) fail(name, cause, suggestion string, culprits ...string) {
+	if v, ok := e.written[name]; ok {
+		v.Fail(cause, suggestion)
+		return
+	}
+	at := e.at
+	if i := slices.IndexFunc(culprits, e.wrote); i >= 0 {
+		at = e.written[culprits[i]]
+	}
+	at.Fail(fmt.Sprintf("is refused, because %s %s", name, cause), suggestion)
+}
+
+// dropSuperseded forgets inherited values that described an agent or an image that the layer replaced.
+func (e *edit) dropSuperseded() {
+	if e.wrote(keyAgentCommand) && !e.wrote(keyAgentKind) {
+		e.role.Agent.Kind = AgentCommand
+		e.role.Origins[keyAgentKind] = slices.Clone(e.role.Origins[keyAgentCommand])
+	}
+	if e.role.Agent.Kind != e.before.Agent.Kind {
+		e.dropInherited(keyAgentModel, keyAgentTurns, keyAgentCommand)
+	}
+	if e.role.Sandbox.Mode != e.before.Sandbox.Mode || e.wrote(keyImage) || e.wrote(keyBuild) {
+		e.dropInherited(keyImage, keyBuild)
+	}
+	if e.role.Sandbox.Mode != e.before.Sandbox.Mode {
+		e.dropInherited(keyReason)
+	}
+}
+
+func (e *edit) dropInherited(names ...string) {
+	for _, name := range names {
+		if k, ok := lookup(name); ok && !e.wrote(name) {
+			k.reset(&e.role)
+		}
+	}
+}
+
+// checkCoherent refuses keys that are valid alone and cannot all hold.
+func (e *edit) checkCoherent() {
+	e.checkAgent()
+	e.checkMode()
+	for _, name := range e.role.Credentials {
+		if _, both := e.role.Env[name]; both {
+			e.fail(envPrefix+name, "is also one of the role's credentials", "remove it from one of them", keyCredentials)
+		}
+	}
+}
+
+func (e *edit) checkAgent() {
+	agent := e.role.Agent
+	if agent.Kind != AgentCommand {
+		if agent.Command != nil {
+			e.fail(keyAgentCommand, fmt.Sprintf("does not apply to a %s agent", agent.Kind), "remove it, or write kind: command")
+		}
+		return
+	}
+	if agent.Command == nil {
+		e.fail(keyAgentCommand, "is missing", "add one, like command: [./fix.sh]", keyAgentKind)
+	}
+	if agent.Model != "" {
+		e.fail(keyAgentModel, "does not apply to a command agent", "remove it")
+	}
+	if agent.MaxTurns != 0 {
+		e.fail(keyAgentTurns, "does not apply to a command agent", "remove it; timeout bounds a command")
+	}
+	if e.role.Sandbox.Enforcer != "" {
+		e.fail(keyEnforcer, "confines only Claude Code, and the agent is a command", "remove it", keyAgentKind, keyAgentCommand)
+	}
+}
+
+func (e *edit) checkMode() {
+	box := e.role.Sandbox
+	if box.Image != "" && box.Build != "" {
+		e.fail(keyBuild, "is set together with sandbox.image", "keep one of them")
+	}
+	for _, name := range box.unenforceable() {
+		e.fail("sandbox."+name, fmt.Sprintf("cannot be enforced in mode %s", box.Mode), "remove it, or choose another mode", keyMode)
+	}
+}

@@ -1,0 +1,116 @@
+package roles
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/paddock-app/paddock/internal/yamldoc"
+	"github.com/paddock-app/paddock/sandbox"
+	"github.com/paddock-app/paddock/tokens"
+)
+
+// The keys that code outside the table refers to.
+const (
+	keyDisabled     = "disabled"
+	keyAgentKind    = "agent.kind"
+	keyAgentModel   = "agent.model"
+	keyAgentTurns   = "agent.max_turns"
+	keyAgentCommand = "agent.command"
+	keyCredentials  = "credentials"
+	keyMode         = "sandbox.mode"
+	keyEnforcer     = "sandbox.enforcer"
+	keyReason       = "sandbox.reason"
+	keyAllow        = "sandbox.network.allow"
+	keyImage        = "sandbox.image"
+	keyBuild        = "sandbox.build"
+)
+
+// table has one entry for each key of a role, in the order in which they are shown. An entry is all
+// that reading, layering, the ceiling, Diff and Settings need. It is operator-only unless it says otherwise.
+var table = sync.OnceValue(func() []key {
+	keys := []key{
+		field(keyDisabled, flag(restricts), func(r *Role) *bool { return &r.Disabled }).narrowOnly(),
+		field("triggers", triggerList(), func(r *Role) *[]Trigger { return &r.Triggers }).free(),
+		field("prompt", scalar(yamldoc.Value.Text, harmless), func(r *Role) *string { return &r.Prompt }).free(),
+
+		field(keyAgentKind, scalar(readAgentKind, differs), func(r *Role) *AgentKind { return &r.Agent.Kind }).free().pinnedByEscapes(),
+		field(keyAgentModel, scalar(readModel, harmless), func(r *Role) *string { return &r.Agent.Model }).free(),
+		field(keyAgentTurns, scalar(readTurns, moreTurns), func(r *Role) *int { return &r.Agent.MaxTurns }).narrowOnly(),
+		field(keyAgentCommand, commandLine(), func(r *Role) *[]string { return &r.Agent.Command }).free().pinnedByEscapes(),
+		field("shell", program(), func(r *Role) *string { return &r.Shell }).free().pinnedByEscapes(),
+		field("timeout", duration(), func(r *Role) *time.Duration { return &r.Timeout }).bounded("ceiling.timeout", raiseTimeout),
+		field(keyCredentials, names(readCredentialName), func(r *Role) *[]string { return &r.Credentials }).bounded("ceiling.credentials", raiseCredentials),
+		field("exempt_paths", names(readRepoPath), func(r *Role) *[]string { return &r.ExemptPaths }),
+
+		field(keyMode, scalar(readMode, otherMode), func(r *Role) *sandbox.Mode { return &r.Sandbox.Mode }).listedIn("ceiling.modes", allowsMode).pinnedByEscapes(),
+		field(keyReason, scalar(readReason, harmless), func(r *Role) *string { return &r.Sandbox.Reason }).free(),
+		field(keyEnforcer, scalar(readEnforcer, differs), func(r *Role) *sandbox.Enforcer { return &r.Sandbox.Enforcer }).escape(),
+		field(keyImage, scalar(readImage, replaces), func(r *Role) *string { return &r.Sandbox.Image }).listedIn("ceiling.images", allowsImage).pinnedByEscapes(),
+		field(keyBuild, scalar(readRepoPath, replaces), func(r *Role) *string { return &r.Sandbox.Build }).listedIn("ceiling.build", allowsBuild).pinnedByEscapes(),
+
+		field("sandbox.filesystem.read", paths(), func(r *Role) *[]string { return &r.Sandbox.Filesystem.Read }).free(),
+		field("sandbox.filesystem.write", paths(), func(r *Role) *[]string { return &r.Sandbox.Filesystem.Write }).free(),
+		field("sandbox.filesystem.deny", denying(paths()), func(r *Role) *[]string { return &r.Sandbox.Filesystem.Deny }).free(),
+		field("sandbox.filesystem.deny_write", denying(paths()), func(r *Role) *[]string { return &r.Sandbox.Filesystem.DenyWrite }).free(),
+		field("sandbox.filesystem.sockets", paths(), func(r *Role) *[]string { return &r.Sandbox.Filesystem.Sockets }).escape(),
+		field("sandbox.filesystem.unrestricted", flag(grants), func(r *Role) *bool { return &r.Sandbox.Filesystem.Unrestricted }).escape(),
+
+		field(keyAllow, allowedHosts(), func(r *Role) *[]string { return &r.Sandbox.Network.Allow }).bounded("ceiling.hosts", raiseHosts),
+		field("sandbox.network.deny", deniedHosts(), func(r *Role) *[]string { return &r.Sandbox.Network.Deny }).free(),
+		field("sandbox.network.inspect", flag(restricts), func(r *Role) *bool { return &r.Sandbox.Network.Inspect }),
+		field("sandbox.network.direct", flag(grants), func(r *Role) *bool { return &r.Sandbox.Network.Direct }).escape(),
+
+		limitKey("memory", yamldoc.Value.Bytes, showBytes, func(l *sandbox.Limits) *int64 { return &l.MemoryBytes }),
+		limitKey("cpus", yamldoc.Value.Number, showPlain, func(l *sandbox.Limits) *float64 { return &l.CPUs }),
+		limitKey("pids", yamldoc.Value.Count, showPlain, func(l *sandbox.Limits) *int64 { return &l.PIDs }),
+	}
+	for _, name := range permissionNames() {
+		keys = append(keys, permissionKey(tokens.Permission(name)))
+	}
+	return keys
+})
+
+// keysOf returns the table, and a key for each variable that one of the roles sets.
+func keysOf(roles ...*Role) []key {
+	var variables []string
+	for _, r := range roles {
+		variables = slices.AppendSeq(variables, maps.Keys(r.Env))
+	}
+	slices.Sort(variables)
+	keys := slices.Clip(table())
+	for _, name := range slices.Compact(variables) {
+		keys = append(keys, envKey(name))
+	}
+	return keys
+}
+
+func lookup(name string) (key, bool) {
+	if variable, ok := strings.CutPrefix(name, envPrefix); ok {
+		return envKey(variable), true
+	}
+	for _, k := range table() {
+		if k.name == name {
+			return k, true
+		}
+	}
+	return key{}, false
+}
+
+// children returns the names that can follow a prefix such as "sandbox.", or "" for a role's own keys.
+func children(prefix string) []string {
+	var found []string
+	if prefix == "" {
+		found = append(found, "env")
+	}
+	for _, k := range table() {
+		if rest, ok := strings.CutPrefix(k.name, prefix); ok {
+			child, _, _ := strings.Cut(rest, ".")
+			found = append(found, child)
+		}
+	}
+	slices.Sort(found)
+	return slices.Compact(found)
+}

@@ -1,0 +1,128 @@
+package roles
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/paddock-app/paddock/internal/yamldoc"
+)
+
+// maxEntries bounds a list, since comparing two takes the product of their lengths.
+const maxEntries = 500
+
+// kind is a type of value: how it is read, shown and compared.
+type kind[T any] struct {
+	read  func(yamldoc.Value) (T, bool)
+	show  func(T) string
+	clone func(T) T
+	// excess returns the part of value that limit is not known to allow.
+	excess func(value, limit T) (T, bool)
+	// merge, if set, joins a later layer's value to an earlier one's.
+	merge func(earlier, later T) T
+	// hostPaths, if set, returns the paths outside the workspace that a value names.
+	hostPaths func(T) []string
+}
+
+func scalar[T comparable](read func(yamldoc.Value) (T, bool), exceeds func(value, limit T) bool) kind[T] {
+	return kind[T]{
+		read:   read,
+		show:   showPlain[T],
+		clone:  func(value T) T { return value },
+		excess: func(value, limit T) (T, bool) { return value, exceeds(value, limit) },
+	}
+}
+
+func showPlain[T comparable](value T) string {
+	var zero T
+	if value == zero {
+		return ""
+	}
+	return fmt.Sprint(value)
+}
+
+// harmless orders values that have no bearing on what a session can reach.
+func harmless(_, _ string) bool { return false }
+
+// differs orders values of which no two can be ranked.
+func differs[T comparable](value, limit T) bool { return value != limit }
+
+// replaces is differs, except that having no value is never more.
+func replaces(value, limit string) bool { return value != "" && value != limit }
+
+func grants(value, limit bool) bool    { return value && !limit }
+func restricts(value, limit bool) bool { return limit && !value }
+
+func flag(exceeds func(value, limit bool) bool) kind[bool] {
+	return scalar(yamldoc.Value.Bool, exceeds)
+}
+
+func duration() kind[time.Duration] {
+	k := scalar(yamldoc.Value.Duration, func(value, limit time.Duration) bool { return value > limit })
+	k.show = func(d time.Duration) string {
+		return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(showPlain(d))
+	}
+	return k
+}
+
+// listOf is a list of grants. The function that coveredBy returns says whether the list allows an entry.
+func listOf[T comparable](read func(yamldoc.Value) (T, bool), show func(T) string, coveredBy func([]T) func(T) bool) kind[[]T] {
+	return kind[[]T]{
+		read: func(v yamldoc.Value) ([]T, bool) {
+			entries, ok := readList(v, read)
+			return union(nil, entries), ok
+		},
+		show: func(entries []T) string {
+			shown := make([]string, len(entries))
+			for i, entry := range entries {
+				shown[i] = show(entry)
+			}
+			return strings.Join(shown, ", ")
+		},
+		clone: slices.Clone[[]T],
+		excess: func(entries, limit []T) ([]T, bool) {
+			if slices.Equal(entries, limit) {
+				return nil, false
+			}
+			extra := slices.DeleteFunc(slices.Clone(entries), coveredBy(limit))
+			return extra, len(extra) > 0
+		},
+	}
+}
+
+func readList[T any](v yamldoc.Value, read func(yamldoc.Value) (T, bool)) ([]T, bool) {
+	count := len(v.Items())
+	if count > maxEntries {
+		v.Fail(fmt.Sprintf("has more than %d entries", maxEntries), "shorten it")
+		return nil, false
+	}
+	entries := yamldoc.List(v, read)
+	return entries, len(entries) == count
+}
+
+// names is a list whose entries allow only themselves.
+func names(read func(yamldoc.Value) (string, bool)) kind[[]string] {
+	return listOf(read, showPlain, func(limit []string) func(string) bool {
+		return func(name string) bool { return slices.Contains(limit, name) }
+	})
+}
+
+// denying turns a list of grants into one of denies: layers add to it, and a shorter one is wider.
+func denying(list kind[[]string]) kind[[]string] {
+	excess := list.excess
+	list.excess = func(entries, limit []string) ([]string, bool) { return excess(limit, entries) }
+	list.merge = union[string]
+	return list
+}
+
+// union returns a, followed by the entries of b that are new.
+func union[T comparable](a, b []T) []T {
+	a = slices.Clone(a)
+	for _, entry := range b {
+		if !slices.Contains(a, entry) {
+			a = append(a, entry)
+		}
+	}
+	return a
+}

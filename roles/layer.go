@@ -1,0 +1,130 @@
+package roles
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/paddock-app/paddock/internal/yamldoc"
+)
+
+const (
+	maxRoles     = 100
+	reservedName = "config"
+)
+
+// roleName fits in a branch's name and in a check run's.
+var roleName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,39}$`)
+
+// layer lays one file over a set.
+type layer struct {
+	file    string
+	trusted bool
+	root    yamldoc.Value
+
+	set      *Set
+	problems Problems
+}
+
+func newLayer(file File, under *Set, trusted bool) *layer {
+	l := &layer{
+		file:    file.Name,
+		trusted: trusted,
+		set:     &Set{ceiling: under.ceiling, operator: under.operator, roles: map[string]Role{}},
+	}
+	maps.Copy(l.set.roles, under.roles)
+	l.root = yamldoc.Parse(file.Data, l.into(&l.problems), l.into(&l.set.warnings))
+	return l
+}
+
+func (l *layer) result() (*Set, error) {
+	if err := l.problems.Err(); err != nil {
+		return nil, err
+	}
+	return l.set, nil
+}
+
+func (l *layer) into(list *Problems) yamldoc.Report {
+	return func(line int, cause, suggestion string) {
+		*list = append(*list, Problem{l.file, line, cause, suggestion})
+	}
+}
+
+func (l *layer) readRoles(v yamldoc.Value) {
+	fields := v.Fields()
+	if len(fields) > maxRoles {
+		v.Fail(fmt.Sprintf("has more than %d entries", maxRoles), "remove some")
+		return
+	}
+	var seen []string
+	for _, field := range fields {
+		name := strings.ToLower(field.Key)
+		switch {
+		case !roleName.MatchString(name):
+			field.Fail("is not a role's name", "use up to 40 letters, digits, hyphens and underscores")
+		case name == reservedName:
+			field.Fail("has the name of the check that reviews this file", "choose another name")
+		case slices.Contains(seen, name):
+			field.Fail("differs from an earlier role only in case", "keep one of them")
+		default:
+			seen = append(seen, name)
+			l.readRole(name, field)
+		}
+	}
+}
+
+func (l *layer) readRole(name string, v yamldoc.Value) {
+	before, exists := l.set.roles[name]
+	switch {
+	case exists:
+	case l.trusted:
+		before = newRole(name)
+	default:
+		before = l.set.ceiling.newRole(name)
+	}
+	e := &edit{at: v, before: before, role: before.clone(), written: map[string]yamldoc.Value{}}
+	known := len(l.problems)
+	l.readKeys(e, "", v)
+	// The checks that follow would only echo a value that could not be read.
+	if len(l.problems) == known {
+		e.dropSuperseded()
+		if !l.trusted {
+			l.checkBounds(e, exists)
+		}
+	}
+	if len(l.problems) == known && !e.role.Disabled {
+		e.checkCoherent()
+	}
+	l.set.roles[name] = e.role
+}
+
+func (l *layer) readKeys(e *edit, prefix string, v yamldoc.Value) {
+	for _, field := range v.Fields() {
+		name := prefix + field.Key
+		k, isKey := lookup(name)
+		switch {
+		case prefix != envPrefix && !slices.Contains(children(prefix), field.Key):
+			unknownKey(field, prefix)
+		case !isKey:
+			l.readKeys(e, name+".", field)
+		case !k.read(field, &e.role):
+		case !l.trusted && k.access == operatorOnly:
+			field.Fail("can be set only in the operator's file", "remove it, or ask the operator to set it")
+		default:
+			e.record(k, field, Origin{l.file, field.Line()})
+		}
+	}
+}
+
+// unknownKey recognises a real key at the wrong depth, the commonest slip in YAML.
+func unknownKey(v yamldoc.Value, prefix string) {
+	for _, k := range table() {
+		if i := strings.Index("."+k.name+".", "."+v.Key+"."); i >= 0 {
+			v.Fail("is an unknown key", fmt.Sprintf("did you mean the role's %s? Write each part as a key of its own, indented under the last", k.name[:i+len(v.Key)]))
+			return
+		}
+	}
+	v.Unknown(children(prefix))
+}

@@ -1,0 +1,60 @@
+package roles
+
+import (
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/paddock-app/paddock/internal/yamldoc"
+)
+
+// paths compares entries exactly. One below another is not known to be less: it may be a symlink, or
+// a credential store, which opens only when it is named.
+func paths() kind[[]string] {
+	k := names(readPath)
+	k.hostPaths = func(entries []string) []string { return slices.DeleteFunc(slices.Clone(entries), inWorkspace) }
+	return k
+}
+
+// readPath refuses patterns, because a deny that matched only its own spelling would protect nothing.
+func readPath(v yamldoc.Value) (string, bool) {
+	return yamldoc.As(v, "a plain path", "name a file or a directory, with forward slashes and no wildcards or variables",
+		func(word string) (string, bool) { return cleanPath(word), !strings.ContainsAny(word, `*?\$`) })
+}
+
+// cleanPath keeps a leading ~ in place, and makes none out of "./~".
+func cleanPath(p string) string {
+	if rest, home := strings.CutPrefix(p, "~/"); home {
+		return strings.TrimSuffix("~/"+path.Clean("./"+rest), "/.")
+	}
+	clean := path.Clean(p)
+	if strings.HasPrefix(clean, "~") && !strings.HasPrefix(p, "~") {
+		return "./" + clean
+	}
+	return clean
+}
+
+func readRepoPath(v yamldoc.Value) (string, bool) {
+	p, ok := readPath(v)
+	if ok && !inWorkspace(p) {
+		v.Reject("a path inside the repository", "write it relative to the repository's root")
+		return "", false
+	}
+	return p, ok
+}
+
+func inWorkspace(p string) bool {
+	return filepath.IsLocal(p) && !strings.HasPrefix(path.Clean(p), "~")
+}
+
+// hostProgram returns the program unless it is a bare name, in the workspace or a system program.
+// A sandbox can read the installation of what it runs, so naming a program is naming a path.
+func hostProgram(program string) []string {
+	dir, _ := path.Split(program)
+	system := slices.Contains([]string{"/bin/", "/usr/bin/", "/usr/local/bin/"}, dir) && path.Clean(program) == program
+	if program == "" || system || inWorkspace(program) {
+		return nil
+	}
+	return []string{program}
+}

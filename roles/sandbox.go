@@ -1,0 +1,64 @@
+package roles
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/distribution/reference"
+	"github.com/docker/go-units"
+
+	"github.com/paddock-app/paddock/internal/yamldoc"
+	"github.com/paddock-app/paddock/sandbox"
+)
+
+func readMode(v yamldoc.Value) (sandbox.Mode, bool) {
+	return yamldoc.OneOf(v, "a mode", modes()...)
+}
+
+// otherMode ranks no two modes that confine, since each stops something that another does not.
+func otherMode(mode, limit sandbox.Mode) bool { return mode != limit && confines(limit) }
+
+func readEnforcer(v yamldoc.Value) (sandbox.Enforcer, bool) {
+	return yamldoc.OneOf(v, "an enforcer", sandbox.ClaudeCode)
+}
+
+func readReason(v yamldoc.Value) (string, bool) {
+	text, ok := v.Text()
+	return strings.Join(strings.Fields(text), " "), ok
+}
+
+func readImage(v yamldoc.Value) (string, bool) {
+	return yamldoc.As(v, "an image's name", "write it in lower case, like ghcr.io/acme/agent:1", func(word string) (string, bool) {
+		_, err := reference.ParseAnyReference(word)
+		return word, err == nil
+	})
+}
+
+// limitKey is one of a sandbox's limits. An explicit limit is always enforced and a default one is not,
+// so dropping a limit is wider whatever the numbers.
+func limitKey[T int64 | float64](name string, read func(yamldoc.Value) (T, bool), show func(T) string, at func(*sandbox.Limits) *T) key {
+	defaults := defaultLimits()
+	orDefault := func(value T) T { return cmp.Or(value, *at(&defaults)) }
+	amount := scalar(read, func(value, limit T) bool {
+		return value != limit && (value == 0 || value > orDefault(limit))
+	})
+	amount.show = show
+	k := field("sandbox.limits."+name, amount, func(r *Role) *T { return at(&r.Sandbox.Limits) })
+	return k.bounded("ceiling.limits", func(c Ceiling, limit, _ *Role) {
+		if has := at(&limit.Sandbox.Limits); *at(&c.Limits) > orDefault(*has) {
+			*has = *at(&c.Limits)
+		}
+	})
+}
+
+func showBytes(n int64) string {
+	switch {
+	case n == 0:
+		return ""
+	case n%units.GiB == 0:
+		return fmt.Sprintf("%dGiB", n/units.GiB)
+	default:
+		return fmt.Sprintf("%vMiB", float64(n)/units.MiB)
+	}
+}

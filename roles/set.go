@@ -1,0 +1,103 @@
+package roles
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/paddock-app/paddock/internal/yamldoc"
+	"github.com/paddock-app/paddock/webhook"
+)
+
+// MaxFileBytes is the size of the largest file that is read.
+const MaxFileBytes = yamldoc.MaxBytes
+
+// File is one layer's text, in UTF-8 or UTF-16.
+type File struct {
+	// Name is how origins and problems refer to the file.
+	Name string
+	Data []byte
+}
+
+// FilePaths returns where a repository keeps its roles. The first that exists is the one to read.
+func FilePaths() []string { return []string{".github/paddock.yml", ".github/paddock.yaml"} }
+
+// Set is the roles that some layers resolve to. It never changes, and is safe for concurrent use.
+type Set struct {
+	ceiling Ceiling
+	// operator is the roles as the trusted layers left them, which bound every later layer.
+	operator map[string]Role
+	roles    map[string]Role
+	warnings Problems
+}
+
+// Load reads the ceiling and the roles of the operator's file, and passes over its other keys.
+// In the ceiling, ${NAME} stands for getenv(NAME). The error is a [Problems].
+func Load(file File, getenv func(string) string) (*Set, error) {
+	l := newLayer(file, &Set{}, true)
+	for _, v := range l.root.Fields() {
+		switch v.Key {
+		case "ceiling":
+			l.set.ceiling = readCeiling(v.Expanding(getenv))
+		case "roles":
+			l.readRoles(v)
+		}
+	}
+	l.set.operator = l.set.roles
+	return l.result()
+}
+
+// Apply returns the set with an organisation's or a repository's file laid over it. A file with a
+// mistake, or that asks for more than it may have, is refused whole. The error is a [Problems].
+func (s *Set) Apply(file File) (*Set, error) {
+	l := newLayer(file, s, false)
+	for _, v := range l.root.Fields() {
+		switch v.Key {
+		case "roles":
+			l.readRoles(v)
+		case "version":
+			yamldoc.OneOf(v, "a version that this Paddock reads", "1")
+		default:
+			v.Fail("is not a key of a repository's file", `put each role under "roles:"; everything else belongs in the operator's file`)
+		}
+	}
+	return l.result()
+}
+
+// Ceiling returns the operator's ceiling.
+func (s *Set) Ceiling() Ceiling { return s.ceiling.clone() }
+
+// Warnings returns what is valid in the last file read but probably not what its author meant.
+func (s *Set) Warnings() []Problem { return slices.Clone(s.warnings) }
+
+// Get returns the role with that name, in any case, unless it is disabled.
+func (s *Set) Get(name string) (Role, bool) {
+	r, ok := s.roles[strings.ToLower(name)]
+	if !ok || r.Disabled {
+		return Role{}, false
+	}
+	return r.clone(), true
+}
+
+// All returns the roles that are not disabled, by name.
+func (s *Set) All() []Role {
+	return s.filter(func(Role) bool { return true })
+}
+
+// Match returns the roles that the event triggers, by name. It does not judge the sender.
+func (s *Set) Match(event webhook.Event) []Role {
+	return s.filter(func(r Role) bool {
+		_, matched := r.Trigger(event)
+		return matched
+	})
+}
+
+func (s *Set) filter(keep func(Role) bool) []Role {
+	var kept []Role
+	for _, name := range slices.Sorted(maps.Keys(s.roles)) {
+		if r := s.roles[name]; !r.Disabled && keep(r) {
+			kept = append(kept, r.clone())
+		}
+	}
+	return kept
+}
