@@ -15,6 +15,7 @@ var (
 	hidingStyle    = regexp.MustCompile(`(?i)display\s*:\s*none|visibility\s*:\s*hidden`)
 	address        = regexp.MustCompile(`^https?://[!-~]+$`)
 	language       = regexp.MustCompile(`^language-([\w+#-]{1,12})$`)
+	lineStart      = regexp.MustCompile(`\n(.)`)
 	backticks      = regexp.MustCompile("`+")
 )
 
@@ -59,7 +60,7 @@ func node(n *html.Node) (text, around string) {
 		return "", "\n"
 	case "li":
 		mark := listMark(n)
-		return mark + strings.ReplaceAll(trimmed(n), "\n", "\n"+strings.Repeat(" ", len(mark))), "\n"
+		return mark + lineStart.ReplaceAllString(trimmed(n), "\n"+strings.Repeat(" ", len(mark))+"$1"), "\n"
 	case "tr":
 		return tableRow(n), "\n"
 	case "ul", "ol", "thead", "tbody", "summary", "dt", "dd":
