@@ -84,10 +84,11 @@ func startsVisibly(s string) bool {
 }
 
 func (w *inlineWriter) link(n ast.Node, destination []byte) {
+	const maxAddress = 200 // one definition can serve thousands of links
 	w.children(n)
 	if len(destination) > 0 {
 		w.pending.WriteString(" (")
-		w.code(string(destination))
+		w.code(Truncate(string(destination[:min(len(destination), maxAddress+1)]), maxAddress))
 		w.pending.WriteString(")")
 	}
 }
@@ -104,8 +105,8 @@ func (w *inlineWriter) codeSpan(n *ast.CodeSpan) {
 
 func (w *inlineWriter) code(s string) {
 	w.flush()
-	// Two spans side by side would share a fence, and GitHub reads $`…`$ as a formula.
-	if line := w.line.String(); strings.HasSuffix(line, "`") || strings.HasSuffix(line, "$") {
+	// What touches the fence could claim it: another span, a formula or an e-mail address.
+	if line := w.line.String(); line != "" && !strings.ContainsAny(line[len(line)-1:], " (") {
 		w.line.WriteString(zeroWidthSpace)
 	}
 	w.line.WriteString(Code(s))

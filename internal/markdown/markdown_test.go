@@ -86,6 +86,7 @@ func TestTextStaysText(t *testing.T) {
 		staysText(t, a)
 		staysText(t, "word\n"+a+a+a)
 	}
+	staysText(t, "word[](<>)me@example.com")
 	rapid.Check(t, func(t *rapid.T) { staysText(t, markdowntest.Hostile().Draw(t, "s")) })
 }
 
@@ -155,6 +156,16 @@ func TestProseFitsAnyInput(t *testing.T) {
 			t.Errorf("%q: the start was lost: %.40q", unit, got)
 		}
 	}
+}
+
+func TestProseDoesNotParseASprawlingTable(t *testing.T) {
+	table := func(columns, rows int) string {
+		return strings.Repeat("|a", columns) + "\n" + strings.Repeat("|-", columns) + strings.Repeat("\nb", rows)
+	}
+	if Sprawls(table(20, 1000)) || !Sprawls(table(3000, 6000)) {
+		t.Fatal("want only the larger table to sprawl")
+	}
+	staysQuoted(t, table(3000, 6000), 24000)
 }
 
 func TestTruncateCutsOnACharacterBoundary(t *testing.T) {

@@ -4,15 +4,22 @@ import (
 	"bytes"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/extension"
 	renderer "github.com/yuin/goldmark/renderer/html"
 	"golang.org/x/net/html"
+
+	"github.com/paddock-app/paddock/internal/markdown"
 )
 
-// maxSource is the most bytes that GitHub accepts in a comment.
-const maxSource = 256 << 10
+const (
+	// maxSource is GitHub's stated limit on a body, in characters.
+	maxSource = 65536
+	// maxRendered bounds a body's HTML, in which one link definition can be repeated without end.
+	maxRendered = 2 << 20
+)
 
 const unreadable = "[left out: too large or too deeply nested to check for hidden text]"
 
@@ -23,22 +30,34 @@ const unreadable = "[left out: too large or too deeply nested to check for hidde
 // definitions, surplus table cells) is gone without having to be recognised. A body is never cut
 // first, since half of a hidden construct is visible text.
 func displayed(body string) string {
-	if len(body) > maxSource {
+	body = newlines(body)
+	if utf8.RuneCountInString(body) > maxSource || markdown.Sprawls(body) {
 		return unreadable
 	}
 	md := goldmark.New(
 		goldmark.WithExtensions(extension.Table, extension.Strikethrough, extension.TaskList, extension.Footnote),
 		goldmark.WithRendererOptions(renderer.WithUnsafe()),
 	)
-	var page bytes.Buffer
-	if err := md.Convert([]byte(newlines(body)), &page); err != nil {
+	var page boundedBuffer
+	if err := md.Convert([]byte(body), &page); err != nil {
 		return unreadable
 	}
-	root, err := html.Parse(&page)
+	root, err := html.Parse(bytes.NewReader(page))
 	if err != nil {
 		return unreadable
 	}
 	return content(root)
+}
+
+// boundedBuffer is a writer that holds at most [maxRendered] bytes.
+type boundedBuffer []byte
+
+func (b *boundedBuffer) Write(p []byte) (int, error) {
+	if len(*b)+len(p) > maxRendered {
+		return 0, bytes.ErrTooLarge
+	}
+	*b = append(*b, p...)
+	return len(p), nil
 }
 
 func newlines(s string) string { return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(s) }

@@ -39,6 +39,8 @@ func TestHiddenMarkupIsRemoved(t *testing.T) {
 		{"surplus table cell", "|a|\n|-|\n|b|CANARY|", "| a |\n| b |"},
 		{"info string", "```go CANARY\na\n```", "```go\na\n```"},
 		{"too large", strings.Repeat("a", maxSource+1), unreadable},
+		{"too many cells", strings.Repeat("|a", 5000) + "\n" + strings.Repeat("|-", 5000) + strings.Repeat("\nb", 5000), unreadable},
+		{"too much once rendered", "[x]: /" + strings.Repeat("y", 5000) + "\n\n" + strings.Repeat("[x] ", 1000), unreadable},
 		{"too deep", strings.Repeat("<div>", 1000) + "CANARY", unreadable},
 	}
 	for _, tt := range tests {
@@ -92,10 +94,10 @@ func FuzzDisplayed(f *testing.F) {
 // Anybody can write a comment, so the worst that one can cost matters more than the average.
 func BenchmarkDisplayed(b *testing.B) {
 	for name, unit := range map[string]string{
-		"baseline-prose": "Some *ordinary* words.\n", "quotes": ">", "lists": "- ", "brackets": "[", "links": "[a](", "emphasis": "*a_ ",
+		"baseline-prose": "Some *ordinary* words.\n", "quotes": ">", "lists": "+ ", "brackets": "[", "links": "[a](", "emphasis": "*a_ ",
 		"comments": "a <!--", "items": "1. a\n", "backticks": "`a``", "cells": "|a", "footnotes": "[^a]: [^a]\n", "tags": "<b>",
 	} {
-		body := strings.Repeat(unit, 65536/len(unit))
+		body := strings.Repeat(unit, maxSource/len(unit))
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
 				displayed(body)

@@ -58,15 +58,14 @@ func node(n *html.Node) (text, around string) {
 	switch n.Data {
 	case "br":
 		return "", "\n"
-	case "li":
-		mark := listMark(n)
-		return mark + lineStart.ReplaceAllString(trimmed(n), "\n"+strings.Repeat(" ", len(mark))+"$1"), "\n"
+	case "ul", "ol":
+		if n.Parent.Data == "li" {
+			return list(n), "\n"
+		}
+		return list(n), "\n\n"
 	case "tr":
 		return tableRow(n), "\n"
-	case "ul", "ol", "thead", "tbody", "summary", "dt", "dd":
-		if n.Parent.Data == "body" {
-			return trimmed(n), "\n\n"
-		}
+	case "li", "thead", "tbody", "summary", "dt", "dd":
 		return trimmed(n), "\n"
 	case "pre":
 		return codeBlock(n), "\n\n"
@@ -141,21 +140,26 @@ func link(n *html.Node) string {
 	return "[" + label + "](" + href + ")"
 }
 
-func listMark(item *html.Node) string {
-	if item.Parent.Data != "ol" {
-		return "- "
-	}
-	start, _ := attribute(item.Parent, "start")
-	position, err := strconv.ParseUint(start, 10, 20)
+// list numbers or bullets the children of n. Text that is outside any item gets a line too.
+func list(n *html.Node) string {
+	start, _ := attribute(n, "start")
+	position, err := strconv.Atoi(start)
 	if err != nil {
 		position = 1
 	}
-	for n := item.PrevSibling; n != nil; n = n.PrevSibling {
-		if n.Type == html.ElementNode {
-			position++
+	var items []string
+	for child := range n.ChildNodes() {
+		item, _ := node(child)
+		if item = strings.TrimSpace(item); item == "" {
+			continue
 		}
+		mark := "- "
+		if n.Data == "ol" {
+			mark = strconv.Itoa(position+len(items)) + ". "
+		}
+		items = append(items, mark+lineStart.ReplaceAllString(item, "\n"+strings.Repeat(" ", len(mark))+"$1"))
 	}
-	return strconv.FormatUint(position, 10) + ". "
+	return strings.Join(items, "\n")
 }
 
 func tableRow(row *html.Node) string {

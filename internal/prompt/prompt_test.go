@@ -115,7 +115,7 @@ func TestFloodCannotPushOutWhatMatters(t *testing.T) {
 
 func TestCuttingDoesNotUncoverHiddenText(t *testing.T) {
 	s := example()
-	s.Subject.Body = "shown <!-- " + strings.Repeat("CANARY ", 20000) + "--> too"
+	s.Subject.Body = "shown <!-- " + strings.Repeat("CANARY 世界世界世界", 4000) + "--> too"
 	if got := Build(s); strings.Contains(got, "CANARY") || !strings.Contains(got, "shown  too") {
 		t.Errorf("%.3000s", got)
 	}

@@ -19,7 +19,7 @@ const (
 	// framing is a generous allowance for the tags around a quote.
 	framing = 256
 	// maxRead bounds the Markdown that is parsed for one prompt, however little of it is visible.
-	maxRead = 1 << 20
+	maxRead = 384 << 10
 )
 
 var notInLogin = regexp.MustCompile(`[^\w\[\].-]`)

@@ -70,7 +70,7 @@ func (p *page) allowForGood(s Session, added []string) {
 		p.add("For every run, add " + p.codes(added) + " to the role's `sandbox.network.allow`.")
 		return
 	}
-	intro := "For every run, put this in `.github/paddock.yml` on the default branch."
+	intro := "For every run, merge this into `.github/paddock.yml` on the default branch."
 	if len(s.Hosts.Allow) > 0 {
 		intro += " The list replaces the role's present one, so it repeats those entries."
 	}

@@ -33,7 +33,7 @@ func Check(s Session) Output {
 		Text: fit(maxBody, func(p *page) {
 			p.probes(s.Probes, s.Decisions.Probes)
 			p.token(s)
-			p.decisions(s)
+			p.decisions(s.Decisions)
 			p.advice(s)
 			if s.Summary != "" {
 				p.fold("The agent's last message", func() { p.quote(s.Summary) })
@@ -51,8 +51,8 @@ func checkTitle(s Session) string {
 	if n := len(s.Posture.Widenings); n > 0 {
 		parts = append(parts, count(n, "widening"))
 	}
-	if _, refused := totals(s.Decisions); refused > 0 {
-		parts = append(parts, count(refused, "refusal"))
+	if n := refused(s.Decisions).total; n > 0 {
+		parts = append(parts, count(n, "refusal"))
 	}
 	return markdown.Title(strings.Join(parts, " · "))
 }

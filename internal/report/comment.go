@@ -52,8 +52,8 @@ func (p *page) footer(s Session) {
 	if n := len(s.Posture.Widenings); n > 0 {
 		parts = append(parts, "⚠️ "+count(n, "widening"))
 	}
-	if _, refused := totals(s.Decisions); refused > 0 {
-		parts = append(parts, "refused "+p.refusals(s))
+	if v := refused(s.Decisions); v.total > 0 {
+		parts = append(parts, "refused "+p.refusals(v))
 	}
 	if s.Links.Check != "" {
 		parts = append(parts, link("Full report", s.Links.Check))

@@ -8,137 +8,153 @@ import (
 	"github.com/paddock-app/paddock/internal/policy"
 )
 
-// group is a kind of decision, as a reader thinks of it.
-type group struct{ name, noun string }
+// group is a kind of decision as a reader thinks of it. Groups are reported in this order.
+type group int
 
-// groups lists the groups in the order in which they are reported.
-func groups() []group {
-	return []group{
-		{"net", "Host"}, {"http", "Request"}, {"git", "Push"}, {"github", "GitHub write"},
-		{"shell", "Program"}, {"mcp", "MCP call"}, {"fs", "File"}, {"", "Other"},
+const (
+	hosts group = iota
+	requests
+	pushes
+	githubWrites
+	programs
+	mcpCalls
+	files
+	otherActions
+	groupCount
+)
+
+// groupOf goes by what an action has before its colon.
+func groupOf(t policy.Tally) group {
+	prefix, _, _ := strings.Cut(string(t.Action), ":")
+	if i := slices.Index([]string{"net", "http", "git", "github", "shell", "mcp", "fs"}, prefix); i >= 0 {
+		return group(i)
 	}
+	return otherActions
 }
 
-// groupOf returns the index in all of the group that an action's prefix names, or of the last.
-func groupOf(all []group, action policy.Action) int {
-	prefix, _, _ := strings.Cut(string(action), ":")
-	if i := slices.IndexFunc(all, func(g group) bool { return g.name == prefix }); i >= 0 {
-		return i
-	}
-	return len(all) - 1
+func (g group) noun() string {
+	return [groupCount]string{
+		"connection", "request", "push", "GitHub write", "program", "MCP call", "file operation", "other action",
+	}[g]
 }
 
-func totals(d policy.Summary) (allowed, refused int64) {
-	allowed, refused = d.UnlistedAllowed, d.UnlistedRefused
-	for _, t := range d.Tallies {
-		if t.Allowed {
-			allowed += t.Count
-		} else {
-			refused += t.Count
-		}
-	}
-	return allowed, refused
+// verdicts is the decisions that went one way.
+type verdicts struct {
+	byGroup  [groupCount][]policy.Tally
+	unlisted int64
+	total    int64
 }
 
-// ranked returns the tallies with one verdict, by group and then most frequent first.
-func ranked(tallies []policy.Tally, allowed bool) []policy.Tally {
-	var out []policy.Tally
+func refused(d policy.Summary) verdicts { return collect(d.Tallies, false, d.UnlistedRefused) }
+
+func allowed(d policy.Summary) verdicts { return collect(d.Tallies, true, d.UnlistedAllowed) }
+
+func collect(tallies []policy.Tally, allowed bool, unlisted int64) verdicts {
+	v := verdicts{unlisted: unlisted, total: unlisted}
 	for _, t := range tallies {
 		if t.Allowed == allowed {
-			out = append(out, t)
+			g := groupOf(t)
+			v.byGroup[g] = append(v.byGroup[g], t)
+			v.total += t.Count
 		}
 	}
-	all := groups()
-	slices.SortStableFunc(out, func(a, b policy.Tally) int {
-		if a.Action != b.Action {
-			if order := groupOf(all, a.Action) - groupOf(all, b.Action); order != 0 {
-				return order
+	for _, group := range v.byGroup {
+		slices.SortStableFunc(group, func(a, b policy.Tally) int { return cmp.Compare(b.Count, a.Count) })
+	}
+	return v
+}
+
+// top returns at most n tallies. Groups take turns, so that a thousand refused hosts cannot push
+// one refused push out of sight.
+func (v verdicts) top(n int) []policy.Tally {
+	var out []policy.Tally
+	for turn := range n {
+		for _, group := range v.byGroup {
+			if turn < len(group) && len(out) < n {
+				out = append(out, group[turn])
 			}
 		}
-		return cmp.Compare(b.Count, a.Count)
-	})
+	}
 	return out
 }
 
-// refusals names the first few things that were refused.
-func (p *page) refusals(s Session) string {
-	allowed, refused := totals(s.Decisions)
-	if refused == 0 {
-		if allowed > 0 {
-			return "nothing"
+// String counts each group, as in "3 connections, 1 push".
+func (v verdicts) String() string {
+	var parts []string
+	for g, tallies := range v.byGroup {
+		if len(tallies) > 0 {
+			parts = append(parts, count(sum(tallies), group(g).noun()))
 		}
-		return ""
 	}
+	if v.unlisted > 0 {
+		parts = append(parts, number(v.unlisted)+" that the log had no room to name")
+	}
+	return strings.Join(parts, ", ")
+}
+
+func sum(tallies []policy.Tally) (total int64) {
+	for _, t := range tallies {
+		total += t.Count
+	}
+	return total
+}
+
+// refusals names the first few things that were refused.
+func (p *page) refusals(v verdicts) string {
+	shown := v.top(min(p.items, atAGlance))
 	var targets []string
-	for _, t := range ranked(s.Decisions.Tallies, false) {
-		if len(targets) == min(p.items, atAGlance) {
-			break
-		}
+	for _, t := range shown {
 		if target := p.code(t.Target); !slices.Contains(targets, target) {
 			targets = append(targets, target)
 		}
 	}
-	for _, t := range s.Decisions.Tallies {
-		if !t.Allowed && slices.Contains(targets, p.code(t.Target)) {
-			refused -= t.Count
-		}
-	}
-	if refused > 0 {
-		targets = append(targets, count(refused, "other attempt"))
+	if rest := v.total - sum(shown); rest > 0 {
+		targets = append(targets, count(rest, "other attempt"))
 	}
 	return strings.Join(targets, ", ")
 }
 
-func (p *page) decisions(s Session) {
-	d := s.Decisions
-	allowed, refused := totals(d)
-	if allowed+refused == 0 {
+func (p *page) decisions(d policy.Summary) {
+	no, yes := refused(d), allowed(d)
+	if no.total+yes.total == 0 {
 		return
 	}
 	p.add("### Decisions")
-	p.add(number(refused) + " refused, " + number(allowed) + " allowed.")
-	if refused > 0 {
-		p.tallies("Refused", ranked(d.Tallies, false))
-		p.unlisted(d.UnlistedRefused)
+	if no.total == 0 {
+		p.add("Nothing was refused.")
+	} else {
+		shown := no.top(p.items)
+		unfolded := min(len(shown), 2*atAGlance)
+		p.add("**Refused:** " + no.String())
+		p.tallies(shown[:unfolded])
+		if len(shown) > unfolded {
+			p.fold("More refusals", func() { p.tallies(shown[unfolded:]) })
+		}
+		p.notShown(no.total - sum(shown))
 	}
-	if allowed > 0 {
-		p.fold("Allowed"+byGroup(d.Tallies), func() {
-			p.tallies("Allowed", ranked(d.Tallies, true))
-			p.unlisted(d.UnlistedAllowed)
+	if yes.total > 0 {
+		p.fold("<b>Allowed:</b> "+yes.String(), func() {
+			shown := yes.top(p.items)
+			p.tallies(shown)
+			p.notShown(yes.total - sum(shown))
 		})
 	}
 }
 
-// byGroup counts the allowed decisions of each group.
-func byGroup(tallies []policy.Tally) string {
-	all := groups()
-	sums := make([]int64, len(all))
-	for _, t := range tallies {
-		if t.Allowed {
-			sums[groupOf(all, t.Action)] += t.Count
-		}
-	}
-	var out string
-	for i, sum := range sums {
-		if sum > 0 {
-			out += " · " + all[i].noun + " " + number(sum)
-		}
-	}
-	return out
-}
-
-func (p *page) tallies(heading string, tallies []policy.Tally) {
+func (p *page) tallies(tallies []policy.Tally) {
 	if len(tallies) == 0 {
 		return
 	}
-	all := groups()
-	table(p, []string{"Kind", heading, "Times", "Rule"}, tallies, func(t policy.Tally) []string {
-		return []string{all[groupOf(all, t.Action)].noun, p.code(t.Target), number(t.Count), p.code(t.Rule)}
+	grouped := slices.SortedStableFunc(slices.Values(tallies), func(a, b policy.Tally) int {
+		return cmp.Compare(groupOf(a), groupOf(b))
+	})
+	table(p, []string{"Kind", "Target", "Times", "Rule"}, grouped, func(t policy.Tally) []string {
+		return []string{capitalised(groupOf(t).noun()), p.code(t.Target), number(t.Count), p.code(t.Rule)}
 	})
 }
 
-func (p *page) unlisted(n int64) {
-	if n > 0 {
-		p.add("The log had no room to name " + count(n, "more decision") + " of this kind.")
+func (p *page) notShown(decisions int64) {
+	if decisions > 0 {
+		p.add("Not shown: " + count(decisions, "more decision") + ".")
 	}
 }

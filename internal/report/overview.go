@@ -105,7 +105,7 @@ func (p *page) trouble(s Session) {
 	switch w := s.Work; {
 	case len(w.Held) > 0:
 		p.add("**The changes were held back** because of:")
-		p.add(bullets(some(w.Held, p.items, func(h Held) string {
+		p.add(bullets(some(w.Held, min(p.items, 4*atAGlance), func(h Held) string {
 			if h.Path == "" {
 				return p.text(h.Reason)
 			}
@@ -138,7 +138,7 @@ func (p *page) glance(s Session) {
 	if len(s.Hosts.Granted) > 0 {
 		line("Allowed for this run only", p.codes(s.Hosts.Granted)+", by "+p.code(s.Hosts.GrantedBy))
 	}
-	line("Refused", p.refusals(s))
+	line("Refused", p.refusals(refused(s.Decisions)))
 	p.add(lines...)
 }
 

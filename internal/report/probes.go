@@ -54,7 +54,7 @@ func (p *page) probes(probes []sandbox.Probe, traffic []policy.Tally) {
 		})
 		if len(traffic) > 0 {
 			p.add("The probes' own traffic, which is not counted as the agent's:")
-			p.tallies("Target", traffic)
+			p.tallies(traffic)
 		}
 	}
 	p.add("### Probes")
