@@ -1,0 +1,100 @@
+package gateway
+
+import (
+	"context"
+	"io"
+	"net"
+	"sync"
+	"time"
+)
+
+// client is a connection from the sandbox, into which bytes can be put back.
+type client struct {
+	net.Conn
+	unread  []byte
+	release func()
+}
+
+// newClient returns conn as a client that is closed when ctx ends. Its Close calls closed, once.
+func newClient(ctx context.Context, conn net.Conn, closed func()) *client {
+	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
+	return &client{Conn: conn, release: sync.OnceFunc(func() {
+		stop()
+		closed()
+	})}
+}
+
+func (c *client) Read(p []byte) (int, error) {
+	if len(c.unread) == 0 {
+		return c.Conn.Read(p)
+	}
+	n := copy(p, c.unread)
+	c.unread = c.unread[n:]
+	return n, nil
+}
+
+func (c *client) Close() error {
+	defer c.release()
+	return c.Conn.Close()
+}
+
+// putBack makes p the next bytes to be read.
+func (c *client) putBack(p []byte) {
+	c.unread = append(p[:len(p):len(p)], c.unread...)
+}
+
+// peek returns the next byte and leaves it to be read. A zero timeout waits for ever.
+func (c *client) peek(timeout time.Duration) (byte, error) {
+	if timeout > 0 {
+		defer c.within(timeout)()
+	}
+	first := make([]byte, 1)
+	if _, err := io.ReadFull(c, first); err != nil {
+		return 0, err
+	}
+	c.putBack(first)
+	return first[0], nil
+}
+
+// within makes reads fail after timeout, until lift is called.
+func (c *client) within(timeout time.Duration) (lift func()) {
+	_ = c.SetReadDeadline(time.Now().Add(timeout))
+	return func() { _ = c.SetReadDeadline(time.Time{}) }
+}
+
+// handoff is the listener through which the HTTP server gets connections that are known to speak HTTP.
+type handoff struct {
+	conns  chan net.Conn
+	closed chan struct{}
+	once   sync.Once
+}
+
+func newHandoff() *handoff {
+	return &handoff{conns: make(chan net.Conn), closed: make(chan struct{})}
+}
+
+func (h *handoff) give(conn net.Conn) {
+	select {
+	case h.conns <- conn:
+	case <-h.closed:
+		_ = conn.Close()
+	}
+}
+
+func (h *handoff) Accept() (net.Conn, error) {
+	select {
+	case conn := <-h.conns:
+		return conn, nil
+	case <-h.closed:
+		return nil, net.ErrClosed
+	}
+}
+
+func (h *handoff) Close() error {
+	h.once.Do(func() { close(h.closed) })
+	return nil
+}
+
+func (h *handoff) Addr() net.Addr {
+	return &net.UnixAddr{Net: "unix", Name: "gateway"}
+}
