@@ -1,0 +1,91 @@
+package fakehub
+
+import (
+	"net/http"
+	"slices"
+)
+
+// The functions here admit a call or refuse it, and fill in what its path names.
+
+func (h *Hub) asApp(c *call) error { return h.verifyJWT(c.request.Header.Get("Authorization")) }
+
+func (h *Hub) asAnyone(c *call) (err error) {
+	c.token, err = h.authenticate(c.request)
+	return err
+}
+
+func (h *Hub) asInstallation(c *call) error {
+	if err := h.asAnyone(c); err != nil || c.token != nil {
+		return err
+	}
+	return unauthenticated()
+}
+
+// seeRepo finds the call's repository. A private one that the token does not cover looks like none at all.
+func (h *Hub) seeRepo(c *call) error {
+	if err := h.asAnyone(c); err != nil {
+		return err
+	}
+	if c.repo = h.findRepo(c.vars["owner"], c.vars["repo"]); c.repo == nil || !c.repo.visibleTo(c.token) {
+		return notFound()
+	}
+	return nil
+}
+
+func (h *Hub) inRepo(permission string) func(*call) error {
+	return func(c *call) error {
+		if err := h.seeRepo(c); err != nil {
+			return err
+		}
+		return c.need(permission)
+	}
+}
+
+func (h *Hub) onIssue(c *call) error {
+	return h.onSubject(c, func(s *subject) bool { return int64(s.Number) == c.id("issue_number") })
+}
+
+func (h *Hub) onPull(c *call) error {
+	return h.onSubject(c, func(s *subject) bool { return s.pull != nil && int64(s.Number) == c.id("pull_number") })
+}
+
+func (h *Hub) onComment(c *call) error {
+	return h.onSubject(c, func(s *subject) bool { return s.comment(c.id("comment_id")) != nil })
+}
+
+func (h *Hub) onSubject(c *call, match func(*subject) bool) error {
+	if err := h.seeRepo(c); err != nil {
+		return err
+	}
+	i := slices.IndexFunc(c.repo.subjects, match)
+	if i < 0 {
+		return notFound()
+	}
+	c.subject = c.repo.subjects[i]
+	return c.need(c.subject.permission())
+}
+
+// need asks for a permission at the level that the call's method implies.
+func (c *call) need(permission string) error {
+	if c.request.Method == http.MethodGet {
+		return c.repo.authorize(c.token, permission, Read)
+	}
+	if err := c.repo.authorize(c.token, permission, Write); err != nil {
+		return err
+	}
+	return c.repo.hub.countWrite()
+}
+
+func (r *Repo) visibleTo(t *Token) bool { return r.public || t.covers(r) }
+
+// authorize lets anyone read a public repository, and holds everything else to the token.
+func (r *Repo) authorize(t *Token, permission string, level Level) error {
+	switch {
+	case r.public && level == Read, t.allows(r, permission, level):
+		return nil
+	case t == nil:
+		return unauthenticated()
+	default:
+		return notAccessible(permission, level)
+	}
+}

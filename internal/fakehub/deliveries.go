@@ -1,0 +1,155 @@
+package fakehub
+
+import (
+	"bytes"
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+// deliveryTimeout is how long github.com waits for an answer.
+const deliveryTimeout = 10 * time.Second
+
+// Delivery is one webhook event.
+type Delivery struct {
+	// ID is the X-GitHub-Delivery header, which a redelivery repeats.
+	ID     string
+	Event  string
+	Action string
+	Body   []byte
+	// Statuses holds the answer to each attempt, with zero where none came.
+	Statuses []int
+}
+
+// outbox holds every delivery, in order.
+type outbox struct {
+	url  string
+	held bool
+	all  []*Delivery
+	next int // the queue is all[next:]
+}
+
+// SetWebhook says where deliveries go. Those made before the first call wait for it.
+func (h *Hub) SetWebhook(url string) {
+	defer h.change()()
+	h.outbox.url = url
+}
+
+// Hold keeps deliveries back until release is called. Meanwhile [Hub.Redeliver] can send them in any order,
+// and release skips those that it did.
+func (h *Hub) Hold() (release func()) {
+	defer h.change()()
+	h.outbox.held = true
+	return func() {
+		defer h.change()()
+		h.outbox.held = false
+	}
+}
+
+// Deliveries returns every delivery, sent or not, oldest first.
+func (h *Hub) Deliveries() []Delivery {
+	defer h.view()()
+	all := make([]Delivery, len(h.outbox.all))
+	for i, d := range h.outbox.all {
+		all[i] = *d
+		all[i].Statuses = slices.Clone(d.Statuses)
+	}
+	return all
+}
+
+// Flush waits until every delivery has been attempted.
+func (h *Hub) Flush(ctx context.Context) error {
+	return h.Wait(ctx, func() bool {
+		defer h.view()()
+		return !slices.ContainsFunc(h.outbox.all, func(d *Delivery) bool { return len(d.Statuses) == 0 })
+	})
+}
+
+// Redeliver sends a delivery now and returns the answer's status, or zero if none came.
+func (h *Hub) Redeliver(ctx context.Context, id string) int {
+	h.mu.Lock()
+	found := filter(h.outbox.all, func(d *Delivery) bool { return d.ID == id })
+	h.mu.Unlock()
+	if len(found) == 0 {
+		h.report("redeliver "+id, errors.New("no such delivery"))
+		return 0
+	}
+	return h.attempt(ctx, found[0])
+}
+
+// emit queues the delivery of an event, if the App is installed on r and may hear of it.
+func (r *Repo) emit(event, action, sender string, payload ...any) {
+	permission := map[string]string{
+		"issues": "issues", "issue_comment": "issues", "pull_request": "pull_requests",
+		"check_run": "checks", "check_suite": "checks",
+	}[event]
+	in := r.installation
+	if !r.installed() || !in.suspended.IsZero() || !in.permissions.allow(permission, Read) {
+		return
+	}
+	body := join(field("action", action), join(payload...),
+		field("repository", r.json()), field("sender", r.hub.userJSON(sender)),
+		field("installation", join(field("id", in.id), field("node_id", nodeID("IN", in.id)))))
+	r.hub.outbox.all = append(r.hub.outbox.all, &Delivery{ID: uuid.NewString(), Event: event, Action: action, Body: body})
+}
+
+// deliverQueued attempts each delivery once, in order. GitHub never retries by itself.
+func (h *Hub) deliverQueued(ctx context.Context) {
+	var d *Delivery
+	for h.Wait(ctx, func() bool { d = h.dequeue(); return d != nil }) == nil {
+		h.attempt(ctx, d)
+	}
+}
+
+func (h *Hub) dequeue() *Delivery {
+	defer h.view()()
+	for o := &h.outbox; o.url != "" && !o.held && o.next < len(o.all); {
+		d := o.all[o.next]
+		if o.next++; len(d.Statuses) == 0 {
+			return d
+		}
+	}
+	return nil
+}
+
+func (h *Hub) attempt(ctx context.Context, d *Delivery) int {
+	status := h.post(ctx, d)
+	defer h.change()()
+	d.Statuses = append(d.Statuses, status)
+	return status
+}
+
+func (h *Hub) post(ctx context.Context, d *Delivery) int {
+	h.mu.Lock()
+	url := h.outbox.url
+	h.mu.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, deliveryTimeout)
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(d.Body))
+	if err != nil {
+		h.report("deliver to "+url, err)
+		return 0
+	}
+	mac := hmac.New(sha256.New, []byte(h.secret))
+	mac.Write(d.Body)
+	req.Header.Set("X-Hub-Signature-256", "sha256="+hex.EncodeToString(mac.Sum(nil)))
+	req.Header.Set("Content-Type", "application/json")
+	req.Header.Set("User-Agent", "GitHub-Hookshot/local")
+	req.Header.Set("X-GitHub-Event", d.Event)
+	req.Header.Set("X-GitHub-Delivery", d.ID)
+	req.Header.Set("X-GitHub-Enterprise-Host", Host)
+	req.Header.Set("X-GitHub-Enterprise-Version", enterpriseVersion)
+	resp, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(req)
+	if err != nil {
+		return 0
+	}
+	_ = resp.Body.Close()
+	return resp.StatusCode
+}

@@ -1,0 +1,20 @@
+#!/bin/sh
+# Declines what GitHub would. The hub describes the repository and the token in HUB_* variables.
+decline() {
+	echo "$1" >&2
+	exit 1
+}
+
+[ -z "$HUB_REJECT" ] || decline "$HUB_REJECT"
+
+while read -r _ new ref; do
+	case " $HUB_PROTECTED " in
+	*" ${ref#refs/heads/} "*) decline "error: GH006: Protected branch update failed for $ref." ;;
+	esac
+	case $new in *[!0]*) ;; *) continue ;; esac # a deletion brings no commits
+	[ "$HUB_WORKFLOWS" = true ] && continue
+	# Only commits that are new to the repository count, so merging the default branch is fine.
+	workflow=$(git log --full-history -c --format= --name-only "$new" --not --all -- .github/workflows | sed '/^$/d' | head -n 1)
+	[ -z "$workflow" ] ||
+		decline "refusing to allow a GitHub App to create or update workflow \`$workflow\` without \`workflows\` permission"
+done

@@ -1,0 +1,190 @@
+package fakehub
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Pull is a pull request.
+type Pull struct {
+	Issue
+	// HeadRepo is the full name of the repository that holds the Head branch.
+	HeadRepo string
+	Head     string
+	HeadSHA  string
+	Base     string
+	Draft    bool
+	Merged   bool
+	Reviews  []Review
+}
+
+// NewPull describes a pull request to open.
+type NewPull struct {
+	Title string
+	Body  string
+	// From is the fork that holds the Head branch, or nil for the repository itself.
+	From *Repo
+	Head string
+	// Base is the default branch if empty.
+	Base  string
+	Draft bool
+}
+
+// pull is what a subject has besides if it is a pull request.
+type pull struct {
+	from        *Repo
+	head, base  string
+	draft       bool
+	diff        comparison
+	mergedBy    string
+	mergeCommit string
+	reviews     []Review
+}
+
+// OpenPull has login open a pull request, and returns its number.
+func (r *Repo) OpenPull(login string, p NewPull) (number int) {
+	p.Base = cmp.Or(p.Base, DefaultBranch)
+	r.hub.act("open a pull request from "+p.Head, func() error {
+		s, err := r.openPull(login, p)
+		if err == nil {
+			number = s.Number
+		}
+		return err
+	})
+	return number
+}
+
+// MarkReady has login take a pull request out of draft.
+func (r *Repo) MarkReady(login string, number int) {
+	r.actOn("mark as ready", number, func(s *subject) error {
+		if s.pull == nil || !s.pull.draft {
+			return errors.New("it is not a draft pull request")
+		}
+		s.pull.draft = false
+		s.emit("ready_for_review", login)
+		return nil
+	})
+}
+
+// Merge has login merge a pull request with a merge commit. It needs git 2.38.
+func (r *Repo) Merge(login string, number int) {
+	r.actOn("merge", number, func(s *subject) error {
+		if s.pull == nil || s.Closed {
+			return errors.New("it is not an open pull request")
+		}
+		base, head := r.Head(s.pull.base), s.pull.diff.head
+		tree, err := r.git("merge-tree", "--write-tree", base, head)
+		if err != nil {
+			return err
+		}
+		commit, err := r.git("commit-tree", "-p", base, "-p", head, "-m", fmt.Sprintf("Merge pull request #%d", number), strings.TrimSpace(tree))
+		if err != nil {
+			return err
+		}
+		s.pull.mergedBy, s.pull.mergeCommit = login, strings.TrimSpace(commit)
+		_, err = r.git("update-ref", "refs/heads/"+s.pull.base, s.pull.mergeCommit, base)
+		return errors.Join(err, s.setClosed(login, true), r.branchesMoved(login))
+	})
+}
+
+// Pulls returns every pull request, open or not, oldest first.
+func (r *Repo) Pulls() []Pull {
+	defer r.hub.view()()
+	var pulls []Pull
+	for _, s := range r.pulls() {
+		p := s.pull
+		pulls = append(pulls, Pull{
+			Issue: s.snapshot(), HeadRepo: p.from.FullName(), Head: p.head, HeadSHA: p.diff.head, Base: p.base,
+			Draft: p.draft, Merged: p.mergedBy != "", Reviews: slices.Clone(p.reviews),
+		})
+	}
+	return pulls
+}
+
+func (r *Repo) pulls() []*subject {
+	return filter(r.subjects, func(s *subject) bool { return s.pull != nil })
+}
+
+func (r *Repo) openPulls() []*subject {
+	return filter(r.pulls(), func(s *subject) bool { return !s.Closed })
+}
+
+func (r *Repo) openPull(login string, req NewPull) (*subject, error) {
+	p := &pull{from: cmp.Or(req.From, r), head: req.Head, base: req.Base, draft: req.Draft}
+	if err := checkText("PullRequest", req.Title, req.Body); err != nil {
+		return nil, err
+	}
+	if err := r.checkBranches(p); err != nil {
+		return nil, err
+	}
+	s := r.addSubject(login, req.Title, req.Body)
+	s.pull = p
+	if err := s.follow(); err != nil {
+		return nil, err
+	}
+	s.emit("opened", login)
+	return s, nil
+}
+
+// checkBranches refuses a pull request that GitHub would not open.
+func (r *Repo) checkBranches(p *pull) error {
+	custom := func(format string, args ...any) error {
+		return invalid(problem{Resource: "PullRequest", Code: "custom", Message: fmt.Sprintf(format, args...)})
+	}
+	base, head := r.Head(p.base), p.from.Head(p.head)
+	switch {
+	case base == "":
+		return invalid(problem{Resource: "PullRequest", Field: "base", Code: "invalid"})
+	case head == "":
+		return invalid(problem{Resource: "PullRequest", Field: "head", Code: "invalid"})
+	case slices.ContainsFunc(r.openPulls(), func(s *subject) bool {
+		return s.pull.from == p.from && s.pull.head == p.head && s.pull.base == p.base
+	}):
+		return custom("A pull request already exists for %s.", p.label())
+	}
+	if _, err := r.git("fetch", "--quiet", p.from.dir, "refs/heads/"+p.head); err != nil {
+		return err
+	}
+	switch mergeBase, _ := r.git("merge-base", base, head); strings.TrimSpace(mergeBase) {
+	case "":
+		return custom("The %s branch has no history in common with %s", p.head, p.base)
+	case head:
+		return custom("No commits between %s and %s", p.base, p.head)
+	}
+	return nil
+}
+
+func (p *pull) label() string { return p.from.owner.login + ":" + p.head }
+
+// follow points refs/pull/N/head at the head branch and measures the pull request again.
+func (s *subject) follow() (err error) {
+	r, p, ref := s.repo, s.pull, fmt.Sprintf("refs/pull/%d/head", s.Number)
+	if _, err := r.git("fetch", "--quiet", p.from.dir, "+refs/heads/"+p.head+":"+ref); err != nil {
+		return err
+	}
+	p.diff, err = r.compareCommits(r.Head(p.base), r.resolve(ref))
+	return err
+}
+
+// branchesMoved brings the pull requests from r's branches up to date, after login changed some of them.
+func (r *Repo) branchesMoved(login string) error {
+	open := r.openPulls()
+	if r.parent != nil {
+		open = append(open, r.parent.openPulls()...)
+	}
+	var errs []error
+	for _, s := range filter(open, func(s *subject) bool { return s.pull.from == r }) {
+		switch before, after := s.pull.diff.head, r.Head(s.pull.head); after {
+		case before:
+		case "":
+			errs = append(errs, s.setClosed(login, true))
+		default:
+			errs = append(errs, s.follow())
+			s.emit("synchronize", login, field("before", before), field("after", s.pull.diff.head))
+		}
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,102 @@
+package fakehub
+
+import (
+	"net/http"
+
+	"github.com/gorilla/mux"
+)
+
+const (
+	restPrefix        = "/api/v3"
+	enterpriseVersion = "3.19.0"
+)
+
+// route is one REST operation. Its path is the one in GitHub's OpenAPI description, with ":.+" on the
+// parameters that may hold slashes.
+type route struct {
+	method string
+	path   string
+	admit  func(*call) error
+	status int
+	handle func(*call) (document, error)
+}
+
+func (h *Hub) routes() []route {
+	const (
+		get, post, patch, del = http.MethodGet, http.MethodPost, http.MethodPatch, http.MethodDelete
+		ok, created, empty    = http.StatusOK, http.StatusCreated, http.StatusNoContent
+
+		repo  = "/repos/{owner}/{repo}"
+		issue = repo + "/issues/{issue_number}"
+		pull  = repo + "/pulls/{pull_number}"
+		check = repo + "/check-runs/{check_run_id}"
+	)
+	return []route{
+		{get, "/app", h.asApp, ok, h.getApp},
+		{get, "/app/installations/{installation_id}", h.asApp, ok, h.getInstallation},
+		{post, "/app/installations/{installation_id}/access_tokens", h.asApp, created, h.createToken},
+		{get, repo + "/installation", h.asApp, ok, h.getRepoInstallation},
+		{del, "/installation/token", h.asInstallation, empty, h.revokeToken},
+		{get, "/installation/repositories", h.asInstallation, ok, h.listTokenRepos},
+		{get, "/users/{username}", h.asAnyone, ok, h.getUser},
+
+		{get, repo, h.inRepo("metadata"), ok, h.getRepo},
+		{get, repo + "/collaborators/{username}/permission", h.inRepo("metadata"), ok, h.getPermission},
+		{get, repo + "/contents/{path:.+}", h.inRepo("contents"), ok, h.getContents},
+		{get, repo + "/branches/{branch:.+}", h.inRepo("contents"), ok, h.getBranch},
+		{get, repo + "/git/ref/{ref:.+}", h.inRepo("contents"), ok, h.getRef},
+		{get, repo + "/compare/{basehead:.+}", h.inRepo("contents"), ok, h.compare},
+
+		{get, repo + "/issues/comments/{comment_id}", h.onComment, ok, h.getComment},
+		{patch, repo + "/issues/comments/{comment_id}", h.onComment, ok, h.editComment},
+		{get, issue, h.onIssue, ok, h.getIssue},
+		{get, issue + "/labels", h.onIssue, ok, h.listLabels},
+		{post, issue + "/labels", h.onIssue, ok, h.addLabels},
+		{del, issue + "/labels/{name:.+}", h.onIssue, ok, h.removeLabel},
+		{get, issue + "/comments", h.onIssue, ok, h.listComments},
+		{post, issue + "/comments", h.onIssue, created, h.createComment},
+
+		{get, repo + "/pulls", h.inRepo("pull_requests"), ok, h.listPulls},
+		{post, repo + "/pulls", h.inRepo("pull_requests"), created, h.createPull},
+		{get, repo + "/commits/{commit_sha}/pulls", h.inRepo("pull_requests"), ok, h.listCommitPulls},
+		{get, pull, h.onPull, ok, h.getPull},
+		{patch, pull, h.onPull, ok, h.editPull},
+		{get, pull + "/files", h.onPull, ok, h.listPullFiles},
+		{get, pull + "/reviews", h.onPull, ok, h.listReviews},
+		{post, pull + "/reviews", h.onPull, ok, h.createReview},
+
+		{post, repo + "/check-runs", h.inRepo("checks"), created, h.createCheck},
+		{get, check, h.inRepo("checks"), ok, h.getCheck},
+		{patch, check, h.inRepo("checks"), ok, h.updateCheck},
+		{get, check + "/annotations", h.inRepo("checks"), ok, h.listAnnotations},
+		{get, repo + "/commits/{ref:.+}/check-runs", h.inRepo("checks"), ok, h.listChecks},
+	}
+}
+
+func (h *Hub) handler() http.Handler {
+	router := mux.NewRouter().UseEncodedPath().SkipClean(true)
+	for _, rt := range h.routes() {
+		router.Handle(restPrefix+rt.path, h.serveREST(rt)).Methods(rt.method)
+	}
+	router.PathPrefix(restPrefix).Handler(h.serveREST(route{admit: func(*call) error { return notFound() }}))
+	router.HandleFunc("/{owner}/{repo}/info/refs", h.serveGit).Methods(http.MethodGet)
+	router.HandleFunc("/{owner}/{repo}/{service:git-upload-pack|git-receive-pack}", h.serveGit).Methods(http.MethodPost)
+	return h.tracked(h.withFaults(router))
+}
+
+// tracked makes [Hub.Close] wait for requests in flight, which may still be writing to the hub's directory.
+func (h *Hub) tracked(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		h.mu.Lock()
+		closed := h.closed
+		if !closed {
+			h.running.Add(1)
+			defer h.running.Done()
+		}
+		h.mu.Unlock()
+		if closed {
+			panic(http.ErrAbortHandler)
+		}
+		next.ServeHTTP(w, r)
+	})
+}
