@@ -24,13 +24,13 @@ type Output struct {
 func Check(s Session) Output {
 	return Output{
 		Title: checkTitle(s),
-		Summary: fit(maxBody, func(p *page) {
+		Summary: fit(func(p *page) {
 			p.headline(s, true)
 			p.trouble(s)
 			p.glance(s)
 			p.posture(s)
 		}),
-		Text: fit(maxBody, func(p *page) {
+		Text: fit(func(p *page) {
 			p.probes(s.Probes, s.Decisions.Probes)
 			p.token(s)
 			p.decisions(s.Decisions)

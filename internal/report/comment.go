@@ -14,7 +14,7 @@ func Marker(key string) string { return markdown.Marker(key) }
 
 // marked returns a body that starts with the marker for key.
 func marked(key string, write func(*page)) string {
-	return fit(maxBody, func(p *page) {
+	return fit(func(p *page) {
 		p.add(Marker(key))
 		write(p)
 	})

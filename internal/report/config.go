@@ -27,7 +27,7 @@ type Config struct {
 func ConfigCheck(c Config) (Output, []Annotation) {
 	return Output{
 		Title: markdown.Title(c.title()),
-		Summary: fit(maxBody, func(p *page) {
+		Summary: fit(func(p *page) {
 			if len(c.Problems) > 0 {
 				p.add("**If this were merged, no role would run in this repository.**")
 				p.problems(c.Problems)
@@ -102,7 +102,11 @@ func (p *page) roleDiffs(diffs []roles.RoleDiff) {
 		changes := widerFirst(d.Changes, func(c roles.Change) roles.Relation { return c.Relation })
 		table(p, []string{"Setting", "Before", "After", "Access"}, changes, func(c roles.Change) []string {
 			before, after := fromDifference(c.Before, c.After, p.width)
-			return []string{p.code(c.Key), p.value(before), p.value(after), mark(c.Relation)}
+			access := mark(c.Relation)
+			if d.Added { // every row is wider, so none stands out
+				access = p.text(string(c.Relation))
+			}
+			return []string{p.code(c.Key), p.value(before), p.value(after), access}
 		})
 	}
 	if rest := len(diffs) - p.items; rest > 0 {

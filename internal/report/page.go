@@ -16,18 +16,20 @@ type page struct {
 	blocks []string
 	// items is the most entries in a list or table, and width the most bytes of one value.
 	items, width int
+	// spent counts the bytes of the values so far, so that a page which cannot fit is given up early.
+	spent int
 }
 
-// fit writes a page with less and less detail until it has at most limit bytes. At the last level
-// any page of this package fits in [maxBody], however large its input.
-func fit(limit int, write func(*page)) string {
+// fit writes a page with less and less detail until it has at most [maxBody] bytes. At the last
+// level every page of this package fits, however large its input.
+func fit(write func(*page)) string {
 	var out string
 	for _, p := range []page{
 		{items: 100, width: 2000}, {items: 50, width: 1000}, {items: 25, width: 400},
 		{items: 10, width: 200}, {items: 4, width: 120}, {items: 1, width: 60},
 	} {
 		write(&p)
-		if out = p.String(); len(out) <= limit {
+		if out = p.String(); max(len(out), p.spent) <= maxBody {
 			break
 		}
 	}
@@ -55,9 +57,18 @@ func (p *page) fold(label string, body func()) {
 	p.add("</details>")
 }
 
-func (p *page) text(s string) string { return markdown.Text(markdown.Truncate(s, p.width)) }
+func (p *page) text(s string) string { return p.format(markdown.Text, s) }
 
-func (p *page) code(s string) string { return markdown.Code(markdown.Truncate(s, p.width)) }
+func (p *page) code(s string) string { return p.format(markdown.Code, s) }
+
+func (p *page) format(as func(string) string, s string) string {
+	if p.spent > maxBody {
+		return ""
+	}
+	out := as(markdown.Truncate(s, p.width))
+	p.spent += len(out)
+	return out
+}
 
 // codes returns values as code, separated by commas.
 func (p *page) codes(values []string) string {
