@@ -82,7 +82,7 @@ func (h *Hub) getUser(c *call) (document, error) {
 	if a == nil {
 		return nil, notFound()
 	}
-	return join(h.userJSON(a.login), stamps{a.created, a.created},
+	return join(h.userJSON(a.login), stamps{a.created, a.created}, field("user_view_type", "public"),
 		nulls("bio", "blog", "company", "email", "hireable", "location", "name"),
 		each(0, "followers", "following", "public_gists", "public_repos")), nil
 }

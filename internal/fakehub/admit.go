@@ -70,10 +70,14 @@ func (c *call) need(permission string) error {
 	if c.request.Method == http.MethodGet {
 		return c.repo.authorize(c.token, permission, Read)
 	}
-	if err := c.repo.authorize(c.token, permission, Write); err != nil {
+	return c.repo.admitWrite(c.token, permission)
+}
+
+func (r *Repo) admitWrite(t *Token, permission string) error {
+	if err := r.authorize(t, permission, Write); err != nil {
 		return err
 	}
-	return c.repo.hub.countWrite()
+	return r.hub.countWrite()
 }
 
 func (r *Repo) visibleTo(t *Token) bool { return r.public || t.covers(r) }

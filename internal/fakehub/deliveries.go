@@ -145,7 +145,7 @@ func (h *Hub) post(ctx context.Context, d *Delivery) int {
 	req.Header.Set("X-GitHub-Event", d.Event)
 	req.Header.Set("X-GitHub-Delivery", d.ID)
 	req.Header.Set("X-GitHub-Enterprise-Host", Host)
-	req.Header.Set("X-GitHub-Enterprise-Version", enterpriseVersion)
+	req.Header.Set("X-GitHub-Enterprise-Version", Version+".0")
 	resp, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(req)
 	if err != nil {
 		return 0

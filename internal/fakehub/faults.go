@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// Fault spoils the requests that it matches, whether REST, GraphQL or git.
+// Fault spoils the requests that it matches, whether REST or git.
 type Fault struct {
 	// Method is the HTTP method. Empty matches all.
 	Method string
@@ -83,7 +83,7 @@ func (h *Hub) withFaults(next http.Handler) http.Handler {
 	})
 }
 
-// Writes returns how many authorised REST and GraphQL writes to repositories the App has made, valid or not.
+// Writes returns how many authorised REST writes to repositories the App has made, valid or not.
 // Tokens and pushes do not count, as they do not towards GitHub's limit on creating content.
 func (h *Hub) Writes() int {
 	defer h.view()()

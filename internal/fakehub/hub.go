@@ -1,7 +1,7 @@
 // Package fakehub is a local GitHub for the demo and the tests.
 //
-// It is laid out as GitHub Enterprise Server is, on one loopback TLS listener: REST under /api/v3, GraphQL at
-// /api/graphql and real git at /OWNER/REPO.git. It hosts one App and is strict with it: JWTs, token scope, expiry,
+// It is laid out as GitHub Enterprise Server is, on one loopback TLS listener: REST under /api/v3 and real git at
+// /OWNER/REPO.git. There is no GraphQL. It hosts one App and is strict with it: JWTs, token scope, expiry,
 // revocation and size limits are all enforced.
 //
 // The methods of [Hub] and [Repo] play the people. Each sends the delivery that GitHub would. People are not held
@@ -30,6 +30,9 @@ const (
 	AppSlug        = "paddock"
 	BotLogin       = AppSlug + "[bot]"
 )
+
+// Version is the release of GitHub Enterprise Server that the hub imitates.
+const Version = "3.19"
 
 // Host is the hub's name. Go programs never send "localhost" or a loopback address through a proxy, so gh in a
 // sandbox could reach neither, while a name under .localhost is proxied and still means loopback (RFC 6761).

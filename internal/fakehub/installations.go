@@ -158,6 +158,8 @@ func (h *Hub) getRepoInstallation(c *call) (document, error) {
 }
 
 func (h *Hub) installationJSON(in *installation) document {
+	// GitHub's description wants the account to be a user and an enterprise at once.
+	account := join(h.userJSON(in.owner.login), each(in.owner.login, "name", "slug"), stamps{in.owner.created, in.owner.created})
 	return join(struct {
 		ID          int64       `json:"id"`
 		AppID       int64       `json:"app_id"`
@@ -170,7 +172,7 @@ func (h *Hub) installationJSON(in *installation) document {
 		Events      []string    `json:"events"`
 		SuspendedAt *time.Time  `json:"suspended_at"`
 	}{
-		in.id, AppID, AppSlug, h.userJSON(in.owner.login), in.owner.id, in.owner.kind,
+		in.id, AppID, AppSlug, account, in.owner.id, in.owner.kind,
 		"selected", in.permissions, appEvents(), orNull(in.suspended),
 	},
 		stamps{in.created, in.created}, nulls("single_file_name", "suspended_by"),

@@ -6,10 +6,7 @@ import (
 	"github.com/gorilla/mux"
 )
 
-const (
-	restPrefix        = "/api/v3"
-	enterpriseVersion = "3.19.0"
-)
+const restPrefix = "/api/v3"
 
 // route is one REST operation. Its path is the one in GitHub's OpenAPI description, with ":.+" on the
 // parameters that may hold slashes.
