@@ -1,0 +1,163 @@
+package workspace_test
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/paddock-app/paddock/internal/testenv"
+	"github.com/paddock-app/paddock/internal/workspace"
+)
+
+const leftovers = "Leftovers $(of) 'the' agent"
+
+// describeFiles prints every file's name, type, execute bit and content.
+const describeFiles = `find . -name .git -prune -o -name '*.log' -o -type l -printf '%p -> %l\n' \
+	-o -type f -perm -u+x -printf '%p is executable\n' -exec cksum {} + -o -type f -exec cksum {} + | sort`
+
+func TestThePublishedTreeIsTheAgents(t *testing.T) {
+	const conflict = `git checkout -qb side; put README side; save side; git checkout -q -; put README ours; save ours; `
+	for _, test := range []struct {
+		name, agent string
+		commits     []string
+	}{
+		{"committed", `put a; save one; put b; save two`, []string{"one", "two"}},
+		{"partly committed", `put a; save one; put b; put ignored.log`, []string{"one", leftovers}},
+		{"every kind of change", `mv README 'read me'; head -c 9999 /dev/urandom >bin; ln -s /etc/passwd link
+			chmod +x tool; rm -r dir; put dir; put "$(printf 'odd\n"é')"; printf 'a\r\n' >crlf`, []string{leftovers}},
+		{"detached", `git checkout -q --detach; put a; save one`, []string{"one"}},
+		{"another branch", `git checkout -qb other; put a; save one; git pack-refs --all`, []string{"one"}},
+		{"unfinished merge", conflict + `! git merge side`, []string{"ours", "side", leftovers}},
+		{"unfinished rebase", conflict + `! git rebase side`, []string{"side", leftovers}},
+		{"stale locks", `put a; touch .git/index.lock .git/HEAD.lock`, []string{leftovers}},
+		{"amended start", `put a; git add a; git commit -q --amend -m amended`, []string{leftovers}},
+		{"orphan branch", `git checkout -q --orphan new; put a`, []string{leftovers}},
+		{"no .git", `rm -rf .git; put a`, []string{leftovers}},
+		{"new .git", `rm -rf .git; git init -q; put a; save again`, []string{leftovers}},
+		{"damaged .git", `put a; save one; for f in config index HEAD; do echo '[junk' >.git/$f; done`, []string{leftovers}},
+		{"pipes in .git", `put a; for f in config index HEAD; do rm .git/$f; mkfifo .git/$f; done`, []string{leftovers}},
+		{"no alternates", `put a; save one; rm .git/objects/info/alternates`, []string{"one"}},
+		{"split index", `git update-index --split-index; put a`, []string{leftovers}},
+		{"assumed unchanged", `git update-index --assume-unchanged README; put README`, []string{leftovers}},
+		{"nested repositories", `git init -q empty; put empty/a; git init -q 'fü ll'; cd 'fü ll'; put b; save b
+			git init -q deeper; put deeper/c`, []string{leftovers}},
+		{"nested repository, committed", `git init -q sub; (cd sub; put a; save a); save one`, []string{"one", leftovers}},
+		{"poisoned config and hooks", `put a; put .gitattributes '* filter=x'; run="touch $PWD/../ran; false"
+			for key in core.fsmonitor filter.x.clean gpg.program; do git config $key "$run"; done
+			git config commit.gpgSign true; git config core.fileMode false; chmod +x tool; git config core.worktree /
+			for hook in pre-commit reference-transaction post-index-change; do put .git/hooks/$hook "$run"; done
+			chmod +x .git/hooks/*`, []string{leftovers}},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, `put tool; put dir/file; put .gitignore '*.log'`)
+			c := w.clone()
+			w.sh(c.Dir, test.agent)
+			want := w.sh(c.Dir, describeFiles)
+
+			work := w.work(c)
+			w.must(work.Push(t.Context(), w.remote, branch, ""))
+			if diff := cmp.Diff(want, w.sh(w.person, "git fetch -q; git checkout -q "+branch+"; ! test -e ignored.log; "+describeFiles)); diff != "" {
+				t.Errorf("published files (-agent +remote):\n%s", diff)
+			}
+			var subjects []string
+			for _, commit := range work.Commits {
+				subjects = append(subjects, commit.Subject)
+			}
+			if diff := cmp.Diff(test.commits, subjects); diff != "" {
+				t.Errorf("commits (-want +got):\n%s", diff)
+			}
+			if _, err := os.Stat(c.Dir + "/../ran"); err == nil {
+				t.Error("a program from the clone's configuration ran")
+			}
+		})
+	}
+}
+
+func TestBundleKeepsWhatGitWasToldToKeep(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, `put .gitignore '*.log'; put private/key; put hidden`)
+	c := w.clone()
+	c.Masked = []string{"./private", "hidden", "absent", "/etc"}
+	w.sh(c.Dir, `put kept.log; git add -f kept.log; put scratch; echo scratch >.git/info/exclude
+		git init -q lib; (cd lib; put a; save a); git submodule -q add ./lib lib
+		rm private/key; : >hidden; : >absent`)
+	w.must(w.work(c).Push(t.Context(), w.remote, branch, ""))
+	got := w.sh(w.bare, "git diff --name-status main "+branch+"; git log -1 --format='%an <%ae>' "+branch)
+	if want := "A\t.gitmodules\nA\tkept.log\nA\tlib\npaddock[bot] <bot@example.com>"; got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
+func TestBundleReadsFilesThatTheAgentLocked(t *testing.T) {
+	testenv.Unprivileged(t, func(t *testing.T) {
+		w := newWorld(t, "")
+		c := w.clone()
+		w.sh(c.Dir, `put locked; put shut/file; chmod 0 locked shut`)
+		if files := w.work(c).Files; len(files) != 2 {
+			t.Errorf("files = %v, want locked and shut/file", files)
+		}
+	})
+}
+
+func TestNoChange(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, `put .gitignore '*.log'`)
+	for _, agent := range []string{`true`, `put a.log; mkdir empty; touch README`, `put a; save one; rm a`, `rm -rf .git`} {
+		c := w.clone()
+		w.sh(c.Dir, agent)
+		if bundle, err := w.tryBundle(c); !errors.Is(err, workspace.ErrNoChange) || len(bundle) > 0 {
+			t.Errorf("%s: got %d bytes and %v, want ErrNoChange", agent, len(bundle), err)
+		}
+	}
+}
+
+func TestBundleFailures(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "")
+	c := w.clone()
+	endless := func(ctx context.Context, _ []string, stdout, _ io.Writer) (int, error) {
+		for chunk := make([]byte, 1<<20); ctx.Err() == nil; {
+			_, _ = stdout.Write(chunk)
+		}
+		return 0, ctx.Err()
+	}
+	if err := w.mirror.Bundle(t.Context(), c, workspace.Leftovers{}, endless, io.Discard); !errors.Is(err, workspace.ErrTooLarge) {
+		t.Errorf("endless output: got %v, want ErrTooLarge", err)
+	}
+	w.must(os.RemoveAll(c.Dir))
+	if _, err := w.tryBundle(c); err == nil || !strings.Contains(err.Error(), c.Dir) {
+		t.Errorf("missing workspace: got %v, want the shell's complaint", err)
+	}
+}
+
+func TestABundleIsPublishedLaterFromAFreshMirror(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "")
+	c := w.clone()
+	w.sh(w.person, `put upstream; save upstream; git push -q origin main`)
+	w.sh(c.Dir, `git mv README docs; echo more >>docs; printf '\0' >bin; save one; git pull -q --no-rebase --no-edit "$BARE" main`)
+	bundle := w.bundle(c)
+	w.sh(w.person, `put later; save later; git push -q origin main`)
+	w.must(errors.Join(os.RemoveAll(c.Dir), os.RemoveAll(w.mirrors)))
+
+	w.mirror = w.openMirror(1)
+	work, err := w.check(rules(c), bundle)
+	w.must(err)
+	w.must(work.Push(t.Context(), w.remote, branch, ""))
+	want := []workspace.FileChange{{Path: "bin", Binary: true}, {Path: "docs", From: "README", Added: 1}, {Path: "upstream", Added: 1}}
+	if diff := cmp.Diff(want, work.Files); diff != "" || w.tip() != work.Head {
+		t.Errorf("remote at %s, work at %s; files (-want +got):\n%s", w.tip(), work.Head, diff)
+	}
+
+	// A person can use an exported bundle with plain git.
+	w.must(os.WriteFile(w.person+"/.git/exported", bundle, 0o600))
+	if got := w.sh(w.person, "git fetch -q .git/exported "+branch+"; git rev-parse FETCH_HEAD"); got != work.Head {
+		t.Errorf("git fetched %s from the bundle, want %s", got, work.Head)
+	}
+}

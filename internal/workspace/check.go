@@ -1,0 +1,140 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/paddock-app/paddock/internal/secret"
+)
+
+// Rules is what work is checked against.
+type Rules struct {
+	// Start is the commit that the session began from. The work must descend from it.
+	Start string
+	// Base is the branch that the work is meant for. What comes from it is not the agent's change.
+	Base string
+	// Exempt are the protected paths that may change, from the top of the repository: files,
+	// directories or [path.Match] patterns. Nothing exempts a secret.
+	Exempt []string
+	// Secrets are the real values that must not be published.
+	Secrets *secret.Set
+}
+
+// Work is a bundle that passed the check. Close it when it has been pushed.
+type Work struct {
+	// Head is the last commit.
+	Head string
+	// Commits are the ones that the session made, oldest first.
+	Commits []Commit
+	// Files are the differences between the start and Head.
+	Files []FileChange
+
+	mirror     *Mirror
+	quarantine *quarantine
+}
+
+// Commit is a commit's id and the first line of its message.
+type Commit struct {
+	ID      string `json:"id"`
+	Subject string `json:"subject"`
+}
+
+// FileChange is one changed file. Lines are not counted in a binary one.
+type FileChange struct {
+	Path string `json:"path"`
+	// From is the earlier path of a file that was renamed.
+	From    string `json:"from,omitempty"`
+	Added   int    `json:"added"`
+	Deleted int    `json:"deleted"`
+	Binary  bool   `json:"binary,omitempty"`
+}
+
+// Check verifies a bundle and inspects every new commit in it. Work that must not be pushed gives a
+// [HeldError]; any other error says nothing about the work. The mirror may be empty: what the check
+// needs is fetched from the remote.
+func (m *Mirror) Check(ctx context.Context, remote Remote, rules Rules, bundle io.Reader) (work *Work, err error) {
+	s, err := m.fetchKnown(ctx, remote, rules)
+	if err != nil {
+		return nil, err
+	}
+	q, err := m.newQuarantine()
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			_ = q.remove() // a later check clears what is left
+			err = rules.redact(err)
+		}
+	}()
+	if s.head, err = q.receiveBundle(ctx, m, bundle); err != nil {
+		return nil, err
+	}
+	commits, err := q.inspect(ctx, rules, s)
+	if err != nil {
+		return nil, err
+	}
+	work = &Work{Head: s.head, mirror: m, quarantine: q}
+	for _, c := range commits {
+		work.Commits = append(work.Commits, Commit{ID: c.id, Subject: c.subject})
+	}
+	if work.Files, err = q.changedFiles(ctx, s); err != nil {
+		return nil, err
+	}
+	return work, nil
+}
+
+// Close discards the work's objects.
+func (w *Work) Close() error { return w.quarantine.remove() }
+
+// fetchKnown brings in the commits that work may build on.
+func (m *Mirror) fetchKnown(ctx context.Context, remote Remote, rules Rules) (span, error) {
+	if rules.Secrets == nil {
+		return span{}, errors.New("work cannot be checked without the secrets to look for")
+	}
+	base, err := m.FetchBranch(ctx, remote, rules.Base)
+	if err != nil && !errors.Is(err, ErrNoSuchRef) { // without a base, nothing is excused
+		return span{}, err
+	}
+	return span{start: rules.Start, base: base}, m.FetchCommit(ctx, remote, rules.Start)
+}
+
+// redact takes secrets out of findings, which quote paths and git's complaints.
+func (r Rules) redact(err error) error {
+	if refusal, ok := errors.AsType[*HeldError](err); ok {
+		for i := range refusal.Findings {
+			f := &refusal.Findings[i]
+			f.Path, f.Detail = r.Secrets.Redact(f.Path), r.Secrets.Redact(f.Detail)
+		}
+	}
+	return err
+}
+
+func (q *quarantine) changedFiles(ctx context.Context, s span) ([]FileChange, error) {
+	listing, err := q.list(ctx, "diff-tree", "-r", "-z", "--numstat", "--find-renames", s.start, s.head)
+	if err != nil {
+		return nil, err
+	}
+	var files []FileChange
+	for listing != "" {
+		var record string
+		record, listing, _ = strings.Cut(listing, "\x00")
+		fields := strings.SplitN(record, "\t", 3)
+		if len(fields) != 3 {
+			return nil, fmt.Errorf("git summarised a change as %q", record)
+		}
+		file := FileChange{Path: fields[2], Binary: fields[0] == "-"}
+		file.Added, _ = strconv.Atoi(fields[0])
+		file.Deleted, _ = strconv.Atoi(fields[1])
+		if file.Path == "" { // a rename: both paths follow
+			file.From, listing, _ = strings.Cut(listing, "\x00")
+			file.Path, listing, _ = strings.Cut(listing, "\x00")
+		}
+		files = append(files, file)
+	}
+	return files, nil
+}

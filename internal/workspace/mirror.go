@@ -1,0 +1,141 @@
+package workspace
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"time"
+)
+
+// Mirror is the bare repository in which one remote repository's objects are kept. It only ever
+// grows, so a clone can borrow from it for as long as it likes. Any number of goroutines and
+// processes may use one mirror at once.
+type Mirror struct {
+	repo repository
+}
+
+// OpenMirror returns the mirror of a repository under dir, creating an empty one if there is none.
+// Mirrors go by id because a repository's name can pass to another repository.
+func OpenMirror(ctx context.Context, dir string, repositoryID int64) (*Mirror, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	// A sandbox sees the objects at their real path.
+	if dir, err = filepath.EvalSymlinks(dir); err != nil {
+		return nil, err
+	}
+	path := filepath.Join(dir, strconv.FormatInt(repositoryID, 10)+".git")
+	if _, err = os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		err = createMirror(ctx, path)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open the mirror %s: %w", path, err)
+	}
+	return &Mirror{repo: repository(path)}, nil
+}
+
+// createMirror makes path appear whole or not at all. Of several callers, one wins and all succeed.
+func createMirror(ctx context.Context, path string) error {
+	draft, err := os.MkdirTemp(filepath.Dir(path), "new-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(draft)
+	// A container's user is not the service's, so objects are readable whatever the umask. The
+	// directory above keeps other users out.
+	if _, err := repository(draft).output(ctx, "init", "--quiet", "--bare", "--template=", "--shared=0644"); err != nil {
+		return err
+	}
+	if err := os.Rename(draft, path); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
+}
+
+// Objects returns the directory that clones borrow from. A sandbox must be able to read it.
+func (m *Mirror) Objects() string { return filepath.Join(string(m.repo), "objects") }
+
+// FetchBranch brings a branch into the mirror and returns its commit, or [ErrNoSuchRef].
+func (m *Mirror) FetchBranch(ctx context.Context, remote Remote, branch string) (string, error) {
+	if err := validateBranch(branch); err != nil {
+		return "", err
+	}
+	return m.fetch(ctx, remote, "refs/heads/"+branch)
+}
+
+// FetchPull brings a pull request's head into the mirror and returns its commit, or [ErrNoSuchRef].
+func (m *Mirror) FetchPull(ctx context.Context, remote Remote, number int) (string, error) {
+	return m.fetch(ctx, remote, fmt.Sprintf("refs/pull/%d/head", number))
+}
+
+// FetchCommit makes sure that the mirror has a commit and its history, or returns [ErrNoSuchRef].
+// It contacts the remote only if something is missing.
+func (m *Mirror) FetchCommit(ctx context.Context, remote Remote, commit string) error {
+	if err := validateCommit(commit); err != nil {
+		return err
+	}
+	// An interrupted fetch can leave a commit without its files, so its presence proves nothing.
+	if _, err := m.repo.output(ctx, "rev-list", "--quiet", "--objects", commit, "--not", "--all"); err == nil {
+		return nil
+	}
+	_, err := m.fetch(ctx, remote, commit)
+	return err
+}
+
+func (m *Mirror) fetch(ctx context.Context, remote Remote, source string) (string, error) {
+	unlock, err := m.lock(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
+
+	// Hashed names cannot collide as "a" and "a/b" do, or as "a" and "A" do on some file systems.
+	ref := fmt.Sprintf("refs/fetched/%x", sha256.Sum256([]byte(source)))
+	// Under the mirror's lock, a lock on the ref can only be left from a fetch that was killed.
+	if err := os.Remove(filepath.Join(string(m.repo), ref+".lock")); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", err
+	}
+	_, _, err = remote.talk(ctx, m.repo, "-c", "core.fsync=committed", "-c", "core.fsyncMethod=batch",
+		"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules",
+		"--", remote.URL, "+"+source+":"+ref)
+	if err != nil {
+		return "", fmt.Errorf("fetch %s: %w", source, err)
+	}
+	return m.repo.output(ctx, "rev-parse", "--verify", ref+"^{commit}")
+}
+
+// lock takes turns with other fetches, in this process or another. The kernel releases it if the
+// process dies.
+func (m *Mirror) lock(ctx context.Context) (unlock func(), err error) {
+	dir, err := os.Open(string(m.repo))
+	if err != nil {
+		return nil, err
+	}
+	unlock = func() { _ = dir.Close() }
+	for {
+		err := syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		if err == nil {
+			return unlock, nil
+		}
+		if !errors.Is(err, syscall.EWOULDBLOCK) {
+			unlock()
+			return nil, fmt.Errorf("lock the mirror %s: %w", m.repo, err)
+		}
+		select {
+		case <-ctx.Done():
+			unlock()
+			return nil, context.Cause(ctx)
+		case <-time.After(5 * time.Millisecond):
+		}
+	}
+}

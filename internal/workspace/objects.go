@@ -1,0 +1,183 @@
+package workspace
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"strconv"
+	"strings"
+)
+
+// objectReader reads objects through one long-running git process.
+type objectReader struct {
+	cmd      *exec.Cmd
+	requests io.WriteCloser
+	answers  *bufio.Reader
+	trees    map[string][]treeEntry
+	// entries counts what trees holds.
+	entries int
+}
+
+// maxTreeEntries bounds the memory that parsed trees take.
+const maxTreeEntries = 2_000_000
+
+// The file modes that need telling apart.
+const (
+	modeMask    = 0o170000
+	modeTree    = 0o040000
+	modeSymlink = 0o120000
+)
+
+// node is what a tree holds under a name. The zero node is absence.
+type node struct {
+	mode uint64
+	id   string
+}
+
+func (n node) isTree() bool    { return n.mode&modeMask == modeTree }
+func (n node) isSymlink() bool { return n.mode&modeMask == modeSymlink }
+
+type treeEntry struct {
+	node
+	name string
+}
+
+// commit is the part of a commit object that the check uses.
+type commit struct {
+	id      string
+	root    node
+	parents []string
+	subject string
+}
+
+func (r repository) readObjects(ctx context.Context) (*objectReader, error) {
+	cmd := r.git(ctx, "cat-file", "--batch")
+	requests, err := cmd.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	answers, err := cmd.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	return &objectReader{cmd: cmd, requests: requests, answers: bufio.NewReader(answers), trees: map[string][]treeEntry{}}, nil
+}
+
+func (o *objectReader) close() {
+	_ = o.cmd.Cancel() // it only reads, and may be in the middle of an answer
+	_ = o.cmd.Wait()
+}
+
+// read returns an object's type and content.
+func (o *objectReader) read(id string) (kind string, data []byte, err error) {
+	if _, err := io.WriteString(o.requests, id+"\n"); err != nil {
+		return "", nil, fmt.Errorf("read object %s: %w", id, err)
+	}
+	header, err := o.answers.ReadString('\n')
+	if err != nil {
+		return "", nil, fmt.Errorf("read object %s: %w", id, err)
+	}
+	fields := strings.Fields(header) // id, type, size
+	if len(fields) != 3 {
+		return "", nil, held(Malformed, "the work needs the object %s and does not include it", id)
+	}
+	size, err := strconv.Atoi(fields[2])
+	if err != nil {
+		return "", nil, err
+	}
+	data = make([]byte, size+1)
+	if _, err := io.ReadFull(o.answers, data); err != nil {
+		return "", nil, fmt.Errorf("read object %s: %w", id, err)
+	}
+	return fields[1], data[:size], nil
+}
+
+func (o *objectReader) commit(id string) (commit, error) {
+	kind, data, err := o.read(id)
+	if err != nil {
+		return commit{}, err
+	}
+	if kind != "commit" {
+		return commit{}, held(Malformed, "%s is a %s, not a commit", id, kind)
+	}
+	header, message, _ := strings.Cut(string(data), "\n\n")
+	subject, _, _ := strings.Cut(strings.TrimSpace(message), "\n")
+	c := commit{id: id, subject: strings.Clone(subject)}
+	// Like git, heed only the first line and the parents directly after it.
+	tree, rest, _ := strings.Cut(header, "\n")
+	c.root = node{mode: modeTree, id: strings.Clone(strings.TrimPrefix(tree, "tree "))}
+	for line := range strings.SplitSeq(rest, "\n") {
+		parent, ok := strings.CutPrefix(line, "parent ")
+		if !ok {
+			break
+		}
+		c.parents = append(c.parents, strings.Clone(parent))
+	}
+	return c, nil
+}
+
+// children returns the entries of a tree, and nothing for any other node.
+func (o *objectReader) children(n node) ([]treeEntry, error) {
+	if !n.isTree() {
+		return nil, nil
+	}
+	if entries, ok := o.trees[n.id]; ok {
+		return entries, nil
+	}
+	_, data, err := o.read(n.id)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := parseTree(data)
+	if err != nil {
+		return nil, held(Malformed, "the tree %s is damaged", n.id)
+	}
+	if o.entries += len(entries); o.entries > maxTreeEntries {
+		clear(o.trees)
+		o.entries = len(entries)
+	}
+	o.trees[n.id] = entries
+	return entries, nil
+}
+
+// lookUp returns what is at exactly this path, following no symlink.
+func (o *objectReader) lookUp(root node, path string) (node, error) {
+	for name := range strings.SplitSeq(path, "/") {
+		entries, err := o.children(root)
+		if err != nil {
+			return node{}, err
+		}
+		root = node{}
+		for _, entry := range entries {
+			if entry.name == name {
+				root = entry.node
+				break
+			}
+		}
+	}
+	return root, nil
+}
+
+func parseTree(data []byte) ([]treeEntry, error) {
+	const idBytes = 20
+	var entries []treeEntry
+	for len(data) > 0 {
+		label, rest, _ := bytes.Cut(data, []byte{0})
+		octal, name, _ := strings.Cut(string(label), " ")
+		mode, err := strconv.ParseUint(octal, 8, 32)
+		if err != nil || len(rest) < idBytes {
+			return nil, errors.New("malformed tree entry")
+		}
+		entries = append(entries, treeEntry{node{mode, hex.EncodeToString(rest[:idBytes])}, name})
+		data = rest[idBytes:]
+	}
+	return entries, nil
+}

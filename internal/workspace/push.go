@@ -1,0 +1,80 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// ErrBranchMoved says that a branch has commits which a push would overwrite.
+var ErrBranchMoved = errors.New("the branch has commits that the work does not include")
+
+// Push makes a branch on the remote hold the work. It is safe to repeat.
+//
+// It succeeds if the branch is absent, is behind the work, already includes the work, or is at
+// exactly the commit replace, which may be empty. Otherwise it returns [ErrBranchMoved], a
+// [RefusedError] or [ErrUnavailable].
+func (w *Work) Push(ctx context.Context, remote Remote, branch, replace string) error {
+	var lastTip string
+	var lastErr error
+	for range 3 {
+		tip, err := w.mirror.FetchBranch(ctx, remote, branch)
+		if err != nil && !errors.Is(err, ErrNoSuchRef) {
+			return err
+		}
+		if lastErr != nil && tip == lastTip {
+			return lastErr // the push did not fail because of a race
+		}
+		if needed, err := w.needsPush(ctx, tip, replace); err != nil || !needed {
+			return err
+		}
+		if lastErr = w.swap(ctx, remote, branch, tip); lastErr == nil {
+			return nil
+		}
+		lastTip = tip
+	}
+	return fmt.Errorf("%w: the branch keeps changing", ErrUnavailable)
+}
+
+// needsPush decides what to do about a branch at tip, which is empty if there is no branch.
+func (w *Work) needsPush(ctx context.Context, tip, replace string) (bool, error) {
+	if tip == "" || tip == replace {
+		return tip != w.Head, nil
+	}
+	if included, err := w.quarantine.isAncestor(ctx, w.Head, tip); err != nil || included {
+		return false, err
+	}
+	if behind, err := w.quarantine.isAncestor(ctx, tip, w.Head); err != nil || behind {
+		return behind, err
+	}
+	return false, fmt.Errorf("%w: it is at %.12s", ErrBranchMoved, tip)
+}
+
+var (
+	rejection = regexp.MustCompile(`\[remote rejected\] \((.*)\)`)
+	// passing matches the reasons that a server gives for its own failures.
+	passing = regexp.MustCompile(`(?i)^failure$|^failed|internal server error|cannot lock ref|timed? ?out`)
+)
+
+// swap moves the branch to the work's head if, and only if, it is still at expected.
+func (w *Work) swap(ctx context.Context, remote Remote, branch, expected string) error {
+	ref := "refs/heads/" + branch
+	stdout, stderr, err := remote.talk(ctx, w.quarantine.repository, "push", "--porcelain",
+		"--force-with-lease="+ref+":"+expected, "--", remote.URL, w.Head+":"+ref)
+	match := rejection.FindStringSubmatch(stdout)
+	if err == nil || match == nil {
+		return err
+	}
+	words := []string{match[1]}
+	for line := range strings.Lines(stderr) {
+		if said, ok := strings.CutPrefix(line, "remote:"); ok && strings.TrimSpace(said) != "" {
+			words = append(words, strings.TrimSpace(said))
+		}
+	}
+	if passing.MatchString(match[1]) {
+		return fmt.Errorf("%w: %s", ErrUnavailable, strings.Join(words, "\n"))
+	}
+	return &RefusedError{Message: strings.Join(words, "\n")}
+}

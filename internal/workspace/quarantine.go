@@ -1,0 +1,162 @@
+package workspace
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// quarantine is a temporary repository that holds untrusted objects. It reads the mirror's, and
+// nothing ever moves the other way.
+type quarantine struct {
+	repository
+	// received are the objects in the pack that the mirror does not have.
+	received []string
+}
+
+// abandonedAfter is when a quarantine can only have been left by a process that died.
+const abandonedAfter = 24 * time.Hour
+
+func (m *Mirror) newQuarantine() (*quarantine, error) {
+	parent := filepath.Join(string(m.repo), "quarantine")
+	if err := os.MkdirAll(parent, 0o700); err != nil {
+		return nil, err
+	}
+	others, _ := os.ReadDir(parent)
+	for _, other := range others {
+		if info, err := other.Info(); err == nil && time.Since(info.ModTime()) > abandonedAfter {
+			_ = os.RemoveAll(filepath.Join(parent, other.Name())) // the next check tries again
+		}
+	}
+	dir, err := os.MkdirTemp(parent, "")
+	if err != nil {
+		return nil, err
+	}
+	repo, err := createRepository(dir, m.Objects(), map[string]string{
+		"HEAD":   "ref: refs/heads/none\n",
+		"config": "[core]\n\tbare = true\n\tfsync = none\n",
+	})
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(dir))
+	}
+	return &quarantine{repository: repo}, nil
+}
+
+func (q *quarantine) remove() error { return os.RemoveAll(string(q.repository)) }
+
+// spool copies untrusted bytes to disk, so that a failure to read them is not taken for a fault in them.
+func (q *quarantine) spool(r io.Reader) (*os.File, error) {
+	file, err := os.Create(filepath.Join(string(q.repository), "incoming"))
+	if err != nil {
+		return nil, err
+	}
+	_, err = io.Copy(&cappedWriter{to: file, room: MaxBundleBytes}, r)
+	if errors.Is(err, ErrTooLarge) {
+		err = held(Oversized, "%v", err)
+	}
+	if err != nil {
+		_ = file.Close()
+		return nil, err
+	}
+	return file, nil
+}
+
+// receiveBundle takes in a bundle and returns the commit that it offers.
+func (q *quarantine) receiveBundle(ctx context.Context, m *Mirror, bundle io.Reader) (string, error) {
+	file, err := q.spool(bundle)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	whole := io.NewSectionReader(file, 0, MaxBundleBytes)
+	buffered := bufio.NewReader(whole)
+	head, err := readBundleHeader(buffered)
+	if err != nil {
+		return "", err
+	}
+	read, err := whole.Seek(0, io.SeekCurrent)
+	if err != nil {
+		return "", err
+	}
+	return head, q.index(ctx, m, file, read-int64(buffered.Buffered()))
+}
+
+// receivePack takes in the pack of a push, which may be thin.
+func (q *quarantine) receivePack(ctx context.Context, m *Mirror, pack io.Reader) error {
+	file, err := q.spool(pack)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return q.index(ctx, m, file, 0)
+}
+
+// index has git verify and store the pack that starts at offset.
+func (q *quarantine) index(ctx context.Context, m *Mirror, file *os.File, offset int64) error {
+	pack := func() io.Reader { return io.NewSectionReader(file, offset, MaxBundleBytes) }
+	if err := measurePack(bufio.NewReader(pack())); err != nil {
+		return err
+	}
+	cmd := q.git(ctx, "index-pack", "--stdin", "--fix-thin", "--strict")
+	cmd.Stdin = pack()
+	out, stderr, err := run(ctx, cmd)
+	if exitedWith(err, 128) && !strings.Contains(stderr, "No space left on device") {
+		return held(Malformed, "git does not accept the work, which is damaged or builds on another branch: %s", stderr)
+	}
+	if err != nil {
+		return err
+	}
+	q.received, err = q.newObjects(ctx, m, strings.TrimPrefix(out, "pack\t"))
+	return err
+}
+
+func (q *quarantine) newObjects(ctx context.Context, m *Mirror, pack string) ([]string, error) {
+	index, err := os.Open(filepath.Join(string(q.repository), "objects", "pack", "pack-"+pack+".idx"))
+	if err != nil {
+		return nil, err
+	}
+	defer index.Close()
+	list := q.git(ctx, "show-index")
+	list.Stdin = index
+	entries, _, err := run(ctx, list)
+	if err != nil {
+		return nil, err
+	}
+	var ids strings.Builder
+	for entry := range strings.Lines(entries) { // offset, id, checksum
+		fmt.Fprintln(&ids, strings.Fields(entry)[1])
+	}
+
+	lookUp := m.repo.git(ctx, "cat-file", "--batch-check", "--buffer")
+	lookUp.Stdin = strings.NewReader(ids.String())
+	answers, _, err := run(ctx, lookUp)
+	var missing []string
+	for answer := range strings.SplitSeq(answers, "\n") {
+		if id, ok := strings.CutSuffix(answer, " missing"); ok {
+			missing = append(missing, id)
+		}
+	}
+	return missing, err
+}
+
+// maxListingBytes bounds what git may print about untrusted objects.
+const maxListingBytes = 64 << 20
+
+// list runs a git command whose output the untrusted objects decide.
+func (q *quarantine) list(ctx context.Context, args ...string) (string, error) {
+	var out strings.Builder
+	capped := &cappedWriter{to: &out, room: maxListingBytes}
+	cmd := q.git(ctx, args...)
+	cmd.Stdout = capped
+	_, _, err := run(ctx, cmd)
+	if capped.err != nil {
+		return "", held(Oversized, "the work has too many files to check")
+	}
+	return out.String(), err
+}
