@@ -62,7 +62,7 @@ func TestThePublishedTreeIsTheAgents(t *testing.T) {
 
 			work := w.work(c)
 			w.must(work.Push(t.Context(), w.remote, branch, ""))
-			if diff := cmp.Diff(want, w.sh(w.person, "git fetch -q; git checkout -q "+branch+"; ! test -e ignored.log; "+describeFiles)); diff != "" {
+			if diff := cmp.Diff(want, w.sh(w.person, "git fetch -q; git checkout -q "+branch+"; test ! -e ignored.log; "+describeFiles)); diff != "" {
 				t.Errorf("published files (-agent +remote):\n%s", diff)
 			}
 			var subjects []string

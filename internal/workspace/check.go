@@ -17,8 +17,8 @@ type Rules struct {
 	Start string
 	// Base is the branch that the work is meant for. What comes from it is not the agent's change.
 	Base string
-	// Exempt are the protected paths that may change, from the top of the repository: files,
-	// directories or [path.Match] patterns. Nothing exempts a secret.
+	// Exempt are the protected paths that may change, from the top of the repository: files or
+	// directories. Nothing exempts a secret.
 	Exempt []string
 	// Secrets are the real values that must not be published.
 	Secrets *secret.Set

@@ -83,15 +83,9 @@ func fold(name string) string {
 	return strings.TrimRight(strings.ToLower(name), ". ")
 }
 
-// isExempt reports whether a pattern matches file or a directory above it.
-func isExempt(patterns []string, file string) bool {
-	for _, pattern := range patterns {
-		pattern = strings.TrimPrefix(path.Clean(pattern), "/")
-		for candidate := path.Clean(file); candidate != "." && candidate != "/"; candidate = path.Dir(candidate) {
-			if matched, _ := path.Match(pattern, candidate); matched || pattern == candidate {
-				return true
-			}
-		}
-	}
-	return false
+// isExempt reports whether file is one of the exempt paths or is inside one.
+func isExempt(exempt []string, file string) bool {
+	return slices.ContainsFunc(exempt, func(entry string) bool {
+		return strings.HasPrefix(file+"/", path.Clean(entry)+"/")
+	})
 }
