@@ -31,7 +31,7 @@ func (l *layer) checkBounds(e *edit, exists bool) {
 		}
 		if p, found := k.hostPath(&e.role, &base); found {
 			e.fail(k.name, fmt.Sprintf("names %s, which is outside the workspace", yamldoc.Quote(p)), "use a path relative to the repository's root, or ask the operator to add it")
-		} else if k.pinned && escape != "" && k.show(&e.role) != k.show(&base) {
+		} else if k.pinned && escape != "" && k.compare(&base, &e.role) != Same {
 			e.fail(k.name, "cannot change in a role to which the operator gave "+escape, "remove it, or give your role another name", keyAgentCommand, keyMode)
 		} else if extra, found := k.excess(&e.role, &limit); found && k.access != free {
 			e.failAbove(k.name, extra, cmp.Or(k.bound, "it in the operator's role"))

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/distribution/reference"
@@ -23,7 +24,7 @@ type Ceiling struct {
 	Hosts       []string
 	Credentials []string
 	Permissions tokens.Permissions
-	// Images are names in which * stands for anything but a slash.
+	// Images are names in which * stands for anything but a slash. A bare * is any image.
 	Images []string
 	// Build lets a repository choose a directory to build an image from.
 	Build   bool
@@ -38,19 +39,28 @@ func (c Ceiling) AllowsHost(entry string) bool {
 
 // AllowsImage reports whether a repository may name the image.
 func (c Ceiling) AllowsImage(image string) bool {
-	named, err := reference.ParseNormalizedNamed(image)
-	if err != nil {
-		return slices.Contains(c.Images, image)
-	}
-	// Patterns meet normalised names only, so "*.corp/agent" is never met by way of another registry.
-	tagged := reference.TagNameOnly(named)
-	spellings := []string{tagged.String(), reference.FamiliarString(tagged), reference.FamiliarString(named)}
 	return slices.ContainsFunc(c.Images, func(pattern string) bool {
-		return slices.ContainsFunc(spellings, func(name string) bool {
+		return pattern == "*" || slices.ContainsFunc(spellings(image), func(name string) bool {
 			matched, _ := path.Match(pattern, name) // A malformed pattern matches nothing.
 			return matched
 		})
 	})
+}
+
+// spellings returns the names, short and in full, that an engine takes for the same image.
+func spellings(image string) []string {
+	named, err := reference.ParseNormalizedNamed(image)
+	if err != nil {
+		return []string{image}
+	}
+	tagged := reference.TagNameOnly(named)
+	full, short := tagged.String(), reference.FamiliarString(tagged)
+	names := []string{full, strings.TrimSuffix(full, ":latest")}
+	// docker.io/ghcr.io/acme/agent shortens to the name of another registry's image.
+	if again, err := reference.ParseNormalizedNamed(short); err == nil && again.String() == full {
+		names = append(names, short, strings.TrimSuffix(short, ":latest"))
+	}
+	return names
 }
 
 // Grant returns the role with hosts added to its allow list, for one run. It refuses a host that the
@@ -63,6 +73,9 @@ func (c Ceiling) Grant(role Role, hosts []string, by string) (Role, error) {
 	}
 	role = role.clone()
 	role.Sandbox.Network.Allow = union(role.Sandbox.Network.Allow, hosts)
+	if len(role.Sandbox.unenforceable()) > 0 {
+		return Role{}, fmt.Errorf("mode %s has no allow list to add hosts to; run the role again as it is", role.Sandbox.Mode)
+	}
 	role.Origins[keyAllow] = append(role.Origins[keyAllow], Origin{File: "granted for one run by " + by})
 	return role, nil
 }

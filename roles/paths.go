@@ -3,6 +3,7 @@ package roles
 import (
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,10 +18,12 @@ func paths() kind[[]string] {
 	return k
 }
 
+var shellPattern = regexp.MustCompile(`[*?\\$]|^~[^/]`)
+
 // readPath refuses patterns, because a deny that matched only its own spelling would protect nothing.
 func readPath(v yamldoc.Value) (string, bool) {
-	return yamldoc.As(v, "a plain path", "name a file or a directory, with forward slashes and no wildcards or variables",
-		func(word string) (string, bool) { return cleanPath(word), !strings.ContainsAny(word, `*?\$`) })
+	return yamldoc.As(v, "a plain path", "name a file or a directory, with forward slashes and no wildcards, variables or ~user",
+		func(word string) (string, bool) { return cleanPath(word), !shellPattern.MatchString(word) })
 }
 
 // cleanPath keeps a leading ~ in place, and makes none out of "./~".

@@ -102,9 +102,9 @@ func (r *reader) checkDefined(line int, path string, names []string) {
 		if slices.Contains(defined, name) {
 			continue
 		}
-		suggestion := "define it under credentials at the top of the file"
+		suggestion := "define it under the file's own credentials key"
 		if len(defined) > 0 {
-			suggestion += ", or " + strings.Replace(yamldoc.Suggest(name, defined), "use one of:", "use one of", 1)
+			suggestion = yamldoc.Suggest(name, defined)
 		}
 		// A token pasted here in place of a name looks like one, except for its lower case.
 		shown := fmt.Sprintf("entry %d", i+1)

@@ -1,7 +1,10 @@
 package config
 
 import (
+	"errors"
+	"fmt"
 	"maps"
+	"os"
 	"slices"
 
 	"github.com/paddock-app/paddock/roles"
@@ -22,5 +25,21 @@ func (c *Config) CheckServe() error {
 	require("github.app_id", g.AppID != 0, "copy it from the App's settings page")
 	require("github.private_key_file", g.PrivateKeyFile != "", "generate a key on the App's settings page, and give its path")
 	require("github.webhook_secret", len(g.WebhookSecrets) > 0, "give the App a webhook secret, and repeat it here")
+	readable := func(key, path string) {
+		if _, err := os.ReadFile(path); path != "" && err != nil {
+			cause := fmt.Sprintf("%s cannot be read: %v", key, errors.Unwrap(err))
+			problems = append(problems, roles.Problem{File: c.name, Cause: cause, Suggestion: "give a path, absolute or from this file's directory, that the service's user can read"})
+		}
+	}
+	readable("github.private_key_file", g.PrivateKeyFile)
+	readable("ca_file", c.CAFile)
 	return problems.Err()
+}
+
+// CheckDataDir reports that data_dir names a variable that is unset, so that DataDir is only the default.
+func (c *Config) CheckDataDir() error {
+	if problem, unset := c.deferred["data_dir"]; unset {
+		return roles.Problems{problem}
+	}
+	return nil
 }

@@ -124,7 +124,7 @@ func syntaxFault(err error, text string) *fault {
 	}
 	lines := strings.Split(text, "\n")
 	f.line = min(max(syntax.GetToken().Position.Line, 1), len(lines))
-	if message := syntax.GetMessage(); !strings.Contains(message, `"`) {
+	if message := syntax.GetMessage(); !strings.ContainsAny(message, `":`) {
 		f.cause += ": " + message
 	}
 	switch line := lines[f.line-1]; {

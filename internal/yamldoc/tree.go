@@ -3,6 +3,7 @@ package yamldoc
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/goccy/go-yaml/ast"
 )
@@ -126,8 +127,11 @@ func (b *builder) mapping(line int, pairs []*ast.MappingValueNode) *node {
 		if key.kind != scalar {
 			return b.fail(line, "a key is not text", "put quotes around it")
 		}
+		if strings.HasPrefix(key.text, "\u00a0") {
+			return b.fail(line, "the line is indented with no-break spaces, as text copied from a web page can be", "indent with ordinary spaces")
+		}
 		if first, repeated := seen[key.text]; repeated {
-			return b.fail(line, fmt.Sprintf("%s repeats the key on line %d", Quote(key.text), first), "keep one of them")
+			return b.fail(line, fmt.Sprintf("%s repeats the key on line %d", pathElement(key.text), first), "keep one of them")
 		}
 		seen[key.text] = line
 		n.entries = append(n.entries, entry{key.text, line, b.build(pair.Value)})

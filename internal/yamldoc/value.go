@@ -56,6 +56,11 @@ func (v Value) Reject(wanted, suggestion string) {
 
 // Unknown reports that the value's key is not one of those known.
 func (v Value) Unknown(known []string) {
+	if _, near := nearest(v.Key, known); v.IsEmpty() && !near {
+		// Inside { }, what follows a comma in an unquoted secret is read as a key with no value.
+		v.report(v.line, "there is an unknown key with no value", `write "key: value", with a space after the colon, and `+Suggest("", known))
+		return
+	}
 	v.Fail("is an unknown key", Suggest(v.Key, known))
 }
 
