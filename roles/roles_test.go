@@ -202,15 +202,15 @@ func TestMistakes(t *testing.T) {
 		`sandbox: {network: {allow: "@nope"}}`:       "not a host pattern",
 		"sandbox: {limits: {memory: 4096}}":          "write it like 512MiB",
 
-		"agent: {command: x}, sandbox: {enforcer: claude-code}":     "confines only Claude Code",
-		"sandbox: {mode: none, network: {deny: a.example}}":         "sandbox.network.deny cannot be enforced in mode none",
-		"sandbox: {mode: none, filesystem: {deny: .env}}":           "sandbox.filesystem.deny cannot be enforced in mode none",
-		"sandbox: {image: agent}":                                   "sandbox.image cannot be enforced in mode claude",
-		"sandbox: {mode: container}":                                "needs an image",
-		"sandbox: {mode: container, image: Agent}":                  "not an image's name",
-		"sandbox: {mode: container, image: a, build: .}":            "set together with sandbox.image",
-		"sandbox: {mode: container, build: ../x}":                   "not a path inside the repository",
-		"credentials: [" + strings.Repeat("A, ", 500) + "B]": "more than 500 entries",
+		"agent: {command: x}, sandbox: {enforcer: claude-code}": "confines only Claude Code",
+		"sandbox: {mode: none, network: {deny: a.example}}":     "sandbox.network.deny cannot be enforced in mode none",
+		"sandbox: {mode: none, filesystem: {deny: .env}}":       "sandbox.filesystem.deny cannot be enforced in mode none",
+		"sandbox: {image: agent}":                               "sandbox.image cannot be enforced in mode claude",
+		"sandbox: {mode: container}":                            "needs an image",
+		"sandbox: {mode: container, image: Agent}":              "not an image's name",
+		"sandbox: {mode: container, image: a, build: .}":        "set together with sandbox.image",
+		"sandbox: {mode: container, build: ../x}":               "not a path inside the repository",
+		"credentials: [" + strings.Repeat("A, ", 500) + "B]":    "more than 500 entries",
 	} {
 		t.Run(fmt.Sprintf("%.60s", keys), func(t *testing.T) {
 			_, err := resolve(one(keys))

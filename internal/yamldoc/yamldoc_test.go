@@ -70,17 +70,17 @@ func TestEveryWayOfSavingAFileReadsTheSame(t *testing.T) {
 
 func TestValues(t *testing.T) {
 	for text, want := range map[string][]string{
-		"":                                  nil,
-		"# only\n# comments":                nil,
-		"---\n":                             nil,
-		"%YAML 1.2\n---\na: 1":              {"3 a=1"},
-		"---\n# header\n---\na: 1":          {"4 a=1"},
-		"a: [010, 1.10, 0x1F, True, 1e3]":   {"1 a=010", "1 a=1.10", "1 a=0x1F", "1 a=True", "1 a=1e3"},
-		"a: [example.com:443, b]":           {"1 a=example.com:443", "1 a=b"},
-		"a: [{label: paddock:fix}]":         {"1 a.label=paddock:fix"},
-		"a: [label: paddock:fix]":           {"1 a.label=paddock:fix"},
-		"{\n\t\"a\": {\n\t\t\"b\": 1\n\t}}": {"3 a.b=1"},
-		"a: &x [1]\nb: *x":                  {"1 a=1", "1 b=1"},
+		"":                                         nil,
+		"# only\n# comments":                       nil,
+		"---\n":                                    nil,
+		"%YAML 1.2\n---\na: 1":                     {"3 a=1"},
+		"---\n# header\n---\na: 1":                 {"4 a=1"},
+		"a: [010, 1.10, 0x1F, True, 1e3]":          {"1 a=010", "1 a=1.10", "1 a=0x1F", "1 a=True", "1 a=1e3"},
+		"a: [example.com:443, b]":                  {"1 a=example.com:443", "1 a=b"},
+		"a: [{label: paddock:fix}]":                {"1 a.label=paddock:fix"},
+		"a: [label: paddock:fix]":                  {"1 a.label=paddock:fix"},
+		"{\n\t\"a\": {\n\t\t\"b\": 1\n\t}}":        {"3 a.b=1"},
+		"a: &x [1]\nb: *x":                         {"1 a=1", "1 b=1"},
 		"a: &x {k: 1, l: 2}\nb:\n  k: 3\n  <<: *x": {"1 a.k=1", "1 a.l=2", "3 b.k=3", "1 b.l=2"},
 	} {
 		got, problems := flatten(text, nil)
