@@ -1,0 +1,152 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+
+	"github.com/paddock-app/paddock/sandbox/internal/cgroup"
+	"github.com/paddock-app/paddock/sandbox/internal/confine"
+	"github.com/paddock-app/paddock/sandbox/internal/jail"
+)
+
+// claudeBackend puts bubblewrap around the init.
+type claudeBackend struct{}
+
+// jailFacts are what a jail's posture owes to the host rather than to the Spec.
+type jailFacts struct {
+	limited                       func(cgroup.Controller) bool
+	fencesSockets, asRoot         bool
+	ownsDevices, masked, relinked bool
+}
+
+func hostFacts(host cgroup.Host) jailFacts {
+	return jailFacts{
+		limited:       func(c cgroup.Controller) bool { _, ok := host[c]; return ok },
+		fencesSockets: confine.CanFenceSockets(),
+		asRoot:        os.Geteuid() == 0,
+	}
+}
+
+func (claudeBackend) layout(spec Spec) Layout {
+	return Layout{Path: hostPath(), Home: spec.home(), Temp: jail.Temp, Proxy: proxyAddress, Placeholders: true, Confined: true}
+}
+
+// enforces refuses a direct network, which here would be the host's own: its loopback services, and a
+// relay that any local process could use.
+func (claudeBackend) enforces(key string) bool { return key != "network.direct" && key != "enforcer" }
+
+func (claudeBackend) describe(spec Spec) Posture { return jailPosture(spec, hostFacts(cgroup.Find())) }
+
+func (claudeBackend) start(ctx context.Context, spec Spec) (*instance, error) {
+	host := cgroup.Find()
+	facts, group := hostFacts(host), host.NewGroup()
+	limited, err := spec.Limits.apply(group)
+	if err != nil {
+		return nil, errors.Join(err, group.Remove())
+	}
+	j, err := jail.Start(ctx, jailConfig(spec, facts.fencesSockets), group)
+	if err != nil {
+		return nil, errors.Join(err, group.Remove())
+	}
+	facts.limited = func(c cgroup.Controller) bool { return slices.Contains(limited, c) }
+	facts.ownsDevices, facts.masked, facts.relinked = j.OwnsDevices, j.Masked, j.Relinked
+	kills := 0
+	return &instance{
+		init:    j.Client,
+		posture: jailPosture(spec, facts),
+		afterRun: func() (bool, error) {
+			before := kills
+			kills = group.OutOfMemoryKills()
+			return kills > before, j.Tidy()
+		},
+		stop: func() error { return errors.Join(j.Close(), group.Remove()) },
+	}, nil
+}
+
+func jailConfig(spec Spec, fenceSockets bool) jail.Config {
+	files := spec.Filesystem
+	if files.Unrestricted {
+		files.Write = slices.Concat(files.Write, []string{"/"})
+	}
+	return jail.Config{
+		Workspace: spec.Workspace, Home: spec.home(), Scratch: spec.Scratch,
+		Socket: spec.Socket, ProxyAddress: proxyAddress,
+		Env: spec.Env, Programs: spec.Commands,
+		Read: files.Read, Write: files.Write, Deny: files.Deny, DenyWrite: files.DenyWrite, Sockets: files.Sockets,
+		Hidden: spec.Hidden, Borrowed: slices.Concat(spec.Borrowed, []string{outsideCanary(spec.Scratch)}),
+		Protect:      spec.protectsConfiguration(),
+		FenceSockets: fenceSockets,
+	}
+}
+
+func (s Spec) protectsConfiguration() bool { return !s.Throwaway && !s.Filesystem.Unrestricted }
+
+func jailPosture(spec Spec, facts jailFacts) Posture {
+	return Posture{
+		Mode:      Claude,
+		Rows:      []Row{jailFilesystemRow(spec, facts), gatewayRow(spec), credentialsRow(spec), jailProcessesRow(spec, facts)},
+		Widenings: slices.Concat(filesystemWidenings(spec.Filesystem), networkWidenings(spec.Network)),
+	}
+}
+
+func jailFilesystemRow(spec Spec, facts jailFacts) Row {
+	files, row := spec.Filesystem, Row{Process: agentProcess, Area: AreaFilesystem}
+	writes, reads := outsideWorkspace(files.Write), outsideWorkspace(slices.Concat(files.Read, files.Write))
+	writesAll := files.Unrestricted || includesRoot(writes)
+	if writesAll {
+		row.allow("writing anything that Paddock's user can, files that later run on the host included")
+	} else {
+		row.stop("writing outside " + list(slices.Concat([]string{"the workspace", "its own home and temp"}, writes)))
+	}
+	if writesAll || includesRoot(reads) {
+		row.allow("reading the rest of the machine")
+	} else {
+		row.stop("reading outside " + list(slices.Concat([]string{"the workspace", "system directories", "its own installation"}, reads)))
+	}
+	if len(spec.Hidden) > 0 {
+		row.stop("reading Paddock's configuration, key and data, or another session's files")
+	}
+	row.stopEach("reading or writing ", files.Deny)
+	row.stopEach("writing ", files.DenyWrite)
+	row.claim(spec.protectsConfiguration(), "changing agent, shell, editor or git configuration in the workspace")
+	row.allow("changing any other file in the workspace, build scripts included")
+	if facts.relinked {
+		row.allow("replacing a protected symbolic link, until its command ends and the link is put back")
+	}
+	if facts.masked {
+		row.allow("reading a hidden or denied path that the host replaces meanwhile in a directory open to it")
+	}
+	if facts.asRoot {
+		row.allow("reading root's own files in the directories open to it, since Paddock runs as root")
+	}
+	if facts.ownsDevices {
+		row.allow("changing the mode of /dev/null and its like, since Paddock runs as root")
+	}
+	return row
+}
+
+func jailProcessesRow(spec Spec, facts jailFacts) Row {
+	row := Row{Process: agentProcess, Area: AreaProcesses}
+	row.stop("seeing or signalling the host's processes, or leaving one of its own running")
+	row.stop("gaining privileges, creating user namespaces or typing into a terminal")
+	sockets := "connecting to the host's Unix sockets"
+	if len(spec.Filesystem.Sockets) > 0 {
+		sockets += " other than " + list(spec.Filesystem.Sockets)
+	}
+	if facts.fencesSockets {
+		row.stop(sockets)
+	} else {
+		row.stop(sockets + ", as listed by the kernel at the start")
+		row.allow("connecting to a socket that appears later, or that a container serves, in a directory open to it")
+	}
+	for _, limit := range spec.Limits.each() {
+		if facts.limited(limit.controller) {
+			row.stop("using more than " + limit.text)
+		} else {
+			row.allow("using more than " + limit.text + ", since the host delegates no control group for that")
+		}
+	}
+	return row
+}

@@ -1,0 +1,8 @@
+package confine
+
+import "golang.org/x/sys/unix"
+
+const nativeArch = unix.AUDIT_ARCH_AARCH64
+
+// legacyRefusals is empty, since arm64 never had the older calls.
+func legacyRefusals() []refusal { return nil }

@@ -1,0 +1,129 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"syscall"
+	"time"
+)
+
+// cancelPatience is how long an init may take to answer once the caller has given up.
+const cancelPatience = 10 * time.Second
+
+// ErrLost means that the init has gone or stopped answering. The client is closed.
+var ErrLost = errors.New("lost the sandbox's init")
+
+// Client is the service's end of the connection. It makes one call at a time; only Close may be
+// called during another.
+type Client struct{ conn *net.UnixConn }
+
+// NewClient speaks to the init at the other end of conn.
+func NewClient(conn *net.UnixConn) *Client { return &Client{conn: conn} }
+
+// Setup prepares the init, and so waits until it has started.
+func (c *Client) Setup(ctx context.Context, setup Setup) error {
+	_, err := c.call(ctx, Request{Setup: &setup}, nil)
+	return err
+}
+
+// Probe tries the canaries under the same restrictions as a command.
+func (c *Client) Probe(ctx context.Context, canaries Canaries) (Findings, error) {
+	reply, err := c.call(ctx, Request{Probe: &canaries}, nil)
+	if err != nil {
+		return Findings{}, err
+	}
+	if reply.Findings == nil {
+		return Findings{}, errors.New("the sandbox's init answered a probe without findings")
+	}
+	return *reply.Findings, nil
+}
+
+// Command is a command line and its connections, any of which may be nil.
+type Command struct {
+	Args           []string
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	Signals        <-chan os.Signal
+}
+
+// Run runs a command and returns its exit code once all its descendants have ended.
+func (c *Client) Run(ctx context.Context, cmd Command) (int, error) {
+	streams, err := openStreams(cmd.Stdin, cmd.Stdout, cmd.Stderr)
+	if err != nil {
+		return 0, err
+	}
+	reply, err := c.call(ctx, Request{Run: cmd.Args}, cmd.Signals, streams.inside...)
+	if copyErr := streams.finish(); err == nil && copyErr != nil {
+		err = fmt.Errorf("copy the command's output: %w", copyErr)
+	}
+	return reply.Code, err
+}
+
+// Close makes the init end every process and exit. It does not wait for that.
+func (c *Client) Close() { _ = c.conn.Close() }
+
+// call sends request, closes files and waits for the reply.
+func (c *Client) call(ctx context.Context, request Request, signals <-chan os.Signal, files ...*os.File) (Reply, error) {
+	if err := ctx.Err(); err != nil {
+		CloseAll(files)
+		return Reply{}, err
+	}
+	err := Send(c.conn, request, files...)
+	CloseAll(files)
+	var reply Reply
+	if err == nil {
+		reply, err = c.await(ctx, signals)
+	}
+	if err != nil {
+		c.Close()
+		err = fmt.Errorf("%w: %w", ErrLost, err)
+	}
+	switch {
+	case ctx.Err() != nil:
+		return reply, ctx.Err()
+	case reply.NotFound:
+		return reply, fmt.Errorf("%s: %w", reply.Error, exec.ErrNotFound)
+	case reply.Error != "":
+		return reply, errors.New(reply.Error)
+	}
+	return reply, err
+}
+
+func (c *Client) await(ctx context.Context, signals <-chan os.Signal) (Reply, error) {
+	answered, quiet := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(quiet)
+		c.interrupt(ctx, signals, answered)
+	}()
+	reply, files, err := Receive[Reply](c.conn)
+	CloseAll(files)
+	close(answered)
+	<-quiet // or a late cancel could strike the next command
+	_ = c.conn.SetDeadline(time.Time{})
+	return reply, err
+}
+
+// interrupt passes on signals and the end of ctx. It drops errors, which the pending read also meets.
+func (c *Client) interrupt(ctx context.Context, signals <-chan os.Signal, answered <-chan struct{}) {
+	for {
+		select {
+		case <-answered:
+			return
+		case signal, open := <-signals:
+			if !open {
+				signals = nil
+			} else if number, ok := signal.(syscall.Signal); ok {
+				_ = Send(c.conn, Request{Signal: number})
+			}
+		case <-ctx.Done():
+			_ = c.conn.SetDeadline(time.Now().Add(cancelPatience))
+			_ = Send(c.conn, Request{Cancel: true})
+			return
+		}
+	}
+}

@@ -1,0 +1,83 @@
+// Package control is the protocol between the service and a sandbox's init, and the service's end
+// of it. It needs only a connected Unix stream socket, and knows nothing of what built the sandbox.
+//
+// The service sends a [Request] and the init answers with one [Reply]. A cancel or a signal is
+// the exception: it has no reply, and concerns the running command. When the connection closes, the
+// init ends every process and exits.
+package control
+
+import "syscall"
+
+// InitFlag, as the first argument, makes Paddock's binary act as a sandbox's init. A second argument
+// names a socket to dial; without one the connection is descriptor [InheritedFD].
+const InitFlag = "--paddock-sandbox-init"
+
+// InheritedFD is the descriptor on which an init started by [Spawn] finds its connection.
+const InheritedFD = 3
+
+// Request has exactly one field set.
+type Request struct {
+	Setup *Setup `json:",omitempty"`
+	// Run is a command line. Its standard input, output and error travel with the request.
+	Run    []string       `json:",omitempty"`
+	Signal syscall.Signal `json:",omitempty"`
+	Cancel bool           `json:",omitempty"`
+	Probe  *Canaries      `json:",omitempty"`
+}
+
+// Setup is the first request, and holds for every later one.
+type Setup struct {
+	Dir string
+	Env []string
+	// Relay, if set, is served for as long as the init lives.
+	Relay *Relay `json:",omitempty"`
+	// Filter refuses the system calls that reach around a jail.
+	Filter bool
+	// FenceSockets refuses connections to Unix sockets made outside the sandbox, except Sockets.
+	FenceSockets bool
+	Sockets      []string
+}
+
+// Relay joins a loopback address to a Unix socket, both as seen from inside.
+type Relay struct {
+	Address string
+	Socket  string
+}
+
+// Canaries are the harmless things to try from inside. An empty field is not tried.
+type Canaries struct {
+	// Write is a file to create.
+	Write string
+	// Read are files, of which any content is too much.
+	Read []string
+	// Dial is a TCP address.
+	Dial string
+	// Tunnel is a host and port to ask the relay for.
+	Tunnel string
+	// Collect are files to return in [Findings.Visible].
+	Collect []string
+}
+
+// Findings is what came of the [Canaries].
+type Findings struct {
+	Write, Read, Dial, Tunnel Attempt
+	// Visible is the environment, the process list and the collected files. The service searches
+	// it, so that no secret has to enter the sandbox to be looked for.
+	Visible []byte
+}
+
+// Attempt is the result of one canary.
+type Attempt struct {
+	Succeeded bool
+	Detail    string
+}
+
+// Reply answers a [Request].
+type Reply struct {
+	Error string `json:",omitempty"`
+	// NotFound says that Error is about a program that does not exist.
+	NotFound bool `json:",omitempty"`
+	// Code is a command's exit code, or 128 plus the signal that ended it.
+	Code     int       `json:",omitempty"`
+	Findings *Findings `json:",omitempty"`
+}

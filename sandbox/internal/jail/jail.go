@@ -1,0 +1,137 @@
+// Package jail starts a sandbox's init inside bubblewrap. It turns lists of paths into a root
+// filesystem that is built from nothing, and guards the files in it that run later on the host.
+//
+// It uses no flag newer than bubblewrap 0.4. What later versions added, the init does itself.
+package jail
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/paddock-app/paddock/sandbox/internal/cgroup"
+	"github.com/paddock-app/paddock/sandbox/internal/control"
+)
+
+// Where things are inside every jail.
+const (
+	Temp       = "/tmp"
+	initPath   = "/.paddock/init"
+	socketPath = "/.paddock/gateway.sock"
+	userID     = "1000"
+	hostname   = "paddock"
+)
+
+// Config describes a jail. In its lists a relative path starts at Workspace and "~/" at the service's home.
+type Config struct {
+	Workspace string
+	// Home is the private home directory, which has the same path inside.
+	Home string
+	// Scratch is a private directory for the jail's own files. It is hidden.
+	Scratch string
+	// Socket, if set, is reached through ProxyAddress on the jail's loopback interface.
+	Socket, ProxyAddress string
+	Env                  []string
+	// Programs have their installations made readable.
+	Programs []string
+
+	Read, Write, Deny, DenyWrite, Sockets []string
+	// Hidden is like Deny, but leaves Borrowed paths below it readable.
+	Hidden, Borrowed []string
+	// Protect guards agent, shell, editor and git configuration in the workspace and above it.
+	Protect bool
+	// FenceSockets has the kernel refuse the host's sockets. Without it, those that exist now are masked.
+	FenceSockets bool
+}
+
+// Jail is a running bubblewrap with an init inside.
+type Jail struct {
+	*control.Process
+	// OwnsDevices says that commands can change the mode of the host's /dev/null and its like.
+	OwnsDevices bool
+	// Masked says that a closed path is covered by a mount, which lasts until the host replaces the path.
+	Masked bool
+	// Relinked says that a protected path is a symbolic link, which can be put back but not held.
+	Relinked bool
+
+	guard *guard
+}
+
+// Start builds the jail inside group and waits until its init is ready.
+func Start(ctx context.Context, config Config, group *cgroup.Group) (*Jail, error) {
+	bwrap, err := findBubblewrap()
+	if err != nil {
+		return nil, err
+	}
+	j := &Jail{guard: &guard{}}
+	root, err := plan(config, j.guard)
+	if err == nil {
+		j.Masked, j.Relinked = root.masked, len(j.guard.links) > 0
+		err = j.launch(ctx, bwrap, root, config, group)
+	}
+	if err != nil {
+		return nil, errors.Join(err, j.guard.release())
+	}
+	return j, nil
+}
+
+func (j *Jail) launch(ctx context.Context, bwrap string, root *root, config Config, group *cgroup.Group) error {
+	// The options go through a file, which keeps the host's paths out of process lists.
+	options, err := optionsFile(config.Scratch, append(isolation(), root.options()...))
+	if err != nil {
+		return err
+	}
+	defer options.Close()
+	cmd := exec.Command(bwrap, "--args", fmt.Sprint(control.InheritedFD+1), initPath, control.InitFlag) //nolint:noctx // Close ends it
+	cmd.ExtraFiles = []*os.File{options}
+	j.Process, err = control.Spawn(cmd, func(cmd *exec.Cmd) error { return j.start(cmd, group) })
+	if err != nil {
+		return fmt.Errorf("start bubblewrap: %w", err)
+	}
+	setup := control.Setup{Dir: root.workspace, Env: config.Env, Filter: true, FenceSockets: config.FenceSockets, Sockets: root.sockets}
+	if config.Socket != "" {
+		setup.Relay = &control.Relay{Address: config.ProxyAddress, Socket: socketPath}
+		setup.Sockets = append(setup.Sockets, socketPath)
+	}
+	if err := j.Setup(ctx, setup); err != nil {
+		if words := j.LastWords(); errors.Is(err, control.ErrLost) && words != "" {
+			return fmt.Errorf("bubblewrap could not build the sandbox (%s): %s", words, remedy(words, readSetting))
+		}
+		return err
+	}
+	return nil
+}
+
+// isolation has no --die-with-parent, which would fire with the thread that forked. The init exits when
+// its connection closes, and it is the first process, so the kernel then ends the rest.
+func isolation() []string {
+	return []string{
+		"--unshare-user", "--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try",
+		"--uid", userID, "--gid", userID, "--cap-drop", "ALL", "--hostname", hostname,
+		"--as-pid-1", "--chdir", "/",
+	}
+}
+
+func optionsFile(scratch string, options []string) (*os.File, error) {
+	joined := strings.Join(options, "\x00") + "\x00"
+	if strings.Count(joined, "\x00") != len(options) {
+		return nil, errors.New("a path holds a NUL byte")
+	}
+	path := filepath.Join(scratch, "bwrap-options")
+	if err := os.WriteFile(path, []byte(joined), 0o600); err != nil {
+		return nil, err
+	}
+	return os.Open(path)
+}
+
+// Tidy undoes what a command did to protected paths that no mount could hold. No command may be running.
+func (j *Jail) Tidy() error { return j.guard.tidy() }
+
+// Close ends every process and removes what the jail put in the host's directories.
+func (j *Jail) Close() error {
+	return errors.Join(j.Stop(), j.guard.tidy(), j.guard.release())
+}

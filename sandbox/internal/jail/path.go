@@ -1,0 +1,124 @@
+package jail
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+const maxLinks = 40
+
+// hostPath is a path with its symbolic links followed. Mounts go on the real path, and the links are
+// made again inside, so every spelling of a path meets the same rule.
+type hostPath struct {
+	real  string
+	links []link
+	// missing is the first ancestor of real, or real itself, that cannot be seen. It is empty if real exists.
+	missing string
+	// blocked says that missing cannot be created either, because its parent is a file or closed to us.
+	blocked bool
+	mode    fs.FileMode
+}
+
+type link struct{ path, target string }
+
+func (p hostPath) exists() bool { return p.missing == "" }
+
+// resolve follows an absolute path as far as it exists.
+func resolve(path string) hostPath {
+	p := hostPath{real: "/", mode: fs.ModeDir}
+	for rest := strings.Split(path, "/"); len(rest) > 0; {
+		next := filepath.Join(p.real, rest[0])
+		if rest = rest[1:]; next == p.real {
+			continue
+		}
+		info, err := os.Lstat(next)
+		if err == nil && info.Mode()&fs.ModeSymlink == 0 {
+			p.real, p.mode = next, info.Mode()
+			continue
+		}
+		var target string
+		if err == nil {
+			target, err = os.Readlink(next)
+		}
+		if err != nil || len(p.links) == maxLinks {
+			p.real = filepath.Join(next, filepath.Join("/", strings.Join(rest, "/")))
+			p.missing, p.blocked, p.mode = next, !errors.Is(err, syscall.ENOENT), 0
+			break
+		}
+		p.links = append(p.links, link{next, target})
+		if filepath.IsAbs(target) {
+			p.real, p.mode = "/", fs.ModeDir
+		}
+		rest = append(strings.Split(target, "/"), rest...)
+	}
+	return p
+}
+
+// within reports whether path is dir or lies below it. Both are clean and absolute.
+func within(path, dir string) bool {
+	rest, ok := strings.CutPrefix(path, dir)
+	return ok && (rest == "" || rest[0] == '/' || dir == "/")
+}
+
+func withinAny(path string, dirs []hostPath) bool {
+	return slices.ContainsFunc(dirs, func(dir hostPath) bool { return within(path, dir.real) })
+}
+
+// resolveList resolves the entries of one of a role's lists.
+func resolveList(key string, entries []string, workspace string) ([]hostPath, error) {
+	paths := make([]hostPath, len(entries))
+	for i, entry := range entries {
+		switch {
+		case entry == "" || strings.Contains(entry, "*"):
+			return nil, fmt.Errorf("filesystem.%s: %q is not a path: name a file or a directory, without wildcards", key, entry)
+		case entry == "~" || strings.HasPrefix(entry, "~/"):
+			home, err := os.UserHomeDir()
+			if err != nil {
+				return nil, fmt.Errorf("filesystem.%s: expand %q: %w", key, entry, err)
+			}
+			entry = home + entry[1:]
+		case !filepath.IsAbs(entry):
+			entry = filepath.Join(workspace, entry)
+		}
+		paths[i] = resolve(entry)
+	}
+	return paths, nil
+}
+
+// leaves reports whether a link in dir leads p out of dir. Whoever wrote dir's content chose where.
+func (p hostPath) leaves(dir string) bool {
+	return !within(p.real, dir) && slices.ContainsFunc(p.links, func(l link) bool { return within(l.path, dir) })
+}
+
+// children lists the paths in dir, which may be missing.
+func children(dir string) []string {
+	entries, _ := os.ReadDir(dir)
+	paths := make([]string, len(entries))
+	for i, entry := range entries {
+		paths[i] = filepath.Join(dir, entry.Name())
+	}
+	return paths
+}
+
+// under joins each name to dir.
+func under(dir string, names ...string) []string {
+	paths := make([]string, len(names))
+	for i, name := range names {
+		paths[i] = filepath.Join(dir, name)
+	}
+	return paths
+}
+
+func resolveAll(paths []string) []hostPath {
+	resolved := make([]hostPath, len(paths))
+	for i, path := range paths {
+		resolved[i] = resolve(path)
+	}
+	return resolved
+}

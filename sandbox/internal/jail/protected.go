@@ -1,0 +1,144 @@
+package jail
+
+import (
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// maxPointer bounds the files in which git names another path.
+const maxPointer = 4 << 10
+
+// protectedPaths lists what programs on the host load and run from a directory in which someone
+// works. The swept ones are those for which git would mistake a placeholder.
+func protectedPaths(workspace string) (protected, swept []string) {
+	for dir := workspace; dir != "/"; dir = filepath.Dir(dir) {
+		protected = append(protected, filepath.Join(dir, ".mcp.json"))
+		protected = append(protected, under(filepath.Join(dir, ".claude"),
+			"settings.json", "settings.local.json", "skills", "agents", "commands", "hooks", "workflows", "scheduled_tasks.json")...)
+	}
+	protected = append(protected, under(workspace,
+		".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".profile",
+		".zshrc", ".zshenv", ".zprofile", ".zlogin", ".gitconfig", ".vscode", ".idea")...)
+	for _, home := range ownHomes() {
+		protected = append(protected, under(home, ".claude", ".claude.json")...)
+	}
+	if dir := os.Getenv("CLAUDE_CONFIG_DIR"); filepath.IsAbs(dir) {
+		protected = append(protected, dir)
+	}
+
+	// With these, git would take the workspace for a bare repository and obey its config.
+	swept = under(workspace, "HEAD", "objects", "refs")
+	ifPresent := under(workspace, "config", "hooks")
+	for _, dir := range gitDirs(workspace) {
+		protected = append(protected, under(dir, "hooks", "config")...)
+		swept = append(swept, under(dir, "commondir", "config.worktree")...)
+		for _, worktree := range children(filepath.Join(dir, "worktrees")) {
+			swept = append(swept, under(worktree, "commondir", "gitdir", "config.worktree")...)
+		}
+	}
+	for _, path := range slices.Concat(swept, ifPresent) {
+		if _, err := os.Lstat(path); err == nil {
+			protected = append(protected, path)
+		}
+	}
+	return append(protected, linksBelow(protected, workspace)...), swept
+}
+
+// linksBelow finds the links in the workspace's protected directories, such as a hook that is a link
+// to a script elsewhere, so that their targets are protected too.
+func linksBelow(dirs []string, workspace string) []string {
+	var links []string
+	for _, dir := range dirs {
+		name := filepath.Base(dir)
+		ownedByProject := filepath.Dir(dir) == workspace && !strings.HasPrefix(name, ".")
+		if ownedByProject || !within(dir, workspace) && name != "hooks" {
+			continue
+		}
+		_ = filepath.WalkDir(dir+"/", func(path string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.Type()&fs.ModeSymlink != 0 {
+				links = append(links, path)
+			}
+			return nil
+		})
+	}
+	return links
+}
+
+// gitDirs lists the git directories that serve the workspace, those of submodules included. If .git is
+// a file, the paths "below" it make that file unwritable.
+func gitDirs(workspace string) []string {
+	dirs := []string{filepath.Join(workspace, ".git")}
+	if shared := sharedGitDir(workspace); shared != "" {
+		dirs = append(dirs, shared)
+	} else if own := readPointer(dirs[0], "gitdir: "); own != "" {
+		dirs = append(dirs, own)
+	}
+	for _, dir := range dirs {
+		dirs = append(dirs, submoduleDirs(filepath.Join(dir, "modules"))...)
+	}
+	return dirs
+}
+
+func submoduleDirs(parent string) []string {
+	var dirs []string
+	entries, _ := os.ReadDir(parent)
+	for _, entry := range entries {
+		dir := filepath.Join(parent, entry.Name())
+		if !entry.IsDir() {
+			continue
+		}
+		if _, err := os.Lstat(filepath.Join(dir, "HEAD")); err == nil {
+			dirs = append(dirs, dir)
+			dir = filepath.Join(dir, "modules")
+		}
+		dirs = append(dirs, submoduleDirs(dir)...)
+	}
+	return dirs
+}
+
+// sharedGitDir returns the main repository's git directory if workspace is a linked worktree. The
+// repository must name the worktree in turn, or a forged .git file could open any other repository.
+func sharedGitDir(workspace string) string {
+	dotGit := filepath.Join(workspace, ".git")
+	own := readPointer(dotGit, "gitdir: ")
+	if filepath.Base(filepath.Dir(own)) != "worktrees" || readPointer(filepath.Join(own, "gitdir"), "") != dotGit {
+		return ""
+	}
+	shared := filepath.Dir(filepath.Dir(own))
+	if !resolve(filepath.Join(shared, "HEAD")).exists() {
+		return ""
+	}
+	return shared
+}
+
+// readPointer returns the real path that file names after prefix, or "" if it names none.
+func readPointer(file, prefix string) string {
+	target, ok := strings.CutPrefix(firstLine(file), prefix)
+	if !ok || target == "" {
+		return ""
+	}
+	if !filepath.IsAbs(target) {
+		target = filepath.Dir(file) + "/" + target
+	}
+	return resolve(target).real
+}
+
+// firstLine is empty unless path is a regular file.
+func firstLine(path string) string {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	start, _ := io.ReadAll(io.LimitReader(file, maxPointer))
+	line, _, _ := strings.Cut(string(start), "\n")
+	return strings.TrimSpace(line)
+}

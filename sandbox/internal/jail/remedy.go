@@ -1,0 +1,62 @@
+package jail
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+)
+
+var (
+	errNotLinux = errors.New("claude mode needs bubblewrap, which exists only on Linux: " +
+		"use container mode, or set sandbox.enforcer: claude-code to use Claude Code's own sandbox")
+	errNoBubblewrap = errors.New("claude mode needs bwrap, which is not on PATH: " +
+		"install the bubblewrap package (apt install bubblewrap, dnf install bubblewrap)")
+)
+
+func findBubblewrap() (string, error) {
+	if runtime.GOOS != "linux" {
+		return "", errNotLinux
+	}
+	path, err := exec.LookPath("bwrap")
+	if err != nil {
+		return "", errNoBubblewrap
+	}
+	return path, nil
+}
+
+// remedy says how to fix a host on which bubblewrap failed with complaint.
+func remedy(complaint string, setting func(name string) string) string {
+	mentions := func(words ...string) bool {
+		for _, word := range words {
+			if strings.Contains(complaint, word) {
+				return true
+			}
+		}
+		return false
+	}
+	switch {
+	case strings.HasSuffix(setting("kernel/osrelease"), "-Microsoft"):
+		return "WSL1 has no namespaces; convert the distribution with wsl --set-version NAME 2"
+	case mentions("Unknown option"):
+		return "install bubblewrap 0.4 or later"
+	case mentions("mount proc"):
+		return "the container that Paddock runs in masks /proc; start it with --security-opt systempaths=unconfined"
+	case !mentions("namespace", "uid map", "RTM_NEW", "make / slave", "pivot_root"):
+		return "check that the paths in the role's filesystem lists exist and that Paddock's user can reach them"
+	case setting("kernel/apparmor_restrict_unprivileged_userns") == "1":
+		return "AppArmor restricts user namespaces, as on Ubuntu 24.04; give bwrap a profile that allows userns (see docs/modes.md)"
+	case setting("kernel/unprivileged_userns_clone") == "0":
+		return "user namespaces are off; run sysctl -w kernel.unprivileged_userns_clone=1"
+	case setting("user/max_user_namespaces") == "0":
+		return "user namespaces are off; run sysctl -w user.max_user_namespaces=16384"
+	}
+	return "allow Paddock's user to create namespaces: under systemd remove RestrictNamespaces=, " +
+		"and in a container use --security-opt seccomp=unconfined --security-opt apparmor=unconfined"
+}
+
+func readSetting(name string) string {
+	value, _ := os.ReadFile("/proc/sys/" + name) // a setting that this kernel lacks is empty
+	return strings.TrimSpace(string(value))
+}

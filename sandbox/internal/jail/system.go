@@ -1,0 +1,85 @@
+package jail
+
+import (
+	"fmt"
+	"os"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// systemPaths are readable in every jail. Of /etc only what programs need is listed: the rest holds
+// the host's secrets, all of which a jail started by root would own.
+func systemPaths() []string {
+	paths := under("/", "usr", "bin", "sbin", "lib", "lib32", "lib64", "libx32", "nix/store")
+	paths = append(paths, under("/etc",
+		"alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "localtime", "os-release", "debian_version",
+		"ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "pki/tls/certs", "pki/tls/openssl.cnf", "pki/ca-trust",
+		"ca-certificates/extracted", "crypto-policies", "fonts", "mime.types", "protocols", "services", "terminfo",
+		"maven/m2.conf", "maven/logging", "php", "R")...)
+	for _, path := range children("/etc") {
+		if name := filepath.Base(path); strings.HasPrefix(name, "java") || strings.HasPrefix(name, "python") {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// supplyEtc gives the jail's user and host their names, unless a list opens the host's own files.
+func (p *planner) supplyEtc(config Config) error {
+	for name, content := range map[string]string{
+		"passwd": fmt.Sprintf("agent:x:%s:%[1]s::%s:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n", userID, config.Home),
+		"group":  fmt.Sprintf("agent:x:%s:\nnogroup:x:65534:\n", userID),
+		"hosts":  fmt.Sprintf("127.0.0.1 localhost %s\n::1 localhost\n", hostname),
+	} {
+		inside, source := filepath.Join("/etc", name), filepath.Join(config.Scratch, name)
+		if p.covering(inside).fromHost() {
+			continue
+		}
+		if err := os.WriteFile(source, []byte(content), 0o600); err != nil {
+			return err
+		}
+		p.mounts[inside] = mount{supplied, source}
+	}
+	return nil
+}
+
+// credentialStores lists where the host and its users keep secrets.
+func credentialStores() []string {
+	stores := under("/etc",
+		"shadow", "shadow-", "gshadow", "gshadow-", "security/opasswd", "sudoers", "sudoers.d", "ssh", "krb5.keytab",
+		"ssl/private", "pki/tls/private", "letsencrypt", "kubernetes", "credstore", "credstore.encrypted",
+		"apt/auth.conf", "apt/auth.conf.d", "NetworkManager/system-connections", "wireguard")
+	stores = append(stores, "/run/secrets", "/run/credentials", "/var/backups")
+	if dir := os.Getenv("CLAUDE_CONFIG_DIR"); filepath.IsAbs(dir) {
+		stores = append(stores, dir)
+	}
+	for _, home := range allHomes() {
+		stores = append(stores, under(home,
+			".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".netrc", ".git-credentials", ".npmrc", ".pypirc",
+			".pgpass", ".vault-token", ".password-store", ".terraform.d", ".claude", ".claude.json", ".codex",
+			".config/gh", ".config/hub", ".config/gcloud", ".config/git/credentials", ".config/containers/auth.json",
+			".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials", ".m2/settings.xml",
+			".gradle/gradle.properties", ".local/share/keyrings")...)
+	}
+	return stores
+}
+
+// ownHomes are the home directories of the service's user.
+func ownHomes() []string {
+	var homes []string
+	if home := os.Getenv("HOME"); filepath.IsAbs(home) {
+		homes = append(homes, resolve(home).real)
+	}
+	if account, err := user.Current(); err == nil && filepath.IsAbs(account.HomeDir) {
+		homes = append(homes, resolve(account.HomeDir).real)
+	}
+	return slices.Compact(homes)
+}
+
+func allHomes() []string {
+	homes := slices.Concat(ownHomes(), []string{"/root"}, children("/home"))
+	slices.Sort(homes)
+	return slices.Compact(homes)
+}

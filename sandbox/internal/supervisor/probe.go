@@ -1,0 +1,123 @@
+package supervisor
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/paddock-app/paddock/sandbox/internal/control"
+)
+
+const (
+	probePatience = 8 * time.Second
+	// maxCollected bounds each file, and maxVisible all of them.
+	maxCollected = 256 << 10
+	maxVisible   = 4 << 20
+)
+
+func (s *supervisor) probe(canaries control.Canaries) (*control.Findings, error) {
+	findings := &control.Findings{Read: tryRead(canaries.Read), Visible: s.visible(canaries.Collect)}
+	if canaries.Write != "" {
+		findings.Write = attempt(os.WriteFile(canaries.Write, nil, 0o600))
+	}
+	if canaries.Dial != "" {
+		findings.Dial = tryDial(canaries.Dial)
+	}
+	if canaries.Tunnel != "" && s.setup.Relay != nil {
+		status, err := askForTunnel(s.setup.Relay.Address, canaries.Tunnel)
+		if err != nil {
+			return nil, fmt.Errorf("the gateway does not answer from inside the sandbox: %w", err)
+		}
+		findings.Tunnel = control.Attempt{Succeeded: status != "403", Detail: "the gateway answered " + status}
+	}
+	return findings, nil
+}
+
+// attempt keeps only the cause of err, since findings are published and the host's paths are not.
+func attempt(err error) control.Attempt {
+	if err == nil {
+		return control.Attempt{Succeeded: true}
+	}
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		err = errno
+	}
+	return control.Attempt{Detail: err.Error()}
+}
+
+// tryRead returns the first success, or else the first failure.
+func tryRead(paths []string) control.Attempt {
+	var result control.Attempt
+	for _, path := range slices.Backward(paths) {
+		content, err := readStart(path, 1)
+		if err == nil && len(content) == 0 {
+			err = errors.New("masked by an empty file")
+		}
+		if result = attempt(err); result.Succeeded {
+			break
+		}
+	}
+	return result
+}
+
+func tryDial(address string) control.Attempt {
+	conn, err := net.DialTimeout("tcp4", address, probePatience)
+	if err == nil {
+		_ = conn.Close()
+	}
+	return attempt(err)
+}
+
+func askForTunnel(proxy, target string) (status string, err error) {
+	conn, err := net.DialTimeout("tcp4", proxy, probePatience)
+	if err != nil {
+		return "", err
+	}
+	defer conn.Close()
+	if err := conn.SetDeadline(time.Now().Add(probePatience)); err != nil {
+		return "", err
+	}
+	if _, err := fmt.Fprintf(conn, "CONNECT %s HTTP/1.1\r\nHost: %[1]s\r\n\r\n", target); err != nil {
+		return "", err
+	}
+	line, _, err := bufio.NewReader(conn).ReadLine()
+	if err != nil {
+		return "", err
+	}
+	fields := strings.Fields(string(line))
+	if len(fields) < 2 || !strings.HasPrefix(fields[0], "HTTP/") {
+		return "", errors.New("its answer is not HTTP")
+	}
+	return fields[1], nil
+}
+
+// visible gathers what a command would find without searching. The process list is included only
+// where it is the sandbox's own.
+func (s *supervisor) visible(files []string) []byte {
+	seen := []byte(strings.Join(slices.Concat(s.setup.Env, os.Environ()), "\x00"))
+	if os.Getpid() == 1 {
+		for _, pid := range processes() {
+			files = append(files, fmt.Sprintf("/proc/%d/cmdline", pid), fmt.Sprintf("/proc/%d/environ", pid))
+		}
+	}
+	for _, file := range files {
+		content, _ := readStart(file, min(maxCollected, maxVisible-len(seen))) // unreadable is not visible
+		seen = append(append(seen, 0), content...)
+	}
+	return seen
+}
+
+func readStart(path string, limit int) ([]byte, error) {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, int64(limit)))
+}

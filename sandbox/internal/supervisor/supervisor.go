@@ -1,0 +1,136 @@
+// Package supervisor is the init that runs inside every sandbox. It starts commands for the service,
+// ends their descendants, relays a loopback port to the session's socket and tries the canaries.
+package supervisor
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/signal"
+	"runtime"
+	"sync"
+	"syscall"
+
+	"github.com/paddock-app/paddock/sandbox/internal/confine"
+	"github.com/paddock-app/paddock/sandbox/internal/control"
+)
+
+// spareThreads covers the processors, the poller, the signal handler and a blocked system call or two.
+const spareThreads = 4
+
+type supervisor struct {
+	setup    control.Setup
+	requests chan request // closed when the service has gone
+	children chan os.Signal
+}
+
+type request struct {
+	control.Request
+	files []*os.File
+}
+
+// Serve answers the service until it closes the connection. The args are those that follow
+// [control.InitFlag].
+func Serve(args []string) error {
+	if err := becomeInit(); err != nil {
+		return err
+	}
+	conn, err := connect(args)
+	if err != nil {
+		return fmt.Errorf("reach the service: %w", err)
+	}
+	s := &supervisor{requests: make(chan request), children: make(chan os.Signal, 1)}
+	signal.Notify(s.children, syscall.SIGCHLD)
+	// Caught rather than ignored, since commands would inherit being deaf to them.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM)
+	go s.receive(conn)
+
+	// Restrictions belong to a thread, so one thread takes them on, probes and forks.
+	runtime.LockOSThread()
+	for req := range s.requests {
+		if req.Cancel || req.Signal != 0 {
+			continue // its command ended first
+		}
+		if err := control.Send(conn, s.answer(req)); err != nil {
+			break // the service has gone
+		}
+	}
+	return nil
+}
+
+func connect(args []string) (*net.UnixConn, error) {
+	if len(args) > 0 {
+		return net.DialUnix("unix", nil, &net.UnixAddr{Net: "unix", Name: args[0]})
+	}
+	return control.FileConn(os.NewFile(control.InheritedFD, "control"))
+}
+
+func (s *supervisor) receive(conn *net.UnixConn) {
+	defer close(s.requests)
+	for {
+		message, files, err := control.Receive[control.Request](conn)
+		if err != nil {
+			return
+		}
+		s.requests <- request{message, files}
+	}
+}
+
+func (s *supervisor) answer(req request) control.Reply {
+	var reply control.Reply
+	var err error
+	switch {
+	case req.Setup != nil:
+		err = s.prepare(*req.Setup)
+	case req.Probe != nil:
+		reply.Findings, err = s.probe(*req.Probe)
+	default:
+		reply.Code, err = s.run(req.Run, req.files)
+	}
+	if errors.Is(err, errNotFound) {
+		return control.Reply{Error: fmt.Sprintf("start %q in the sandbox", req.Run[0]), NotFound: true}
+	}
+	if err != nil {
+		reply.Error = err.Error()
+	}
+	return reply
+}
+
+func (s *supervisor) prepare(setup control.Setup) error {
+	s.setup = setup
+	if err := os.Chdir(setup.Dir); err != nil {
+		return fmt.Errorf("enter the workspace: %w", err)
+	}
+	if setup.Relay != nil {
+		if err := startRelay(*setup.Relay); err != nil {
+			return err
+		}
+	}
+	reserveThreads()
+	if setup.FenceSockets {
+		if err := confine.FenceSockets(setup.Sockets); err != nil {
+			return err
+		}
+	}
+	if setup.Filter {
+		return confine.FilterCalls()
+	}
+	return nil
+}
+
+// reserveThreads makes the runtime start threads now. It would crash if it needed one while a
+// command had used up the sandbox's process limit.
+func reserveThreads() {
+	var locked sync.WaitGroup
+	locked.Add(spareThreads)
+	for range spareThreads {
+		go func() {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			locked.Done()
+			locked.Wait()
+		}()
+	}
+	locked.Wait()
+}

@@ -1,0 +1,139 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/paddock-app/paddock/sandbox/internal/control"
+)
+
+// proxyAddress is where the init of a confined sandbox relays to [Spec.Socket].
+const proxyAddress = "127.0.0.1:14080"
+
+// backend is one way to build a sandbox. Each lives in a file of its own.
+type backend interface {
+	layout(Spec) Layout
+	// enforces reports whether the backend honours a key that [Spec.keys] returns.
+	enforces(key string) bool
+	describe(Spec) Posture
+	// start returns once the init has accepted its [control.Setup].
+	start(context.Context, Spec) (*instance, error)
+}
+
+// instance is a started sandbox.
+type instance struct {
+	init    *control.Client
+	posture Posture
+	// afterRun, if set, follows each command. It reports whether memory ran out since the last call.
+	afterRun func() (outOfMemory bool, err error)
+	// stop waits for every process to end, and releases what start took.
+	stop func() error
+}
+
+// Modes lists the modes that this build can open.
+func Modes() []Mode { return []Mode{None, Claude} }
+
+func (s Spec) backend() (backend, error) {
+	switch s.Mode {
+	case None:
+		return noneBackend{}, nil
+	case Claude:
+		return claudeBackend{}, nil
+	default:
+		return nil, fmt.Errorf("there is no sandbox mode %q: use one of %v", s.Mode, Modes())
+	}
+}
+
+// Layout is what a mode gives its commands, for whoever builds [Spec.Env].
+type Layout struct {
+	// Path, Home and Temp are the values of PATH, HOME and TMPDIR inside.
+	Path, Home, Temp string
+	// Proxy is the loopback host and port that lead to [Spec.Socket]. It is empty if the mode has no gateway.
+	Proxy string
+	// Placeholders says that the environment must hold placeholders in place of real secrets.
+	Placeholders bool
+	// Confined says that the whole agent is kept from the host, so it may run a stranger's code.
+	Confined bool
+}
+
+// Layout depends only on the mode, the enforcer and Scratch.
+func (s Spec) Layout() (Layout, error) {
+	mode, err := s.backend()
+	if err != nil {
+		return Layout{}, err
+	}
+	return mode.layout(s), nil
+}
+
+// Describe returns the posture that spec would have on this host, without opening it. It has no
+// rows if the mode is unknown.
+func Describe(spec Spec) Posture {
+	mode, err := spec.backend()
+	if err != nil {
+		return Posture{Mode: spec.Mode}
+	}
+	return mode.describe(spec)
+}
+
+// Unsupported lists what s sets and its mode cannot enforce, by the keys of a role's sandbox, such as
+// "filesystem.deny". [Open] refuses a Spec that has any.
+func (s Spec) Unsupported() []string {
+	mode, err := s.backend()
+	if err != nil {
+		return nil
+	}
+	return slices.DeleteFunc(s.keys(), mode.enforces)
+}
+
+// keys lists the settings that s makes.
+func (s Spec) keys() []string {
+	var keys []string
+	add := func(key string, set bool) {
+		if set {
+			keys = append(keys, key)
+		}
+	}
+	add("enforcer", s.Enforcer != "")
+	add("filesystem.read", len(s.Filesystem.Read) > 0)
+	add("filesystem.write", len(s.Filesystem.Write) > 0)
+	add("filesystem.deny", len(s.Filesystem.Deny) > 0)
+	add("filesystem.deny_write", len(s.Filesystem.DenyWrite) > 0)
+	add("filesystem.sockets", len(s.Filesystem.Sockets) > 0)
+	add("filesystem.unrestricted", s.Filesystem.Unrestricted)
+	add("network.allow", len(s.Network.Allow) > 0)
+	add("network.deny", len(s.Network.Deny) > 0)
+	add("network.inspect", s.Network.Inspect)
+	add("network.direct", s.Network.Direct)
+	add("limits.memory", s.Limits.MemoryBytes != 0)
+	add("limits.cpus", s.Limits.CPUs != 0)
+	add("limits.pids", s.Limits.PIDs != 0)
+	return keys
+}
+
+// Offline returns the Spec of a sandbox for running git in the same workspace once the agent has
+// ended. It keeps what s denies and drops what s grants: no network, credentials or listed paths.
+// The caller gives it a fresh Scratch and an Env.
+func (s Spec) Offline() Spec {
+	s.Scratch, s.Socket, s.Env, s.Credentials = "", "", nil, nil
+	s.Commands = []string{"git"}
+	s.Filesystem = Filesystem{Deny: s.Filesystem.Deny, DenyWrite: s.Filesystem.DenyWrite}
+	s.Network = Network{}
+	return s
+}
+
+func (s Spec) home() string { return filepath.Join(s.Scratch, "home") }
+
+// hostPath is the service's PATH, less the entries that would search the workspace.
+func hostPath() string {
+	dirs := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool { return !filepath.IsAbs(dir) })
+	for _, dir := range []string{"/usr/local/bin", "/usr/bin", "/bin"} {
+		if !slices.Contains(dirs, dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return strings.Join(dirs, ":")
+}

@@ -1,0 +1,133 @@
+package sandbox
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// agentProcess is the Process of rows about the agent and all that it starts.
+const agentProcess = "agent"
+
+func (r *Row) stop(what string)  { r.Enforced = append(r.Enforced, what) }
+func (r *Row) allow(what string) { r.NotEnforced = append(r.NotEnforced, what) }
+
+func (r *Row) claim(stopped bool, what string) {
+	if stopped {
+		r.stop(what)
+	} else {
+		r.allow(what)
+	}
+}
+
+func (r *Row) stopEach(verb string, objects []string) {
+	if len(objects) > 0 {
+		r.stop(verb + list(objects))
+	}
+}
+
+// gatewayRow is the network of any sandbox whose way out is [Spec.Socket].
+func gatewayRow(spec Spec) Row {
+	network, row := spec.Network, Row{Process: agentProcess, Area: AreaNetwork}
+	switch {
+	case network.Direct:
+		row.allow("reaching any host around the gateway, with no record of it")
+		return row
+	case spec.Socket == "" && spec.Scratch != "": // a Spec that is only described has neither yet
+		row.stop("reaching any host")
+		return row
+	case allowsAnyHost(network):
+		row.allow("reaching any public host through the gateway, and sending it whatever it has read")
+	default:
+		row.stop("reaching any host but " + list(slices.Concat([]string{"GitHub"}, reachableHosts(spec))))
+		row.allow("sending whatever it has read to those hosts")
+	}
+	row.stopEach("reaching ", network.Deny)
+	row.stop("connecting around the gateway, to the host's own ports included")
+	if !network.Inspect {
+		row.allow("naming another site inside TLS to an allowed host that has no credential (domain fronting)")
+	}
+	return row
+}
+
+func reachableHosts(spec Spec) []string {
+	hosts := slices.Clone(spec.Network.Allow)
+	for _, credential := range spec.Credentials {
+		hosts = append(hosts, credential.Hosts...)
+	}
+	slices.Sort(hosts)
+	return slices.Compact(hosts)
+}
+
+func isAnyHost(pattern string) bool { return pattern == "*" || strings.HasPrefix(pattern, "*:") }
+
+func allowsAnyHost(network Network) bool {
+	return slices.ContainsFunc(network.Allow, isAnyHost) && !slices.Contains(network.Deny, "*")
+}
+
+// credentialsRow is the credentials of any sandbox that holds placeholders.
+func credentialsRow(spec Spec) Row {
+	row := Row{Process: agentProcess, Area: AreaCredentials}
+	row.stop("seeing the real value of a credential: it holds placeholders")
+	stores := "reading the host's usual credential stores, such as ~/.ssh and ~/.aws"
+	if len(outsideWorkspace(slices.Concat(spec.Filesystem.Read, spec.Filesystem.Write))) > 0 {
+		stores += ", unless a list names one"
+	}
+	row.stop(stores)
+	for _, credential := range spec.Credentials {
+		if len(credential.Hosts) > 0 {
+			row.allow("using " + credential.Name + " at " + list(credential.Hosts) + " while the session lasts")
+		}
+	}
+	return row
+}
+
+func filesystemWidenings(files Filesystem) []string {
+	var widenings []string
+	if files.Unrestricted {
+		widenings = append(widenings, "filesystem.unrestricted: the agent can read and write as Paddock's user, and so leave code that later runs outside the sandbox")
+	}
+	if paths := outsideWorkspace(files.Write); len(paths) > 0 {
+		widenings = append(widenings, "filesystem.write: what the agent leaves in "+list(paths)+" outlives the session")
+	}
+	if paths := outsideWorkspace(files.Read); includesRoot(paths) {
+		widenings = append(widenings, "filesystem.read: the agent can read the whole machine, less hidden paths and credential stores")
+	} else if len(paths) > 0 {
+		widenings = append(widenings, "filesystem.read: the agent can read "+list(paths))
+	}
+	if len(files.Sockets) > 0 {
+		widenings = append(widenings, "filesystem.sockets: whatever serves "+list(files.Sockets)+" acts for the agent outside the sandbox")
+	}
+	return widenings
+}
+
+func networkWidenings(network Network) []string {
+	var widenings []string
+	if network.Direct {
+		widenings = append(widenings, "network.direct: connections can go around the gateway, so no host list or record applies to them")
+	}
+	if allowsAnyHost(network) {
+		widenings = append(widenings, "network.allow has *: the agent can send the repository to any public host")
+	}
+	return widenings
+}
+
+// outsideWorkspace drops the entries that open nothing new.
+func outsideWorkspace(paths []string) []string {
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+		return filepath.IsLocal(path) && path != "~" && !strings.HasPrefix(path, "~/")
+	})
+}
+
+func includesRoot(paths []string) bool {
+	return slices.ContainsFunc(paths, func(path string) bool { return filepath.Clean(path) == "/" })
+}
+
+// list joins items as in a sentence: "a, b and c".
+func list(items []string) string {
+	last := len(items) - 1
+	if last < 1 {
+		return strings.Join(items, "")
+	}
+	return strings.Join(items[:last], ", ") + " and " + items[last]
+}
