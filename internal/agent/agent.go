@@ -16,6 +16,8 @@ type Agent interface {
 	io.Writer
 	// Args is the command line.
 	Args() []string
+	// Env holds the variables, as NAME=value, that the agent should have unless its role says otherwise.
+	Env() []string
 	// Result judges the run, given the exit code.
 	Result(exitCode int) Result
 }

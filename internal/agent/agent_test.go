@@ -116,8 +116,7 @@ func TestClaudeCodeReadsHugeLinesInBoundedMemory(t *testing.T) {
 func TestClaudeCodeSkipsPermissionChecksOnlyWhereItShould(t *testing.T) {
 	for want, options := range map[string]ClaudeCodeOptions{
 		"--permission-mode=bypassPermissions": {},
-		"--permission-mode=dontAsk":           {Root: true},
-		"--permission-mode=acceptEdits":       {Root: true, SandboxSettings: "{}"},
+		"--permission-mode=dontAsk":           {Permissions: AllowTools},
 		"--model=--settings":                  {Model: "--settings"},
 		"--max-turns=80":                      {MaxTurns: 80},
 		"/opt/claude":                         {Command: []string{"/opt/claude"}},

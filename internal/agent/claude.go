@@ -7,21 +7,27 @@ import (
 	"strings"
 )
 
-// ClaudeCodeOptions says how to start Claude Code. The zero value suits a sandbox that holds the
-// whole agent.
+// ClaudeCodeOptions says how to start Claude Code.
 type ClaudeCodeOptions struct {
 	// Command replaces "claude" at the start of the command line.
 	Command []string
 	// Model and MaxTurns keep Claude Code's defaults when they are zero.
-	Model    string
-	MaxTurns int
-	// Root says that the agent will run as root, for whom Claude Code will not skip its
-	// permission checks.
-	Root bool
-	// SandboxSettings is a settings document that turns on Claude Code's own sandbox. Its
-	// permission checks then stay on, since they are all that holds the file tools.
-	SandboxSettings string
+	Model       string
+	MaxTurns    int
+	Permissions Permissions
 }
+
+// Permissions says what becomes of Claude Code's permission checks, which nobody is there to answer.
+type Permissions int
+
+const (
+	// SkipChecks suits a sandbox that holds the whole agent. Claude Code refuses it to root.
+	SkipChecks Permissions = iota
+	// AllowTools approves the ordinary tools by name, which comes closest for root.
+	AllowTools
+	// SetBySandbox passes no flag, for a sandbox that adds its own.
+	SetBySandbox
+)
 
 // ClaudeCode is Anthropic's CLI, run headless. It loads no settings, hooks or MCP servers from the
 // repository or from a home directory.
@@ -51,24 +57,20 @@ func (c *claudeCode) Args() []string {
 	if c.options.MaxTurns > 0 {
 		args = append(args, "--max-turns="+strconv.Itoa(c.options.MaxTurns))
 	}
-	return append(args, c.permissionArgs()...)
+	switch c.options.Permissions {
+	case SkipChecks:
+		args = append(args, "--permission-mode=bypassPermissions")
+	case AllowTools:
+		args = append(args, "--permission-mode=dontAsk",
+			"--allowedTools=Bash,Read,Write,Edit,Glob,Grep,NotebookEdit,WebFetch,WebSearch")
+	case SetBySandbox:
+	}
+	return args
 }
 
-func (c *claudeCode) permissionArgs() []string {
-	switch {
-	case c.options.SandboxSettings != "":
-		return []string{
-			"--settings=" + c.options.SandboxSettings,
-			"--permission-mode=acceptEdits", "--permission-prompts=none", "--tools=Bash,Read,Write,Edit",
-		}
-	case c.options.Root:
-		return []string{
-			"--permission-mode=dontAsk",
-			"--allowedTools=Bash,Read,Write,Edit,Glob,Grep,NotebookEdit,WebFetch,WebSearch",
-		}
-	default:
-		return []string{"--permission-mode=bypassPermissions"}
-	}
+// Env turns off updates and telemetry, whose refusals would only clutter the report.
+func (c *claudeCode) Env() []string {
+	return []string{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"}
 }
 
 // claudeResult is the event with which Claude Code ends a run.
