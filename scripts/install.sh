@@ -10,6 +10,7 @@ npm_packages=(
 	@modelcontextprotocol/conformance@0.1.16
 	@modelcontextprotocol/server-everything@2026.8.31
 	@octokit/openapi@24.0.0
+	@openai/codex@0.177.3
 )
 
 # system_packages PROGRAM:PACKAGE... installs the Debian package of each program that is missing.
