@@ -119,7 +119,6 @@ func TestClaudeCodeSkipsPermissionChecksOnlyWhereItShould(t *testing.T) {
 		"--permission-mode=dontAsk":           {Permissions: AllowTools},
 		"--model=--settings":                  {Model: "--settings"},
 		"--max-turns=80":                      {MaxTurns: 80},
-		"/opt/claude":                         {Command: []string{"/opt/claude"}},
 	} {
 		args := ClaudeCode(options).Args()
 		if !slices.Contains(args, want) || !slices.Contains(args, "--setting-sources=") {

@@ -9,8 +9,6 @@ import (
 
 // ClaudeCodeOptions says how to start Claude Code.
 type ClaudeCodeOptions struct {
-	// Command replaces "claude" at the start of the command line.
-	Command []string
 	// Model and MaxTurns keep Claude Code's defaults when they are zero.
 	Model       string
 	MaxTurns    int
@@ -44,13 +42,11 @@ type claudeCode struct {
 }
 
 func (c *claudeCode) Args() []string {
-	args := []string{"claude"}
-	if len(c.options.Command) > 0 {
-		args = append([]string{}, c.options.Command...)
-	}
 	// A value is joined to its flag so that it cannot be read as another flag.
-	args = append(args, "--print", "--output-format=stream-json", "--verbose",
-		"--setting-sources=", "--strict-mcp-config", "--no-session-persistence")
+	args := []string{
+		"claude", "--print", "--output-format=stream-json", "--verbose",
+		"--setting-sources=", "--strict-mcp-config", "--no-session-persistence",
+	}
 	if c.options.Model != "" {
 		args = append(args, "--model="+c.options.Model)
 	}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 	"testing"
 )
 
@@ -39,12 +40,27 @@ func Program(tb testing.TB, name string) string {
 // Bubblewrap requires a bwrap that this host allows to create namespaces.
 func Bubblewrap(tb testing.TB) {
 	tb.Helper()
-	trial := exec.CommandContext(tb.Context(), Program(tb, "bwrap"),
-		"--unshare-all", "--unshare-user", "--ro-bind", "/", "/", "--proc", "/proc", "true")
-	if out, err := trial.CombinedOutput(); err != nil {
-		Missing(tb, "bwrap cannot start a sandbox here (%v): %s", err, out)
+	if err := tryBubblewrap(); err != nil {
+		Missing(tb, "%v", err)
 	}
 }
+
+// HasBubblewrap is [Bubblewrap] as a script's condition. It returns an error where a skip would fail.
+func HasBubblewrap() (bool, error) {
+	err := tryBubblewrap()
+	if os.Getenv(strictVariable) == "" {
+		return err == nil, nil
+	}
+	return err == nil, err
+}
+
+var tryBubblewrap = sync.OnceValue(func() error {
+	trial := exec.Command("bwrap", "--unshare-all", "--unshare-user", "--ro-bind", "/", "/", "--proc", "/proc", "true") //nolint:noctx // Every test shares the result.
+	if out, err := trial.CombinedOutput(); err != nil {
+		return fmt.Errorf("bwrap cannot start a sandbox here (%w): %s", err, out)
+	}
+	return nil
+})
 
 // NPMPackage returns the directory of one of the npm packages that "make test" installs.
 func NPMPackage(tb testing.TB, name string) string {
