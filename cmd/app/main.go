@@ -6,9 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+
+	"github.com/paddock-app/paddock/sandbox"
 )
 
 func main() {
+	sandbox.Init()
 	os.Exit(run())
 }
 

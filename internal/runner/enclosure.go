@@ -1,0 +1,131 @@
+package runner
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/gateway"
+	"github.com/paddock-app/paddock/internal/policy"
+	"github.com/paddock-app/paddock/internal/secret"
+	"github.com/paddock-app/paddock/sandbox"
+)
+
+// The entries of an enclosure's directory.
+const (
+	scratchName = "scratch"
+	filesName   = "files" // what the sandbox may read
+	socketName  = "socket"
+)
+
+// enclosure is a sandbox with everything that is built around it for one job.
+type enclosure struct {
+	config  *config.Config
+	job     Job
+	dir     string
+	spec    sandbox.Spec
+	layout  sandbox.Layout
+	secrets *secret.Set
+	log     *policy.Log
+
+	gateway *gateway.Gateway // nil in a mode that has none
+	box     *sandbox.Sandbox // nil until it has opened
+}
+
+// spec returns the part of a job's Spec that needs nothing to be created.
+func (r *Runner) spec(job Job) sandbox.Spec {
+	spec := job.Role.Sandbox.Spec()
+	spec.Workspace, spec.Throwaway = job.Dir, job.Throwaway
+	spec.Borrowed = slices.Clone(job.Borrowed)
+	spec.Hidden = append(r.config.HiddenPaths(), defaultTempDir())
+	for _, name := range job.Role.Credentials {
+		spec.Credentials = append(spec.Credentials, sandbox.Credential{Name: name, Hosts: r.config.Credentials[name].Hosts})
+	}
+	if job.GitHub != nil {
+		spec.Credentials = append(spec.Credentials, sandbox.Credential{Name: tokenVariable, Hosts: gitHubHosts(r.config.GitHub)})
+	}
+	return spec
+}
+
+// newEnclosure makes the job's directory. The caller must call run or close.
+func (r *Runner) newEnclosure(job Job, spec sandbox.Spec) (*enclosure, error) {
+	dir, err := makePrivateDir(job.TempDir)
+	if err != nil {
+		return nil, err
+	}
+	e := &enclosure{config: r.config, job: job, dir: dir, spec: spec, secrets: job.Secrets, log: policy.NewLog(job.Decisions)}
+	if e.secrets == nil {
+		e.secrets = secret.NewSet()
+	}
+	e.spec.Scratch = filepath.Join(dir, scratchName)
+	if err = os.Mkdir(e.spec.Scratch, 0o700); err == nil {
+		e.layout, err = e.spec.Layout()
+	}
+	if err != nil {
+		return nil, errors.Join(err, e.close())
+	}
+	return e, nil
+}
+
+// run opens the sandbox, probes it, runs cmd there and closes the enclosure.
+func (e *enclosure) run(ctx context.Context, cmd sandbox.Cmd, agentEnv []string) (result Result, err error) {
+	defer func() {
+		err = errors.Join(err, e.close())
+		result.Decisions = e.log.Summary()
+	}()
+	if err := e.open(ctx, cmd, agentEnv); err != nil {
+		return result, err
+	}
+	result.Posture = e.box.Posture()
+	if result.Probes, err = e.probe(ctx); err != nil {
+		return result, err
+	}
+
+	ctx, cancel := context.WithTimeoutCause(ctx, e.job.Role.Timeout, errTimedOut)
+	defer cancel()
+	result.Exit, err = e.box.Run(ctx, cmd)
+	if err != nil && errors.Is(context.Cause(ctx), errTimedOut) {
+		result.TimedOut, err = true, nil
+	}
+	return result, err
+}
+
+func (e *enclosure) open(ctx context.Context, cmd sandbox.Cmd, agentEnv []string) error {
+	access, err := e.connect(ctx)
+	if err != nil {
+		return err
+	}
+	if e.spec.Env, err = e.environment(agentEnv, access); err != nil {
+		return err
+	}
+	e.spec.Commands = []string{cmd.Args[0]}
+	if shell := e.job.Role.Shell; shell != "" {
+		e.spec.Commands = append(e.spec.Commands, shell)
+	}
+	e.box, err = sandbox.Open(ctx, e.spec)
+	return err
+}
+
+func (e *enclosure) probe(ctx context.Context) ([]sandbox.Probe, error) {
+	defer e.log.BeginProbes()()
+	return e.box.Probe(ctx, func(data []byte) bool {
+		found, err := e.secrets.Scan(bytes.NewReader(data))
+		return found || err != nil
+	})
+}
+
+// close ends every process of the job, then its connections, and then removes its files.
+func (e *enclosure) close() error {
+	var errs []error
+	if e.box != nil {
+		errs = append(errs, e.box.Close())
+	}
+	if e.gateway != nil {
+		errs = append(errs, e.gateway.Close())
+	}
+	return errors.Join(append(errs, removeAll(e.dir))...)
+}

@@ -1,0 +1,112 @@
+// Package runner runs one command, or a role's agent, in the role's sandbox. It assembles the
+// policy, the gateway and the environment, and probes the sandbox before anything else runs there.
+// It knows nothing of GitHub's API or of the queue.
+package runner
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/paddock-app/paddock/internal/agent"
+	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/policy"
+	"github.com/paddock-app/paddock/internal/secret"
+	"github.com/paddock-app/paddock/roles"
+	"github.com/paddock-app/paddock/sandbox"
+)
+
+var errTimedOut = errors.New("the role's timeout has passed")
+
+// Runner runs jobs under one operator's settings. It is safe for concurrent use.
+type Runner struct {
+	config *config.Config
+}
+
+// New returns a runner that takes credentials, hosts and hidden paths from the operator's file.
+func New(cfg *config.Config) *Runner {
+	return &Runner{config: cfg}
+}
+
+// Job is a role and the place where it works.
+type Job struct {
+	Role roles.Role
+	// Dir is the workspace.
+	Dir string
+	// Throwaway and Borrowed are those of [sandbox.Spec].
+	Throwaway bool
+	Borrowed  []string
+	// TempDir is where the job keeps its home, its socket and its other files while it runs. It
+	// should lie under a hidden path. The default is a directory in the system's, which is hidden too.
+	TempDir string
+	// Secrets, if not nil, holds further values to keep out of the sandbox and its output, and
+	// receives every real value that the job uses.
+	Secrets *secret.Set
+	// Decisions, if not nil, gets every policy decision as it is made, as one line of JSON in one
+	// Write. A crossing waits for that Write, and a failed one changes nothing.
+	Decisions io.Writer
+	// GitHub is nil for a job that has no token.
+	GitHub *GitHub
+}
+
+// GitHub is a job's access to one repository on the operator's GitHub.
+type GitHub struct {
+	// Repo is "owner/name", and Number is the issue or pull request that the job is about.
+	Repo   string
+	Number int
+	// Branch is the one that the workspace is on.
+	Branch string
+	// Token returns a token that is valid now.
+	Token func(ctx context.Context) (string, error)
+	// CheckPush judges a push to Branch. When it is nil the gateway refuses every push.
+	CheckPush func(ctx context.Context, oldSHA, newSHA string, pack io.Reader) error
+	// BotName and BotEmail are the author of the job's commits.
+	BotName, BotEmail string
+}
+
+// Result is how a job went. Beside an error it holds whatever was learnt before the error.
+type Result struct {
+	// Exit is zero unless the command ran to its end.
+	Exit     sandbox.Exit
+	TimedOut bool
+	// Agent is set by [Runner.RunAgent] only. Its Failure covers a timeout and a lack of memory too.
+	Agent agent.Result
+	// Posture is zero unless a sandbox opened.
+	Posture   sandbox.Posture
+	Probes    []sandbox.Probe
+	Decisions policy.Summary
+}
+
+// Run runs cmd in the role's sandbox, and does not redact its output. A command that fails or times
+// out is no error: an error says that the sandbox failed, or is ctx's.
+func (r *Runner) Run(ctx context.Context, job Job, cmd sandbox.Cmd) (Result, error) {
+	e, err := r.newEnclosure(job, r.spec(job))
+	if err != nil {
+		return Result{}, err
+	}
+	return e.run(ctx, cmd, nil)
+}
+
+// RunOffline runs cmd in a fresh sandbox of the role's mode that has no network, no credentials and
+// none of the role's environment. It runs no probes, and only ctx limits its time.
+func (r *Runner) RunOffline(ctx context.Context, job Job, cmd sandbox.Cmd) (exit sandbox.Exit, err error) {
+	e, err := r.newEnclosure(job, r.spec(job).Offline())
+	if err != nil {
+		return exit, err
+	}
+	defer func() { err = errors.Join(err, e.close()) }()
+
+	e.spec.Env = e.baseEnv().list()
+	e.spec.Commands = []string{cmd.Args[0], "git"}
+	if e.box, err = sandbox.Open(ctx, e.spec); err != nil {
+		return exit, err
+	}
+	return e.box.Run(ctx, cmd)
+}
+
+// Posture says what the sandbox of one of the role's sessions would stop, without opening it.
+func (r *Runner) Posture(role roles.Role) sandbox.Posture {
+	spec := r.spec(Job{Role: role, Dir: "/workspace", Throwaway: true, GitHub: &GitHub{}})
+	spec.Socket = socketName
+	return sandbox.Describe(spec)
+}
