@@ -6,21 +6,19 @@ package yamldoc
 import (
 	"errors"
 	"fmt"
+	"io"
+	"regexp"
 	"strings"
 
-	"github.com/goccy/go-yaml"
-	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/lexer"
-	"github.com/goccy/go-yaml/parser"
-	"github.com/goccy/go-yaml/token"
+	"go.yaml.in/yaml/v4"
 )
 
 // MaxBytes is the size of the largest file that Parse reads.
 const MaxBytes = 256 << 10
 
 const (
-	maxTokens = 20_000
-	maxDepth  = 32
+	maxDepth     = 32
+	noBreakSpace = "\u00a0"
 )
 
 // Report receives a problem or a warning. Lines count from 1.
@@ -51,96 +49,89 @@ func parse(data []byte) (*node, *fault) {
 	if f != nil {
 		return nil, f
 	}
-	file, f := parseSyntax(text)
+	documents, f := parseSyntax(text)
 	if f != nil {
 		return nil, f
 	}
 	root := &node{line: 1}
-	for _, doc := range file.Docs {
-		if _, directive := doc.Body.(*ast.DirectiveNode); directive || doc.Body == nil {
-			continue
-		}
-		if root.kind != null {
-			return nil, &fault{lineOf(doc.Body), "the file holds a second YAML document", `remove the "---" before this line`}
-		}
-		b := builder{anchors: map[string]*node{}}
-		if root = b.build(doc.Body); b.fault != nil {
+	for _, document := range documents {
+		b := builder{anchors: map[*yaml.Node]*node{}}
+		switch n := b.build(document, 0); {
+		case b.fault != nil:
 			return nil, b.fault
+		case n.kind == null:
+		case root.kind != null:
+			return nil, &fault{n.line, "the file holds a second YAML document", `remove the "---" before this line`}
+		default:
+			root = n
 		}
 	}
 	return root, nil
 }
 
-func parseSyntax(text string) (file *ast.File, f *fault) {
+// version12 is a directive that the parser refuses, though values are kept as text under either version.
+var version12 = regexp.MustCompile(`(?m)^%YAML 1\.2`)
+
+// parseSyntax returns the root of each document, with its aliases unexpanded.
+func parseSyntax(text string) (documents []*yaml.Node, f *fault) {
 	// Any repository can supply the text, and a bug in the parser must not end the service.
 	defer func() {
 		if recover() != nil {
 			f = &fault{1, "the file is not valid YAML", "check its quotes, brackets and indentation"}
 		}
 	}()
-	tokens := lexer.Tokenize(text)
-	if f := checkShape(tokens); f != nil {
-		return nil, f
+	decoder := yaml.NewDecoder(strings.NewReader(version12.ReplaceAllString(text, "%YAML 1.1")))
+	for {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return documents, nil
+		} else if err != nil {
+			return nil, syntaxFault(err, text)
+		}
+		documents = append(documents, document.Content...)
 	}
-	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
-	if err != nil {
-		return nil, syntaxFault(err, text)
-	}
-	return file, nil
 }
 
-// checkShape refuses the inputs on which the parser's time or memory is quadratic.
-func checkShape(tokens token.Tokens) *fault {
-	if len(tokens) > maxTokens {
-		return &fault{1, fmt.Sprintf("the file has more than %d YAML tokens", maxTokens), "shorten it"}
-	}
-	brackets, dashes := 0, 0
-	for _, t := range tokens {
-		if t.Prev != nil && t.Prev.Position.Line != t.Position.Line {
-			dashes = 0
-		}
-		switch t.Type {
-		case token.SequenceStartType, token.MappingStartType:
-			brackets++
-		case token.SequenceEndType, token.MappingEndType:
-			brackets = max(brackets-1, 0)
-		case token.SequenceEntryType, token.MappingKeyType:
-			dashes++
-		default:
-		}
-		if brackets+dashes > maxDepth {
-			return &fault{t.Position.Line, fmt.Sprintf("values are nested more than %d deep", maxDepth), "flatten them"}
-		}
-	}
-	return nil
-}
-
-// syntaxFault leaves out the parser's excerpt of the source, which may hold a secret.
+// syntaxFault repeats nothing of the source, which may hold a secret.
 func syntaxFault(err error, text string) *fault {
 	f := &fault{1, "the file is not valid YAML", "check the indentation, and put quotes around a value that holds a colon or starts with punctuation"}
-	syntax, ok := errors.AsType[yaml.Error](err)
-	if !ok || syntax.GetToken() == nil {
+	syntax, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
 		return f
 	}
-	lines := strings.Split(text, "\n")
-	f.line = min(max(syntax.GetToken().Position.Line, 1), len(lines))
-	if message := syntax.GetMessage(); !strings.ContainsAny(message, `":`) {
-		f.cause += ": " + message
+	lines := strings.Split(strings.TrimRight(text, "\n"), "\n")
+	f.line = syntax.Mark.Line
+	// An unclosed quote or a key without a colon is noticed further down than where it starts.
+	if strings.Contains(syntax.Message, "end of stream") || strings.Contains(syntax.Message, "expected ':'") {
+		f.line = syntax.ContextMark.Line
 	}
+	f.line = min(max(f.line, 1), len(lines))
 	switch line := lines[f.line-1]; {
+	case strings.Contains(syntax.Message, "depth"):
+		return tooDeep(f.line)
+	case strings.Contains(syntax.Message, "anchor"), strings.Contains(syntax.ContextMsg, "alias"):
+		return noAnchor(f.line)
 	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
-		f.cause, f.suggestion = "the line is indented with a tab", "indent with spaces"
+		return &fault{f.line, "the line is indented with a tab", "indent with spaces"}
+	case strings.HasPrefix(strings.TrimLeft(line, " "), noBreakSpace):
+		return badIndent(f.line)
 	case strings.Contains(line, "${"):
 		f.suggestion = `inside { } or [ ], put quotes around a variable, as in "${NAME}"`
 	case strings.Contains(line, "@"):
 		f.suggestion = `put quotes around a value that starts with @, as in "@go"`
 	}
+	f.cause += ": " + syntax.Message
 	return f
 }
 
-func lineOf(n ast.Node) int {
-	if t := n.GetToken(); t != nil {
-		return max(t.Position.Line, 1)
-	}
-	return 1
+func tooDeep(line int) *fault {
+	return &fault{line, fmt.Sprintf("values are nested more than %d deep", maxDepth), "flatten them"}
+}
+
+func noAnchor(line int) *fault {
+	return &fault{line, "a value that starts with * is an alias, and this one has no anchor", `put quotes around it, as in "*.example.com"`}
+}
+
+func badIndent(line int) *fault {
+	return &fault{line, "the line is indented with no-break spaces, as text copied from a web page can be", "indent with ordinary spaces"}
 }

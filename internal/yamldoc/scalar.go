@@ -11,6 +11,7 @@ import (
 
 // As reads a word and converts it. If that fails, it reports that the word is not what was wanted.
 func As[T any](v Value, wanted, suggestion string, convert func(string) (T, bool)) (T, bool) {
+	v.note(func(s *shape) { s.description = wanted + "; " + suggestion })
 	var zero T
 	word, ok := v.Word()
 	if !ok {
@@ -26,13 +27,17 @@ func As[T any](v Value, wanted, suggestion string, convert func(string) (T, bool
 
 // OneOf reads one of the choices, in any case.
 func OneOf[T ~string](v Value, wanted string, choices ...T) (T, bool) {
+	names := make([]string, len(choices))
+	for i, choice := range choices {
+		names[i] = string(choice)
+	}
+	v.note(func(s *shape) { s.description, s.choices = wanted, names })
 	word, ok := v.Word()
 	if !ok {
 		return "", false
 	}
-	names := make([]string, len(choices))
-	for i, choice := range choices {
-		if names[i] = string(choice); strings.EqualFold(word, names[i]) {
+	for _, choice := range choices {
+		if strings.EqualFold(word, string(choice)) {
 			return choice, true
 		}
 	}
@@ -42,6 +47,7 @@ func OneOf[T ~string](v Value, wanted string, choices ...T) (T, bool) {
 
 // Bool reads true or false, and the yes, no, on and off of older YAML.
 func (v Value) Bool() (bool, bool) {
+	v.note(func(s *shape) { s.only = "boolean" })
 	return As(v, "true or false", "write one of those", func(word string) (bool, bool) {
 		switch strings.ToLower(word) {
 		case "true", "yes", "on":
@@ -55,6 +61,7 @@ func (v Value) Bool() (bool, bool) {
 
 // Count reads a whole number above zero.
 func (v Value) Count() (int64, bool) {
+	v.note(func(s *shape) { s.only = "integer" })
 	return As(v, "a whole number above zero", "write digits only", func(word string) (int64, bool) {
 		n, err := strconv.ParseInt(word, 10, 64)
 		return n, err == nil && n > 0
@@ -63,6 +70,7 @@ func (v Value) Count() (int64, bool) {
 
 // Number reads a number between 0.01 and a million.
 func (v Value) Number() (float64, bool) {
+	v.note(func(s *shape) { s.only = "number" })
 	return As(v, "a number from 0.01 to 1000000", "write it like 2 or 0.5", func(word string) (float64, bool) {
 		n, err := strconv.ParseFloat(word, 64)
 		return n, err == nil && n >= 0.01 && n <= 1e6

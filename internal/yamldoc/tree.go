@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml/ast"
+	"go.yaml.in/yaml/v4"
 )
 
 // maxWeight bounds a document as it would be with every alias written out.
@@ -41,100 +41,94 @@ type entry struct {
 
 // builder turns a syntax tree into nodes, and keeps the first fault that it meets.
 type builder struct {
-	anchors map[string]*node
+	// anchors holds only finished nodes, so that no node can contain itself.
+	anchors map[*yaml.Node]*node
 	weight  int
 	fault   *fault
 }
 
-func (b *builder) fail(line int, cause, suggestion string) *node {
+func (b *builder) fail(f *fault) *node {
 	if b.fault == nil {
-		b.fault = &fault{line, cause, suggestion}
+		b.fault = f
 	}
-	return &node{line: line}
+	return &node{line: f.line}
 }
 
-func (b *builder) build(source ast.Node) *node {
-	if source == nil || b.fault != nil {
-		return &node{line: 1}
+func (b *builder) build(source *yaml.Node, depth int) *node {
+	switch {
+	case b.fault != nil:
+		return &node{line: source.Line}
+	case depth > maxDepth:
+		return b.fail(tooDeep(source.Line))
+	case source.Kind == yaml.AliasNode:
+		return b.alias(source)
 	}
 	before := b.weight
-	var n *node
-	switch source := source.(type) {
-	case *ast.AnchorNode:
-		n = b.build(source.Value)
-		b.anchors[source.Name.GetToken().Value] = n
-		return n
-	case *ast.AliasNode:
-		return b.alias(source)
-	default:
-		n = b.literal(source)
+	n := b.literal(source, depth)
+	if b.weight += nodeWeight + len(n.text); b.weight > maxWeight {
+		return b.fail(&fault{source.Line, "the file has too many values", "shorten it"})
 	}
-	b.weight += nodeWeight + len(n.text)
 	n.weight = b.weight - before
+	if source.Anchor != "" {
+		b.anchors[source] = n
+	}
 	return n
 }
 
-func (b *builder) alias(source *ast.AliasNode) *node {
-	line := lineOf(source)
-	n, ok := b.anchors[source.Value.GetToken().Value]
+func (b *builder) alias(source *yaml.Node) *node {
+	n, ok := b.anchors[source.Alias]
 	if !ok {
-		return b.fail(line, "a value that starts with * is an alias, and this one has no anchor", `put quotes around it, as in "*.example.com"`)
+		return b.fail(noAnchor(source.Line))
 	}
 	if b.weight += n.weight; b.weight > maxWeight {
-		return b.fail(line, fmt.Sprintf("aliases expand the file past %d KiB", maxWeight>>10), "use fewer aliases")
+		return b.fail(&fault{source.Line, fmt.Sprintf("aliases expand the file past %d KiB", maxWeight>>10), "use fewer aliases"})
 	}
 	return n
 }
 
-func (b *builder) literal(source ast.Node) *node {
-	line := lineOf(source)
-	switch source := source.(type) {
-	case *ast.NullNode:
-		return &node{line: line}
-	case *ast.StringNode:
-		return &node{kind: scalar, line: line, text: source.Value}
-	case *ast.LiteralNode:
-		return &node{kind: scalar, line: line, text: source.Value.Value}
-	case *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode, *ast.InfinityNode, *ast.NanNode:
-		// The text as written: 010 and 1.10 are not to become 8 and 1.1.
-		return &node{kind: scalar, line: line, text: source.GetToken().Value}
-	case *ast.SequenceNode:
+func (b *builder) literal(source *yaml.Node, depth int) *node {
+	line := source.Line
+	switch {
+	case source.Style&yaml.TaggedStyle != 0 && source.Tag != "!!str":
+		return b.fail(&fault{line, "YAML tags are not supported", "put quotes around a value that starts with !"})
+	case source.Kind == yaml.MappingNode:
+		return b.mapping(source, depth)
+	case source.Kind == yaml.SequenceNode:
 		n := &node{kind: list, line: line}
-		for _, item := range source.Values {
-			n.items = append(n.items, b.build(item))
+		for _, item := range source.Content {
+			n.items = append(n.items, b.build(item, depth+1))
 		}
 		return n
-	case *ast.MappingNode:
-		return b.mapping(line, source.Values)
-	case *ast.MappingValueNode:
-		return b.mapping(line, []*ast.MappingValueNode{source})
+	case source.ShortTag() == "!!null":
+		return &node{line: line}
 	default:
-		return b.fail(line, "YAML tags and complex keys are not supported", "put quotes around a value that starts with ! or ?")
+		// The text as written: 010 and 1.10 are not to become 8 and 1.1.
+		return &node{kind: scalar, line: line, text: source.Value}
 	}
 }
 
-func (b *builder) mapping(line int, pairs []*ast.MappingValueNode) *node {
-	n := &node{kind: mapping, line: line}
+func (b *builder) mapping(source *yaml.Node, depth int) *node {
+	n := &node{kind: mapping, line: source.Line}
 	seen := map[string]int{}
 	var inherited []entry
-	for _, pair := range pairs {
-		line := lineOf(pair.Key)
-		if pair.Key.IsMergeKey() {
-			inherited = append(inherited, b.merged(line, b.build(pair.Value))...)
+	for pair := range slices.Chunk(source.Content, 2) {
+		line := pair[0].Line
+		if pair[0].Style == 0 && pair[0].Value == "<<" {
+			inherited = append(inherited, b.merged(line, b.build(pair[1], depth+1))...)
 			continue
 		}
-		key := b.build(pair.Key)
+		key := b.build(pair[0], depth+1)
 		if key.kind != scalar {
-			return b.fail(line, "a key is not text", "put quotes around it")
+			return b.fail(&fault{line, "a key is not text", "put quotes around it"})
 		}
-		if strings.HasPrefix(key.text, "\u00a0") {
-			return b.fail(line, "the line is indented with no-break spaces, as text copied from a web page can be", "indent with ordinary spaces")
+		if strings.HasPrefix(key.text, noBreakSpace) {
+			return b.fail(badIndent(line))
 		}
 		if first, repeated := seen[key.text]; repeated {
-			return b.fail(line, fmt.Sprintf("%s repeats the key on line %d", pathElement(key.text), first), "keep one of them")
+			return b.fail(&fault{line, fmt.Sprintf("%s repeats the key on line %d", pathElement(key.text), first), "keep one of them"})
 		}
 		seen[key.text] = line
-		n.entries = append(n.entries, entry{key.text, line, b.build(pair.Value)})
+		n.entries = append(n.entries, entry{key.text, line, b.build(pair[1], depth+1)})
 	}
 	for _, e := range inherited {
 		if _, overridden := seen[e.key]; !overridden {
@@ -152,7 +146,7 @@ func (b *builder) merged(line int, n *node) []entry {
 		sources = n.items
 	}
 	if slices.ContainsFunc(sources, func(n *node) bool { return n.kind != mapping }) {
-		b.fail(line, "<< merges something that is not a map", "give it the alias of a map")
+		b.fail(&fault{line, "<< merges something that is not a map", "give it the alias of a map"})
 	}
 	var entries []entry
 	for _, source := range sources {

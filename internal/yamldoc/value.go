@@ -21,6 +21,8 @@ type Value struct {
 	report Report
 	warn   Report
 	getenv func(string) string
+	// shape is set in place of a document by [Describe].
+	shape *shape
 }
 
 // Line is the line of the value's key, or of the value itself in a list.
@@ -30,17 +32,23 @@ func (v Value) Line() int { return v.line }
 func (v Value) Path() string { return cmp.Or(v.path, "the file") }
 
 // IsEmpty reports whether nothing was written.
-func (v Value) IsEmpty() bool { return v.node.kind == null }
+func (v Value) IsEmpty() bool { return v.node.kind == null && v.shape == nil }
 
 // IsList reports whether the value was written as a list.
 func (v Value) IsList() bool { return v.node.kind == list }
 
 // IsMap reports whether the value has keys.
-func (v Value) IsMap() bool { return v.node.kind == mapping }
+func (v Value) IsMap() bool { return v.node.kind == mapping || v.shape != nil }
 
 // Fail reports a problem with the value. The cause continues a sentence that starts with its path.
 func (v Value) Fail(cause, suggestion string) {
 	v.report(v.line, v.Path()+" "+cause, suggestion)
+}
+
+// Forbid is Fail for a key that may not be written here, whatever its value.
+func (v Value) Forbid(cause, suggestion string) {
+	v.note(func(s *shape) { s.forbidden = true })
+	v.Fail(cause, suggestion)
 }
 
 // Warn is Fail for what is valid but probably not meant.
@@ -66,6 +74,9 @@ func (v Value) Unknown(known []string) {
 
 // Fields returns a map's values in the order written.
 func (v Value) Fields() []Value {
+	if v.shape != nil {
+		return []Value{v.describing(anyKey, &v.shape.others)}
+	}
 	if v.node.kind != mapping && v.node.kind != null {
 		v.Fail("must be a map", `write "key: value" lines, with a space after each colon`)
 	}
@@ -83,17 +94,31 @@ type Readers map[string]func(Value)
 
 // Read hands each of a map's values to its reader, and reports keys that have none.
 func (v Value) Read(readers Readers) {
-	for _, field := range v.Fields() {
-		if read, ok := readers[field.Key]; ok {
-			read(field)
-		} else {
-			field.Unknown(slices.Sorted(maps.Keys(readers)))
-		}
+	known := slices.Sorted(maps.Keys(readers))
+	for _, field := range v.Among(known, func(field Value) { field.Unknown(known) }) {
+		readers[field.Key](field)
 	}
+}
+
+// Among returns those of a map's values whose keys are known, and hands each of the rest to other.
+func (v Value) Among(known []string, other func(Value)) []Value {
+	if v.shape != nil {
+		return v.describingKeys(known)
+	}
+	return slices.DeleteFunc(v.Fields(), func(field Value) bool {
+		if slices.Contains(known, field.Key) {
+			return false
+		}
+		other(field)
+		return true
+	})
 }
 
 // Items returns a list's values. A single value is a list of one, and nothing is an empty list.
 func (v Value) Items() []Value {
+	if v.shape != nil {
+		return []Value{v.describing(v.Key, &v.shape.items)}
+	}
 	if v.node.kind == scalar || v.node.kind == mapping {
 		return []Value{v}
 	}
@@ -119,6 +144,7 @@ func List[T any](v Value, read func(Value) (T, bool)) []T {
 // Text returns a single value as it was written. Like every method that returns a value and a
 // bool, it has reported a problem when the bool is false.
 func (v Value) Text() (string, bool) {
+	v.note(func(s *shape) { s.scalar, s.expands = true, v.getenv != nil })
 	switch {
 	case v.node.kind == null:
 		v.Fail("has no value", "give it one, or remove it")
@@ -161,6 +187,9 @@ var variable = regexp.MustCompile(`\$\$\{|\$\{([A-Za-z_]\w*)\}|\$\{`)
 
 // Unset returns the first variable that a value or list needs and that is unset or empty.
 func (v Value) Unset() (name string, found bool) {
+	if v.shape != nil {
+		return "", false
+	}
 	for _, item := range v.Items() {
 		for _, match := range variable.FindAllStringSubmatch(item.node.text, -1) {
 			if name := match[1]; name != "" && v.getenv != nil && v.getenv(name) == "" {

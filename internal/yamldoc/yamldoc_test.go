@@ -77,6 +77,9 @@ func TestValues(t *testing.T) {
 		"---\n# header\n---\na: 1":                 {"4 a=1"},
 		"a: [010, 1.10, 0x1F, True, 1e3]":          {"1 a=010", "1 a=1.10", "1 a=0x1F", "1 a=True", "1 a=1e3"},
 		"a: [example.com:443, b]":                  {"1 a=example.com:443", "1 a=b"},
+		"a: {allow: [host:443]}":                   {"1 a.allow=host:443"},
+		"a: !!str 1":                               {"1 a=1"},
+		"a: [~, null, 'null']":                     {"1 a=null"},
 		"a: [{label: paddock:fix}]":                {"1 a.label=paddock:fix"},
 		"a: [label: paddock:fix]":                  {"1 a.label=paddock:fix"},
 		"{\n\t\"a\": {\n\t\t\"b\": 1\n\t}}":        {"3 a.b=1"},
@@ -118,9 +121,13 @@ func TestRefusals(t *testing.T) {
 		{"a: \"open\nb: 1", "not valid YAML"},
 		{aliasBomb(), "aliases expand the file past 1024 KiB"},
 		{strings.Repeat("#", MaxBytes+1), "larger than 256 KiB"},
-		{strings.Repeat("[", 10_000), "nested more than 32 deep"},
+		{strings.Repeat("[", 40) + strings.Repeat("]", 40), "nested more than 32 deep"},
+		{strings.Repeat("[", MaxBytes), "nested more than 32 deep"},
 		{strings.Repeat("- ", 10_000), "nested more than 32 deep"},
-		{strings.Repeat("a: 1\n", 10_000), "more than 20000 YAML tokens"},
+		{"[" + strings.Repeat("a,", 40_000) + "]", "too many values"},
+		{"a: 1\nb: \"open\nc: 1\nd: 2", "2: the file is not valid YAML"},
+		{"a: 1\nb\nc: 1", "2: the file is not valid YAML"},
+		{"a: 1\nb: *hunter2", "2: a value that starts with * is an alias"},
 	} {
 		_, problems := flatten(test.text, nil)
 		if len(problems) != 1 || !strings.Contains(problems[0], test.want) {
@@ -182,13 +189,15 @@ func BenchmarkParse(b *testing.B) {
 	key := func(i int) string { return fmt.Sprintf("k%d: v\n", i) }
 	for _, file := range []struct{ name, text string }{
 		{"baseline-50-keys", lines(50, key)},
-		{"most-keys", lines(maxTokens/3, key)},
-		{"empty-keys", lines(maxTokens/2, func(i int) string { return fmt.Sprintf("k%d:\n", i) })},
+		{"most-keys", lines(20_000, key)},
+		{"empty-keys", lines(30_000, func(i int) string { return fmt.Sprintf("k%d:\n", i) })},
 		{"stairs", lines(700, func(i int) string { return strings.Repeat(" ", i) + "k:\n" })},
-		{"long-key", strings.Repeat("k", MaxBytes/2) + ": [" + strings.Repeat("a,", maxTokens/2-5) + "]"},
+		{"long-key", strings.Repeat("k", MaxBytes/2) + ": [" + strings.Repeat("a,", 60_000) + "]"},
 		{"brackets", strings.Repeat("[", MaxBytes)},
 		{"quotes", strings.Repeat(`"a" `, MaxBytes/4)},
 		{"aliases", aliasBomb()},
+		{"documents", strings.Repeat("---\n", MaxBytes/4)},
+		{"most-values", "[" + strings.Repeat("a,", MaxBytes/2-1) + "]"},
 	} {
 		b.Run(file.name, func(b *testing.B) {
 			b.ReportAllocs()
