@@ -14,18 +14,8 @@ import (
 // ruleHeader names the rule in every refusal, which tells it from a server's own 403.
 const ruleHeader = "Paddock-Rule"
 
-// The rules of the gateway's own objections.
-const (
-	ruleMalformed    = "malformed-target"
-	ruleHostMismatch = "host-mismatch"
-)
-
-// refusal is a decision not to allow, as an error.
-type refusal struct{ policy.Decision }
-
-func (r refusal) Error() string {
-	return fmt.Sprintf("paddock refused this (%s): %s", r.Rule, r.Reason)
-}
+// ruleHostMismatch refuses the use of a tunnel for another host than it was opened to.
+const ruleHostMismatch = "host-mismatch"
 
 // request starts the policy request for a crossing to endpoint, with what is known of that host.
 func (g *Gateway) request(action policy.Action, endpoint policy.Endpoint) policy.Request {
@@ -58,11 +48,11 @@ func (g *Gateway) locate(ctx context.Context, req *policy.Request, secure bool) 
 }
 
 // decide records the decision on req. It returns the route, narrowed to the addresses that may be
-// dialled, or else a [refusal] or the reason why there is no route.
+// dialled, or else the refusal or the reason why there is no route.
 func (g *Gateway) decide(req policy.Request, to route) (route, error) {
 	d := g.policy.Decide(req)
 	if !d.Allowed {
-		return route{}, refusal{d}
+		return route{}, d.Err()
 	}
 	to.addrs = d.Addrs
 	return to, to.err
@@ -71,14 +61,14 @@ func (g *Gateway) decide(req policy.Request, to route) (route, error) {
 // object records and returns the refusal of a request that is wrong whatever the lists say.
 func (g *Gateway) object(req policy.Request, rule, reason string) error {
 	req.Objection = &policy.Objection{Rule: rule, Reason: reason}
-	return refusal{g.policy.Decide(req)}
+	return g.policy.Decide(req).Err()
 }
 
 // parseTarget reads the host that a client asks for, and refuses one that has no canonical spelling.
 func (g *Gateway) parseTarget(action policy.Action, authority string, defaultPort uint16) (policy.Endpoint, error) {
 	endpoint, err := policy.ParseEndpoint(authority, defaultPort)
 	if err != nil {
-		return endpoint, g.object(policy.Request{Action: action, Target: fmt.Sprintf("%+q", authority)}, ruleMalformed, err.Error())
+		return endpoint, g.object(policy.Request{Action: action, Target: fmt.Sprintf("%+q", authority)}, policy.Malformed, err.Error())
 	}
 	return endpoint, nil
 }
@@ -86,7 +76,7 @@ func (g *Gateway) parseTarget(action policy.Action, authority string, defaultPor
 // fail answers 403 for a refusal and 502 for anything else, in JSON if the client asks for that.
 func (g *Gateway) fail(w http.ResponseWriter, r *http.Request, err error) {
 	status, message := http.StatusBadGateway, "paddock could not pass this on: "+err.Error()
-	if refused, ok := errors.AsType[refusal](err); ok {
+	if refused, ok := errors.AsType[policy.RefusedError](err); ok {
 		status, message = http.StatusForbidden, refused.Error()
 		w.Header().Set(ruleHeader, refused.Rule)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"net"
+	"net/http"
 	"sync"
 	"time"
 )
@@ -11,14 +12,16 @@ import (
 // client is a connection from the sandbox, into which bytes can be put back.
 type client struct {
 	net.Conn
-	unread  []byte
+	unread []byte
+	// local answers the requests that are for the session itself.
+	local   http.Handler
 	release func()
 }
 
 // newClient returns conn as a client that is closed when ctx ends. Its Close calls closed, once.
-func newClient(ctx context.Context, conn net.Conn, closed func()) *client {
+func newClient(ctx context.Context, conn net.Conn, local http.Handler, closed func()) *client {
 	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
-	return &client{Conn: conn, release: sync.OnceFunc(func() {
+	return &client{Conn: conn, local: local, release: sync.OnceFunc(func() {
 		stop()
 		closed()
 	})}
@@ -36,6 +39,12 @@ func (c *client) Read(p []byte) (int, error) {
 func (c *client) Close() error {
 	defer c.release()
 	return c.Conn.Close()
+}
+
+// NetConn returns the socket's own connection, for a handler that has hijacked c and passes
+// descriptors over it. It must still close c.
+func (c *client) NetConn() net.Conn {
+	return c.Conn
 }
 
 // putBack makes p the next bytes to be read.

@@ -24,7 +24,7 @@ func (g *Gateway) serveProxied(w http.ResponseWriter, r *http.Request) {
 	secure := r.URL.Scheme == "https"
 	if r.URL.Scheme != scheme(secure) {
 		req := policy.Request{Action: policy.HTTPRequest, Target: r.URL.Scheme + ":"}
-		g.fail(w, r, g.object(req, ruleMalformed, "only http and https URLs are proxied; use CONNECT or SOCKS5 for other protocols"))
+		g.fail(w, r, g.object(req, policy.Malformed, "only http and https URLs are proxied; use CONNECT or SOCKS5 for other protocols"))
 		return
 	}
 	endpoint, err := g.parseTarget(policy.HTTPRequest, r.URL.Host, defaultPort(secure))

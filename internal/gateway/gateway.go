@@ -57,6 +57,7 @@ type Gateway struct {
 	authority   *authority
 	upstream    *upstream
 
+	local   *http.ServeMux
 	server  *http.Server
 	handoff *handoff
 	buffers bufferPool
@@ -78,6 +79,7 @@ func New(cfg Config) (*Gateway, error) {
 		policy:  cfg.Policy,
 		inspect: cfg.Inspect,
 		secrets: cmp.Or(cfg.Secrets, secret.NewSet()),
+		local:   http.NewServeMux(),
 		handoff: newHandoff(),
 		slots:   make(chan struct{}, maxConnections),
 	}
@@ -112,7 +114,7 @@ func (g *Gateway) start() {
 	g.server = &http.Server{
 		Handler:           http.HandlerFunc(g.serveHTTP),
 		BaseContext:       func(net.Listener) context.Context { return g.ctx },
-		ConnContext:       withTunnel,
+		ConnContext:       withOrigin,
 		ReadHeaderTimeout: greetingTimeout,
 		IdleTimeout:       idleTimeout,
 		MaxHeaderBytes:    maxHeaderBytes,
@@ -139,9 +141,24 @@ func (g *Gateway) Placeholders() []string {
 	return env
 }
 
+// Handle mounts a handler on the session socket, under a pattern of [http.ServeMux]. It gets the
+// requests that are sent to the socket itself, not through it as a proxy, and decides them itself.
+func (g *Gateway) Handle(pattern string, handler http.Handler) {
+	g.local.Handle(pattern, handler)
+}
+
 // Serve answers connections until the gateway or the listener is closed, and closes the listener.
 // It returns nil after [Gateway.Close].
 func (g *Gateway) Serve(listener net.Listener) error {
+	return g.serve(listener, g.local)
+}
+
+// ServeProxy is [Gateway.Serve] without the mounted handlers, for a sandbox that gets the network alone.
+func (g *Gateway) ServeProxy(listener net.Listener) error {
+	return g.serve(listener, http.NotFoundHandler())
+}
+
+func (g *Gateway) serve(listener net.Listener, local http.Handler) error {
 	defer listener.Close()
 	defer context.AfterFunc(g.ctx, func() { _ = listener.Close() })()
 	for {
@@ -152,7 +169,7 @@ func (g *Gateway) Serve(listener net.Listener) error {
 		}
 		conn, err := listener.Accept()
 		if err == nil {
-			go g.serveConn(newClient(g.ctx, conn, func() { <-g.slots }))
+			go g.serveConn(newClient(g.ctx, conn, local, func() { <-g.slots }))
 			continue
 		}
 		<-g.slots
@@ -218,7 +235,7 @@ func (g *Gateway) serveHTTP(w http.ResponseWriter, r *http.Request) {
 	case r.URL.IsAbs():
 		g.serveProxied(w, r)
 	default:
-		http.Error(w, "paddock: this is a proxy; send CONNECT or an absolute URL", http.StatusNotFound)
+		r.Context().Value(clientKey{}).(*client).local.ServeHTTP(w, r)
 	}
 }
 

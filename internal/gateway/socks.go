@@ -8,6 +8,8 @@ import (
 	"net/netip"
 	"slices"
 	"strconv"
+
+	"github.com/paddock-app/paddock/internal/policy"
 )
 
 // Values from RFC 1928.
@@ -44,7 +46,7 @@ func (g *Gateway) serveSOCKS(c *client) {
 		return
 	}
 	code := byte(socksUnreachable)
-	if _, refused := errors.AsType[refusal](err); refused {
+	if _, refused := errors.AsType[policy.RefusedError](err); refused {
 		code = socksNotAllowed
 	}
 	_, _ = c.Write(socksReply(code))

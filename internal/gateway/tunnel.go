@@ -147,7 +147,10 @@ type tunnelConn struct {
 	tunnel tunnel
 }
 
-type tunnelKey struct{}
+type (
+	tunnelKey struct{}
+	clientKey struct{}
+)
 
 // intercept makes the gateway itself the far end of a tunnel, for TLS or plain HTTP.
 func (g *Gateway) intercept(c *client, t tunnel) {
@@ -163,7 +166,11 @@ func (g *Gateway) intercept(c *client, t tunnel) {
 	g.handoff.give(conn)
 }
 
-func withTunnel(ctx context.Context, conn net.Conn) context.Context {
+// withOrigin tells the requests on conn whether they come straight from a client or through a tunnel.
+func withOrigin(ctx context.Context, conn net.Conn) context.Context {
+	if c, ok := conn.(*client); ok {
+		return context.WithValue(ctx, clientKey{}, c)
+	}
 	if secure, ok := conn.(*tls.Conn); ok {
 		conn = secure.NetConn()
 	}

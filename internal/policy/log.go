@@ -72,9 +72,7 @@ func (l *Log) watch(entries []string) {
 }
 
 func (l *Log) record(d Decision) {
-	if len(d.Target) > maxTargetBytes {
-		d.Target = strings.ToValidUTF8(d.Target[:maxTargetBytes], "") + "…"
-	}
+	d.Target, d.group = shorten(d.Target), shorten(d.group)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.stream != nil {
@@ -91,6 +89,13 @@ func (l *Log) record(d Decision) {
 	if d.grantable != "" && len(l.grantable) < maxGrantable && !slices.Contains(l.grantable, d.grantable) {
 		l.grantable = append(l.grantable, d.grantable)
 	}
+}
+
+func shorten(target string) string {
+	if len(target) <= maxTargetBytes {
+		return target
+	}
+	return strings.ToValidUTF8(target[:maxTargetBytes], "") + "…"
 }
 
 // line is a decision as it is streamed.
@@ -116,7 +121,7 @@ func (c *counts) add(d Decision) {
 	if c.byTally == nil {
 		c.byTally, c.listed = map[Tally]int64{}, map[kind]int{}
 	}
-	tally := Tally{Action: d.Action, Target: d.Target, Allowed: d.Allowed, Rule: d.Rule}
+	tally := Tally{Action: d.Action, Target: cmp.Or(d.group, d.Target), Allowed: d.Allowed, Rule: d.Rule}
 	room := kind{d.Action, d.Allowed}
 	switch {
 	case c.byTally[tally] > 0:

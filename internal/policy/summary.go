@@ -3,7 +3,8 @@ package policy
 // Tally counts the decisions that share an action, a target, a verdict and a rule.
 type Tally struct {
 	Action Action `json:"action"`
-	// Target is what was asked for: "host:port", a ref, or a method and route.
+	// Target is what was asked for: "host:port", a ref, a method and route, a program, a tool, or a
+	// path. Allowed files are counted by directory, which ends in a slash.
 	Target  string `json:"target"`
 	Allowed bool   `json:"allowed"`
 	// Rule names what decided, such as "network.allow: *.npmjs.org" or "default-deny".
