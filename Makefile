@@ -17,7 +17,7 @@ demo: build
 
 test: lint
 	@scripts/install.sh test
-	@scripts/test.sh
+	@scripts/with-engine.sh scripts/test.sh
 
 lint:
 	@scripts/install.sh lint
@@ -25,4 +25,4 @@ lint:
 
 bench:
 	@scripts/install.sh test
-	@scripts/bench.sh '$(BENCH)'
+	@scripts/with-engine.sh scripts/bench.sh '$(BENCH)'

@@ -5,6 +5,9 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 # Tools that the system's package manager does not provide. internal/testenv looks here too.
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/paddock-tools
 
+# Debian keeps dockerd where an ordinary user's PATH does not look.
+PATH=$PATH:/usr/sbin
+
 say() { printf '==> %s\n' "$*" >&2; }
 
 die() {
@@ -13,6 +16,9 @@ die() {
 }
 
 have() { command -v "$1" >/dev/null; }
+
+# engine_answers asks the Docker engine that the tests would use.
+engine_answers() { docker --host "${DOCKER_HOST:-unix:///var/run/docker.sock}" version >/dev/null 2>&1; }
 
 as_root() {
 	if [ "$(id -u)" = 0 ]; then
