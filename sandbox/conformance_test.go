@@ -99,6 +99,18 @@ func TestCancelEndsEveryDescendant(t *testing.T) {
 	})
 }
 
+func TestTimeoutEndsEveryDescendant(t *testing.T) {
+	forEach(t, allSubjects(), func(t *testing.T, f *fixture) {
+		requireEnded, sandbox := f.watchDaemon(), f.open()
+		ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+		defer cancel()
+		if _, err := sandbox.Run(ctx, Cmd{Args: []string{"sh", "-c", daemonise + "; sleep 600"}}); !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("got %v", err)
+		}
+		requireEnded(time.Second)
+	})
+}
+
 func TestCloseEndsARunningCommand(t *testing.T) {
 	forEach(t, allSubjects(), func(t *testing.T, f *fixture) {
 		requireEnded := f.watchDaemon()

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"cmp"
 	"fmt"
+	"math"
 
 	"github.com/docker/go-units"
 
@@ -15,6 +16,22 @@ func DefaultLimits() Limits { return Limits{MemoryBytes: 4 << 30, CPUs: 4, PIDs:
 func (l Limits) orDefaults() Limits {
 	d := DefaultLimits()
 	return Limits{cmp.Or(l.MemoryBytes, d.MemoryBytes), cmp.Or(l.CPUs, d.CPUs), cmp.Or(l.PIDs, d.PIDs)}
+}
+
+// check refuses a limit under which the init itself could not start, or that the kernel would not take.
+func (l Limits) check() error {
+	tooLow := func(key, least string) error {
+		return fmt.Errorf("%s is too low for a sandbox to start: give at least %s, or leave it out to get the default", key, least)
+	}
+	switch l = l.orDefaults(); {
+	case l.MemoryBytes < 16<<20:
+		return tooLow("limits.memory", "16MiB")
+	case l.CPUs < 0.01 || math.IsNaN(l.CPUs):
+		return tooLow("limits.cpus", "0.01")
+	case l.PIDs < 16:
+		return tooLow("limits.pids", "16")
+	}
+	return nil
 }
 
 // limit is one field of Limits.

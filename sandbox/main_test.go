@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/paddock-app/paddock/internal/testenv"
@@ -18,7 +19,7 @@ import (
 func TestMain(m *testing.M) {
 	Init()
 	actAsHelper()
-	os.Exit(m.Run())
+	syscall.Exit(m.Run()) // with os.Exit the race detector would linger for a second in every copy
 }
 
 // subject is a way to build a sandbox that the conformance tests are run against.
@@ -43,8 +44,19 @@ func allSubjects() []subject { return append(confinedSubjects(), unconfined()) }
 func forEach(t *testing.T, subjects []subject, test func(*testing.T, *fixture)) {
 	t.Helper()
 	for _, subject := range subjects {
-		t.Run(subject.name, func(t *testing.T) { test(t, newFixture(t, subject)) })
+		run := func(t *testing.T) { test(t, newFixture(t, subject)) }
+		t.Run(subject.name, run)
+		// Paddock builds these two with its own user's rights, so root can hide a fault or cause one.
+		if os.Geteuid() == 0 && (subject.name == string(None) || subject.name == string(Claude)) {
+			t.Run(subject.name+"-unprivileged", func(t *testing.T) { testenv.Unprivileged(t, run) })
+		}
 	}
+}
+
+// inJail runs a test of what only claude mode promises.
+func inJail(t *testing.T, test func(*testing.T, *fixture)) {
+	t.Helper()
+	forEach(t, []subject{jailed()}, test)
 }
 
 // fixture is a small host: a data directory holding a key and this sandbox's directories, and

@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"syscall"
 
 	"github.com/paddock-app/paddock/sandbox/internal/cgroup"
 	"github.com/paddock-app/paddock/sandbox/internal/control"
@@ -32,7 +33,7 @@ func Init() {
 		fmt.Fprintln(os.Stderr, "sandbox init:", err)
 		os.Exit(1)
 	}
-	os.Exit(0)
+	syscall.Exit(0) // with os.Exit a race detector would hold up every Close for a second
 }
 
 // ClaimLimits prepares the control groups that enforce [Limits]. A program that starts other
@@ -153,8 +154,8 @@ func (s Spec) check() error {
 	if keys := s.Unsupported(); len(keys) > 0 {
 		return fmt.Errorf("mode %s cannot enforce %s: remove it or choose another mode", s.Mode, list(keys))
 	}
-	if s.Limits.MemoryBytes < 0 || s.Limits.CPUs < 0 || s.Limits.PIDs < 0 {
-		return errors.New("a limit is negative: leave it out to get the default")
+	if err := s.Limits.check(); err != nil {
+		return err
 	}
 	paths := append(append([]string{s.Workspace, s.Scratch}, s.Hidden...), s.Borrowed...)
 	if s.Socket != "" {
