@@ -45,9 +45,12 @@ func forEach(t *testing.T, subjects []subject, test func(*testing.T, *fixture)) 
 	t.Helper()
 	for _, subject := range subjects {
 		run := func(t *testing.T) { test(t, newFixture(t, subject)) }
-		t.Run(subject.name, run)
 		// Paddock builds these two with its own user's rights, so root can hide a fault or cause one.
-		if os.Geteuid() == 0 && (subject.name == string(None) || subject.name == string(Claude)) {
+		both := subject.name == string(None) || subject.name == string(Claude)
+		if !both || os.Geteuid() == 0 {
+			t.Run(subject.name, run)
+		}
+		if both {
 			t.Run(subject.name+"-unprivileged", func(t *testing.T) { testenv.Unprivileged(t, run) })
 		}
 	}
