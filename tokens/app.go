@@ -24,8 +24,6 @@ type Config struct {
 	APIURL string
 	// Transport carries every request. It is required.
 	Transport http.RoundTripper
-	// OnMint, if set, is told each token before anyone can use it, so that it can be redacted.
-	OnMint func(token string)
 }
 
 // App mints tokens as a GitHub App. It is safe for concurrent use.
@@ -33,7 +31,6 @@ type App struct {
 	asApp     *github.Client
 	apiURL    *url.URL
 	transport http.RoundTripper
-	onMint    func(string)
 	now       func() time.Time
 }
 
@@ -50,7 +47,7 @@ func NewApp(cfg Config) (*App, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the App's private key is unusable (%w); generate one on the App's settings page", err)
 	}
-	app := &App{apiURL: apiURL, transport: cfg.Transport, onMint: cfg.OnMint, now: time.Now}
+	app := &App{apiURL: apiURL, transport: cfg.Transport, now: time.Now}
 	app.asApp = app.client(signing)
 	return app, nil
 }

@@ -82,9 +82,6 @@ func (a *App) mint(ctx context.Context, scope Scope) (token, error) {
 	if minted.Value == "" {
 		return token{}, errors.New("GitHub's answer holds no token; check github.api_url")
 	}
-	if a.onMint != nil {
-		a.onMint(minted.Value)
-	}
 	return minted, nil
 }
 

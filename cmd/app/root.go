@@ -29,6 +29,8 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newCheckCommand(opts),
 		newExecCommand(opts),
+		newServeCommand(opts),
+		newSessionsCommand(opts),
 		newVersionCommand(),
 	)
 	return root

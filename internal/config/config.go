@@ -103,5 +103,8 @@ func (c *Config) HiddenPaths() []string {
 	return slices.DeleteFunc([]string{c.Path, c.DataDir, c.GitHub.PrivateKeyFile}, func(p string) bool { return p == "" })
 }
 
+// MirrorDir returns the directory that holds a bare mirror of each repository.
+func (c *Config) MirrorDir() string { return filepath.Join(c.DataDir, "mirrors") }
+
 // Warnings returns what is valid but probably not what the operator meant.
 func (c *Config) Warnings() []roles.Problem { return slices.Clone(c.warnings) }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/go-github/v66/github"
 
+	"github.com/paddock-app/paddock/internal/workspace"
 	"github.com/paddock-app/paddock/tokens"
 )
 
@@ -26,6 +27,9 @@ func Gone(err error) bool {
 // Permanent reports whether GitHub refused in a way that only a person can change.
 func Permanent(err error) bool {
 	if _, ok := errors.AsType[*tokens.MissingPermissionsError](err); ok || errors.Is(err, tokens.ErrNoRepository) {
+		return true
+	}
+	if _, refused := errors.AsType[*workspace.RefusedError](err); refused {
 		return true
 	}
 	// A 401 may be a token that expired on the way, and the next try mints another.

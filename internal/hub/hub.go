@@ -17,13 +17,12 @@ type Config struct {
 	CAFile     string
 	AppID      int64
 	PrivateKey []byte
-	// OnMint is told every token, so that it can be redacted.
-	OnMint func(token string)
 }
 
 // Hub is GitHub as one App sees it. It is safe for concurrent use.
 type Hub struct {
 	webURL, apiURL *url.URL
+	caFile         string
 	appID          int64
 	app            *tokens.App
 	wire           *wire
@@ -48,13 +47,14 @@ func New(cfg Config) (*Hub, error) {
 	if err != nil {
 		return nil, err
 	}
-	app, err := tokens.NewApp(tokens.Config{
-		AppID: cfg.AppID, PrivateKey: cfg.PrivateKey, APIURL: cfg.APIURL, Transport: wire, OnMint: cfg.OnMint,
-	})
+	app, err := tokens.NewApp(tokens.Config{AppID: cfg.AppID, PrivateKey: cfg.PrivateKey, APIURL: cfg.APIURL, Transport: wire})
 	if err != nil {
 		return nil, err
 	}
-	return &Hub{webURL: webURL, apiURL: apiURL, appID: cfg.AppID, app: app, wire: wire, pacers: map[int64]*pacer{}}, nil
+	return &Hub{
+		webURL: webURL, apiURL: apiURL, caFile: cfg.CAFile, appID: cfg.AppID,
+		app: app, wire: wire, pacers: map[int64]*pacer{},
+	}, nil
 }
 
 // Close drops idle connections.
@@ -64,9 +64,9 @@ func (h *Hub) Close() { h.wire.next.CloseIdleConnections() }
 func (h *Hub) Lease(scope tokens.Scope) *tokens.Lease { return h.app.Lease(scope) }
 
 // Login returns the login of the App's bot.
-func (h *Hub) Login(ctx context.Context) (string, error) {
-	return remember(&h.mu, &h.login, func() (string, error) {
-		slug, err := h.app.Slug(ctx)
+func (r *Repo) Login(ctx context.Context) (string, error) {
+	return remember(&r.hub.mu, &r.hub.login, func() (string, error) {
+		slug, err := r.hub.app.Slug(ctx)
 		return slug + "[bot]", err
 	})
 }
@@ -78,7 +78,7 @@ type Identity struct {
 
 // Identity returns the bot's git identity.
 func (r *Repo) Identity(ctx context.Context) (Identity, error) {
-	login, err := r.hub.Login(ctx)
+	login, err := r.Login(ctx)
 	if err != nil {
 		return Identity{}, err
 	}

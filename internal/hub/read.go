@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"iter"
 	"net/http"
+	"net/url"
+	"slices"
 
 	"github.com/google/go-github/v66/github"
 
@@ -33,6 +35,58 @@ func (r *Repo) File(ctx context.Context, path, ref string) (data []byte, found b
 	}
 	text, err := file.GetContent()
 	return []byte(text), true, err
+}
+
+// Branch is the state of a branch.
+type Branch struct {
+	// Head is empty if there is no such branch.
+	Head      string
+	Protected bool
+}
+
+// Branch returns the state of the named branch.
+func (r *Repo) Branch(ctx context.Context, name string) (Branch, error) {
+	if err := r.Require(ctx, tokens.Contents); err != nil {
+		return Branch{}, err
+	}
+	// go-github's own GetBranch does not return GitHub's refusal as an error that can be examined.
+	req, err := r.API.NewRequest(http.MethodGet, fmt.Sprintf("repos/%s/branches/%s", r.FullName(), url.PathEscape(name)), nil)
+	if err != nil {
+		return Branch{}, err
+	}
+	var branch github.Branch
+	if _, err := r.API.Do(ctx, req, &branch); err != nil && !Gone(err) {
+		return Branch{}, fmt.Errorf("look up the branch %s: %w", name, err)
+	}
+	// GitHub redirects the old name of a branch to its new one.
+	if branch.GetName() != name {
+		return Branch{}, nil
+	}
+	return Branch{Head: branch.GetCommit().GetSHA(), Protected: branch.GetProtected()}, nil
+}
+
+// PullsFrom returns the latest pull requests from one of the repository's own branches, newest first.
+func (r *Repo) PullsFrom(ctx context.Context, branch string) ([]*github.PullRequest, error) {
+	pulls, _, err := r.API.PullRequests.List(ctx, r.Owner, r.Name, &github.PullRequestListOptions{
+		State: "all", Head: r.Owner + ":" + branch, ListOptions: github.ListOptions{PerPage: 100},
+	})
+	if err != nil {
+		return nil, fmt.Errorf("list the pull requests from %s: %w", branch, err)
+	}
+	// The filter names an owner, who may have a fork too.
+	return slices.DeleteFunc(pulls, func(pull *github.PullRequest) bool { return pull.GetHead().GetRepo().GetID() != r.ID }), nil
+}
+
+// Level returns a person's access: "admin", "write", "read" or "none".
+func (r *Repo) Level(ctx context.Context, login string) (string, error) {
+	level, _, err := r.API.Repositories.GetPermissionLevel(ctx, r.Owner, r.Name, login)
+	if Gone(err) {
+		return "none", nil
+	}
+	if err != nil {
+		return "", fmt.Errorf("look up the access of %s: %w", login, err)
+	}
+	return level.GetPermission(), nil
 }
 
 // Comments yields the comments on an issue or pull request, oldest first.

@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-github/v66/github"
 	"github.com/rs/zerolog"
 
+	"github.com/paddock-app/paddock/internal/workspace"
 	"github.com/paddock-app/paddock/tokens"
 	"github.com/paddock-app/paddock/webhook"
 )
@@ -23,8 +24,8 @@ import (
 type Repo struct {
 	webhook.Repo
 	API *github.Client
-	// Remote is the URL to fetch from and push to.
-	Remote string
+	// URL is the repository's page.
+	URL string
 
 	hub   *Hub
 	scope tokens.Scope
@@ -37,16 +38,21 @@ type Repo struct {
 // Repo returns access to a repository, which is named by its ID or, if that is zero, by its Name.
 func (h *Hub) Repo(installation int64, repo webhook.Repo, permissions tokens.Permissions) *Repo {
 	r := &Repo{
-		Repo:   repo,
-		Remote: h.webURL.JoinPath(repo.Owner, repo.Name+".git").String(),
-		hub:    h,
-		scope:  tokens.Scope{Installation: installation, RepoID: repo.ID, RepoName: repo.Name, Permissions: maps.Clone(permissions)},
+		Repo:  repo,
+		URL:   h.webURL.JoinPath(repo.Owner, repo.Name).String(),
+		hub:   h,
+		scope: tokens.Scope{Installation: installation, RepoID: repo.ID, RepoName: repo.Name, Permissions: maps.Clone(permissions)},
 	}
 	r.scope.Permissions[tokens.Metadata] = tokens.Read
 	r.lease = h.app.Lease(r.scope)
 	r.API = github.NewClient(&http.Client{Transport: h.pacer(installation).around(roundTripFunc(r.authenticate))})
 	r.API.BaseURL = h.apiURL
 	return r
+}
+
+// Sibling returns access, by a token of its own, to another repository of the same account.
+func (r *Repo) Sibling(name string, permissions tokens.Permissions) *Repo {
+	return r.hub.Repo(r.scope.Installation, webhook.Repo{Owner: r.Owner, Name: name}, permissions)
 }
 
 // Close revokes the token, even if ctx has ended.
@@ -60,7 +66,19 @@ func (r *Repo) Close(ctx context.Context) {
 	}
 }
 
-// Token returns the token, for git.
+// Remote returns the repository as git reaches it.
+func (r *Repo) Remote() workspace.Remote {
+	return workspace.Remote{URL: r.URL + ".git", Token: r.Token, CAFile: r.hub.caFile}
+}
+
+// Reachable reports whether GitHub answers at all. It tells a request that keeps failing, which is
+// given up in the end, from an outage, which is waited out.
+func (r *Repo) Reachable(ctx context.Context) bool {
+	_, _, err := r.API.Repositories.Get(ctx, r.Owner, r.Name)
+	return err == nil || Permanent(err)
+}
+
+// Token returns the token.
 func (r *Repo) Token(ctx context.Context) (string, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -14,12 +14,12 @@ import (
 )
 
 const (
-	readTries = 3
-	readPause = 200 * time.Millisecond
+	wireTries = 3
+	wirePause = 200 * time.Millisecond
 )
 
-// wire carries requests to GitHub's API and nowhere else. It repeats a failed read, but never a
-// write, which may have happened although its answer was lost.
+// wire carries requests to GitHub's API and nowhere else. It repeats a failed request only where
+// that is harmless: a write may have happened although its answer was lost.
 type wire struct {
 	api  *url.URL
 	next *http.Transport
@@ -73,7 +73,7 @@ func (w *wire) RoundTrip(req *http.Request) (*http.Response, error) {
 				return nil, limited
 			}
 		}
-		if failed := err != nil || resp.StatusCode >= 500; !failed || req.Method != http.MethodGet || try == readTries {
+		if failed := err != nil || resp.StatusCode >= 500; !failed || !repeatable(req) || try == wireTries {
 			return resp, err
 		}
 		if err == nil {
@@ -82,9 +82,21 @@ func (w *wire) RoundTrip(req *http.Request) (*http.Response, error) {
 		select {
 		case <-req.Context().Done():
 			return nil, req.Context().Err()
-		case <-time.After(readPause * time.Duration(try)):
+		case <-time.After(wirePause * time.Duration(try)):
+		}
+		if req.GetBody != nil {
+			req = req.Clone(req.Context())
+			if req.Body, err = req.GetBody(); err != nil {
+				return nil, err
+			}
 		}
 	}
+}
+
+// repeatable reports whether req reads, mints a token or revokes one.
+func repeatable(req *http.Request) bool {
+	return req.Method == http.MethodGet ||
+		strings.HasSuffix(req.URL.Path, "/access_tokens") || strings.HasSuffix(req.URL.Path, "/installation/token")
 }
 
 type roundTripFunc func(*http.Request) (*http.Response, error)

@@ -21,6 +21,8 @@ type Config struct {
 	BaseBroken bool
 	// ApprovedBy is the admin who approved a wider change at this commit.
 	ApprovedBy string
+	// RefusedTo is somebody who tried to approve it without being an admin.
+	RefusedTo string
 }
 
 // ConfigCheck returns the output and the annotations of the check on a change to the roles.
@@ -78,6 +80,9 @@ func (p *page) configVerdict(c Config) {
 	case len(wider) > 0:
 		p.add("**This change widens " + p.codes(wider) + ".** It is within the operator's ceiling. " +
 			"A repository admin can press **" + ApproveButton + "** to accept it, for this commit only.")
+		if c.RefusedTo != "" {
+			p.add(p.code(c.RefusedTo) + " pressed it, but is not an admin.")
+		}
 	case len(c.Diffs) > 0:
 		p.add("No role can reach more than it could before.")
 	default:

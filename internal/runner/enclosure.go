@@ -127,5 +127,5 @@ func (e *enclosure) close() error {
 	if e.gateway != nil {
 		errs = append(errs, e.gateway.Close())
 	}
-	return errors.Join(append(errs, removeAll(e.dir))...)
+	return errors.Join(append(errs, RemoveAll(e.dir))...)
 }

@@ -48,8 +48,8 @@ func claim(dir string) error {
 	return nil
 }
 
-// removeAll is [os.RemoveAll] for a tree that may hold read-only directories, as Go's module cache does.
-func removeAll(dir string) error {
+// RemoveAll is [os.RemoveAll] for a tree that may hold read-only directories, as Go's module cache does.
+func RemoveAll(dir string) error {
 	if os.RemoveAll(dir) == nil {
 		return nil
 	}

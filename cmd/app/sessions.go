@@ -1,0 +1,118 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/operator"
+	"github.com/paddock-app/paddock/internal/store"
+)
+
+func newSessionsCommand(opts *options) *cobra.Command {
+	sessions := &cobra.Command{Use: "sessions", Short: "List, inspect and act on sessions", Args: cobra.NoArgs}
+	sessions.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	sessions.AddCommand(
+		newListCommand(opts),
+		onSession(opts, "show", "Print a session's report", operator.Console.Show),
+		newLogsCommand(opts),
+		onSession(opts, "cancel", "Stop a session that is queued or running", operator.Console.Cancel),
+		onSession(opts, "rerun", "Run a session's role again on the same issue or pull request", operator.Console.Rerun),
+		newExportCommand(opts),
+		onSession(opts, "publish", "Try again to push the work that a session kept", operator.Console.Publish),
+	)
+	return sessions
+}
+
+// withConsole opens the store for the length of do.
+func withConsole(cmd *cobra.Command, opts *options, do func(operator.Console) error) error {
+	cfg, err := config.Load(opts.configPath())
+	if err != nil {
+		return err
+	}
+	db, err := store.Open(cmd.Context(), cfg.DataDir)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	return do(operator.Console{Config: cfg, Store: db, Out: cmd.OutOrStdout()})
+}
+
+// onSession returns a command whose one argument is a session's id.
+func onSession(opts *options, verb, short string, do func(operator.Console, context.Context, string) error) *cobra.Command {
+	return &cobra.Command{
+		Use:   verb + " ID",
+		Short: short,
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			err := withConsole(cmd, opts, func(console operator.Console) error { return do(console, cmd.Context(), args[0]) })
+			if errors.Is(err, store.ErrNoSession) {
+				return fmt.Errorf("%w; see \"paddock sessions list\"", err)
+			}
+			return err
+		},
+	}
+}
+
+func newListCommand(opts *options) *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Short: "List the latest sessions, newest first", Args: cobra.NoArgs}
+	asJSON := cmd.Flags().Bool("json", false, "print a JSON array")
+	limit := cmd.Flags().Uint16("limit", 1000, "the most sessions to list")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		return withConsole(cmd, opts, func(console operator.Console) error { return console.List(cmd.Context(), int(*limit), *asJSON) })
+	}
+	return cmd
+}
+
+func newLogsCommand(opts *options) *cobra.Command {
+	var follow, decisions bool
+	cmd := onSession(opts, "logs", "Print what a session's agent wrote", func(console operator.Console, ctx context.Context, id string) error {
+		if decisions {
+			return console.Logs(ctx, id, store.Decisions, follow)
+		}
+		return console.Logs(ctx, id, store.Transcript, follow)
+	})
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on until the agent ends")
+	cmd.Flags().BoolVar(&decisions, "decisions", false, "print the decision log instead, as JSON lines")
+	return cmd
+}
+
+func newExportCommand(opts *options) *cobra.Command {
+	var output string
+	var cmd *cobra.Command
+	cmd = onSession(opts, "export", "Write a session's work as a git bundle", func(console operator.Console, ctx context.Context, id string) error {
+		bundle, start, err := console.Bundle(ctx, id)
+		if err != nil {
+			return err
+		}
+		if output == "-" || output == "" && !term.IsTerminal(int(os.Stdout.Fd())) {
+			_, err := io.Copy(console.Out, bundle)
+			return err
+		}
+		path := cmp.Or(output, id+".bundle")
+		if err := writeFile(path, bundle); err != nil {
+			return err
+		}
+		cmd.PrintErrf("wrote %s; in a clone that has commit %.12s, run: git fetch %[1]s HEAD\n", path, start)
+		return nil
+	})
+	cmd.Flags().StringVarP(&output, "output", "o", "", "the `file` to write (default standard output, or ID.bundle if that is a terminal)")
+	return cmd
+}
+
+// writeFile makes a file that only its owner can read, since work that was held back may hold a secret.
+func writeFile(path string, content io.Reader) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	return errors.Join(err, file.Close())
+}

@@ -1,0 +1,266 @@
+package e2e
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"github.com/paddock-app/paddock/internal/fakehub"
+	"github.com/paddock-app/paddock/internal/fakehub/hubtest"
+	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/internal/testenv"
+	"github.com/paddock-app/paddock/sandbox"
+)
+
+// patience bounds every wait. It is reached only by a test that fails.
+const patience = 3 * time.Minute
+
+// The people of every world's repository. Anyone else is an outsider.
+const (
+	admin   = "admin"
+	writer  = "writer"
+	triager = "triager"
+)
+
+// modelKey is the made-up value of the credential MODEL_KEY.
+const modelKey = "sk-made-up-3f9a1c7e5b2d"
+
+func TestMain(m *testing.M) {
+	sandbox.Init()
+	goleak.VerifyTestMain(m)
+}
+
+// world is a local GitHub with the repository acme/widgets, and an operator's file for it.
+type world struct {
+	tb   testing.TB
+	hub  *fakehub.Hub
+	repo *fakehub.Repo
+	dir  string
+	log  *logBuffer
+}
+
+// setup is what differs between worlds.
+type setup struct {
+	// yaml is appended to the operator's file, and github to its github section.
+	yaml, github string
+	// files are the repository's. The default is a README.
+	files fakehub.Files
+}
+
+// newWorld makes a world without starting its service.
+func newWorld(tb testing.TB, s setup) *world {
+	tb.Helper()
+	testenv.Bubblewrap(tb)
+	w := &world{tb: tb, hub: hubtest.New(tb), dir: testenv.ShortDir(tb), log: newLogBuffer()}
+	if s.files == nil {
+		s.files = fakehub.Files{"README.md": "# Widgets\n"}
+	}
+	w.repo = w.createRepo("acme/widgets", s.files)
+	w.configure(s)
+	tb.Cleanup(func() {
+		if tb.Failed() {
+			tb.Log("the service's log:\n" + w.log.String())
+		}
+	})
+	return w
+}
+
+// start makes a world whose service is running, with yaml appended to the operator's file.
+func start(t *testing.T, yaml string) *world {
+	t.Helper()
+	t.Parallel()
+	w := newWorld(t, setup{yaml: yaml})
+	w.serve()
+	return w
+}
+
+func (w *world) createRepo(name string, files fakehub.Files) *fakehub.Repo {
+	repo := w.hub.CreateRepo(name, files)
+	repo.AddUser(admin, fakehub.Admin)
+	repo.AddUser(writer, fakehub.Write)
+	repo.AddUser(triager, fakehub.Triage)
+	return repo
+}
+
+func (w *world) configPath() string { return filepath.Join(w.dir, "paddock.yml") }
+func (w *world) dataDir() string    { return filepath.Join(w.dir, "data") }
+
+// configure writes the operator's file.
+func (w *world) configure(s setup) {
+	w.tb.Helper()
+	text := fmt.Sprintf(`listen: 127.0.0.1:0
+data_dir: data
+ca_file: %q
+github:
+  url: %s
+  app_id: %d
+  private_key_file: %q
+  webhook_secret: %q
+  %s
+`, w.hub.CAFile(), w.hub.URL(), fakehub.AppID, w.hub.KeyFile(), w.hub.WebhookSecret(), s.github)
+	if !strings.Contains("\n"+s.yaml, "\ncredentials:") {
+		text += "credentials:\n  MODEL_KEY: {value: " + modelKey + ", hosts: [model.example]}\n"
+	}
+	w.must(os.WriteFile(w.configPath(), []byte(text+s.yaml), 0o600))
+}
+
+// role returns the YAML, under "roles:", of a role that runs a shell script. The label that starts
+// it is its name, unless a setting says otherwise. Each setting is one line.
+func role(name, script string, settings ...string) string {
+	quoted, _ := json.Marshal(script)
+	if !strings.Contains(strings.Join(settings, "\n"), "triggers:") {
+		settings = append(settings, "triggers: [{label: "+name+"}]")
+	}
+	settings = append(settings, fmt.Sprintf("agent: {kind: command, command: [sh, -ec, %s]}", quoted))
+	return "  " + name + ":\n    " + strings.Join(settings, "\n    ") + "\n"
+}
+
+// pushes is the setting of a role whose work is published.
+const pushes = "permissions: {contents: write}"
+
+// fixer returns a "roles:" section with the role "fix", which pushes what its script changes.
+func fixer(script string, settings ...string) string {
+	return "roles:\n" + role("fix", script, append(settings, pushes)...)
+}
+
+// openLabelled opens an issue and has a writer label it.
+func (w *world) openLabelled(label string) int {
+	number := w.repo.OpenIssue(writer, "The widget is broken", "Please mend it.")
+	w.repo.Label(writer, number, label)
+	return number
+}
+
+func (w *world) must(err error) {
+	w.tb.Helper()
+	if err != nil {
+		w.tb.Fatal(err)
+	}
+}
+
+func (w *world) deadline() context.Context {
+	ctx, stop := context.WithTimeout(w.tb.Context(), patience)
+	w.tb.Cleanup(stop)
+	return ctx
+}
+
+// waitFor returns once done holds. It is asked again whenever something changes on GitHub.
+func (w *world) waitFor(what string, done func() bool) {
+	w.tb.Helper()
+	if err := w.hub.Wait(w.deadline(), done); err != nil {
+		w.tb.Fatalf("waiting for %s: %v", what, err)
+	}
+}
+
+// poll returns once done holds, for state that gives no signal, such as the store's.
+func (w *world) poll(what string, done func() bool) {
+	w.tb.Helper()
+	for deadline := w.deadline(); !done(); {
+		select {
+		case <-deadline.Done():
+			w.tb.Fatalf("gave up waiting for %s", what)
+		case <-time.After(25 * time.Millisecond):
+		}
+	}
+}
+
+// paddock runs the binary on this world's operator's file.
+func (w *world) paddock(args ...string) (stdout string, err error) {
+	w.tb.Helper()
+	cmd := exec.CommandContext(w.deadline(), testenv.Paddock(w.tb), append([]string{"--config", w.configPath()}, args...)...)
+	var stderr strings.Builder
+	cmd.Dir, cmd.Stderr = w.dir, &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		err = fmt.Errorf("paddock %s: %w: %s", strings.Join(args, " "), err, stderr.String())
+	}
+	return string(out), err
+}
+
+func (w *world) mustPaddock(args ...string) string {
+	w.tb.Helper()
+	out, err := w.paddock(args...)
+	w.must(err)
+	return out
+}
+
+// sessions returns every session, newest first.
+func (w *world) sessions() []store.Listing {
+	w.tb.Helper()
+	var sessions []store.Listing
+	w.must(json.Unmarshal([]byte(w.mustPaddock("sessions", "list", "--json")), &sessions))
+	return sessions
+}
+
+// finished waits until n sessions have finished, and returns the newest, which must be the nth.
+func (w *world) finished(n int) store.Listing {
+	w.tb.Helper()
+	w.waitLog("session finished", n)
+	var sessions []store.Listing
+	w.poll("the store to agree", func() bool {
+		sessions = w.sessions()
+		return len(sessions) != n || sessions[0].State == store.Finished
+	})
+	if len(sessions) != n {
+		w.tb.Fatalf("got the sessions %+v, want %d", sessions, n)
+	}
+	return sessions[0]
+}
+
+// lastComment returns the body of the newest comment on an issue or pull request.
+func (w *world) lastComment(number int) string {
+	w.tb.Helper()
+	comments := w.repo.Issue(number).Comments
+	if len(comments) == 0 {
+		w.tb.Fatalf("#%d has no comment", number)
+	}
+	return comments[len(comments)-1].Body
+}
+
+// checkOf returns a session's check run on a commit or, if that is empty, its first.
+func (w *world) checkOf(session, commit string) fakehub.Check {
+	w.tb.Helper()
+	for _, check := range w.repo.Checks() {
+		if check.ExternalID == session && check.HeadSHA == cmp.Or(commit, check.HeadSHA) {
+			return check
+		}
+	}
+	w.tb.Fatalf("session %s has no check run on %q", session, commit)
+	return fakehub.Check{}
+}
+
+// equal fails the test, without ending it, if got is not want.
+func equal[T comparable](tb testing.TB, what string, got, want T) {
+	tb.Helper()
+	if got != want {
+		tb.Errorf("%s: got %v, want %v", what, got, want)
+	}
+}
+
+// contains fails the test, without ending it, unless text holds every part. Markdown's escapes are ignored.
+func contains(tb testing.TB, text string, parts ...string) {
+	tb.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) && !strings.Contains(strings.ReplaceAll(text, `\`, ""), part) {
+			tb.Errorf("%q is missing from:\n%s", part, text)
+		}
+	}
+}
+
+// lacks fails the test, without ending it, if text holds any of the parts.
+func lacks(tb testing.TB, text string, parts ...string) {
+	tb.Helper()
+	for _, part := range parts {
+		if strings.Contains(text, part) {
+			tb.Errorf("%q must not be in:\n%s", part, text)
+		}
+	}
+}

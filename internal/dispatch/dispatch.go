@@ -1,0 +1,82 @@
+// Package dispatch decides what an event starts and what it stops. It is the only way in which a
+// session begins, and every way in passes the same check of the sender.
+package dispatch
+
+import (
+	"context"
+
+	"github.com/rs/zerolog"
+
+	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/hub"
+	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/tokens"
+	"github.com/paddock-app/paddock/webhook"
+)
+
+// Dispatcher acts on events. It is safe for concurrent use.
+type Dispatcher struct {
+	Config *config.Config
+	Hub    *hub.Hub
+	Store  *store.Store
+}
+
+// visit is one job's dealings with a repository.
+type visit struct {
+	*Dispatcher
+	repo *hub.Repo
+	// delivery is the event that the job is about, which names any notice that it leaves.
+	delivery string
+}
+
+// visit calls do for a repository, if it is served. It returns only errors that are worth another try.
+func (d *Dispatcher) visit(ctx context.Context, installation int64, repo webhook.Repo, delivery string, do func(context.Context, *visit) error) error {
+	log := zerolog.Ctx(ctx).With().Str("delivery", delivery).Str("repo", repo.FullName()).Logger()
+	ctx = log.WithContext(ctx)
+	if !d.Config.GitHub.Serves(repo.Owner) {
+		log.Info().Msg("ignored: the account is not in github.owners")
+		return nil
+	}
+	v := &visit{Dispatcher: d, delivery: delivery, repo: d.Hub.Repo(installation, repo, tokens.Permissions{
+		tokens.Contents: tokens.Read, tokens.Issues: tokens.Write, tokens.PullRequests: tokens.Write, tokens.Checks: tokens.Write,
+	})}
+	defer v.repo.Close(ctx)
+	err := do(ctx, v)
+	if hub.Permanent(err) {
+		log.Error().Err(err).Msg("GitHub refused what the event needs")
+		return nil
+	}
+	return err
+}
+
+// Dispatch acts on one event. It is safe to repeat, and an error asks for that.
+func (d *Dispatcher) Dispatch(ctx context.Context, event webhook.Event) error {
+	return d.visit(ctx, event.Installation, event.Repo, event.Delivery, func(ctx context.Context, v *visit) error {
+		switch event.Kind {
+		case webhook.IssueClosed, webhook.IssueDeleted, webhook.IssueTransferred, webhook.IssueUnlabeled,
+			webhook.PullClosed, webhook.PullUnlabeled:
+			return v.stop(ctx, event)
+		case webhook.CheckRunRerequested, webhook.CheckButtonPressed, webhook.CheckSuiteRerequested:
+			return v.press(ctx, event)
+		case webhook.PullOpened, webhook.PullReopened, webhook.PullSynchronized:
+			if err := v.start(ctx, event); err != nil {
+				return err
+			}
+			return v.configCheck().Run(ctx, event.Subject.HeadSHA, event.Delivery)
+		default:
+			return v.start(ctx, event)
+		}
+	})
+}
+
+// FollowUp starts the session for the triggers that wait in a slot, if they still stand.
+func (d *Dispatcher) FollowUp(ctx context.Context, slot store.Slot) error {
+	waiting, err := d.Store.WaitingIn(ctx, slot)
+	if err != nil || len(waiting) == 0 {
+		return err
+	}
+	last := waiting[len(waiting)-1]
+	return d.visit(ctx, last.Installation, last.Repo, last.Delivery, func(ctx context.Context, v *visit) error {
+		return v.resume(ctx, slot)
+	})
+}

@@ -1,0 +1,41 @@
+package dispatch
+
+import (
+	"context"
+	"strings"
+
+	"github.com/paddock-app/paddock/webhook"
+)
+
+// standing is what a sender may do.
+type standing struct {
+	// refusal says why the sender may not start a session. It is empty if they may.
+	refusal string
+	self    bool
+	admin   bool
+}
+
+// authorise is the one check of a sender, for labels, comments, events and buttons alike. A label
+// proves nothing: triagers can apply one, and so can an issue template.
+func (v *visit) authorise(ctx context.Context, sender webhook.Account) (standing, error) {
+	if sender.Bot {
+		own, err := v.repo.Login(ctx)
+		switch {
+		case err != nil:
+			return standing{}, err
+		case strings.EqualFold(sender.Login, own):
+			return standing{refusal: "Paddock's own actions start nothing", self: true}, nil
+		case !v.Config.GitHub.AllowsBot(sender.Login):
+			return standing{refusal: "the bot " + sender.Login + " is not in the operator's github.bots"}, nil
+		}
+		return standing{}, nil
+	}
+	level, err := v.repo.Level(ctx, sender.Login)
+	switch {
+	case err != nil:
+		return standing{}, err
+	case level != "admin" && level != "write":
+		return standing{refusal: sender.Login + " does not have write access to this repository"}, nil
+	}
+	return standing{admin: level == "admin"}, nil
+}

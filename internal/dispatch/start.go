@@ -1,0 +1,166 @@
+package dispatch
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/rs/zerolog"
+
+	"github.com/paddock-app/paddock/internal/hub"
+	"github.com/paddock-app/paddock/internal/layers"
+	"github.com/paddock-app/paddock/internal/publish"
+	"github.com/paddock-app/paddock/internal/report"
+	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/roles"
+	"github.com/paddock-app/paddock/webhook"
+)
+
+// start begins a session for each role that the event triggers.
+func (v *visit) start(ctx context.Context, event webhook.Event) error {
+	if !roles.CanTrigger(event) {
+		return nil
+	}
+	sender, err := v.authorise(ctx, event.Sender)
+	if err != nil {
+		return err
+	}
+	// Only somebody who can label other people's issues is told of a refusal. Otherwise any
+	// stranger could make Paddock write.
+	answerable := event.Label != "" && !event.Sender.Bot && !strings.EqualFold(event.Sender.Login, event.Subject.Author)
+	if sender.refusal != "" && !answerable {
+		if !sender.self {
+			zerolog.Ctx(ctx).Info().Str("reason", sender.refusal).Msg("nothing started")
+		}
+		return nil
+	}
+
+	files, err := layers.Read(ctx, v.repo)
+	var set *roles.Set
+	if err == nil {
+		set, err = files.Over(v.Config.Roles)
+	}
+	if err != nil {
+		if sender.refusal == "" && v.aimsAtARole(event, files) {
+			return v.explain(ctx, event.Subject.Number, err)
+		}
+		return transient(ctx, err)
+	}
+	for _, role := range set.Match(event) {
+		if sender.refusal != "" {
+			return v.refuse(ctx, event.Subject.Number, role.Name, sender.refusal)
+		}
+		slot, err := v.Store.AddTrigger(ctx, role.Name, triggerOf(event))
+		if err != nil {
+			return err
+		}
+		if err := v.begin(ctx, slot, role); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func triggerOf(event webhook.Event) store.Trigger {
+	trigger := store.Trigger{
+		Delivery: event.Delivery, Installation: event.Installation, Repo: event.Repo, Sender: event.Sender, Subject: event.Subject,
+	}
+	if event.Label != "" {
+		trigger.Labels = []string{event.Label}
+	}
+	if event.Comment.ID != 0 {
+		trigger.Comments = []webhook.Comment{event.Comment}
+	}
+	return trigger
+}
+
+// aimsAtARole guesses whether an event was meant to start something, when a broken file hides the
+// roles. It keeps that file from being reported on every label and comment in the repository.
+func (v *visit) aimsAtARole(event webhook.Event, files layers.Files) bool {
+	if len(v.Config.Roles.Match(event)) > 0 {
+		return true
+	}
+	word := string(event.Kind)
+	if event.Label != "" {
+		word = event.Label
+	} else if words := strings.Fields(event.Comment.Body); len(words) > 0 {
+		word = words[0]
+	}
+	word = strings.ToLower(word)
+	// Dropping NULs makes UTF-16 searchable.
+	text := bytes.ToLower(bytes.ReplaceAll(slices.Concat(files.Organisation.Data, files.Repository.Data), []byte{0}, nil))
+	if event.Kind == webhook.CommentCreated && !strings.ContainsAny(word[:1], "/@!") {
+		word = "comment: " + word
+	}
+	return strings.Contains(word, "paddock") || bytes.Contains(text, []byte(word))
+}
+
+// resume begins the session for triggers that were authorised earlier.
+func (v *visit) resume(ctx context.Context, slot store.Slot) error {
+	set, err := layers.Load(ctx, v.repo, v.Config.Roles)
+	if err != nil {
+		if err := v.explain(ctx, slot.Number, err); err != nil {
+			return err
+		}
+		return v.withdraw(ctx, slot)
+	}
+	role, found := set.Get(slot.Role)
+	if !found {
+		if err := v.refuse(ctx, slot.Number, slot.Role, "the role has been removed or disabled"); err != nil {
+			return err
+		}
+		return v.withdraw(ctx, slot)
+	}
+	return v.begin(ctx, slot, role)
+}
+
+func (v *visit) withdraw(ctx context.Context, slot store.Slot) error {
+	waiting, err := v.Store.WaitingIn(ctx, slot)
+	for _, trigger := range waiting {
+		err = errors.Join(err, v.Store.Withdraw(ctx, store.Waiting{Trigger: trigger, Role: slot.Role}))
+	}
+	return err
+}
+
+// begin turns the triggers in a slot into a session. They are stored before the subject is looked
+// at, so an event that closes it either is seen here or finds something to stop.
+func (v *visit) begin(ctx context.Context, slot store.Slot, role roles.Role) error {
+	if _, err := v.prune(ctx, slot.Number); err != nil {
+		return err
+	}
+	id, err := v.Store.Begin(ctx, slot, role, v.Config.Workers)
+	if id != "" && err == nil {
+		zerolog.Ctx(ctx).Info().Str("session", id).Str("role", role.Name).Int("number", slot.Number).Msg("session queued")
+	}
+	return err
+}
+
+// explain tells the subject why its roles could not be loaded, unless another try may load them.
+func (v *visit) explain(ctx context.Context, number int, err error) error {
+	if problems, ok := errors.AsType[roles.Problems](err); ok {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("nothing started: a roles file is broken")
+		key := "notice-" + v.delivery
+		return publish.Notice(ctx, v.repo, number, key, report.BrokenRolesNotice(key, problems))
+	}
+	if hub.Permanent(err) {
+		return v.refuse(ctx, number, "", hub.Explain(err))
+	}
+	return err
+}
+
+// transient drops an error that a broken roles file caused, which another try would meet again.
+func transient(ctx context.Context, err error) error {
+	if _, broken := errors.AsType[roles.Problems](err); broken {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("nothing started: a roles file is broken")
+		return nil
+	}
+	return err
+}
+
+func (v *visit) refuse(ctx context.Context, number int, role, cause string) error {
+	zerolog.Ctx(ctx).Info().Str("reason", cause).Msg("nothing started")
+	key := "notice-" + v.delivery
+	return publish.Notice(ctx, v.repo, number, key, report.RefusalNotice(key, role, cause))
+}

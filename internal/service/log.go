@@ -1,0 +1,36 @@
+package service
+
+import (
+	"io"
+	"os"
+	"regexp"
+	"time"
+
+	"github.com/rs/zerolog"
+	"golang.org/x/term"
+
+	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/secret"
+)
+
+// NewLogger returns the service's logger: readable on a terminal, and otherwise JSON. No line holds
+// one of the operator's secrets or an installation token.
+func NewLogger(w io.Writer, cfg *config.Config) zerolog.Logger {
+	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		w = zerolog.ConsoleWriter{Out: file, TimeFormat: time.TimeOnly}
+	}
+	redacted := redactingWriter{next: zerolog.SyncWriter(w), secrets: ownSecrets(cfg), token: regexp.MustCompile(`ghs_[\w.-]+`)}
+	return zerolog.New(redacted).Level(zerolog.InfoLevel).With().Timestamp().Logger()
+}
+
+// redactingWriter relies on zerolog's writing each line whole.
+type redactingWriter struct {
+	next    io.Writer
+	secrets *secret.Set
+	token   *regexp.Regexp
+}
+
+func (w redactingWriter) Write(line []byte) (int, error) {
+	_, err := io.WriteString(w.next, w.token.ReplaceAllLiteralString(w.secrets.Redact(string(line)), secret.Mask))
+	return len(line), err
+}

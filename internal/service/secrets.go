@@ -1,0 +1,38 @@
+package service
+
+import (
+	"os"
+	"strings"
+
+	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/secret"
+)
+
+// shortestSecret keeps a value such as "test" from being masked in every text that has the word.
+// A role's own credentials are masked in its session whatever their length.
+const shortestSecret = 8
+
+// ownSecrets returns the values that the operator has trusted the service with.
+func ownSecrets(cfg *config.Config) *secret.Set {
+	var values []string
+	for _, value := range cfg.GitHub.WebhookSecrets {
+		values = append(values, string(value))
+	}
+	for _, credential := range cfg.Credentials {
+		values = append(values, string(credential.Value))
+	}
+	set := secret.NewSet()
+	for _, value := range values {
+		if len(value) >= shortestSecret {
+			set.Add(value)
+		}
+	}
+	// Line by line, so that the key is recognised however its lines are joined. A missing key is New's to report.
+	key, _ := os.ReadFile(cfg.GitHub.PrivateKeyFile)
+	for line := range strings.Lines(string(key)) {
+		if len(line) > 48 && !strings.HasPrefix(line, "-----") {
+			set.Add(line)
+		}
+	}
+	return set
+}

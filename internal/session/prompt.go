@@ -1,0 +1,61 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/paddock-app/paddock/internal/prompt"
+	"github.com/paddock-app/paddock/webhook"
+)
+
+// maxComments bounds the comments that are fetched for one prompt.
+const maxComments = 1000
+
+func (s *session) prompt(ctx context.Context, bot string) (string, error) {
+	p := prompt.Session{
+		Instructions: s.Role.Prompt,
+		Repo:         s.Repo.FullName(), Branch: s.Run.Place.Branch, MayPush: s.mayPush(),
+		Subject: prompt.Subject{
+			Number: s.Subject.Number, Pull: s.Subject.Pull, Title: s.Subject.Title, Body: s.Subject.Body,
+			Author: author(s.Subject.Author, s.Subject.Association, bot),
+		},
+		Triggered: s.Subject.AsOf,
+	}
+	// A comment that started the session is quoted as it was sent, even if it has been edited or deleted.
+	unseen := slices.Clone(s.Comments)
+	for comment, err := range s.repo.Comments(ctx, s.Subject.Number) {
+		if err != nil {
+			return "", fmt.Errorf("read the comments: %w", err)
+		}
+		if len(p.Comments) == maxComments {
+			p.Unfetched = 1
+			break
+		}
+		quoted := prompt.Comment{
+			Author: author(comment.GetUser().GetLogin(), comment.GetAuthorAssociation(), bot),
+			Body:   comment.GetBody(), Updated: comment.GetUpdatedAt().Time,
+		}
+		if i := slices.IndexFunc(unseen, func(c webhook.Comment) bool { return c.ID == comment.GetID() }); i >= 0 {
+			quoted.Body, quoted.Trigger, quoted.Author.Standing = unseen[i].Body, true, prompt.Member
+			unseen = slices.Delete(unseen, i, i+1)
+		}
+		p.Comments = append(p.Comments, quoted)
+	}
+	for _, comment := range unseen {
+		sender := prompt.Author{Login: s.Sender.Login, Standing: prompt.Member}
+		p.Comments = append(p.Comments, prompt.Comment{Author: sender, Body: comment.Body, Trigger: true})
+	}
+	return prompt.Build(p), nil
+}
+
+func author(login, association, bot string) prompt.Author {
+	switch {
+	case login == bot:
+		return prompt.Author{Login: login, Standing: prompt.Self}
+	case association == "OWNER" || association == "MEMBER" || association == "COLLABORATOR":
+		return prompt.Author{Login: login, Standing: prompt.Member}
+	default:
+		return prompt.Author{Login: login, Standing: prompt.Outsider}
+	}
+}

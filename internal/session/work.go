@@ -1,0 +1,199 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"time"
+
+	"github.com/rs/zerolog"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/paddock-app/paddock/internal/runner"
+	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/roles"
+	"github.com/paddock-app/paddock/tokens"
+)
+
+// revokeTime is how long the end of a session waits for GitHub to revoke its token.
+const revokeTime = 15 * time.Second
+
+// work prepares the workspace and runs the agent there. A cancel ends ctx, but not held, which the
+// session's records need.
+func (s *session) work(ctx, held context.Context) error {
+	if err := s.locate(ctx); err != nil {
+		return err
+	}
+	role, err := s.grantedRole()
+	if err != nil {
+		return err
+	}
+	s.Run.Token.Permissions = role.Permissions
+	s.Run.Started, s.Run.Work = time.Now(), store.Work{}
+
+	job, prompt, err := s.prepare(ctx, role)
+	if err != nil {
+		return err
+	}
+	lease := s.host.Hub.Lease(tokens.Scope{Installation: s.Installation, RepoID: s.Repo.ID, Permissions: role.Permissions})
+	if _, err := lease.Token(ctx); err != nil {
+		return err
+	}
+	s.Run.Token.Issued++
+	defer s.revoke(held, lease)
+	job.GitHub.Token = lease.Token
+
+	if s.mayPush() {
+		guard := s.mirror.PushGuard(s.repo.Remote(), s.Run.Place.Branch, s.Rules(s.secrets))
+		job.GitHub.CheckPush = guard.CheckPush
+		defer func() { s.Run.Work.Replaceable = guard.Replaceable() }()
+	}
+	return s.launch(ctx, held, job, prompt)
+}
+
+// grantedRole returns the role as this session gets it: with an admin's grant, and with nothing to
+// write with if the code is a fork's.
+func (s *session) grantedRole() (role roles.Role, err error) {
+	role = s.Role
+	if s.Grant.By != "" {
+		if role, err = s.host.Config.Roles.Ceiling().Grant(role, s.Grant.Hosts, s.Grant.By); err != nil {
+			return role, hopelessError{err}
+		}
+	}
+	if !s.Run.Place.Fork {
+		return role, nil
+	}
+	layout, err := role.Sandbox.Spec().Layout()
+	if err != nil {
+		return role, hopelessError{err}
+	}
+	if !layout.Confined || !layout.Placeholders {
+		return role, hopeless("the pull request comes from a fork, and this role would run its code beside real credentials; " +
+			"use a role whose sandbox holds only placeholders")
+	}
+	role.Permissions = maps.Clone(role.Permissions)
+	for name := range role.Permissions {
+		role.Permissions[name] = tokens.Read
+	}
+	// GitHub has no read level for this one.
+	delete(role.Permissions, tokens.Workflows)
+	return role, nil
+}
+
+func (s *session) mayPush() bool {
+	return s.Run.Token.Permissions.Allows(tokens.Contents, tokens.Write)
+}
+
+// prepare does, side by side, all that must happen before the agent can start.
+func (s *session) prepare(ctx context.Context, role roles.Role) (job runner.Job, prompt string, err error) {
+	job = s.job(role)
+	job.GitHub = &runner.GitHub{Repo: s.Repo.FullName(), Number: s.Subject.Number, Branch: s.Run.Place.Branch}
+
+	// The announcement writes to the session's outputs, and the other steps only read its other parts.
+	var steps errgroup.Group
+	steps.Go(func() error {
+		s.announce(ctx)
+		return nil
+	})
+	steps.Go(func() error { return s.checkOut(ctx) })
+	steps.Go(func() error {
+		bot, err := s.repo.Identity(ctx)
+		if err != nil {
+			return err
+		}
+		job.GitHub.BotName, job.GitHub.BotEmail = bot.Name, bot.Email
+		prompt, err = s.prompt(ctx, bot.Name)
+		return err
+	})
+	err = steps.Wait()
+	s.Run.Bot = store.Author{Name: job.GitHub.BotName, Email: job.GitHub.BotEmail}
+	return job, prompt, err
+}
+
+func (s *session) job(role roles.Role) runner.Job {
+	return runner.Job{
+		Role: role, Dir: s.dir.workspace(), TempDir: s.dir.temp(),
+		Throwaway: true, Borrowed: []string{s.mirror.Objects()}, Secrets: s.secrets,
+	}
+}
+
+// checkOut makes a new workspace, in place of any that an interrupted try left.
+func (s *session) checkOut(ctx context.Context) error {
+	if err := s.dir.remove(); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(s.dir.temp(), 0o700); err != nil {
+		return err
+	}
+	for _, commit := range []string{s.Run.Place.BaseCommit, s.Run.Place.Start} {
+		if err := s.mirror.FetchCommit(ctx, s.repo.Remote(), commit); err != nil {
+			return err
+		}
+	}
+	return s.mirror.Clone(ctx, s.clone())
+}
+
+func (s *session) launch(ctx, held context.Context, job runner.Job, prompt string) error {
+	s.Run.Launches++
+	s.Run.Work.Pending = s.mayPush()
+	transcript, transcriptErr := s.record(held, store.Transcript)
+	decisions, err := s.record(held, store.Decisions)
+	if err := errors.Join(transcriptErr, err); err != nil {
+		s.Run.Launches--
+		return err
+	}
+	job.Decisions = decisions
+	zerolog.Ctx(ctx).Info().Str("role", s.Role.Name).Str("mode", string(s.Role.Sandbox.Mode)).Msg("agent starting")
+	result, err := s.runner.RunAgent(ctx, job, prompt, transcript)
+	if err := errors.Join(transcript.Close(), decisions.Close()); err != nil {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("the transcript or the decision log is incomplete")
+	}
+	s.note(result)
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return errors.Join(err, context.Cause(ctx))
+	case err != nil:
+		return hopelessError{err}
+	case result.TimedOut:
+		s.end(roles.TimedOut, result.Agent.Failure)
+	case result.Agent.Failure != "":
+		s.end(roles.Failed, result.Agent.Failure)
+	default:
+		s.end(roles.Done, "")
+	}
+	// Saved at once: revoking the token may take a while, and a crash must not run the agent again.
+	if err := s.Save(context.WithoutCancel(held)); err != nil {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("the agent's result is not saved yet")
+	}
+	return nil
+}
+
+// note records what a run showed, however it ended.
+func (s *session) note(result runner.Result) {
+	run := &s.Run
+	run.Duration = time.Since(run.Started)
+	run.Agent, run.Posture, run.Probes, run.Decisions = result.Agent, result.Posture, result.Probes, result.Decisions
+	if opened := result.Posture.Mode != ""; !opened {
+		run.Work.Pending = false
+	}
+	run.Grantable, run.Forbidden = nil, nil
+	ceiling := s.host.Config.Roles.Ceiling()
+	for _, host := range result.Decisions.Grantable {
+		if ceiling.AllowsHost(host) {
+			run.Grantable = append(run.Grantable, host)
+		} else {
+			run.Forbidden = append(run.Forbidden, host)
+		}
+	}
+}
+
+func (s *session) revoke(ctx context.Context, lease *tokens.Lease) {
+	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), revokeTime)
+	defer stop()
+	if err := lease.Revoke(ctx); err != nil {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("the session's token stays valid until it expires")
+		return
+	}
+	s.Run.Token.Revoked++
+}

@@ -1,0 +1,195 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+)
+
+const (
+	holdTime   = 30 * time.Second
+	renewEvery = 10 * time.Second
+	// watchEvery is how soon a running session notices that it was cancelled.
+	watchEvery = 250 * time.Millisecond
+)
+
+// ErrHoldLost means that a session is no longer this worker's to write.
+var ErrHoldLost = errors.New("this worker no longer holds the session")
+
+// Hold is one worker's exclusive right to a session, kept alive by a heartbeat. Every write is
+// fenced by the attempt number, so a worker that stalled and was replaced can change nothing. The
+// context that comes with a Hold ends when it cannot be renewed.
+type Hold struct {
+	// Session is the holder's copy. Its Outcome, Run and Outputs are the holder's to change.
+	Session
+
+	store     *Store
+	attempt   int64
+	cancelled chan string
+}
+
+// Cancelled delivers the reason, once, if the session is or becomes cancelled.
+func (h *Hold) Cancelled() <-chan string { return h.cancelled }
+
+// Save stores the holder's changes.
+func (h *Hold) Save(ctx context.Context) error {
+	return h.store.transact(ctx, func(tx *sql.Tx) error { return h.save(ctx, tx) })
+}
+
+func (h *Hold) save(ctx context.Context, tx *sql.Tx) error {
+	run, err := json.Marshal(h.Run)
+	if err != nil {
+		return err
+	}
+	outputs, err := json.Marshal(h.Outputs)
+	if err != nil {
+		return err
+	}
+	return fenced(tx.ExecContext(ctx,
+		`UPDATE sessions SET outcome = $1, run = $2, outputs = $3 WHERE id = $4 AND attempt = $5`,
+		h.Outcome, string(run), string(outputs), h.ID, h.attempt))
+}
+
+// fenced checks the result of a statement that names the hold's attempt.
+func fenced(result sql.Result, err error) error {
+	held, err := changed(result, err)
+	if err == nil && !held {
+		return ErrHoldLost
+	}
+	return err
+}
+
+// withHold calls do with the session held in the given state, then moves the session on. It does
+// nothing if the session is past that state, which makes a repeated job harmless.
+func (s *Store) withHold(ctx context.Context, id string, state State, do func(context.Context, *Hold) error) error {
+	hold, err := s.claim(ctx, id, state)
+	if err != nil || hold == nil {
+		return err
+	}
+	ctx = zerolog.Ctx(ctx).With().Str("session", id).Str("repo", hold.Repo.FullName()).Logger().WithContext(ctx)
+
+	held, lose := context.WithCancelCause(ctx)
+	var heartbeat sync.WaitGroup
+	heartbeat.Go(func() { lose(hold.keepAlive(held)) })
+	err = do(held, hold)
+	lose(nil)
+	heartbeat.Wait()
+
+	ctx = context.WithoutCancel(ctx)
+	if err == nil {
+		err = s.transact(ctx, func(tx *sql.Tx) error { return hold.advance(ctx, tx) })
+	}
+	if err != nil {
+		return fmt.Errorf("session %s: %w", id, errors.Join(err, hold.holdUntil(ctx, 0)))
+	}
+	return nil
+}
+
+// heldError postpones a job whose session somebody else holds.
+type heldError struct{}
+
+func (heldError) Error() string      { return "another job holds the session" }
+func (heldError) RetryAt() time.Time { return time.Now().Add(time.Second) }
+
+func (s *Store) claim(ctx context.Context, id string, state State) (*Hold, error) {
+	var hold *Hold
+	err := s.transact(ctx, func(tx *sql.Tx) error {
+		session, err := getSession(ctx, tx, id)
+		if err != nil {
+			return err
+		}
+		if starting := session.State == Queued && state == Running; !starting && session.State != state {
+			return nil
+		}
+		session.State = state
+		hold = &Hold{Session: session, store: s, cancelled: make(chan string, 1)}
+		now := time.Now()
+		err = tx.QueryRowContext(ctx,
+			`UPDATE sessions SET state = $1, attempt = attempt + 1, held_until = $2
+			 WHERE id = $3 AND held_until < $4 RETURNING attempt`,
+			state, now.Add(holdTime).UnixMilli(), id, now.UnixMilli()).Scan(&hold.attempt)
+		if errors.Is(err, sql.ErrNoRows) {
+			return heldError{}
+		}
+		return err
+	})
+	return hold, err
+}
+
+// keepAlive renews the hold and watches for a cancel, until ctx ends or the hold is in doubt.
+func (h *Hold) keepAlive(ctx context.Context) error {
+	ticker := time.NewTicker(watchEvery)
+	defer ticker.Stop()
+	renewed, told := time.Now(), false
+	for {
+		// Giving up a renewal early leaves time to end the sandbox before anyone else may start one.
+		beat, stop := context.WithDeadline(ctx, renewed.Add(holdTime-renewEvery/2))
+		var reason string
+		err := h.store.db.QueryRowContext(beat,
+			`SELECT cancel_reason FROM sessions WHERE id = $1 AND attempt = $2`, h.ID, h.attempt).Scan(&reason)
+		if now := time.Now(); err == nil && now.Sub(renewed) >= renewEvery {
+			if err = h.holdUntil(beat, now.Add(holdTime).UnixMilli()); err == nil {
+				renewed = now
+			}
+		}
+		overdue := beat.Err() != nil
+		stop()
+		if errors.Is(err, sql.ErrNoRows) || err != nil && overdue {
+			return ErrHoldLost
+		}
+		if reason != "" && !told {
+			h.cancelled <- reason
+			told = true
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticker.C:
+		}
+	}
+}
+
+func (h *Hold) holdUntil(ctx context.Context, unixMilli int64) error {
+	return fenced(h.store.db.ExecContext(ctx,
+		`UPDATE sessions SET held_until = $1 WHERE id = $2 AND attempt = $3`, unixMilli, h.ID, h.attempt))
+}
+
+// advance saves and releases the session, and enqueues whatever comes next.
+func (h *Hold) advance(ctx context.Context, tx *sql.Tx) error {
+	if err := h.save(ctx, tx); err != nil {
+		return err
+	}
+	if _, err := tx.ExecContext(ctx, `UPDATE sessions SET held_until = 0 WHERE id = $1`, h.ID); err != nil {
+		return err
+	}
+	switch h.State {
+	case Queued:
+		return h.store.enqueue(ctx, tx, runJob{h.ID}, runQueue(h.Role.Sandbox.Mode))
+	case Running:
+		return h.store.beginPublishing(ctx, tx, h.ID)
+	default:
+		_, err := tx.ExecContext(ctx, `UPDATE sessions SET state = $1, finished_at = $2 WHERE id = $3`,
+			Finished, time.Now().UnixMilli(), h.ID)
+		if err != nil {
+			return err
+		}
+		waiting, err := waitingTriggers(ctx, tx, h.Slot())
+		if err != nil || len(waiting) == 0 {
+			return err
+		}
+		return h.store.enqueue(ctx, tx, followUpJob{h.Slot()}, shortQueue)
+	}
+}
+
+func (s *Store) beginPublishing(ctx context.Context, tx *sql.Tx, id string) error {
+	if _, err := tx.ExecContext(ctx, `UPDATE sessions SET state = $1 WHERE id = $2`, Publishing, id); err != nil {
+		return err
+	}
+	return s.enqueue(ctx, tx, publishJob{id}, shortQueue)
+}

@@ -1,0 +1,27 @@
+package store
+
+import (
+	"io"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// What lock does when another process has the file.
+const (
+	waitForLock  = unix.LOCK_EX
+	failIfLocked = unix.LOCK_EX | unix.LOCK_NB
+)
+
+// lock takes a file's exclusive lock, which lasts until it is closed or the process dies.
+func lock(path string, how int) (io.Closer, error) {
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := unix.Flock(int(file.Fd()), how); err != nil {
+		file.Close()
+		return nil, err
+	}
+	return file, nil
+}

@@ -1,0 +1,171 @@
+package store
+
+import (
+	"time"
+
+	"github.com/paddock-app/paddock/internal/agent"
+	"github.com/paddock-app/paddock/internal/policy"
+	"github.com/paddock-app/paddock/internal/secret"
+	"github.com/paddock-app/paddock/internal/workspace"
+	"github.com/paddock-app/paddock/roles"
+	"github.com/paddock-app/paddock/sandbox"
+	"github.com/paddock-app/paddock/tokens"
+)
+
+// State is how far a session has come.
+type State string
+
+// The states, in order.
+const (
+	Queued     State = "queued"
+	Running    State = "running"
+	Publishing State = "publishing"
+	Finished   State = "finished"
+)
+
+// Session is one run of a role on an issue or pull request. Each of its three parts is written by
+// one job, and is stored as JSON, so their fields only ever grow in number.
+type Session struct {
+	ID    string
+	State State
+	// Outcome is empty until the session's work has been published, or found unfit to be.
+	Outcome           roles.Outcome
+	CancelReason      string
+	Created, Finished time.Time
+
+	Request
+	Run     Run
+	Outputs Outputs
+}
+
+// Slot returns the slot that the session takes while it is active.
+func (s *Session) Slot() Slot {
+	return Slot{RepoID: s.Repo.ID, Number: s.Subject.Number, Role: s.Role.Name}
+}
+
+// Rules returns what the session's work is checked against.
+func (s *Session) Rules(secrets *secret.Set) workspace.Rules {
+	return workspace.Rules{Start: s.Run.Place.Start, Base: s.Run.Place.Base, Exempt: s.Role.ExemptPaths, Secrets: secrets}
+}
+
+// Request is what was asked for, with the role as it resolved then.
+type Request struct {
+	Trigger `json:"trigger"`
+	Role    roles.Role `json:"role"`
+}
+
+// Run is what happened on the worker. Its text holds no secret.
+type Run struct {
+	Place Place `json:"place,omitzero"`
+	// Bot is the author of the session's commits.
+	Bot Author `json:"bot,omitzero"`
+	// Setbacks counts the tries that failed before the agent started, although GitHub was reachable.
+	Setbacks int `json:"setbacks,omitempty"`
+	// Launches counts the times that the agent was started.
+	Launches int           `json:"launches,omitempty"`
+	Started  time.Time     `json:"started,omitzero"`
+	Duration time.Duration `json:"duration,omitempty"`
+
+	// Outcome is set once the agent has ended or could not start, and then it never runs again.
+	Outcome roles.Outcome `json:"outcome,omitempty"`
+	// Cause says why the outcome is not a success.
+	Cause string       `json:"cause,omitempty"`
+	Agent agent.Result `json:"agent,omitzero"`
+
+	Posture   sandbox.Posture `json:"posture,omitzero"`
+	Probes    []sandbox.Probe `json:"probes,omitempty"`
+	Decisions policy.Summary  `json:"decisions,omitzero"`
+	// Grantable are the refused hosts that the ceiling covers, and Forbidden are the others.
+	Grantable []string `json:"grantable,omitempty"`
+	Forbidden []string `json:"forbidden,omitempty"`
+
+	Token Token `json:"token,omitzero"`
+	Work  Work  `json:"work,omitzero"`
+}
+
+// Author is a git identity.
+type Author struct {
+	Name  string `json:"name"`
+	Email string `json:"email"`
+}
+
+// Place is where in a repository a session works.
+type Place struct {
+	// Branch is the session's own, and it starts at the commit Start.
+	Branch string `json:"branch"`
+	Start  string `json:"start"`
+	// Base is the branch that the work is meant for, and BaseCommit was its head.
+	Base       string `json:"base"`
+	BaseCommit string `json:"base_commit"`
+	// Pull is the pull request that Branch had when the session started, if any.
+	Pull int `json:"pull,omitempty"`
+	// OnHead says that Start is the head of the session's subject, and of no branch that others share.
+	OnHead bool `json:"on_head,omitempty"`
+	// Fork says that the code is somebody else's, so the session may write nothing.
+	Fork bool `json:"fork,omitempty"`
+	// Merged is the head of Branch if that was merged earlier, which makes it safe to replace.
+	Merged string `json:"merged,omitempty"`
+}
+
+// Token is the scope of a session's token and what became of it.
+type Token struct {
+	Permissions tokens.Permissions `json:"permissions,omitempty"`
+	// Issued and Revoked count leases. One that a crash left behind is never revoked.
+	Issued  int `json:"issued,omitempty"`
+	Revoked int `json:"revoked,omitempty"`
+}
+
+// Work is what the agent changed. At most one of its first four fields is set.
+type Work struct {
+	// Pending says that the workspace may hold changes that nobody has looked for.
+	Pending bool `json:"pending,omitempty"`
+	// Bundled says that the session's [Bundle] stream is complete.
+	Bundled   bool `json:"bundled,omitempty"`
+	Unchanged bool `json:"unchanged,omitempty"`
+	// Stranded says why no bundle could be made. The workspace is then left on the worker.
+	Stranded string `json:"stranded,omitempty"`
+	// Held lists why the bundle must not be pushed.
+	Held []workspace.Finding `json:"held,omitempty"`
+	// Replaceable is what the session itself last pushed to its branch.
+	Replaceable string `json:"replaceable,omitempty"`
+}
+
+// Outputs is what has been written to GitHub.
+type Outputs struct {
+	// Check is on the commit where the session began, and HeadCheck on a later head.
+	Check     Write `json:"check,omitzero"`
+	HeadCheck Write `json:"head_check,omitzero"`
+	// Status is the comment on the subject, and Result the one on another pull request.
+	Status Write `json:"status,omitzero"`
+	Result Write `json:"result,omitzero"`
+	Label  Write `json:"label,omitzero"`
+
+	// Push has the commit that was pushed. Pull's ID is the pull request's number.
+	Push Write `json:"push,omitzero"`
+	Pull Write `json:"pull,omitzero"`
+	// Insisted says that the operator asked for the work to be pushed, however the session ended.
+	Insisted bool `json:"insisted,omitempty"`
+}
+
+// Write is the progress of one effect on GitHub.
+type Write struct {
+	// Intended is saved before the request is sent. After that the thing may exist, although ID is
+	// zero, and must be looked for before it is created.
+	Intended bool   `json:"intended,omitempty"`
+	ID       int64  `json:"id,omitempty"`
+	URL      string `json:"url,omitempty"`
+	Commit   string `json:"commit,omitempty"`
+	// Digest identifies what was last written, so that it is not written again.
+	Digest string `json:"digest,omitempty"`
+	// Setbacks counts the tries that failed although GitHub was reachable.
+	Setbacks int `json:"setbacks,omitempty"`
+	// Abandoned says why the write was given up.
+	Abandoned string `json:"abandoned,omitempty"`
+}
+
+// revive gives every write that was abandoned a fresh start.
+func (o *Outputs) revive() {
+	for _, write := range []*Write{&o.Check, &o.HeadCheck, &o.Status, &o.Result, &o.Push, &o.Pull} {
+		write.Setbacks, write.Abandoned = 0, ""
+	}
+}
