@@ -1,0 +1,213 @@
+package mcp
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+)
+
+const (
+	// maxQueued bounds the messages that wait for a server to read them.
+	maxQueued = 16
+	// maxHeld bounds the messages that wait for the agent to open a stream.
+	maxHeld = 16
+)
+
+// Stdio is a server that speaks on its standard streams. It is started on first use, and again after
+// it has ended. All of a session's clients share it.
+type Stdio struct {
+	// Run runs the server until it exits or ctx ends. The agent reads the error. Calls never overlap.
+	Run func(ctx context.Context, stdin io.Reader, stdout io.Writer) error
+	// Timeout is how long a call may go without an answer or progress. The default is 50 seconds.
+	Timeout time.Duration
+}
+
+// bridge serves a stdio server over HTTP, without sessions.
+type bridge struct {
+	Stdio
+	*referee
+	handler *Handler
+	// held has the server's messages that belong to no call.
+	held chan *jsonrpc.Request
+
+	// turn is held while the server is started or greeted.
+	turn chan struct{}
+	// greeting is the initialize request that the server accepted, and welcome is its answer. Later
+	// clients get that answer, and later runs get that request.
+	greeting *jsonrpc.Request
+	welcome  *jsonrpc.Response
+
+	mu      sync.Mutex
+	process *process
+}
+
+func newBridge(h *Handler, referee *referee, stdio Stdio) *bridge {
+	return &bridge{Stdio: stdio, referee: referee, handler: h, held: make(chan *jsonrpc.Request, maxHeld), turn: make(chan struct{}, 1)}
+}
+
+func (b *bridge) serve(w http.ResponseWriter, r *http.Request, msg jsonrpc.Message) {
+	if msg == nil {
+		b.serveHeld(w, r)
+		return
+	}
+	if err := b.judge(msg, methodInitialize, methodPing, methodDiscover, methodListen); err != nil {
+		if reply, ok := msg.(*jsonrpc.Response); ok && !errors.Is(err, errUnasked) {
+			b.tell(failure(reply.ID, err)) // or the server would wait for ever
+		}
+		fail(w, msg, http.StatusForbidden, err)
+		return
+	}
+	req, ok := msg.(*jsonrpc.Request)
+	if !ok || !req.IsCall() {
+		b.pass(msg)
+		w.WriteHeader(http.StatusAccepted)
+		return
+	}
+	out := &stream{w: w}
+	var aside func(jsonrpc.Message)
+	if acceptsStream(r) {
+		aside = out.send
+	}
+	resp, err := b.call(r.Context(), req, aside)
+	if err != nil {
+		resp = failure(req.ID, err)
+	}
+	out.finish(resp)
+}
+
+func (b *bridge) serveHeld(w http.ResponseWriter, r *http.Request) {
+	if r.Method != http.MethodGet || !acceptsStream(r) {
+		w.Header().Set("Allow", "GET, POST")
+		reject(w, http.StatusMethodNotAllowed, errors.New("send a message with POST, or GET a stream of events"))
+		return
+	}
+	out := &stream{w: w}
+	out.write(nil)
+	for {
+		select {
+		case msg := <-b.held:
+			out.send(msg)
+		case <-r.Context().Done():
+			return
+		}
+	}
+}
+
+// hold keeps a message for a stream. When there is no room, a request is refused and a notification is lost.
+func (b *bridge) hold(req *jsonrpc.Request) {
+	select {
+	case b.held <- req:
+	default:
+		if req.IsCall() {
+			b.answered(question{id: req.ID})
+			b.tell(failure(req.ID, errors.New("the agent is not listening")))
+		}
+	}
+}
+
+// pass handles a notification or a reply. Neither is a reason to start the server.
+func (b *bridge) pass(msg jsonrpc.Message) {
+	req, ok := msg.(*jsonrpc.Request)
+	switch p := b.current(); {
+	case p == nil, ok && req.Method == methodInitialized: // The broker sends that itself.
+	case ok && req.Method == methodCancelled:
+		id := objectOf(req.Params).id("requestId")
+		if x := p.latest(func(x *exchange) bool { return x.request.ID == id }); x != nil {
+			x.cancel(errors.New("the request was cancelled"))
+		}
+	default:
+		b.tell(msg)
+	}
+}
+
+func (b *bridge) tell(msg jsonrpc.Message) {
+	if p := b.current(); p != nil {
+		p.offer(msg)
+	}
+}
+
+func (b *bridge) current() *process {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.process
+}
+
+func (b *bridge) call(ctx context.Context, req *jsonrpc.Request, aside func(jsonrpc.Message)) (*jsonrpc.Response, error) {
+	p, welcome, err := b.prepare(ctx, req)
+	if err != nil || welcome != nil {
+		return welcome, err
+	}
+	resp, err := p.call(ctx, req, aside)
+	if _, silent := errors.AsType[silenceError](err); silent {
+		b.handler.work.Go(func() { b.stopIfStuck(p) })
+	}
+	return resp, err
+}
+
+// stopIfStuck tells a slow call from a server that has hung, which is stopped so that it can start again.
+func (b *bridge) stopIfStuck(p *process) {
+	id, _ := jsonrpc.MakeID(methodPing) // A string is always an id.
+	if _, err := p.call(p.ctx, &jsonrpc.Request{ID: id, Method: methodPing}, nil); err != nil {
+		p.stop(err)
+	}
+}
+
+// prepare returns a running server. If req is an initialize request it returns the response too.
+func (b *bridge) prepare(ctx context.Context, req *jsonrpc.Request) (*process, *jsonrpc.Response, error) {
+	select {
+	case b.turn <- struct{}{}:
+		defer func() { <-b.turn }()
+	case <-ctx.Done():
+		return nil, nil, ctx.Err()
+	}
+	p := b.current()
+	if p == nil || p.ctx.Err() != nil {
+		p = b.start(p)
+		if b.greeting != nil {
+			if _, err := b.greet(ctx, p, b.greeting); err != nil {
+				return nil, nil, err
+			}
+		}
+	}
+	switch {
+	case req.Method != methodInitialize:
+		return p, nil, nil
+	case b.welcome != nil:
+		return p, &jsonrpc.Response{ID: req.ID, Result: b.welcome.Result}, nil
+	}
+	resp, err := b.greet(ctx, p, req)
+	return p, resp, err
+}
+
+// start runs the server, once its previous run, if any, is gone. The caller is a request, for which
+// Close waits.
+func (b *bridge) start(previous *process) *process {
+	if previous != nil {
+		<-previous.gone
+	}
+	p := &process{bridge: b, gone: make(chan struct{}), input: make(chan jsonrpc.Message, maxQueued)}
+	p.ctx, p.stop = context.WithCancelCause(b.handler.ctx)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.process = p
+	b.handler.work.Go(p.run)
+	return p
+}
+
+// greet makes the whole handshake, and stops a server that leaves it half made.
+func (b *bridge) greet(ctx context.Context, p *process, req *jsonrpc.Request) (*jsonrpc.Response, error) {
+	resp, err := p.call(ctx, req, nil)
+	if err == nil && resp.Error == nil {
+		b.greeting, b.welcome = req, resp
+		err = p.send(ctx, &jsonrpc.Request{Method: methodInitialized})
+	}
+	if err != nil {
+		p.stop(err)
+	}
+	return resp, err
+}
