@@ -86,7 +86,7 @@ func (c Ceiling) newRole(name string) Role {
 	if c.Timeout != 0 {
 		r.Timeout = min(r.Timeout, c.Timeout)
 	}
-	defaults := defaultLimits()
+	defaults := sandbox.DefaultLimits()
 	r.Sandbox.Limits = sandbox.Limits{
 		MemoryBytes: ifBelow(c.Limits.MemoryBytes, defaults.MemoryBytes),
 		CPUs:        ifBelow(c.Limits.CPUs, defaults.CPUs),

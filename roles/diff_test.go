@@ -39,7 +39,7 @@ func TestRelations(t *testing.T) {
 		{box("network: {allow: a.example}"), box("network: {allow: b.example}"), wider, wider},
 		{box("network: {deny: a.example}"), box(`network: {deny: "*.example"}`), narrower, wider},
 		{"", box("network: {inspect: true}"), narrower, wider},
-		{"", box("network: {direct: true}"), wider, narrower},
+		{"", box("filesystem: {unrestricted: true}"), wider, narrower},
 		{"", box("filesystem: {deny: .env}"), narrower, wider},
 		{box("filesystem: {write: out}"), box("filesystem: {write: ./out/}"), same, same},
 		{box("filesystem: {read: ~/}"), box("filesystem: {read: ~/.ssh}"), wider, wider},

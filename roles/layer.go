@@ -52,6 +52,29 @@ func (l *layer) into(list *Problems) yamldoc.Report {
 	}
 }
 
+func (l *layer) readOperator(root yamldoc.Value, getenv func(string) string) {
+	for _, v := range root.Among([]string{"ceiling", "roles"}, func(yamldoc.Value) {}) {
+		if v.Key == "ceiling" {
+			l.set.ceiling = readCeiling(v.Expanding(getenv))
+		} else {
+			l.readRoles(v)
+		}
+	}
+}
+
+func (l *layer) readRepository(root yamldoc.Value) {
+	misplaced := func(v yamldoc.Value) {
+		v.Fail("is not a key of a repository's file", `put each role under "roles:"; everything else belongs in the operator's file`)
+	}
+	for _, v := range root.Among([]string{"version", "roles"}, misplaced) {
+		if v.Key == "version" {
+			yamldoc.OneOf(v, "a version that this Paddock reads", "1")
+		} else {
+			l.readRoles(v)
+		}
+	}
+}
+
 func (l *layer) readRoles(v yamldoc.Value) {
 	fields := v.Fields()
 	if len(fields) > maxRoles {
@@ -101,21 +124,25 @@ func (l *layer) readRole(name string, v yamldoc.Value) {
 }
 
 func (l *layer) readKeys(e *edit, prefix string, v yamldoc.Value) {
-	for _, field := range v.Fields() {
+	for _, field := range fieldsBelow(prefix, v) {
 		name := prefix + field.Key
-		k, isKey := lookup(name)
-		switch {
-		case prefix != envPrefix && !slices.Contains(children(prefix), field.Key):
-			unknownKey(field, prefix)
+		switch k, isKey := lookup(name); {
 		case !isKey:
 			l.readKeys(e, name+".", field)
-		case !k.read(field, &e.role):
 		case !l.trusted && k.access == operatorOnly:
-			field.Fail("can be set only in the operator's file", "remove it, or ask the operator to set it")
-		default:
+			field.Forbid("can be set only in the operator's file", "remove it, or ask the operator to set it")
+		case k.read(field, &e.role):
 			e.record(k, field, Origin{l.file, field.Line()})
 		}
 	}
+}
+
+// fieldsBelow returns the values whose keys may follow prefix, and reports the others.
+func fieldsBelow(prefix string, v yamldoc.Value) []yamldoc.Value {
+	if prefix == envPrefix {
+		return v.Fields()
+	}
+	return v.Among(children(prefix), func(field yamldoc.Value) { unknownKey(field, prefix) })
 }
 
 // unknownKey recognises a real key at the wrong depth, the commonest slip in YAML.

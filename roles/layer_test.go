@@ -102,8 +102,8 @@ func TestWhatARepositoryMayAskFor(t *testing.T) {
 		{"re-enabling", "", "disabled: true", "prompt: x", "disabled: false", "would undo what the operator set"},
 		{"an agent that drops max_turns", "", "agent: {max_turns: 10}", "agent: {kind: claude-code}", "agent: {command: claude}", "agent.max_turns would undo"},
 		{"a mode that drops a deny", "modes: none", net("deny: a.example"), "prompt: x", "sandbox: {mode: none}", "sandbox.network.deny cannot be enforced"},
-		{"an escape pins the agent", "", net("direct: true"), "prompt: x", "agent: {command: x}", "to which the operator gave sandbox.network.direct"},
-		{"an escape pins env", "", "sandbox: {enforcer: claude-code}", "timeout: 1m", "env: {CI: x}", "to which the operator gave sandbox.enforcer"},
+		{"an escape pins the agent", "", fs("unrestricted: true"), "prompt: x", "agent: {command: x}", "to which the operator gave sandbox.filesystem.unrestricted"},
+		{"an escape pins env", "", fs("sockets: /run/x"), "timeout: 1m", "env: {CI: x}", "to which the operator gave sandbox.filesystem.sockets"},
 		{"an escape pins the shell", "", fs("unrestricted: true"), fs("deny: .env"), "shell: ./x", "to which the operator gave"},
 		{"an escape pins the mode", "modes: container, images: a", fs("sockets: /run/x"), "sandbox: {mode: claude}", image("a"), "to which the operator gave"},
 	} {

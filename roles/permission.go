@@ -41,10 +41,9 @@ func readLevel(v yamldoc.Value) (tokens.Level, bool) {
 
 func readPermissions(v yamldoc.Value) tokens.Permissions {
 	permissions := tokens.Permissions{}
-	for _, field := range v.Fields() {
-		if !slices.Contains(permissionNames(), field.Key) {
-			field.Unknown(permissionNames())
-		} else if level, _ := readLevel(field); level != "" {
+	known := permissionNames()
+	for _, field := range v.Among(known, func(field yamldoc.Value) { field.Unknown(known) }) {
+		if level, _ := readLevel(field); level != "" {
 			permissions[tokens.Permission(field.Key)] = level
 		}
 	}

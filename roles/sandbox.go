@@ -13,7 +13,24 @@ import (
 )
 
 func readMode(v yamldoc.Value) (sandbox.Mode, bool) {
-	return yamldoc.OneOf(v, "a mode", modes()...)
+	return yamldoc.OneOf(v, "a mode", union(sandbox.Modes(), []sandbox.Mode{sandbox.Container})...)
+}
+
+func confines(mode sandbox.Mode) bool { return mode != sandbox.None }
+
+// hasImage reports whether the mode runs an image, which the role must then choose.
+func hasImage(mode sandbox.Mode) bool { return mode == sandbox.Container }
+
+// unenforceable lists the keys below sandbox that are set and that the mode cannot honour.
+func (s Sandbox) unenforceable() []string {
+	keys := s.Spec().Unsupported()
+	if s.Image != "" && !hasImage(s.Mode) {
+		keys = union(keys, []string{"image"})
+	}
+	if s.Build != "" && !hasImage(s.Mode) {
+		keys = union(keys, []string{"build"})
+	}
+	return keys
 }
 
 // otherMode ranks no two modes that confine, since each stops something that another does not.
@@ -38,7 +55,7 @@ func readImage(v yamldoc.Value) (string, bool) {
 // limitKey is one of a sandbox's limits. An explicit limit is always enforced and a default one is not,
 // so dropping a limit is wider whatever the numbers.
 func limitKey[T int64 | float64](name string, read func(yamldoc.Value) (T, bool), show func(T) string, at func(*sandbox.Limits) *T) key {
-	defaults := defaultLimits()
+	defaults := sandbox.DefaultLimits()
 	orDefault := func(value T) T { return cmp.Or(value, *at(&defaults)) }
 	amount := scalar(read, func(value, limit T) bool {
 		return value != limit && (value == 0 || value > orDefault(limit))

@@ -1,6 +1,7 @@
 package roles
 
 import (
+	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -35,14 +36,7 @@ type Set struct {
 // In the ceiling, ${NAME} stands for getenv(NAME). The error is a [Problems].
 func Load(file File, getenv func(string) string) (*Set, error) {
 	l := newLayer(file, &Set{}, true)
-	for _, v := range l.root.Fields() {
-		switch v.Key {
-		case "ceiling":
-			l.set.ceiling = readCeiling(v.Expanding(getenv))
-		case "roles":
-			l.readRoles(v)
-		}
-	}
+	l.readOperator(l.root, getenv)
 	l.set.operator = l.set.roles
 	return l.result()
 }
@@ -51,17 +45,19 @@ func Load(file File, getenv func(string) string) (*Set, error) {
 // mistake, or that asks for more than it may have, is refused whole. The error is a [Problems].
 func (s *Set) Apply(file File) (*Set, error) {
 	l := newLayer(file, s, false)
-	for _, v := range l.root.Fields() {
-		switch v.Key {
-		case "roles":
-			l.readRoles(v)
-		case "version":
-			yamldoc.OneOf(v, "a version that this Paddock reads", "1")
-		default:
-			v.Fail("is not a key of a repository's file", `put each role under "roles:"; everything else belongs in the operator's file`)
-		}
-	}
+	l.readRepository(l.root)
 	return l.result()
+}
+
+// Schemas returns JSON Schemas for editors: of the keys that [Load] reads, and of a file for [Set.Apply].
+func Schemas() (operator, repository []byte) {
+	describe := func(trusted bool, read func(*layer, yamldoc.Value)) []byte {
+		l := newLayer(File{}, &Set{}, trusted)
+		schema, _ := json.Marshal(yamldoc.Describe(func(v yamldoc.Value) { read(l, v) })) // A Schema always marshals.
+		return schema
+	}
+	readOperator := func(l *layer, v yamldoc.Value) { l.readOperator(v, func(string) string { return "" }) }
+	return describe(true, readOperator), describe(false, (*layer).readRepository)
 }
 
 // Ceiling returns the operator's ceiling.

@@ -82,20 +82,25 @@ func Parse(file roles.File, getenv func(string) string) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{getenv: getenv, config: &Config{
-		Path:        path,
-		Listen:      "127.0.0.1:3000",
-		DataDir:     filepath.Join(filepath.Dir(path), "paddock-data"),
-		Workers:     4,
-		Credentials: map[string]Credential{},
-		name:        file.Name,
-		deferred:    map[string]roles.Problem{},
-	}}
+	r := newReader(file.Name, path, getenv)
 	r.read(file.Data)
 	if err := r.problems.Err(); err != nil {
 		return nil, err
 	}
 	return r.config, nil
+}
+
+// newReader starts from the defaults of the file at an absolute path.
+func newReader(name, path string, getenv func(string) string) *reader {
+	return &reader{getenv: getenv, config: &Config{
+		Path:        path,
+		Listen:      "127.0.0.1:3000",
+		DataDir:     filepath.Join(filepath.Dir(path), "paddock-data"),
+		Workers:     4,
+		Credentials: map[string]Credential{},
+		name:        name,
+		deferred:    map[string]roles.Problem{},
+	}}
 }
 
 // HiddenPaths returns Paddock's own files, which no sandbox may read.

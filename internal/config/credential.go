@@ -58,18 +58,17 @@ func (r *reader) readCredential(v yamldoc.Value) Credential {
 		v.Fail("needs a value and hosts", shape)
 		return c
 	}
-	for _, field := range v.Fields() {
-		switch field.Key {
-		case "value":
+	// The key is not repeated: after a comma, it is the rest of an unquoted secret.
+	stray := func(field yamldoc.Value) {
+		r.report(field.Line(), v.Path()+" has a key other than value and hosts", shape)
+	}
+	for _, field := range v.Among([]string{"value", "hosts"}, stray) {
+		if field.Key == "value" {
 			hasValue = true
 			r.deferring(func(v yamldoc.Value) { c.Value, _ = readSecret(v) })(field)
-		case "hosts":
+		} else {
 			hasHosts = len(field.Items()) > 0
 			c.Hosts = yamldoc.List(field, readCredentialHost)
-		default:
-			// The key is not repeated: after a comma, it is the rest of an unquoted secret.
-			r.report(field.Line(), v.Path()+" has a key other than value and hosts", shape)
-			return c
 		}
 	}
 	if !hasValue {

@@ -26,9 +26,15 @@ type reader struct {
 }
 
 func (r *reader) read(data []byte) {
+	r.readSettings(yamldoc.Parse(data, r.report, r.warn))
+	r.config.GitHub.fillDefaults()
+	r.readRoles(data)
+}
+
+// readSettings reads all but the ceiling and the roles.
+func (r *reader) readSettings(root yamldoc.Value) {
 	c := r.config
-	root := yamldoc.Parse(data, r.report, r.warn).Expanding(r.getenv)
-	root.Read(yamldoc.Readers{
+	root.Expanding(r.getenv).Read(yamldoc.Readers{
 		"version":       func(v yamldoc.Value) { yamldoc.OneOf(v, "a version that this Paddock reads", "1") },
 		"listen":        r.deferring(func(v yamldoc.Value) { c.Listen = readListen(v) }),
 		"public_url":    r.deferring(func(v yamldoc.Value) { c.PublicURL = readURL(v) }),
@@ -43,8 +49,6 @@ func (r *reader) read(data []byte) {
 		"ceiling":       func(v yamldoc.Value) { r.ceiling = v.Fields() },
 		"roles":         func(yamldoc.Value) {},
 	})
-	c.GitHub.fillDefaults()
-	r.readRoles(data)
 }
 
 func (r *reader) report(line int, cause, suggestion string) {

@@ -49,6 +49,10 @@ func parse(data []byte) (*node, *fault) {
 	if f != nil {
 		return nil, f
 	}
+	// The parser holds every token of a bracketed list at once, so a long one is refused unread.
+	if strings.Count(text, ",") > maxWeight/nodeWeight {
+		return nil, tooManyValues(1)
+	}
 	documents, f := parseSyntax(text)
 	if f != nil {
 		return nil, f
@@ -126,6 +130,10 @@ func syntaxFault(err error, text string) *fault {
 
 func tooDeep(line int) *fault {
 	return &fault{line, fmt.Sprintf("values are nested more than %d deep", maxDepth), "flatten them"}
+}
+
+func tooManyValues(line int) *fault {
+	return &fault{line, "the file has too many values", "shorten it"}
 }
 
 func noAnchor(line int) *fault {

@@ -66,7 +66,7 @@ func (b *builder) build(source *yaml.Node, depth int) *node {
 	before := b.weight
 	n := b.literal(source, depth)
 	if b.weight += nodeWeight + len(n.text); b.weight > maxWeight {
-		return b.fail(&fault{source.Line, "the file has too many values", "shorten it"})
+		return b.fail(tooManyValues(source.Line))
 	}
 	n.weight = b.weight - before
 	if source.Anchor != "" {

@@ -125,6 +125,7 @@ func TestRefusals(t *testing.T) {
 		{strings.Repeat("[", MaxBytes), "nested more than 32 deep"},
 		{strings.Repeat("- ", 10_000), "nested more than 32 deep"},
 		{"[" + strings.Repeat("a,", 40_000) + "]", "too many values"},
+		{strings.Repeat("- a\n", 40_000), "too many values"},
 		{"a: 1\nb: \"open\nc: 1\nd: 2", "2: the file is not valid YAML"},
 		{"a: 1\nb\nc: 1", "2: the file is not valid YAML"},
 		{"a: 1\nb: *hunter2", "2: a value that starts with * is an alias"},
@@ -197,7 +198,7 @@ func BenchmarkParse(b *testing.B) {
 		{"quotes", strings.Repeat(`"a" `, MaxBytes/4)},
 		{"aliases", aliasBomb()},
 		{"documents", strings.Repeat("---\n", MaxBytes/4)},
-		{"most-values", "[" + strings.Repeat("a,", MaxBytes/2-1) + "]"},
+		{"most-values", "[" + strings.Repeat("a,", maxWeight/nodeWeight) + "]"},
 	} {
 		b.Run(file.name, func(b *testing.B) {
 			b.ReportAllocs()

@@ -1,0 +1,113 @@
+package config
+
+import (
+	"bytes"
+	"encoding/json"
+	"flag"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"go.yaml.in/yaml/v4"
+
+	"github.com/paddock-app/paddock/internal/yamldoc"
+	"github.com/paddock-app/paddock/roles"
+)
+
+var update = flag.Bool("update", false, "rewrite the schemas in manifests/schema") //nolint:gochecknoglobals // A test flag.
+
+const (
+	operatorSchema   = "operator.json"
+	repositorySchema = "repository.json"
+)
+
+// schemas describes both kinds of file with the readers that parse them.
+func schemas(t *testing.T) map[string][]byte {
+	t.Helper()
+	operator := yamldoc.Describe(newReader("", "", anyVariable).readSettings)
+	var layers, repository yamldoc.Schema
+	trusted, untrusted := roles.Schemas()
+	must(t, json.Unmarshal(trusted, &layers))
+	must(t, json.Unmarshal(untrusted, &repository))
+	maps.Copy(operator.Properties, layers.Properties)
+	operator.Title, repository.Title = "Paddock: the operator's file", "Paddock: .github/paddock.yml"
+
+	files := map[string][]byte{}
+	for name, schema := range map[string]*yamldoc.Schema{operatorSchema: operator, repositorySchema: &repository} {
+		schema.Dialect = "http://json-schema.org/draft-07/schema#"
+		data, err := json.MarshalIndent(schema, "", "  ")
+		must(t, err)
+		files[name] = append(data, '\n')
+	}
+	return files
+}
+
+func anyVariable(string) string { return "1" }
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestSchemasAreCurrent(t *testing.T) {
+	for name, want := range schemas(t) {
+		path := filepath.Join("../../manifests/schema", name)
+		if *update {
+			must(t, os.WriteFile(path, want, 0o644))
+		}
+		if got, err := os.ReadFile(path); err != nil || !bytes.Equal(got, want) {
+			t.Errorf("manifests/schema/%s is stale; run: go test ./internal/config -run Schemas -update", name)
+		}
+	}
+}
+
+// validator returns a function that checks YAML against one of the schemas, as an editor would.
+func validator(t *testing.T, name string) func(text string) error {
+	t.Helper()
+	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(schemas(t)[name]))
+	must(t, err)
+	compiler := jsonschema.NewCompiler()
+	must(t, compiler.AddResource(name, document))
+	schema, err := compiler.Compile(name)
+	must(t, err)
+	return func(text string) error {
+		var value any
+		if err := yaml.Unmarshal([]byte(text), &value); err != nil {
+			return err
+		}
+		return schema.Validate(value)
+	}
+}
+
+func TestSchemasFlagMistakes(t *testing.T) {
+	operator, repository := validator(t, operatorSchema), validator(t, repositorySchema)
+	role := func(keys string) string { return "roles: {r: {" + keys + "}}" }
+	for _, test := range []struct {
+		validate          func(string) error
+		good, bad, reason string
+	}{
+		{operator, "version: 1", "version: 2", "/version"},
+		{operator, "workers: ${N}", "workers: many", "/workers"},
+		{operator, "github: {app_id: 1}", "github: {appid: 1}", "'appid' not allowed"},
+		{operator, "credentials: {A: {value: x, hosts: a.example}}", "credentials: {A: {host: a.example}}", "'host' not allowed"},
+		{operator, "ceiling: {modes: [claude]}", "ceiling: {modes: [cluade]}", "/ceiling/modes"},
+		{operator, role("sandbox: {network: {direct: true}}"), role("sandbox: {network: {direct: 3}}"), "want boolean"},
+		{repository, "roles:", "ceiling: {}", "'ceiling' not allowed"},
+		{repository, role("sandbox: {network: {deny: a.example}}"), role("sandbox: {network: {direct: true}}"), "'direct' not allowed"},
+		{repository, role("triggers: {label: a}"), role("triggers: [{event: push}]"), "/triggers/0/event"},
+		{repository, role("permissions: {issues: none}"), role("permissions: {contents: none}"), "/permissions/contents"},
+		{repository, role("env: {CI: true}"), role("env: {CI: [a]}"), "/env/CI"},
+	} {
+		if err := test.validate(test.good); err != nil {
+			t.Errorf("%s: %v", test.good, err)
+		}
+		if err := test.validate(test.bad); err == nil || !strings.Contains(err.Error(), test.reason) {
+			t.Errorf("%s: got %v, want %q", test.bad, err, test.reason)
+		}
+	}
+}
