@@ -7,7 +7,7 @@ import (
 
 // limit returns the refusal of a request that no rule can permit.
 func (p *Policy) limit(req *Request) (Decision, bool) {
-	if entry, ok := p.deny.Match(req.Endpoint); ok && req.Endpoint.Host != "" {
+	if entry, ok := p.deny.Match(req.Endpoint); ok && req.Action.networked() {
 		return refuse("network.deny: "+entry, "%s is denied; remove %q from the role's sandbox.network.deny to reach it", req.Endpoint, entry), true
 	}
 	if req.Objection != nil {
@@ -48,15 +48,19 @@ func (p *Policy) listing(req *Request) Decision {
 
 // unlisted is the refusal of a request that nothing permits.
 func (p *Policy) unlisted(req *Request) Decision {
-	switch req.Action.ruled() {
-	case NetConnect, HTTPRequest:
+	switch action := req.Action; {
+	case !p.stock:
+		return refuse(DefaultDeny, "no rule permits %s of %s, and stock_policy is false; add one to the role's sandbox.policy", action.ruled(), shorten(req.target()))
+	case req.HTTP.Connection != "":
+		return refuse(DefaultDeny, "no rule permits this request to %s; permit http:request in the role's sandbox.policy", req.Endpoint)
+	case action.networked():
 		entry := req.Endpoint.entry()
 		d := refuse(DefaultDeny, "%s is not allowed; add %q to the role's sandbox.network.allow to reach it", req.Endpoint, entry)
 		d.grantable = entry
 		return d
-	case ShellSpawn:
+	case action == ShellSpawn:
 		return refuse(DefaultDeny, "%s is not a declared program; add it to the role's sandbox.programs", req.target())
-	case MCPCall:
+	case action == MCPCall:
 		return refuse(DefaultDeny, "the role does not provide %s; add it to the role's tools or mcp", req.target())
 	default:
 		return refuse(DefaultDeny, "%s of %s is not allowed; permit it in the role's sandbox.policy", req.Action, req.target())

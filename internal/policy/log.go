@@ -71,7 +71,8 @@ func (l *Log) watch(entries []string) {
 	l.unused = append(l.unused, entries...)
 }
 
-func (l *Log) record(d Decision) {
+// record counts a decision, and says whether it was a probe's.
+func (l *Log) record(d Decision) (probe bool) {
 	d.Target, d.group = shorten(d.Target), shorten(d.group)
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -80,7 +81,7 @@ func (l *Log) record(d Decision) {
 	}
 	if l.probing {
 		l.probes.add(d)
-		return
+		return true
 	}
 	l.agent.add(d)
 	if d.used != "" {
@@ -89,6 +90,7 @@ func (l *Log) record(d Decision) {
 	if d.grantable != "" && len(l.grantable) < maxGrantable && !slices.Contains(l.grantable, d.grantable) {
 		l.grantable = append(l.grantable, d.grantable)
 	}
+	return false
 }
 
 func shorten(target string) string {

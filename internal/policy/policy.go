@@ -1,13 +1,22 @@
 // Package policy decides what may cross out of a sandbox, and keeps count of its decisions.
+//
+// The order is fixed: hard limits (deny lists, hidden paths, a guard's objection), then a Cedar
+// forbid, then a list or a Cedar permit. Whatever is left is refused.
 package policy
 
 import (
 	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/cedar-policy/cedar-go"
 )
 
 // The rules that refuse without an entry or an id to name.
 const (
 	DefaultDeny    = "default-deny"
+	Ceiling        = "ceiling"
 	PrivateAddress = "private-address"
 	HiddenPath     = "hidden-path"
 	ProtectedPath  = "protected-path"
@@ -22,56 +31,163 @@ type Rules struct {
 	// It admits nothing by itself.
 	Private []string
 	Files   Files
+	Sources []Source
+	// NoStock leaves all permitting to Sources: lists and grants only set context.input.listed.
+	NoStock bool
 }
 
 // Policy decides the requests of one session. It is safe for concurrent use.
 type Policy struct {
 	allow, deny, private Hosts
 	files                Files
+	stock                bool
+	books                []*rulebook
 	log                  *Log
+
+	// looksBack says that some rule depends on earlier decisions. Only then are they made under mu.
+	looksBack bool
+	mu        sync.Mutex
+	history   history
 }
 
 // New returns a policy that records its decisions in log.
 func New(rules Rules, log *Log) (*Policy, error) {
-	allow, err := ParseAllow(rules.Allow)
-	if err != nil {
+	p := &Policy{
+		files:   rules.Files,
+		stock:   !rules.NoStock,
+		log:     log,
+		history: history{permitted: map[Action]int64{}, held: map[*hold]struct{}{}},
+	}
+	var err error
+	if p.allow, err = ParseAllow(rules.Allow); err != nil {
 		return nil, fmt.Errorf("network.allow: %w", err)
 	}
-	deny, err := ParseDeny(rules.Deny)
-	if err != nil {
+	if p.deny, err = ParseDeny(rules.Deny); err != nil {
 		return nil, fmt.Errorf("network.deny: %w", err)
 	}
-	private, err := ParseAllow(rules.Private)
-	if err != nil {
+	if p.private, err = ParseAllow(rules.Private); err != nil {
 		return nil, fmt.Errorf("private_hosts: %w", err)
 	}
+	for _, source := range rules.Sources {
+		book, err := newRulebook(source)
+		if err != nil {
+			return nil, err
+		}
+		p.books = append(p.books, book)
+		for _, r := range book.byID {
+			p.looksBack = p.looksBack || r.readsMarks || len(r.counts) > 0
+			p.history.watched = append(p.history.watched, r.counts...)
+		}
+	}
+	slices.Sort(p.history.watched)
+	p.history.watched = slices.Compact(p.history.watched)
 	log.watch(rules.Allow)
-	return &Policy{allow: allow, deny: deny, private: private, files: rules.Files, log: log}, nil
+	return p, nil
 }
 
-// Decide answers a request and records the answer.
+// Decide answers a request and records the answer. Deciding and counting are one step, so a limit
+// holds however many requests race for it.
 func (p *Policy) Decide(req Request) Decision {
-	d := p.evaluate(&req)
-	d.Action, d.Target = req.Action, req.target()
-	if req.File.Path != "" && req.Target == "" {
-		d.group = p.files.group(&req, d.Allowed)
+	if p.looksBack {
+		p.mu.Lock()
+		defer p.mu.Unlock()
 	}
-	p.log.record(d)
+	earlier := p.history.permitted[req.Action.ruled()]
+	d, marks := p.evaluate(&req, earlier)
+	d.earlier = earlier
+	if probe := p.record(&req, &d); p.looksBack && !probe {
+		p.remember(d, marks)
+	}
 	return d
 }
 
 // Admits says whether Decide would allow the request, and records nothing. It lets a caller skip
 // work, such as resolving a name, for a request that is going to be refused.
 func (p *Policy) Admits(req Request) bool {
-	return p.evaluate(&req).Allowed
+	return p.Preview(req).Allowed
 }
 
-func (p *Policy) evaluate(req *Request) Decision {
+// Preview returns the verdict and the rule that Decide would give now, and records nothing.
+func (p *Policy) Preview(req Request) Decision {
+	if p.looksBack {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+	}
+	d, _ := p.evaluate(&req, p.history.permitted[req.Action.ruled()])
+	return d
+}
+
+// Inspects says whether the requests to an endpoint must be decided one by one, for which the
+// gateway has to terminate TLS.
+func (p *Policy) Inspects(endpoint Endpoint) bool {
+	concerned := func(r *rule) bool { return r.concerns(endpoint) }
+	return !p.stock || slices.Contains(p.history.watched, HTTPRequest) ||
+		slices.ContainsFunc(p.books, func(b *rulebook) bool { return slices.ContainsFunc(b.byAction[HTTPRequest], concerned) })
+}
+
+// record completes a decision and logs it.
+func (p *Policy) record(req *Request, d *Decision) (probe bool) {
+	d.Action, d.Target = req.Action, req.target()
+	if req.File.Path != "" && req.Target == "" {
+		d.group = p.files.group(req, d.Allowed)
+	}
+	return p.log.record(*d)
+}
+
+// evaluate answers a request that had so many of its own action permitted before it.
+func (p *Policy) evaluate(req *Request, earlier int64) (Decision, []mark) {
 	if d, refused := p.limit(req); refused {
-		return d
+		return d, nil
 	}
-	if d := p.listing(req); d.Allowed {
-		return p.checkAddrs(req, d)
+	listing := p.listing(req)
+	ruled := p.consult(req, listing.Allowed, earlier)
+	var d Decision
+	switch {
+	case ruled.refusal != nil:
+		d = *ruled.refusal
+	case listing.Allowed && p.stock:
+		d = listing
+	case ruled.permit != nil:
+		d = Decision{Allowed: true, Rule: ruled.permit.id, used: listing.used}
+	case req.HTTP.Connection != "" && !p.Inspects(req.Endpoint):
+		// With no rule about them, requests go where a tunnel would have carried them unseen.
+		d = Decision{Allowed: true, Rule: req.HTTP.Connection}
+	case ruled.overreach != nil:
+		d = refuse(Ceiling, "the repository's rule %s would permit %s of %s, which is above the ceiling; only the operator can allow it",
+			ruled.overreach.id, req.Action, shorten(req.target()))
+	default:
+		d = p.unlisted(req)
 	}
-	return p.unlisted(req)
+	if d.Allowed {
+		d = p.checkAddrs(req, d)
+	}
+	return d, ruled.marks
+}
+
+func (p *Policy) consult(req *Request, listed bool, earlier int64) ruling {
+	var (
+		ruled   ruling
+		context cedar.RecordMap
+	)
+	action := req.Action.ruled()
+	for _, book := range p.books {
+		if len(book.byAction[action]) == 0 {
+			continue
+		}
+		if context == nil {
+			context = cedar.RecordMap{"input": input(req, &p.files, listed), "permitted": p.history.counts(action, earlier)}
+		}
+		context["marks"] = book.marks
+		book.consult(req, question(action, context), listed, &ruled)
+	}
+	if action == HTTPRequest && ruled.refusal == nil && context != nil && ambiguous(req.HTTP.Path) && p.Inspects(req.Endpoint) {
+		ruled.refusal = new(refuse(Malformed, `rules apply to this host, so write the path without ".", "..", empty segments, backslashes or semicolons`))
+	}
+	return ruled
+}
+
+// ambiguous says whether a server might take a URL's path for another than a rule does.
+func ambiguous(path string) bool {
+	return strings.ContainsAny(path, "\\;\x00") || strings.Contains(path, "//") ||
+		strings.Contains(path+"/", "/./") || strings.Contains(path+"/", "/../")
 }

@@ -35,6 +35,10 @@ func (a Action) ruled() Action {
 	return a
 }
 
+func (a Action) networked() bool {
+	return a == NetConnect || a.ruled() == HTTPRequest
+}
+
 // Request is one attempt to cross. It needs only the facts of its own action.
 type Request struct {
 	Action Action
