@@ -7,7 +7,7 @@ golangci_lint_version=2.15.0
 npm_packages=(
 	@anthropic-ai/claude-code@2.1.358
 	@anthropic-ai/sandbox-runtime@0.0.78
-	@modelcontextprotocol/conformance@0.1.16
+	@modelcontextprotocol/conformance@0.1.13 # later ones need Node 22
 	@modelcontextprotocol/server-everything@2026.8.31
 	@octokit/openapi@24.0.0
 	@openai/codex@0.177.3
