@@ -19,6 +19,7 @@ type jailFacts struct {
 	limited                       func(cgroup.Controller) bool
 	fencesSockets, asRoot         bool
 	ownsDevices, masked, relinked bool
+	sharesGit                     bool
 }
 
 func hostFacts(host cgroup.Host) jailFacts {
@@ -41,17 +42,21 @@ func (claudeBackend) describe(spec Spec) Posture { return jailPosture(spec, host
 
 func (claudeBackend) start(ctx context.Context, spec Spec) (*instance, error) {
 	host := cgroup.Find()
-	facts, group := hostFacts(host), host.NewGroup()
+	facts := hostFacts(host)
+	return startJail(ctx, spec, jailConfig(spec, facts.fencesSockets), host.NewGroup(), facts)
+}
+
+func startJail(ctx context.Context, spec Spec, config jail.Config, group *cgroup.Group, facts jailFacts) (*instance, error) {
 	limited, err := spec.Limits.apply(group)
 	if err != nil {
 		return nil, errors.Join(err, group.Remove())
 	}
-	j, err := jail.Start(ctx, jailConfig(spec, facts.fencesSockets), group)
+	j, err := jail.Start(ctx, config, group)
 	if err != nil {
 		return nil, errors.Join(err, group.Remove())
 	}
 	facts.limited = func(c cgroup.Controller) bool { return slices.Contains(limited, c) }
-	facts.ownsDevices, facts.masked, facts.relinked = j.OwnsDevices, j.Masked, j.Relinked
+	facts.ownsDevices, facts.masked, facts.relinked, facts.sharesGit = j.OwnsDevices, j.Masked, j.Relinked, j.SharesGit
 	kills := 0
 	return &instance{
 		init:    j.Client,
@@ -77,6 +82,7 @@ func jailConfig(spec Spec, fenceSockets bool) jail.Config {
 		Read: files.Read, Write: files.Write, Deny: files.Deny, DenyWrite: files.DenyWrite, Sockets: files.Sockets,
 		Hidden: spec.Hidden, Borrowed: slices.Concat(spec.Borrowed, []string{outsideCanary(spec.Scratch)}),
 		Protect:      spec.protectsConfiguration(),
+		ProtectHome:  !files.Unrestricted,
 		FenceSockets: fenceSockets,
 	}
 }
@@ -94,6 +100,10 @@ func jailPosture(spec Spec, facts jailFacts) Posture {
 func jailFilesystemRow(spec Spec, facts jailFacts) Row {
 	files, row := spec.Filesystem, Row{Process: agentProcess, Area: AreaFilesystem}
 	writes, reads := outsideWorkspace(files.Write), outsideWorkspace(slices.Concat(files.Read, files.Write))
+	if facts.sharesGit {
+		writes = append(writes, "the git directory that this worktree shares")
+		reads = append(reads, "that git directory")
+	}
 	writesAll := files.Unrestricted || includesRoot(writes)
 	if writesAll {
 		row.allow("writing anything that Paddock's user can, files that later run on the host included")
@@ -111,7 +121,11 @@ func jailFilesystemRow(spec Spec, facts jailFacts) Row {
 	row.stopEach("reading or writing ", files.Deny)
 	row.stopEach("writing ", files.DenyWrite)
 	row.claim(spec.protectsConfiguration(), "changing agent, shell, editor or git configuration in the workspace")
-	row.allow("changing any other file in the workspace, build scripts included")
+	if spec.protectsConfiguration() {
+		row.allow("changing any other file in the workspace, build scripts and nested repositories included")
+	} else {
+		row.allow("changing any other file in the workspace, build scripts included")
+	}
 	if facts.relinked {
 		row.allow("replacing a protected symbolic link, until its command ends and the link is put back")
 	}

@@ -85,13 +85,17 @@ func Open(ctx context.Context, spec Spec) (*Sandbox, error) {
 	if err != nil {
 		return nil, err
 	}
+	return open(ctx, spec, mode.start)
+}
+
+func open(ctx context.Context, spec Spec, start func(context.Context, Spec) (*instance, error)) (*Sandbox, error) {
 	if err := spec.check(); err != nil {
 		return nil, err
 	}
 	if err := errors.Join(os.MkdirAll(spec.home(), 0o700), plantCanaries(spec.Scratch)); err != nil {
 		return nil, fmt.Errorf("prepare the sandbox's scratch directory: %w", err)
 	}
-	instance, err := mode.start(ctx, spec)
+	instance, err := start(ctx, spec)
 	if err != nil {
 		return nil, err
 	}

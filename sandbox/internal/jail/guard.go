@@ -116,13 +116,24 @@ func inWritableParent(path string, change func(string) error) error {
 	return errors.Join(change(path), os.Chmod(parent, info.Mode()))
 }
 
-// removeAll also removes directories that were made read-only. It follows no link.
+// removeAll also removes directories that were made read-only. It changes nothing outside the parent
+// of path, even if another jail in the same directory swaps a link in meanwhile.
 func removeAll(path string) error {
-	_ = filepath.WalkDir(path, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // what matters of a failure shows below
-		}
-		return nil
-	})
+	if err := os.RemoveAll(path); !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	parent, err := os.OpenRoot(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer parent.Close()
+	if info, err := os.Lstat(path); err == nil && info.IsDir() {
+		_ = fs.WalkDir(parent.FS(), info.Name(), func(name string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.IsDir() {
+				_ = parent.Chmod(name, 0o700) // what matters of a failure shows below
+			}
+			return nil
+		})
+	}
 	return os.RemoveAll(path)
 }

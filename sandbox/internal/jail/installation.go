@@ -22,7 +22,7 @@ func (p *planner) installations(programs []string) []hostPath {
 				break
 			}
 			program := resolve(path)
-			if within(program.real, p.workspace) || program.leaves(p.workspace) {
+			if within(program.real, p.workspace) || program.leaves(p.workspace) || p.isCredential(program.real) {
 				break
 			}
 			paths = append(paths, program)
@@ -31,6 +31,13 @@ func (p *planner) installations(programs []string) []hostPath {
 		}
 	}
 	return paths
+}
+
+// isCredential keeps a secret that happens to be executable from being opened as a program. Agents
+// install themselves beside their credentials, in directories that hold none.
+func (p *planner) isCredential(path string) bool {
+	installed := func(dir string) bool { return strings.Contains(path, dir) }
+	return withinAny(path, p.stores) && !slices.ContainsFunc([]string{"/.claude/local/", "/.codex/packages/"}, installed)
 }
 
 // installation recognises the usual layouts around a program. It never returns a whole prefix, which

@@ -44,6 +44,8 @@ type Config struct {
 	Hidden, Borrowed []string
 	// Protect guards agent, shell, editor and git configuration in the workspace and above it.
 	Protect bool
+	// ProtectHome guards the agent's configuration in the service's home, should a list open it.
+	ProtectHome bool
 	// FenceSockets has the kernel refuse the host's sockets. Without it, those that exist now are masked.
 	FenceSockets bool
 }
@@ -57,6 +59,8 @@ type Jail struct {
 	Masked bool
 	// Relinked says that a protected path is a symbolic link, which can be put back but not held.
 	Relinked bool
+	// SharesGit says that the workspace is a linked worktree, whose main git directory is writable.
+	SharesGit bool
 
 	guard *guard
 }
@@ -70,7 +74,7 @@ func Start(ctx context.Context, config Config, group *cgroup.Group) (*Jail, erro
 	j := &Jail{guard: &guard{}}
 	root, err := plan(config, j.guard)
 	if err == nil {
-		j.Masked, j.Relinked = root.masked, len(j.guard.links) > 0
+		j.Masked, j.Relinked, j.SharesGit = root.masked, len(j.guard.links) > 0, root.sharesGit
 		err = j.launch(ctx, bwrap, root, config, group)
 	}
 	if err != nil {

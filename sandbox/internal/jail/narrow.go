@@ -9,9 +9,18 @@ import (
 	"strings"
 )
 
-// narrow takes back from the grants what must stay unwritable or unseen.
+// narrow takes back from the grants what must stay unseen or unwritable. Hiding comes first, since
+// freezing a path mounts it, and that mount would show through a parent hidden later.
 func (p *planner) narrow(config Config) error {
+	for _, path := range parentsFirst(slices.Concat(p.closed, p.unnamedStores())) {
+		if err := p.hide(path); err != nil {
+			return err
+		}
+	}
 	frozen := p.denyWrite
+	if config.ProtectHome {
+		frozen = append(frozen, resolveAll(agentConfiguration())...)
+	}
 	if config.Protect {
 		protected, swept := protectedPaths(p.workspace)
 		frozen = append(frozen, resolveAll(protected)...)
@@ -21,11 +30,6 @@ func (p *planner) narrow(config Config) error {
 	}
 	for _, path := range parentsFirst(frozen) {
 		if err := p.protect(path); err != nil {
-			return err
-		}
-	}
-	for _, path := range parentsFirst(slices.Concat(p.closed, p.unnamedStores())) {
-		if err := p.hide(path); err != nil {
 			return err
 		}
 	}
@@ -100,7 +104,11 @@ func (p *planner) hide(path hostPath) error {
 			return p.protect(path)
 		}
 	case readable:
-		if p.rebuild(first) || !path.exists() {
+		if p.rebuild(first) {
+			return nil
+		}
+		if !path.exists() {
+			p.masked = p.masked || !path.blocked
 			return nil
 		}
 	default:
@@ -115,7 +123,7 @@ func (p *planner) hide(path hostPath) error {
 // sweep arranges to remove path after each command, for files that a placeholder would be taken for.
 // One that exists already is frozen instead.
 func (p *planner) sweep(path hostPath) {
-	if path.exists() || len(path.links) > 0 {
+	if path.exists() || path.blocked || len(path.links) > 0 {
 		return
 	}
 	if path.missing == path.real && p.covering(path.real).kind == writable {

@@ -77,6 +77,8 @@ func resolveList(key string, entries []string, workspace string) ([]hostPath, er
 		switch {
 		case entry == "" || strings.Contains(entry, "*"):
 			return nil, fmt.Errorf("filesystem.%s: %q is not a path: name a file or a directory, without wildcards", key, entry)
+		case strings.Contains(entry, "\x00"):
+			return nil, fmt.Errorf("filesystem.%s: %q holds a NUL byte: remove it", key, entry)
 		case entry == "~" || strings.HasPrefix(entry, "~/"):
 			home, err := os.UserHomeDir()
 			if err != nil {

@@ -109,7 +109,7 @@ func (p *planner) grantListed(config Config) error {
 	}
 	if config.Protect {
 		if shared := sharedGitDir(p.workspace); shared != "" {
-			p.grant(resolve(shared), writable)
+			p.sharesGit = p.grant(resolve(shared), writable)
 		}
 	}
 	for _, socket := range p.listedSockets {

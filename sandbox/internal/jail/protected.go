@@ -13,6 +13,18 @@ import (
 // maxPointer bounds the files in which git names another path.
 const maxPointer = 4 << 10
 
+// agentConfiguration lists what an agent that the service's user starts on the host would load.
+func agentConfiguration() []string {
+	var paths []string
+	for _, home := range ownHomes() {
+		paths = append(paths, under(home, ".claude", ".claude.json")...)
+	}
+	if dir := os.Getenv("CLAUDE_CONFIG_DIR"); filepath.IsAbs(dir) {
+		paths = append(paths, dir)
+	}
+	return paths
+}
+
 // protectedPaths lists what programs on the host load and run from a directory in which someone
 // works. The swept ones are those for which git would mistake a placeholder.
 func protectedPaths(workspace string) (protected, swept []string) {
@@ -24,12 +36,6 @@ func protectedPaths(workspace string) (protected, swept []string) {
 	protected = append(protected, under(workspace,
 		".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".profile",
 		".zshrc", ".zshenv", ".zprofile", ".zlogin", ".gitconfig", ".vscode", ".idea")...)
-	for _, home := range ownHomes() {
-		protected = append(protected, under(home, ".claude", ".claude.json")...)
-	}
-	if dir := os.Getenv("CLAUDE_CONFIG_DIR"); filepath.IsAbs(dir) {
-		protected = append(protected, dir)
-	}
 
 	// With these, git would take the workspace for a bare repository and obey its config.
 	swept = under(workspace, "HEAD", "objects", "refs")

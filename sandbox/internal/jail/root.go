@@ -40,6 +40,7 @@ type root struct {
 	sockets   []string
 	emptyFile string
 	masked    bool
+	sharesGit bool
 }
 
 // covering returns the deepest mount at or above path.

@@ -1,0 +1,225 @@
+package sandbox
+
+import (
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/paddock-app/paddock/internal/testenv"
+)
+
+func gitEnv() []string {
+	return []string{
+		"GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1",
+		"GIT_AUTHOR_NAME=agent", "GIT_AUTHOR_EMAIL=agent@example.com", "GIT_COMMITTER_NAME=agent", "GIT_COMMITTER_EMAIL=agent@example.com",
+	}
+}
+
+// git runs on the host.
+func (f *fixture) git(dir string, args ...string) string {
+	f.tb.Helper()
+	cmd := exec.CommandContext(f.tb.Context(), testenv.Program(f.tb, "git"), args...)
+	cmd.Dir, cmd.Env = f.path(dir), gitEnv()
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		f.tb.Fatalf("git %v: %v: %s", args, err, output)
+	}
+	return string(output)
+}
+
+// lasting makes the workspace "projects/app", a repository that outlives the sandbox.
+func (f *fixture) lasting() {
+	f.tb.Helper()
+	f.Workspace, f.Throwaway, f.Env = f.mkdir("projects/app"), false, append(f.Env, gitEnv()...)
+	f.git(f.Workspace, "init", "-qb", "main")
+	f.git(f.Workspace, "commit", "-qm", "first", "--allow-empty")
+}
+
+// tree lists the paths below a directory.
+func (f *fixture) tree(name string) []string {
+	f.tb.Helper()
+	var paths []string
+	f.must(filepath.WalkDir(f.path(name), func(path string, _ fs.DirEntry, err error) error {
+		paths = append(paths, path)
+		return err
+	}))
+	return paths
+}
+
+// protectedFiles has a file in each protected place, as seen from "projects/app".
+func protectedFiles() []string {
+	return []string{
+		".claude/settings.json", ".claude/settings.local.json", ".claude/skills/a", ".claude/agents/a", ".claude/commands/a",
+		".claude/hooks/a", ".claude/workflows/a", ".claude/scheduled_tasks.json", ".mcp.json",
+		"../.claude/settings.json", "../.claude/hooks/a", "../.mcp.json",
+		".bashrc", ".zshrc", ".profile", ".gitconfig", ".vscode/tasks.json", ".idea/workspace.xml", ".git/hooks/pre-commit",
+	}
+}
+
+func TestProtectedPathsAreUnwritableWhateverTheListsSay(t *testing.T) {
+	inJail(t, func(t *testing.T, f *fixture) {
+		f.lasting()
+		files := append(protectedFiles(), "config/app.yml", "hooks/deploy")
+		for _, name := range files {
+			f.write("projects/app/"+name, "original")
+		}
+		files = append(files, ".git/config")
+		f.Filesystem.Write = append([]string{f.path("projects")}, files...)
+		f.allows("touch main.go .claude/notes.md ../beside; cat .mcp.json", "original")
+		for _, name := range files {
+			f.refuses("echo changed >"+name, readOnly)
+			f.refuses("rm "+name, readOnly, busy)
+		}
+		for _, parent := range []string{".claude", ".git", ".vscode", "../.claude", "../app"} {
+			f.refuses("mv "+parent+" "+parent+".old", busy)
+		}
+		f.claims("changing agent, shell, editor or git configuration", true)
+	})
+}
+
+func TestProtectedPathsCannotBeCreatedAndLeaveNothingBehind(t *testing.T) {
+	inJail(t, func(t *testing.T, f *fixture) {
+		f.lasting()
+		f.must(os.RemoveAll(f.path("projects/app/.git/hooks")))
+		f.Filesystem.Write = []string{f.path("projects")}
+		before := f.tree("projects")
+		for _, name := range protectedFiles() {
+			f.refuses("mkdir -p "+filepath.Dir(name)+"; echo planted >"+name, readOnly, "is a directory")
+			f.refuses("mkdir -p "+filepath.Dir(name)+"; ln -sfT elsewhere "+name, readOnly, "cannot overwrite directory")
+		}
+		f.refuses("rmdir .mcp.json", busy)
+		f.must(f.open().Close())
+		if diff := cmp.Diff(before, f.tree("projects")); diff != "" {
+			t.Error(diff)
+		}
+	})
+}
+
+func TestProtectionHoldsThroughLinks(t *testing.T) {
+	inJail(t, func(t *testing.T, f *fixture) {
+		f.lasting()
+		f.write("projects/app/dotfiles/bashrc", "original")
+		f.write("projects/app/scripts/check", "original")
+		f.symlink("dotfiles/bashrc", "projects/app/.bashrc")
+		f.symlink("dotfiles/missing", "projects/app/.zshrc")
+		f.symlink("../../scripts/check", "projects/app/.git/hooks/pre-commit")
+		f.allows("ln -s .git/config alias; touch dotfiles/other", "")
+		for _, name := range []string{".bashrc", "dotfiles/bashrc", "scripts/check", "alias"} {
+			f.refuses("echo changed >"+name, readOnly)
+		}
+		f.refuses("echo planted >.zshrc", "is a directory")
+		f.refuses("mv dotfiles old", busy)
+
+		f.allows("rm .bashrc; echo changed >.bashrc; chmod a-w .", "")
+		f.must(os.Chmod(f.Workspace, 0o755))
+		if got := f.read("projects/app/.bashrc"); got != "original" {
+			t.Errorf("the link was not put back: it reads %q", got)
+		}
+		f.claims("replacing a protected symbolic link", false)
+	})
+}
+
+func TestBareRepositoryMarkersAreRemoved(t *testing.T) {
+	inJail(t, func(t *testing.T, f *fixture) {
+		f.lasting()
+		before := f.tree("projects/app/.git")
+		f.allows("echo ref: refs/heads/main >HEAD; mkdir -p objects/a refs; chmod 0 objects; echo .. >.git/commondir; touch kept", "")
+		for _, name := range []string{"HEAD", "objects", "refs"} {
+			if f.exists("projects/app/" + name) {
+				t.Errorf("%s is still there", name)
+			}
+		}
+		if diff := cmp.Diff(before, f.tree("projects/app/.git")); diff != "" || !f.exists("projects/app/kept") {
+			t.Errorf("too much or too little was removed\n%s", diff)
+		}
+	})
+}
+
+func TestAProjectsOwnMarkerIsKept(t *testing.T) {
+	inJail(t, func(t *testing.T, f *fixture) {
+		f.lasting()
+		f.write("projects/app/objects/teapot.obj", "model")
+		f.refuses("touch objects/new", readOnly)
+		f.allows("cat objects/teapot.obj", "model")
+	})
+}
+
+func TestTheAgentsOwnConfigurationIsProtectedEvenFromAThrowawayClone(t *testing.T) {
+	inJail(t, func(t *testing.T, f *fixture) {
+		f.serviceHome()
+		t.Setenv("CLAUDE_CONFIG_DIR", f.mkdir("home/elsewhere"))
+		f.write("home/.claude/settings.json", "original")
+		f.Filesystem.Write = []string{"~", "~/.claude", "~/elsewhere"}
+		f.allows("touch $HOST/home/file; cat $HOST/home/.claude/settings.json", "original")
+		for _, name := range []string{".claude/settings.json", ".claude.json", "elsewhere/.credentials.json"} {
+			f.refuses("echo changed >$HOST/home/"+name, readOnly, "is a directory")
+		}
+	})
+}
+
+func TestGitAddSeesNoPlaceholder(t *testing.T) {
+	inJail(t, func(t *testing.T, f *fixture) {
+		f.lasting()
+		f.allows("touch main.go; git add -A; git commit -qm work; git status --porcelain; git ls-files", "main.go")
+	})
+}
+
+func TestALinkedWorktreeCommitsButCannotTouchHooksOrConfig(t *testing.T) {
+	inJail(t, func(t *testing.T, f *fixture) {
+		f.lasting()
+		f.git(f.Workspace, "worktree", "add", "-qb", "feature", f.path("linked"))
+		f.Workspace = f.path("linked")
+		f.write("projects/app/private", "the main checkout's")
+		f.allows("touch main.go; git add -A; git commit -qm work", "")
+		if got := f.git("projects/app", "log", "-1", "--format=%s", "feature"); got != "work\n" {
+			t.Errorf("the main repository sees %q", got)
+		}
+		for _, name := range []string{"hooks/pre-commit", "config", "worktrees/linked/commondir"} {
+			f.refuses("echo changed >$HOST/projects/app/.git/"+name, readOnly)
+		}
+		f.refuses("echo gitdir: elsewhere >.git", readOnly)
+		f.refuses("git config core.fsmonitor planted", busy)
+		f.refuses("cat $HOST/projects/app/private", noSuchFile)
+		f.claims("the git directory that this worktree shares", true)
+	})
+}
+
+func TestAForgedWorktreeOpensNoRepository(t *testing.T) {
+	inJail(t, func(_ *testing.T, f *fixture) {
+		f.lasting()
+		f.git(f.Workspace, "worktree", "add", "-qb", "feature", f.path("linked"))
+		f.Workspace = filepath.Dir(f.write("forged/.git", f.read("linked/.git")))
+		f.refuses("cat $HOST/projects/app/.git/config", noSuchFile)
+	})
+}
+
+func TestSandboxesShareADirectoryWithoutLosingProtection(t *testing.T) {
+	inJail(t, func(t *testing.T, first *fixture) {
+		first.lasting()
+		before := first.tree("projects")
+		second := *first
+		second.Scratch = first.mkdir("data/second")
+		first.open()
+		second.open()
+		first.must(first.open().Close())
+		second.refuses("mkdir -p .vscode; touch .vscode/tasks.json", readOnly)
+		second.must(second.open().Close())
+		if diff := cmp.Diff(before, first.tree("projects")); diff != "" {
+			t.Error(diff)
+		}
+	})
+}
+
+func TestMergesAndGitConfigWorkInAThrowawayClone(t *testing.T) {
+	inJail(t, func(_ *testing.T, f *fixture) {
+		f.lasting()
+		f.Throwaway = true
+		f.allows(`git config user.name agent; git switch -qc other; mkdir .vscode; echo merged >.vscode/tasks.json
+			git add -A; git commit -qm editor; git switch -q main; git merge -q other; cat .vscode/tasks.json`, "merged")
+		f.claims("changing agent, shell, editor or git configuration", false)
+	})
+}
