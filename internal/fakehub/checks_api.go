@@ -3,6 +3,7 @@ package fakehub
 import (
 	"cmp"
 	"fmt"
+	"net/http"
 	"slices"
 	"time"
 	"unicode/utf8"
@@ -47,10 +48,8 @@ func (h *Hub) createCheck(c *call) (document, error) {
 		return nil, unprocessable("No commit found for SHA: " + req.HeadSHA)
 	}
 	r := c.repo
-	run := &Check{ID: h.nextID(), HeadSHA: req.HeadSHA, DetailsURL: h.url, Status: "queued", Started: h.stamp()}
+	run := r.addCheck(suite{AppID, req.HeadSHA})
 	run.apply(req, h.stamp())
-	r.checks = append(r.checks, run)
-	r.suites[run.HeadSHA] = cmp.Or(r.suites[run.HeadSHA], h.nextID())
 	r.emitCheck("created", BotLogin, run)
 	if run.Status == completed {
 		r.emitCheck(completed, BotLogin, run)
@@ -62,6 +61,9 @@ func (h *Hub) updateCheck(c *call) (document, error) {
 	run := c.repo.check(c.id("check_run_id"))
 	if run == nil {
 		return nil, notFound()
+	}
+	if run.AppID != AppID {
+		return nil, refuse(http.StatusForbidden, fmt.Sprintf("Invalid app_id `%d` - check run can only be modified by the GitHub App that created it.", AppID))
 	}
 	req, err := readCheckRequest(c)
 	if err != nil {
@@ -102,7 +104,7 @@ func (h *Hub) listChecks(c *call) (document, error) {
 	}
 	wanted := func(parameter, value string) bool { return cmp.Or(c.query(parameter), value) == value }
 	runs = filter(runs, func(run *Check) bool {
-		return wanted("check_name", run.Name) && wanted("status", run.Status) && wanted("app_id", fmt.Sprint(AppID))
+		return wanted("check_name", run.Name) && wanted("status", run.Status) && wanted("app_id", fmt.Sprint(run.AppID))
 	})
 	return join(field("total_count", len(runs)), field("check_runs", list(page(c, runs), c.repo.checkJSON))), nil
 }

@@ -86,12 +86,8 @@ func (h *Hub) Redeliver(ctx context.Context, id string) int {
 
 // emit queues the delivery of an event, if the App is installed on r and may hear of it.
 func (r *Repo) emit(event, action, sender string, payload ...any) {
-	permission := map[string]string{
-		"issues": "issues", "issue_comment": "issues", "pull_request": "pull_requests",
-		"check_run": "checks", "check_suite": "checks",
-	}[event]
 	in := r.installation
-	if !r.installed() || !in.suspended.IsZero() || !in.permissions.allow(permission, Read) {
+	if !r.installed() || !in.suspended.IsZero() || !r.hub.app.subscribes(event) || !in.permissions.allow(eventPermission(event), Read) {
 		return
 	}
 	body := join(field("action", action), join(payload...),

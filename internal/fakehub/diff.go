@@ -38,6 +38,10 @@ func (r *Repo) compareCommits(base, head string) (comparison, error) {
 	return c, err
 }
 
+func (r *Repo) patch(c comparison) (string, error) {
+	return r.git("diff", "--find-renames", c.mergeBase, c.head)
+}
+
 // parseDiff reads the output of git diff --raw --patch -z: a record for each file, an empty one, then the patches.
 func parseDiff(diff string) []fileChange {
 	raw, text, found := strings.Cut(diff, "\x00\x00")

@@ -30,7 +30,10 @@ func encode[T any](v T) document {
 func join(objects ...any) document {
 	doc := document("{")
 	for _, object := range objects {
-		encoded := encode(object)
+		encoded, finished := object.(document)
+		if !finished {
+			encoded = encode(object)
+		}
 		members := encoded[1 : len(encoded)-1]
 		if len(doc) > 1 && len(members) > 0 {
 			doc = append(doc, ',')

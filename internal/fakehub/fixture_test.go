@@ -25,8 +25,9 @@ type fixture struct {
 	hub  *fakehub.Hub
 	repo *fakehub.Repo
 	// api holds a token with all the installation's permissions.
-	api   *github.Client
-	token string
+	api       *github.Client
+	token     string
+	transport http.RoundTripper
 }
 
 func setUp(t *testing.T) *fixture {
@@ -48,7 +49,7 @@ func populate(t *testing.T, hub *fakehub.Hub) *fixture {
 	repo.OpenIssue("alice", "A bug", "It breaks.")
 	repo.Commit("alice", "topic", "Add a line", fakehub.Files{"README.md": "one\ntwo\nthree\n"})
 	repo.OpenPull("alice", fakehub.NewPull{Title: "A line", Head: "topic"})
-	f := &fixture{t: t, hub: hub, repo: repo, token: repo.Token(nil)}
+	f := &fixture{t: t, hub: hub, repo: repo, token: repo.Token(nil), transport: hub.Client().Transport}
 	f.api = f.client(f.token)
 	return f
 }
@@ -77,7 +78,13 @@ func (f *fixture) send(token, request, body string) string {
 	if token != "" {
 		req.Header.Set("Authorization", "Bearer "+token)
 	}
-	resp, err := f.hub.Client().Do(req)
+	return f.do(req)
+}
+
+// do follows no redirect.
+func (f *fixture) do(req *http.Request) string {
+	f.t.Helper()
+	resp, err := f.transport.RoundTrip(req)
 	if err != nil {
 		return "no answer: " + err.Error()
 	}
@@ -90,12 +97,7 @@ func (f *fixture) send(token, request, body string) string {
 // expect sends a request and looks for each of want in the answer.
 func (f *fixture) expect(token, request, body string, want ...string) {
 	f.t.Helper()
-	got := f.send(token, request, body)
-	for _, part := range want {
-		if !strings.Contains(got, part) {
-			f.t.Errorf("%s %.80s: want %q in\n%.600s", request, body, part, got)
-		}
-	}
+	contains(f.t, request+" "+body, f.send(token, request, body), want...)
 }
 
 // kinds returns "event.action" for each delivery after the fixture's own two.
@@ -111,5 +113,21 @@ func equal[T any](t *testing.T, what string, got, want T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+// delivered looks for each of want in the latest delivery.
+func (f *fixture) delivered(want ...string) {
+	f.t.Helper()
+	all := f.hub.Deliveries()
+	contains(f.t, "the latest delivery", string(all[len(all)-1].Body), want...)
+}
+
+func contains(t *testing.T, what, got string, want ...string) {
+	t.Helper()
+	for _, part := range want {
+		if !strings.Contains(got, part) {
+			t.Errorf("%.120s: want %q in\n%.900s", what, part, got)
+		}
 	}
 }

@@ -29,6 +29,7 @@ const (
 	AppID    int64 = 4242
 	AppSlug        = "paddock"
 	BotLogin       = AppSlug + "[bot]"
+	ClientID       = "Iv23liPaddockLocal00"
 )
 
 // Version is the release of GitHub Enterprise Server that the hub imitates.
@@ -63,6 +64,7 @@ type Hub struct {
 	mu            sync.Mutex
 	changed       chan struct{} // closed and replaced at every change
 	closed        bool
+	app           App
 	lastID        int64
 	skew          time.Duration
 	tokenLifetime time.Duration
@@ -70,6 +72,7 @@ type Hub struct {
 	installations map[string]*installation // by lowercase owner
 	repos         []*Repo
 	tokens        []*Token
+	logLinks      grants[string]
 	faults        []*fault
 	spoiled       int
 	writes        []time.Time
@@ -82,10 +85,12 @@ func Start(cfg Config) (*Hub, error) {
 	h := &Hub{
 		cfg:           cfg,
 		secret:        rand.Text(),
+		app:           defaultApp(),
 		changed:       make(chan struct{}),
 		lastID:        1 << 32, // GitHub's ids outgrew 32 bits
 		tokenLifetime: time.Hour,
 		accounts:      map[string]*account{},
+		logLinks:      grants[string]{},
 		installations: map[string]*installation{},
 	}
 	h.account(BotLogin)

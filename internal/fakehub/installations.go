@@ -3,13 +3,10 @@ package fakehub
 import (
 	"errors"
 	"maps"
-	"net/http"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/golang-jwt/jwt/v4"
 )
 
 // Permissions maps GitHub's names for permissions, such as "pull_requests", to [Read] or [Write].
@@ -17,15 +14,6 @@ type Permissions map[string]Level
 
 func (p Permissions) allow(name string, level Level) bool {
 	return p[name] == Write || p[name] == level
-}
-
-// appPermissions is what the App asks for, and what an installation starts with.
-func appPermissions() Permissions {
-	return Permissions{"checks": Write, "contents": Write, "issues": Write, "metadata": Read, "pull_requests": Write}
-}
-
-func appEvents() []string {
-	return []string{"check_run", "check_suite", "issue_comment", "issues", "pull_request"}
 }
 
 // installation is the App's presence on one account.
@@ -41,7 +29,7 @@ type installation struct {
 func (h *Hub) install(r *Repo) {
 	key := strings.ToLower(r.owner.login)
 	if h.installations[key] == nil {
-		h.installations[key] = &installation{id: h.nextID(), owner: r.owner, permissions: appPermissions(), created: h.stamp()}
+		h.installations[key] = &installation{id: h.nextID(), owner: r.owner, permissions: maps.Clone(h.app.Permissions), created: h.stamp()}
 	}
 	r.installation = h.installations[key]
 	r.installation.repos = append(r.installation.repos, r)
@@ -91,47 +79,6 @@ func (h *Hub) changeInstallation(owner string, change func(*installation)) {
 	})
 }
 
-// verifyJWT accepts what only the App's key could have signed, within GitHub's bounds on its claims.
-func (h *Hub) verifyJWT(header string) error {
-	scheme, raw, _ := strings.Cut(header, " ")
-	claims := jwt.MapClaims{}
-	parser := jwt.NewParser(jwt.WithValidMethods([]string{"RS256"}), jwt.WithoutClaimsValidation(), jwt.WithJSONNumber())
-	_, err := parser.ParseWithClaims(raw, claims, func(*jwt.Token) (any, error) { return h.keys.app, nil })
-	if err != nil || !strings.EqualFold(scheme, "Bearer") {
-		return refuse(http.StatusUnauthorized, "A JSON web token could not be decoded")
-	}
-	now := time.Now()
-	issued, issuedErr := strconv.ParseInt(string(encode(claims["iat"])), 10, 64)
-	expires, expiresErr := strconv.ParseInt(string(encode(claims["exp"])), 10, 64)
-	switch {
-	case strings.Trim(string(encode(claims["iss"])), `"`) != strconv.FormatInt(AppID, 10):
-		return refuse(http.StatusUnauthorized, "'Issuer' claim ('iss') is not this App's id")
-	case issuedErr != nil || issued > now.Unix():
-		return refuse(http.StatusUnauthorized, "'Issued at' claim ('iat') must be an integer time in the past")
-	case expiresErr != nil || expires <= now.Unix():
-		return refuse(http.StatusUnauthorized, "'Expiration time' claim ('exp') must be an integer time in the future")
-	case expires > now.Add(10*time.Minute).Unix():
-		return refuse(http.StatusUnauthorized, "'Expiration time' claim ('exp') is too far in the future")
-	}
-	return nil
-}
-
-func (h *Hub) getApp(*call) (document, error) { return h.appJSON(), nil }
-
-func (h *Hub) appJSON() document {
-	page, created := h.url+"/github-apps/"+AppSlug, h.account(BotLogin).created
-	return join(struct {
-		ID          int64       `json:"id"`
-		NodeID      string      `json:"node_id"`
-		Slug        string      `json:"slug"`
-		Name        string      `json:"name"`
-		Owner       document    `json:"owner"`
-		Permissions Permissions `json:"permissions"`
-		Events      []string    `json:"events"`
-	}{AppID, nodeID("A", AppID), AppSlug, "Paddock", h.userJSON("operator"), appPermissions(), appEvents()},
-		stamps{created, created}, each(page, "html_url", "external_url"), nulls("description"))
-}
-
 func (h *Hub) findInstallation(c *call) (*installation, error) {
 	for _, in := range h.installations {
 		if in.id == c.id("installation_id") {
@@ -173,7 +120,7 @@ func (h *Hub) installationJSON(in *installation) document {
 		SuspendedAt *time.Time  `json:"suspended_at"`
 	}{
 		in.id, AppID, AppSlug, account, in.owner.id, in.owner.kind,
-		"selected", in.permissions, appEvents(), orNull(in.suspended),
+		"selected", in.permissions, h.app.Events, orNull(in.suspended),
 	},
 		stamps{in.created, in.created}, nulls("single_file_name", "suspended_by"),
 		field("html_url", h.url+"/organizations/"+in.owner.login+"/settings/installations/"+strconv.FormatInt(in.id, 10)),

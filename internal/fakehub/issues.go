@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -15,7 +14,6 @@ const (
 	maxTitleChars   = 256
 	maxBodyChars    = 65536
 	maxCommentBytes = 262144
-	maxLabelChars   = 50
 )
 
 // Issue is an issue, or the part of a pull request that is one.
@@ -52,21 +50,33 @@ type subject struct {
 // OpenIssue has login open an issue, and returns its number. Each label is a delivery of its own, as on GitHub.
 func (r *Repo) OpenIssue(login, title, body string, labels ...string) (number int) {
 	r.hub.act("open an issue", func() error {
-		if err := checkText("Issue", title, body); err != nil {
-			return err
+		s, err := r.openIssue(login, title, body, labels)
+		if err == nil {
+			number = s.Number
 		}
-		s := r.addSubject(login, title, body)
-		number = s.Number
-		for _, name := range labels {
-			s.Labels = append(s.Labels, r.label(name).name)
-		}
-		s.emit("opened", login)
-		for _, name := range labels {
-			s.emit("labeled", login, field("label", r.labelJSON(name)))
-		}
-		return nil
+		return err
 	})
 	return number
+}
+
+func (r *Repo) openIssue(login, title, body string, labels []string) (*subject, error) {
+	if err := checkText("Issue", title, body); err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(labels, badLabelName) {
+		return nil, invalidLabel("name", "invalid")
+	}
+	s := r.addSubject(login, title, body)
+	for _, name := range labels {
+		if s.labelIndex(name) < 0 {
+			s.Labels = append(s.Labels, r.label(name).Name)
+		}
+	}
+	s.emit("opened", login)
+	for _, name := range s.Labels {
+		s.emit("labeled", login, field("label", r.labelJSON(name)))
+	}
+	return s, nil
 }
 
 // Edit has login replace the title and body of an issue or a pull request.
@@ -227,45 +237,6 @@ func (s *subject) setClosed(login string, closed bool) error {
 		}
 	}
 	s.emit("reopened", login)
-	return nil
-}
-
-type label struct {
-	id   int64
-	name string
-}
-
-// label returns the repository's label of that name, whatever its case, making it at first mention.
-func (r *Repo) label(name string) label {
-	key := strings.ToLower(name)
-	if _, ok := r.labels[key]; !ok {
-		r.labels[key] = label{r.hub.nextID(), name}
-	}
-	return r.labels[key]
-}
-
-func (s *subject) labelIndex(name string) int {
-	return slices.IndexFunc(s.Labels, func(have string) bool { return strings.EqualFold(have, name) })
-}
-
-func (s *subject) addLabel(login, name string) error {
-	if name == "" || utf8.RuneCountInString(name) > maxLabelChars {
-		return invalid(problem{Resource: "Label", Field: "name", Code: "invalid"})
-	}
-	if s.labelIndex(name) < 0 {
-		s.Labels = append(s.Labels, s.repo.label(name).name)
-		s.emit("labeled", login, field("label", s.repo.labelJSON(name)))
-	}
-	return nil
-}
-
-func (s *subject) removeLabel(login, name string) error {
-	i := s.labelIndex(name)
-	if i < 0 {
-		return refuse(http.StatusNotFound, "Label does not exist")
-	}
-	s.Labels = slices.Delete(s.Labels, i, i+1)
-	s.emit("unlabeled", login, field("label", s.repo.labelJSON(name)))
 	return nil
 }
 

@@ -1,39 +1,45 @@
 package fakehub
 
 import (
-	"encoding/json"
+	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 )
 
 func (h *Hub) getIssue(c *call) (document, error) { return c.subject.issueJSON(), nil }
 
-func (h *Hub) listLabels(c *call) (document, error) {
-	return encode(list(page(c, c.subject.Labels), c.repo.labelJSON)), nil
-}
-
-func (h *Hub) addLabels(c *call) (document, error) {
+func (h *Hub) createIssue(c *call) (document, error) {
 	var req struct {
+		Title  string   `json:"title"`
+		Body   string   `json:"body"`
 		Labels []string `json:"labels"`
 	}
-	if json.Unmarshal(c.body, &req.Labels) != nil { // the body may also be the bare list
-		if err := c.decode(&req); err != nil {
-			return nil, err
-		}
-	}
-	for _, name := range req.Labels {
-		if err := c.subject.addLabel(BotLogin, name); err != nil {
-			return nil, err
-		}
-	}
-	return h.listLabels(c)
-}
-
-func (h *Hub) removeLabel(c *call) (document, error) {
-	if err := c.subject.removeLabel(BotLogin, c.vars["name"]); err != nil {
+	if err := c.decode(&req); err != nil {
 		return nil, err
 	}
-	return h.listLabels(c)
+	s, err := c.repo.openIssue(BotLogin, req.Title, req.Body, req.Labels)
+	if err != nil {
+		return nil, err
+	}
+	return s.issueJSON(), nil
+}
+
+// listIssues includes pull requests, as GitHub does.
+func (h *Hub) listIssues(c *call) (document, error) {
+	state := cmp.Or(c.query("state"), "open")
+	since, _ := time.Parse(time.RFC3339, c.query("since"))
+	labels := strings.FieldsFunc(c.query("labels"), func(r rune) bool { return r == ',' })
+	subjects := filter(c.repo.subjects, func(s *subject) bool {
+		return (state == "all" || state == s.state()) && !s.stamps.Updated.Before(since) &&
+			strings.EqualFold(cmp.Or(c.query("creator"), s.Author), s.Author) &&
+			!slices.ContainsFunc(labels, func(name string) bool { return s.labelIndex(name) < 0 })
+	})
+	if c.query("direction") != "asc" {
+		slices.Reverse(subjects)
+	}
+	return encode(list(page(c, subjects), (*subject).issueJSON)), nil
 }
 
 func (h *Hub) listComments(c *call) (document, error) {
@@ -135,13 +141,6 @@ func (s *subject) commentJSON(c Comment) document {
 
 func (r *Repo) authorJSON(login string) document {
 	return join(field("user", r.hub.userJSON(login)), field("author_association", r.association(login)))
-}
-
-func (r *Repo) labelJSON(name string) document {
-	l := r.label(name)
-	return join(field("id", l.id), field("node_id", nodeID("LA", l.id)), field("url", r.apiURL("/labels/%s", escape(l.name))),
-		field("name", l.name), field("color", "ededed"), field("default", false), field("description", ""),
-		nulls("archived_at", "archived_by"))
 }
 
 func reactionsJSON(self string) document {

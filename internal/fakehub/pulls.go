@@ -42,6 +42,7 @@ type pull struct {
 	mergedBy    string
 	mergeCommit string
 	reviews     []Review
+	remarks     []remark
 }
 
 // OpenPull has login open a pull request, and returns its number.

@@ -29,9 +29,10 @@ type Repo struct {
 	protected    []string
 	rejectPushes string
 	subjects     []*subject
-	labels       map[string]label // by lowercase name
+	labels       map[string]Label // by lowercase name
 	checks       []*Check
-	suites       map[string]int64 // by commit
+	suites       map[suite]int64
+	logs         map[int64]string // by job
 }
 
 // CreateRepo makes the private repository "owner/name" with one commit, and installs the App on it.
@@ -66,7 +67,7 @@ func (r *Repo) Fork(login string) (fork *Repo) {
 func (h *Hub) addRepo(owner, name string) (*Repo, error) {
 	r := &Repo{
 		hub: h, id: h.nextID(), owner: h.account(owner), name: name, created: h.stamp(),
-		members: map[*account]Level{}, suites: map[string]int64{}, labels: map[string]label{},
+		members: map[*account]Level{}, suites: map[suite]int64{}, logs: map[int64]string{}, labels: map[string]Label{},
 	}
 	r.dir = filepath.Join(h.cfg.Dir, strconv.FormatInt(r.id, 10)+".git")
 	if owner == "" || name == "" || h.findRepo(owner, name) != nil {

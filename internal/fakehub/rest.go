@@ -14,6 +14,8 @@ import (
 )
 
 const (
+	jsonType = "application/json; charset=utf-8"
+
 	maxRequestBytes = 10 << 20
 	defaultPageSize = 30
 	maxPageSize     = 100
@@ -27,6 +29,7 @@ type Exchange struct {
 	Request     *http.Request
 	RequestBody []byte
 	Status      int
+	Header      http.Header
 	Body        []byte
 }
 
@@ -48,6 +51,7 @@ func (h *Hub) serveREST(rt route) http.HandlerFunc {
 		if err != nil {
 			return // the client went away, or sent more than any operation takes
 		}
+		c.header.Set("Content-Type", jsonType) // a handler may say otherwise
 		status := rt.status
 		body, err := h.answer(rt, c)
 		if err != nil {
@@ -58,10 +62,11 @@ func (h *Hub) serveREST(rt route) http.HandlerFunc {
 		if h.cfg.Observe != nil {
 			h.cfg.Observe(Exchange{
 				Route: strings.ReplaceAll(rt.path, ":.+", ""), Params: c.vars, Request: r, RequestBody: c.body,
-				Status: status, Body: body,
+				Status: status, Header: c.header.Clone(), Body: body,
 			})
 		}
-		writeJSON(w, status, body)
+		w.WriteHeader(status)
+		_, _ = w.Write(body)
 	}
 }
 
@@ -79,7 +84,7 @@ func newCall(w http.ResponseWriter, r *http.Request) (*call, error) {
 }
 
 func writeJSON(w http.ResponseWriter, status int, body document) {
-	w.Header().Set("Content-Type", "application/json; charset=utf-8")
+	w.Header().Set("Content-Type", jsonType)
 	w.WriteHeader(status)
 	_, _ = w.Write(body)
 }

@@ -72,6 +72,40 @@ func TestLabelsIgnoreCase(t *testing.T) {
 	equal(t, "deliveries", f.kinds(), []string{"issues.labeled", "issues.unlabeled"})
 }
 
+func TestRepositoryLabels(t *testing.T) {
+	f := setUp(t)
+	create := "POST " + repoPath + "/labels"
+	f.expect(f.token, create, `{"name":"paddock:fix","color":"0E8A16","description":"`+strings.Repeat("é", 100)+`"}`, "201 Created")
+	f.expect(f.token, create, `{"name":"Paddock:Fix"}`, "422", "already_exists")
+	f.expect(f.token, create, `{"name":"b","color":"#0E8A16"}`, "422", `"field":"color"`)
+	f.expect(f.token, create, `{"name":"b","description":"`+strings.Repeat("x", 101)+`"}`, "422", "description is too long")
+	f.expect(f.token, create, `{"name":"`+strings.Repeat("x", 51)+`"}`, "422", `"field":"name"`)
+	f.expect(f.token, "GET "+repoPath+"/labels/PADDOCK:FIX", "", `"description":"éé`)
+	f.expect(f.token, "GET "+repoPath+"/labels/b", "", "404 Not Found")
+	f.expect(f.token, "GET "+repoPath+"/labels", "", `"color":"0E8A16"`)
+	equal(t, "labels kept", len(f.repo.Labels()), 1)
+}
+
+func TestCreateAndListIssues(t *testing.T) {
+	f := setUp(t)
+	create := "POST " + repoPath + "/issues"
+	f.expect(f.token, create, `{"title":" "}`, "422", "missing_field")
+	f.expect(f.token, create, `{"title":"Found another","labels":["bug","BUG"]}`, "201 Created", `"number":3`)
+	equal(t, "deliveries", f.kinds(), []string{"issues.opened", "issues.labeled"})
+	f.repo.Close("alice", 1)
+	for want, options := range map[string]*github.IssueListByRepoOptions{
+		"3 2 ": nil, "1 2 3 ": {State: "all", Direction: "asc"}, "3 ": {Labels: []string{"bug"}}, "2 ": {Creator: "alice"},
+	} {
+		issues, _, err := f.api.Issues.ListByRepo(t.Context(), owner, name, options)
+		f.ok(err)
+		var got strings.Builder
+		for _, issue := range issues {
+			fmt.Fprint(&got, issue.GetNumber(), " ")
+		}
+		equal(t, fmt.Sprintf("issues for %+v", options), got.String(), want)
+	}
+}
+
 func TestCreatePull(t *testing.T) {
 	f := setUp(t)
 	f.repo.Commit("alice", "work", "Work", fakehub.Files{"new": "x\n"})
@@ -130,23 +164,6 @@ func TestPullFiles(t *testing.T) {
 	equal(t, "files", got, []string{
 		"modified||README.md|1|@@ -1,2 +1,3 @@\n one\n two\n+three", "added||bin|0|", "renamed|docs/a b.md|moved.md|0|",
 	})
-}
-
-func TestReviews(t *testing.T) {
-	f := setUp(t)
-	f.repo.Commit("alice", "work", "Work", fakehub.Files{"new": "x\n"})
-	f.repo.OpenPull(fakehub.BotLogin, fakehub.NewPull{Title: "Own", Head: "work"})
-	review := "POST " + repoPath + "/pulls/2/reviews"
-	at := func(anchor string) string {
-		return `{"event":"COMMENT","body":"b","comments":[{"path":"README.md","body":"c",` + anchor + `}]}`
-	}
-	f.expect(f.token, review, at(`"start_line":1,"line":3`), `"state":"COMMENTED"`)
-	f.expect(f.token, review, at(`"line":4`), "422", "within one hunk")
-	f.expect(f.token, review, at(`"line":3,"side":"LEFT"`), "422", "within one hunk")
-	f.expect(f.token, review, `{"event":"REQUEST_CHANGES"}`, "422", "Body is required")
-	f.expect(f.token, review, `{"body":"b"}`, `"state":"PENDING"`)
-	f.expect(f.token, "POST "+repoPath+"/pulls/3/reviews", `{"event":"APPROVE"}`, "422", "your own pull request")
-	equal(t, "reviews kept", len(f.repo.Pulls()[0].Reviews), 2)
 }
 
 func TestCheckRuns(t *testing.T) {

@@ -2,32 +2,40 @@ package fakehub
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/http"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
+	"time"
 	"unicode/utf8"
 )
 
-// hunkHeader captures the start and length of a hunk's left side, then of its right.
-var hunkHeader = regexp.MustCompile(`(?m)^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@`)
+const pending = "PENDING"
 
-// Review is the App's review of a pull request.
+// hunkHeader captures the start and length of a hunk's left side, then of its right.
+var hunkHeader = regexp.MustCompile(`(?m)^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@.*`)
+
+// Review is a review of a pull request.
 type Review struct {
-	ID int64
+	ID     int64
+	Author string
 	// State is APPROVED, CHANGES_REQUESTED, COMMENTED or PENDING.
-	State    string
-	Body     string
-	Commit   string
-	Comments []ReviewComment
+	State     string
+	Body      string
+	Commit    string
+	Comments  []ReviewComment
+	Submitted time.Time
 }
 
 // ReviewComment is a remark on a line of a pull request's diff, or on a range of lines.
 type ReviewComment struct {
-	Path      string `json:"path"`
-	Body      string `json:"body"`
-	Line      int    `json:"line"`
+	Path string `json:"path"`
+	Body string `json:"body"`
+	Line int    `json:"line"`
+	// Side is LEFT for the base's lines. The default is RIGHT.
 	Side      string `json:"side"`
 	StartLine int    `json:"start_line"`
 }
@@ -39,74 +47,125 @@ type reviewRequest struct {
 	Comments []ReviewComment `json:"comments"`
 }
 
-func (h *Hub) listReviews(c *call) (document, error) {
-	return encode(list(page(c, c.subject.pull.reviews), c.subject.reviewJSON)), nil
+// remark is a review's comment, placed in the diff.
+type remark struct {
+	ReviewComment
+	id     int64
+	review Review
+	hunk   string
 }
 
-func (h *Hub) createReview(c *call) (document, error) {
-	var req reviewRequest
-	if err := c.decode(&req); err != nil {
-		return nil, err
+// Review has login review a pull request, and returns the review's id. The event is APPROVE, REQUEST_CHANGES or COMMENT.
+func (r *Repo) Review(login string, number int, event, body string, comments ...ReviewComment) (id int64) {
+	r.actOn("review", number, func(s *subject) error {
+		if s.pull == nil {
+			return errors.New("it is not a pull request")
+		}
+		review, err := s.addReview(login, reviewRequest{Event: event, Body: body, Comments: comments})
+		id = review.ID
+		return err
+	})
+	return id
+}
+
+// addReview keeps the whole review or none of it.
+func (s *subject) addReview(login string, req reviewRequest) (Review, error) {
+	r, p := s.repo, s.pull
+	state := map[string]string{"": pending, "APPROVE": "APPROVED", "REQUEST_CHANGES": "CHANGES_REQUESTED", "COMMENT": "COMMENTED"}[req.Event]
+	review := Review{
+		ID: r.hub.nextID(), Author: login, State: state, Body: req.Body,
+		Commit: cmp.Or(req.Commit, p.diff.head), Comments: req.Comments, Submitted: r.hub.stamp(),
 	}
-	review, err := c.subject.addReview(req)
+	if reason := s.reviewFlaw(review); reason != "" {
+		return Review{}, badReview(reason)
+	}
+	remarks, err := s.place(review)
 	if err != nil {
-		return nil, err
+		return Review{}, err
 	}
-	return c.subject.reviewJSON(review), nil
+	p.reviews, p.remarks = append(p.reviews, review), append(p.remarks, remarks...)
+	if state != pending {
+		announced := review
+		announced.State = strings.ToLower(state) // deliveries differ from the REST API in this
+		r.emit("pull_request_review", "submitted", login, field("review", s.reviewJSON(announced)), field("pull_request", s.pullJSON()))
+	}
+	return review, nil
 }
 
-func (s *subject) addReview(req reviewRequest) (Review, error) {
-	p := s.pull
-	state := map[string]string{"": "PENDING", "APPROVE": "APPROVED", "REQUEST_CHANGES": "CHANGES_REQUESTED", "COMMENT": "COMMENTED"}[req.Event]
-	review := Review{ID: s.repo.hub.nextID(), State: state, Body: req.Body, Commit: cmp.Or(req.Commit, p.diff.head), Comments: req.Comments}
-	var reason string
+// badReview gives its reason as a plain string, as this operation does.
+func badReview(reason string) error {
+	return &refusal{status: http.StatusUnprocessableEntity, message: "Unprocessable Entity", details: []document{encode(reason)}}
+}
+
+func (s *subject) reviewFlaw(review Review) string {
+	own := strings.EqualFold(s.Author, review.Author)
 	switch {
-	case state == "":
-		reason = "Event is not one of APPROVE, REQUEST_CHANGES and COMMENT"
-	case s.Author == BotLogin && req.Event == "APPROVE":
-		reason = "Can not approve your own pull request"
-	case s.Author == BotLogin && req.Event == "REQUEST_CHANGES":
-		reason = "Can not request changes on your own pull request"
-	case req.Body == "" && (req.Event == "COMMENT" || req.Event == "REQUEST_CHANGES"):
-		reason = "Body is required for this event"
-	case utf8.RuneCountInString(req.Body) > maxBodyChars:
-		reason = fmt.Sprintf("Body is too long (maximum is %d characters)", maxBodyChars)
-	case !slices.Contains(p.diff.commits, review.Commit):
-		reason = "The commit is not part of the pull request"
-	case slices.ContainsFunc(req.Comments, func(c ReviewComment) bool { return c.Body == "" }):
-		reason = "Comment body can't be blank"
-	case slices.ContainsFunc(req.Comments, func(c ReviewComment) bool { return !p.diff.shows(c) }):
-		reason = "Line could not be resolved: a comment must lie within one hunk of the diff"
-	default:
-		p.reviews = append(p.reviews, review)
-		return review, nil
+	case review.State == "":
+		return "Event is not one of APPROVE, REQUEST_CHANGES and COMMENT"
+	case own && review.State == "APPROVED":
+		return "Can not approve your own pull request"
+	case own && review.State == "CHANGES_REQUESTED":
+		return "Can not request changes on your own pull request"
+	case review.Body == "" && (review.State == "COMMENTED" || review.State == "CHANGES_REQUESTED"):
+		return "Body is required for this event"
+	case utf8.RuneCountInString(review.Body) > maxBodyChars:
+		return fmt.Sprintf("Body is too long (maximum is %d characters)", maxBodyChars)
+	case !slices.Contains(s.pull.diff.commits, review.Commit):
+		return "The commit is not part of the pull request"
+	case slices.ContainsFunc(s.pull.reviews, func(other Review) bool { return other.State == pending && other.Author == review.Author }):
+		return "User can only have one pending review per pull request"
 	}
-	// This operation lists its errors as plain strings.
-	return Review{}, &refusal{status: http.StatusUnprocessableEntity, message: "Unprocessable Entity", details: []document{encode(reason)}}
+	return ""
 }
 
-// shows reports whether one hunk holds all the lines that the comment is about.
-func (d comparison) shows(c ReviewComment) bool {
+// place finds each of a review's comments in the diff as it stood at the review's commit.
+func (s *subject) place(review Review) (remarks []remark, err error) {
+	diff := s.pull.diff
+	if review.Commit != diff.head {
+		if diff, err = s.repo.compareCommits(diff.base, review.Commit); err != nil {
+			return nil, err
+		}
+	}
+	for _, c := range review.Comments {
+		hunk := diff.hunkOf(c)
+		switch {
+		case c.Body == "":
+			return nil, badReview("Comment body can't be blank")
+		case utf8.RuneCountInString(c.Body) > maxBodyChars:
+			return nil, badReview(fmt.Sprintf("Comment body is too long (maximum is %d characters)", maxBodyChars))
+		case c.StartLine != 0 && c.StartLine >= c.Line:
+			return nil, badReview("Start line must precede the end line")
+		case hunk == "":
+			return nil, badReview("Line could not be resolved: a comment must lie within one hunk of the diff")
+		}
+		remarks = append(remarks, remark{c, s.repo.hub.nextID(), review, hunk})
+	}
+	return remarks, nil
+}
+
+// hunkOf returns the hunk that holds all the lines that the comment is about, or "".
+func (d comparison) hunkOf(c ReviewComment) string {
 	first := cmp.Or(c.StartLine, c.Line)
 	for _, f := range filter(d.files, func(f fileChange) bool { return f.Name == c.Path }) {
-		for _, hunk := range hunkHeader.FindAllStringSubmatch(f.Patch, -1) {
-			side := hunk[3:]
+		lines := hunkHeader.Split(f.Patch, -1)[1:]
+		for i, header := range hunkHeader.FindAllStringSubmatch(f.Patch, -1) {
+			side := header[3:]
 			if c.Side == "LEFT" {
-				side = hunk[1:]
+				side = header[1:]
 			}
 			start, _ := strconv.Atoi(side[0])
 			length, _ := strconv.Atoi(cmp.Or(side[1], "1"))
-			if start <= first && first <= c.Line && c.Line < start+length {
-				return true
+			if start <= first && c.Line < start+length {
+				return header[0] + strings.TrimSuffix(lines[i], "\n")
 			}
 		}
 	}
-	return false
+	return ""
 }
 
-func (s *subject) reviewJSON(review Review) document {
-	page := fmt.Sprintf("%s#pullrequestreview-%d", s.htmlURL(), review.ID)
-	return join(field("id", review.ID), field("node_id", nodeID("PRR", review.ID)), s.repo.authorJSON(BotLogin),
-		field("state", review.State), field("body", review.Body), field("commit_id", review.Commit),
-		field("html_url", page), field("pull_request_url", s.pullURL()), hrefs(s.pullURL(), "html pull_request"))
+// remarks returns the comments of one review or, for zero, those of every submitted review.
+func (s *subject) remarks(reviewID int64) []remark {
+	return filter(s.pull.remarks, func(m remark) bool {
+		return m.review.ID == reviewID || reviewID == 0 && m.review.State != pending
+	})
 }

@@ -46,12 +46,18 @@ func (h *Hub) routes() []route {
 
 		{get, repo + "/issues/comments/{comment_id}", h.onComment, ok, h.getComment},
 		{patch, repo + "/issues/comments/{comment_id}", h.onComment, ok, h.editComment},
+		{get, repo + "/issues", h.inRepo("issues"), ok, h.listIssues},
+		{post, repo + "/issues", h.inRepo("issues"), created, h.createIssue},
 		{get, issue, h.onIssue, ok, h.getIssue},
 		{get, issue + "/labels", h.onIssue, ok, h.listLabels},
 		{post, issue + "/labels", h.onIssue, ok, h.addLabels},
 		{del, issue + "/labels/{name:.+}", h.onIssue, ok, h.removeLabel},
 		{get, issue + "/comments", h.onIssue, ok, h.listComments},
 		{post, issue + "/comments", h.onIssue, created, h.createComment},
+
+		{get, repo + "/labels", h.inRepo("issues"), ok, h.listRepoLabels},
+		{post, repo + "/labels", h.inRepo("issues"), created, h.createRepoLabel},
+		{get, repo + "/labels/{name:.+}", h.inRepo("issues"), ok, h.getRepoLabel},
 
 		{get, repo + "/pulls", h.inRepo("pull_requests"), ok, h.listPulls},
 		{post, repo + "/pulls", h.inRepo("pull_requests"), created, h.createPull},
@@ -61,12 +67,15 @@ func (h *Hub) routes() []route {
 		{get, pull + "/files", h.onPull, ok, h.listPullFiles},
 		{get, pull + "/reviews", h.onPull, ok, h.listReviews},
 		{post, pull + "/reviews", h.onPull, ok, h.createReview},
+		{get, pull + "/reviews/{review_id}/comments", h.onPull, ok, h.listReviewRemarks},
+		{get, pull + "/comments", h.onPull, ok, h.listPullRemarks},
 
 		{post, repo + "/check-runs", h.inRepo("checks"), created, h.createCheck},
 		{get, check, h.inRepo("checks"), ok, h.getCheck},
 		{patch, check, h.inRepo("checks"), ok, h.updateCheck},
 		{get, check + "/annotations", h.inRepo("checks"), ok, h.listAnnotations},
 		{get, repo + "/commits/{ref:.+}/check-runs", h.inRepo("checks"), ok, h.listChecks},
+		{get, repo + "/actions/jobs/{job_id}/logs", h.inRepo("actions"), http.StatusFound, h.getJobLogs},
 	}
 }
 
@@ -76,6 +85,7 @@ func (h *Hub) handler() http.Handler {
 		router.Handle(restPrefix+rt.path, h.serveREST(rt)).Methods(rt.method)
 	}
 	router.PathPrefix(restPrefix).Handler(h.serveREST(route{admit: func(*call) error { return notFound() }}))
+	router.HandleFunc("/_logs/{code}", h.serveLog).Methods(http.MethodGet)
 	router.HandleFunc("/{owner}/{repo}/info/refs", h.serveGit).Methods(http.MethodGet)
 	router.HandleFunc("/{owner}/{repo}/{service:git-upload-pack|git-receive-pack}", h.serveGit).Methods(http.MethodPost)
 	return h.tracked(h.withFaults(router))

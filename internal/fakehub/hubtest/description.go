@@ -1,10 +1,14 @@
 package hubtest
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"regexp"
+	"strings"
 	"sync"
 
 	"github.com/getkin/kin-openapi/openapi3"
@@ -21,9 +25,43 @@ type components map[string]map[string]json.RawMessage
 
 // source is GitHub's description, split but not yet parsed.
 type source struct {
-	Paths      map[string]json.RawMessage `json:"paths"`
-	Webhooks   map[string]json.RawMessage `json:"x-webhooks"`
-	Components components                 `json:"components"`
+	// items holds the REST paths and the webhooks.
+	items      map[string]json.RawMessage
+	components components
+}
+
+// split finds the description's parts by their indentation. Decoding the file instead costs seconds under the
+// race detector, in every test binary.
+func split(data []byte) (source, error) {
+	s, top := source{components: components{}}, members(data, 1)
+	s.items = members(top["paths"], 2)
+	maps.Copy(s.items, members(top["x-webhooks"], 2))
+	for section, parts := range members(top["components"], 2) {
+		s.components[section] = members(parts, 3)
+	}
+	if len(s.items) == 0 {
+		return s, errors.New("the description has no paths, or is not indented by two spaces")
+	}
+	return s, nil
+}
+
+// members returns those members of an object that are objects themselves, given how deep they are indented.
+func members(object []byte, depth int) map[string]json.RawMessage {
+	indent := "\n" + strings.Repeat("  ", depth)
+	opening, closing := []byte(indent+`"`), []byte(indent+"}")
+	found := map[string]json.RawMessage{}
+	for {
+		_, rest, _ := bytes.Cut(object, opening)
+		name, value, ok := bytes.Cut(rest, []byte(`": `))
+		if !ok {
+			return found
+		}
+		object = value
+		if bytes.HasPrefix(value, []byte("{\n")) {
+			end := bytes.Index(value, closing) + len(closing)
+			found[string(name)], object = value[:end], value[end:]
+		}
+	}
 }
 
 // description hands out the operations of GitHub's description. Loading all 11 MB would take longer than most
@@ -41,7 +79,7 @@ func sharedDescription(path string) *description {
 		if err != nil {
 			return s, err
 		}
-		return s, json.Unmarshal(data, &s)
+		return split(data)
 	})}
 	shared, _ := descriptions.LoadOrStore(path, d)
 	return shared.(*description)
@@ -61,15 +99,12 @@ func (d *description) excerpt(name string) (*openapi3.T, error) {
 	if err != nil {
 		return nil, err
 	}
-	item := s.Paths[name]
-	if item == nil {
-		item = s.Webhooks[name]
-	}
+	item := s.items[name]
 	if item == nil {
 		return nil, fmt.Errorf("%s is not described", name)
 	}
 	used := components{}
-	s.Components.copyReferenced(item, used)
+	s.components.copyReferenced(item, used)
 	data, err := json.Marshal(struct {
 		OpenAPI    string                     `json:"openapi"`
 		Paths      map[string]json.RawMessage `json:"paths"`

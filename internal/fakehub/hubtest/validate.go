@@ -83,6 +83,8 @@ func (d *description) validateAnswer(e fakehub.Exchange) error {
 		return err
 	}
 	switch response := route.Operation.Responses.Status(e.Status); {
+	case e.Status == http.StatusMovedPermanently || e.Status == http.StatusTemporaryRedirect: // any operation may redirect
+	case e.Status == http.StatusOK && strings.HasPrefix(e.Header.Get("Content-Type"), "application/vnd.github."): // a diff
 	case response != nil:
 		err = validateBody(response.Value.Content, e.Body)
 	case e.Status < http.StatusBadRequest: // the description leaves out most refusals, such as 401

@@ -1,0 +1,63 @@
+package fakehub
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+func (h *Hub) listReviews(c *call) (document, error) {
+	return encode(list(page(c, c.subject.pull.reviews), c.subject.reviewJSON)), nil
+}
+
+func (h *Hub) createReview(c *call) (document, error) {
+	var req reviewRequest
+	if err := c.decode(&req); err != nil {
+		return nil, err
+	}
+	review, err := c.subject.addReview(BotLogin, req)
+	if err != nil {
+		return nil, err
+	}
+	return c.subject.reviewJSON(review), nil
+}
+
+func (h *Hub) listPullRemarks(c *call) (document, error) {
+	return encode(list(page(c, c.subject.remarks(0)), func(m remark) document {
+		doc := join(c.subject.remarkJSON(m), each(m.Line, "line", "original_line"), field("side", cmp.Or(m.Side, "RIGHT")))
+		if m.StartLine == 0 {
+			return doc
+		}
+		return join(doc, each(m.StartLine, "start_line", "original_start_line"))
+	})), nil
+}
+
+// listReviewRemarks gives no line numbers, as this older operation of GitHub's does not.
+func (h *Hub) listReviewRemarks(c *call) (document, error) {
+	id := c.id("review_id")
+	if !slices.ContainsFunc(c.subject.pull.reviews, func(review Review) bool { return review.ID == id }) {
+		return nil, notFound()
+	}
+	return encode(list(page(c, c.subject.remarks(id)), func(m remark) document {
+		return join(c.subject.remarkJSON(m), nulls("position"), field("original_position", 1))
+	})), nil
+}
+
+func (s *subject) reviewJSON(review Review) document {
+	page := fmt.Sprintf("%s#pullrequestreview-%d", s.htmlURL(), review.ID)
+	doc := join(field("id", review.ID), field("node_id", nodeID("PRR", review.ID)), s.repo.authorJSON(review.Author),
+		field("state", review.State), field("body", review.Body), field("commit_id", review.Commit),
+		field("html_url", page), field("pull_request_url", s.pullURL()), hrefs(s.pullURL(), "html pull_request"))
+	if review.State == pending {
+		return doc
+	}
+	return join(doc, field("submitted_at", review.Submitted))
+}
+
+func (s *subject) remarkJSON(m remark) document {
+	self := s.repo.apiURL("/pulls/comments/%d", m.id)
+	return join(identify("PRRC", m.id, self, fmt.Sprintf("%s#discussion_r%d", s.htmlURL(), m.id)),
+		field("pull_request_review_id", m.review.ID), field("path", m.Path), field("body", m.Body), field("diff_hunk", m.hunk),
+		each(m.review.Commit, "commit_id", "original_commit_id"), s.repo.authorJSON(m.review.Author),
+		stamps{m.review.Submitted, m.review.Submitted}, field("pull_request_url", s.pullURL()), hrefs(self, "self html pull_request"))
+}
