@@ -38,7 +38,7 @@ their_commit() {
 # nobody else has. Unless it is a declared submodule, its files are wanted instead.
 forget_undeclared_submodules() {
 	declared=$(git config --file .gitmodules --get-regexp '^submodule\..*\.path$' 2>/dev/null || true)
-	git -c core.quotePath=false diff-index --cached --diff-filter=AT "$start" |
+	git -c core.quotePath=false diff-index --cached --diff-filter=AT "$start" -- |
 		while IFS=$tab read -r change path; do
 			case $change in :??????" 160000 "*) ;; *) continue ;; esac
 			case "$declared$newline" in *".path $path$newline"*) continue ;; esac
@@ -107,6 +107,7 @@ if [ -n "$merging" ] || [ "$tree" != "$(git rev-parse "$head^{tree}")" ]; then
 	head=$(printf '%s\n' "$message" | git commit-tree -p "$head" ${merging:+-p "$merging"} "$tree")
 fi
 
+cd "$temp" # where no file can be taken for a revision
 git update-ref "refs/heads/$branch" "$head"
 git symbolic-ref HEAD "refs/heads/$branch"
 git bundle create --quiet - HEAD "refs/heads/$branch" "^$start" >&3

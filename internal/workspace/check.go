@@ -68,7 +68,9 @@ func (m *Mirror) Check(ctx context.Context, remote Remote, rules Rules, bundle i
 	defer func() {
 		if err != nil {
 			_ = q.remove() // a later check clears what is left
-			err = rules.redact(err)
+			if err = rules.redact(err); looksDamaged.MatchString(err.Error()) || isMalformed(err) {
+				err = m.blame(ctx, err)
+			}
 		}
 	}()
 	if s.head, err = q.receiveBundle(ctx, m, bundle); err != nil {

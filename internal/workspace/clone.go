@@ -32,7 +32,8 @@ func (c Clone) validate() error {
 }
 
 // Clone creates c, whose commits must have been fetched and whose directory must be empty or
-// absent. No object is copied: the clone reads them from [Mirror.Objects].
+// absent. No object is copied: the clone reads them from [Mirror.Objects]. A tree past the
+// [DefaultQuota] gives [ErrOverQuota]. After [ErrRepaired], fetch the commits and call it again.
 func (m *Mirror) Clone(ctx context.Context, c Clone) error {
 	if err := errors.Join(c.validate(), validateBranch(c.Base), validateCommit(c.BaseCommit)); err != nil {
 		return err
@@ -48,10 +49,12 @@ func (m *Mirror) Clone(ctx context.Context, c Clone) error {
 	if err != nil {
 		return fmt.Errorf("create the clone: %w", err)
 	}
+	ctx, stop := DefaultQuota().Watch(ctx, c.Dir)
+	defer stop()
 	checkout := repo.git(ctx, "-c", "checkout.workers=0", "-c", "core.protectHFS=true", "read-tree", "--reset", "-u", "HEAD")
 	checkout.Dir = c.Dir
 	if _, _, err := run(ctx, checkout); err != nil {
-		return fmt.Errorf("check out %s: %w", c.Start, err)
+		return errors.Join(m.blame(ctx, fmt.Errorf("check out %s: %w", c.Start, err)), os.RemoveAll(c.Dir))
 	}
 	return nil
 }

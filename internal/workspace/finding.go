@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 )
@@ -65,4 +66,9 @@ func (e *HeldError) Error() string {
 
 func held(kind Kind, format string, args ...any) error {
 	return &HeldError{Findings: []Finding{{Kind: kind, Detail: fmt.Sprintf(format, args...)}}}
+}
+
+func isMalformed(err error) bool {
+	refusal, ok := errors.AsType[*HeldError](err)
+	return ok && refusal.Findings[0].Kind == Malformed
 }

@@ -13,9 +13,9 @@ import (
 	"time"
 )
 
-// Mirror is the bare repository in which one remote repository's objects are kept. It only ever
-// grows, so a clone can borrow from it for as long as it likes. Any number of goroutines and
-// processes may use one mirror at once.
+// Mirror is the bare repository in which one remote repository's objects are kept. It loses only
+// files that are damaged, so a clone can borrow from it for as long as it likes. Any number of
+// goroutines and processes may use one mirror at once.
 type Mirror struct {
 	repo repository
 }
@@ -51,15 +51,20 @@ func createMirror(ctx context.Context, path string) error {
 		return err
 	}
 	defer os.RemoveAll(draft)
-	// A container's user is not the service's, so objects are readable whatever the umask. The
-	// directory above keeps other users out.
-	if _, err := repository(draft).output(ctx, "init", "--quiet", "--bare", "--template=", "--shared=0644"); err != nil {
+	if err := initMirror(ctx, repository(draft)); err != nil {
 		return err
 	}
 	if err := os.Rename(draft, path); !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	return nil
+}
+
+// initMirror makes objects readable whatever the umask, since a container's user is not the
+// service's. The directory above keeps other users out.
+func initMirror(ctx context.Context, repo repository) error {
+	_, err := repo.output(ctx, "init", "--quiet", "--bare", "--template=", "--shared=0644")
+	return err
 }
 
 // Objects returns the directory that clones borrow from. A sandbox must be able to read it.
@@ -98,14 +103,23 @@ func (m *Mirror) fetch(ctx context.Context, remote Remote, source string) (strin
 		return "", err
 	}
 	defer unlock()
+	commit, err := m.fetchLocked(ctx, remote, source)
+	if err != nil && looksDamaged.MatchString(err.Error()) {
+		if err = m.repair(ctx, err); errors.Is(err, ErrRepaired) {
+			return m.fetchLocked(ctx, remote, source)
+		}
+	}
+	return commit, err
+}
 
+func (m *Mirror) fetchLocked(ctx context.Context, remote Remote, source string) (string, error) {
 	// Hashed names cannot collide as "a" and "a/b" do, or as "a" and "A" do on some file systems.
 	ref := fmt.Sprintf("refs/fetched/%x", sha256.Sum256([]byte(source)))
 	// Under the mirror's lock, a lock on the ref can only be left from a fetch that was killed.
 	if err := os.Remove(filepath.Join(string(m.repo), ref+".lock")); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err
 	}
-	_, _, err = remote.talk(ctx, m.repo, "-c", "core.fsync=committed", "-c", "core.fsyncMethod=batch",
+	_, _, err := remote.talk(ctx, m.repo, "-c", "core.fsync=committed", "-c", "core.fsyncMethod=batch",
 		"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules",
 		"--", remote.URL, "+"+source+":"+ref)
 	if err != nil {

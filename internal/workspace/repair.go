@@ -1,0 +1,126 @@
+package workspace
+
+import (
+	"compress/zlib"
+	"context"
+	"crypto/sha1"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// ErrRepaired says that a step failed because the mirror was damaged, and that the damaged parts
+// have been removed. Start again from the fetch, which brings them back. It is an [ErrUnavailable].
+var ErrRepaired error = repairedError{}
+
+type repairedError struct{}
+
+func (repairedError) Error() string        { return "the mirror was damaged and must be fetched again" }
+func (repairedError) Is(target error) bool { return target == ErrUnavailable }
+
+// looksDamaged matches what git says about a broken repository. It only decides whether to look.
+var looksDamaged = regexp.MustCompile(`(?i)corrupt|bad (object|config|tree|ref)|not a git repository|broken|inflate|` +
+	`unable to (read|unpack|resolve)|(could not|cannot) read ([0-9a-f]|object)|missing \w+ object|necessary objects|unresolved delta|` +
+	`is empty|too small|packfile|packed-refs|collision|unpack-objects failed|invalid index-pack output`)
+
+// blame returns [ErrRepaired] if the mirror turns out to be damaged, and otherwise failure.
+func (m *Mirror) blame(ctx context.Context, failure error) error {
+	unlock, err := m.lock(ctx)
+	if err != nil {
+		return failure
+	}
+	defer unlock()
+	return m.repair(ctx, failure)
+}
+
+// repair is blame for a caller that holds the lock. The mirror is mended in place and keeps every
+// sound file, because running sessions borrow from it.
+func (m *Mirror) repair(ctx context.Context, failure error) error {
+	// A git that was killed, or never ran, has said nothing about the mirror.
+	_, err := m.repo.output(ctx, "fsck", "--no-dangling", "--no-reflogs", "--no-progress", "--connectivity-only")
+	if verdict, ran := errors.AsType[*gitError](err); err != nil && (!ran || verdict.code < 0) {
+		return failure
+	}
+	connected := err == nil
+	// Refs only save a fetch some work. Without them it takes nothing for granted.
+	if !connected {
+		if err := m.reset(ctx); err != nil {
+			return fmt.Errorf("repair the mirror %s: %w", m.repo, err)
+		}
+	}
+	damaged, err := m.damagedFiles(ctx)
+	if err != nil || connected && len(damaged) == 0 {
+		return failure
+	}
+	if err := errors.Join(m.reset(ctx), removeEach(damaged)); err != nil {
+		return fmt.Errorf("repair the mirror %s: %w", m.repo, err)
+	}
+	return ErrRepaired
+}
+
+// reset makes everything but the objects new.
+func (m *Mirror) reset(ctx context.Context) error {
+	var paths []string
+	for _, name := range []string{"HEAD", "config", "config.lock", "refs", "packed-refs", "shallow"} {
+		paths = append(paths, filepath.Join(string(m.repo), name))
+	}
+	if err := removeEach(paths); err != nil {
+		return err
+	}
+	return initMirror(ctx, m.repo)
+}
+
+// damagedFiles lists the loose objects and the packs whose content does not match their checksums.
+func (m *Mirror) damagedFiles(ctx context.Context) ([]string, error) {
+	objects := os.DirFS(m.Objects())
+	loose, _ := fs.Glob(objects, "??/*") // the patterns are well formed
+	indexes, _ := fs.Glob(objects, "pack/pack-*.idx")
+	var damaged []string
+	for _, name := range loose {
+		id, path := strings.Replace(name, "/", "", 1), filepath.Join(m.Objects(), name)
+		if !objectID.MatchString(id) {
+			continue
+		}
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		if !inflatesTo(file, id) {
+			damaged = append(damaged, path)
+		}
+		_ = file.Close()
+	}
+	for _, name := range indexes {
+		stem := filepath.Join(m.Objects(), strings.TrimSuffix(name, ".idx"))
+		if _, err := m.repo.output(ctx, "index-pack", "--verify", stem+".pack"); exitedWith(err, 128) {
+			damaged = append(damaged, stem+".idx", stem+".pack", stem+".rev")
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return damaged, nil
+}
+
+func inflatesTo(object io.Reader, id string) bool {
+	content, err := zlib.NewReader(object)
+	if err != nil {
+		return false
+	}
+	sum := sha1.New()
+	_, err = io.Copy(sum, content)
+	return err == nil && hex.EncodeToString(sum.Sum(nil)) == id
+}
+
+func removeEach(paths []string) error {
+	var errs []error
+	for _, path := range paths {
+		errs = append(errs, os.RemoveAll(path))
+	}
+	return errors.Join(errs...)
+}
