@@ -11,7 +11,7 @@ import (
 )
 
 func readAgentKind(v yamldoc.Value) (AgentKind, bool) {
-	return yamldoc.OneOf(v, "a kind of agent", AgentClaudeCode, AgentCommand)
+	return yamldoc.OneOf(v, "a kind of agent", AgentClaudeCode, AgentCodex, AgentCommand)
 }
 
 // modelName cannot be taken for a flag on the agent's command line.

@@ -79,23 +79,21 @@ func (e *edit) checkCoherent() {
 
 func (e *edit) checkAgent() {
 	agent := e.role.Agent
-	if agent.Kind != AgentCommand {
-		if agent.Command != nil {
-			e.fail(keyAgentCommand, fmt.Sprintf("does not apply to a %s agent", agent.Kind), "remove it, or write kind: command")
-		}
-		return
-	}
-	if agent.Command == nil {
+	inapplicable := fmt.Sprintf("does not apply to a %s agent", agent.Kind)
+	switch {
+	case agent.Kind != AgentCommand && agent.Command != nil:
+		e.fail(keyAgentCommand, inapplicable, "remove it, or write kind: command")
+	case agent.Kind == AgentCommand && agent.Command == nil:
 		e.fail(keyAgentCommand, "is missing", "add one, like command: [./fix.sh]", keyAgentKind)
 	}
-	if agent.Model != "" {
-		e.fail(keyAgentModel, "does not apply to a command agent", "remove it")
+	if agent.Kind == AgentCommand && agent.Model != "" {
+		e.fail(keyAgentModel, inapplicable, "remove it")
 	}
-	if agent.MaxTurns != 0 {
-		e.fail(keyAgentTurns, "does not apply to a command agent", "remove it; timeout bounds a command")
+	if agent.Kind != AgentClaudeCode && agent.MaxTurns != 0 {
+		e.fail(keyAgentTurns, inapplicable, "remove it; timeout bounds the agent")
 	}
-	if e.role.Sandbox.Enforcer != "" {
-		e.fail(keyEnforcer, "confines only Claude Code, and the agent is a command", "remove it", keyAgentKind, keyAgentCommand)
+	if agent.Kind != AgentClaudeCode && e.role.Sandbox.Enforcer != "" {
+		e.fail(keyEnforcer, fmt.Sprintf("confines only Claude Code, and this is a %s agent", agent.Kind), "remove it", keyAgentKind, keyAgentCommand)
 	}
 }
 

@@ -57,6 +57,7 @@ type AgentKind string
 // The kinds of agent.
 const (
 	AgentClaudeCode AgentKind = "claude-code"
+	AgentCodex      AgentKind = "codex"
 	AgentCommand    AgentKind = "command"
 )
 

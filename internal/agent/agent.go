@@ -3,21 +3,26 @@
 package agent
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"io"
+	"strings"
 )
 
 // maxSummary bounds, in bytes, what is kept of an agent's last words.
 const maxSummary = 32 << 10
 
 // Agent is one run of an agent. Write its standard output to it, then ask for the result.
-// It holds a bounded amount of that output, however much there is.
+// It holds a bounded amount of that output, however much there is. It is not safe for concurrent use.
 type Agent interface {
 	io.Writer
 	// Args is the command line.
 	Args() []string
 	// Env holds the variables, as NAME=value, that the agent should have unless its role says otherwise.
 	Env() []string
+	// Usage is what the run has consumed so far, or nil if the agent has reported nothing.
+	Usage() *Usage
 	// Result judges the run, given the exit code.
 	Result(exitCode int) Result
 }
@@ -28,17 +33,20 @@ type Result struct {
 	Summary string `json:"summary,omitempty"`
 	// Failure says why the run failed, and may quote the agent. It is empty after a success.
 	Failure string `json:"failure,omitempty"`
+	// OverBudget says that the run was stopped at a cap of its [Budget].
+	OverBudget bool `json:"over_budget,omitempty"`
 	// Usage is nil when the agent reported none.
 	Usage *Usage `json:"usage,omitempty"`
 }
 
-// Usage is what a run consumed, as the agent counts it.
-type Usage struct {
-	CostUSD float64 `json:"cost_usd"`
-	Turns   int     `json:"turns"`
-	// InputTokens includes the tokens that were read from a cache or written to one.
-	InputTokens  int64 `json:"input_tokens"`
-	OutputTokens int64 `json:"output_tokens"`
+// MCPServer is a server that an agent reaches over streamable HTTP.
+type MCPServer struct {
+	// Name has letters, digits, hyphens and underscores only.
+	Name string
+	URL  string
+	// TokenVariable, if set, names the variable that holds a bearer token, which thus stays off
+	// the command line.
+	TokenVariable string
 }
 
 // exitFailure is the Failure that an exit code alone implies.
@@ -47,4 +55,24 @@ func exitFailure(code int) string {
 		return ""
 	}
 	return fmt.Sprintf("the agent exited with status %d", code)
+}
+
+// reportedFailure is the Failure of an agent that reported an error, short enough for one line of a report.
+func reportedFailure(cause string) string {
+	const limit = 1000
+	if cause = plainText(cause); len(cause) > limit {
+		cause = strings.ToValidUTF8(cause[:limit], "") + ellipsis
+	}
+	return "the agent reported an error: " + cause
+}
+
+// unreported is the Failure of an agent that ended without its last event.
+func unreported(exitCode int) string {
+	return cmp.Or(exitFailure(exitCode), "the agent ended") + " before it reported a result"
+}
+
+// quote returns s as a string of JSON, which TOML reads alike.
+func quote(s string) string {
+	quoted, _ := json.Marshal(s) // Encoding a string cannot fail.
+	return string(quoted)
 }

@@ -59,15 +59,24 @@ func TestClaudeCodeResult(t *testing.T) {
 		"bad exit anyway": {success, 2, Result{Summary: "Done.", Usage: used, Failure: "the agent exited with status 2"}},
 		"error with exit 0": {
 			`{"type":"result","subtype":"success","is_error":true,"result":"API Error: 401"}`, 0,
-			Result{Summary: "API Error: 401", Failure: "the agent reported an error: API Error: 401", Usage: &Usage{}},
+			Result{Summary: "API Error: 401", Failure: "the agent reported an error: API Error: 401", Usage: &Usage{CostUnknown: true}},
 		},
 		"error subtype alone": {
 			`{"type":"result","subtype":"error_during_execution","errors":["a","b"]}`, 0,
-			Result{Failure: "the agent reported an error: a; b", Usage: &Usage{}},
+			Result{Failure: "the agent reported an error: a; b", Usage: &Usage{CostUnknown: true}},
 		},
 		"out of turns": {
 			`{"type":"result","subtype":"error_max_turns","is_error":true}`, 1,
-			Result{Failure: "the agent ran out of turns; raise the role's agent.max_turns", Usage: &Usage{}},
+			Result{Failure: "the agent ran out of turns; raise the role's agent.max_turns", Usage: &Usage{CostUnknown: true}},
+		},
+		"cut short": {
+			`{"type":"assistant","message":{"id":"a","usage":{"input_tokens":1,"cache_read_input_tokens":2,"output_tokens":1}}}
+{"type":"assistant","message":{"id":"b","usage":{"input_tokens":10,"output_tokens":-5}}}
+{"type":"assistant","message":{"id":"a","usage":{"input_tokens":1,"cache_read_input_tokens":2,"output_tokens":7}}}`, 143,
+			Result{
+				Failure: "the agent exited with status 143 before it reported a result",
+				Usage:   &Usage{CostUnknown: true, Turns: 2, InputTokens: 13, OutputTokens: 7},
+			},
 		},
 		"no result": {`{"type":"assistant"}`, 0, Result{Failure: "the agent ended before it reported a result"}},
 		"a tool prints a result": {
@@ -156,10 +165,11 @@ func FuzzJSONLines(f *testing.F) {
 		}}
 		feed(&lines, output+"\n", 3)
 
-		agent := ClaudeCode(ClaudeCodeOptions{})
-		feed(agent, output, 3)
-		if result := agent.Result(0); !utf8.ValidString(result.Summary + result.Failure) {
-			t.Errorf("not UTF-8: %+v", result)
+		for _, agent := range []Agent{ClaudeCode(ClaudeCodeOptions{}), Codex(CodexOptions{})} {
+			feed(agent, output, 3)
+			if result := agent.Result(0); !utf8.ValidString(result.Summary + result.Failure) {
+				t.Errorf("not UTF-8: %+v", result)
+			}
 		}
 	})
 }

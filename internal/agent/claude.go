@@ -2,16 +2,23 @@ package agent
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"strconv"
 	"strings"
 )
 
+// maxAnswers is how many of the model's answers are remembered, so that none counts twice.
+const maxAnswers = 4096
+
 // ClaudeCodeOptions says how to start Claude Code.
 type ClaudeCodeOptions struct {
-	// Model and MaxTurns keep Claude Code's defaults when they are zero.
+	// Model, MaxTurns and MaxCostUSD keep Claude Code's defaults when they are zero.
 	Model       string
 	MaxTurns    int
+	MaxCostUSD  float64
+	MCP         []MCPServer
 	Permissions Permissions
 }
 
@@ -30,15 +37,17 @@ const (
 // ClaudeCode is Anthropic's CLI, run headless. It loads no settings, hooks or MCP servers from the
 // repository or from a home directory.
 func ClaudeCode(options ClaudeCodeOptions) Agent {
-	c := &claudeCode{options: options}
+	c := &claudeCode{options: options, answers: map[[sha256.Size]byte]tokens{}}
 	c.emit = c.readEvent
 	return c
 }
 
 type claudeCode struct {
 	jsonLines
-	options ClaudeCodeOptions
-	last    *claudeResult
+	options  ClaudeCodeOptions
+	last     *claudeResult
+	answers  map[[sha256.Size]byte]tokens // by a hash of the id, which may be of any length
+	streamed Usage
 }
 
 func (c *claudeCode) Args() []string {
@@ -53,6 +62,12 @@ func (c *claudeCode) Args() []string {
 	if c.options.MaxTurns > 0 {
 		args = append(args, "--max-turns="+strconv.Itoa(c.options.MaxTurns))
 	}
+	if c.options.MaxCostUSD > 0 {
+		args = append(args, "--max-budget-usd="+strconv.FormatFloat(c.options.MaxCostUSD, 'f', -1, 64))
+	}
+	for _, server := range c.options.MCP {
+		args = append(args, "--mcp-config="+claudeMCPConfig(server), "--allowedTools=mcp__"+server.Name)
+	}
 	switch c.options.Permissions {
 	case SkipChecks:
 		args = append(args, "--permission-mode=bypassPermissions")
@@ -62,6 +77,14 @@ func (c *claudeCode) Args() []string {
 	case SetBySandbox:
 	}
 	return args
+}
+
+func claudeMCPConfig(server MCPServer) string {
+	headers := ""
+	if server.TokenVariable != "" {
+		headers = `"Authorization":` + quote("Bearer ${"+server.TokenVariable+"}")
+	}
+	return fmt.Sprintf(`{"mcpServers":{%s:{"type":"http","url":%s,"headers":{%s}}}}`, quote(server.Name), quote(server.URL), headers)
 }
 
 // Env turns off updates and telemetry, whose refusals would only clutter the report.
@@ -77,67 +100,104 @@ type claudeResult struct {
 	Text    string   `json:"result"`
 	Errors  []string `json:"errors"`
 	Turns   int      `json:"num_turns"`
-	CostUSD float64  `json:"total_cost_usd"`
+	CostUSD *float64 `json:"total_cost_usd"`
 	// Models covers subagents too, which the event's "usage" leaves out.
 	Models map[string]struct {
-		Input      int64 `json:"inputTokens"`
-		CacheRead  int64 `json:"cacheReadInputTokens"`
-		CacheWrite int64 `json:"cacheCreationInputTokens"`
-		Output     int64 `json:"outputTokens"`
+		Input      tokenCount `json:"inputTokens"`
+		CacheRead  tokenCount `json:"cacheReadInputTokens"`
+		CacheWrite tokenCount `json:"cacheCreationInputTokens"`
+		Output     tokenCount `json:"outputTokens"`
 	} `json:"modelUsage"`
+}
+
+// claudeMessage is the event for one block of the model's answer, a subagent's included.
+type claudeMessage struct {
+	Message struct {
+		ID    string `json:"id"`
+		Usage *struct {
+			Input      tokenCount `json:"input_tokens"`
+			CacheRead  tokenCount `json:"cache_read_input_tokens"`
+			CacheWrite tokenCount `json:"cache_creation_input_tokens"`
+			Output     tokenCount `json:"output_tokens"`
+		} `json:"usage"`
+	} `json:"message"`
 }
 
 func (c *claudeCode) readEvent(line []byte) {
 	var event claudeResult
 	err := json.Unmarshal(line, &event)
-	if event.Type != "result" {
+	switch event.Type {
+	case "assistant":
+		c.countMessage(line)
+	case "result":
+		if err != nil {
+			event.IsError, event.Errors = true, []string{"its result could not be read: " + err.Error()}
+		}
+		c.last = &event
+	}
+}
+
+// countMessage keeps a running total, in which each answer counts once however many blocks it has.
+func (c *claudeCode) countMessage(line []byte) {
+	var event claudeMessage
+	if json.Unmarshal(line, &event) != nil || event.Message.Usage == nil {
 		return
 	}
-	if err != nil {
-		event.IsError, event.Errors = true, []string{"its result could not be read: " + err.Error()}
+	if len(c.answers) >= maxAnswers {
+		clear(c.answers)
 	}
-	c.last = &event
+	id, used := sha256.Sum256([]byte(event.Message.ID)), event.Message.Usage
+	before, seen := c.answers[id]
+	now := tokens{max(before.input, used.Input+used.CacheRead+used.CacheWrite), max(before.output, used.Output)}
+	c.answers[id] = now
+	c.streamed.add(now.input-before.input, now.output-before.output)
+	if !seen {
+		c.streamed.Turns++
+	}
+	c.last = nil // A background task can wake the agent after a result, which is then out of date.
+}
+
+// Usage has no cost until the run has ended, since only the result carries one.
+func (c *claudeCode) Usage() *Usage {
+	switch {
+	case c.last != nil:
+		return c.last.usage()
+	case c.streamed.Turns == 0:
+		return nil
+	}
+	usage := c.streamed
+	usage.CostUnknown = true
+	return &usage
 }
 
 func (c *claudeCode) Result(exitCode int) Result {
 	c.flush()
+	result := Result{Usage: c.Usage()}
 	if c.last == nil {
-		return Result{Failure: cmp.Or(exitFailure(exitCode), "the agent ended") + " before it reported a result"}
+		result.Failure = unreported(exitCode)
+		return result
 	}
-	return Result{
-		Summary: plainText(c.last.Text),
-		Failure: cmp.Or(c.last.failure(), exitFailure(exitCode)),
-		Usage:   c.last.usage(),
-	}
-}
-
-// failure looks at both of the event's signals: a failed API call has the subtype "success".
-func (r *claudeResult) failure() string {
-	switch {
-	case r.Subtype == "success" && !r.IsError:
-		return ""
-	case r.Subtype == "error_max_turns":
-		return "the agent ran out of turns; raise the role's agent.max_turns"
+	result.Summary = plainText(c.last.Text)
+	switch last := c.last; {
+	case last.Subtype == "error_max_budget_usd":
+		result.Failure, result.OverBudget = costCapFailure(c.options.MaxCostUSD), true
+	case last.Subtype == "error_max_turns":
+		result.Failure = "the agent ran out of turns; raise the role's agent.max_turns"
+	case last.Subtype != "success" || last.IsError: // A failed API call has the subtype "success".
+		result.Failure = reportedFailure(cmp.Or(strings.Join(last.Errors, "; "), last.Text, last.Subtype))
 	default:
-		cause := plainText(cmp.Or(strings.Join(r.Errors, "; "), r.Text, r.Subtype))
-		return "the agent reported an error: " + shorten(cause)
+		result.Failure = exitFailure(exitCode)
 	}
+	return result
 }
 
 func (r *claudeResult) usage() *Usage {
-	usage := &Usage{CostUSD: max(0, r.CostUSD), Turns: r.Turns}
+	usage := &Usage{Turns: max(0, r.Turns), CostUnknown: r.CostUSD == nil}
+	if r.CostUSD != nil {
+		usage.CostUSD = max(0, *r.CostUSD)
+	}
 	for _, model := range r.Models {
-		usage.InputTokens += model.Input + model.CacheRead + model.CacheWrite
-		usage.OutputTokens += model.Output
+		usage.add(model.Input+model.CacheRead+model.CacheWrite, model.Output)
 	}
 	return usage
-}
-
-// shorten cuts an error message to a length that suits one line of a report.
-func shorten(message string) string {
-	const limit = 1000
-	if len(message) <= limit {
-		return message
-	}
-	return strings.ToValidUTF8(message[:limit], "") + ellipsis
 }

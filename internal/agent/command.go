@@ -14,6 +14,8 @@ func (c *command) Args() []string { return c.args }
 
 func (c *command) Env() []string { return nil }
 
+func (c *command) Usage() *Usage { return nil }
+
 func (c *command) Result(exitCode int) Result {
 	return Result{Summary: c.String(), Failure: exitFailure(exitCode)}
 }

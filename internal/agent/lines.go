@@ -2,6 +2,7 @@ package agent
 
 import (
 	"bytes"
+	"cmp"
 	"unicode/utf8"
 )
 
@@ -20,6 +21,10 @@ const (
 type jsonLines struct {
 	// emit receives each line, which is valid only during the call.
 	emit func(line []byte)
+	// extraDepth is how many levels are kept beyond maxDepth.
+	extraDepth int
+	// limit, if set, takes the place of maxLine.
+	limit int
 
 	line  []byte
 	state lineState
@@ -53,7 +58,7 @@ func (j *jsonLines) Write(p []byte) (int, error) {
 
 // flush ends the current line.
 func (j *jsonLines) flush() {
-	if len(j.line) > 0 && len(j.line) < maxLine {
+	if len(j.line) > 0 && len(j.line) < cmp.Or(j.limit, maxLine) {
 		j.emit(j.line)
 	}
 	j.line, j.state = j.line[:0], lineState{}
@@ -99,7 +104,7 @@ func (j *jsonLines) stringByte(b byte) {
 }
 
 func (j *jsonLines) keep(b ...byte) {
-	if j.state.depth <= maxDepth && len(j.line) < maxLine {
+	if j.state.depth <= maxDepth+j.extraDepth && len(j.line) < cmp.Or(j.limit, maxLine) {
 		j.line = append(j.line, b...)
 	}
 }

@@ -1,6 +1,6 @@
-// Package fakemodel is a scripted stand-in for Anthropic's Messages API, so that tests can drive the
-// real Claude Code CLI. It is strict: a request with the wrong key, or one that the script does not
-// foresee, is refused and fails the test.
+// Package fakemodel is a scripted stand-in for Anthropic's Messages API and OpenAI's Responses API,
+// so that tests can drive the real Claude Code and Codex. It is strict: a request with the wrong key,
+// or one that the script does not foresee, is refused and fails the test.
 package fakemodel
 
 import (
@@ -16,7 +16,7 @@ import (
 
 // Server is a model on a loopback port, behind TLS.
 type Server struct {
-	// URL is the value for ANTHROPIC_BASE_URL, and Host is its "host:port".
+	// URL is the value for ANTHROPIC_BASE_URL; OPENAI_BASE_URL is URL + "/v1". Host is its "host:port".
 	URL, Host string
 	// CA is the PEM certificate that a client must trust.
 	CA []byte
@@ -55,25 +55,46 @@ func (s *Server) ToolResults() []ToolResult {
 	return slices.Clone(s.last.results)
 }
 
+// request is a request in the terms of one API.
+type request interface {
+	// key returns the key that r carries.
+	key(r *http.Request) string
+	validate(r *http.Request) error
+	conversation() conversation
+	answer(w http.ResponseWriter, step Step, turn int) error
+}
+
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	var req request
-	switch err := json.NewDecoder(r.Body).Decode(&req); {
-	case r.Method != http.MethodPost || r.URL.Path != "/v1/messages":
-		s.refuse(w, http.StatusNotFound, "no route for %s %s", r.Method, r.URL.Path)
-	case r.Header.Get("X-Api-Key") != s.key:
-		s.refuse(w, http.StatusUnauthorized, "invalid x-api-key %q", r.Header.Get("X-Api-Key"))
-	case r.Header.Get("Anthropic-Version") == "":
-		s.refuse(w, http.StatusBadRequest, "the anthropic-version header is required")
-	case err != nil:
-		s.refuse(w, http.StatusBadRequest, "malformed request: %v", err)
-	case req.Model == "" || req.MaxTokens <= 0 || len(req.Messages) == 0 || !req.Stream:
-		s.refuse(w, http.StatusBadRequest, "model, max_tokens, messages and stream are required")
+	switch r.Method + " " + r.URL.Path {
+	case "POST /v1/messages":
+		req = &messagesRequest{}
+	case "POST /v1/responses":
+		req = &responsesRequest{}
+	case "GET /v1/models": // Codex asks, and manages without.
+		writeError(w, http.StatusNotFound, "there is no list of models")
+		return
 	default:
-		s.answer(w, req)
+		s.refuse(w, http.StatusNotFound, "no route for %s %s", r.Method, r.URL.Path)
+		return
+	}
+	if key := req.key(r); key != s.key {
+		s.refuse(w, http.StatusUnauthorized, "invalid key %q", key)
+	} else if err := s.answer(w, r, req); err != nil {
+		s.refuse(w, http.StatusBadRequest, "%v", err)
 	}
 }
 
-func (s *Server) answer(w http.ResponseWriter, req request) {
+func (s *Server) answer(w http.ResponseWriter, r *http.Request, req request) error {
+	if err := json.NewDecoder(r.Body).Decode(req); err != nil {
+		if r.Context().Err() != nil {
+			return nil //nolint:nilerr // The agent was stopped in the middle of its request.
+		}
+		return fmt.Errorf("malformed request: %w", err)
+	}
+	if err := req.validate(r); err != nil {
+		return err
+	}
 	seen := req.conversation()
 	s.mu.Lock()
 	s.last = seen
@@ -81,10 +102,14 @@ func (s *Server) answer(w http.ResponseWriter, req request) {
 
 	turn := len(seen.results)
 	if turn >= len(s.script) {
-		s.refuse(w, http.StatusBadRequest, "the script has no step %d", turn+1)
-		return
+		return fmt.Errorf("the script has no step %d", turn+1)
 	}
-	s.script[turn](w, turn)
+	step := s.script[turn]
+	if step.status != 0 {
+		writeError(w, step.status, step.text)
+		return nil
+	}
+	return req.answer(w, step, turn)
 }
 
 func (s *Server) refuse(w http.ResponseWriter, status int, format string, args ...any) {

@@ -28,7 +28,10 @@ func TestOnlyForeseenRequestsAreAnswered(t *testing.T) {
 		complaint       string
 	}{
 		{"/v1/messages", "key", first, http.StatusOK, ""},
-		{"/v1/messages", "placeholder", first, http.StatusUnauthorized, "invalid x-api-key"},
+		{"/v1/messages", "placeholder", first, http.StatusUnauthorized, "invalid key"},
+		{"/v1/responses", "key", `{"model":"m","stream":true,"input":[{"type":"message"}]}`, http.StatusOK, ""},
+		{"/v1/responses", "placeholder", `{}`, http.StatusUnauthorized, "invalid key"},
+		{"/v1/responses", "key", `{}`, http.StatusBadRequest, "are required"},
 		{"/v1/models", "key", first, http.StatusNotFound, "no route"},
 		{"/v1/messages", "key", `{}`, http.StatusBadRequest, "are required"},
 		{"/v1/messages", "key", second, http.StatusBadRequest, "no step 2"},
@@ -37,6 +40,7 @@ func TestOnlyForeseenRequestsAreAnswered(t *testing.T) {
 		server := &Server{tb: heard, key: "key", script: []Step{Say("hi")}}
 		req := httptest.NewRequest(http.MethodPost, test.path, strings.NewReader(test.body))
 		req.Header.Set("X-Api-Key", test.key)
+		req.Header.Set("Authorization", "Bearer "+test.key)
 		req.Header.Set("Anthropic-Version", "2023-06-01")
 		answer := httptest.NewRecorder()
 		server.serve(answer, req)

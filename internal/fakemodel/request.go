@@ -7,7 +7,8 @@ import (
 
 // ToolResult is what a tool call gave back to the model.
 type ToolResult struct {
-	Text    string
+	Text string
+	// IsError is never set for Codex, whose API has no such flag.
 	IsError bool
 }
 
@@ -15,31 +16,6 @@ type ToolResult struct {
 type conversation struct {
 	prompt  string
 	results []ToolResult
-}
-
-type request struct {
-	Model     string `json:"model"`
-	MaxTokens int    `json:"max_tokens"`
-	Stream    bool   `json:"stream"`
-	Messages  []struct {
-		Role    string  `json:"role"`
-		Content content `json:"content"`
-	} `json:"messages"`
-}
-
-func (r request) conversation() conversation {
-	var c conversation
-	for _, message := range r.Messages {
-		if message.Role != "assistant" {
-			c.prompt += message.Content.text()
-		}
-		for _, block := range message.Content {
-			if block.Type == "tool_result" {
-				c.results = append(c.results, ToolResult{Text: block.Content.text(), IsError: block.IsError})
-			}
-		}
-	}
-	return c
 }
 
 type block struct {

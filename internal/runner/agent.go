@@ -2,9 +2,11 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"strings"
 	"sync"
 
@@ -20,24 +22,37 @@ func (r *Runner) RunAgent(ctx context.Context, job Job, prompt string, transcrip
 	if err != nil {
 		return Result{}, err
 	}
-	worker := newAgent(job.Role, e.layout)
+	result, err := e.runAgent(ctx, prompt, &lenientWriter{w: transcript})
+	return result, errors.Join(err, e.close())
+}
+
+func (e *enclosure) runAgent(ctx context.Context, prompt string, transcript io.Writer) (Result, error) {
+	runCtx, stop := context.WithCancel(ctx)
+	defer stop()
+	worker := agent.Metered(e.newAgent(), e.job.Budget, stop)
 
 	// Each stream is redacted on its own, or the other could land in the middle of a secret.
 	var complaints agent.Tail
-	shared := &lenientWriter{w: transcript}
-	stdout := e.secrets.Writer(io.MultiWriter(worker, shared))
-	stderr := e.secrets.Writer(io.MultiWriter(&complaints, shared))
+	stdout := e.secrets.Writer(io.MultiWriter(worker, transcript))
+	stderr := e.secrets.Writer(io.MultiWriter(&complaints, transcript))
 	cmd := sandbox.Cmd{Args: worker.Args(), Stdin: strings.NewReader(prompt), Stdout: stdout, Stderr: stderr}
-	result, err := e.run(ctx, cmd, worker.Env())
+	result, err := e.run(runCtx, cmd, worker.Env())
 	stdout.Close()
 	stderr.Close()
 
 	said := worker.Result(result.Exit.Code)
+	if errors.Is(err, context.Canceled) && ctx.Err() == nil {
+		err = nil // The budget stopped it, as the result says.
+	}
 	switch {
+	case errors.Is(err, exec.ErrNotFound):
+		err = fmt.Errorf("%w; install the agent on Paddock's PATH, or in the role's image", err)
+		said.Failure = err.Error()
 	case err != nil:
 		said.Failure = err.Error()
+	case said.OverBudget:
 	case result.TimedOut:
-		said.Failure = fmt.Sprintf("the agent was stopped after %s; raise the role's timeout if it needs longer", job.Role.Timeout)
+		said.Failure = fmt.Sprintf("the agent was stopped after %s; raise the role's timeout if it needs longer", e.job.Role.Timeout)
 	case said.Failure != "" && result.Exit.OutOfMemory:
 		said.Failure = "the sandbox ran out of memory; raise the role's sandbox.limits.memory"
 	case said.Failure != "" && said.Summary == "":
@@ -49,18 +64,33 @@ func (r *Runner) RunAgent(ctx context.Context, job Job, prompt string, transcrip
 	return result, err
 }
 
-func newAgent(role roles.Role, layout sandbox.Layout) agent.Agent {
-	if role.Agent.Kind == roles.AgentCommand {
+func (e *enclosure) newAgent() agent.Agent {
+	role := e.job.Role
+	switch role.Agent.Kind {
+	case roles.AgentCommand:
 		return agent.Command(role.Agent.Command)
+	case roles.AgentCodex:
+		return agent.Codex(agent.CodexOptions{
+			Model: role.Agent.Model, MCP: e.job.MCP, Home: e.layout.Home,
+			BaseURL: role.Env["OPENAI_BASE_URL"], Credentials: role.Credentials,
+		})
+	default:
+		return agent.ClaudeCode(agent.ClaudeCodeOptions{
+			Model: role.Agent.Model, MaxTurns: role.Agent.MaxTurns, MaxCostUSD: e.job.Budget.CostUSD,
+			MCP: e.job.MCP, Permissions: e.claudePermissions(),
+		})
 	}
-	options := agent.ClaudeCodeOptions{Model: role.Agent.Model, MaxTurns: role.Agent.MaxTurns}
+}
+
+func (e *enclosure) claudePermissions() agent.Permissions {
 	switch {
-	case role.Sandbox.Enforcer == sandbox.ClaudeCode:
-		options.Permissions = agent.SetBySandbox
-	case !layout.Confined && os.Geteuid() == 0:
-		options.Permissions = agent.AllowTools
+	case e.spec.Enforcer == sandbox.ClaudeCode:
+		return agent.SetBySandbox
+	case !e.layout.Confined && os.Geteuid() == 0:
+		return agent.AllowTools
+	default:
+		return agent.SkipChecks
 	}
-	return agent.ClaudeCode(options)
 }
 
 // lenientWriter lets several goroutines share w, and hides its errors from them.

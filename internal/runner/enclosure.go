@@ -51,7 +51,7 @@ func (r *Runner) spec(job Job) sandbox.Spec {
 	return spec
 }
 
-// newEnclosure makes the job's directory. The caller must call run or close.
+// newEnclosure makes the job's directory. The caller must call close.
 func (r *Runner) newEnclosure(job Job, spec sandbox.Spec) (*enclosure, error) {
 	dir, err := makePrivateDir(job.TempDir)
 	if err != nil {
@@ -71,10 +71,10 @@ func (r *Runner) newEnclosure(job Job, spec sandbox.Spec) (*enclosure, error) {
 	return e, nil
 }
 
-// run opens the sandbox, probes it, runs cmd there and closes the enclosure.
+// run opens the sandbox, probes it, runs cmd there and stops the enclosure.
 func (e *enclosure) run(ctx context.Context, cmd sandbox.Cmd, agentEnv []string) (result Result, err error) {
 	defer func() {
-		err = errors.Join(err, e.close())
+		err = errors.Join(err, e.stop())
 		result.Decisions = e.log.Summary()
 	}()
 	if err := e.open(ctx, cmd, agentEnv); err != nil {
@@ -118,8 +118,8 @@ func (e *enclosure) probe(ctx context.Context) ([]sandbox.Probe, error) {
 	})
 }
 
-// close ends every process of the job, then its connections, and then removes its files.
-func (e *enclosure) close() error {
+// stop ends every process of the job, and then its connections.
+func (e *enclosure) stop() error {
 	var errs []error
 	if e.box != nil {
 		errs = append(errs, e.box.Close())
@@ -127,5 +127,11 @@ func (e *enclosure) close() error {
 	if e.gateway != nil {
 		errs = append(errs, e.gateway.Close())
 	}
-	return errors.Join(append(errs, RemoveAll(e.dir))...)
+	e.box, e.gateway = nil, nil
+	return errors.Join(errs...)
+}
+
+// close stops the job and removes its files.
+func (e *enclosure) close() error {
+	return errors.Join(e.stop(), RemoveAll(e.dir))
 }

@@ -45,6 +45,10 @@ type Job struct {
 	// Decisions, if not nil, gets every policy decision as it is made, as one line of JSON in one
 	// Write. A crossing waits for that Write, and a failed one changes nothing.
 	Decisions io.Writer
+	// Budget caps what the agent may consume, and MCP are the servers that it is told of. The caller
+	// sees to it that the sandbox can reach them.
+	Budget agent.Budget
+	MCP    []agent.MCPServer
 	// GitHub is nil for a job that has no token.
 	GitHub *GitHub
 }
@@ -69,7 +73,7 @@ type Result struct {
 	// Exit is zero unless the command ran to its end.
 	Exit     sandbox.Exit
 	TimedOut bool
-	// Agent is set by [Runner.RunAgent] only. Its Failure covers a timeout and a lack of memory too.
+	// Agent is set by [Runner.RunAgent] only. Its Failure covers a timeout, the budget and a lack of memory too.
 	Agent agent.Result
 	// Posture is zero unless a sandbox opened.
 	Posture   sandbox.Posture
@@ -84,7 +88,8 @@ func (r *Runner) Run(ctx context.Context, job Job, cmd sandbox.Cmd) (Result, err
 	if err != nil {
 		return Result{}, err
 	}
-	return e.run(ctx, cmd, nil)
+	result, err := e.run(ctx, cmd, nil)
+	return result, errors.Join(err, e.close())
 }
 
 // RunOffline runs cmd in a fresh sandbox of the role's mode that has no network, no credentials and

@@ -74,13 +74,22 @@ func NPMProgram(tb testing.TB, name string) string {
 	return npmPath(tb, filepath.Join(".bin", name))
 }
 
-func npmPath(tb testing.TB, name string) string {
-	tb.Helper()
+// NPMPath returns PATH with those programs at its front.
+func NPMPath() string {
+	return filepath.Join(npmModules(), ".bin") + string(os.PathListSeparator) + os.Getenv("PATH")
+}
+
+func npmModules() string {
 	cache := os.Getenv("XDG_CACHE_HOME")
 	if cache == "" {
 		cache = filepath.Join(os.Getenv("HOME"), ".cache")
 	}
-	path := filepath.Join(cache, "paddock-tools", "npm", "node_modules", name)
+	return filepath.Join(cache, "paddock-tools", "npm", "node_modules")
+}
+
+func npmPath(tb testing.TB, name string) string {
+	tb.Helper()
+	path := filepath.Join(npmModules(), name)
 	if _, err := os.Stat(path); err != nil {
 		Missing(tb, "%s is not installed from npm (%v)", filepath.Base(name), err)
 	}
