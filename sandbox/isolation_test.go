@@ -106,7 +106,7 @@ func TestAHostWithoutBubblewrapIsToldWhatToDo(t *testing.T) {
 func TestAContainerThatForbidsNamespacesIsToldWhatToDo(t *testing.T) {
 	inJail(t, func(_ *testing.T, f *fixture) {
 		f.helper() // a jail is such a container
-		f.refuses("mkdir /tmp/scratch; $HELPER service claude "+f.Workspace+" /tmp/scratch", "seccomp=unconfined", "apparmor restricts")
+		f.refuses("mkdir /tmp/scratch; $HELPER service claude "+f.Workspace+" /tmp/scratch", "seccomp=unconfined")
 	})
 }
 

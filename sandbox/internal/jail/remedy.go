@@ -41,11 +41,14 @@ func remedy(complaint string, setting func(name string) string) string {
 		return "WSL1 has no namespaces; convert the distribution with wsl --set-version NAME 2"
 	case mentions("Unknown option"):
 		return "install bubblewrap 0.4 or later"
+	case mentions("maximum number of arguments"):
+		return "list fewer paths, or keep hidden and denied ones out of large directories that a list opens"
 	case mentions("mount proc"):
 		return "the container that Paddock runs in masks /proc; start it with --security-opt systempaths=unconfined"
 	case !mentions("namespace", "uid map", "RTM_NEW", "make / slave", "pivot_root"):
 		return "check that the paths in the role's filesystem lists exist and that Paddock's user can reach them"
-	case setting("kernel/apparmor_restrict_unprivileged_userns") == "1":
+	// AppArmor lets the namespace be made and then refuses its use. A container sees its host's setting.
+	case setting("kernel/apparmor_restrict_unprivileged_userns") == "1" && mentions("uid map", "RTM_NEW"):
 		return "AppArmor restricts user namespaces, as on Ubuntu 24.04; give bwrap a profile that allows userns (see docs/modes.md)"
 	case setting("kernel/unprivileged_userns_clone") == "0":
 		return "user namespaces are off; run sysctl -w kernel.unprivileged_userns_clone=1"
