@@ -52,6 +52,22 @@ func (h *Hub) account(login string) *account {
 	return h.accounts[key]
 }
 
+// organisation is [Hub.account], except that an account which it makes is an organisation's.
+func (h *Hub) organisation(login string) *account {
+	known := h.accounts[strings.ToLower(login)] != nil
+	a := h.account(login)
+	if !known {
+		a.kind = "Organization"
+	}
+	return a
+}
+
+// AddPerson makes a personal account, which can sign in and own repositories. So does any act in a new name.
+func (h *Hub) AddPerson(login string) {
+	defer h.change()()
+	h.account(login)
+}
+
 // AddUser gives login a level in the repository, or changes it. Anyone else who acts is an outsider.
 func (r *Repo) AddUser(login string, level Level) {
 	defer r.hub.change()()
@@ -59,6 +75,9 @@ func (r *Repo) AddUser(login string, level Level) {
 }
 
 func (r *Repo) level(a *account) Level {
+	if a == r.owner {
+		return Admin
+	}
 	if r.public && a.kind != "Bot" {
 		return cmp.Or(r.members[a], Read)
 	}
@@ -82,9 +101,13 @@ func (h *Hub) getUser(c *call) (document, error) {
 	if a == nil {
 		return nil, notFound()
 	}
+	return h.profileJSON(a), nil
+}
+
+func (h *Hub) profileJSON(a *account) document {
 	return join(h.userJSON(a.login), stamps{a.created, a.created}, field("user_view_type", "public"),
 		nulls("bio", "blog", "company", "email", "hireable", "location", "name"),
-		each(0, "followers", "following", "public_gists", "public_repos")), nil
+		each(0, "followers", "following", "public_gists", "public_repos"))
 }
 
 func (h *Hub) getPermission(c *call) (document, error) {

@@ -9,16 +9,29 @@ import (
 
 func (h *Hub) asApp(c *call) error { return h.verifyJWT(c.request.Header.Get("Authorization")) }
 
-func (h *Hub) asAnyone(c *call) (err error) {
-	c.token, err = h.authenticate(c.request)
-	return err
-}
+func (h *Hub) asNobody(*call) error { return nil }
 
-func (h *Hub) asInstallation(c *call) error {
-	if err := h.asAnyone(c); err != nil || c.token != nil {
+func (h *Hub) asAnyone(c *call) (err error) {
+	if c.token, err = h.authenticate(c.request); err != nil {
 		return err
 	}
-	return unauthenticated()
+	return h.countRequest(c)
+}
+
+func (h *Hub) asInstallation(c *call) error { return h.asBearer(c, false) }
+
+func (h *Hub) asUser(c *call) error { return h.asBearer(c, true) }
+
+func (h *Hub) asBearer(c *call, user bool) error {
+	switch err := h.asAnyone(c); {
+	case err != nil:
+		return err
+	case c.token == nil:
+		return unauthenticated()
+	case user != (c.token.User != ""):
+		return refuse(http.StatusForbidden, "Resource not accessible by integration")
+	}
+	return nil
 }
 
 // seeRepo finds the call's repository. A private one that the token does not cover looks like none at all.
@@ -26,10 +39,10 @@ func (h *Hub) seeRepo(c *call) error {
 	if err := h.asAnyone(c); err != nil {
 		return err
 	}
-	if c.repo = h.findRepo(c.vars["owner"], c.vars["repo"]); c.repo == nil || !c.repo.visibleTo(c.token) {
+	if c.repo = h.followRepo(c.vars["owner"], c.vars["repo"]); c.repo == nil || !c.repo.visibleTo(c.token) {
 		return notFound()
 	}
-	return nil
+	return c.redirectIfMoved(c.repo)
 }
 
 func (h *Hub) inRepo(permission string) func(*call) error {
@@ -77,7 +90,7 @@ func (r *Repo) admitWrite(t *Token, permission string) error {
 	if err := r.authorize(t, permission, Write); err != nil {
 		return err
 	}
-	return r.hub.countWrite()
+	return r.hub.countWrite(t)
 }
 
 func (r *Repo) visibleTo(t *Token) bool { return r.public || t.covers(r) }

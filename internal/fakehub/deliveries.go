@@ -8,6 +8,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"net/http"
+	"net/url"
 	"slices"
 	"time"
 
@@ -23,23 +24,27 @@ type Delivery struct {
 	ID     string
 	Event  string
 	Action string
-	Body   []byte
+	// Installation and Repo are ids. An installation's own events have no Repo.
+	Installation, Repo int64
+	Body               []byte
 	// Statuses holds the answer to each attempt, with zero where none came.
 	Statuses []int
 }
 
 // outbox holds every delivery, in order.
 type outbox struct {
-	url  string
-	held bool
-	all  []*Delivery
-	next int // the queue is all[next:]
+	hookConfig
+	held     bool
+	all      []*Delivery
+	next     int         // the queue is all[next:]
+	again    []*Delivery // redeliveries that the App asked for, until they have been attempted
+	attempts []attempt
 }
 
 // SetWebhook says where deliveries go. Those made before the first call wait for it.
 func (h *Hub) SetWebhook(url string) {
 	defer h.change()()
-	h.outbox.url = url
+	h.outbox.URL = url
 }
 
 // Hold keeps deliveries back until release is called. Meanwhile [Hub.Redeliver] can send them in any order,
@@ -68,7 +73,7 @@ func (h *Hub) Deliveries() []Delivery {
 func (h *Hub) Flush(ctx context.Context) error {
 	return h.Wait(ctx, func() bool {
 		defer h.view()()
-		return !slices.ContainsFunc(h.outbox.all, func(d *Delivery) bool { return len(d.Statuses) == 0 })
+		return len(h.outbox.again) == 0 && !slices.ContainsFunc(h.outbox.all, func(d *Delivery) bool { return len(d.Statuses) == 0 })
 	})
 }
 
@@ -90,13 +95,16 @@ func (r *Repo) emit(event, action, sender string, payload ...any) {
 	if !r.installed() || !in.suspended.IsZero() || !r.hub.app.subscribes(event) || !in.permissions.allow(eventPermission(event), Read) {
 		return
 	}
-	body := join(field("action", action), join(payload...),
-		field("repository", r.json()), field("sender", r.hub.userJSON(sender)),
-		field("installation", join(field("id", in.id), field("node_id", nodeID("IN", in.id)))))
-	r.hub.outbox.all = append(r.hub.outbox.all, &Delivery{ID: uuid.NewString(), Event: event, Action: action, Body: body})
+	r.hub.queue(Delivery{Event: event, Action: action, Installation: in.id, Repo: r.id}, sender, join(payload...),
+		field("repository", r.json()), field("installation", join(field("id", in.id), field("node_id", nodeID("IN", in.id)))))
 }
 
-// deliverQueued attempts each delivery once, in order. GitHub never retries by itself.
+func (h *Hub) queue(d Delivery, sender string, payload ...any) {
+	d.ID, d.Body = uuid.NewString(), join(field("action", d.Action), join(payload...), field("sender", h.userJSON(sender)))
+	h.outbox.all = append(h.outbox.all, &d)
+}
+
+// deliverQueued attempts each delivery once, in order. GitHub never retries unless it is asked to.
 func (h *Hub) deliverQueued(ctx context.Context) {
 	var d *Delivery
 	for h.Wait(ctx, func() bool { d = h.dequeue(); return d != nil }) == nil {
@@ -106,11 +114,18 @@ func (h *Hub) deliverQueued(ctx context.Context) {
 
 func (h *Hub) dequeue() *Delivery {
 	defer h.view()()
-	for o := &h.outbox; o.url != "" && !o.held && o.next < len(o.all); {
+	o := &h.outbox
+	if o.URL == "" || o.held {
+		return nil
+	}
+	for o.next < len(o.all) {
 		d := o.all[o.next]
 		if o.next++; len(d.Statuses) == 0 {
 			return d
 		}
+	}
+	if len(o.again) > 0 {
+		return o.again[0]
 	}
 	return nil
 }
@@ -118,25 +133,36 @@ func (h *Hub) dequeue() *Delivery {
 func (h *Hub) attempt(ctx context.Context, d *Delivery) int {
 	status := h.post(ctx, d)
 	defer h.change()()
+	o := &h.outbox
+	o.attempts = append(o.attempts, attempt{id: h.nextID(), delivery: d, at: h.stamp(), status: status, again: len(d.Statuses) > 0})
 	d.Statuses = append(d.Statuses, status)
+	if i := slices.Index(o.again, d); i >= 0 {
+		o.again = slices.Delete(o.again, i, i+1)
+	}
 	return status
 }
 
 func (h *Hub) post(ctx context.Context, d *Delivery) int {
 	h.mu.Lock()
-	url := h.outbox.url
+	hook := h.outbox.hookConfig
 	h.mu.Unlock()
+	body, contentType := d.Body, "application/json"
+	if hook.ContentType == "form" {
+		body, contentType = []byte("payload="+url.QueryEscape(string(d.Body))), "application/x-www-form-urlencoded"
+	}
 	ctx, cancel := context.WithTimeout(ctx, deliveryTimeout)
 	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(d.Body))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, hook.URL, bytes.NewReader(body))
 	if err != nil {
-		h.report("deliver to "+url, err)
+		h.report("deliver to "+hook.URL, err)
 		return 0
 	}
-	mac := hmac.New(sha256.New, []byte(h.secret))
-	mac.Write(d.Body)
-	req.Header.Set("X-Hub-Signature-256", "sha256="+hex.EncodeToString(mac.Sum(nil)))
-	req.Header.Set("Content-Type", "application/json")
+	if hook.Secret != "" {
+		mac := hmac.New(sha256.New, []byte(hook.Secret))
+		mac.Write(body)
+		req.Header.Set("X-Hub-Signature-256", "sha256="+hex.EncodeToString(mac.Sum(nil)))
+	}
+	req.Header.Set("Content-Type", contentType)
 	req.Header.Set("User-Agent", "GitHub-Hookshot/local")
 	req.Header.Set("X-GitHub-Event", d.Event)
 	req.Header.Set("X-GitHub-Delivery", d.ID)

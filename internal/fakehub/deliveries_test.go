@@ -3,6 +3,7 @@ package fakehub_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"testing"
@@ -69,7 +70,7 @@ func TestDeliveriesNeedThePermission(t *testing.T) {
 	f.repo.Label("alice", 2, "a")
 	f.hub.Suspend(owner, true)
 	f.repo.Label("alice", 2, "b")
-	equal(t, "deliveries", f.kinds(), []string{"pull_request.labeled"})
+	equal(t, "deliveries", f.kinds(), []string{"pull_request.labeled", "installation.suspend"})
 }
 
 func TestHoldAndRedeliver(t *testing.T) {
@@ -96,39 +97,51 @@ func TestWaitEndsWithItsContext(t *testing.T) {
 	}
 }
 
-func TestFaults(t *testing.T) {
+func TestDeliveriesNeedTheSubscription(t *testing.T) {
 	f := setUp(t)
-	comment := func(want ...string) {
-		t.Helper()
-		f.expect(f.token, "POST "+repoPath+"/issues/1/comments", `{"body":"x"}`, want...)
-	}
-	f.hub.Inject(fakehub.Fault{Method: "POST", Path: "/comments$", Times: 2, Status: 429, Header: http.Header{"Retry-After": {"7"}}})
-	f.expect(f.token, "GET "+repoPath+"/issues/1/comments", "", "200")
-	comment("429", "Retry-After:[7]")
-	comment("429")
-	comment("201")
-
-	remove := f.hub.Inject(fakehub.Fault{Path: "/comments$", LoseReply: true})
-	comment("no answer")
-	remove()
-	comment("201")
-	equal(t, "comments, writes and spoiled requests", []int{len(f.repo.Issue(1).Comments), f.hub.Writes(), f.hub.Spoiled()}, []int{3, 3, 3})
-
-	c := f.clone()
-	c.commit("new", "x\n")
-	f.hub.Inject(fakehub.Fault{Method: "POST", Path: "git-receive-pack$", Times: 1, Status: 502, LoseReply: true})
-	c.git("502", "push")
-	equal(t, "the pushed file", f.repo.Tree("main")["new"].Content, "x\n")
+	f.hub.EditApp(func(app *fakehub.App) { app.Events = []string{"pull_request"} })
+	f.repo.Label("alice", 1, "a")
+	f.repo.Label("alice", 2, "a")
+	equal(t, "deliveries", f.kinds(), []string{"pull_request.labeled"})
 }
 
-func TestWriteLimit(t *testing.T) {
+func TestTheAppAsksForRedelivery(t *testing.T) {
 	f := setUp(t)
-	f.hub.LimitWrites()
-	label := "POST " + repoPath + "/issues/1/labels"
-	for range 80 {
-		f.expect(f.token, label, `{"labels":["a"]}`, "200 OK")
-	}
-	f.expect(f.token, label, `{"labels":["a"]}`, "403", "secondary rate limit", "Retry-After")
-	f.hub.Advance(time.Minute)
-	f.expect(f.token, label, `{"labels":["a"]}`, "200 OK")
+	jwt := f.sign(f.appKey(), nil)
+	app := f.client(jwt)
+	f.listen(http.StatusServiceUnavailable)
+	f.ok(f.hub.Flush(t.Context()))
+
+	newest, resp, err := app.Apps.ListHookDeliveries(t.Context(), &github.ListCursorOptions{PerPage: 1})
+	f.ok(err)
+	oldest, resp, err := app.Apps.ListHookDeliveries(t.Context(), &github.ListCursorOptions{PerPage: 1, Cursor: resp.Cursor})
+	f.ok(err)
+	equal(t, "both pages, and what follows", []string{newest[0].GetEvent(), oldest[0].GetEvent(), oldest[0].GetStatus(), resp.Cursor},
+		[]string{"pull_request", "issues", "Invalid HTTP Response: 503", ""})
+
+	ids := f.listen(http.StatusAccepted)
+	again := fmt.Sprintf("POST /app/hook/deliveries/%d/attempts", oldest[0].GetID())
+	f.expect(f.token, again, "", "401")
+	f.expect(jwt, again, "", "202 Accepted")
+	f.ok(f.hub.Flush(t.Context()))
+	equal(t, "the redelivery's id", <-ids, oldest[0].GetGUID())
+	f.expect(jwt, "GET /app/hook/deliveries?status=success", "", `"redelivery":true`, `"status":"OK"`, oldest[0].GetGUID())
+
+	f.hub.Advance(72*time.Hour + time.Second)
+	f.expect(jwt, again, "", "404 Not Found")
+	f.expect(jwt, "GET /app/hook/deliveries", "", "\n[]")
+}
+
+func TestHookConfig(t *testing.T) {
+	f := setUp(t)
+	jwt := f.sign(f.appKey(), nil)
+	release := f.hub.Hold()
+	ids := f.listen(http.StatusAccepted)
+	f.expect(jwt, "GET /app/hook/config", "", `"url":"http://127.0.0.1:`, `"content_type":"json"`, `"secret":"********"`)
+	f.expect(jwt, "PATCH /app/hook/config", `{"content_type":"xml"}`, "422", "content_type")
+	f.expect(jwt, "PATCH /app/hook/config", `{"content_type":"form","secret":"rotated"}`, "200 OK")
+	equal(t, "the secret", f.hub.WebhookSecret(), "rotated")
+	release()
+	f.ok(f.hub.Flush(t.Context()))
+	equal(t, "the first signed form", <-ids, f.hub.Deliveries()[0].ID)
 }

@@ -11,6 +11,7 @@ type refusal struct {
 	status  int
 	message string
 	details []document
+	docs    string
 	header  http.Header
 }
 
@@ -26,7 +27,7 @@ func (r *refusal) json() document {
 		Message string     `json:"message"`
 		Errors  []document `json:"errors,omitempty"`
 		Docs    string     `json:"documentation_url"`
-	}{r.message, r.details, "https://docs.github.com/rest"})
+	}{r.message, r.details, "https://docs.github.com/rest" + r.docs})
 }
 
 // asRefusal turns a failure of the hub itself into a 500, and reports it.

@@ -1,13 +1,14 @@
 package fakehub
 
 import (
+	"context"
+	"io"
 	"maps"
+	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
 	"slices"
-	"strconv"
-	"time"
 )
 
 // Fault spoils the requests that it matches, whether REST or git.
@@ -18,23 +19,30 @@ type Fault struct {
 	Path string
 	// Times is how many requests are spoiled. Zero means all of them, until the fault is removed.
 	Times int
+	// Chance is the share of the matching requests that are spoiled, drawn from Seed. Zero means all of them.
+	Chance float64
+	Seed   uint64
 	// Status is the answer. Zero drops the connection instead.
 	Status int
 	// Header is added to the answer, for example Retry-After.
 	Header http.Header
 	// LoseReply lets the request take effect before it is spoiled.
 	LoseReply bool
+	// Meanwhile, if set, runs while the client waits for its spoiled answer: after the effect, given LoseReply.
+	// It may kill the client, or wait for ctx, which ends when the client gives up or the hub closes.
+	Meanwhile func(ctx context.Context)
 }
 
 type fault struct {
 	Fault
 	path *regexp.Regexp
+	dice *rand.Rand
 	hits int
 }
 
 // Inject adds a fault and returns a function that removes it. The oldest fault that matches a request wins.
 func (h *Hub) Inject(f Fault) (remove func()) {
-	added := &fault{Fault: f}
+	added := &fault{Fault: f, dice: rand.New(rand.NewPCG(f.Seed, 0))}
 	h.act("inject a fault", func() (err error) {
 		if added.path, err = regexp.Compile(f.Path); err == nil {
 			h.faults = append(h.faults, added)
@@ -56,7 +64,8 @@ func (h *Hub) Spoiled() int {
 func (h *Hub) takeFault(r *http.Request) (Fault, bool) {
 	defer h.change()()
 	for _, f := range h.faults {
-		if (f.Times == 0 || f.hits < f.Times) && (f.Method == "" || f.Method == r.Method) && f.path.MatchString(r.URL.Path) {
+		matches := (f.Method == "" || f.Method == r.Method) && f.path.MatchString(r.URL.Path)
+		if matches && (f.Times == 0 || f.hits < f.Times) && (f.Chance == 0 || f.dice.Float64() < f.Chance) {
 			f.hits++
 			h.spoiled++
 			return f.Fault, true
@@ -75,44 +84,14 @@ func (h *Hub) withFaults(next http.Handler) http.Handler {
 		if f.LoseReply {
 			next.ServeHTTP(httptest.NewRecorder(), r)
 		}
+		if f.Meanwhile != nil {
+			_, _ = io.Copy(io.Discard, r.Body) // until then the server would not notice the client leave
+			f.Meanwhile(r.Context())
+		}
 		if f.Status == 0 {
 			panic(http.ErrAbortHandler)
 		}
 		maps.Copy(w.Header(), f.Header)
 		writeJSON(w, f.Status, (&refusal{message: http.StatusText(f.Status) + " (injected fault)"}).json())
 	})
-}
-
-// Writes returns how many authorised REST writes to repositories the App has made, valid or not.
-// Tokens and pushes do not count, as they do not towards GitHub's limit on creating content.
-func (h *Hub) Writes() int {
-	defer h.view()()
-	return len(h.writes)
-}
-
-// LimitWrites turns on the limits of github.com, 80 writes a minute and 500 an hour. Enterprise Server has none
-// by default.
-func (h *Hub) LimitWrites() {
-	defer h.change()()
-	h.limitWrites = true
-}
-
-func (h *Hub) countWrite() error {
-	now := h.now()
-	if wait := max(h.writeDelay(now, 80, time.Minute), h.writeDelay(now, 500, time.Hour)); h.limitWrites && wait > 0 {
-		return &refusal{
-			status: http.StatusForbidden, message: "You have exceeded a secondary rate limit.",
-			header: http.Header{"Retry-After": {strconv.Itoa(int(wait.Seconds()) + 1)}},
-		}
-	}
-	h.writes = append(h.writes, now)
-	return nil
-}
-
-// writeDelay is how long it is until fewer than limit writes lie within the window.
-func (h *Hub) writeDelay(now time.Time, limit int, window time.Duration) time.Duration {
-	if len(h.writes) < limit {
-		return 0
-	}
-	return h.writes[len(h.writes)-limit].Add(window).Sub(now)
 }

@@ -52,14 +52,14 @@ type Config struct {
 
 // Hub is a running local GitHub. It is safe for concurrent use.
 type Hub struct {
-	cfg     Config
-	addr    net.Addr
-	url     string
-	secret  string
-	keys    keys
-	server  *http.Server
-	stop    context.CancelFunc
-	running sync.WaitGroup
+	cfg          Config
+	addr         net.Addr
+	url          string
+	clientSecret string
+	keys         keys
+	server       *http.Server
+	stop         context.CancelFunc
+	running      sync.WaitGroup
 
 	mu            sync.Mutex
 	changed       chan struct{} // closed and replaced at every change
@@ -72,11 +72,13 @@ type Hub struct {
 	installations map[string]*installation // by lowercase owner
 	repos         []*Repo
 	tokens        []*Token
+	bearers       map[string]*Token // by value, those of people included
 	logLinks      grants[string]
+	manifests     grants[nothing]
+	signIns       grants[signIn]
 	faults        []*fault
 	spoiled       int
-	writes        []time.Time
-	limitWrites   bool
+	limiter       limiter
 	outbox        outbox
 }
 
@@ -84,16 +86,21 @@ type Hub struct {
 func Start(cfg Config) (*Hub, error) {
 	h := &Hub{
 		cfg:           cfg,
-		secret:        rand.Text(),
+		clientSecret:  rand.Text(),
+		outbox:        outbox{hookConfig: hookConfig{ContentType: "json", Secret: rand.Text()}},
 		app:           defaultApp(),
 		changed:       make(chan struct{}),
 		lastID:        1 << 32, // GitHub's ids outgrew 32 bits
 		tokenLifetime: time.Hour,
 		accounts:      map[string]*account{},
+		bearers:       map[string]*Token{},
+		manifests:     grants[nothing]{},
+		signIns:       grants[signIn]{},
 		logLinks:      grants[string]{},
 		installations: map[string]*installation{},
 	}
 	h.account(BotLogin)
+	h.account(operator)
 	var err error
 	if h.keys, err = writeKeys(h.CAFile(), h.KeyFile()); err != nil {
 		return nil, fmt.Errorf("make the local GitHub's keys: %w", err)
@@ -147,7 +154,13 @@ func (h *Hub) CAFile() string { return filepath.Join(h.cfg.Dir, "ca.pem") }
 func (h *Hub) KeyFile() string { return filepath.Join(h.cfg.Dir, "app.pem") }
 
 // WebhookSecret returns the secret that signs deliveries.
-func (h *Hub) WebhookSecret() string { return h.secret }
+func (h *Hub) WebhookSecret() string {
+	defer h.view()()
+	return h.outbox.Secret
+}
+
+// ClientSecret returns the secret that goes with [ClientID] when the App signs somebody in.
+func (h *Hub) ClientSecret() string { return h.clientSecret }
 
 func (h *Hub) hooksDir() string { return filepath.Join(h.cfg.Dir, "hooks") }
 

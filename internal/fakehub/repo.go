@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
@@ -15,15 +16,17 @@ const DefaultBranch = "main"
 
 // Repo is a repository on a hub.
 type Repo struct {
-	hub          *Hub
-	id           int64
+	hub      *Hub
+	id       int64
+	dir      string
+	created  time.Time
+	parent   *Repo                  // nil unless this is a fork
+	fullName atomic.Pointer[string] // for callers that do not hold the hub's lock
+
 	owner        *account
 	name         string
-	dir          string
-	created      time.Time
-	parent       *Repo         // nil unless this is a fork
-	installation *installation // nil for a fork
-
+	formerNames  []string
+	installation *installation // nil until the App is installed
 	public       bool
 	members      map[*account]Level
 	protected    []string
@@ -35,15 +38,22 @@ type Repo struct {
 	logs         map[int64]string // by job
 }
 
-// CreateRepo makes the private repository "owner/name" with one commit, and installs the App on it.
-func (h *Hub) CreateRepo(fullName string, files Files) (r *Repo) {
+// CreateRepo makes the private repository "owner/name" with one commit, on which the App has long been installed:
+// no delivery is sent. An owner that the hub has not heard of becomes an organisation.
+func (h *Hub) CreateRepo(fullName string, files Files) *Repo {
+	r := h.CreateUninstalled(fullName, files)
+	defer h.change()()
+	h.install(r)
+	return r
+}
+
+// CreateUninstalled is [Hub.CreateRepo] without the App.
+func (h *Hub) CreateUninstalled(fullName string, files Files) (r *Repo) {
 	owner, name, _ := strings.Cut(fullName, "/")
 	h.act("create "+fullName, func() (err error) {
-		if r, err = h.addRepo(owner, name); err != nil {
+		if r, err = h.addRepo(h.organisation(owner).login, name); err != nil {
 			return err
 		}
-		r.owner.kind = "Organization"
-		h.install(r)
 		return r.commit(owner, DefaultBranch, "Initial commit", files)
 	})
 	return r
@@ -56,7 +66,6 @@ func (r *Repo) Fork(login string) (fork *Repo) {
 			return err
 		}
 		fork.parent, fork.public = r, r.public
-		fork.members[fork.owner] = Admin
 		_, err = fork.git("fetch", "--quiet", r.dir, "refs/heads/*:refs/heads/*")
 		return err
 	})
@@ -66,9 +75,10 @@ func (r *Repo) Fork(login string) (fork *Repo) {
 // addRepo returns a repository even with an error, so that a caller who made a mistake hears of it and carries on.
 func (h *Hub) addRepo(owner, name string) (*Repo, error) {
 	r := &Repo{
-		hub: h, id: h.nextID(), owner: h.account(owner), name: name, created: h.stamp(),
+		hub: h, id: h.nextID(), created: h.stamp(),
 		members: map[*account]Level{}, suites: map[suite]int64{}, logs: map[int64]string{}, labels: map[string]Label{},
 	}
+	r.setName(h.account(owner), name)
 	r.dir = filepath.Join(h.cfg.Dir, strconv.FormatInt(r.id, 10)+".git")
 	if owner == "" || name == "" || h.findRepo(owner, name) != nil {
 		return r, errors.New("the name is taken or is not of the form owner/name")
@@ -91,7 +101,7 @@ func (h *Hub) findRepo(owner, name string) *Repo {
 func (r *Repo) ID() int64 { return r.id }
 
 // FullName returns "owner/name".
-func (r *Repo) FullName() string { return r.owner.login + "/" + r.name }
+func (r *Repo) FullName() string { return *r.fullName.Load() }
 
 // CloneURL returns the address for git.
 func (r *Repo) CloneURL() string { return r.htmlURL() + ".git" }
@@ -126,7 +136,7 @@ func (r *Repo) RejectPushes(message string) {
 }
 
 func (h *Hub) getRepo(c *call) (document, error) {
-	return join(c.repo.json(), each(0, "network_count", "subscribers_count")), nil
+	return join(c.repo.jsonFor(c.token), each(0, "network_count", "subscribers_count")), nil
 }
 
 func (r *Repo) json() document {

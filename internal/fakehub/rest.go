@@ -126,22 +126,27 @@ func (c *call) query(name string) string { return c.request.URL.Query().Get(name
 
 // page returns the part of items that the call asks for, and links to the rest.
 func page[T any](c *call, items []T) []T {
-	size, number := defaultPageSize, 1
-	if n, _ := strconv.Atoi(c.query("per_page")); n > 0 {
-		size = min(n, maxPageSize)
-	}
+	size, number := c.pageSize(), 1
 	last := (len(items) + size - 1) / size
 	if n, _ := strconv.Atoi(c.query("page")); n > 0 {
 		number = min(n, last+1)
 	}
 	if number < last {
-		c.header.Set("Link", c.pageLink(number+1, "next")+", "+c.pageLink(last, "last"))
+		c.header.Set("Link", c.link("page", strconv.Itoa(number+1), "next")+", "+c.link("page", strconv.Itoa(last), "last"))
 	}
 	return items[min((number-1)*size, len(items)):min(number*size, len(items))]
 }
 
-func (c *call) pageLink(number int, relation string) string {
+func (c *call) pageSize() int {
+	if n, _ := strconv.Atoi(c.query("per_page")); n > 0 {
+		return min(n, maxPageSize)
+	}
+	return defaultPageSize
+}
+
+// link is an entry of the Link header: the call's own address, with one parameter changed.
+func (c *call) link(parameter, value, relation string) string {
 	query := c.request.URL.Query()
-	query.Set("page", strconv.Itoa(number))
+	query.Set(parameter, value)
 	return fmt.Sprintf(`<https://%s%s?%s>; rel=%q`, c.request.Host, c.request.URL.EscapedPath(), query.Encode(), relation)
 }

@@ -30,12 +30,21 @@ func (h *Hub) routes() []route {
 	)
 	return []route{
 		{get, "/app", h.asApp, ok, h.getApp},
+		{post, "/app-manifests/{code}/conversions", h.asNobody, created, h.convertManifest},
+		{get, "/app/hook/config", h.asApp, ok, h.getHookConfig},
+		{patch, "/app/hook/config", h.asApp, ok, h.editHookConfig},
+		{get, "/app/hook/deliveries", h.asApp, ok, h.listAttempts},
+		{post, "/app/hook/deliveries/{delivery_id}/attempts", h.asApp, http.StatusAccepted, h.redeliver},
+		{get, "/app/installations", h.asApp, ok, h.listInstallations},
 		{get, "/app/installations/{installation_id}", h.asApp, ok, h.getInstallation},
 		{post, "/app/installations/{installation_id}/access_tokens", h.asApp, created, h.createToken},
 		{get, repo + "/installation", h.asApp, ok, h.getRepoInstallation},
 		{del, "/installation/token", h.asInstallation, empty, h.revokeToken},
 		{get, "/installation/repositories", h.asInstallation, ok, h.listTokenRepos},
 		{get, "/users/{username}", h.asAnyone, ok, h.getUser},
+		{get, "/user", h.asUser, ok, h.getViewer},
+		{get, "/user/installations", h.asUser, ok, h.listViewerInstallations},
+		{get, "/user/installations/{installation_id}/repositories", h.asUser, ok, h.listViewerRepos},
 
 		{get, repo, h.inRepo("metadata"), ok, h.getRepo},
 		{get, repo + "/collaborators/{username}/permission", h.inRepo("metadata"), ok, h.getPermission},
@@ -88,6 +97,8 @@ func (h *Hub) handler() http.Handler {
 	router.HandleFunc("/_logs/{code}", h.serveLog).Methods(http.MethodGet)
 	router.HandleFunc("/{owner}/{repo}/info/refs", h.serveGit).Methods(http.MethodGet)
 	router.HandleFunc("/{owner}/{repo}/{service:git-upload-pack|git-receive-pack}", h.serveGit).Methods(http.MethodPost)
+	h.routeForms(router)
+	h.routePages(router)
 	return h.tracked(h.withFaults(router))
 }
 

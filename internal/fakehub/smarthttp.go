@@ -93,7 +93,7 @@ func (h *Hub) admitGit(req *http.Request, service string) (*Repo, *exec.Cmd, err
 	if err != nil {
 		return nil, nil, err
 	}
-	r := h.findRepo(mux.Vars(req)["owner"], strings.TrimSuffix(mux.Vars(req)["repo"], ".git"))
+	r := h.followRepo(mux.Vars(req)["owner"], strings.TrimSuffix(mux.Vars(req)["repo"], ".git"))
 	switch {
 	case r != nil && r.authorize(token, "contents", level) == nil:
 	case token == nil:

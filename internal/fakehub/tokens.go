@@ -13,7 +13,7 @@ import (
 
 const maxTokenRepos = 500
 
-// Token is an installation token that the hub issued.
+// Token is a token that the hub issued.
 type Token struct {
 	Value        string
 	Installation int64
@@ -24,11 +24,20 @@ type Token struct {
 	Permissions Permissions
 	Expires     time.Time
 	Revoked     bool
+	// User is the person who signed in, if this is not an installation's token.
+	User string
 }
 
 // covers reports whether the token was issued for r. A nil token is an anonymous caller.
 func (t *Token) covers(r *Repo) bool {
-	return t != nil && r.installed() && slices.Contains(t.Repos, r.FullName())
+	switch {
+	case t == nil || !r.installed():
+		return false
+	case t.User != "":
+		return r.installation.suspended.IsZero() && r.level(r.hub.account(t.User)) != None
+	default:
+		return t.Installation == r.installation.id && slices.Contains(t.Repos, r.FullName())
+	}
 }
 
 func (t *Token) allows(r *Repo, permission string, level Level) bool {
@@ -38,7 +47,7 @@ func (t *Token) allows(r *Repo, permission string, level Level) bool {
 	return t.covers(r) && t.Permissions.allow(permission, level) && r.installation.permissions.allow(permission, level)
 }
 
-// Tokens returns every token issued so far, oldest first.
+// Tokens returns every installation token issued so far, oldest first.
 func (h *Hub) Tokens() []Token {
 	defer h.view()()
 	tokens := make([]Token, len(h.tokens))
@@ -96,7 +105,7 @@ func (h *Hub) mint(in *installation, req tokenRequest) (*Token, error) {
 		Value: newTokenValue(), Installation: in.id, Repos: repos,
 		Permissions: maps.Clone(req.Permissions), Expires: h.stamp().Add(h.tokenLifetime),
 	}
-	h.tokens = append(h.tokens, t)
+	h.tokens, h.bearers[t.Value] = append(h.tokens, t), t
 	return t, nil
 }
 
@@ -150,17 +159,21 @@ func (h *Hub) authenticate(r *http.Request) (*Token, error) {
 	} else if !strings.EqualFold(scheme, "Bearer") && !strings.EqualFold(scheme, "token") {
 		value = ""
 	}
-	i := slices.IndexFunc(h.tokens, func(t *Token) bool { return t.Value == value })
-	if i < 0 || h.tokens[i].Revoked || !h.now().Before(h.tokens[i].Expires) {
-		return nil, refuse(http.StatusUnauthorized, "Bad credentials")
+	t := h.bearers[value]
+	if t == nil || t.Revoked || !h.now().Before(t.Expires) {
+		return nil, badCredentials()
 	}
-	for _, in := range h.installations {
-		if in.id == h.tokens[i].Installation && !in.suspended.IsZero() {
-			return nil, suspended()
-		}
+	switch in := h.installationByID(t.Installation); {
+	case t.User != "":
+	case in == nil:
+		return nil, badCredentials()
+	case !in.suspended.IsZero():
+		return nil, suspended()
 	}
-	return h.tokens[i], nil
+	return t, nil
 }
+
+func badCredentials() error { return refuse(http.StatusUnauthorized, "Bad credentials") }
 
 func suspended() error { return refuse(http.StatusForbidden, "This installation has been suspended") }
 
