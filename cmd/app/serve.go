@@ -11,6 +11,7 @@ import (
 
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/service"
+	"github.com/paddock-app/paddock/sandbox"
 )
 
 func newServeCommand(opts *options) *cobra.Command {
@@ -28,6 +29,7 @@ func newServeCommand(opts *options) *cobra.Command {
 			// A second signal does not wait for the drain.
 			context.AfterFunc(ctx, stop)
 
+			sandbox.ClaimLimits()
 			svc, err := service.New(ctx, cfg, service.NewLogger(cmd.ErrOrStderr(), cfg))
 			if err != nil {
 				return err
