@@ -46,17 +46,22 @@ func check(stdout, stderr io.Writer, configPath string, files []string) error {
 		return nil
 	}
 	for _, path := range files {
-		file, err := config.ReadFile(path)
-		if err != nil {
-			return err
-		}
-		if set, err = set.Apply(file); err != nil {
+		if set, err = applyFile(set, path); err != nil {
 			return err
 		}
 		printValid(stdout, path, set)
 		printProblems(stderr, "warning", set.Warnings())
 	}
 	return nil
+}
+
+// applyFile lays an organisation's or a repository's file over a set.
+func applyFile(set *roles.Set, path string) (*roles.Set, error) {
+	file, err := config.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return set.Apply(file)
 }
 
 func sameFile(a, b string) bool {

@@ -29,6 +29,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newCheckCommand(opts),
 		newExecCommand(opts),
+		newExplainCommand(opts),
 		newServeCommand(opts),
 		newSessionsCommand(opts),
 		newVersionCommand(),

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/report"
+	"github.com/paddock-app/paddock/internal/runner"
+	"github.com/paddock-app/paddock/internal/yamldoc"
+	"github.com/paddock-app/paddock/roles"
+)
+
+func newExplainCommand(opts *options) *cobra.Command {
+	var asJSON bool
+	var files []string
+	cmd := &cobra.Command{
+		Use:     "explain ROLE",
+		Short:   "Show a role as resolved, where each value came from, and what its sandbox stops",
+		Example: "  paddock explain fixer --with .github/paddock.yml",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			explanation, err := explain(opts.configPath(), files, args[0])
+			if err != nil {
+				return err
+			}
+			if !asJSON {
+				_, err = fmt.Fprint(cmd.OutOrStdout(), explanation)
+				return err
+			}
+			encoder := json.NewEncoder(cmd.OutOrStdout())
+			encoder.SetIndent("", "  ")
+			return encoder.Encode(explanation)
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	cmd.Flags().StringArrayVar(&files, "with", nil, "lay an organisation's or a repository's `file` over the operator's; may be repeated")
+	return cmd
+}
+
+func explain(configPath string, files []string, name string) (report.Explanation, error) {
+	cfg, err := config.Load(configPath)
+	if err != nil {
+		return report.Explanation{}, err
+	}
+	set := cfg.Roles
+	for _, path := range files {
+		if set, err = applyFile(set, path); err != nil {
+			return report.Explanation{}, err
+		}
+	}
+	role, ok := set.Get(name)
+	if !ok {
+		return report.Explanation{}, unknownRole(set, name)
+	}
+	return report.Explain(role, runner.New(cfg).Posture(role)), nil
+}
+
+func unknownRole(set *roles.Set, name string) error {
+	var names []string
+	for _, role := range set.All() {
+		names = append(names, role.Name)
+	}
+	if names == nil {
+		return fmt.Errorf("there is no role %q, nor any other; add one under roles in the operator's file", name)
+	}
+	return fmt.Errorf("there is no role %q; %s", name, yamldoc.Suggest(name, names))
+}
