@@ -233,6 +233,23 @@ func TestRoleNames(t *testing.T) {
 	}
 }
 
+func TestTheNumberOfRolesAndOfProblemsIsBounded(t *testing.T) {
+	file := func(count int, keys string) string {
+		var text strings.Builder
+		for i := range count {
+			fmt.Fprintf(&text, "  r%d: {%s}\n", i, keys)
+		}
+		return "roles:\n" + text.String()
+	}
+	mustResolve(t, "", file(100, ""))
+	_, err := resolve("", file(101, ""))
+	wantProblem(t, err, "roles has more than 100 entries")
+	_, err = resolve("", file(100, "promt: x"))
+	if problems, _ := errors.AsType[roles.Problems](err); len(problems) != 50 {
+		t.Errorf("got %d problems, want the first 50", len(problems))
+	}
+}
+
 func TestEveryMistakeIsReportedWithItsLine(t *testing.T) {
 	_, err := resolve("", "roles:\n  a:\n    timeout: soon\n    promt: x\nceiling: {}\n")
 	want := roles.Problems{
