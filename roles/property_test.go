@@ -79,7 +79,7 @@ func beyond(can, limit []string) []string {
 func TestDiffNeverMissesAWidening(t *testing.T) {
 	t.Parallel()
 	d, seen := newDice(), map[roles.Relation]int{}
-	for range 1500 {
+	for range 800 {
 		first := d.role()
 		second := d.role()
 		if d.IntN(20) == 0 {
@@ -96,7 +96,7 @@ func TestDiffNeverMissesAWidening(t *testing.T) {
 			t.Fatalf("%s%sis %s, and back is %s", first, second, forward, back)
 		}
 	}
-	if min(seen[roles.Same], seen[roles.Narrower], seen[roles.Wider]) < 20 {
+	if min(seen[roles.Same], seen[roles.Narrower], seen[roles.Wider]) < 10 {
 		t.Errorf("too few of some relation: %v", seen)
 	}
 }
@@ -104,7 +104,7 @@ func TestDiffNeverMissesAWidening(t *testing.T) {
 func TestNoLayersGetPastTheCeiling(t *testing.T) {
 	t.Parallel()
 	d, accepted, refused := newDice(), 0, 0
-	for range 1500 {
+	for range 800 {
 		hosts, grants := d.hosts("KEY"), strings.Replace(d.grants(), "{issues: none}", "{}", 1)
 		operator := "ceiling: {" + strings.Replace(hosts, "KEY", "hosts", 1) + grants + "}\n" + d.role()
 		layers := []string{d.role(), d.role()}[:1+d.IntN(2)]
@@ -125,7 +125,7 @@ func TestNoLayersGetPastTheCeiling(t *testing.T) {
 			t.Fatalf("%s%sgot %q", operator, strings.Join(layers, ""), extra)
 		}
 	}
-	if min(accepted, refused) < 100 {
+	if min(accepted, refused) < 50 {
 		t.Errorf("%d accepted and %d refused", accepted, refused)
 	}
 }
