@@ -29,8 +29,12 @@ type Checker struct {
 // Run checks a pull request's head, if it changes the roles or every pull request is to be checked.
 func (c Checker) Run(ctx context.Context, commit, delivery string) error {
 	measured, err := c.measure(ctx, commit)
-	if err != nil || !measured.touched && c.Config.GitHub.ConfigCheck != config.CheckAlways {
+	if err != nil {
 		return err
+	}
+	if !measured.touched && c.Config.GitHub.ConfigCheck != config.CheckAlways {
+		zerolog.Ctx(ctx).Info().Str("commit", commit).Msg("the roles file is untouched")
+		return nil
 	}
 	return c.write(ctx, commit, measured, ID{Delivery: delivery, Digest: measured.digest()})
 }

@@ -130,11 +130,20 @@ func (v *visit) begin(ctx context.Context, slot store.Slot, role roles.Role) err
 	if _, err := v.prune(ctx, slot.Number); err != nil {
 		return err
 	}
-	id, err := v.Store.Begin(ctx, slot, role, v.Config.Workers)
-	if id != "" && err == nil {
-		zerolog.Ctx(ctx).Info().Str("session", id).Str("role", role.Name).Int("number", slot.Number).Msg("session queued")
+	if standing, err := v.Store.WaitingIn(ctx, slot); err != nil || len(standing) == 0 {
+		return err
 	}
-	return err
+	id, err := v.Store.Begin(ctx, slot, role, v.Config.Workers)
+	if err != nil {
+		return err
+	}
+	log := zerolog.Ctx(ctx).With().Str("role", role.Name).Int("number", slot.Number).Logger()
+	if id == "" {
+		log.Info().Msg("trigger waits for the role's present session")
+	} else {
+		log.Info().Str("session", id).Msg("session queued")
+	}
+	return nil
 }
 
 // explain tells the subject why its roles could not be loaded, unless another try may load them.

@@ -94,11 +94,14 @@ func (v *visit) stop(ctx context.Context, event webhook.Event) error {
 		if !wasWaiting && !slices.ContainsFunc(before, func(s store.Session) bool { return s.ID == session.ID }) {
 			continue
 		}
-		if reason := live.objection(session.Trigger); reason != "" {
-			zerolog.Ctx(ctx).Info().Str("session", session.ID).Str("reason", reason).Msg("cancelling")
-			if _, err := v.Store.Cancel(ctx, session.ID, reason); err != nil {
-				return err
-			}
+		reason := live.objection(session.Trigger)
+		if reason == "" {
+			zerolog.Ctx(ctx).Info().Str("session", session.ID).Msg("nothing to cancel: the session's trigger still stands")
+			continue
+		}
+		zerolog.Ctx(ctx).Info().Str("session", session.ID).Str("reason", reason).Msg("cancelling")
+		if _, err := v.Store.Cancel(ctx, session.ID, reason); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -1,0 +1,51 @@
+package e2e
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+
+	"github.com/paddock-app/paddock/internal/publish"
+)
+
+func TestRerunWorksFromTheCheckAndFromTheSuite(t *testing.T) {
+	w := start(t, fixer("true"))
+	w.openLabelled("fix")
+	check := w.checkOf(w.finished(1).ID, "")
+	w.repo.Rerun(triager, check.ID)
+	w.waitLog("triager does not have write access", 1)
+	w.repo.Rerun(writer, check.ID)
+	w.finished(2)
+	w.repo.RerunSuite(writer, check.HeadSHA)
+	equal(t, "subject", w.finished(3).Number, 1)
+}
+
+func TestAdminAllowsTheListedHostsForOneRun(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprintln(w, "reached", r.Host) }))
+	t.Cleanup(server.Close)
+	_, port, _ := net.SplitHostPort(server.Listener.Addr().String())
+	script := `for host in wanted beyond; do curl -s --noproxy "" "http://$host.localhost:` + port + `/"; done`
+	w := start(t, "private_hosts: [wanted.localhost, beyond.localhost]\nceiling: {hosts: [wanted.localhost]}\n"+fixer(script))
+	number := w.openLabelled("fix")
+	first := w.checkOf(w.finished(1).ID, "")
+	contains(t, first.Text, "wanted.localhost", "beyond.localhost", "ceiling")
+
+	w.repo.Press(writer, first.ID, publish.AllowButton)
+	w.waitFor("a notice", func() bool { return len(w.repo.Issue(number).Comments) == 2 })
+	contains(t, w.lastComment(number), "only a repository admin")
+
+	w.repo.Press(admin, first.ID, publish.AllowButton)
+	granted := w.checkOf(w.finished(2).ID, "")
+	contains(t, granted.Summary, "**Allowed for this run only:** `wanted.localhost", "by `admin`")
+	contains(t, w.lastComment(number), "reached wanted.localhost")
+	lacks(t, w.lastComment(number), "reached beyond")
+	equal(t, "buttons once nothing grantable was refused", len(granted.Actions), 0)
+
+	w.repo.Rerun(writer, granted.ID)
+	again := w.checkOf(w.finished(3).ID, "")
+	lacks(t, again.Summary, "Allowed for this run only")
+	lacks(t, w.lastComment(number), "reached")
+	equal(t, "buttons", len(again.Actions), 1)
+}

@@ -1,0 +1,97 @@
+package e2e
+
+import (
+	"testing"
+
+	"github.com/paddock-app/paddock/internal/configcheck"
+	"github.com/paddock-app/paddock/internal/fakehub"
+)
+
+func allowing(hosts string) fakehub.Files {
+	return fakehub.Files{rolesFile: "roles:\n  fix:\n    sandbox:\n      network: {allow: [" + hosts + "]}\n"}
+}
+
+func startConfigWorld(t *testing.T, github string) *world {
+	t.Helper()
+	t.Parallel()
+	w := newWorld(t, setup{
+		github: github, files: allowing("a.example"),
+		yaml: "ceiling: {hosts: [a.example, b.example, c.example]}\n" + fixer("true"),
+	})
+	w.serve()
+	return w
+}
+
+// nthCheck waits for the repository's nth check run.
+func (w *world) nthCheck(n int) fakehub.Check {
+	w.tb.Helper()
+	w.waitFor("a check run", func() bool { return len(w.repo.Checks()) >= n })
+	return w.repo.Checks()[n-1]
+}
+
+func TestChangeToTheRolesIsChecked(t *testing.T) {
+	for name, c := range map[string]struct {
+		files            fakehub.Files
+		conclusion, says string
+		annotatedLine    int
+	}{
+		"narrower":         {allowing(""), "success", "narrower", 0},
+		"deleted":          {fakehub.Files{rolesFile: fakehub.Deleted}, "success", "narrower", 0},
+		"wider":            {allowing("a.example, b.example"), "action_required", "wider", 0},
+		"over the ceiling": {allowing("z.example"), "failure", "ceiling.hosts", 4},
+		"invalid":          {fakehub.Files{rolesFile: "roles:\n  fix:\n    timeout: soon\n"}, "failure", "soon", 3},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := startConfigWorld(t, "")
+			_, head := w.openFeature(w.repo.Fork("stranger"), c.files)
+			check := w.nthCheck(1)
+			equal(t, "check", check.Name+" on "+check.HeadSHA, "paddock / config on "+head)
+			equal(t, "conclusion", check.Conclusion, c.conclusion)
+			contains(t, check.Summary, c.says)
+			if c.annotatedLine > 0 {
+				equal(t, "annotated line", check.Annotations[0].StartLine, c.annotatedLine)
+			}
+		})
+	}
+}
+
+func TestApprovalIsAnAdminsAndForOneCommit(t *testing.T) {
+	w := startConfigWorld(t, "")
+	w.openFeature(w.repo, allowing("a.example, b.example"))
+	w.repo.Press(writer, w.nthCheck(1).ID, configcheck.ApproveButton)
+	refused := w.nthCheck(2)
+	equal(t, "after a writer's press", refused.Conclusion, "action_required")
+	contains(t, refused.Summary, "`writer` pressed it, but is not an admin")
+
+	w.repo.Press(admin, refused.ID, configcheck.ApproveButton)
+	approved := w.nthCheck(3)
+	equal(t, "after an admin's press", approved.Conclusion, "success")
+	contains(t, approved.Title, "approved by admin")
+	w.repo.Rerun(writer, approved.ID)
+	equal(t, "after a re-run", w.nthCheck(4).Conclusion, "success")
+
+	w.repo.Commit(writer, "feature", "More", fakehub.Files{"other.txt": "x"})
+	next := w.nthCheck(5)
+	equal(t, "on the next commit", next.Conclusion, "action_required")
+
+	// What the admin was shown is no longer the change.
+	w.repo.Commit(admin, "main", "Narrow", allowing(""))
+	w.repo.Press(admin, next.ID, configcheck.ApproveButton)
+	equal(t, "after the base moved", w.nthCheck(6).Conclusion, "action_required")
+}
+
+func TestOtherPullRequestsAreCheckedOnlyOnRequest(t *testing.T) {
+	t.Run("changed", func(t *testing.T) {
+		w := startConfigWorld(t, "")
+		w.repo.Commit(writer, "feature", "Begin", fakehub.Files{"f": "x"})
+		w.repo.Commit(admin, "main", "Narrow", allowing(""))
+		w.openFeature(w.repo, fakehub.Files{"g": "x"})
+		w.waitLog("the roles file is untouched", 1)
+		equal(t, "check runs", len(w.repo.Checks()), 0)
+	})
+	t.Run("always", func(t *testing.T) {
+		w := startConfigWorld(t, "config_check: always")
+		w.openFeature(w.repo, fakehub.Files{"f": "x"})
+		equal(t, "conclusion", w.nthCheck(1).Conclusion, "success")
+	})
+}

@@ -1,0 +1,135 @@
+package e2e
+
+import (
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/roles"
+)
+
+func TestSessionIsCancelled(t *testing.T) {
+	for name, c := range map[string]struct {
+		cancel func(w *world, number int)
+		reason string
+	}{
+		"by removing its label": {func(w *world, n int) { w.repo.Unlabel(writer, n, "fix") }, "the label fix was removed"},
+		"by closing its issue":  {func(w *world, n int) { w.repo.Close(writer, n) }, "the issue was closed"},
+		"by the operator":       {func(w *world, _ int) { w.mustPaddock("sessions", "cancel", w.sessions()[0].ID) }, "the operator cancelled it"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := start(t, fixer("echo begun >work.txt; "+pause))
+			number := w.openLabelled("fix")
+			w.paused()
+			c.cancel(w, number)
+			equal(t, "outcome", w.finished(1).Outcome, roles.Cancelled)
+			contains(t, w.lastComment(number), c.reason, "They are kept")
+			equal(t, "pull requests", len(w.repo.Pulls()), 0)
+		})
+	}
+}
+
+func TestLateEventsAreJudgedByTheLiveState(t *testing.T) {
+	w := start(t, fixer(pause))
+	release := w.hub.Hold()
+	withdrawn := w.openLabelled("fix")
+	w.repo.Unlabel(writer, withdrawn, "fix")
+	release()
+	w.waitLog("trigger withdrawn", 1)
+
+	number := w.openLabelled("fix")
+	resume := w.paused()
+	release = w.hub.Hold()
+	w.repo.Close(writer, number)
+	w.repo.Reopen(writer, number)
+	release()
+	w.waitLog("nothing to cancel", 1)
+	resume()
+	equal(t, "outcome", w.finished(1).Outcome, roles.Done)
+}
+
+func TestTriggersDuringASessionBecomeOneFollowUp(t *testing.T) {
+	w := start(t, fixer(`cat >prompt.txt; grep -q second prompt.txt || { `+pause+`; }`, "triggers: [{comment: /fix}]"))
+	number := w.repo.OpenIssue(writer, "Title", "")
+	w.repo.Comment(writer, number, "/fix first")
+	resume := w.paused()
+	w.repo.Comment(writer, number, "/fix second")
+	w.repo.Comment(admin, number, "/fix third")
+	w.waitLog("trigger waits", 2)
+	equal(t, "sessions", len(w.sessions()), 1)
+	resume()
+
+	equal(t, "outcome", w.finished(2).Outcome, roles.PRUpdated)
+	contains(t, w.repo.Tree(issueBranch)["prompt.txt"].Content, "/fix second", "/fix third", `marked part="triggering comment": 2`)
+}
+
+func TestSessionWaitsForAWorkerAsQueued(t *testing.T) {
+	w := start(t, "workers: 1\n"+fixer(pause)+role("quick", "true"))
+	w.openLabelled("fix")
+	resume := w.paused()
+	w.openLabelled("quick")
+	w.waitFor("a second check", func() bool { return len(w.repo.Checks()) == 2 })
+	equal(t, "state", w.sessions()[0].State, store.Queued)
+
+	dropped := w.openLabelled("quick")
+	w.waitFor("a third check", func() bool { return len(w.repo.Checks()) == 3 })
+	w.repo.Close(writer, dropped)
+	w.waitLog("session finished", 1)
+	equal(t, "the cancelled session's statuses", strings.Join(w.repo.Checks()[2].History, ","), "queued,completed")
+
+	resume()
+	w.finished(3)
+	equal(t, "statuses", strings.Join(w.repo.Checks()[1].History, ","), "queued,in_progress,completed")
+}
+
+func TestTimeoutEndsAnAgentThatLeftADaemonHoldingItsOutput(t *testing.T) {
+	w := start(t, fixer("setsid sleep 600 & sleep 600", "timeout: 1s"))
+	number := w.openLabelled("fix")
+	equal(t, "outcome", w.finished(1).Outcome, roles.TimedOut)
+	contains(t, w.lastComment(number), "stopped after 1s")
+}
+
+func TestTokenIsRenewedWhenASessionOutlivesIt(t *testing.T) {
+	w := start(t, fixer(pause+"; git ls-remote origin main"))
+	// A token with so little left is replaced at its next use, as an hour's is near its end.
+	w.hub.SetTokenLifetime(4 * time.Minute)
+	number := w.openLabelled("fix")
+	resume := w.paused()
+	w.hub.Advance(5 * time.Minute)
+	resume()
+	equal(t, "outcome", w.finished(1).Outcome, roles.Done)
+	contains(t, w.lastComment(number), "refs/heads/main")
+}
+
+func TestOperatorRerunsASession(t *testing.T) {
+	w := start(t, fixer("echo run >>runs.txt"))
+	w.openLabelled("fix")
+	w.mustPaddock("sessions", "rerun", w.finished(1).ID)
+	equal(t, "outcome", w.finished(2).Outcome, roles.PRUpdated)
+	if _, err := w.paddock("sessions", "rerun", "nosuch"); err == nil || !strings.Contains(err.Error(), "no such session") {
+		t.Errorf("got %v, want a refusal", err)
+	}
+}
+
+func TestInterruptedAgentIsRetriedOnce(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, setup{yaml: fixer("echo begun >work.txt; " + pause)})
+	service := w.spawn()
+	number := w.openLabelled("fix")
+	for launch := 1; launch <= 2; launch++ {
+		w.waitLog("agent starting", launch)
+		w.paused()
+		_ = service.signal(syscall.SIGKILL)
+		service = w.spawn()
+	}
+	session := w.finished(1)
+	equal(t, "outcome", session.Outcome, roles.Failed)
+	equal(t, "launches", strings.Count(w.log.String(), "agent starting"), 2)
+	equal(t, "comments", len(w.repo.Issue(number).Comments), 1)
+	equal(t, "check runs", len(w.repo.Checks()), 1)
+	contains(t, w.lastComment(number), "stopped twice", "They are kept")
+	contains(t, w.checkOf(session.ID, "").Summary, "not revoked")
+	w.must(service.signal(syscall.SIGTERM))
+}
