@@ -70,6 +70,7 @@ func (e *edit) dropInherited(names ...string) {
 func (e *edit) checkCoherent() {
 	e.checkAgent()
 	e.checkMode()
+	e.checkPolicy()
 	for _, name := range e.role.Credentials {
 		if _, both := e.role.Env[name]; both {
 			e.fail(envPrefix+name, "is also one of the role's credentials", "remove it from one of them", keyCredentials)

@@ -63,6 +63,9 @@ var table = sync.OnceValue(func() []key {
 		field("sandbox.network.inspect", flag(restricts), func(r *Role) *bool { return &r.Sandbox.Network.Inspect }),
 		field("sandbox.network.direct", flag(grants), func(r *Role) *bool { return &r.Sandbox.Network.Direct }).escape(),
 
+		field(keyPolicy, policies(), func(r *Role) *[]Policy { return &r.Sandbox.Policies }).free(),
+		stockPolicyKey().narrowOnly(),
+
 		limitKey("memory", yamldoc.Value.Bytes, showBytes, func(l *sandbox.Limits) *int64 { return &l.MemoryBytes }),
 		limitKey("cpus", yamldoc.Value.Number, showPlain, func(l *sandbox.Limits) *float64 { return &l.CPUs }),
 		limitKey("pids", yamldoc.Value.Count, showPlain, func(l *sandbox.Limits) *int64 { return &l.PIDs }),

@@ -113,6 +113,7 @@ func (l *layer) readRole(name string, v yamldoc.Value) {
 	// The checks that follow would only echo a value that could not be read.
 	if len(l.problems) == known {
 		e.dropSuperseded()
+		l.signPolicy(e)
 		if !l.trusted {
 			l.checkBounds(e, exists)
 		}

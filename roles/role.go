@@ -73,6 +73,10 @@ type Sandbox struct {
 	Image      string             `json:"image,omitempty"`
 	// Build is the repository's directory that describes an image. It is never set with Image.
 	Build string `json:"build,omitempty"`
+	// Policies holds each layer's rules, earliest first.
+	Policies []Policy `json:"policies,omitempty"`
+	// NoStockPolicy leaves all permitting to Policies.
+	NoStockPolicy bool `json:"no_stock_policy,omitempty"`
 }
 
 // Spec returns a spec with the role's choices, for the caller to complete.

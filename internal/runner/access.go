@@ -62,8 +62,7 @@ func (e *enclosure) realValues(ctx context.Context, credentials []gateway.Creden
 }
 
 func (e *enclosure) startGateway(credentials []gateway.Credential) error {
-	network := e.spec.Network
-	rules, err := policy.New(policy.Rules{Allow: network.Allow, Deny: network.Deny, Private: e.config.PrivateHosts}, e.log)
+	rules, err := policy.New(e.rules(), e.log)
 	if err != nil {
 		return err
 	}
@@ -71,7 +70,7 @@ func (e *enclosure) startGateway(credentials []gateway.Credential) error {
 		Policy:      rules,
 		Credentials: credentials,
 		GitHub:      e.guard(),
-		Inspect:     network.Inspect,
+		Inspect:     e.spec.Network.Inspect,
 		CAFile:      e.config.CAFile,
 		SpoolDir:    e.dir,
 		Secrets:     e.secrets,

@@ -28,6 +28,7 @@ type node struct {
 	kind    kind
 	line    int
 	text    string
+	block   bool // written with |
 	items   []*node
 	entries []entry
 	weight  int
@@ -103,7 +104,7 @@ func (b *builder) literal(source *yaml.Node, depth int) *node {
 		return &node{line: line}
 	default:
 		// The text as written: 010 and 1.10 are not to become 8 and 1.1.
-		return &node{kind: scalar, line: line, text: source.Value}
+		return &node{kind: scalar, line: line, text: source.Value, block: source.Style&yaml.LiteralStyle != 0}
 	}
 }
 

@@ -1,0 +1,20 @@
+package runner
+
+import "github.com/paddock-app/paddock/internal/policy"
+
+// rules returns what the job's requests are held to.
+func (e *enclosure) rules() policy.Rules {
+	box := e.job.Role.Sandbox
+	rules := policy.Rules{
+		Allow:   e.spec.Network.Allow,
+		Deny:    e.spec.Network.Deny,
+		Private: e.config.PrivateHosts,
+		NoStock: box.NoStockPolicy,
+	}
+	for _, p := range box.Policies {
+		rules.Sources = append(rules.Sources, policy.Source{
+			File: p.Origin.File, Line: p.Origin.Line, Text: p.Text, Bounded: !p.Operator, Ceiling: p.Ceiling,
+		})
+	}
+	return rules
+}
