@@ -57,7 +57,7 @@ func (p *page) advice(s Session) {
 	}
 	if len(s.Hosts.Forbidden) > 0 {
 		p.add("The operator's ceiling forbids " + p.codes(s.Hosts.Forbidden) +
-			". Only the operator can change that, in `ceiling.hosts`.")
+			". Only whoever runs this Paddock can change that, in `ceiling.hosts`.")
 	}
 	if len(unused) > 0 {
 		p.add("Granted but not used in this run: " + p.codes(unused) + ".")

@@ -27,6 +27,7 @@ func Check(s Session) Output {
 		Summary: fit(func(p *page) {
 			p.headline(s, true)
 			p.trouble(s)
+			p.widenings(s.Posture)
 			p.glance(s)
 			p.posture(s)
 		}),
@@ -48,8 +49,8 @@ func checkTitle(s Session) string {
 	if s.Mode.Name != "" {
 		parts = append(parts, string(s.Mode.Name)+" mode")
 	}
-	if n := len(s.Posture.Widenings); n > 0 {
-		parts = append(parts, count(n, "widening"))
+	if words := breadth(s.Posture); words != "" {
+		parts = append(parts, words)
 	}
 	if n := refused(s.Decisions).total; n > 0 {
 		parts = append(parts, count(n, "refusal"))

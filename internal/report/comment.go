@@ -49,8 +49,8 @@ func (p *page) footer(s Session) {
 	if s.Mode.Name != "" {
 		parts = append(parts, "Sandbox mode "+p.code(string(s.Mode.Name)))
 	}
-	if n := len(s.Posture.Widenings); n > 0 {
-		parts = append(parts, "⚠️ "+count(n, "widening"))
+	if words := breadth(s.Posture); words != "" {
+		parts = append(parts, "⚠️ "+words)
 	}
 	if v := refused(s.Decisions); v.total > 0 {
 		parts = append(parts, "refused "+p.refusals(v))

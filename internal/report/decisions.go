@@ -149,8 +149,23 @@ func (p *page) tallies(tallies []policy.Tally) {
 		return cmp.Compare(groupOf(a), groupOf(b))
 	})
 	table(p, []string{"Kind", "Target", "Times", "Rule"}, grouped, func(t policy.Tally) []string {
-		return []string{capitalised(groupOf(t).noun()), p.code(t.Target), number(t.Count), p.code(t.Rule)}
+		return []string{p.kind(t), p.code(t.Target), number(t.Count), p.rule(t.Rule)}
 	})
+}
+
+// kind names the action too where the group alone would make a read look like a delete.
+func (p *page) kind(t policy.Tally) string {
+	if g := groupOf(t); g != files && g != otherActions {
+		return capitalised(g.noun())
+	}
+	return p.code(string(t.Action))
+}
+
+func (p *page) rule(name string) string {
+	if name == policy.DefaultDeny {
+		return p.code(name) + " (no rule allows it)"
+	}
+	return p.code(name)
 }
 
 func (p *page) notShown(decisions int64) {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -131,14 +132,19 @@ func (p *page) glance(s Session) {
 			lines = append(lines, "- **"+label+":** "+value)
 		}
 	}
-	line("Mode", p.mode(s.Mode))
-	line("Reason", p.text(s.Mode.Reason))
-	line("Token", p.tokenScope(s))
+	line("Sandbox mode", p.mode(s.Mode))
+	line("Why this mode", p.text(s.Mode.Reason))
+	line("GitHub token", p.tokenScope(s))
 	line("Probes", probeVerdict(s.Probes))
 	if len(s.Hosts.Granted) > 0 {
 		line("Allowed for this run only", p.codes(s.Hosts.Granted)+", by "+p.code(s.Hosts.GrantedBy))
 	}
-	line("Refused", p.refusals(refused(s.Decisions)))
+	if yes := allowed(s.Decisions); yes.total > 0 {
+		line("Allowed", yes.String())
+		line("Refused", cmp.Or(p.refusals(refused(s.Decisions)), "nothing that Paddock records"))
+	} else {
+		line("Refused", p.refusals(refused(s.Decisions)))
+	}
 	p.add(lines...)
 }
 
@@ -148,6 +154,8 @@ func (p *page) mode(m Mode) string {
 		return ""
 	case m.Source == "":
 		return p.code(string(m.Name))
+	case m.Source == roles.Origin{}.String():
+		return p.code(string(m.Name)) + ", the default"
 	}
 	return p.code(string(m.Name)) + ", chosen by " + p.code(m.Source)
 }

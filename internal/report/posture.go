@@ -1,6 +1,7 @@
 package report
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/paddock-app/paddock/internal/markdown"
@@ -18,9 +19,12 @@ func (p *page) posture(s Session) {
 		}
 		return
 	}
-	p.widenings(s.Posture.Widenings)
 	p.add("### Sandbox")
-	p.postureTable(processes[0], len(processes) > 1)
+	main, lesser := splitAreas(processes[0])
+	p.postureTable(main, len(processes) > 1)
+	if len(lesser) > 0 {
+		p.fold("Processes and limits", func() { p.postureTable(lesser, false) })
+	}
 	if others := processes[1:]; len(others) > 0 {
 		p.fold(count(len(others), "other sandbox")+" in this session", func() {
 			for _, rows := range others[:min(len(others), p.items)] {
@@ -39,10 +43,37 @@ func (p *page) posture(s Session) {
 	}
 }
 
-func (p *page) widenings(widenings []string) {
-	if len(widenings) > 0 {
-		lines := bullets(some(widenings, p.items, func(w string) string { return p.text(w) }))
-		p.add(alert("WARNING", append([]string{"**This sandbox is wider than the default.**"}, lines...)...))
+// splitAreas sets apart the rows that a reviewer seldom needs, unless there are no others.
+func splitAreas(rows []sandbox.Row) (main, lesser []sandbox.Row) {
+	for _, row := range rows {
+		if row.Area == sandbox.AreaProcesses {
+			lesser = append(lesser, row)
+		} else {
+			main = append(main, row)
+		}
+	}
+	if main == nil {
+		return lesser, nil
+	}
+	return main, lesser
+}
+
+// breadth says in a few words that a posture has widenings, and is empty if it has none.
+func breadth(posture sandbox.Posture) string {
+	stops := func(row sandbox.Row) bool { return row.Area != sandbox.AreaProcesses && len(row.Enforced) > 0 }
+	switch {
+	case len(posture.Widenings) == 0:
+		return ""
+	case slices.ContainsFunc(posture.Rows, stops):
+		return "wider than the default"
+	}
+	return "not confined"
+}
+
+func (p *page) widenings(posture sandbox.Posture) {
+	if words := breadth(posture); words != "" {
+		lines := bullets(some(posture.Widenings, p.items, p.text))
+		p.add(alert("WARNING", append([]string{"**The agent's access is " + words + ".**"}, lines...)...))
 	}
 }
 
@@ -52,7 +83,7 @@ func (p *page) postureTable(rows []sandbox.Row, named bool) {
 	if named {
 		p.add("**" + p.text(capitalised(rows[0].Process)) + "**")
 	}
-	lines := []string{markdown.Header("", "Stopped from", "Not stopped from")}
+	lines := []string{markdown.Header("", "🔒 Stopped from", "🔓 Not stopped from")}
 	for _, row := range rows[:min(len(rows), maxAreas)] {
 		area := "**" + p.text(capitalised(string(row.Area))) + "**"
 		lines = append(lines, markdown.Row(area, p.cell(row.Enforced), p.cell(row.NotEnforced)))

@@ -19,8 +19,8 @@ func splitProbes(probes []sandbox.Probe) (contradicting, confirming []sandbox.Pr
 	return contradicting, confirming
 }
 
-// probeVerdict sums the probes up. It counts attempts that succeeded even when that was expected,
-// lest "as expected" be read as "confined".
+// probeVerdict sums the probes up. It says who made the attempts, lest they be taken for the agent's,
+// and counts those that succeeded even when that was expected.
 func probeVerdict(probes []sandbox.Probe) string {
 	if len(probes) == 0 {
 		return ""
@@ -29,13 +29,17 @@ func probeVerdict(probes []sandbox.Probe) string {
 		return "❌ " + number(len(contradicting)) + " of " + number(len(probes)) +
 			" contradicted the sandbox's description, so the agent was not started"
 	}
-	blocked := 0
+	succeeded := 0
 	for _, probe := range probes {
-		if probe.Observed == sandbox.Blocked {
-			blocked++
+		if probe.Observed != sandbox.Blocked {
+			succeeded++
 		}
 	}
-	return number(blocked) + " of " + count(len(probes), "escape attempt") + " blocked, as expected"
+	tried := "Paddock first tried " + count(len(probes), "harmless escape") + " itself; "
+	if succeeded == 0 {
+		return tried + "all were blocked"
+	}
+	return tried + "⚠️ " + number(succeeded) + " succeeded, as this role allows"
 }
 
 func (p *page) probes(probes []sandbox.Probe, traffic []policy.Tally) {
@@ -62,5 +66,5 @@ func (p *page) probes(probes []sandbox.Probe, traffic []policy.Tally) {
 		detail()
 		return
 	}
-	p.fold("Paddock tried "+count(len(probes), "harmless escape")+" from inside this sandbox before the agent started", detail)
+	p.fold("What Paddock tried from inside this sandbox before the agent started", detail)
 }

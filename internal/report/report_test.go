@@ -181,6 +181,28 @@ func TestMillionDecisions(t *testing.T) {
 	wantAll(t, out.Text, "| Push | `refs/heads/main` | 1 |", "Not shown: 999,900 more decisions.")
 }
 
+func TestDecisionsAreGroupedWithRefusalsFirst(t *testing.T) {
+	var s Session
+	for _, action := range []policy.Action{"fs:delete", "fs:read", "mcp:call", "shell:exec", policy.GitPush, policy.NetConnect} {
+		s.Decisions.Tallies = append(s.Decisions.Tallies, policy.Tally{Action: action, Target: "t", Allowed: action == "fs:read", Rule: "r", Count: 2})
+	}
+	text := Check(s).Text
+	for _, part := range []string{
+		"**Refused:** 2 connections, 2 pushes, 2 programs, 2 MCP calls, 2 file operations",
+		"| Connection |", "| Push |", "| Program |", "| MCP call |", "| `fs:delete` | `t` | 2 | `r` |", "<b>Allowed:</b>", "| `fs:read` |",
+	} {
+		_, rest, found := strings.Cut(text, part)
+		if text = rest; !found {
+			t.Fatalf("%q is missing or out of order in:\n%s", part, Check(s).Text)
+		}
+	}
+}
+
+func TestTheTopSaysWhoChoseTheModeAndWhoGrantedHosts(t *testing.T) {
+	s := Session{Mode: Mode{Name: sandbox.Claude, Source: roles.Origin{}.String()}, Hosts: Hosts{Granted: []string{"a.example"}, GrantedBy: "admin"}}
+	wantAll(t, Check(s).Summary, "`claude`, the default", "for this run only:** `a.example`, by `admin`")
+}
+
 func TestDurationAndCost(t *testing.T) {
 	got := []string{
 		duration(time.Millisecond), duration(59600 * time.Millisecond), duration(2*time.Hour + 90*time.Second),

@@ -1,0 +1,11 @@
+credentials:
+  ANTHROPIC_API_KEY: {value: made-up-model-key, hosts: [api.anthropic.com]}
+roles:
+  fixer:
+    triggers: [{label: "paddock:fix"}]
+    prompt: Fix the issue, with a test.
+    permissions: {contents: write}
+    credentials: [ANTHROPIC_API_KEY]
+    sandbox:
+      mode: none
+      reason: needs the build machine's signing hardware
