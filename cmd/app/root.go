@@ -28,6 +28,7 @@ func newRootCommand() *cobra.Command {
 	root.PersistentFlags().StringVar(&opts.config, "config", "", "the operator's `file` (default $PADDOCK_CONFIG, else ./paddock.yml)")
 	root.AddCommand(
 		newCheckCommand(opts),
+		newDemoCommand(),
 		newExecCommand(opts),
 		newExplainCommand(opts),
 		newServeCommand(opts),

@@ -1,0 +1,69 @@
+// Package demo is `paddock demo`: the real service works on one labelled issue of a local GitHub.
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+
+	"github.com/paddock-app/paddock/sandbox"
+)
+
+// Options are the command's flags.
+type Options struct {
+	Mode sandbox.Mode
+	// Agent is one of [Agents].
+	Agent string
+	// Keep serves the results until the context ends, and leaves their directory behind.
+	Keep bool
+}
+
+// Run tells the story on out. It fails unless the issue became a pull request, comments and a check run.
+func Run(ctx context.Context, opts Options, out io.Writer) (err error) {
+	if _, err := exec.LookPath("git"); err != nil {
+		return errors.New("the demo needs git, which is not on PATH")
+	}
+	plan, err := newPlan(ctx, opts)
+	if err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp("", "paddock-demo-")
+	if err != nil {
+		return err
+	}
+	if !opts.Keep {
+		defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	}
+	s, ctx, err := openStage(ctx, dir, plan)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, s.close()) }()
+
+	story := story{out: out, stage: s, plan: plan}
+	if opts.Keep {
+		if story.pages, err = s.servePages(ctx); err != nil {
+			return err
+		}
+	}
+	number := s.repo.OpenIssue(maintainer, issueTitle, issueBody)
+	s.repo.Label(maintainer, number, label)
+	story.begin(number)
+
+	session, err := s.awaitSession(ctx, number)
+	if err != nil {
+		return fmt.Errorf("%w%s", err, s.complaints())
+	}
+	story.results(number)
+	if err = verify(plan, session, s.repo); err != nil {
+		err = fmt.Errorf("the demo did not work: %w%s", err, s.complaints())
+	}
+	story.end(err == nil)
+	if opts.Keep {
+		<-ctx.Done()
+	}
+	return err
+}

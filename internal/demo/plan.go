@@ -1,0 +1,141 @@
+package demo
+
+import (
+	"cmp"
+	"context"
+	"embed"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"text/template"
+	"time"
+
+	"github.com/paddock-app/paddock/internal/fakehub"
+	"github.com/paddock-app/paddock/sandbox"
+)
+
+// Script is the agent that needs no model.
+const Script = "script"
+
+const (
+	repoName   = "acme/slugs"
+	maintainer = "maintainer"
+	role       = "fixer"
+	label      = "paddock:fix"
+	issueTitle = "Slugs keep every space but the first"
+	issueBody  = "`sh test.sh` fails: \"Label an issue\" becomes `label-an issue`."
+	scriptFile = "stand-in-agent.sh"
+	// refusedHost is what the script asks for and its role does not allow. No such name can exist (RFC 6761).
+	refusedHost = "snippets.invalid"
+	timeout     = 10 * time.Minute
+)
+
+var (
+	//go:embed project
+	project embed.FS
+	//go:embed agent.sh
+	script string
+	//go:embed paddock.yml.tmpl
+	operatorTemplate string
+)
+
+// Agents lists the agents that the demo can run.
+func Agents() []string { return []string{Script, "claude-code", "codex"} }
+
+// plan is the options, checked against this machine.
+type plan struct {
+	Options
+	// Confined says that the mode has a gateway to refuse a host.
+	Confined bool
+	// Model is nil for the script.
+	Model *model
+	Image string
+}
+
+// model is how a real agent reaches its provider.
+type model struct {
+	Program, Credential, Host string
+	// BaseURL is empty unless the environment names another address in BaseURLVariable.
+	BaseURLVariable, BaseURL string
+}
+
+func newPlan(ctx context.Context, opts Options) (plan, error) {
+	p := plan{Options: opts}
+	layout, err := sandbox.Spec{Mode: opts.Mode}.Layout()
+	if err != nil {
+		return p, err
+	}
+	p.Confined = layout.Confined
+	switch opts.Agent {
+	case Script:
+	case "claude-code":
+		p.Model, err = findModel(model{Program: "claude", Host: "api.anthropic.com", BaseURLVariable: "ANTHROPIC_BASE_URL"},
+			"@anthropic-ai/claude-code", "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN")
+	case "codex":
+		p.Model, err = findModel(model{Program: "codex", Host: "api.openai.com", BaseURLVariable: "OPENAI_BASE_URL"},
+			"@openai/codex", "OPENAI_API_KEY")
+	default:
+		err = fmt.Errorf("there is no agent %q: use one of %s", opts.Agent, strings.Join(Agents(), ", "))
+	}
+	return p, cmp.Or(err, ctx.Err())
+}
+
+// findModel completes m from the environment, with the first of the credentials that is set.
+func findModel(m model, npmPackage string, credentials ...string) (*model, error) {
+	i := slices.IndexFunc(credentials, func(name string) bool { return os.Getenv(name) != "" })
+	if i < 0 {
+		return nil, fmt.Errorf("this agent needs %s; set it, or leave out --agent to run a script", strings.Join(credentials, " or "))
+	}
+	m.Credential = credentials[i]
+	if _, err := exec.LookPath(m.Program); err != nil {
+		return nil, fmt.Errorf("%s is not on PATH; install it with: npm install --global %s", m.Program, npmPackage)
+	}
+	if m.BaseURL = os.Getenv(m.BaseURLVariable); m.BaseURL != "" {
+		u, err := url.Parse(m.BaseURL)
+		if err != nil || u.Host == "" {
+			return nil, fmt.Errorf("%s is not a URL; correct it or unset it", m.BaseURLVariable)
+		}
+		m.Host = u.Host
+	}
+	return &m, nil
+}
+
+// files returns the repository. A real agent is not shown the script's answer.
+func (p plan) files() (fakehub.Files, error) {
+	files := fakehub.Files{}
+	if p.Model == nil {
+		files[scriptFile] = script
+	}
+	return files, fs.WalkDir(project, "project", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		content, err := project.ReadFile(path)
+		files[strings.TrimPrefix(path, "project/")] = string(content)
+		return err
+	})
+}
+
+func (p plan) writeOperatorFile(path string, hub *fakehub.Hub) error {
+	parsed, err := template.New("paddock.yml").Funcs(template.FuncMap{"quote": strconv.Quote}).Parse(operatorTemplate)
+	if err != nil {
+		return err
+	}
+	var text strings.Builder
+	err = parsed.Execute(&text, struct {
+		plan
+		Hub                              *fakehub.Hub
+		AppID                            int64
+		Role, Label, Script, RefusedHost string
+		Timeout                          time.Duration
+	}{p, hub, fakehub.AppID, role, label, scriptFile, refusedHost, timeout})
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, []byte(text.String()), 0o600)
+}

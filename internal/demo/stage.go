@@ -1,0 +1,160 @@
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/fakehub"
+	"github.com/paddock-app/paddock/internal/service"
+	"github.com/paddock-app/paddock/internal/store"
+)
+
+const pollInterval = 50 * time.Millisecond
+
+// stage is the local GitHub and the service, joined by a webhook.
+type stage struct {
+	dir   string
+	hub   *fakehub.Hub
+	repo  *fakehub.Repo
+	store *store.Store
+	// closers run last to first.
+	closers []func() error
+}
+
+// openStage returns a context that also ends, with the cause, if the local GitHub or the service fails.
+func openStage(ctx context.Context, dir string, p plan) (*stage, context.Context, error) {
+	ctx, fail := context.WithCancelCause(ctx)
+	s := &stage{dir: dir}
+	s.onClose(func() error { fail(nil); return nil })
+	err := s.startHub(p, fail)
+	if err == nil {
+		err = s.startService(ctx, fail)
+	}
+	if err != nil {
+		return nil, nil, errors.Join(err, s.close())
+	}
+	return s, ctx, nil
+}
+
+func (s *stage) configPath() string { return filepath.Join(s.dir, "paddock.yml") }
+func (s *stage) logPath() string    { return filepath.Join(s.dir, "service.log") }
+
+func (s *stage) onClose(closer func() error) { s.closers = append(s.closers, closer) }
+
+func (s *stage) close() (err error) {
+	for _, closer := range slices.Backward(s.closers) {
+		err = errors.Join(err, closer())
+	}
+	return err
+}
+
+func (s *stage) startHub(p plan, fail func(error)) error {
+	dir := filepath.Join(s.dir, "github")
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return err
+	}
+	files, err := p.files()
+	if err != nil {
+		return err
+	}
+	if s.hub, err = fakehub.Start(fakehub.Config{Dir: dir, Report: fail}); err != nil {
+		return err
+	}
+	s.onClose(func() error { s.hub.Close(); return nil })
+	s.repo = s.hub.CreateRepo(repoName, files)
+	s.repo.AddUser(maintainer, fakehub.Write)
+	return p.writeOperatorFile(s.configPath(), s.hub)
+}
+
+func (s *stage) startService(ctx context.Context, fail func(error)) error {
+	cfg, err := config.Load(s.configPath())
+	if err != nil {
+		return err
+	}
+	log, err := os.Create(s.logPath())
+	if err != nil {
+		return err
+	}
+	s.onClose(log.Close)
+	svc, err := service.New(ctx, cfg, service.NewLogger(log, cfg))
+	if err != nil {
+		return err
+	}
+	s.onClose(svc.Close)
+	if s.store, err = store.Open(ctx, cfg.DataDir); err != nil {
+		return err
+	}
+	s.onClose(s.store.Close)
+	listener, err := listen(ctx)
+	if err != nil {
+		return err
+	}
+	s.hub.SetWebhook("http://" + listener.Addr().String() + "/webhook")
+
+	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
+	served := make(chan error, 1)
+	go func() {
+		served <- svc.Serve(serving, listener)
+		fail(errors.New("the service stopped"))
+	}()
+	s.onClose(func() error { stop(); return <-served })
+	return nil
+}
+
+func listen(ctx context.Context) (net.Listener, error) {
+	return new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+}
+
+// servePages serves the local GitHub's pages without TLS, since no browser trusts its CA, and returns their root.
+func (s *stage) servePages(ctx context.Context) (string, error) {
+	listener, err := listen(ctx)
+	if err != nil {
+		return "", err
+	}
+	server := &http.Server{Handler: s.hub.Pages(), ReadHeaderTimeout: time.Minute}
+	go func() { _ = server.Serve(listener) }() // it ends with Close
+	s.onClose(server.Close)
+	return "http://" + listener.Addr().String(), nil
+}
+
+// awaitSession returns the issue's session once it has finished. It watches the store, as `paddock sessions` does.
+func (s *stage) awaitSession(ctx context.Context, number int) (store.Session, error) {
+	ctx, stop := context.WithTimeoutCause(ctx, timeout+time.Minute, errors.New("the session did not finish in time"))
+	defer stop()
+	for {
+		// A session is stored before it comments, so a comment that was there before any session is a refusal.
+		comments := s.repo.Issue(number).Comments
+		switch sessions, err := s.store.List(ctx, 1); {
+		case ctx.Err() != nil:
+			return store.Session{}, context.Cause(ctx)
+		case err != nil:
+			return store.Session{}, err
+		case len(sessions) == 0 && len(comments) > 0:
+			return store.Session{}, fmt.Errorf("no session started: %s", plain(comments[0].Body))
+		case len(sessions) > 0 && sessions[0].State == store.Finished:
+			return s.store.Session(ctx, sessions[0].ID)
+		}
+		time.Sleep(pollInterval)
+	}
+}
+
+// complaints returns the service's warnings and errors, as lines to add to an error.
+func (s *stage) complaints() string {
+	log, _ := os.ReadFile(s.logPath()) // a log that cannot be read adds nothing
+	var found strings.Builder
+	for line := range strings.SplitSeq(string(log), "\n") {
+		if strings.Contains(line, `"level":"warn"`) || strings.Contains(line, `"level":"error"`) {
+			found.WriteString("\n" + line)
+		}
+	}
+	return found.String()
+}

@@ -1,0 +1,88 @@
+package demo
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"unicode"
+
+	"github.com/paddock-app/paddock/internal/fakehub"
+)
+
+// story tells a terminal what happens on the stage.
+type story struct {
+	out   io.Writer
+	stage *stage
+	plan  plan
+	// pages is where a browser can read the local GitHub, or empty.
+	pages string
+}
+
+func (s story) say(format string, args ...any) { fmt.Fprintf(s.out, format+"\n", args...) }
+
+func (s story) begin(number int) {
+	if s.plan.Model == nil {
+		s.say("GitHub and the agent are stand-ins: a local server and a script. The rest is the real Paddock.")
+	} else {
+		s.say("GitHub is a stand-in, a local server. The rest is real: %s calls %s with your %s.", s.plan.Agent, s.plan.Model.Host, s.plan.Model.Credential)
+	}
+	s.section(fmt.Sprintf("Issue %s#%d: %s", repoName, number, issueTitle), fmt.Sprint("/issues/", number), plain(issueBody))
+	s.say("\nA maintainer labels it %s, which starts the role %s in mode %s.", label, role, s.plan.Mode)
+}
+
+// results shows whatever came back, be it a success or not.
+func (s story) results(number int) {
+	repo := s.stage.repo
+	s.comments(repo.Issue(number))
+	head := repo.Head(fakehub.DefaultBranch)
+	for _, pull := range repo.Pulls() {
+		head = pull.HeadSHA
+		s.section(fmt.Sprintf("Pull request #%d: %s", pull.Number, pull.Title), fmt.Sprint("/pull/", pull.Number),
+			fmt.Sprintf("%s into %s\n\n%s", pull.Head, pull.Base, repo.Git("diff", pull.Base+"..."+head)))
+		s.comments(pull.Issue)
+	}
+	if check, ok := checkOn(repo, head); ok {
+		s.section(fmt.Sprintf("Check run %s: %s", check.Name, check.Conclusion), fmt.Sprint("/runs/", check.ID), plain(check.Summary))
+	}
+}
+
+func (s story) comments(on fakehub.Issue) {
+	for _, c := range on.Comments {
+		s.section(fmt.Sprintf("Comment on #%d by %s", on.Number, c.Author), "", plain(c.Body))
+	}
+}
+
+func (s story) end(worked bool) {
+	s.say("")
+	if worked {
+		s.say("The issue became a pull request, with a comment and a check run.")
+	}
+	if s.pages == "" {
+		s.say("Add --keep to read it in a browser, or choose another --mode or --agent.")
+		return
+	}
+	s.say("Read it all at %s/%s until you press Ctrl-C.", s.pages, repoName)
+	s.say("The files stay in %s. Try: paddock sessions list --config %s", s.stage.dir, s.stage.configPath())
+}
+
+// section prints a heading, the address of its page in the repository if that is served, and an indented body.
+func (s story) section(heading, page, body string) {
+	s.say("\n== %s", printable(heading))
+	if s.pages != "" && page != "" {
+		s.say("   %s/%s%s", s.pages, repoName, page)
+	}
+	s.say("")
+	for line := range strings.Lines(printable(body)) {
+		s.say("%s", strings.TrimRight("   "+line, " \n"))
+	}
+}
+
+// printable drops what an agent could write to take over a terminal.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '\n' || r == '\t' || unicode.IsGraphic(r) {
+			return r
+		}
+		return -1
+	}, text)
+}
