@@ -22,8 +22,17 @@ var shellPattern = regexp.MustCompile(`[*?\\$]|^~[^/]`)
 
 // readPath refuses patterns, because a deny that matched only its own spelling would protect nothing.
 func readPath(v yamldoc.Value) (string, bool) {
-	return yamldoc.As(v, "a plain path", "name a file or a directory, with forward slashes and no wildcards, variables or ~user",
+	p, ok := yamldoc.As(v, "a plain path", "name a file or a directory, with forward slashes and no wildcards, variables or ~user",
 		func(word string) (string, bool) { return cleanPath(word), !shellPattern.MatchString(word) })
+	const asList = "write several paths as a list, like [.env, secrets]"
+	if strings.Contains(p, ", ") {
+		v.Reject("one path", asList)
+		return "", false
+	}
+	if strings.Contains(p, " ") {
+		v.Warn("holds a space, and is read as one path", asList)
+	}
+	return p, ok
 }
 
 // cleanPath keeps a leading ~ in place, and makes none out of "./~".

@@ -196,6 +196,9 @@ func TestMistakes(t *testing.T) {
 		"agent: {command: x, max_turns: 1}":                      "max_turns does not apply to a command agent",
 		"agent: {kind: claude-code, command: x}":                 "does not apply to a claude-code agent",
 		"agent: {model: --settings=x}":                           "not a model's name",
+		`sandbox: {filesystem: {deny: ".env, keys"}}`:            "not one path",
+		"sandbox: {filesystem: {deny: “.env”}}":                  "curly quote",
+		"triggers: {label: fix\u200b}":                           "zero-width space",
 		"exempt_paths: /etc":                                     "not a path inside the repository",
 		`sandbox: {filesystem: {deny: "*.pem"}}`:                 "no wildcards",
 		"sandbox: {filesystem: {deny: ~bob/.ssh}}":               "not a plain path",
@@ -269,6 +272,7 @@ func TestWarnings(t *testing.T) {
 	for text, want := range map[string]string{
 		one(`sandbox: {network: {allow: "2001:db8::1:443"}}`): "ambiguous without brackets",
 		one(`env: {A: "${B}"}`):                               "not expanded in a role",
+		one("sandbox: {filesystem: {deny: .env keys}}"):       "read as one path",
 		"ceiling: {modes: [none]}":                            "read the App's key",
 	} {
 		wantProblem(t, roles.Problems(mustResolve(t, text).Warnings()), want)

@@ -121,7 +121,7 @@ func TestABrokenExampleIsNoticed(t *testing.T) {
 		"yaml role\npromt: x":                        "promt is an unknown key",
 		"yaml other\n[":                              "did not find expected",
 		"yaml rol\nprompt: x":                        "no kind of example",
-		"cedar\npermit(":                             "roles.example.sandbox.",
+		"cedar\npermit(":                             "roles.example.sandbox.policy",
 		"yaml repository\nroles: {r: {timeout: 9h}}": "above the ceiling",
 	} {
 		_, problems := exampleProblems(t, []byte("# Page\n\n```"+block+"\n```\n"))

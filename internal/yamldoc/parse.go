@@ -119,6 +119,12 @@ func syntaxFault(err error, text string) *fault {
 		return &fault{f.line, "the line is indented with a tab", "indent with spaces"}
 	case strings.HasPrefix(strings.TrimLeft(line, " "), noBreakSpace):
 		return badIndent(f.line)
+	case strings.HasPrefix(line, "```"):
+		return &fault{f.line, "the line is a Markdown code fence", "remove it, and keep only the YAML between the fences"}
+	case strings.Contains(line, ":"+noBreakSpace):
+		return badColon(f.line)
+	case f.line > 1 && strings.Contains(lines[f.line-2], ":"+noBreakSpace):
+		return badColon(f.line - 1)
 	case strings.Contains(line, "${"):
 		f.suggestion = `inside { } or [ ], put quotes around a variable, as in "${NAME}"`
 	case strings.Contains(line, "@"):
@@ -142,4 +148,8 @@ func noAnchor(line int) *fault {
 
 func badIndent(line int) *fault {
 	return &fault{line, "the line is indented with no-break spaces, as text copied from a web page can be", "indent with ordinary spaces"}
+}
+
+func badColon(line int) *fault {
+	return &fault{line, "a colon is followed by a no-break space, as in text copied from a web page", "write an ordinary space, or put quotes around the value"}
 }

@@ -2,6 +2,7 @@ package yamldoc
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +14,9 @@ const (
 	maxWeight  = 4 * MaxBytes
 	nodeWeight = 32
 )
+
+// pastedPair matches a "key: value" that YAML takes for one word, because its space is not an ordinary one.
+var pastedPair = regexp.MustCompile(`^[\w-]+:` + noBreakSpace)
 
 type kind int
 
@@ -100,6 +104,8 @@ func (b *builder) literal(source *yaml.Node, depth int) *node {
 			n.items = append(n.items, b.build(item, depth+1))
 		}
 		return n
+	case source.Style == 0 && pastedPair.MatchString(source.Value):
+		return b.fail(badColon(line))
 	case source.ShortTag() == "!!null":
 		return &node{line: line}
 	default:

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // Value is one place in a document.
@@ -171,6 +172,15 @@ func (v Value) Word() (string, bool) {
 	}
 	if strings.ContainsFunc(text, unicode.IsControl) {
 		v.Fail("holds a line break or a control character", "write it on one line")
+		return "", false
+	}
+	// A deny or a label with these in it would look right and match nothing.
+	if first, _ := utf8.DecodeRuneInString(text); strings.ContainsRune("“”‘’„", first) {
+		v.Fail("starts with a curly quote, which YAML takes as part of the value", `use straight quotes (")`)
+		return "", false
+	}
+	if strings.ContainsAny(text, "\u200b\u2060\ufeff") {
+		v.Fail("holds a zero-width space", "type the value again")
 		return "", false
 	}
 	return text, true
