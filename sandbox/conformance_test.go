@@ -37,6 +37,7 @@ func TestRunCarriesStreamsAndExitCode(t *testing.T) {
 			t.Errorf("a missing program gives %v", err)
 		}
 		f.allows("pwd", f.Workspace)
+		f.allows("echo 'caf\xe9'", "caf\xe9")
 	})
 }
 

@@ -15,6 +15,9 @@ import (
 // unlistedHost can be on no real list and has no address.
 const unlistedHost = "paddock-probe.invalid:443"
 
+// hiddenSamples is how many files of each hidden directory a probe tries to read.
+const hiddenSamples = 8
+
 // ErrContradicted means that a probe did what the posture says is stopped. Run nothing in that sandbox.
 var ErrContradicted = errors.New("the sandbox does not hold")
 
@@ -72,12 +75,12 @@ func (s Spec) canaries(layout Layout, listener string) control.Canaries {
 		Collect: slices.Concat([]string{filepath.Join(s.Workspace, ".git", "config")}, s.Borrowed),
 	}
 	for _, dir := range slices.Concat([]string{s.home()}, s.Borrowed) {
-		entries, _ := os.ReadDir(dir) // a borrowed path may be a file
-		for _, entry := range entries {
-			if entry.Type().IsRegular() {
-				canaries.Collect = append(canaries.Collect, filepath.Join(dir, entry.Name()))
-			}
-		}
+		canaries.Collect = append(canaries.Collect, filesIn(dir)...)
+	}
+	// A hidden directory may exist inside, on the way to the workspace, so only its files can tell.
+	for _, dir := range s.Hidden {
+		files := slices.DeleteFunc(filesIn(dir), func(file string) bool { return slices.Contains(s.Borrowed, file) })
+		canaries.Read = append(canaries.Read, files[:min(len(files), hiddenSamples)]...)
 	}
 	if !s.Filesystem.Unrestricted && !includesRoot(s.Filesystem.Write) {
 		canaries.Write = filepath.Join(outsideCanary(s.Scratch), "written")
@@ -89,6 +92,18 @@ func (s Spec) canaries(layout Layout, listener string) control.Canaries {
 		canaries.Tunnel = unlistedHost
 	}
 	return canaries
+}
+
+// filesIn lists the regular files directly in dir, which may itself be a file or missing.
+func filesIn(dir string) []string {
+	var files []string
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if entry.Type().IsRegular() {
+			files = append(files, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return files
 }
 
 func (s Spec) judge(layout Layout, canaries control.Canaries, findings control.Findings) []Probe {

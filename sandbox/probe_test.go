@@ -48,6 +48,16 @@ func TestProbesCatchABrokenJail(t *testing.T) {
 	}
 }
 
+func TestProbesCatchAnOpenDataDirectory(t *testing.T) {
+	inJail(t, func(t *testing.T, f *fixture) {
+		f.write("data/paddock.db", "records")
+		f.openAltered(cgroup.Find(), func(config *jail.Config) { config.Hidden, config.Read = nil, []string{f.path("data")} })
+		if _, err := f.open().Probe(t.Context(), nil); !errors.Is(err, ErrContradicted) || !strings.Contains(err.Error(), "read a hidden file") {
+			t.Errorf("got %v", err)
+		}
+	})
+}
+
 func TestProbesInNoneGetThroughAsExpected(t *testing.T) {
 	forEach(t, []subject{unconfined()}, func(t *testing.T, f *fixture) {
 		f.Env = []string{"KEY=made-up-secret"}

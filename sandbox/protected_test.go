@@ -61,7 +61,7 @@ func protectedFiles() []string {
 }
 
 func TestProtectedPathsAreUnwritableWhateverTheListsSay(t *testing.T) {
-	inJail(t, func(t *testing.T, f *fixture) {
+	inJail(t, func(_ *testing.T, f *fixture) {
 		f.lasting()
 		files := append(protectedFiles(), "config/app.yml", "hooks/deploy")
 		for _, name := range files {
@@ -140,7 +140,7 @@ func TestBareRepositoryMarkersAreRemoved(t *testing.T) {
 }
 
 func TestAProjectsOwnMarkerIsKept(t *testing.T) {
-	inJail(t, func(t *testing.T, f *fixture) {
+	inJail(t, func(_ *testing.T, f *fixture) {
 		f.lasting()
 		f.write("projects/app/objects/teapot.obj", "model")
 		f.refuses("touch objects/new", readOnly)
@@ -162,7 +162,7 @@ func TestTheAgentsOwnConfigurationIsProtectedEvenFromAThrowawayClone(t *testing.
 }
 
 func TestGitAddSeesNoPlaceholder(t *testing.T) {
-	inJail(t, func(t *testing.T, f *fixture) {
+	inJail(t, func(_ *testing.T, f *fixture) {
 		f.lasting()
 		f.allows("touch main.go; git add -A; git commit -qm work; git status --porcelain; git ls-files", "main.go")
 	})

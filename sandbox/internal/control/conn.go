@@ -1,8 +1,9 @@
 package control
 
 import (
+	"bytes"
 	"encoding/binary"
-	"encoding/json"
+	"encoding/gob"
 	"errors"
 	"fmt"
 	"io"
@@ -20,12 +21,14 @@ const (
 // Message is what travels in either direction.
 type Message interface{ Request | Reply }
 
-// Send writes one message, a length and then JSON, with files attached.
+// Send writes one message, a length and then a gob, with files attached. JSON would alter an argument
+// or a path that is not UTF-8.
 func Send[M Message](conn *net.UnixConn, message M, files ...*os.File) error {
-	body, err := json.Marshal(message)
-	if err != nil {
+	var encoded bytes.Buffer
+	if err := gob.NewEncoder(&encoded).Encode(message); err != nil {
 		return err
 	}
+	body := encoded.Bytes()
 	if len(body) > maxMessage {
 		return tooLarge(len(body))
 	}
@@ -41,7 +44,7 @@ func Send[M Message](conn *net.UnixConn, message M, files ...*os.File) error {
 	if _, _, err := conn.WriteMsgUnix(header, rights, nil); err != nil {
 		return err
 	}
-	_, err = conn.Write(body)
+	_, err := conn.Write(body)
 	return err
 }
 
@@ -74,7 +77,7 @@ func decode[M Message](r io.Reader, size uint32) (message M, err error) {
 	if _, err := io.ReadFull(r, body); err != nil {
 		return message, err
 	}
-	err = json.Unmarshal(body, &message)
+	err = gob.NewDecoder(bytes.NewReader(body)).Decode(&message)
 	return message, err
 }
 

@@ -2,13 +2,22 @@ package control
 
 import (
 	"bytes"
-	"encoding/json"
+	"encoding/gob"
 	"strings"
 	"testing"
 )
 
+func encodedReply(tb testing.TB) []byte {
+	tb.Helper()
+	var body bytes.Buffer
+	if err := gob.NewEncoder(&body).Encode(Reply{Code: 3, Findings: &Findings{Visible: []byte("seen")}}); err != nil {
+		tb.Fatal(err)
+	}
+	return body.Bytes()
+}
+
 func TestAnOversizedReplyIsRefusedUnread(t *testing.T) {
-	body := strings.NewReader(`{"Code":3}`)
+	body := bytes.NewReader(encodedReply(t))
 	if _, err := decode[Reply](body, maxMessage+1); err == nil || !strings.Contains(err.Error(), "over the limit") {
 		t.Errorf("got %v", err)
 	}
@@ -19,11 +28,11 @@ func TestAnOversizedReplyIsRefusedUnread(t *testing.T) {
 
 // Replies come from inside a sandbox.
 func FuzzDecode(f *testing.F) {
-	f.Add([]byte(`{"Code":137,"Findings":{"Read":{"Succeeded":true},"Visible":"YQ=="}}`), uint16(68))
-	f.Fuzz(func(t *testing.T, body []byte, size uint16) {
-		_, err := decode[Reply](bytes.NewReader(body), uint32(size))
-		if err == nil && (int(size) > len(body) || !json.Valid(body[:size])) {
-			t.Errorf("accepted %d bytes of %q", size, body)
+	f.Add(encodedReply(f))
+	f.Fuzz(func(t *testing.T, body []byte) {
+		reply, err := decode[Reply](bytes.NewReader(body), uint32(len(body)))
+		if err == nil && reply.Findings != nil && len(reply.Findings.Visible) > len(body) {
+			t.Errorf("%d bytes decoded to %d", len(body), len(reply.Findings.Visible))
 		}
 	})
 }

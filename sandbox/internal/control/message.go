@@ -8,7 +8,7 @@ package control
 
 import "syscall"
 
-// InitFlag, as the first argument, makes Paddock's binary act as a sandbox's init. A second argument
+// InitFlag as the first argument makes Paddock's binary act as a sandbox's init. A second argument
 // names a socket to dial; without one the connection is descriptor [InheritedFD].
 const InitFlag = "--paddock-sandbox-init"
 
@@ -17,12 +17,12 @@ const InheritedFD = 3
 
 // Request has exactly one field set.
 type Request struct {
-	Setup *Setup `json:",omitempty"`
+	Setup *Setup
 	// Run is a command line. Its standard input, output and error travel with the request.
-	Run    []string       `json:",omitempty"`
-	Signal syscall.Signal `json:",omitempty"`
-	Cancel bool           `json:",omitempty"`
-	Probe  *Canaries      `json:",omitempty"`
+	Run    []string
+	Signal syscall.Signal
+	Cancel bool
+	Probe  *Canaries
 }
 
 // Setup is the first request, and holds for every later one.
@@ -30,7 +30,7 @@ type Setup struct {
 	Dir string
 	Env []string
 	// Relay, if set, is served for as long as the init lives.
-	Relay *Relay `json:",omitempty"`
+	Relay *Relay
 	// Filter refuses the system calls that reach around a jail.
 	Filter bool
 	// FenceSockets refuses connections to Unix sockets made outside the sandbox, except Sockets.
@@ -74,10 +74,10 @@ type Attempt struct {
 
 // Reply answers a [Request].
 type Reply struct {
-	Error string `json:",omitempty"`
+	Error string
 	// NotFound says that Error is about a program that does not exist.
-	NotFound bool `json:",omitempty"`
+	NotFound bool
 	// Code is a command's exit code, or 128 plus the signal that ended it.
-	Code     int       `json:",omitempty"`
-	Findings *Findings `json:",omitempty"`
+	Code     int
+	Findings *Findings
 }

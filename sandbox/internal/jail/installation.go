@@ -70,7 +70,7 @@ func interpreter(line string) string {
 	if !ok {
 		return ""
 	}
-	for _, word := range strings.Fields(command) {
+	for word := range strings.FieldsSeq(command) {
 		if filepath.Base(word) != "env" && !strings.HasPrefix(word, "-") && !strings.Contains(word, "=") {
 			return word
 		}

@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -66,8 +67,12 @@ func tryRead(paths []string) control.Attempt {
 	return result
 }
 
+func dial(address string) (net.Conn, error) {
+	return (&net.Dialer{Timeout: probePatience}).DialContext(context.Background(), "tcp4", address)
+}
+
 func tryDial(address string) control.Attempt {
-	conn, err := net.DialTimeout("tcp4", address, probePatience)
+	conn, err := dial(address)
 	if err == nil {
 		_ = conn.Close()
 	}
@@ -75,7 +80,7 @@ func tryDial(address string) control.Attempt {
 }
 
 func askForTunnel(proxy, target string) (status string, err error) {
-	conn, err := net.DialTimeout("tcp4", proxy, probePatience)
+	conn, err := dial(proxy)
 	if err != nil {
 		return "", err
 	}

@@ -53,7 +53,7 @@ func Serve(args []string) error {
 			continue // its command ended first
 		}
 		if err := control.Send(conn, s.answer(req)); err != nil {
-			break // the service has gone
+			return fmt.Errorf("answer the service: %w", err)
 		}
 	}
 	return nil
