@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -28,6 +29,8 @@ type backend interface {
 type instance struct {
 	init    *control.Client
 	posture Posture
+	// commandLine, if set, returns the command line that confines args, or refuses them.
+	commandLine func(args []string) ([]string, error)
 	// afterRun, if set, follows each command. It reports whether memory ran out since the last call.
 	afterRun func() (outOfMemory bool, err error)
 	// stop waits for every process to end, and releases what start took.
@@ -42,6 +45,9 @@ func (s Spec) backend() (backend, error) {
 	case None:
 		return noneBackend{}, nil
 	case Claude:
+		if s.Enforcer == ClaudeCode {
+			return claudeCodeBackend{}, nil
+		}
 		return claudeBackend{}, nil
 	default:
 		return nil, fmt.Errorf("there is no sandbox mode %q: use one of %v", s.Mode, Modes())
@@ -122,6 +128,12 @@ func (s Spec) Offline() Spec {
 	s.Commands = []string{"git"}
 	s.Filesystem = Filesystem{Deny: s.Filesystem.Deny, DenyWrite: s.Filesystem.DenyWrite}
 	s.Network = Network{}
+	if s.Enforcer == ClaudeCode { // which would not confine git
+		s.Enforcer = ""
+		if runtime.GOOS != "linux" {
+			s.Mode, s.Filesystem = None, Filesystem{}
+		}
+	}
 	return s
 }
 

@@ -36,6 +36,9 @@ func plantCanaries(scratch string) error {
 // The only traffic that reaches [Spec.Socket] is one CONNECT to a name under .invalid. containsSecret
 // is shown what a command can see, so no secret enters the sandbox; if it is nil that probe is left out.
 func (s *Sandbox) Probe(ctx context.Context, containsSecret func([]byte) bool) ([]Probe, error) {
+	if s.spec.Enforcer == ClaudeCode { // no probe can enter that sandbox, as its posture says
+		return nil, nil
+	}
 	layout, err := s.spec.Layout()
 	if err != nil {
 		return nil, err

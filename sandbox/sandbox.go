@@ -119,6 +119,12 @@ func (s *Sandbox) Run(ctx context.Context, cmd Cmd) (Exit, error) {
 	if len(cmd.Args) == 0 {
 		return Exit{}, errors.New("no command to run")
 	}
+	if confine := s.instance.commandLine; confine != nil {
+		var err error
+		if cmd.Args, err = confine(cmd.Args); err != nil {
+			return Exit{}, err
+		}
+	}
 	if err := s.takeTurn(ctx); err != nil {
 		return Exit{}, err
 	}
