@@ -1,0 +1,94 @@
+package e2e
+
+import (
+	"bufio"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/paddock-app/paddock/internal/fakemodel"
+	"github.com/paddock-app/paddock/internal/testenv"
+)
+
+// demoCommand is `paddock demo` away from the checkout, with a temporary directory of its own and no home.
+func demoCommand(t *testing.T, args ...string) *exec.Cmd {
+	t.Helper()
+	t.Parallel()
+	testenv.Bubblewrap(t)
+	cmd := exec.CommandContext(t.Context(), testenv.Paddock(t), append([]string{"demo"}, args...)...)
+	cmd.Dir = testenv.ShortDir(t)
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + cmd.Dir}
+	return cmd
+}
+
+func succeed(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestDemoKeepsPagesAndATestThatNowPasses(t *testing.T) {
+	cmd := demoCommand(t, "--keep")
+	testenv.DropRoot(t, cmd, cmd.Dir)
+	stdout, err := cmd.StdoutPipe()
+	succeed(t, err)
+	cmd.Stderr = cmd.Stdout
+	succeed(t, cmd.Start())
+	var told strings.Builder
+	for lines := bufio.NewScanner(stdout); !strings.Contains(told.String(), "The files stay") && lines.Scan(); {
+		told.WriteString(lines.Text() + "\n")
+	}
+	contains(t, told.String(), "The issue became a pull request")
+
+	var pages strings.Builder
+	for _, address := range regexp.MustCompile(`http://127\.0\.0\.1:\S+`).FindAllString(told.String(), -1) {
+		resp, err := http.Get(address)
+		succeed(t, err)
+		equal(t, address, resp.StatusCode, http.StatusOK)
+		_, err = io.Copy(&pages, resp.Body)
+		succeed(t, err)
+		resp.Body.Close()
+	}
+	contains(t, pages.String(), "Files changed", `<a href="/acme/slugs/runs/`, "<h1>paddock / fixer</h1>", "snippets.invalid")
+	succeed(t, cmd.Process.Signal(os.Interrupt))
+	succeed(t, cmd.Wait())
+
+	check := exec.Command("sh", "-ec", `git clone -q paddock-demo-*/github/*.git clone; cd clone
+		sh test.sh || echo "before: $?"
+		git checkout -q paddock/fixer/issue-1; sh test.sh; echo "after: $?"`)
+	check.Dir, check.Env, check.SysProcAttr = cmd.Dir, cmd.Env, cmd.SysProcAttr
+	out, _ := check.CombinedOutput()
+	contains(t, string(out), "before: 1", "after: 0")
+}
+
+func TestDemoFailsWithoutBubblewrap(t *testing.T) {
+	cmd := demoCommand(t)
+	succeed(t, os.Symlink(testenv.Program(t, "git"), filepath.Join(cmd.Dir, "git")))
+	cmd.Env = append(cmd.Env, "PATH="+cmd.Dir)
+	out, _ := cmd.CombinedOutput()
+	equal(t, "exit status", cmd.ProcessState.ExitCode(), 1)
+	contains(t, string(out), "the demo did not work", "bubblewrap")
+	lacks(t, string(out), "The issue became")
+}
+
+func TestDemoWithClaudeCode(t *testing.T) {
+	const key = "made-up-key-0123456789"
+	cmd := demoCommand(t, "--agent", "claude-code")
+	testenv.NPMProgram(t, "claude")
+	model := fakemodel.Start(t, key, fakemodel.Bash(`ls; sed -i 's|s/ /-/|&g|' slug.sh && sh test.sh`), fakemodel.Say("Every space is replaced now."))
+	roots := filepath.Join(cmd.Dir, "roots.pem")
+	succeed(t, os.WriteFile(roots, model.CA, 0o600))
+	cmd.Env = append(cmd.Env, "PATH="+testenv.NPMPath(), "SSL_CERT_FILE="+roots, "ANTHROPIC_API_KEY="+key, "ANTHROPIC_BASE_URL="+model.URL)
+
+	out, _ := cmd.CombinedOutput()
+	equal(t, "exit status", cmd.ProcessState.ExitCode(), 0)
+	contains(t, string(out), "The rest is real: claude-code calls "+model.Host, "Every space is replaced now.", "s/ /-/g")
+	lacks(t, string(out), key)
+	contains(t, model.Prompt(), "Slugs keep every space")
+}
