@@ -16,10 +16,9 @@ type claudeBackend struct{}
 
 // jailFacts are what a jail's posture owes to the host rather than to the Spec.
 type jailFacts struct {
-	limited                       func(cgroup.Controller) bool
-	fencesSockets, asRoot         bool
-	ownsDevices, masked, relinked bool
-	sharesGit                     bool
+	limited                            func(cgroup.Controller) bool
+	fencesSockets, asRoot, ownsDevices bool
+	workspaceFacts
 }
 
 func hostFacts(host cgroup.Host) jailFacts {
@@ -36,7 +35,9 @@ func (claudeBackend) layout(spec Spec) Layout {
 
 // enforces refuses a direct network, which here would be the host's own: its loopback services, and a
 // relay that any local process could use.
-func (claudeBackend) enforces(key string) bool { return key != "network.direct" && key != "enforcer" }
+func (claudeBackend) enforces(key string) bool {
+	return !slices.Contains([]string{"network.direct", "enforcer", "image", "build"}, key)
+}
 
 func (claudeBackend) describe(spec Spec) Posture { return jailPosture(spec, hostFacts(cgroup.Find())) }
 
@@ -115,23 +116,7 @@ func jailFilesystemRow(spec Spec, facts jailFacts) Row {
 	} else {
 		row.stop("reading outside " + list(slices.Concat([]string{"the workspace", "system directories", "its own installation"}, reads)))
 	}
-	if len(spec.Hidden) > 0 {
-		row.stop("reading Paddock's configuration, key and data, or another session's files")
-	}
-	row.stopEach("reading or writing ", files.Deny)
-	row.stopEach("writing ", files.DenyWrite)
-	row.claim(spec.protectsConfiguration(), "changing agent, shell, editor or git configuration in the workspace")
-	if spec.protectsConfiguration() {
-		row.allow("changing any other file in the workspace, build scripts and nested repositories included")
-	} else {
-		row.allow("changing any other file in the workspace, build scripts included")
-	}
-	if facts.relinked {
-		row.allow("replacing a protected symbolic link, until its command ends and the link is put back")
-	}
-	if facts.masked {
-		row.allow("reading a hidden or denied path that the host replaces meanwhile in a directory open to it")
-	}
+	row.guardWorkspace(spec, facts.workspaceFacts)
 	if facts.asRoot {
 		row.allow("reading root's own files in the directories open to it, since Paddock runs as root")
 	}
@@ -139,6 +124,30 @@ func jailFilesystemRow(spec Spec, facts jailFacts) Row {
 		row.allow("changing the mode of /dev/null and its like, since Paddock runs as root")
 	}
 	return row
+}
+
+// workspaceFacts say how the protections in a workspace could be built.
+type workspaceFacts struct{ masked, relinked, sharesGit bool }
+
+// guardWorkspace adds what holds in the workspace of a jail, and of a container.
+func (r *Row) guardWorkspace(spec Spec, facts workspaceFacts) {
+	if len(spec.Hidden) > 0 {
+		r.stop("reading Paddock's configuration, key and data, or another session's files")
+	}
+	r.stopEach("reading or writing ", spec.Filesystem.Deny)
+	r.stopEach("writing ", spec.Filesystem.DenyWrite)
+	r.claim(spec.protectsConfiguration(), "changing agent, shell, editor or git configuration in the workspace")
+	if spec.protectsConfiguration() {
+		r.allow("changing any other file in the workspace, build scripts and nested repositories included")
+	} else {
+		r.allow("changing any other file in the workspace, build scripts included")
+	}
+	if facts.relinked {
+		r.allow("replacing a protected symbolic link, until its command ends and the link is put back")
+	}
+	if facts.masked {
+		r.allow("reading a hidden or denied path that the host replaces meanwhile in a directory open to it")
+	}
 }
 
 func jailProcessesRow(spec Spec, facts jailFacts) Row {

@@ -37,7 +37,7 @@ func jailed() subject {
 }
 
 // confinedSubjects has a line for each mode that keeps its commands from the host.
-func confinedSubjects() []subject { return []subject{jailed()} }
+func confinedSubjects() []subject { return []subject{jailed(), contained()} }
 
 func allSubjects() []subject { return append(confinedSubjects(), unconfined()) }
 

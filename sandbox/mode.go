@@ -38,7 +38,7 @@ type instance struct {
 }
 
 // Modes lists the modes that this build can open.
-func Modes() []Mode { return []Mode{None, Claude} }
+func Modes() []Mode { return []Mode{None, Claude, Container} }
 
 func (s Spec) backend() (backend, error) {
 	switch s.Mode {
@@ -49,6 +49,8 @@ func (s Spec) backend() (backend, error) {
 			return claudeCodeBackend{}, nil
 		}
 		return claudeBackend{}, nil
+	case Container:
+		return containerBackend{}, nil
 	default:
 		return nil, fmt.Errorf("there is no sandbox mode %q: use one of %v", s.Mode, Modes())
 	}
@@ -92,7 +94,9 @@ func (s Spec) Unsupported() []string {
 	if err != nil {
 		return nil
 	}
-	return slices.DeleteFunc(s.keys(), mode.enforces)
+	return slices.DeleteFunc(s.keys(), func(key string) bool {
+		return mode.enforces(key) && (key != "network.deny" || !s.Network.Direct)
+	})
 }
 
 // keys lists the settings that s makes.
@@ -104,6 +108,8 @@ func (s Spec) keys() []string {
 		}
 	}
 	add("enforcer", s.Enforcer != "")
+	add("image", s.Image != "")
+	add("build", s.Build != nil)
 	add("filesystem.read", len(s.Filesystem.Read) > 0)
 	add("filesystem.write", len(s.Filesystem.Write) > 0)
 	add("filesystem.deny", len(s.Filesystem.Deny) > 0)

@@ -43,6 +43,11 @@ type Spec struct {
 	// Borrowed are host paths that are readable even under a Hidden one, such as a mirror's objects.
 	Borrowed []string
 
+	// Image names the image of a [Container], or else Build describes it. Its variables lie beneath Env.
+	Image  string
+	Build  *Build
+	Engine Engine
+
 	Filesystem Filesystem
 	Network    Network
 	Limits     Limits

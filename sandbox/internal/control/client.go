@@ -43,6 +43,11 @@ func (c *Client) Probe(ctx context.Context, canaries Canaries) (Findings, error)
 	return *reply.Findings, nil
 }
 
+// Survey looks for programs, and counts what the memory limit has ended.
+func (c *Client) Survey(ctx context.Context, programs ...string) (Reply, error) {
+	return c.call(ctx, Request{Survey: &Survey{Programs: programs}}, nil)
+}
+
 // Command is a command line and its connections, any of which may be nil.
 type Command struct {
 	Args           []string

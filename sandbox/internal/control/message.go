@@ -23,7 +23,11 @@ type Request struct {
 	Signal syscall.Signal
 	Cancel bool
 	Probe  *Canaries
+	Survey *Survey
 }
+
+// Survey asks what a container's engine cannot tell: see [Reply.Missing] and [Reply.OutOfMemoryKills].
+type Survey struct{ Programs []string }
 
 // Setup is the first request, and holds for every later one.
 type Setup struct {
@@ -80,4 +84,8 @@ type Reply struct {
 	// Code is a command's exit code, or 128 plus the signal that ended it.
 	Code     int
 	Findings *Findings
+	// Missing are the programs of a [Survey] that do not exist.
+	Missing []string
+	// OutOfMemoryKills counts the processes that the memory limit had ended by the time of a [Survey].
+	OutOfMemoryKills int
 }

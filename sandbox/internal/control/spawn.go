@@ -10,10 +10,12 @@ import (
 )
 
 const (
-	exitPatience  = 5 * time.Second
-	maxLastWords  = 4 << 10
-	initGoRuntime = "GOMAXPROCS=2" // few threads, since they count against the sandbox's limit
+	exitPatience = 5 * time.Second
+	maxLastWords = 4 << 10
 )
+
+// InitGoRuntime is an init's environment. It keeps threads few, since they count against the sandbox's limit.
+const InitGoRuntime = "GOMAXPROCS=2"
 
 // Process is a child of this process that is, or that starts, an init.
 type Process struct {
@@ -36,7 +38,7 @@ func Spawn(cmd *exec.Cmd, start func(*exec.Cmd) error) (*Process, error) {
 		return nil, err
 	}
 	p := &Process{Client: NewClient(conn), cmd: cmd, exited: make(chan struct{})}
-	cmd.Dir, cmd.Env = "/", []string{initGoRuntime}
+	cmd.Dir, cmd.Env = "/", []string{InitGoRuntime}
 	cmd.ExtraFiles = append([]*os.File{theirs}, cmd.ExtraFiles...)
 	cmd.Stderr, cmd.WaitDelay = &p.stderr, time.Second
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

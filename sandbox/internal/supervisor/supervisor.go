@@ -83,6 +83,8 @@ func (s *supervisor) answer(req request) control.Reply {
 	switch {
 	case req.Setup != nil:
 		err = s.prepare(*req.Setup)
+	case req.Survey != nil:
+		reply.Missing, reply.OutOfMemoryKills = s.missing(req.Survey.Programs), outOfMemoryKills()
 	case req.Probe != nil:
 		reply.Findings, err = s.probe(*req.Probe)
 	default:

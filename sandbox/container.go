@@ -1,0 +1,238 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/paddock-app/paddock/sandbox/internal/cgroup"
+	"github.com/paddock-app/paddock/sandbox/internal/docker"
+	"github.com/paddock-app/paddock/sandbox/internal/jail"
+)
+
+// usualPath gives way to the PATH of an image that has one.
+const usualPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+// containerBackend has a Docker engine run the init, in an image.
+type containerBackend struct{}
+
+// containerFacts are what a container's posture owes to the engine and the host rather than to the Spec.
+type containerFacts struct {
+	enforced  docker.Limits
+	workspace workspaceFacts
+	image     []Fact
+}
+
+func (containerBackend) layout(Spec) Layout {
+	return Layout{Path: usualPath, Home: docker.Home, Temp: docker.Temp, Proxy: proxyAddress, Placeholders: true, Confined: true}
+}
+
+// enforces refuses the lists that open the host's paths: what a container needs belongs in its image.
+func (containerBackend) enforces(key string) bool {
+	area, _, _ := strings.Cut(key, ".")
+	return slices.Contains([]string{"image", "build", "network", "limits"}, area) ||
+		key == "filesystem.deny" || key == "filesystem.deny_write"
+}
+
+func (containerBackend) describe(spec Spec) Posture {
+	facts := containerFacts{enforced: docker.Limits(spec.Limits.orDefaults())}
+	if spec.Image != "" {
+		facts.image = []Fact{{"image", spec.Image}}
+	}
+	return containerPosture(spec, facts)
+}
+
+func (containerBackend) start(ctx context.Context, spec Spec) (_ *instance, err error) {
+	if err := spec.checkContainer(); err != nil {
+		return nil, err
+	}
+	var taken undo
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, taken.run())
+		}
+	}()
+	engine, err := spec.Engine.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	taken.add(func() error { engine.Close(); return nil })
+	image, imageFacts, err := spec.image(ctx, engine)
+	if err != nil {
+		return nil, err
+	}
+	view, user, err := spec.lendWorkspace(&taken)
+	if err != nil {
+		return nil, err
+	}
+	c, err := engine.Start(ctx, docker.Config{
+		Image: image, User: user, Mounts: view.Mounts, Dir: view.Workspace, Scratch: spec.Scratch,
+		Socket: spec.Socket, ProxyAddress: proxyAddress, Direct: spec.Network.Direct,
+		Env: overImage(image.Env, spec.Env), Limits: docker.Limits(spec.Limits.orDefaults()),
+	})
+	if err != nil {
+		return nil, err
+	}
+	taken.add(c.Stop)
+	facts := containerFacts{enforced: c.Enforced, image: imageFacts, workspace: workspaceFacts{view.Masked, view.Relinked, view.SharesGit}}
+	if err := errors.Join(facts.requireLimits(spec.Limits), spec.requireCommands(ctx, c)); err != nil {
+		return nil, err
+	}
+	return &instance{
+		init:     c.Client,
+		posture:  containerPosture(spec, facts),
+		afterRun: func() (bool, error) { return c.RanOutOfMemory(), view.Tidy() },
+		stop:     taken.run,
+	}, nil
+}
+
+// undo releases things in the reverse of the order in which they were taken.
+type undo []func() error
+
+func (u *undo) add(release func() error) { *u = append(*u, release) }
+
+func (u *undo) run() error {
+	var errs []error
+	for _, release := range slices.Backward(*u) {
+		errs = append(errs, release())
+	}
+	return errors.Join(errs...)
+}
+
+func (s Spec) checkContainer() error {
+	switch {
+	case runtime.GOOS != "linux":
+		return errors.New("mode container needs Paddock to run on Linux, since its own binary is the container's init: run it in a Linux machine")
+	case (s.Image == "") == (s.Build == nil):
+		return errors.New("mode container needs one image: set either sandbox.image or sandbox.build")
+	case s.Build != nil && !s.Engine.Build:
+		return errors.New("the role builds its image, and builds are off: the operator can allow them with docker.build: true")
+	}
+	return nil
+}
+
+// lendWorkspace returns what the container sees of the host, and a user who can write there.
+func (s Spec) lendWorkspace(taken *undo) (*jail.View, docker.User, error) {
+	user, err := docker.UserFor(s.Workspace)
+	if err != nil {
+		return nil, user, err
+	}
+	view, err := jail.NewView(jailConfig(s, false))
+	if err != nil {
+		return nil, user, err
+	}
+	taken.add(view.Close)
+	giveBack, err := user.Borrow(view.Writable, view.Closed)
+	if err != nil {
+		return nil, user, err
+	}
+	taken.add(giveBack)
+	return view, user, nil
+}
+
+// overImage lays env over an image's own variables.
+func overImage(image, env []string) []string {
+	has := func(entries []string, entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.ContainsFunc(entries, func(other string) bool { return strings.HasPrefix(other, name+"=") })
+	}
+	env = slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return entry == "PATH="+usualPath && has(image, entry) })
+	return append(slices.DeleteFunc(slices.Clone(image), func(entry string) bool { return has(env, entry) }), env...)
+}
+
+// requireCommands looks for the programs that must come from the image.
+func (s Spec) requireCommands(ctx context.Context, c *docker.Container) error {
+	programs := slices.DeleteFunc(slices.Clone(s.Commands), func(name string) bool {
+		return strings.Contains(name, "/") && !filepath.IsAbs(name)
+	})
+	slices.Sort(programs)
+	survey, err := c.Survey(ctx, slices.Compact(programs)...)
+	if err != nil || len(survey.Missing) == 0 {
+		return err
+	}
+	image := "the built image"
+	if s.Image != "" {
+		image = "the image " + s.Image
+	}
+	return fmt.Errorf("%s lacks %s (%w): use an image with git, sh and the role's agent, such as the one that manifests/agent.Dockerfile builds",
+		image, list(survey.Missing), exec.ErrNotFound)
+}
+
+func (f containerFacts) limited(controller cgroup.Controller) bool {
+	return map[cgroup.Controller]bool{
+		cgroup.Memory: f.enforced.MemoryBytes > 0, cgroup.CPU: f.enforced.CPUs > 0, cgroup.PIDs: f.enforced.PIDs > 0,
+	}[controller]
+}
+
+func (f containerFacts) requireLimits(limits Limits) error {
+	for _, limit := range limits.each() {
+		if limit.explicit && !f.limited(limit.controller) {
+			return fmt.Errorf("the engine cannot enforce %s: remove the limit, or enable that control group on its host (docker info has a warning)", limit.key)
+		}
+	}
+	return nil
+}
+
+func containerPosture(spec Spec, facts containerFacts) Posture {
+	posture := Posture{
+		Mode:      Container,
+		Rows:      []Row{containerFilesystemRow(spec, facts), gatewayRow(spec), credentialsRow(spec), containerProcessesRow(spec, facts)},
+		Widenings: networkWidenings(spec.Network),
+		Facts:     facts.image,
+	}
+	if spec.Network.Direct {
+		posture.Rows[1].allow("reaching the host's own ports, other containers and private addresses, as far as the engine's network does")
+	}
+	if spec.Build == nil {
+		return posture
+	}
+	network := cmp.Or(spec.Engine.BuildNetwork, "default")
+	posture.Facts = append(posture.Facts, Fact{"build network", network})
+	build := Row{Process: "image build", Area: AreaNetwork}
+	build.claim(network == "none", "reaching any host")
+	if network != "none" {
+		posture.Widenings = append(posture.Widenings,
+			"build: the repository's build commands ran as root on the engine's "+network+" network, with no host list or record")
+	}
+	posture.Rows = append(posture.Rows,
+		Row{Process: build.Process, Area: AreaFilesystem, Enforced: []string{"reading or writing any file of the host"}},
+		build,
+		Row{Process: build.Process, Area: AreaCredentials, Enforced: []string{"seeing any credential or placeholder"}},
+		Row{Process: build.Process, Area: AreaProcesses, NotEnforced: []string{"running as root in its container, with the engine's default capabilities and no limit on processes"}},
+	)
+	return posture
+}
+
+func containerFilesystemRow(spec Spec, facts containerFacts) Row {
+	row := Row{Process: agentProcess, Area: AreaFilesystem}
+	writes := []string{"the workspace", "its own home and temp"}
+	if facts.workspace.sharesGit {
+		writes = append(writes, "the git directory that this worktree shares")
+	}
+	row.stop("writing outside " + list(writes))
+	row.stop("reading anything else of the host but the files that Paddock lends it")
+	row.guardWorkspace(spec, facts.workspace)
+	row.allow("using whatever is in the image")
+	return row
+}
+
+func containerProcessesRow(spec Spec, facts containerFacts) Row {
+	row := Row{Process: agentProcess, Area: AreaProcesses}
+	row.stop("seeing or signalling the host's processes, or leaving one of its own running")
+	row.stop("gaining privileges, creating user namespaces or typing into a terminal")
+	row.stop("connecting to the host's Unix sockets outside the workspace, the engine's included")
+	for _, limit := range spec.Limits.each() {
+		if facts.limited(limit.controller) {
+			row.stop("using more than " + limit.text)
+		} else {
+			row.allow("using more than " + limit.text + ", since the engine cannot enforce that")
+		}
+	}
+	return row
+}

@@ -1,0 +1,164 @@
+package docker
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/mount"
+	"github.com/docker/docker/api/types/network"
+
+	"github.com/paddock-app/paddock/sandbox/internal/control"
+	"github.com/paddock-app/paddock/sandbox/internal/jail"
+)
+
+// Where things are inside every container.
+const (
+	Home        = "/.paddock/home"
+	Temp        = jail.Temp
+	initPath    = "/.paddock/init"
+	controlPath = "/.paddock/control.sock"
+	gatewayPath = "/.paddock/gateway.sock"
+	hostname    = "paddock"
+)
+
+// cpuPeriod is in microseconds.
+const cpuPeriod = 100_000
+
+// Config describes a container.
+type Config struct {
+	Image Image
+	User  User
+	// Mounts are all that the container sees of the host's directories. Dir is among them.
+	Mounts []jail.Mount
+	Dir    string
+	// Scratch is a private directory for the container's own files.
+	Scratch string
+	// Socket, if set, is reached through ProxyAddress on the container's loopback interface.
+	Socket, ProxyAddress string
+	// Direct joins the engine's default network. Otherwise there is only loopback.
+	Direct bool
+	// Env reaches the init through its socket, so the engine never sees it.
+	Env    []string
+	Limits Limits
+}
+
+// Limits bounds a container. Memory includes swap and the files in Home and Temp.
+type Limits struct {
+	MemoryBytes int64
+	CPUs        float64
+	PIDs        int64
+}
+
+func (l Limits) cpuQuota() int64 {
+	const least = 1000 // the kernel's
+	return max(least, int64(l.CPUs*cpuPeriod))
+}
+
+func (c Config) controlSocket() string { return filepath.Join(c.Scratch, "control.sock") }
+
+// process overrides everything by which an image could start something of its own.
+func (c Config) process(installation string) *container.Config {
+	return &container.Config{
+		Image:       c.Image.ID,
+		Entrypoint:  []string{initPath, control.InitFlag, controlPath},
+		Env:         []string{control.InitGoRuntime},
+		User:        c.User.String(),
+		WorkingDir:  "/",
+		Hostname:    hostname,
+		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
+		Labels:      map[string]string{installationLabel: installation, leaseLabel: c.Scratch},
+		// Beyond network "none", this keeps the host's resolver settings out, and starts sooner.
+		NetworkDisabled: !c.Direct,
+	}
+}
+
+func (c Config) host() (*container.HostConfig, error) {
+	mounts, err := c.mounts()
+	if err != nil {
+		return nil, err
+	}
+	// The user owns them, since a tmpfs takes the mode of the image's directory beneath it.
+	private := fmt.Sprintf("rw,exec,nosuid,nodev,mode=700,uid=%d,gid=%d", c.User.UID, c.User.GID)
+	host := &container.HostConfig{
+		// The init exits when its connection closes, so the container goes even if Paddock is killed.
+		AutoRemove:     true,
+		ReadonlyRootfs: true,
+		CapDrop:        []string{"ALL"},
+		SecurityOpt:    []string{"no-new-privileges"},
+		NetworkMode:    network.NetworkNone,
+		IpcMode:        container.IPCModePrivate,
+		UsernsMode:     "host", // remapped ids could not write to the workspace
+		Init:           new(false),
+		LogConfig:      container.LogConfig{Type: "none"},
+		Mounts:         mounts,
+		Tmpfs:          map[string]string{Temp: private, Home: private},
+		Resources: container.Resources{
+			Memory: c.Limits.MemoryBytes, MemorySwap: c.Limits.MemoryBytes,
+			CPUPeriod: cpuPeriod, CPUQuota: c.Limits.cpuQuota(), PidsLimit: &c.Limits.PIDs,
+		},
+	}
+	if c.Direct {
+		host.NetworkMode = network.NetworkDefault
+	}
+	return host, nil
+}
+
+// mounts are structured, so a path may hold commas and colons.
+func (c Config) mounts() ([]mount.Mount, error) {
+	own, err := c.ownFiles()
+	if err != nil {
+		return nil, err
+	}
+	all := slices.Concat(c.Mounts, own)
+	// The engine would give each of the image's volumes a writable directory on the host's disk.
+	for _, volume := range c.Image.volumes {
+		volume = filepath.Join("/", volume)
+		if volume != Temp && volume != Home && !slices.ContainsFunc(all, func(m jail.Mount) bool { return m.Target == volume }) {
+			all = append(all, jail.Mount{Target: volume})
+		}
+	}
+	mounts := make([]mount.Mount, len(all))
+	for i, m := range all {
+		mounts[i] = mount.Mount{Type: mount.TypeBind, Source: m.Source, Target: m.Target, ReadOnly: !m.Writable}
+		if m.Source == "" {
+			mounts[i].Type, mounts[i].TmpfsOptions = mount.TypeTmpfs, &mount.TmpfsOptions{Mode: 0o755}
+		}
+	}
+	return mounts, nil
+}
+
+// ownFiles are the init, its sockets, and the names of the container's user and host.
+func (c Config) ownFiles() ([]jail.Mount, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, fmt.Errorf("find Paddock's own binary: %w", err)
+	}
+	files := []jail.Mount{{Source: self, Target: initPath}, {Source: c.controlSocket(), Target: controlPath}}
+	if c.Socket != "" {
+		files = append(files, jail.Mount{Source: c.Socket, Target: gatewayPath})
+	}
+	for _, file := range [][2]string{
+		{"passwd", fmt.Sprintf("root:x:0:0::/root:/bin/false\nagent:x:%s::%s:/bin/sh\n", c.User, Home)},
+		{"group", fmt.Sprintf("root:x:0:\nagent:x:%d:\n", c.User.GID)},
+		{"hosts", "127.0.0.1 localhost " + hostname + "\n::1 localhost\n"},
+	} {
+		path := filepath.Join(c.Scratch, file[0])
+		if err := errors.Join(os.WriteFile(path, []byte(file[1]), 0o600), os.Chmod(path, 0o644)); err != nil {
+			return nil, err
+		}
+		files = append(files, jail.Mount{Source: path, Target: "/etc/" + file[0]})
+	}
+	return files, nil
+}
+
+func (c Config) setup() control.Setup {
+	setup := control.Setup{Dir: c.Dir, Env: c.Env, Filter: true}
+	if c.Socket != "" {
+		setup.Relay = &control.Relay{Address: c.ProxyAddress, Socket: gatewayPath}
+	}
+	return setup
+}

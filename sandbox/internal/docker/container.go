@@ -1,0 +1,221 @@
+package docker
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/events"
+	"github.com/docker/docker/api/types/filters"
+	"github.com/docker/docker/pkg/stdcopy"
+
+	"github.com/paddock-app/paddock/sandbox/internal/control"
+)
+
+// exitPatience is how long an init may take to exit before its container is killed.
+const exitPatience = 5 * time.Second
+
+// Container is a running container with an init inside.
+type Container struct {
+	*control.Client
+	// Enforced are the limits that the engine kept. It drops those that its kernel cannot enforce.
+	Enforced Limits
+
+	engine *Engine
+	name   string
+	lease  *os.File
+	// ended is closed when the init's standard error ends, after which lastWords may be read.
+	ended     chan struct{}
+	lastWords tail
+	detach    func()
+	// removed is closed when the engine has removed the container.
+	removed chan struct{}
+	// kills counts the processes that the memory limit is known to have ended.
+	kills int
+}
+
+// Start creates the container and waits until its init is ready.
+func (e *Engine) Start(ctx context.Context, config Config) (*Container, error) {
+	lease, err := tryLock(config.Scratch, os.O_RDONLY)
+	if err != nil {
+		return nil, err
+	}
+	c := &Container{
+		engine: e, name: "paddock-" + strings.ToLower(rand.Text()), lease: lease,
+		ended: make(chan struct{}), removed: make(chan struct{}), detach: func() {},
+	}
+	if err := c.start(ctx, config); err != nil {
+		return nil, errors.Join(err, c.Stop())
+	}
+	return c, nil
+}
+
+func (c *Container) start(ctx context.Context, config Config) error {
+	// The listener takes one connection, and is closed before any command runs.
+	listener, err := control.Listen(config.controlSocket())
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	if err := errors.Join(config.User.own(config.controlSocket()), config.User.own(config.Socket)); err != nil {
+		return err
+	}
+	// A request that was abandoned could still create a container, after Stop had looked for it.
+	uninterrupted, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	defer cancel()
+	if err := c.launch(uninterrupted, config); err != nil {
+		return fmt.Errorf("the engine could not start the container: %w%s", err, remedy(err.Error()))
+	}
+	conn, err := c.accept(ctx, listener)
+	if err != nil {
+		return err
+	}
+	c.Client = control.NewClient(conn)
+	return c.Setup(ctx, config.setup())
+}
+
+func (c *Container) launch(ctx context.Context, config Config) error {
+	api := c.engine.api
+	host, err := config.host()
+	if err != nil {
+		return err
+	}
+	if _, err := api.ContainerCreate(ctx, config.process(c.engine.dir), host, nil, nil, c.name); err != nil {
+		return err
+	}
+	created, err := api.ContainerInspect(ctx, c.name)
+	if err != nil {
+		return err
+	}
+	kept := created.HostConfig.Resources
+	c.Enforced = Limits{MemoryBytes: kept.Memory, CPUs: float64(kept.CPUQuota) / cpuPeriod}
+	if kept.PidsLimit != nil {
+		c.Enforced.PIDs = *kept.PidsLimit
+	}
+	if err := c.watch(ctx); err != nil {
+		return err
+	}
+	return api.ContainerStart(ctx, c.name, container.StartOptions{})
+}
+
+// watch arranges for c.ended and c.removed to be closed.
+func (c *Container) watch(ctx context.Context) error {
+	output, err := c.engine.api.ContainerAttach(ctx, c.name, container.AttachOptions{Stream: true, Stderr: true})
+	if err != nil {
+		return err
+	}
+	go func() {
+		defer close(c.ended)
+		_, _ = stdcopy.StdCopy(&c.lastWords, &c.lastWords, output.Reader) // however it ends, it has ended
+	}()
+	waiting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	c.detach = func() {
+		cancel()
+		output.Close()
+	}
+	go func() {
+		gone, failed := c.engine.api.ContainerWait(waiting, c.name, container.WaitConditionRemoved)
+		select {
+		case result := <-gone:
+			if result.Error == nil {
+				close(c.removed)
+			}
+		case <-failed: // Stop will ask for the removal
+		}
+	}()
+	return nil
+}
+
+// accept waits for the init to connect, or to die trying.
+func (c *Container) accept(ctx context.Context, listener *net.UnixListener) (*net.UnixConn, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	go func() {
+		select {
+		case <-ctx.Done():
+		case <-c.ended:
+		}
+		_ = listener.Close()
+	}()
+	conn, err := listener.AcceptUnix()
+	if err == nil {
+		return conn, nil
+	}
+	select {
+	case <-c.ended:
+		words := c.lastWords.String()
+		return nil, fmt.Errorf("the container's init exited at once (%s)%s", words, remedy(words))
+	default:
+		return nil, fmt.Errorf("wait for the container's init: %w", errors.Join(ctx.Err(), err))
+	}
+}
+
+// remedy returns what to do about a complaint of the engine's or the init's, to be appended to it.
+func remedy(complaint string) string {
+	switch {
+	case strings.Contains(complaint, "bind source path does not exist"), strings.Contains(complaint, "connection refused"):
+		return "; the engine cannot see Paddock's files: use an engine on this host and, if Paddock is itself in a container " +
+			"or has a private /tmp, give its binary, data_dir and TMPDIR the same paths as on the host"
+	case strings.Contains(complaint, "connect: permission denied"):
+		return "; the container's user is not Paddock's: use an engine that runs as root, and whose SELinux policy lets containers use data_dir"
+	case strings.Contains(complaint, "exec "+initPath), strings.Contains(complaint, "GLIBC_"), strings.Contains(complaint, "shared libraries"):
+		return "; Paddock's binary must run in any image: build it with CGO_ENABLED=0, and let every user execute it"
+	case strings.Contains(complaint, "pthread_create"), strings.Contains(complaint, "new OS thread"):
+		return "; raise limits.pids"
+	}
+	return ""
+}
+
+// RanOutOfMemory reports whether the memory limit has ended a process since the last call.
+func (c *Container) RanOutOfMemory() bool {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	before := c.kills
+	survey, err := c.Survey(ctx)
+	if err != nil {
+		return c.diedOutOfMemory(ctx)
+	}
+	c.kills = survey.OutOfMemoryKills
+	return c.kills > before
+}
+
+// diedOutOfMemory asks the engine about an init that can no longer be asked.
+func (c *Container) diedOutOfMemory(ctx context.Context) bool {
+	messages, failed := c.engine.api.Events(ctx, events.ListOptions{Since: "1", Filters: filters.NewArgs(filters.Arg("container", c.name))})
+	for seen := 0; ; {
+		select {
+		case message := <-messages:
+			if message.Action == events.ActionOOM {
+				seen++
+			}
+			if message.Action == events.ActionDestroy || seen > c.kills {
+				return seen > c.kills
+			}
+		case <-failed:
+			return false
+		}
+	}
+}
+
+// Stop ends every process in the container, and returns once the engine has removed it.
+func (c *Container) Stop() error {
+	defer c.lease.Close()
+	defer c.detach()
+	if c.Client != nil {
+		c.Close()
+		select {
+		case <-c.removed:
+			return nil
+		case <-time.After(exitPatience):
+		}
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	return c.engine.remove(ctx, c.name)
+}

@@ -1,0 +1,98 @@
+package docker
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types/image"
+)
+
+const pullTimeout = 30 * time.Minute
+
+// Image is an image that the engine has.
+type Image struct {
+	// ID is the digest by which the engine knows it. Unlike a tag, it cannot move.
+	ID string
+	// Digest is its name and digest in a registry, if it came from one.
+	Digest string
+	// Env is the environment that it sets.
+	Env []string
+
+	volumes []string
+}
+
+// Find returns the image of that name. If the engine lacks it, it is pulled if that is allowed.
+func (e *Engine) Find(ctx context.Context, name string, mayPull bool) (Image, error) {
+	found, err := e.inspect(ctx, name)
+	switch {
+	case !errdefs.IsNotFound(err):
+		return found, err
+	case !mayPull:
+		return Image{}, fmt.Errorf("the engine has no image %s: pull it there, or let Paddock do so with docker.pull: true", name)
+	}
+	if err := e.pull(ctx, name); err != nil {
+		return Image{}, fmt.Errorf("pull the image %s: %w; Paddock pulls without logging in, so pull a private image yourself", name, err)
+	}
+	return e.inspect(ctx, name)
+}
+
+func (e *Engine) inspect(ctx context.Context, name string) (Image, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	details, err := e.api.ImageInspect(ctx, name)
+	if err != nil {
+		return Image{}, fmt.Errorf("look for the image %s: %w", name, err)
+	}
+	// The system call filter kills a program of another architecture.
+	if details.Os != "linux" || details.Architecture != runtime.GOARCH {
+		return Image{}, fmt.Errorf("the image %s is for %s/%s: use one for linux/%s", name, details.Os, details.Architecture, runtime.GOARCH)
+	}
+	found := Image{ID: details.ID}
+	if len(details.RepoDigests) > 0 {
+		found.Digest = details.RepoDigests[0]
+	}
+	if config := details.Config; config != nil {
+		found.Env, found.volumes = config.Env, slices.Sorted(maps.Keys(config.Volumes))
+	}
+	return found, nil
+}
+
+func (e *Engine) pull(ctx context.Context, name string) error {
+	ctx, cancel := context.WithTimeout(ctx, pullTimeout)
+	defer cancel()
+	progress, err := e.api.ImagePull(ctx, name, image.PullOptions{})
+	if err != nil {
+		return err
+	}
+	defer progress.Close()
+	return follow(progress, io.Discard)
+}
+
+// follow copies the output of a pull or a build to log, and returns the error with which it ends.
+func follow(progress io.Reader, log io.Writer) error {
+	for decoder := json.NewDecoder(progress); ; {
+		var message struct {
+			Stream      string
+			ErrorDetail *struct{ Message string }
+		}
+		if err := decoder.Decode(&message); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if message.ErrorDetail != nil {
+			return errors.New(message.ErrorDetail.Message)
+		}
+		if _, err := io.WriteString(log, message.Stream); err != nil {
+			return err
+		}
+	}
+}

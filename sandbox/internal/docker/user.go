@@ -1,0 +1,162 @@
+package docker
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+)
+
+// spareID is a user and group that belong to nobody, for containers that root starts.
+const spareID = 65532
+
+// User is who a container runs as. Neither id is root's.
+type User struct{ UID, GID int }
+
+func (u User) String() string { return fmt.Sprintf("%d:%d", u.UID, u.GID) }
+
+// UserFor returns Paddock's own user. For root it returns the workspace's owner or, if that is root
+// too, a spare user, to whom the workspace must be lent with [User.Borrow].
+func UserFor(workspace string) (User, error) {
+	if uid := os.Geteuid(); uid != 0 {
+		return User{uid, cmp.Or(os.Getegid(), spareID)}, nil
+	}
+	info, err := os.Stat(workspace)
+	if err != nil {
+		return User{}, err
+	}
+	owner := ownerOf(info)
+	return User{cmp.Or(owner.UID, spareID), cmp.Or(owner.GID, spareID)}, nil
+}
+
+func ownerOf(info fs.FileInfo) User {
+	stat := info.Sys().(*syscall.Stat_t) //nolint:errcheck // On Unix it is nothing else.
+	return User{int(stat.Uid), int(stat.Gid)}
+}
+
+func (u User) isSpare() bool { return u.UID == spareID && os.Geteuid() == 0 }
+
+// own gives u a file of Paddock's. An empty path is no file.
+func (u User) own(path string) error {
+	if path == "" || u.UID == os.Geteuid() {
+		return nil
+	}
+	return os.Lchown(path, u.UID, u.GID)
+}
+
+// Borrow gives the spare user root's files in dirs, except those at or below a withheld path. The
+// function that it returns gives root all that the spare user then owns there, unless another
+// container is still using it. For any other user both do nothing.
+func (u User) Borrow(dirs, withheld []string) (giveBack func() error, err error) {
+	if !u.isSpare() {
+		return func() error { return nil }, nil
+	}
+	var loans []*os.File
+	giveBack = func() error {
+		var errs []error
+		for _, loan := range loans {
+			if syscall.Flock(int(loan.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == nil {
+				errs = append(errs, transfer(loan.Name(), nil, spareID, 0))
+			}
+			errs = append(errs, loan.Close())
+		}
+		return errors.Join(errs...)
+	}
+	for _, dir := range dirs {
+		loan, err := openLoan(dir)
+		if err == nil {
+			loans = append(loans, loan)
+			err = transfer(dir, withheld, 0, spareID)
+		}
+		if err != nil {
+			return nil, errors.Join(fmt.Errorf("lend %s to the container's user: %w", dir, err), giveBack())
+		}
+	}
+	return giveBack, nil
+}
+
+// openLoan takes a shared lock on dir, so that the last container to use it can tell that it is the last.
+func openLoan(dir string) (*os.File, error) {
+	if isSystemDir(dir) {
+		return nil, errors.New("it is a home or system directory: use a directory of the project's own, or do not run Paddock as root")
+	}
+	loan, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(loan.Fd()), syscall.LOCK_SH); err != nil {
+		return nil, errors.Join(err, loan.Close())
+	}
+	return loan, nil
+}
+
+// isSystemDir reports whether changing the owner of dir's files could break the host.
+func isSystemDir(dir string) bool {
+	for _, pattern := range []string{
+		"/bin", "/boot", "/etc", "/etc/*", "/home", "/lib*", "/opt", "/root", "/run", "/sbin", "/srv", "/sys",
+		"/usr", "/usr/*", "/usr/local/*bin", "/usr/local/lib", "/var", "/var/*",
+	} {
+		if matched, _ := filepath.Match(pattern, dir); matched {
+			return true
+		}
+	}
+	return dir == filepath.Clean(os.Getenv("HOME"))
+}
+
+// transfer changes the owner of the files that belong to from. It follows no link, and cannot be led
+// out of dir by a process that is changing it.
+func transfer(dir string, skipped []string, from, to int) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return transferIn(root, ".", func(name string) bool { return slices.Contains(skipped, filepath.Join(dir, name)) }, from, to)
+}
+
+func transferIn(root *os.Root, name string, skip func(string) bool, from, to int) error {
+	if skip(name) {
+		return nil
+	}
+	info, err := root.Lstat(name)
+	if err != nil {
+		return ignoreMissing(err)
+	}
+	// A change of owner would strip a set-id bit from root's file, or hand over a device.
+	special := from == 0 && !info.IsDir() && info.Mode()&(fs.ModeSetuid|fs.ModeSetgid|fs.ModeDevice|fs.ModeSocket) != 0
+	if owner := ownerOf(info); owner.UID == from && !special {
+		group := -1 // unchanged, unless the container made the file
+		if owner.GID == spareID {
+			group = to
+		}
+		if err := root.Lchown(name, to, group); err != nil {
+			return ignoreMissing(err)
+		}
+	}
+	if !info.IsDir() {
+		return nil
+	}
+	dir, err := root.OpenFile(name, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+	if err != nil {
+		return ignoreMissing(err)
+	}
+	entries, err := dir.Readdirnames(0)
+	err = errors.Join(err, dir.Close())
+	for _, entry := range entries {
+		if err == nil {
+			err = transferIn(root, filepath.Join(name, entry), skip, from, to)
+		}
+	}
+	return err
+}
+
+func ignoreMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
