@@ -12,7 +12,7 @@ import (
 // Files maps paths to their contents. A file that starts with "#!" is executable.
 type Files map[string]string
 
-// Deleted, as a file's contents, removes the file.
+// Deleted stands for the contents of a file to remove.
 const Deleted = "\x00deleted"
 
 // Entry is a file in a commit.
