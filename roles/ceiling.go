@@ -24,6 +24,12 @@ type Ceiling struct {
 	Hosts       []string
 	Credentials []string
 	Permissions tokens.Permissions
+	// Tools are those that write where others read. The rest need no entry.
+	Tools []string
+	// MCP lets a repository declare servers of its own. A remote one must be among Hosts.
+	MCP bool
+	// Skills may have * in their URL. One without a ref or a directory allows any.
+	Skills []Skill
 	// Images are names in which * stands for anything but a slash. A bare * is any image.
 	Images []string
 	// Build lets a repository choose a directory to build an image from.
@@ -119,6 +125,7 @@ func allowsBuild(c Ceiling, _ *Role) bool { return c.Build }
 func (c Ceiling) clone() Ceiling {
 	c.Modes, c.Hosts = slices.Clone(c.Modes), slices.Clone(c.Hosts)
 	c.Credentials, c.Images = slices.Clone(c.Credentials), slices.Clone(c.Images)
+	c.Tools, c.Skills = slices.Clone(c.Tools), slices.Clone(c.Skills)
 	c.Permissions = maps.Clone(c.Permissions)
 	return c
 }
@@ -130,6 +137,9 @@ func readCeiling(v yamldoc.Value) Ceiling {
 		"hosts":       func(v yamldoc.Value) { c.Hosts = yamldoc.List(v, yamldoc.Value.Host) },
 		"credentials": func(v yamldoc.Value) { c.Credentials = yamldoc.List(v, readCredentialName) },
 		"permissions": func(v yamldoc.Value) { c.Permissions = readPermissions(v) },
+		"tools":       func(v yamldoc.Value) { c.Tools = yamldoc.List(v, readTool) },
+		"mcp":         func(v yamldoc.Value) { c.MCP, _ = v.Bool() },
+		"skills":      func(v yamldoc.Value) { c.Skills = yamldoc.List(v, readSkillPattern) },
 		"images":      func(v yamldoc.Value) { c.Images = yamldoc.List(v, readImagePattern) },
 		"build":       func(v yamldoc.Value) { c.Build, _ = v.Bool() },
 		"timeout":     func(v yamldoc.Value) { c.Timeout, _ = v.Duration() },

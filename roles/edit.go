@@ -70,6 +70,8 @@ func (e *edit) dropInherited(names ...string) {
 func (e *edit) checkCoherent() {
 	e.checkAgent()
 	e.checkMode()
+	e.checkServers()
+	e.checkSkills()
 	e.checkPolicy()
 	for _, name := range e.role.Credentials {
 		if _, both := e.role.Env[name]; both {

@@ -43,6 +43,9 @@ var table = sync.OnceValue(func() []key {
 		field("shell", program(), func(r *Role) *string { return &r.Shell }).free().pinnedByEscapes(),
 		field("timeout", duration(), func(r *Role) *time.Duration { return &r.Timeout }).bounded("ceiling.timeout", raiseTimeout),
 		field(keyCredentials, names(readCredentialName), func(r *Role) *[]string { return &r.Credentials }).bounded("ceiling.credentials", raiseCredentials),
+		field("tools", names(readTool), func(r *Role) *[]string { return &r.Tools }).bounded("ceiling.tools", raiseTools),
+		field(keyMCP, serverMap(), func(r *Role) *servers { return &r.MCP }).bounded("ceiling.mcp, and ceiling.hosts for a URL", raiseServers).pinnedByEscapes(),
+		field("skills", skillList(), func(r *Role) *[]Skill { return &r.Skills }).bounded("ceiling.skills", raiseSkills).pinnedByEscapes(),
 		field("exempt_paths", names(readRepoPath), func(r *Role) *[]string { return &r.ExemptPaths }),
 
 		field(keyMode, scalar(readMode, otherMode), func(r *Role) *sandbox.Mode { return &r.Sandbox.Mode }).listedIn("ceiling.modes", allowsMode).pinnedByEscapes(),

@@ -33,6 +33,10 @@ type Role struct {
 	// Shell is the agent's shell. Empty leaves the choice to the agent.
 	Shell   string        `json:"shell,omitempty"`
 	Timeout time.Duration `json:"timeout"`
+	// Tools are the built-in tools that the agent gets, and MCP the other servers, by name.
+	Tools  []string             `json:"tools,omitempty"`
+	MCP    map[string]MCPServer `json:"mcp,omitempty"`
+	Skills []Skill              `json:"skills,omitempty"`
 	// ExemptPaths are protected files and directories, relative to the repository's root, whose
 	// changes are published all the same.
 	ExemptPaths []string `json:"exempt_paths,omitempty"`

@@ -33,6 +33,7 @@ type Config struct {
 
 	GitHub GitHub
 	Docker Docker
+	Notes  Notes
 	// Credentials is keyed by variable. Use [Config.Credential] to get one whose value is known to be set.
 	Credentials map[string]Credential
 	// Roles holds the operator's roles and the ceiling.

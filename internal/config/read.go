@@ -45,6 +45,7 @@ func (r *reader) readSettings(root yamldoc.Value) {
 		"private_hosts": func(v yamldoc.Value) { c.PrivateHosts = yamldoc.List(v, yamldoc.Value.Host) },
 		"github":        r.readGitHub,
 		"docker":        r.readDocker,
+		"notes":         r.readNotes,
 		"credentials":   r.readCredentials,
 		"ceiling":       func(v yamldoc.Value) { r.ceiling = v.Fields() },
 		"roles":         func(yamldoc.Value) {},

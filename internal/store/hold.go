@@ -179,6 +179,9 @@ func (h *Hold) advance(ctx context.Context, tx *sql.Tx) error {
 		if err != nil {
 			return err
 		}
+		if err := h.discardReadMail(ctx, tx); err != nil {
+			return err
+		}
 		waiting, err := waitingTriggers(ctx, tx, h.Slot())
 		if err != nil || len(waiting) == 0 {
 			return err

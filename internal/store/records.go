@@ -81,6 +81,9 @@ type Run struct {
 
 	Token Token `json:"token,omitzero"`
 	Work  Work  `json:"work,omitzero"`
+	Tools Tools `json:"tools,omitzero"`
+	// Skills are the role's, each with the commit that it stood for.
+	Skills []roles.PinnedSkill `json:"skills,omitempty"`
 }
 
 // Author is a git identity.

@@ -1,0 +1,25 @@
+package roles
+
+import (
+	"slices"
+
+	"github.com/paddock-app/paddock/internal/yamldoc"
+)
+
+// quietTools change nothing but the role's own notes and result, so any role may have them.
+func quietTools() []string {
+	return []string{"issue_view", "pr_view", "ci_logs", "mail_list", "notes_read", "notes_write", "done"}
+}
+
+// loudTools write where people or other roles read.
+func loudTools() []string {
+	return []string{"comment", "issue_create", "label", "submit_review", "mail_send"}
+}
+
+func readTool(v yamldoc.Value) (string, bool) {
+	return yamldoc.OneOf(v, "a built-in tool", slices.Concat(quietTools(), loudTools())...)
+}
+
+func raiseTools(c Ceiling, limit, _ *Role) {
+	limit.Tools = union(limit.Tools, slices.Concat(quietTools(), c.Tools))
+}
