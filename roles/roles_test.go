@@ -161,7 +161,7 @@ func TestMistakes(t *testing.T) {
 		"mode: none":                                             "did you mean the role's sandbox.mode?",
 		"sandbox: {allow: [a.example]}":                          "did you mean the role's sandbox.network.allow?",
 		"sandbox.mode: none":                                     "did you mean the role's sandbox.mode?",
-		"tools: []":                                              "roles.r.tools is an unknown key; use one of: agent,",
+		"gadgets: []":                                              "roles.r.gadgets is an unknown key; use one of: agent,",
 		"sandbox: claude":                                        "roles.r.sandbox must be a map",
 		"sandbox: {mode: cluade}":                                `is "cluade", which is not a mode; did you mean "claude"?`,
 		"sandbox: {mode: }":                                      "sandbox.mode has no value",
