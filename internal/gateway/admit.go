@@ -1,10 +1,13 @@
 package gateway
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 
@@ -32,30 +35,27 @@ func (g *Gateway) guards(endpoint policy.Endpoint) bool {
 	return g.guard != nil && g.guard.Covers(endpoint)
 }
 
-// locate finds the way for a request that the policy would admit, and adds the addresses to it for
-// the decision. For any other request it resolves nothing, and returns a route that leads nowhere.
-func (g *Gateway) locate(ctx context.Context, req *policy.Request, secure bool) route {
-	if !g.policy.Admits(*req) {
-		return route{endpoint: req.Endpoint, err: errors.New("the host is not allowed")}
-	}
-	endpoint := req.Endpoint
-	if g.guards(endpoint) {
-		endpoint = g.guard.Upstream(endpoint)
-	}
-	found := g.upstream.locate(ctx, endpoint, secure)
-	req.Addrs = found.addrs
-	return found
+// passage is a connection that the policy has allowed.
+type passage struct {
+	req      policy.Request
+	decision policy.Decision
+	// route has only the addresses that may be dialled.
+	route route
 }
 
-// decide records the decision on req. It returns the route, narrowed to the addresses that may be
-// dialled, or else the refusal or the reason why there is no route.
-func (g *Gateway) decide(req policy.Request, to route) (route, error) {
-	d := g.policy.Decide(req)
-	if !d.Allowed {
-		return route{}, d.Err()
+// admit decides a connection. It resolves a name only if the policy would allow that name.
+func (g *Gateway) admit(ctx context.Context, endpoint policy.Endpoint, secure bool) (passage, error) {
+	p := passage{req: g.request(policy.NetConnect, endpoint), route: route{err: errors.New("the policy has just changed its answer; try again")}}
+	if g.policy.Admits(p.req) {
+		if g.guards(endpoint) {
+			endpoint = g.guard.Upstream(endpoint)
+		}
+		p.route = g.upstream.locate(ctx, endpoint, secure)
+		p.req.Addrs = p.route.addrs
 	}
-	to.addrs = d.Addrs
-	return to, to.err
+	p.decision = g.policy.Decide(p.req)
+	p.route.addrs = p.decision.Addrs
+	return p, cmp.Or(p.decision.Err(), p.route.err)
 }
 
 // object records and returns the refusal of a request that is wrong whatever the lists say.
@@ -73,14 +73,20 @@ func (g *Gateway) parseTarget(action policy.Action, authority string, defaultPor
 	return endpoint, nil
 }
 
-// fail answers 403 for a refusal and 502 for anything else, in JSON if the client asks for that.
-func (g *Gateway) fail(w http.ResponseWriter, r *http.Request, err error) {
-	status, message := http.StatusBadGateway, "paddock could not pass this on: "+err.Error()
+// explain returns the status, 403 for a refusal and 502 for anything else, and the message for an
+// error. It names a refusal's rule in header.
+func (g *Gateway) explain(err error, header http.Header) (status int, message string) {
+	status, message = http.StatusBadGateway, "paddock could not pass this on: "+err.Error()
 	if refused, ok := errors.AsType[policy.RefusedError](err); ok {
 		status, message = http.StatusForbidden, refused.Error()
-		w.Header().Set(ruleHeader, refused.Rule)
+		header.Set(ruleHeader, refused.Rule)
 	}
-	message = g.secrets.Redact(message)
+	return status, g.secrets.Redact(message)
+}
+
+// fail answers a request with an error, in JSON if the client asks for that.
+func (g *Gateway) fail(w http.ResponseWriter, r *http.Request, err error) {
+	status, message := g.explain(err, w.Header())
 	if !strings.Contains(r.Header.Get("Accept"), "json") {
 		http.Error(w, message, status)
 		return
@@ -90,4 +96,24 @@ func (g *Gateway) fail(w http.ResponseWriter, r *http.Request, err error) {
 	_ = json.NewEncoder(w).Encode(struct {
 		Message string `json:"message"`
 	}{message})
+}
+
+// failRaw is fail for a bare connection. It repeats the message in the status line, which is all
+// that most clients show of a CONNECT that failed.
+func (g *Gateway) failRaw(w io.Writer, err error) {
+	header := http.Header{"Content-Type": {"text/plain; charset=utf-8"}}
+	status, message := g.explain(err, header)
+	printable := strings.Map(func(r rune) rune {
+		if r < ' ' || r > '~' {
+			return '?'
+		}
+		return r
+	}, message)
+	var answer bytes.Buffer
+	_ = (&http.Response{
+		ProtoMajor: 1, ProtoMinor: 1, Close: true, Header: header,
+		StatusCode: status, Status: http.StatusText(status) + ": " + printable,
+		Body: io.NopCloser(strings.NewReader(message + "\n")), ContentLength: int64(len(message) + 1),
+	}).Write(&answer)
+	_, _ = answer.WriteTo(w)
 }

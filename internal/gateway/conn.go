@@ -16,6 +16,8 @@ type client struct {
 	// local answers the requests that are for the session itself.
 	local   http.Handler
 	release func()
+	// unhold, if set, tells the policy that the client's tunnel has ended.
+	unhold func()
 }
 
 // newClient returns conn as a client that is closed when ctx ends. Its Close calls closed, once.
@@ -38,7 +40,36 @@ func (c *client) Read(p []byte) (int, error) {
 
 func (c *client) Close() error {
 	defer c.release()
+	if c.unhold != nil {
+		defer c.unhold()
+	}
 	return c.Conn.Close()
+}
+
+// cut breaks the connection, which makes whatever is serving it fail and close it.
+func (c *client) cut() {
+	_ = c.Conn.Close()
+}
+
+// CloseWrite ends what the client reads, and leaves it able to write.
+func (c *client) CloseWrite() error {
+	return closeWrite(c.Conn)
+}
+
+// closeWrite closes the sending half of conn, or all of one that has no halves.
+func closeWrite(conn net.Conn) error {
+	if half, ok := conn.(interface{ CloseWrite() error }); ok {
+		return half.CloseWrite()
+	}
+	return conn.Close()
+}
+
+// finish lets an answer arrive: closing a socket that has unread input would reset it.
+func (c *client) finish() {
+	if c.CloseWrite() == nil {
+		defer c.within(turnAwayTimeout)()
+		_, _ = io.CopyN(io.Discard, c, maxHeaderBytes)
+	}
 }
 
 // NetConn returns the socket's own connection, for a handler that has hijacked c and passes

@@ -11,7 +11,6 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/paddock-app/paddock/internal/policy"
-	"github.com/paddock-app/paddock/internal/secret"
 )
 
 // Credential is a secret, the variable that stands for it in a sandbox, and the host patterns to
@@ -29,7 +28,7 @@ type credential struct {
 
 type credentials []credential
 
-func newCredentials(given []Credential, secrets *secret.Set) (credentials, error) {
+func newCredentials(given []Credential, conceal func(string)) (credentials, error) {
 	var all credentials
 	for _, c := range given {
 		value := strings.TrimSpace(c.Value)
@@ -40,7 +39,7 @@ func newCredentials(given []Credential, secrets *secret.Set) (credentials, error
 		if err != nil {
 			return nil, fmt.Errorf("credential %s: hosts: %w", c.Name, err)
 		}
-		secrets.Add(value)
+		conceal(value)
 		all = append(all, credential{name: c.Name, value: value, placeholder: newPlaceholder(), hosts: hosts})
 	}
 	return all, nil

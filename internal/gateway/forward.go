@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"net/http/httputil"
@@ -12,81 +13,86 @@ import (
 
 const copyBufferBytes = 32 << 10
 
-// crossing is an HTTP request on its way out.
-type crossing struct {
-	req    policy.Request
-	route  route
-	secure bool
-}
-
 // serveProxied handles a request that names its server in an absolute URL.
 func (g *Gateway) serveProxied(w http.ResponseWriter, r *http.Request) {
 	secure := r.URL.Scheme == "https"
 	if r.URL.Scheme != scheme(secure) {
-		req := policy.Request{Action: policy.HTTPRequest, Target: r.URL.Scheme + ":"}
+		req := policy.Request{Action: policy.NetConnect, Target: r.URL.Scheme + ":"}
 		g.fail(w, r, g.object(req, policy.Malformed, "only http and https URLs are proxied; use CONNECT or SOCKS5 for other protocols"))
 		return
 	}
-	endpoint, err := g.parseTarget(policy.HTTPRequest, r.URL.Host, defaultPort(secure))
+	endpoint, err := g.parseTarget(policy.NetConnect, r.URL.Host, defaultPort(secure))
 	if err != nil {
 		g.fail(w, r, err)
 		return
 	}
-	x := g.newCrossing(r, endpoint, secure)
-	x.route = g.locate(r.Context(), &x.req, secure)
-	g.cross(w, r, x)
+	via, err := g.admit(r.Context(), endpoint, secure)
+	if err != nil {
+		g.fail(w, r, err)
+		return
+	}
+	defer g.policy.Hold(via.req, via.decision, originOf(r.Context()).client.cut)()
+	g.cross(w, outbound(r, via.route, secure), via)
 }
 
 // serveIntercepted handles a request inside a tunnel, which keeps the addresses it was opened with.
 func (g *Gateway) serveIntercepted(w http.ResponseWriter, r *http.Request, t tunnel) {
-	x := g.newCrossing(r, t.asked, r.TLS != nil)
-	if named, err := policy.ParseEndpoint(r.Host, t.asked.Port); err != nil || named != t.asked || r.Method == http.MethodConnect {
-		reason := fmt.Sprintf("a tunnel to %s carries requests for that host only; open another for %.255q", t.asked, r.Host)
-		g.fail(w, r, g.object(x.req, ruleHostMismatch, reason))
+	asked := t.req.Endpoint
+	if named, err := policy.ParseEndpoint(r.Host, asked.Port); err != nil || named != asked || r.Method == http.MethodConnect {
+		reason := fmt.Sprintf("a tunnel to %s carries requests for that host only; open another for %.255q", asked, r.Host)
+		g.fail(w, r, g.object(t.carrying(r), ruleHostMismatch, reason))
 		return
 	}
-	x.route, x.req.Addrs = t.route, t.route.addrs
-	g.cross(w, r, x)
+	g.cross(w, outbound(r, t.route, r.TLS != nil), t.passage)
 }
 
-func (g *Gateway) newCrossing(r *http.Request, endpoint policy.Endpoint, secure bool) crossing {
-	req := g.request(policy.HTTPRequest, endpoint)
-	req.Target = fmt.Sprintf("%.20s %s", r.Method, endpoint)
-	return crossing{req: req, secure: secure}
+// carrying returns the policy request for an HTTP request that travels by the passage.
+func (p passage) carrying(r *http.Request) policy.Request {
+	req := p.req
+	req.Action = policy.HTTPRequest
+	req.HTTP = policy.HTTP{Method: r.Method, Path: cmp.Or(r.URL.Path, "/"), Query: r.URL.RawQuery, Connection: p.decision.Rule}
+	req.Target = fmt.Sprintf("%.20s %s", r.Method, req.Endpoint)
+	return req
 }
 
 // cross decides a request and, if it is allowed, forwards it.
-func (g *Gateway) cross(w http.ResponseWriter, r *http.Request, x crossing) {
-	out := x.outbound(r)
-	if g.guards(x.req.Endpoint) && g.policy.Admits(x.req) {
-		g.crossToGitHub(w, out, x)
+func (g *Gateway) cross(w http.ResponseWriter, out *http.Request, via passage) {
+	req := via.carrying(out)
+	if g.guards(req.Endpoint) {
+		g.crossToGitHub(w, out, req)
 		return
 	}
-	own := g.credentials.forEndpoint(x.req.Endpoint)
-	if x.secure && g.policy.Admits(x.req) {
+	own := g.credentials.forEndpoint(req.Endpoint)
+	if out.URL.Scheme == "https" {
 		if names := own.inject(out.Header); len(names) > 0 {
-			x.req.Target += " with " + strings.Join(names, ", ")
+			req.Target += " with " + strings.Join(names, ", ")
 		}
 	}
-	to, err := g.decide(x.req, x.route)
-	if err != nil {
-		g.fail(w, r, err)
+	d := g.policy.Decide(req)
+	if !d.Allowed {
+		g.fail(w, out, d.Err())
 		return
 	}
+	defer g.policy.Hold(req, d, originOf(out.Context()).client.cut)()
 	proxy := g.reverseProxy()
 	// A server can repeat a value that an earlier request gave it, so all its answers are scrubbed.
 	if len(own) > 0 {
 		w = g.scrub(proxy, w)
 	}
-	forward(proxy, w, out, to)
+	forward(proxy, w, out)
 }
 
 // crossToGitHub is cross for the hosts that the guard covers.
-func (g *Gateway) crossToGitHub(w http.ResponseWriter, out *http.Request, x crossing) {
-	out = out.WithContext(withRoute(out.Context(), x.route))
-	verdict := g.guard.Examine(w, out, x.req)
+func (g *Gateway) crossToGitHub(w http.ResponseWriter, out *http.Request, req policy.Request) {
+	// Examining a request can use up an allowance, or check a whole push.
+	if d := g.policy.Preview(req); !d.Allowed {
+		g.fail(w, out, g.object(req, d.Rule, d.Reason))
+		return
+	}
+	verdict := g.guard.Examine(w, out, req)
 	defer verdict.Close()
-	to, err := g.decide(verdict.Request, x.route)
+	d := g.policy.Decide(verdict.Request)
+	err := d.Err()
 	if err == nil {
 		err = verdict.Authorize(out)
 	}
@@ -96,6 +102,7 @@ func (g *Gateway) crossToGitHub(w http.ResponseWriter, out *http.Request, x cros
 		}
 		return
 	}
+	defer g.policy.Hold(verdict.Request, d, originOf(out.Context()).client.cut)()
 	proxy := g.reverseProxy()
 	proxy.ModifyResponse = func(resp *http.Response) error {
 		resp.Header.Del("Set-Cookie") // so that any cookie the guard sees is someone else's
@@ -104,15 +111,15 @@ func (g *Gateway) crossToGitHub(w http.ResponseWriter, out *http.Request, x cros
 	if out.Header.Get("Authorization") != "" {
 		w = g.scrub(proxy, w)
 	}
-	forward(proxy, w, out, to)
+	forward(proxy, w, out)
 }
 
-// outbound returns a copy of r that is addressed to the route's endpoint in its canonical spelling.
-func (x crossing) outbound(r *http.Request) *http.Request {
-	out := r.Clone(r.Context())
-	out.URL.Scheme, out.URL.Host = scheme(x.secure), x.route.endpoint.String()
+// outbound returns a copy of r that is bound to a route, and addressed to its endpoint in the canonical spelling.
+func outbound(r *http.Request, to route, secure bool) *http.Request {
+	out := r.Clone(withRoute(r.Context(), to))
+	out.URL.Scheme, out.URL.Host = scheme(secure), to.endpoint.String()
 	out.URL.User, out.URL.Opaque = nil, ""
-	out.Host = strings.TrimSuffix(out.URL.Host, fmt.Sprintf(":%d", defaultPort(x.secure)))
+	out.Host = strings.TrimSuffix(out.URL.Host, fmt.Sprintf(":%d", defaultPort(secure)))
 	// Any other protocol, h2c above all, would carry requests that are never decided.
 	if !strings.EqualFold(out.Header.Get("Upgrade"), "websocket") {
 		out.Header.Del("Upgrade")
@@ -131,11 +138,11 @@ func (g *Gateway) reverseProxy() *httputil.ReverseProxy {
 	}
 }
 
-func forward(proxy *httputil.ReverseProxy, w http.ResponseWriter, out *http.Request, to route) {
+func forward(proxy *httputil.ReverseProxy, w http.ResponseWriter, out *http.Request) {
 	// A server may answer while the request's body is still on its way.
 	_ = http.NewResponseController(w).EnableFullDuplex()
 	defer out.Body.Close()
-	proxy.ServeHTTP(w, out.WithContext(withRoute(out.Context(), to)))
+	proxy.ServeHTTP(w, out)
 }
 
 // bufferPool is an [httputil.BufferPool].

@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/paddock-app/paddock/internal/gateway/internal/guard"
@@ -19,12 +20,10 @@ import (
 )
 
 const (
-	maxConnections = 512
 	maxHeaderBytes = 64 << 10
 	// greetingTimeout bounds a handshake or a request's header. Bodies and tunnels have no deadline.
 	greetingTimeout = 30 * time.Second
 	idleTimeout     = 5 * time.Minute
-	acceptPause     = 100 * time.Millisecond
 )
 
 // GitHub is a session's access to its repository.
@@ -42,9 +41,12 @@ type Config struct {
 	CAFile string
 	// SpoolDir holds a push while it is checked. The default is the system's temporary directory.
 	SpoolDir string
-	// Secrets, if set, are kept out of responses and of text sent to GitHub. Every value that the
-	// gateway injects is added to it.
+	// Secrets, if set, are kept out of error messages and of text sent to GitHub. Every value that
+	// the gateway injects is added to it.
 	Secrets *secret.Set
+	// Address, if set, is the host and port by which the sandbox knows the gateway. A request for it
+	// goes to the mounted handlers even if the client sends it through the proxy.
+	Address string
 }
 
 // Gateway serves one session.
@@ -53,15 +55,19 @@ type Gateway struct {
 	credentials credentials
 	guard       *guard.Guard // nil without GitHub access
 	inspect     bool
+	address     string
 	secrets     *secret.Set
-	authority   *authority
-	upstream    *upstream
+	// injected are the values that servers are given, and so the ones that responses are searched for.
+	injected  *secret.Set
+	authority *authority
+	upstream  *upstream
 
 	local   *http.ServeMux
 	server  *http.Server
 	handoff *handoff
 	buffers bufferPool
-	slots   chan struct{} // one for each open client connection
+	limits  limits
+	clients atomic.Int64 // open connections
 
 	ctx     context.Context // ends with Close
 	cancel  context.CancelFunc
@@ -72,19 +78,25 @@ type Gateway struct {
 // New returns a gateway with a certificate authority and placeholders of its own. It chains to the
 // proxies that this process's HTTPS_PROXY, HTTP_PROXY and NO_PROXY name. The caller closes it.
 func New(cfg Config) (*Gateway, error) {
+	return newGateway(cfg, limits{connections: maxConnections, greeting: greetingTimeout, idle: idleTimeout})
+}
+
+func newGateway(cfg Config, limits limits) (*Gateway, error) {
 	if cfg.Policy == nil {
 		return nil, errors.New("a gateway needs a policy")
 	}
 	g := &Gateway{
-		policy:  cfg.Policy,
-		inspect: cfg.Inspect,
-		secrets: cmp.Or(cfg.Secrets, secret.NewSet()),
-		local:   http.NewServeMux(),
-		handoff: newHandoff(),
-		slots:   make(chan struct{}, maxConnections),
+		policy:   cfg.Policy,
+		inspect:  cfg.Inspect,
+		secrets:  cmp.Or(cfg.Secrets, secret.NewSet()),
+		local:    http.NewServeMux(),
+		handoff:  newHandoff(),
+		address:  cfg.Address,
+		injected: secret.NewSet(),
+		limits:   limits,
 	}
 	var err error
-	if g.credentials, err = newCredentials(cfg.Credentials, g.secrets); err != nil {
+	if g.credentials, err = newCredentials(cfg.Credentials, g.conceal); err != nil {
 		return nil, err
 	}
 	if g.authority, err = newAuthority(); err != nil {
@@ -99,6 +111,7 @@ func New(cfg Config) (*Gateway, error) {
 			Placeholder: newPlaceholder(),
 			SpoolDir:    cfg.SpoolDir,
 			Secrets:     g.secrets,
+			Conceal:     g.conceal,
 			Transport:   g.upstream,
 		})
 		if err != nil {
@@ -115,8 +128,8 @@ func (g *Gateway) start() {
 		Handler:           http.HandlerFunc(g.serveHTTP),
 		BaseContext:       func(net.Listener) context.Context { return g.ctx },
 		ConnContext:       withOrigin,
-		ReadHeaderTimeout: greetingTimeout,
-		IdleTimeout:       idleTimeout,
+		ReadHeaderTimeout: g.limits.greeting,
+		IdleTimeout:       g.limits.idle,
 		MaxHeaderBytes:    maxHeaderBytes,
 		ErrorLog:          silentLog(),
 	}
@@ -147,42 +160,6 @@ func (g *Gateway) Handle(pattern string, handler http.Handler) {
 	g.local.Handle(pattern, handler)
 }
 
-// Serve answers connections until the gateway or the listener is closed, and closes the listener.
-// It returns nil after [Gateway.Close].
-func (g *Gateway) Serve(listener net.Listener) error {
-	return g.serve(listener, g.local)
-}
-
-// ServeProxy is [Gateway.Serve] without the mounted handlers, for a sandbox that gets the network alone.
-func (g *Gateway) ServeProxy(listener net.Listener) error {
-	return g.serve(listener, http.NotFoundHandler())
-}
-
-func (g *Gateway) serve(listener net.Listener, local http.Handler) error {
-	defer listener.Close()
-	defer context.AfterFunc(g.ctx, func() { _ = listener.Close() })()
-	for {
-		select {
-		case g.slots <- struct{}{}:
-		case <-g.ctx.Done():
-			return nil
-		}
-		conn, err := listener.Accept()
-		if err == nil {
-			go g.serveConn(newClient(g.ctx, conn, local, func() { <-g.slots }))
-			continue
-		}
-		<-g.slots
-		switch {
-		case g.ctx.Err() != nil:
-			return nil
-		case errors.Is(err, net.ErrClosed):
-			return err
-		}
-		time.Sleep(acceptPause) // out of file descriptors, most likely
-	}
-}
-
 // Close ends every connection and waits for requests in flight, so the log is final afterwards.
 func (g *Gateway) Close() error {
 	g.closing.Lock()
@@ -194,6 +171,12 @@ func (g *Gateway) Close() error {
 	return err
 }
 
+// conceal notes a value that is about to be given to a server.
+func (g *Gateway) conceal(value string) {
+	g.secrets.Add(value)
+	g.injected.Add(value)
+}
+
 // begin registers work for Close to wait for, unless the gateway is closed.
 func (g *Gateway) begin() bool {
 	g.closing.Lock()
@@ -203,40 +186,6 @@ func (g *Gateway) begin() bool {
 	}
 	g.work.Add(1)
 	return true
-}
-
-// serveConn tells SOCKS5 from HTTP by the first byte.
-func (g *Gateway) serveConn(c *client) {
-	if !g.begin() {
-		return
-	}
-	defer g.work.Done()
-	switch first, err := c.peek(greetingTimeout); {
-	case err != nil:
-		_ = c.Close()
-	case first == socksVersion:
-		g.serveSOCKS(c)
-	default:
-		g.handoff.give(c)
-	}
-}
-
-// serveHTTP gets the requests on the session socket, and those inside intercepted tunnels.
-func (g *Gateway) serveHTTP(w http.ResponseWriter, r *http.Request) {
-	if !g.begin() {
-		panic(http.ErrAbortHandler)
-	}
-	defer g.work.Done()
-	switch tunnel, inside := tunnelOf(r.Context()); {
-	case inside:
-		g.serveIntercepted(w, r, tunnel)
-	case r.Method == http.MethodConnect:
-		g.serveConnect(w, r)
-	case r.URL.IsAbs():
-		g.serveProxied(w, r)
-	default:
-		r.Context().Value(clientKey{}).(*client).local.ServeHTTP(w, r)
-	}
 }
 
 // silentLog keeps net/http from writing what a sandbox or a server sent to the service's log.

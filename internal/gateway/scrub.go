@@ -28,7 +28,7 @@ func (g *Gateway) scrub(proxy *httputil.ReverseProxy, w http.ResponseWriter) htt
 				return err
 			}
 		}
-		return scrubResponse(resp, g.secrets)
+		return scrubResponse(resp, g.injected)
 	}
 	return finalOnly{w}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"time"
 )
 
 const (
@@ -17,8 +18,8 @@ const (
 var errHelloRead = errors.New("the client's hello has been read")
 
 // peekServerName returns the name, if any, in the client's TLS hello, and leaves the hello to be read.
-func peekServerName(c *client) (name string, err error) {
-	defer c.within(greetingTimeout)()
+func peekServerName(c *client, timeout time.Duration) (name string, err error) {
+	defer c.within(timeout)()
 	var seen bytes.Buffer
 	config := &tls.Config{GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 		name = hello.ServerName

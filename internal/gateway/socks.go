@@ -33,7 +33,7 @@ const (
 var errSOCKSUnsupported = errors.New("only SOCKS5 CONNECT without authentication is supported")
 
 func (g *Gateway) serveSOCKS(c *client) {
-	lift := c.within(greetingTimeout)
+	lift := c.within(g.limits.greeting)
 	authority, err := negotiateSOCKS(c)
 	lift()
 	if err != nil {

@@ -9,47 +9,50 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"syscall"
 
 	"github.com/paddock-app/paddock/internal/policy"
 )
 
-// tunnel is an allowed CONNECT or SOCKS5 request.
+const established = "HTTP/1.1 200 Connection established\r\n\r\n"
+
+// tunnel is an allowed CONNECT or SOCKS5 request. It may be used only for the endpoint in req.
 type tunnel struct {
-	// asked is the endpoint that the client named, and the only one it may use the tunnel for.
-	asked policy.Endpoint
-	route route
+	passage
 	// server is nil if the gateway intercepts the tunnel, to decide the requests in it one by one.
 	server net.Conn
 }
 
 func (g *Gateway) serveConnect(w http.ResponseWriter, r *http.Request) {
-	t, err := g.openTunnel(r.RequestURI)
+	_, buffered, err := http.NewResponseController(w).Hijack()
 	if err != nil {
-		w.Header().Set("Connection", "close") // what follows was meant for the tunnel
-		g.fail(w, r, err)
-		return
-	}
-	conn, buffered, err := http.NewResponseController(w).Hijack()
-	c, ok := conn.(*client)
-	if err != nil || !ok {
-		t.close()
 		panic(http.ErrAbortHandler)
 	}
+	c := originOf(r.Context()).client
 	early, _ := buffered.Peek(buffered.Reader.Buffered())
 	c.putBack(early)
-	g.carry(c, t, []byte("HTTP/1.1 200 Connection established\r\n\r\n"))
+	if g.isOwn(r.RequestURI) {
+		_, _ = io.WriteString(c, established)
+		g.handoff.give(c)
+		return
+	}
+	t, err := g.openTunnel(r.RequestURI)
+	if err != nil {
+		g.failRaw(c, err)
+		c.finish()
+		_ = c.Close()
+		return
+	}
+	g.carry(c, t, []byte(established))
 }
 
 // openTunnel decides a tunnel and, unless it is to be intercepted, connects its far end.
-func (g *Gateway) openTunnel(authority string) (tunnel, error) {
+func (g *Gateway) openTunnel(authority string) (t tunnel, err error) {
 	endpoint, err := g.parseTarget(policy.NetConnect, authority, 0)
 	if err != nil {
-		return tunnel{}, err
+		return t, err
 	}
-	req := g.request(policy.NetConnect, endpoint)
-	found := g.locate(g.ctx, &req, endpoint.Port != httpPort)
-	t := tunnel{asked: endpoint}
-	if t.route, err = g.decide(req, found); err != nil || g.intercepts(endpoint) {
+	if t.passage, err = g.admit(g.ctx, endpoint, endpoint.Port != httpPort); err != nil || g.intercepts(endpoint) {
 		return t, err
 	}
 	t.server, err = g.upstream.connect(g.ctx, t.route)
@@ -57,7 +60,7 @@ func (g *Gateway) openTunnel(authority string) (tunnel, error) {
 }
 
 func (g *Gateway) intercepts(endpoint policy.Endpoint) bool {
-	return g.inspect || g.guards(endpoint) || len(g.credentials.forEndpoint(endpoint)) > 0
+	return g.inspect || g.guards(endpoint) || len(g.credentials.forEndpoint(endpoint)) > 0 || g.policy.Inspects(endpoint)
 }
 
 func (t tunnel) close() {
@@ -67,8 +70,9 @@ func (t tunnel) close() {
 }
 
 // carry tells the client that its tunnel is open, and takes over both ends.
-func (g *Gateway) carry(c *client, t tunnel, established []byte) {
-	_, _ = c.Write(established) // if the client has gone, the next read says so
+func (g *Gateway) carry(c *client, t tunnel, opened []byte) {
+	c.unhold = g.policy.Hold(t.req, t.decision, c.cut)
+	_, _ = c.Write(opened) // if the client has gone, the next read says so
 	if t.server == nil {
 		g.intercept(c, t)
 	} else {
@@ -98,8 +102,12 @@ func (g *Gateway) relay(c *client, t tunnel) {
 }
 
 func (g *Gateway) upload(c *client, t tunnel) error {
-	if first, err := c.peek(0); err == nil && first == tlsHandshake {
-		if err := g.checkServerName(c, t.asked); err != nil {
+	first, err := c.peek(0)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	if first == tlsHandshake {
+		if err := g.checkServerName(c, t.req.Endpoint); err != nil {
 			return err
 		}
 	}
@@ -107,23 +115,24 @@ func (g *Gateway) upload(c *client, t tunnel) error {
 		return err
 	}
 	// If the server has stopped reading, what it has already said must still reach the client.
-	_ = pipe(t.server, c.Conn)
+	if err := pipe(t.server, c.Conn); !errors.Is(err, syscall.EPIPE) {
+		return err
+	}
 	return nil
 }
 
 // pipe copies src to dst, and then passes on the end of the stream.
 func pipe(dst, src net.Conn) error {
-	_, err := io.Copy(dst, src)
-	if half, ok := dst.(interface{ CloseWrite() error }); ok && err == nil {
-		return half.CloseWrite()
+	if _, err := io.Copy(dst, src); err != nil {
+		return err
 	}
-	return errors.Join(err, dst.Close())
+	return closeWrite(dst)
 }
 
 // checkServerName refuses a TLS handshake that asks an allowed address for a site that the client
 // could not have asked the gateway for. Content networks serve many sites from one address.
 func (g *Gateway) checkServerName(c *client, asked policy.Endpoint) error {
-	name, err := peekServerName(c)
+	name, err := peekServerName(c, g.limits.greeting)
 	if err != nil {
 		return g.object(policy.Request{Action: policy.NetConnect, Endpoint: asked}, ruleHostMismatch, "the TLS greeting cannot be read")
 	}
@@ -143,44 +152,47 @@ func (g *Gateway) checkServerName(c *client, asked policy.Endpoint) error {
 
 // tunnelConn carries an intercepted tunnel to the HTTP server.
 type tunnelConn struct {
-	net.Conn
+	*client
 	tunnel tunnel
 }
 
-type (
-	tunnelKey struct{}
-	clientKey struct{}
-)
-
 // intercept makes the gateway itself the far end of a tunnel, for TLS or plain HTTP.
 func (g *Gateway) intercept(c *client, t tunnel) {
-	first, err := c.peek(idleTimeout)
+	first, err := c.peek(g.limits.idle)
 	if err != nil {
 		_ = c.Close()
 		return
 	}
-	var conn net.Conn = &tunnelConn{Conn: c, tunnel: t}
+	var conn net.Conn = &tunnelConn{client: c, tunnel: t}
 	if first == tlsHandshake {
-		conn = tls.Server(conn, g.authority.serverConfig(t.asked.Host))
+		conn = tls.Server(conn, g.authority.serverConfig(t.req.Endpoint.Host))
 	}
 	g.handoff.give(conn)
 }
 
-// withOrigin tells the requests on conn whether they come straight from a client or through a tunnel.
+// origin is where a request came from.
+type origin struct {
+	client *client
+	tunnel *tunnel // nil for a request that is in none
+}
+
+type originKey struct{}
+
 func withOrigin(ctx context.Context, conn net.Conn) context.Context {
-	if c, ok := conn.(*client); ok {
-		return context.WithValue(ctx, clientKey{}, c)
-	}
 	if secure, ok := conn.(*tls.Conn); ok {
 		conn = secure.NetConn()
 	}
-	if inner, ok := conn.(*tunnelConn); ok {
-		return context.WithValue(ctx, tunnelKey{}, inner.tunnel)
+	var from origin
+	switch conn := conn.(type) {
+	case *client:
+		from.client = conn
+	case *tunnelConn:
+		from = origin{conn.client, &conn.tunnel}
 	}
-	return ctx
+	return context.WithValue(ctx, originKey{}, from)
 }
 
-func tunnelOf(ctx context.Context) (tunnel, bool) {
-	t, ok := ctx.Value(tunnelKey{}).(tunnel)
-	return t, ok
+func originOf(ctx context.Context) origin {
+	from, _ := ctx.Value(originKey{}).(origin)
+	return from
 }

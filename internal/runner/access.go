@@ -73,6 +73,7 @@ func (e *enclosure) startGateway(credentials []gateway.Credential) error {
 		Inspect:     e.spec.Network.Inspect,
 		CAFile:      e.config.CAFile,
 		SpoolDir:    e.dir,
+		Address:     e.layout.Proxy,
 		Secrets:     e.secrets,
 	})
 	if err != nil {

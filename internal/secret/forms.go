@@ -25,6 +25,7 @@ type span struct{ start, end int }
 
 func formsOf(value string) forms {
 	spellings := []string{value, url.QueryEscape(value), url.PathEscape(value), jsonEscape(value, true), jsonEscape(value, false)}
+	spellings = append(spellings, strings.ReplaceAll(jsonEscape(value, false), "/", `\/`))
 	for offset := range 3 {
 		for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
 			if core := base64Core(encoding, value, offset); len(core) >= minEncodedBytes {

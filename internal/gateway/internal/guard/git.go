@@ -30,10 +30,7 @@ func isGit(path string) bool {
 }
 
 func (v *Verdict) examineGit(repo, path string) error {
-	how := anonymous
-	if v.guard.owns(repo) {
-		how = basic
-	}
+	how := v.authFor(repo, basic)
 	posted := v.out.Method == http.MethodPost
 	switch {
 	case posted && path == uploadPack:
@@ -79,12 +76,16 @@ func (v *Verdict) examinePush() error {
 		v.allowRead(basic)
 		return nil
 	}
+	// The cap comes first: it bounds the work of checking, and a push that passes its check must go on.
+	if err := v.guard.pushes.spend(); err != nil {
+		return err
+	}
 	update := v.push.updates[0]
 	if err := v.guard.cfg.CheckPush(v.context(), update.oldSHA, update.newSHA, io.NewSectionReader(pack, 0, size)); err != nil {
 		return object(rulePushCheck, "%v", err)
 	}
 	v.allow(rulePush, basic)
-	return v.guard.pushes.spend()
+	return nil
 }
 
 // receive reads a push's commands and, if they are in order, puts its pack on disk.

@@ -48,6 +48,9 @@ const (
 	ruleUnverified = "github: unverified"
 )
 
+// TokenFunc returns a token as it now stands.
+type TokenFunc = func(ctx context.Context) (string, error)
+
 // Access is what a session may do on GitHub.
 type Access struct {
 	// URL is the site, such as https://github.com. APIURL is the root of its REST API, such as
@@ -60,8 +63,11 @@ type Access struct {
 	// Branch is the one branch that may be pushed, without "refs/heads/". If it is empty the
 	// session pushes nothing, and opens or edits no pull request.
 	Branch string
-	// Token returns the session's token as it now stands.
-	Token func(ctx context.Context) (string, error)
+	// Token is for the session's own repository.
+	Token TokenFunc
+	// ReadRepos are the other repositories that the session may read, by "owner/name", each with
+	// a token of its own.
+	ReadRepos map[string]TokenFunc
 	// CheckPush sees a push to Branch before GitHub does; an error refuses it, and git prints the
 	// error. oldSHA is all zeros for a new branch. The pack may be thin, or hold no objects.
 	CheckPush func(ctx context.Context, oldSHA, newSHA string, pack io.Reader) error
@@ -73,8 +79,10 @@ type Config struct {
 	// Placeholder stands for the token inside the sandbox.
 	Placeholder string
 	SpoolDir    string
-	// Secrets may not appear in text sent to GitHub. Every token used is added to it.
+	// Secrets may not appear in text sent to GitHub.
 	Secrets *secret.Set
+	// Conceal is told of every token before it is used.
+	Conceal func(token string)
 	// Transport carries the guard's own questions to the API, under the context of the request
 	// that raised them.
 	Transport http.RoundTripper
@@ -122,7 +130,7 @@ func (g *Guard) Placeholder() string {
 // consume the body, and it rewrites out so that GitHub gets exactly what was examined. w serves
 // only to put a deadline on reading. The caller closes the verdict.
 func (g *Guard) Examine(w http.ResponseWriter, out *http.Request, req policy.Request) *Verdict {
-	v := &Verdict{Request: req, guard: g, controller: http.NewResponseController(w), out: out}
+	v := &Verdict{Request: req, guard: g, token: g.cfg.Token, controller: http.NewResponseController(w), out: out}
 	if !isRead(out) {
 		v.describe(policy.GitHubWrite, fmt.Sprintf("%.20s %s", out.Method, out.URL.EscapedPath()))
 	}
@@ -137,12 +145,12 @@ func (g *Guard) Examine(w http.ResponseWriter, out *http.Request, req policy.Req
 	return v
 }
 
-func (g *Guard) token(ctx context.Context) (string, error) {
-	token, err := g.cfg.Token(ctx)
+func (g *Guard) token(ctx context.Context, source TokenFunc) (string, error) {
+	token, err := source(ctx)
 	if err != nil {
 		return "", fmt.Errorf("get the session's token: %w", err)
 	}
-	g.cfg.Secrets.Add(token)
+	g.cfg.Conceal(token)
 	return token, nil
 }
 

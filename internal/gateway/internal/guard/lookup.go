@@ -82,7 +82,7 @@ func (g *Guard) owner() string {
 func lookup[T record | []record](ctx context.Context, g *Guard, path string) (found T, err error) {
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
-	token, err := g.token(ctx)
+	token, err := g.token(ctx, g.cfg.Token)
 	if err != nil {
 		return found, err
 	}

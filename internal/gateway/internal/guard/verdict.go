@@ -22,6 +22,7 @@ type Verdict struct {
 	controller *http.ResponseController
 	out        *http.Request
 	auth       auth
+	token      TokenFunc
 	push       *push // if the request is one, and its commands could be read
 	cleanups   []func()
 }
@@ -40,7 +41,7 @@ func (v *Verdict) Authorize(out *http.Request) error {
 	if v.auth == anonymous {
 		return nil
 	}
-	token, err := v.guard.token(out.Context())
+	token, err := v.guard.token(out.Context(), v.token)
 	if err != nil {
 		return err
 	}
@@ -85,8 +86,8 @@ func (v *Verdict) examine() error {
 	switch {
 	case endpoint == s.web && isGit(rest):
 		return v.examineGit(strings.TrimSuffix(repo, ".git"), rest)
-	case slices.Contains(s.files, endpoint.Host) && v.guard.owns(repo):
-		return v.read(bearer)
+	case slices.Contains(s.files, endpoint.Host):
+		return v.read(v.authFor(repo, bearer))
 	default:
 		return v.read(anonymous)
 	}
@@ -98,9 +99,8 @@ func (v *Verdict) examineREST(route string) error {
 	}
 	switch collection, rest, _ := strings.Cut(route, "/"); strings.ToLower(collection) {
 	case "repos":
-		if repo, _ := cutRepo(rest); !v.guard.owns(repo) {
-			return v.read(anonymous)
-		}
+		repo, _ := cutRepo(rest)
+		return v.read(v.authFor(repo, bearer))
 	case "repositories": // as in the links to further pages
 		own, err := v.guard.ownRepository(v.context())
 		if err != nil {
@@ -111,6 +111,20 @@ func (v *Verdict) examineREST(route string) error {
 		}
 	}
 	return v.read(bearer)
+}
+
+// authFor chooses the token for reading a repository. It returns how, or anonymous if there is none.
+func (v *Verdict) authFor(repo string, how auth) auth {
+	if v.guard.owns(repo) {
+		return how
+	}
+	for name, token := range v.guard.cfg.ReadRepos {
+		if equalFoldASCII(repo, name) {
+			v.token = token
+			return how
+		}
+	}
+	return anonymous
 }
 
 // read allows a GET or a HEAD, and nothing else.
@@ -200,7 +214,8 @@ func checkCredentials(r *http.Request, placeholder string) error {
 	if values := r.Header.Values("Authorization"); len(values) > 0 {
 		_, token, _ := strings.Cut(values[0], " ")
 		user, password, _ := r.BasicAuth()
-		own := strings.TrimSpace(token) == placeholder || password == placeholder || user == placeholder
+		own := strings.TrimSpace(token) == placeholder || password == placeholder ||
+			user == placeholder && (password == "" || password == "x-oauth-basic")
 		foreign = foreign || len(values) > 1 || !own
 	}
 	if foreign {
