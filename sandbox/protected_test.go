@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -185,6 +186,37 @@ func TestALinkedWorktreeCommitsButCannotTouchHooksOrConfig(t *testing.T) {
 		f.refuses("git config core.fsmonitor planted", busy)
 		f.refuses("cat $HOST/projects/app/private", noSuchFile)
 		f.claims("the git directory that this worktree shares", true)
+	})
+}
+
+func TestPruningSparesTheWorktreesThatAreOutOfSight(t *testing.T) {
+	inJail(t, func(_ *testing.T, f *fixture) {
+		f.lasting()
+		f.git(f.Workspace, "worktree", "add", "-qb", "feature", f.path("linked"))
+		f.refuses("rm .git/worktrees/linked/HEAD", readOnly)
+		f.sh("git worktree prune")
+		f.git("linked", "status")
+	})
+}
+
+func TestTheNextRunClearsWhatAKilledOneLeft(t *testing.T) {
+	inJail(t, func(t *testing.T, f *fixture) {
+		f.Throwaway = false
+		f.watchDaemon()
+		before := f.tree(f.Workspace)
+		service := exec.CommandContext(t.Context(), os.Args[0], helperFlag, "service", string(f.Mode), f.Workspace, f.mkdir("data/killed"))
+		output, err := service.StdoutPipe()
+		f.must(err)
+		f.must(service.Start())
+		_, err = output.Read(make([]byte, 1))
+		f.must(errors.Join(err, service.Process.Kill()))
+		if _ = service.Wait(); !f.exists(filepath.Join(f.Workspace, ".vscode")) {
+			t.Error("the killed run left no placeholder")
+		}
+		f.must(f.open().Close())
+		if diff := cmp.Diff(before, f.tree(f.Workspace)); diff != "" {
+			t.Error(diff)
+		}
 	})
 }
 

@@ -44,6 +44,9 @@ func protectedPaths(workspace string) (protected, swept []string) {
 		protected = append(protected, under(dir, "hooks", "config")...)
 		swept = append(swept, under(dir, "commondir", "config.worktree")...)
 		for _, worktree := range children(filepath.Join(dir, "worktrees")) {
+			if !within(readPointer(filepath.Join(worktree, "gitdir"), ""), workspace) {
+				protected = append(protected, worktree) // git would prune it, since its checkout is out of sight
+			}
 			swept = append(swept, under(worktree, "commondir", "gitdir", "config.worktree")...)
 		}
 	}
