@@ -51,12 +51,13 @@ func (e Engine) Sweep(ctx context.Context) (int, error) {
 // Prune removes the images that this installation built and has not used for the given time, and
 // returns their ids.
 func (e Engine) Prune(ctx context.Context, unusedFor time.Duration) ([]string, error) {
+	since := time.Now().Add(-unusedFor)
 	engine, err := e.connect(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer engine.Close()
-	return engine.Prune(ctx, time.Now().Add(-unusedFor))
+	return engine.Prune(ctx, since)
 }
 
 func (e Engine) connect(ctx context.Context) (*docker.Engine, error) {

@@ -46,6 +46,10 @@ func help(action string, args []string) error {
 			memory[i] = 1
 		}
 		return err
+	case "open":
+		return openForever(args[0])
+	case "registry":
+		return serveRegistry()
 	case "service":
 		return runForever(Mode(args[0]), args[1], args[2])
 	}
