@@ -109,7 +109,7 @@ func shellCommandRows(spec Spec) []Row {
 	files.allow("reading the rest of the machine")
 
 	network := Row{Process: shellCommandProcess, Area: AreaNetwork}
-	network.stop("reaching any host but " + list(slices.Concat([]string{"GitHub"}, reachableHosts(spec))))
+	network.stop("reaching any host but " + list(reachableHosts(spec)))
 	network.stopEach("reaching ", spec.Network.Deny)
 	network.allow("sending whatever it has read to those hosts, or to a private address that one resolves to, with no record of it")
 

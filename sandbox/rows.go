@@ -39,7 +39,7 @@ func gatewayRow(spec Spec) Row {
 	case allowsAnyHost(network):
 		row.allow("reaching any public host through the gateway, and sending it whatever it has read")
 	default:
-		row.stop("reaching any host but " + list(slices.Concat([]string{"GitHub"}, reachableHosts(spec))))
+		row.stop("reaching any host but " + list(reachableHosts(spec)))
 		row.allow("sending whatever it has read to those hosts")
 	}
 	row.stopEach("reaching ", network.Deny)
@@ -56,6 +56,10 @@ func reachableHosts(spec Spec) []string {
 		hosts = append(hosts, credential.Hosts...)
 	}
 	slices.Sort(hosts)
+	// A session's token names GitHub's hosts. Without one they are reachable all the same.
+	if !slices.ContainsFunc(spec.Credentials, func(c Credential) bool { return c.Name == "GH_TOKEN" }) {
+		hosts = slices.Insert(hosts, 0, "GitHub")
+	}
 	return slices.Compact(hosts)
 }
 
