@@ -55,6 +55,10 @@ func (e *edit) dropSuperseded() {
 	}
 	if e.role.Sandbox.Mode != e.before.Sandbox.Mode {
 		e.dropInherited(keyReason)
+		// A mode with an open network has no use for the hosts that the role was given earlier.
+		if slices.Contains(e.role.Sandbox.unenforceable(), "network.allow") {
+			e.dropInherited(keyAllow)
+		}
 	}
 }
 

@@ -34,6 +34,7 @@ var table = sync.OnceValue(func() []key {
 	keys := []key{
 		field(keyDisabled, flag(restricts), func(r *Role) *bool { return &r.Disabled }).narrowOnly(),
 		field("triggers", triggerList(), func(r *Role) *[]Trigger { return &r.Triggers }).free(),
+		field("wake", wakeList(), func(r *Role) *[]Wake { return &r.Wake }).free(),
 		field("prompt", scalar(yamldoc.Value.Text, harmless), func(r *Role) *string { return &r.Prompt }).free(),
 
 		field(keyAgentKind, scalar(readAgentKind, differs), func(r *Role) *AgentKind { return &r.Agent.Kind }).free().pinnedByEscapes(),
@@ -76,7 +77,7 @@ var table = sync.OnceValue(func() []key {
 	for _, name := range permissionNames() {
 		keys = append(keys, permissionKey(tokens.Permission(name)))
 	}
-	return keys
+	return append(keys, nextKeys()...)
 })
 
 // keysOf returns the table, and a key for each variable that one of the roles sets.

@@ -25,6 +25,7 @@ type layer struct {
 	root    yamldoc.Value
 
 	set      *Set
+	edits    []*edit
 	problems Problems
 }
 
@@ -40,6 +41,7 @@ func newLayer(file File, under *Set, trusted bool) *layer {
 }
 
 func (l *layer) result() (*Set, error) {
+	l.checkHandOffs()
 	if err := l.problems.Err(); err != nil {
 		return nil, err
 	}
@@ -53,13 +55,28 @@ func (l *layer) into(list *Problems) yamldoc.Report {
 }
 
 func (l *layer) readOperator(root yamldoc.Value, getenv func(string) string) {
-	for _, v := range root.Among([]string{"ceiling", "roles"}, func(yamldoc.Value) {}) {
-		if v.Key == "ceiling" {
+	stock := slices.Sorted(maps.Keys(l.set.roles))
+	var own, credentials []yamldoc.Value
+	for _, v := range root.Among([]string{"ceiling", "stock", "roles"}, func(v yamldoc.Value) {
+		if v.Key == "credentials" && v.IsMap() {
+			credentials = v.Fields()
+		}
+	}) {
+		switch v.Key {
+		case "ceiling":
 			l.set.ceiling = readCeiling(v.Expanding(getenv))
-		} else {
-			l.readRoles(v)
+		case "stock":
+			for _, name := range stock {
+				l.readRole(name, v)
+			}
+		default:
+			own = append(own, v) // after stock, wherever it stands in the file
 		}
 	}
+	for _, v := range own {
+		l.readRoles(v)
+	}
+	l.giveKeys(stock, credentials)
 }
 
 func (l *layer) readRepository(root yamldoc.Value) {
@@ -121,7 +138,7 @@ func (l *layer) readRole(name string, v yamldoc.Value) {
 	if len(l.problems) == known && !e.role.Disabled {
 		e.checkCoherent()
 	}
-	l.set.roles[name] = e.role
+	l.set.roles[name], l.edits = e.role, append(l.edits, e)
 }
 
 func (l *layer) readKeys(e *edit, prefix string, v yamldoc.Value) {

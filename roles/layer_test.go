@@ -1,6 +1,7 @@
 package roles_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -38,7 +39,7 @@ roles:
 	if diff := cmp.Diff(want, mustGet(t, set, "r").Settings()); diff != "" {
 		t.Error(diff)
 	}
-	if _, ok := set.Get("gone"); ok || len(set.All()) != 1 {
+	if _, ok := set.Get("gone"); ok || listed(set, "gone") {
 		t.Error("a disabled role is still there")
 	}
 }
@@ -131,7 +132,7 @@ func TestOneRoleIsNoBoundForAnother(t *testing.T) {
 }
 
 func TestDisabling(t *testing.T) {
-	if set := mustResolve(t, one("disabled: true"), one("prompt: x")); len(set.All()) != 0 {
+	if set := mustResolve(t, one("disabled: true"), one("prompt: x")); listed(set, "r") {
 		t.Error("naming a role that the operator disabled brought it back")
 	}
 	mustGet(t, mustResolve(t, one(""), one("disabled: true"), one("disabled: false")), "r")
@@ -206,4 +207,8 @@ func TestGrant(t *testing.T) {
 			t.Errorf("got %v, want %s", err, test.want)
 		}
 	}
+}
+
+func listed(set *roles.Set, name string) bool {
+	return slices.ContainsFunc(set.All(), func(r roles.Role) bool { return r.Name == name })
 }

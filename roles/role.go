@@ -23,8 +23,12 @@ type Role struct {
 	// Disabled is false for every role that a [Set] hands out.
 	Disabled bool      `json:"disabled,omitempty"`
 	Triggers []Trigger `json:"triggers,omitempty"`
-	Prompt   string    `json:"prompt,omitempty"`
-	Agent    Agent     `json:"agent"`
+	// Wake lists what starts the role again on a pull request that it opened.
+	Wake []Wake `json:"wake,omitempty"`
+	// Next names the role that follows each outcome.
+	Next   map[Outcome]string `json:"next,omitempty"`
+	Prompt string             `json:"prompt,omitempty"`
+	Agent  Agent              `json:"agent"`
 	// Permissions are those of the session's token. They always include contents.
 	Permissions tokens.Permissions `json:"permissions"`
 	// Credentials are names from the operator's file.

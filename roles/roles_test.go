@@ -142,7 +142,7 @@ func TestDefaults(t *testing.T) {
 func TestASetCannotBeChangedThroughWhatItReturns(t *testing.T) {
 	const text = "ceiling: {hosts: a.example, permissions: {issues: read}}\n" + fixer
 	set := mustResolve(t, text)
-	role, ceiling := set.All()[0], set.Ceiling()
+	role, ceiling := set.All()[1], set.Ceiling() // the fixer follows the stock developer
 	role.Env["CI"], role.Permissions[tokens.Checks], role.Sandbox.Network.Allow[0] = "false", tokens.Write, "*"
 	role.Origins["timeout"][0].Line = 0
 	ceiling.Hosts[0], ceiling.Permissions[tokens.Issues] = "*", tokens.Write
@@ -161,7 +161,7 @@ func TestMistakes(t *testing.T) {
 		"mode: none":                                             "did you mean the role's sandbox.mode?",
 		"sandbox: {allow: [a.example]}":                          "did you mean the role's sandbox.network.allow?",
 		"sandbox.mode: none":                                     "did you mean the role's sandbox.mode?",
-		"gadgets: []":                                              "roles.r.gadgets is an unknown key; use one of: agent,",
+		"gadgets: []":                                            "roles.r.gadgets is an unknown key; use one of: agent,",
 		"sandbox: claude":                                        "roles.r.sandbox must be a map",
 		"sandbox: {mode: cluade}":                                `is "cluade", which is not a mode; did you mean "claude"?`,
 		"sandbox: {mode: }":                                      "sandbox.mode has no value",

@@ -32,10 +32,14 @@ type Set struct {
 	warnings Problems
 }
 
-// Load reads the ceiling and the roles of the operator's file, and passes over its other keys.
+// Load lays the operator's file over the stock roles. It passes over the keys that are not about roles.
 // In the ceiling, ${NAME} stands for getenv(NAME). The error is a [Problems].
 func Load(file File, getenv func(string) string) (*Set, error) {
-	l := newLayer(file, &Set{}, true)
+	stock, err := stockRoles()
+	if err != nil {
+		return nil, err
+	}
+	l := newLayer(file, stock, true)
 	l.readOperator(l.root, getenv)
 	l.set.operator = l.set.roles
 	return l.result()
@@ -52,7 +56,8 @@ func (s *Set) Apply(file File) (*Set, error) {
 // Schemas returns JSON Schemas for editors: of the keys that [Load] reads, and of a file for [Set.Apply].
 func Schemas() (operator, repository []byte) {
 	describe := func(trusted bool, read func(*layer, yamldoc.Value)) []byte {
-		l := newLayer(File{}, &Set{}, trusted)
+		stock, _ := stockRoles() // Load reports a mistake in them.
+		l := newLayer(File{}, stock, trusted)
 		schema, _ := json.Marshal(yamldoc.Describe(func(v yamldoc.Value) { read(l, v) })) // A Schema always marshals.
 		return schema
 	}

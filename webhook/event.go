@@ -23,6 +23,9 @@ const (
 	PullClosed            Kind = "pull_request.closed"
 	PullLabeled           Kind = "pull_request.labeled"
 	PullUnlabeled         Kind = "pull_request.unlabeled"
+	ReviewSubmitted       Kind = "pull_request_review.submitted" // only one that requests changes
+	CheckRunCompleted     Kind = "check_run.completed"           // only a failure on a pull request
+	CheckSuiteCompleted   Kind = "check_suite.completed"         // likewise
 	CheckRunRerequested   Kind = "check_run.rerequested"
 	CheckButtonPressed    Kind = "check_run.requested_action"
 	CheckSuiteRerequested Kind = "check_suite.rerequested"
@@ -41,6 +44,7 @@ type Event struct {
 	// Label is the label that was added or removed.
 	Label   string  `json:"label,omitempty"`
 	Comment Comment `json:"comment,omitzero"`
+	Review  Review  `json:"review,omitzero"`
 	Check   Check   `json:"check,omitzero"`
 }
 
@@ -82,11 +86,19 @@ type Comment struct {
 	Body string `json:"body"`
 }
 
-// Check is the check run or check suite on which somebody pressed a button.
+// Review is a review of a pull request, without its inline comments.
+type Review struct {
+	ID   int64  `json:"id"`
+	Body string `json:"body,omitempty"`
+}
+
+// Check is a check run or check suite that failed, or on which somebody pressed a button.
 type Check struct {
 	HeadSHA string `json:"head_sha"`
 	// ExternalID is the id that the App gave a check run. A suite has none.
 	ExternalID string `json:"external_id,omitempty"`
 	// Button is the identifier of the requested action.
 	Button string `json:"button,omitempty"`
+	// Pulls are the repository's own pull requests that a failure is on.
+	Pulls []int `json:"pulls,omitempty"`
 }

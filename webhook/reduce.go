@@ -1,9 +1,11 @@
 package webhook
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -30,6 +32,12 @@ type payload struct {
 		Body      string    `json:"body"`
 		CreatedAt time.Time `json:"created_at"`
 	} `json:"comment"`
+	Review struct {
+		ID          int64     `json:"id"`
+		Body        string    `json:"body"`
+		State       string    `json:"state"`
+		SubmittedAt time.Time `json:"submitted_at"`
+	} `json:"review"`
 	CheckRun        *check `json:"check_run"`
 	CheckSuite      *check `json:"check_suite"`
 	RequestedAction struct {
@@ -59,6 +67,10 @@ type subject struct {
 type check struct {
 	HeadSHA    string `json:"head_sha"`
 	ExternalID string `json:"external_id"`
+	Conclusion string `json:"conclusion"`
+	Pulls      []struct {
+		Number int `json:"number"`
+	} `json:"pull_requests"`
 }
 
 // errUnwanted marks a well-formed delivery that nothing could act on.
@@ -67,7 +79,7 @@ var errUnwanted = errors.New("nothing acts on this delivery")
 // reduce turns the JSON body of the named event into an Event.
 func reduce(name string, body []byte) (Event, error) {
 	switch name {
-	case "issues", "issue_comment", "pull_request", "check_run", "check_suite":
+	case "issues", "issue_comment", "pull_request", "pull_request_review", "check_run", "check_suite":
 	default:
 		// Other events use the same keys for other shapes, so they are not decoded.
 		if !json.Valid(body) {
@@ -117,10 +129,18 @@ func (p *payload) fill(event *Event) (complete bool, err error) {
 		return event.Subject.Number > 0 && event.Subject.HeadSHA != "", nil
 	case CommentCreated:
 		event.Subject, event.Comment = p.Issue.reduce(), Comment{ID: p.Comment.ID, Body: p.Comment.Body}
-		if p.Comment.CreatedAt.After(event.Subject.AsOf) {
-			event.Subject.AsOf = p.Comment.CreatedAt
-		}
+		event.Subject.advance(p.Comment.CreatedAt)
 		return event.Subject.Number > 0 && event.Comment.ID != 0, nil
+	case ReviewSubmitted:
+		if !strings.EqualFold(p.Review.State, "changes_requested") {
+			return false, errUnwanted
+		}
+		event.Subject, event.Review = p.PullRequest.reduce(), Review{ID: p.Review.ID, Body: p.Review.Body}
+		event.Subject.advance(p.Review.SubmittedAt)
+		return event.Subject.Number > 0 && event.Review.ID != 0, nil
+	case CheckRunCompleted, CheckSuiteCompleted:
+		event.Check, err = cmp.Or(p.CheckRun, p.CheckSuite, &check{}).failure()
+		return event.Check.HeadSHA != "", err
 	case CheckRunRerequested, CheckButtonPressed:
 		event.Check = p.CheckRun.reduce()
 		event.Check.Button = p.RequestedAction.Identifier
@@ -154,4 +174,23 @@ func (c *check) reduce() Check {
 		return Check{}
 	}
 	return Check{HeadSHA: c.HeadSHA, ExternalID: c.ExternalID}
+}
+
+// failure reduces a check that has completed, if it failed on a pull request.
+func (c *check) failure() (Check, error) {
+	if c.Conclusion != "failure" && c.Conclusion != "timed_out" || len(c.Pulls) == 0 {
+		return Check{}, errUnwanted
+	}
+	failed := Check{HeadSHA: c.HeadSHA}
+	for _, pull := range c.Pulls {
+		failed.Pulls = append(failed.Pulls, pull.Number)
+	}
+	return failed, nil
+}
+
+// advance moves the subject's moment to that of the event, which GitHub may not have done yet.
+func (s *Subject) advance(to time.Time) {
+	if to.After(s.AsOf) {
+		s.AsOf = to
+	}
 }

@@ -36,6 +36,7 @@ type Config struct {
 	Notes  Notes
 	// Credentials is keyed by variable. Use [Config.Credential] to get one whose value is known to be set.
 	Credentials map[string]Credential
+	Budgets     Budgets
 	// Roles holds the operator's roles and the ceiling.
 	Roles *roles.Set
 

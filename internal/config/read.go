@@ -48,6 +48,8 @@ func (r *reader) readSettings(root yamldoc.Value) {
 		"notes":         r.readNotes,
 		"credentials":   r.readCredentials,
 		"ceiling":       func(v yamldoc.Value) { r.ceiling = v.Fields() },
+		"budgets":       c.Budgets.read,
+		"stock":         func(yamldoc.Value) {},
 		"roles":         func(yamldoc.Value) {},
 	})
 }

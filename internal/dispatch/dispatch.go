@@ -58,6 +58,10 @@ func (d *Dispatcher) Dispatch(ctx context.Context, event webhook.Event) error {
 			return v.stop(ctx, event)
 		case webhook.CheckRunRerequested, webhook.CheckButtonPressed, webhook.CheckSuiteRerequested:
 			return v.press(ctx, event)
+		case webhook.ReviewSubmitted:
+			return v.reviewed(ctx, event)
+		case webhook.CheckRunCompleted, webhook.CheckSuiteCompleted:
+			return v.ciFailed(ctx, event)
 		case webhook.PullOpened, webhook.PullReopened, webhook.PullSynchronized:
 			if err := v.start(ctx, event); err != nil {
 				return err

@@ -108,9 +108,15 @@ func (v *visit) resume(ctx context.Context, slot store.Slot) error {
 	}
 	role, found := set.Get(slot.Role)
 	if !found {
-		if err := v.refuse(ctx, slot.Number, slot.Role, "the role has been removed or disabled"); err != nil {
+		// Disabling a role is the way to do without a hand-off, so only a person's request gets an answer.
+		waiting, err := v.Store.WaitingIn(ctx, slot)
+		if slices.ContainsFunc(waiting, func(t store.Trigger) bool { return t.Chain == "" }) {
+			err = v.refuse(ctx, slot.Number, slot.Role, "the role has been removed or disabled")
+		}
+		if err != nil {
 			return err
 		}
+		zerolog.Ctx(ctx).Info().Str("role", slot.Role).Msg("trigger withdrawn: its role is disabled")
 		return v.withdraw(ctx, slot)
 	}
 	return v.begin(ctx, slot, role)
@@ -130,7 +136,7 @@ func (v *visit) begin(ctx context.Context, slot store.Slot, role roles.Role) err
 	if _, err := v.prune(ctx, slot.Number); err != nil {
 		return err
 	}
-	if standing, err := v.Store.WaitingIn(ctx, slot); err != nil || len(standing) == 0 {
+	if remaining, err := v.capRounds(ctx, slot); err != nil || len(remaining) == 0 {
 		return err
 	}
 	id, err := v.Store.Begin(ctx, slot, role, v.Config.Workers)

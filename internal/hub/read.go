@@ -103,6 +103,10 @@ func (r *Repo) Checks(ctx context.Context, sha, name string) iter.Seq2[*github.C
 	if name != "" {
 		options.CheckName, options.Filter = &name, new("all")
 	}
+	return r.checks(ctx, sha, options)
+}
+
+func (r *Repo) checks(ctx context.Context, sha string, options github.ListCheckRunsOptions) iter.Seq2[*github.CheckRun, error] {
 	return pages(func(page github.ListOptions) ([]*github.CheckRun, *github.Response, error) {
 		options.ListOptions = page
 		list, resp, err := r.API.Checks.ListCheckRunsForRef(ctx, r.Owner, r.Name, sha, &options)
@@ -110,6 +114,27 @@ func (r *Repo) Checks(ctx context.Context, sha, name string) iter.Seq2[*github.C
 			return nil, nil, err
 		}
 		return list.CheckRuns, resp, nil
+	})
+}
+
+// ForeignChecks returns the latest check runs that other Apps have on a commit.
+func (r *Repo) ForeignChecks(ctx context.Context, sha string) ([]*github.CheckRun, error) {
+	var runs []*github.CheckRun
+	for run, err := range r.checks(ctx, sha, github.ListCheckRunsOptions{Filter: new("latest")}) {
+		if err != nil {
+			return nil, fmt.Errorf("list the checks on %s: %w", sha, err)
+		}
+		if run.GetApp().GetID() != r.hub.appID {
+			runs = append(runs, run)
+		}
+	}
+	return runs, nil
+}
+
+// ReviewComments yields the inline comments on a pull request, oldest first.
+func (r *Repo) ReviewComments(ctx context.Context, number int) iter.Seq2[*github.PullRequestComment, error] {
+	return pages(func(page github.ListOptions) ([]*github.PullRequestComment, *github.Response, error) {
+		return r.API.PullRequests.ListComments(ctx, r.Owner, r.Name, number, &github.PullRequestListCommentsOptions{ListOptions: page})
 	})
 }
 

@@ -46,6 +46,8 @@ type Comment struct {
 	// Trigger says that the comment started the session. Take its Body from the event: it is kept
 	// whatever Updated says.
 	Trigger bool
+	// About, if set, says what the text is when it is not a comment on the subject. It is trusted.
+	About string
 }
 
 // Author is who wrote something.

@@ -1,6 +1,7 @@
 package prompt
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"regexp"
@@ -72,9 +73,9 @@ func choose(comments []Comment, room int) (kept []quote, triggers int) {
 			if c.Trigger {
 				part = "triggering comment"
 			}
-			if q := newQuote(part, c.Author, displayed(c.Body), maxComment); q.size() <= room {
+			if q := newQuote(cmp.Or(c.About, part), c.Author, displayed(c.Body), maxComment); q.size() <= room {
 				quotes[i], room = q, room-q.size()
-				if c.Trigger {
+				if c.Trigger && c.About == "" {
 					triggers++
 				}
 			}

@@ -21,7 +21,7 @@ func Describe(cfg *config.Config, s *store.Session) report.Session {
 		Number: s.Subject.Number, Title: s.Subject.Title, OnPull: s.Subject.Pull,
 
 		Started: s.State != store.Queued,
-		Outcome: s.Outcome, Cause: run.Cause, Summary: run.Agent.Summary, Duration: run.Duration,
+		Outcome: s.Outcome, Cause: run.Cause, Summary: run.Agent.Summary, Duration: run.Duration, Tokens: run.Spent.Tokens,
 		Links: report.Links{
 			Subject: fmt.Sprintf("%s/%s/issues/%d", cfg.GitHub.URL, s.Repo.FullName(), s.Subject.Number),
 			Check:   cmp.Or(s.Outputs.Check.URL, s.Outputs.HeadCheck.URL),
@@ -48,8 +48,8 @@ func Describe(cfg *config.Config, s *store.Session) report.Session {
 		described.Cause = strings.TrimSpace(described.Cause + "\nthe changes could not be collected: " + run.Work.Stranded +
 			"\nthe workspace is kept in the worker's data directory, under sessions/" + s.ID)
 	}
-	if usage := run.Agent.Usage; usage != nil {
-		described.CostUSD = &usage.CostUSD
+	if usage := run.Agent.Usage; usage != nil && !usage.CostUnknown {
+		described.CostUSD = &run.Spent.CostUSD
 	}
 	if run.Place.Fork {
 		described.ReadOnly = "the pull request comes from a fork"

@@ -50,6 +50,7 @@ func (p *Publisher) Publish(ctx context.Context, hold *store.Hold) error {
 	if err := pub.publish(ctx); err != nil {
 		return errors.Join(err, hold.Save(context.WithoutCancel(ctx)))
 	}
+	hold.HandOffs = pub.handOffs()
 	zerolog.Ctx(ctx).Info().Str("outcome", string(hold.Outcome)).Msg("session finished")
 	return nil
 }

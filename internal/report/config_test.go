@@ -25,7 +25,7 @@ roles:
     prompt: Fix the issue.
     permissions: {contents: write}
     sandbox: {network: {allow: ["@go"]}}
-  reviewer:
+  auditor:
     triggers: [{label: review}]
     prompt: Review the change.
 `
@@ -48,14 +48,14 @@ roles:
     prompt: Fix the issue, with a test.
     timeout: 10m
     sandbox: {network: {allow: ["@go", cdn.example.com]}}
-  reviewer: {disabled: true}
+  auditor: {disabled: true}
   docs:
     triggers: [{comment: /docs}]
     prompt: Update the manual.
 `)
-	approved := change(t, "roles: {reviewer: {permissions: {contents: write}}}")
+	approved := change(t, "roles: {auditor: {permissions: {contents: write}}}")
 	approved.ApprovedBy, approved.BaseBroken = "admin", true
-	invalid := change(t, "roles:\n  fixer:\n    timout: 5m\n    sandbox:\n      mode: claude\n  reviewer:\n    sandbox: {network: {allow: [example.org]}}\n")
+	invalid := change(t, "roles:\n  fixer:\n    timout: 5m\n    sandbox:\n      mode: claude\n  auditor:\n    sandbox: {network: {allow: [example.org]}}\n")
 
 	var all strings.Builder
 	for _, c := range []Config{

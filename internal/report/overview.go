@@ -49,6 +49,9 @@ func (p *page) headline(s Session, inCheck bool) {
 	parts = append(parts, role)
 	if s.finished() && s.Duration > 0 {
 		parts = append(parts, duration(s.Duration), cost(s.CostUSD))
+		if s.Tokens > 0 {
+			parts = append(parts, count(s.Tokens, "model token"))
+		}
 	}
 	if inCheck {
 		parts = append(parts, "session "+p.code(s.ID))

@@ -35,7 +35,9 @@ type Session struct {
 	Duration time.Duration
 	// CostUSD is nil if the agent reported no cost.
 	CostUSD *float64
-	Links   Links
+	// Tokens are the model's, in and out.
+	Tokens int64
+	Links  Links
 
 	Mode Mode
 	// Posture is zero if no sandbox was opened.

@@ -46,7 +46,27 @@ func (s *session) prompt(ctx context.Context, bot string) (string, error) {
 		sender := prompt.Author{Login: s.Sender.Login, Standing: prompt.Member}
 		p.Comments = append(p.Comments, prompt.Comment{Author: sender, Body: comment.Body, Trigger: true})
 	}
+	p.Comments = append(p.Comments, s.briefing(bot)...)
 	return prompt.Build(p), nil
+}
+
+// briefing is what a session that continues a chain needs to know of the earlier ones.
+func (s *session) briefing(bot string) []prompt.Comment {
+	var quotes []prompt.Comment
+	if issue := s.Origin; issue.Number != 0 {
+		quotes = append(quotes, prompt.Comment{
+			About:  fmt.Sprintf("#%d, for which this pull request was opened", issue.Number),
+			Author: author(issue.Author, issue.Association, bot), Body: issue.Title + "\n\n" + issue.Body, Trigger: true,
+		})
+	}
+	for _, feedback := range s.Feedback {
+		from := author(feedback.Author, "", bot)
+		if feedback.Member {
+			from.Standing = prompt.Member
+		}
+		quotes = append(quotes, prompt.Comment{About: "feedback: " + feedback.About, Author: from, Body: feedback.Text, Trigger: true})
+	}
+	return quotes
 }
 
 func author(login, association, bot string) prompt.Author {

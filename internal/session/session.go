@@ -55,6 +55,7 @@ type session struct {
 	secrets *secret.Set
 	dir     directory
 	mirror  *workspace.Mirror
+	left    allowance
 }
 
 func (h *Host) open(hold *store.Hold) *session {

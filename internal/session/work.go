@@ -29,6 +29,9 @@ func (s *session) work(ctx, held context.Context) error {
 	if err != nil {
 		return err
 	}
+	if s.left, err = s.allowance(ctx); err != nil {
+		return err
+	}
 	s.Run.Token.Permissions = role.Permissions
 	s.Run.Started, s.Run.Work = time.Now(), store.Work{}
 
@@ -143,7 +146,7 @@ func (s *session) launch(ctx, held context.Context, job runner.Job, prompt strin
 		s.Run.Launches--
 		return err
 	}
-	job.Decisions = decisions
+	job.Decisions, job.Budget = decisions, s.left.Budget
 	zerolog.Ctx(ctx).Info().Str("role", s.Role.Name).Str("mode", string(s.Role.Sandbox.Mode)).Msg("agent starting")
 	result, err := s.runner.RunAgent(ctx, job, prompt, transcript)
 	if err := errors.Join(transcript.Close(), decisions.Close()); err != nil {
@@ -158,7 +161,7 @@ func (s *session) launch(ctx, held context.Context, job runner.Job, prompt strin
 	case result.TimedOut:
 		s.end(roles.TimedOut, result.Agent.Failure)
 	case result.Agent.Failure != "":
-		s.end(roles.Failed, result.Agent.Failure)
+		s.end(roles.Failed, s.left.explain(result.Agent))
 	default:
 		s.end(roles.Done, "")
 	}
@@ -174,6 +177,10 @@ func (s *session) note(result runner.Result) {
 	run := &s.Run
 	run.Duration = time.Since(run.Started)
 	run.Agent, run.Posture, run.Probes, run.Decisions = result.Agent, result.Posture, result.Probes, result.Decisions
+	if usage := result.Agent.Usage; usage != nil {
+		run.Spent.CostUSD += usage.CostUSD
+		run.Spent.Tokens += usage.Tokens()
+	}
 	if opened := result.Posture.Mode != ""; !opened {
 		run.Work.Pending = false
 	}

@@ -28,6 +28,8 @@ var ErrHoldLost = errors.New("this worker no longer holds the session")
 type Hold struct {
 	// Session is the holder's copy. Its Outcome, Run and Outputs are the holder's to change.
 	Session
+	// HandOffs are left waiting, each with its job, in the transaction that finishes the session.
+	HandOffs []Waiting
 
 	store     *Store
 	attempt   int64
@@ -51,9 +53,15 @@ func (h *Hold) save(ctx context.Context, tx *sql.Tx) error {
 	if err != nil {
 		return err
 	}
+	opened := int(h.Outputs.Pull.ID)
+	if opened == h.Run.Place.Pull {
+		opened = 0
+	}
 	return fenced(tx.ExecContext(ctx,
-		`UPDATE sessions SET outcome = $1, run = $2, outputs = $3 WHERE id = $4 AND attempt = $5`,
-		h.Outcome, string(run), string(outputs), h.ID, h.attempt))
+		`UPDATE sessions SET outcome = $1, run = $2, outputs = $3, opened = $4, started_at = $5, cost_usd = $6, tokens = $7
+		 WHERE id = $8 AND attempt = $9`,
+		h.Outcome, string(run), string(outputs), opened, max(0, h.Run.Started.UnixMilli()), h.Run.Spent.CostUSD, h.Run.Spent.Tokens,
+		h.ID, h.attempt))
 }
 
 // fenced checks the result of a statement that names the hold's attempt.
@@ -181,6 +189,11 @@ func (h *Hold) advance(ctx context.Context, tx *sql.Tx) error {
 		}
 		if err := h.discardReadMail(ctx, tx); err != nil {
 			return err
+		}
+		for _, next := range h.HandOffs {
+			if err := h.store.followUp(ctx, tx, next); err != nil {
+				return err
+			}
 		}
 		waiting, err := waitingTriggers(ctx, tx, h.Slot())
 		if err != nil || len(waiting) == 0 {

@@ -26,7 +26,9 @@ const (
 // Session is one run of a role on an issue or pull request. Each of its three parts is written by
 // one job, and is stored as JSON, so their fields only ever grow in number.
 type Session struct {
-	ID    string
+	ID string
+	// Issue is the subject's number or, if a session opened the subject, that of the issue for which it did.
+	Issue int
 	State State
 	// Outcome is empty until the session's work has been published, or found unfit to be.
 	Outcome           roles.Outcome
@@ -71,6 +73,9 @@ type Run struct {
 	// Cause says why the outcome is not a success.
 	Cause string       `json:"cause,omitempty"`
 	Agent agent.Result `json:"agent,omitzero"`
+
+	// Spent covers every launch whose agent said what it used.
+	Spent Spending `json:"spent,omitzero"`
 
 	Posture   sandbox.Posture `json:"posture,omitzero"`
 	Probes    []sandbox.Probe `json:"probes,omitempty"`

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"database/sql"
@@ -53,11 +54,12 @@ func insertSession(ctx context.Context, tx *sql.Tx, slot Slot, request Request) 
 	}
 	id := strings.ToLower(rand.Text()[:12])
 	free, err := changed(tx.ExecContext(ctx,
-		`INSERT INTO sessions (id, repo_id, repo, number, role, mode, state, created_at, request)
-		 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+		`INSERT INTO sessions (id, repo_id, repo, number, role, mode, state, created_at, request, chain, issue)
+		 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10,
+		         coalesce((SELECT min(issue) FROM sessions WHERE repo_id = $2 AND opened = $4), $4))
 		 ON CONFLICT (repo_id, number, role) WHERE state <> 'finished' DO NOTHING`,
 		id, slot.RepoID, request.Repo.FullName(), slot.Number, slot.Role, request.Role.Sandbox.Mode,
-		Queued, time.Now().UnixMilli(), string(body)))
+		Queued, time.Now().UnixMilli(), string(body), cmp.Or(request.Chain, id)))
 	if err != nil || !free {
 		return "", err
 	}
@@ -115,11 +117,11 @@ func (s *Store) Republish(ctx context.Context, id string) error {
 	})
 }
 
-const selectSessions = `SELECT id, state, outcome, cancel_reason, created_at, finished_at, request, run, outputs FROM sessions `
+const selectSessions = `SELECT id, issue, state, outcome, cancel_reason, created_at, finished_at, request, run, outputs FROM sessions `
 
 func scanSession(row scanner) (Session, error) {
 	var s Session
-	err := row.Scan(&s.ID, &s.State, &s.Outcome, &s.CancelReason, timeColumn(&s.Created), timeColumn(&s.Finished),
+	err := row.Scan(&s.ID, &s.Issue, &s.State, &s.Outcome, &s.CancelReason, timeColumn(&s.Created), timeColumn(&s.Finished),
 		jsonColumn(&s.Request), jsonColumn(&s.Run), jsonColumn(&s.Outputs))
 	return s, err
 }
@@ -157,15 +159,17 @@ type Listing struct {
 	State   State         `json:"state"`
 	Outcome roles.Outcome `json:"outcome"`
 	Created time.Time     `json:"created"`
+	Spending
 }
 
 // List returns the latest sessions, newest first.
 func (s *Store) List(ctx context.Context, limit int) ([]Listing, error) {
 	rows, err := s.db.QueryContext(ctx,
-		`SELECT id, repo, number, role, mode, state, outcome, created_at FROM sessions ORDER BY created_at DESC LIMIT $1`, limit)
+		`SELECT id, repo, number, role, mode, state, outcome, created_at, cost_usd, tokens
+		 FROM sessions ORDER BY created_at DESC LIMIT $1`, limit)
 	return collect(rows, err, func(row scanner) (Listing, error) {
 		var l Listing
-		err := row.Scan(&l.ID, &l.Repo, &l.Number, &l.Role, &l.Mode, &l.State, &l.Outcome, timeColumn(&l.Created))
+		err := row.Scan(&l.ID, &l.Repo, &l.Number, &l.Role, &l.Mode, &l.State, &l.Outcome, timeColumn(&l.Created), &l.CostUSD, &l.Tokens)
 		return l, err
 	})
 }

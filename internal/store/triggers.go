@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -30,6 +31,35 @@ type Trigger struct {
 	// Comments asked for the session.
 	Comments []webhook.Comment `json:"comments,omitempty"`
 	Grant    Grant             `json:"grant,omitzero"`
+
+	// Chain is the chain that the session continues. It is empty if a person asked for the session.
+	Chain string `json:"chain,omitempty"`
+	// Feedback is what a hand-off or a wake-up has to tell the agent.
+	Feedback []Feedback `json:"feedback,omitempty"`
+	// Origin is the issue, as it stood, for which the subject was opened.
+	Origin webhook.Subject `json:"origin,omitzero"`
+}
+
+// Feedback is somebody's words about earlier work.
+type Feedback struct {
+	// About says what the words are. It is Paddock's own text.
+	About  string `json:"about"`
+	Author string `json:"author"`
+	// Member says that the author may start sessions.
+	Member bool   `json:"member,omitempty"`
+	Text   string `json:"text"`
+}
+
+// Follow returns a trigger that continues the session's chain on a subject.
+func (s *Session) Follow(delivery string, subject webhook.Subject) Trigger {
+	trigger := Trigger{
+		Delivery: delivery, Installation: s.Installation, Repo: s.Repo, Sender: s.Sender,
+		Subject: subject, Chain: cmp.Or(s.Chain, s.ID), Origin: s.Origin,
+	}
+	if subject.Number != s.Subject.Number && s.Origin.Number == 0 {
+		trigger.Origin = s.Subject
+	}
+	return trigger
 }
 
 // Grant is an admin's leave to reach extra hosts for one run.
@@ -38,10 +68,10 @@ type Grant struct {
 	Hosts []string `json:"hosts"`
 }
 
-// Again returns the trigger for a re-run. It shows the agent the same subject, and carries over
-// neither the labels, which have come off, nor a grant.
+// Again returns the trigger for a re-run. It shows the agent the same subject, starts a new
+// chain, and carries over neither the labels, which have come off, nor a grant.
 func (t Trigger) Again(delivery string, sender webhook.Account) Trigger {
-	t.Delivery, t.Sender, t.Labels, t.Grant = delivery, sender, nil, Grant{}
+	t.Delivery, t.Sender, t.Labels, t.Grant, t.Chain = delivery, sender, nil, Grant{}, ""
 	return t
 }
 
@@ -53,8 +83,13 @@ func (t Trigger) HasLabel(label string) bool {
 // merge folds triggers, oldest first, into the one that stands for them all.
 func merge(triggers []Trigger) Trigger {
 	merged := triggers[len(triggers)-1]
-	merged.Labels, merged.Comments = nil, nil
+	merged.Labels, merged.Comments, merged.Feedback = nil, nil, nil
 	for _, trigger := range triggers {
+		merged.Feedback = append(merged.Feedback, trigger.Feedback...)
+		merged.Origin = cmp.Or(trigger.Origin, merged.Origin)
+		if trigger.Chain == "" {
+			merged.Chain = ""
+		}
 		for _, label := range trigger.Labels {
 			if !merged.HasLabel(label) {
 				merged.Labels = append(merged.Labels, label)
@@ -79,16 +114,22 @@ func merge(triggers []Trigger) Trigger {
 // AddTrigger leaves a trigger waiting in the slot of the named role, until [Store.Begin] takes it.
 // A delivery adds to a slot at most once.
 func (s *Store) AddTrigger(ctx context.Context, role string, trigger Trigger) (Slot, error) {
-	slot := Slot{RepoID: trigger.Repo.ID, Number: trigger.Subject.Number, Role: role}
-	body, err := json.Marshal(trigger)
+	waiting := Waiting{trigger, role}
+	return waiting.slot(), s.transact(ctx, func(tx *sql.Tx) error { return waiting.insert(ctx, tx) })
+}
+
+func (w Waiting) slot() Slot { return Slot{RepoID: w.Repo.ID, Number: w.Subject.Number, Role: w.Role} }
+
+func (w Waiting) insert(ctx context.Context, tx *sql.Tx) error {
+	body, err := json.Marshal(w.Trigger)
 	if err != nil {
-		return slot, err
+		return err
 	}
-	_, err = s.db.ExecContext(ctx,
+	_, err = tx.ExecContext(ctx,
 		`INSERT INTO triggers (delivery, repo_id, number, role, created_at, body)
 		 VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`,
-		trigger.Delivery, slot.RepoID, slot.Number, slot.Role, time.Now().UnixMilli(), string(body))
-	return slot, err
+		w.Delivery, w.Repo.ID, w.Subject.Number, w.Role, time.Now().UnixMilli(), string(body))
+	return err
 }
 
 // Waiting is a trigger that no session has taken yet.
@@ -140,9 +181,12 @@ func (s *Store) Withdraw(ctx context.Context, waiting Waiting) error {
 // FollowUp leaves a trigger waiting and enqueues the job that starts it. It is for callers that
 // cannot load roles themselves.
 func (s *Store) FollowUp(ctx context.Context, role string, trigger Trigger) error {
-	slot, err := s.AddTrigger(ctx, role, trigger)
-	if err != nil {
+	return s.transact(ctx, func(tx *sql.Tx) error { return s.followUp(ctx, tx, Waiting{trigger, role}) })
+}
+
+func (s *Store) followUp(ctx context.Context, tx *sql.Tx, waiting Waiting) error {
+	if err := waiting.insert(ctx, tx); err != nil {
 		return err
 	}
-	return s.transact(ctx, func(tx *sql.Tx) error { return s.enqueue(ctx, tx, followUpJob{slot}, shortQueue) })
+	return s.enqueue(ctx, tx, followUpJob{waiting.slot()}, shortQueue)
 }

@@ -20,6 +20,14 @@ CREATE TABLE sessions (
     held_until    BIGINT NOT NULL DEFAULT 0,
     created_at    BIGINT NOT NULL,
     finished_at   BIGINT NOT NULL DEFAULT 0,
+    chain         TEXT NOT NULL,
+    -- The subject or, if a session opened that, the issue for which it did.
+    issue         BIGINT NOT NULL,
+    -- Copied out of the JSON, to be searched and summed. opened is a pull request's number.
+    opened        BIGINT NOT NULL DEFAULT 0,
+    started_at    BIGINT NOT NULL DEFAULT 0,
+    cost_usd      DOUBLE PRECISION NOT NULL DEFAULT 0,
+    tokens        BIGINT NOT NULL DEFAULT 0,
     -- JSON, as the types of the same names in the store package.
     request       TEXT NOT NULL,
     run           TEXT NOT NULL DEFAULT '{}',
@@ -27,6 +35,10 @@ CREATE TABLE sessions (
 );
 CREATE UNIQUE INDEX sessions_one_active ON sessions (repo_id, number, role) WHERE state <> 'finished';
 CREATE INDEX sessions_by_age ON sessions (created_at);
+CREATE INDEX sessions_by_start ON sessions (started_at);
+CREATE INDEX sessions_by_chain ON sessions (chain);
+CREATE INDEX sessions_by_issue ON sessions (repo_id, issue);
+CREATE INDEX sessions_by_pull ON sessions (repo_id, opened);
 
 -- A trigger with no session is waiting for its slot to come free.
 CREATE TABLE triggers (

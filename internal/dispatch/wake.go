@@ -1,0 +1,158 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/google/go-github/v66/github"
+	"github.com/rs/zerolog"
+
+	"github.com/paddock-app/paddock/internal/layers"
+	"github.com/paddock-app/paddock/internal/markdown"
+	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/roles"
+	"github.com/paddock-app/paddock/webhook"
+)
+
+// maxFeedback bounds the text of one review or one list of failures. The role's tools have the rest.
+const maxFeedback = 16 << 10
+
+// wakeUp is news about a pull request, for the role that opened it.
+type wakeUp struct {
+	// delivery is the same for the same news, which then wakes the role once.
+	delivery string
+	sender   webhook.Account
+	subject  webhook.Subject
+	feedback store.Feedback
+}
+
+// wake starts the role that opened a pull request, if Paddock did and that role asks for it. learn
+// returns the news, or nil if there is none.
+func (v *visit) wake(ctx context.Context, event webhook.Event, pull int, on roles.Wake, learn func(opener store.Session) (*wakeUp, error)) error {
+	opener, err := v.Store.Opener(ctx, event.Repo.ID, pull)
+	if errors.Is(err, store.ErrNoSession) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	set, err := layers.Load(ctx, v.repo, v.Config.Roles)
+	if err != nil {
+		return transient(ctx, err)
+	}
+	role, found := set.Get(opener.Role.Name)
+	if !found || !slices.Contains(role.Wake, on) {
+		zerolog.Ctx(ctx).Info().Str("role", opener.Role.Name).Msg("nothing started: the role does not wake on " + string(on))
+		return nil
+	}
+	news, err := learn(opener)
+	if err != nil || news == nil {
+		return err
+	}
+	sender, err := v.authorise(ctx, news.sender)
+	if err != nil {
+		return err
+	}
+	if sender.refusal != "" {
+		zerolog.Ctx(ctx).Info().Str("reason", sender.refusal).Msg("nothing started")
+		return nil
+	}
+	trigger := opener.Follow(news.delivery, news.subject)
+	trigger.Installation, trigger.Repo, trigger.Sender = event.Installation, event.Repo, news.sender
+	trigger.Feedback = []store.Feedback{news.feedback}
+	if trigger.Chain, err = v.Store.LatestChain(ctx, event.Repo.ID, opener.Issue); err != nil {
+		return err
+	}
+	slot, err := v.Store.AddTrigger(ctx, role.Name, trigger)
+	if err != nil {
+		return err
+	}
+	return v.begin(ctx, slot, role)
+}
+
+// reviewed passes on a review that requests changes.
+func (v *visit) reviewed(ctx context.Context, event webhook.Event) error {
+	return v.wake(ctx, event, event.Subject.Number, roles.WakeOnReview, func(store.Session) (*wakeUp, error) {
+		text := []string{event.Review.Body}
+		for comment, err := range v.repo.ReviewComments(ctx, event.Subject.Number) {
+			if err != nil {
+				return nil, fmt.Errorf("read the review's comments: %w", err)
+			}
+			if comment.GetPullRequestReviewID() == event.Review.ID {
+				text = append(text, fmt.Sprintf("On %s, line %d:\n%s", comment.GetPath(), comment.GetLine(), comment.GetBody()))
+			}
+		}
+		return &wakeUp{event.Delivery, event.Sender, event.Subject, store.Feedback{
+			About: "a review that requests changes", Author: event.Sender.Login, Member: true,
+			Text: markdown.Truncate(strings.Join(text, "\n\n"), maxFeedback),
+		}}, nil
+	})
+}
+
+// ciFailed passes on the checks that fail on a pull request's head and not on its base. It acts in
+// the name of whoever asked for the pull request.
+func (v *visit) ciFailed(ctx context.Context, event webhook.Event) error {
+	var errs []error
+	for _, number := range event.Check.Pulls {
+		errs = append(errs, v.wake(ctx, event, number, roles.WakeOnCI, func(opener store.Session) (*wakeUp, error) {
+			pull, _, err := v.repo.API.PullRequests.Get(ctx, v.repo.Owner, v.repo.Name, number)
+			if err != nil || pull.GetHead().GetSHA() != event.Check.HeadSHA {
+				return nil, err
+			}
+			failures, err := v.newFailures(ctx, pull)
+			if err != nil {
+				return nil, err
+			}
+			if len(failures) == 0 {
+				zerolog.Ctx(ctx).Info().Int("number", number).Msg("nothing started: no check of another App fails here alone")
+				return nil, nil
+			}
+			subject := webhook.Subject{
+				Number: number, Pull: true, Title: pull.GetTitle(), Body: pull.GetBody(), Author: pull.GetUser().GetLogin(),
+				AsOf: pull.GetUpdatedAt().Time, HeadSHA: event.Check.HeadSHA,
+			}
+			return &wakeUp{"ci-" + event.Check.HeadSHA, opener.Sender, subject, store.Feedback{
+				About: "the checks that fail on this pull request and not on its base", Author: "ci",
+				Text: markdown.Truncate(strings.Join(failures, "\n\n"), maxFeedback),
+			}}, nil
+		}))
+	}
+	return errors.Join(errs...)
+}
+
+func (v *visit) newFailures(ctx context.Context, pull *github.PullRequest) ([]string, error) {
+	onHead, err := v.repo.ForeignChecks(ctx, pull.GetHead().GetSHA())
+	if err != nil || !slices.ContainsFunc(onHead, failed) {
+		return nil, err
+	}
+	base, err := v.repo.Branch(ctx, pull.GetBase().GetRef())
+	if err != nil {
+		return nil, err
+	}
+	// The base's head comes first. Where CI has not finished there, the commit that the pull request last saw stands in.
+	var onBase []*github.CheckRun
+	for _, commit := range slices.Compact([]string{cmp.Or(base.Head, pull.GetBase().GetSHA()), pull.GetBase().GetSHA()}) {
+		runs, err := v.repo.ForeignChecks(ctx, commit)
+		if err != nil {
+			return nil, err
+		}
+		onBase = append(onBase, runs...)
+	}
+	var failures []string
+	for _, run := range onHead {
+		i := slices.IndexFunc(onBase, func(r *github.CheckRun) bool { return r.GetName() == run.GetName() && r.GetConclusion() != "" })
+		if failed(run) && (i < 0 || !failed(onBase[i])) {
+			failures = append(failures, fmt.Sprintf("%s (check run %d): %s\n%s",
+				run.GetName(), run.GetID(), run.GetOutput().GetTitle(), markdown.Truncate(run.GetOutput().GetSummary(), 2<<10)))
+		}
+	}
+	return failures, nil
+}
+
+func failed(run *github.CheckRun) bool {
+	return run.GetConclusion() == "failure" || run.GetConclusion() == "timed_out"
+}

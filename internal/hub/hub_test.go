@@ -1,0 +1,128 @@
+package hub
+
+import (
+	"errors"
+	"net/http"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-github/v66/github"
+
+	"github.com/paddock-app/paddock/internal/fakehub"
+	"github.com/paddock-app/paddock/internal/fakehub/hubtest"
+	"github.com/paddock-app/paddock/tokens"
+	"github.com/paddock-app/paddock/webhook"
+)
+
+type fixture struct {
+	*testing.T
+	fake *fakehub.Hub
+	hub  *Hub
+}
+
+func newFixture(t *testing.T, trusted bool) fixture {
+	t.Helper()
+	t.Parallel()
+	fake := hubtest.New(t)
+	key, err := os.ReadFile(fake.KeyFile())
+	if err != nil {
+		t.Fatal(err)
+	}
+	cfg := Config{URL: fake.URL(), APIURL: fake.APIURL(), AppID: fakehub.AppID, PrivateKey: key}
+	if trusted {
+		cfg.CAFile = fake.CAFile()
+	}
+	hub, err := New(cfg)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(hub.Close)
+	return fixture{t, fake, hub}
+}
+
+// repo creates OWNER/widgets, with one issue.
+func (f fixture) repo(owner string) *Repo {
+	created := f.fake.CreateRepo(owner+"/widgets", fakehub.Files{"dir/file": "text"})
+	created.OpenIssue("someone", "Title", "")
+	return f.hub.Repo(created.InstallationID(), webhook.Repo{ID: created.ID(), Owner: owner, Name: "widgets"},
+		tokens.Permissions{tokens.Contents: tokens.Read, tokens.Issues: tokens.Write})
+}
+
+func (f fixture) comment(repo *Repo) error {
+	_, _, err := repo.API.Issues.CreateComment(f.Context(), repo.Owner, repo.Name, 1, &github.IssueComment{Body: new("text")})
+	return err
+}
+
+func TestServerIsTrustedOnlyThroughTheCAFile(t *testing.T) {
+	f := newFixture(t, false)
+	if err := f.comment(f.repo("acme")); err == nil || !strings.Contains(err.Error(), "unknown authority") {
+		t.Errorf("got %v, want a refused certificate", err)
+	}
+}
+
+func TestReadsAndMintsAreRepeatedButWritesAreNot(t *testing.T) {
+	f := newFixture(t, true)
+	repo := f.repo("acme")
+	for _, path := range []string{"/access_tokens$", "/contents/", "/comments$"} {
+		f.fake.Inject(fakehub.Fault{Path: path, Times: 2, Status: http.StatusBadGateway})
+	}
+	if data, _, err := repo.File(t.Context(), "dir/file", ""); err != nil || string(data) != "text" {
+		t.Errorf("got %q, %v", data, err)
+	}
+	if err := f.comment(repo); Status(err) != http.StatusBadGateway || Permanent(err) {
+		t.Errorf("got %v, want a passing 502", err)
+	}
+	if got := f.fake.Spoiled(); got != 5 {
+		t.Errorf("%d requests met a fault, want 5", got)
+	}
+}
+
+func TestRateLimitSilencesOneInstallation(t *testing.T) {
+	f := newFixture(t, true)
+	limited, other := f.repo("acme"), f.repo("other")
+	f.fake.Inject(fakehub.Fault{Path: "/comments$", Times: 1, Status: http.StatusForbidden, Header: http.Header{"Retry-After": {"600"}}})
+	for range 2 {
+		err := f.comment(limited)
+		if limit, ok := errors.AsType[*rateLimitError](err); !ok || time.Until(limit.RetryAt()) < 5*time.Minute || Permanent(err) {
+			t.Errorf("got %v, want a limit of ten minutes", err)
+		}
+	}
+	if err := f.comment(other); err != nil {
+		t.Errorf("another installation was held up: %v", err)
+	}
+}
+
+func TestRepoGoesOnWithoutAPermissionAndNamesIt(t *testing.T) {
+	f := newFixture(t, true)
+	repo := f.repo("acme")
+	f.fake.Grant("acme", "contents", fakehub.None)
+	if err := f.comment(repo); err != nil {
+		t.Error(err)
+	}
+	if _, _, err := repo.File(t.Context(), "dir/file", ""); !Permanent(err) || !strings.Contains(Explain(err), "contents: read") {
+		t.Errorf("got %v, want the missing permission", err)
+	}
+}
+
+func TestFileTellsAbsenceFromADirectory(t *testing.T) {
+	f := newFixture(t, true)
+	repo := f.repo("acme")
+	if _, found, err := repo.File(t.Context(), "absent", ""); found || err != nil {
+		t.Errorf("got %v, %v", found, err)
+	}
+	if _, _, err := repo.File(t.Context(), "dir", ""); !errors.Is(err, ErrNotAFile) {
+		t.Errorf("got %v, want ErrNotAFile", err)
+	}
+}
+
+func TestTokenGoesToTheAPIAlone(t *testing.T) {
+	f := newFixture(t, true)
+	repo := f.repo("acme")
+	// The same server under another name, as a redirect might give it.
+	req, _ := repo.API.NewRequest(http.MethodGet, "https://"+f.fake.Addr()+"/api/v3/repos/acme/widgets", nil)
+	if _, err := repo.API.Do(t.Context(), req, nil); err == nil || !strings.Contains(err.Error(), "check github.api_url") {
+		t.Errorf("got %v, want a refusal", err)
+	}
+}

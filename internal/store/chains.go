@@ -1,0 +1,34 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+)
+
+// A chain is the sessions that followed from one request by a person, through hand-offs and
+// wake-ups. Its id is that of its first session.
+
+// Rounds returns how many sessions of a role a chain has had.
+func (s *Store) Rounds(ctx context.Context, chain, role string) (rounds int, err error) {
+	err = s.db.QueryRowContext(ctx, `SELECT count(*) FROM sessions WHERE chain = $1 AND role = $2`, chain, role).Scan(&rounds)
+	return rounds, err
+}
+
+// Opener returns the session that opened a pull request, or [ErrNoSession].
+func (s *Store) Opener(ctx context.Context, repoID int64, pull int) (Session, error) {
+	session, err := scanSession(s.db.QueryRowContext(ctx,
+		selectSessions+`WHERE repo_id = $1 AND opened = $2 ORDER BY created_at LIMIT 1`, repoID, pull))
+	if errors.Is(err, sql.ErrNoRows) {
+		return session, fmt.Errorf("%w opened #%d", ErrNoSession, pull)
+	}
+	return session, err
+}
+
+// LatestChain returns the chain of the latest session on an issue or its pull requests.
+func (s *Store) LatestChain(ctx context.Context, repoID int64, issue int) (chain string, err error) {
+	err = s.db.QueryRowContext(ctx,
+		`SELECT chain FROM sessions WHERE repo_id = $1 AND issue = $2 ORDER BY created_at DESC LIMIT 1`, repoID, issue).Scan(&chain)
+	return chain, err
+}

@@ -1,0 +1,52 @@
+package roles
+
+import (
+	"slices"
+
+	"github.com/paddock-app/paddock/internal/yamldoc"
+	"github.com/paddock-app/paddock/manifests"
+)
+
+// stockRoles returns the first layer.
+func stockRoles() (*Set, error) {
+	set := &Set{}
+	for _, file := range manifests.StockRoles() {
+		l := newLayer(File(file), set, true)
+		l.readRoles(l.root.Fields()[0])
+		if err := l.problems.Err(); err != nil {
+			return nil, err
+		}
+		set = l.set
+	}
+	return set, nil
+}
+
+// keyVariables returns the variables from which a kind of agent takes its model's key.
+func keyVariables(kind AgentKind) []string {
+	switch kind {
+	case AgentClaudeCode:
+		return []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"}
+	case AgentCodex:
+		return []string{"OPENAI_API_KEY", "CODEX_API_KEY"}
+	default:
+		return nil
+	}
+}
+
+// giveKeys lets each stock role that names no credentials use its agent's key, if the operator has
+// defined one. Without this a stock role could not run until the operator had edited it.
+func (l *layer) giveKeys(stock []string, defined []yamldoc.Value) {
+	for _, name := range stock {
+		role := l.set.roles[name].clone()
+		if len(role.Origins[keyCredentials]) > 0 {
+			continue
+		}
+		for _, v := range defined {
+			if _, inEnv := role.Env[v.Key]; !inEnv && slices.Contains(keyVariables(role.Agent.Kind), v.Key) {
+				role.Credentials = append(role.Credentials, v.Key)
+				role.Origins[keyCredentials] = append(role.Origins[keyCredentials], Origin{l.file, v.Line()})
+			}
+		}
+		l.set.roles[name] = role
+	}
+}
