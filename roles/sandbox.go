@@ -13,7 +13,7 @@ import (
 )
 
 func readMode(v yamldoc.Value) (sandbox.Mode, bool) {
-	return yamldoc.OneOf(v, "a mode", union(sandbox.Modes(), []sandbox.Mode{sandbox.Container})...)
+	return yamldoc.OneOf(v, "a mode", sandbox.Modes()...)
 }
 
 func confines(mode sandbox.Mode) bool { return mode != sandbox.None }
