@@ -23,6 +23,10 @@ type Mirror struct {
 // OpenMirror returns the mirror of a repository under dir, creating an empty one if there is none.
 // Mirrors go by id because a repository's name can pass to another repository.
 func OpenMirror(ctx context.Context, dir string, repositoryID int64) (*Mirror, error) {
+	return openMirror(ctx, dir, strconv.FormatInt(repositoryID, 10))
+}
+
+func openMirror(ctx context.Context, dir, name string) (*Mirror, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
@@ -34,7 +38,7 @@ func OpenMirror(ctx context.Context, dir string, repositoryID int64) (*Mirror, e
 	if dir, err = filepath.EvalSymlinks(dir); err != nil {
 		return nil, err
 	}
-	path := filepath.Join(dir, strconv.FormatInt(repositoryID, 10)+".git")
+	path := filepath.Join(dir, name+".git")
 	if _, err = os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		err = createMirror(ctx, path)
 	}
@@ -112,9 +116,14 @@ func (m *Mirror) fetch(ctx context.Context, remote Remote, source string) (strin
 	return commit, err
 }
 
+// fetchedRef is where a fetch of source is kept. Hashed names cannot collide as "a" and "a/b" do, or as
+// "a" and "A" do on some file systems.
+func fetchedRef(source string) string {
+	return fmt.Sprintf("refs/fetched/%x", sha256.Sum256([]byte(source)))
+}
+
 func (m *Mirror) fetchLocked(ctx context.Context, remote Remote, source string) (string, error) {
-	// Hashed names cannot collide as "a" and "a/b" do, or as "a" and "A" do on some file systems.
-	ref := fmt.Sprintf("refs/fetched/%x", sha256.Sum256([]byte(source)))
+	ref := fetchedRef(source)
 	// Under the mirror's lock, a lock on the ref can only be left from a fetch that was killed.
 	if err := os.Remove(filepath.Join(string(m.repo), ref+".lock")); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err

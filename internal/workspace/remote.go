@@ -26,7 +26,7 @@ type RefusedError struct {
 
 func (e *RefusedError) Error() string { return "refused by the remote: " + e.Message }
 
-// Remote is a repository served over HTTP. HTTPS_PROXY, HTTP_PROXY and NO_PROXY apply.
+// Remote is a repository served over HTTP, or at a file URL. HTTPS_PROXY, HTTP_PROXY and NO_PROXY apply.
 type Remote struct {
 	// URL holds no credential.
 	URL string
@@ -46,6 +46,9 @@ func (r Remote) talk(ctx context.Context, repo repository, args ...string) (stdo
 		"-c", "http.lowSpeedTime=300",
 	}, args)...)
 	cmd.Env = append(cmd.Env, proxyEnv()...)
+	if strings.HasPrefix(r.URL, "file://") {
+		cmd.Env = append(cmd.Env, "GIT_ALLOW_PROTOCOL=file")
+	}
 
 	if r.CAFile != "" {
 		roots, err := writeRoots(r.CAFile)

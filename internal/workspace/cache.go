@@ -1,0 +1,61 @@
+package workspace
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+)
+
+// Cache keeps a repository from which files are copied, and which no sandbox ever sees.
+type Cache struct {
+	mirror *Mirror
+	remote Remote
+}
+
+// OpenCache returns the cache of a remote under dir. What was fetched with a token is kept apart, so
+// a caller without one cannot read it.
+func OpenCache(ctx context.Context, dir string, remote Remote) (*Cache, error) {
+	name := fmt.Sprintf("%.16x", sha256.Sum256([]byte(remote.URL)))
+	if remote.Token != nil {
+		name += "-private"
+	}
+	mirror, err := openMirror(ctx, dir, name)
+	return &Cache{mirror: mirror, remote: remote}, err
+}
+
+// Resolve fetches a branch, a tag, a whole commit id or, if ref is empty, the default branch, and
+// returns its commit. If the remote is unavailable it returns what ref last stood for, as stale.
+func (c *Cache) Resolve(ctx context.Context, ref string) (commit string, stale bool, err error) {
+	switch {
+	case objectID.MatchString(ref):
+		return ref, false, c.mirror.FetchCommit(ctx, c.remote, ref)
+	case ref == "":
+		ref = "HEAD"
+	case badBranch.MatchString(ref):
+		return "", false, fmt.Errorf("%q is not the name of a branch or a tag", ref)
+	}
+	commit, err = c.mirror.fetch(ctx, c.remote, ref)
+	if errors.Is(err, ErrUnavailable) {
+		if last, unknown := c.mirror.repo.output(ctx, "rev-parse", "--verify", "--quiet", fetchedRef(ref)+"^{commit}"); unknown == nil {
+			return last, true, nil
+		}
+	}
+	return commit, false, err
+}
+
+// Files lists the paths under dir, or in all of a commit if that is empty, from the repository's root.
+func (c *Cache) Files(ctx context.Context, commit, dir string) ([]string, error) {
+	out, err := c.mirror.repo.output(ctx, "--literal-pathspecs", "ls-tree", "-r", "-z", "--name-only", commit, "--", "./"+dir)
+	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 }), err
+}
+
+// Archive writes directories of a commit to w as a tar file.
+func (c *Cache) Archive(ctx context.Context, commit string, dirs []string, w io.Writer) error {
+	cmd := c.mirror.repo.git(ctx, append([]string{"--literal-pathspecs", "archive", "--format=tar", commit, "--"}, dirs...)...)
+	cmd.Stdout = w
+	_, _, err := run(ctx, cmd)
+	return err
+}
