@@ -18,6 +18,7 @@ type claudeBackend struct{}
 type jailFacts struct {
 	limited                            func(cgroup.Controller) bool
 	fencesSockets, asRoot, ownsDevices bool
+	fencesExec                         bool
 	workspaceFacts
 }
 
@@ -25,6 +26,7 @@ func hostFacts(host cgroup.Host) jailFacts {
 	return jailFacts{
 		limited:       func(c cgroup.Controller) bool { _, ok := host[c]; return ok },
 		fencesSockets: confine.CanFenceSockets(),
+		fencesExec:    confine.CanFenceExec(),
 		asRoot:        os.Geteuid() == 0,
 	}
 }
@@ -91,6 +93,9 @@ func jailConfig(spec Spec, fenceSockets bool) jail.Config {
 func (s Spec) protectsConfiguration() bool { return !s.Throwaway && !s.Filesystem.Unrestricted }
 
 func jailPosture(spec Spec, facts jailFacts) Posture {
+	if spec.Mode == Box {
+		return boxPosture(spec, facts)
+	}
 	return Posture{
 		Mode:      Claude,
 		Rows:      []Row{jailFilesystemRow(spec, facts), gatewayRow(spec), credentialsRow(spec), jailProcessesRow(spec, facts)},
@@ -117,13 +122,18 @@ func jailFilesystemRow(spec Spec, facts jailFacts) Row {
 		row.stop("reading outside " + list(slices.Concat([]string{"the workspace", "system directories", "its own installation"}, reads)))
 	}
 	row.guardWorkspace(spec, facts.workspaceFacts)
+	facts.noteRoot(&row)
+	return row
+}
+
+// noteRoot adds what a jail cannot stop because root started it.
+func (facts jailFacts) noteRoot(row *Row) {
 	if facts.asRoot {
 		row.allow("reading root's own files in the directories open to it, since Paddock runs as root")
 	}
 	if facts.ownsDevices {
 		row.allow("changing the mode of /dev/null and its like, since Paddock runs as root")
 	}
-	return row
 }
 
 // workspaceFacts say how the protections in a workspace could be built.

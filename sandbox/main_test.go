@@ -37,7 +37,7 @@ func jailed() subject {
 }
 
 // confinedSubjects has a line for each mode that keeps its commands from the host.
-func confinedSubjects() []subject { return []subject{jailed(), contained()} }
+func confinedSubjects() []subject { return []subject{jailed(), contained(), boxed()} }
 
 func allSubjects() []subject { return append(confinedSubjects(), unconfined()) }
 
@@ -45,8 +45,8 @@ func forEach(t *testing.T, subjects []subject, test func(*testing.T, *fixture)) 
 	t.Helper()
 	for _, subject := range subjects {
 		run := func(t *testing.T) { test(t, newFixture(t, subject)) }
-		// Paddock builds these two with its own user's rights, so root can hide a fault or cause one.
-		both := subject.name == string(None) || subject.name == string(Claude)
+		// Paddock builds these with its own user's rights, so root can hide a fault or cause one.
+		both := subject.name == string(None) || subject.name == string(Claude) || subject.name == string(Box)
 		if !both || os.Geteuid() == 0 {
 			t.Run(subject.name, run)
 		}

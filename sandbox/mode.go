@@ -33,12 +33,14 @@ type instance struct {
 	commandLine func(args []string) ([]string, error)
 	// afterRun, if set, follows each command. It reports whether memory ran out since the last call.
 	afterRun func() (outOfMemory bool, err error)
+	// family, if set, starts other sandboxes beside this one.
+	family *family
 	// stop waits for every process to end, and releases what start took.
 	stop func() error
 }
 
 // Modes lists the modes that this build can open.
-func Modes() []Mode { return []Mode{None, Claude, Container} }
+func Modes() []Mode { return []Mode{None, Claude, Container, Box} }
 
 func (s Spec) backend() (backend, error) {
 	switch s.Mode {
@@ -49,6 +51,8 @@ func (s Spec) backend() (backend, error) {
 			return claudeCodeBackend{}, nil
 		}
 		return claudeBackend{}, nil
+	case Box:
+		return boxBackend{}, nil
 	case Container:
 		return containerBackend{}, nil
 	default:
@@ -66,6 +70,8 @@ type Layout struct {
 	Placeholders bool
 	// Confined says that the whole agent is kept from the host, so it may run a stranger's code.
 	Confined bool
+	// Brokered says that the shell and Python work only if the Spec has a [Broker].
+	Brokered bool
 }
 
 // Layout depends only on the mode, the enforcer and Scratch.
@@ -94,9 +100,13 @@ func (s Spec) Unsupported() []string {
 	if err != nil {
 		return nil
 	}
-	return slices.DeleteFunc(s.keys(), func(key string) bool {
+	keys := slices.DeleteFunc(s.keys(), func(key string) bool {
 		return mode.enforces(key) && (key != "network.deny" || !s.Network.Direct)
 	})
+	if s.Mode != Box {
+		keys = append(keys, s.boxKeys()...)
+	}
+	return keys
 }
 
 // keys lists the settings that s makes.
@@ -134,6 +144,9 @@ func (s Spec) Offline() Spec {
 	s.Commands = []string{"git"}
 	s.Filesystem = Filesystem{Deny: s.Filesystem.Deny, DenyWrite: s.Filesystem.DenyWrite}
 	s.Network = Network{}
+	if s.Mode == Box { // whose agent has no git
+		s.Mode, s.Programs, s.Broker = Claude, nil, nil
+	}
 	if s.Enforcer == ClaudeCode { // which would not confine git
 		s.Enforcer = ""
 		if runtime.GOOS != "linux" {

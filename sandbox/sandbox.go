@@ -167,6 +167,11 @@ func (s Spec) check() error {
 	if err := s.Limits.check(); err != nil {
 		return err
 	}
+	for _, program := range s.Programs {
+		if err := program.check(); err != nil {
+			return err
+		}
+	}
 	paths := append(append([]string{s.Workspace, s.Scratch}, s.Hidden...), s.Borrowed...)
 	if s.Socket != "" {
 		paths = append(paths, s.Socket)

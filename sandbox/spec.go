@@ -11,6 +11,8 @@ const (
 	Claude Mode = "claude"
 	// Container runs the agent in a Docker container.
 	Container Mode = "container"
+	// Box gives each process a jail of its own, and has the shell and Python ask a [Broker] for each action.
+	Box Mode = "box"
 )
 
 // Enforcer names what holds the lists of [Claude] mode. The zero value is Paddock's own jail.
@@ -53,6 +55,10 @@ type Spec struct {
 	Limits     Limits
 	// Credentials describes the secrets that variables in Env stand for. It holds no value.
 	Credentials []Credential
+
+	// Programs and Broker are for [Box] mode. Without a Broker the agent has no aliases.
+	Programs []Program
+	Broker   *Broker
 }
 
 // Filesystem widens or narrows what a sandbox sees. Relative paths start at the workspace.
@@ -65,6 +71,14 @@ type Filesystem struct {
 	Sockets []string `json:"sockets,omitempty"`
 	// Unrestricted opens everything but hidden paths and credential stores.
 	Unrestricted bool `json:"unrestricted,omitempty"`
+
+	// The rest are for [Box] mode. ReadFile and WriteFile name single files. List shows the names in a
+	// tree, Metadata only the size of a file whose name is known, and Exec what the agent may run.
+	ReadFile  []string `json:"read_file,omitempty"`
+	WriteFile []string `json:"write_file,omitempty"`
+	List      []string `json:"list,omitempty"`
+	Metadata  []string `json:"metadata,omitempty"`
+	Exec      []string `json:"exec,omitempty"`
 }
 
 // Network holds the host patterns that the gateway behind [Spec.Socket] enforces.

@@ -35,6 +35,10 @@ func FenceSockets(allowed []string) error {
 			return err
 		}
 	}
+	return enforce(ruleset)
+}
+
+func enforce(ruleset uintptr) error {
 	if err := forbidNewPrivileges(); err != nil {
 		return err
 	}

@@ -14,3 +14,15 @@ func CanFenceSockets() bool { return false }
 
 // FenceSockets fails on this platform.
 func FenceSockets([]string) error { return errPlatform }
+
+// CanFenceExec is false on this platform.
+func CanFenceExec() bool { return false }
+
+// FenceExec fails on this platform.
+func FenceExec([]string) error { return errPlatform }
+
+// SealFiles fails on this platform.
+func SealFiles() error { return errPlatform }
+
+// CheckMount fails on this platform.
+func CheckMount(string) (device, inode uint64, err error) { return 0, 0, errPlatform }

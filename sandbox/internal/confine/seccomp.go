@@ -78,8 +78,10 @@ func refusals() []refusal {
 
 // FilterCalls refuses the system calls that reach around a jail, and kills a process that uses
 // another architecture's calls.
-func FilterCalls() error {
-	raw, err := bpf.Assemble(program())
+func FilterCalls() error { return install(refusals()) }
+
+func install(refusals []refusal) error {
+	raw, err := bpf.Assemble(program(refusals))
 	if err != nil {
 		return err
 	}
@@ -97,13 +99,13 @@ func FilterCalls() error {
 	return nil
 }
 
-func program() []bpf.Instruction {
+func program(refusals []refusal) []bpf.Instruction {
 	kill := bpf.RetConstant{Val: unix.SECCOMP_RET_KILL_PROCESS}
 	instructions := []bpf.Instruction{
 		load(offsetArch), bpf.JumpIf{Cond: bpf.JumpEqual, Val: nativeArch, SkipTrue: 1}, kill,
 		load(offsetCall), bpf.JumpIf{Cond: bpf.JumpLessThan, Val: firstX32Call, SkipTrue: 1}, fail(unix.ENOSYS),
 	}
-	for _, r := range refusals() {
+	for _, r := range refusals {
 		body := []bpf.Instruction{fail(r.errno)}
 		if c := r.when; c != nil {
 			body = []bpf.Instruction{

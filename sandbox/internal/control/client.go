@@ -69,6 +69,12 @@ func (c *Client) Run(ctx context.Context, cmd Command) (int, error) {
 	return reply.Code, err
 }
 
+// RunOn is Run for streams that the command gets as they are. It closes them.
+func (c *Client) RunOn(ctx context.Context, args []string, streams []*os.File, signals <-chan os.Signal) (int, error) {
+	reply, err := c.call(ctx, Request{Run: args}, signals, streams...)
+	return reply.Code, err
+}
+
 // Close makes the init end every process and exit. It does not wait for that.
 func (c *Client) Close() { _ = c.conn.Close() }
 

@@ -40,6 +40,15 @@ type Setup struct {
 	// FenceSockets refuses connections to Unix sockets made outside the sandbox, except Sockets.
 	FenceSockets bool
 	Sockets      []string
+
+	// Mounts are checked before anything runs.
+	Mounts []Mount
+	// Executable, unless it is empty, holds the only files and directories from which a program may be run.
+	Executable []string
+	// SealFiles refuses the calls that alter a file through a descriptor opened for reading.
+	SealFiles bool
+	// MaxData, unless it is zero, bounds the memory that one process can allocate.
+	MaxData uint64
 }
 
 // Relay joins a loopback address to a Unix socket, both as seen from inside.

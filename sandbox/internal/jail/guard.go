@@ -81,7 +81,7 @@ func (g *guard) tidy() error {
 	var errs []error
 	for _, path := range g.swept {
 		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
-			errs = append(errs, inWritableParent(path, removeAll))
+			errs = append(errs, inWritableParent(path, RemoveAll))
 		}
 	}
 	for _, l := range g.links {
@@ -96,7 +96,7 @@ func (g *guard) tidy() error {
 }
 
 func (l link) restore(path string) error {
-	if err := removeAll(path); err != nil {
+	if err := RemoveAll(path); err != nil {
 		return err
 	}
 	return os.Symlink(l.target, path)
@@ -116,9 +116,9 @@ func inWritableParent(path string, change func(string) error) error {
 	return errors.Join(change(path), os.Chmod(parent, info.Mode()))
 }
 
-// removeAll also removes directories that were made read-only. It changes nothing outside the parent
+// RemoveAll also removes directories that were made read-only. It changes nothing outside the parent
 // of path, even if another jail in the same directory swaps a link in meanwhile.
-func removeAll(path string) error {
+func RemoveAll(path string) error {
 	if err := os.RemoveAll(path); !errors.Is(err, fs.ErrPermission) {
 		return err
 	}

@@ -5,12 +5,12 @@
 package jail
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 
 	"github.com/paddock-app/paddock/sandbox/internal/cgroup"
@@ -48,6 +48,8 @@ type Config struct {
 	ProtectHome bool
 	// FenceSockets has the kernel refuse the host's sockets. Without it, those that exist now are masked.
 	FenceSockets bool
+	// Box, if set, makes the jail one of box mode's.
+	Box *Box
 }
 
 // Jail is a running bubblewrap with an init inside.
@@ -84,23 +86,40 @@ func Start(ctx context.Context, config Config, group *cgroup.Group) (*Jail, erro
 }
 
 func (j *Jail) launch(ctx context.Context, bwrap string, root *root, config Config, group *cgroup.Group) error {
-	// The options go through a file, which keeps the host's paths out of process lists.
-	options, err := optionsFile(config.Scratch, append(isolation(), root.options()...))
-	if err != nil {
-		return err
-	}
-	defer options.Close()
-	cmd := exec.Command(bwrap, "--args", fmt.Sprint(control.InheritedFD+1), initPath, control.InitFlag) //nolint:noctx // Close ends it
-	cmd.ExtraFiles = []*os.File{options}
-	j.Process, err = control.Spawn(cmd, func(cmd *exec.Cmd) error { return j.start(cmd, group) })
-	if err != nil {
-		return fmt.Errorf("start bubblewrap: %w", err)
-	}
 	setup := control.Setup{Dir: root.workspace, Env: config.Env, Filter: true, FenceSockets: config.FenceSockets, Sockets: root.sockets}
 	if config.Socket != "" {
 		setup.Relay = &control.Relay{Address: config.ProxyAddress, Socket: socketPath}
 		setup.Sockets = append(setup.Sockets, socketPath)
 	}
+	box := cmp.Or(config.Box, &Box{})
+	if config.Box != nil {
+		if err := box.setUp(&setup, root); err != nil {
+			return err
+		}
+	}
+	options, err := joinOptions(append(isolation(box.Direct), root.options()...))
+	if err != nil {
+		return err
+	}
+	// The options go through a pipe, which keeps the host's paths out of process lists. Bubblewrap
+	// starts nothing before it has read them.
+	theirs, ours, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer ours.Close()
+	cmd := exec.Command(bwrap, "--args", fmt.Sprint(control.InheritedFD+1), initPath, control.InitFlag) //nolint:noctx // Close ends it
+	cmd.ExtraFiles = []*os.File{theirs}
+	j.Process, err = control.Spawn(cmd, func(cmd *exec.Cmd) error { return j.start(cmd, group) })
+	_ = theirs.Close()
+	if err != nil {
+		return fmt.Errorf("start bubblewrap: %w", err)
+	}
+	if box.Interpreter { // a preference, which a setuid bubblewrap refuses
+		_ = os.WriteFile(fmt.Sprintf("/proc/%d/oom_score_adj", cmd.Process.Pid), []byte("1000"), 0)
+	}
+	_, _ = ours.WriteString(options) // if bubblewrap has gone, Setup says why
+	_ = ours.Close()
 	if err := j.Setup(ctx, setup); err != nil {
 		if words := j.LastWords(); errors.Is(err, control.ErrLost) && words != "" {
 			return fmt.Errorf("bubblewrap could not build the sandbox (%s): %s", words, remedy(words, readSetting))
@@ -112,24 +131,24 @@ func (j *Jail) launch(ctx context.Context, bwrap string, root *root, config Conf
 
 // isolation has no --die-with-parent, which would fire with the thread that forked. The init exits when
 // its connection closes, and it is the first process, so the kernel then ends the rest.
-func isolation() []string {
-	return []string{
-		"--unshare-user", "--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try",
+func isolation(keepNetwork bool) []string {
+	options := []string{
+		"--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try",
 		"--uid", userID, "--gid", userID, "--cap-drop", "ALL", "--hostname", hostname,
 		"--as-pid-1", "--chdir", "/",
 	}
+	if !keepNetwork {
+		options = append(options, "--unshare-net")
+	}
+	return options
 }
 
-func optionsFile(scratch string, options []string) (*os.File, error) {
+func joinOptions(options []string) (string, error) {
 	joined := strings.Join(options, "\x00") + "\x00"
 	if strings.Count(joined, "\x00") != len(options) {
-		return nil, errors.New("a path holds a NUL byte")
+		return "", errors.New("a path holds a NUL byte")
 	}
-	path := filepath.Join(scratch, "bwrap-options")
-	if err := os.WriteFile(path, []byte(joined), 0o600); err != nil {
-		return nil, err
-	}
-	return os.Open(path)
+	return joined, nil
 }
 
 // Tidy undoes what a command did to protected paths that no mount could hold. No command may be running.

@@ -104,7 +104,8 @@ func (p *planner) hide(path hostPath) error {
 			return p.protect(path)
 		}
 	case readable:
-		if p.rebuild(first) {
+		changing := p.boxed && within(first, p.workspace) // a rebuilt directory would not show new files
+		if !changing && p.rebuild(first) {
 			return nil
 		}
 		if !path.exists() {

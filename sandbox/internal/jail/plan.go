@@ -22,6 +22,8 @@ type planner struct {
 	// stores hold the credentials of the host's users, and open only when named.
 	stores []hostPath
 	grants []grant
+	// boxed says that the jail is one of box mode's, whose workspace other jails change meanwhile.
+	boxed bool
 }
 
 type grant struct {
@@ -31,7 +33,7 @@ type grant struct {
 
 func plan(config Config, guard *guard) (*root, error) {
 	workspace := resolve(config.Workspace)
-	p := &planner{root: &root{mounts: map[string]mount{}, workspace: workspace.real}, guard: guard}
+	p := &planner{root: &root{mounts: map[string]mount{}, workspace: workspace.real}, guard: guard, boxed: config.Box != nil}
 	if err := p.resolveLists(config); err != nil {
 		return nil, err
 	}
@@ -51,6 +53,7 @@ func plan(config Config, guard *guard) (*root, error) {
 	for _, g := range p.grants {
 		p.relink(g.hostPath)
 	}
+	p.relink(workspace)
 	p.sealTemp()
 	return p.root, nil
 }
@@ -78,7 +81,11 @@ func (p *planner) grantOwn(config Config, workspace hostPath) error {
 	if slices.ContainsFunc(p.closed, func(c hostPath) bool { return c.real == workspace.real }) {
 		return errors.New("the workspace itself is denied or is Paddock's data directory: use another directory")
 	}
-	p.grants = append(p.grants, grant{workspace, writable})
+	if config.Box == nil {
+		p.grants = append(p.grants, grant{workspace, writable})
+	} else if err := p.grantBox(config); err != nil {
+		return err
+	}
 	for _, borrowed := range resolveAll(config.Borrowed) {
 		if !borrowed.exists() {
 			return fmt.Errorf("%s, which the sandbox borrows, does not exist", borrowed.real)
@@ -104,10 +111,10 @@ func (p *planner) grantListed(config Config) error {
 		}
 		p.grant(path, writable)
 	}
-	for _, path := range slices.Concat(p.read, resolveAll(systemPaths()), p.installations(config.Programs)) {
+	for _, path := range slices.Concat(p.read, p.runtime(config)) {
 		p.grant(path, readable)
 	}
-	if config.Protect {
+	if config.Protect && (config.Box == nil || withinAny(filepath.Join(p.workspace, ".git"), p.write)) {
 		if shared := sharedGitDir(p.workspace); shared != "" {
 			p.sharesGit = p.grant(resolve(shared), writable)
 		}
@@ -121,6 +128,14 @@ func (p *planner) grantListed(config Config) error {
 		}
 	}
 	return nil
+}
+
+// runtime returns what programs need in order to run.
+func (p *planner) runtime(config Config) []hostPath {
+	if config.Box != nil && config.Box.Minimal {
+		return p.runtimeMinimum(config)
+	}
+	return slices.Concat(resolveAll(systemPaths()), p.installations(config.Programs))
 }
 
 // grant reports whether path may be opened.
@@ -152,7 +167,8 @@ func (p *planner) openGrants() {
 	slices.SortStableFunc(p.grants, func(a, b grant) int { return cmp.Compare(a.real, b.real) })
 	for _, g := range p.grants {
 		// A path below a closed one needs a mount of its own, since its parent's is about to go.
-		if withinAny(g.real, p.closed) || withinAny(g.real, p.stores) {
+		belowWorkspace := p.boxed && g.real != p.workspace && within(g.real, p.workspace)
+		if !belowWorkspace && (withinAny(g.real, p.closed) || withinAny(g.real, p.stores)) {
 			if m, ok := p.mounts[g.real]; !ok || m.kind != writable {
 				p.mounts[g.real] = mount{kind: g.access}
 			}
@@ -184,6 +200,11 @@ func (p *planner) supply(config Config) error {
 	for _, dir := range []string{"/home", "/root", "/run", "/var"} {
 		if _, taken := p.mounts[dir]; !taken && len(resolve(dir).links) == 0 {
 			p.mounts[dir] = mount{kind: directory}
+		}
+	}
+	if p.boxed {
+		if err := p.supplyBox(config, self); err != nil {
+			return err
 		}
 	}
 	return p.supplyEtc(config)

@@ -38,9 +38,11 @@ type root struct {
 	mounts    map[string]mount
 	workspace string
 	sockets   []string
-	emptyFile string
-	masked    bool
-	sharesGit bool
+	// executable is what a minimal jail may run.
+	executable []string
+	emptyFile  string
+	masked     bool
+	sharesGit  bool
 }
 
 // covering returns the deepest mount at or above path.

@@ -102,7 +102,7 @@ func (s *supervisor) answer(req request) control.Reply {
 func (s *supervisor) prepare(setup control.Setup) error {
 	s.setup = setup
 	if err := os.Chdir(setup.Dir); err != nil {
-		return fmt.Errorf("enter the workspace: %w", err)
+		return fmt.Errorf("enter the working directory: %w", err)
 	}
 	if setup.Relay != nil {
 		if err := startRelay(*setup.Relay); err != nil {
@@ -110,6 +110,9 @@ func (s *supervisor) prepare(setup control.Setup) error {
 		}
 	}
 	reserveThreads()
+	if err := narrow(setup); err != nil {
+		return err
+	}
 	if setup.FenceSockets {
 		if err := confine.FenceSockets(setup.Sockets); err != nil {
 			return err

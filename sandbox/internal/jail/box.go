@@ -1,0 +1,226 @@
+package jail
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/paddock-app/paddock/sandbox/internal/control"
+)
+
+// Box makes a jail one of box mode's, in which the workspace can be entered but holds only what a list grants.
+type Box struct {
+	// Minimal leaves out the system directories. The jail gets what Programs and Exec need in order to
+	// start, and can execute nothing else if FenceExec is set.
+	Minimal, FenceExec bool
+	// Interpreter leaves out /proc and the calls that alter a file through its descriptor, so that a file
+	// opened for reading stays that. Each process gets MaxData bytes, and is the first to go when memory runs out.
+	Interpreter bool
+	MaxData     uint64
+	// Direct keeps the host's network.
+	Direct bool
+
+	ReadFile, WriteFile, List, Metadata, Exec []string
+
+	// Temp is the host directory that is /tmp inside, and Dir is where commands start.
+	Temp, Dir string
+	// Aliases are the paths at which Paddock's own binary stands in for another program.
+	Aliases []string
+	// Sockets are the host's sockets by their paths inside.
+	Sockets map[string]string
+}
+
+// grantBox grants what the lists name inside the workspace, which is open to them even below a hidden path.
+func (p *planner) grantBox(config Config) error {
+	box := config.Box
+	if !withinAny(p.workspace, slices.Concat(p.read, p.write)) || withinAny(p.workspace, p.closed) {
+		p.mounts[p.workspace] = mount{kind: empty}
+	}
+	var errs []error
+	for _, l := range []struct {
+		key     string
+		entries []string
+		access  kind
+		isFile  bool
+	}{
+		{"write", config.Write, writable, false}, {"write_file", box.WriteFile, writable, true},
+		{"read", config.Read, readable, false}, {"read_file", box.ReadFile, readable, true}, {"exec", box.Exec, readable, false},
+	} {
+		paths, err := p.boxList(l.key, l.entries)
+		errs = append(errs, err)
+		for _, path := range paths {
+			errs = append(errs, p.grantEntry(l.key, path, l.access, l.isFile))
+		}
+	}
+	for _, name := range config.Programs {
+		if program := p.find(name); program.mode.IsRegular() && within(program.real, p.workspace) && !p.linkedInWorkspace(program) {
+			p.grantInBox(program, readable)
+		}
+	}
+	if box.Direct {
+		for _, path := range resolveAll(under("/etc", "resolv.conf", "hosts", "nsswitch.conf")) {
+			p.grant(path, readable)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// boxList refuses a link in the workspace, by which the agent could choose what another jail is granted.
+func (p *planner) boxList(key string, entries []string) ([]hostPath, error) {
+	paths, err := resolveList(key, entries, p.workspace)
+	for i, path := range paths {
+		switch {
+		case p.linkedInWorkspace(path):
+			return nil, fmt.Errorf("filesystem.%s: %s goes through a symbolic link: list the path that it leads to instead", key, entries[i])
+		case isReserved(path.real):
+			return nil, fmt.Errorf("filesystem.%s: %s cannot be listed, since the sandbox has its own", key, path.real)
+		}
+	}
+	return paths, err
+}
+
+func (p *planner) linkedInWorkspace(path hostPath) bool {
+	return slices.ContainsFunc(path.links, func(l link) bool { return within(l.path, p.workspace) })
+}
+
+func (p *planner) grantEntry(key string, path hostPath, access kind, isFile bool) error {
+	if !path.exists() && access == writable && !withinAny(path.real, slices.Concat(p.deny, p.denyWrite)) {
+		if err := p.create(path.real, isFile); err != nil {
+			return fmt.Errorf("filesystem.%s: %w: create it or remove it from the list", key, err)
+		}
+		path = resolve(path.real)
+	}
+	if isFile && path.exists() && path.mode.IsDir() {
+		return fmt.Errorf("filesystem.%s: %s is a directory: move it to the list without _file", key, path.real)
+	}
+	p.grantInBox(path, access)
+	return nil
+}
+
+// create makes a missing path in the workspace, so that there is something to mount.
+func (p *planner) create(path string, isFile bool) error {
+	name, err := filepath.Rel(p.workspace, path)
+	if err != nil || !filepath.IsLocal(name) {
+		return fmt.Errorf("%s does not exist", path)
+	}
+	root, err := os.OpenRoot(p.workspace)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if !isFile {
+		return root.MkdirAll(name, 0o755)
+	}
+	if err := root.MkdirAll(filepath.Dir(name), 0o755); err != nil {
+		return err
+	}
+	file, err := root.OpenFile(name, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o644)
+	if err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+// isOpenable reports whether a list may show a path.
+func (p *planner) isOpenable(path string) bool {
+	return !slices.ContainsFunc(p.closed, func(c hostPath) bool {
+		aboveWorkspace := within(p.workspace, c.real) && within(path, p.workspace)
+		return within(path, c.real) && !aboveWorkspace
+	})
+}
+
+func (p *planner) grantInBox(path hostPath, access kind) {
+	if !within(path.real, p.workspace) {
+		p.grant(path, access)
+	} else if path.exists() && p.isOpenable(path.real) && !p.linkedInWorkspace(path) {
+		p.grants = append(p.grants, grant{path, access})
+	}
+}
+
+// supplyBox adds the aliases, the sockets and the outlines, and leaves out what an interpreter must lack.
+func (p *planner) supplyBox(config Config, self string) error {
+	box := config.Box
+	if box.Temp != "" {
+		p.mounts[Temp] = mount{private, box.Temp}
+	}
+	if box.Interpreter {
+		delete(p.mounts, "/proc")
+	}
+	for inside, socket := range box.Sockets {
+		p.mounts[inside] = mount{supplied, socket}
+		p.sockets = append(p.sockets, inside)
+	}
+	for _, alias := range box.Aliases {
+		dir := resolve(filepath.Dir(alias))
+		p.relink(dir)
+		if at := filepath.Join(dir.real, filepath.Base(alias)); !p.covering(at).fromHost() {
+			p.mounts[at] = mount{symlink, initPath}
+		} else if program := resolve(at); program.mode.IsRegular() && p.covering(program.real).fromHost() {
+			p.mounts[program.real] = mount{supplied, self}
+		}
+	}
+	return errors.Join(p.outline(config, "metadata", box.Metadata, 0o111), p.outline(config, "list", box.List, 0o555))
+}
+
+// expectedMounts lists the mounts in the workspace. A running agent could swap a name on the way to
+// one for a link, between this plan and bubblewrap's use of it, so the init checks what it was given.
+func (r *root) expectedMounts() ([]control.Mount, error) {
+	workspace, err := os.OpenRoot(r.workspace)
+	if err != nil {
+		return nil, err
+	}
+	defer workspace.Close()
+	var mounts []control.Mount
+	for path, m := range r.mounts {
+		if path == r.workspace || !within(path, r.workspace) || m.kind == symlink {
+			continue
+		}
+		expected := control.Mount{Path: path}
+		if m.fromHost() {
+			info, err := lstatWithoutLinks(workspace, path[len(r.workspace)+1:])
+			if err != nil {
+				return nil, fmt.Errorf("%s changed while the sandbox was being built: %w", path, err)
+			}
+			expected.File = control.Identify(info)
+		}
+		mounts = append(mounts, expected)
+	}
+	return mounts, nil
+}
+
+// lstatWithoutLinks fails if a directory on the way is, or has just been swapped for, a link.
+func lstatWithoutLinks(root *os.Root, name string) (fs.FileInfo, error) {
+	dir, base := filepath.Split(name)
+	if dir == "" {
+		return root.Lstat(base)
+	}
+	named, err := lstatWithoutLinks(root, filepath.Clean(dir))
+	if err != nil {
+		return nil, err
+	}
+	parent, err := root.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer parent.Close()
+	if opened, err := parent.Stat("."); err != nil || !os.SameFile(named, opened) {
+		return nil, errors.New("a directory on the way is a link")
+	}
+	return parent.Lstat(base)
+}
+
+// setUp completes what the init of a box's jail is told.
+func (box *Box) setUp(setup *control.Setup, root *root) (err error) {
+	if box.Dir != "" {
+		setup.Dir = box.Dir
+	}
+	if box.FenceExec {
+		setup.Executable = append(root.executable, initPath)
+	}
+	setup.SealFiles, setup.MaxData = box.Interpreter, box.MaxData
+	setup.Mounts, err = root.expectedMounts()
+	return err
+}

@@ -1,0 +1,63 @@
+package jail
+
+import "slices"
+
+// Reach is a Config's paths, resolved, for whoever acts on a jail's behalf from outside it.
+type Reach struct {
+	Workspace, Home string
+	Read, Write     []string
+	Borrowed, Exec  []string
+	// Hidden includes the credential stores that no list names.
+	Hidden, Deny, DenyWrite, Protected []string
+}
+
+// Resolve returns what a jail of box mode would be built from.
+func Resolve(config Config) (Reach, error) {
+	p := &planner{root: &root{mounts: map[string]mount{}, workspace: resolve(config.Workspace).real}}
+	if err := p.resolveLists(config); err != nil {
+		return Reach{}, err
+	}
+	reach := Reach{Workspace: p.workspace, Home: resolve(config.Home).real, Borrowed: reals(resolveAll(config.Borrowed))}
+	for _, l := range []struct {
+		key     string
+		entries []string
+		into    *[]string
+	}{
+		{"read", config.Read, &reach.Read}, {"read_file", config.Box.ReadFile, &reach.Read},
+		{"write", config.Write, &reach.Write}, {"write_file", config.Box.WriteFile, &reach.Write}, {"exec", config.Box.Exec, &reach.Exec},
+	} {
+		paths, err := p.boxList(l.key, l.entries)
+		if err != nil {
+			return Reach{}, err
+		}
+		*l.into = append(*l.into, reals(paths)...)
+	}
+	hidden := slices.Concat(config.Hidden, []string{config.Scratch, "/proc", "/sys", "/dev", "/run"})
+	reach.Hidden = reals(slices.Concat(resolveAll(hidden), p.unnamedStores()))
+	reach.Deny, reach.DenyWrite = reals(p.deny), withLinks(p.denyWrite)
+	reach.Protected = withLinks(resolveAll(agentConfiguration()))
+	if config.Protect {
+		protected, swept := protectedPaths(p.workspace)
+		reach.Protected = append(reach.Protected, withLinks(resolveAll(slices.Concat(protected, swept)))...)
+	}
+	return reach, nil
+}
+
+func reals(paths []hostPath) []string {
+	names := make([]string, len(paths))
+	for i, path := range paths {
+		names[i] = path.real
+	}
+	return names
+}
+
+// withLinks adds the links that lead to each path, which must stay as they are too.
+func withLinks(paths []hostPath) []string {
+	names := reals(paths)
+	for _, path := range paths {
+		for _, l := range path.links {
+			names = append(names, l.path)
+		}
+	}
+	return names
+}
