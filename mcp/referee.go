@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -89,6 +90,16 @@ func (r *referee) judge(msg jsonrpc.Message, undecided ...string) error {
 }
 
 var errUnasked = errors.New("the server has asked nothing that this answers")
+
+// refuse answers a message that may not go to its server. For a reply it returns an error to send in
+// its place instead: the server would wait for ever, and clients hang up when a reply is turned away.
+func refuse(w http.ResponseWriter, msg jsonrpc.Message, err error) jsonrpc.Message {
+	if reply, ok := msg.(*jsonrpc.Response); ok && !errors.Is(err, errUnasked) {
+		return failure(reply.ID, err)
+	}
+	fail(w, msg, http.StatusForbidden, err)
+	return nil
+}
 
 // judgeReply decides a reply as every method that was asked under its id or key.
 func (r *referee) judgeReply(to question) error {

@@ -50,8 +50,9 @@ func (s *relay) serve(w http.ResponseWriter, r *http.Request, msg jsonrpc.Messag
 
 	if msg != nil {
 		if err := s.judge(msg, methodPing, methodDiscover, methodListen); err != nil {
-			s.refuse(w, r, msg, err)
-			return
+			if msg = refuse(w, msg, err); msg == nil {
+				return
+			}
 		}
 	}
 	out := &stream{w: w}
@@ -65,16 +66,6 @@ func (s *relay) serve(w http.ResponseWriter, r *http.Request, msg jsonrpc.Messag
 	} else if req, ok := msg.(*jsonrpc.Request); ok {
 		out.send(failure(req.ID, err))
 	}
-}
-
-// refuse tells the agent, and a server that waits for the reply that was refused.
-func (s *relay) refuse(w http.ResponseWriter, r *http.Request, msg jsonrpc.Message, err error) {
-	if reply, ok := msg.(*jsonrpc.Response); ok && !errors.Is(err, errUnasked) {
-		if resp, err := s.forward(r, failure(reply.ID, err)); err == nil {
-			resp.Body.Close()
-		}
-	}
-	fail(w, msg, http.StatusForbidden, err)
 }
 
 func (s *relay) forward(r *http.Request, msg jsonrpc.Message) (*http.Response, error) {

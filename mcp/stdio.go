@@ -56,11 +56,9 @@ func (b *bridge) serve(w http.ResponseWriter, r *http.Request, msg jsonrpc.Messa
 		return
 	}
 	if err := b.judge(msg, methodInitialize, methodPing, methodDiscover, methodListen); err != nil {
-		if reply, ok := msg.(*jsonrpc.Response); ok && !errors.Is(err, errUnasked) {
-			b.tell(failure(reply.ID, err)) // or the server would wait for ever
+		if msg = refuse(w, msg, err); msg == nil {
+			return
 		}
-		fail(w, msg, http.StatusForbidden, err)
-		return
 	}
 	req, ok := msg.(*jsonrpc.Request)
 	if !ok || !req.IsCall() {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -139,25 +140,23 @@ func TestPrivateSkillIsNotServedFromTheCacheToOthers(t *testing.T) {
 	s.refuse("refused by the remote", pin)
 }
 
-func TestLocalRepository(t *testing.T) {
-	s := newSource(t, fakehub.Files{"SKILL.md": "local"})
-	local := filepath.Join(t.TempDir(), "local.git")
-	s.repo.Git("clone", "--quiet", "--bare", ".", local)
-	files, _ := s.install(roles.Skill{URL: "file://" + local})
-	equal(t, files, map[string]string{"local/SKILL.md": "local"})
+// local returns the skill in a repository on this machine, whose files a shell script makes.
+func local(t *testing.T, script string) roles.Skill {
+	t.Helper()
+	dir := filepath.Join(t.TempDir(), "local")
+	cmd := exec.Command("sh", "-ec", `git init -q "$0"; cd "$0"; `+script+`; git add .; git -c user.name=a -c user.email=a@example.com commit -qm Add`, dir)
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH")}
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	return roles.Skill{URL: "file://" + dir}
 }
 
 func TestLinksAndOversizedSkillsAreRefused(t *testing.T) {
-	s := newSource(t, fakehub.Files{"big/SKILL.md": "big", "big/data": strings.Repeat("x", 33<<20), "small/SKILL.md": "small"})
-	s.repo.MakePublic()
-	s.install(s.at("", "small"))
-	s.refuse("more than 32 MiB", s.at("", "big"))
-
-	work := t.TempDir()
-	s.repo.Git("clone", "--quiet", "--no-checkout", ".", work)
-	in := []string{"--git-dir=" + filepath.Join(work, ".git"), "--work-tree=" + work}
-	blob := strings.TrimSpace(s.repo.Git("rev-parse", "main:small/SKILL.md"))
-	s.repo.Git(append(in, "update-index", "--add", "--cacheinfo", "100644,"+blob+",SKILL.md", "--cacheinfo", "120000,"+blob+",link")...)
-	s.repo.Git(append(in, "commit", "--quiet", "-m", "Link")...)
-	s.refuse(`"link" is a symbolic link`, roles.Skill{URL: "file://" + work})
+	t.Parallel()
+	s := &source{t: t, library: skills.Library{Dir: t.TempDir()}}
+	files, _ := s.install(local(t, `printf plain >SKILL.md`))
+	equal(t, files, map[string]string{"local/SKILL.md": "plain"})
+	s.refuse(`"link" is a symbolic link`, local(t, `touch SKILL.md; ln -s SKILL.md link`))
+	s.refuse("more than 32 MiB", local(t, `touch SKILL.md; head -c 34000000 /dev/zero >data`))
 }
