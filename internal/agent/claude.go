@@ -20,6 +20,8 @@ type ClaudeCodeOptions struct {
 	MaxCostUSD  float64
 	MCP         []MCPServer
 	Permissions Permissions
+	// Plugin, if set, is the directory of a plugin that holds the role's skills.
+	Plugin string
 }
 
 // Permissions says what becomes of Claude Code's permission checks, which nobody is there to answer.
@@ -67,6 +69,9 @@ func (c *claudeCode) Args() []string {
 	}
 	for _, server := range c.options.MCP {
 		args = append(args, "--mcp-config="+claudeMCPConfig(server), "--allowedTools=mcp__"+server.Name)
+	}
+	if c.options.Plugin != "" {
+		args = append(args, "--plugin-dir="+c.options.Plugin, "--allowedTools=Skill")
 	}
 	switch c.options.Permissions {
 	case SkipChecks:

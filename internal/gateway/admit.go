@@ -45,7 +45,12 @@ type passage struct {
 
 // admit decides a connection. It resolves a name only if the policy would allow that name.
 func (g *Gateway) admit(ctx context.Context, endpoint policy.Endpoint, secure bool) (passage, error) {
-	p := passage{req: g.request(policy.NetConnect, endpoint), route: route{err: errors.New("the policy has just changed its answer; try again")}}
+	return g.admitRequest(ctx, g.request(policy.NetConnect, endpoint), secure)
+}
+
+func (g *Gateway) admitRequest(ctx context.Context, req policy.Request, secure bool) (passage, error) {
+	endpoint := req.Endpoint
+	p := passage{req: req, route: route{err: errors.New("the policy has just changed its answer; try again")}}
 	if g.policy.Admits(p.req) {
 		if g.guards(endpoint) {
 			endpoint = g.guard.Upstream(endpoint)

@@ -22,22 +22,9 @@ func (r *Repo) Reviews(ctx context.Context, number int) iter.Seq2[*github.PullRe
 	})
 }
 
-// ReviewComments yields the remarks on a pull request's lines, oldest first.
-func (r *Repo) ReviewComments(ctx context.Context, number int) iter.Seq2[*github.PullRequestComment, error] {
-	return pages(func(page github.ListOptions) ([]*github.PullRequestComment, *github.Response, error) {
-		return r.API.PullRequests.ListComments(ctx, r.Owner, r.Name, number, &github.PullRequestListCommentsOptions{ListOptions: page})
-	})
-}
-
 // AllChecks yields the latest run of every check on a commit, whichever App it belongs to.
 func (r *Repo) AllChecks(ctx context.Context, sha string) iter.Seq2[*github.CheckRun, error] {
-	return pages(func(page github.ListOptions) ([]*github.CheckRun, *github.Response, error) {
-		list, resp, err := r.API.Checks.ListCheckRunsForRef(ctx, r.Owner, r.Name, sha, &github.ListCheckRunsOptions{ListOptions: page})
-		if err != nil {
-			return nil, nil, err
-		}
-		return list.CheckRuns, resp, nil
-	})
+	return r.checks(ctx, sha, github.ListCheckRunsOptions{Filter: new("latest")})
 }
 
 // OwnIssues yields the issues and pull requests that the App opened, of those changed since about then.

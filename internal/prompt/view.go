@@ -20,6 +20,18 @@ type Entry struct {
 	Markdown bool
 }
 
+// AuthorOf returns an author whom GitHub gives that association with the repository. bot is Paddock's login.
+func AuthorOf(login, association, bot string) Author {
+	switch {
+	case login == bot:
+		return Author{Login: login, Standing: Self}
+	case association == "OWNER" || association == "MEMBER" || association == "COLLABORATOR":
+		return Author{Login: login, Standing: Member}
+	default:
+		return Author{Login: login, Standing: Outsider}
+	}
+}
+
 // quotes cuts an entry into pieces that each fit on a page, between lines where it can.
 func (e Entry) quotes() []quote {
 	text := e.Text

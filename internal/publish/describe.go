@@ -22,6 +22,7 @@ func Describe(cfg *config.Config, s *store.Session) report.Session {
 
 		Started: s.State != store.Queued,
 		Outcome: s.Outcome, Cause: run.Cause, Summary: run.Agent.Summary, Duration: run.Duration, Tokens: run.Spent.Tokens,
+		PullTitle: run.Tools.PullTitle, PullBody: run.Tools.PullBody, Skills: run.Skills,
 		Links: report.Links{
 			Subject: fmt.Sprintf("%s/%s/issues/%d", cfg.GitHub.URL, s.Repo.FullName(), s.Subject.Number),
 			Check:   cmp.Or(s.Outputs.Check.URL, s.Outputs.HeadCheck.URL),

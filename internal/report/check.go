@@ -34,6 +34,7 @@ func Check(s Session) Output {
 		Text: fit(func(p *page) {
 			p.probes(s.Probes, s.Decisions.Probes)
 			p.token(s)
+			p.skills(s.Skills)
 			p.decisions(s.Decisions)
 			p.advice(s)
 			if s.Summary != "" {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -63,7 +64,7 @@ func (p *page) footer(s Session) {
 
 // PullTitle returns the title of the pull request that a session opens.
 func PullTitle(s Session) string {
-	if title := markdown.Title(s.Title); title != "" {
+	if title := cmp.Or(markdown.Title(s.PullTitle), markdown.Title(s.Title)); title != "" {
 		return title
 	}
 	return "Changes for #" + strconv.Itoa(s.Number)
@@ -78,7 +79,7 @@ func PullBody(key string, s Session) string {
 		} else {
 			p.add("Closes #" + strconv.Itoa(s.Number))
 		}
-		p.quote(s.Summary)
+		p.quote(cmp.Or(s.PullBody, s.Summary))
 		p.add("Written by an agent in the Paddock role " + p.code(s.Role) + ". The " +
 			p.code("paddock / "+s.Role) + " check shows what its sandbox allowed and refused.")
 	})

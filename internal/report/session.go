@@ -31,8 +31,10 @@ type Session struct {
 	// Cause says why the session failed, timed out, was cancelled or needs a person.
 	Cause string
 	// Summary is the agent's final message.
-	Summary  string
-	Duration time.Duration
+	Summary string
+	// PullTitle and PullBody, if set, are the agent's words for the pull request that the session opens.
+	PullTitle, PullBody string
+	Duration            time.Duration
 	// CostUSD is nil if the agent reported no cost.
 	CostUSD *float64
 	// Tokens are the model's, in and out.
@@ -45,6 +47,7 @@ type Session struct {
 	Probes    []sandbox.Probe
 	Token     Token
 	Decisions policy.Summary
+	Skills    []roles.PinnedSkill
 	Hosts     Hosts
 	Work      Work
 

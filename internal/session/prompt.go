@@ -18,7 +18,7 @@ func (s *session) prompt(ctx context.Context, bot string) (string, error) {
 		Repo:         s.Repo.FullName(), Branch: s.Run.Place.Branch, MayPush: s.mayPush(),
 		Subject: prompt.Subject{
 			Number: s.Subject.Number, Pull: s.Subject.Pull, Title: s.Subject.Title, Body: s.Subject.Body,
-			Author: author(s.Subject.Author, s.Subject.Association, bot),
+			Author: prompt.AuthorOf(s.Subject.Author, s.Subject.Association, bot),
 		},
 		Triggered: s.Subject.AsOf,
 	}
@@ -33,7 +33,7 @@ func (s *session) prompt(ctx context.Context, bot string) (string, error) {
 			break
 		}
 		quoted := prompt.Comment{
-			Author: author(comment.GetUser().GetLogin(), comment.GetAuthorAssociation(), bot),
+			Author: prompt.AuthorOf(comment.GetUser().GetLogin(), comment.GetAuthorAssociation(), bot),
 			Body:   comment.GetBody(), Updated: comment.GetUpdatedAt().Time,
 		}
 		if i := slices.IndexFunc(unseen, func(c webhook.Comment) bool { return c.ID == comment.GetID() }); i >= 0 {
@@ -56,26 +56,15 @@ func (s *session) briefing(bot string) []prompt.Comment {
 	if issue := s.Origin; issue.Number != 0 {
 		quotes = append(quotes, prompt.Comment{
 			About:  fmt.Sprintf("#%d, for which this pull request was opened", issue.Number),
-			Author: author(issue.Author, issue.Association, bot), Body: issue.Title + "\n\n" + issue.Body, Trigger: true,
+			Author: prompt.AuthorOf(issue.Author, issue.Association, bot), Body: issue.Title + "\n\n" + issue.Body, Trigger: true,
 		})
 	}
 	for _, feedback := range s.Feedback {
-		from := author(feedback.Author, "", bot)
+		from := prompt.AuthorOf(feedback.Author, "", bot)
 		if feedback.Member {
 			from.Standing = prompt.Member
 		}
 		quotes = append(quotes, prompt.Comment{About: "feedback: " + feedback.About, Author: from, Body: feedback.Text, Trigger: true})
 	}
 	return quotes
-}
-
-func author(login, association, bot string) prompt.Author {
-	switch {
-	case login == bot:
-		return prompt.Author{Login: login, Standing: prompt.Self}
-	case association == "OWNER" || association == "MEMBER" || association == "COLLABORATOR":
-		return prompt.Author{Login: login, Standing: prompt.Member}
-	default:
-		return prompt.Author{Login: login, Standing: prompt.Outsider}
-	}
 }

@@ -68,6 +68,8 @@ type Access struct {
 	// ReadRepos are the other repositories that the session may read, by "owner/name", each with
 	// a token of its own.
 	ReadRepos map[string]TokenFunc
+	// Writes, if set, is shared with whatever else writes for the session.
+	Writes *Writes
 	// CheckPush sees a push to Branch before GitHub does; an error refuses it, and git prints the
 	// error. oldSHA is all zeros for a new branch. The pack may be thin, or hold no objects.
 	CheckPush func(ctx context.Context, oldSHA, newSHA string, pack io.Reader) error
@@ -93,10 +95,10 @@ type Guard struct {
 	cfg Config
 	site
 
-	writes, pushes allowance
-	bodies         turns
-	spool          turns
-	repository     atomic.Pointer[record] // once it has been looked up
+	pushes     allowance
+	bodies     turns
+	spool      turns
+	repository atomic.Pointer[record] // once it has been looked up
 }
 
 // New returns a guard for the given access.
@@ -111,10 +113,12 @@ func New(cfg Config) (*Guard, error) {
 	if err != nil {
 		return nil, err
 	}
+	if cfg.Writes == nil {
+		cfg.Writes = NewWrites()
+	}
 	return &Guard{
 		cfg:    cfg,
 		site:   site,
-		writes: allowance{of: "API writes", limit: maxWrites},
 		pushes: allowance{of: "pushes", limit: maxPushes},
 		bodies: make(turns, maxBodies),
 		spool:  make(turns, 1),
@@ -163,6 +167,20 @@ func object(rule, format string, args ...any) error {
 
 func (o objection) Error() string {
 	return o.Reason
+}
+
+// Writes is a session's allowance of writes to GitHub's API.
+type Writes struct{ allowance }
+
+// NewWrites returns an allowance of which nothing is spent.
+func NewWrites() *Writes { return &Writes{allowance{of: "API writes", limit: maxWrites}} }
+
+// Spend takes one write, or returns the objection to it.
+func (w *Writes) Spend() *policy.Objection {
+	if spent, ok := errors.AsType[objection](w.spend()); ok {
+		return (*policy.Objection)(&spent)
+	}
+	return nil
 }
 
 // allowance is how often a session may do something.

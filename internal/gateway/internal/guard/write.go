@@ -113,7 +113,7 @@ func (v *Verdict) examineWrite(w write) error {
 		return err
 	}
 	v.allow(ruleWrite, bearer)
-	return v.guard.writes.spend()
+	return v.guard.cfg.Writes.spend()
 }
 
 func (g *Guard) checkText(given fields) error {

@@ -1,0 +1,68 @@
+package gateway
+
+import (
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/paddock-app/paddock/internal/gateway/internal/guard"
+	"github.com/paddock-app/paddock/internal/policy"
+)
+
+// Writes is a session's allowance of writes to GitHub's API, which its gateways and its tools share.
+type Writes = guard.Writes
+
+// NewWrites returns an allowance of which nothing is spent.
+func NewWrites() *Writes { return guard.NewWrites() }
+
+// Transport carries the service's own requests on a session's behalf. They are decided, given
+// credentials and scrubbed as the sandbox's are, but grant admits them, and admits nothing for the
+// sandbox. It does not reach GitHub.
+func (g *Gateway) Transport(grant policy.Grant) http.RoundTripper { return transport{g, grant} }
+
+type transport struct {
+	gateway *Gateway
+	grant   policy.Grant
+}
+
+func (t transport) RoundTrip(r *http.Request) (*http.Response, error) {
+	resp, err := t.send(r)
+	if err == nil {
+		if err = scrubResponse(resp, t.gateway.secrets); err == nil {
+			return resp, nil
+		}
+		resp.Body.Close()
+	}
+	if r.Body != nil {
+		r.Body.Close()
+	}
+	return nil, errors.New(t.gateway.secrets.Redact(err.Error()))
+}
+
+func (t transport) send(r *http.Request) (*http.Response, error) {
+	g, secure := t.gateway, r.URL.Scheme == "https"
+	endpoint, err := g.parseTarget(policy.NetConnect, r.URL.Host, defaultPort(secure))
+	if err != nil {
+		return nil, err
+	}
+	connect := policy.Request{Action: policy.NetConnect, Endpoint: endpoint, Grant: t.grant}
+	if g.guards(endpoint) {
+		return nil, g.object(connect, t.grant.Rule, "GitHub is reached only through its guard")
+	}
+	via, err := g.admitRequest(r.Context(), connect, secure)
+	if err != nil {
+		return nil, err
+	}
+	out := outbound(r, via.route, secure)
+	out.Header.Set("Accept-Encoding", "identity")
+	req := via.carrying(out)
+	if secure {
+		if names := g.credentials.forEndpoint(endpoint).inject(out.Header); len(names) > 0 {
+			req.Target += " with " + strings.Join(names, ", ")
+		}
+	}
+	if err := g.policy.Decide(req).Err(); err != nil {
+		return nil, err
+	}
+	return g.upstream.RoundTrip(out)
+}

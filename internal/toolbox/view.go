@@ -1,0 +1,206 @@
+package toolbox
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"strings"
+	"time"
+
+	"github.com/google/go-github/v66/github"
+
+	"github.com/paddock-app/paddock/internal/prompt"
+)
+
+// entries is what a view shows, fetched as it is needed.
+type entries = iter.Seq2[prompt.Entry, error]
+
+func fixed(all ...prompt.Entry) entries {
+	return func(yield func(prompt.Entry, error) bool) {
+		for _, entry := range all {
+			if !yield(entry, nil) {
+				return
+			}
+		}
+	}
+}
+
+func listed[T any](items iter.Seq2[T, error], show func(T) prompt.Entry) entries {
+	return func(yield func(prompt.Entry, error) bool) {
+		for item, err := range items {
+			if !yield(show(item), err) {
+				return
+			}
+		}
+	}
+}
+
+func joined(first, second entries) entries {
+	return func(yield func(prompt.Entry, error) bool) {
+		for _, part := range []entries{first, second} {
+			for entry, err := range part {
+				if !yield(entry, err) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// viewer shows what people wrote on one issue or pull request.
+type viewer struct {
+	bot string
+	// vouched is when the session was triggered, if this is its subject. What an outsider wrote there
+	// later was not seen by whoever triggered it, and stays out as it does from the prompt.
+	vouched time.Time
+}
+
+func (t *Toolbox) viewer(ctx context.Context, number int) (viewer, error) {
+	bot, err := t.Repo.Login(ctx)
+	if number == t.Hold.Subject.Number {
+		return viewer{bot, t.Hold.Subject.AsOf}, err
+	}
+	return viewer{bot: bot}, err
+}
+
+// writing is a comment, a review or a description.
+type writing interface {
+	posted
+	GetAuthorAssociation() string
+}
+
+func (v viewer) entry(part string, w writing, changed github.Timestamp) prompt.Entry {
+	author := prompt.AuthorOf(w.GetUser().GetLogin(), w.GetAuthorAssociation(), v.bot)
+	if author.Standing == prompt.Outsider && !v.vouched.IsZero() && changed.After(v.vouched) {
+		return prompt.Entry{Part: "left out", Author: author, Text: "It was written or edited after this session was triggered."}
+	}
+	return prompt.Entry{Part: part, Author: author, Text: w.GetBody(), Markdown: true}
+}
+
+// heading shows the session's own subject with the title and description that it was triggered on.
+func (t *Toolbox) heading(v viewer, number int, title string, description writing, facts ...string) entries {
+	body := v.entry("description", description, github.Timestamp{})
+	if number == t.Hold.Subject.Number {
+		title, body.Text = t.Hold.Subject.Title, t.Hold.Subject.Body
+	}
+	return fixed(
+		prompt.Entry{Part: "title", Author: body.Author, Text: title, Markdown: true},
+		prompt.Entry{Part: "facts", Text: strings.Join(facts, "\n")},
+		body)
+}
+
+func labelFact(labels []*github.Label) string {
+	names := make([]string, len(labels))
+	for i, label := range labels {
+		names[i] = label.GetName()
+	}
+	return "labels: " + cmp.Or(strings.Join(names, ", "), "none")
+}
+
+// Issue is the tool issue_view.
+func (t *Toolbox) Issue(ctx context.Context, number, page int) (string, error) {
+	number = cmp.Or(number, t.Hold.Subject.Number)
+	v, err := t.viewer(ctx, number)
+	if err != nil {
+		return t.answer("", err)
+	}
+	issue, _, err := t.Repo.API.Issues.Get(ctx, t.Repo.Owner, t.Repo.Name, number)
+	if err != nil {
+		return t.answer("", err)
+	}
+	kind := "issue"
+	if issue.IsPullRequest() {
+		kind = "pull request"
+	}
+	return t.answer(prompt.Page(joined(
+		t.heading(v, number, issue.GetTitle(), issue, fmt.Sprintf("%s #%d, %s", kind, number, issue.GetState()), labelFact(issue.Labels)),
+		listed(t.Repo.Comments(ctx, number), func(c *github.IssueComment) prompt.Entry { return v.entry("comment", c, c.GetUpdatedAt()) }),
+	), page))
+}
+
+// pull returns a pull request by its number, or else the session's own.
+func (t *Toolbox) pull(ctx context.Context, number int) (*github.PullRequest, error) {
+	if number == 0 && t.Hold.Subject.Pull {
+		number = t.Hold.Subject.Number
+	}
+	if number = cmp.Or(number, t.Hold.Run.Place.Pull); number == 0 {
+		return nil, fmt.Errorf("#%d is an issue that has no pull request yet; give a number", t.Hold.Subject.Number)
+	}
+	pull, _, err := t.Repo.API.PullRequests.Get(ctx, t.Repo.Owner, t.Repo.Name, number)
+	return pull, err
+}
+
+// Pull is the tool pr_view.
+func (t *Toolbox) Pull(ctx context.Context, number int, part string, page int) (string, error) {
+	pull, err := t.pull(ctx, number)
+	if err != nil {
+		return t.answer("", err)
+	}
+	number = pull.GetNumber()
+	v, err := t.viewer(ctx, number)
+	if err != nil {
+		return t.answer("", err)
+	}
+	var shown entries
+	switch part {
+	case "diff":
+		shown = listed(t.Repo.Files(ctx, number), fileEntry)
+	case "reviews":
+		shown = joined(listed(t.Repo.Reviews(ctx, number), v.reviewEntry), listed(t.Repo.ReviewComments(ctx, number), v.remarkEntry))
+	case "checks":
+		shown = listed(t.Repo.AllChecks(ctx, pull.GetHead().GetSHA()), checkEntry)
+	default:
+		shown = t.heading(v, number, pull.GetTitle(), pull, pullFacts(pull)...)
+	}
+	text, err := prompt.Page(shown, page)
+	if head, start := pull.GetHead().GetSHA(), t.Hold.Run.Place; number == t.Hold.Subject.Number && start.OnHead && head != start.Start {
+		text = fmt.Sprintf("This is the pull request at %s. Your clone began at %s.\n", head, start.Start) + text
+	}
+	return t.answer(text, err)
+}
+
+func pullFacts(pull *github.PullRequest) []string {
+	state := pull.GetState()
+	if pull.GetMerged() {
+		state = "merged"
+	} else if pull.GetDraft() {
+		state += ", a draft"
+	}
+	return []string{
+		fmt.Sprintf("pull request #%d, %s", pull.GetNumber(), state),
+		fmt.Sprintf("from %s at %s into %s", pull.GetHead().GetLabel(), pull.GetHead().GetSHA(), pull.GetBase().GetRef()),
+		fmt.Sprintf("%d files changed, +%d -%d", pull.GetChangedFiles(), pull.GetAdditions(), pull.GetDeletions()),
+		labelFact(pull.Labels),
+		"other parts: diff, reviews, checks; issue_view has the comments",
+	}
+}
+
+func fileEntry(file *github.CommitFile) prompt.Entry {
+	name := file.GetFilename()
+	if from := file.GetPreviousFilename(); from != "" {
+		name = from + " -> " + name
+	}
+	patch := cmp.Or(file.GetPatch(), "GitHub shows no diff for this file. Use git in your clone.")
+	return prompt.Entry{Part: "diff", Text: fmt.Sprintf("%s (%s, +%d -%d)\n%s", name, file.GetStatus(), file.GetAdditions(), file.GetDeletions(), patch)}
+}
+
+func (v viewer) reviewEntry(r *github.PullRequestReview) prompt.Entry {
+	return v.entry(fmt.Sprintf("review of %.12s: %s", r.GetCommitID(), strings.ToLower(r.GetState())), r, r.GetSubmittedAt())
+}
+
+func (v viewer) remarkEntry(c *github.PullRequestComment) prompt.Entry {
+	part := fmt.Sprintf("comment on %s:%d", c.GetPath(), c.GetLine())
+	if c.GetLine() == 0 {
+		part = fmt.Sprintf("comment on an earlier version of %s:%d", c.GetPath(), c.GetOriginalLine())
+	}
+	return v.entry(part, c, c.GetUpdatedAt())
+}
+
+func checkEntry(check *github.CheckRun) prompt.Entry {
+	text := fmt.Sprintf("%s: %s", check.GetName(), cmp.Or(check.GetConclusion(), check.GetStatus()))
+	if isJob(check) {
+		text += fmt.Sprintf(" (job_id %d)", check.GetID())
+	}
+	return prompt.Entry{Part: "check", Text: text + "\n" + check.GetOutput().GetTitle()}
+}
