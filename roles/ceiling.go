@@ -79,7 +79,7 @@ func (c Ceiling) Grant(role Role, hosts []string, by string) (Role, error) {
 	}
 	role = role.clone()
 	role.Sandbox.Network.Allow = union(role.Sandbox.Network.Allow, hosts)
-	if len(role.Sandbox.unenforceable()) > 0 {
+	if len(role.Sandbox.Spec().Unsupported()) > 0 {
 		return Role{}, fmt.Errorf("mode %s has no allow list to add hosts to; run the role again as it is", role.Sandbox.Mode)
 	}
 	role.Origins[keyAllow] = append(role.Origins[keyAllow], Origin{File: "granted for one run by " + by})

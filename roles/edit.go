@@ -56,7 +56,7 @@ func (e *edit) dropSuperseded() {
 	if e.role.Sandbox.Mode != e.before.Sandbox.Mode {
 		e.dropInherited(keyReason)
 		// A mode with an open network has no use for the hosts that the role was given earlier.
-		if slices.Contains(e.role.Sandbox.unenforceable(), "network.allow") {
+		if slices.Contains(e.role.Sandbox.Spec().Unsupported(), "network.allow") {
 			e.dropInherited(keyAllow)
 		}
 	}
@@ -112,7 +112,7 @@ func (e *edit) checkMode() {
 	if hasImage(box.Mode) && box.Image == "" && box.Build == "" {
 		e.fail(keyMode, fmt.Sprintf("is %s, which needs an image", box.Mode), "add sandbox.image or sandbox.build")
 	}
-	for _, name := range box.unenforceable() {
+	for _, name := range box.Spec().Unsupported() {
 		e.fail("sandbox."+name, fmt.Sprintf("cannot be enforced in mode %s", box.Mode), "remove it, or choose another mode", keyMode)
 	}
 }

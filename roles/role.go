@@ -89,7 +89,11 @@ type Sandbox struct {
 
 // Spec returns a spec with the role's choices, for the caller to complete.
 func (s Sandbox) Spec() sandbox.Spec {
-	return sandbox.Spec{Mode: s.Mode, Enforcer: s.Enforcer, Filesystem: s.Filesystem, Network: s.Network, Limits: s.Limits}
+	spec := sandbox.Spec{Mode: s.Mode, Enforcer: s.Enforcer, Image: s.Image, Filesystem: s.Filesystem, Network: s.Network, Limits: s.Limits}
+	if s.Build != "" {
+		spec.Build = &sandbox.Build{} // its content is in the repository
+	}
+	return spec
 }
 
 // Origin is the place that set a value. The zero Origin stands for a default.

@@ -19,18 +19,8 @@ func readMode(v yamldoc.Value) (sandbox.Mode, bool) {
 func confines(mode sandbox.Mode) bool { return mode != sandbox.None }
 
 // hasImage reports whether the mode runs an image, which the role must then choose.
-func hasImage(mode sandbox.Mode) bool { return mode == sandbox.Container }
-
-// unenforceable lists the keys below sandbox that are set and that the mode cannot honour.
-func (s Sandbox) unenforceable() []string {
-	keys := s.Spec().Unsupported()
-	if s.Image != "" && !hasImage(s.Mode) {
-		keys = union(keys, []string{"image"})
-	}
-	if s.Build != "" && !hasImage(s.Mode) {
-		keys = union(keys, []string{"build"})
-	}
-	return keys
+func hasImage(mode sandbox.Mode) bool {
+	return len(sandbox.Spec{Mode: mode, Image: "any"}.Unsupported()) == 0
 }
 
 // otherMode ranks no two modes that confine, since each stops something that another does not.

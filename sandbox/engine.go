@@ -30,11 +30,11 @@ type Engine struct {
 // Build describes an image by how to make it. A build has no secrets and no files of the host, and
 // its result is kept until [Engine.Prune] removes it.
 type Build struct {
-	BaseImage string
+	BaseImage string `json:"base_image"`
 	// Env is NAME=value, in which $OTHER is expanded. It holds for Commands and in the sandbox.
-	Env []string
+	Env []string `json:"env,omitempty"`
 	// Commands are run in order by sh, as root.
-	Commands []string
+	Commands []string `json:"commands,omitempty"`
 }
 
 // Sweep removes this installation's containers whose process has died, and returns how many there

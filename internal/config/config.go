@@ -47,14 +47,6 @@ type Config struct {
 	warnings []roles.Problem
 }
 
-// Docker is the engine for container mode, and what Paddock may ask of it.
-type Docker struct {
-	// Host is empty for DOCKER_HOST, or else the usual socket.
-	Host  string
-	Pull  bool
-	Build bool
-}
-
 // Load reads the file at path, taking ${NAME} from the environment. Mistakes in the file come back
 // as [roles.Problems], which never show a secret.
 func Load(path string) (*Config, error) {
@@ -99,6 +91,7 @@ func newReader(name, path string, getenv func(string) string) *reader {
 		Listen:      "127.0.0.1:3000",
 		DataDir:     filepath.Join(filepath.Dir(path), "paddock-data"),
 		Workers:     4,
+		Docker:      Docker{KeepBuilt: defaultKeepBuilt},
 		Credentials: map[string]Credential{},
 		name:        name,
 		deferred:    map[string]roles.Problem{},

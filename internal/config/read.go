@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -116,20 +115,6 @@ func (r *reader) checkReferences() {
 			v.Fail("is set, and builds are off", enableBuilds)
 		}
 	}
-}
-
-var dockerHost = regexp.MustCompile(`^(unix:///|tcp://)\S+$`)
-
-func (r *reader) readDocker(v yamldoc.Value) {
-	d := &r.config.Docker
-	v.Read(yamldoc.Readers{
-		"host": func(v yamldoc.Value) {
-			d.Host, _ = yamldoc.As(v, "an engine's address", "write it like unix:///var/run/docker.sock",
-				func(word string) (string, bool) { return word, dockerHost.MatchString(word) })
-		},
-		"pull":  func(v yamldoc.Value) { d.Pull, _ = v.Bool() },
-		"build": func(v yamldoc.Value) { d.Build, _ = v.Bool() },
-	})
 }
 
 // readPath reads a path that is absolute, or starts at the file's directory or at ~.

@@ -40,7 +40,7 @@ type enclosure struct {
 func (r *Runner) spec(job Job) sandbox.Spec {
 	spec := job.Role.Sandbox.Spec()
 	spec.Workspace, spec.Throwaway = job.Dir, job.Throwaway
-	spec.Borrowed = slices.Clone(job.Borrowed)
+	spec.Borrowed, spec.Engine = slices.Clone(job.Borrowed), r.config.Engine()
 	spec.Hidden = append(r.config.HiddenPaths(), defaultTempDir())
 	for _, name := range job.Role.Credentials {
 		spec.Credentials = append(spec.Credentials, sandbox.Credential{Name: name, Hosts: r.config.Credentials[name].Hosts})
@@ -53,6 +53,9 @@ func (r *Runner) spec(job Job) sandbox.Spec {
 
 // newEnclosure makes the job's directory. The caller must call close.
 func (r *Runner) newEnclosure(job Job, spec sandbox.Spec) (*enclosure, error) {
+	if err := r.chooseBuild(job, &spec); err != nil {
+		return nil, err
+	}
 	dir, err := makePrivateDir(job.TempDir)
 	if err != nil {
 		return nil, err
@@ -105,6 +108,10 @@ func (e *enclosure) open(ctx context.Context, cmd sandbox.Cmd, agentEnv []string
 	e.spec.Commands = []string{cmd.Args[0]}
 	if shell := e.job.Role.Shell; shell != "" {
 		e.spec.Commands = append(e.spec.Commands, shell)
+	}
+	// A session's work is bundled in the same image, and it is too late to find out then.
+	if e.job.Throwaway && (e.spec.Image != "" || e.spec.Build != nil) {
+		e.spec.Commands = append(e.spec.Commands, "git", "sh")
 	}
 	e.box, err = sandbox.Open(ctx, e.spec)
 	return err

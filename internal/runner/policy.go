@@ -11,6 +11,9 @@ func (e *enclosure) rules() policy.Rules {
 		Private: e.config.PrivateHosts,
 		NoStock: box.NoStockPolicy,
 	}
+	if e.spec.Network.Direct {
+		rules.Allow = []string{"*"} // or only the tools that heed the proxy variables would be refused
+	}
 	for _, p := range box.Policies {
 		rules.Sources = append(rules.Sources, policy.Source{
 			File: p.Origin.File, Line: p.Origin.Line, Text: p.Text, Bounded: !p.Operator, Ceiling: p.Ceiling,

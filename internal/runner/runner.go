@@ -36,6 +36,9 @@ type Job struct {
 	// Throwaway and Borrowed are those of [sandbox.Spec].
 	Throwaway bool
 	Borrowed  []string
+	// Build is the image of a role that builds one: see [Runner.ParseBuild]. Without it, a Dir that
+	// is not Throwaway is where the definition is read.
+	Build *sandbox.Build
 	// TempDir is where the job keeps its home, its socket and its other files while it runs. It
 	// should lie under a hidden path. The default is a directory in the system's, which is hidden too.
 	TempDir string

@@ -106,6 +106,10 @@ func (s *Service) Serve(ctx context.Context, listener net.Listener) error {
 		return nil
 	})
 	group.Go(func() error { return s.work(ctx) })
+	group.Go(func() error {
+		s.tendEngine(ctx)
+		return nil
+	})
 	s.log.Info().Stringer("address", listener.Addr()).Msg("listening")
 	return group.Wait()
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/paddock-app/paddock/internal/runner"
 	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/internal/workspace"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/tokens"
 )
@@ -30,6 +31,9 @@ func (s *session) work(ctx, held context.Context) error {
 		return err
 	}
 	if s.left, err = s.allowance(ctx); err != nil {
+		return err
+	}
+	if err := s.readBuild(ctx); err != nil {
 		return err
 	}
 	s.Run.Token.Permissions = role.Permissions
@@ -116,7 +120,7 @@ func (s *session) prepare(ctx context.Context, role roles.Role) (job runner.Job,
 
 func (s *session) job(role roles.Role) runner.Job {
 	return runner.Job{
-		Role: role, Dir: s.dir.workspace(), TempDir: s.dir.temp(),
+		Role: role, Dir: s.dir.workspace(), TempDir: s.dir.temp(), Build: s.Run.Build,
 		Throwaway: true, Borrowed: []string{s.mirror.Objects()}, Secrets: s.secrets,
 	}
 }
@@ -134,7 +138,11 @@ func (s *session) checkOut(ctx context.Context) error {
 			return err
 		}
 	}
-	return s.mirror.Clone(ctx, s.clone())
+	err := s.mirror.Clone(ctx, s.clone())
+	if errors.Is(err, workspace.ErrOverQuota) {
+		return hopelessError{err}
+	}
+	return err
 }
 
 func (s *session) launch(ctx, held context.Context, job runner.Job, prompt string) error {
@@ -148,7 +156,12 @@ func (s *session) launch(ctx, held context.Context, job runner.Job, prompt strin
 	}
 	job.Decisions, job.Budget = decisions, s.left.Budget
 	zerolog.Ctx(ctx).Info().Str("role", s.Role.Name).Str("mode", string(s.Role.Sandbox.Mode)).Msg("agent starting")
-	result, err := s.runner.RunAgent(ctx, job, prompt, transcript)
+	withinQuota, stopWatching := workspace.DefaultQuota().Watch(ctx, job.Dir)
+	result, err := s.runner.RunAgent(withinQuota, job, prompt, transcript)
+	stopWatching()
+	if cause := context.Cause(withinQuota); err != nil && errors.Is(cause, workspace.ErrOverQuota) {
+		err = cause
+	}
 	if err := errors.Join(transcript.Close(), decisions.Close()); err != nil {
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("the transcript or the decision log is incomplete")
 	}

@@ -61,6 +61,8 @@ type Run struct {
 	Place Place `json:"place,omitzero"`
 	// Bot is the author of the session's commits.
 	Bot Author `json:"bot,omitzero"`
+	// Build is the definition of the role's image, as the default branch had it.
+	Build *sandbox.Build `json:"build,omitempty"`
 	// Setbacks counts the tries that failed before the agent started, although GitHub was reachable.
 	Setbacks int `json:"setbacks,omitempty"`
 	// Launches counts the times that the agent was started.
