@@ -17,6 +17,7 @@ import (
 )
 
 const (
+	maxRuleTokens      = 1000
 	maxNesting         = 32
 	maxAnnotationBytes = 200
 )
@@ -39,26 +40,38 @@ var validator = sync.OnceValue(func() *validate.Validator {
 var (
 	// culprit finds the name that the validator complains of.
 	culprit = regexp.MustCompile("`([^`]+)`")
+	token   = regexp.MustCompile(`\w+|\S`)
 	// inert is the strings and comments of a text.
 	inert = regexp.MustCompile(`(?s)"(?:[^"\\]|\\.)*"|//[^\n]*`)
 )
 
-// tooDeep bounds the recursion of the parser and the validator before they start.
-func tooDeep(text string) (line int, deep bool) {
-	code := inert.ReplaceAllStringFunc(text, func(s string) string { return strings.Repeat("\n", strings.Count(s, "\n")) })
-	depth := 0
-	for i, c := range code {
-		switch c {
-		case '(', '[', '{':
-			depth++
-		case ')', ']', '}':
+// checkSize bounds the work of the parser and the validator, which grows faster than a rule does.
+func checkSize(text string) []Problem {
+	// Blanks of the same length keep the offsets, and a string counts as one token.
+	code := inert.ReplaceAllStringFunc(text, func(s string) string { return strings.Repeat(" ", len(s)-1) + s[:1] })
+	var depth, dots, tokens int
+	for _, at := range token.FindAllStringIndex(code, -1) {
+		tokens++
+		switch first := code[at[0]]; {
+		case first == '/':
+			tokens--
+		case first == '.':
+			dots++
+		case first == ';':
+			tokens = 0
+		case strings.IndexByte("([{", first) >= 0:
+			depth, dots = depth+1, 0
+		case strings.IndexByte(")]}", first) >= 0:
 			depth--
+		case strings.IndexByte("&|=<>,", first) >= 0:
+			dots = 0
 		}
-		if depth > maxNesting {
-			return strings.Count(code[:i], "\n") + 1, true
+		if depth > maxNesting || dots > maxNesting || tokens > maxRuleTokens {
+			cause := fmt.Sprintf("has a rule that nests more than %d deep, or has more than %d tokens", maxNesting, maxRuleTokens)
+			return []Problem{{strings.Count(text[:at[0]], "\n") + 1, cause, "split the rule"}}
 		}
 	}
-	return 0, false
+	return nil
 }
 
 func checkRules(text string, rules []*rule) []Problem {

@@ -37,6 +37,8 @@ func TestCheckNamesTheLineAndTheCause(t *testing.T) {
 		{"@id(\"network.allow: *\")" + good, 1, "reads like"},
 		{"@id(\"a\\nb\")" + good, 1, "one line"},
 		{net + "when {" + strings.Repeat("(", 40), 2, "nests"},
+		{net + "when { context has a" + strings.Repeat(".a", 40) + "};", 2, "nests"},
+		{net + "when {" + strings.Repeat("1+", 600) + "1 > 0};", 2, "tokens"},
 		{strings.Repeat(good, 201), 1, "more than 200"},
 		{strings.Repeat(" ", 40<<10), 1, "KiB"},
 	} {

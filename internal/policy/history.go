@@ -11,6 +11,8 @@ type history struct {
 	permitted map[Action]int64
 	// watched are the actions whose counts some rule reads.
 	watched []Action
+	// current is context.permitted as it now stands.
+	current cedar.Record
 	held    map[*hold]struct{}
 }
 
@@ -49,6 +51,9 @@ func (p *Policy) remember(d Decision, marks []mark) {
 		p.history.permitted[action]++
 		changed = slices.Contains(p.history.watched, action)
 	}
+	if changed {
+		p.history.current = p.history.record(action, p.history.permitted[action])
+	}
 	marked := false
 	for _, m := range marks {
 		if d.Allowed || m.rule.forbids() {
@@ -77,6 +82,13 @@ func (p *Policy) review(h *hold) {
 
 // counts returns context.permitted for a request that had so many of its own action before it.
 func (h *history) counts(action Action, earlier int64) cedar.Record {
+	if earlier == h.permitted[action] {
+		return h.current
+	}
+	return h.record(action, earlier)
+}
+
+func (h *history) record(action Action, earlier int64) cedar.Record {
 	counts := make(cedar.RecordMap, len(h.watched))
 	for _, watched := range h.watched {
 		if watched == action {

@@ -81,6 +81,7 @@ func New(rules Rules, log *Log) (*Policy, error) {
 	}
 	slices.Sort(p.history.watched)
 	p.history.watched = slices.Compact(p.history.watched)
+	p.history.current = p.history.record("", 0)
 	log.watch(rules.Allow)
 	return p, nil
 }

@@ -66,8 +66,8 @@ func parse(text string) ([]*rule, []Problem) {
 	if len(text) > maxSourceBytes {
 		return nil, []Problem{{1, fmt.Sprintf("is over %d KiB", maxSourceBytes>>10), "shorten it"}}
 	}
-	if line, deep := tooDeep(text); deep {
-		return nil, []Problem{{line, fmt.Sprintf("nests more than %d deep", maxNesting), "split the rule"}}
+	if problems := checkSize(text); problems != nil {
+		return nil, problems
 	}
 	policies, err := cedar.NewPolicyListFromBytes("", []byte(text))
 	if err != nil {
