@@ -1,7 +1,6 @@
 package demo
 
 import (
-	"cmp"
 	"context"
 	"embed"
 	"fmt"
@@ -16,6 +15,7 @@ import (
 	"time"
 
 	"github.com/paddock-app/paddock/internal/fakehub"
+	"github.com/paddock-app/paddock/internal/hostimage"
 	"github.com/paddock-app/paddock/sandbox"
 )
 
@@ -54,6 +54,7 @@ type plan struct {
 	Confined bool
 	// Model is nil for the script.
 	Model *model
+	// Image is empty unless the mode takes one.
 	Image string
 }
 
@@ -82,7 +83,23 @@ func newPlan(ctx context.Context, opts Options) (plan, error) {
 	default:
 		err = fmt.Errorf("there is no agent %q: use one of %s", opts.Agent, strings.Join(Agents(), ", "))
 	}
-	return p, cmp.Or(err, ctx.Err())
+	if takesImage := len(sandbox.Spec{Mode: opts.Mode, Image: "any"}.Unsupported()) == 0; err == nil && takesImage {
+		p.Image, err = p.importImage(ctx)
+	}
+	return p, err
+}
+
+// importImage makes the image out of this machine's programs, so that the demo needs no registry.
+func (p plan) importImage(ctx context.Context) (string, error) {
+	var programs []string
+	if p.Model != nil {
+		programs = []string{p.Model.Program}
+	}
+	image, err := hostimage.Import(ctx, programs...)
+	if err != nil {
+		return "", fmt.Errorf("mode %s needs a Docker engine, at DOCKER_HOST or the usual socket: %w", p.Mode, err)
+	}
+	return image, nil
 }
 
 // findModel completes m from the environment, with the first of the credentials that is set.
