@@ -1,0 +1,26 @@
+# The GitHub App's manifest. "paddock setup" adds the name and the addresses and registers it, and
+# "paddock doctor" compares the live App with it.
+#
+# These permissions are the most that any token can have. Each session's token gets only those that
+# its role names, for one repository.
+name: Paddock
+description: Runs coding agents on issues, each in the sandbox that its role names.
+public: false
+
+default_permissions:
+  actions: read # the logs of failed jobs, for the ci_logs tool
+  checks: write # the report of each session, and its buttons
+  contents: write # cloning, and pushing a session's branch
+  issues: write # comments and labels
+  metadata: read # who may start a session, and who may see one
+  pull_requests: write # opening and reviewing them
+
+# GitHub sends installation and installation_repositories without being asked.
+default_events:
+  - check_run # re-runs, buttons and failed CI
+  - check_suite
+  - issue_comment
+  - issues
+  - pull_request
+  - pull_request_review # a request for changes wakes the role that opened the pull request
+  - repository # renames and transfers
