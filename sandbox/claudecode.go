@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -20,6 +21,14 @@ const (
 // claudeCodeBackend supervises Claude Code on the host, and has it confine its own shell commands.
 type claudeCodeBackend struct{ noneBackend }
 
+// layout reaches the temporary directory through a short link, since Claude Code puts sockets there.
+func (b claudeCodeBackend) layout(spec Spec) Layout {
+	layout := b.noneBackend.layout(spec)
+	name := sha256.Sum256([]byte(spec.Scratch))
+	layout.Temp = fmt.Sprintf("/tmp/paddock-%x", name[:8])
+	return layout
+}
+
 func (claudeCodeBackend) enforces(key string) bool {
 	return slices.Contains([]string{
 		"enforcer", "filesystem.read", "filesystem.write", "filesystem.deny", "filesystem.deny_write", "network.allow", "network.deny",
@@ -35,10 +44,16 @@ func (b claudeCodeBackend) start(ctx context.Context, spec Spec) (*instance, err
 	if err != nil {
 		return nil, err
 	}
+	link := b.layout(spec).Temp
+	if err := os.Symlink(b.noneBackend.layout(spec).Temp, link); err != nil {
+		return nil, fmt.Errorf("link to the temporary directory: %w", err)
+	}
 	started, err := b.noneBackend.start(ctx, spec)
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, os.Remove(link))
 	}
+	stop := started.stop
+	started.stop = func() error { return errors.Join(stop(), os.Remove(link)) }
 	started.posture = b.describe(spec)
 	started.afterRun = func() (bool, error) { return false, removeStubs() }
 	started.commandLine = func(args []string) ([]string, error) {

@@ -80,8 +80,7 @@ func (s *claudeSettings) setNetwork(spec Spec) error {
 
 func (s *claudeSettings) setFilesystem(spec Spec) error {
 	var errs []error
-	resolve := func(key string, entries ...string) []string {
-		paths, err := jail.ResolveList(key, entries, spec.Workspace)
+	check := func(paths []string, err error) []string {
 		if i := slices.IndexFunc(paths, func(path string) bool { return strings.ContainsAny(path, `*?[]()\`) }); i >= 0 {
 			err = fmt.Errorf("the path %s would be read as a pattern; rename it", paths[i])
 		}
@@ -89,10 +88,10 @@ func (s *claudeSettings) setFilesystem(spec Spec) error {
 		return paths
 	}
 	files := spec.Filesystem
-	own, borrowed := resolve("the workspace", spec.Workspace, spec.home()), resolve("a borrowed path", spec.Borrowed...)
-	hidden := resolve("a hidden path", spec.Hidden...)
-	read, write := resolve("filesystem.read", files.Read...), resolve("filesystem.write", files.Write...)
-	deny, denyWrite := resolve("filesystem.deny", files.Deny...), resolve("filesystem.deny_write", files.DenyWrite...)
+	own := check(jail.RealPaths(spec.Workspace, spec.home(), noneBackend{}.layout(spec).Temp), nil)
+	borrowed, hidden := check(jail.RealPaths(spec.Borrowed...), nil), check(jail.RealPaths(spec.Hidden...), nil)
+	read, write := check(jail.Grants("read", files.Read, own[0])), check(jail.Grants("write", files.Write, own[0]))
+	deny, denyWrite := check(jail.Denials("deny", files.Deny, own[0])), check(jail.Denials("deny_write", files.DenyWrite, own[0]))
 	stores := slices.DeleteFunc(jail.CredentialStores(), func(store string) bool {
 		return slices.Contains(read, store) || slices.Contains(write, store)
 	})

@@ -47,7 +47,9 @@ func (c *codex) Args() []string {
 	args := []string{
 		"codex", "exec", "--json", "--skip-git-repo-check", "--ignore-user-config", "--ignore-rules",
 		"--dangerously-bypass-approvals-and-sandbox",
-		"--disable=plugins", "--disable=hooks",
+		"--config=features.plugins=false", "--config=features.hooks=false",
+		// A provider that cannot be reached should fail the run, and not use up its time.
+		"--config=features.unbounded_connection_retries=false",
 		"--config=check_for_update_on_startup=false", "--config=analytics.enabled=false",
 		// The provider would search on the agent's behalf, around the gateway.
 		`--config=web_search="disabled"`,

@@ -5,13 +5,13 @@ package fakemodel
 
 import (
 	"encoding/json"
-	"encoding/pem"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"slices"
 	"sync"
 	"testing"
+
+	"github.com/paddock-app/paddock/internal/testenv"
 )
 
 // Server is a model on a loopback port, behind TLS.
@@ -34,10 +34,8 @@ type Server struct {
 func Start(tb testing.TB, key string, script ...Step) *Server {
 	tb.Helper()
 	s := &Server{tb: tb, key: key, script: script}
-	server := httptest.NewTLSServer(http.HandlerFunc(s.serve))
-	tb.Cleanup(server.Close)
-	s.URL, s.Host = server.URL, server.Listener.Addr().String()
-	s.CA = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	server, root := testenv.ServeTLS(tb, http.HandlerFunc(s.serve))
+	s.URL, s.Host, s.CA = server.URL, server.Listener.Addr().String(), root
 	return s
 }
 

@@ -30,7 +30,7 @@ func (e *enclosure) setTrust(env variables) error {
 	}
 	path, err := e.lend("ca.pem", bytes.Join(certificates, []byte("\n")))
 	env.set(path, "SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS",
-		"REQUESTS_CA_BUNDLE", "PIP_CERT", "CARGO_HTTP_CAINFO")
+		"REQUESTS_CA_BUNDLE", "PIP_CERT", "CARGO_HTTP_CAINFO", "npm_config_cafile")
 	return err
 }
 

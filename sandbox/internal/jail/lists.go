@@ -1,13 +1,33 @@
 package jail
 
-// ResolveList returns the host paths that a role's list names, as a jail would read them.
-func ResolveList(key string, entries []string, workspace string) ([]string, error) {
+import "fmt"
+
+// Denials returns the host paths that a list closes, for a sandbox that is not a jail.
+func Denials(key string, entries []string, workspace string) ([]string, error) {
 	paths, err := resolveList(key, entries, workspace)
+	return realPaths(paths), err
+}
+
+// Grants is [Denials] for a list that opens paths, which the workspace's links must not steer.
+func Grants(key string, entries []string, workspace string) ([]string, error) {
+	paths, err := resolveList(key, entries, workspace)
+	for i, path := range paths {
+		if path.leaves(workspace) {
+			return nil, fmt.Errorf("filesystem.%s: %q follows a link out of the workspace: name its target instead", key, entries[i])
+		}
+	}
+	return realPaths(paths), err
+}
+
+// RealPaths follows the symbolic links in absolute paths, as far as they exist.
+func RealPaths(paths ...string) []string { return realPaths(resolveAll(paths)) }
+
+func realPaths(paths []hostPath) []string {
 	resolved := make([]string, len(paths))
 	for i, path := range paths {
 		resolved[i] = path.real
 	}
-	return resolved, err
+	return resolved
 }
 
 // CredentialStores returns those of the usual stores of secrets that this host has.

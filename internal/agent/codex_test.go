@@ -1,0 +1,72 @@
+package agent
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func TestCodexResult(t *testing.T) {
+	const (
+		said      = `{"type":"item.completed","item":{"type":"agent_message","text":"Done."}}` + "\n"
+		retried   = `{"type":"error","message":"Reconnecting"}` + "\n"
+		completed = `{"type":"turn.completed","usage":{"input_tokens":30,"cached_input_tokens":20,"output_tokens":4}}`
+	)
+	for output, want := range map[string]Result{
+		retried + said + completed:                                   {Summary: "Done.", Usage: &Usage{CostUnknown: true, InputTokens: 30, OutputTokens: 4}},
+		retried + `{"type":"turn.failed","error":{"message":"401"}}`: {Failure: "the agent reported an error: 401"},
+		said: {Summary: "Done.", Failure: "the agent ended before it reported a result"},
+	} {
+		agent := Codex(CodexOptions{Home: t.TempDir()})
+		feed(agent, output, 7)
+		if diff := cmp.Diff(want, agent.Result(0)); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", output, diff)
+		}
+	}
+}
+
+func TestCodexCountsEachThreadAndNoPipeOrLink(t *testing.T) {
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	record := func(input int) []byte {
+		return fmt.Appendf(nil, `{"payload":{"type":"token_count","info":{"total_token_usage":{"input_tokens":%d}}}}`+"\n", input)
+	}
+	home, outside := t.TempDir(), filepath.Join(t.TempDir(), "outside")
+	day := filepath.Join(home, journalDir, "2026", "01", "02")
+	must(os.MkdirAll(day, 0o700))
+	must(os.WriteFile(filepath.Join(day, "main.jsonl"), append(record(1), record(3)...), 0o600))
+	must(os.WriteFile(filepath.Join(day, "subagent.jsonl"), record(10), 0o600))
+	must(os.WriteFile(outside, record(100), 0o600))
+	must(os.Symlink(outside, filepath.Join(day, "link.jsonl")))
+	must(syscall.Mkfifo(filepath.Join(day, "pipe.jsonl"), 0o600))
+	must(syscall.Mkfifo(filepath.Join(home, journalDir, "2027"), 0o600))
+
+	// The agent prints nothing, so only the meter's own pace can stop it.
+	stopped := make(chan struct{})
+	agent := Metered(Codex(CodexOptions{Home: home}), Budget{Tokens: 13}, func() { close(stopped) })
+	<-stopped
+	must(os.RemoveAll(day))
+	want := Result{Failure: "the agent was stopped at its budget of 13 tokens", OverBudget: true, Usage: &Usage{CostUnknown: true, Turns: 3, InputTokens: 13}}
+	if diff := cmp.Diff(want, agent.Result(143)); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestABudgetLeavesFinishedWorkASuccess(t *testing.T) {
+	for limit, wantStop := range map[int64]bool{30: true, 31: false} {
+		stopped := false
+		agent := Metered(Codex(CodexOptions{}), Budget{Tokens: limit}, func() { stopped = true })
+		feed(agent, `{"type":"turn.completed","usage":{"input_tokens":30}}`+"\n", 7)
+		if result := agent.Result(0); stopped != wantStop || result.Failure != "" || result.OverBudget {
+			t.Errorf("a budget of %d: stopped %t with %+v", limit, stopped, result)
+		}
+	}
+}
