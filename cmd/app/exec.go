@@ -76,13 +76,23 @@ func runExec(ctx context.Context, configPath string, flags execFlags, args []str
 	}
 
 	signals := make(chan os.Signal, 8)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGWINCH)
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
 	defer signal.Stop(signals)
+	// A reader that leaves must end the command, and not Paddock before it has tidied up.
+	brokenPipes := make(chan os.Signal, 1)
+	signal.Notify(brokenPipes, syscall.SIGPIPE)
+	defer signal.Stop(brokenPipes)
 	return runner.New(cfg).Run(ctx, runner.Job{Role: role, Dir: dir},
 		sandbox.Cmd{Args: args, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Signals: signals})
 }
 
 func execStatus(result runner.Result, err error) error {
+	if errors.Is(err, syscall.EPIPE) {
+		err = nil // The command has met the broken pipe too.
+	}
 	switch {
 	case errors.Is(err, exec.ErrNotFound):
 		return &exitError{statusNotFound, err}
