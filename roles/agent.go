@@ -2,7 +2,6 @@ package roles
 
 import (
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,11 +14,11 @@ func readAgentKind(v yamldoc.Value) (AgentKind, bool) {
 }
 
 // modelName cannot be taken for a flag on the agent's command line.
-var modelName = regexp.MustCompile(`^\w[\w.:/@\[\]-]{0,255}$`)
+var modelName = lazyRegexp(`^\w[\w.:/@\[\]-]{0,255}$`)
 
 func readModel(v yamldoc.Value) (string, bool) {
 	return yamldoc.As(v, "a model's name", "write a name such as sonnet",
-		func(word string) (string, bool) { return word, modelName.MatchString(word) })
+		func(word string) (string, bool) { return word, modelName().MatchString(word) })
 }
 
 func readTurns(v yamldoc.Value) (int, bool) {

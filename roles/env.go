@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/paddock-app/paddock/internal/yamldoc"
 )
@@ -12,10 +13,10 @@ import (
 const envPrefix = "env."
 
 var (
-	variableName = regexp.MustCompile(`^[A-Za-z_]\w{0,127}$`)
+	variableName = lazyRegexp(`^[A-Za-z_]\w{0,127}$`)
 
 	// paddockVariable matches what Paddock puts in a session's environment, and what would override it.
-	paddockVariable = regexp.MustCompile(`(?i)^(PATH|HOME|TMPDIR|SHELL|PADDOCK_\w*` +
+	paddockVariable = lazyRegexp(`(?i)^(PATH|HOME|TMPDIR|SHELL|PADDOCK_\w*` +
 		`|(GH|GITHUB)_(ENTERPRISE_)?TOKEN|GH_HOST|GH_REPO` +
 		`|(HTTPS?|ALL|NO)_PROXY|NODE_USE_ENV_PROXY` +
 		`|SSL_CERT_(FILE|DIR)|(CURL|REQUESTS)_CA_BUNDLE|NODE_EXTRA_CA_CERTS|GIT_SSL_CAINFO` +
@@ -23,7 +24,7 @@ var (
 
 	// operatorVariable matches what loads code into, or redirects, the programs that Paddock itself
 	// starts: its init, the shell, git and the agent.
-	operatorVariable = regexp.MustCompile(`(?i)^((LD|DYLD|GLIBC|MALLOC|OPENSSL|BASH|GIT|GH|SSH|XDG|BUN|ANTHROPIC|CLAUDE|OPENAI|CODEX|OTEL)_\w*` +
+	operatorVariable = lazyRegexp(`(?i)^((LD|DYLD|GLIBC|MALLOC|OPENSSL|BASH|GIT|GH|SSH|XDG|BUN|ANTHROPIC|CLAUDE|OPENAI|CODEX|OTEL)_\w*` +
 		`|GCONV_PATH|LOCPATH|GODEBUG|ENV|BASHOPTS|SHELLOPTS|PS4|ZDOTDIR|IS_SANDBOX` +
 		`|NODE_(OPTIONS|PATH|TLS_REJECT_UNAUTHORIZED))$`)
 )
@@ -32,9 +33,9 @@ var (
 // The error does not repeat the name.
 func CheckVariable(name string) error {
 	switch {
-	case !variableName.MatchString(name):
+	case !variableName().MatchString(name):
 		return errors.New("not a variable's name, which has letters, digits and underscores")
-	case paddockVariable.MatchString(name):
+	case paddockVariable().MatchString(name):
 		return errors.New("a variable that Paddock sets")
 	}
 	return nil
@@ -88,8 +89,13 @@ func envKey(name string) key {
 			r.Env[name] = e.text
 		},
 	}).pinnedByEscapes()
-	if operatorVariable.MatchString(name) {
+	if operatorVariable().MatchString(name) {
 		return k
 	}
 	return k.free()
+}
+
+// lazyRegexp is for patterns whose compiling would slow the start of every sandbox's init.
+func lazyRegexp(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -39,6 +40,7 @@ The exit status is the command's, or 124 if the role's timeout passed,
 125 if Paddock itself failed, and 127 if there is no such command.`,
 		Example: "  paddock exec --role fixer --report report.json -- go test ./...",
 		RunE: func(cmd *cobra.Command, args []string) error {
+			debug.SetGCPercent(400) // The heap stays small, and a short run then needs no collection.
 			result, err := runExec(cmd.Context(), opts.configPath(), flags, args)
 			return execStatus(result, err)
 		},

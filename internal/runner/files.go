@@ -34,8 +34,11 @@ func (e *enclosure) setTrust(env variables) error {
 	return err
 }
 
-// onlyCertificates leaves out whatever else a PEM file holds, such as the CA's private key.
+// onlyCertificates leaves out any other block of a PEM file, such as the CA's private key.
 func onlyCertificates(data []byte) []byte {
+	if bytes.Count(data, []byte("-----BEGIN ")) == bytes.Count(data, []byte("-----BEGIN CERTIFICATE-----")) {
+		return data
+	}
 	var kept []byte
 	for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
 		if block.Type == "CERTIFICATE" {

@@ -171,3 +171,13 @@ func TestAnOfflineRunHasNoNetworkAndNoneOfTheRole(t *testing.T) {
 		}
 	}
 }
+
+func TestTheKeyInACAFileStaysOutside(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	_, root := testenv.ServeTLS(t, http.NotFoundHandler())
+	h.set("ca_file: %s", h.write("ca.pem", string(root)+"-----BEGIN PRIVATE KEY-----\nbWFkZSB1cA==\n-----END PRIVATE KEY-----\n"))
+	if got, _ := h.sh("", `cat "$SSL_CERT_FILE"`); !strings.Contains(got, string(root)) || strings.Contains(got, "PRIVATE KEY") {
+		t.Error("the sandbox's roots must have the operator's certificate and not its key")
+	}
+}
