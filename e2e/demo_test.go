@@ -77,6 +77,14 @@ func TestDemoFailsWithoutBubblewrap(t *testing.T) {
 	lacks(t, string(out), "The issue became")
 }
 
+func TestDemoInAContainer(t *testing.T) {
+	cmd := demoCommand(t, "--mode", "container")
+	cmd.Env = append(cmd.Env, "DOCKER_HOST="+testenv.EngineHost(t))
+	out, _ := cmd.CombinedOutput()
+	equal(t, "exit status", cmd.ProcessState.ExitCode(), 0)
+	contains(t, string(out), "mode: container", "Refused: snippets.invalid:443")
+}
+
 func TestDemoWithClaudeCode(t *testing.T) {
 	const key = "made-up-key-0123456789"
 	cmd := demoCommand(t, "--agent", "claude-code")
