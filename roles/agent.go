@@ -14,7 +14,7 @@ func readAgentKind(v yamldoc.Value) (AgentKind, bool) {
 }
 
 // modelName cannot be taken for a flag on the agent's command line.
-var modelName = lazyRegexp(`^\w[\w.:/@\[\]-]{0,255}$`)
+var modelName = lazyRegexp(`^\w[\w.:/@\[\]-]{0,255}$`) //nolint:gochecknoglobals // A constant.
 
 func readModel(v yamldoc.Value) (string, bool) {
 	return yamldoc.As(v, "a model's name", "write a name such as sonnet",

@@ -12,6 +12,7 @@ import (
 
 const envPrefix = "env."
 
+//nolint:gochecknoglobals // Constants.
 var (
 	variableName = lazyRegexp(`^[A-Za-z_]\w{0,127}$`)
 
