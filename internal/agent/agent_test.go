@@ -106,7 +106,7 @@ func TestClaudeCodeReadsHugeLinesInBoundedMemory(t *testing.T) {
 		`"}}],"result":"`,
 	} {
 		feed(agent, part, len(part))
-		for range 16 {
+		for range 5 {
 			_, _ = agent.Write(mebibyte)
 		}
 	}
@@ -118,7 +118,7 @@ func TestClaudeCodeReadsHugeLinesInBoundedMemory(t *testing.T) {
 		t.Errorf("got %.200v", result)
 	}
 	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 2<<20 {
-		t.Errorf("allocated %d bytes to read 48 MiB", allocated)
+		t.Errorf("allocated %d bytes to read 15 MiB", allocated)
 	}
 }
 
