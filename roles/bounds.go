@@ -24,6 +24,7 @@ func (l *layer) checkBounds(e *edit, exists bool) {
 		e.failAbove(keyMode, string(e.role.Sandbox.Mode), "ceiling.modes")
 		return
 	}
+	e.checkBoxBounds(&base)
 	escape, limit := escapeOf(&base), base.clone()
 	for _, k := range keysOf(&base, &e.role) {
 		if k.access == bounded {
@@ -52,6 +53,11 @@ func escapeOf(r *Role) string {
 	for _, k := range table() {
 		if k.escapes && k.show(r) != "" {
 			return k.name
+		}
+	}
+	for _, d := range r.declared() {
+		if d.Direct {
+			return "network.direct for " + d.name
 		}
 	}
 	return ""

@@ -77,6 +77,7 @@ func (e *edit) checkCoherent() {
 	e.checkServers()
 	e.checkSkills()
 	e.checkPolicy()
+	e.checkBox()
 	for _, name := range e.role.Credentials {
 		if _, both := e.role.Env[name]; both {
 			e.fail(envPrefix+name, "is also one of the role's credentials", "remove it from one of them", keyCredentials)

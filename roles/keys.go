@@ -74,6 +74,7 @@ var table = sync.OnceValue(func() []key {
 		limitKey("cpus", yamldoc.Value.Number, showPlain, func(l *sandbox.Limits) *float64 { return &l.CPUs }),
 		limitKey("pids", yamldoc.Value.Count, showPlain, func(l *sandbox.Limits) *int64 { return &l.PIDs }),
 	}
+	keys = append(keys, boxKeys()...)
 	for _, name := range permissionNames() {
 		keys = append(keys, permissionKey(tokens.Permission(name)))
 	}

@@ -145,4 +145,4 @@ func (e *edit) checkPolicy() {
 }
 
 // decidesFiles reports whether the mode asks the policy about each command and file.
-func decidesFiles(mode sandbox.Mode) bool { return mode == "box" }
+func decidesFiles(mode sandbox.Mode) bool { return mode == sandbox.Box }

@@ -81,6 +81,8 @@ type Sandbox struct {
 	Image      string             `json:"image,omitempty"`
 	// Build is the repository's directory that describes an image. It is never set with Image.
 	Build string `json:"build,omitempty"`
+	// Programs are those that box mode's shell can start, by name.
+	Programs map[string]Program `json:"programs,omitempty"`
 	// Policies holds each layer's rules, earliest first.
 	Policies []Policy `json:"policies,omitempty"`
 	// NoStockPolicy leaves all permitting to Policies.
@@ -90,6 +92,7 @@ type Sandbox struct {
 // Spec returns a spec with the role's choices, for the caller to complete.
 func (s Sandbox) Spec() sandbox.Spec {
 	spec := sandbox.Spec{Mode: s.Mode, Enforcer: s.Enforcer, Image: s.Image, Filesystem: s.Filesystem, Network: s.Network, Limits: s.Limits}
+	spec.Programs = s.programSpecs()
 	if s.Build != "" {
 		spec.Build = &sandbox.Build{} // its content is in the repository
 	}

@@ -39,6 +39,8 @@ type MCPServer struct {
 	Headers map[string]string `json:"headers,omitempty"`
 	// Timeout is how long a call may go without an answer or progress. Zero is the broker's default.
 	Timeout time.Duration `json:"timeout,omitempty"`
+	// Grants are for a Command in box mode.
+	Grants
 }
 
 // Header returns the value of one of Headers, with credential(NAME) in place of each ${NAME}.
@@ -57,12 +59,13 @@ func (s MCPServer) String() string {
 	if s.Timeout != 0 {
 		shown += " within " + duration().show(s.Timeout)
 	}
-	return shown
+	return shown + s.suffix()
 }
 
 // reachesSame ignores Timeout, which has no bearing on what a session can reach.
 func (s MCPServer) reachesSame(other MCPServer) bool {
-	return s.URL == other.URL && slices.Equal(s.Command, other.Command) && maps.Equal(s.Headers, other.Headers)
+	return s.URL == other.URL && slices.Equal(s.Command, other.Command) && maps.Equal(s.Headers, other.Headers) &&
+		s.suffix() == other.suffix()
 }
 
 // host returns URL's host as an entry of an allow list.
@@ -118,7 +121,7 @@ func cloneServers(all servers) servers {
 	}
 	cloned := servers{}
 	for name, s := range all {
-		s.Command, s.Headers = slices.Clone(s.Command), maps.Clone(s.Headers)
+		s.Command, s.Headers, s.Grants = slices.Clone(s.Command), maps.Clone(s.Headers), s.clone()
 		cloned[name] = s
 	}
 	return cloned
@@ -152,12 +155,14 @@ func readServer(v yamldoc.Value) (s MCPServer, ok bool) {
 	ok = true
 	check := func(valid bool) { ok = ok && valid }
 	var valid bool
-	v.Read(yamldoc.Readers{
+	readers := s.readers(check)
+	maps.Copy(readers, yamldoc.Readers{
 		"command": func(v yamldoc.Value) { s.Command, valid = readCommand(v); check(valid) },
 		"url":     func(v yamldoc.Value) { s.URL, valid = readServerURL(v); check(valid) },
 		"headers": func(v yamldoc.Value) { s.Headers, valid = readHeaders(v); check(valid) },
 		"timeout": func(v yamldoc.Value) { s.Timeout, valid = v.Duration(); check(valid) },
 	})
+	v.Read(readers)
 	switch {
 	case !ok:
 	case (s.Command == nil) == (s.URL == ""):

@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/paddock-app/paddock/internal/box"
 	"github.com/paddock-app/paddock/sandbox"
 )
 
 func main() {
 	sandbox.Init()
+	box.Init()
 	os.Exit(run())
 }
 

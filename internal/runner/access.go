@@ -61,8 +61,14 @@ func (e *enclosure) realValues(ctx context.Context, credentials []gateway.Creden
 	return env, nil
 }
 
-func (e *enclosure) startGateway(credentials []gateway.Credential) error {
-	rules, err := policy.New(e.rules(), e.log)
+func (e *enclosure) startGateway(credentials []gateway.Credential) (err error) {
+	held := e.rules()
+	if e.layout.Brokered {
+		if held.Files, err = e.prepareBroker(); err != nil {
+			return err
+		}
+	}
+	rules, err := policy.New(held, e.log)
 	if err != nil {
 		return err
 	}
@@ -78,6 +84,11 @@ func (e *enclosure) startGateway(credentials []gateway.Credential) error {
 	})
 	if err != nil {
 		return err
+	}
+	if e.brokerage != nil {
+		if err := e.listenForBroker(rules); err != nil {
+			return err
+		}
 	}
 	e.spec.Socket = filepath.Join(e.dir, socketName)
 	listener, err := sandbox.Listen(e.spec.Socket)

@@ -34,6 +34,8 @@ type enclosure struct {
 
 	gateway *gateway.Gateway // nil in a mode that has none
 	box     *sandbox.Sandbox // nil until it has opened
+	// brokerage is nil unless the mode's shell and Python need a broker.
+	brokerage *brokerage
 }
 
 // spec returns the part of a job's Spec that needs nothing to be created.
@@ -44,6 +46,9 @@ func (r *Runner) spec(job Job) sandbox.Spec {
 	spec.Hidden = append(r.config.HiddenPaths(), defaultTempDir())
 	for _, name := range job.Role.Credentials {
 		spec.Credentials = append(spec.Credentials, sandbox.Credential{Name: name, Hosts: r.config.Credentials[name].Hosts})
+	}
+	if layout, _ := spec.Layout(); layout.Brokered { // newEnclosure reports an unknown mode
+		spec.Programs = append(spec.Programs, job.Role.Servers()...)
 	}
 	if job.GitHub != nil {
 		spec.Credentials = append(spec.Credentials, sandbox.Credential{Name: tokenVariable, Hosts: gitHubHosts(r.config.GitHub)})
@@ -113,7 +118,9 @@ func (e *enclosure) open(ctx context.Context, cmd sandbox.Cmd, agentEnv []string
 	if e.job.Throwaway && (e.spec.Image != "" || e.spec.Build != nil) {
 		e.spec.Commands = append(e.spec.Commands, "git", "sh")
 	}
-	e.box, err = sandbox.Open(ctx, e.spec)
+	if e.box, err = sandbox.Open(ctx, e.spec); err == nil && e.brokerage != nil {
+		e.brokerage.start(e.spec, e.box)
+	}
 	return err
 }
 
@@ -131,10 +138,13 @@ func (e *enclosure) stop() error {
 	if e.box != nil {
 		errs = append(errs, e.box.Close())
 	}
+	if e.brokerage != nil {
+		errs = append(errs, e.brokerage.close())
+	}
 	if e.gateway != nil {
 		errs = append(errs, e.gateway.Close())
 	}
-	e.box, e.gateway = nil, nil
+	e.box, e.brokerage, e.gateway = nil, nil, nil
 	return errors.Join(errs...)
 }
 

@@ -80,14 +80,21 @@ func (e *enclosure) setNodeProxy(env variables) error {
 
 // lend writes a file that the sandbox can read and cannot change, and returns its path.
 func (e *enclosure) lend(name string, data []byte) (string, error) {
-	dir := filepath.Join(e.dir, filesName)
-	if !slices.Contains(e.spec.Borrowed, dir) {
-		e.spec.Borrowed = append(e.spec.Borrowed, dir)
-		if err := os.Mkdir(dir, 0o755); err != nil {
-			return "", err
-		}
+	dir, err := e.lentDir()
+	if err != nil {
+		return "", err
 	}
 	path := filepath.Join(dir, name)
 	// A container's user is not the one who owns these, whatever the umask says.
 	return path, errors.Join(os.WriteFile(path, data, 0o644), os.Chmod(path, 0o644), os.Chmod(dir, 0o755))
+}
+
+// lentDir returns the directory of the files that the sandbox is lent, which it makes the first time.
+func (e *enclosure) lentDir() (string, error) {
+	dir := filepath.Join(e.dir, filesName)
+	if slices.Contains(e.spec.Borrowed, dir) {
+		return dir, nil
+	}
+	e.spec.Borrowed = append(e.spec.Borrowed, dir)
+	return dir, os.Mkdir(dir, 0o755)
 }

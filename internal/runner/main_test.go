@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/paddock-app/paddock/internal/box"
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/runner"
 	"github.com/paddock-app/paddock/internal/testenv"
@@ -20,6 +21,7 @@ const realKey = "sk-made-up-7c1f0b9e44d2a6"
 
 func TestMain(m *testing.M) {
 	sandbox.Init()
+	box.Init()
 	// The runner finds agents on its own PATH, and chains to its own proxy.
 	_ = os.Setenv("PATH", testenv.NPMPath())
 	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"} {

@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"errors"
 	"io/fs"
 	"os"
 	"sync"
@@ -22,11 +21,6 @@ type refusal string
 
 func (r refusal) Error() string { return string(r) }
 func (r refusal) Unwrap() error { return syscall.EACCES }
-
-func isRefusal(err error) bool {
-	_, ok := errors.AsType[refusal](err)
-	return ok
-}
 
 // ask returns the reply and any file that came with it. An error is an [fs.PathError].
 func (c *client) ask(op string, req wire.Request) (wire.Reply, *os.File, error) {

@@ -20,14 +20,14 @@ type brokered struct {
 	*call
 	// quiet says whether a path that is out of reach should seem absent.
 	quiet func(name string) bool
-	// refused is told of each refusal.
-	refused func(error)
+	// refused is told of each refusal, and returns the error to give in its place.
+	refused func(refusal) error
 }
 
 func (b brokered) ask(op string, req wire.Request) (wire.Reply, *os.File, error) {
 	reply, file, err := b.broker.ask(op, req)
-	if isRefusal(err) {
-		b.refused(err)
+	if why, ok := errors.AsType[refusal](err); ok {
+		err = &fs.PathError{Op: op, Path: req.Path, Err: b.refused(why)}
 	}
 	return reply, file, err
 }

@@ -2,7 +2,6 @@ package shell
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -10,7 +9,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"syscall"
 
 	"github.com/ewhauser/gbash/commands"
@@ -57,7 +55,7 @@ func (s stub) Stat() (fs.FileInfo, error) { return info{commandReply(s.name).Ent
 type languageView struct{ brokered }
 
 func newLanguageView(c *call) languageView {
-	return languageView{brokered{call: c, quiet: func(string) bool { return true }, refused: func(error) {}}}
+	return languageView{brokered{call: c, quiet: func(string) bool { return true }, refused: func(why refusal) error { return denied{why} }}}
 }
 
 // OpenFile knows the search for a command, and "source", by their lack of a mode.
@@ -70,11 +68,7 @@ func (v languageView) OpenFile(ctx context.Context, name string, flag int, perm 
 			return stub{strings.NewReader(programStub), name}, nil
 		}
 	}
-	file, err := v.brokered.OpenFile(ctx, name, flag, perm)
-	if isRefusal(err) {
-		return nil, denied{errors.Unwrap(err)}
-	}
-	return file, err
+	return v.brokered.OpenFile(ctx, name, flag, perm)
 }
 
 // MkdirAll and Chmod are called only to lay out a file system of the library's own.
@@ -90,20 +84,19 @@ func (denied) Unwrap() error { return &gbpolicy.DeniedError{} }
 // reduce it to "Permission denied".
 type commandView struct {
 	brokered
-	inv *commands.Invocation
-	// wasRefused is set once any operation has been refused.
-	wasRefused *atomic.Bool
+	name string
+	inv  *commands.Invocation
 }
 
 func newCommandView(c *call, name string, inv *commands.Invocation) commandView {
-	v := commandView{inv: inv, wasRefused: new(atomic.Bool)}
+	v := commandView{name: name, inv: inv}
 	searched := strings.Split(inv.Env["PATH"], ":")
 	v.brokered = brokered{
 		call:  c,
 		quiet: func(file string) bool { return slices.Contains(searched, path.Dir(file)) },
-		refused: func(err error) {
-			v.wasRefused.Store(true)
-			fmt.Fprintf(inv.Stderr, "%s: %v\n", name, errors.Unwrap(err))
+		refused: func(why refusal) error {
+			fmt.Fprintf(inv.Stderr, "%s: %v\n", name, why)
+			return syscall.EACCES
 		},
 	}
 	return v
@@ -112,6 +105,12 @@ func newCommandView(c *call, name string, inv *commands.Invocation) commandView 
 // isVirtual reports whether the library itself provides a path: a device or a process substitution.
 func isVirtual(name string) bool {
 	return name == "/dev" || strings.HasPrefix(name, "/dev/") || strings.HasPrefix(path.Base(name), ".gbash-procsub-")
+}
+
+// namesOwners reports whether a command reads the lists of users only to name a file's owner, which
+// it can do without.
+func namesOwners(command string) bool {
+	return slices.Contains([]string{"ls", "dir", "vdir", "stat", "id", "groups", "whoami", "chown", "chgrp", "install", "find", "tar"}, command)
 }
 
 // stream is one of a command's standard streams, opened by name.
@@ -145,6 +144,9 @@ func (v commandView) Open(ctx context.Context, name string) (gbfs.File, error) {
 func (v commandView) OpenFile(ctx context.Context, name string, flag int, perm fs.FileMode) (gbfs.File, error) {
 	if s, ok := v.stream(name); ok {
 		return s, nil
+	}
+	if (name == "/etc/passwd" || name == "/etc/group") && namesOwners(v.name) {
+		return nil, &fs.PathError{Op: "open", Path: name, Err: syscall.ENOENT}
 	}
 	if isVirtual(name) || v.isCommand(name) {
 		return v.inv.FS.OpenFile(ctx, name, flag, perm)

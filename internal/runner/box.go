@@ -1,0 +1,69 @@
+package runner
+
+import (
+	"errors"
+	"net"
+	"path/filepath"
+
+	"github.com/paddock-app/paddock/internal/box"
+	"github.com/paddock-app/paddock/internal/policy"
+	"github.com/paddock-app/paddock/sandbox"
+)
+
+// brokerage is what a mode whose shell and Python need a broker adds to an enclosure.
+type brokerage struct {
+	config box.Config
+	broker *box.Broker // nil until the sandbox has opened
+}
+
+// prepareBroker completes the Spec, and returns the places that policy must hold files to.
+func (e *enclosure) prepareBroker() (policy.Files, error) {
+	e.spec.Broker = &sandbox.Broker{
+		Aliases:      filepath.Join(e.dir, "aliases"),
+		Interpreters: filepath.Join(e.dir, "interpreters"),
+		Proxy:        filepath.Join(e.dir, "proxy"),
+		History:      e.job.Borrowed,
+	}
+	if _, err := e.lentDir(); err != nil {
+		return policy.Files{}, err
+	}
+	reach, err := e.spec.Reach()
+	e.brokerage = &brokerage{config: box.Config{Reach: reach, AgentOnly: []string{"PADDOCK_MCP_URL", "PADDOCK_MCP_TOKEN"}}}
+	return box.Files(reach), err
+}
+
+// listenForBroker opens the broker's sockets, which must exist before the sandbox does.
+func (e *enclosure) listenForBroker(rules *policy.Policy) (err error) {
+	config, sockets := &e.brokerage.config, e.spec.Broker
+	config.Policy = rules
+	if config.Aliases, err = sandbox.Listen(sockets.Aliases); err != nil {
+		return err
+	}
+	if config.Interpreters, err = sandbox.Listen(sockets.Interpreters); err != nil {
+		return err
+	}
+	proxy, err := sandbox.Listen(sockets.Proxy)
+	if err != nil {
+		return err
+	}
+	go e.gateway.ServeProxy(proxy) //nolint:errcheck // If it stops early programs have no way out, which is safe.
+	return nil
+}
+
+func (b *brokerage) start(spec sandbox.Spec, jails *sandbox.Sandbox) {
+	b.config.Spec, b.config.Jails = spec, jails
+	b.broker = box.Start(b.config)
+}
+
+func (b *brokerage) close() error {
+	if b.broker != nil {
+		return b.broker.Close()
+	}
+	var errs []error
+	for _, listener := range []net.Listener{b.config.Aliases, b.config.Interpreters} {
+		if listener != nil {
+			errs = append(errs, listener.Close())
+		}
+	}
+	return errors.Join(errs...)
+}
