@@ -128,7 +128,7 @@ func (s Spec) lendWorkspace(taken *undo) (*jail.View, docker.User, error) {
 		return nil, user, err
 	}
 	taken.add(view.Close)
-	giveBack, err := user.Borrow(view.Writable, view.Closed)
+	giveBack, err := user.Borrow(view.Writable, view.Closed, s.Throwaway)
 	if err != nil {
 		return nil, user, err
 	}

@@ -203,7 +203,7 @@ func TestRootDoesNotLendItsHome(t *testing.T) {
 func TestTheLastContainerGivesADirectoryBack(t *testing.T) {
 	first := inContainer(t)
 	second := newFixture(t, contained())
-	second.Workspace = first.Workspace
+	second.Workspace, first.Throwaway, second.Throwaway = first.Workspace, false, false
 	first.allows("touch first", "")
 	second.allows("touch second", "")
 	first.must(first.open().Close())

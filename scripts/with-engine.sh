@@ -12,6 +12,7 @@ fi
 have dockerd || die "no Docker engine answers and dockerd is not installed; run scripts/install.sh test"
 
 dir=$(mktemp -d /tmp/paddock-engine.XXXXXX)
+chmod 711 "$dir" # the socket's group decides who may connect
 export DOCKER_HOST=unix://$dir/docker.sock
 
 stop() {

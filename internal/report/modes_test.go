@@ -16,6 +16,7 @@ import (
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/policy"
 	"github.com/paddock-app/paddock/internal/runner"
+	"github.com/paddock-app/paddock/internal/testenv"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
 )
@@ -50,7 +51,11 @@ func exampleRole(t *testing.T, name string) (*runner.Runner, roles.Role) {
 
 func record(t *testing.T, r *runner.Runner, role roles.Role, path string) {
 	t.Helper()
-	result, err := r.Run(t.Context(), runner.Job{Role: role, Dir: t.TempDir()}, sandbox.Cmd{Args: []string{"true"}})
+	probed := role
+	if role.Sandbox.Image != "" {
+		probed.Sandbox.Image = testenv.Image(t)
+	}
+	result, err := r.Run(t.Context(), runner.Job{Role: probed, Dir: t.TempDir()}, sandbox.Cmd{Args: []string{"true"}})
 	if err != nil {
 		t.Logf("recorded without probes, since the sandbox does not open here: %v", err)
 	}

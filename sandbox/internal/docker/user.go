@@ -50,8 +50,8 @@ func (u User) own(path string) error {
 
 // Borrow gives the spare user root's files in dirs, except those at or below a withheld path. The
 // function that it returns gives root all that the spare user then owns there, unless another
-// container is still using it. For any other user both do nothing.
-func (u User) Borrow(dirs, withheld []string) (giveBack func() error, err error) {
+// container is still using it or it is to be thrown away. For any other user both do nothing.
+func (u User) Borrow(dirs, withheld []string, throwaway bool) (giveBack func() error, err error) {
 	if !u.isSpare() {
 		return func() error { return nil }, nil
 	}
@@ -59,8 +59,8 @@ func (u User) Borrow(dirs, withheld []string) (giveBack func() error, err error)
 	giveBack = func() error {
 		var errs []error
 		for _, loan := range loans {
-			if syscall.Flock(int(loan.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == nil {
-				errs = append(errs, transfer(loan.Name(), nil, spareID, 0))
+			if !throwaway && syscall.Flock(int(loan.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == nil {
+				errs = append(errs, transfer{from: spareID}.apply(loan.Name()))
 			}
 			errs = append(errs, loan.Close())
 		}
@@ -70,7 +70,7 @@ func (u User) Borrow(dirs, withheld []string) (giveBack func() error, err error)
 		loan, err := openLoan(dir)
 		if err == nil {
 			loans = append(loans, loan)
-			err = transfer(dir, withheld, 0, spareID)
+			err = transfer{to: spareID, skipped: withheld}.apply(dir)
 		}
 		if err != nil {
 			return nil, errors.Join(fmt.Errorf("lend %s to the container's user: %w", dir, err), giveBack())
@@ -107,51 +107,52 @@ func isSystemDir(dir string) bool {
 	return dir == filepath.Clean(os.Getenv("HOME"))
 }
 
-// transfer changes the owner of the files that belong to from. It follows no link, and cannot be led
-// out of dir by a process that is changing it.
-func transfer(dir string, skipped []string, from, to int) error {
+// transfer changes the owner of the files that belong to one user.
+type transfer struct {
+	from, to int
+	skipped  []string
+}
+
+// apply follows no link, and cannot be led out of dir by a process that is changing it.
+func (t transfer) apply(dir string) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	return transferIn(root, ".", func(name string) bool { return slices.Contains(skipped, filepath.Join(dir, name)) }, from, to)
+	return t.visit(root, ".", dir)
 }
 
-func transferIn(root *os.Root, name string, skip func(string) bool, from, to int) error {
-	if skip(name) {
-		return nil
-	}
-	info, err := root.Lstat(name)
-	if err != nil {
+// visit transfers the entry of parent that has the given name and path, and all below it.
+func (t transfer) visit(parent *os.Root, name, path string) error {
+	info, err := parent.Lstat(name)
+	if err != nil || slices.Contains(t.skipped, path) {
 		return ignoreMissing(err)
 	}
 	// A change of owner would strip a set-id bit from root's file, or hand over a device.
-	special := from == 0 && !info.IsDir() && info.Mode()&(fs.ModeSetuid|fs.ModeSetgid|fs.ModeDevice|fs.ModeSocket) != 0
-	if owner := ownerOf(info); owner.UID == from && !special {
+	special := t.from == 0 && !info.IsDir() && info.Mode()&(fs.ModeSetuid|fs.ModeSetgid|fs.ModeDevice|fs.ModeSocket) != 0
+	if owner := ownerOf(info); owner.UID == t.from && !special {
 		group := -1 // unchanged, unless the container made the file
 		if owner.GID == spareID {
-			group = to
+			group = t.to
 		}
-		if err := root.Lchown(name, to, group); err != nil {
-			return ignoreMissing(err)
-		}
+		err = parent.Lchown(name, t.to, group)
 	}
-	if !info.IsDir() {
-		return nil
+	if err != nil || !info.IsDir() {
+		return ignoreMissing(err)
 	}
-	dir, err := root.OpenFile(name, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+	dir, err := parent.OpenRoot(name)
 	if err != nil {
 		return ignoreMissing(err)
 	}
-	entries, err := dir.Readdirnames(0)
-	err = errors.Join(err, dir.Close())
+	defer dir.Close()
+	entries, err := fs.ReadDir(dir.FS(), ".")
 	for _, entry := range entries {
 		if err == nil {
-			err = transferIn(root, filepath.Join(name, entry), skip, from, to)
+			err = t.visit(dir, entry.Name(), filepath.Join(path, entry.Name()))
 		}
 	}
-	return err
+	return ignoreMissing(err)
 }
 
 func ignoreMissing(err error) error {
