@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/paddock-app/paddock/internal/policy"
 	"github.com/paddock-app/paddock/sandbox"
 	"github.com/paddock-app/paddock/tokens"
 )
@@ -96,6 +97,7 @@ func (s Sandbox) Spec() sandbox.Spec {
 	if s.Build != "" {
 		spec.Build = &sandbox.Build{} // its content is in the repository
 	}
+	spec.Network.Ruled = slices.ContainsFunc(s.Policies, func(p Policy) bool { return policy.PermitsConnections(p.Text) })
 	return spec
 }
 

@@ -91,7 +91,7 @@ func (s Spec) canaries(layout Layout, listener string) control.Canaries {
 	if !s.Network.Direct {
 		canaries.Dial = listener
 	}
-	if s.Socket != "" && layout.Proxy != "" && !s.Network.Direct {
+	if s.Socket != "" && layout.Proxy != "" && !s.Network.Direct && !s.Network.Ruled {
 		canaries.Tunnel = unlistedHost
 	}
 	return canaries

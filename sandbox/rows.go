@@ -38,6 +38,9 @@ func gatewayRow(spec Spec) Row {
 		return row
 	case allowsAnyHost(network):
 		row.allow("reaching any public host through the gateway, and sending it whatever it has read")
+	case network.Ruled:
+		row.stop("reaching a host that neither the lists nor the role's policy permit")
+		row.allow("sending whatever it has read to " + list(reachableHosts(spec)) + ", and to any host that the policy permits")
 	default:
 		row.stop("reaching any host but " + list(reachableHosts(spec)))
 		row.allow("sending whatever it has read to those hosts")

@@ -89,6 +89,8 @@ type Network struct {
 	Inspect bool `json:"inspect,omitempty"`
 	// Direct gives an ordinary network beside the gateway.
 	Direct bool `json:"direct,omitempty"`
+	// Ruled says that the gateway has rules that may permit hosts besides those in Allow.
+	Ruled bool `json:"-"`
 }
 
 // Limits bounds a sandbox's processes together. A zero field means the default, which a host may

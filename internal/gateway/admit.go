@@ -70,10 +70,10 @@ func (g *Gateway) object(req policy.Request, rule, reason string) error {
 }
 
 // parseTarget reads the host that a client asks for, and refuses one that has no canonical spelling.
-func (g *Gateway) parseTarget(action policy.Action, authority string, defaultPort uint16) (policy.Endpoint, error) {
+func (g *Gateway) parseTarget(authority string, defaultPort uint16) (policy.Endpoint, error) {
 	endpoint, err := policy.ParseEndpoint(authority, defaultPort)
 	if err != nil {
-		return endpoint, g.object(policy.Request{Action: action, Target: fmt.Sprintf("%+q", authority)}, policy.Malformed, err.Error())
+		return endpoint, g.object(policy.Request{Action: policy.NetConnect, Target: fmt.Sprintf("%+q", authority)}, policy.Malformed, err.Error())
 	}
 	return endpoint, nil
 }

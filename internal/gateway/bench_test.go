@@ -57,7 +57,7 @@ func (w *world) direct() *http.Client {
 func fetch(b *testing.B, client *http.Client, url, key string) int64 {
 	req := must(http.NewRequest(http.MethodGet, url, nil))
 	req.Header.Set("X-Api-Key", key)
-	resp := must(client.Do(req))
+	resp := must(client.Do(req)) //nolint:bodyclose // on the next line
 	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusOK {
 		b.Fatal(resp.Status)

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 )
@@ -80,7 +81,7 @@ func (c *client) NetConn() net.Conn {
 
 // putBack makes p the next bytes to be read.
 func (c *client) putBack(p []byte) {
-	c.unread = append(p[:len(p):len(p)], c.unread...)
+	c.unread = append(slices.Clip(p), c.unread...)
 }
 
 // peek returns the next byte and leaves it to be read. A zero timeout waits for ever.

@@ -244,7 +244,7 @@ func (w *world) do(method, url, body string, headers ...string) answer {
 		req.Header.Add(name, value)
 	}
 	req.Host = cmp.Or(req.Header.Get("Host"), req.Host)
-	resp, err := w.client.Do(req) //nolint:bodyclose // read closes it
+	resp, err := w.client.Do(req)
 	if err != nil {
 		w.Fatal(err)
 	}

@@ -21,7 +21,7 @@ func (g *Gateway) serveProxied(w http.ResponseWriter, r *http.Request) {
 		g.fail(w, r, g.object(req, policy.Malformed, "only http and https URLs are proxied; use CONNECT or SOCKS5 for other protocols"))
 		return
 	}
-	endpoint, err := g.parseTarget(policy.NetConnect, r.URL.Host, defaultPort(secure))
+	endpoint, err := g.parseTarget(r.URL.Host, defaultPort(secure))
 	if err != nil {
 		g.fail(w, r, err)
 		return

@@ -52,7 +52,7 @@ func FuzzServerName(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		conn := &scripted{in: bytes.NewReader(data)}
 		c := &client{Conn: conn}
-		_, _ = peekServerName(c, time.Second)
+		_, _ = peekServerName(t.Context(), c, time.Second)
 		if rest, _ := io.ReadAll(c); !bytes.Equal(rest, data) || conn.out.Len() > 0 {
 			t.Errorf("peeking changed the stream, or answered %q", conn.out.Bytes())
 		}

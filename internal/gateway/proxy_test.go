@@ -154,7 +154,7 @@ func TestStreamsPassUnbufferedAndOutliveEveryTimeout(t *testing.T) {
 			body, say := io.Pipe()
 			defer say.Close()
 			go fmt.Fprintln(say, "one")
-			resp := must(w.client.Post(url, "text/plain", body))
+			resp := must(w.client.Post(url, "text/plain", body)) //nolint:bodyclose // on the next line
 			defer resp.Body.Close()
 			hear := bufio.NewReader(resp.Body)
 			first, _ := hear.ReadString('\n')

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"bytes"
+	"context"
 	"crypto/tls"
 	"errors"
 	"io"
@@ -18,14 +19,14 @@ const (
 var errHelloRead = errors.New("the client's hello has been read")
 
 // peekServerName returns the name, if any, in the client's TLS hello, and leaves the hello to be read.
-func peekServerName(c *client, timeout time.Duration) (name string, err error) {
+func peekServerName(ctx context.Context, c *client, timeout time.Duration) (name string, err error) {
 	defer c.within(timeout)()
 	var seen bytes.Buffer
 	config := &tls.Config{GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 		name = hello.ServerName
 		return nil, errHelloRead
 	}}
-	err = tls.Server(eavesdropper{Conn: c, from: io.TeeReader(io.LimitReader(c, maxHelloBytes), &seen)}, config).Handshake()
+	err = tls.Server(eavesdropper{Conn: c, from: io.TeeReader(io.LimitReader(c, maxHelloBytes), &seen)}, config).HandshakeContext(ctx)
 	c.putBack(seen.Bytes())
 	if errors.Is(err, errHelloRead) {
 		return name, nil

@@ -41,7 +41,7 @@ func (t transport) RoundTrip(r *http.Request) (*http.Response, error) {
 
 func (t transport) send(r *http.Request) (*http.Response, error) {
 	g, secure := t.gateway, r.URL.Scheme == "https"
-	endpoint, err := g.parseTarget(policy.NetConnect, r.URL.Host, defaultPort(secure))
+	endpoint, err := g.parseTarget(r.URL.Host, defaultPort(secure))
 	if err != nil {
 		return nil, err
 	}

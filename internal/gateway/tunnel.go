@@ -48,7 +48,7 @@ func (g *Gateway) serveConnect(w http.ResponseWriter, r *http.Request) {
 
 // openTunnel decides a tunnel and, unless it is to be intercepted, connects its far end.
 func (g *Gateway) openTunnel(authority string) (t tunnel, err error) {
-	endpoint, err := g.parseTarget(policy.NetConnect, authority, 0)
+	endpoint, err := g.parseTarget(authority, 0)
 	if err != nil {
 		return t, err
 	}
@@ -132,14 +132,14 @@ func pipe(dst, src net.Conn) error {
 // checkServerName refuses a TLS handshake that asks an allowed address for a site that the client
 // could not have asked the gateway for. Content networks serve many sites from one address.
 func (g *Gateway) checkServerName(c *client, asked policy.Endpoint) error {
-	name, err := peekServerName(c, g.limits.greeting)
+	name, err := peekServerName(g.ctx, c, g.limits.greeting)
 	if err != nil {
 		return g.object(policy.Request{Action: policy.NetConnect, Endpoint: asked}, ruleHostMismatch, "the TLS greeting cannot be read")
 	}
 	if name == "" {
 		return nil
 	}
-	named, err := g.parseTarget(policy.NetConnect, name, asked.Port)
+	named, err := g.parseTarget(name, asked.Port)
 	if err != nil || named == asked {
 		return err
 	}

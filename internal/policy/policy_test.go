@@ -254,7 +254,7 @@ func TestPrivateAddresses(t *testing.T) {
 		}
 		return req
 	}
-	for _, addr := range strings.Fields(`127.0.0.1 0.0.0.0 10.1.2.3 172.16.0.1 192.168.0.1 169.254.0.7 100.64.0.1 224.0.0.1 255.255.255.255
+	for addr := range strings.FieldsSeq(`127.0.0.1 0.0.0.0 10.1.2.3 172.16.0.1 192.168.0.1 169.254.0.7 100.64.0.1 224.0.0.1 255.255.255.255
 		:: ::1 fe80::1%eth0 fd00::1 ff02::1 ::ffff:10.0.0.1 ::10.0.0.1 64:ff9b::10.0.0.1 2002:a00:1::`) {
 		expect(t, p, step{at("a.test", addr), "-private-address"}, step{at("corp.test", addr), "+network.allow: *"})
 	}

@@ -128,6 +128,12 @@ func NamedActions(text string) []Action {
 	return named
 }
 
+// PermitsConnections says whether a text has a permit that could admit a host.
+func PermitsConnections(text string) bool {
+	rules, _ := parse(text)
+	return slices.ContainsFunc(rules, func(r *rule) bool { return !r.forbids() && slices.Contains(r.actions, NetConnect) })
+}
+
 // Clauses are rules in a canonical spelling, so that two policies can be compared. A policy that
 // gains a permit or loses a forbid may allow more.
 type Clauses struct {
