@@ -55,7 +55,7 @@ func HasBubblewrap() (bool, error) {
 }
 
 var tryBubblewrap = sync.OnceValue(func() error {
-	trial := exec.Command("bwrap", "--unshare-all", "--unshare-user", "--ro-bind", "/", "/", "--proc", "/proc", "true") //nolint:noctx // Every test shares the result.
+	trial := exec.Command("bwrap", "--unshare-all", "--unshare-user", "--ro-bind", "/", "/", "--proc", "/proc", "true")
 	if out, err := trial.CombinedOutput(); err != nil {
 		return fmt.Errorf("bwrap cannot start a sandbox here (%w): %s", err, out)
 	}
