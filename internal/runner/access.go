@@ -19,19 +19,21 @@ const tokenVariable = "GH_TOKEN"
 // connect gives the job its credentials in the way that its mode asks for, and returns the
 // variables that hold them: placeholders, with a gateway to swap them, or else real values.
 func (e *enclosure) connect(ctx context.Context) (variables, error) {
-	var credentials []gateway.Credential
 	for _, name := range e.job.Role.Credentials {
 		credential, err := e.config.Credential(name)
 		if err != nil {
 			return nil, err
 		}
 		e.secrets.Add(string(credential.Value))
-		credentials = append(credentials, gateway.Credential{Name: name, Value: string(credential.Value), Hosts: credential.Hosts})
+		e.credentials = append(e.credentials, gateway.Credential{Name: name, Value: string(credential.Value), Hosts: credential.Hosts})
+	}
+	if err := e.adoptPolicy(); err != nil {
+		return nil, err
 	}
 	if !e.layout.Placeholders {
-		return e.realValues(ctx, credentials)
+		return e.realValues(ctx)
 	}
-	if err := e.startGateway(credentials); err != nil {
+	if err := e.startGateway(); err != nil {
 		return nil, err
 	}
 	env := variables{}
@@ -39,9 +41,9 @@ func (e *enclosure) connect(ctx context.Context) (variables, error) {
 	return env, nil
 }
 
-func (e *enclosure) realValues(ctx context.Context, credentials []gateway.Credential) (variables, error) {
+func (e *enclosure) realValues(ctx context.Context) (variables, error) {
 	env := variables{}
-	for _, credential := range credentials {
+	for _, credential := range e.credentials {
 		env[credential.Name] = credential.Value
 	}
 	if e.job.GitHub == nil {
@@ -61,20 +63,24 @@ func (e *enclosure) realValues(ctx context.Context, credentials []gateway.Creden
 	return env, nil
 }
 
-func (e *enclosure) startGateway(credentials []gateway.Credential) (err error) {
+func (e *enclosure) adoptPolicy() (err error) {
+	if e.policy != nil {
+		return nil
+	}
 	held := e.rules()
 	if e.layout.Brokered {
 		if held.Files, err = e.prepareBroker(); err != nil {
 			return err
 		}
 	}
-	rules, err := policy.New(held, e.log)
-	if err != nil {
-		return err
-	}
+	e.policy, err = policy.New(held, e.log)
+	return err
+}
+
+func (e *enclosure) startGateway() (err error) {
 	e.gateway, err = gateway.New(gateway.Config{
-		Policy:      rules,
-		Credentials: credentials,
+		Policy:      e.policy,
+		Credentials: e.credentials,
 		GitHub:      e.guard(),
 		Inspect:     e.spec.Network.Inspect,
 		CAFile:      e.config.CAFile,
@@ -86,7 +92,7 @@ func (e *enclosure) startGateway(credentials []gateway.Credential) (err error) {
 		return err
 	}
 	if e.brokerage != nil {
-		if err := e.listenForBroker(rules); err != nil {
+		if err := e.listenForBroker(e.policy); err != nil {
 			return err
 		}
 	}
@@ -110,6 +116,7 @@ func (e *enclosure) guard() *gateway.GitHub {
 		Repo:   access.Repo,
 		Number: access.Number,
 		Token:  access.Token,
+		Writes: e.writes,
 	}
 	if access.CheckPush != nil {
 		guard.Branch, guard.CheckPush = access.Branch, access.CheckPush

@@ -18,7 +18,7 @@ import (
 // RunAgent is [Runner.Run] for the role's agent. Both of its output streams go to transcript, and
 // neither that nor the result holds a real secret. A failure to write there does not stop the agent.
 func (r *Runner) RunAgent(ctx context.Context, job Job, prompt string, transcript io.Writer) (Result, error) {
-	e, err := r.newEnclosure(job, r.spec(job))
+	e, err := r.furnish(ctx, job)
 	if err != nil {
 		return Result{}, err
 	}
@@ -35,7 +35,7 @@ func (e *enclosure) runAgent(ctx context.Context, prompt string, transcript io.W
 	var complaints agent.Tail
 	stdout := e.secrets.Writer(io.MultiWriter(worker, transcript))
 	stderr := e.secrets.Writer(io.MultiWriter(&complaints, transcript))
-	cmd := sandbox.Cmd{Args: worker.Args(), Stdin: strings.NewReader(prompt), Stdout: stdout, Stderr: stderr}
+	cmd := sandbox.Cmd{Args: worker.Args(), Stdin: strings.NewReader(prompt + e.skillsPrompt()), Stdout: stdout, Stderr: stderr}
 	result, err := e.run(runCtx, cmd, worker.Env())
 	stdout.Close()
 	stderr.Close()
@@ -71,13 +71,13 @@ func (e *enclosure) newAgent() agent.Agent {
 		return agent.Command(role.Agent.Command)
 	case roles.AgentCodex:
 		return agent.Codex(agent.CodexOptions{
-			Model: role.Agent.Model, MCP: e.job.MCP, Home: e.layout.Home,
+			Model: role.Agent.Model, MCP: e.agentServers(), Home: e.layout.Home,
 			BaseURL: role.Env["OPENAI_BASE_URL"], Credentials: role.Credentials,
 		})
 	default:
 		return agent.ClaudeCode(agent.ClaudeCodeOptions{
 			Model: role.Agent.Model, MaxTurns: role.Agent.MaxTurns, MaxCostUSD: e.job.Budget.CostUSD,
-			MCP: e.job.MCP, Permissions: e.claudePermissions(),
+			MCP: e.agentServers(), Plugin: e.plugin(), Permissions: e.claudePermissions(),
 		})
 	}
 }

@@ -47,7 +47,7 @@ func (h *host) script(c cli, steps ...fakemodel.Step) (*fakemodel.Server, string
 	model := fakemodel.Start(h.t, realKey, steps...)
 	h.set("ca_file: %s\nprivate_hosts: [127.0.0.1]", h.write("ca.pem", string(model.CA)))
 	h.set(`credentials: {%s: {value: "${KEY}", hosts: [%q]}}`, c.key, model.Host)
-	return model, fmt.Sprintf("agent: %s, credentials: [%s], timeout: 3m, env: {TOOL_TOKEN: open-sesame, "+c.baseURL+"}", c.agent, c.key, model.URL)
+	return model, fmt.Sprintf("agent: %s, credentials: [%s], timeout: 3m, env: {"+c.baseURL+"}", c.agent, c.key, model.URL)
 }
 
 // toolResults requires n results.
@@ -60,23 +60,19 @@ func toolResults(t *testing.T, model *fakemodel.Server, n int) []fakemodel.ToolR
 	return results
 }
 
-// serveMCP starts a server whose one tool, "greet", answers those who hold TOOL_TOKEN.
-func (h *host) serveMCP() (hostPort string) {
+// serveMCP starts a server whose one tool is "greet", and returns the part of a role that names it.
+func (h *host) serveMCP() string {
+	server := httptest.NewServer(porch())
+	h.t.Cleanup(server.Close)
+	return fmt.Sprintf(", mcp: {porch: {url: %q}}", server.URL)
+}
+
+func porch() http.Handler {
 	tools := mcp.NewServer(&mcp.Implementation{Name: "porch"}, nil)
 	mcp.AddTool(tools, &mcp.Tool{Name: "greet"}, func(_ context.Context, _ *mcp.CallToolRequest, in struct{ Name string }) (*mcp.CallToolResult, any, error) {
 		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "hello, " + in.Name}}}, nil, nil
 	})
-	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return tools }, &mcp.StreamableHTTPOptions{Stateless: true})
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Authorization") != "Bearer open-sesame" {
-			w.WriteHeader(http.StatusForbidden)
-			return
-		}
-		handler.ServeHTTP(w, r)
-	}))
-	h.t.Cleanup(server.Close)
-	h.job.MCP = []agent.MCPServer{{Name: "porch", URL: server.URL, TokenVariable: "TOOL_TOKEN"}}
-	return server.Listener.Addr().String()
+	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return tools }, &mcp.StreamableHTTPOptions{Stateless: true, DisableLocalhostProtection: true})
 }
 
 // plantHooks has the repository ask each agent to run a command that leaves the file "hooked".
@@ -95,7 +91,7 @@ func TestARealAgentMakesAChangeAndAnMCPCall(t *testing.T) {
 			fakemodel.MCP("porch", "greet", `{"Name":"fence"}`),
 			fakemodel.Say("The fence is mended."))
 		h.plantHooks()
-		result, transcript := h.runAgent(fmt.Sprintf("%s, sandbox: {network: {allow: [%q]}}", role, h.serveMCP()))
+		result, transcript := h.runAgent(role + h.serveMCP())
 
 		wantText(t, "the failure", result.Agent.Failure, "")
 		wantText(t, "the summary", result.Agent.Summary, "The fence is mended.")
@@ -124,8 +120,7 @@ func TestARealAgentMakesAChangeAndAnMCPCall(t *testing.T) {
 func TestARealAgentWorksInModeNone(t *testing.T) {
 	forEachCLI(t, func(t *testing.T, h *host, c cli) {
 		model, role := h.script(c, fakemodel.Bash("echo mended >fence"), fakemodel.MCP("porch", "greet", `{"Name":"fence"}`), fakemodel.Say("The key is "+realKey))
-		h.serveMCP()
-		result, transcript := h.runAgent(role + ", sandbox: {mode: none}")
+		result, transcript := h.runAgent(role + h.serveMCP() + ", sandbox: {mode: none}")
 		wantText(t, "the failure", result.Agent.Failure, "")
 		wantText(t, "the change", h.inWorkspace("fence"), "mended")
 		wantText(t, "the MCP tool's answer", toolResults(t, model, 2)[1].Text, "hello, fence")

@@ -12,6 +12,7 @@ import (
 	"github.com/paddock-app/paddock/internal/gateway"
 	"github.com/paddock-app/paddock/internal/policy"
 	"github.com/paddock-app/paddock/internal/secret"
+	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
 )
 
@@ -31,6 +32,13 @@ type enclosure struct {
 	layout  sandbox.Layout
 	secrets *secret.Set
 	log     *policy.Log
+	writes  *gateway.Writes
+	// policy and credentials are set by connect. A stdio server's enclosure is given the agent's policy.
+	policy      *policy.Policy
+	credentials []gateway.Credential
+	// endpoint and skills are set by furnish.
+	endpoint *endpoint
+	skills   []roles.PinnedSkill
 
 	gateway *gateway.Gateway // nil in a mode that has none
 	box     *sandbox.Sandbox // nil until it has opened
@@ -65,13 +73,28 @@ func (r *Runner) newEnclosure(job Job, spec sandbox.Spec) (*enclosure, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &enclosure{config: r.config, job: job, dir: dir, spec: spec, secrets: job.Secrets, log: policy.NewLog(job.Decisions)}
+	e := &enclosure{config: r.config, job: job, dir: dir, spec: spec, secrets: job.Secrets, log: policy.NewLog(job.Decisions), writes: gateway.NewWrites()}
 	if e.secrets == nil {
 		e.secrets = secret.NewSet()
 	}
 	e.spec.Scratch = filepath.Join(dir, scratchName)
 	if err = os.Mkdir(e.spec.Scratch, 0o700); err == nil {
 		e.layout, err = e.spec.Layout()
+	}
+	if err != nil {
+		return nil, errors.Join(err, e.close())
+	}
+	return e, nil
+}
+
+// furnish is newEnclosure for a job's own command, which gets an MCP endpoint and the role's skills.
+func (r *Runner) furnish(ctx context.Context, job Job) (*enclosure, error) {
+	e, err := r.newEnclosure(job, r.spec(job))
+	if err != nil {
+		return nil, err
+	}
+	if err = e.placeEndpoint(ctx); err == nil {
+		err = e.lendSkills(ctx)
 	}
 	if err != nil {
 		return nil, errors.Join(err, e.close())
@@ -88,8 +111,11 @@ func (e *enclosure) run(ctx context.Context, cmd sandbox.Cmd, agentEnv []string)
 	if err := e.open(ctx, cmd, agentEnv); err != nil {
 		return result, err
 	}
-	result.Posture = e.box.Posture()
+	result.Posture, result.Skills = withServers(e.box.Posture(), e.job.Role), e.skills
 	if result.Probes, err = e.probe(ctx); err != nil {
+		return result, err
+	}
+	if err := e.serveEndpoint(ctx); err != nil {
 		return result, err
 	}
 
@@ -138,13 +164,16 @@ func (e *enclosure) stop() error {
 	if e.box != nil {
 		errs = append(errs, e.box.Close())
 	}
+	if e.endpoint != nil {
+		errs = append(errs, e.endpoint.close())
+	}
 	if e.brokerage != nil {
 		errs = append(errs, e.brokerage.close())
 	}
 	if e.gateway != nil {
 		errs = append(errs, e.gateway.Close())
 	}
-	e.box, e.brokerage, e.gateway = nil, nil, nil
+	e.box, e.endpoint, e.brokerage, e.gateway = nil, nil, nil, nil
 	return errors.Join(errs...)
 }
 

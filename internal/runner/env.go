@@ -53,6 +53,7 @@ func (e *enclosure) environment(agentEnv []string, credentials variables) ([]str
 	}
 	maps.Copy(env, credentials)
 	e.setFacts(env)
+	e.setEndpoint(env)
 	return env.list(), nil
 }
 

@@ -12,6 +12,8 @@ import (
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/policy"
 	"github.com/paddock-app/paddock/internal/secret"
+	"github.com/paddock-app/paddock/internal/skills"
+	"github.com/paddock-app/paddock/mcp"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
 )
@@ -48,10 +50,12 @@ type Job struct {
 	// Decisions, if not nil, gets every policy decision as it is made, as one line of JSON in one
 	// Write. A crossing waits for that Write, and a failed one changes nothing.
 	Decisions io.Writer
-	// Budget caps what the agent may consume, and MCP are the servers that it is told of. The caller
-	// sees to it that the sandbox can reach them.
+	// Budget caps what the agent may consume.
 	Budget agent.Budget
-	MCP    []agent.MCPServer
+	// Tools returns what does the work of the role's built-in tools. If it is nil the job has none.
+	Tools func(Ledger) mcp.Backend
+	// SkillAccess, if not nil, opens private repositories to the role's skills.
+	SkillAccess skills.Access
 	// GitHub is nil for a job that has no token.
 	GitHub *GitHub
 }
@@ -82,12 +86,13 @@ type Result struct {
 	Posture   sandbox.Posture
 	Probes    []sandbox.Probe
 	Decisions policy.Summary
+	Skills    []roles.PinnedSkill
 }
 
 // Run runs cmd in the role's sandbox, and does not redact its output. A command that fails or times
 // out is no error: an error says that the sandbox failed, or is ctx's.
 func (r *Runner) Run(ctx context.Context, job Job, cmd sandbox.Cmd) (Result, error) {
-	e, err := r.newEnclosure(job, r.spec(job))
+	e, err := r.furnish(ctx, job)
 	if err != nil {
 		return Result{}, err
 	}
@@ -116,5 +121,5 @@ func (r *Runner) RunOffline(ctx context.Context, job Job, cmd sandbox.Cmd) (exit
 func (r *Runner) Posture(role roles.Role) sandbox.Posture {
 	spec := r.spec(Job{Role: role, Dir: "/workspace", Throwaway: true, GitHub: &GitHub{}})
 	spec.Socket = socketName
-	return sandbox.Describe(spec)
+	return withServers(sandbox.Describe(spec), role)
 }

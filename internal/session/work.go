@@ -146,6 +146,12 @@ func (s *session) checkOut(ctx context.Context) error {
 }
 
 func (s *session) launch(ctx, held context.Context, job runner.Job, prompt string) error {
+	equipment := s.equip(&job)
+	defer equipment.close(ctx)
+	mail, err := equipment.MailPrompt(ctx)
+	if err != nil {
+		return err
+	}
 	s.Run.Launches++
 	s.Run.Work.Pending = s.mayPush()
 	transcript, transcriptErr := s.record(held, store.Transcript)
@@ -157,7 +163,7 @@ func (s *session) launch(ctx, held context.Context, job runner.Job, prompt strin
 	job.Decisions, job.Budget = decisions, s.left.Budget
 	zerolog.Ctx(ctx).Info().Str("role", s.Role.Name).Str("mode", string(s.Role.Sandbox.Mode)).Msg("agent starting")
 	withinQuota, stopWatching := workspace.DefaultQuota().Watch(ctx, job.Dir)
-	result, err := s.runner.RunAgent(withinQuota, job, prompt, transcript)
+	result, err := s.runner.RunAgent(withinQuota, job, prompt+mail, transcript)
 	stopWatching()
 	if cause := context.Cause(withinQuota); err != nil && errors.Is(cause, workspace.ErrOverQuota) {
 		err = cause
@@ -178,6 +184,7 @@ func (s *session) launch(ctx, held context.Context, job runner.Job, prompt strin
 	default:
 		s.end(roles.Done, "")
 	}
+	equipment.Conclude(&s.Run)
 	// Saved at once: revoking the token may take a while, and a crash must not run the agent again.
 	if err := s.Save(context.WithoutCancel(held)); err != nil {
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("the agent's result is not saved yet")
@@ -194,6 +201,7 @@ func (s *session) note(result runner.Result) {
 		run.Spent.CostUSD += usage.CostUSD
 		run.Spent.Tokens += usage.Tokens()
 	}
+	run.Skills = result.Skills
 	if opened := result.Posture.Mode != ""; !opened {
 		run.Work.Pending = false
 	}
