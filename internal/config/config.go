@@ -26,6 +26,8 @@ type Config struct {
 	PublicURL string
 	DataDir   string
 	Workers   int
+	// EnvFile holds variables for the file's ${NAME}.
+	EnvFile string
 	// CAFile holds roots to trust beside the system's.
 	CAFile string
 	// PrivateHosts are host patterns that may resolve to private addresses.
@@ -100,7 +102,7 @@ func newReader(name, path string, getenv func(string) string) *reader {
 
 // HiddenPaths returns Paddock's own files, which no sandbox may read.
 func (c *Config) HiddenPaths() []string {
-	return slices.DeleteFunc([]string{c.Path, c.DataDir, c.GitHub.PrivateKeyFile}, func(p string) bool { return p == "" })
+	return slices.DeleteFunc([]string{c.Path, c.EnvFile, c.DataDir, c.GitHub.PrivateKeyFile}, func(p string) bool { return p == "" })
 }
 
 // MirrorDir returns the directory that holds a bare mirror of each repository.

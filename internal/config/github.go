@@ -14,6 +14,8 @@ import (
 type GitHub struct {
 	// URL is where people browse and git fetches.
 	URL string
+	// BrowserURL is URL as the session pages link to it. Only the demo, whose CA no browser trusts, changes it.
+	BrowserURL string
 	// APIURL is the root of the REST API.
 	APIURL     string
 	GraphQLURL string
@@ -22,6 +24,9 @@ type GitHub struct {
 	PrivateKeyFile string
 	// WebhookSecrets has several entries while a secret is being replaced.
 	WebhookSecrets []Secret
+	// ClientID and ClientSecret sign people in to the session pages.
+	ClientID     string
+	ClientSecret Secret
 	// Owners are the accounts served. If it is empty, all that installed the App are.
 	Owners []string
 	// Bots may start sessions. Each name ends in "[bot]".
@@ -58,6 +63,8 @@ func (r *reader) readGitHub(v yamldoc.Value) {
 		"app_id":           r.deferring(func(v yamldoc.Value) { g.AppID, _ = v.Count() }),
 		"private_key_file": r.deferring(func(v yamldoc.Value) { g.PrivateKeyFile = r.readPath(v) }),
 		"webhook_secret":   r.deferring(func(v yamldoc.Value) { g.WebhookSecrets = yamldoc.List(v, readSecret) }),
+		"client_id":        r.deferring(func(v yamldoc.Value) { g.ClientID, _ = v.Word() }),
+		"client_secret":    r.deferring(func(v yamldoc.Value) { g.ClientSecret, _ = readSecret(v) }),
 		"owners":           r.deferring(func(v yamldoc.Value) { g.Owners = readOwners(v) }),
 		"bots":             r.deferring(func(v yamldoc.Value) { g.Bots = yamldoc.List(v, readBot) }),
 		"config_check": r.deferring(func(v yamldoc.Value) {
@@ -69,6 +76,7 @@ func (r *reader) readGitHub(v yamldoc.Value) {
 func (g *GitHub) fillDefaults() {
 	g.ConfigCheck = cmp.Or(g.ConfigCheck, CheckChanged)
 	g.URL = cmp.Or(g.URL, "https://github.com")
+	g.BrowserURL = g.URL
 	if g.APIURL == "" {
 		scheme, host, _ := strings.Cut(g.URL, "://")
 		if host == "github.com" || strings.HasSuffix(host, ".ghe.com") {

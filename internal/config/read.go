@@ -33,7 +33,13 @@ func (r *reader) read(data []byte) {
 // readSettings reads all but the ceiling and the roles.
 func (r *reader) readSettings(root yamldoc.Value) {
 	c := r.config
+	if root.IsMap() {
+		for _, v := range root.Expanding(r.getenv).Among([]string{"env_file"}, func(yamldoc.Value) {}) {
+			r.readEnvFile(v)
+		}
+	}
 	root.Expanding(r.getenv).Read(yamldoc.Readers{
+		"env_file":      func(yamldoc.Value) {},
 		"version":       func(v yamldoc.Value) { yamldoc.OneOf(v, "a version that this Paddock reads", "1") },
 		"listen":        r.deferring(func(v yamldoc.Value) { c.Listen = readListen(v) }),
 		"public_url":    r.deferring(func(v yamldoc.Value) { c.PublicURL = readURL(v) }),

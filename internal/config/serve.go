@@ -22,9 +22,14 @@ func (c *Config) CheckServe() error {
 		}
 	}
 	g := c.GitHub
-	require("github.app_id", g.AppID != 0, "copy it from the App's settings page")
+	require("github.app_id", g.AppID != 0, `run "paddock setup" to create an App, or copy the id from your App's settings page`)
 	require("github.private_key_file", g.PrivateKeyFile != "", "generate a key on the App's settings page, and give its path")
 	require("github.webhook_secret", len(g.WebhookSecrets) > 0, "give the App a webhook secret, and repeat it here")
+	if g.ClientID != "" || g.ClientSecret != "" {
+		require("github.client_id", g.ClientID != "", "copy it from the App's settings page")
+		require("github.client_secret", g.ClientSecret != "", "generate one on the App's settings page")
+		require("public_url", c.PublicURL != "", "give the address to which GitHub sends people back after they sign in")
+	}
 	readable := func(key, path string) {
 		if _, err := os.ReadFile(path); path != "" && err != nil {
 			cause := fmt.Sprintf("%s cannot be read: %v", key, errors.Unwrap(err))

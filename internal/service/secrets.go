@@ -14,7 +14,7 @@ const shortestSecret = 8
 
 // ownSecrets returns the values that the operator has trusted the service with.
 func ownSecrets(cfg *config.Config) *secret.Set {
-	values := []string{string(cfg.Notes.APIKey)}
+	values := []string{string(cfg.GitHub.ClientSecret), string(cfg.Notes.APIKey)}
 	for _, value := range cfg.GitHub.WebhookSecrets {
 		values = append(values, string(value))
 	}
