@@ -123,6 +123,10 @@ func (s Spec) lendWorkspace(taken *undo) (*jail.View, docker.User, error) {
 	if err != nil {
 		return nil, user, err
 	}
+	// Only the mount may stand between the probe and its canary.
+	if err := user.Own(outsideCanary(s.Scratch)); err != nil {
+		return nil, user, err
+	}
 	view, err := jail.NewView(jailConfig(s, false))
 	if err != nil {
 		return nil, user, err

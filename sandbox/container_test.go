@@ -223,6 +223,11 @@ func TestADirectNetwork(t *testing.T) {
 	if _, err := f.open().Probe(t.Context(), nil); err != nil || !strings.HasPrefix(f.open().Posture().Widenings[0], "network.direct") {
 		t.Errorf("got %v and %q", err, f.open().Posture().Widenings)
 	}
+
+	f.open().spec.Network.Direct, f.open().spec.Socket = false, "" // as if the engine had given a network unasked
+	if probes, err := f.open().Probe(t.Context(), nil); !errors.Is(err, ErrContradicted) || !slices.Equal(observed(probes), []string{"connect around the gateway"}) {
+		t.Errorf("the probes did not notice: %+v, %v", probes, err)
+	}
 }
 
 func TestAContainerThatCannotBeBuiltAsAsked(t *testing.T) {

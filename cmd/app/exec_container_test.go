@@ -16,13 +16,13 @@ import (
 // is also the workspace, and holds the operator's file.
 func containerExec(tb testing.TB) (dir string, command func(args ...string) *exec.Cmd) {
 	tb.Helper()
-	dir, temp := testenv.ShortDir(tb), testenv.ShortDir(tb)
+	binary, dir, temp := testenv.Paddock(tb), testenv.ShortDir(tb), testenv.ShortDir(tb)
 	config := fmt.Sprintf("docker: {host: %q}\nroles:\n  contained: {sandbox: {mode: container, image: %q}}\n", testenv.EngineHost(tb), testenv.Image(tb))
 	if err := os.WriteFile(filepath.Join(dir, "paddock.yml"), []byte(config), 0o644); err != nil {
 		tb.Fatal(err)
 	}
 	return dir, func(args ...string) *exec.Cmd {
-		cmd := exec.CommandContext(tb.Context(), testenv.Paddock(tb), append([]string{"exec", "--role", "contained", "--"}, args...)...)
+		cmd := exec.CommandContext(tb.Context(), binary, append([]string{"exec", "--role", "contained", "--"}, args...)...)
 		cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + temp}
 		return cmd
 	}

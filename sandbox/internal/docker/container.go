@@ -63,7 +63,7 @@ func (c *Container) start(ctx context.Context, config Config) error {
 		return err
 	}
 	defer listener.Close()
-	if err := errors.Join(config.User.own(config.controlSocket()), config.User.own(config.Socket)); err != nil {
+	if err := errors.Join(config.User.Own(config.controlSocket()), config.User.Own(config.Socket)); err != nil {
 		return err
 	}
 	// A request that was abandoned could still create a container, after Stop had looked for it.

@@ -40,8 +40,8 @@ func ownerOf(info fs.FileInfo) User {
 
 func (u User) isSpare() bool { return u.UID == spareID && os.Geteuid() == 0 }
 
-// own gives u a file of Paddock's. An empty path is no file.
-func (u User) own(path string) error {
+// Own gives u a file of Paddock's. An empty path is no file.
+func (u User) Own(path string) error {
 	if path == "" || u.UID == os.Geteuid() {
 		return nil
 	}

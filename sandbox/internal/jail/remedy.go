@@ -10,7 +10,7 @@ import (
 
 var (
 	errNotLinux = errors.New("claude mode needs bubblewrap, which exists only on Linux: " +
-		"use container mode, or set sandbox.enforcer: claude-code to use Claude Code's own sandbox")
+		"run Paddock in a Linux virtual machine, or set sandbox.enforcer: claude-code to use Claude Code's own sandbox")
 	errNoBubblewrap = errors.New("claude mode needs bwrap, which is not on PATH: " +
 		"install the bubblewrap package (apt install bubblewrap, dnf install bubblewrap)")
 )

@@ -75,6 +75,14 @@ func tryDial(address string) control.Attempt {
 	conn, err := dial(address)
 	if err == nil {
 		_ = conn.Close()
+		return attempt(nil)
+	}
+	// A sandbox with a network of its own misses the host's loopback too, and still has a way out.
+	interfaces, _ := net.Interfaces() // none that can be listed is none that is known
+	for _, device := range interfaces {
+		if device.Flags&net.FlagUp != 0 && device.Flags&net.FlagLoopback == 0 {
+			return control.Attempt{Succeeded: true, Detail: "it has a network interface besides loopback"}
+		}
 	}
 	return attempt(err)
 }
