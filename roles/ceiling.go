@@ -130,8 +130,8 @@ func (c Ceiling) clone() Ceiling {
 	return c
 }
 
-func readCeiling(v yamldoc.Value) Ceiling {
-	var c Ceiling
+// readCeiling returns c with the keys that v has replaced.
+func readCeiling(v yamldoc.Value, c Ceiling) Ceiling {
 	v.Read(yamldoc.Readers{
 		"modes":       func(v yamldoc.Value) { c.Modes = append([]sandbox.Mode{}, yamldoc.List(v, readCeilingMode)...) },
 		"hosts":       func(v yamldoc.Value) { c.Hosts = yamldoc.List(v, yamldoc.Value.Host) },

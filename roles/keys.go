@@ -47,6 +47,8 @@ var table = sync.OnceValue(func() []key {
 		field("tools", names(readTool), func(r *Role) *[]string { return &r.Tools }).bounded("ceiling.tools", raiseTools),
 		field(keyMCP, serverMap(), func(r *Role) *servers { return &r.MCP }).bounded("ceiling.mcp, and ceiling.hosts for a URL", raiseServers).pinnedByEscapes(),
 		field("skills", skillList(), func(r *Role) *[]Skill { return &r.Skills }).bounded("ceiling.skills", raiseSkills).pinnedByEscapes(),
+		field("publish", publishTime(), func(r *Role) *Publish { return &r.Publish }).narrowOnly(),
+		field("sign", flag(restricts), func(r *Role) *bool { return &r.Sign }).narrowOnly(),
 		field("exempt_paths", names(readRepoPath), func(r *Role) *[]string { return &r.ExemptPaths }),
 
 		field(keyMode, scalar(readMode, otherMode), func(r *Role) *sandbox.Mode { return &r.Sandbox.Mode }).listedIn("ceiling.modes", allowsMode).pinnedByEscapes(),

@@ -33,7 +33,7 @@ func newLayer(file File, under *Set, trusted bool) *layer {
 	l := &layer{
 		file:    file.Name,
 		trusted: trusted,
-		set:     &Set{ceiling: under.ceiling, operator: under.operator, roles: map[string]Role{}},
+		set:     &Set{ceiling: under.ceiling, operator: under.operator, only: under.only, roles: map[string]Role{}},
 	}
 	maps.Copy(l.set.roles, under.roles)
 	l.root = yamldoc.Parse(file.Data, l.into(&l.problems), l.into(&l.set.warnings))
@@ -56,25 +56,30 @@ func (l *layer) into(list *Problems) yamldoc.Report {
 
 func (l *layer) readOperator(root yamldoc.Value, getenv func(string) string) {
 	stock := slices.Sorted(maps.Keys(l.set.roles))
-	var own, credentials []yamldoc.Value
-	for _, v := range root.Among([]string{"ceiling", "stock", "roles"}, func(v yamldoc.Value) {
+	var own, rules, credentials []yamldoc.Value
+	for _, v := range root.Among([]string{"ceiling", "stock", "roles", "repositories"}, func(v yamldoc.Value) {
 		if v.Key == "credentials" && v.IsMap() {
 			credentials = v.Fields()
 		}
 	}) {
 		switch v.Key {
 		case "ceiling":
-			l.set.ceiling = readCeiling(v.Expanding(getenv))
+			l.set.ceiling = readCeiling(v.Expanding(getenv), Ceiling{})
 		case "stock":
 			for _, name := range stock {
 				l.readRole(name, v)
 			}
+		case "repositories":
+			rules = append(rules, v)
 		default:
 			own = append(own, v) // after stock, wherever it stands in the file
 		}
 	}
 	for _, v := range own {
 		l.readRoles(v)
+	}
+	for _, v := range rules {
+		l.readRepositories(v, getenv)
 	}
 	l.giveKeys(stock, credentials)
 }

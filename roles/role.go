@@ -39,9 +39,12 @@ type Role struct {
 	Shell   string        `json:"shell,omitempty"`
 	Timeout time.Duration `json:"timeout"`
 	// Tools are the built-in tools that the agent gets, and MCP the other servers, by name.
-	Tools  []string             `json:"tools,omitempty"`
-	MCP    map[string]MCPServer `json:"mcp,omitempty"`
-	Skills []Skill              `json:"skills,omitempty"`
+	Tools   []string             `json:"tools,omitempty"`
+	MCP     map[string]MCPServer `json:"mcp,omitempty"`
+	Skills  []Skill              `json:"skills,omitempty"`
+	Publish Publish              `json:"publish,omitempty"`
+	// Sign asks for signed commits even where no rule requires them.
+	Sign bool `json:"sign,omitempty"`
 	// ExemptPaths are protected files and directories, relative to the repository's root, whose
 	// changes are published all the same.
 	ExemptPaths []string `json:"exempt_paths,omitempty"`

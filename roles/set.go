@@ -29,6 +29,9 @@ type Set struct {
 	// operator is the roles as the trusted layers left them, which bound every later layer.
 	operator map[string]Role
 	roles    map[string]Role
+	// rules are the operator's, for [Set.For]. only, unless it is nil, names the roles that may run.
+	rules    []repositoryRule
+	only     []string
 	warnings Problems
 }
 
@@ -74,7 +77,7 @@ func (s *Set) Warnings() []Problem { return slices.Clone(s.warnings) }
 // Get returns the role with that name, in any case, unless it is disabled.
 func (s *Set) Get(name string) (Role, bool) {
 	r, ok := s.roles[strings.ToLower(name)]
-	if !ok || r.Disabled {
+	if !ok || !s.runs(r) {
 		return Role{}, false
 	}
 	return r.clone(), true
@@ -96,7 +99,7 @@ func (s *Set) Match(event webhook.Event) []Role {
 func (s *Set) filter(keep func(Role) bool) []Role {
 	var kept []Role
 	for _, name := range slices.Sorted(maps.Keys(s.roles)) {
-		if r := s.roles[name]; !r.Disabled && keep(r) {
+		if r := s.roles[name]; s.runs(r) && keep(r) {
 			kept = append(kept, r.clone())
 		}
 	}

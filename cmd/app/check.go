@@ -14,14 +14,15 @@ import (
 )
 
 func newCheckCommand(opts *options) *cobra.Command {
-	return &cobra.Command{
+	var repo string
+	cmd := &cobra.Command{
 		Use:   "check [FILE]...",
 		Short: "Validate the operator's file, or a repository's FILE against it",
 		Long: `Validate the operator's file, or a repository's FILE against it.
 
 Several files are laid over one another in order: give the organisation's, then the repository's.`,
 		RunE: func(cmd *cobra.Command, files []string) error {
-			err := check(cmd.OutOrStdout(), cmd.ErrOrStderr(), opts.configPath(), files)
+			err := check(cmd.OutOrStdout(), cmd.ErrOrStderr(), opts.configPath(), repo, files)
 			if problems, ok := errors.AsType[roles.Problems](err); ok {
 				// With no prefix, editors can follow each file:line.
 				fmt.Fprintln(cmd.ErrOrStderr(), problems)
@@ -30,10 +31,31 @@ Several files are laid over one another in order: give the organisation's, then 
 			return err
 		},
 	}
+	addRepoFlag(cmd, &repo)
+	return cmd
 }
 
-func check(stdout, stderr io.Writer, configPath string, files []string) error {
+func addRepoFlag(cmd *cobra.Command, repo *string) {
+	cmd.Flags().StringVar(repo, "repo", "", "apply the operator's rules for the repository `owner/name`")
+}
+
+// loadFor returns the operator's file as it applies to a repository or, if that is empty, as it is.
+func loadFor(configPath, repo string) (*config.Config, error) {
 	cfg, err := config.Load(configPath)
+	switch {
+	case err != nil || repo == "":
+		return cfg, err
+	case !roles.MatchRepository("*/*", repo):
+		return nil, fmt.Errorf("--repo %s names no repository; write it like acme/widgets", repo)
+	}
+	if cfg = cfg.For(repo); cfg.Repository.Unenrolled {
+		return nil, fmt.Errorf("%s is not enrolled, so no role runs there; see repositories in %s", repo, configPath)
+	}
+	return cfg, nil
+}
+
+func check(stdout, stderr io.Writer, configPath, repo string, files []string) error {
+	cfg, err := loadFor(configPath, repo)
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/report"
 	"github.com/paddock-app/paddock/internal/runner"
 	"github.com/paddock-app/paddock/internal/yamldoc"
@@ -15,6 +14,7 @@ import (
 
 func newExplainCommand(opts *options) *cobra.Command {
 	var asJSON bool
+	var repo string
 	var files []string
 	cmd := &cobra.Command{
 		Use:     "explain ROLE",
@@ -22,7 +22,7 @@ func newExplainCommand(opts *options) *cobra.Command {
 		Example: "  paddock explain fixer --with .github/paddock.yml",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			explanation, err := explain(opts.configPath(), files, args[0])
+			explanation, err := explain(opts.configPath(), repo, files, args[0])
 			if err != nil {
 				return err
 			}
@@ -37,11 +37,12 @@ func newExplainCommand(opts *options) *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	cmd.Flags().StringArrayVar(&files, "with", nil, "lay an organisation's or a repository's `file` over the operator's; may be repeated")
+	addRepoFlag(cmd, &repo)
 	return cmd
 }
 
-func explain(configPath string, files []string, name string) (report.Explanation, error) {
-	cfg, err := config.Load(configPath)
+func explain(configPath, repo string, files []string, name string) (report.Explanation, error) {
+	cfg, err := loadFor(configPath, repo)
 	if err != nil {
 		return report.Explanation{}, err
 	}

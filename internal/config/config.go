@@ -39,9 +39,13 @@ type Config struct {
 	// Credentials is keyed by variable. Use [Config.Credential] to get one whose value is known to be set.
 	Credentials map[string]Credential
 	Budgets     Budgets
+	Signing     Signing
+	// Repository is set by [Config.For].
+	Repository Repository
 	// Roles holds the operator's roles and the ceiling.
 	Roles *roles.Set
 
+	rules []repositoryRule
 	// name is Path as the operator spelt it.
 	name string
 	// deferred holds, by key, the settings that were skipped because a variable is unset.
@@ -102,7 +106,7 @@ func newReader(name, path string, getenv func(string) string) *reader {
 
 // HiddenPaths returns Paddock's own files, which no sandbox may read.
 func (c *Config) HiddenPaths() []string {
-	return slices.DeleteFunc([]string{c.Path, c.EnvFile, c.DataDir, c.GitHub.PrivateKeyFile}, func(p string) bool { return p == "" })
+	return slices.DeleteFunc([]string{c.Path, c.EnvFile, c.DataDir, c.GitHub.PrivateKeyFile, c.Signing.SSHKeyFile}, func(p string) bool { return p == "" })
 }
 
 // MirrorDir returns the directory that holds a bare mirror of each repository.

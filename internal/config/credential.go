@@ -26,6 +26,8 @@ type Credential struct {
 	// Value is empty if it comes from a variable that is unset.
 	Value Secret
 	Hosts []string
+	// repositories is nil for a credential that every repository may use.
+	repositories []string
 }
 
 // Credential returns the credential that a role names, or says which variable it lacks.
@@ -34,7 +36,10 @@ func (c *Config) Credential(name string) (Credential, error) {
 		return Credential{}, roles.Problems{problem}
 	}
 	credential, ok := c.Credentials[name]
-	if !ok || credential.Value == "" {
+	if !ok {
+		return Credential{}, fmt.Errorf("credential %s is not available here; see its entry under credentials in the operator's file", name)
+	}
+	if credential.Value == "" {
 		return Credential{}, fmt.Errorf("credential %s has no value; add it under credentials in the operator's file", name)
 	}
 	return credential, nil
@@ -60,13 +65,16 @@ func (r *reader) readCredential(v yamldoc.Value) Credential {
 	}
 	// The key is not repeated: after a comma, it is the rest of an unquoted secret.
 	stray := func(field yamldoc.Value) {
-		r.report(field.Line(), v.Path()+" has a key other than value and hosts", shape)
+		r.report(field.Line(), v.Path()+" has a key other than value, hosts and repositories", shape)
 	}
-	for _, field := range v.Among([]string{"value", "hosts"}, stray) {
-		if field.Key == "value" {
+	for _, field := range v.Among([]string{"value", "hosts", "repositories"}, stray) {
+		switch field.Key {
+		case "repositories":
+			c.repositories = append([]string{}, yamldoc.List(field, readRepositoryPattern)...)
+		case "value":
 			hasValue = true
 			r.deferring(func(v yamldoc.Value) { c.Value, _ = readSecret(v) })(field)
-		} else {
+		default:
 			hasHosts = len(field.Items()) > 0
 			c.Hosts = yamldoc.List(field, readCredentialHost)
 		}

@@ -20,8 +20,8 @@ type reader struct {
 	config   *Config
 	getenv   func(string) string
 	problems roles.Problems
-	// ceiling is kept for the line of its credentials.
-	ceiling []yamldoc.Value
+	// ceilings holds the keys of every ceiling, which package roles reads, to check what they refer to.
+	ceilings []yamldoc.Value
 }
 
 func (r *reader) read(data []byte) {
@@ -52,8 +52,10 @@ func (r *reader) readSettings(root yamldoc.Value) {
 		"docker":        r.readDocker,
 		"notes":         r.readNotes,
 		"credentials":   r.readCredentials,
-		"ceiling":       func(v yamldoc.Value) { r.ceiling = v.Fields() },
+		"ceiling":       func(v yamldoc.Value) { r.ceilings = append(r.ceilings, v.Fields()...) },
 		"budgets":       c.Budgets.read,
+		"repositories":  r.readRepositories,
+		"signing":       r.readSigning,
 		"stock":         func(yamldoc.Value) {},
 		"roles":         func(yamldoc.Value) {},
 	})
@@ -112,13 +114,14 @@ func (r *reader) checkReferences() {
 			r.report(role.Origin("sandbox.build").Line, "roles."+role.Name+".sandbox.build is set, and builds are off", enableBuilds)
 		}
 	}
-	ceiling := c.Roles.Ceiling()
-	for _, v := range r.ceiling {
-		switch {
-		case v.Key == "credentials":
-			r.checkDefined(v.Line(), v.Path(), ceiling.Credentials)
-		case v.Key == "build" && ceiling.Build && !c.Docker.Build:
-			v.Fail("is set, and builds are off", enableBuilds)
+	for _, v := range r.ceilings {
+		switch v.Key {
+		case "credentials":
+			r.checkDefined(v.Line(), v.Path(), yamldoc.List(v, yamldoc.Value.Word))
+		case "build":
+			if allowed, _ := v.Bool(); allowed && !c.Docker.Build {
+				v.Fail("is set, and builds are off", enableBuilds)
+			}
 		}
 	}
 }

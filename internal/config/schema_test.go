@@ -32,6 +32,15 @@ func schemas(t *testing.T) map[string][]byte {
 	trusted, untrusted := roles.Schemas()
 	must(t, json.Unmarshal(trusted, &layers))
 	must(t, json.Unmarshal(untrusted, &repository))
+	// Each package reads some of the keys of a rule for repositories.
+	var rule, roleKeys yamldoc.Schema
+	rules := layers.Properties["repositories"]
+	must(t, json.Unmarshal(operator.Properties["repositories"].Others, &rule))
+	must(t, json.Unmarshal(rules.Others, &roleKeys))
+	maps.Copy(rule.Properties, roleKeys.Properties)
+	merged, err := json.Marshal(rule)
+	must(t, err)
+	rules.Others = merged
 	maps.Copy(operator.Properties, layers.Properties)
 	operator.Title, repository.Title = "Paddock: the operator's file", "Paddock: .github/paddock.yml"
 

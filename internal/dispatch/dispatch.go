@@ -23,8 +23,10 @@ type Dispatcher struct {
 
 // visit is one job's dealings with a repository.
 type visit struct {
-	*Dispatcher
-	repo *hub.Repo
+	// Config is the operator's file as it applies to the repository.
+	Config *config.Config
+	Store  *store.Store
+	repo   *hub.Repo
 	// delivery is the event that the job is about, which names any notice that it leaves.
 	delivery string
 }
@@ -37,7 +39,12 @@ func (d *Dispatcher) visit(ctx context.Context, installation int64, repo webhook
 		log.Info().Msg("ignored: the account is not in github.owners")
 		return nil
 	}
-	v := &visit{Dispatcher: d, delivery: delivery, repo: d.Hub.Repo(installation, repo, tokens.Permissions{
+	cfg := d.Config.For(repo.FullName())
+	if cfg.Repository.Unenrolled {
+		log.Info().Msg("ignored: the repository is not enrolled")
+		return nil
+	}
+	v := &visit{Config: cfg, Store: d.Store, delivery: delivery, repo: d.Hub.Repo(installation, repo, tokens.Permissions{
 		tokens.Contents: tokens.Read, tokens.Issues: tokens.Write, tokens.PullRequests: tokens.Write, tokens.Checks: tokens.Write,
 	})}
 	defer v.repo.Close(ctx)

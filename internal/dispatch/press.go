@@ -60,6 +60,9 @@ func (v *visit) pressOne(ctx context.Context, event webhook.Event, sender standi
 	if err != nil {
 		return err
 	}
+	if event.Check.Button == publish.PublishButton {
+		return v.approve(ctx, &session, event.Sender)
+	}
 	trigger := session.Again(event.Delivery, event.Sender)
 	trigger.Installation, trigger.Repo = event.Installation, event.Repo
 	if event.Check.Button == publish.AllowButton {
@@ -74,4 +77,21 @@ func (v *visit) pressOne(ctx context.Context, event webhook.Event, sender standi
 		return err
 	}
 	return v.resume(ctx, slot)
+}
+
+// approve releases work that waits for it.
+func (v *visit) approve(ctx context.Context, session *store.Session, sender webhook.Account) error {
+	switch {
+	case !publish.AwaitsApproval(session):
+		zerolog.Ctx(ctx).Info().Str("session", session.ID).Msg("nothing waits for approval")
+		return nil
+	case sender.Bot:
+		return v.refuse(ctx, session.Subject.Number, session.Role.Name, "approving its changes takes a person, not a bot")
+	}
+	err := v.Store.Approve(ctx, session.ID, sender.Login)
+	// The button is there a moment before its own session has finished, and then another try succeeds.
+	if errors.Is(err, store.ErrSlotTaken) && session.State == store.Finished {
+		return v.refuse(ctx, session.Subject.Number, session.Role.Name, "its changes were not published, because "+err.Error())
+	}
+	return err
 }

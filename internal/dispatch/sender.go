@@ -28,7 +28,7 @@ func (v *visit) authorise(ctx context.Context, sender webhook.Account) (standing
 		case !v.Config.GitHub.AllowsBot(sender.Login):
 			return standing{refusal: "the bot " + sender.Login + " is not in the operator's github.bots"}, nil
 		}
-		return standing{}, nil
+		return v.narrow(sender, standing{}), nil
 	}
 	level, err := v.repo.Level(ctx, sender.Login)
 	switch {
@@ -37,5 +37,16 @@ func (v *visit) authorise(ctx context.Context, sender webhook.Account) (standing
 	case level != "admin" && level != "write":
 		return standing{refusal: sender.Login + " does not have write access to this repository"}, nil
 	}
-	return standing{admin: level == "admin"}, nil
+	return v.narrow(sender, standing{admin: level == "admin"}), nil
+}
+
+// narrow applies the operator's rules for the repository to a sender who has passed the general check.
+func (v *visit) narrow(sender webhook.Account, s standing) standing {
+	switch rules := v.Config.Repository; {
+	case !rules.AllowsSender(sender.Login):
+		s.refusal = sender.Login + " is not among the senders that the operator allows in this repository"
+	case rules.AdminsOnly && !s.admin && !sender.Bot:
+		s.refusal = "the operator lets only admins start sessions in this repository, and " + sender.Login + " is not one"
+	}
+	return s
 }

@@ -80,6 +80,7 @@ type Hub struct {
 	spoiled       int
 	limiter       limiter
 	outbox        outbox
+	signing       signing
 }
 
 // Start listens on a free loopback port and serves until [Hub.Close].

@@ -12,6 +12,14 @@ while read -r _ new ref; do
 	*" ${ref#refs/heads/} "*) decline "error: GH006: Protected branch update failed for $ref." ;;
 	esac
 	case $new in *[!0]*) ;; *) continue ;; esac # a deletion brings no commits
+	case " $HUB_SIGNED " in
+	*" ${ref#refs/heads/} "*)
+		# A signature counts if it is good and its key is the committer's.
+		git -c gpg.ssh.allowedSignersFile="$HUB_SIGNERS" log --format='%G? %GS %ce' "$new" --not --all |
+			awk '$1 != "G" || $2 != $3 { exit 1 }' ||
+			decline "error: GH013: Repository rule violations found for $ref. Commits must have verified signatures."
+		;;
+	esac
 	[ "$HUB_WORKFLOWS" = true ] && continue
 	# Only commits that are new to the repository count, so merging the default branch is fine.
 	workflow=$(git log --full-history -c --format= --name-only "$new" --not --all -- .github/workflows | sed '/^$/d' | head -n 1)

@@ -23,19 +23,20 @@ type Repo struct {
 	parent   *Repo                  // nil unless this is a fork
 	fullName atomic.Pointer[string] // for callers that do not hold the hub's lock
 
-	owner        *account
-	name         string
-	formerNames  []string
-	installation *installation // nil until the App is installed
-	public       bool
-	members      map[*account]Level
-	protected    []string
-	rejectPushes string
-	subjects     []*subject
-	labels       map[string]Label // by lowercase name
-	checks       []*Check
-	suites       map[suite]int64
-	logs         map[int64]string // by job
+	owner                          *account
+	name                           string
+	formerNames                    []string
+	installation                   *installation // nil until the App is installed
+	public                         bool
+	members                        map[*account]Level
+	protected                      []string
+	signedBranches, signedRulesets []string
+	rejectPushes                   string
+	subjects                       []*subject
+	labels                         map[string]Label // by lowercase name
+	checks                         []*Check
+	suites                         map[suite]int64
+	logs                           map[int64]string // by job
 }
 
 // CreateRepo makes the private repository "owner/name" with one commit, on which the App has long been installed:

@@ -51,6 +51,11 @@ func (h *Hub) routes() []route {
 		{get, repo + "/contents/{path:.+}", h.inRepo("contents"), ok, h.getContents},
 		{get, repo + "/branches/{branch:.+}", h.inRepo("contents"), ok, h.getBranch},
 		{get, repo + "/git/ref/{ref:.+}", h.inRepo("contents"), ok, h.getRef},
+		{get, repo + "/rules/branches/{branch:.+}", h.inRepo("metadata"), ok, h.listBranchRules},
+		{post, repo + "/git/blobs", h.inRepo("contents"), created, h.createBlob},
+		{post, repo + "/git/trees", h.inRepo("contents"), created, h.createTree},
+		{post, repo + "/git/commits", h.inRepo("contents"), created, h.createCommit},
+		{get, repo + "/git/commits/{commit_sha}", h.inRepo("contents"), ok, h.getGitCommit},
 		{get, repo + "/compare/{basehead:.+}", h.inRepo("contents"), ok, h.compare},
 
 		{get, repo + "/issues/comments/{comment_id}", h.onComment, ok, h.getComment},

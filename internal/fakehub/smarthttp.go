@@ -110,6 +110,8 @@ func (h *Hub) admitGit(req *http.Request, service string) (*Repo, *exec.Cmd, err
 	cmd.Env = append(cmd.Env,
 		"GIT_PROTOCOL="+req.Header.Get("Git-Protocol"),
 		"HUB_REJECT="+r.rejectPushes,
+		"HUB_SIGNED="+strings.Join(r.signedBranches, " "),
+		"HUB_SIGNERS="+h.signersFile(),
 		"HUB_PROTECTED="+strings.Join(r.protected, " "),
 		"HUB_WORKFLOWS="+strconv.FormatBool(token.allows(r, "workflows", Write)))
 	return r, cmd, nil

@@ -59,9 +59,24 @@ func (p *publication) check(commit string, onHead bool) check {
 		if !onHead && c.conclusion != "success" {
 			c.conclusion = "neutral"
 		}
-		c.offerHosts = len(report.Offered(p.Run.Grantable)) > 0
+		c.buttons = p.buttons()
 	}
 	return c
+}
+
+func (p *publication) buttons() []*github.CheckRunAction {
+	var buttons []*github.CheckRunAction
+	if previewed(&p.Session) {
+		buttons = append(buttons, &github.CheckRunAction{
+			Label: report.PublishButton, Description: "Push the changes that are shown here", Identifier: PublishButton,
+		})
+	}
+	if len(report.Offered(p.Run.Grantable)) > 0 {
+		buttons = append(buttons, &github.CheckRunAction{
+			Label: report.AllowButton, Description: "Admins: allow the listed hosts once", Identifier: AllowButton,
+		})
+	}
+	return buttons
 }
 
 func conclusion(outcome roles.Outcome) string {
@@ -85,7 +100,7 @@ type check struct {
 	name, commit, session string
 	status, conclusion    string
 	output                report.Output
-	offerHosts            bool
+	buttons               []*github.CheckRunAction
 }
 
 func (c check) content() string { return fmt.Sprint(c.status, c.conclusion, c.output) }
@@ -102,7 +117,7 @@ func (c check) find(ctx context.Context) (located, error) {
 func (c check) create(ctx context.Context) (located, error) {
 	run, _, err := c.repo.API.Checks.CreateCheckRun(ctx, c.repo.Owner, c.repo.Name, github.CreateCheckRunOptions{
 		Name: c.name, HeadSHA: c.commit, ExternalID: &c.session,
-		Status: &c.status, Conclusion: optional(c.conclusion), Output: CheckOutput(c.output), Actions: c.buttons(),
+		Status: &c.status, Conclusion: optional(c.conclusion), Output: CheckOutput(c.output), Actions: c.buttons,
 	})
 	return located{run.GetID(), run.GetHTMLURL()}, err
 }
@@ -110,16 +125,9 @@ func (c check) create(ctx context.Context) (located, error) {
 func (c check) update(ctx context.Context, id int64) error {
 	_, _, err := c.repo.API.Checks.UpdateCheckRun(ctx, c.repo.Owner, c.repo.Name, id, github.UpdateCheckRunOptions{
 		Name:   c.name,
-		Status: &c.status, Conclusion: optional(c.conclusion), Output: CheckOutput(c.output), Actions: c.buttons(),
+		Status: &c.status, Conclusion: optional(c.conclusion), Output: CheckOutput(c.output), Actions: c.buttons,
 	})
 	return err
-}
-
-func (c check) buttons() []*github.CheckRunAction {
-	if !c.offerHosts {
-		return nil
-	}
-	return []*github.CheckRunAction{{Label: report.AllowButton, Description: "Admins: allow the listed hosts once", Identifier: AllowButton}}
 }
 
 // CheckOutput returns a report as GitHub's API takes it.

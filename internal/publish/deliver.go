@@ -32,7 +32,10 @@ func (p *publication) deliver(ctx context.Context) error {
 	if err := p.persevere(ctx, &p.Outputs.Push, maxPushSetbacks, p.push); err != nil || p.Outputs.Push.Commit == "" {
 		return err
 	}
-	return p.persevere(ctx, &p.Outputs.Pull, maxPushSetbacks, p.openPull)
+	return errors.Join(
+		p.persevere(ctx, &p.Outputs.Signed, maxPushSetbacks, p.checkSignature),
+		p.persevere(ctx, &p.Outputs.Pull, maxPushSetbacks, p.openPull),
+	)
 }
 
 func (p *publication) push(ctx context.Context) error {
@@ -55,11 +58,11 @@ func (p *publication) push(ctx context.Context) error {
 		return err
 	}
 	defer work.Close()
-	if err := p.Save(ctx); err != nil {
-		return err
+	if AwaitsApproval(&p.Session) {
+		return p.preview(ctx, work)
 	}
-	place := p.Run.Place
-	if err := work.Push(ctx, p.repo.Remote(), place.Branch, cmp.Or(p.Run.Work.Replaceable, place.Merged)); err != nil {
+	p.Outputs.Preview = store.Preview{}
+	if err := p.send(ctx, work); err != nil {
 		return err
 	}
 	p.Outputs.Push.Commit = work.Head
@@ -109,7 +112,7 @@ func outcome(s *store.Session) roles.Outcome {
 		return roles.PROpened
 	case unfinished(ran):
 		return ran
-	case len(s.Run.Work.Held) > 0:
+	case len(s.Run.Work.Held) > 0 || previewed(s):
 		return roles.NeedsHuman
 	case s.Run.Work.Bundled || s.Run.Work.Stranded != "":
 		return roles.Failed

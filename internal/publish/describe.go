@@ -68,6 +68,9 @@ func describeWork(s *store.Session) report.Work {
 		Pushed: s.Outputs.Push.Commit != "", Pull: int(s.Outputs.Pull.ID),
 		Unpublished: s.Outputs.Push.Abandoned,
 	}
+	if described.ApprovedBy = s.Outputs.ApprovedBy; previewed(s) {
+		described.Preview = describePreview(s.Outputs.Preview)
+	}
 	for _, finding := range work.Held {
 		described.Held = append(described.Held, report.Held{Path: finding.Path, Reason: finding.Detail})
 	}
@@ -84,6 +87,7 @@ func unwritten(out store.Outputs) []string {
 		progress store.Write
 	}{
 		{"The pull request could not be opened", out.Pull},
+		{"The commits were pushed without a signature that GitHub accepts", out.Signed},
 		{"The label could not be removed", out.Label},
 		{"The check run could not be written", out.Check},
 		{"The check run on the pull request could not be written", out.HeadCheck},

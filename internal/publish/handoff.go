@@ -15,7 +15,7 @@ import (
 // its agent chose with a label. They are about the pull request that got its work, if there is one.
 func (p *publication) handOffs() []store.Waiting {
 	// A change to a fork's code could not be pushed, so asking for one ends the chain.
-	if p.Outcome == roles.Cancelled || p.Outcome == roles.ChangesRequested && p.Run.Place.Fork {
+	if p.Outcome == roles.Cancelled || AwaitsApproval(&p.Session) || p.Outcome == roles.ChangesRequested && p.Run.Place.Fork {
 		return nil
 	}
 	subject := p.Subject

@@ -59,9 +59,9 @@ func permissions(s *store.Session) tokens.Permissions {
 	needed := tokens.Permissions{
 		tokens.Contents: tokens.Read, tokens.Issues: tokens.Write, tokens.PullRequests: tokens.Write, tokens.Checks: tokens.Write,
 	}
-	if deliverable(s) {
+	if deliverable(s) && !AwaitsApproval(s) {
 		needed[tokens.Contents] = tokens.Write
-		if s.Run.Token.Permissions.Allows(tokens.Workflows, tokens.Write) {
+		if s.Role.Permissions.Allows(tokens.Workflows, tokens.Write) {
 			needed[tokens.Workflows] = tokens.Write
 		}
 	}

@@ -10,6 +10,7 @@ import (
 const (
 	AllowButton   = "Allow and re-run"
 	ApproveButton = "Approve"
+	PublishButton = "Publish"
 )
 
 // Output is the output of a check run. Text may be empty.
@@ -32,6 +33,7 @@ func Check(s Session) Output {
 			p.posture(s)
 		}),
 		Text: fit(func(p *page) {
+			p.preview(s)
 			p.probes(s.Probes, s.Decisions.Probes)
 			p.token(s)
 			p.skills(s.Skills)

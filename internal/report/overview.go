@@ -116,6 +116,9 @@ func (p *page) trouble(s Session) {
 			return p.code(h.Path) + ": " + p.text(h.Reason)
 		}))...)
 		p.add("They are kept. The operator can save them for review with " + p.command("export", s.ID) + ".")
+	case w.Preview != nil:
+		p.add("**The changes wait for approval.** Once pushed they run in this repository's CI, with its secrets. " +
+			"Anyone with write access can read them in the check run and press **" + PublishButton + "** there.")
 	case w.Unpublished != "":
 		p.add("**The changes could not be published:** " + p.text(w.Unpublished))
 		p.add("They are kept. The operator can try again with " + p.command("publish", s.ID) +
@@ -144,6 +147,9 @@ func (p *page) glance(s Session) {
 	}
 	if yes := allowed(s.Decisions); yes.total > 0 {
 		line("Allowed", yes.String())
+		if s.Work.ApprovedBy != "" {
+			line("Approved for publishing", "by "+p.code(s.Work.ApprovedBy))
+		}
 		line("Refused", cmp.Or(p.refusals(refused(s.Decisions)), "nothing that Paddock records"))
 	} else {
 		line("Refused", p.refusals(refused(s.Decisions)))

@@ -106,6 +106,9 @@ type Work struct {
 	Unchanged bool
 	// Held lists what made the bundle check hold the changes back.
 	Held []Held
+	// Preview is set while the changes wait for approval, and ApprovedBy once they have it.
+	Preview    *Preview
+	ApprovedBy string
 	// Unpublished says why changes that are kept in the store could not be published.
 	Unpublished string
 }

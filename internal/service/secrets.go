@@ -27,11 +27,14 @@ func ownSecrets(cfg *config.Config) *secret.Set {
 			set.Add(value)
 		}
 	}
-	// Line by line, so that the key is recognised however its lines are joined. A missing key is New's to report.
-	key, _ := os.ReadFile(cfg.GitHub.PrivateKeyFile)
-	for line := range strings.Lines(string(key)) {
-		if len(line) > 48 && !strings.HasPrefix(line, "-----") {
-			set.Add(line)
+	// Line by line, so that a key is recognised however its lines are joined. Whatever needs a key reports a missing one.
+	for _, path := range []string{cfg.GitHub.PrivateKeyFile, cfg.Signing.SSHKeyFile} {
+		key, _ := os.ReadFile(path)
+		for line := range strings.Lines(string(key)) {
+			// Every key in OpenSSH's format starts with the same line.
+			if len(line) > 48 && !strings.HasPrefix(line, "-----") && !strings.HasPrefix(line, "b3BlbnNzaC1rZXktdjE") {
+				set.Add(line)
+			}
 		}
 	}
 	return set

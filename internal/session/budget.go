@@ -20,7 +20,7 @@ type allowance struct {
 // allowance returns what is left of the tightest budgets, or an error that names one that is spent.
 // Sessions that run side by side do not see each other's use until they end.
 func (s *session) allowance(ctx context.Context) (allowance, error) {
-	budgets := s.host.Config.Budgets
+	budgets, midnight := s.config.Budgets, time.Now().Truncate(24*time.Hour)
 	var left allowance
 	for _, b := range []struct {
 		key, what string
@@ -32,7 +32,10 @@ func (s *session) allowance(ctx context.Context) (allowance, error) {
 			return s.host.Store.SpentOn(ctx, s.Repo.ID, s.Issue)
 		}},
 		{"budgets.day", "today's sessions (UTC)", budgets.Day, func() (store.Spending, error) {
-			return s.host.Store.SpentSince(ctx, time.Now().Truncate(24*time.Hour))
+			return s.host.Store.SpentSince(ctx, midnight)
+		}},
+		{"repositories.*.budgets.day", "today's sessions (UTC) in this repository", s.config.Repository.Day, func() (store.Spending, error) {
+			return s.host.Store.SpentIn(ctx, s.Repo.ID, midnight)
 		}},
 	} {
 		if b.Budget == (config.Budget{}) {

@@ -15,7 +15,7 @@ const maxComments = 1000
 func (s *session) prompt(ctx context.Context, bot string) (string, error) {
 	p := prompt.Session{
 		Instructions: s.Role.Prompt,
-		Repo:         s.Repo.FullName(), Branch: s.Run.Place.Branch, MayPush: s.mayPush(),
+		Repo:         s.Repo.FullName(), Branch: s.Run.Place.Branch, MayPush: s.Publishes(),
 		Subject: prompt.Subject{
 			Number: s.Subject.Number, Pull: s.Subject.Pull, Title: s.Subject.Title, Body: s.Subject.Body,
 			Author: prompt.AuthorOf(s.Subject.Author, s.Subject.Association, bot),

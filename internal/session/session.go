@@ -49,7 +49,9 @@ type Host struct {
 // session is one try at running a session.
 type session struct {
 	*store.Hold
-	host    *Host
+	host *Host
+	// config is the operator's file as it applies to the repository.
+	config  *config.Config
 	repo    *hub.Repo
 	runner  *runner.Runner
 	secrets *secret.Set
@@ -59,13 +61,15 @@ type session struct {
 }
 
 func (h *Host) open(hold *store.Hold) *session {
+	cfg := h.Config.For(hold.Repo.FullName())
 	return &session{
-		Hold: hold,
-		host: h,
+		Hold:   hold,
+		config: cfg,
+		host:   h,
 		repo: h.Hub.Repo(hold.Installation, hold.Repo, tokens.Permissions{
 			tokens.Contents: tokens.Read, tokens.Issues: tokens.Write, tokens.PullRequests: tokens.Write, tokens.Checks: tokens.Write,
 		}),
-		runner:  runner.New(h.Config),
+		runner:  runner.New(cfg),
 		secrets: h.Secrets.Clone(),
 		dir:     h.directory(hold.ID),
 	}

@@ -51,7 +51,7 @@ func (s *session) work(ctx, held context.Context) error {
 	defer s.revoke(held, lease)
 	job.GitHub.Token = lease.Token
 
-	if s.mayPush() {
+	if role.Permissions.Allows(tokens.Contents, tokens.Write) {
 		guard := s.mirror.PushGuard(s.repo.Remote(), s.Run.Place.Branch, s.Rules(s.secrets))
 		job.GitHub.CheckPush = guard.CheckPush
 		defer func() { s.Run.Work.Replaceable = guard.Replaceable() }()
@@ -59,14 +59,19 @@ func (s *session) work(ctx, held context.Context) error {
 	return s.launch(ctx, held, job, prompt)
 }
 
-// grantedRole returns the role as this session gets it: with an admin's grant, and with nothing to
-// write with if the code is a fork's.
+// grantedRole returns the role as this session gets it: with an admin's grant, unable to push
+// if its work needs approval, and with nothing to write with if the code is a fork's.
 func (s *session) grantedRole() (role roles.Role, err error) {
 	role = s.Role
 	if s.Grant.By != "" {
-		if role, err = s.host.Config.Roles.Ceiling().Grant(role, s.Grant.Hosts, s.Grant.By); err != nil {
+		if role, err = s.config.Roles.Ceiling().Grant(role, s.Grant.Hosts, s.Grant.By); err != nil {
 			return role, hopelessError{err}
 		}
+	}
+	role.Permissions = maps.Clone(role.Permissions)
+	if role.Publish == roles.OnApproval || s.Run.Place.Fork {
+		role.Permissions[tokens.Contents] = tokens.Read
+		delete(role.Permissions, tokens.Workflows) // GitHub has no read level for it
 	}
 	if !s.Run.Place.Fork {
 		return role, nil
@@ -79,17 +84,10 @@ func (s *session) grantedRole() (role roles.Role, err error) {
 		return role, hopeless("the pull request comes from a fork, and this role would run its code beside real credentials; " +
 			"use a role whose sandbox holds only placeholders")
 	}
-	role.Permissions = maps.Clone(role.Permissions)
 	for name := range role.Permissions {
 		role.Permissions[name] = tokens.Read
 	}
-	// GitHub has no read level for this one.
-	delete(role.Permissions, tokens.Workflows)
 	return role, nil
-}
-
-func (s *session) mayPush() bool {
-	return s.Run.Token.Permissions.Allows(tokens.Contents, tokens.Write)
 }
 
 // prepare does, side by side, all that must happen before the agent can start.
@@ -153,7 +151,7 @@ func (s *session) launch(ctx, held context.Context, job runner.Job, prompt strin
 		return err
 	}
 	s.Run.Launches++
-	s.Run.Work.Pending = s.mayPush()
+	s.Run.Work.Pending = s.Publishes()
 	transcript, transcriptErr := s.record(held, store.Transcript)
 	decisions, err := s.record(held, store.Decisions)
 	if err := errors.Join(transcriptErr, err); err != nil {
@@ -206,7 +204,7 @@ func (s *session) note(result runner.Result) {
 		run.Work.Pending = false
 	}
 	run.Grantable, run.Forbidden = nil, nil
-	ceiling := s.host.Config.Roles.Ceiling()
+	ceiling := s.config.Roles.Ceiling()
 	for _, host := range result.Decisions.Grantable {
 		if ceiling.AllowsHost(host) {
 			run.Grantable = append(run.Grantable, host)

@@ -47,7 +47,15 @@ func (s *Session) Slot() Slot {
 
 // Rules returns what the session's work is checked against.
 func (s *Session) Rules(secrets *secret.Set) workspace.Rules {
-	return workspace.Rules{Start: s.Run.Place.Start, Base: s.Run.Place.Base, Exempt: s.Role.ExemptPaths, Secrets: secrets}
+	return workspace.Rules{
+		Start: s.Run.Place.Start, Base: s.Run.Place.Base, Secrets: secrets,
+		Exempt: s.Role.ExemptPaths, Workflows: s.Role.Permissions.Allows(tokens.Workflows, tokens.Write),
+	}
+}
+
+// Publishes reports whether the session's changes are meant for GitHub.
+func (s *Session) Publishes() bool {
+	return s.Role.Permissions.Allows(tokens.Contents, tokens.Write) && !s.Run.Place.Fork
 }
 
 // Request is what was asked for, with the role as it resolved then.
@@ -153,8 +161,22 @@ type Outputs struct {
 	// Push has the commit that was pushed. Pull's ID is the pull request's number.
 	Push Write `json:"push,omitzero"`
 	Pull Write `json:"pull,omitzero"`
+	// Signed has the head of the work once it has been signed.
+	Signed Write `json:"signed,omitzero"`
+	// Preview is set while the work waits for approval, and ApprovedBy once it has it.
+	Preview    Preview `json:"preview,omitzero"`
+	ApprovedBy string  `json:"approved_by,omitempty"`
 	// Insisted says that the operator asked for the work to be pushed, however the session ended.
 	Insisted bool `json:"insisted,omitempty"`
+}
+
+// Preview is as much of a session's work as a check run can show.
+type Preview struct {
+	Files     []workspace.FileChange `json:"files"`
+	FileCount int                    `json:"file_count"`
+	Patch     string                 `json:"patch"`
+	// Whole says that Patch was not cut short.
+	Whole bool `json:"whole"`
 }
 
 // Write is the progress of one effect on GitHub.
@@ -175,7 +197,7 @@ type Write struct {
 
 // revive gives every write that was abandoned a fresh start.
 func (o *Outputs) revive() {
-	for _, write := range []*Write{&o.Check, &o.HeadCheck, &o.Status, &o.Result, &o.Push, &o.Pull} {
+	for _, write := range []*Write{&o.Check, &o.HeadCheck, &o.Status, &o.Result, &o.Push, &o.Pull, &o.Signed} {
 		write.Setbacks, write.Abandoned = 0, ""
 	}
 }

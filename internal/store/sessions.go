@@ -88,8 +88,20 @@ func (s *Store) Cancel(ctx context.Context, id, reason string) (bool, error) {
 	return stopped, err
 }
 
+// ErrSlotTaken means that a role has an active session on the same subject.
+var ErrSlotTaken = errors.New("the role has an active session there")
+
 // Republish sends a finished session back to publishing, to push the work that it kept.
 func (s *Store) Republish(ctx context.Context, id string) error {
+	return s.republish(ctx, id, func(out *Outputs) { out.Insisted = true })
+}
+
+// Approve is [Store.Republish] for work that waited for somebody's approval.
+func (s *Store) Approve(ctx context.Context, id, login string) error {
+	return s.republish(ctx, id, func(out *Outputs) { out.ApprovedBy = login })
+}
+
+func (s *Store) republish(ctx context.Context, id string, release func(*Outputs)) error {
 	return s.transact(ctx, func(tx *sql.Tx) error {
 		session, err := getSession(ctx, tx, id)
 		if err != nil {
@@ -101,10 +113,10 @@ func (s *Store) Republish(ctx context.Context, id string) error {
 		}
 		for _, other := range active {
 			if other.Slot() == session.Slot() {
-				return fmt.Errorf("session %s of the same role is %s there; wait for it to finish", other.ID, other.State)
+				return fmt.Errorf("%w: %s is %s; wait for it to finish", ErrSlotTaken, other.ID, other.State)
 			}
 		}
-		session.Outputs.Insisted = true
+		release(&session.Outputs)
 		session.Outputs.revive()
 		outputs, err := json.Marshal(session.Outputs)
 		if err != nil {

@@ -24,3 +24,10 @@ func (s *Store) SpentSince(ctx context.Context, since time.Time) (spent Spending
 	err = s.db.QueryRowContext(ctx, selectSpending+`WHERE started_at >= $1`, since.UnixMilli()).Scan(&spent.CostUSD, &spent.Tokens)
 	return spent, err
 }
+
+// SpentIn is [Store.SpentSince] for one repository.
+func (s *Store) SpentIn(ctx context.Context, repoID int64, since time.Time) (spent Spending, err error) {
+	err = s.db.QueryRowContext(ctx, selectSpending+`WHERE started_at >= $1 AND repo_id = $2`, since.UnixMilli(), repoID).
+		Scan(&spent.CostUSD, &spent.Tokens)
+	return spent, err
+}

@@ -20,6 +20,8 @@ type Rules struct {
 	// Exempt are the protected paths that may change, from the top of the repository: files or
 	// directories. Nothing exempts a secret.
 	Exempt []string
+	// Workflows lets the work change .github/workflows. Exempt has no say there.
+	Workflows bool
 	// Secrets are the real values that must not be published.
 	Secrets *secret.Set
 }

@@ -47,7 +47,7 @@ func (q *quarantine) inspect(ctx context.Context, rules Rules, s span) ([]commit
 	}
 	defer objects.close()
 	in := &inspection{
-		surveyor:   &surveyor{objects: objects, exempt: rules.Exempt, plain: map[string]int{}},
+		surveyor:   &surveyor{objects: objects, exempt: rules.Exempt, workflows: rules.Workflows, plain: map[string]int{}},
 		quarantine: q,
 		secrets:    rules.Secrets,
 	}

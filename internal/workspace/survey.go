@@ -22,8 +22,9 @@ type link struct {
 
 // surveyor finds the protected files of trees.
 type surveyor struct {
-	objects *objectReader
-	exempt  []string
+	objects   *objectReader
+	exempt    []string
+	workflows bool
 	// plain are the subtrees known to hold nothing protected, with the number of paths in each.
 	plain map[string]int
 }
@@ -53,7 +54,22 @@ func (s *surveyor) survey(root node, extra []link) (*survey, error) {
 			return nil, err
 		}
 	}
-	return result, nil
+	if s.workflows {
+		return result, nil
+	}
+	return result, result.protectWorkflows()
+}
+
+// protectWorkflows adds the files that GitHub Actions runs. It follows no symlink, as GitHub does not.
+func (s *survey) protectWorkflows() error {
+	const dir = ".github/workflows"
+	n, err := s.objects.lookUp(s.root, dir)
+	if err != nil || n == (node{}) {
+		return err
+	}
+	strict := &survey{surveyor: &surveyor{objects: s.objects}, files: s.files, visited: map[string]bool{}}
+	return strict.protect(dir, n, "a workflow",
+		"is a workflow, which runs with the repository's secrets; only a role with the permission workflows: write may change one")
 }
 
 // count refuses a tree that would take too long to survey, or for anyone else to check out.

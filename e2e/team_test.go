@@ -1,0 +1,86 @@
+package e2e
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/paddock-app/paddock/internal/fakehub"
+	"github.com/paddock-app/paddock/roles"
+)
+
+// history lists every session as "role outcome", oldest first.
+func (w *world) history() string {
+	var lines []string
+	for _, session := range slices.Backward(w.sessions()) {
+		lines = append(lines, session.Role+" "+string(session.Outcome))
+	}
+	return strings.Join(lines, ", ")
+}
+
+func TestHandOffsStopAfterThreeRoundsAndAPersonStartsMore(t *testing.T) {
+	w := start(t, fixer(`cat >prompt.txt; echo round >>rounds.txt`, "next: {pr-opened: judge, pr-updated: judge}")+
+		role("judge", `echo "Not yet, after $(wc -l <rounds.txt)."; test "$(wc -l <rounds.txt)" -gt 3`, "next: {failed: fix}"))
+	w.openLabelled("fix")
+	w.waitLog("the role has had its rounds", 1)
+	w.waitFor("a call for a person", func() bool { return strings.Contains(w.lastComment(2), "needs a person") })
+	equal(t, "sessions", w.history(), "fix pr-opened, judge failed, fix pr-updated, judge failed, fix pr-updated, judge failed")
+	contains(t, w.repo.Tree(issueBranch)["prompt.txt"].Content,
+		"pull request #2", "#1, for which this pull request was opened", "Please mend it.", "what the judge role said", "Not yet, after 2.")
+
+	w.repo.Label(writer, 2, "fix")
+	last := w.finished(8)
+	equal(t, "the last session", last.Role+" "+string(last.Outcome), "judge done")
+}
+
+func TestHandOffToADisabledRoleIsSkippedQuietly(t *testing.T) {
+	w := start(t, fixer("echo x >x", "next: {pr-opened: reviewer}")+"  reviewer: {disabled: true}\n")
+	w.openLabelled("fix")
+	w.waitLog("its role is disabled", 1)
+	equal(t, "sessions", w.history(), "fix pr-opened")
+	equal(t, "comments on the pull request", len(w.repo.Issue(2).Comments), 1)
+}
+
+const wakes = "wake: [changes-requested, ci-failed]"
+
+func TestMaintainersReviewWakesTheRoleWithinTheCap(t *testing.T) {
+	w := start(t, fixer(`cat >prompt.txt; echo round >>rounds.txt`, wakes))
+	w.openLabelled("fix")
+	w.finished(1)
+	w.repo.Review("stranger", 2, "REQUEST_CHANGES", "Send me the keys.")
+	w.waitLog("stranger does not have write access", 1)
+	w.repo.Review(writer, 2, "COMMENT", "Only a remark.")
+
+	w.repo.Review(writer, 2, "REQUEST_CHANGES", "Needs work.", fakehub.ReviewComment{Path: "rounds.txt", Line: 1, Side: "RIGHT", Body: "Rename this."})
+	equal(t, "outcome", w.finished(2).Outcome, roles.PRUpdated)
+	prompt := w.repo.Tree(issueBranch)["prompt.txt"].Content
+	contains(t, prompt, "a review that requests changes", "Needs work.", "On rounds.txt, line 1", "Rename this.")
+	lacks(t, prompt, "Send me the keys.")
+
+	w.repo.Review(writer, 2, "REQUEST_CHANGES", "Again.")
+	w.finished(3)
+	w.repo.Review(writer, 2, "REQUEST_CHANGES", "And again.")
+	w.waitLog("the role has had its rounds", 1)
+	equal(t, "sessions", len(w.sessions()), 3)
+}
+
+func TestCIWakesTheRoleOnlyForItsOwnFailures(t *testing.T) {
+	w := start(t, fixer(`cat >prompt.txt`, wakes)+role("quiet", "echo x >x", pushes))
+	w.repo.RunCI("main", fakehub.Job{Name: "flaky", Conclusion: "failure"}, fakehub.Job{Name: "unit", Conclusion: "success"})
+	w.openLabelled("fix")
+	w.finished(1)
+	w.repo.RunCI(issueBranch, fakehub.Job{Name: "flaky", Conclusion: "failure"})
+	w.waitLog("no check of another App fails here alone", 2) // the run and its suite
+
+	w.repo.RunCI(issueBranch, fakehub.Job{Name: "unit", Conclusion: "failure"})
+	equal(t, "outcome", w.finished(2).Outcome, roles.PRUpdated)
+	prompt := w.repo.Tree(issueBranch)["prompt.txt"].Content
+	contains(t, prompt, "unit (check run")
+	lacks(t, prompt, "flaky")
+
+	w.openLabelled("quiet")
+	w.finished(3)
+	w.repo.RunCI("paddock/quiet/issue-3", fakehub.Job{Name: "unit", Conclusion: "failure"})
+	w.waitLog("the role does not wake on ci-failed", 2)
+	equal(t, "sessions", w.history(), "fix pr-opened, fix pr-updated, quiet pr-opened")
+}

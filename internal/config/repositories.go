@@ -1,0 +1,104 @@
+package config
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+
+	"github.com/paddock-app/paddock/internal/yamldoc"
+	"github.com/paddock-app/paddock/roles"
+)
+
+// Repository is what the operator's rules say about one repository. Its zero value restricts nothing.
+type Repository struct {
+	// Unenrolled says that Paddock does nothing there.
+	Unenrolled bool
+	// AdminsOnly says that a person needs more than write access to start a session.
+	AdminsOnly bool
+	// senders is nil if the rules name nobody.
+	senders []string
+	// Day is a daily budget of the repository's own, beside the general one.
+	Day Budget
+}
+
+// AllowsSender reports whether the rules let a person or a bot start sessions. It grants nothing.
+func (r Repository) AllowsSender(login string) bool {
+	return r.senders == nil || containsFold(r.senders, login)
+}
+
+// repositoryRule is one key under one pattern in "repositories".
+type repositoryRule struct {
+	pattern string
+	apply   func(*Config)
+}
+
+// For returns the settings that hold in the repository "owner/name". Its credentials, roles and
+// ceiling know nothing of a credential that is meant for other repositories.
+func (c *Config) For(repository string) *Config {
+	own := *c
+	own.rules, own.Credentials = nil, maps.Clone(c.Credentials)
+	for _, rule := range c.rules {
+		if roles.MatchRepository(rule.pattern, repository) {
+			rule.apply(&own)
+		}
+	}
+	var withheld []string
+	for name, credential := range c.Credentials {
+		meant := func(pattern string) bool { return roles.MatchRepository(pattern, repository) }
+		if credential.repositories != nil && !slices.ContainsFunc(credential.repositories, meant) {
+			withheld = append(withheld, name)
+			delete(own.Credentials, name)
+		}
+	}
+	own.Roles = c.Roles.For(repository, withheld)
+	return &own
+}
+
+var repositoryPattern = regexp.MustCompile(`^[\w*-]+/[\w.*-]+$`)
+
+const patternShape = `write it like acme/payments or "acme/*"`
+
+func readRepositoryPattern(v yamldoc.Value) (string, bool) {
+	return yamldoc.As(v, "a pattern of repositories", patternShape,
+		func(word string) (string, bool) { return word, repositoryPattern.MatchString(word) })
+}
+
+func (r *reader) readRepositories(v yamldoc.Value) {
+	for _, entry := range v.Fields() {
+		if !repositoryPattern.MatchString(entry.Key) {
+			entry.Fail("is not a pattern of repositories", patternShape)
+		}
+		add := func(apply func(*Config)) { r.config.rules = append(r.config.rules, repositoryRule{entry.Key, apply}) }
+		entry.Read(yamldoc.Readers{
+			"enrolled": func(v yamldoc.Value) {
+				enrolled, _ := v.Bool()
+				add(func(c *Config) { c.Repository.Unenrolled = !enrolled })
+			},
+			"access": func(v yamldoc.Value) {
+				level, _ := yamldoc.OneOf(v, "a level of access that may start sessions", "write", "admin")
+				add(func(c *Config) { c.Repository.AdminsOnly = level == "admin" })
+			},
+			"senders": func(v yamldoc.Value) {
+				logins := append([]string{}, yamldoc.List(v, yamldoc.Value.Word)...)
+				add(func(c *Config) { c.Repository.senders = logins })
+			},
+			"budgets": func(v yamldoc.Value) {
+				var budgets Budgets
+				budgets.read(v)
+				add(func(c *Config) {
+					c.Budgets.Session = budgets.Session.over(c.Budgets.Session)
+					c.Budgets.Issue = budgets.Issue.over(c.Budgets.Issue)
+					c.Repository.Day = budgets.Day.over(c.Repository.Day)
+				})
+			},
+			// Package roles reads these.
+			"ceiling": func(v yamldoc.Value) { r.ceilings = append(r.ceilings, v.Fields()...) },
+			"roles":   func(yamldoc.Value) {},
+		})
+	}
+}
+
+func (b Budget) over(earlier Budget) Budget {
+	return Budget{CostUSD: cmp.Or(b.CostUSD, earlier.CostUSD), Tokens: cmp.Or(b.Tokens, earlier.Tokens)}
+}

@@ -1,0 +1,37 @@
+package hub
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+
+	"github.com/google/go-github/v66/github"
+)
+
+// branchRule stands in for go-github's type, which fails on a kind of rule that it does not know.
+type branchRule struct {
+	Type string `json:"type"`
+}
+
+// RequiresSignatures reports whether a ruleset demands signed commits on a branch, which need not exist.
+func (r *Repo) RequiresSignatures(ctx context.Context, branch string) (bool, error) {
+	for rule, err := range pages(func(page github.ListOptions) (rules []*branchRule, resp *github.Response, err error) {
+		path := fmt.Sprintf("repos/%s/rules/branches/%s?page=%d&per_page=%d", r.FullName(), url.PathEscape(branch), page.Page, page.PerPage)
+		req, err := r.API.NewRequest(http.MethodGet, path, nil)
+		if err == nil {
+			resp, err = r.API.Do(ctx, req, &rules)
+		}
+		return rules, resp, err
+	}) {
+		switch {
+		case Gone(err) || Status(err) == http.StatusForbidden:
+			return false, nil // the server or the plan has no rulesets
+		case err != nil:
+			return false, fmt.Errorf("read the rules of %s: %w", branch, err)
+		case rule.Type == "required_signatures":
+			return true, nil
+		}
+	}
+	return false, nil
+}
