@@ -14,7 +14,10 @@ import (
 	"github.com/paddock-app/paddock/internal/policy"
 )
 
-const established = "HTTP/1.1 200 Connection established\r\n\r\n"
+const (
+	established       = "HTTP/1.1 200 Connection established\r\n\r\n"
+	tunnelBufferBytes = 512 << 10
+)
 
 // tunnel is an allowed CONNECT or SOCKS5 request. It may be used only for the endpoint in req.
 type tunnel struct {
@@ -89,6 +92,10 @@ func (g *Gateway) relay(c *client, t tunnel) {
 	}
 	defer hangUp()
 	defer context.AfterFunc(g.ctx, hangUp)()
+	// A Unix socket's buffer does not grow by itself, as a TCP socket's does.
+	if socket, ok := c.Conn.(*net.UnixConn); ok {
+		_ = socket.SetWriteBuffer(tunnelBufferBytes)
+	}
 	var download sync.WaitGroup
 	download.Go(func() {
 		if pipe(c.Conn, t.server) != nil {
