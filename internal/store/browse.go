@@ -1,0 +1,93 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/paddock-app/paddock/roles"
+	"github.com/paddock-app/paddock/sandbox"
+)
+
+// Filter chooses sessions. Repos must name their repository, and any other field that is zero matches all.
+type Filter struct {
+	Repos []int64
+	// Number is an issue or a pull request. An issue includes the pull requests opened for it.
+	Number  int
+	Role    string
+	Mode    sandbox.Mode
+	State   State
+	Outcome roles.Outcome
+	// Before is a session's id. Only older sessions match.
+	Before string
+}
+
+// Search returns the latest sessions that match, newest first.
+func (s *Store) Search(ctx context.Context, f Filter, limit int) ([]Session, error) {
+	if len(f.Repos) == 0 {
+		return nil, nil
+	}
+	// The ids are written out, since there may be more of them than a statement can have parameters.
+	ids := make([]string, len(f.Repos))
+	for i, id := range f.Repos {
+		ids[i] = strconv.FormatInt(id, 10)
+	}
+	conditions, args := []string{"repo_id IN (" + strings.Join(ids, ",") + ")"}, []any{limit}
+	where := func(wanted bool, condition string, arg any) {
+		if wanted {
+			args = append(args, arg)
+			conditions = append(conditions, fmt.Sprintf(condition, len(args)))
+		}
+	}
+	where(f.Number != 0, "(number = $%[1]d OR issue = $%[1]d)", f.Number)
+	where(f.Role != "", "role = $%d", f.Role)
+	where(f.Mode != "", "mode = $%d", f.Mode)
+	where(f.State != "", "state = $%d", f.State)
+	where(f.Outcome != "", "outcome = $%d", f.Outcome)
+	where(f.Before != "", "(created_at, id) < (SELECT created_at, id FROM sessions WHERE id = $%d)", f.Before)
+	rows, err := s.db.QueryContext(ctx,
+		selectSessions+`WHERE `+strings.Join(conditions, " AND ")+` ORDER BY created_at DESC, id DESC LIMIT $1`, args...)
+	return collect(rows, err, scanSession)
+}
+
+// RoleIn is a role that has had a session in a repository.
+type RoleIn struct {
+	RepoID int64
+	Role   string
+}
+
+// RolesRun returns each role that has had a session, once for each repository.
+func (s *Store) RolesRun(ctx context.Context) ([]RoleIn, error) {
+	rows, err := s.db.QueryContext(ctx, `SELECT DISTINCT repo_id, role FROM sessions`)
+	return collect(rows, err, func(row scanner) (RoleIn, error) {
+		var r RoleIn
+		err := row.Scan(&r.RepoID, &r.Role)
+		return r, err
+	})
+}
+
+// Successor returns the id of the next session in a session's slot, or "" if there is none yet.
+func (s *Store) Successor(ctx context.Context, of *Session) (id string, err error) {
+	err = s.db.QueryRowContext(ctx,
+		`SELECT id FROM sessions WHERE repo_id = $1 AND issue = $2 AND number = $3 AND role = $4 AND created_at > $5
+		 ORDER BY created_at LIMIT 1`,
+		of.Repo.ID, of.Issue, of.Subject.Number, of.Role.Name, of.Created.UnixMilli()).Scan(&id)
+	if errors.Is(err, sql.ErrNoRows) {
+		err = nil
+	}
+	return id, err
+}
+
+// Chunk returns one of the pieces in which a stream is stored, counting from zero, or nil if there is
+// no such piece yet. A piece never changes until its stream is created anew.
+func (s *Store) Chunk(ctx context.Context, session string, stream Stream, seq int64) (data []byte, err error) {
+	err = s.db.QueryRowContext(ctx,
+		`SELECT data FROM chunks WHERE session_id = $1 AND stream = $2 AND seq = $3`, session, stream, seq).Scan(&data)
+	if errors.Is(err, sql.ErrNoRows) {
+		err = nil
+	}
+	return data, err
+}

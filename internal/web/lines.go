@@ -1,0 +1,69 @@
+package web
+
+import (
+	"bytes"
+	"fmt"
+	"net/http"
+)
+
+const (
+	// maxLine is where a line is broken, so that one without end cannot fill the memory.
+	maxLine = 4 << 20
+	// maxScan is how much of a stream one request reads.
+	maxScan = 16 << 20
+)
+
+// position is a place in a stream, at the start of a line.
+type position struct {
+	chunk  int64
+	offset int
+}
+
+func (p position) String() string { return fmt.Sprintf("%d.%d", p.chunk, p.offset) }
+
+// from returns the position that the request names, or the start.
+func (v *visit) from() (p position, err error) {
+	if text := v.param("from"); text != "" {
+		_, err = fmt.Sscanf(text, "%d.%d", &p.chunk, &p.offset)
+	}
+	if err != nil || p.chunk < 0 || p.offset < 0 {
+		return p, &problem{http.StatusBadRequest, "There is no such place in the log", "Remove from= from the address."}
+	}
+	return p, nil
+}
+
+// chunks loads one of a stream's pieces, or nil past the last.
+type chunks func(seq int64) ([]byte, error)
+
+// scan hands take each line from a position on, without its newline, until take has had enough. A last
+// line that lacks one waits for it unless the stream is complete. It returns where to go on, and
+// whether it stopped before the end.
+func (load chunks) scan(from position, complete bool, take func(line []byte) (enough bool)) (next position, more bool, err error) {
+	var line []byte
+	var enough bool
+	next = from
+	for at, read := from, 0; ; at = (position{chunk: at.chunk + 1}) {
+		data, err := load(at.chunk)
+		if err != nil {
+			return next, false, err
+		}
+		if data == nil {
+			if complete && len(line) > 0 {
+				take(line)
+				next = at
+			}
+			return next, false, nil
+		}
+		for part := range bytes.Lines(data[min(at.offset, len(data)):]) {
+			if enough {
+				return next, true, nil
+			}
+			at.offset, read = at.offset+len(part), read+len(part)
+			text, ended := bytes.CutSuffix(part, []byte("\n"))
+			if line = append(line, text...); ended || len(line) >= maxLine {
+				enough = take(line) || read >= maxScan
+				line, next = line[:0], at
+			}
+		}
+	}
+}

@@ -1,0 +1,2 @@
+// Sends the page's form without waiting for its button.
+document.forms[0].submit();
