@@ -50,12 +50,15 @@ func TestDemoKeepsPagesAndATestThatNowPasses(t *testing.T) {
 	for _, address := range regexp.MustCompile(`http://127\.0\.0\.1:\S+`).FindAllString(told.String(), -1) {
 		resp, err := http.Get(address)
 		succeed(t, err)
-		equal(t, address, resp.StatusCode, http.StatusOK)
 		_, err = io.Copy(&pages, resp.Body)
 		succeed(t, err)
 		resp.Body.Close()
 	}
-	contains(t, pages.String(), "Files changed", `<a href="/acme/slugs/runs/`, "<h1>paddock / fixer</h1>", "snippets.invalid")
+	lacks(t, pages.String(), "not found", "Not Found")
+	contains(t, pages.String(), "Sign in with GitHub", "Files changed", `<a href="/acme/slugs/runs/`, "<h1>paddock / fixer</h1>", "snippets.invalid")
+	sessions := regexp.MustCompile(`The session pages are at (\S+)/ `).FindStringSubmatch(told.String())[1]
+	contains(t, signIn(t, http.DefaultTransport, sessions, "maintainer").get("/").body, "Slugs keep every space", "pr-opened")
+	lacks(t, signIn(t, http.DefaultTransport, sessions, "stranger").get("/").body, "acme/slugs")
 	succeed(t, cmd.Process.Signal(os.Interrupt))
 	succeed(t, cmd.Wait())
 

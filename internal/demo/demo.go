@@ -44,11 +44,6 @@ func Run(ctx context.Context, opts Options, out io.Writer) (err error) {
 	defer func() { err = errors.Join(err, s.close()) }()
 
 	story := story{out: out, stage: s, plan: plan}
-	if opts.Keep {
-		if story.pages, err = s.servePages(ctx); err != nil {
-			return err
-		}
-	}
 	number := s.repo.OpenIssue(maintainer, issueTitle, issueBody)
 	s.repo.Label(maintainer, number, label)
 	story.begin(number)

@@ -16,6 +16,7 @@ import (
 	"github.com/paddock-app/paddock/internal/fakehub"
 	"github.com/paddock-app/paddock/internal/service"
 	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/internal/web"
 )
 
 const pollInterval = 50 * time.Millisecond
@@ -26,6 +27,8 @@ type stage struct {
 	hub   *fakehub.Hub
 	repo  *fakehub.Repo
 	store *store.Store
+	// pages and sessions are where a browser finds the local GitHub and the session pages, if they are served.
+	pages, sessions string
 	// closers run last to first.
 	closers []func() error
 }
@@ -36,6 +39,9 @@ func openStage(ctx context.Context, dir string, p plan) (*stage, context.Context
 	s := &stage{dir: dir}
 	s.onClose(func() error { fail(nil); return nil })
 	err := s.startHub(p, fail)
+	if err == nil && p.Keep {
+		s.pages, err = s.servePages(ctx)
+	}
 	if err == nil {
 		err = s.startService(ctx, fail)
 	}
@@ -80,6 +86,16 @@ func (s *stage) startService(ctx context.Context, fail func(error)) error {
 	if err != nil {
 		return err
 	}
+	listener, err := listen(ctx)
+	if err != nil {
+		return err
+	}
+	s.onClose(func() error { listener.Close(); return nil }) // The service closes it too, if it gets that far.
+	address := "http://" + listener.Addr().String()
+	s.hub.SetWebhook(address + "/webhook")
+	if s.pages != "" {
+		s.enableSignIn(cfg, address)
+	}
 	log, err := os.Create(s.logPath())
 	if err != nil {
 		return err
@@ -94,11 +110,6 @@ func (s *stage) startService(ctx context.Context, fail func(error)) error {
 		return err
 	}
 	s.onClose(s.store.Close)
-	listener, err := listen(ctx)
-	if err != nil {
-		return err
-	}
-	s.hub.SetWebhook("http://" + listener.Addr().String() + "/webhook")
 
 	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
 	served := make(chan error, 1)
@@ -108,6 +119,14 @@ func (s *stage) startService(ctx context.Context, fail func(error)) error {
 	}()
 	s.onClose(func() error { stop(); return <-served })
 	return nil
+}
+
+// enableSignIn turns the session pages on. Somebody without access can sign in too, to see nothing.
+func (s *stage) enableSignIn(cfg *config.Config, address string) {
+	s.sessions, cfg.PublicURL, cfg.GitHub.BrowserURL = address, address, s.pages
+	cfg.GitHub.ClientID, cfg.GitHub.ClientSecret = fakehub.ClientID, config.Secret(s.hub.ClientSecret())
+	s.hub.EditApp(func(app *fakehub.App) { app.CallbackURLs = []string{address + web.CallbackPath} })
+	s.hub.AddPerson("stranger")
 }
 
 func listen(ctx context.Context) (net.Listener, error) {

@@ -14,8 +14,6 @@ type story struct {
 	out   io.Writer
 	stage *stage
 	plan  plan
-	// pages is where a browser can read the local GitHub, or empty.
-	pages string
 }
 
 func (s story) say(format string, args ...any) { fmt.Fprintf(s.out, format+"\n", args...) }
@@ -57,19 +55,20 @@ func (s story) end(worked bool) {
 	if worked {
 		s.say("The issue became a pull request, with a comment and a check run.")
 	}
-	if s.pages == "" {
+	if s.stage.pages == "" {
 		s.say("Add --keep to read it in a browser, or choose another --mode or --agent.")
 		return
 	}
-	s.say("Read it all at %s/%s until you press Ctrl-C.", s.pages, repoName)
+	s.say("Read it all at %s/%s until you press Ctrl-C.", s.stage.pages, repoName)
+	s.say("The session pages are at %s/ (sign in as %s).", s.stage.sessions, maintainer)
 	s.say("The files stay in %s. Try: paddock sessions list --config %s", s.stage.dir, s.stage.configPath())
 }
 
 // section prints a heading, the address of its page in the repository if that is served, and an indented body.
 func (s story) section(heading, page, body string) {
 	s.say("\n== %s", printable(heading))
-	if s.pages != "" && page != "" {
-		s.say("   %s/%s%s", s.pages, repoName, page)
+	if s.stage.pages != "" && page != "" {
+		s.say("   %s/%s%s", s.stage.pages, repoName, page)
 	}
 	s.say("")
 	for line := range strings.Lines(printable(body)) {

@@ -110,6 +110,28 @@ func (h *Hub) exchangeCode(r *http.Request) (token, refusal string) {
 	return t.Value, ""
 }
 
+// asClient admits the App by its client id and secret.
+func (h *Hub) asClient(c *call) error {
+	if id, secret, _ := c.request.BasicAuth(); id != ClientID || id != c.vars["client_id"] || secret != h.clientSecret {
+		return notFound()
+	}
+	return nil
+}
+
+func (h *Hub) revokeViewerToken(c *call) (document, error) {
+	var body struct {
+		Token string `json:"access_token"`
+	}
+	if err := c.decode(&body); err != nil {
+		return nil, err
+	}
+	if t := h.bearers[body.Token]; t == nil || t.User == "" {
+		return nil, notFound()
+	}
+	delete(h.bearers, body.Token)
+	return nil, nil
+}
+
 func (h *Hub) getViewer(c *call) (document, error) {
 	return h.profileJSON(h.account(c.token.User)), nil
 }

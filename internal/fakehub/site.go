@@ -62,10 +62,11 @@ func redirect(address string, pairs ...string) view {
 	return view{Location: u.String()}
 }
 
-// Pages serves the pages of repositories, issues, pull requests and check runs, as [Hub.URL] does. It lets a browser
-// read them without trusting the hub's certificate. Nobody is asked to sign in, even for a private repository.
+// Pages serves the pages and forms of [Hub.URL], so that a browser can use them without trusting the hub's
+// certificate. Nobody is asked to sign in to read one, even for a private repository.
 func (h *Hub) Pages() http.Handler {
 	router := mux.NewRouter()
+	h.routeForms(router)
 	h.routePages(router)
 	return router
 }

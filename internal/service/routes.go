@@ -9,6 +9,7 @@ import (
 	"github.com/gorilla/mux"
 	"github.com/rs/zerolog"
 
+	"github.com/paddock-app/paddock/internal/web"
 	"github.com/paddock-app/paddock/webhook"
 )
 
@@ -21,7 +22,12 @@ func (s *Service) routes() (http.Handler, error) {
 	if err != nil {
 		return nil, err
 	}
+	pages, err := web.New(s.config, s.hub, s.store, s.dispatcher)
+	if err != nil {
+		return nil, err
+	}
 	router := mux.NewRouter()
+	router.NotFoundHandler = pages
 	router.Handle("/webhook", intake).Methods(http.MethodPost)
 	router.HandleFunc("/healthz", alive).Methods(http.MethodGet, http.MethodHead)
 	router.HandleFunc("/readyz", s.ready).Methods(http.MethodGet, http.MethodHead)
