@@ -273,7 +273,7 @@ func TestACancelledStartLeavesNoContainer(t *testing.T) {
 func (f *fixture) service(wrapper ...string) *exec.Cmd {
 	spec, err := json.Marshal(f.spec())
 	f.must(err)
-	args := append(wrapper, os.Args[0], helperFlag, "open", string(spec))
+	args := slices.Concat(wrapper, []string{os.Args[0], helperFlag, "open", string(spec)})
 	return exec.CommandContext(f.tb.Context(), args[0], args[1:]...)
 }
 

@@ -94,8 +94,8 @@ func (t *tree) add(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	target, notLink := os.Readlink(path)
-	if notLink != nil {
+	target, _ := os.Readlink(path)
+	if target == "" {
 		t.copies[path] = info
 		delete(t.links, path)
 		return path, nil

@@ -48,7 +48,7 @@ func (s *surveyor) survey(root node, extra []link) (*survey, error) {
 	if _, err := result.search("", root); err != nil {
 		return nil, err
 	}
-	for i := 0; i < len(result.links); i++ { // following one can add more
+	for i := 0; i < len(result.links); i++ { //nolint:intrange // Following one can add more.
 		l := result.links[i]
 		if err := result.follow(l, l.path, l.target, 0); err != nil {
 			return nil, err

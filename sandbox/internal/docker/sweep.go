@@ -89,11 +89,12 @@ func (e *Engine) prune(ctx context.Context, candidate image.Summary, since time.
 			return false, nil // someone named it, or built on it
 		}
 		stamp, err := tryLock(e.stampPath(tag), os.O_RDWR)
-		if errors.Is(err, fs.ErrNotExist) {
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
 			continue
-		} else if errors.Is(err, errLocked) {
+		case errors.Is(err, errLocked):
 			return false, nil
-		} else if err != nil {
+		case err != nil:
 			return false, err
 		}
 		// The empty file stays: a build may be waiting to lock it.

@@ -34,7 +34,7 @@ func UserFor(workspace string) (User, error) {
 }
 
 func ownerOf(info fs.FileInfo) User {
-	stat := info.Sys().(*syscall.Stat_t) //nolint:errcheck // On Unix it is nothing else.
+	stat := info.Sys().(*syscall.Stat_t)
 	return User{int(stat.Uid), int(stat.Gid)}
 }
 
