@@ -42,6 +42,7 @@ func (h *Hub) routes() []route {
 		{del, "/installation/token", h.asInstallation, empty, h.revokeToken},
 		{get, "/installation/repositories", h.asInstallation, ok, h.listTokenRepos},
 		{get, "/users/{username}", h.asAnyone, ok, h.getUser},
+		{del, "/applications/{client_id}/token", h.asClient, empty, h.revokeViewerToken},
 		{get, "/user", h.asUser, ok, h.getViewer},
 		{get, "/user/installations", h.asUser, ok, h.listViewerInstallations},
 		{get, "/user/installations/{installation_id}/repositories", h.asUser, ok, h.listViewerRepos},

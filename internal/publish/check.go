@@ -49,6 +49,7 @@ func (p *publication) check(commit string, onHead bool) check {
 	described := p.report()
 	described.Links.Check = ""
 	c := check{repo: p.repo, name: CheckName(p.Role.Name), commit: commit, session: p.ID, output: report.Check(described)}
+	c.page = p.Config.SessionURL(p.ID)
 	switch p.State {
 	case store.Queued:
 		c.status = "queued"
@@ -98,6 +99,7 @@ func conclusion(outcome roles.Outcome) string {
 type check struct {
 	repo                  *hub.Repo
 	name, commit, session string
+	page                  string
 	status, conclusion    string
 	output                report.Output
 	buttons               []*github.CheckRunAction
@@ -116,7 +118,7 @@ func (c check) find(ctx context.Context) (located, error) {
 
 func (c check) create(ctx context.Context) (located, error) {
 	run, _, err := c.repo.API.Checks.CreateCheckRun(ctx, c.repo.Owner, c.repo.Name, github.CreateCheckRunOptions{
-		Name: c.name, HeadSHA: c.commit, ExternalID: &c.session,
+		Name: c.name, HeadSHA: c.commit, ExternalID: &c.session, DetailsURL: optional(c.page),
 		Status: &c.status, Conclusion: optional(c.conclusion), Output: CheckOutput(c.output), Actions: c.buttons,
 	})
 	return located{run.GetID(), run.GetHTMLURL()}, err
@@ -124,7 +126,7 @@ func (c check) create(ctx context.Context) (located, error) {
 
 func (c check) update(ctx context.Context, id int64) error {
 	_, _, err := c.repo.API.Checks.UpdateCheckRun(ctx, c.repo.Owner, c.repo.Name, id, github.UpdateCheckRunOptions{
-		Name:   c.name,
+		Name: c.name, DetailsURL: optional(c.page),
 		Status: &c.status, Conclusion: optional(c.conclusion), Output: CheckOutput(c.output), Actions: c.buttons,
 	})
 	return err
