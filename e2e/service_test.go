@@ -22,7 +22,7 @@ func (w *world) serve() string {
 	w.tb.Helper()
 	cfg, err := config.Load(w.configPath())
 	w.must(err)
-	svc, err := service.New(w.tb.Context(), cfg, service.NewLogger(w.log, cfg))
+	svc, err := service.New(w.tb.Context(), cfg, service.All, service.NewLogger(w.log, cfg))
 	w.must(err)
 	listener, err := net.Listen("tcp", cfg.Listen)
 	w.must(err)

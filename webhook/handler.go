@@ -6,18 +6,18 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"io"
 	"mime"
 	"net/http"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/rs/zerolog"
 )
 
-// maxBody is the size of the largest delivery that GitHub sends.
-const maxBody = 25 << 20
+// maxDeliveryID bounds a header that the signature does not cover. GitHub's is a GUID.
+const maxDeliveryID = 128
 
 // Sink receives verified events.
 type Sink interface {
@@ -33,8 +33,9 @@ type Sink interface {
 //	204  nothing could act on it
 //	400  it is malformed
 //	401  its signature is missing or wrong
+//	408  its body missed the server's read deadline
 //	413  it is over 25 MB
-//	503  the sink failed
+//	503  the sink failed, or bodies over 64 KiB that are still arriving hold 64 MiB
 //
 // It logs to the [zerolog.Logger] in the request's context, if there is one.
 func NewHandler(secrets []string, sink Sink) (http.Handler, error) {
@@ -47,6 +48,7 @@ func NewHandler(secrets []string, sink Sink) (http.Handler, error) {
 type handler struct {
 	secrets []string
 	sink    Sink
+	bodies  bodies
 }
 
 // refusal is an answer other than success. Its cause is for the log alone.
@@ -57,7 +59,7 @@ type refusal struct {
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	status, refused := h.receive(w, r)
+	status, refused := h.receive(r)
 	if refused == nil {
 		w.WriteHeader(status)
 		return
@@ -66,10 +68,22 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	http.Error(w, refused.message, refused.status)
 }
 
-func (h *handler) receive(w http.ResponseWriter, r *http.Request) (int, *refusal) {
-	body, refused := h.verifiedBody(w, r)
-	if refused != nil {
-		return 0, refused
+func (h *handler) receive(r *http.Request) (int, *refusal) {
+	if r.ContentLength > maxBody {
+		return 0, unread(errTooLarge)
+	}
+	digits, prefixed := strings.CutPrefix(r.Header.Get("X-Hub-Signature-256"), "sha256=")
+	signature, err := hex.DecodeString(digits)
+	if !prefixed || err != nil || len(signature) != sha256.Size {
+		return 0, &refusal{status: http.StatusUnauthorized, message: "X-Hub-Signature-256 is missing or malformed; give the App a webhook secret"}
+	}
+	body, release, err := h.bodies.read(r)
+	defer release()
+	if err != nil {
+		return 0, unread(err)
+	}
+	if !h.signed(body, signature) {
+		return 0, &refusal{status: http.StatusUnauthorized, message: "the signature does not match; the App and the service must have the same webhook secret"}
 	}
 	event, err := decode(r.Header, body)
 	if errors.Is(err, errUnwanted) {
@@ -85,37 +99,34 @@ func (h *handler) receive(w http.ResponseWriter, r *http.Request) (int, *refusal
 	return http.StatusAccepted, nil
 }
 
-func (h *handler) verifiedBody(w http.ResponseWriter, r *http.Request) ([]byte, *refusal) {
-	tooLarge := &refusal{status: http.StatusRequestEntityTooLarge, message: "the body is over 25 MB"}
-	if r.ContentLength > maxBody {
-		return nil, tooLarge
+func unread(err error) *refusal {
+	switch {
+	case errors.Is(err, errTooLarge):
+		return &refusal{status: http.StatusRequestEntityTooLarge, message: err.Error()}
+	case errors.Is(err, errCrowded):
+		return &refusal{status: http.StatusServiceUnavailable, message: err.Error()}
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return &refusal{status: http.StatusRequestTimeout, message: "the body came too slowly"}
+	default:
+		return &refusal{http.StatusBadRequest, "the body could not be read", err}
 	}
-	digits, prefixed := strings.CutPrefix(r.Header.Get("X-Hub-Signature-256"), "sha256=")
-	signature, err := hex.DecodeString(digits)
-	if !prefixed || err != nil || len(signature) != sha256.Size {
-		return nil, &refusal{status: http.StatusUnauthorized, message: "X-Hub-Signature-256 is missing or malformed; give the App a webhook secret"}
-	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
-	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return nil, tooLarge
-	}
-	if err != nil {
-		return nil, &refusal{http.StatusBadRequest, "the body could not be read", err}
-	}
-	for _, secret := range h.secrets {
+}
+
+func (h *handler) signed(body, signature []byte) bool {
+	return slices.ContainsFunc(h.secrets, func(secret string) bool {
 		mac := hmac.New(sha256.New, []byte(secret))
 		mac.Write(body)
-		if hmac.Equal(signature, mac.Sum(nil)) {
-			return body, nil
-		}
-	}
-	return nil, &refusal{status: http.StatusUnauthorized, message: "the signature does not match; the App and the service must have the same webhook secret"}
+		return hmac.Equal(signature, mac.Sum(nil))
+	})
 }
 
 func decode(header http.Header, body []byte) (Event, error) {
 	name, delivery := header.Get("X-GitHub-Event"), header.Get("X-GitHub-Delivery")
 	if name == "" || delivery == "" {
 		return Event{}, errors.New("X-GitHub-Event or X-GitHub-Delivery is missing")
+	}
+	if len(delivery) > maxDeliveryID {
+		return Event{}, errors.New("X-GitHub-Delivery is over 128 bytes")
 	}
 	switch mediaType, _, _ := mime.ParseMediaType(header.Get("Content-Type")); mediaType {
 	case "application/json":

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"os/signal"
@@ -15,7 +16,8 @@ import (
 )
 
 func newServeCommand(opts *options) *cobra.Command {
-	return &cobra.Command{
+	var part service.Part
+	serve := &cobra.Command{
 		Use:   "serve",
 		Short: "Receive GitHub's webhooks and run sessions",
 		Args:  cobra.NoArgs,
@@ -29,17 +31,25 @@ func newServeCommand(opts *options) *cobra.Command {
 			// A second signal does not wait for the drain.
 			context.AfterFunc(ctx, stop)
 
-			sandbox.ClaimLimits()
-			svc, err := service.New(ctx, cfg, service.NewLogger(cmd.ErrOrStderr(), cfg))
+			if part != service.Web {
+				sandbox.ClaimLimits()
+			}
+			log := service.NewLogger(cmd.ErrOrStderr(), cfg)
+			svc, err := service.New(ctx, cfg, part, log)
 			if err != nil {
 				return err
 			}
 			defer svc.Close()
 			listener, err := new(net.ListenConfig).Listen(ctx, "tcp", cfg.Listen)
-			if err != nil {
+			if part == service.Worker && errors.Is(err, syscall.EADDRINUSE) {
+				// As when it shares a machine and a file with the web part.
+				log.Warn().Err(err).Msg("this worker answers no health checks; give it its own listen for that")
+			} else if err != nil {
 				return fmt.Errorf("%w; change listen in %s", err, cfg.Path)
 			}
 			return svc.Serve(ctx, listener)
 		},
 	}
+	serve.Flags().Var(&part, "only", "do only this part: receive webhooks, or run sessions")
+	return serve
 }

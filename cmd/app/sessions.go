@@ -37,7 +37,10 @@ func withConsole(cmd *cobra.Command, opts *options, do func(operator.Console) er
 	if err != nil {
 		return err
 	}
-	db, err := store.Open(cmd.Context(), cfg.DataDir)
+	if err := cfg.CheckStore(); err != nil {
+		return err
+	}
+	db, err := store.Open(cmd.Context(), cfg.DataDir, string(cfg.Database))
 	if err != nil {
 		return err
 	}

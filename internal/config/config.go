@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/paddock-app/paddock/roles"
 )
@@ -25,9 +26,13 @@ type Config struct {
 	// PublicURL is empty or has no trailing slash.
 	PublicURL string
 	DataDir   string
-	Workers   int
 	// EnvFile holds variables for the file's ${NAME}.
 	EnvFile string
+	// Database is a Postgres URL, or empty for SQLite in DataDir.
+	Database Secret
+	Workers  int
+	// Lease is how long a silent worker keeps its sessions, and Drain how long they get at shutdown.
+	Lease, Drain time.Duration
 	// CAFile holds roots to trust beside the system's.
 	CAFile string
 	// PrivateHosts are host patterns that may resolve to private addresses.
@@ -97,6 +102,8 @@ func newReader(name, path string, getenv func(string) string) *reader {
 		Listen:      "127.0.0.1:3000",
 		DataDir:     filepath.Join(filepath.Dir(path), "paddock-data"),
 		Workers:     4,
+		Lease:       30 * time.Second,
+		Drain:       10 * time.Second,
 		Docker:      Docker{KeepBuilt: defaultKeepBuilt},
 		Credentials: map[string]Credential{},
 		name:        name,

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/paddock-app/paddock/internal/yamldoc"
 )
@@ -32,6 +33,8 @@ type GitHub struct {
 	// Bots may start sessions. Each name ends in "[bot]".
 	Bots        []string
 	ConfigCheck ConfigCheck
+	// WriteLimits holds the most writes that an installation may make in each length of time.
+	WriteLimits map[time.Duration]int
 }
 
 // ConfigCheck says which pull requests get a check of their roles file.
@@ -67,6 +70,7 @@ func (r *reader) readGitHub(v yamldoc.Value) {
 		"client_secret":    r.deferring(func(v yamldoc.Value) { g.ClientSecret, _ = readSecret(v) }),
 		"owners":           r.deferring(func(v yamldoc.Value) { g.Owners = readOwners(v) }),
 		"bots":             r.deferring(func(v yamldoc.Value) { g.Bots = yamldoc.List(v, readBot) }),
+		"write_limits":     func(v yamldoc.Value) { g.WriteLimits = readWriteLimits(v) },
 		"config_check": r.deferring(func(v yamldoc.Value) {
 			g.ConfigCheck, _ = yamldoc.OneOf(v, "a choice of pull requests", CheckChanged, CheckAlways)
 		}),
@@ -74,6 +78,9 @@ func (r *reader) readGitHub(v yamldoc.Value) {
 }
 
 func (g *GitHub) fillDefaults() {
+	if g.WriteLimits == nil {
+		g.WriteLimits = defaultWriteLimits()
+	}
 	g.ConfigCheck = cmp.Or(g.ConfigCheck, CheckChanged)
 	g.URL = cmp.Or(g.URL, "https://github.com")
 	g.BrowserURL = g.URL

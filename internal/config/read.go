@@ -44,7 +44,9 @@ func (r *reader) readSettings(root yamldoc.Value) {
 		"listen":        r.deferring(func(v yamldoc.Value) { c.Listen = readListen(v) }),
 		"public_url":    r.deferring(func(v yamldoc.Value) { c.PublicURL = readURL(v) }),
 		"data_dir":      r.deferring(func(v yamldoc.Value) { c.DataDir = r.readPath(v) }),
-		"database":      refuseDatabase,
+		"database":      r.deferring(func(v yamldoc.Value) { c.Database = readDatabase(v) }),
+		"lease":         r.deferring(func(v yamldoc.Value) { c.Lease = readLease(v) }),
+		"drain":         r.deferring(func(v yamldoc.Value) { c.Drain, _ = v.Duration() }),
 		"workers":       r.deferring(func(v yamldoc.Value) { c.Workers = readWorkers(v) }),
 		"ca_file":       func(v yamldoc.Value) { c.CAFile = r.readPath(v) },
 		"private_hosts": func(v yamldoc.Value) { c.PrivateHosts = yamldoc.List(v, yamldoc.Value.Host) },
@@ -167,11 +169,4 @@ func readWorkers(v yamldoc.Value) int {
 		v.Fail(fmt.Sprintf("is more than %d", maxWorkers), "give the number of sessions that this machine can run at once")
 	}
 	return int(min(workers, maxWorkers))
-}
-
-// refuseDatabase does not repeat the value, which may hold a password.
-func refuseDatabase(v yamldoc.Value) {
-	if !v.IsEmpty() {
-		v.Fail("is set, and this Paddock stores everything in SQLite", "remove it; the database is a file in data_dir")
-	}
 }

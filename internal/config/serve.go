@@ -48,3 +48,12 @@ func (c *Config) CheckDataDir() error {
 	}
 	return nil
 }
+
+// CheckStore reports that data_dir or database names a variable that is unset, so that the store
+// which the Config describes is not the operator's.
+func (c *Config) CheckStore() error {
+	if problem, unset := c.deferred["database"]; unset {
+		return roles.Problems{problem}
+	}
+	return c.CheckDataDir()
+}

@@ -101,12 +101,12 @@ func (s *stage) startService(ctx context.Context, fail func(error)) error {
 		return err
 	}
 	s.onClose(log.Close)
-	svc, err := service.New(ctx, cfg, service.NewLogger(log, cfg))
+	svc, err := service.New(ctx, cfg, service.All, service.NewLogger(log, cfg))
 	if err != nil {
 		return err
 	}
 	s.onClose(svc.Close)
-	if s.store, err = store.Open(ctx, cfg.DataDir); err != nil {
+	if s.store, err = store.Open(ctx, cfg.DataDir, ""); err != nil {
 		return err
 	}
 	s.onClose(s.store.Close)

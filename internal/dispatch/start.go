@@ -139,7 +139,7 @@ func (v *visit) begin(ctx context.Context, slot store.Slot, role roles.Role) err
 	if remaining, err := v.capRounds(ctx, slot); err != nil || len(remaining) == 0 {
 		return err
 	}
-	id, err := v.Store.Begin(ctx, slot, role, v.Config.Workers)
+	id, err := v.Store.Begin(ctx, slot, role)
 	if err != nil {
 		return err
 	}

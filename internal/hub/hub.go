@@ -4,11 +4,19 @@ package hub
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"net/url"
 	"sync"
+	"time"
+
+	"github.com/bradleyfalzon/ghinstallation/v2"
+	"github.com/google/go-github/v66/github"
 
 	"github.com/paddock-app/paddock/tokens"
 )
+
+// requestTime bounds a request with its repeats, so that an answer which stops halfway holds no job.
+const requestTime = 2 * time.Minute
 
 // Config says where GitHub is and which App speaks to it.
 type Config struct {
@@ -17,6 +25,8 @@ type Config struct {
 	CAFile     string
 	AppID      int64
 	PrivateKey []byte
+	// Ledger paces the requests of each installation. Without one nothing does.
+	Ledger Ledger
 }
 
 // Hub is GitHub as one App sees it. It is safe for concurrent use.
@@ -26,9 +36,11 @@ type Hub struct {
 	appID          int64
 	app            *tokens.App
 	wire           *wire
+	ledger         Ledger
+	// asApp speaks as the App itself, not for an installation.
+	asApp *github.Client
 
 	mu     sync.Mutex
-	pacers map[int64]*pacer
 	login  string
 	userID int64
 }
@@ -51,9 +63,15 @@ func New(cfg Config) (*Hub, error) {
 	if err != nil {
 		return nil, err
 	}
+	signing, err := ghinstallation.NewAppsTransport(wire, cfg.AppID, cfg.PrivateKey)
+	if err != nil {
+		return nil, err
+	}
+	asApp := github.NewClient(&http.Client{Transport: signing, Timeout: requestTime})
+	asApp.BaseURL = apiURL
 	return &Hub{
 		webURL: webURL, apiURL: apiURL, caFile: cfg.CAFile, appID: cfg.AppID,
-		app: app, wire: wire, pacers: map[int64]*pacer{},
+		app: app, wire: wire, ledger: cfg.Ledger, asApp: asApp,
 	}, nil
 }
 
@@ -110,13 +128,4 @@ func remember[T comparable](mu *sync.Mutex, kept *T, ask func() (T, error)) (T, 
 	defer mu.Unlock()
 	*kept = value
 	return value, nil
-}
-
-func (h *Hub) pacer(installation int64) *pacer {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.pacers[installation] == nil {
-		h.pacers[installation] = newPacer()
-	}
-	return h.pacers[installation]
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/paddock-app/paddock/internal/fakehub"
 	"github.com/paddock-app/paddock/internal/fakehub/hubtest"
+	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/tokens"
 	"github.com/paddock-app/paddock/webhook"
 )
@@ -31,6 +32,12 @@ func newFixture(t *testing.T, trusted bool) fixture {
 		t.Fatal(err)
 	}
 	cfg := Config{URL: fake.URL(), APIURL: fake.APIURL(), AppID: fakehub.AppID, PrivateKey: key}
+	db, err := store.Open(t.Context(), t.TempDir(), "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { db.Close() })
+	cfg.Ledger = db.Ledger(map[time.Duration]int{time.Hour: 3})
 	if trusted {
 		cfg.CAFile = fake.CAFile()
 	}
@@ -91,6 +98,22 @@ func TestRateLimitSilencesOneInstallation(t *testing.T) {
 	}
 	if err := f.comment(other); err != nil {
 		t.Errorf("another installation was held up: %v", err)
+	}
+}
+
+func TestWritePastThePaceIsPostponedUnsent(t *testing.T) {
+	f := newFixture(t, true)
+	busy, other := f.repo("acme"), f.repo("other")
+	for range 3 {
+		if err := errors.Join(busy.Room(t.Context(), 1), f.comment(busy)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := f.comment(busy); !RateLimited(err) || !RateLimited(busy.Room(t.Context(), 1)) || f.fake.Writes() != 3 {
+		t.Errorf("got %v after %d writes, want a postponement after 3", err, f.fake.Writes())
+	}
+	if _, _, err := busy.File(t.Context(), "dir/file", ""); errors.Join(err, f.comment(other)) != nil {
+		t.Errorf("a read, or another installation, was held up: %v", err)
 	}
 }
 

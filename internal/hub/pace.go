@@ -2,14 +2,12 @@ package hub
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"net/http"
 	"strconv"
-	"sync/atomic"
 	"time"
-
-	"golang.org/x/time/rate"
 )
 
 // rateLimitError is GitHub asking for quiet until a time.
@@ -48,31 +46,62 @@ func rateLimit(resp *http.Response) *rateLimitError {
 	return nil
 }
 
-// pacer keeps one installation within GitHub's limits.
+// Ledger is where the processes of one App agree on each installation's use of GitHub's limits.
+type Ledger interface {
+	// Spend counts one write if the limits allow it, and otherwise returns how long it is until they do.
+	Spend(ctx context.Context, installation int64) (wait time.Duration, err error)
+	// UntilRoom returns how long it is until the limits allow some writes in a row.
+	UntilRoom(ctx context.Context, installation int64, writes int) (time.Duration, error)
+	// KeepQuiet records that GitHub wants no request for some time, and QuietFor returns what is left of it.
+	KeepQuiet(ctx context.Context, installation int64, wait time.Duration) error
+	QuietFor(ctx context.Context, installation int64) (time.Duration, error)
+}
+
+// pacer keeps one installation within GitHub's limits. It refuses a request rather than hold it
+// back, so that a busy installation's jobs leave the workers to the others.
 type pacer struct {
-	writes  *rate.Limiter
-	limited atomic.Pointer[rateLimitError]
+	// ledger is nil for a command that makes only a few requests.
+	ledger       Ledger
+	installation int64
 }
 
-func newPacer() *pacer {
-	// A burst of 40 and 40 more over a minute never exceed GitHub's 80 writes a minute.
-	return &pacer{writes: rate.NewLimiter(rate.Every(time.Minute/40), 40)}
-}
-
-func (p *pacer) around(next http.RoundTripper) http.RoundTripper {
+func (p pacer) around(next http.RoundTripper) http.RoundTripper {
+	if p.ledger == nil {
+		return next
+	}
 	return roundTripFunc(func(req *http.Request) (*http.Response, error) {
-		if limited := p.limited.Load(); limited != nil && time.Now().Before(limited.until) {
-			return nil, limited
+		ctx := req.Context()
+		err := limitedFor(p.ledger.QuietFor(ctx, p.installation))
+		if err == nil && req.Method != http.MethodGet {
+			err = limitedFor(p.ledger.Spend(ctx, p.installation))
 		}
-		if req.Method != http.MethodGet {
-			if err := p.writes.Wait(req.Context()); err != nil {
-				return nil, err
-			}
+		if err != nil {
+			return nil, err
 		}
 		resp, err := next.RoundTrip(req)
 		if limited, ok := errors.AsType[*rateLimitError](err); ok {
-			p.limited.Store(limited)
+			err = errors.Join(err, p.ledger.KeepQuiet(ctx, p.installation, time.Until(limited.until)))
 		}
 		return resp, err
 	})
+}
+
+// Room returns an error that postpones a job unless the installation may now make some writes in a
+// row. A job that asks first spends no token and no read on what it could not finish.
+func (r *Repo) Room(ctx context.Context, writes int) error {
+	ledger := r.hub.ledger
+	if ledger == nil {
+		return nil
+	}
+	if err := limitedFor(ledger.QuietFor(ctx, r.scope.Installation)); err != nil {
+		return err
+	}
+	return limitedFor(ledger.UntilRoom(ctx, r.scope.Installation, writes))
+}
+
+func limitedFor(wait time.Duration, err error) error {
+	if err == nil && wait > 0 {
+		return &rateLimitError{time.Now().Add(wait)}
+	}
+	return err
 }

@@ -14,6 +14,12 @@ import (
 )
 
 func (s *Service) routes() (http.Handler, error) {
+	router := mux.NewRouter()
+	router.HandleFunc("/healthz", alive).Methods(http.MethodGet, http.MethodHead)
+	router.HandleFunc("/readyz", s.ready).Methods(http.MethodGet, http.MethodHead)
+	if s.part == Worker {
+		return router, nil
+	}
 	var secrets []string
 	for _, secret := range s.config.GitHub.WebhookSecrets {
 		secrets = append(secrets, string(secret))
@@ -26,11 +32,8 @@ func (s *Service) routes() (http.Handler, error) {
 	if err != nil {
 		return nil, err
 	}
-	router := mux.NewRouter()
 	router.NotFoundHandler = pages
 	router.Handle("/webhook", intake).Methods(http.MethodPost)
-	router.HandleFunc("/healthz", alive).Methods(http.MethodGet, http.MethodHead)
-	router.HandleFunc("/readyz", s.ready).Methods(http.MethodGet, http.MethodHead)
 	return router, nil
 }
 

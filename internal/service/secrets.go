@@ -12,6 +12,10 @@ import (
 // A role's own credentials are masked in its session whatever their length.
 const shortestSecret = 8
 
+// shortestPassword is more for the database's, which is often a word, such as "postgres", that an
+// agent's work may well hold. The whole URL is a secret all the same.
+const shortestPassword = 12
+
 // ownSecrets returns the values that the operator has trusted the service with.
 func ownSecrets(cfg *config.Config) *secret.Set {
 	values := []string{string(cfg.GitHub.ClientSecret), string(cfg.Notes.APIKey)}
@@ -20,6 +24,11 @@ func ownSecrets(cfg *config.Config) *secret.Set {
 	}
 	for _, credential := range cfg.Credentials {
 		values = append(values, string(credential.Value))
+	}
+	if password := string(cfg.DatabasePassword()); len(password) >= shortestPassword {
+		values = append(values, password, string(cfg.Database))
+	} else if password != "" {
+		values = append(values, string(cfg.Database))
 	}
 	set := secret.NewSet()
 	for _, value := range values {

@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"os"
-	"time"
 
 	"github.com/rs/zerolog"
 	"golang.org/x/sync/errgroup"
@@ -21,15 +19,14 @@ import (
 	"github.com/paddock-app/paddock/internal/store"
 )
 
-// shutdownTime is how long the requests in flight get to finish.
-const shutdownTime = 10 * time.Second
-
 // Service is a Paddock that is ready to serve. The caller must Close it.
 type Service struct {
 	config *config.Config
 	log    zerolog.Logger
 	hub    *hub.Hub
 	store  *store.Store
+	part   Part
+	// worker is nil in the Web part.
 	worker *store.Worker
 
 	dispatcher *dispatch.Dispatcher
@@ -39,7 +36,7 @@ type Service struct {
 
 // New opens the store and takes over whatever an earlier process left unfinished. It asks nothing
 // of GitHub, so the service starts, and accepts deliveries, during an outage.
-func New(ctx context.Context, cfg *config.Config, log zerolog.Logger) (*Service, error) {
+func New(ctx context.Context, cfg *config.Config, part Part, log zerolog.Logger) (*Service, error) {
 	if err := cfg.CheckServe(); err != nil {
 		return nil, err
 	}
@@ -47,17 +44,18 @@ func New(ctx context.Context, cfg *config.Config, log zerolog.Logger) (*Service,
 	if err != nil {
 		return nil, fmt.Errorf("github.private_key_file: %w", err)
 	}
-	s := &Service{config: cfg, log: log}
+	s := &Service{config: cfg, part: part, log: log}
+	if s.store, err = store.Open(ctx, cfg.DataDir, string(cfg.Database)); err != nil {
+		return nil, err
+	}
 	s.hub, err = hub.New(hub.Config{
 		URL: cfg.GitHub.URL, APIURL: cfg.GitHub.APIURL, CAFile: cfg.CAFile, AppID: cfg.GitHub.AppID, PrivateKey: key,
+		Ledger: s.store.Ledger(cfg.GitHub.WriteLimits),
 	})
+	if err == nil && part != Web {
+		err = s.becomeWorker(log.WithContext(ctx))
+	}
 	if err != nil {
-		return nil, err
-	}
-	if s.store, err = store.Open(ctx, cfg.DataDir); err != nil {
-		return nil, err
-	}
-	if s.worker, err = s.store.NewWorker(ctx); err != nil {
 		return nil, errors.Join(err, s.store.Close())
 	}
 	secrets := ownSecrets(cfg)
@@ -70,59 +68,32 @@ func New(ctx context.Context, cfg *config.Config, log zerolog.Logger) (*Service,
 // Close releases the store.
 func (s *Service) Close() error {
 	s.hub.Close()
-	return errors.Join(s.store.Close(), s.worker.Close())
+	err := s.store.Close()
+	if s.worker != nil {
+		err = errors.Join(err, s.worker.Close())
+	}
+	return err
 }
 
-// Serve answers on listener and does jobs until ctx ends, and then drains both.
+// Serve does the service's part until ctx ends, and then drains. Only a Worker may have no listener.
 func (s *Service) Serve(ctx context.Context, listener net.Listener) error {
-	ctx = s.log.WithContext(ctx)
 	routes, err := s.routes()
 	if err != nil {
 		return err
 	}
-	requests := context.WithoutCancel(ctx)
-	server := &http.Server{
-		Handler:           routes,
-		BaseContext:       func(net.Listener) context.Context { return requests },
-		ReadHeaderTimeout: 10 * time.Second,
-		ReadTimeout:       30 * time.Second,
-		IdleTimeout:       time.Minute,
-		MaxHeaderBytes:    32 << 10,
+	group, ctx := errgroup.WithContext(s.log.WithContext(ctx))
+	if listener != nil {
+		group.Go(func() error { return s.serveHTTP(ctx, listener, routes) })
+		s.log.Info().Stringer("address", listener.Addr()).Msg("listening")
 	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error {
-		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			return err
-		}
-		return nil
-	})
-	group.Go(func() error {
-		<-ctx.Done()
-		deadline, stop := context.WithTimeout(context.WithoutCancel(ctx), shutdownTime)
-		defer stop()
-		if server.Shutdown(deadline) != nil {
-			return server.Close()
-		}
-		return nil
-	})
-	group.Go(func() error { return s.work(ctx) })
-	group.Go(func() error {
-		s.tendEngine(ctx)
-		return nil
-	})
-	s.log.Info().Stringer("address", listener.Addr()).Msg("listening")
+	if s.part != Worker {
+		group.Go(func() error {
+			s.redeliver(ctx)
+			return nil
+		})
+	}
+	if s.part != Web {
+		group.Go(func() error { return s.work(ctx) })
+	}
 	return group.Wait()
-}
-
-func (s *Service) work(ctx context.Context) error {
-	if err := s.host.Sweep(ctx); err != nil {
-		s.log.Warn().Err(err).Msg("some of an earlier process's leftovers remain")
-	}
-	return s.worker.Work(ctx, s.config.Workers, store.Handlers{
-		Dispatch: s.dispatcher.Dispatch,
-		FollowUp: s.dispatcher.FollowUp,
-		Announce: s.host.Announce,
-		Run:      s.host.Run,
-		Publish:  s.publisher.Publish,
-	})
 }

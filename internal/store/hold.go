@@ -6,18 +6,21 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"sync"
 	"time"
 
 	"github.com/rs/zerolog"
 )
 
-const (
-	holdTime   = 30 * time.Second
-	renewEvery = 10 * time.Second
-	// watchEvery is how soon a running session notices that it was cancelled.
-	watchEvery = 250 * time.Millisecond
-)
+// watchEvery is how soon a running session notices that it was cancelled.
+const watchEvery = 250 * time.Millisecond
+
+// holder is a worker as its holds know it.
+type holder struct {
+	id    string
+	lease time.Duration
+}
 
 // ErrHoldLost means that a session is no longer this worker's to write.
 var ErrHoldLost = errors.New("this worker no longer holds the session")
@@ -34,6 +37,8 @@ type Hold struct {
 	store     *Store
 	attempt   int64
 	cancelled chan string
+	// ended is closed when the heartbeat stops, and nil before it starts.
+	ended <-chan struct{}
 }
 
 // Cancelled delivers the reason, once, if the session is or becomes cancelled.
@@ -41,7 +46,27 @@ func (h *Hold) Cancelled() <-chan string { return h.cancelled }
 
 // Save stores the holder's changes.
 func (h *Hold) Save(ctx context.Context) error {
-	return h.store.transact(ctx, func(tx *sql.Tx) error { return h.save(ctx, tx) })
+	return h.insist(ctx, func(ctx context.Context, tx *sql.Tx) error { return h.save(ctx, tx) })
+}
+
+// insist makes a fenced write that is safe to repeat, and repeats it for as long as the hold lasts.
+// A database that restarts, or a disk that is full for a moment, then costs a session nothing.
+func (h *Hold) insist(ctx context.Context, write func(context.Context, *sql.Tx) error) error {
+	for {
+		try, stop := context.WithTimeout(ctx, h.store.holder.lease)
+		err := h.store.atomically(try, func(tx *sql.Tx) error { return write(try, tx) })
+		stop()
+		if err == nil || errors.Is(err, ErrHoldLost) || h.ended == nil {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return err
+		case <-h.ended:
+			return err
+		case <-time.After(watchEvery):
+		}
+	}
 }
 
 func (h *Hold) save(ctx context.Context, tx *sql.Tx) error {
@@ -80,23 +105,60 @@ func (s *Store) withHold(ctx context.Context, id string, state State, do func(co
 	if err != nil || hold == nil {
 		return err
 	}
-	ctx = zerolog.Ctx(ctx).With().Str("session", id).Str("repo", hold.Repo.FullName()).Logger().WithContext(ctx)
+	return hold.use(ctx, do)
+}
 
+// use calls do while the heartbeat goes, and then moves the session on or leaves it for another try.
+func (h *Hold) use(ctx context.Context, do func(context.Context, *Hold) error) error {
+	ctx = zerolog.Ctx(ctx).With().Str("session", h.ID).Str("repo", h.Repo.FullName()).Logger().WithContext(ctx)
 	held, lose := context.WithCancelCause(ctx)
+	h.ended = held.Done()
 	var heartbeat sync.WaitGroup
-	heartbeat.Go(func() { lose(hold.keepAlive(held)) })
-	err = do(held, hold)
+	heartbeat.Go(func() { lose(h.keepAlive(held)) })
+	err := h.contain(held, do)
 	lose(nil)
 	heartbeat.Wait()
 
-	ctx = context.WithoutCancel(ctx)
+	interrupted := ctx.Err() != nil
+	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), h.store.holder.lease)
+	defer stop()
 	if err == nil {
-		err = s.transact(ctx, func(tx *sql.Tx) error { return hold.advance(ctx, tx) })
+		err = h.store.transact(ctx, func(tx *sql.Tx) error { return h.advance(ctx, tx) })
 	}
 	if err != nil {
-		return fmt.Errorf("session %s: %w", id, errors.Join(err, hold.holdUntil(ctx, 0)))
+		return fmt.Errorf("session %s: %w", h.ID, errors.Join(err, h.release(ctx, err, interrupted)))
 	}
 	return nil
+}
+
+// contain keeps one session's panic from ending the others.
+func (h *Hold) contain(ctx context.Context, do func(context.Context, *Hold) error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	return do(ctx, h)
+}
+
+// release gives up the session after a failure, and sets the time of a run's next try.
+func (h *Hold) release(ctx context.Context, failure error, interrupted bool) error {
+	var heldUntil int64
+	wait, isPostponed := postponement(failure)
+	if interrupted {
+		wait, heldUntil = 0, 1
+	} else if !isPostponed {
+		wait = backoff(int(h.attempt))
+	}
+	// Only this worker has the files of an agent that has ended.
+	worker := ""
+	if h.Run.Outcome != "" && h.Run.Work.Pending {
+		worker = h.store.holder.id
+	}
+	return fenced(h.store.db.ExecContext(ctx,
+		`UPDATE sessions SET held_until = $1, worker = $2, ready_at = CASE ready_at WHEN 0 THEN ready_at ELSE $3 END
+		 WHERE id = $4 AND attempt = $5`,
+		heldUntil, worker, h.store.now().Add(wait).UnixMilli(), h.ID, h.attempt))
 }
 
 // heldError postpones a job whose session somebody else holds.
@@ -117,32 +179,37 @@ func (s *Store) claim(ctx context.Context, id string, state State) (*Hold, error
 		}
 		session.State = state
 		hold = &Hold{Session: session, store: s, cancelled: make(chan string, 1)}
-		now := time.Now()
+		now := s.now()
 		err = tx.QueryRowContext(ctx,
-			`UPDATE sessions SET state = $1, attempt = attempt + 1, held_until = $2
-			 WHERE id = $3 AND held_until < $4 RETURNING attempt`,
-			state, now.Add(holdTime).UnixMilli(), id, now.UnixMilli()).Scan(&hold.attempt)
+			`UPDATE sessions SET state = $1, attempt = attempt + 1, held_until = $2, worker = $3,
+			        taken_at = CASE $1 WHEN 'running' THEN $4 ELSE taken_at END
+			 WHERE id = $5 AND held_until < $6 RETURNING attempt`,
+			state, now.Add(s.holder.lease).UnixMilli(), s.holder.id, now.UnixMicro(), id, now.UnixMilli()).Scan(&hold.attempt)
 		if errors.Is(err, sql.ErrNoRows) {
 			return heldError{}
 		}
 		return err
 	})
-	return hold, err
+	if err != nil {
+		return nil, err
+	}
+	return hold, nil
 }
 
 // keepAlive renews the hold and watches for a cancel, until ctx ends or the hold is in doubt.
 func (h *Hold) keepAlive(ctx context.Context) error {
 	ticker := time.NewTicker(watchEvery)
 	defer ticker.Stop()
+	lease := h.store.holder.lease
 	renewed, told := time.Now(), false
 	for {
 		// Giving up a renewal early leaves time to end the sandbox before anyone else may start one.
-		beat, stop := context.WithDeadline(ctx, renewed.Add(holdTime-renewEvery/2))
+		beat, stop := context.WithDeadline(ctx, renewed.Add(lease-lease/6))
 		var reason string
 		err := h.store.db.QueryRowContext(beat,
 			`SELECT cancel_reason FROM sessions WHERE id = $1 AND attempt = $2`, h.ID, h.attempt).Scan(&reason)
-		if now := time.Now(); err == nil && now.Sub(renewed) >= renewEvery {
-			if err = h.holdUntil(beat, now.Add(holdTime).UnixMilli()); err == nil {
+		if now := time.Now(); err == nil && now.Sub(renewed) >= lease/6 {
+			if err = h.holdUntil(beat, h.store.now().Add(lease).UnixMilli()); err == nil {
 				renewed = now
 			}
 		}
@@ -173,12 +240,12 @@ func (h *Hold) advance(ctx context.Context, tx *sql.Tx) error {
 	if err := h.save(ctx, tx); err != nil {
 		return err
 	}
-	if _, err := tx.ExecContext(ctx, `UPDATE sessions SET held_until = 0 WHERE id = $1`, h.ID); err != nil {
+	if _, err := tx.ExecContext(ctx, `UPDATE sessions SET held_until = 0, worker = '' WHERE id = $1`, h.ID); err != nil {
 		return err
 	}
 	switch h.State {
 	case Queued:
-		return h.store.enqueue(ctx, tx, runJob{h.ID}, runQueue(h.Role.Sandbox.Mode))
+		return makeReady(ctx, tx, h.ID)
 	case Running:
 		return h.store.beginPublishing(ctx, tx, h.ID)
 	default:
@@ -199,13 +266,13 @@ func (h *Hold) advance(ctx context.Context, tx *sql.Tx) error {
 		if err != nil || len(waiting) == 0 {
 			return err
 		}
-		return h.store.enqueue(ctx, tx, followUpJob{h.Slot()}, shortQueue)
+		return h.store.enqueue(ctx, tx, followUpJob{h.Slot()})
 	}
 }
 
 func (s *Store) beginPublishing(ctx context.Context, tx *sql.Tx, id string) error {
-	if _, err := tx.ExecContext(ctx, `UPDATE sessions SET state = $1 WHERE id = $2`, Publishing, id); err != nil {
+	if _, err := tx.ExecContext(ctx, `UPDATE sessions SET state = $1, ready_at = 0 WHERE id = $2`, Publishing, id); err != nil {
 		return err
 	}
-	return s.enqueue(ctx, tx, publishJob{id}, shortQueue)
+	return s.enqueue(ctx, tx, publishJob{id})
 }

@@ -3,29 +3,46 @@ package store
 import (
 	"context"
 	"database/sql"
+	"encoding/json"
 	"time"
 
 	"github.com/riverqueue/river"
 
-	"github.com/paddock-app/paddock/sandbox"
 	"github.com/paddock-app/paddock/webhook"
 )
 
-// shortQueue holds every job but runs, so that none of them waits behind a session.
+// shortQueue holds every job. A session's run is not one, so no job waits behind an agent.
 const shortQueue = "short"
 
-func runQueue(mode sandbox.Mode) string { return "run_" + string(mode) }
-
-// fetchCooldown is the least time between two looks at a queue. River's default would add up to
-// 100 ms to each of a session's three jobs.
+// fetchCooldown is the least time between two looks at the queue. River's default would add up to
+// 100 ms to each job.
 const fetchCooldown = 5 * time.Millisecond
 
 // maxTries lets a job be retried for about three days. Handlers give up long before that, unless
 // GitHub cannot be reached at all.
 const maxTries = 8000
 
+// Jobs are done in this order.
+const (
+	sessionPriority = 1 + iota
+	deliveryPriority
+	busyInstallationPriority
+	busyRepoPriority
+)
+
 type dispatchJob struct {
-	Event webhook.Event `json:"event"`
+	// Event is JSON within JSON: River's column is jsonb, which refuses a NUL in an issue's text.
+	Event string `json:"event"`
+}
+
+func newDispatchJob(event webhook.Event) (dispatchJob, error) {
+	text, err := json.Marshal(event)
+	return dispatchJob{string(text)}, err
+}
+
+func (j dispatchJob) event() (event webhook.Event, err error) {
+	err = json.Unmarshal([]byte(j.Event), &event)
+	return event, err
 }
 
 type followUpJob struct {
@@ -36,10 +53,6 @@ type announceJob struct {
 	Session string `json:"session"`
 }
 
-type runJob struct {
-	Session string `json:"session"`
-}
-
 type publishJob struct {
 	Session string `json:"session"`
 }
@@ -47,10 +60,13 @@ type publishJob struct {
 func (dispatchJob) Kind() string { return "dispatch" }
 func (followUpJob) Kind() string { return "follow_up" }
 func (announceJob) Kind() string { return "announce" }
-func (runJob) Kind() string      { return "run" }
 func (publishJob) Kind() string  { return "publish" }
 
-func (s *Store) enqueue(ctx context.Context, tx *sql.Tx, job river.JobArgs, queue string) error {
-	_, err := s.jobs.InsertTx(ctx, tx, job, &river.InsertOpts{Queue: queue, MaxAttempts: maxTries})
+func jobOptions(priority int) *river.InsertOpts {
+	return &river.InsertOpts{Queue: shortQueue, MaxAttempts: maxTries, Priority: priority}
+}
+
+func (s *Store) enqueue(ctx context.Context, tx *sql.Tx, job river.JobArgs) error {
+	_, err := s.jobs.InsertTx(ctx, tx, job, jobOptions(sessionPriority))
 	return err
 }

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"io"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -14,7 +13,7 @@ const (
 )
 
 // lock takes a file's exclusive lock, which lasts until it is closed or the process dies.
-func lock(path string, how int) (io.Closer, error) {
+func lock(path string, how int) (*os.File, error) {
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
 		return nil, err

@@ -61,7 +61,7 @@ func (h *Hold) SendMail(ctx context.Context, role, subject, body string) error {
 		_, err = tx.ExecContext(ctx,
 			`INSERT INTO mail (id, repo_id, recipient, sender, number, sent_at, subject, body)
 			 VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING`,
-			id, h.Repo.ID, role, h.Role.Name, h.Subject.Number, max(time.Now().UnixMilli(), latest+1), subject, body)
+			id, h.Repo.ID, role, h.Role.Name, h.Subject.Number, max(time.Now().UnixMilli(), latest+1), storable(subject), storable(body))
 		return err
 	})
 }
@@ -119,7 +119,7 @@ func (n Notebook) Write(ctx context.Context, text string) error {
 		_, err := tx.ExecContext(ctx,
 			`INSERT INTO notes (repo_id, role, updated_at, body) VALUES ($1, $2, $3, $4)
 			 ON CONFLICT (repo_id, role) DO UPDATE SET updated_at = excluded.updated_at, body = excluded.body`,
-			h.Repo.ID, h.Role.Name, time.Now().UnixMilli(), text)
+			h.Repo.ID, h.Role.Name, time.Now().UnixMilli(), storable(text))
 		return err
 	})
 }

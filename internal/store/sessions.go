@@ -21,28 +21,27 @@ var ErrNoSession = errors.New("no such session")
 // Begin turns all the triggers that wait in a slot into one queued session, and returns its id. It
 // returns "" if none waits, or if the slot is taken: they then follow when it comes free.
 //
-// When as many sessions as there are workers are ahead of the new one, it is announced as queued first.
-func (s *Store) Begin(ctx context.Context, slot Slot, role roles.Role, workers int) (string, error) {
+// If the workers have no place for the new one, it is announced as queued first.
+func (s *Store) Begin(ctx context.Context, slot Slot, role roles.Role) (string, error) {
+	defer s.nudge()
 	var id string
 	err := s.transact(ctx, func(tx *sql.Tx) error {
 		waiting, err := waitingTriggers(ctx, tx, slot)
 		if err != nil || len(waiting) == 0 {
 			return err
 		}
-		var ahead int
-		err = tx.QueryRowContext(ctx,
-			`SELECT count(*) FROM sessions WHERE state <> 'finished' AND state <> $1`, Publishing).Scan(&ahead)
-		if err != nil {
-			return err
-		}
 		request := Request{Trigger: merge(waiting), Role: role}
 		if id, err = insertSession(ctx, tx, slot, request); err != nil || id == "" {
 			return err
 		}
-		if ahead >= workers {
-			return s.enqueue(ctx, tx, announceJob{id}, shortQueue)
+		full, err := s.mustWait(ctx, tx)
+		if err != nil {
+			return err
 		}
-		return s.enqueue(ctx, tx, runJob{id}, runQueue(request.Role.Sandbox.Mode))
+		if full {
+			return s.enqueue(ctx, tx, announceJob{id})
+		}
+		return makeReady(ctx, tx, id)
 	})
 	return id, err
 }
@@ -54,12 +53,12 @@ func insertSession(ctx context.Context, tx *sql.Tx, slot Slot, request Request) 
 	}
 	id := strings.ToLower(rand.Text()[:12])
 	free, err := changed(tx.ExecContext(ctx,
-		`INSERT INTO sessions (id, repo_id, repo, number, role, mode, state, created_at, request, chain, issue)
-		 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10,
+		`INSERT INTO sessions (id, repo_id, repo, number, role, mode, state, created_at, request, chain, installation, issue)
+		 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11,
 		         coalesce((SELECT min(issue) FROM sessions WHERE repo_id = $2 AND opened = $4), $4))
 		 ON CONFLICT (repo_id, number, role) WHERE state <> 'finished' DO NOTHING`,
 		id, slot.RepoID, request.Repo.FullName(), slot.Number, slot.Role, request.Role.Sandbox.Mode,
-		Queued, time.Now().UnixMilli(), string(body), cmp.Or(request.Chain, id)))
+		Queued, time.Now().UnixMilli(), string(body), cmp.Or(request.Chain, id), request.Installation))
 	if err != nil || !free {
 		return "", err
 	}
@@ -78,7 +77,9 @@ func (s *Store) Cancel(ctx context.Context, id, reason string) (bool, error) {
 		if stopped = session.State == Queued || session.State == Running; err != nil || !stopped {
 			return err
 		}
-		_, err = tx.ExecContext(ctx, `UPDATE sessions SET cancel_reason = $1 WHERE id = $2 AND cancel_reason = ''`, reason, id)
+		// A run that is waiting for another try need wait no longer.
+		_, err = tx.ExecContext(ctx,
+			`UPDATE sessions SET cancel_reason = $1, ready_at = 1 WHERE id = $2 AND cancel_reason = ''`, storable(reason), id)
 		if err != nil || session.State == Running {
 			return err
 		}
@@ -144,7 +145,7 @@ func (s *Store) Session(ctx context.Context, id string) (Session, error) {
 }
 
 func getSession(ctx context.Context, db querier, id string) (Session, error) {
-	session, err := scanSession(db.QueryRowContext(ctx, selectSessions+`WHERE id = $1`, id))
+	session, err := scanSession(db.QueryRowContext(ctx, selectSessions+`WHERE id = $1`, storable(id)))
 	if errors.Is(err, sql.ErrNoRows) {
 		return session, fmt.Errorf("%w: %q", ErrNoSession, id)
 	}

@@ -1,4 +1,5 @@
-// Package store keeps deliveries, sessions and the queue of jobs that moves them along.
+// Package store keeps deliveries, sessions and the queue of jobs that moves them along, in SQLite
+// or in Postgres, with one set of queries for both.
 //
 // A record and the job that acts on it are always committed together, so nothing that was
 // acknowledged can be forgotten. A worker writes to a session only through a [Hold].
@@ -7,145 +8,125 @@ package store
 import (
 	"context"
 	"database/sql"
-	"embed"
+	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
-	"net/url"
-	"os"
-	"path/filepath"
+	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/pressly/goose/v3"
 	"github.com/riverqueue/river"
-	"github.com/riverqueue/river/riverdriver/riversqlite"
-	"github.com/riverqueue/river/rivermigrate"
-	_ "modernc.org/sqlite" // registers the "sqlite" driver
-
-	"github.com/paddock-app/paddock/webhook"
+	"github.com/riverqueue/river/riverdriver"
 )
 
-//go:embed migrations/*.sql
-var migrations embed.FS
-
-// Store is the database in a data directory. Several processes may have it open.
+// Store is an open database. Any number of processes may have the same one open.
 type Store struct {
-	dir  string
-	db   *sql.DB
-	jobs *river.Client[*sql.Tx]
+	database
+	dir    string
+	jobs   *river.Client[*sql.Tx]
+	intake intake
+	// holder is who takes this process's holds.
+	holder holder
+	// ready tells this process's worker that a session may be waiting for it.
+	ready chan struct{}
+	// skew is how far the database's clock is ahead of this machine's.
+	skew atomic.Int64
 }
 
-// Open opens the store in dir, creating and migrating it as needed.
-func Open(ctx context.Context, dir string) (*Store, error) {
-	s, err := open(ctx, dir)
+// database is a connection, and all that differs between SQLite and Postgres.
+type database struct {
+	db      *sql.DB
+	driver  riverdriver.Driver[*sql.Tx]
+	dialect goose.Dialect
+	// lockSchema keeps other processes from migrating until unlock is called.
+	lockSchema func(context.Context) (unlock func(), err error)
+	close      func() error
+
+	// lockWriters is the statement that makes a transaction the only writer, if BEGIN does not.
+	lockWriters string
+	// selectClock is the query for the time, if the database has a clock of its own.
+	selectClock string
+	// jobWorker is the expression for the worker that last took a river_job.
+	jobWorker string
+}
+
+// Open opens the Postgres database at url or, if that is empty, the SQLite one in dir. It creates
+// and migrates the tables as needed. No error holds the URL's password.
+func Open(ctx context.Context, dir, url string) (*Store, error) {
+	s := &Store{dir: dir, holder: holder{lease: defaultLease}, ready: make(chan struct{}, 1)}
+	var err error
+	place := "in " + dir
+	if url == "" {
+		s.database, err = openSQLite(dir)
+	} else {
+		place = "in Postgres (check database in the operator's file)"
+		s.database, err = openPostgres(ctx, url)
+	}
+	if err == nil {
+		if err = s.prepare(ctx); err != nil {
+			err = errors.Join(err, s.Close())
+		}
+	}
 	if err != nil {
-		return nil, fmt.Errorf("open the store in %s: %w", dir, err)
+		return nil, fmt.Errorf("open the store %s: %w", place, err)
 	}
 	return s, nil
 }
 
-func open(ctx context.Context, dir string) (*Store, error) {
-	path, err := filepath.Abs(filepath.Join(dir, "paddock.db"))
-	if err != nil {
-		return nil, err
+func (s *Store) prepare(ctx context.Context) (err error) {
+	if err := s.migrate(ctx); err != nil {
+		return err
 	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
-	}
-	migrating, err := lock(filepath.Join(dir, "migrate.lock"), waitForLock)
-	if err != nil {
-		return nil, err
-	}
-	defer migrating.Close()
-	if err := createPrivate(path); err != nil {
-		return nil, err
-	}
-	dsn := url.URL{Scheme: "file", Path: path, RawQuery: url.Values{
-		"_pragma": {"busy_timeout(5000)", "journal_mode(WAL)", "synchronous(FULL)", "foreign_keys(1)"},
-		"_txlock": {"immediate"},
-	}.Encode()}
-	db, err := sql.Open("sqlite", dsn.String())
-	if err != nil {
-		return nil, err
-	}
-	// SQLite has one writer at a time; queueing for a connection is cheaper than retrying on its lock.
-	db.SetMaxOpenConns(1)
-	s := &Store{dir: dir, db: db}
-	if err = s.migrate(ctx); err == nil {
-		s.jobs, err = river.NewClient(riversqlite.New(db), &river.Config{
-			Logger:        slog.New(slog.DiscardHandler),
-			FetchCooldown: fetchCooldown,
-		})
-	}
-	if err != nil {
-		db.Close()
-		return nil, err
-	}
-	return s, nil
-}
-
-// createPrivate makes a missing database file readable by its owner alone. SQLite gives its
-// journals the same mode.
-func createPrivate(path string) error {
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600)
-	if os.IsExist(err) {
-		return nil
-	}
+	s.jobs, err = river.NewClient(s.driver, &river.Config{Logger: slog.New(slog.DiscardHandler), FetchCooldown: fetchCooldown})
 	if err != nil {
 		return err
 	}
-	return file.Close()
-}
-
-func (s *Store) migrate(ctx context.Context) error {
-	files, err := fs.Sub(migrations, "migrations")
-	if err != nil {
-		return err
-	}
-	records, err := goose.NewProvider(goose.DialectSQLite3, s.db, files)
-	if err != nil {
-		return err
-	}
-	stored, known, err := records.GetVersions(ctx)
-	if err != nil {
-		return err
-	}
-	if stored > known {
-		return fmt.Errorf("it has format %d and this Paddock knows only up to %d; upgrade Paddock", stored, known)
-	}
-	if _, err := records.Up(ctx); err != nil {
-		return err
-	}
-	queue, err := rivermigrate.New(riversqlite.New(s.db), &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)})
-	if err != nil {
-		return err
-	}
-	_, err = queue.Migrate(ctx, rivermigrate.DirectionUp, nil)
-	return err
+	return s.readClock(ctx)
 }
 
 // Close closes the database.
-func (s *Store) Close() error { return s.db.Close() }
+func (s *Store) Close() error { return s.close() }
 
-// Ping reports whether the store can take a write.
-func (s *Store) Ping(ctx context.Context) error {
-	return s.transact(ctx, func(*sql.Tx) error { return nil })
+// Ping reports whether the store can take a write, by making one.
+func (s *Store) Ping(ctx context.Context) error { return s.setMark(ctx, "ping", s.now()) }
+
+// now is the time by the database's clock, which is the only one that machines may compare.
+func (s *Store) now() time.Time { return time.Now().Add(time.Duration(s.skew.Load())) }
+
+func (s *Store) readClock(ctx context.Context) error {
+	if s.selectClock == "" {
+		return nil
+	}
+	var theirs time.Time
+	asked := time.Now()
+	if err := s.db.QueryRowContext(ctx, s.selectClock).Scan(&theirs); err != nil {
+		return err
+	}
+	// The answer dates from some moment of the round trip, so only a larger difference is news.
+	doubt := time.Since(asked) / 2
+	if skew := theirs.Sub(asked.Add(doubt)); (skew - time.Duration(s.skew.Load())).Abs() > doubt {
+		s.skew.Store(int64(skew))
+	}
+	return nil
 }
 
-// Accept commits an event together with its dispatch job, unless its delivery was seen before.
-func (s *Store) Accept(ctx context.Context, event webhook.Event) error {
-	return s.transact(ctx, func(tx *sql.Tx) error {
-		fresh, err := changed(tx.ExecContext(ctx,
-			`INSERT INTO deliveries (id, received_at) VALUES ($1, $2) ON CONFLICT DO NOTHING`,
-			event.Delivery, time.Now().UnixMilli()))
-		if err != nil || !fresh {
-			return err
+// transact runs do in a transaction. Such transactions run one at a time, across all processes and
+// on both databases, so what do reads stays true until it commits.
+func (s *Store) transact(ctx context.Context, do func(*sql.Tx) error) error {
+	return s.atomically(ctx, func(tx *sql.Tx) error {
+		if s.lockWriters != "" {
+			if _, err := tx.ExecContext(ctx, s.lockWriters); err != nil {
+				return err
+			}
 		}
-		return s.enqueue(ctx, tx, dispatchJob{Event: event}, shortQueue)
+		return do(tx)
 	})
 }
 
-func (s *Store) transact(ctx context.Context, do func(*sql.Tx) error) error {
+// atomically runs do in a transaction that others may overlap. It is for frequent writes that a
+// unique key or a fence keeps right.
+func (s *Store) atomically(ctx context.Context, do func(*sql.Tx) error) error {
 	tx, err := s.db.BeginTx(ctx, nil)
 	if err != nil {
 		return err
@@ -164,4 +145,9 @@ func changed(result sql.Result, err error) (bool, error) {
 	}
 	rows, err := result.RowsAffected()
 	return rows > 0, err
+}
+
+// storable replaces what Postgres refuses in text: NUL, and bytes that are not UTF-8.
+func storable(text string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
 }

@@ -13,18 +13,35 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/paddock-app/paddock/internal/testenv"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
 	"github.com/paddock-app/paddock/webhook"
 )
 
-func openStore(t *testing.T) *Store {
+// onEachDatabase runs test on an empty SQLite database and an empty Postgres one.
+func onEachDatabase(t *testing.T, test func(t *testing.T, s *Store)) {
+	t.Helper()
+	onEachPlace(t, func(t *testing.T, open func() *Store) { test(t, open()) })
+}
+
+// onEachPlace is for tests of several processes: each call of open is one, with its own data directory.
+func onEachPlace(t *testing.T, test func(t *testing.T, open func() *Store)) {
 	t.Helper()
 	t.Parallel()
-	s, err := Open(t.Context(), t.TempDir())
-	must(t, err)
-	t.Cleanup(func() { s.Close() })
-	return s
+	for name, locate := range map[string]func(testing.TB) string{"sqlite": func(testing.TB) string { return "" }, "postgres": testenv.Postgres} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			dir, url := t.TempDir(), locate(t)
+			test(t, func() *Store {
+				s, err := Open(t.Context(), dir, url)
+				must(t, err)
+				t.Cleanup(func() { s.Close() })
+				s.dir = t.TempDir()
+				return s
+			})
+		})
+	}
 }
 
 func must(tb testing.TB, err error) {
@@ -45,7 +62,7 @@ func begin(ctx context.Context, s *Store, trigger Trigger) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return s.Begin(ctx, slot, role, 4)
+	return s.Begin(ctx, slot, role)
 }
 
 func mustBegin(t *testing.T, s *Store, trigger Trigger) string {
@@ -71,141 +88,148 @@ func finish(t *testing.T, s *Store, id string, change func(*Hold)) {
 }
 
 func TestDeliveryIsAcceptedOnce(t *testing.T) {
-	s := openStore(t)
-	var senders sync.WaitGroup
-	for i := range 20 {
-		senders.Go(func() {
-			if err := s.Accept(t.Context(), webhook.Event{Delivery: strconv.Itoa(i % 2)}); err != nil {
-				t.Error(err)
-			}
-		})
-	}
-	senders.Wait()
-	if got := countJobs(t, s, "dispatch"); got != 2 {
-		t.Errorf("%d jobs for 2 deliveries", got)
-	}
-	must(t, s.Close())
-	if s.Accept(t.Context(), webhook.Event{Delivery: "late"}) == nil || s.Ping(t.Context()) == nil {
-		t.Error("a closed store acknowledged a write")
-	}
+	onEachDatabase(t, func(t *testing.T, s *Store) {
+		var senders sync.WaitGroup
+		for i := range 20 {
+			senders.Go(func() {
+				if err := s.Accept(t.Context(), webhook.Event{Delivery: strconv.Itoa(i % 2)}); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		senders.Wait()
+		if got := countJobs(t, s, "dispatch"); got != 2 {
+			t.Errorf("%d jobs for 2 deliveries", got)
+		}
+		must(t, s.Close())
+		if s.Accept(t.Context(), webhook.Event{Delivery: "late"}) == nil || s.Ping(t.Context()) == nil {
+			t.Error("a closed store acknowledged a write")
+		}
+	})
 }
 
 func TestSlotHoldsOneSessionHoweverManyRace(t *testing.T) {
-	s := openStore(t)
-	var racers sync.WaitGroup
-	for i := range 10 {
-		racers.Go(func() {
-			if _, err := begin(t.Context(), s, testTrigger(strconv.Itoa(i))); err != nil {
-				t.Error(err)
-			}
-		})
-	}
-	racers.Wait()
-	active, err := s.Active(t.Context(), 7, 1)
-	must(t, err)
-	if len(active) != 1 || countJobs(t, s, "run") != 1 {
-		t.Errorf("%d sessions and %d jobs, want one of each", len(active), countJobs(t, s, "run"))
-	}
+	onEachDatabase(t, func(t *testing.T, s *Store) {
+		var racers sync.WaitGroup
+		for i := range 10 {
+			racers.Go(func() {
+				if _, err := begin(t.Context(), s, testTrigger(strconv.Itoa(i))); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		racers.Wait()
+		active, err := s.Active(t.Context(), 7, 1)
+		must(t, err)
+		if len(active) != 1 || countJobs(t, s, "announce") != 1 {
+			t.Errorf("%d sessions and %d jobs, want one of each", len(active), countJobs(t, s, "announce"))
+		}
+	})
 }
 
 func TestWaitingTriggersMergeIntoTheFollowUp(t *testing.T) {
-	s := openStore(t)
-	first := mustBegin(t, s, testTrigger("a"))
-	newer, older := testTrigger("b"), testTrigger("c")
-	newer.Labels, newer.Subject.Title, newer.Subject.AsOf = []string{"fix"}, "newer", time.Unix(200, 0).UTC()
-	older.Labels, older.Subject.Title, older.Subject.AsOf = []string{"FIX"}, "older", time.Unix(100, 0).UTC()
-	older.Chain, older.Feedback = first, []Feedback{{Text: "mend it"}}
-	if mustBegin(t, s, newer)+mustBegin(t, s, older) != "" {
-		t.Fatal("a session began in a slot that was taken")
-	}
-	finish(t, s, first, func(*Hold) {})
-	if got := countJobs(t, s, "follow_up"); got != 1 {
-		t.Errorf("%d follow-up jobs, want 1", got)
-	}
+	onEachDatabase(t, func(t *testing.T, s *Store) {
+		first := mustBegin(t, s, testTrigger("a"))
+		newer, older := testTrigger("b"), testTrigger("c")
+		newer.Labels, newer.Subject.Title, newer.Subject.AsOf = []string{"fix"}, "newer", time.Unix(200, 0).UTC()
+		older.Labels, older.Subject.Title, older.Subject.AsOf = []string{"FIX"}, "older", time.Unix(100, 0).UTC()
+		older.Chain, older.Feedback = first, []Feedback{{Text: "mend it"}}
+		if mustBegin(t, s, newer)+mustBegin(t, s, older) != "" {
+			t.Fatal("a session began in a slot that was taken")
+		}
+		finish(t, s, first, func(*Hold) {})
+		if got := countJobs(t, s, "follow_up"); got != 1 {
+			t.Errorf("%d follow-up jobs, want 1", got)
+		}
 
-	second, err := s.Session(t.Context(), mustBegin(t, s, testTrigger("a")))
-	must(t, err)
-	want := older
-	want.Labels, want.Subject, want.Chain = newer.Labels, newer.Subject, ""
-	if diff := cmp.Diff(want, second.Trigger); diff != "" {
-		t.Error(diff)
-	}
+		second, err := s.Session(t.Context(), mustBegin(t, s, testTrigger("a")))
+		must(t, err)
+		want := older
+		want.Labels, want.Subject, want.Chain = newer.Labels, newer.Subject, ""
+		if diff := cmp.Diff(want, second.Trigger); diff != "" {
+			t.Error(diff)
+		}
+	})
 }
 
 func TestReplacedWorkerCanWriteNothing(t *testing.T) {
-	s := openStore(t)
-	id := mustBegin(t, s, testTrigger("a"))
-	stalled, err := s.claim(t.Context(), id, Running)
-	must(t, err)
-	stream, err := stalled.Create(t.Context(), Bundle)
-	must(t, err)
-	if _, err := s.claim(t.Context(), id, Running); !errors.Is(err, heldError{}) {
-		t.Fatalf("got %v, want the session to be held", err)
-	}
-
-	must(t, stalled.holdUntil(t.Context(), 0))
-	successor, err := s.claim(t.Context(), id, Running)
-	must(t, err)
-	must(t, successor.Save(t.Context()))
-	_, _ = stream.Write([]byte("stale"))
-	for what, err := range map[string]error{
-		"save": stalled.Save(t.Context()), "stream": stream.Close(), "heartbeat": stalled.keepAlive(t.Context()),
-	} {
-		if !errors.Is(err, ErrHoldLost) {
-			t.Errorf("%s: got %v, want ErrHoldLost", what, err)
+	onEachDatabase(t, func(t *testing.T, s *Store) {
+		id := mustBegin(t, s, testTrigger("a"))
+		stalled, err := s.claim(t.Context(), id, Running)
+		must(t, err)
+		stream, err := stalled.Create(t.Context(), Bundle)
+		must(t, err)
+		if _, err := s.claim(t.Context(), id, Running); !errors.Is(err, heldError{}) {
+			t.Fatalf("got %v, want the session to be held", err)
 		}
-	}
+
+		must(t, stalled.holdUntil(t.Context(), 0))
+		successor, err := s.claim(t.Context(), id, Running)
+		must(t, err)
+		must(t, successor.Save(t.Context()))
+		_, _ = stream.Write([]byte("stale"))
+		for what, err := range map[string]error{
+			"save": stalled.Save(t.Context()), "stream": stream.Close(), "heartbeat": stalled.keepAlive(t.Context()),
+		} {
+			if !errors.Is(err, ErrHoldLost) {
+				t.Errorf("%s: got %v, want ErrHoldLost", what, err)
+			}
+		}
+	})
 }
 
 func TestStreamIsStoredWhole(t *testing.T) {
-	s := openStore(t)
-	hold, err := s.claim(t.Context(), mustBegin(t, s, testTrigger("a")), Running)
-	must(t, err)
-	for _, want := range [][]byte{bytes.Repeat([]byte("\x00\xffé"), chunkSize), []byte("a shorter one")} {
-		stream, err := hold.Create(t.Context(), Bundle)
+	onEachDatabase(t, func(t *testing.T, s *Store) {
+		hold, err := s.claim(t.Context(), mustBegin(t, s, testTrigger("a")), Running)
 		must(t, err)
-		_, err = stream.Write(want)
-		must(t, errors.Join(err, stream.Close()))
-		got, err := io.ReadAll(s.Read(t.Context(), hold.ID, Bundle))
-		must(t, err)
-		if !bytes.Equal(got, want) {
-			t.Errorf("read %d bytes, which are not the %d written", len(got), len(want))
+		for _, want := range [][]byte{bytes.Repeat([]byte("\x00\xffé"), chunkSize), []byte("a shorter one")} {
+			stream, err := hold.Create(t.Context(), Bundle)
+			must(t, err)
+			_, err = stream.Write(want)
+			must(t, errors.Join(err, stream.Close()))
+			got, err := io.ReadAll(s.Read(t.Context(), hold.ID, Bundle))
+			must(t, err)
+			if !bytes.Equal(got, want) {
+				t.Errorf("read %d bytes, which are not the %d written", len(got), len(want))
+			}
 		}
-	}
+	})
 }
 
 func TestPullRequestCountsTowardsItsIssue(t *testing.T) {
-	s := openStore(t)
-	spend := func(hold *Hold) { hold.Run.Started, hold.Run.Spent = time.Now(), Spending{CostUSD: 0.25, Tokens: 100} }
-	opener := mustBegin(t, s, testTrigger("a"))
-	finish(t, s, opener, func(hold *Hold) {
-		spend(hold)
-		hold.Outputs.Pull.ID = 2
+	onEachDatabase(t, func(t *testing.T, s *Store) {
+		spend := func(hold *Hold) { hold.Run.Started, hold.Run.Spent = time.Now(), Spending{CostUSD: 0.25, Tokens: 100} }
+		opener := mustBegin(t, s, testTrigger("a"))
+		finish(t, s, opener, func(hold *Hold) {
+			spend(hold)
+			hold.Outputs.Pull.ID = 2
+		})
+		for _, number := range []int{2, 3} {
+			trigger := testTrigger("b")
+			trigger.Subject.Number = number
+			finish(t, s, mustBegin(t, s, trigger), spend)
+		}
+		onIssue, err := s.SpentOn(t.Context(), 7, 1)
+		must(t, err)
+		today, err := s.SpentSince(t.Context(), time.Now().Add(-time.Hour))
+		must(t, err)
+		later, err := s.SpentSince(t.Context(), time.Now().Add(time.Hour))
+		must(t, err)
+		if diff := cmp.Diff([]Spending{{0.5, 200}, {0.75, 300}, {}}, []Spending{onIssue, today, later}); diff != "" {
+			t.Error(diff)
+		}
+		if found, err := s.Opener(t.Context(), 7, 2); err != nil || found.ID != opener {
+			t.Errorf("got the opener %q, %v", found.ID, err)
+		}
 	})
-	for _, number := range []int{2, 3} {
-		trigger := testTrigger("b")
-		trigger.Subject.Number = number
-		finish(t, s, mustBegin(t, s, trigger), spend)
-	}
-	onIssue, err := s.SpentOn(t.Context(), 7, 1)
-	must(t, err)
-	today, err := s.SpentSince(t.Context(), time.Now().Add(-time.Hour))
-	must(t, err)
-	later, err := s.SpentSince(t.Context(), time.Now().Add(time.Hour))
-	must(t, err)
-	if diff := cmp.Diff([]Spending{{0.5, 200}, {0.75, 300}, {}}, []Spending{onIssue, today, later}); diff != "" {
-		t.Error(diff)
-	}
-	if found, err := s.Opener(t.Context(), 7, 2); err != nil || found.ID != opener {
-		t.Errorf("got the opener %q, %v", found.ID, err)
-	}
 }
 
 func TestNewerFormatIsRefused(t *testing.T) {
-	s := openStore(t)
-	_, err := s.db.ExecContext(t.Context(), `INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, true)`)
-	must(t, err)
-	if _, err := Open(t.Context(), s.dir); err == nil || !strings.Contains(err.Error(), "upgrade Paddock") {
-		t.Errorf("got %v, want a refusal", err)
-	}
+	onEachDatabase(t, func(t *testing.T, s *Store) {
+		_, err := s.db.ExecContext(t.Context(), `INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, true)`)
+		must(t, err)
+		if err := s.migrate(t.Context()); err == nil || !strings.Contains(err.Error(), "upgrade Paddock") {
+			t.Errorf("got %v, want a refusal", err)
+		}
+	})
 }

@@ -28,7 +28,7 @@ const (
 // Create empties a stream and returns its writer, which is safe for concurrent use. What was
 // written is stored in full once Close has returned nil.
 func (h *Hold) Create(ctx context.Context, stream Stream) (io.WriteCloser, error) {
-	err := h.store.transact(ctx, func(tx *sql.Tx) error {
+	err := h.insist(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		if err := h.save(ctx, tx); err != nil {
 			return err
 		}
@@ -39,10 +39,15 @@ func (h *Hold) Create(ctx context.Context, stream Stream) (io.WriteCloser, error
 		return nil, err
 	}
 	return &chunkWriter{insert: func(seq int64, data []byte) error {
-		return fenced(h.store.db.ExecContext(ctx,
-			`INSERT INTO chunks (session_id, stream, seq, data)
-			 SELECT id, $1, $2, $3 FROM sessions WHERE id = $4 AND attempt = $5`,
-			stream, seq, data, h.ID, h.attempt))
+		return h.insist(ctx, func(ctx context.Context, tx *sql.Tx) error {
+			if err := h.fence(ctx, tx); err != nil {
+				return err
+			}
+			_, err := tx.ExecContext(ctx,
+				`INSERT INTO chunks (session_id, stream, seq, data) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
+				h.ID, stream, seq, data)
+			return err
+		})
 	}}, nil
 }
 

@@ -172,10 +172,12 @@ func waitingTriggers(ctx context.Context, db querier, slot Slot) ([]Trigger, err
 
 // Withdraw drops a trigger, unless a session has taken it.
 func (s *Store) Withdraw(ctx context.Context, waiting Waiting) error {
-	_, err := s.db.ExecContext(ctx,
-		`DELETE FROM triggers WHERE delivery = $1 AND repo_id = $2 AND number = $3 AND role = $4 AND session_id IS NULL`,
-		waiting.Delivery, waiting.Repo.ID, waiting.Subject.Number, waiting.Role)
-	return err
+	return s.transact(ctx, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx,
+			`DELETE FROM triggers WHERE delivery = $1 AND repo_id = $2 AND number = $3 AND role = $4 AND session_id IS NULL`,
+			waiting.Delivery, waiting.Repo.ID, waiting.Subject.Number, waiting.Role)
+		return err
+	})
 }
 
 // FollowUp leaves a trigger waiting and enqueues the job that starts it. It is for callers that
@@ -188,5 +190,5 @@ func (s *Store) followUp(ctx context.Context, tx *sql.Tx, waiting Waiting) error
 	if err := waiting.insert(ctx, tx); err != nil {
 		return err
 	}
-	return s.enqueue(ctx, tx, followUpJob{waiting.slot()}, shortQueue)
+	return s.enqueue(ctx, tx, followUpJob{waiting.slot()})
 }

@@ -1,0 +1,84 @@
+package service
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/paddock-app/paddock/internal/hub"
+)
+
+const (
+	// redeliverEvery is counted in leases: five minutes by default.
+	redeliverEvery = 10
+	// listingLag is how late a delivery may show in GitHub's list.
+	listingLag = 10 * time.Minute
+	// maxRepeats bounds the requests, in one pass, for deliveries that have failed more than once. An
+	// address that stays unreachable must not use up the App's rate limit.
+	maxRepeats = 100
+)
+
+// redeliver asks GitHub for the deliveries that failed, since it never sends one again by itself: at
+// once, and then from time to time in one of the web processes, until ctx ends.
+func (s *Service) redeliver(ctx context.Context) {
+	lease := s.config.Lease
+	for owed := true; ; {
+		// The first call starts the period. If the store cannot answer, it cannot take deliveries either.
+		if due, _ := s.store.Due(ctx, "redeliver", redeliverEvery*lease); due || owed {
+			err := s.askAgain(ctx)
+			if owed = err != nil; owed && ctx.Err() == nil {
+				s.log.Warn().Err(err).Msg("failed deliveries will be asked for later")
+			}
+		}
+		if !pause(ctx, lease) {
+			return
+		}
+	}
+}
+
+func (s *Service) askAgain(ctx context.Context) error {
+	checked, err := s.store.DeliveriesChecked(ctx)
+	if err != nil {
+		return err
+	}
+	failures, latest, err := s.hub.FailedDeliveries(ctx, checked.Add(-listingLag))
+	if err != nil {
+		return err
+	}
+	// Each request costs 5 of the 900 points that GitHub allows in a minute.
+	pace := rate.NewLimiter(2, 50)
+	repeats := 0
+	for _, failure := range slices.DeleteFunc(failures, malformed) {
+		// GitHub counts an answer that came late as a failure.
+		if stored, err := s.store.Accepted(ctx, failure.GUID); err != nil {
+			return err
+		} else if stored {
+			continue
+		}
+		if failure.Repeated {
+			if repeats++; repeats > maxRepeats {
+				latest = slices.MinFunc([]time.Time{latest, failure.At}, time.Time.Compare)
+				continue
+			}
+		}
+		if err := pace.Wait(ctx); err != nil {
+			return err
+		}
+		if err := s.hub.Redeliver(ctx, failure); err != nil && !hub.Permanent(err) {
+			return err
+		} else if err != nil {
+			s.log.Warn().Err(err).Str("delivery", failure.GUID).Msg("GitHub will not send a failed delivery again")
+			continue
+		}
+		s.log.Info().Str("delivery", failure.GUID).Int("status", failure.Status).Msg("asked for a failed delivery again")
+	}
+	return s.store.SetDeliveriesChecked(ctx, latest)
+}
+
+// malformed reports whether the delivery itself was refused, as it would be again.
+func malformed(failure hub.FailedDelivery) bool {
+	return failure.Status == http.StatusBadRequest || failure.Status == http.StatusRequestEntityTooLarge
+}

@@ -1,0 +1,46 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"time"
+)
+
+// A mark is a named moment that all processes share. It only moves forward.
+
+// mark returns the zero time for a mark that was never set.
+func (s *Store) mark(ctx context.Context, name string) (at time.Time, err error) {
+	err = s.db.QueryRowContext(ctx, `SELECT at FROM marks WHERE name = $1`, name).Scan(timeColumn(&at))
+	if errors.Is(err, sql.ErrNoRows) {
+		err = nil
+	}
+	return at, err
+}
+
+func (s *Store) setMark(ctx context.Context, name string, at time.Time) error {
+	_, err := s.db.ExecContext(ctx,
+		`INSERT INTO marks (name, at) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET at = excluded.at WHERE marks.at < excluded.at`,
+		name, at.UnixMilli())
+	return err
+}
+
+// Due reports whether a chore was last done at least a period ago. Of the processes that ask at
+// about the same time, one is told so, and should do it.
+func (s *Store) Due(ctx context.Context, chore string, period time.Duration) (bool, error) {
+	now := s.now()
+	return changed(s.db.ExecContext(ctx,
+		`INSERT INTO marks (name, at) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET at = excluded.at WHERE marks.at <= $3`,
+		"chore "+chore, now.UnixMilli(), now.Add(-period).UnixMilli()))
+}
+
+// DeliveriesChecked returns the time, by GitHub's clock, up to which failed deliveries have been
+// asked for again.
+func (s *Store) DeliveriesChecked(ctx context.Context) (time.Time, error) {
+	return s.mark(ctx, "deliveries checked")
+}
+
+// SetDeliveriesChecked moves that time forward.
+func (s *Store) SetDeliveriesChecked(ctx context.Context, at time.Time) error {
+	return s.setMark(ctx, "deliveries checked", at)
+}

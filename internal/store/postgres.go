@@ -1,0 +1,78 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/pressly/goose/v3"
+	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
+)
+
+const (
+	// maxConnections is per process. A worker has one more, on which it listens.
+	maxConnections = 8
+	connectTime    = 10 * time.Second
+
+	// The keys of the advisory locks: "padd" in ASCII, and a number.
+	schemaLock  = "1885430884, 1"
+	writersLock = "1885430884, 2"
+
+	// sessionSettings end the transaction of a process that has stalled, which may hold a lock that
+	// every other needs, and keep a server's own defaults from weakening or aborting a commit.
+	sessionSettings = `SET idle_in_transaction_session_timeout = '10s';
+		SET default_transaction_isolation = 'read committed';
+		SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
+)
+
+func openPostgres(ctx context.Context, url string) (database, error) {
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		// The error quotes the URL, and hides only a password that it could make out.
+		return database{}, errors.New("the URL's host, port or options are not valid, or a file that it names cannot be read")
+	}
+	conn := config.ConnConfig
+	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, connectTime)
+	conn.RuntimeParams["application_name"] = cmp.Or(conn.RuntimeParams["application_name"], "paddock")
+	config.MinConns, config.MaxConns = 0, 1
+	listeners, err := pgxpool.NewWithConfig(context.WithoutCancel(ctx), config)
+	if err != nil {
+		return database{}, err
+	}
+	db := stdlib.OpenDB(*conn.Copy(), stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
+		_, err := conn.Exec(ctx, sessionSettings)
+		return err
+	}))
+	db.SetMaxOpenConns(maxConnections)
+	db.SetMaxIdleConns(maxConnections)
+	db.SetConnMaxIdleTime(5 * time.Minute)
+	return database{
+		db: db, driver: riverdatabasesql.NewWithPgxListener(db, listeners), dialect: goose.DialectPostgres,
+		lockWriters: `SELECT pg_advisory_xact_lock(` + writersLock + `)`,
+		selectClock: `SELECT clock_timestamp()`,
+		jobWorker:   `attempted_by[cardinality(attempted_by)]`,
+		lockSchema:  func(ctx context.Context) (func(), error) { return lockPostgresSchema(ctx, conn) },
+		close: func() error {
+			listeners.Close()
+			return db.Close()
+		},
+	}, nil
+}
+
+// lockPostgresSchema takes a lock that lasts as long as a connection of its own.
+func lockPostgresSchema(ctx context.Context, config *pgx.ConnConfig) (unlock func(), err error) {
+	conn, err := pgx.ConnectConfig(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	unlock = func() { _ = conn.Close(context.WithoutCancel(ctx)) }
+	if _, err := conn.Exec(ctx, `SELECT pg_advisory_lock(`+schemaLock+`)`); err != nil {
+		unlock()
+		return nil, err
+	}
+	return unlock, nil
+}

@@ -1,0 +1,90 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"slices"
+	"sync"
+
+	"github.com/rs/zerolog"
+)
+
+// rescue puts back the jobs that River counts as running and that nobody is doing. River's own
+// rescue goes by a job's age, so it would have to wait out the longest that a job may take.
+func (w *Worker) rescue(ctx context.Context) error {
+	s := w.store
+	var rescued int64
+	err := s.transact(ctx, func(tx *sql.Tx) error {
+		if _, err := tx.ExecContext(ctx, `DELETE FROM workers WHERE alive_until < $1`, s.now().UnixMilli()); err != nil {
+			return err
+		}
+		if _, err := tx.ExecContext(ctx, `DELETE FROM river_leader WHERE leader_id NOT IN (SELECT id FROM workers)`); err != nil {
+			return err
+		}
+		result, err := tx.ExecContext(ctx, //nolint:gosec // the expression is a constant
+			`UPDATE river_job SET state = 'available' WHERE state = 'running' AND `+s.jobWorker+` NOT IN (SELECT id FROM workers)`)
+		if err == nil {
+			rescued, err = result.RowsAffected()
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if rescued > 0 {
+		zerolog.Ctx(ctx).Info().Int64("jobs", rescued).Msg("took over from a worker that has gone")
+	}
+	return w.rescueOwn(ctx)
+}
+
+// rescueOwn puts back the worker's own jobs whose end could not be stored, as on a full disk.
+func (w *Worker) rescueOwn(ctx context.Context) error {
+	s := w.store
+	rows, err := s.db.QueryContext(ctx, //nolint:gosec // the expression is a constant
+		`SELECT id FROM river_job WHERE state = 'running' AND `+s.jobWorker+` = $1`, s.holder.id)
+	running, err := collect(rows, err, func(row scanner) (id int64, err error) {
+		err = row.Scan(&id)
+		return id, err
+	})
+	if err != nil {
+		return err
+	}
+	for _, id := range w.jobs.dropped(running) {
+		_, err := s.db.ExecContext(ctx, `UPDATE river_job SET state = 'available' WHERE id = $1 AND state = 'running'`, id)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// jobsInHand is the jobs that a worker is doing.
+type jobsInHand struct {
+	mu  sync.Mutex
+	ids []int64
+	// suspects were not in hand at the last look, and have not been since.
+	suspects []int64
+}
+
+func (j *jobsInHand) begin(id int64) (end func()) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.ids = append(j.ids, id)
+	j.suspects = slices.DeleteFunc(j.suspects, func(suspect int64) bool { return suspect == id })
+	return func() {
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		i := slices.Index(j.ids, id)
+		j.ids = slices.Delete(j.ids, i, i+1)
+	}
+}
+
+// dropped returns those of the running jobs that were not in hand at this look or the last. One look
+// proves nothing: a job runs a moment before it begins and after it ends.
+func (j *jobsInHand) dropped(running []int64) []int64 {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	earlier := j.suspects
+	j.suspects = slices.DeleteFunc(running, func(id int64) bool { return slices.Contains(j.ids, id) })
+	return slices.DeleteFunc(earlier, func(id int64) bool { return !slices.Contains(j.suspects, id) })
+}
