@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -20,7 +21,7 @@ type builtIn struct {
 	handler func() (http.Handler, error)
 }
 
-func newBuiltIn(cfg Config) (*builtIn, error) {
+func newBuiltIn(h *Handler, cfg Config) (*builtIn, error) {
 	known := ToolNames()
 	for _, name := range cfg.Tools {
 		if !slices.Contains(known, name) {
@@ -32,14 +33,15 @@ func newBuiltIn(cfg Config) (*builtIn, error) {
 	}
 	return &builtIn{
 		referee: newReferee(BuiltIn, cfg.Decide),
-		handler: sync.OnceValues(func() (http.Handler, error) { return newToolHandler(cfg.Tools, cfg.Backend) }),
+		handler: sync.OnceValues(func() (http.Handler, error) { return newToolHandler(h, cfg.Tools, cfg.Backend) }),
 	}, nil
 }
 
-func newToolHandler(granted []string, backend Backend) (http.Handler, error) {
+func newToolHandler(h *Handler, granted []string, backend Backend) (http.Handler, error) {
 	server := sdk.NewServer(&sdk.Implementation{Name: BuiltIn, Version: "1"}, &sdk.ServerOptions{
 		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
 	})
+	server.AddReceivingMiddleware(h.confine)
 	for _, t := range tools() {
 		if slices.Contains(granted, t.name) {
 			if err := t.add(server, backend); err != nil {
@@ -51,6 +53,18 @@ func newToolHandler(granted []string, backend Backend) (http.Handler, error) {
 		Stateless: true, JSONResponse: true,
 		MaxRequestBodyBytes: -1, // The message has been read, within the limit.
 	}), nil
+}
+
+// confine makes Close end a tool's work and wait for it. The SDK lets that outlive its request.
+func (h *Handler) confine(next sdk.MethodHandler) sdk.MethodHandler {
+	return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
+		ctx, end, err := h.begin(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer end()
+		return next(ctx, method, req)
+	}
 }
 
 func (b *builtIn) serve(w http.ResponseWriter, r *http.Request, msg jsonrpc.Message) {

@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/paddock-app/paddock/mcp"
@@ -61,6 +63,32 @@ func TestBadArgumentsAreNamed(t *testing.T) {
 	} {
 		contains(t, e.callTool("/paddock", tc[0], tc[1]), `"isError":true`, tc[2])
 	}
+}
+
+// stalled is a backend whose one call lasts until its context ends.
+type stalled struct {
+	mcp.Backend
+	called chan struct{}
+	ended  *atomic.Bool
+}
+
+func (s stalled) Notes(ctx context.Context) (string, error) {
+	close(s.called)
+	<-ctx.Done()
+	s.ended.Store(true)
+	return "", ctx.Err()
+}
+
+func TestNoToolOutlivesTheSession(t *testing.T) {
+	t.Parallel()
+	backend := stalled{called: make(chan struct{}), ended: new(atomic.Bool)}
+	e := serve(t, mcp.Config{Tools: []string{"notes_read"}, Backend: backend})
+	var agent sync.WaitGroup
+	defer agent.Wait()
+	agent.Go(func() { e.callTool("/", "notes_read", `{}`) })
+	<-backend.called
+	e.handler.Close()
+	equal(t, "the tool has ended", backend.ended.Load(), true)
 }
 
 func TestRolesKnowEveryTool(t *testing.T) {

@@ -75,16 +75,10 @@ func New(cfg Config) (*Handler, error) {
 	if cfg.Token == "" || cfg.Decide == nil {
 		return nil, errors.New("an MCP endpoint needs a token and a way to decide calls")
 	}
-	tools, err := newBuiltIn(cfg)
-	if err != nil {
-		return nil, err
-	}
-	h := &Handler{
-		token:   []byte(cfg.Token),
-		servers: map[string]server{BuiltIn: tools},
-		slots:   make(chan struct{}, maxExchanges),
-	}
+	h := &Handler{token: []byte(cfg.Token), slots: make(chan struct{}, maxExchanges)}
 	h.ctx, h.cancel = context.WithCancel(context.Background())
+	tools, err := newBuiltIn(h, cfg)
+	h.servers = map[string]server{BuiltIn: tools}
 	for name, stdio := range cfg.Stdio {
 		err = errors.Join(err, h.add(name, newBridge(h, newReferee(name, cfg.Decide), stdio)))
 	}
@@ -114,15 +108,21 @@ func (h *Handler) Close() {
 	h.work.Wait()
 }
 
-// begin registers work for Close to wait for, unless the handler is closed.
-func (h *Handler) begin() bool {
+// begin registers work for Close to end and to wait for, unless the handler is closed.
+func (h *Handler) begin(ctx context.Context) (_ context.Context, end func(), err error) {
 	h.closing.Lock()
 	defer h.closing.Unlock()
 	if h.ctx.Err() != nil {
-		return false
+		return nil, nil, errors.New("the session has ended")
 	}
 	h.work.Add(1)
-	return true
+	ctx, cancel := context.WithCancel(ctx)
+	detach := context.AfterFunc(h.ctx, cancel)
+	return ctx, func() {
+		detach()
+		cancel()
+		h.work.Done()
+	}, nil
 }
 
 // ServeHTTP answers requests whose Host is a loopback address.
@@ -149,18 +149,14 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
-	if !h.begin() {
-		reject(w, http.StatusServiceUnavailable, errEnded)
+	ctx, end, err := h.begin(r.Context())
+	if err != nil {
+		reject(w, http.StatusServiceUnavailable, err)
 		return
 	}
-	defer h.work.Done()
-	ctx, cancel := context.WithCancel(r.Context())
-	defer cancel()
-	defer context.AfterFunc(h.ctx, cancel)()
+	defer end()
 	to.serve(w, r.WithContext(ctx), msg)
 }
-
-var errEnded = errors.New("the session has ended")
 
 func (h *Handler) route(r *http.Request) (server, int, error) {
 	if !fromLoopback(r) {

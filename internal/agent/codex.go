@@ -53,6 +53,8 @@ func (c *codex) Args() []string {
 		"--config=check_for_update_on_startup=false", "--config=analytics.enabled=false",
 		// The provider would search on the agent's behalf, around the gateway.
 		`--config=web_search="disabled"`,
+		// Without this a server that is slow to start is left out of the only turn.
+		"--config=mcp_optional_startup_grace_ms=60000",
 		`--config=model_provider="paddock"`,
 		fmt.Sprintf(`--config=model_providers.paddock={name="paddock",wire_api="responses",base_url=%s,env_key=%s}`,
 			quote(cmp.Or(c.options.BaseURL, "https://api.openai.com/v1")), quote(key)),
@@ -65,7 +67,8 @@ func (c *codex) Args() []string {
 		if server.TokenVariable != "" {
 			token = ",bearer_token_env_var=" + quote(server.TokenVariable)
 		}
-		args = append(args, fmt.Sprintf("--config=mcp_servers.%s={url=%s%s}", server.Name, quote(server.URL), token))
+		// The broker times calls, and can say why one ran out.
+		args = append(args, fmt.Sprintf("--config=mcp_servers.%s={url=%s%s,startup_timeout_sec=60,tool_timeout_sec=86400}", server.Name, quote(server.URL), token))
 	}
 	return append(args, "-")
 }

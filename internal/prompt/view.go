@@ -7,8 +7,12 @@ import (
 	"unicode/utf8"
 )
 
-// pageBytes keeps a page well within what agents accept from a tool.
-const pageBytes = 32 << 10
+const (
+	// pageBytes keeps a page well within what agents accept from a tool.
+	pageBytes = 40 << 10
+	// pieceBytes is less than half of it, so that no page is nearly empty.
+	pieceBytes = 16 << 10
+)
 
 // Entry is a piece of other people's text that a tool shows to an agent.
 type Entry struct {
@@ -32,7 +36,7 @@ func AuthorOf(login, association, bot string) Author {
 	}
 }
 
-// quotes cuts an entry into pieces that each fit on a page, between lines where it can.
+// quotes cuts an entry into pieces.
 func (e Entry) quotes() []quote {
 	text := e.Text
 	if e.Markdown {
@@ -40,14 +44,8 @@ func (e Entry) quotes() []quote {
 	}
 	var quotes []quote
 	for part := line(e.Part); ; part = line(e.Part) + ", continued" {
-		end := len(text)
-		if end > pageBytes {
-			if end = strings.LastIndexByte(text[:pageBytes], '\n') + 1; end < pageBytes/2 {
-				for end = pageBytes; end > pageBytes-utf8.UTFMax && !utf8.RuneStart(text[end]); end-- {
-				}
-			}
-		}
-		q := newQuote(part, e.Author, strings.TrimSuffix(text[:end], "\n"), pageBytes)
+		end := pieceEnd(text)
+		q := newQuote(part, e.Author, strings.TrimSuffix(text[:end], "\n"), pieceBytes)
 		if e.Author.Login == "" {
 			q.attributes = fmt.Sprintf("part=%q", part)
 		}
@@ -56,6 +54,21 @@ func (e Entry) quotes() []quote {
 			return quotes
 		}
 	}
+}
+
+// pieceEnd cuts between lines if it can, and otherwise between characters.
+func pieceEnd(text string) int {
+	if len(text) <= pieceBytes {
+		return len(text)
+	}
+	if end := strings.LastIndexByte(text[:pieceBytes], '\n') + 1; end > pieceBytes/2 {
+		return end
+	}
+	end := pieceBytes
+	for end > pieceBytes-utf8.UTFMax && !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return end
 }
 
 // Page returns one page of entries, counted from one. It reads no further than that page needs.
@@ -67,7 +80,7 @@ func Page(entries iter.Seq2[Entry, error], page int) (string, error) {
 			return "", err
 		}
 		for _, q := range entry.quotes() {
-			if used += q.size(); used > pageBytes && used > q.size() {
+			if used += q.size(); used > pageBytes {
 				at, used = at+1, q.size()
 			}
 			if at > page {

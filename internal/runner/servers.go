@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"path"
 	"slices"
 	"strings"
 
@@ -39,7 +40,14 @@ func (e *enclosure) stdioServer(ctx context.Context, name string, server roles.M
 	if err := own.open(ctx, sandbox.Cmd{Args: server.Command}, nil); err != nil {
 		return mcp.Stdio{}, err
 	}
-	return e.stdio(server, own.box.Run), nil
+	return e.stdio(server, func(ctx context.Context, cmd sandbox.Cmd) (sandbox.Exit, error) {
+		command := policy.Command{Program: name, Path: cmd.Args[0], Args: cmd.Args[1:], Dir: e.job.Dir}
+		start := policy.Request{Action: policy.ShellSpawn, Command: command, Grant: policy.Grant{Rule: "mcp: " + name}}
+		if err := e.policy.Decide(start).Err(); err != nil {
+			return sandbox.Exit{}, err
+		}
+		return own.box.Run(ctx, cmd)
+	}), nil
 }
 
 // newServerEnclosure returns an enclosure in e's directory that shares e's policy and counts. It has
@@ -108,7 +116,7 @@ func withServers(posture sandbox.Posture, role roles.Role) sandbox.Posture {
 		server := role.MCP[name]
 		fact := sandbox.Fact{Name: "MCP server " + name, Value: "at " + hostOf(server.URL) + ", through the broker"}
 		if server.URL == "" {
-			fact.Value = fmt.Sprintf("%s, in a sandbox of its own of mode %s, which is not probed", server.Command[0], posture.Mode)
+			fact.Value = fmt.Sprintf("%s, run apart from the agent in mode %s, and not probed", path.Base(server.Command[0]), posture.Mode)
 		} else if network >= 0 {
 			row := &posture.Rows[network]
 			row.NotEnforced = append(slices.Clip(row.NotEnforced), "sending whatever it has read to the MCP server "+name+" at "+hostOf(server.URL))

@@ -91,12 +91,11 @@ func (t *Toolbox) sortLabels(ctx context.Context, number int, add []string) (pla
 }
 
 func (t *Toolbox) relabel(ctx context.Context, number int, add, remove []string) error {
-	issues := t.Repo.API.Issues
 	if len(add) > 0 {
 		if err := t.ledger.SpendWrite(labelTool); err != nil {
 			return err
 		}
-		if _, _, err := issues.AddLabelsToIssue(ctx, t.Repo.Owner, t.Repo.Name, number, add); err != nil {
+		if err := t.Repo.AddLabels(ctx, number, add); err != nil {
 			return err
 		}
 	}
@@ -105,7 +104,7 @@ func (t *Toolbox) relabel(ctx context.Context, number int, add, remove []string)
 			return err
 		}
 		// The client puts the name into the path as it is.
-		if _, err := issues.RemoveLabelForIssue(ctx, t.Repo.Owner, t.Repo.Name, number, url.PathEscape(name)); err != nil && !hub.Gone(err) {
+		if _, err := t.Repo.API.Issues.RemoveLabelForIssue(ctx, t.Repo.Owner, t.Repo.Name, number, url.PathEscape(name)); err != nil && !hub.Gone(err) {
 			return err
 		}
 	}

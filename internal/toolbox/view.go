@@ -5,12 +5,13 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
-	"time"
 
 	"github.com/google/go-github/v66/github"
 
 	"github.com/paddock-app/paddock/internal/prompt"
+	"github.com/paddock-app/paddock/webhook"
 )
 
 // entries is what a view shows, fetched as it is needed.
@@ -51,15 +52,17 @@ func joined(first, second entries) entries {
 // viewer shows what people wrote on one issue or pull request.
 type viewer struct {
 	bot string
-	// vouched is when the session was triggered, if this is its subject. What an outsider wrote there
-	// later was not seen by whoever triggered it, and stays out as it does from the prompt.
-	vouched time.Time
+	// vouched is the issue or pull request as it stood when this session, or its chain, was triggered
+	// on it. What an outsider wrote there later stays out, as it does from the prompt.
+	vouched webhook.Subject
 }
 
 func (t *Toolbox) viewer(ctx context.Context, number int) (viewer, error) {
 	bot, err := t.Repo.Login(ctx)
-	if number == t.Hold.Subject.Number {
-		return viewer{bot, t.Hold.Subject.AsOf}, err
+	for _, subject := range []webhook.Subject{t.Hold.Subject, t.Hold.Origin} {
+		if subject.Number == number {
+			return viewer{bot, subject}, err
+		}
 	}
 	return viewer{bot: bot}, err
 }
@@ -72,17 +75,17 @@ type writing interface {
 
 func (v viewer) entry(part string, w writing, changed github.Timestamp) prompt.Entry {
 	author := prompt.AuthorOf(w.GetUser().GetLogin(), w.GetAuthorAssociation(), v.bot)
-	if author.Standing == prompt.Outsider && !v.vouched.IsZero() && changed.After(v.vouched) {
+	if author.Standing == prompt.Outsider && !v.vouched.AsOf.IsZero() && changed.After(v.vouched.AsOf) {
 		return prompt.Entry{Part: "left out", Author: author, Text: "It was written or edited after this session was triggered."}
 	}
 	return prompt.Entry{Part: part, Author: author, Text: w.GetBody(), Markdown: true}
 }
 
-// heading shows the session's own subject with the title and description that it was triggered on.
-func (t *Toolbox) heading(v viewer, number int, title string, description writing, facts ...string) entries {
+func (v viewer) heading(title string, description writing, facts ...string) entries {
 	body := v.entry("description", description, github.Timestamp{})
-	if number == t.Hold.Subject.Number {
-		title, body.Text = t.Hold.Subject.Title, t.Hold.Subject.Body
+	// Only a writer can change what Paddock wrote, and a hand-off does not carry it.
+	if v.vouched.Number != 0 && body.Author.Standing != prompt.Self {
+		title, body.Text = v.vouched.Title, v.vouched.Body
 	}
 	return fixed(
 		prompt.Entry{Part: "title", Author: body.Author, Text: title, Markdown: true},
@@ -113,8 +116,16 @@ func (t *Toolbox) Issue(ctx context.Context, number, page int) (string, error) {
 	if issue.IsPullRequest() {
 		kind = "pull request"
 	}
+	facts := []string{fmt.Sprintf("%s #%d, %s", kind, number, issue.GetState()), labelFact(issue.Labels)}
+	if slices.Contains(t.Hold.Role.Tools, labelTool) {
+		known, _, err := t.Repo.API.Issues.ListLabels(ctx, t.Repo.Owner, t.Repo.Name, &github.ListOptions{PerPage: 100})
+		if err != nil {
+			return t.answer("", err)
+		}
+		facts = append(facts, "the repository's "+labelFact(known))
+	}
 	return t.answer(prompt.Page(joined(
-		t.heading(v, number, issue.GetTitle(), issue, fmt.Sprintf("%s #%d, %s", kind, number, issue.GetState()), labelFact(issue.Labels)),
+		v.heading(issue.GetTitle(), issue, facts...),
 		listed(t.Repo.Comments(ctx, number), func(c *github.IssueComment) prompt.Entry { return v.entry("comment", c, c.GetUpdatedAt()) }),
 	), page))
 }
@@ -151,7 +162,7 @@ func (t *Toolbox) Pull(ctx context.Context, number int, part string, page int) (
 	case "checks":
 		shown = listed(t.Repo.AllChecks(ctx, pull.GetHead().GetSHA()), checkEntry)
 	default:
-		shown = t.heading(v, number, pull.GetTitle(), pull, pullFacts(pull)...)
+		shown = v.heading(pull.GetTitle(), pull, pullFacts(pull)...)
 	}
 	text, err := prompt.Page(shown, page)
 	if head, start := pull.GetHead().GetSHA(), t.Hold.Run.Place; number == t.Hold.Subject.Number && start.OnHead && head != start.Start {
