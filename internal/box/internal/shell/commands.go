@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 
 	"github.com/ewhauser/gbash"
@@ -35,6 +34,9 @@ func newCommandSet(programs []string) (commandSet, error) {
 	set := commandSet{}
 	for _, name := range library.Names() {
 		set[name], _ = library.Lookup(name)
+	}
+	for name, dialect := range map[string]string{"grep": "G", "egrep": "E", "fgrep": "F"} {
+		set[name] = grep{name, dialect}
 	}
 	for _, name := range slices.Concat(wire.Pythons(), programs) {
 		set[name] = nil
@@ -76,56 +78,6 @@ func (c *call) decide(dir string, args []string) error {
 		return fmt.Errorf("%s: %w", args[0], errors.Unwrap(err))
 	}
 	return nil
-}
-
-// run runs one of the shell's own commands, which has been permitted.
-func (c *call) run(ctx context.Context, command commands.Command, outer *commands.Invocation) error {
-	view := newCommandView(c, command.Name(), outer)
-	inv := commands.NewInvocation(&commands.InvocationOptions{
-		Args: outer.Args, Cwd: outer.Cwd, Stdin: outer.Stdin, Stdout: outer.Stdout, Stderr: outer.Stderr,
-		FileSystem: view, Network: c.fetcher, Exec: streaming(outer), Interact: outer.Interact,
-	})
-	inv.Env = outer.Env // shared, since that is how umask keeps its value
-	if !startsOthers(command.Name()) {
-		var done func()
-		ctx, done = c.signals.interruptible(ctx)
-		defer done()
-	}
-	err := commands.RunCommand(ctx, command, inv)
-	if signal, ok := errors.AsType[signalled](context.Cause(ctx)); ok && err != nil {
-		return &commands.ExitError{Code: signal.exitCode()}
-	}
-	if _, isExit := commands.ExitCode(err); err != nil && !isExit && ctx.Err() == nil {
-		// The library would end the whole script.
-		return commands.Exitf(inv, 1, "%s: %v", command.Name(), err)
-	}
-	return err
-}
-
-// startsOthers reports whether a command only waits for others, which are the ones to be signalled.
-func startsOthers(name string) bool {
-	return slices.Contains([]string{"bash", "sh", "zsh", "env", "timeout"}, name)
-}
-
-// streaming has a command's children write straight to its streams. The library would hold their
-// output until they had ended.
-func streaming(inv *commands.Invocation) func(context.Context, *commands.ExecutionRequest) (*commands.ExecutionResult, error) {
-	return func(ctx context.Context, req *commands.ExecutionRequest) (*commands.ExecutionResult, error) {
-		child := *req
-		child.Stdout, child.Stderr = orElse(req.Stdout, inv.Stdout), orElse(req.Stderr, inv.Stderr)
-		result, err := inv.Exec(ctx, &child)
-		if result != nil {
-			result.Stdout, result.Stderr = "", ""
-		}
-		return result, err
-	}
-}
-
-func orElse(w, fallback io.Writer) io.Writer {
-	if w == nil {
-		return fallback
-	}
-	return w
 }
 
 // AllowBuiltin makes a call the library's [gbpolicy.Policy]. It is asked about the language's own

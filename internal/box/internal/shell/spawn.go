@@ -5,14 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path"
-	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/ewhauser/gbash/commands"
+	"golang.org/x/sys/unix"
 
 	"github.com/paddock-app/paddock/internal/box/wire"
 )
@@ -68,11 +68,9 @@ func (c *call) awaitSpawn(ctx context.Context, inv *commands.Invocation, args []
 
 // plumbing joins a command's streams to the three pipes that a program gets.
 type plumbing struct {
-	// ends are the program's. Those in made were made for it.
-	ends, made []*os.File
+	// ends are the program's.
+	ends []*os.File
 	outputs    sync.WaitGroup
-	// giveBack, if set, returns to the input what the program left unread.
-	giveBack func()
 }
 
 func (p *plumbing) connect(inv *commands.Invocation) error {
@@ -89,46 +87,56 @@ func (p *plumbing) connect(inv *commands.Invocation) error {
 	return p.connectOutput(inv.Stderr)
 }
 
-// connectInput takes from src only what the program reads, where it can: a program in a "while read"
-// loop must leave the loop its lines.
 func (p *plumbing) connectInput(src io.Reader) error {
-	if file, ok := underlyingReader(src).(*os.File); ok && isPipe(file) {
-		p.ends = append(p.ends, file)
-		return nil
-	}
 	r, w, err := os.Pipe()
 	if err != nil {
 		return err
 	}
 	p.ends = append(p.ends, r)
-	if src == nil {
-		src = strings.NewReader("")
-	}
-	start, err := position(src)
-	written := make(chan int64, 1)
 	go func() {
-		n, _ := io.Copy(struct{ io.Writer }{w}, struct{ io.Reader }{src}) // a program need not read its input
-		_ = w.Close()
-		written <- n
+		defer w.Close()
+		if src != nil && offer(src, r, w) {
+			_, _ = io.Copy(struct{ io.Writer }{w}, struct{ io.Reader }{src}) // a program need not read all its input
+		}
 	}()
-	if err != nil {
-		p.made = append(p.made, r)
-		return nil //nolint:nilerr // what cannot be rewound is used up
-	}
-	p.giveBack = func() {
-		defer r.Close()
-		_ = w.Close()
-		unread, _ := io.Copy(io.Discard, r)
-		_, _ = src.(io.Seeker).Seek(start+<-written-unread, io.SeekStart) // it could seek a moment ago
-	}
 	return nil
 }
 
-func position(src io.Reader) (int64, error) {
-	if seeker, ok := src.(io.Seeker); ok {
-		return seeker.Seek(0, io.SeekCurrent)
+// offer puts a copy of src's next byte in the pipe, and takes it from src once the program has read it.
+// So a program that reads nothing takes nothing, and leaves a "while read" loop its lines.
+func offer(src io.Reader, r, w *os.File) (taken bool) {
+	peeker, ok := src.(interface{ PeekByte() (byte, error) })
+	if !ok {
+		return true
 	}
-	return 0, syscall.ESPIPE
+	next, err := peeker.PeekByte()
+	if err != nil {
+		return false
+	}
+	if _, err := w.Write([]byte{next}); err != nil {
+		return false
+	}
+	for pause := 50 * time.Microsecond; ; pause = min(2*pause, 10*time.Millisecond) {
+		if unread, err := holdsData(r); err != nil { // the program has ended
+			return false
+		} else if !unread {
+			_, err := src.Read(make([]byte, 1))
+			return err == nil
+		}
+		time.Sleep(pause)
+	}
+}
+
+func holdsData(pipe *os.File) (bool, error) {
+	raw, err := pipe.SyscallConn()
+	if err != nil {
+		return false, err
+	}
+	ready := 1
+	err = raw.Control(func(fd uintptr) {
+		ready, _ = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0) // -1 has the caller ask again
+	})
+	return ready != 0, err
 }
 
 func (p *plumbing) connectOutput(dst io.Writer) error {
@@ -136,7 +144,7 @@ func (p *plumbing) connectOutput(dst io.Writer) error {
 	if err != nil {
 		return err
 	}
-	p.ends, p.made = append(p.ends, w), append(p.made, w)
+	p.ends = append(p.ends, w)
 	p.outputs.Go(func() {
 		defer r.Close() // so that the program gets SIGPIPE if dst has gone
 		_, _ = io.Copy(struct{ io.Writer }{dst}, struct{ io.Reader }{r})
@@ -146,26 +154,8 @@ func (p *plumbing) connectOutput(dst io.Writer) error {
 
 // finish waits for the rest of the output. Every other writer ends with the program's jail.
 func (p *plumbing) finish() {
-	wire.CloseAll(p.made)
+	wire.CloseAll(p.ends)
 	p.outputs.Wait()
-	if p.giveBack != nil {
-		p.giveBack()
-	}
-}
-
-func isPipe(file *os.File) bool {
-	info, err := file.Stat()
-	return err == nil && info.Mode()&fs.ModeNamedPipe != 0
-}
-
-func underlyingReader(r io.Reader) io.Reader {
-	for {
-		wrapper, ok := r.(interface{ UnderlyingReader() io.Reader })
-		if !ok {
-			return r
-		}
-		r = wrapper.UnderlyingReader()
-	}
 }
 
 func underlyingWriter(w io.Writer) io.Writer {

@@ -158,10 +158,14 @@ func (v commandView) Stat(ctx context.Context, name string) (fs.FileInfo, error)
 	if s, ok := v.stream(name); ok {
 		return s.Stat()
 	}
-	if isVirtual(name) {
-		return v.inv.FS.Stat(ctx, name)
+	if !isVirtual(name) {
+		return v.brokered.Stat(ctx, name)
 	}
-	return v.brokered.Stat(ctx, name)
+	found, err := v.inv.FS.Stat(ctx, name)
+	if err == nil && v.name == "diff" && found.Mode()&fs.ModeNamedPipe != 0 { // which compares only files of one type
+		return info{wire.Entry{Name: found.Name(), Mode: syscall.S_IFREG | 0o600}}, nil
+	}
+	return found, err
 }
 
 func (v commandView) Lstat(ctx context.Context, name string) (fs.FileInfo, error) {
