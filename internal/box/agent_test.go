@@ -15,11 +15,11 @@ func TestTheAgentHasOnlyItsRuntimeMinimum(t *testing.T) {
 	h.write("README.md", "private")
 	history := filepath.Dir(h.write(filepath.Join(h.dir, "data/mirror/objects/pack"), "private"))
 	h.job.Borrowed = []string{history}
-	h.natively(`say "[" . names(".") . "]", slurp("README.md"), spit("new", "x"), names("/usr/bin"), slurp("/etc/os-release"), names("` + history + `")`).
+	h.natively(`say "[" . names(".") . "]", slurp("README.md"), spit("new", "x"), names("/usr/bin"), slurp("/etc/os-release"), names("`+history+`")`).
 		prints("[]", absent, readOnly, "bash perl python python3 sh zsh", absent, absent)
 
 	h.box = []string{"filesystem: {read: [.]}"}
-	h.natively(`say slurp("README.md"), names("` + history + `")`).prints("private", "pack")
+	h.natively(`say slurp("README.md"), names("`+history+`")`).prints("private", "pack")
 }
 
 func TestEachListGrantsWhatItSays(t *testing.T) {

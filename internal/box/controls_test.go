@@ -146,3 +146,52 @@ func TestAnExecEntryRunDirectlyIsNotDecided(t *testing.T) {
 		prints("granted", "exit 0", absent).
 		decided()
 }
+
+// docsServer is an MCP server in Perl, whose tools each answer with the content of the file that is their name.
+const docsServer = `$| = 1;
+while (<STDIN>) {
+	my ($id) = /"id":\s*("[^"]*"|\d+)/ or next;
+	my ($name) = /"name":\s*"([^"]*)"/;
+	my $result = /"initialize"/
+		? '{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"docs","version":"1"}}'
+		: qq({"content":[{"type":"text","text":"@{[ content($name) ]}"}]});
+	print qq({"jsonrpc":"2.0","id":$id,"result":$result}\n);
+}
+sub content { open(my $f, "<", $_[0]) or return "$!"; <$f> }`
+
+// callTool is a shell function that calls a tool of the server "docs".
+const callTool = `
+post() { curl -s -H "Authorization: Bearer $PADDOCK_MCP_TOKEN" -H 'Content-Type: application/json' -H 'Accept: application/json, text/event-stream' "$@" "$PADDOCK_MCP_URL/docs"; }
+hello='{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}'
+session=$(post -i -d "$hello" | grep -i '^mcp-session-id' | tr -d '\r')
+call() { post ${session:+-H "$session"} -d '{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"'$1'"}}'; }
+`
+
+func (h *host) declareDocsServer() {
+	h.write("server.pl", docsServer)
+	h.role = append(h.role, fmt.Sprintf("mcp: {docs: {command: [%s, server.pl], filesystem: {read_file: [server.pl, guide]}}}", testenv.Program(h.tb, "perl")))
+}
+
+func TestALocalServerIsDecidedAtItsStartAndForEachCall(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	h.declareDocsServer()
+	h.forbid("no-files", policy.FSRead, "true")
+	h.forbid("no-drafts", policy.MCPCall, `context.input.tool == "draft"`)
+	h.write("guide", "granted")
+	h.write("notes", "private")
+	h.bash(callTool+`call guide; call notes; call draft`).
+		says("granted", absent, "no-drafts").
+		decidedAmong("allowed shell:spawn docs by mcp: docs", "allowed mcp:call docs tools/call guide by mcp: docs", "refused mcp:call docs tools/call draft by no-drafts")
+
+	h.forbid("no-servers", policy.ShellSpawn, "true")
+	h.bash(callTool + `post -d "$hello"`).says("no-servers").decidedAmong("refused shell:spawn docs by no-servers")
+}
+
+func TestAProgramCannotReachTheMCPBroker(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, fmt.Sprintf("programs: {fetch: {command: [%s]}, show: {command: [/usr/bin/env]}}", testenv.Program(t, "curl")))
+	h.declareDocsServer()
+	h.bash(callTool+`post -d "$hello" | grep -c serverInfo; curl() { fetch "$@"; }; post -d "$hello" | grep -c serverInfo; show | grep -c PADDOCK_MCP`).
+		prints("1", "0", "0")
+}

@@ -6,7 +6,7 @@ finds nothing. The messages are those of wire/codec.go.
 
 
 def paddock_hook():
-    import _io, _socket, _struct, _thread, builtins, errno, io, os, posix, stat, sys
+    import _io, _socket, _struct, _thread, builtins, errno, io, os, posix, site, stat, sys
 
     OPEN, STAT, READDIR, READLINK, REALPATH, MKDIR, UNLINK, RMDIR, RENAME, SYMLINK, LINK, CHMOD, TOUCH = range(6, 19)
     NOFOLLOW, QUIET = 1, 2
@@ -15,7 +15,7 @@ def paddock_hook():
     socket_path, cwd = sys.argv[1:3]
     del sys.argv[1:3], sys.path[0]
     # What the jail has of its own is opened there.
-    native = tuple({os.path.join(p, "") for p in sys.path if os.path.isabs(p)} | {"/dev/", "/usr/share/zoneinfo/", "/etc/ssl/"})
+    native = tuple(os.path.join(p, "") for p in sys.path + site.getsitepackages() + ["/dev", "/usr/share/zoneinfo", "/etc/ssl"])
     local = _thread._local()
 
     def absolute(path):
@@ -266,6 +266,7 @@ def paddock_hook():
             raise PermissionError(errno.EACCES, "Paddock's Python cannot start a program; run it from the shell")
 
     sys.addaudithook(refuse_programs)
+    site.main()  # only now, since a module that it imports would keep the original functions
 
 
 def paddock_main():

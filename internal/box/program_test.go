@@ -11,7 +11,9 @@ import (
 )
 
 // realShell declares the host's sh as the program "real".
-func realShell(grants string) string { return "programs: {real: {command: [/bin/sh, -c], " + grants + "}}" }
+func realShell(grants string) string {
+	return "programs: {real: {command: [/bin/sh, -c], " + grants + "}}"
+}
 
 func TestAProgramHasPipesAndTakesOnlyWhatItReads(t *testing.T) {
 	t.Parallel()

@@ -30,6 +30,6 @@ func findPython(ctx context.Context) (string, error) {
 
 func (b *Broker) pythonChild(args, env []string, dir string) (sandbox.Child, error) {
 	python, err := b.python()
-	command := []string{python, "-B", "-s", "-X", "utf8", "-c", hook, wire.InterpreterSocket, dir}
+	command := []string{python, "-B", "-s", "-S", "-X", "utf8", "-c", hook, wire.InterpreterSocket, dir}
 	return sandbox.Child{Cmd: sandbox.Cmd{Args: append(command, args...)}, Interpreter: true, Env: env}, err
 }

@@ -37,7 +37,11 @@ func TestTheLanguagesOwnCommandsAreDecidedToo(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)
 	h.forbid("no-eval", policy.ShellExec, `context.input.program == "eval"`)
-	h.bash(`eval echo ran; echo $?; builtin eval echo ran; echo $?`).says("(no-eval)", "126", "(no-eval)", "126").neverSays("ran")
+	for _, script := range []string{"echo allowed; eval echo ran", "echo allowed; builtin eval echo ran"} {
+		if o := h.bash(script).says("allowed", "(no-eval)").neverSays("ran"); o.Exit.Code != 126 {
+			t.Errorf("%s exits %d, want 126", script, o.Exit.Code)
+		}
+	}
 }
 
 func TestNothingIsPermittedWithoutTheStockPolicy(t *testing.T) {
@@ -94,11 +98,11 @@ func TestConfigurationIsProtectedInADirectoryThatStays(t *testing.T) {
 func TestRulesLookBack(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)
-	h.rules = lookBack
+	h.forbid("few-deletes", policy.FSDelete, `context.permitted["fs:delete"] >= 3`)
 	for i := range 5 {
 		h.write(fmt.Sprint("dir/", i), "")
 	}
-	h.bash(`rm -r dir 2>&1 | grep -c few-deletes; ls dir | wc -l`).prints("2", "2")
+	h.bash(`rm -r dir; ls dir | wc -l`).says("(few-deletes)", "\n2")
 }
 
 // drive has the agent start a script, read its first line and then do something to it.
@@ -127,7 +131,7 @@ func TestAScriptEndsWhenItsReaderGoes(t *testing.T) {
 func TestAnEndlessOrGreedyScriptEndsOnlyItsCall(t *testing.T) {
 	t.Parallel()
 	h := newHost(t, "filesystem: {read: [.]}")
-	h.natively(drive(`echo endless; while :; do echo >> count; done`, `kill KILL => $pid`) + `
+	h.natively(drive(`echo endless; while :; do echo >> count; done`, `kill KILL => $pid`)+`
 		say start("bash", "-c", 'x=0123456789abcdef; while :; do x=$x$x; done') ne "exit 0";
 		say start("python3", "-c", "bytearray(2 << 30)");
 		my $before = -s "count";

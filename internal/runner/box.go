@@ -28,7 +28,7 @@ func (e *enclosure) prepareBroker() (policy.Files, error) {
 		return policy.Files{}, err
 	}
 	reach, err := e.spec.Reach()
-	e.brokerage = &brokerage{config: box.Config{Reach: reach, AgentOnly: []string{"PADDOCK_MCP_URL", "PADDOCK_MCP_TOKEN"}}}
+	e.brokerage = &brokerage{config: box.Config{Reach: reach, AgentOnly: []string{mcpURLVariable, mcpTokenVariable}}}
 	return box.Files(reach), err
 }
 

@@ -53,9 +53,7 @@ func (c *call) Lookup(name string) (commands.Command, bool) {
 		if name == spawnCommand && len(inv.Args) > 0 {
 			return c.spawn(ctx, inv, inv.Args)
 		}
-		// The first command is the one that the alias stands for. The broker decides about a program.
-		isAlias, isProgram := c.started.CompareAndSwap(false, true), slices.Contains(c.programs, name)
-		if !isAlias && !isProgram {
+		if !slices.Contains(c.programs, name) { // which the broker decides as shell:spawn
 			if err := c.decide(inv.Cwd, args); err != nil {
 				return commands.Exitf(inv, wire.ExitRefused, "%v", err)
 			}

@@ -5,6 +5,8 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"net/url"
+	"os"
 	"strings"
 
 	"github.com/ewhauser/gbash/network"
@@ -15,7 +17,9 @@ import (
 type fetcher struct{ transport *http.Transport }
 
 func newFetcher() fetcher {
-	return fetcher{&http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, DisableCompression: true}}
+	// Loopback addresses go to the gateway too, since nothing else listens in this jail.
+	gateway := func(*http.Request) (*url.URL, error) { return url.Parse(os.Getenv("HTTP_PROXY")) }
+	return fetcher{&http.Transport{Proxy: gateway, DisableKeepAlives: true, DisableCompression: true}}
 }
 
 func (f fetcher) Do(ctx context.Context, req *network.Request) (*network.Response, error) {

@@ -12,7 +12,6 @@ import (
 	"runtime"
 	"runtime/metrics"
 	"strings"
-	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -111,7 +110,6 @@ type call struct {
 	*Interpreter
 	dir     string
 	signals *signals
-	started atomic.Bool
 }
 
 // answer runs a call, and delivers the signals that arrive meanwhile.
@@ -146,30 +144,55 @@ func outcome(ctx context.Context, reply wire.Reply) wire.Reply {
 	return reply
 }
 
+// execute runs what the alias stands for, which needs no decision.
 func (c *call) execute(ctx context.Context, request incoming) wire.Reply {
+	inv, err := c.invocation(ctx, request)
+	if own := c.commands[request.Args[0]]; err == nil && own != nil {
+		err = c.run(ctx, own, inv)
+	} else if err == nil {
+		err = c.spawn(ctx, inv, request.Args)
+	}
+	if code, isExit := commands.ExitCode(err); err == nil || isExit {
+		return wire.Reply{Code: uint32(code)}
+	}
+	return wire.Reply{Code: 1, Complaint: fmt.Sprint("the interpreter failed: ", err)}
+}
+
+// invocation lets the library's bash command read the command line, and gives it a new shell to run the script in.
+func (c *call) invocation(ctx context.Context, request incoming) (*commands.Invocation, error) {
+	files := gbfs.FactoryFunc(func(context.Context) (gbfs.FileSystem, error) { return newLanguageView(c), nil })
+	library, err := gbash.New(gbash.WithFileSystem(gbash.CustomFileSystem(files, c.dir)),
+		gbash.WithRegistry(c), gbash.WithPolicy(c), gbash.WithHost(process{c.host, c.signals.pid}))
+	if err != nil {
+		return nil, err
+	}
+	session, err := library.NewSession(ctx)
+	if err != nil {
+		return nil, err
+	}
 	env := map[string]string{}
 	for _, variable := range request.Env {
 		name, value, _ := strings.Cut(variable, "=")
 		env[name] = value
 	}
-	files := gbfs.FactoryFunc(func(context.Context) (gbfs.FileSystem, error) { return newLanguageView(c), nil })
-	shell, err := gbash.New(gbash.WithFileSystem(gbash.CustomFileSystem(files, c.dir)),
-		gbash.WithRegistry(c), gbash.WithPolicy(c), gbash.WithHost(process{c.host, c.signals.pid}))
-	if err != nil {
-		return wire.Reply{Code: 1, Complaint: err.Error()}
-	}
-	stdout, stderr := output{request.streams[1], c.signals.end}, output{request.streams[2], c.signals.end}
-	if sameFile(stdout.file, stderr.file) {
-		stderr = stdout
-	}
-	result, err := shell.Run(ctx, &gbash.ExecutionRequest{
-		Script: `"$@"`, Args: append([]string{"/bin/" + request.Args[0]}, request.Args[1:]...),
-		Env: env, ReplaceEnv: true, Stdin: request.streams[0], Stdout: stdout, Stderr: stderr,
-	})
-	if err != nil {
-		return wire.Reply{Code: 1, Complaint: fmt.Sprint("the interpreter failed: ", err)}
-	}
-	return wire.Reply{Code: uint32(result.ExitCode)}
+	return commands.NewInvocation(&commands.InvocationOptions{
+		Args: request.Args[1:], Env: env, Cwd: c.dir, FileSystem: session.FileSystem(),
+		Stdin: request.streams[0], Stdout: &output{request.streams[1], c.signals.end}, Stderr: &output{request.streams[2], c.signals.end},
+		Exec: func(ctx context.Context, script *commands.ExecutionRequest) (*commands.ExecutionResult, error) {
+			result, err := session.Exec(ctx, &gbash.ExecutionRequest{
+				Name: script.Name, Interpreter: script.Interpreter, ShellVariant: script.ShellVariant, PassthroughArgs: script.PassthroughArgs,
+				ScriptPath: script.ScriptPath, Script: script.Script, Args: script.Args, StartupOptions: script.StartupOptions,
+				Env: script.Env, ReplaceEnv: true, Stdin: script.Stdin, Stdout: script.Stdout, Stderr: script.Stderr,
+			})
+			if err != nil {
+				return nil, err
+			}
+			return &commands.ExecutionResult{ExitCode: result.ExitCode}, nil
+		},
+		Interact: func(context.Context, *commands.InteractiveRequest) (*commands.InteractiveResult, error) {
+			return nil, errors.New("there is no interactive shell in box mode; pass a script with -c")
+		},
+	}), nil
 }
 
 // process gives a script an id of its own. Every jail's interpreter has the same one, and scripts use
@@ -189,7 +212,7 @@ type output struct {
 	end  context.CancelCauseFunc
 }
 
-func (o output) Write(p []byte) (int, error) {
+func (o *output) Write(p []byte) (int, error) {
 	n, err := o.file.Write(p)
 	if errors.Is(err, syscall.EPIPE) {
 		o.end(signalled(syscall.SIGPIPE))
@@ -197,8 +220,5 @@ func (o output) Write(p []byte) (int, error) {
 	return n, err
 }
 
-func sameFile(a, b *os.File) bool {
-	first, errA := a.Stat()
-	second, errB := b.Stat()
-	return errA == nil && errB == nil && os.SameFile(first, second)
-}
+// Stat shows through the library's wrappers, which is how two streams are known to be one.
+func (o *output) Stat() (os.FileInfo, error) { return o.file.Stat() }

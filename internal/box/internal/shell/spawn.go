@@ -69,8 +69,8 @@ func (c *call) awaitSpawn(ctx context.Context, inv *commands.Invocation, args []
 // plumbing joins a command's streams to the three pipes that a program gets.
 type plumbing struct {
 	// ends are the program's.
-	ends []*os.File
-	outputs    sync.WaitGroup
+	ends    []*os.File
+	outputs sync.WaitGroup
 }
 
 func (p *plumbing) connect(inv *commands.Invocation) error {
@@ -80,7 +80,7 @@ func (p *plumbing) connect(inv *commands.Invocation) error {
 	if err := p.connectOutput(inv.Stdout); err != nil {
 		return err
 	}
-	if underlyingWriter(inv.Stdout) == underlyingWriter(inv.Stderr) { // one pipe keeps the order
+	if sameStream(underlyingWriter(inv.Stdout), underlyingWriter(inv.Stderr)) { // one pipe keeps the order
 		p.ends = append(p.ends, p.ends[1])
 		return nil
 	}
@@ -156,6 +156,16 @@ func (p *plumbing) connectOutput(dst io.Writer) error {
 func (p *plumbing) finish() {
 	wire.CloseAll(p.ends)
 	p.outputs.Wait()
+}
+
+func sameStream(a, b io.Writer) bool {
+	stat := func(w io.Writer) (info os.FileInfo) {
+		if file, ok := w.(interface{ Stat() (os.FileInfo, error) }); ok {
+			info, _ = file.Stat() // what is no file is the same as no other
+		}
+		return info
+	}
+	return a == b || os.SameFile(stat(a), stat(b))
 }
 
 func underlyingWriter(w io.Writer) io.Writer {

@@ -13,7 +13,6 @@ import (
 
 	"github.com/ewhauser/gbash/commands"
 	gbfs "github.com/ewhauser/gbash/fs"
-	gbpolicy "github.com/ewhauser/gbash/policy"
 
 	"github.com/paddock-app/paddock/internal/box/wire"
 )
@@ -55,7 +54,7 @@ func (s stub) Stat() (fs.FileInfo, error) { return info{commandReply(s.name).Ent
 type languageView struct{ brokered }
 
 func newLanguageView(c *call) languageView {
-	return languageView{brokered{call: c, quiet: func(string) bool { return true }, refused: func(why refusal) error { return denied{why} }}}
+	return languageView{brokered{call: c, quiet: func(string) bool { return true }, refused: func(why refusal) error { return why }}}
 }
 
 // OpenFile knows the search for a command, and "source", by their lack of a mode.
@@ -74,11 +73,6 @@ func (v languageView) OpenFile(ctx context.Context, name string, flag int, perm 
 // MkdirAll and Chmod are called only to lay out a file system of the library's own.
 func (languageView) MkdirAll(context.Context, string, fs.FileMode) error { return nil }
 func (languageView) Chmod(context.Context, string, fs.FileMode) error    { return nil }
-
-// denied is a refusal in the form for which the library prints it and exits 126.
-type denied struct{ error }
-
-func (denied) Unwrap() error { return &gbpolicy.DeniedError{} }
 
 // commandView is the file system of one command. It prints each refusal, since a command would
 // reduce it to "Permission denied".
