@@ -106,7 +106,7 @@ linters:
             - {pkg: github.com/paddock-app/paddock/internal/session, desc: the jobs are built on this package}
             - {pkg: github.com/paddock-app/paddock/internal/publish, desc: the jobs are built on this package}
         docker:
-          files: ["!$test", "!**/sandbox/**", "!**/internal/testenv/**"]
+          files: ["!$test", "!**/sandbox/**", "!**/internal/hostimage/**"]
           deny:
             - {pkg: github.com/docker/docker, desc: only the sandbox talks to the engine}
 

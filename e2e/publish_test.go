@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"net/http"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -115,12 +116,14 @@ func TestSandboxMovesItsOwnBranchAndNoOther(t *testing.T) {
 func TestSandboxCannotReadTheServicesFiles(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, setup{})
-	script := `for f in /etc/passwd ` + w.configPath() + " " + w.hub.KeyFile() + " " + filepath.Join(w.dataDir(), "paddock.db") + `; do
+	keyDir, canary := filepath.Dir(w.hub.KeyFile()), filepath.Join(w.dir, "canary")
+	w.must(os.WriteFile(canary, []byte("x"), 0o644))
+	script := `for f in ` + canary + " " + w.configPath() + " " + w.hub.KeyFile() + " " + filepath.Join(w.dataDir(), "paddock.db") + `; do
 		if [ -n "$(head -c 1 "$f" 2>/dev/null)" ]; then echo "read ${f##*/}"; fi; done; echo "key $MODEL_KEY" | tr a-z A-Z`
-	w.configure(setup{yaml: fixer(script, "credentials: [MODEL_KEY]", "sandbox: {filesystem: {read: [/]}}")})
+	w.configure(setup{yaml: fixer(script, "credentials: [MODEL_KEY]", "sandbox: {filesystem: {read: [/, "+w.dir+", "+keyDir+"]}}")})
 	w.serve()
 	number := w.openLabelled("fix")
 	w.finished(1)
-	contains(t, w.lastComment(number), "read passwd", "KEY ")
+	contains(t, w.lastComment(number), "read canary", "KEY ")
 	lacks(t, w.lastComment(number), "read paddock", "read "+filepath.Base(w.hub.KeyFile()), strings.ToUpper(modelKey))
 }

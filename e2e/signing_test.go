@@ -83,7 +83,7 @@ func TestOperatorsKeySignsAndStaysOutOfTheSandbox(t *testing.T) {
 	w.must(exec.Command("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key).Run())
 	script := `echo "private $(cat ` + key + ` 2>/dev/null | wc -l), public $(wc -l <` + key + `.pub)"; ` + everyKindOfChange
 	w.configure(setup{yaml: "signing: {ssh_key_file: signing-key, name: Machine, email: machine@acme.example}\n" +
-		fixer(script, "sign: true", "sandbox: {filesystem: {read: [/]}}")})
+		fixer(script, "sign: true", "sandbox: {filesystem: {read: ["+w.dir+"]}}")})
 	w.serve()
 
 	number := w.openLabelled("fix")

@@ -64,7 +64,7 @@ lint)
 	;;
 test)
 	# gcc is for the race detector; socat and ripgrep are for Claude Code's own sandbox.
-	system_packages git:git bwrap:bubblewrap gcc:build-essential curl:curl gh:gh python3:python3 \
+	system_packages git:git bwrap:bubblewrap gcc:build-essential curl:curl gh:gh ssh-keygen:openssh-client python3:python3 \
 		node:nodejs npm:npm socat:socat rg:ripgrep
 	engine_answers || system_packages dockerd:docker.io ip:iproute2
 	npm_tools

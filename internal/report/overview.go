@@ -145,11 +145,11 @@ func (p *page) glance(s Session) {
 	if len(s.Hosts.Granted) > 0 {
 		line("Allowed for this run only", p.codes(s.Hosts.Granted)+", by "+p.code(s.Hosts.GrantedBy))
 	}
+	if s.Work.ApprovedBy != "" {
+		line("Approved for publishing", "by "+p.code(s.Work.ApprovedBy))
+	}
 	if yes := allowed(s.Decisions); yes.total > 0 {
 		line("Allowed", yes.String())
-		if s.Work.ApprovedBy != "" {
-			line("Approved for publishing", "by "+p.code(s.Work.ApprovedBy))
-		}
 		line("Refused", cmp.Or(p.refusals(refused(s.Decisions)), "nothing that Paddock records"))
 	} else {
 		line("Refused", p.refusals(refused(s.Decisions)))
