@@ -88,6 +88,14 @@ func TestDemoInAContainer(t *testing.T) {
 	contains(t, string(out), "mode: container", "Refused: snippets.invalid:443")
 }
 
+func TestDemoInABox(t *testing.T) {
+	cmd := demoCommand(t, "--mode", "box")
+	testenv.DropRoot(t, cmd, cmd.Dir)
+	out, _ := cmd.CombinedOutput()
+	equal(t, "exit status", cmd.ProcessState.ExitCode(), 0)
+	contains(t, string(out), "mode: box", "Refused: snippets.invalid:443", "The issue became a pull request")
+}
+
 func TestDemoWithClaudeCode(t *testing.T) {
 	const key = "made-up-key-0123456789"
 	cmd := demoCommand(t, "--agent", "claude-code")

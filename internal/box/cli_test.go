@@ -57,6 +57,8 @@ func TestARealAgentSearchesEditsTestsAndCommits(t *testing.T) {
 				h.write(h.dir+"/ca.pem", string(model.CA)), cli.key, model.Host)
 			h.role = []string{"agent: " + cli.agent, "credentials: [" + cli.key + "]", fmt.Sprintf("env: {"+cli.baseURL+"}", model.URL)}
 
+			exports := h.collect()
+
 			var transcript strings.Builder
 			r := h.load()
 			result, err := r.RunAgent(t.Context(), h.job, "Make add add.", &transcript)
@@ -71,6 +73,9 @@ func TestARealAgentSearchesEditsTestsAndCommits(t *testing.T) {
 			}
 			if got := h.git("log", "-1", "--format=%s"); got != "Make add add" {
 				t.Errorf("the last commit is %q", got)
+			}
+			if cli.program == "claude" && !strings.Contains(exports(), "paddock.session") {
+				t.Errorf("the collector got %q, with no export that bears the session's attribute", exports())
 			}
 			o := outcome{t, result, ""}.decidedAmong(
 				"allowed shell:exec grep by stock: shell", "allowed fs:write src/ by stock: workspace",

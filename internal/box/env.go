@@ -25,7 +25,7 @@ func (b *Broker) environment(asked []string) []string {
 // The program is nil for an exec entry.
 func (b *Broker) programEnvironment(variables []string, program *sandbox.Program) []string {
 	env, session := parse(variables), parse(b.config.Spec.Env)
-	withheld := slices.Clone(b.config.AgentOnly)
+	var withheld []string
 	for _, credential := range b.config.Spec.Credentials {
 		if program != nil && program.Credentials != nil && !slices.Contains(program.Credentials, credential.Name) {
 			withheld = append(withheld, credential.Name)
@@ -35,7 +35,7 @@ func (b *Broker) programEnvironment(variables []string, program *sandbox.Program
 		if program != nil && program.Direct && strings.HasSuffix(strings.ToUpper(name), "_PROXY") {
 			return true
 		}
-		return slices.ContainsFunc(withheld, func(secret string) bool {
+		return slices.Contains(b.config.AgentOnly, name) || slices.ContainsFunc(withheld, func(secret string) bool {
 			return name == secret || session[secret] != "" && strings.Contains(value, session[secret])
 		})
 	})

@@ -38,9 +38,10 @@ type Config struct {
 	// PrivateHosts are host patterns that may resolve to private addresses.
 	PrivateHosts []string
 
-	GitHub GitHub
-	Docker Docker
-	Notes  Notes
+	GitHub    GitHub
+	Docker    Docker
+	Notes     Notes
+	Telemetry Telemetry
 	// Credentials is keyed by variable. Use [Config.Credential] to get one whose value is known to be set.
 	Credentials map[string]Credential
 	Budgets     Budgets

@@ -52,6 +52,7 @@ func (r *reader) readSettings(root yamldoc.Value) {
 		"private_hosts": func(v yamldoc.Value) { c.PrivateHosts = yamldoc.List(v, yamldoc.Value.Host) },
 		"github":        r.readGitHub,
 		"docker":        r.readDocker,
+		"telemetry":     r.readTelemetry,
 		"notes":         r.readNotes,
 		"credentials":   r.readCredentials,
 		"ceiling":       func(v yamldoc.Value) { r.ceilings = append(r.ceilings, v.Fields()...) },

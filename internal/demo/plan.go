@@ -52,6 +52,8 @@ type plan struct {
 	Options
 	// Confined says that the mode has a gateway to refuse a host.
 	Confined bool
+	// Brokered says that the mode runs only the programs that the role declares.
+	Brokered bool
 	// Model is nil for the script.
 	Model *model
 	// Image is empty unless the mode takes one.
@@ -71,7 +73,7 @@ func newPlan(ctx context.Context, opts Options) (plan, error) {
 	if err != nil {
 		return p, err
 	}
-	p.Confined = layout.Confined
+	p.Confined, p.Brokered = layout.Confined, layout.Brokered
 	switch opts.Agent {
 	case Script:
 	case "claude-code":

@@ -2,10 +2,13 @@ package runner
 
 import (
 	"errors"
+	"maps"
 	"net"
 	"path/filepath"
+	"slices"
 
 	"github.com/paddock-app/paddock/internal/box"
+	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/policy"
 	"github.com/paddock-app/paddock/sandbox"
 )
@@ -14,6 +17,8 @@ import (
 type brokerage struct {
 	config box.Config
 	broker *box.Broker // nil until the sandbox has opened
+	// telemetry holds the variables that lead to the relay, if the operator names a collector.
+	telemetry map[string]string
 }
 
 // prepareBroker completes the Spec, and returns the places that policy must hold files to.
@@ -47,7 +52,34 @@ func (e *enclosure) listenForBroker(rules *policy.Policy) (err error) {
 		return err
 	}
 	go e.gateway.ServeProxy(proxy) //nolint:errcheck // If it stops early programs have no way out, which is safe.
+	if e.config.Telemetry.URL != "" {
+		e.relayTelemetry()
+	}
 	return nil
+}
+
+func (e *enclosure) relayTelemetry() {
+	collector, b := e.config.Telemetry, e.brokerage
+	relay := box.Telemetry{
+		URL: collector.URL, Authorization: string(collector.Authorization), Session: e.job.Session, Role: e.job.Role.Name,
+		Transport: e.gateway.Transport(policy.Grant{Rule: "telemetry", Private: true}),
+	}
+	e.gateway.Handle(box.TelemetryPath, relay)
+	b.telemetry = relay.Variables(e.layout.Proxy)
+	b.config.AgentOnly = slices.AppendSeq(b.config.AgentOnly, maps.Keys(b.telemetry))
+}
+
+// withTelemetry adds the collector to what a posture says that the agent can reach.
+func withTelemetry(posture sandbox.Posture, collector config.Telemetry) sandbox.Posture {
+	layout, _ := sandbox.Spec{Mode: posture.Mode}.Layout() // an unknown mode has no rows
+	i := slices.IndexFunc(posture.Rows, func(row sandbox.Row) bool { return row.Area == sandbox.AreaNetwork })
+	if collector.URL == "" || !layout.Brokered || i < 0 {
+		return posture
+	}
+	posture.Rows = slices.Clone(posture.Rows)
+	row := &posture.Rows[i]
+	row.NotEnforced = append(slices.Clip(row.NotEnforced), "sending whatever it has read to the operator's telemetry collector")
+	return posture
 }
 
 func (b *brokerage) start(spec sandbox.Spec, jails *sandbox.Sandbox) {

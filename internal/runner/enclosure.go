@@ -111,7 +111,7 @@ func (e *enclosure) run(ctx context.Context, cmd sandbox.Cmd, agentEnv []string)
 	if err := e.open(ctx, cmd, agentEnv); err != nil {
 		return result, err
 	}
-	result.Posture, result.Skills = withServers(e.box.Posture(), e.job.Role), e.skills
+	result.Posture, result.Skills = withServers(withTelemetry(e.box.Posture(), e.config.Telemetry), e.job.Role), e.skills
 	if result.Probes, err = e.probe(ctx); err != nil {
 		return result, err
 	}

@@ -46,6 +46,9 @@ func (e *enclosure) environment(agentEnv []string, credentials variables) ([]str
 	if shell := e.job.Role.Shell; shell != "" {
 		env["SHELL"] = shell
 	}
+	if e.brokerage != nil {
+		maps.Copy(env, e.brokerage.telemetry)
+	}
 	maps.Copy(env, e.job.Role.Env)
 
 	if err := e.setNodeProxy(env); err != nil {

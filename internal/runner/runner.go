@@ -33,6 +33,8 @@ func New(cfg *config.Config) *Runner {
 // Job is a role and the place where it works.
 type Job struct {
 	Role roles.Role
+	// Session tags the job's telemetry. It may be empty.
+	Session string
 	// Dir is the workspace.
 	Dir string
 	// Throwaway and Borrowed are those of [sandbox.Spec].
@@ -121,5 +123,5 @@ func (r *Runner) RunOffline(ctx context.Context, job Job, cmd sandbox.Cmd) (exit
 func (r *Runner) Posture(role roles.Role) sandbox.Posture {
 	spec := r.spec(Job{Role: role, Dir: "/workspace", Throwaway: true, GitHub: &GitHub{}})
 	spec.Socket = socketName
-	return withServers(sandbox.Describe(spec), role)
+	return withServers(withTelemetry(sandbox.Describe(spec), r.config.Telemetry), role)
 }

@@ -18,7 +18,7 @@ const shortestPassword = 12
 
 // ownSecrets returns the values that the operator has trusted the service with.
 func ownSecrets(cfg *config.Config) *secret.Set {
-	values := []string{string(cfg.GitHub.ClientSecret), string(cfg.Notes.APIKey)}
+	values := []string{string(cfg.GitHub.ClientSecret), string(cfg.Notes.APIKey), string(cfg.Telemetry.Authorization)}
 	for _, value := range cfg.GitHub.WebhookSecrets {
 		values = append(values, string(value))
 	}

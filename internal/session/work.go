@@ -118,7 +118,7 @@ func (s *session) prepare(ctx context.Context, role roles.Role) (job runner.Job,
 
 func (s *session) job(role roles.Role) runner.Job {
 	return runner.Job{
-		Role: role, Dir: s.dir.workspace(), TempDir: s.dir.temp(), Build: s.Run.Build,
+		Role: role, Session: s.ID, Dir: s.dir.workspace(), TempDir: s.dir.temp(), Build: s.Run.Build,
 		Throwaway: true, Borrowed: []string{s.mirror.Objects()}, Secrets: s.secrets,
 	}
 }
