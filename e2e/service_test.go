@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -46,10 +47,20 @@ type process struct {
 }
 
 // spawn runs `paddock serve` as a process of its own, which a test can kill.
-func (w *world) spawn() *process {
+func (w *world) spawn(flags ...string) *process {
 	w.tb.Helper()
+	return w.launch(exec.Command(testenv.Paddock(w.tb), append([]string{"serve", "--config", w.configPath()}, flags...)...))
+}
+
+// launch starts a command that serves and, unless that is only a worker, sends it the deliveries.
+func (w *world) launch(cmd *exec.Cmd) *process {
+	w.tb.Helper()
+	receives := !slices.Contains(cmd.Args, "worker")
+	if receives {
+		// A redelivery that it asks for at once must not go to the last address.
+		defer w.hub.Hold()()
+	}
 	started := strings.Count(w.log.String(), `"listening"`)
-	cmd := exec.Command(testenv.Paddock(w.tb), "serve", "--config", w.configPath())
 	cmd.Stderr = w.log
 	w.must(cmd.Start())
 	p := &process{cmd: cmd}
@@ -57,7 +68,9 @@ func (w *world) spawn() *process {
 	w.waitLog(`"listening"`, started+1)
 	addresses := regexp.MustCompile(`"address":"([^"]+)"`).FindAllStringSubmatch(w.log.String(), -1)
 	p.url = "http://" + addresses[len(addresses)-1][1]
-	w.hub.SetWebhook(p.url + "/webhook")
+	if receives {
+		w.hub.SetWebhook(p.url + "/webhook")
+	}
 	return p
 }
 

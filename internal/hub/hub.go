@@ -7,16 +7,12 @@ import (
 	"net/http"
 	"net/url"
 	"sync"
-	"time"
 
 	"github.com/bradleyfalzon/ghinstallation/v2"
 	"github.com/google/go-github/v66/github"
 
 	"github.com/paddock-app/paddock/tokens"
 )
-
-// requestTime bounds a request with its repeats, so that an answer which stops halfway holds no job.
-const requestTime = 2 * time.Minute
 
 // Config says where GitHub is and which App speaks to it.
 type Config struct {
@@ -67,7 +63,7 @@ func New(cfg Config) (*Hub, error) {
 	if err != nil {
 		return nil, err
 	}
-	asApp := github.NewClient(&http.Client{Transport: signing, Timeout: requestTime})
+	asApp := github.NewClient(&http.Client{Transport: signing})
 	asApp.BaseURL = apiURL
 	return &Hub{
 		webURL: webURL, apiURL: apiURL, caFile: cfg.CAFile, appID: cfg.AppID,

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -16,6 +17,8 @@ import (
 const (
 	wireTries = 3
 	wirePause = 200 * time.Millisecond
+	// bodyTime bounds the reading of an answer, so that one which stops halfway holds no job.
+	bodyTime = 2 * time.Minute
 )
 
 // wire carries requests to GitHub's API and nowhere else. It repeats a failed request only where
@@ -68,6 +71,7 @@ func (w *wire) RoundTrip(req *http.Request) (*http.Response, error) {
 	for try := 1; ; try++ {
 		resp, err := w.next.RoundTrip(req)
 		if err == nil {
+			resp.Body = timed(resp.Body)
 			if limited := rateLimit(resp); limited != nil {
 				resp.Body.Close()
 				return nil, limited
@@ -91,6 +95,21 @@ func (w *wire) RoundTrip(req *http.Request) (*http.Response, error) {
 			}
 		}
 	}
+}
+
+// timedBody is closed when its time is up, which fails a read that is waiting.
+type timedBody struct {
+	io.ReadCloser
+	timer *time.Timer
+}
+
+func timed(body io.ReadCloser) timedBody {
+	return timedBody{body, time.AfterFunc(bodyTime, func() { body.Close() })}
+}
+
+func (b timedBody) Close() error {
+	b.timer.Stop()
+	return b.ReadCloser.Close()
 }
 
 // repeatable reports whether req reads, mints a token or revokes one.

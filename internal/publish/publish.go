@@ -17,6 +17,13 @@ import (
 	"github.com/paddock-app/paddock/tokens"
 )
 
+const (
+	// resultWrites is how many writes a result usually takes. Progress is shown only while there is
+	// room for more than that, so that near GitHub's limit the results come first.
+	resultWrites = 6
+	progressRoom = 2 * resultWrites
+)
+
 // Publisher writes sessions to GitHub. It is safe for concurrent use.
 type Publisher struct {
 	Config *config.Config
@@ -35,6 +42,9 @@ type publication struct {
 
 // Announce shows that a session is queued or running.
 func (p *Publisher) Announce(ctx context.Context, repo *hub.Repo, hold *store.Hold) error {
+	if err := repo.Room(ctx, progressRoom); err != nil {
+		return err
+	}
 	pub := &publication{p, hold, repo}
 	err := pub.writeCheck(ctx)
 	if hold.State == store.Running {
@@ -47,6 +57,9 @@ func (p *Publisher) Announce(ctx context.Context, repo *hub.Repo, hold *store.Ho
 func (p *Publisher) Publish(ctx context.Context, hold *store.Hold) error {
 	pub := &publication{p, hold, p.Hub.Repo(hold.Installation, hold.Repo, permissions(&hold.Session))}
 	defer pub.repo.Close(ctx)
+	if err := pub.repo.Room(ctx, resultWrites); err != nil {
+		return err
+	}
 	if err := pub.publish(ctx); err != nil {
 		return errors.Join(err, hold.Save(context.WithoutCancel(ctx)))
 	}

@@ -22,12 +22,14 @@ const (
 )
 
 // redeliver asks GitHub for the deliveries that failed, since it never sends one again by itself: at
-// once, and then from time to time in one of the web processes, until ctx ends.
+// once, soon after the store has refused one, and from time to time in one of the web processes.
 func (s *Service) redeliver(ctx context.Context) {
 	lease := s.config.Lease
 	for owed := true; ; {
-		// The first call starts the period. If the store cannot answer, it cannot take deliveries either.
-		if due, _ := s.store.Due(ctx, "redeliver", redeliverEvery*lease); due || owed {
+		owed = s.store.Refused() || owed
+		due, _ := s.store.Due(ctx, "redeliver", redeliverEvery*lease)
+		// It is no use asking for what could not be stored.
+		if (due || owed) && s.store.Ping(ctx) == nil {
 			err := s.askAgain(ctx)
 			if owed = err != nil; owed && ctx.Err() == nil {
 				s.log.Warn().Err(err).Msg("failed deliveries will be asked for later")
@@ -51,6 +53,7 @@ func (s *Service) askAgain(ctx context.Context) error {
 	// Each request costs 5 of the 900 points that GitHub allows in a minute.
 	pace := rate.NewLimiter(2, 50)
 	repeats := 0
+	var setback error
 	for _, failure := range slices.DeleteFunc(failures, malformed) {
 		// GitHub counts an answer that came late as a failure.
 		if stored, err := s.store.Accepted(ctx, failure.GUID); err != nil {
@@ -67,13 +70,19 @@ func (s *Service) askAgain(ctx context.Context) error {
 		if err := pace.Wait(ctx); err != nil {
 			return err
 		}
-		if err := s.hub.Redeliver(ctx, failure); err != nil && !hub.Permanent(err) {
+		switch err := s.hub.Redeliver(ctx, failure); {
+		case err == nil:
+			s.log.Info().Str("delivery", failure.GUID).Int("status", failure.Status).Msg("asked for a failed delivery again")
+		case hub.RateLimited(err):
 			return err
-		} else if err != nil {
+		case hub.Permanent(err):
 			s.log.Warn().Err(err).Str("delivery", failure.GUID).Msg("GitHub will not send a failed delivery again")
-			continue
+		default:
+			setback = err
 		}
-		s.log.Info().Str("delivery", failure.GUID).Int("status", failure.Status).Msg("asked for a failed delivery again")
+	}
+	if setback != nil {
+		return setback
 	}
 	return s.store.SetDeliveriesChecked(ctx, latest)
 }

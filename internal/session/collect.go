@@ -19,8 +19,28 @@ import (
 // bundleTime bounds the commands that make a bundle, which run in a clone that the agent has set up.
 const bundleTime = 5 * time.Minute
 
+// lingerTime is how long a worker that is stopping goes on with a bundle, which no other could make.
+const lingerTime = 15 * time.Second
+
+// linger returns a context that ends some time after ctx, or with it if the session was lost.
+func linger(ctx context.Context) (context.Context, func()) {
+	lingering, end := context.WithCancel(context.WithoutCancel(ctx))
+	unwatch := context.AfterFunc(ctx, func() {
+		if errors.Is(context.Cause(ctx), store.ErrHoldLost) {
+			end()
+		}
+		time.AfterFunc(lingerTime, end)
+	})
+	return lingering, func() {
+		unwatch()
+		end()
+	}
+}
+
 // collect stores what the agent changed, and only then removes the workspace.
 func (s *session) collect(ctx context.Context) error {
+	ctx, stop := linger(ctx)
+	defer stop()
 	work := &s.Run.Work
 	if work.Pending {
 		if err := s.bundle(ctx); err != nil {

@@ -37,7 +37,7 @@ type Hold struct {
 	store     *Store
 	attempt   int64
 	cancelled chan string
-	// ended is closed when the heartbeat stops, and nil before it starts.
+	// ended is closed when the holder's context ends, and nil before it has one.
 	ended <-chan struct{}
 }
 
@@ -114,9 +114,14 @@ func (h *Hold) use(ctx context.Context, do func(context.Context, *Hold) error) e
 	held, lose := context.WithCancelCause(ctx)
 	h.ended = held.Done()
 	var heartbeat sync.WaitGroup
-	heartbeat.Go(func() { lose(h.keepAlive(held)) })
+	// It goes on through a shutdown, for as long as do takes to wind up.
+	beating, stopBeating := context.WithCancel(context.WithoutCancel(ctx))
+	heartbeat.Go(func() { lose(h.keepAlive(beating)) })
 	err := h.contain(held, do)
-	lose(nil)
+	if cause := context.Cause(held); err != nil && errors.Is(cause, ErrHoldLost) {
+		err = cause
+	}
+	stopBeating()
 	heartbeat.Wait()
 
 	interrupted := ctx.Err() != nil

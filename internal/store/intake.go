@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -28,6 +29,7 @@ const (
 type intake struct {
 	// committing is held by the batch that has the database.
 	committing sync.Mutex
+	refused    atomic.Bool
 
 	mu   sync.Mutex
 	open *batch
@@ -58,6 +60,9 @@ func (s *Store) Accept(ctx context.Context, event webhook.Event) error {
 		defer s.intake.committing.Unlock()
 		s.intake.seal(b)
 		b.err = s.atomically(ctx, func(tx *sql.Tx) error { return s.insertBatch(ctx, tx, b) })
+		if b.err != nil {
+			s.intake.refused.Store(true)
+		}
 		close(b.done)
 	}
 	<-b.done
@@ -120,6 +125,9 @@ func (s *Store) insertBatch(ctx context.Context, tx *sql.Tx, b *batch) error {
 	_, err = s.jobs.InsertManyFastTx(ctx, tx, fresh)
 	return err
 }
+
+// Refused reports whether this process has failed to store a delivery since it was last asked.
+func (s *Store) Refused() bool { return s.intake.refused.Swap(false) }
 
 // Accepted reports whether a delivery has been stored.
 func (s *Store) Accepted(ctx context.Context, delivery string) (bool, error) {
