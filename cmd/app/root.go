@@ -29,6 +29,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newCheckCommand(opts),
 		newDemoCommand(),
+		newDoctorCommand(opts),
 		newExecCommand(opts),
 		newExplainCommand(opts),
 		newServeCommand(opts),

@@ -23,6 +23,8 @@ type Config struct {
 	Path string
 
 	Listen string
+	// MetricsListen is empty unless metrics are served.
+	MetricsListen string
 	// PublicURL is empty or has no trailing slash.
 	PublicURL string
 	DataDir   string
@@ -45,6 +47,7 @@ type Config struct {
 	// Credentials is keyed by variable. Use [Config.Credential] to get one whose value is known to be set.
 	Credentials map[string]Credential
 	Budgets     Budgets
+	Retention   Retention
 	Signing     Signing
 	// Repository is set by [Config.For].
 	Repository Repository
@@ -52,6 +55,8 @@ type Config struct {
 	Roles *roles.Set
 
 	rules []repositoryRule
+	// ceilingPatterns are those under "repositories" that have a ceiling.
+	ceilingPatterns []string
 	// name is Path as the operator spelt it.
 	name string
 	// deferred holds, by key, the settings that were skipped because a variable is unset.
@@ -106,6 +111,7 @@ func newReader(name, path string, getenv func(string) string) *reader {
 		Lease:       30 * time.Second,
 		Drain:       10 * time.Second,
 		Docker:      Docker{KeepBuilt: defaultKeepBuilt},
+		Retention:   defaultRetention(),
 		Credentials: map[string]Credential{},
 		name:        name,
 		deferred:    map[string]roles.Problem{},

@@ -93,8 +93,11 @@ func (r *reader) readRepositories(v yamldoc.Value) {
 				})
 			},
 			// Package roles reads these.
-			"ceiling": func(v yamldoc.Value) { r.ceilings = append(r.ceilings, v.Fields()...) },
-			"roles":   func(yamldoc.Value) {},
+			"ceiling": func(v yamldoc.Value) {
+				r.ceilings = append(r.ceilings, v.Fields()...)
+				r.config.ceilingPatterns = append(r.config.ceilingPatterns, entry.Key)
+			},
+			"roles": func(yamldoc.Value) {},
 		})
 	}
 }

@@ -29,6 +29,12 @@ type wire struct {
 }
 
 func newWire(api *url.URL, caFile string) (*wire, error) {
+	next, err := NewTransport(caFile)
+	return &wire{api: api, next: next}, err
+}
+
+// NewTransport returns a transport that obeys the proxy variables and trusts caFile beside the system's roots.
+func NewTransport(caFile string) (*http.Transport, error) {
 	roots, err := x509.SystemCertPool()
 	if err != nil {
 		return nil, err
@@ -42,7 +48,7 @@ func newWire(api *url.URL, caFile string) (*wire, error) {
 			return nil, fmt.Errorf("ca_file: %s holds no PEM certificate", caFile)
 		}
 	}
-	return &wire{api: api, next: &http.Transport{
+	return &http.Transport{
 		Proxy:                 http.ProxyFromEnvironment,
 		DialContext:           dial,
 		TLSClientConfig:       &tls.Config{RootCAs: roots},
@@ -51,7 +57,7 @@ func newWire(api *url.URL, caFile string) (*wire, error) {
 		IdleConnTimeout:       90 * time.Second,
 		TLSHandshakeTimeout:   10 * time.Second,
 		ResponseHeaderTimeout: 30 * time.Second,
-	}}, nil
+	}, nil
 }
 
 // dial treats names under .localhost as loopback, as RFC 6761 asks and as git does.

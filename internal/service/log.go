@@ -19,7 +19,7 @@ func NewLogger(w io.Writer, cfg *config.Config) zerolog.Logger {
 	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
 		w = zerolog.ConsoleWriter{Out: file, TimeFormat: time.TimeOnly}
 	}
-	redacted := redactingWriter{next: zerolog.SyncWriter(w), secrets: ownSecrets(cfg), token: regexp.MustCompile(`ghs_[\w.-]+`)}
+	redacted := redactingWriter{next: zerolog.SyncWriter(w), secrets: cfg.Secrets(), token: regexp.MustCompile(`ghs_[\w.-]+`)}
 	return zerolog.New(redacted).Level(zerolog.InfoLevel).With().Timestamp().Logger()
 }
 

@@ -58,7 +58,7 @@ func New(ctx context.Context, cfg *config.Config, part Part, log zerolog.Logger)
 	if err != nil {
 		return nil, errors.Join(err, s.store.Close())
 	}
-	secrets := ownSecrets(cfg)
+	secrets := cfg.Secrets()
 	s.dispatcher = &dispatch.Dispatcher{Config: cfg, Hub: s.hub, Store: s.store}
 	s.publisher = &publish.Publisher{Config: cfg, Hub: s.hub, Store: s.store, Secrets: secrets}
 	s.host = &session.Host{Config: cfg, Hub: s.hub, Store: s.store, Secrets: secrets, Announcer: s.publisher}

@@ -1,10 +1,9 @@
-package service
+package config
 
 import (
 	"os"
 	"strings"
 
-	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/secret"
 )
 
@@ -16,19 +15,19 @@ const shortestSecret = 8
 // agent's work may well hold. The whole URL is a secret all the same.
 const shortestPassword = 12
 
-// ownSecrets returns the values that the operator has trusted the service with.
-func ownSecrets(cfg *config.Config) *secret.Set {
-	values := []string{string(cfg.GitHub.ClientSecret), string(cfg.Notes.APIKey), string(cfg.Telemetry.Authorization)}
-	for _, value := range cfg.GitHub.WebhookSecrets {
+// Secrets returns the values that the operator has trusted the service with.
+func (c *Config) Secrets() *secret.Set {
+	values := []string{string(c.GitHub.ClientSecret), string(c.Notes.APIKey), string(c.Telemetry.Authorization)}
+	for _, value := range c.GitHub.WebhookSecrets {
 		values = append(values, string(value))
 	}
-	for _, credential := range cfg.Credentials {
+	for _, credential := range c.Credentials {
 		values = append(values, string(credential.Value))
 	}
-	if password := string(cfg.DatabasePassword()); len(password) >= shortestPassword {
-		values = append(values, password, string(cfg.Database))
+	if password := string(c.DatabasePassword()); len(password) >= shortestPassword {
+		values = append(values, password, string(c.Database))
 	} else if password != "" {
-		values = append(values, string(cfg.Database))
+		values = append(values, string(c.Database))
 	}
 	set := secret.NewSet()
 	for _, value := range values {
@@ -37,7 +36,7 @@ func ownSecrets(cfg *config.Config) *secret.Set {
 		}
 	}
 	// Line by line, so that a key is recognised however its lines are joined. Whatever needs a key reports a missing one.
-	for _, path := range []string{cfg.GitHub.PrivateKeyFile, cfg.Signing.SSHKeyFile} {
+	for _, path := range []string{c.GitHub.PrivateKeyFile, c.Signing.SSHKeyFile} {
 		key, _ := os.ReadFile(path)
 		for line := range strings.Lines(string(key)) {
 			// Every key in OpenSSH's format starts with the same line.
