@@ -55,7 +55,7 @@ func TestDemoKeepsPagesAndATestThatNowPasses(t *testing.T) {
 		resp.Body.Close()
 	}
 	lacks(t, pages.String(), "not found", "Not Found")
-	contains(t, pages.String(), "Sign in with GitHub", "Files changed", `<a href="/acme/slugs/runs/`, "<h1>paddock / fixer</h1>", "snippets.invalid")
+	contains(t, pages.String(), "Sign in with GitHub", "Files changed", `<a href="/acme/slugs/runs/`, "<h1>paddock / developer</h1>", "snippets.invalid")
 	sessions := regexp.MustCompile(`The session pages are at (\S+)/ `).FindStringSubmatch(told.String())[1]
 	contains(t, signIn(t, http.DefaultTransport, sessions, "maintainer").get("/").body, "Slugs keep every space", "pr-opened")
 	lacks(t, signIn(t, http.DefaultTransport, sessions, "stranger").get("/").body, "acme/slugs")
@@ -64,7 +64,7 @@ func TestDemoKeepsPagesAndATestThatNowPasses(t *testing.T) {
 
 	check := exec.Command("sh", "-ec", `git clone -q paddock-demo-*/github/*.git clone; cd clone
 		sh test.sh || echo "before: $?"
-		git checkout -q paddock/fixer/issue-1; sh test.sh; echo "after: $?"`)
+		git checkout -q paddock/developer/issue-1; sh test.sh; echo "after: $?"`)
 	check.Dir, check.Env, check.SysProcAttr = cmd.Dir, cmd.Env, cmd.SysProcAttr
 	out, _ := check.CombinedOutput()
 	contains(t, string(out), "before: 1", "after: 0")

@@ -33,5 +33,9 @@ network. A real agent takes its key from the environment. No operator's file is 
 	cmd.Flags().StringVar((*string)(&opts.Mode), "mode", string(sandbox.Claude), fmt.Sprint("the sandbox `mode`, one of ", sandbox.Modes()))
 	cmd.Flags().StringVar(&opts.Agent, "agent", demo.Script, fmt.Sprint("the `agent`, one of ", demo.Agents()))
 	cmd.Flags().BoolVar(&opts.Keep, "keep", false, "serve the results to a browser until interrupted, and keep their files")
+	cmd.AddCommand(&cobra.Command{
+		Use: demo.ReviewCommand, Hidden: true, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return demo.Review(cmd.Context(), cmd.OutOrStdout()) },
+	})
 	return cmd
 }

@@ -1,4 +1,5 @@
-// Package demo is `paddock demo`: the real service works on one labelled issue of a local GitHub.
+// Package demo is `paddock demo`: the real service takes one labelled issue of a local GitHub
+// through the stock roles' review loop.
 package demo
 
 import (
@@ -48,12 +49,12 @@ func Run(ctx context.Context, opts Options, out io.Writer) (err error) {
 	s.repo.Label(maintainer, number, label)
 	story.begin(number)
 
-	session, err := s.awaitSession(ctx, number)
+	sessions, err := s.awaitSessions(ctx, number, story.ended)
 	if err != nil {
 		return fmt.Errorf("%w%s", err, s.complaints())
 	}
-	story.results(number)
-	if err = verify(plan, session, s.repo); err != nil {
+	story.results(number, sessions[0])
+	if err = verify(plan, sessions, s.repo); err != nil {
 		err = fmt.Errorf("the demo did not work: %w%s", err, s.complaints())
 	}
 	story.end(err == nil)

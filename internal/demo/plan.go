@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,8 +26,8 @@ const Script = "script"
 const (
 	repoName   = "acme/slugs"
 	maintainer = "maintainer"
-	role       = "fixer"
-	label      = "paddock:fix"
+	role       = "developer"
+	label      = "paddock:develop"
 	issueTitle = "Slugs keep every space but the first"
 	issueBody  = "`sh test.sh` fails: \"Label an issue\" becomes `label-an issue`."
 	scriptFile = "stand-in-agent.sh"
@@ -56,6 +57,8 @@ type plan struct {
 	Brokered bool
 	// Model is nil for the script.
 	Model *model
+	// Reviewer is this binary, as the sandbox finds it, for [Review].
+	Reviewer string
 	// Image is empty unless the mode takes one.
 	Image string
 }
@@ -76,6 +79,7 @@ func newPlan(ctx context.Context, opts Options) (plan, error) {
 	p.Confined, p.Brokered = layout.Confined, layout.Brokered
 	switch opts.Agent {
 	case Script:
+		p.Reviewer, err = os.Executable()
 	case "claude-code":
 		p.Model, err = findModel(model{Program: "claude", Host: "api.anthropic.com", BaseURLVariable: "ANTHROPIC_BASE_URL"},
 			"@anthropic-ai/claude-code", "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN")
@@ -87,13 +91,14 @@ func newPlan(ctx context.Context, opts Options) (plan, error) {
 	}
 	if takesImage := len(sandbox.Spec{Mode: opts.Mode, Image: "any"}.Unsupported()) == 0; err == nil && takesImage {
 		p.Image, err = p.importImage(ctx)
+		p.Reviewer = filepath.Base(p.Reviewer)
 	}
 	return p, err
 }
 
 // importImage makes the image out of this machine's programs, so that the demo needs no registry.
 func (p plan) importImage(ctx context.Context) (string, error) {
-	var programs []string
+	programs := []string{p.Reviewer}
 	if p.Model != nil {
 		programs = []string{p.Model.Program}
 	}
@@ -148,11 +153,11 @@ func (p plan) writeOperatorFile(path string, hub *fakehub.Hub) error {
 	var text strings.Builder
 	err = parsed.Execute(&text, struct {
 		plan
-		Hub                              *fakehub.Hub
-		AppID                            int64
-		Role, Label, Script, RefusedHost string
-		Timeout                          time.Duration
-	}{p, hub, fakehub.AppID, role, label, scriptFile, refusedHost, timeout})
+		Hub                                *fakehub.Hub
+		AppID                              int64
+		Script, ReviewCommand, RefusedHost string
+		Timeout                            time.Duration
+	}{p, hub, fakehub.AppID, scriptFile, ReviewCommand, refusedHost, timeout})
 	if err != nil {
 		return err
 	}

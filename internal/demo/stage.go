@@ -1,6 +1,7 @@
 package demo
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -145,25 +146,37 @@ func (s *stage) servePages(ctx context.Context) (string, error) {
 	return "http://" + listener.Addr().String(), nil
 }
 
-// awaitSession returns the issue's session once it has finished. It watches the store, as `paddock sessions` does.
-func (s *stage) awaitSession(ctx context.Context, number int) (store.Session, error) {
-	ctx, stop := context.WithTimeoutCause(ctx, timeout+time.Minute, errors.New("the session did not finish in time"))
-	defer stop()
-	for {
+// maxSessions is more than the rounds of the two roles.
+const maxSessions = 10
+
+// awaitSessions calls ended for each session as it finishes, and returns them all, oldest first,
+// once no hand-off is left.
+func (s *stage) awaitSessions(ctx context.Context, number int, ended func(store.Session)) ([]store.Session, error) {
+	var finished []store.Session
+	for deadline := time.Now().Add(timeout + time.Minute); time.Now().Before(deadline); time.Sleep(pollInterval) {
 		// A session is stored before it comments, so a comment that was there before any session is a refusal.
 		comments := s.repo.Issue(number).Comments
-		switch sessions, err := s.store.List(ctx, 1); {
-		case ctx.Err() != nil:
-			return store.Session{}, context.Cause(ctx)
-		case err != nil:
-			return store.Session{}, err
-		case len(sessions) == 0 && len(comments) > 0:
-			return store.Session{}, fmt.Errorf("no session started: %s", plain(comments[0].Body))
-		case len(sessions) > 0 && sessions[0].State == store.Finished:
-			return s.store.Session(ctx, sessions[0].ID)
+		// A hand-off is stored as its session finishes, and turns into the next: so look for it before that.
+		waiting, err := s.store.Waiting(ctx, s.repo.ID(), number+1)
+		listed, listErr := s.store.List(ctx, maxSessions)
+		if err := cmp.Or(context.Cause(ctx), err, listErr); err != nil {
+			return finished, err
 		}
-		time.Sleep(pollInterval)
+		switch unseen := len(listed) - len(finished); {
+		case len(listed) == 0 && len(comments) > 0:
+			return nil, fmt.Errorf("no session started: %s", plain(comments[0].Body))
+		case len(listed) > 0 && unseen == 0 && len(waiting) == 0:
+			return finished, nil
+		case unseen > 0 && listed[unseen-1].State == store.Finished:
+			session, err := s.store.Session(ctx, listed[unseen-1].ID)
+			if err != nil {
+				return finished, err
+			}
+			ended(session)
+			finished, deadline = append(finished, session), time.Now().Add(timeout+time.Minute)
+		}
 	}
+	return finished, errors.New("a session did not finish in time")
 }
 
 // complaints returns the service's warnings and errors, as lines to add to an error.

@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"github.com/paddock-app/paddock/internal/fakehub"
+	"github.com/paddock-app/paddock/internal/store"
 )
 
 // story tells a terminal what happens on the stage.
@@ -20,26 +21,35 @@ func (s story) say(format string, args ...any) { fmt.Fprintf(s.out, format+"\n",
 
 func (s story) begin(number int) {
 	if s.plan.Model == nil {
-		s.say("GitHub and the agent are stand-ins: a local server and a script. The rest is the real Paddock.")
+		s.say("GitHub and the agent are stand-ins: a local server and fixed scripts. The rest is the real Paddock.")
 	} else {
 		s.say("GitHub is a stand-in, a local server. The rest is real: %s calls %s with your %s.", s.plan.Agent, s.plan.Model.Host, s.plan.Model.Credential)
 	}
 	s.section(fmt.Sprintf("Issue %s#%d: %s", repoName, number, issueTitle), fmt.Sprint("/issues/", number), plain(issueBody))
-	s.say("\nA maintainer labels it %s, which starts the role %s in mode %s.", label, role, s.plan.Mode)
+	s.say("\nA maintainer labels it %s, which starts the role %s in mode %s.\n", label, role, s.plan.Mode)
 }
 
-// results shows whatever came back, be it a success or not.
-func (s story) results(number int) {
+func (s story) ended(session store.Session) {
+	s.say("   %-9s on #%d: %s", session.Role.Name, session.Subject.Number, session.Outcome)
+}
+
+// results shows whatever came back, be it a success or not, and ends with the first session's check run.
+func (s story) results(number int, first store.Session) {
 	repo := s.stage.repo
 	s.comments(repo.Issue(number))
-	head := repo.Head(fakehub.DefaultBranch)
 	for _, pull := range repo.Pulls() {
-		head = pull.HeadSHA
 		s.section(fmt.Sprintf("Pull request #%d: %s", pull.Number, pull.Title), fmt.Sprint("/pull/", pull.Number),
-			fmt.Sprintf("%s into %s\n\n%s", pull.Head, pull.Base, repo.Git("diff", pull.Base+"..."+head)))
+			fmt.Sprintf("%s into %s\n\n%s", pull.Head, pull.Base, repo.Git("diff", pull.Base+"..."+pull.HeadSHA)))
 		s.comments(pull.Issue)
+		for _, review := range pull.Reviews {
+			text := plain(review.Body)
+			for _, remark := range review.Comments {
+				text += fmt.Sprintf("\n%s:%d: %s", remark.Path, remark.Line, plain(remark.Body))
+			}
+			s.section(fmt.Sprintf("Review of #%d at %.7s", pull.Number, review.Commit), "", text)
+		}
 	}
-	if check, ok := checkOn(repo, head); ok {
+	if check, ok := checkOf(repo, first); ok {
 		s.section(fmt.Sprintf("Check run %s: %s", check.Name, check.Conclusion), fmt.Sprint("/runs/", check.ID), plain(check.Summary))
 	}
 }
@@ -53,7 +63,7 @@ func (s story) comments(on fakehub.Issue) {
 func (s story) end(worked bool) {
 	s.say("")
 	if worked {
-		s.say("The issue became a pull request, with a comment and a check run.")
+		s.say("The issue became a pull request, with comments and check runs.")
 	}
 	if s.stage.pages == "" {
 		s.say("Add --keep to read it in a browser, or choose another --mode or --agent.")

@@ -12,15 +12,15 @@ import (
 	"github.com/paddock-app/paddock/roles"
 )
 
-// verify judges the session by what arrived on the local GitHub. It does not run the pull request's test, which
+// verify judges the sessions by what arrived on the local GitHub. It does not run the pull request's test, which
 // would be to run an agent's code outside a sandbox; the script fails unless that test passes.
-func verify(p plan, session store.Session, repo *fakehub.Repo) error {
-	pulls := repo.Pulls()
+func verify(p plan, sessions []store.Session, repo *fakehub.Repo) error {
+	session, pulls := sessions[0], repo.Pulls()
 	if session.Outcome != roles.PROpened || len(pulls) == 0 {
 		return fmt.Errorf("the session ended as %s: %s", session.Outcome, cmp.Or(session.Run.Cause, "no pull request was opened"))
 	}
 	pull := pulls[0]
-	check, checked := checkOn(repo, pull.HeadSHA)
+	check, checked := checkOf(repo, session)
 	switch {
 	case len(repo.Issue(session.Subject.Number).Comments) == 0 || len(pull.Comments) == 0:
 		return errors.New("a comment is missing")
@@ -29,14 +29,23 @@ func verify(p plan, session store.Session, repo *fakehub.Repo) error {
 	case p.Model == nil && p.Confined && !strings.Contains(check.Summary, refusedHost):
 		return fmt.Errorf("the check run does not say that %s was refused", refusedHost)
 	}
+	if p.Model != nil {
+		return nil // a real reviewer decides for itself
+	}
+	loop := []roles.Outcome{roles.PROpened, roles.ChangesRequested, roles.PRUpdated, roles.Approved}
+	if !slices.EqualFunc(sessions, loop, func(s store.Session, want roles.Outcome) bool { return s.Outcome == want }) {
+		last := sessions[len(sessions)-1]
+		return fmt.Errorf("the review loop stopped when the %s ended as %s: %s", last.Role.Name, last.Outcome, last.Run.Cause)
+	}
 	return nil
 }
 
-func checkOn(repo *fakehub.Repo, sha string) (fakehub.Check, bool) {
-	checks := repo.Checks()
-	i := slices.IndexFunc(checks, func(c fakehub.Check) bool { return c.HeadSHA == sha && c.Name == "paddock / "+role })
-	if i < 0 {
-		return fakehub.Check{}, false
+// checkOf returns a session's check run on the commit that it pushed, or else on the one where it began.
+func checkOf(repo *fakehub.Repo, session store.Session) (fakehub.Check, bool) {
+	for _, check := range slices.Backward(repo.Checks()) {
+		if check.ExternalID == session.ID {
+			return check, true
+		}
 	}
-	return checks[i], true
+	return fakehub.Check{}, false
 }
