@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -28,7 +29,9 @@ stock:
 `, model.Host, modelKey, model.URL) + yaml})
 	roots := filepath.Join(w.dir, "model.pem")
 	w.must(os.WriteFile(roots, model.CA, 0o600))
-	w.spawnWith("PATH="+testenv.NPMPath(), "SSL_CERT_FILE="+roots)
+	service := exec.Command(testenv.Paddock(t), "serve", "--config", w.configPath())
+	service.Env = []string{"PATH=" + testenv.NPMPath(), "SSL_CERT_FILE=" + roots}
+	w.launch(service)
 	return w, model
 }
 
