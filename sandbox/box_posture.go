@@ -42,10 +42,10 @@ func (f Filesystem) merged() Filesystem {
 }
 
 // grantsRow says what a jail's lists give it, beyond the base that it can always read.
-func grantsRow(process string, files Filesystem, base string) Row {
+func grantsRow(process string, files Filesystem, base ...string) Row {
 	row, all := Row{Process: process, Area: AreaFilesystem}, files.merged()
 	row.stop("writing outside " + list(slices.Concat(named(all.Write), []string{"its own home and temp"})))
-	row.stop("reading outside " + list(slices.Concat(named(slices.Concat(all.Read, all.Write)), []string{"its own home and temp", base})))
+	row.stop("reading outside " + list(slices.Concat(named(slices.Concat(all.Read, all.Write)), []string{"its own home and temp"}, base)))
 	row.stopEach("reading or writing ", named(files.Deny))
 	row.stopEach("writing ", named(files.DenyWrite))
 	row.stopEach("opening the files that it can list in ", named(files.List))
@@ -153,7 +153,7 @@ func programRows(spec Spec, program Program) []Row {
 	}
 	processes.stop("reaching the shell, Python or an MCP server, or leaving a process running")
 	processes.allow("running whatever it can read, such as hooks and scripts: one permit covers its whole process tree")
-	return []Row{grantsRow(process, lists, "the system directories and its installation"), network, credentials, processes}
+	return []Row{grantsRow(process, lists, "system directories", "its own installation"), network, credentials, processes}
 }
 
 func programWidenings(program Program) []string {

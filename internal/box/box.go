@@ -22,7 +22,7 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/paddock-app/paddock/internal/box/internal/alias"
+	_ "github.com/paddock-app/paddock/internal/box/internal/alias" // takes over a process that was started as one
 	"github.com/paddock-app/paddock/internal/box/internal/files"
 	"github.com/paddock-app/paddock/internal/box/internal/shell"
 	"github.com/paddock-app/paddock/internal/box/wire"
@@ -36,10 +36,9 @@ const (
 	maxQuestions = 256
 )
 
-// Init must be called beside [sandbox.Init]. It returns at once, unless this process was started as an
-// alias or as the shell's interpreter: then it never returns.
+// Init must be called beside [sandbox.Init]. It returns at once, unless this process was started as the
+// shell's interpreter: then it never returns.
 func Init() {
-	alias.Main()
 	if os.Args[0] != wire.ShellPath {
 		return
 	}

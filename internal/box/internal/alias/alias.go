@@ -11,8 +11,11 @@ import (
 	"github.com/paddock-app/paddock/internal/box/wire"
 )
 
-// Main returns at once unless this process was started as an alias: then it never returns.
-func Main() {
+// init returns at once unless this process was started as an alias: then it never returns.
+//
+// It is not left to main, since the rest of the binary's packages take several times as long to
+// initialise as a whole call does. A package with few imports is initialised early, so keep them few.
+func init() { //nolint:gochecknoinits // see above
 	if len(os.Args) == 0 {
 		return
 	}
