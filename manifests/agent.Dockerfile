@@ -1,4 +1,4 @@
-# An image for container mode: git, gh, Claude Code, Codex, and the Go, Node and Python toolchains.
+# An image for container mode: git, Git LFS, gh, Claude Code, Codex, and the Go, Node and Python toolchains.
 #
 #   docker build --tag paddock-agent - <manifests/agent.Dockerfile
 #
@@ -13,7 +13,7 @@ FROM node:${NODE_VERSION}-bookworm
 
 RUN apt-get update \
  && apt-get install --yes --no-install-recommends \
-      build-essential ca-certificates curl gh git jq python-is-python3 python3 python3-pip python3-venv ripgrep \
+      build-essential ca-certificates curl gh git git-lfs jq python-is-python3 python3 python3-pip python3-venv ripgrep \
  && rm -rf /var/lib/apt/lists/*
 
 COPY --from=go /usr/local/go /usr/local/go
@@ -29,6 +29,6 @@ RUN npm install --global --no-audit --no-fund \
 # Fails the build if a user without privileges cannot run one of the tools.
 USER nobody
 RUN export HOME="$(mktemp -d)" \
- && git --version && gh --version && claude --version && codex --version \
+ && git --version && git lfs version && gh --version && claude --version && codex --version \
  && go version && node --version && python --version \
  && rm -rf "$HOME"

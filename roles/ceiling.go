@@ -24,6 +24,8 @@ type Ceiling struct {
 	Hosts       []string
 	Credentials []string
 	Permissions tokens.Permissions
+	// ReadRepos are names, as "owner/name", in which * stands for anything but a slash.
+	ReadRepos []string
 	// Tools are those that write where others read. The rest need no entry.
 	Tools []string
 	// MCP lets a repository declare servers of its own. A remote one must be among Hosts.
@@ -126,6 +128,7 @@ func (c Ceiling) clone() Ceiling {
 	c.Modes, c.Hosts = slices.Clone(c.Modes), slices.Clone(c.Hosts)
 	c.Credentials, c.Images = slices.Clone(c.Credentials), slices.Clone(c.Images)
 	c.Tools, c.Skills = slices.Clone(c.Tools), slices.Clone(c.Skills)
+	c.ReadRepos = slices.Clone(c.ReadRepos)
 	c.Permissions = maps.Clone(c.Permissions)
 	return c
 }
@@ -137,6 +140,7 @@ func readCeiling(v yamldoc.Value, c Ceiling) Ceiling {
 		"hosts":       func(v yamldoc.Value) { c.Hosts = yamldoc.List(v, yamldoc.Value.Host) },
 		"credentials": func(v yamldoc.Value) { c.Credentials = yamldoc.List(v, readCredentialName) },
 		"permissions": func(v yamldoc.Value) { c.Permissions = readPermissions(v) },
+		"read_repos":  func(v yamldoc.Value) { c.ReadRepos = yamldoc.List(v, readRepoPattern) },
 		"tools":       func(v yamldoc.Value) { c.Tools = yamldoc.List(v, readTool) },
 		"mcp":         func(v yamldoc.Value) { c.MCP, _ = v.Bool() },
 		"skills":      func(v yamldoc.Value) { c.Skills = yamldoc.List(v, readSkillPattern) },

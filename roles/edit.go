@@ -76,6 +76,7 @@ func (e *edit) checkCoherent() {
 	e.checkMode()
 	e.checkServers()
 	e.checkSkills()
+	e.checkSetup()
 	e.checkPolicy()
 	e.checkBox()
 	for _, name := range e.role.Credentials {

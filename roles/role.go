@@ -32,9 +32,13 @@ type Role struct {
 	Agent  Agent              `json:"agent"`
 	// Permissions are those of the session's token. They always include contents.
 	Permissions tokens.Permissions `json:"permissions"`
+	// ReadRepos are the other repositories, as "owner/name", that a session may fetch.
+	ReadRepos []string `json:"read_repos,omitempty"`
 	// Credentials are names from the operator's file.
 	Credentials []string          `json:"credentials,omitempty"`
 	Env         map[string]string `json:"env,omitempty"`
+	// Setup holds the shell commands that run in the sandbox before the agent.
+	Setup []string `json:"setup,omitempty"`
 	// Shell is the agent's shell. Empty leaves the choice to the agent.
 	Shell   string        `json:"shell,omitempty"`
 	Timeout time.Duration `json:"timeout"`
