@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -168,6 +169,46 @@ func TestReviewKeepsRemarksOutsideTheDiff(t *testing.T) {
 	w.repo.Label(writer, number, "judge")
 	w.finished(2)
 	contains(t, w.repo.Pulls()[0].Reviews[1].Body, "On a changed line.", "On old lines.", "Between hunks.")
+}
+
+func TestLastVerdictStandsOnGitHubToo(t *testing.T) {
+	w := start(t, "roles:\n"+role("judge", withTools+`for verdict in request_changes approve approve request_changes; do
+		tool submit_review '{"verdict":"'$verdict'","body":"So."}'; done`, "tools: [submit_review]"))
+	w.repo.Label(writer, w.openPull(nil), "judge")
+	equal(t, "outcome", w.finished(1).Outcome, roles.ChangesRequested)
+	var states []string
+	for _, review := range w.repo.Pulls()[0].Reviews {
+		states = append(states, review.State)
+	}
+	equal(t, "reviews", strings.Join(states, " "), "CHANGES_REQUESTED APPROVED CHANGES_REQUESTED")
+}
+
+func TestAgentThatIsStartedAgainRepeatsNothing(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, setup{yaml: "roles:\n" + role("talk", withTools+`tool comment '{"body":"Once."}'; tool issue_create '{"title":"Once"}'
+		if tool notes_read | grep -q "no notes"; then tool notes_write '{"text":"started"}'; `+pause+`; fi`,
+		"tools: [comment, issue_create, notes_read, notes_write]")})
+	service := w.spawn()
+	number := w.openLabelled("talk")
+	w.paused()
+	_ = service.signal(syscall.SIGKILL)
+	w.spawn()
+	equal(t, "outcome", w.finished(1).Outcome, roles.Done)
+	equal(t, "comments, with the session's own", len(w.repo.Issue(number).Comments), 2)
+	equal(t, "the next number", w.repo.OpenIssue(writer, "Next", ""), 3)
+}
+
+func TestMailThatDoesNotFitWaitsForTheNextSession(t *testing.T) {
+	w := start(t, "roles:\n"+
+		role("send", withTools+`for n in 1 2 3; do tool mail_send '{"to":"read","subject":"letter '$n'","body":"'$(printf %019000d 0)'"}'; done
+			tool mail_send '{"to":"read","body":"'$(printf %020001d 0)'"}'`, "tools: [mail_send]")+
+		role("read", `grep "^letter\|^Messages that wait"`))
+	w.openLabelled("send")
+	contains(t, w.transcript(1), "body has 20001 bytes")
+	w.openLabelled("read")
+	equal(t, "the first reader's mail", w.transcript(2), "letter 1\nletter 2\nMessages that wait for mail_list or for the next session: 1.\n")
+	w.openLabelled("read")
+	equal(t, "the second's", w.transcript(3), "letter 3\n")
 }
 
 func TestReviewOfPaddocksOwnPullRequestIsAComment(t *testing.T) {

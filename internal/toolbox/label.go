@@ -64,9 +64,9 @@ func (t *Toolbox) sortLabels(ctx context.Context, number int, add []string) (pla
 	if len(add) == 0 {
 		return nil, "", nil
 	}
-	set, err := t.Roles(ctx)
+	set, err := t.repositoryRoles(ctx)
 	if err != nil {
-		return nil, "", fmt.Errorf("read the repository's roles, to know what the labels would start: %w", err)
+		return nil, "", err
 	}
 	declared := slices.Collect(maps.Values(t.Hold.Role.Next))
 	for _, label := range add {

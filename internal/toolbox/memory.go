@@ -29,9 +29,9 @@ func (t *Toolbox) SendMail(ctx context.Context, role, subject, body string) (str
 		if err := errors.Join(within("subject", subject, maxTitle), required("body", body, maxText)); err != nil {
 			return "", err
 		}
-		set, err := t.Roles(ctx)
+		set, err := t.repositoryRoles(ctx)
 		if err != nil {
-			return "", fmt.Errorf("read the repository's roles: %w", err)
+			return "", err
 		}
 		recipient, ok := set.Get(strings.ToLower(role))
 		if !ok {

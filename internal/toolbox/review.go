@@ -38,7 +38,11 @@ func (t *Toolbox) Review(ctx context.Context, review mcp.Review) (string, error)
 		if err := checkReview(review); err != nil {
 			return "", err
 		}
-		key := t.key(reviewTool, review)
+		// Only the latest review can be repeated. Going back to an earlier verdict takes a new one.
+		if content := t.key(review); content != t.reviews.latest {
+			t.reviews.latest, t.reviews.count = content, t.reviews.count+1
+		}
+		key := t.key(reviewTool, t.reviews.latest, t.reviews.count)
 		made, err := once(ctx, t, key, t.Repo.Reviews(ctx, t.Hold.Subject.Number), func() (*github.PullRequestReview, error) {
 			return t.submit(ctx, key, review)
 		})

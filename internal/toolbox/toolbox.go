@@ -61,11 +61,16 @@ type Toolbox struct {
 	ledger Ledger
 
 	// mu is held for the whole of a call that changes anything, so those never overlap.
-	mu     sync.Mutex
-	posts  map[string]post // by key
-	issues []int           // that the session created
-	notes  notesSeen
-	mail   []string // the ids of the messages that the agent was shown
+	mu      sync.Mutex
+	posts   map[string]post // by key
+	issues  []int           // that the session created
+	reviews struct {
+		latest string
+		count  int
+	}
+	roles *roles.Set // nil until they are needed
+	notes notesSeen
+	mail  []string // the ids of the messages that the agent was shown
 
 	result  mcp.Result
 	verdict roles.Outcome
@@ -82,6 +87,15 @@ func New(cfg Config) *Toolbox {
 func (t *Toolbox) Open(ledger Ledger) mcp.Backend {
 	t.ledger = ledger
 	return t
+}
+
+func (t *Toolbox) repositoryRoles(ctx context.Context) (_ *roles.Set, err error) {
+	if t.roles == nil {
+		if t.roles, err = t.Roles(ctx); err != nil {
+			return nil, fmt.Errorf("read the repository's roles: %w", err)
+		}
+	}
+	return t.roles, nil
 }
 
 // answer takes secrets out of what an agent is told.
