@@ -1,7 +1,9 @@
 package gateway
 
 import (
+	"context"
 	"errors"
+	"io"
 	"net/http"
 	"strings"
 
@@ -26,20 +28,43 @@ type transport struct {
 }
 
 func (t transport) RoundTrip(r *http.Request) (*http.Response, error) {
-	resp, err := t.send(r)
+	ctx, cancel := context.WithCancel(r.Context())
+	flight := &flight{cancel: cancel}
+	resp, err := t.send(r.WithContext(ctx), flight)
 	if err == nil {
 		if err = scrubResponse(resp, t.gateway.secrets); err == nil {
+			flight.ReadCloser, resp.Body = resp.Body, flight
 			return resp, nil
 		}
 		resp.Body.Close()
 	}
+	flight.end()
 	if r.Body != nil {
 		r.Body.Close()
 	}
 	return nil, errors.New(t.gateway.secrets.Redact(err.Error()))
 }
 
-func (t transport) send(r *http.Request) (*http.Response, error) {
+// flight is a response's body, which the policy cuts off if a rule comes to forbid its request.
+type flight struct {
+	io.ReadCloser
+	cancel   context.CancelFunc
+	releases []func()
+}
+
+func (f *flight) Close() error {
+	defer f.end()
+	return f.ReadCloser.Close()
+}
+
+func (f *flight) end() {
+	f.cancel()
+	for _, release := range f.releases {
+		release()
+	}
+}
+
+func (t transport) send(r *http.Request, flight *flight) (*http.Response, error) {
 	g, secure := t.gateway, r.URL.Scheme == "https"
 	endpoint, err := g.parseTarget(r.URL.Host, defaultPort(secure))
 	if err != nil {
@@ -61,8 +86,10 @@ func (t transport) send(r *http.Request) (*http.Response, error) {
 			req.Target += " with " + strings.Join(names, ", ")
 		}
 	}
-	if err := g.policy.Decide(req).Err(); err != nil {
-		return nil, err
+	d := g.policy.Decide(req)
+	if !d.Allowed {
+		return nil, d.Err()
 	}
+	flight.releases = []func(){g.policy.Hold(via.req, via.decision, flight.cancel), g.policy.Hold(req, d, flight.cancel)}
 	return g.upstream.RoundTrip(out)
 }

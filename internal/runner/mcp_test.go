@@ -3,6 +3,7 @@ package runner_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"os/exec"
@@ -135,6 +136,23 @@ func TestRemoteServersHostIsOpenToTheBrokerAlone(t *testing.T) {
 	h.settings = ""
 	out, _ = h.sh(role, withCall+"call docs greet")
 	wantText(t, "the answer from a private address", out, "private_hosts")
+}
+
+func TestMarkCutsACallToARemoteServer(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	h.keepNotes()
+	site := h.serveSite(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		_ = os.WriteFile(filepath.Join(h.job.Dir, "reached"), nil, 0o644)
+		<-r.Context().Done()
+	}))
+	out, _ := h.sh(fmt.Sprintf(`tools: [notes_read], mcp: {docs: {url: "https://%s"}}, sandbox: {policy: '
+		@mark("told") permit(principal, action == Action::"mcp:call", resource) when { context.input.tool == "notes_read" };
+		@id("quiet") forbid(principal, action == Action::"net:connect", resource) when { context.marks.contains("told") };'}`, site),
+		withCall+`call docs wait & until [ -e reached ]; do sleep 0.05; done; call paddock notes_read >/dev/null; wait; call docs again`)
+	wantText(t, "the call that was open", out, "context canceled")
+	wantText(t, "the next call", out, "(quiet)")
 }
 
 // skillSource makes a repository that has the skill "tidy", and returns the part of a role that names it.

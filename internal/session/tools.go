@@ -29,7 +29,7 @@ type equipment struct {
 func (s *session) equip(job *runner.Job) *equipment {
 	e := &equipment{session: s, Toolbox: toolbox.New(toolbox.Config{
 		Hold: s.Hold, Repo: s.repo, Notebook: s.notebook(), Secrets: s.secrets,
-		Roles: func(ctx context.Context) (*roles.Set, error) { return layers.Load(ctx, s.repo, s.host.Config.Roles) },
+		Roles: func(ctx context.Context) (*roles.Set, error) { return layers.Load(ctx, s.repo, s.config.Roles) },
 	})}
 	job.Tools = func(ledger runner.Ledger) mcp.Backend { return e.Open(ledger) }
 	job.SkillAccess = e.skillAccess
@@ -37,7 +37,7 @@ func (s *session) equip(job *runner.Job) *equipment {
 }
 
 func (s *session) notebook() toolbox.Notebook {
-	cfg := s.host.Config
+	cfg := s.config
 	if cfg.Notes.Backend != config.NotesInNeo4j {
 		return s.Notebook()
 	}
@@ -50,7 +50,7 @@ func (s *session) notebook() toolbox.Notebook {
 // skillAccess lets skills come from the private repositories of the session's own installation.
 func (e *equipment) skillAccess(ctx context.Context, url string) func(context.Context) (string, error) {
 	s := e.session
-	name, own := strings.CutPrefix(strings.ToLower(url), strings.ToLower(s.host.Config.GitHub.URL+"/"+s.Repo.Owner+"/"))
+	name, own := strings.CutPrefix(strings.ToLower(url), strings.ToLower(s.config.GitHub.URL+"/"+s.Repo.Owner+"/"))
 	if !own || strings.Contains(name, "/") {
 		return nil
 	}
