@@ -4,8 +4,11 @@
 MODE :=
 AGENT :=
 BENCH := .
+# ISSUES and SEED are the soak's.
+ISSUES := 1000
+SEED := 1
 
-.PHONY: build demo test lint bench
+.PHONY: build demo test lint bench soak
 
 build:
 	@scripts/install.sh build
@@ -26,3 +29,7 @@ lint:
 bench:
 	@scripts/install.sh test
 	@scripts/with-engine.sh scripts/bench.sh '$(BENCH)'
+
+soak:
+	@scripts/install.sh test
+	@scripts/with-engine.sh scripts/soak.sh $(ISSUES) $(SEED)

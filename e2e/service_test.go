@@ -21,9 +21,14 @@ import (
 // serve runs the service in this process, where the race detector sees it, and returns its URL.
 func (w *world) serve() string {
 	w.tb.Helper()
+	return w.servePart(service.All)
+}
+
+func (w *world) servePart(part service.Part) string {
+	w.tb.Helper()
 	cfg, err := config.Load(w.configPath())
 	w.must(err)
-	svc, err := service.New(w.tb.Context(), cfg, service.All, service.NewLogger(w.log, cfg))
+	svc, err := service.New(w.tb.Context(), cfg, part, service.NewLogger(w.log, cfg))
 	w.must(err)
 	listener, err := net.Listen("tcp", cfg.Listen)
 	w.must(err)
@@ -47,13 +52,19 @@ type process struct {
 }
 
 // spawn runs `paddock serve` as a process of its own, which a test can kill.
-func (w *world) spawn(flags ...string) *process {
+func (w *world) spawn(env ...string) *process {
 	w.tb.Helper()
-	return w.launch(exec.Command(testenv.Paddock(w.tb), append([]string{"serve", "--config", w.configPath()}, flags...)...))
+	return w.launch(exec.Command(testenv.Paddock(w.tb), "serve", "--config", w.configPath()), env...)
+}
+
+// spawnOnly is spawn for the part "web" or "worker".
+func (w *world) spawnOnly(part string) *process {
+	w.tb.Helper()
+	return w.launch(exec.Command(testenv.Paddock(w.tb), "serve", "--config", w.configPath(), "--only", part))
 }
 
 // launch starts a command that serves and, unless that is only a worker, sends it the deliveries.
-func (w *world) launch(cmd *exec.Cmd) *process {
+func (w *world) launch(cmd *exec.Cmd, env ...string) *process {
 	w.tb.Helper()
 	receives := !slices.Contains(cmd.Args, "worker")
 	if receives {

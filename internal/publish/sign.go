@@ -27,6 +27,9 @@ func (p *publication) send(ctx context.Context, work *workspace.Work) error {
 		}
 		return work.Push(ctx, p.repo.Remote(), place.Branch, cmp.Or(p.Run.Work.Replaceable, place.Merged))
 	}
+	if err := p.checkBranch(ctx); err != nil {
+		return err
+	}
 	required, err := p.signaturesRequired(ctx)
 	if err != nil {
 		return err

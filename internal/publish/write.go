@@ -30,7 +30,7 @@ func (p *publication) persevere(ctx context.Context, progress *store.Write, maxS
 	if err == nil || ctx.Err() != nil || hub.RateLimited(err) || errors.Is(err, store.ErrHoldLost) {
 		return err
 	}
-	if !hub.Permanent(err) && !errors.Is(err, workspace.ErrBranchMoved) {
+	if !hub.Permanent(err) && !errors.Is(err, workspace.ErrBranchMoved) && !errors.Is(err, errBranchDeleted) {
 		if p.repo.Reachable(ctx) {
 			progress.Setbacks++
 		}

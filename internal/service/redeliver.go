@@ -12,13 +12,13 @@ import (
 )
 
 const (
-	// redeliverEvery is counted in leases: five minutes by default.
-	redeliverEvery = 10
+	// redeliverEvery is counted in leases: two minutes by default.
+	redeliverEvery = 4
 	// listingLag is how late a delivery may show in GitHub's list.
 	listingLag = 10 * time.Minute
 	// maxRepeats bounds the requests, in one pass, for deliveries that have failed more than once. An
 	// address that stays unreachable must not use up the App's rate limit.
-	maxRepeats = 100
+	maxRepeats = 40
 )
 
 // redeliver asks GitHub for the deliveries that failed, since it never sends one again by itself: at

@@ -69,6 +69,7 @@ func (w *Worker) runSessions(ctx context.Context, run func(context.Context, *Hol
 			}
 		}
 	}
+	zerolog.Ctx(ctx).Info().Stringer("deadline", w.options.Drain).Msg("draining")
 	deadline := time.AfterFunc(w.options.Drain, interrupt)
 	defer deadline.Stop()
 	sessions.Wait()

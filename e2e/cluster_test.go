@@ -1,0 +1,187 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/internal/testenv"
+	"github.com/paddock-app/paddock/roles"
+)
+
+// newCluster makes a world on Postgres. Each of its machines has yaml in its operator's file.
+func newCluster(tb testing.TB, s setup) (w *world, machine func(yaml string) *world) {
+	tb.Helper()
+	s.yaml = fmt.Sprintf("database: %q\n%s", testenv.Postgres(tb), s.yaml)
+	w = newWorld(tb, s)
+	return w, func(yaml string) *world { return w.machine(setup{yaml: yaml + "\n" + s.yaml, github: s.github}) }
+}
+
+// machine returns the world as another machine has it: with a disk and a log of its own.
+func (w *world) machine(s setup) *world {
+	w.tb.Helper()
+	m := *w
+	m.dir, m.log = testenv.ShortDir(w.tb), newLogBuffer()
+	m.configure(s)
+	w.tb.Cleanup(func() {
+		if log := m.log.String(); w.tb.Failed() {
+			w.tb.Log("the end of another machine's log:\n" + log[max(0, len(log)-8<<10):])
+		}
+	})
+	return &m
+}
+
+func (w *world) openStore() *store.Store {
+	w.tb.Helper()
+	cfg, err := config.Load(w.configPath())
+	w.must(err)
+	db, err := store.Open(w.tb.Context(), cfg.DataDir, string(cfg.Database))
+	w.must(err)
+	w.tb.Cleanup(func() { db.Close() })
+	return db
+}
+
+func (w *world) launches() int { return strings.Count(w.log.String(), "agent starting") }
+
+// status returns the answer to a request without a body.
+func (w *world) status(method, url string) int {
+	w.tb.Helper()
+	req, err := http.NewRequest(method, url, nil)
+	w.must(err)
+	req.Close = true
+	resp, err := http.DefaultClient.Do(req)
+	w.must(err)
+	resp.Body.Close()
+	return resp.StatusCode
+}
+
+func TestWebAndWorkerShareOnlyPostgres(t *testing.T) {
+	t.Parallel()
+	web, machine := newCluster(t, setup{yaml: fixer(`echo "So far."; env >env.txt; ` + pause)})
+	worker := machine("")
+	web.spawnOnly("web")
+	web.openLabelled("fix")
+	web.must(web.hub.Flush(web.deadline()))
+	equal(t, "sessions without a worker", len(web.sessions()), 0)
+
+	url := worker.spawnOnly("worker").url
+	equal(t, "a worker's health", web.status(http.MethodGet, url+"/readyz"), http.StatusOK)
+	equal(t, "a worker's webhook", web.status(http.MethodPost, url+"/webhook"), http.StatusNotFound)
+	resume := worker.paused()
+	id := web.sessions()[0].ID
+	web.poll("the live transcript", func() bool { return strings.Contains(web.mustPaddock("sessions", "logs", id), "So far.") })
+	resume()
+	equal(t, "outcome", worker.finished(1).Outcome, roles.PROpened)
+	lacks(t, web.repo.Tree(issueBranch)["env.txt"].Content+web.log.String()+worker.log.String(), testenv.PostgresPassword)
+
+	web.openLabelled("fix")
+	worker.paused()
+	web.mustPaddock("sessions", "cancel", web.sessions()[0].ID)
+	equal(t, "outcome", worker.finished(2).Outcome, roles.Cancelled)
+	if _, err := os.Stat(filepath.Join(worker.dataDir(), "paddock.db")); err == nil {
+		t.Error("the worker made an SQLite database too")
+	}
+}
+
+func TestSessionWaitsForAWorkerThatCanRunItsMode(t *testing.T) {
+	t.Parallel()
+	w, machine := newCluster(t, setup{yaml: "workers: 1\n" + fixer(pause) + role("plain", "true", "sandbox: {mode: none}")})
+	bin := t.TempDir()
+	for _, name := range []string{"git", "sh"} {
+		w.must(os.Symlink(testenv.Program(t, name), filepath.Join(bin, name)))
+	}
+	w.spawn("PATH=" + bin)
+	alone := w.openLabelled("fix")
+	equal(t, "outcome with no able worker", w.finished(1).Outcome, roles.Failed)
+	contains(t, w.lastComment(alone), "install the bubblewrap package")
+
+	able := machine("")
+	able.spawnOnly("worker")
+	w.openLabelled("fix")
+	resume := able.paused()
+	w.openLabelled("fix")
+	w.poll("the session that must wait", func() bool { return len(w.sessions()) == 3 })
+	w.openLabelled("plain")
+	w.waitLog(`"mode":"none"`, 1)
+	equal(t, "the state of the session that was passed over", w.sessions()[1].State, store.Queued)
+	resume()
+	able.paused()()
+	w.poll("its end", func() bool { return w.sessions()[1].Outcome == roles.Done })
+}
+
+func TestWorkerThatLostItsLeaseCannotPublish(t *testing.T) {
+	t.Parallel()
+	w, machine := newCluster(t, setup{yaml: fixer(`pwd >where.txt; ` + pause)})
+	stalled, successor := machine("lease: 6s"), machine("")
+	w.spawnOnly("web")
+	process := stalled.spawnOnly("worker").cmd.Process
+	number := w.openLabelled("fix")
+	resume := stalled.paused()
+	w.must(process.Signal(syscall.SIGSTOP))
+	resume()
+
+	successor.spawnOnly("worker")
+	successor.paused()()
+	equal(t, "outcome", successor.finished(1).Outcome, roles.PROpened)
+	writes, head := w.hub.Writes(), w.repo.Head(issueBranch)
+	w.must(process.Signal(syscall.SIGCONT))
+	stalled.waitLog("no longer holds the session", 1)
+	stalled.poll("the stale workspace to go", func() bool { return len(stalled.sessionDirs()) == 0 })
+
+	equal(t, "writes", w.hub.Writes(), writes)
+	equal(t, "head", w.repo.Head(issueBranch), head)
+	contains(t, w.repo.Tree(issueBranch)["where.txt"].Content, successor.dir)
+	w.wantOneResult(number)
+}
+
+func TestWritesArePacedAcrossWorkersForEachInstallation(t *testing.T) {
+	t.Parallel()
+	const limit = 14
+	w, machine := newCluster(t, setup{yaml: "workers: 1\n" + fixer("echo x >x"), github: fmt.Sprintf("write_limits: [{writes: %d, per: 1h}]", limit)})
+	second := machine("")
+	w.spawn()
+	second.spawnOnly("worker")
+	for range 4 {
+		w.openLabelled("fix")
+	}
+	w.poll("every session to finish or be postponed", func() bool {
+		log := w.log.String() + second.log.String()
+		return strings.Count(log, "session finished")+strings.Count(log, "job postponed") >= 4
+	})
+	if got := w.hub.Writes(); got > limit || got <= limit/2 {
+		t.Errorf("the installation made %d writes, and may make %d", got, limit)
+	}
+
+	other := w.createRepo("other/gadgets", map[string]string{"README.md": "# Gadgets\n"})
+	number := other.OpenIssue(writer, "Title", "", "fix")
+	w.poll("the other installation's session", func() bool {
+		newest := w.sessions()[0]
+		return newest.Repo == other.FullName() && newest.State == store.Finished
+	})
+	equal(t, "its comments", len(other.Issue(number).Comments), 1)
+}
+
+func TestDatabasePasswordIsInNoError(t *testing.T) {
+	t.Parallel()
+	const password = "made-up/5e1f0c77"
+	url := testenv.Postgres(t)
+	for want, database := range map[string]string{
+		"password authentication failed": strings.Replace(url, testenv.PostgresPassword, "made-up%2F5e1f0c77", 1),
+		"options are not valid":          strings.Replace(url, testenv.PostgresPassword, "made-up%2F5e1f0c77", 1) + "&connect_timeout=odd",
+		"percent-encode":                 strings.Replace(url, testenv.PostgresPassword, password, 1),
+		"which is unset":                 "${NO_SUCH_DATABASE}",
+	} {
+		w := newWorld(t, setup{yaml: fmt.Sprintf("database: %q\n", database)})
+		for _, args := range [][]string{{"serve"}, {"sessions", "list"}} {
+			_, err := w.paddock(args...)
+			contains(t, fmt.Sprint(err), want)
+			lacks(t, fmt.Sprint(err), "5e1f0c77")
+		}
+	}
+}

@@ -1,0 +1,235 @@
+package e2e
+
+import (
+	"context"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/paddock-app/paddock/internal/fakehub"
+	"github.com/paddock-app/paddock/internal/testenv"
+	"github.com/paddock-app/paddock/roles"
+)
+
+// killPoints are the requests during which the service is killed. One whose reply is lost has taken effect.
+func killPoints() map[string]fakehub.Fault {
+	return map[string]fakehub.Fault{
+		"after the 202":                 {Path: "/permission$"},
+		"while cloning":                 {Path: "git-upload-pack$"},
+		"after creating the check":      {Method: http.MethodPost, Path: "/check-runs$", LoseReply: true},
+		"after the status comment":      {Method: http.MethodPost, Path: "/issues/1/comments$", LoseReply: true},
+		"between push and pull request": {Method: http.MethodPost, Path: "git-receive-pack$", LoseReply: true},
+		"after the pull request":        {Method: http.MethodPost, Path: "/pulls$", LoseReply: true},
+		"after the result comment":      {Method: http.MethodPost, Path: "/issues/2/comments$", LoseReply: true},
+	}
+}
+
+// killAt has the process killed during the first request that matches, and returns the wait for that.
+func (w *world) killAt(point fakehub.Fault, p *process) (wait func()) {
+	point.Times, point.Meanwhile = 1, func(context.Context) { _ = p.cmd.Process.Kill() }
+	w.hub.Inject(point)
+	return func() {
+		w.tb.Helper()
+		w.waitFor("the kill point", func() bool { return w.hub.Spoiled() > 0 })
+		_ = p.cmd.Wait()
+	}
+}
+
+// wantOneResult checks that an issue got one of everything that a session leaves.
+func (w *world) wantOneResult(number int) {
+	w.tb.Helper()
+	pulls := w.repo.Pulls()
+	if len(pulls) != 1 {
+		w.tb.Fatalf("got %d pull requests, want 1", len(pulls))
+	}
+	equal(w.tb, "status comments", len(w.repo.Issue(number).Comments), 1)
+	equal(w.tb, "result comments", len(pulls[0].Comments), 1)
+	equal(w.tb, "labels", len(w.repo.Issue(number).Labels), 0)
+	equal(w.tb, "check runs", len(w.repo.Checks()), 2)
+	for _, check := range w.repo.Checks() {
+		equal(w.tb, "a check's status", check.Status, "completed")
+	}
+}
+
+func (w *world) sessionDirs() []string {
+	found, _ := filepath.Glob(filepath.Join(w.dataDir(), "sessions", "*"))
+	return found
+}
+
+// strays returns the command lines of the processes that name, or work in, the data directory.
+func (w *world) strays() (commands []string) {
+	processes, _ := filepath.Glob("/proc/[0-9]*")
+	for _, process := range processes {
+		command, _ := os.ReadFile(process + "/cmdline")
+		dir, _ := os.Readlink(process + "/cwd")
+		if strings.Contains(string(command)+dir, w.dataDir()) {
+			commands = append(commands, strings.ReplaceAll(string(command), "\x00", " "))
+		}
+	}
+	return commands
+}
+
+func (w *world) waitForNoStrays() {
+	w.tb.Helper()
+	w.poll("every process of the sessions to end", func() bool { return len(w.strays()) == 0 })
+}
+
+func TestRestartAfterAKill(t *testing.T) {
+	t.Parallel()
+	for name, point := range killPoints() {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			// No lease is waited out: the data directory's lock proves that the last worker is dead.
+			w := newWorld(t, setup{yaml: "lease: 1h\n" + fixer("echo x >x")})
+			killed := w.killAt(point, w.spawn())
+			number := w.openLabelled("fix")
+			killed()
+			w.spawn()
+			equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
+			w.wantOneResult(number)
+			equal(t, "launches", w.launches(), 1)
+			equal(t, "directories", len(w.sessionDirs()), 0)
+			w.waitForNoStrays()
+		})
+	}
+}
+
+func TestAnotherWorkerTakesOverAfterAKill(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"after the 202", "while cloning", "between push and pull request"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w, machine := newCluster(t, setup{yaml: fixer("echo x >x")})
+			victim, survivor := machine("lease: 6s"), machine("lease: 12s")
+			w.spawnOnly("web")
+			killed := w.killAt(killPoints()[name], victim.spawnOnly("worker"))
+			number := w.openLabelled("fix")
+			killed()
+			survivor.spawnOnly("worker")
+			equal(t, "outcome", survivor.finished(1).Outcome, roles.PROpened)
+			w.wantOneResult(number)
+			equal(t, "launches", victim.launches()+survivor.launches(), 1)
+			victim.waitForNoStrays()
+		})
+	}
+}
+
+func TestKillEndsTheAgentAndItsDaemons(t *testing.T) {
+	t.Parallel()
+	for _, mode := range []string{"claude", "none"} {
+		t.Run(mode, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, setup{yaml: fixer("setsid sleep 600 >/dev/null 2>&1 & echo x >x; "+pause, "sandbox: {mode: "+mode+"}")})
+			service := w.spawn()
+			number := w.openLabelled("fix")
+			w.paused()
+			w.poll("the daemon to show", func() bool { return strings.Contains(strings.Join(w.strays(), "\n"), "sleep 600 \n") })
+			_ = service.signal(syscall.SIGKILL)
+			w.waitForNoStrays()
+
+			w.spawn()
+			w.waitLog("agent starting", 2)
+			w.paused()()
+			equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
+			w.wantOneResult(number)
+		})
+	}
+}
+
+func TestFinishedAgentIsNotRunAgainAfterAKill(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, setup{yaml: fixer("echo x >x; " + pause)})
+	service := w.spawn()
+	number := w.openLabelled("fix")
+	w.paused()
+	// The session's token is revoked after the agent has ended and before its work is stored.
+	w.waitFor("the dispatcher's token to be revoked", func() bool { return w.hub.Tokens()[0].Revoked })
+	killed := w.killAt(fakehub.Fault{Method: http.MethodDelete, Path: "/installation/token$"}, service)
+	w.paused()()
+	killed()
+	w.spawn()
+	equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
+	w.wantOneResult(number)
+	equal(t, "launches", w.launches(), 1)
+}
+
+func TestSIGTERMDrains(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		drain    string
+		launches int
+	}{"an agent that ends in time": {"5m", 1}, "until its deadline": {"100ms", 2}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, setup{yaml: "drain: " + c.drain + "\n" + fixer("echo x >x; "+pause)})
+			service := w.spawn()
+			number := w.openLabelled("fix")
+			resume := w.paused()
+			w.must(service.cmd.Process.Signal(syscall.SIGTERM))
+			w.waitLog("draining", 1)
+			if c.launches == 1 {
+				resume()
+			}
+			w.must(service.cmd.Wait())
+			equal(t, "processes left", len(w.strays()), 0)
+
+			w.spawn()
+			if c.launches == 2 {
+				w.waitLog("agent starting", 2)
+				w.paused()()
+			}
+			equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
+			w.wantOneResult(number)
+			equal(t, "launches", w.launches(), c.launches)
+		})
+	}
+}
+
+func TestFullDiskGives503AndRecovers(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, setup{yaml: "lease: 6s\n" + fixer("echo x >x", "sandbox: {mode: none}")})
+	w.must(os.Mkdir(w.dataDir(), 0o700))
+	// The small disk exists only in the service's own mount namespace.
+	service := w.launch(exec.Command(testenv.Program(t, "unshare"), "--map-root-user", "--mount", "sh", "-ec",
+		`mount -t tmpfs -o size=32m tmpfs "$0"; exec "$@"`, w.dataDir(), testenv.Paddock(t), "serve", "--config", w.configPath()))
+	filler := filepath.Join("/proc", strconv.Itoa(service.cmd.Process.Pid), "root", w.dataDir(), "filler")
+	if err := os.WriteFile(filler, make([]byte, 32<<20), 0o600); err == nil {
+		t.Fatal("the disk did not fill")
+	}
+	w.poll("the service not to be ready", func() bool { return w.status(http.MethodGet, service.url+"/readyz") == http.StatusServiceUnavailable })
+	number := w.openLabelled("fix")
+	w.must(w.hub.Flush(w.deadline()))
+	for _, delivery := range w.hub.Deliveries() {
+		equal(t, "the answer to "+delivery.Action, delivery.Statuses[0], http.StatusServiceUnavailable)
+	}
+	contains(t, w.log.String(), "disk is full")
+
+	w.must(os.Remove(filler))
+	equal(t, "readiness", w.status(http.MethodGet, service.url+"/readyz"), http.StatusOK)
+	w.waitLog("session finished", 1)
+	w.wantOneResult(number)
+}
+
+func TestCorruptMirrorIsRebuilt(t *testing.T) {
+	w := start(t, fixer("cat README.md"))
+	w.openLabelled("fix")
+	w.finished(1)
+	blob := strings.TrimSpace(w.repo.Git("rev-parse", "main:README.md"))
+	damaged, _ := filepath.Glob(filepath.Join(w.dataDir(), "mirrors", "*", "objects", blob[:2], blob[2:]))
+	packs, _ := filepath.Glob(filepath.Join(w.dataDir(), "mirrors", "*", "objects", "pack", "*.pack"))
+	if damaged = append(damaged, packs...); len(damaged) == 0 {
+		t.Fatal("the mirror does not have the file")
+	}
+	for _, path := range damaged {
+		w.must(os.Remove(path))
+		w.must(os.WriteFile(path, []byte("junk"), 0o444))
+	}
+	number := w.openLabelled("fix")
+	equal(t, "outcome", w.finished(2).Outcome, roles.Done)
+	contains(t, w.lastComment(number), "Widgets")
+}

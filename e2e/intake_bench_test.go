@@ -1,0 +1,122 @@
+package e2e
+
+import (
+	"bufio"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/google/go-github/v66/github"
+	"github.com/google/uuid"
+
+	"github.com/paddock-app/paddock/internal/service"
+)
+
+// BenchmarkIntake is the answer to a 12 KB delivery, on each of 32 connections in turn.
+func BenchmarkIntake(b *testing.B) {
+	b.Run("baseline-go-github", func(b *testing.B) {
+		w := newWorld(b, setup{})
+		secret := []byte(w.hub.WebhookSecret())
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			payload, err := github.ValidatePayload(r, secret)
+			if err == nil {
+				_, err = github.ParseWebHook(github.WebHookType(r), payload)
+			}
+			if err != nil {
+				http.Error(w, err.Error(), http.StatusBadRequest)
+				return
+			}
+			w.WriteHeader(http.StatusAccepted)
+		}))
+		defer server.Close()
+		w.flood(b, server.URL)
+	})
+	b.Run("sqlite", func(b *testing.B) {
+		w := newWorld(b, setup{})
+		w.flood(b, w.servePart(service.Web))
+	})
+	b.Run("postgres", func(b *testing.B) {
+		w, _ := newCluster(b, setup{})
+		w.flood(b, w.servePart(service.Web))
+	})
+}
+
+// labelledPayload returns a delivery of 12 KB. Like GitHub's, it is mostly accounts and their URLs.
+func (w *world) labelledPayload() []byte {
+	w.hub.Hold()
+	w.repo.OpenIssue(writer, "The widget is broken", strings.Repeat("It breaks when it is turned. ", 20), "fix")
+	var payload, issue map[string]json.RawMessage
+	w.must(json.Unmarshal(w.hub.Deliveries()[1].Body, &payload))
+	w.must(json.Unmarshal(payload["issue"], &issue))
+	marshal := func(value any) []byte {
+		text, err := json.Marshal(value)
+		w.must(err)
+		return text
+	}
+	for n := 1; len(marshal(payload)) < 12_000; n++ {
+		issue["assignees"] = marshal(slices.Repeat([]json.RawMessage{issue["user"]}, n))
+		payload["issue"] = marshal(issue)
+	}
+	return marshal(payload)
+}
+
+func (w *world) flood(b *testing.B, url string) {
+	b.Helper()
+	body := w.labelledPayload()
+	mac := hmac.New(sha256.New, []byte(w.hub.WebhookSecret()))
+	mac.Write(body)
+	// Requests are written by hand, to leave the processors to the server.
+	head := fmt.Sprintf("POST /webhook HTTP/1.1\r\nHost: paddock\r\nContent-Type: application/json\r\nContent-Length: %d\r\n"+
+		"X-GitHub-Event: issues\r\nX-Hub-Signature-256: sha256=%x\r\nX-GitHub-Delivery: ", len(body), mac.Sum(nil))
+	took := make([]time.Duration, b.N)
+	var sent atomic.Int64
+	send := func() error {
+		conn, err := net.Dial("tcp", strings.TrimPrefix(url, "http://"))
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		answers := bufio.NewReader(conn)
+		for i := sent.Add(1); i <= int64(b.N); i = sent.Add(1) {
+			began := time.Now()
+			if _, err := (&net.Buffers{[]byte(head + uuid.NewString() + "\r\n\r\n"), body}).WriteTo(conn); err != nil {
+				return err
+			}
+			resp, err := http.ReadResponse(answers, nil)
+			if err != nil {
+				return err
+			}
+			if resp.Body.Close(); resp.StatusCode != http.StatusAccepted {
+				return fmt.Errorf("the answer is %s", resp.Status)
+			}
+			took[i-1] = time.Since(began)
+		}
+		return nil
+	}
+	b.ResetTimer()
+	cpu := ownCPU()
+	var senders sync.WaitGroup
+	for range 32 {
+		senders.Go(func() {
+			if err := send(); err != nil {
+				b.Error(err)
+			}
+		})
+	}
+	senders.Wait()
+	b.StopTimer()
+	slices.Sort(took)
+	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "deliveries/s")
+	b.ReportMetric(took[b.N*99/100].Seconds()*1000, "p99-ms")
+	b.ReportMetric(float64((ownCPU()-cpu).Microseconds())/float64(b.N), "cpu-us/op")
+}

@@ -1,0 +1,384 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/paddock-app/paddock/internal/testenv"
+	"github.com/paddock-app/paddock/roles"
+	"github.com/paddock-app/paddock/sandbox"
+	"github.com/paddock-app/paddock/webhook"
+)
+
+func newWorker(tb testing.TB, s *Store, modes ...sandbox.Mode) *Worker {
+	tb.Helper()
+	w, err := s.NewWorker(tb.Context(), WorkerOptions{Places: 1000, Modes: modes, Lease: time.Hour})
+	must(tb, err)
+	tb.Cleanup(func() { w.Close() })
+	return w
+}
+
+// expire is the passing of a silent worker's lease.
+func expire(t *testing.T, w *Worker) {
+	t.Helper()
+	for _, statement := range []string{
+		`UPDATE workers SET alive_until = 2 WHERE id = $1`, `UPDATE sessions SET held_until = 2 WHERE worker = $1 AND held_until > 0`,
+	} {
+		_, err := w.store.db.ExecContext(t.Context(), statement, w.store.holder.id)
+		must(t, err)
+	}
+}
+
+// ask begins a session in a repository whose hundreds are its installation.
+func ask(tb testing.TB, s *Store, repo int64, number int, mode sandbox.Mode) string {
+	tb.Helper()
+	trigger := testTrigger("a")
+	trigger.Installation, trigger.Repo.ID, trigger.Subject.Number = repo/100, repo, number
+	slot, err := s.AddTrigger(tb.Context(), "fix", trigger)
+	must(tb, err)
+	id, err := s.Begin(tb.Context(), slot, roles.Role{Name: "fix", Sandbox: roles.Sandbox{Mode: mode}})
+	must(tb, err)
+	return id
+}
+
+// wantTurn checks which session a worker takes next, if any.
+func wantTurn(t *testing.T, w *Worker, id, why string) *Hold {
+	t.Helper()
+	hold, err := w.take(t.Context())
+	must(t, err)
+	if (hold == nil) != (id == "") || hold != nil && hold.ID != id {
+		t.Fatalf("%s: took %+v, want %q", why, hold, id)
+	}
+	return hold
+}
+
+func succeed(context.Context, *Hold) error { return nil }
+
+func TestBusyRepositoryStarvesNobody(t *testing.T) {
+	for name, oneAtATime := range map[string]bool{"one at a time": true, "side by side": false} {
+		t.Run(name, func(t *testing.T) {
+			onEachDatabase(t, func(t *testing.T, s *Store) {
+				w := newWorker(t, s, sandbox.None)
+				for number, repo := range []int64{101, 101, 101, 101, 102, 102, 201, 201} {
+					id := ask(t, s, repo, number+1, sandbox.None)
+					_, err := s.db.ExecContext(t.Context(), `UPDATE sessions SET created_at = $1 WHERE id = $2`, number+1, id)
+					must(t, err)
+				}
+				var order []string
+				for range 8 {
+					hold, err := w.take(t.Context())
+					must(t, err)
+					order = append(order, fmt.Sprint(hold.Repo.ID, "#", hold.Subject.Number))
+					if oneAtATime {
+						must(t, hold.use(t.Context(), succeed))
+					}
+				}
+				if diff := cmp.Diff(strings.Fields("101#1 201#7 102#5 201#8 101#2 102#6 101#3 101#4"), order); diff != "" {
+					t.Error(diff)
+				}
+			})
+		})
+	}
+}
+
+func TestFloodOfDeliveriesGivesWay(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, s *Store) {
+		accept := func(id string, repo int64) {
+			must(t, s.Accept(t.Context(), webhook.Event{Delivery: id, Installation: repo / 100, Repo: webhook.Repo{ID: repo}}))
+		}
+		// The count starts again each minute, so a flood that straddles two has two bursts.
+		for i := range 4 * burst {
+			accept(fmt.Sprint(i), 101)
+		}
+		accept("other", 201)
+		var passed int
+		must(t, s.db.QueryRowContext(t.Context(),
+			`SELECT count(*) FROM river_job WHERE priority > (SELECT priority FROM river_job ORDER BY id DESC LIMIT 1)`).Scan(&passed))
+		if passed < 2*burst || passed > 3*burst {
+			t.Errorf("the other installation's delivery is ahead of %d of the flood's", passed)
+		}
+	})
+}
+
+func TestWorkerTakesOnlyItsModesUnlessNobodyHasTheMode(t *testing.T) {
+	onEachPlace(t, func(t *testing.T, open func() *Store) {
+		plain, docker := newWorker(t, open(), sandbox.None), newWorker(t, open(), sandbox.None, sandbox.Container)
+		first := ask(t, plain.store, 101, 1, sandbox.Container)
+		wantTurn(t, plain, "", "another worker has the mode")
+		wantTurn(t, docker, first, "it has the mode")
+		wantTurn(t, plain, ask(t, plain.store, 101, 2, sandbox.Box), "nobody has the mode")
+		expire(t, docker)
+		wantTurn(t, plain, first, "the only worker with the mode has gone")
+	})
+}
+
+func TestEachSessionGoesToOneWorker(t *testing.T) {
+	onEachPlace(t, func(t *testing.T, open func() *Store) {
+		workers := []*Worker{newWorker(t, open()), newWorker(t, open()), newWorker(t, open())}
+		for number := range 20 {
+			ask(t, workers[0].store, 101, number+1, sandbox.None)
+		}
+		var taken atomic.Int32
+		var racers sync.WaitGroup
+		for _, w := range workers {
+			racers.Go(func() {
+				for {
+					hold, err := w.take(t.Context())
+					if err != nil {
+						t.Error(err)
+					}
+					if hold == nil {
+						return
+					}
+					taken.Add(1)
+				}
+			})
+		}
+		racers.Wait()
+		if taken.Load() != 20 {
+			t.Errorf("20 sessions were taken %d times", taken.Load())
+		}
+	})
+}
+
+func TestUncollectedWorkStaysWithItsWorker(t *testing.T) {
+	onEachPlace(t, func(t *testing.T, open func() *Store) {
+		first, other := newWorker(t, open()), newWorker(t, open())
+		id := ask(t, first.store, 101, 1, sandbox.None)
+		stopping, stop := context.WithCancel(t.Context())
+		err := wantTurn(t, first, id, "it is new").use(stopping, func(ctx context.Context, hold *Hold) error {
+			hold.Run.Outcome, hold.Run.Work.Pending = roles.Done, true
+			must(t, hold.Save(ctx))
+			stop()
+			return ctx.Err()
+		})
+		if !errors.Is(err, context.Canceled) {
+			t.Fatal(err)
+		}
+		wantTurn(t, other, "", "the work is on another's disk")
+
+		must(t, first.Close())
+		again := open()
+		again.dir = first.store.dir
+		restarted := newWorker(t, again)
+		wantTurn(t, other, "", "its worker has restarted")
+		wantTurn(t, restarted, id, "it has the work")
+		expire(t, restarted)
+		wantTurn(t, other, id, "its worker has gone")
+	})
+}
+
+type laterError struct{}
+
+func (laterError) Error() string      { return "later" }
+func (laterError) RetryAt() time.Time { return time.Now().Add(time.Hour) }
+
+func TestPostponedRunWaitsUnlessItIsCancelled(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, s *Store) {
+		w := newWorker(t, s)
+		id := ask(t, s, 101, 1, sandbox.None)
+		err := wantTurn(t, w, id, "it is new").use(t.Context(), func(context.Context, *Hold) error { panic("boom") })
+		if !strings.Contains(fmt.Sprint(err), "panic: boom") {
+			t.Fatalf("got %v, want the panic", err)
+		}
+		_ = s.withHold(t.Context(), id, Running, func(context.Context, *Hold) error { return laterError{} })
+		wantTurn(t, w, "", "it is postponed")
+		_, err = s.Cancel(t.Context(), id, "enough\x00")
+		must(t, err)
+		wantTurn(t, w, id, "it is cancelled")
+	})
+}
+
+// work runs a worker that only dispatches, until the test ends.
+func work(t *testing.T, w *Worker, dispatch func(context.Context, webhook.Event) error) {
+	t.Helper()
+	var working sync.WaitGroup
+	t.Cleanup(working.Wait)
+	w.options.Drain = time.Millisecond
+	working.Go(func() {
+		if err := w.Work(t.Context(), Handlers{Dispatch: dispatch}); err != nil {
+			t.Error(err)
+		}
+	})
+}
+
+func countRunning(t *testing.T, s *Store) (n int) {
+	t.Helper()
+	must(t, s.db.QueryRowContext(t.Context(), `SELECT count(*) FROM river_job WHERE state = 'running'`).Scan(&n))
+	return n
+}
+
+func TestJobIsRescuedOnlyOnceItsWorkerHasGone(t *testing.T) {
+	onEachPlace(t, func(t *testing.T, open func() *Store) {
+		stuck, other := newWorker(t, open()), newWorker(t, open())
+		// Postgres has no NUL in text or in jsonb.
+		sent := webhook.Event{Delivery: "a\xff", Subject: webhook.Subject{Body: "a\x00b"}}
+		got := make(chan webhook.Event, 2)
+		work(t, stuck, func(ctx context.Context, event webhook.Event) error {
+			got <- event
+			<-ctx.Done()
+			return nil
+		})
+		must(t, other.store.Accept(t.Context(), sent))
+		if event := <-got; event.Subject != sent.Subject {
+			t.Errorf("got %+v", event)
+		}
+		for range 3 {
+			must(t, errors.Join(other.rescue(t.Context()), stuck.rescue(t.Context())))
+		}
+		if countRunning(t, other.store) != 1 || len(got) != 0 {
+			t.Fatal("a job was taken from a living worker")
+		}
+		expire(t, stuck)
+		must(t, other.rescue(t.Context()))
+		<-got
+	})
+}
+
+func TestWorkerRescuesItsOwnJobWhoseEndWasNotStored(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, s *Store) {
+		w := newWorker(t, s)
+		done := make(chan struct{}, 2)
+		work(t, w, func(context.Context, webhook.Event) error {
+			done <- struct{}{}
+			return nil
+		})
+		must(t, s.Accept(t.Context(), webhook.Event{Delivery: "a"}))
+		<-done
+		for countRunning(t, s) > 0 {
+			time.Sleep(10 * time.Millisecond)
+		}
+		_, err := s.db.ExecContext(t.Context(), `UPDATE river_job SET state = 'running', finalized_at = NULL`)
+		must(t, err)
+		must(t, w.rescue(t.Context()))
+		if countRunning(t, s) != 1 {
+			t.Fatal("one look was enough")
+		}
+		must(t, w.rescue(t.Context()))
+		<-done
+	})
+}
+
+// race calls do from several goroutines in each of two processes, and counts the calls that report true.
+func race(t *testing.T, open func() *Store, do func(s *Store, i int) (bool, error)) int {
+	t.Helper()
+	stores := []*Store{open(), open()}
+	var won atomic.Int32
+	var racers sync.WaitGroup
+	for i := range 16 {
+		racers.Go(func() {
+			if ok, err := do(stores[i%2], i); err != nil {
+				t.Error(err)
+			} else if ok {
+				won.Add(1)
+			}
+		})
+	}
+	racers.Wait()
+	return int(won.Load())
+}
+
+func TestLimitsHoldAcrossProcesses(t *testing.T) {
+	onEachPlace(t, func(t *testing.T, open func() *Store) {
+		ctx, limits := t.Context(), map[time.Duration]int{time.Hour: 5, time.Millisecond: 100}
+		writes := race(t, open, func(s *Store, _ int) (bool, error) {
+			wait, err := s.Ledger(limits).Spend(ctx, 1)
+			return wait == 0, err
+		})
+		sessions := race(t, open, func(s *Store, i int) (bool, error) {
+			id, err := begin(ctx, s, testTrigger(fmt.Sprint(i)))
+			return id != "", err
+		})
+		chores := race(t, open, func(s *Store, _ int) (bool, error) { return s.Due(ctx, "chore", time.Hour) })
+		race(t, open, func(s *Store, i int) (bool, error) {
+			return true, s.Accept(ctx, webhook.Event{Delivery: fmt.Sprint(i / 4)})
+		})
+		s := open()
+		if diff := cmp.Diff([]int{5, 1, 1, 4}, []int{writes, sessions, chores, countJobs(t, s, "dispatch")}); diff != "" {
+			t.Errorf("writes, sessions, chores and deliveries: %s", diff)
+		}
+
+		must(t, errors.Join(s.Ledger(nil).KeepQuiet(ctx, 1, time.Hour), s.Ledger(nil).KeepQuiet(ctx, 1, time.Second)))
+		for installation, limited := range map[int64]bool{1: true, 2: false} {
+			ledger := open().Ledger(limits)
+			quiet, quietErr := ledger.QuietFor(ctx, installation)
+			full, err := ledger.UntilRoom(ctx, installation, 1)
+			must(t, errors.Join(quietErr, err))
+			if quiet > 30*time.Minute != limited || full > 30*time.Minute != limited {
+				t.Errorf("installation %d is quiet for %v and full for %v", installation, quiet, full)
+			}
+		}
+	})
+}
+
+func TestMailboxIsBoundedAcrossProcesses(t *testing.T) {
+	onEachPlace(t, func(t *testing.T, open func() *Store) {
+		s := open()
+		sender, err := s.claim(t.Context(), ask(t, s, 101, 99, sandbox.None), Running)
+		must(t, err)
+		for i := range maxUnread - 3 {
+			must(t, sender.SendMail(t.Context(), "review", fmt.Sprint(i), "a\x00b"))
+		}
+		sent := race(t, open, func(s *Store, i int) (bool, error) {
+			hold, err := s.claim(t.Context(), ask(t, s, 101, i+1, sandbox.None), Running)
+			if err == nil {
+				err = hold.SendMail(t.Context(), "review", "last", "")
+			}
+			if errors.Is(err, ErrMailboxFull) {
+				return false, nil
+			}
+			return true, err
+		})
+		if sent != 3 {
+			t.Errorf("%d messages went into the last 3 places", sent)
+		}
+	})
+}
+
+func TestProcessesMayStartTogetherOnAnEmptyPostgres(t *testing.T) {
+	t.Parallel()
+	url := testenv.Postgres(t)
+	var starting sync.WaitGroup
+	for range 4 {
+		starting.Go(func() {
+			s, err := Open(t.Context(), "", url)
+			if err == nil {
+				err = errors.Join(s.Ping(t.Context()), s.Close())
+			}
+			if err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	starting.Wait()
+}
+
+func TestSessionOutlivesItsConnectionsToPostgres(t *testing.T) {
+	t.Parallel()
+	url := testenv.Postgres(t)
+	s, err := Open(t.Context(), t.TempDir(), url)
+	must(t, err)
+	defer s.Close()
+	id := ask(t, s, 101, 1, sandbox.None)
+	must(t, s.withHold(t.Context(), id, Running, func(ctx context.Context, hold *Hold) error {
+		for range 3 {
+			// It ends its own connection too, so it reports an error.
+			_, _ = s.db.ExecContext(ctx, `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+				WHERE datname = current_database() AND backend_type = 'client backend' ORDER BY pid = pg_backend_pid()`)
+			hold.Run.Launches++
+			must(t, hold.Save(ctx))
+		}
+		return nil
+	}))
+	if session, err := s.Session(t.Context(), id); err != nil || session.Run.Launches != 3 || session.State != Publishing {
+		t.Errorf("got %+v, %v", session, err)
+	}
+}
