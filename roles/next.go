@@ -57,8 +57,8 @@ func readNext(v yamldoc.Value) (string, bool) {
 	if v.IsEmpty() {
 		return "", true
 	}
-	name, ok := v.Word()
-	return strings.ToLower(name), ok
+	name, ok := v.Text()
+	return strings.ToLower(strings.TrimSpace(name)), ok
 }
 
 // checkHandOffs looks at the hand-offs that the layer wrote, once it has read all its roles.

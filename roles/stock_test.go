@@ -46,7 +46,7 @@ func TestStockRoles(t *testing.T) {
 			"developer: codex[OPENAI_API_KEY]; reviewer: codex[OPENAI_API_KEY]; triager: claude-code[ANTHROPIC_API_KEY]"},
 		"switch to a mode that has no allow list": {"stock: {sandbox: {mode: none}}", func(r Role) string { return fmt.Sprint(r.Sandbox.Mode, r.Sandbox.Network.Allow) },
 			"developer: none[]; reviewer: none[]; triager: none[]"},
-		"are disabled together or alone": {"stock: {disabled: true}\nroles: {developer: {disabled: false, next: {pr-updated: null}}}", func(r Role) string { return fmt.Sprint(r.Next) },
+		"are disabled together or alone": {"stock: {disabled: true}\nroles: {developer: {disabled: false, next: {pr-updated: \"\"}}}", func(r Role) string { return fmt.Sprint(r.Next) },
 			"developer: map[pr-opened:reviewer]"},
 	} {
 		if got := describeAll(t, c.file, c.describe); got != c.want {
