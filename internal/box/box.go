@@ -33,7 +33,7 @@ import (
 // The most connections that are served at once; more wait. Each may hold a jail, and a message of some megabytes.
 const (
 	maxCalls     = 32
-	maxQuestions = 256
+	maxQuestions = 128
 )
 
 // Init must be called beside [sandbox.Init]. It returns at once, unless this process was started as the

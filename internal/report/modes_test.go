@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/paddock-app/paddock/internal/box"
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/policy"
 	"github.com/paddock-app/paddock/internal/runner"
@@ -23,6 +24,7 @@ import (
 
 func TestMain(m *testing.M) {
 	sandbox.Init()
+	box.Init()
 	os.Exit(m.Run())
 }
 

@@ -5,11 +5,12 @@ import (
 	"syscall"
 )
 
-// The limits of one message. A list's is far above what the kernel lets a command line have.
+// The limits of one message. A request's are about what the kernel lets a command line have.
 const (
-	maxRequest = 4 << 20
+	maxRequest = 2 << 20
+	maxWords   = 1 << 16
 	maxReply   = 64 << 20
-	maxItems   = 1 << 18
+	maxEntries = 1 << 20
 )
 
 // Error is a breach of the protocol.
@@ -104,9 +105,9 @@ func (d *decoder) string() string {
 }
 
 // list allocates as it reads, so a length that lies costs nothing.
-func list[T any](d *decoder, item func() T) (items []T) {
+func list[T any](d *decoder, limit uint32, item func() T) (items []T) {
 	n := d.uint32()
-	d.failed = d.failed || n > maxItems
+	d.failed = d.failed || n > limit
 	for ; n > 0 && !d.failed; n-- {
 		items = append(items, item())
 	}
@@ -124,7 +125,7 @@ func decodeRequest(body []byte) (Request, error) {
 	d := &decoder{rest: body}
 	r := Request{
 		Op: Op(d.number(1)), Flags: d.uint32(), Mode: d.uint32(), Time: d.int64(),
-		Path: d.string(), Other: d.string(), Args: list(d, d.string), Env: list(d, d.string),
+		Path: d.string(), Other: d.string(), Args: list(d, maxWords, d.string), Env: list(d, maxWords, d.string),
 	}
 	return r, d.end()
 }
@@ -132,7 +133,7 @@ func decodeRequest(body []byte) (Request, error) {
 func decodeReply(body []byte) (Reply, error) {
 	d := &decoder{rest: body}
 	r := Reply{Errno: syscall.Errno(d.uint32()), Code: d.uint32(), Complaint: d.string(), Text: d.string()}
-	r.Entries = list(d, func() Entry {
+	r.Entries = list(d, maxEntries, func() Entry {
 		return Entry{
 			Name: d.string(), Mode: d.uint32(), Links: d.uint32(),
 			Size: d.int64(), Modified: d.int64(), Device: d.int64(), Inode: d.int64(),

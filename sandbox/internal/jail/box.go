@@ -55,6 +55,9 @@ func (p *planner) grantBox(config Config) error {
 			errs = append(errs, p.grantEntry(l.key, path, l.access, l.isFile))
 		}
 	}
+	if slices.ContainsFunc(slices.Concat(p.read, p.write), p.linkedInWorkspace) && errors.Join(errs...) == nil {
+		return errors.New("a listed path was a symbolic link while the sandbox was being built")
+	}
 	for _, name := range config.Programs {
 		if program := p.find(name); program.mode.IsRegular() && within(program.real, p.workspace) && !p.linkedInWorkspace(program) {
 			p.grantInBox(program, readable)
