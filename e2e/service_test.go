@@ -72,7 +72,7 @@ func (w *world) launch(cmd *exec.Cmd, env ...string) *process {
 		defer w.hub.Hold()()
 	}
 	started := strings.Count(w.log.String(), `"listening"`)
-	cmd.Stderr = w.log
+	cmd.Stderr, cmd.Env = w.log, append(os.Environ(), env...)
 	w.must(cmd.Start())
 	p := &process{cmd: cmd}
 	w.tb.Cleanup(func() { _ = p.signal(syscall.SIGKILL) })
