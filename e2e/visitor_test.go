@@ -129,6 +129,14 @@ type pagesSetup struct {
 // startPages starts a world's service with the pages on.
 func startPages(t *testing.T, s pagesSetup) *pagesWorld {
 	t.Helper()
+	w := newPages(t, s)
+	w.routeTo(w.serve())
+	return w
+}
+
+// newPages is [startPages] without the service.
+func newPages(t *testing.T, s pagesSetup) *pagesWorld {
+	t.Helper()
 	t.Parallel()
 	w := &pagesWorld{world: newWorld(t, setup{})}
 	proxy := httptest.NewUnstartedServer(http.StripPrefix(s.prefix, &httputil.ReverseProxy{
@@ -148,7 +156,6 @@ func startPages(t *testing.T, s pagesSetup) *pagesWorld {
 		yaml:   "public_url: " + w.site + "\n" + cmp.Or(s.yaml, fixer("echo mended")),
 		github: fmt.Sprintf("client_id: %s\n  client_secret: %q", fakehub.ClientID, w.hub.ClientSecret()),
 	})
-	w.routeTo(w.serve())
 	return w
 }
 

@@ -34,6 +34,7 @@ func newRootCommand() *cobra.Command {
 		newExplainCommand(opts),
 		newServeCommand(opts),
 		newSessionsCommand(opts),
+		newSetupCommand(opts),
 		newVersionCommand(),
 	)
 	return root

@@ -79,6 +79,8 @@ func (v *Viewer) Access(ctx context.Context, repo webhook.Repo) (Access, error) 
 		return accessTo(found), nil
 	case err != nil && !Permanent(err):
 		return Access{}, viewerError("look up "+repo.FullName(), err)
+	case repo.ID == 0:
+		return Access{}, nil
 	}
 	all, err := v.Repos(ctx)
 	if i := slices.IndexFunc(all, func(a Access) bool { return a.Repo.ID == repo.ID }); i >= 0 {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 
 	"github.com/paddock-app/paddock/internal/hub"
 	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/webhook"
 )
 
 // recheckAfter is how long a page that is already open goes on getting news before GitHub is asked
@@ -32,36 +34,51 @@ func (s *site) onSession(serve func(*sessionVisit) error) http.Handler {
 		} else if err != nil {
 			return err
 		}
-		access, err := v.access(&session)
+		access, err := v.access(session.Repo)
 		if err != nil {
 			return err
+		} else if !access.Read {
+			return errNoSession
 		}
 		session.Repo.Owner, session.Repo.Name = access.Repo.Owner, access.Repo.Name
 		return serve(&sessionVisit{visit: v, session: &session, mayAct: access.Write})
 	})
 }
 
-// access returns what the viewer may do in a session's repository, or an error if they may not read it.
-func (v *visit) access(session *store.Session) (hub.Access, error) {
-	key := accessKey{sha256.Sum256([]byte(v.viewer.Token)), session.ID}
+// onLog is onSession for a log. Unlike the report, which is on GitHub anyway, a log can hold whatever
+// the session could read, so the viewer must be able to read all of that.
+func (s *site) onLog(serve func(*sessionVisit) error) http.Handler {
+	return s.onSession(func(v *sessionVisit) error {
+		for _, other := range v.session.Role.ReadRepos {
+			owner, name, _ := strings.Cut(other, "/")
+			if access, err := v.access(webhook.Repo{Owner: owner, Name: name}); err != nil {
+				return err
+			} else if !access.Read {
+				return v.withhold()
+			}
+		}
+		return serve(v)
+	})
+}
+
+// access returns what the viewer may do in a repository.
+func (v *visit) access(repo webhook.Repo) (hub.Access, error) {
+	key := accessKey{sha256.Sum256([]byte(v.viewer.Token)), repo}
 	if access, ok := v.recent.get(key); ok && v.polled() {
 		return access, nil
 	}
 	v.recent.forget(key)
-	access, err := v.github().Access(v.ctx(), session.Repo)
-	switch {
-	case err != nil:
+	access, err := v.github().Access(v.ctx(), repo)
+	if err != nil {
 		return access, unanswered(err)
-	case !access.Read:
-		return access, errNoSession
 	}
 	v.recent.put(key, access)
 	return access, nil
 }
 
 type accessKey struct {
-	token   [sha256.Size]byte
-	session string
+	token [sha256.Size]byte
+	repo  webhook.Repo
 }
 
 type datedAccess struct {

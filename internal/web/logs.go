@@ -55,7 +55,7 @@ func showLog[T any](v *sessionVisit, stream store.Stream, page *logPage[T], take
 	if more {
 		page.Next = "?" + query.Encode()
 	}
-	return showTab(v, string(stream), page, query)
+	return showTab(v, http.StatusOK, string(stream), page, query)
 }
 
 func (v *sessionVisit) transcript() error {

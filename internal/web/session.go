@@ -52,7 +52,7 @@ type sessionPage[T any] struct {
 
 // showTab renders a tab. While there may be news, the page asks for it with the query news; nil means
 // that it should not.
-func showTab[T any](v *sessionVisit, tab string, content T, news url.Values) error {
+func showTab[T any](v *sessionVisit, status int, tab string, content T, news url.Values) error {
 	s := v.session
 	links := publish.Describe(v.config, s).Links
 	page := sessionPage[T]{
@@ -78,7 +78,7 @@ func showTab[T any](v *sessionVisit, tab string, content T, news url.Values) err
 		}
 		f.Poll = page.Path + "/" + tab + "?" + news.Encode()
 	}
-	render(v.visit, http.StatusOK, tab+".html", f)
+	render(v.visit, status, tab+".html", f)
 	return nil
 }
 
@@ -100,7 +100,13 @@ func (v *sessionVisit) home() error {
 
 func (v *sessionVisit) report() error {
 	output := report.Check(publish.Describe(v.config, v.session))
-	return showTab(v, "report", []template.HTML{markdown.HTML(output.Summary, v.relink), markdown.HTML(output.Text, v.relink)}, url.Values{})
+	parts := []template.HTML{markdown.HTML(output.Summary, v.relink), markdown.HTML(output.Text, v.relink)}
+	return showTab(v, http.StatusOK, "report", parts, url.Values{})
+}
+
+// withhold answers in place of a log, and leaves the rest of the session within reach.
+func (v *sessionVisit) withhold() error {
+	return showTab(v, http.StatusForbidden, "withheld", struct{}{}, nil)
 }
 
 func (v *sessionVisit) cancel() error {
