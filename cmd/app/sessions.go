@@ -75,15 +75,20 @@ func newListCommand(opts *options) *cobra.Command {
 }
 
 func newLogsCommand(opts *options) *cobra.Command {
-	var follow, decisions bool
+	var follow, decisions, setup bool
 	cmd := onSession(opts, "logs", "Print what a session's agent wrote", func(console operator.Console, ctx context.Context, id string) error {
 		if decisions {
 			return console.Logs(ctx, id, store.Decisions, follow)
+		}
+		if setup {
+			return console.Logs(ctx, id, store.Setup, follow)
 		}
 		return console.Logs(ctx, id, store.Transcript, follow)
 	})
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on until the agent ends")
 	cmd.Flags().BoolVar(&decisions, "decisions", false, "print the decision log instead, as JSON lines")
+	cmd.Flags().BoolVar(&setup, "setup", false, "print the output of set-up instead")
+	cmd.MarkFlagsMutuallyExclusive("decisions", "setup")
 	return cmd
 }
 
@@ -95,7 +100,14 @@ func newExportCommand(opts *options) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		large, err := console.LFS(ctx, id)
+		if err != nil {
+			return err
+		}
 		if output == "-" || output == "" && !term.IsTerminal(int(os.Stdout.Fd())) {
+			if large != nil {
+				cmd.PrintErrln("the work has Git LFS objects, which only --output FILE saves")
+			}
 			_, err := io.Copy(console.Out, bundle)
 			return err
 		}
@@ -104,6 +116,14 @@ func newExportCommand(opts *options) *cobra.Command {
 			return err
 		}
 		cmd.PrintErrf("wrote %s; in a clone that has commit %.12s, run: git fetch %[1]s HEAD\n", path, start)
+		if large == nil {
+			return nil
+		}
+		path += ".lfs.tar"
+		if err := writeFile(path, large); err != nil {
+			return err
+		}
+		cmd.PrintErrf("wrote its Git LFS objects to %s; in that clone, run: tar -xf %[1]s -C .git\n", path)
 		return nil
 	})
 	cmd.Flags().StringVarP(&output, "output", "o", "", "the `file` to write (default standard output, or ID.bundle if that is a terminal)")

@@ -126,5 +126,8 @@ func (c *Config) HiddenPaths() []string {
 // MirrorDir returns the directory that holds a bare mirror of each repository.
 func (c *Config) MirrorDir() string { return filepath.Join(c.DataDir, "mirrors") }
 
+// CacheDir returns the directory that holds the dependency caches of each repository, under its id.
+func (c *Config) CacheDir() string { return filepath.Join(c.DataDir, "caches") }
+
 // Warnings returns what is valid but probably not what the operator meant.
 func (c *Config) Warnings() []roles.Problem { return slices.Clone(c.warnings) }

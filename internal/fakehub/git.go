@@ -15,6 +15,11 @@ type Files map[string]string
 // Deleted stands for the contents of a file to remove.
 const Deleted = "\x00deleted"
 
+const submodulePrefix = "\x00submodule "
+
+// Submodule stands for the contents of a submodule that is at the given commit.
+func Submodule(commit string) string { return submodulePrefix + commit }
+
 // Entry is a file in a commit.
 type Entry struct {
 	// Mode is git's: 100644, 100755, or 120000 for a symbolic link, whose content is its target.
@@ -113,6 +118,10 @@ func (r *Repo) commit(login, branch, message string, files Files) error {
 	for path, content := range files {
 		if content == Deleted {
 			fmt.Fprintf(&script, "D %s\n", strconv.Quote(path))
+			continue
+		}
+		if commit, ok := strings.CutPrefix(content, submodulePrefix); ok {
+			fmt.Fprintf(&script, "M 160000 %s %s\n", commit, strconv.Quote(path))
 			continue
 		}
 		mode := "100644"

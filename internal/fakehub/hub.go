@@ -73,6 +73,7 @@ type Hub struct {
 	repos         []*Repo
 	tokens        []*Token
 	bearers       map[string]*Token // by value, those of people included
+	lfsTickets    grants[lfsTicket]
 	logLinks      grants[string]
 	manifests     grants[nothing]
 	signIns       grants[signIn]
@@ -97,6 +98,7 @@ func Start(cfg Config) (*Hub, error) {
 		bearers:       map[string]*Token{},
 		manifests:     grants[nothing]{},
 		signIns:       grants[signIn]{},
+		lfsTickets:    grants[lfsTicket]{},
 		logLinks:      grants[string]{},
 		installations: map[string]*installation{},
 	}

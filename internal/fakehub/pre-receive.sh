@@ -20,6 +20,9 @@ while read -r _ new ref; do
 			decline "error: GH013: Repository rule violations found for $ref. Commits must have verified signatures."
 		;;
 	esac
+	git log -p --text --format= --root -G'^oid sha256:' "$new" --not --all | sed -n 's/^+oid sha256://p' | while read -r oid; do
+		[ -f "$GIT_DIR/lfs/$oid" ] || decline "error: GH008: Your push referenced at least 1 unknown Git LFS object: $oid"
+	done || exit
 	[ "$HUB_WORKFLOWS" = true ] && continue
 	# Only commits that are new to the repository count, so merging the default branch is fine.
 	workflow=$(git log --full-history -c --format= --name-only "$new" --not --all -- .github/workflows | sed '/^$/d' | head -n 1)

@@ -32,6 +32,7 @@ type Repo struct {
 	protected                      []string
 	signedBranches, signedRulesets []string
 	rejectPushes                   string
+	lfsDownloads                   int
 	subjects                       []*subject
 	labels                         map[string]Label // by lowercase name
 	checks                         []*Check

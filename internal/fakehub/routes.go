@@ -103,6 +103,8 @@ func (h *Hub) handler() http.Handler {
 	router.HandleFunc("/_logs/{code}", h.serveLog).Methods(http.MethodGet)
 	router.HandleFunc("/{owner}/{repo}/info/refs", h.serveGit).Methods(http.MethodGet)
 	router.HandleFunc("/{owner}/{repo}/{service:git-upload-pack|git-receive-pack}", h.serveGit).Methods(http.MethodPost)
+	router.PathPrefix("/{owner}/{repo}").Queries("go-get", "1").HandlerFunc(serveGoImport).Methods(http.MethodGet)
+	h.routeLFS(router)
 	h.routeForms(router)
 	h.routePages(router)
 	return h.tracked(h.withFaults(router))

@@ -89,6 +89,26 @@ func (h *Hub) admitGit(req *http.Request, service string) (*Repo, *exec.Cmd, err
 		return nil, nil, refuse(http.StatusForbidden, "Only the smart protocol is served.")
 	}
 	defer h.view()()
+	r, token, err := h.admitToContents(req, level)
+	if err != nil {
+		return nil, nil, err
+	}
+	cmd := r.command(req.Context(),
+		"-c", "core.hooksPath="+h.hooksDir(), "-c", "receive.hideRefs=refs/pull", "-c", "receive.fsckObjects=true",
+		"-c", "uploadpack.allowAnySHA1InWant=true", "-c", "uploadpack.allowFilter=true",
+		strings.TrimPrefix(service, "git-"), "--stateless-rpc", r.dir)
+	cmd.Env = append(cmd.Env,
+		"GIT_PROTOCOL="+req.Header.Get("Git-Protocol"),
+		"HUB_REJECT="+r.rejectPushes,
+		"HUB_SIGNED="+strings.Join(r.signedBranches, " "),
+		"HUB_SIGNERS="+h.signersFile(),
+		"HUB_PROTECTED="+strings.Join(r.protected, " "),
+		"HUB_WORKFLOWS="+strconv.FormatBool(token.allows(r, "workflows", Write)))
+	return r, cmd, nil
+}
+
+// admitToContents authorises a request of git's or of Git LFS's.
+func (h *Hub) admitToContents(req *http.Request, level Level) (*Repo, *Token, error) {
 	token, err := h.authenticate(req)
 	if err != nil {
 		return nil, nil, err
@@ -103,16 +123,5 @@ func (h *Hub) admitGit(req *http.Request, service string) (*Repo, *exec.Cmd, err
 	default:
 		return nil, nil, refuse(http.StatusForbidden, "Permission to "+r.FullName()+".git denied to "+BotLogin+".")
 	}
-	cmd := r.command(req.Context(),
-		"-c", "core.hooksPath="+h.hooksDir(), "-c", "receive.hideRefs=refs/pull", "-c", "receive.fsckObjects=true",
-		"-c", "uploadpack.allowAnySHA1InWant=true", "-c", "uploadpack.allowFilter=true",
-		strings.TrimPrefix(service, "git-"), "--stateless-rpc", r.dir)
-	cmd.Env = append(cmd.Env,
-		"GIT_PROTOCOL="+req.Header.Get("Git-Protocol"),
-		"HUB_REJECT="+r.rejectPushes,
-		"HUB_SIGNED="+strings.Join(r.signedBranches, " "),
-		"HUB_SIGNERS="+h.signersFile(),
-		"HUB_PROTECTED="+strings.Join(r.protected, " "),
-		"HUB_WORKFLOWS="+strconv.FormatBool(token.allows(r, "workflows", Write)))
-	return r, cmd, nil
+	return r, token, nil
 }

@@ -3,6 +3,7 @@
 package operator
 
 import (
+	"bufio"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -124,6 +125,16 @@ func (c Console) Rerun(ctx context.Context, id string) error {
 func (c Console) Bundle(ctx context.Context, id string) (bundle io.Reader, start string, err error) {
 	session, err := c.withWork(ctx, id)
 	return c.Store.Read(ctx, id, store.Bundle), session.Run.Place.Start, err
+}
+
+// LFS returns the tar file of the Git LFS objects that go with a session's bundle, or nil if it has none.
+func (c Console) LFS(ctx context.Context, id string) (io.Reader, error) {
+	archive := bufio.NewReader(c.Store.Read(ctx, id, store.LFS))
+	_, err := archive.Peek(1)
+	if errors.Is(err, io.EOF) {
+		return nil, nil
+	}
+	return archive, err
 }
 
 func (c Console) withWork(ctx context.Context, id string) (store.Session, error) {

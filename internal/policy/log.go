@@ -27,6 +27,7 @@ type Log struct {
 	probing   bool
 	agent     counts
 	probes    counts
+	watching  bool
 	unused    []string
 	grantable []string
 }
@@ -64,11 +65,14 @@ func (l *Log) setProbing(probing bool) {
 	l.probing = probing
 }
 
-// watch has allow entries reported as unused until a decision uses them.
+// watch has allow entries reported as unused until a decision uses them. Policies that share a log
+// have the same entries, so only the first counts.
 func (l *Log) watch(entries []string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.unused = append(l.unused, entries...)
+	if !l.watching {
+		l.watching, l.unused = true, slices.Clone(entries)
+	}
 }
 
 // record counts a decision, and says whether it was a probe's.

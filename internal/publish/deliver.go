@@ -49,19 +49,30 @@ func (p *publication) push(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	work, err := mirror.Check(ctx, p.repo.Remote(), p.Rules(p.Secrets), p.Store.Read(ctx, p.ID, store.Bundle))
+	err = p.pushFrom(ctx, mirror)
 	if held, ok := errors.AsType[*workspace.HeldError](err); ok {
 		p.Run.Work.Held = held.Findings
 		return nil
 	}
+	return err
+}
+
+func (p *publication) pushFrom(ctx context.Context, mirror *workspace.Mirror) error {
+	work, err := mirror.Check(ctx, p.repo.Remote(), p.Rules(p.Secrets), p.Store.Read(ctx, p.ID, store.Bundle))
 	if err != nil {
 		return err
 	}
 	defer work.Close()
+	if err := work.CheckLFS(ctx, p.repo.Remote(), p.Secrets, p.Store.Read(ctx, p.ID, store.LFS)); err != nil {
+		return err
+	}
 	if AwaitsApproval(&p.Session) {
 		return p.preview(ctx, work)
 	}
 	p.Outputs.Preview = store.Preview{}
+	if err := p.uploadLFS(ctx, work); err != nil {
+		return err
+	}
 	if err := p.send(ctx, work); err != nil {
 		return err
 	}

@@ -22,7 +22,7 @@ func Describe(cfg *config.Config, s *store.Session) report.Session {
 
 		Started: s.State != store.Queued,
 		Outcome: s.Outcome, Cause: run.Cause, Summary: run.Agent.Summary, Duration: run.Duration, Tokens: run.Spent.Tokens,
-		PullTitle: run.Tools.PullTitle, PullBody: run.Tools.PullBody, Skills: run.Skills,
+		PullTitle: run.Tools.PullTitle, PullBody: run.Tools.PullBody, Skills: run.Skills, Setup: run.Setup,
 		Links: report.Links{
 			Subject: fmt.Sprintf("%s/%s/issues/%d", cfg.GitHub.URL, s.Repo.FullName(), s.Subject.Number),
 			Check:   cmp.Or(s.Outputs.Check.URL, s.Outputs.HeadCheck.URL),
@@ -32,7 +32,7 @@ func Describe(cfg *config.Config, s *store.Session) report.Session {
 		Mode:    report.Mode{Name: s.Role.Sandbox.Mode, Reason: s.Role.Sandbox.Reason, Source: s.Role.Origin("sandbox.mode").String()},
 		Posture: run.Posture, Probes: run.Probes, Decisions: run.Decisions,
 		Token: report.Token{
-			Repo: s.Repo.FullName(), Permissions: run.Token.Permissions,
+			Repo: s.Repo.FullName(), Permissions: run.Token.Permissions, ReadRepos: run.Token.ReadRepos,
 			Issued: run.Token.Issued > 0, Revoked: run.Token.Issued > 0 && run.Token.Revoked == run.Token.Issued,
 		},
 		Hosts: report.Hosts{

@@ -36,6 +36,7 @@ func Check(s Session) Output {
 			p.preview(s)
 			p.probes(s.Probes, s.Decisions.Probes)
 			p.token(s)
+			p.setup(s)
 			p.skills(s.Skills)
 			p.decisions(s.Decisions)
 			p.advice(s)

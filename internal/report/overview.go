@@ -99,6 +99,7 @@ func (p *page) trouble(s Session) {
 	} else if cause != "" {
 		p.add("Why: " + p.text(cause))
 	}
+	p.setupTrouble(s.Setup)
 	if s.ReadOnly != "" {
 		p.add("This session is read-only: " + p.text(s.ReadOnly))
 	}

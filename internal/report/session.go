@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/paddock-app/paddock/internal/policy"
+	"github.com/paddock-app/paddock/internal/workspace"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
 	"github.com/paddock-app/paddock/tokens"
@@ -48,6 +49,7 @@ type Session struct {
 	Token     Token
 	Decisions policy.Summary
 	Skills    []roles.PinnedSkill
+	Setup     workspace.Preparation
 	Hosts     Hosts
 	Work      Work
 

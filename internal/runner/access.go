@@ -55,12 +55,7 @@ func (e *enclosure) realValues(ctx context.Context) (variables, error) {
 	}
 	e.secrets.Add(token)
 	env.set(token, tokenVariable, "GH_ENTERPRISE_TOKEN")
-
-	// With no gateway to add the token, git asks a helper for it.
-	env["GIT_CONFIG_COUNT"] = "1"
-	env["GIT_CONFIG_KEY_0"] = "credential." + e.config.GitHub.URL + ".helper"
-	env["GIT_CONFIG_VALUE_0"] = `!f() { echo username=x-access-token; echo "password=$` + tokenVariable + `"; }; f`
-	return env, nil
+	return env, e.lendTokens(ctx, env)
 }
 
 func (e *enclosure) adoptPolicy() (err error) {
@@ -111,12 +106,13 @@ func (e *enclosure) guard() *gateway.GitHub {
 		return nil
 	}
 	guard := &gateway.GitHub{
-		URL:    e.config.GitHub.URL,
-		APIURL: e.config.GitHub.APIURL,
-		Repo:   access.Repo,
-		Number: access.Number,
-		Token:  access.Token,
-		Writes: e.writes,
+		URL:       e.config.GitHub.URL,
+		APIURL:    e.config.GitHub.APIURL,
+		Repo:      access.Repo,
+		Number:    access.Number,
+		Token:     access.Token,
+		Writes:    e.writes,
+		ReadRepos: access.ReadRepos,
 	}
 	if access.CheckPush != nil {
 		guard.Branch, guard.CheckPush = access.Branch, access.CheckPush

@@ -22,6 +22,7 @@ func (r *Runner) RunAgent(ctx context.Context, job Job, prompt string, transcrip
 	if err != nil {
 		return Result{}, err
 	}
+	e.preparation = newPreparation(job)
 	result, err := e.runAgent(ctx, prompt, &lenientWriter{w: transcript})
 	return result, errors.Join(err, e.close())
 }
@@ -51,6 +52,8 @@ func (e *enclosure) runAgent(ctx context.Context, prompt string, transcript io.W
 	case err != nil:
 		said.Failure = err.Error()
 	case said.OverBudget:
+	case result.TimedOut && result.Setup.Unfinished:
+		said.Failure = fmt.Sprintf("set-up was stopped after %s; raise the role's timeout if it needs longer", e.job.Role.Timeout)
 	case result.TimedOut:
 		said.Failure = fmt.Sprintf("the agent was stopped after %s; raise the role's timeout if it needs longer", e.job.Role.Timeout)
 	case said.Failure != "" && result.Exit.OutOfMemory:

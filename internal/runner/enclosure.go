@@ -4,14 +4,17 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/gateway"
 	"github.com/paddock-app/paddock/internal/policy"
 	"github.com/paddock-app/paddock/internal/secret"
+	"github.com/paddock-app/paddock/internal/workspace"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
 )
@@ -39,6 +42,8 @@ type enclosure struct {
 	// endpoint and skills are set by furnish.
 	endpoint *endpoint
 	skills   []roles.PinnedSkill
+	// preparation is nil unless an agent has a workspace to be made ready.
+	preparation *preparation
 
 	gateway *gateway.Gateway // nil in a mode that has none
 	box     *sandbox.Sandbox // nil until it has opened
@@ -106,8 +111,11 @@ func (r *Runner) furnish(ctx context.Context, job Job) (*enclosure, error) {
 func (e *enclosure) run(ctx context.Context, cmd sandbox.Cmd, agentEnv []string) (result Result, err error) {
 	defer func() {
 		err = errors.Join(err, e.stop())
-		result.Decisions = e.log.Summary()
+		result.Decisions, result.Setup = e.log.Summary(), e.preparation.result()
 	}()
+	if err := e.complete(ctx); err != nil && !errors.Is(err, workspace.ErrSubmodule) {
+		return result, err
+	}
 	if err := e.open(ctx, cmd, agentEnv); err != nil {
 		return result, err
 	}
@@ -121,7 +129,13 @@ func (e *enclosure) run(ctx context.Context, cmd sandbox.Cmd, agentEnv []string)
 
 	ctx, cancel := context.WithTimeoutCause(ctx, e.job.Role.Timeout, errTimedOut)
 	defer cancel()
-	result.Exit, err = e.box.Run(ctx, cmd)
+	briefing, err := e.setUp(ctx)
+	if briefing != "" {
+		cmd.Stdin = io.MultiReader(cmd.Stdin, strings.NewReader(briefing))
+	}
+	if err == nil {
+		result.Exit, err = e.box.Run(ctx, cmd)
+	}
 	if err != nil && errors.Is(context.Cause(ctx), errTimedOut) {
 		result.TimedOut, err = true, nil
 	}
@@ -136,7 +150,7 @@ func (e *enclosure) open(ctx context.Context, cmd sandbox.Cmd, agentEnv []string
 	if e.spec.Env, err = e.environment(agentEnv, access); err != nil {
 		return err
 	}
-	e.spec.Commands = []string{cmd.Args[0]}
+	e.spec.Commands = append([]string{cmd.Args[0]}, e.lfsProgram()...)
 	if shell := e.job.Role.Shell; shell != "" {
 		e.spec.Commands = append(e.spec.Commands, shell)
 	}

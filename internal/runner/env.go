@@ -49,12 +49,15 @@ func (e *enclosure) environment(agentEnv []string, credentials variables) ([]str
 	if e.brokerage != nil {
 		maps.Copy(env, e.brokerage.telemetry)
 	}
+	e.setCaches(env)
+	e.setPrivateModules(env)
 	maps.Copy(env, e.job.Role.Env)
 
 	if err := e.setNodeProxy(env); err != nil {
 		return nil, err
 	}
 	maps.Copy(env, credentials)
+	e.useHTTPS(env)
 	e.setFacts(env)
 	e.setEndpoint(env)
 	return env.list(), nil

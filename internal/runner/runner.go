@@ -13,6 +13,7 @@ import (
 	"github.com/paddock-app/paddock/internal/policy"
 	"github.com/paddock-app/paddock/internal/secret"
 	"github.com/paddock-app/paddock/internal/skills"
+	"github.com/paddock-app/paddock/internal/workspace"
 	"github.com/paddock-app/paddock/mcp"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
@@ -58,6 +59,10 @@ type Job struct {
 	Tools func(Ledger) mcp.Backend
 	// SkillAccess, if not nil, opens private repositories to the role's skills.
 	SkillAccess skills.Access
+	// Needs is what the workspace's first commit asks for. [Runner.RunAgent] fetches that, and runs the
+	// role's setup commands, only with a Setup, which needs GitHub.
+	Needs workspace.Needs
+	Setup *Setup
 	// GitHub is nil for a job that has no token.
 	GitHub *GitHub
 }
@@ -71,6 +76,8 @@ type GitHub struct {
 	Branch string
 	// Token returns a token that is valid now.
 	Token func(ctx context.Context) (string, error)
+	// ReadRepos holds the same for each other repository, by "owner/name", that the job may fetch.
+	ReadRepos map[string]func(ctx context.Context) (string, error)
 	// CheckPush judges a push to Branch. When it is nil the gateway refuses every push.
 	CheckPush func(ctx context.Context, oldSHA, newSHA string, pack io.Reader) error
 	// BotName and BotEmail are the author of the job's commits.
@@ -89,6 +96,7 @@ type Result struct {
 	Probes    []sandbox.Probe
 	Decisions policy.Summary
 	Skills    []roles.PinnedSkill
+	Setup     workspace.Preparation
 }
 
 // Run runs cmd in the role's sandbox, and does not redact its output. A command that fails or times
@@ -112,7 +120,7 @@ func (r *Runner) RunOffline(ctx context.Context, job Job, cmd sandbox.Cmd) (exit
 	defer func() { err = errors.Join(err, e.close()) }()
 
 	e.spec.Env = e.baseEnv().list()
-	e.spec.Commands = []string{cmd.Args[0], "git"}
+	e.spec.Commands = append(e.lfsProgram(), cmd.Args[0], "git")
 	if e.box, err = sandbox.Open(ctx, e.spec); err != nil {
 		return exit, err
 	}

@@ -70,6 +70,15 @@ func (s *session) bundle(ctx context.Context) error {
 	if err := errors.Join(stream.Close(), ctx.Err()); err != nil {
 		return err
 	}
+	if err == nil && s.clone().HasLFS() {
+		if stream, err = s.Create(ctx, store.LFS); err != nil {
+			return err
+		}
+		err = s.mirror.ArchiveLFS(ctx, s.clone(), s.host.Store.Read(ctx, s.ID, store.Bundle), stream)
+		if err := errors.Join(stream.Close(), ctx.Err()); err != nil {
+			return err
+		}
+	}
 	work.Pending = false
 	switch {
 	case errors.Is(err, workspace.ErrNoChange):
@@ -107,10 +116,12 @@ func (s *session) commitMessage() string {
 // again before it pushes, so any other failure can wait until then.
 func (s *session) check(ctx context.Context) {
 	work, err := s.mirror.Check(ctx, s.repo.Remote(), s.Rules(s.secrets), s.host.Store.Read(ctx, s.ID, store.Bundle))
+	if err == nil {
+		defer work.Close()
+		err = work.CheckLFS(ctx, s.repo.Remote(), s.secrets, s.host.Store.Read(ctx, s.ID, store.LFS))
+	}
 	if held, ok := errors.AsType[*workspace.HeldError](err); ok {
 		s.Run.Work.Held = held.Findings
-	} else if err == nil {
-		work.Close()
 	}
 }
 

@@ -29,7 +29,7 @@ func (h *Host) Sweep(ctx context.Context) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	errs := []error{err}
+	errs := []error{err, h.caches().Prune()}
 	for _, entry := range entries {
 		session, err := h.Store.Session(ctx, entry.Name())
 		over := session.State == store.Publishing || session.State == store.Finished

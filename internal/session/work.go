@@ -50,6 +50,7 @@ func (s *session) work(ctx, held context.Context) error {
 	s.Run.Token.Issued++
 	defer s.revoke(held, lease)
 	job.GitHub.Token = lease.Token
+	defer s.lendReadTokens(&job)(held)
 
 	if role.Permissions.Allows(tokens.Contents, tokens.Write) {
 		guard := s.mirror.PushGuard(s.repo.Remote(), s.Run.Place.Branch, s.Rules(s.secrets))
@@ -68,7 +69,7 @@ func (s *session) grantedRole() (role roles.Role, err error) {
 			return role, hopelessError{err}
 		}
 	}
-	role.Permissions = maps.Clone(role.Permissions)
+	role.Permissions, role.ReadRepos = maps.Clone(role.Permissions), s.readRepos(role)
 	if role.Publish == roles.OnApproval || s.Run.Place.Fork {
 		role.Permissions[tokens.Contents] = tokens.Read
 		delete(role.Permissions, tokens.Workflows) // GitHub has no read level for it
@@ -101,7 +102,13 @@ func (s *session) prepare(ctx context.Context, role roles.Role) (job runner.Job,
 		s.announce(ctx)
 		return nil
 	})
-	steps.Go(func() error { return s.checkOut(ctx) })
+	steps.Go(func() (err error) {
+		if err := s.checkOut(ctx); err != nil {
+			return err
+		}
+		job.Needs, err = s.mirror.Needs(ctx, s.Run.Place.Start)
+		return err
+	})
 	steps.Go(func() error {
 		bot, err := s.repo.Identity(ctx)
 		if err != nil {
@@ -113,12 +120,13 @@ func (s *session) prepare(ctx context.Context, role roles.Role) (job runner.Job,
 	})
 	err = steps.Wait()
 	s.Run.Bot = store.Author{Name: job.GitHub.BotName, Email: job.GitHub.BotEmail}
+	s.Run.Needs = job.Needs
 	return job, prompt, err
 }
 
 func (s *session) job(role roles.Role) runner.Job {
 	return runner.Job{
-		Role: role, Session: s.ID, Dir: s.dir.workspace(), TempDir: s.dir.temp(), Build: s.Run.Build,
+		Role: role, Session: s.ID, Dir: s.dir.workspace(), TempDir: s.dir.temp(), Build: s.Run.Build, Needs: s.Run.Needs,
 		Throwaway: true, Borrowed: []string{s.mirror.Objects()}, Secrets: s.secrets,
 	}
 }
@@ -150,6 +158,10 @@ func (s *session) launch(ctx, held context.Context, job runner.Job, prompt strin
 	if err != nil {
 		return err
 	}
+	setup, err := s.beginSetup(ctx, held, &job)
+	if err != nil {
+		return err
+	}
 	s.Run.Launches++
 	s.Run.Work.Pending = s.Publishes()
 	transcript, transcriptErr := s.record(held, store.Transcript)
@@ -166,8 +178,8 @@ func (s *session) launch(ctx, held context.Context, job runner.Job, prompt strin
 	if cause := context.Cause(withinQuota); err != nil && errors.Is(cause, workspace.ErrOverQuota) {
 		err = cause
 	}
-	if err := errors.Join(transcript.Close(), decisions.Close()); err != nil {
-		zerolog.Ctx(ctx).Warn().Err(err).Msg("the transcript or the decision log is incomplete")
+	if err := errors.Join(transcript.Close(), decisions.Close(), setup.end(result.Setup)); err != nil {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("one of the session's logs is incomplete")
 	}
 	s.note(result)
 	switch {
@@ -200,7 +212,7 @@ func (s *session) note(result runner.Result) {
 		run.Spent.Tokens += usage.Tokens()
 	}
 	run.Skills = result.Skills
-	if opened := result.Posture.Mode != ""; !opened {
+	if opened := result.Posture.Mode != ""; !opened || result.Setup.Unfinished {
 		run.Work.Pending = false
 	}
 	run.Grantable, run.Forbidden = nil, nil

@@ -71,6 +71,9 @@ type Run struct {
 	Bot Author `json:"bot,omitzero"`
 	// Build is the definition of the role's image, as the default branch had it.
 	Build *sandbox.Build `json:"build,omitempty"`
+	// Needs is what the first commit asked for, and Setup what was done before the agent started.
+	Needs workspace.Needs       `json:"needs,omitzero"`
+	Setup workspace.Preparation `json:"setup,omitzero"`
 	// Setbacks counts the tries that failed before the agent started, although GitHub was reachable.
 	Setbacks int `json:"setbacks,omitempty"`
 	// Launches counts the times that the agent was started.
@@ -128,6 +131,8 @@ type Place struct {
 // Token is the scope of a session's token and what became of it.
 type Token struct {
 	Permissions tokens.Permissions `json:"permissions,omitempty"`
+	// ReadRepos are the other repositories for which a token was minted.
+	ReadRepos []string `json:"read_repos,omitempty"`
 	// Issued and Revoked count leases. One that a crash left behind is never revoked.
 	Issued  int `json:"issued,omitempty"`
 	Revoked int `json:"revoked,omitempty"`

@@ -17,6 +17,10 @@ const (
 	Transcript Stream = "transcript"
 	Decisions  Stream = "decisions"
 	Bundle     Stream = "bundle"
+	// LFS is a tar file of the Git LFS objects that go with the bundle.
+	LFS Stream = "lfs"
+	// Setup is the output of what ran before the agent.
+	Setup Stream = "setup"
 )
 
 const (

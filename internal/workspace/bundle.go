@@ -48,10 +48,8 @@ func (m *Mirror) Bundle(ctx context.Context, c Clone, leftovers Leftovers, run R
 	defer stop()
 	bundle := &cappedWriter{to: w, room: MaxBundleBytes}
 	var diagnostics tail
-	code, err := run(ctx, append([]string{
-		"sh", "-c", `exec env -i PATH="$PATH" TMPDIR="${TMPDIR:-/tmp}" sh -c "$@"`, "sh", bundleScript, "bundle",
-		c.Dir, m.Objects(), c.Start, c.Branch, leftovers.Name, leftovers.Email, leftovers.Message,
-	}, c.Masked...), stopOnError{bundle, stop}, &diagnostics)
+	command := m.viewCommand(c, bundleScript, c.Start, c.Branch, leftovers.Name, leftovers.Email, leftovers.Message)
+	code, err := run(ctx, command, stopOnError{bundle, stop}, &diagnostics)
 	switch {
 	case bundle.err != nil:
 		return bundle.err

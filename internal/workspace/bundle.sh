@@ -1,33 +1,13 @@
-# Writes a session's work to standard output as a git bundle. Runs in a sandbox, with an empty
-# environment. The clone's .git is the agent's, so it is read as data (HEAD, index, objects) from
-# a new git directory: its config, hooks and locks have no effect, and nothing in it changes.
-set -eu
-tree_dir=$1 mirror=$2 start=$3 branch=$4 name=$5 email=$6 message=$7
-shift 7 # the rest are masked paths
-theirs=$tree_dir/.git
+# Writes a session's work to standard output as a git bundle. Follows view.sh. Nothing in the clone's
+# .git changes, except that Git LFS adds the objects of files that were not committed.
+start=$1 branch=$2 name=$3 email=$4 message=$5
+shift 5 # the rest are masked paths
 tab='	'
 newline='
 '
 
-exec 3>&1 1>&2
-temp=$(mktemp -d)
-trap 'rm -rf "$temp"' EXIT
-export HOME="$temp" LC_ALL=C GIT_CONFIG_NOSYSTEM=1 GIT_ATTR_NOSYSTEM=1
 export GIT_AUTHOR_NAME="$name" GIT_AUTHOR_EMAIL="$email"
 export GIT_COMMITTER_NAME="$name" GIT_COMMITTER_EMAIL="$email"
-export GIT_DIR="$temp/ours" GIT_WORK_TREE="$tree_dir"
-
-new_git_dir() {
-	mkdir -p "$1/objects/info" "$1/refs" "$1/info"
-	echo 'ref: refs/heads/none' >"$1/HEAD"
-	printf '%s\n' "$mirror" "$theirs/objects" >"$1/objects/info/alternates"
-	printf '[core]\ncommitGraph = false\nmultiPackIndex = false\n' >"$1/config"
-}
-
-# copy FILE DIR skips what is absent or is not a regular file.
-copy() {
-	if [ -f "$1" ]; then cp -p "$1" "$2" && chmod u+rw "$2/${1##*/}" || true; fi
-}
 
 # their_commit NAME prints the commit that HEAD or MERGE_HEAD names, if it names one.
 their_commit() {
@@ -63,25 +43,42 @@ open_nested_repositories() {
 	done
 }
 
-# leave_alone PATH... keeps "git add" away from what the sandbox hides.
-leave_alone() {
-	for path; do
-		path=${path#./}
-		case $path in /* | ../* | '~'*) continue ;; esac
-		printf '\n/%s\n' "$path" >>"$GIT_DIR/info/exclude"
-		git --literal-pathspecs ls-files -z -- "$path" | git update-index -z --skip-worktree --stdin || return
+# leave_setups_changes keeps "git add" away from the tracked files that are as set-up left them.
+leave_setups_changes() {
+	[ -f "$theirs/paddock/setup-changes" ] && [ -f "$theirs/paddock/setup-index" ] || return 0
+	copy "$theirs/paddock/setup-index" "$temp"
+	(
+		export GIT_INDEX_FILE="$temp/setup-index"
+		echo / && changed_files && git ls-files --others --exclude-standard
+	) >"$temp/entries" || return 0
+	grep -vxFf "$temp/entries" "$theirs/paddock/setup-changes" | while IFS= read -r path; do
+		printf '%s\n' "$path" | git update-index --skip-worktree --stdin 2>/dev/null || true
+	done
+}
+
+# A commit that the agent made in a submodule is in no other repository, and the bundle cannot take it along.
+require_fetchable_submodules() {
+	git diff-tree -r --diff-filter=M "$start" "$tree" | while IFS=$tab read -r change path; do
+		case $change in ":160000 160000 "*) ;; *) continue ;; esac
+		commit=${change% *}
+		own=$(git --git-dir="$path/.git" log -1 --format=%ce "${commit##* }" --not --remotes --tags -- 2>/dev/null || true)
+		[ "$own" != "$email" ] || {
+			echo "the submodule $path is at a commit that was made in this session, and only its own repository could hold that"
+			exit 1
+		}
 	done
 }
 
 # snapshot MASKED... prints the tree of the files as they stand.
 snapshot() {
 	git update-index -q --unmerged --really-refresh >/dev/null || true # undoes --assume-unchanged
-	leave_alone "$@" && forget_undeclared_submodules && open_nested_repositories &&
+	leave_alone "$@" && leave_setups_changes && forget_undeclared_submodules && open_nested_repositories &&
 		git add --all && git write-tree
 }
 
 # Git passes over a directory that it cannot read, with only a warning.
-find "$tree_dir" -type d ! -perm -u+rwx -exec chmod u+rwx {} \; -o -type f ! -perm -u+r -exec chmod u+r {} + || true
+find "$tree_dir" -path '*/.git/paddock/cache' -prune -o \
+	-type d ! -perm -u+rwx -exec chmod u+rwx {} \; -o -type f ! -perm -u+r -exec chmod u+r {} + || true
 cd "$tree_dir"
 new_git_dir "$temp/ours"
 new_git_dir "$temp/view"
@@ -100,6 +97,7 @@ if ! [ -f "$GIT_DIR/index" ] || ! tree=$(snapshot "$@"); then
 fi
 
 if [ "$tree" = "$(git rev-parse "$start^{tree}")" ]; then exit 42; fi
+require_fetchable_submodules
 if [ -z "$head" ] || ! git merge-base --is-ancestor "$start" "$head"; then
 	head=$start merging=
 fi

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/paddock-app/paddock/internal/lfs"
 	"github.com/paddock-app/paddock/internal/secret"
 )
 
@@ -37,6 +38,9 @@ type Work struct {
 
 	mirror     *Mirror
 	quarantine *quarantine
+	// large are the new pointers whose objects the remote may lack, and archived those that the session kept.
+	large    largeFiles
+	archived map[lfs.Object]bool
 }
 
 // Commit is a commit's id and the first line of its message.
@@ -78,11 +82,11 @@ func (m *Mirror) Check(ctx context.Context, remote Remote, rules Rules, bundle i
 	if s.head, err = q.receiveBundle(ctx, m, bundle); err != nil {
 		return nil, err
 	}
-	commits, err := q.inspect(ctx, rules, s)
+	commits, large, err := q.inspect(ctx, rules, s)
 	if err != nil {
 		return nil, err
 	}
-	work = &Work{Head: s.head, mirror: m, quarantine: q}
+	work = &Work{Head: s.head, mirror: m, quarantine: q, large: large}
 	for _, c := range commits {
 		work.Commits = append(work.Commits, Commit{ID: c.id, Subject: c.subject})
 	}

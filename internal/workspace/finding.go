@@ -21,6 +21,8 @@ const (
 	Malformed Kind = "malformed"
 	// Oversized is work past one of the limits on size.
 	Oversized Kind = "oversized"
+	// MissingObject is a Git LFS pointer whose object would not be on the server.
+	MissingObject Kind = "missing-object"
 	// NotFastForward is work that does not build on the commit that it must build on.
 	NotFastForward Kind = "not-fast-forward"
 )

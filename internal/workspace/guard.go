@@ -6,6 +6,8 @@ import (
 	"errors"
 	"io"
 	"sync"
+
+	"github.com/paddock-app/paddock/internal/lfs"
 )
 
 // noCommit is how a push says that a branch does not exist.
@@ -77,6 +79,10 @@ func (g *PushGuard) check(ctx context.Context, oldSHA, newSHA string, pack io.Re
 	if err := q.receivePack(ctx, g.mirror, pack); err != nil {
 		return err
 	}
-	_, err = q.inspect(ctx, g.rules, s)
-	return err
+	_, large, err := q.inspect(ctx, g.rules, s)
+	if err != nil {
+		return err
+	}
+	return large.hold(g.rules.Secrets, MissingObject, "is a new Git LFS file, which Paddock uploads when the session ends: leave it committed, and do not push",
+		func(lfs.Object) bool { return true })
 }

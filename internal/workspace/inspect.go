@@ -25,6 +25,7 @@ type inspection struct {
 	// commit, so that a target cannot be changed on a side branch where the link is absent.
 	links    []link
 	findings []Finding
+	large    largeFiles
 }
 
 // span says which commits to check: those that head has and no known commit has.
@@ -39,11 +40,11 @@ func (s span) revisions() []string {
 	return slices.Concat([]string{s.head, "--not"}, known)
 }
 
-// inspect returns the new commits, oldest first, or a [HeldError].
-func (q *quarantine) inspect(ctx context.Context, rules Rules, s span) ([]commit, error) {
+// inspect returns the new commits, oldest first, and the new Git LFS pointers, or a [HeldError].
+func (q *quarantine) inspect(ctx context.Context, rules Rules, s span) ([]commit, largeFiles, error) {
 	objects, err := q.readObjects(ctx)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer objects.close()
 	in := &inspection{
@@ -53,23 +54,23 @@ func (q *quarantine) inspect(ctx context.Context, rules Rules, s span) ([]commit
 	}
 	commits, err := in.newCommits(ctx, s)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if err := in.learnLinks(s); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	for _, c := range commits {
 		if err := in.checkProtected(ctx, c); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
 	if err := in.checkSecrets(ctx, s); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if len(in.findings) > 0 {
-		return nil, &HeldError{Findings: in.findings}
+		return nil, nil, &HeldError{Findings: in.findings}
 	}
-	return commits, nil
+	return commits, in.large, nil
 }
 
 // report adds a finding, unless an earlier commit gave the same one.
@@ -238,6 +239,7 @@ func (in *inspection) scan(id, file string) error {
 	case kind == "tree":
 		return in.scanNames(id, file, data)
 	case !in.holdsSecret(data):
+		in.large.note(file, data)
 	case kind == "commit":
 		in.report(Finding{Kind: SecretInCommit, Commit: id, Detail: "a commit's message or author holds a real secret"})
 	case file == "":

@@ -17,6 +17,9 @@ var ErrBranchMoved = errors.New("the branch has commits that the work does not i
 // exactly the commit replace, which may be empty. Otherwise it returns [ErrBranchMoved], a
 // [RefusedError] or [ErrUnavailable].
 func (w *Work) Push(ctx context.Context, remote Remote, branch, replace string) error {
+	if len(w.large) > 0 {
+		return errors.New("the work has Git LFS pointers whose objects have not been uploaded")
+	}
 	var lastTip string
 	var lastErr error
 	for range 3 {

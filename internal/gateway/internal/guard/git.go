@@ -30,7 +30,7 @@ func isGit(path string) bool {
 }
 
 func (v *Verdict) examineGit(repo, path string) error {
-	how := v.authFor(repo, basic)
+	how := v.authForFetch(repo)
 	posted := v.out.Method == http.MethodPost
 	switch {
 	case posted && path == uploadPack:

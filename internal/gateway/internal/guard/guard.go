@@ -44,6 +44,8 @@ const (
 	ruleText       = "github: forbidden text"
 	ruleBranch     = "github: other ref"
 	rulePushCheck  = "github: push check"
+	ruleLFS        = "github: large file upload"
+	ruleUngranted  = "github: not in read_repos"
 	ruleCap        = "github: session cap"
 	ruleUnverified = "github: unverified"
 )

@@ -48,7 +48,7 @@ func newSite(webURL, apiURL string) (site, error) {
 		restRoot:    restRoot,
 		graphQLPath: strings.TrimSuffix(restRoot, "/v3") + "/graphql",
 		files:       []string{"codeload." + web.Host, "raw" + content},
-		assets:      []string{"objects" + content, "release-assets" + content, "media" + content},
+		assets:      []string{"objects" + content, "release-assets" + content, "media" + content, "github-cloud" + content},
 		sideDoors:   []string{"www." + web.Host, "gist." + web.Host, "uploads." + web.Host, "ssh." + web.Host},
 	}, nil
 }

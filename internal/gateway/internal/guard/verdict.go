@@ -23,7 +23,8 @@ type Verdict struct {
 	out        *http.Request
 	auth       auth
 	token      TokenFunc
-	push       *push // if the request is one, and its commands could be read
+	push       *push  // if the request is one, and its commands could be read
+	ungranted  string // the repository, if the request fetches one without a token
 	cleanups   []func()
 }
 
@@ -67,6 +68,10 @@ func (v *Verdict) examine() error {
 	if err := checkSpelling(v.out); err != nil {
 		return err
 	}
+	if isLFSDownload(v.out) {
+		v.out.Header.Del("Upgrade")
+		return v.read(anonymous)
+	}
 	if err := checkCredentials(v.out, v.guard.cfg.Placeholder); err != nil {
 		return err
 	}
@@ -86,6 +91,8 @@ func (v *Verdict) examine() error {
 	switch {
 	case endpoint == s.web && isGit(rest):
 		return v.examineGit(strings.TrimSuffix(repo, ".git"), rest)
+	case endpoint == s.web && rest == lfsBatch && v.out.Method == http.MethodPost:
+		return v.examineLFS(strings.TrimSuffix(repo, ".git"))
 	case slices.Contains(s.files, endpoint.Host):
 		return v.read(v.authFor(repo, bearer))
 	default:

@@ -1,0 +1,147 @@
+// Package depcache keeps what a repository's set-up has downloaded, for its later sessions.
+//
+// A cache is one tar file, which no sandbox ever sees: each session gets a copy of its own. A file is
+// replaced whole and may be removed at any time, so any number of processes can share a directory.
+package depcache
+
+import (
+	"archive/tar"
+	"bufio"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/docker/go-units"
+)
+
+const bufferBytes = 256 << 10
+
+// Limits bound the caches of one directory.
+type Limits struct {
+	// Bytes and Files are for one cache, and TotalBytes for all. The oldest make room.
+	Bytes, Files, TotalBytes int64
+	// Age counts from the first session that filled a cache, so that what is no longer used drops out.
+	Age time.Duration
+}
+
+// DefaultLimits are the service's.
+func DefaultLimits() Limits {
+	return Limits{Bytes: 4 << 30, Files: 500_000, TotalBytes: 20 << 30, Age: 7 * 24 * time.Hour}
+}
+
+// Shelf is a directory of caches, in which each repository has a directory that is named by its id.
+type Shelf struct {
+	Dir    string
+	Limits Limits
+}
+
+// Cache is one session's use of a cache.
+type Cache struct {
+	shelf Shelf
+	path  string
+	// born and contents describe what was restored, if anything was.
+	born     time.Time
+	contents listing
+}
+
+// Cache returns the cache that a repository's sessions share if they give the same key.
+func (s Shelf) Cache(repositoryID int64, key []byte) *Cache {
+	name := fmt.Sprintf("%.16x.tar", sha256.Sum256(key))
+	return &Cache{shelf: s, path: filepath.Join(s.Dir, strconv.FormatInt(repositoryID, 10), name)}
+}
+
+// Restore fills an empty directory and returns the size of its files, which is zero if there is no
+// cache. After an error the directory holds a part of it.
+func (c *Cache) Restore(ctx context.Context, dir *os.Root) (bytes int64, err error) {
+	file, err := os.Open(c.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return 0, nil
+	}
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil || c.shelf.expired(info) {
+		return 0, err
+	}
+	contents, err := unpack(ctx, tar.NewReader(bufio.NewReaderSize(file, bufferBytes)), dir)
+	if err != nil {
+		return 0, fmt.Errorf("restore the cache: %w", err)
+	}
+	c.born, c.contents = info.ModTime(), contents
+	return contents.bytes, nil
+}
+
+// Save replaces the cache with a directory, unless that has the names and sizes that were restored.
+// It trusts nothing in the directory, and follows no link.
+func (c *Cache) Save(ctx context.Context, dir *os.Root) (saved bool, err error) {
+	limits := c.shelf.Limits
+	headers, contents, err := survey(ctx, dir, limits)
+	if errors.Is(err, errTooLarge) {
+		// It may have grown through versions that are no longer used, so the next session starts anew.
+		return false, errors.Join(
+			fmt.Errorf("it is past its limit of %s or %d files", units.BytesSize(float64(limits.Bytes)), limits.Files),
+			os.RemoveAll(c.path))
+	}
+	if err != nil || contents == c.contents || contents.bytes == 0 {
+		return false, err
+	}
+	if err := c.write(ctx, dir, headers); err != nil {
+		return false, err
+	}
+	return true, c.shelf.Prune()
+}
+
+func (c *Cache) write(ctx context.Context, dir *os.Root, headers []*tar.Header) error {
+	if err := os.MkdirAll(filepath.Dir(c.path), 0o700); err != nil {
+		return err
+	}
+	draft, err := os.CreateTemp(filepath.Dir(c.path), "draft-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	buffered := bufio.NewWriterSize(draft, bufferBytes)
+	if err := errors.Join(pack(ctx, tar.NewWriter(buffered), dir, headers), buffered.Flush(), draft.Sync(), draft.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(draft.Name(), c.path); err != nil {
+		return err
+	}
+	return os.Chtimes(c.path, time.Time{}, c.born) // A zero time changes nothing.
+}
+
+func (s Shelf) expired(cache fs.FileInfo) bool { return time.Since(cache.ModTime()) > s.Limits.Age }
+
+// Prune removes the caches that are too old, and then the oldest until the rest fit.
+func (s Shelf) Prune() error {
+	type cache struct {
+		path string
+		fs.FileInfo
+	}
+	var caches []cache
+	names, _ := fs.Glob(os.DirFS(s.Dir), "*/*") // The pattern is well formed.
+	for _, name := range names {
+		path := filepath.Join(s.Dir, name)
+		if info, err := os.Lstat(path); err == nil {
+			caches = append(caches, cache{path, info})
+		}
+	}
+	slices.SortFunc(caches, func(a, b cache) int { return b.ModTime().Compare(a.ModTime()) })
+	var total int64
+	var errs []error
+	for _, c := range caches {
+		if total += c.Size(); total > s.Limits.TotalBytes || s.expired(c) {
+			errs = append(errs, os.RemoveAll(c.path))
+		}
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,42 @@
+# Fetches a new clone's submodules and Git LFS files. Runs in a sandbox, in the working tree, so
+# whatever .gitmodules and .lfsconfig name is reached through the gateway or not at all.
+set -eu
+cache=$1 refill=$2
+export GIT_ALLOW_PROTOCOL=https:http GIT_LFS_SKIP_SMUDGE=1
+status=0
+
+# Without reflogs, a submodule's files change only if something is fetched.
+update() {
+	git --literal-pathspecs -c core.logAllRefUpdates=false -c advice.detachedHead=false \
+		submodule update --init --recursive --checkout --force -- "$1" </dev/null
+}
+
+if [ -f .gitmodules ]; then
+	cached=false
+	if [ -d "$cache/submodules" ]; then mv "$cache/submodules" .git/modules && cached=true; fi
+	paths=$(git -c core.quotePath=false ls-files --stage | sed -n 's/^160000 [0-9a-f]* 0.//p')
+	while IFS= read -r path; do
+		[ -n "$path" ] || continue
+		# A cached one may have moved to another URL.
+		update "$path" || { $cached && git --literal-pathspecs submodule sync --recursive -- "$path" && update "$path"; } ||
+			status=43
+	done <<-END
+		$paths
+	END
+	if $refill && [ -d .git/modules ]; then cp -R .git/modules "$cache/submodules"; fi
+fi
+
+unset GIT_LFS_SKIP_SMUDGE
+export LFS_STORAGE="$cache/lfs"
+large_files='
+	git grep -q -e "^[^#]*filter=lfs" -- ":(glob)**/.gitattributes" || exit 0
+	files=$(git ls-files -- ":(attr:filter=lfs)")
+	if ! command -v git-lfs >/dev/null; then
+		[ -z "$files" ] || { echo "git-lfs is not installed" >&2; exit 44; }
+		exit 0
+	fi
+	git lfs install --local --skip-repo >/dev/null && git config lfs.locksverify false || exit
+	[ -z "$files" ] || git -c lfs.storage="$LFS_STORAGE" lfs pull'
+sh -c "$large_files"
+if [ -d .git/modules ]; then git submodule --quiet foreach --recursive "$large_files" || status=43; fi
+exit $status

@@ -1,0 +1,35 @@
+package workspace
+
+import "time"
+
+// Preparation is the record of what was done to a clone before its agent started. It holds no secret.
+type Preparation struct {
+	Steps []Step `json:"steps,omitempty"`
+	// Unfinished says that the agent never started.
+	Unfinished bool `json:"unfinished,omitempty"`
+	// Log is the end of the steps' output.
+	Log string `json:"log,omitempty"`
+	// LeftOut are the first of the paths that are kept out of the work.
+	LeftOut []string `json:"left_out,omitempty"`
+	Cache   CacheUse `json:"cache,omitzero"`
+}
+
+// Step is a fetch or one of the role's commands.
+type Step struct {
+	Name     string        `json:"name"`
+	Duration time.Duration `json:"duration"`
+	Failure  string        `json:"failure,omitempty"`
+}
+
+// Failed reports whether the step did not succeed.
+func (s Step) Failed() bool { return s.Failure != "" }
+
+// CacheUse is what a session took from its repository's cache, and what it gave.
+type CacheUse struct {
+	RestoredBytes int64 `json:"restored_bytes,omitempty"`
+	// Writable says that the session began on the default branch's code.
+	Writable bool `json:"writable,omitempty"`
+	Saved    bool `json:"saved,omitempty"`
+	// Trouble says why the cache was not restored or not saved, which stops no session.
+	Trouble string `json:"trouble,omitempty"`
+}

@@ -1,0 +1,123 @@
+package workspace
+
+import (
+	"context"
+	_ "embed" // for the scripts
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+// CacheDir is where, from the top of a clone, its tools keep what they download. Every mode can
+// write there, and nothing there is published.
+const CacheDir = ".git/paddock/cache"
+
+var (
+	//go:embed complete.sh
+	completeScript string
+	//go:embed view.sh
+	viewScript string
+	//go:embed settle.sh
+	settleScript string
+)
+
+// How complete.sh says [ErrSubmodule] and [ErrNoLFS].
+const (
+	exitSubmodule = 43
+	exitNoLFS     = 44
+)
+
+var (
+	// ErrSubmodule says that the clone is usable, but lacks some or all of a submodule.
+	ErrSubmodule = errors.New("a submodule could not be fetched")
+	// ErrNoLFS says that the sandbox lacks a program that the repository needs.
+	ErrNoLFS = errors.New("the repository has Git LFS files, and git-lfs is not installed; install it on Paddock's PATH, or in the role's image")
+)
+
+// Needs is what a commit asks for beyond its own files.
+type Needs struct {
+	Submodules bool `json:"submodules,omitempty"`
+	LFS        bool `json:"lfs,omitempty"`
+}
+
+// String names what is needed, for people.
+func (n Needs) String() string {
+	switch {
+	case n.Submodules && n.LFS:
+		return "submodules and Git LFS files"
+	case n.Submodules:
+		return "submodules"
+	case n.LFS:
+		return "Git LFS files"
+	default:
+		return "nothing"
+	}
+}
+
+// Needs looks at a commit that has been fetched.
+func (m *Mirror) Needs(ctx context.Context, commit string) (Needs, error) {
+	if err := validateCommit(commit); err != nil {
+		return Needs{}, err
+	}
+	listing, err := m.repo.output(ctx, "grep", "-z", "--files-with-matches", "-e", "^[^#]*filter=lfs", "-e", `\[submodule`,
+		commit, "--", ":(glob)**/.gitattributes", ".gitmodules")
+	if err != nil && !exitedWith(err, 1) { // 1: nothing matches
+		return Needs{}, fmt.Errorf("look for submodules and Git LFS files: %w", err)
+	}
+	return Needs{Submodules: strings.Contains(listing, ":.gitmodules\x00"), LFS: strings.Contains(listing, ".gitattributes\x00")}, nil
+}
+
+// Complete fetches the submodules and Git LFS files of a clone in which nothing has run yet. It takes
+// what it can from [CacheDir], and with refill leaves all that it fetched there. Unlike any other
+// [RunFunc], run must reach the remote.
+func Complete(ctx context.Context, c Clone, refill bool, run RunFunc, log io.Writer) error {
+	code, err := run(ctx, []string{"sh", "-c", completeScript, "complete", filepath.Join(c.Dir, CacheDir), strconv.FormatBool(refill)}, log, log)
+	switch {
+	case err != nil || code == 0:
+		return err
+	case code == exitSubmodule:
+		return ErrSubmodule
+	case code == exitNoLFS:
+		return ErrNoLFS
+	default:
+		return fmt.Errorf("the repository's submodules or Git LFS files could not be fetched (exit status %d)", code)
+	}
+}
+
+// Settle keeps what has been done to a clone's files so far out of its work, and returns the first
+// of their paths. A new file, and all that is ever put in a new directory, is ignored. A tracked
+// file is left out unless it changes again.
+func (m *Mirror) Settle(ctx context.Context, c Clone, run RunFunc) ([]string, error) {
+	const maxListingBytes = 4 << 10
+	listing := &head{room: maxListingBytes}
+	var diagnostics tail
+	code, err := run(ctx, m.viewCommand(c, settleScript), listing, &diagnostics)
+	if err == nil && code != 0 {
+		err = fmt.Errorf("exit status %d: %s", code, diagnostics.String())
+	}
+	if err != nil {
+		return nil, fmt.Errorf("tell what set-up left in the workspace: %w", err)
+	}
+	lines := strings.Split(strings.ToValidUTF8(string(listing.kept), "?"), "\n")
+	return lines[:len(lines)-1], nil
+}
+
+// viewCommand runs a script after view.sh, with args and then the masked paths.
+func (m *Mirror) viewCommand(c Clone, script string, args ...string) []string {
+	command := []string{"sh", "-c", `exec env -i PATH="$PATH" TMPDIR="${TMPDIR:-/tmp}" sh -c "$@"`, "sh", viewScript + script, "paddock", c.Dir, m.Objects()}
+	return append(append(command, args...), c.Masked...)
+}
+
+// head keeps the start of what is written to it.
+type head struct {
+	kept []byte
+	room int
+}
+
+func (h *head) Write(p []byte) (int, error) {
+	h.kept = append(h.kept, p[:min(len(p), h.room-len(h.kept))]...)
+	return len(p), nil
+}
