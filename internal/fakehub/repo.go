@@ -22,6 +22,7 @@ type Repo struct {
 	created  time.Time
 	parent   *Repo                  // nil unless this is a fork
 	fullName atomic.Pointer[string] // for callers that do not hold the hub's lock
+	fetches  atomic.Int64
 
 	owner                          *account
 	name                           string

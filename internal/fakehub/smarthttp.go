@@ -36,8 +36,10 @@ func writeHooks(dir string) error {
 func (h *Hub) serveGit(w http.ResponseWriter, req *http.Request) {
 	service := cmp.Or(mux.Vars(req)["service"], req.URL.Query().Get("service"))
 	r, cmd, err := h.admitGit(req, service)
+	var body []byte
 	if err == nil && req.Method == http.MethodPost {
-		cmd.Stdin, err = gitRequestBody(req)
+		body, err = gitRequestBody(req)
+		cmd.Stdin = bytes.NewReader(body)
 	}
 	if err != nil {
 		refused := h.asRefusal(err)
@@ -57,6 +59,9 @@ func (h *Hub) serveGit(w http.ResponseWriter, req *http.Request) {
 		cmd.Args, cmd.Stdout = append(cmd.Args, "--advertise-refs"), w
 		_ = cmd.Run()
 	case service == uploadPack:
+		if bytes.Contains(body, []byte("want ")) {
+			r.fetches.Add(1)
+		}
 		cmd.Stdout = w
 		_ = cmd.Run()
 	default:
@@ -67,9 +72,12 @@ func (h *Hub) serveGit(w http.ResponseWriter, req *http.Request) {
 	}
 }
 
+// Fetches counts the requests for the repository's objects.
+func (r *Repo) Fetches() int { return int(r.fetches.Load()) }
+
 // gitRequestBody reads all of a request first, because an HTTP/1 server may not once the answer has begun.
-func gitRequestBody(req *http.Request) (body io.Reader, err error) {
-	body = req.Body
+func gitRequestBody(req *http.Request) (_ []byte, err error) {
+	var body io.Reader = req.Body
 	if req.Header.Get("Content-Encoding") == "gzip" {
 		if body, err = gzip.NewReader(body); err != nil {
 			return nil, refuse(http.StatusBadRequest, err.Error())
@@ -79,7 +87,7 @@ func gitRequestBody(req *http.Request) (body io.Reader, err error) {
 	if err != nil {
 		return nil, refuse(http.StatusBadRequest, err.Error())
 	}
-	return bytes.NewReader(all), nil
+	return all, nil
 }
 
 // admitGit authorises a git request and returns the command that will serve it.
