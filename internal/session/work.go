@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -139,7 +140,7 @@ func (s *session) checkOut(ctx context.Context) error {
 	if err := os.MkdirAll(s.dir.temp(), 0o700); err != nil {
 		return err
 	}
-	for _, commit := range []string{s.Run.Place.BaseCommit, s.Run.Place.Start} {
+	for _, commit := range slices.Compact([]string{s.Run.Place.BaseCommit, s.Run.Place.Start}) {
 		if err := s.mirror.FetchCommit(ctx, s.repo.Remote(), commit); err != nil {
 			return err
 		}

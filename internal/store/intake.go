@@ -123,6 +123,7 @@ func (s *Store) insertBatch(ctx context.Context, tx *sql.Tx, b *batch) error {
 		return err
 	}
 	_, err = s.jobs.InsertManyFastTx(ctx, tx, fresh)
+	s.enqueued.ring()
 	return err
 }
 

@@ -68,5 +68,6 @@ func jobOptions(priority int) *river.InsertOpts {
 
 func (s *Store) enqueue(ctx context.Context, tx *sql.Tx, job river.JobArgs) error {
 	_, err := s.jobs.InsertTx(ctx, tx, job, jobOptions(sessionPriority))
+	s.enqueued.ring()
 	return err
 }

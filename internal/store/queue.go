@@ -49,7 +49,7 @@ func (w *Worker) newQueue(ctx context.Context, handle Handlers) (*river.Client[*
 	})
 	addJob(w, jobs, func(ctx context.Context, job followUpJob) error { return handle.FollowUp(ctx, job.Slot) })
 	addJob(w, jobs, func(ctx context.Context, job announceJob) error {
-		defer s.nudge()
+		defer s.ready.ring()
 		return s.withHold(ctx, job.Session, Queued, handle.Announce)
 	})
 	addJob(w, jobs, func(ctx context.Context, job publishJob) error {

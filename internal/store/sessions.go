@@ -23,7 +23,7 @@ var ErrNoSession = errors.New("no such session")
 //
 // If the workers have no place for the new one, it is announced as queued first.
 func (s *Store) Begin(ctx context.Context, slot Slot, role roles.Role) (string, error) {
-	defer s.nudge()
+	defer s.ready.ring()
 	var id string
 	err := s.transact(ctx, func(tx *sql.Tx) error {
 		waiting, err := waitingTriggers(ctx, tx, slot)

@@ -28,8 +28,8 @@ type Store struct {
 	intake intake
 	// holder is who takes this process's holds.
 	holder holder
-	// ready tells this process's worker that a session may be waiting for it.
-	ready chan struct{}
+	// ready tells this process's worker that a session may be waiting for it. Others find it when they poll.
+	ready bell
 	// skew is how far the database's clock is ahead of this machine's.
 	skew atomic.Int64
 }
@@ -42,6 +42,8 @@ type database struct {
 	// lockSchema keeps other processes from migrating until unlock is called.
 	lockSchema func(context.Context) (unlock func(), err error)
 	close      func() error
+	// enqueued is rung inside a transaction that adds a job, if the database cannot tell of one itself.
+	enqueued bell
 
 	// lockWriters is the statement that makes a transaction the only writer, if BEGIN does not.
 	lockWriters string
@@ -54,7 +56,7 @@ type database struct {
 // Open opens the Postgres database at url or, if that is empty, the SQLite one in dir. It creates
 // and migrates the tables as needed. No error holds the URL's password.
 func Open(ctx context.Context, dir, url string) (*Store, error) {
-	s := &Store{dir: dir, holder: holder{lease: defaultLease}, ready: make(chan struct{}, 1)}
+	s := &Store{dir: dir, holder: holder{lease: defaultLease}, ready: newBell()}
 	var err error
 	place := "in " + dir
 	if url == "" {

@@ -41,14 +41,6 @@ SELECT id FROM due WHERE repo_id = (
     LIMIT 1
 ) ORDER BY held_until DESC, created_at LIMIT 1`
 
-// nudge has this process's worker look for a session now. Other workers find it when they next poll.
-func (s *Store) nudge() {
-	select {
-	case s.ready <- struct{}{}:
-	default:
-	}
-}
-
 // runSessions keeps the worker's places full until ctx ends, and returns once they are empty.
 func (w *Worker) runSessions(ctx context.Context, run func(context.Context, *Hold) error) {
 	working, interrupt := context.WithCancel(context.WithoutCancel(ctx))
