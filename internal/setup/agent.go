@@ -75,7 +75,7 @@ func (p *plan) chooseAgent(ctx context.Context, console *Console) error {
 	return console.askUntil(ctx, question, console.readLine, func(answer string) error { return choose(cmp.Or(answer, usual)) })
 }
 
-var plainKey = regexp.MustCompile(`^[\w.~+/=:-]{0,4096}$`)
+var plainKey = regexp.MustCompile(`^[\w.~+/=:-]*$`)
 
 // chooseKey asks, unless --agent was given and the environment has that agent's key.
 func (p *plan) chooseKey(ctx context.Context, console *Console) error {
@@ -89,7 +89,7 @@ func (p *plan) chooseKey(ctx context.Context, console *Console) error {
 		default:
 			p.Key = credential{p.Chosen.variables[0], answer}
 		}
-		if !plainKey.MatchString(p.Key.value) {
+		if len(p.Key.value) > 4096 || !plainKey.MatchString(p.Key.value) {
 			return errors.New("that does not look like a key; give the key alone, without quotes or spaces")
 		}
 		return nil
