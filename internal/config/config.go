@@ -69,7 +69,7 @@ type Config struct {
 func Load(path string) (*Config, error) {
 	file, err := ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%w; name the operator's file with --config or PADDOCK_CONFIG", err)
+		return nil, fmt.Errorf(`%w; run "paddock setup" to write it, or name the operator's file with --config or PADDOCK_CONFIG`, err)
 	} else if err != nil {
 		return nil, err
 	}

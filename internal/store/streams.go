@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"io"
 	"sync"
 	"time"
@@ -109,10 +108,9 @@ func (w *chunkWriter) flush() {
 // Read returns a session's stream. It loads a chunk at a time, so a slow reader does not hold the
 // database. After [io.EOF] it can be read again, for whatever has been written since.
 func (s *Store) Read(ctx context.Context, session string, stream Stream) io.Reader {
-	return &chunkReader{load: func(seq int64) (data []byte, err error) {
-		err = s.db.QueryRowContext(ctx,
-			`SELECT data FROM chunks WHERE session_id = $1 AND stream = $2 AND seq = $3`, session, stream, seq).Scan(&data)
-		if errors.Is(err, sql.ErrNoRows) {
+	return &chunkReader{load: func(seq int64) ([]byte, error) {
+		data, err := s.Chunk(ctx, session, stream, seq)
+		if data == nil && err == nil {
 			err = io.EOF
 		}
 		return data, err
