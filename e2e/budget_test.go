@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -29,9 +28,7 @@ stock:
 `, model.Host, modelKey, model.URL) + yaml})
 	roots := filepath.Join(w.dir, "model.pem")
 	w.must(os.WriteFile(roots, model.CA, 0o600))
-	service := exec.Command(testenv.Paddock(t), "serve", "--config", w.configPath())
-	service.Env = []string{"PATH=" + testenv.NPMPath(), "SSL_CERT_FILE=" + roots}
-	w.launch(service)
+	w.spawn("PATH="+testenv.NPMPath(), "SSL_CERT_FILE="+roots)
 	return w, model
 }
 
