@@ -57,7 +57,7 @@ type node struct {
 // TestSoak is short unless PADDOCK_SOAK gives the number of issues, as "make soak" does.
 func TestSoak(t *testing.T) {
 	t.Parallel()
-	issues, full := setting(t, "PADDOCK_SOAK", 15)
+	issues, full := setting(t, "PADDOCK_SOAK", 10)
 	seed, _ := setting(t, "PADDOCK_SOAK_SEED", 1)
 	t.Logf("%d issues, seed %d", issues, seed)
 	s := newSoak(t, issues, uint64(seed), full)

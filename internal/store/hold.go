@@ -175,15 +175,13 @@ func (heldError) RetryAt() time.Time { return time.Now().Add(time.Second) }
 func (s *Store) claim(ctx context.Context, id string, state State) (*Hold, error) {
 	var hold *Hold
 	err := s.transact(ctx, func(tx *sql.Tx) error {
-		session, err := getSession(ctx, tx, id)
-		if err != nil {
-			return err
+		var was State
+		err := tx.QueryRowContext(ctx, `SELECT state FROM sessions WHERE id = $1`, id).Scan(&was)
+		// A session that is gone has been deleted since it finished.
+		if starting := was == Queued && state == Running; err != nil || !starting && was != state {
+			return ignoreNoRows(err)
 		}
-		if starting := session.State == Queued && state == Running; !starting && session.State != state {
-			return nil
-		}
-		session.State = state
-		hold = &Hold{Session: session, store: s, cancelled: make(chan string, 1)}
+		hold = &Hold{store: s, cancelled: make(chan string, 1)}
 		now := s.now()
 		err = tx.QueryRowContext(ctx,
 			`UPDATE sessions SET state = $1, attempt = attempt + 1, held_until = $2, worker = $3,
@@ -192,6 +190,10 @@ func (s *Store) claim(ctx context.Context, id string, state State) (*Hold, error
 			state, now.Add(s.holder.lease).UnixMilli(), s.holder.id, now.UnixMicro(), id, now.UnixMilli()).Scan(&hold.attempt)
 		if errors.Is(err, sql.ErrNoRows) {
 			return heldError{}
+		}
+		if err == nil {
+			// Only now: until it was fenced off, a holder whose lease had ended could still save.
+			hold.Session, err = getSession(ctx, tx, id)
 		}
 		return err
 	})

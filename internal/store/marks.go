@@ -2,8 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
-	"errors"
 	"time"
 )
 
@@ -12,10 +10,7 @@ import (
 // mark returns the zero time for a mark that was never set.
 func (s *Store) mark(ctx context.Context, name string) (at time.Time, err error) {
 	err = s.db.QueryRowContext(ctx, `SELECT at FROM marks WHERE name = $1`, name).Scan(timeColumn(&at))
-	if errors.Is(err, sql.ErrNoRows) {
-		err = nil
-	}
-	return at, err
+	return at, ignoreNoRows(err)
 }
 
 func (s *Store) setMark(ctx context.Context, name string, at time.Time) error {

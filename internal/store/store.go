@@ -26,6 +26,8 @@ type Store struct {
 	dir    string
 	jobs   *river.Client[*sql.Tx]
 	intake intake
+	// writing is held during [Store.transact], so that those who wait leave the connections to heartbeats.
+	writing chan struct{}
 	// holder is who takes this process's holds.
 	holder holder
 	// ready tells this process's worker that a session may be waiting for it. Others find it when they poll.
@@ -56,7 +58,7 @@ type database struct {
 // Open opens the Postgres database at url or, if that is empty, the SQLite one in dir. It creates
 // and migrates the tables as needed. No error holds the URL's password.
 func Open(ctx context.Context, dir, url string) (*Store, error) {
-	s := &Store{dir: dir, holder: holder{lease: defaultLease}, ready: newBell()}
+	s := &Store{dir: dir, holder: holder{lease: defaultLease}, writing: make(chan struct{}, 1), ready: newBell()}
 	var err error
 	place := "in " + dir
 	if url == "" {
@@ -116,6 +118,12 @@ func (s *Store) readClock(ctx context.Context) error {
 // transact runs do in a transaction. Such transactions run one at a time, across all processes and
 // on both databases, so what do reads stays true until it commits.
 func (s *Store) transact(ctx context.Context, do func(*sql.Tx) error) error {
+	select {
+	case s.writing <- struct{}{}:
+		defer func() { <-s.writing }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 	return s.atomically(ctx, func(tx *sql.Tx) error {
 		if s.lockWriters != "" {
 			if _, err := tx.ExecContext(ctx, s.lockWriters); err != nil {
@@ -147,6 +155,14 @@ func changed(result sql.Result, err error) (bool, error) {
 	}
 	rows, err := result.RowsAffected()
 	return rows > 0, err
+}
+
+// ignoreNoRows is for a query whose zero value stands for a missing row.
+func ignoreNoRows(err error) error {
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil
+	}
+	return err
 }
 
 // storable replaces what Postgres refuses in text: NUL, and bytes that are not UTF-8.

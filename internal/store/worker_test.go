@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"strings"
@@ -380,5 +381,37 @@ func TestSessionOutlivesItsConnectionsToPostgres(t *testing.T) {
 	}))
 	if session, err := s.Session(t.Context(), id); err != nil || session.Run.Launches != 3 || session.State != Publishing {
 		t.Errorf("got %+v, %v", session, err)
+	}
+}
+
+func TestSuccessorSeesTheLastSaveOfAHolderWhoseLeaseHasEnded(t *testing.T) {
+	t.Parallel()
+	ctx := t.Context()
+	s, err := Open(ctx, t.TempDir(), testenv.Postgres(t))
+	must(t, err)
+	defer s.Close()
+	late, err := s.claim(ctx, ask(t, s, 101, 1, sandbox.None), Running)
+	must(t, err)
+	must(t, late.holdUntil(ctx, 1))
+	late.Outputs.Status.Intended = true
+
+	var successor *Hold
+	claimed := make(chan error, 1)
+	must(t, s.atomically(ctx, func(tx *sql.Tx) error {
+		must(t, late.save(ctx, tx))
+		go func() {
+			var err error
+			successor, err = s.claim(ctx, late.ID, Running)
+			claimed <- err
+		}()
+		for blocked := false; !blocked && len(claimed) == 0; time.Sleep(5 * time.Millisecond) {
+			must(t, s.db.QueryRowContext(ctx,
+				`SELECT count(*) > 0 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`).Scan(&blocked))
+		}
+		return nil
+	}))
+	must(t, <-claimed)
+	if !successor.Outputs.Status.Intended {
+		t.Error("the successor would write the comment a second time")
 	}
 }
