@@ -16,7 +16,7 @@ import (
 
 // sessionPaths returns every address that shows something of a session.
 func sessionPaths(id string) (paths []string) {
-	for _, tail := range []string{"", "/report", "/transcript", "/transcript?poll=1", "/transcript.txt", "/decisions", "/decisions.jsonl"} {
+	for _, tail := range []string{"", "/report", "/setup", "/setup.txt", "/transcript", "/transcript?poll=1", "/transcript.txt", "/decisions", "/decisions.jsonl"} {
 		paths = append(paths, "/sessions/"+id+tail)
 	}
 	return paths
@@ -241,14 +241,16 @@ func TestPagesAreOffWithoutAClientSecret(t *testing.T) {
 }
 
 func TestLogsNeedEveryRepositoryThatTheRoleMayRead(t *testing.T) {
-	w := startPages(t, pagesSetup{yaml: fixer("echo from the library >&2", "read_repos: [acme/lib]")})
+	w := startPages(t, pagesSetup{yaml: fixer("echo from the library >&2", "read_repos: [acme/lib]", "setup: [echo from the library too]")})
 	w.hub.CreateRepo("acme/lib", fakehub.Files{"README.md": "# Lib\n"}).AddUser(admin, fakehub.Read)
 	w.openLabelled("fix")
 	path := "/sessions/" + w.finished(1).ID
 	author := w.as(writer)
-	w.as(admin).get(path+"/transcript").is(t, http.StatusOK, "from the library")
+	owner := w.as(admin)
+	owner.get(path+"/transcript").is(t, http.StatusOK, "from the library", path+"/setup")
+	owner.get(path+"/setup").is(t, http.StatusOK, "\nfrom the library too")
 	author.get(path+"/report").is(t, http.StatusOK)
-	for _, log := range []string{"/transcript", "/transcript?poll=1", "/transcript.txt", "/decisions", "/decisions.jsonl"} {
+	for _, log := range []string{"/setup", "/setup.txt", "/transcript", "/transcript?poll=1", "/transcript.txt", "/decisions", "/decisions.jsonl"} {
 		lacks(t, author.get(path+log).is(t, http.StatusForbidden, "another repository that you cannot").body, "from the library", "acme/lib")
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/paddock-app/paddock/internal/policy"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/internal/transcript"
+	"github.com/paddock-app/paddock/roles"
 )
 
 // What one page of a log holds at most.
@@ -59,10 +60,17 @@ func showLog[T any](v *sessionVisit, stream store.Stream, page *logPage[T], take
 }
 
 func (v *sessionVisit) transcript() error {
+	return v.output(store.Transcript, v.session.Role.Agent.Kind)
+}
+
+func (v *sessionVisit) setup() error { return v.output(store.Setup, roles.AgentCommand) }
+
+// output renders the tab of a stream that a kind of agent wrote.
+func (v *sessionVisit) output(stream store.Stream, writer roles.AgentKind) error {
 	var page logPage[transcript.Entry]
 	var counted, text int
-	return showLog(v, store.Transcript, &page, func(line []byte) bool {
-		page.Items = transcript.Append(page.Items, v.session.Role.Agent.Kind, line)
+	return showLog(v, stream, &page, func(line []byte) bool {
+		page.Items = transcript.Append(page.Items, writer, line)
 		for ; counted < len(page.Items)-1; counted++ { // The last entry may still grow.
 			text += len(page.Items[counted].Text)
 		}

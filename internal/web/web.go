@@ -84,6 +84,8 @@ func (s *site) routes() http.Handler {
 	get("/sessions", s.private((*visit).list))
 	get(session, s.onSession((*sessionVisit).home))
 	get(session+"/report", s.onSession((*sessionVisit).report))
+	get(session+"/setup", s.onLog((*sessionVisit).setup))
+	get(session+"/setup.txt", s.onLog(download(store.Setup)))
 	get(session+"/transcript", s.onLog((*sessionVisit).transcript))
 	get(session+"/transcript.txt", s.onLog(download(store.Transcript)))
 	get(session+"/decisions", s.onLog((*sessionVisit).decisions))
