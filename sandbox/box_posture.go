@@ -26,7 +26,7 @@ func boxPosture(spec Spec, facts jailFacts) Posture {
 		Mode:      Box,
 		Rows:      []Row{agentFilesRow(spec, facts), gatewayRow(spec), credentialsRow(spec), processes},
 		Widenings: slices.Concat(filesystemWidenings(spec.Filesystem.merged()), networkWidenings(spec.Network)),
-		Facts:     []Fact{{"Probed", "the agent's sandbox only; the others are built as they are needed"}},
+		Facts:     []Fact{{"Probed", "the agent's sandbox only"}},
 	}
 	posture.Rows = append(posture.Rows, interpreterRows(spec)...)
 	for _, program := range spec.Programs {
@@ -147,6 +147,9 @@ func programRows(spec Spec, program Program) []Row {
 	}
 	credentials.stop("seeing the real value of a credential")
 	credentials.stopEach("finding in its environment ", withheld)
+	if len(withheld) > 0 && !program.Direct {
+		credentials.allow("using a placeholder that the agent passes it in an argument or a file")
+	}
 	if program.Direct {
 		credentials.stopEach("using ", held)
 	} else if len(held) > 0 {

@@ -25,7 +25,7 @@ func TestTheAgentHasOnlyItsRuntimeMinimum(t *testing.T) {
 func TestEachListGrantsWhatItSays(t *testing.T) {
 	t.Parallel()
 	h := newHost(t, `filesystem: {read: [r], write: [w, made], read_file: [f/r], write_file: [f/w], list: [l], metadata: [m], deny: [r/key, w/key, l/key]}`)
-	for _, name := range strings.Fields("r/a r/key w/a w/key f/r f/w f/other l/a l/key l/sub/b m/a") {
+	for name := range strings.FieldsSeq("r/a r/key w/a w/key f/r f/w f/other l/a l/key l/sub/b m/a") {
 		h.write(name, "12345")
 	}
 	h.natively(`

@@ -221,7 +221,7 @@ func (box *Box) setUp(setup *control.Setup, root *root) (err error) {
 		setup.Dir = box.Dir
 	}
 	if box.FenceExec {
-		setup.Executable = append(root.executable, initPath)
+		setup.Executable = append([]string{initPath}, root.executable...)
 	}
 	setup.SealFiles, setup.MaxData = box.Interpreter, box.MaxData
 	setup.Mounts, err = root.expectedMounts()

@@ -95,7 +95,7 @@ func (d *Decider) locate(name string, follow bool) place {
 	}
 	if name == path.Clean(name) { // most paths hold no link, and one call proves it
 		p := d.pin(name)
-		if p.err == nil && !(follow && p.isLink()) {
+		if p.err == nil && (!follow || !p.isLink()) {
 			return p
 		}
 		p.release()

@@ -148,6 +148,7 @@ func compileGrep(patterns []string, dialect string, ignoreCase, wholeLine bool) 
 // fromPOSIX respells a pattern for package regexp. In a basic one the operators of a group, a count and
 // a choice are those with a backslash.
 func fromPOSIX(pattern string, basic bool) string {
+	const operators = "(){}|+?"
 	var out strings.Builder
 	atStart := true
 	for rest := pattern; rest != ""; {
@@ -158,11 +159,11 @@ func fromPOSIX(pattern string, basic bool) string {
 		case token == `\` && len(rest) > 1:
 			if token, size = rest[:2], 2; rest[1] == '<' || rest[1] == '>' {
 				token = `\b`
-			} else if basic && strings.Contains("(){}|+?", rest[1:2]) {
+			} else if basic && strings.Contains(operators, rest[1:2]) {
 				token = rest[1:2]
 			}
 		case token == "*" && atStart,
-			basic && strings.Contains("(){}|+?", token),
+			basic && strings.Contains(operators, token),
 			basic && token == "^" && !atStart,
 			basic && token == "$" && len(rest) > 1 && !strings.HasPrefix(rest, `$\)`) && !strings.HasPrefix(rest, `$\|`):
 			token = `\` + token
