@@ -26,7 +26,7 @@ func NewRegistrar(apiURL, caFile string) (*Registrar, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Registrar{api: github.NewClient(&http.Client{Transport: wire, Timeout: time.Minute}), wire: wire}
+	r := &Registrar{api: github.NewClient(&http.Client{Transport: wire}), wire: wire}
 	r.api.BaseURL = api
 	return r, nil
 }
@@ -36,6 +36,8 @@ func (r *Registrar) Close() { r.wire.next.CloseIdleConnections() }
 
 // Convert trades a code for the App that was just created. GitHub tells its key and secrets only this once.
 func (r *Registrar) Convert(ctx context.Context, code string) (*github.AppConfig, error) {
+	ctx, stop := context.WithTimeout(ctx, time.Minute)
+	defer stop()
 	app, _, err := r.api.Apps.CompleteAppManifest(ctx, url.PathEscape(code))
 	if err != nil {
 		return nil, fmt.Errorf("fetch the new App's key: %w", err)

@@ -17,7 +17,8 @@ import (
 // ErrSignedOut means that a person's token has expired or was revoked.
 var ErrSignedOut = errors.New("the sign-in has ended")
 
-// viewerTime bounds each request that is made for a person, who is waiting for a page.
+// viewerTime bounds each question that is asked for a person, who is waiting for a page. It is not
+// the client's Timeout, whose timer would outlive each refusal: go-github does not close their bodies.
 const viewerTime = 30 * time.Second
 
 // Viewer is GitHub as a person who signed in through the App sees it. Its token reaches only what
@@ -42,7 +43,7 @@ func (h *Hub) Viewer(token string) *Viewer {
 }
 
 func (h *Hub) viewerClient(authenticate func(*http.Request)) *github.Client {
-	api := github.NewClient(&http.Client{Timeout: viewerTime, Transport: roundTripFunc(func(req *http.Request) (*http.Response, error) {
+	api := github.NewClient(&http.Client{Transport: roundTripFunc(func(req *http.Request) (*http.Response, error) {
 		req = req.Clone(req.Context())
 		authenticate(req)
 		return h.wire.RoundTrip(req)
@@ -53,6 +54,8 @@ func (h *Hub) viewerClient(authenticate func(*http.Request)) *github.Client {
 
 // Login returns the person's login.
 func (v *Viewer) Login(ctx context.Context) (string, error) {
+	ctx, stop := context.WithTimeout(ctx, viewerTime)
+	defer stop()
 	user, _, err := v.api.Users.Get(ctx, "")
 	return user.GetLogin(), viewerError("ask who signed in", err)
 }
@@ -73,6 +76,8 @@ func accessTo(repo *github.Repository) Access {
 // Access returns what the person may do in a repository. If repo has an ID, then that decides which
 // repository is meant: its name may since have passed to another.
 func (v *Viewer) Access(ctx context.Context, repo webhook.Repo) (Access, error) {
+	ctx, stop := context.WithTimeout(ctx, viewerTime)
+	defer stop()
 	found, _, err := v.api.Repositories.Get(ctx, repo.Owner, repo.Name)
 	switch {
 	case err == nil && (repo.ID == 0 || found.GetID() == repo.ID):
@@ -92,6 +97,8 @@ func (v *Viewer) Access(ctx context.Context, repo webhook.Repo) (Access, error) 
 // Repos returns the App's repositories to which the person has been given access. A public one that
 // they can read only as anybody can is not among them.
 func (v *Viewer) Repos(ctx context.Context) ([]Access, error) {
+	ctx, stop := context.WithTimeout(ctx, viewerTime)
+	defer stop()
 	var all []Access
 	for installation, err := range pages(func(page github.ListOptions) ([]*github.Installation, *github.Response, error) {
 		return v.api.Apps.ListUserInstallations(ctx, &page)
@@ -119,6 +126,8 @@ func (v *Viewer) Repos(ctx context.Context) ([]Access, error) {
 
 // Revoke ends the token.
 func (v *Viewer) Revoke(ctx context.Context, client *oauth2.Config) error {
+	ctx, stop := context.WithTimeout(ctx, viewerTime)
+	defer stop()
 	api := v.hub.viewerClient(func(req *http.Request) { req.SetBasicAuth(client.ClientID, client.ClientSecret) })
 	if _, err := api.Authorizations.Revoke(ctx, client.ClientID, v.token); err != nil && !Gone(err) {
 		return fmt.Errorf("revoke a sign-in: %w", err)
