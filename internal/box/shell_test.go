@@ -148,3 +148,11 @@ func TestCallsRunAtOnceAndShareNothing(t *testing.T) {
 		start("bash", "-c", 'echo "[$LEFT] ${PWD##*/}"; type f 2>/dev/null') for 1..2;
 	`).prints("released", "[] work", "[] work")
 }
+
+func TestTheShellHasRgAndJq(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	h.write("src/a.json", `{"todo": [1, 2]}`+"\n")
+	h.bash(`rg -n todo < /dev/null; rg --files; echo todo | rg -c todo; jq -c .todo src/a.json`).
+		prints(`src/a.json:1:{"todo": [1, 2]}`, "src/a.json", "1", "[1,2]")
+}

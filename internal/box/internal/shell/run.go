@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"io/fs"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -23,7 +24,7 @@ func (c *call) run(ctx context.Context, command commands.Command, outer *command
 		stdout, stderr = fragile{stdout, &broken}, fragile{stderr, &broken}
 	}
 	inv := commands.NewInvocation(&commands.InvocationOptions{
-		Args: respell(name, outer.Args), Cwd: outer.Cwd, Stdin: outer.Stdin, Stdout: stdout, Stderr: stderr,
+		Args: respell(name, outer.Args), Cwd: outer.Cwd, Stdin: input(name, outer.Stdin), Stdout: stdout, Stderr: stderr,
 		FileSystem: newCommandView(c, name, outer), Network: c.fetcher, Exec: streaming(outer), Interact: outer.Interact,
 	})
 	inv.Env = outer.Env // shared, since that is how umask keeps its value
@@ -53,6 +54,24 @@ func respell(name string, args []string) []string {
 	}
 	return append([]string{"-" + args[0]}, args[1:]...)
 }
+
+// input has rg search the directory when its input is /dev/null, as the real one does. The library's
+// does so only for what looks like a terminal.
+func input(name string, stdin io.Reader) io.Reader {
+	if file, ok := stdin.(interface{ Stat() (fs.FileInfo, error) }); ok && name == "rg" {
+		if found, err := file.Stat(); err == nil && found.Mode()&fs.ModeCharDevice != 0 {
+			return device{stdin, found}
+		}
+	}
+	return stdin
+}
+
+type device struct {
+	io.Reader
+	info fs.FileInfo
+}
+
+func (d device) Stat() (fs.FileInfo, error) { return d.info, nil }
 
 // fragile is a stream of a command that, like a process, says no more once a reader has gone.
 type fragile struct {

@@ -80,13 +80,15 @@ func (s *signals) listen(receive func(syscall.Signal)) (done func()) {
 	}
 }
 
-// interruptible returns a context that the next signal ends.
-func (s *signals) interruptible(ctx context.Context) (_ context.Context, done func()) {
-	ctx, cancel := context.WithCancelCause(ctx)
+// interruptible returns a context that ends with parent or at the next signal, until done is called. After
+// that it never ends: the library closes a command's input when it does, and the script may yet read that.
+func (s *signals) interruptible(parent context.Context) (_ context.Context, done func()) {
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(parent))
+	unlink := context.AfterFunc(parent, func() { cancel(context.Cause(parent)) })
 	stop := s.listen(func(signal syscall.Signal) { cancel(signalled(signal)) })
 	return ctx, func() {
 		stop()
-		cancel(nil)
+		unlink()
 	}
 }
 

@@ -86,8 +86,9 @@ func newCommandView(c *call, name string, inv *commands.Invocation) commandView 
 	v := commandView{name: name, inv: inv}
 	searched := strings.Split(inv.Env["PATH"], ":")
 	v.brokered = brokered{
-		call:  c,
-		quiet: func(file string) bool { return slices.Contains(searched, path.Dir(file)) },
+		call: c,
+		// A command that starts another looks along PATH, and rg looks upwards for a repository.
+		quiet: func(file string) bool { return slices.Contains(searched, path.Dir(file)) || path.Base(file) == ".git" },
 		refused: func(why refusal) error {
 			fmt.Fprintf(inv.Stderr, "%s: %v\n", name, why)
 			return syscall.EACCES
