@@ -99,7 +99,7 @@ linters:
             - {pkg: github.com/riverqueue/river, desc: this package knows nothing of the queue}
             - {pkg: github.com/paddock-app/paddock/internal/store, desc: this package knows nothing of the store}
         jobs:
-          files: ["!$test", "!**/cmd/app/**", "!**/internal/service/**", "!**/internal/demo/**", "!**/internal/dispatch/**", "!**/internal/session/**", "!**/internal/publish/**", "!**/internal/configcheck/**", "!**/internal/operator/**"]
+          files: ["!$test", "!**/cmd/app/**", "!**/internal/service/**", "!**/internal/demo/**", "!**/internal/dispatch/**", "!**/internal/session/**", "!**/internal/publish/**", "!**/internal/configcheck/**", "!**/internal/operator/**", "!**/internal/web/**"]
           deny:
             - {pkg: github.com/paddock-app/paddock/internal/service, desc: the service is built on this package}
             - {pkg: github.com/paddock-app/paddock/internal/dispatch, desc: the jobs are built on this package}
