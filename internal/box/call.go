@@ -166,7 +166,7 @@ func (b *Broker) startInterpreter() (*interpreter, error) {
 
 func obituary(exit sandbox.Exit, err error, lastWords string) string {
 	switch first, _, _ := strings.Cut(lastWords, "\n"); {
-	case exit.OutOfMemory || strings.Contains(lastWords, "out of memory") || strings.Contains(lastWords, "cannot allocate"):
+	case exit.OutOfMemory || strings.Contains(lastWords, "out of memory") || strings.Contains(lastWords, " allocate "):
 		return "the script ran out of memory; work on less data at a time, or use a declared program"
 	case strings.Contains(lastWords, "stack exceeds"):
 		return "the script recursed too deeply"

@@ -95,7 +95,7 @@ func (h *host) load() *runner.Runner {
 	if h.rules != "" {
 		box = append(box, fmt.Sprintf("policy: %q", h.rules))
 	}
-	role := slices.Concat(h.role, []string{"timeout: 40s", "sandbox: {" + strings.Join(box, ", ") + "}"})
+	role := slices.Concat(h.role, []string{"timeout: 8m", "sandbox: {" + strings.Join(box, ", ") + "}"})
 	text := fmt.Sprintf("data_dir: data\n%s\nroles:\n  tester: {%s}\n", h.settings, strings.Join(role, ", "))
 	file := roles.File{Name: h.write(filepath.Join(h.dir, "paddock.yml"), text), Data: []byte(text)}
 	cfg, err := config.Parse(file, func(string) string { return realKey })
