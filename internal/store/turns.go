@@ -16,17 +16,19 @@ import (
 // interrupted, and otherwise the installation, and then its repository, that has the fewest sessions
 // running and has waited longest for a turn. A mode that no worker offers is anybody's, since
 // trying it is what tells the user the remedy.
+//
+// Without MATERIALIZED, SQLite reads an installation's whole history for each of its repositories.
 const selectTurn = `
-WITH alive AS (SELECT id, modes FROM workers WHERE alive_until >= $3),
-running AS (SELECT installation, repo_id FROM sessions WHERE ready_at > 0 AND held_until >= $3),
-due AS (
+WITH alive AS MATERIALIZED (SELECT id, modes FROM workers WHERE alive_until >= $3),
+running AS MATERIALIZED (SELECT installation, repo_id FROM sessions WHERE ready_at > 0 AND held_until >= $3),
+due AS MATERIALIZED (
     SELECT id, installation, repo_id, created_at, held_until FROM sessions
     WHERE ready_at > 0 AND ready_at <= $3 AND held_until < $3 AND (
         worker = $1 OR worker NOT IN (SELECT id FROM alive) AND (
             $2 LIKE '% ' || mode || ' %'
             OR NOT EXISTS (SELECT 1 FROM alive WHERE id <> $1 AND modes LIKE '% ' || sessions.mode || ' %')))
 ),
-repos AS (
+repos AS MATERIALIZED (
     SELECT installation, repo_id, max(held_until) AS interrupted, min(created_at) AS since
     FROM due GROUP BY installation, repo_id
 )

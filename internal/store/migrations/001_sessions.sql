@@ -50,7 +50,7 @@ CREATE INDEX sessions_by_age ON sessions (created_at);
 CREATE INDEX sessions_by_start ON sessions (started_at);
 CREATE INDEX sessions_by_chain ON sessions (chain);
 CREATE INDEX sessions_by_issue ON sessions (repo_id, issue);
-CREATE INDEX sessions_by_pull ON sessions (repo_id, opened);
+CREATE INDEX sessions_by_pull ON sessions (repo_id, opened, issue);
 
 -- A trigger with no session is waiting for its slot to come free.
 CREATE TABLE triggers (
