@@ -45,6 +45,32 @@ func TestGhWorksWithinTheAllowlist(t *testing.T) {
 	w.wantLogged(policy.GitHubWrite, "mutation closeIssue", false, unlisted)
 }
 
+func TestGhEditsCommentsOnAndReviewsAPullRequest(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "gh")
+	w := newGitHubWorld(t, func(s *setup) { s.GitHub.Number = 3 })
+	w.openPull("subject") // 3
+	w.openPull(branch)    // 4
+	for script, mutation := range map[string]string{
+		`gh pr edit 4 --title T --body B`:   "updatePullRequest",
+		`gh pr ready 4`:                     "markPullRequestReadyForReview",
+		`gh pr comment 3 --body B`:          "addComment",
+		`gh pr review 3 --comment --body B`: "addPullRequestReview",
+	} {
+		w.succeeds(script)
+		if _, mutated := w.arrived(); !strings.Contains(mutated, mutation) {
+			t.Errorf("%s: GitHub got %q, want %s", script, mutated, mutation)
+		}
+	}
+	w.fails(`gh pr edit 3 --title T`, "its own branch")
+	w.fails(`gh pr edit 4 --base subject`, "baseRefName")
+	w.fails(`gh pr review 3 --approve`, "submit_review")
+	w.fails(`gh pr review 3 --request-changes --body B`, "submit_review")
+	if _, mutated := w.arrived(); mutated != "" {
+		t.Errorf("GitHub got %s", mutated)
+	}
+}
+
 func TestRESTWritesAreAnAllowlist(t *testing.T) {
 	t.Parallel()
 	w := newGitHubWorld(t, nil)
@@ -71,7 +97,9 @@ func TestRESTWritesAreAnAllowlist(t *testing.T) {
 		{"POST", "/pulls", `{"head": "theirs"}`, elsewhere, "only from"},
 		{"POST", "/pulls", `{"head": "fork:` + branch + `"}`, elsewhere, "only from"},
 		{"PATCH", "/pulls/3", `{"title": "x"}`, elsewhere, "its own branch"},
-		{"POST", "/pulls/3/reviews", `{"event": "APPROVE"}`, elsewhere, "acme/app#1"},
+		{"POST", "/pulls/3/reviews", `{"event": "COMMENT"}`, elsewhere, "acme/app#1"},
+		{"POST", "/pulls/4/reviews", `{"event": "APPROVE"}`, unlisted, "submit_review"},
+		{"POST", "/pulls/4/reviews", `{"event": ["APPROVE"]}`, unlisted, "submit_review"},
 		{"POST", "2/issues/1/comments", `{}`, elsewhere, "writes only to acme/app"},
 		{"POST", "/issues/1/comments", `{"body": "\u003c!-- Paddock:x -->"}`, "github: forbidden text", "marker"},
 		{"POST", "/pulls/4/reviews", `{"comments": [{"line": 1e999, "body": "` + realKey + `"}]}`, "github: forbidden text", "real secret"},

@@ -92,7 +92,10 @@ func (w *gitHubWorld) front() http.HandlerFunc {
 func (w *gitHubWorld) answerGraphQL(body []byte) string {
 	var request struct {
 		Query     string
-		Variables struct{ Number int }
+		Variables struct {
+			Number int
+			Pull   int `json:"pr_number"`
+		}
 	}
 	_ = json.Unmarshal(body, &request)
 	switch {
@@ -104,6 +107,9 @@ func (w *gitHubWorld) answerGraphQL(body []byte) string {
 	case strings.Contains(request.Query, "issueOrPullRequest"):
 		id := w.nodeID(fmt.Sprint("/issues/", request.Variables.Number))
 		return fmt.Sprintf(`{"repository": {"hasIssuesEnabled": true, "issue": {"__typename": "Issue", "id": %q, "state": "OPEN"}}}`, id)
+	case strings.Contains(request.Query, "PullRequestByNumber"):
+		id := w.nodeID(fmt.Sprint("/pulls/", request.Variables.Pull))
+		return fmt.Sprintf(`{"repository": {"pullRequest": {"id": %q, "state": "OPEN", "isDraft": true}}}`, id)
 	case strings.Contains(request.Query, "RepositoryInfo"):
 		return fmt.Sprintf(`{"repository": {"id": %q, "name": "app", "owner": {"login": "acme"}, "viewerPermission": "WRITE", "defaultBranchRef": {"name": "main"}}}`, w.nodeID(""))
 	default:

@@ -106,6 +106,10 @@ func (v *Verdict) examineWrite(w write) error {
 			return object(ruleUnlisted, "a session may not set %.50q here, only %s", name, strings.Join(w.allowed, ", "))
 		}
 	}
+	// The tool holds a verdict to the role, and withholds one that a fork's code may have dictated.
+	if _, given := w.fields["event"]; given && w.fields.text("event") != "COMMENT" {
+		return object(ruleUnlisted, "a review through the API may only comment; approving or requesting changes takes the role's tool submit_review")
+	}
 	if err := v.guard.checkText(w.fields); err != nil {
 		return err
 	}
