@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -71,8 +72,12 @@ func (containerBackend) start(ctx context.Context, spec Spec) (_ *instance, err 
 	if err != nil {
 		return nil, err
 	}
+	watched, err := spec.watchedMounts(user)
+	if err != nil {
+		return nil, err
+	}
 	c, err := engine.Start(ctx, docker.Config{
-		Image: image, User: user, Mounts: view.Mounts, Dir: view.Workspace, Scratch: spec.Scratch,
+		Image: image, User: user, Mounts: slices.Concat(view.Mounts, watched), Dir: view.Workspace, Scratch: spec.Scratch,
 		Socket: spec.Socket, ProxyAddress: proxyAddress, Direct: spec.Network.Direct,
 		Env: overImage(image.Env, spec.Env), Limits: docker.Limits(spec.Limits.orDefaults()),
 	})
@@ -138,6 +143,18 @@ func (s Spec) lendWorkspace(taken *undo) (*jail.View, docker.User, error) {
 	}
 	taken.add(giveBack)
 	return view, user, nil
+}
+
+// watchedMounts puts [Spec.Watched] on the host's disk.
+func (s Spec) watchedMounts(user docker.User) ([]jail.Mount, error) {
+	if s.Watched == "" {
+		return nil, nil
+	}
+	if !filepath.IsLocal(s.Watched) {
+		return nil, fmt.Errorf("%q cannot be watched, since it is not in the home directory", s.Watched)
+	}
+	mount := jail.Mount{Source: filepath.Join(s.home(), s.Watched), Target: filepath.Join(docker.Home, s.Watched), Writable: true}
+	return []jail.Mount{mount}, errors.Join(os.Mkdir(mount.Source, 0o700), user.Own(mount.Source))
 }
 
 // overImage lays env over an image's own variables.

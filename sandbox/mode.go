@@ -64,6 +64,8 @@ func (s Spec) backend() (backend, error) {
 type Layout struct {
 	// Path, Home and Temp are the values of PATH, HOME and TMPDIR inside.
 	Path, Home, Temp string
+	// HostHome is where the host sees Home, or at least [Spec.Watched] in it.
+	HostHome string
 	// Proxy is the loopback host and port that lead to [Spec.Socket]. It is empty if the mode has no gateway.
 	Proxy string
 	// Placeholders says that the environment must hold placeholders in place of real secrets.
@@ -80,7 +82,9 @@ func (s Spec) Layout() (Layout, error) {
 	if err != nil {
 		return Layout{}, err
 	}
-	return mode.layout(s), nil
+	layout := mode.layout(s)
+	layout.HostHome = s.home()
+	return layout, nil
 }
 
 // Describe returns the posture that spec would have on this host, without opening it. It has no

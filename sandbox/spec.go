@@ -33,6 +33,9 @@ type Spec struct {
 	Throwaway bool
 	// Scratch is an empty private host directory. The caller removes it after Close.
 	Scratch string
+	// Watched, if set, names a directory directly in the home directory that the caller reads, under
+	// [Layout.HostHome], while commands run. A [Container] keeps the rest of its home in memory.
+	Watched string
 	// Socket is the session's Unix socket, the only way out. Empty means no network at all.
 	Socket string
 	// Env is the whole environment, as NAME=value.

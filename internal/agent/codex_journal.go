@@ -8,9 +8,12 @@ import (
 	"syscall"
 )
 
+// CodexDir is the directory in its home where Codex keeps the only running count of its tokens.
+const CodexDir = ".codex"
+
 const (
 	// journalDir holds a file for each of Codex's threads, as YEAR/MONTH/DAY/NAME.jsonl.
-	journalDir   = ".codex/sessions"
+	journalDir   = CodexDir + "/sessions"
 	journalDepth = 4
 	// The sandbox can write anything there, so these bound what the host looks at.
 	maxJournalEntries = 512

@@ -73,8 +73,9 @@ func (e *enclosure) newAgent() agent.Agent {
 	case roles.AgentCommand:
 		return agent.Command(role.Agent.Command)
 	case roles.AgentCodex:
+		e.spec.Watched = agent.CodexDir
 		return agent.Codex(agent.CodexOptions{
-			Model: role.Agent.Model, MCP: e.agentServers(), Home: e.layout.Home,
+			Model: role.Agent.Model, MCP: e.agentServers(), Home: e.layout.HostHome,
 			BaseURL: role.Env["OPENAI_BASE_URL"], Credentials: role.Credentials,
 		})
 	default:

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -154,6 +155,22 @@ func TestARealAgentIsStoppedAtItsTokens(t *testing.T) {
 			t.Errorf("got %+v with usage %+v", result.Agent, used)
 		}
 	})
+}
+
+func TestCodexIsStoppedAtItsTokensInAContainer(t *testing.T) {
+	t.Parallel()
+	h, image := newHost(t), testenv.Image(t, "bash")
+	_, role := h.script(codex(), fakemodel.Bash("echo begun >fence"), fakemodel.Bash("true"), fakemodel.Bash("sleep 600"))
+	// The program behind npm's script is static, so it can be lent to any image.
+	native, _ := filepath.Glob(testenv.NPMPackage(t, "@openai/codex") + "-linux-*/vendor/*/bin")
+	if len(native) != 1 {
+		t.Fatalf("Codex's own program is in %q, want one directory", native)
+	}
+	h.job.Borrowed, h.job.Budget = native, agent.Budget{Tokens: 2 * fakemodel.InputTokens}
+	role = strings.Replace(role, "env: {", fmt.Sprintf("env: {PATH: %q, ", native[0]+":/usr/bin:/bin"), 1)
+	result, _ := h.runAgent(role + fmt.Sprintf(", sandbox: {mode: container, image: %q}", image))
+	wantText(t, "the failure", result.Agent.Failure, "stopped at its budget of 2000 tokens")
+	wantText(t, "the work so far", h.inWorkspace("fence"), "begun")
 }
 
 func TestClaudeCodeIsStoppedAtItsDollars(t *testing.T) {
