@@ -124,9 +124,9 @@ func shellCommandRows(spec Spec) []Row {
 	files.allow("reading the rest of the machine")
 
 	network := Row{Process: shellCommandProcess, Area: AreaNetwork}
-	network.stop("reaching any host but " + list(reachableHosts(spec)))
+	network.reachOnly(listedHosts(spec.Network.Allow, spec.Credentials),
+		"sending whatever it has read to those hosts, or to a private address that one resolves to, with no record of it")
 	network.stopEach("reaching ", spec.Network.Deny)
-	network.allow("sending whatever it has read to those hosts, or to a private address that one resolves to, with no record of it")
 
 	credentials := Row{Process: shellCommandProcess, Area: AreaCredentials}
 	for _, credential := range spec.Credentials {

@@ -72,7 +72,7 @@ func (s *claudeSettings) setNetwork(spec Spec) error {
 	if slices.ContainsFunc(spec.Network.Allow, isAnyHost) {
 		return errors.New("network.allow cannot hold *; list the hosts")
 	}
-	allow, allowErr := policy.ParseAllow(reachableHosts(spec))
+	allow, allowErr := policy.ParseAllow(listedHosts(spec.Network.Allow, spec.Credentials))
 	deny, denyErr := policy.ParseDeny(spec.Network.Deny)
 	s.Sandbox.Network = claudeNetwork{Strict: true, Allow: append([]string{}, allow.Patterns()...), Deny: deny.Patterns()}
 	return errors.Join(allowErr, denyErr)

@@ -16,7 +16,7 @@ func TestPostureFollowsTheSpec(t *testing.T) {
 		widening string
 	}{
 		"default": {stopped: claims{
-			"writing outside the workspace and its own home": true, "reaching any host but GitHub": true,
+			"writing outside the workspace and its own home": true, "reaching any host": true,
 			"seeing the real value": true, "domain fronting": false,
 		}},
 		"paths in the workspace": {
@@ -26,10 +26,11 @@ func TestPostureFollowsTheSpec(t *testing.T) {
 		"hosts": {
 			spec: Spec{
 				Network:     Network{Allow: []string{"b.example"}, Deny: []string{"c.example"}},
-				Credentials: []Credential{{"KEY", []string{"a.example"}}},
+				Credentials: []Credential{{"KEY", []string{"a.example"}}, {"GH_TOKEN", []string{"api.github.com"}}},
 			},
 			stopped: claims{"any host but GitHub, a.example and b.example": true, "reaching c.example": true, "using KEY at a.example": false},
 		},
+		"no token": {spec: Spec{Network: Network{Allow: []string{"b.example"}}}, stopped: claims{"any host but b.example": true}},
 		"any host denied": {
 			spec: Spec{Network: Network{Allow: []string{"*"}, Deny: []string{"*"}}}, stopped: claims{"reaching *": true},
 		},

@@ -40,10 +40,9 @@ func gatewayRow(spec Spec) Row {
 		row.allow("reaching any public host through the gateway, and sending it whatever it has read")
 	case network.Ruled:
 		row.stop("reaching a host that neither the lists nor the role's policy permit")
-		row.allow("sending whatever it has read to " + list(reachableHosts(spec)) + ", and to any host that the policy permits")
+		row.allow("sending whatever it has read to " + list(append(reachableHosts(spec), "any host that the policy permits")))
 	default:
-		row.stop("reaching any host but " + list(reachableHosts(spec)))
-		row.allow("sending whatever it has read to those hosts")
+		row.reachOnly(reachableHosts(spec), "sending whatever it has read to those hosts")
 	}
 	row.stopEach("reaching ", network.Deny)
 	row.stop("connecting around the gateway, to the host's own ports included")
@@ -53,17 +52,35 @@ func gatewayRow(spec Spec) Row {
 	return row
 }
 
-func reachableHosts(spec Spec) []string {
-	hosts := slices.Clone(spec.Network.Allow)
-	for _, credential := range spec.Credentials {
+// listedHosts are the patterns that the allow list and the credentials name.
+func listedHosts(allow []string, credentials []Credential) []string {
+	hosts := slices.Clone(allow)
+	for _, credential := range credentials {
 		hosts = append(hosts, credential.Hosts...)
 	}
 	slices.Sort(hosts)
-	// A session's token names GitHub's hosts. Without one they are reachable all the same.
-	if !slices.ContainsFunc(spec.Credentials, func(c Credential) bool { return c.Name == "GH_TOKEN" }) {
+	return slices.Compact(hosts)
+}
+
+// reachableHosts are those that a gateway admits. With a session's token that is all of GitHub, whose
+// files and downloads have hosts besides those that the token names.
+func reachableHosts(spec Spec) []string {
+	others := slices.DeleteFunc(slices.Clone(spec.Credentials), func(c Credential) bool { return c.Name == "GH_TOKEN" })
+	hosts := listedHosts(spec.Network.Allow, others)
+	if len(others) < len(spec.Credentials) {
 		hosts = slices.Insert(hosts, 0, "GitHub")
 	}
-	return slices.Compact(hosts)
+	return hosts
+}
+
+// reachOnly says that hosts can be reached and no others, and what follows if there are any.
+func (r *Row) reachOnly(hosts []string, consequence string) {
+	if len(hosts) == 0 {
+		r.stop("reaching any host")
+		return
+	}
+	r.stop("reaching any host but " + list(hosts))
+	r.allow(consequence)
 }
 
 func isAnyHost(pattern string) bool { return pattern == "*" || strings.HasPrefix(pattern, "*:") }
