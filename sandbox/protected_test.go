@@ -124,6 +124,36 @@ func TestProtectionHoldsThroughLinks(t *testing.T) {
 	})
 }
 
+func TestHooksAndSettingsThatGitFindsElsewhereAreProtected(t *testing.T) {
+	inJail(t, func(t *testing.T, f *fixture) {
+		f.lasting()
+		f.write("projects/app/tools/hooks/pre-commit", "#!/bin/sh")
+		f.write("projects/app/team.conf", "[core]\n\thooksPath = tools/hooks # ours\n")
+		f.git(f.Workspace, "config", "include.path", "../team.conf")
+		f.git(f.Workspace, "config", "includeIf.onbranch:main.path", "../missing.conf")
+		f.allows("touch tools/other; git add -A; git commit -qm work; echo '[core]' >missing.conf", "")
+		for _, name := range []string{"tools/hooks/pre-commit", "tools/hooks/post-merge", "team.conf"} {
+			f.refuses("echo changed >"+name, readOnly)
+		}
+		if f.exists("projects/app/missing.conf") {
+			t.Error("a file that git would include was left behind")
+		}
+	})
+}
+
+func TestNestedRepositoriesKeepTheirHooksAndConfig(t *testing.T) {
+	inJail(t, func(_ *testing.T, f *fixture) {
+		f.lasting()
+		f.git(f.mkdir("projects/app/third/party/lib"), "init", "-q")
+		f.git(f.Workspace, "-c", "protocol.file.allow=always", "submodule", "add", "-q", f.Workspace, "sub")
+		f.allows("cd third/party/lib; touch file; git add -A; git commit -qm work; touch ../../../sub/file", "")
+		for _, name := range []string{"third/party/lib/.git/hooks/pre-commit", "third/party/lib/.git/config", "sub/.git", ".git/modules/sub/config"} {
+			f.refuses("echo changed >"+name, readOnly)
+		}
+		f.refuses("mv third/party third/old", busy)
+	})
+}
+
 func TestBareRepositoryMarkersAreRemoved(t *testing.T) {
 	inJail(t, func(t *testing.T, f *fixture) {
 		f.lasting()

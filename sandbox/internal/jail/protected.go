@@ -10,8 +10,12 @@ import (
 	"syscall"
 )
 
-// maxPointer bounds the files in which git names another path.
-const maxPointer = 4 << 10
+const (
+	// maxPointer bounds the files in which git names another path.
+	maxPointer = 4 << 10
+	// maxNesting is how far below the workspace other repositories are looked for.
+	maxNesting = 3
+)
 
 // agentConfiguration lists what an agent that the service's user starts on the host would load.
 func agentConfiguration() []string {
@@ -43,6 +47,8 @@ func protectedPaths(workspace string) (protected, swept []string) {
 	for _, dir := range gitDirs(workspace) {
 		protected = append(protected, under(dir, "hooks", "config")...)
 		swept = append(swept, under(dir, "commondir", "config.worktree")...)
+		hooks, included := namedByConfig(filepath.Join(dir, "config"), checkoutOf(dir, workspace))
+		protected, swept = append(protected, hooks...), append(swept, included...)
 		for _, worktree := range children(filepath.Join(dir, "worktrees")) {
 			if !within(readPointer(filepath.Join(worktree, "gitdir"), ""), workspace) {
 				protected = append(protected, worktree) // git would prune it, since its checkout is out of sight
@@ -78,8 +84,8 @@ func linksBelow(dirs []string, workspace string) []string {
 	return links
 }
 
-// gitDirs lists the git directories that serve the workspace, those of submodules included. If .git is
-// a file, the paths "below" it make that file unwritable.
+// gitDirs lists the git directories that serve the workspace, its submodules and the repositories
+// nested in it. If .git is a file, the paths "below" it make that file unwritable.
 func gitDirs(workspace string) []string {
 	dirs := []string{filepath.Join(workspace, ".git")}
 	if shared := sharedGitDir(workspace); shared != "" {
@@ -87,10 +93,38 @@ func gitDirs(workspace string) []string {
 	} else if own := readPointer(dirs[0], "gitdir: "); own != "" {
 		dirs = append(dirs, own)
 	}
+	dirs = append(dirs, nestedGitDirs(workspace, maxNesting)...)
 	for _, dir := range dirs {
 		dirs = append(dirs, submoduleDirs(filepath.Join(dir, "modules"))...)
 	}
 	return dirs
+}
+
+// nestedGitDirs finds each .git in the directories up to depth levels below parent.
+func nestedGitDirs(parent string, depth int) []string {
+	var dirs []string
+	entries, _ := os.ReadDir(parent)
+	for _, entry := range entries {
+		if !entry.IsDir() || entry.Name() == ".git" || entry.Name() == "node_modules" {
+			continue
+		}
+		dir := filepath.Join(parent, entry.Name())
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+			dirs = append(dirs, filepath.Join(dir, ".git"))
+		}
+		if depth > 1 {
+			dirs = append(dirs, nestedGitDirs(dir, depth-1)...)
+		}
+	}
+	return dirs
+}
+
+// checkoutOf returns the directory in which the hooks of a git directory run.
+func checkoutOf(gitDir, workspace string) string {
+	if filepath.Base(gitDir) == ".git" && within(gitDir, workspace) {
+		return filepath.Dir(gitDir)
+	}
+	return workspace
 }
 
 func submoduleDirs(parent string) []string {
@@ -139,6 +173,12 @@ func readPointer(file, prefix string) string {
 
 // firstLine is empty unless path is a regular file.
 func firstLine(path string) string {
+	line, _, _ := strings.Cut(readStart(path, maxPointer), "\n")
+	return strings.TrimSpace(line)
+}
+
+// readStart is empty unless path is a regular file.
+func readStart(path string, limit int64) string {
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return ""
@@ -147,7 +187,6 @@ func firstLine(path string) string {
 	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
 		return ""
 	}
-	start, _ := io.ReadAll(io.LimitReader(file, maxPointer))
-	line, _, _ := strings.Cut(string(start), "\n")
-	return strings.TrimSpace(line)
+	start, _ := io.ReadAll(io.LimitReader(file, limit))
+	return string(start)
 }
