@@ -18,7 +18,6 @@ import (
 	"github.com/paddock-app/paddock/internal/fakehub/hubtest"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/internal/testenv"
-	"github.com/paddock-app/paddock/sandbox"
 )
 
 // patience bounds every wait. It is reached only by a test that fails.
@@ -35,7 +34,6 @@ const (
 const modelKey = "sk-made-up-3f9a1c7e5b2d"
 
 func TestMain(m *testing.M) {
-	sandbox.Init()
 	goleak.VerifyTestMain(m)
 }
 

@@ -96,7 +96,7 @@ func envKey(name string) key {
 	return k.free()
 }
 
-// lazyRegexp is for patterns whose compiling would slow the start of every sandbox's init.
+// lazyRegexp is for patterns whose compiling would slow the start of every command.
 func lazyRegexp(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }

@@ -26,7 +26,7 @@ const (
 
 var (
 	// serverName fits in a URL's path and in the names that agents give to tools.
-	serverName = regexp.MustCompile(`^[A-Za-z0-9][\w-]{0,31}$`)
+	serverName = lazyRegexp(`^[A-Za-z0-9][\w-]{0,31}$`) //nolint:gochecknoglobals // A constant.
 	// credentialReference is how a header names one of the role's credentials.
 	credentialReference = regexp.MustCompile(`\$\{(\w+)\}`)
 )
@@ -142,7 +142,7 @@ func readServers(v yamldoc.Value) (servers, bool) {
 	all, ok := servers{}, true
 	for _, field := range v.Fields() {
 		s, valid := readServer(field)
-		if !serverName.MatchString(field.Key) || strings.EqualFold(field.Key, builtInServer) {
+		if !serverName().MatchString(field.Key) || strings.EqualFold(field.Key, builtInServer) {
 			field.Fail("is not a name that a server can have", "use up to 32 letters, digits, hyphens and underscores, but not "+builtInServer)
 			valid = false
 		}

@@ -17,7 +17,6 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	Init()
 	actAsHelper()
 	syscall.Exit(m.Run()) // with os.Exit the race detector would linger for a second in every copy
 }

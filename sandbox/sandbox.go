@@ -1,7 +1,8 @@
 // Package sandbox runs commands in confinement and says what that confinement stops.
 //
 // A [Spec] goes in; a running [Sandbox] and its [Posture] come out. Every sandbox is one long-lived
-// init, which is the calling program's own binary, so a program that opens one must call [Init] first.
+// init, which is the calling program's own binary: importing this package makes it act as one when it
+// is started for that, before main.
 package sandbox
 
 import (
@@ -13,28 +14,14 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"syscall"
 
 	"github.com/paddock-app/paddock/sandbox/internal/cgroup"
 	"github.com/paddock-app/paddock/sandbox/internal/control"
-	"github.com/paddock-app/paddock/sandbox/internal/supervisor"
+	_ "github.com/paddock-app/paddock/sandbox/internal/supervisor" // takes over a process that was started as an init
 )
 
 // killed is the exit code of a process that SIGKILL ended.
 const killed = 137
-
-// Init must be the first call of main, and of TestMain. It returns at once, unless this process was
-// started as a sandbox's init: then it never returns.
-func Init() {
-	if len(os.Args) < 2 || os.Args[1] != control.InitFlag {
-		return
-	}
-	if err := supervisor.Serve(os.Args[2:]); err != nil {
-		fmt.Fprintln(os.Stderr, "sandbox init:", err)
-		os.Exit(1)
-	}
-	syscall.Exit(0) // with os.Exit a race detector would hold up every Close for a second
-}
 
 // ClaimLimits prepares the control groups that enforce [Limits]. A program that starts other
 // processes before its first sandbox should call it before any of them: version 2 lets a process

@@ -8,11 +8,9 @@ import (
 	"os"
 
 	"github.com/paddock-app/paddock/internal/box"
-	"github.com/paddock-app/paddock/sandbox"
 )
 
 func main() {
-	sandbox.Init()
 	box.Init()
 	os.Exit(run())
 }

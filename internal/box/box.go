@@ -36,7 +36,7 @@ const (
 	maxQuestions = 128
 )
 
-// Init must be called beside [sandbox.Init]. It returns at once, unless this process was started as the
+// Init must be the first call of main, and of TestMain. It returns at once, unless this process was started as the
 // shell's interpreter: then it never returns.
 func Init() {
 	if os.Args[0] != wire.ShellPath {

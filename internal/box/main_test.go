@@ -23,7 +23,6 @@ import (
 const realKey = "sk-made-up-52be07a1c9d3f4"
 
 func TestMain(m *testing.M) {
-	sandbox.Init()
 	box.Init()
 	// The runner finds agents on its own PATH, and chains to its own proxy.
 	_ = os.Setenv("PATH", testenv.NPMPath())

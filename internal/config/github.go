@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/paddock-app/paddock/internal/yamldoc"
@@ -127,12 +128,12 @@ func readSiteURL(v yamldoc.Value) string {
 	return site
 }
 
-var login = regexp.MustCompile(`^\w[\w-]{0,99}$`)
+var login = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\w[\w-]{0,99}$`) })
 
 func readLogin(v yamldoc.Value, suffix string) (string, bool) {
 	return yamldoc.As(v, "an account's name", "write the name alone, as it is in the account's URL", func(word string) (string, bool) {
 		name := strings.TrimSuffix(strings.TrimPrefix(word, "@"), suffix)
-		return name + suffix, login.MatchString(name)
+		return name + suffix, login().MatchString(name)
 	})
 }
 

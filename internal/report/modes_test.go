@@ -23,7 +23,6 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	sandbox.Init()
 	box.Init()
 	os.Exit(m.Run())
 }

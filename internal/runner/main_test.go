@@ -20,7 +20,6 @@ import (
 const realKey = "sk-made-up-7c1f0b9e44d2a6"
 
 func TestMain(m *testing.M) {
-	sandbox.Init()
 	box.Init()
 	// The runner finds agents on its own PATH, and chains to its own proxy.
 	_ = os.Setenv("PATH", testenv.NPMPath())

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/google/go-github/v66/github"
 
@@ -33,11 +34,11 @@ type plan struct {
 	manifest hub.Manifest
 }
 
-var accountName = regexp.MustCompile(`^\w[\w-]{0,99}$`)
+var accountName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\w[\w-]{0,99}$`) })
 
 func newPlan(ctx context.Context, opts Options, console *Console) (p *plan, err error) {
 	p = &plan{Options: opts, Chosen: agents()[0], Key: agents()[0].inherited()}
-	if p.Org = strings.TrimPrefix(p.Org, "@"); p.Org != "" && !accountName.MatchString(p.Org) {
+	if p.Org = strings.TrimPrefix(p.Org, "@"); p.Org != "" && !accountName().MatchString(p.Org) {
 		return nil, fmt.Errorf("--org %q is not an organisation's name; write it as it is in the organisation's URL", p.Org)
 	}
 	if len([]rune(p.Name)) > maxNameLength {

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/rs/zerolog"
 
@@ -115,11 +116,11 @@ func (v *sessionVisit) cancel() error {
 	})
 }
 
-var pressID = regexp.MustCompile(`^\w{1,64}$`)
+var pressID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\w{1,64}$`) })
 
 func (v *sessionVisit) rerun() error {
 	press := v.r.PostFormValue("press")
-	if !pressID.MatchString(press) {
+	if !pressID().MatchString(press) {
 		return errForged
 	}
 	return v.act("re-run", "/report?rerun=1", func(sender webhook.Account) (string, error) {

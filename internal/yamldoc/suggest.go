@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -20,11 +21,11 @@ func Quote(text string) string {
 	return strconv.Quote(text)
 }
 
-var plainKey = regexp.MustCompile(`^[\w-]{1,60}$`)
+var plainKey = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\w-]{1,60}$`) })
 
 // pathElement stops at a colon or an equals sign, after which a mistyped line has its value.
 func pathElement(key string) string {
-	if plainKey.MatchString(key) {
+	if plainKey().MatchString(key) {
 		return key
 	}
 	if i := strings.IndexAny(key, ":="); i >= 0 {

@@ -4,22 +4,12 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/paddock-app/paddock/internal/testenv"
 	"github.com/paddock-app/paddock/sandbox/internal/cgroup"
-	"github.com/paddock-app/paddock/sandbox/internal/control"
-	"github.com/paddock-app/paddock/sandbox/internal/supervisor"
+	_ "github.com/paddock-app/paddock/sandbox/internal/supervisor" // makes this binary the init
 )
-
-func TestMain(m *testing.M) {
-	if len(os.Args) > 1 && os.Args[1] == control.InitFlag {
-		_ = supervisor.Serve(nil) // the test sees a failure from its own end
-		syscall.Exit(0)
-	}
-	os.Exit(m.Run())
-}
 
 func TestAJailWhoseGrantBecameALinkDoesNotStart(t *testing.T) {
 	testenv.Bubblewrap(t)

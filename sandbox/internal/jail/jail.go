@@ -26,6 +26,9 @@ const (
 	hostname   = "paddock"
 )
 
+// optionsFD is where bubblewrap reads its options.
+const optionsFD = control.InheritedFD + 1
+
 // Config describes a jail. In its lists a relative path starts at Workspace and "~/" at the service's home.
 type Config struct {
 	Workspace string
@@ -97,7 +100,9 @@ func (j *Jail) launch(ctx context.Context, bwrap string, root *root, config Conf
 			return err
 		}
 	}
-	options, err := joinOptions(append(isolation(box.Direct), root.options()...))
+	mounts, copies := root.options(optionsFD + 1)
+	defer control.CloseAll(copies)
+	options, err := joinOptions(append(isolation(box.Direct), mounts...))
 	if err != nil {
 		return err
 	}
@@ -108,8 +113,8 @@ func (j *Jail) launch(ctx context.Context, bwrap string, root *root, config Conf
 		return err
 	}
 	defer ours.Close()
-	cmd := exec.Command(bwrap, "--args", fmt.Sprint(control.InheritedFD+1), initPath, control.InitFlag) //nolint:noctx // Close ends it
-	cmd.ExtraFiles = []*os.File{theirs}
+	cmd := exec.Command(bwrap, "--args", fmt.Sprint(optionsFD), initPath, control.InitFlag) //nolint:noctx // Close ends it
+	cmd.ExtraFiles = append([]*os.File{theirs}, copies...)
 	j.Process, err = control.Spawn(cmd, func(cmd *exec.Cmd) error { return j.start(cmd, group) })
 	_ = theirs.Close()
 	if err != nil {

@@ -30,32 +30,55 @@ type link struct{ path, target string }
 func (p hostPath) exists() bool { return p.missing == "" }
 
 // resolve follows an absolute path as far as it exists.
-func resolve(path string) hostPath {
+func resolve(path string) hostPath { return make(sightings).resolve(path) }
+
+// sightings holds what was found at each path, so that a list looks at a common parent once.
+type sightings map[string]sighting
+
+type sighting struct {
+	mode   fs.FileMode
+	target string // of a link
+	err    error
+}
+
+func (seen sightings) look(path string) sighting {
+	s, known := seen[path]
+	if known {
+		return s
+	}
+	var info fs.FileInfo
+	if info, s.err = os.Lstat(path); s.err == nil {
+		s.mode = info.Mode()
+	}
+	if s.mode&fs.ModeSymlink != 0 {
+		s.target, s.err = os.Readlink(path)
+	}
+	seen[path] = s
+	return s
+}
+
+func (seen sightings) resolve(path string) hostPath {
 	p := hostPath{real: "/", mode: fs.ModeDir}
 	for rest := strings.Split(path, "/"); len(rest) > 0; {
 		next := filepath.Join(p.real, rest[0])
 		if rest = rest[1:]; next == p.real {
 			continue
 		}
-		info, err := os.Lstat(next)
-		if err == nil && info.Mode()&fs.ModeSymlink == 0 {
-			p.real, p.mode = next, info.Mode()
+		found := seen.look(next)
+		if found.err == nil && found.mode&fs.ModeSymlink == 0 {
+			p.real, p.mode = next, found.mode
 			continue
 		}
-		var target string
-		if err == nil {
-			target, err = os.Readlink(next)
-		}
-		if err != nil || len(p.links) == maxLinks {
+		if found.err != nil || len(p.links) == maxLinks {
 			p.real = filepath.Join(next, filepath.Join("/", strings.Join(rest, "/")))
-			p.missing, p.blocked, p.mode = next, !errors.Is(err, syscall.ENOENT), 0
+			p.missing, p.blocked, p.mode = next, !errors.Is(found.err, syscall.ENOENT), 0
 			break
 		}
-		p.links = append(p.links, link{next, target})
-		if filepath.IsAbs(target) {
+		p.links = append(p.links, link{next, found.target})
+		if filepath.IsAbs(found.target) {
 			p.real, p.mode = "/", fs.ModeDir
 		}
-		rest = append(strings.Split(target, "/"), rest...)
+		rest = append(strings.Split(found.target, "/"), rest...)
 	}
 	return p
 }
@@ -118,9 +141,9 @@ func under(dir string, names ...string) []string {
 }
 
 func resolveAll(paths []string) []hostPath {
-	resolved := make([]hostPath, len(paths))
+	resolved, seen := make([]hostPath, len(paths)), sightings{}
 	for i, path := range paths {
-		resolved[i] = resolve(path)
+		resolved[i] = seen.resolve(path)
 	}
 	return resolved
 }

@@ -55,6 +55,7 @@ func plan(config Config, guard *guard) (*root, error) {
 	}
 	p.relink(workspace)
 	p.sealTemp()
+	p.copyEtc()
 	return p.root, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -19,6 +20,7 @@ const (
 	readable              // the host's path
 	writable              // the host's path
 	supplied              // a file of Paddock's, read-only
+	copied                // a copy of a small file, in the root
 	private               // a directory of Paddock's, writable
 	directory             // a plain directory in the root, which is read-only
 	symlink
@@ -28,7 +30,7 @@ const (
 
 type mount struct {
 	kind   kind
-	source string // for supplied, private and symlink
+	source string // for supplied, copied, private and symlink
 }
 
 func (m mount) fromHost() bool { return m.kind == readable || m.kind == writable }
@@ -141,9 +143,10 @@ func (r *root) sealTemp() {
 	}
 }
 
-// options returns bubblewrap's options for the root, parents first.
-func (r *root) options() []string {
-	var options, last []string
+// options returns bubblewrap's options for the root, parents first, and the files that it must be given
+// as descriptors from firstFD on. The caller closes them.
+func (r *root) options(firstFD int) (options []string, files []*os.File) {
+	var last []string
 	for _, path := range slices.Sorted(maps.Keys(r.mounts)) {
 		switch m := r.mounts[path]; m.kind {
 		case empty:
@@ -158,6 +161,11 @@ func (r *root) options() []string {
 			options = append(options, "--bind", path, path)
 		case supplied:
 			options = append(options, "--ro-bind", m.source, path)
+		case copied:
+			if file, err := os.Open(m.source); err == nil { // or no command could have read it either
+				options = append(options, "--file", strconv.Itoa(firstFD+len(files)), path)
+				files = append(files, file)
+			}
 		case private:
 			options = append(options, "--bind", m.source, path)
 		case symlink:
@@ -173,5 +181,5 @@ func (r *root) options() []string {
 			}
 		}
 	}
-	return slices.Concat(options, last, []string{"--remount-ro", "/"})
+	return slices.Concat(options, last, []string{"--remount-ro", "/"}), files
 }

@@ -1,6 +1,7 @@
 package jail
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/user"
@@ -8,6 +9,9 @@ import (
 	"slices"
 	"strings"
 )
+
+// maxCopied is the size past which a mount is quicker than a copy.
+const maxCopied = 256 << 10
 
 // systemPaths are readable in every jail. Of /etc only what programs need is listed: the rest holds
 // the host's secrets, all of which a jail started by root would own.
@@ -43,6 +47,23 @@ func (p *planner) supplyEtc(config Config) error {
 		p.mounts[inside] = mount{supplied, source}
 	}
 	return nil
+}
+
+// copyEtc puts copies in place of the small files that are mounted one by one in /etc. Bubblewrap
+// reads the whole table of mounts after making each, which is most of the time that it takes.
+func (p *planner) copyEtc() {
+	if _, hostsOwn := p.mounts["/etc"]; hostsOwn {
+		return
+	}
+	for path, m := range p.mounts {
+		if !within(path, "/etc") || m.kind != readable && m.kind != supplied || withinAny(path, p.read) || p.covering(filepath.Dir(path)).kind != empty {
+			continue
+		}
+		source := cmp.Or(m.source, path)
+		if info, err := os.Lstat(source); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 == 0 && info.Size() <= maxCopied {
+			p.mounts[path] = mount{copied, source}
+		}
+	}
 }
 
 // credentialStores lists where the host and its users keep secrets.

@@ -30,9 +30,24 @@ type request struct {
 	files []*os.File
 }
 
-// Serve answers the service until it closes the connection. The args are those that follow
+// init returns at once unless this process was started as a sandbox's init: then it never returns.
+//
+// It is not left to main, since every sandbox would wait for the rest of the binary's packages to be
+// initialised. A package with few imports is initialised early, so keep them few.
+func init() { //nolint:gochecknoinits // see above
+	if len(os.Args) < 2 || os.Args[1] != control.InitFlag {
+		return
+	}
+	if err := serve(os.Args[2:]); err != nil {
+		fmt.Fprintln(os.Stderr, "sandbox init:", err)
+		os.Exit(1)
+	}
+	syscall.Exit(0) // with os.Exit a race detector would hold up every Close for a second
+}
+
+// serve answers the service until it closes the connection. The args are those that follow
 // [control.InitFlag].
-func Serve(args []string) error {
+func serve(args []string) error {
 	if err := becomeInit(); err != nil {
 		return err
 	}
