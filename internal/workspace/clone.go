@@ -56,7 +56,24 @@ func (m *Mirror) Clone(ctx context.Context, c Clone) error {
 	if _, _, err := run(ctx, checkout); err != nil {
 		return errors.Join(m.blame(ctx, fmt.Errorf("check out %s: %w", c.Start, err)), os.RemoveAll(c.Dir))
 	}
-	return nil
+	return c.skipMasked(ctx, repo)
+}
+
+// skipMasked keeps the agent's own "git add" from taking a hidden file for an empty one.
+func (c Clone) skipMasked(ctx context.Context, repo repository) error {
+	if len(c.Masked) == 0 {
+		return nil
+	}
+	list := repo.git(ctx, append([]string{"--literal-pathspecs", "ls-files", "-z", "--"}, c.Masked...)...)
+	list.Dir = c.Dir
+	paths, _, err := run(ctx, list)
+	if err != nil {
+		return err
+	}
+	skip := repo.git(ctx, "update-index", "-z", "--skip-worktree", "--stdin")
+	skip.Dir, skip.Stdin = c.Dir, strings.NewReader(paths)
+	_, _, err = run(ctx, skip)
+	return err
 }
 
 // config makes a plain "git push" or "git pull" mean the session's branch.

@@ -2,13 +2,19 @@
 # whatever .gitmodules and .lfsconfig name is reached through the gateway or not at all.
 set -eu
 cache=$1 refill=$2
-export GIT_ALLOW_PROTOCOL=https:http GIT_LFS_SKIP_SMUDGE=1
-status=0
+export LC_ALL=C GIT_ALLOW_PROTOCOL=https:http GIT_LFS_SKIP_SMUDGE=1
+failures=
 
 # Without reflogs, a submodule's files change only if something is fetched.
 update() {
 	git --literal-pathspecs -c core.logAllRefUpdates=false -c advice.detachedHead=false \
-		submodule update --init --recursive --checkout --force -- "$1" </dev/null
+		submodule update --init --recursive --checkout --force -- "$1" </dev/null 2>&1
+}
+
+# fail keeps a line for the end of the log, which is the part that a report shows.
+fail() {
+	failures="$failures$1
+"
 }
 
 if [ -f .gitmodules ]; then
@@ -18,8 +24,11 @@ if [ -f .gitmodules ]; then
 	while IFS= read -r path; do
 		[ -n "$path" ] || continue
 		# A cached one may have moved to another URL.
-		update "$path" || { $cached && git --literal-pathspecs submodule sync --recursive -- "$path" && update "$path"; } ||
-			status=43
+		if said=$(update "$path" || { $cached && git --literal-pathspecs submodule sync --recursive -- "$path" && update "$path"; }); then
+			printf '%s\n' "$said" | grep 'checked out' || true
+		else
+			fail "$path: $(printf '%s\n' "$said" | grep -E '^(remote|fatal|error):' | head -n 1)"
+		fi
 	done <<-END
 		$paths
 	END
@@ -38,5 +47,6 @@ large_files='
 	git lfs install --local --skip-repo >/dev/null && git config lfs.locksverify false || exit
 	[ -z "$files" ] || git -c lfs.storage="$LFS_STORAGE" lfs pull'
 sh -c "$large_files"
-if [ -d .git/modules ]; then git submodule --quiet foreach --recursive "$large_files" || status=43; fi
-exit $status
+if [ -d .git/modules ]; then git submodule --quiet foreach --recursive "$large_files" || fail "a submodule lacks its Git LFS files"; fi
+printf %s "$failures"
+[ -z "$failures" ] || exit 43
