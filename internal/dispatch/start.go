@@ -52,6 +52,9 @@ func (v *visit) start(ctx context.Context, event webhook.Event) error {
 		if sender.refusal != "" {
 			return v.refuse(ctx, event.Subject.Number, role.Name, sender.refusal)
 		}
+		if err := v.pin(ctx, &event.Subject); err != nil {
+			return err
+		}
 		slot, err := v.Store.AddTrigger(ctx, role.Name, triggerOf(event))
 		if err != nil {
 			return err
@@ -61,6 +64,17 @@ func (v *visit) start(ctx context.Context, event webhook.Event) error {
 		}
 	}
 	return nil
+}
+
+// pin fills in a pull request's head, which a comment's event lacks. Without it a session that waits,
+// or its re-run, would take whatever had been pushed to a fork since somebody vouched for it.
+func (v *visit) pin(ctx context.Context, subject *webhook.Subject) error {
+	if !subject.Pull || subject.HeadSHA != "" {
+		return nil
+	}
+	pull, _, err := v.repo.API.PullRequests.Get(ctx, v.repo.Owner, v.repo.Name, subject.Number)
+	subject.HeadSHA = pull.GetHead().GetSHA()
+	return err
 }
 
 func triggerOf(event webhook.Event) store.Trigger {

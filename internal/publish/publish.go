@@ -14,6 +14,7 @@ import (
 	"github.com/paddock-app/paddock/internal/hub"
 	"github.com/paddock-app/paddock/internal/secret"
 	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/tokens"
 )
 
@@ -55,6 +56,10 @@ func (p *Publisher) Announce(ctx context.Context, repo *hub.Repo, hold *store.Ho
 
 // Publish delivers a session's work and writes its result. An error asks for another try.
 func (p *Publisher) Publish(ctx context.Context, hold *store.Hold) error {
+	// A cancel is accepted until publishing begins, which may be well after the agent has ended.
+	if hold.CancelReason != "" && !unfinished(hold.Run.Outcome) {
+		hold.Run.Outcome = roles.Cancelled
+	}
 	pub := &publication{p, hold, p.Hub.Repo(hold.Installation, hold.Repo, permissions(&hold.Session))}
 	defer pub.repo.Close(ctx)
 	if err := pub.repo.Room(ctx, resultWrites); err != nil {

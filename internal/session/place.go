@@ -63,8 +63,12 @@ func (s *session) locatePull(ctx context.Context) (store.Place, error) {
 		return store.Place{}, err
 	case head.Head == "":
 		return store.Place{}, hopeless("the pull request's branch %s has been deleted; restore it and try again", place.Branch)
-	case head.Protected || place.Branch == cmp.Or(pull.GetBase().GetRepo().GetDefaultBranch(), s.Repo.DefaultBranch):
+	case place.Branch == cmp.Or(pull.GetBase().GetRepo().GetDefaultBranch(), s.Repo.DefaultBranch):
 		return s.ownBranch(ctx, "pull", place.Branch, head.Head)
+	case head.Protected:
+		place, err = s.ownBranch(ctx, "pull", place.Branch, head.Head)
+		place.OnHead = place.Start == head.Head
+		return place, err
 	}
 	place.Start = head.Head
 	return place, nil

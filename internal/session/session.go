@@ -101,7 +101,7 @@ func (h *Host) Run(ctx context.Context, hold *store.Hold) (err error) {
 	s := h.open(hold)
 	defer s.repo.Close(ctx)
 	if s.mirror, err = workspace.OpenMirror(ctx, h.Config.MirrorDir(), s.Repo.ID); err != nil {
-		s.end(roles.Failed, "the repository's mirror could not be opened: "+err.Error())
+		s.strand("the repository's mirror could not be opened: " + err.Error())
 		return ctx.Err()
 	}
 	switch {
@@ -119,7 +119,7 @@ func (h *Host) Run(ctx context.Context, hold *store.Hold) (err error) {
 	return s.collect(ctx)
 }
 
-// cancelledError is the cause of a context that ended because its session was cancelled.
+// cancelledError says why a session is no longer wanted.
 type cancelledError struct{ reason string }
 
 func (e cancelledError) Error() string { return e.reason }
@@ -141,8 +141,11 @@ func (s *session) attempt(held context.Context) error {
 		}
 	}()
 
-	err := s.work(ctx, held)
-	cancelled, wasCancelled := errors.AsType[cancelledError](context.Cause(ctx))
+	err := s.refreshRole(ctx)
+	if err == nil {
+		err = s.work(ctx, held)
+	}
+	cancelled, wasCancelled := errors.AsType[cancelledError](errors.Join(context.Cause(ctx), err))
 	switch {
 	case err == nil:
 	case wasCancelled:
@@ -164,6 +167,16 @@ func (s *session) worthRetrying(ctx context.Context, err error) bool {
 		s.Run.Setbacks++
 	}
 	return s.Run.Setbacks < maxSetbacks
+}
+
+// strand ends a session that can go no further on this worker, and keeps what it has done.
+func (s *session) strand(cause string) {
+	if s.Run.Outcome == "" {
+		s.end(roles.Failed, cause)
+	}
+	if work := &s.Run.Work; work.Pending {
+		work.Pending, work.Stranded = false, s.secrets.Redact(cause)
+	}
 }
 
 func (s *session) end(outcome roles.Outcome, cause string) {
