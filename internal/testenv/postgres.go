@@ -64,7 +64,7 @@ var postgresOnce = sync.OnceValues(func() (*postgresServer, error) {
 	if err != nil {
 		return nil, err
 	}
-	cmd := exec.Command("sh", "-c", postgresScript, "sh", dir, programs, PostgresPassword) //nolint:noctx // Every test shares it.
+	cmd := exec.Command("sh", "-c", postgresScript, "sh", dir, programs, PostgresPassword)
 	cmd.Env, cmd.Dir = []string{"PATH=" + os.Getenv("PATH")}, dir
 	if os.Geteuid() == 0 { // which Postgres refuses to be
 		if err := os.Chown(dir, nobody, nobody); err != nil {
