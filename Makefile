@@ -8,7 +8,7 @@ BENCH := .
 ISSUES := 1000
 SEED := 1
 
-.PHONY: build demo test lint bench soak
+.PHONY: build demo test lint bench soak dist
 
 build:
 	@scripts/install.sh build
@@ -33,3 +33,7 @@ bench:
 soak:
 	@scripts/install.sh test
 	@scripts/with-engine.sh scripts/soak.sh $(ISSUES) $(SEED)
+
+dist:
+	@scripts/install.sh build
+	@scripts/dist.sh dist
