@@ -31,6 +31,18 @@ const (
 	CheckSuiteRerequested Kind = "check_suite.rerequested"
 )
 
+// The kinds that are about which repositories the App has. Their [Event] has Repos in place of Repo.
+const (
+	Installed       Kind = "installation.created"
+	Uninstalled     Kind = "installation.deleted" // it has no Repos: all are meant
+	Suspended       Kind = "installation.suspend" // likewise
+	ReposAdded      Kind = "installation_repositories.added"
+	ReposRemoved    Kind = "installation_repositories.removed"
+	RepoRenamed     Kind = "repository.renamed"
+	RepoTransferred Kind = "repository.transferred"
+	RepoDeleted     Kind = "repository.deleted"
+)
+
 // Event is the part of a delivery that Paddock acts on. Its JSON form is stored, so it only grows.
 type Event struct {
 	// Delivery is GitHub's id for the delivery, which a redelivery repeats.
@@ -46,6 +58,8 @@ type Event struct {
 	Comment Comment `json:"comment,omitzero"`
 	Review  Review  `json:"review,omitzero"`
 	Check   Check   `json:"check,omitzero"`
+	// Repos have no DefaultBranch.
+	Repos []Repo `json:"repos,omitempty"`
 }
 
 // Repo identifies a repository. Its ID survives renames and transfers.

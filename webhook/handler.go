@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"mime"
 	"net/http"
 	"net/url"
@@ -64,7 +65,9 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(status)
 		return
 	}
-	zerolog.Ctx(r.Context()).Warn().Err(refused.cause).Int("status", refused.status).Msg("delivery refused: " + refused.message)
+	// Anybody may have written the id.
+	delivery := fmt.Sprintf("%.64s", r.Header.Get("X-GitHub-Delivery"))
+	zerolog.Ctx(r.Context()).Warn().Str("delivery", delivery).Err(refused.cause).Int("status", refused.status).Msg("delivery refused: " + refused.message)
 	http.Error(w, refused.message, refused.status)
 }
 

@@ -84,6 +84,8 @@ func reduce(name string, body []byte) (Event, error) {
 	lenient := json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	switch name {
 	case "issues", "issue_comment", "pull_request", "pull_request_review", "check_run", "check_suite":
+	case "installation", "installation_repositories", "repository":
+		return reduceInstallation(name, body)
 	default:
 		// Other events use the same keys for other shapes, so they are not decoded.
 		if !jsontext.Value(body).IsValid(lenient) {

@@ -37,5 +37,7 @@ network. A real agent takes its key from the environment. No operator's file is 
 		Use: demo.ReviewCommand, Hidden: true, Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return demo.Review(cmd.Context(), cmd.OutOrStdout()) },
 	})
+	completeFlag(cmd, "mode", completeChoice(sandbox.Modes()...))
+	completeFlag(cmd, "agent", completeChoice(demo.Agents()...))
 	return cmd
 }

@@ -48,6 +48,7 @@ The exit status is the command's, or 124 if the role's timeout passed,
 	cmd.Flags().StringVar(&flags.role, "role", "", "the `role` whose sandbox to use")
 	cmd.Flags().StringVar(&flags.dir, "dir", ".", "the workspace `directory`")
 	cmd.Flags().StringVar(&flags.report, "report", "", "write the posture, probes and decisions to `file` as JSON")
+	completeFlag(cmd, "role", completeRole(opts))
 	cmd.Flags().SetInterspersed(false)
 	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return &exitError{statusOwnFailure, err} })
 	return cmd

@@ -37,6 +37,7 @@ func newExplainCommand(opts *options) *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	cmd.Flags().StringArrayVar(&files, "with", nil, "lay an organisation's or a repository's `file` over the operator's; may be repeated")
+	cmd.ValidArgsFunction = completeRole(opts)
 	addRepoFlag(cmd, &repo)
 	return cmd
 }

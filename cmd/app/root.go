@@ -27,11 +27,14 @@ func newRootCommand() *cobra.Command {
 	}
 	root.PersistentFlags().StringVar(&opts.config, "config", "", "the operator's `file` (default $PADDOCK_CONFIG, else ./paddock.yml)")
 	root.AddCommand(
+		newBackupCommand(opts),
 		newCheckCommand(opts),
 		newDemoCommand(),
 		newDoctorCommand(opts),
 		newExecCommand(opts),
 		newExplainCommand(opts),
+		newPauseCommand(opts),
+		newResumeCommand(opts),
 		newServeCommand(opts),
 		newSessionsCommand(opts),
 		newSetupCommand(opts),

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"os/signal"
 	"syscall"
 
@@ -20,8 +21,12 @@ func newServeCommand(opts *options) *cobra.Command {
 	serve := &cobra.Command{
 		Use:   "serve",
 		Short: "Receive GitHub's webhooks and run sessions",
+		Long:  "Receive GitHub's webhooks and run sessions. SIGHUP reloads the operator's file.",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			// From the first moment, or an early one would end the process.
+			hangups := make(chan os.Signal, 1)
+			signal.Notify(hangups, syscall.SIGHUP)
 			cfg, err := config.Load(opts.configPath())
 			if err != nil {
 				return err
@@ -47,9 +52,22 @@ func newServeCommand(opts *options) *cobra.Command {
 			} else if err != nil {
 				return fmt.Errorf("%w; change listen in %s", err, cfg.Path)
 			}
+			go reloadOn(ctx, hangups, svc)
 			return svc.Serve(ctx, listener)
 		},
 	}
 	serve.Flags().Var(&part, "only", "do only this part: receive webhooks, or run sessions")
+	completeFlag(serve, "only", completeChoice(service.Web, service.Worker))
 	return serve
+}
+
+func reloadOn(ctx context.Context, signals <-chan os.Signal, svc *service.Service) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-signals:
+			svc.Reload()
+		}
+	}
 }

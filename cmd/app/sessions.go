@@ -54,6 +54,8 @@ func onSession(opts *options, verb, short string, do func(operator.Console, cont
 		Use:   verb + " ID",
 		Short: short,
 		Args:  cobra.ExactArgs(1),
+
+		ValidArgsFunction: completeSession(opts),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			err := withConsole(cmd, opts, func(console operator.Console) error { return do(console, cmd.Context(), args[0]) })
 			if errors.Is(err, store.ErrNoSession) {

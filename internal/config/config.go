@@ -129,5 +129,8 @@ func (c *Config) MirrorDir() string { return filepath.Join(c.DataDir, "mirrors")
 // CacheDir returns the directory that holds the dependency caches of each repository, under its id.
 func (c *Config) CacheDir() string { return filepath.Join(c.DataDir, "caches") }
 
+// SessionsDir returns the directory that holds the files of each session on this worker.
+func (c *Config) SessionsDir() string { return filepath.Join(c.DataDir, "sessions") }
+
 // Warnings returns what is valid but probably not what the operator meant.
 func (c *Config) Warnings() []roles.Problem { return slices.Clone(c.warnings) }

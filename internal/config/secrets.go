@@ -17,6 +17,13 @@ const shortestPassword = 12
 
 // Secrets returns the values that the operator has trusted the service with.
 func (c *Config) Secrets() *secret.Set {
+	set := secret.NewSet()
+	c.AddSecretsTo(set)
+	return set
+}
+
+// AddSecretsTo adds those values to a set.
+func (c *Config) AddSecretsTo(set *secret.Set) {
 	values := []string{string(c.GitHub.ClientSecret), string(c.Notes.APIKey), string(c.Telemetry.Authorization)}
 	for _, value := range c.GitHub.WebhookSecrets {
 		values = append(values, string(value))
@@ -29,7 +36,6 @@ func (c *Config) Secrets() *secret.Set {
 	} else if password != "" {
 		values = append(values, string(c.Database))
 	}
-	set := secret.NewSet()
 	for _, value := range values {
 		if len(value) >= shortestSecret {
 			set.Add(value)
@@ -45,5 +51,4 @@ func (c *Config) Secrets() *secret.Set {
 			}
 		}
 	}
-	return set
 }

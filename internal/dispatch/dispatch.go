@@ -58,6 +58,9 @@ func (d *Dispatcher) visit(ctx context.Context, installation int64, repo webhook
 
 // Dispatch acts on one event. It is safe to repeat, and an error asks for that.
 func (d *Dispatcher) Dispatch(ctx context.Context, event webhook.Event) error {
+	if event.Repo.ID == 0 {
+		return d.installationChanged(ctx, event)
+	}
 	return d.visit(ctx, event.Installation, event.Repo, event.Delivery, func(ctx context.Context, v *visit) error {
 		switch event.Kind {
 		case webhook.IssueClosed, webhook.IssueDeleted, webhook.IssueTransferred, webhook.IssueUnlabeled,

@@ -90,7 +90,7 @@ func (v *visit) approve(ctx context.Context, session *store.Session, sender webh
 	}
 	err := v.Store.Approve(ctx, session.ID, sender.Login)
 	// The button is there a moment before its own session has finished, and then another try succeeds.
-	if errors.Is(err, store.ErrSlotTaken) && session.State == store.Finished {
+	if errors.Is(err, store.ErrExpired) || errors.Is(err, store.ErrSlotTaken) && session.State == store.Finished {
 		return v.refuse(ctx, session.Subject.Number, session.Role.Name, "its changes were not published, because "+err.Error())
 	}
 	return err

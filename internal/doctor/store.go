@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"errors"
 	"os"
 	"time"
 
@@ -31,5 +32,28 @@ func checkStore(ctx context.Context, cfg *config.Config) []Finding {
 	if err := db.Ping(ctx); err != nil {
 		return []Finding{fail("store", "%s takes no write: %v", kind, err).fix("%s", remedy)}
 	}
-	return []Finding{good("store", "%s took a write", kind)}
+	return append([]Finding{good("store", "%s took a write", kind)}, checkBacklog(ctx, db)...)
+}
+
+// checkBacklog finds what waits for the operator.
+func checkBacklog(ctx context.Context, db *store.Store) (findings []Finding) {
+	now, censusErr := db.Census(ctx)
+	kept, err := db.KeptWork(ctx, 0)
+	if err := errors.Join(censusErr, err); err != nil {
+		return []Finding{fail("store", "its sessions cannot be read: %v", err).fix("restore a backup if this lasts (docs/operating.md)")}
+	}
+	if !now.Paused.IsZero() {
+		findings = append(findings, warn("queue", "paused since %s, with %d queued", now.Paused.Format(time.DateTime), now.Queued).fix(`run "paddock resume"`))
+	}
+	if now.Workers == 0 && now.Queued+now.Jobs > 0 {
+		findings = append(findings, warn("queue", "%d sessions and %d jobs wait, and no worker is alive", now.Queued, now.Jobs).fix(`start "paddock serve"`))
+	}
+	if now.FailingJobs > 0 {
+		findings = append(findings, warn("queue", "%d jobs have failed and will be tried again", now.FailingJobs).fix(`look in the log for "job will be tried again"`))
+	}
+	if len(kept) > 0 {
+		findings = append(findings, warn("kept work", "sessions whose work is not on GitHub: %d, the latest being %s", len(kept), kept[len(kept)-1].ID).
+			fix(`see "paddock sessions show ID", then approve, publish or export it; retention.unpublished and .stranded say how long it stays`))
+	}
+	return findings
 }

@@ -63,6 +63,9 @@ func (c Console) Show(ctx context.Context, id string) error {
 	output := report.Check(publish.Describe(c.Config, &session))
 	_, err = fmt.Fprintf(c.Out, "# %s#%d (%s)\n\n%s\n\n%s\n",
 		session.Repo.FullName(), session.Subject.Number, session.State, output.Summary, output.Text)
+	if err == nil && session.Expired(store.Bundle) {
+		_, err = fmt.Fprintf(c.Out, "\nPaddock's copy of the work has since been %v.\n", store.ErrExpired)
+	}
 	return err
 }
 
@@ -70,6 +73,9 @@ func (c Console) Show(ctx context.Context, id string) error {
 func (c Console) Logs(ctx context.Context, id string, stream store.Stream, follow bool) error {
 	log := c.Store.Read(ctx, id, stream)
 	return c.watch(ctx, id, func(session store.Session) (bool, error) {
+		if session.Expired(stream) {
+			return true, fmt.Errorf("the %s of session %s: %w", stream, id, store.ErrExpired)
+		}
 		_, err := io.Copy(c.Out, log)
 		return !follow || session.State == store.Publishing || session.State == store.Finished, err
 	})
@@ -140,6 +146,8 @@ func (c Console) LFS(ctx context.Context, id string) (io.Reader, error) {
 func (c Console) withWork(ctx context.Context, id string) (store.Session, error) {
 	session, err := c.Store.Session(ctx, id)
 	switch {
+	case session.Expired(store.Bundle):
+		return session, fmt.Errorf("the work of session %s was %w", id, store.ErrExpired)
 	case err != nil || session.Run.Work.Bundled:
 		return session, err
 	case session.State == store.Queued || session.State == store.Running:

@@ -13,14 +13,20 @@ import (
 	"github.com/paddock-app/paddock/internal/secret"
 )
 
+// Logger is the service's logger, with the secrets that it masks.
+type Logger struct {
+	zerolog.Logger
+	secrets *secret.Set
+}
+
 // NewLogger returns the service's logger: readable on a terminal, and otherwise JSON. No line holds
 // one of the operator's secrets or an installation token.
-func NewLogger(w io.Writer, cfg *config.Config) zerolog.Logger {
+func NewLogger(w io.Writer, cfg *config.Config) Logger {
 	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
 		w = zerolog.ConsoleWriter{Out: file, TimeFormat: time.TimeOnly}
 	}
 	redacted := redactingWriter{next: zerolog.SyncWriter(w), secrets: cfg.Secrets(), token: regexp.MustCompile(`ghs_[\w.-]+`)}
-	return zerolog.New(redacted).Level(zerolog.InfoLevel).With().Timestamp().Logger()
+	return Logger{zerolog.New(redacted).Level(zerolog.InfoLevel).With().Timestamp().Logger(), redacted.secrets}
 }
 
 // redactingWriter relies on zerolog's writing each line whole.

@@ -24,7 +24,7 @@ const (
 // redeliver asks GitHub for the deliveries that failed, since it never sends one again by itself: at
 // once, soon after the store has refused one, and from time to time in one of the web processes.
 func (s *Service) redeliver(ctx context.Context) {
-	lease := s.config.Lease
+	lease := s.current().config.Lease
 	for owed := true; ; {
 		owed = s.store.Refused() || owed
 		due, _ := s.store.Due(ctx, "redeliver", redeliverEvery*lease)

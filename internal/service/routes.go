@@ -13,7 +13,7 @@ import (
 	"github.com/paddock-app/paddock/webhook"
 )
 
-func (s *Service) routes() (http.Handler, error) {
+func (s *Service) routes(g *generation) (http.Handler, error) {
 	router := mux.NewRouter()
 	router.HandleFunc("/healthz", alive).Methods(http.MethodGet, http.MethodHead)
 	router.HandleFunc("/readyz", s.ready).Methods(http.MethodGet, http.MethodHead)
@@ -21,19 +21,19 @@ func (s *Service) routes() (http.Handler, error) {
 		return router, nil
 	}
 	var secrets []string
-	for _, secret := range s.config.GitHub.WebhookSecrets {
+	for _, secret := range g.config.GitHub.WebhookSecrets {
 		secrets = append(secrets, string(secret))
 	}
 	intake, err := webhook.NewHandler(secrets, s.store)
 	if err != nil {
 		return nil, err
 	}
-	pages, err := web.New(s.config, s.hub, s.store, s.dispatcher)
+	pages, err := web.New(g.config, s.hub, s.store, g.dispatcher)
 	if err != nil {
 		return nil, err
 	}
 	router.NotFoundHandler = pages
-	router.Handle("/webhook", intake).Methods(http.MethodPost)
+	router.Handle("/webhook", s.metrics.Intake(intake)).Methods(http.MethodPost)
 	return router, nil
 }
 

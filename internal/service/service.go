@@ -6,37 +6,40 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
+	"sync/atomic"
 
-	"github.com/rs/zerolog"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/paddock-app/paddock/internal/config"
-	"github.com/paddock-app/paddock/internal/dispatch"
 	"github.com/paddock-app/paddock/internal/hub"
-	"github.com/paddock-app/paddock/internal/publish"
-	"github.com/paddock-app/paddock/internal/session"
+	"github.com/paddock-app/paddock/internal/janitor"
+	"github.com/paddock-app/paddock/internal/metrics"
 	"github.com/paddock-app/paddock/internal/store"
 )
 
 // Service is a Paddock that is ready to serve. The caller must Close it.
 type Service struct {
-	config *config.Config
-	log    zerolog.Logger
-	hub    *hub.Hub
-	store  *store.Store
-	part   Part
-	// worker is nil in the Web part.
-	worker *store.Worker
+	generation atomic.Pointer[generation]
 
-	dispatcher *dispatch.Dispatcher
-	host       *session.Host
-	publisher  *publish.Publisher
+	log     Logger
+	metrics *metrics.Metrics
+	// key is the App's, as hub has it.
+	key   []byte
+	hub   *hub.Hub
+	store *store.Store
+	part  Part
+	// worker is nil in the Web part.
+	worker  *store.Worker
+	janitor *janitor.Janitor
+	// untidy asks the janitor not to wait for its next round.
+	untidy chan struct{}
 }
 
 // New opens the store and takes over whatever an earlier process left unfinished. It asks nothing
 // of GitHub, so the service starts, and accepts deliveries, during an outage.
-func New(ctx context.Context, cfg *config.Config, part Part, log zerolog.Logger) (*Service, error) {
+func New(ctx context.Context, cfg *config.Config, part Part, log Logger) (*Service, error) {
 	if err := cfg.CheckServe(); err != nil {
 		return nil, err
 	}
@@ -44,7 +47,7 @@ func New(ctx context.Context, cfg *config.Config, part Part, log zerolog.Logger)
 	if err != nil {
 		return nil, fmt.Errorf("github.private_key_file: %w", err)
 	}
-	s := &Service{config: cfg, part: part, log: log}
+	s := &Service{part: part, log: log, key: key, untidy: make(chan struct{}, 1)}
 	if s.store, err = store.Open(ctx, cfg.DataDir, string(cfg.Database)); err != nil {
 		return nil, err
 	}
@@ -52,16 +55,16 @@ func New(ctx context.Context, cfg *config.Config, part Part, log zerolog.Logger)
 		URL: cfg.GitHub.URL, APIURL: cfg.GitHub.APIURL, CAFile: cfg.CAFile, AppID: cfg.GitHub.AppID, PrivateKey: key,
 		Ledger: s.store.Ledger(cfg.GitHub.WriteLimits),
 	})
+	if err == nil {
+		s.metrics, s.janitor = metrics.New(s.store), janitor.New(s.store)
+		err = s.adopt(cfg)
+	}
 	if err == nil && part != Web {
 		err = s.becomeWorker(log.WithContext(ctx))
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.store.Close())
 	}
-	secrets := cfg.Secrets()
-	s.dispatcher = &dispatch.Dispatcher{Config: cfg, Hub: s.hub, Store: s.store}
-	s.publisher = &publish.Publisher{Config: cfg, Hub: s.hub, Store: s.store, Secrets: secrets}
-	s.host = &session.Host{Config: cfg, Hub: s.hub, Store: s.store, Secrets: secrets, Announcer: s.publisher}
 	return s, nil
 }
 
@@ -77,15 +80,13 @@ func (s *Service) Close() error {
 
 // Serve does the service's part until ctx ends, and then drains. Only a Worker may have no listener.
 func (s *Service) Serve(ctx context.Context, listener net.Listener) error {
-	routes, err := s.routes()
-	if err != nil {
-		return err
-	}
+	routes := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.current().routes.ServeHTTP(w, r) })
 	group, ctx := errgroup.WithContext(s.log.WithContext(ctx))
 	if listener != nil {
 		group.Go(func() error { return s.serveHTTP(ctx, listener, routes) })
 		s.log.Info().Stringer("address", listener.Addr()).Msg("listening")
 	}
+	group.Go(func() error { return s.serveMetrics(ctx) })
 	if s.part != Worker {
 		group.Go(func() error {
 			s.redeliver(ctx)

@@ -14,9 +14,9 @@ import (
 // directory holds a session's files on its worker.
 type directory string
 
-func (h *Host) directories() string { return filepath.Join(h.Config.DataDir, "sessions") }
-
-func (h *Host) directory(id string) directory { return directory(filepath.Join(h.directories(), id)) }
+func (h *Host) directory(id string) directory {
+	return directory(filepath.Join(h.Config.SessionsDir(), id))
+}
 
 func (d directory) workspace() string { return filepath.Join(string(d), "work") }
 func (d directory) temp() string      { return filepath.Join(string(d), "tmp") }
@@ -25,7 +25,7 @@ func (d directory) remove() error     { return runner.RemoveAll(string(d)) }
 // Sweep removes the directories that a crash left behind, except those that hold the only copy of
 // a session's work.
 func (h *Host) Sweep(ctx context.Context) error {
-	entries, err := os.ReadDir(h.directories())
+	entries, err := os.ReadDir(h.Config.SessionsDir())
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}

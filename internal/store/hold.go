@@ -110,7 +110,7 @@ func (s *Store) withHold(ctx context.Context, id string, state State, do func(co
 
 // use calls do while the heartbeat goes, and then moves the session on or leaves it for another try.
 func (h *Hold) use(ctx context.Context, do func(context.Context, *Hold) error) error {
-	ctx = zerolog.Ctx(ctx).With().Str("session", h.ID).Str("repo", h.Repo.FullName()).Logger().WithContext(ctx)
+	ctx = zerolog.Ctx(ctx).With().Str("delivery", h.Delivery).Str("session", h.ID).Str("repo", h.Repo.FullName()).Logger().WithContext(ctx)
 	held, lose := context.WithCancelCause(ctx)
 	h.ended = held.Done()
 	var heartbeat sync.WaitGroup
@@ -180,6 +180,10 @@ func (s *Store) claim(ctx context.Context, id string, state State) (*Hold, error
 		// A session that is gone has been deleted since it finished.
 		if starting := was == Queued && state == Running; err != nil || !starting && was != state {
 			return ignoreNoRows(err)
+		}
+		// Asked again here, so that nothing starts once Pause has returned.
+		if paused, err := pausedSince(ctx, tx); err != nil || state == Running && !paused.IsZero() {
+			return err
 		}
 		hold = &Hold{store: s, cancelled: make(chan string, 1)}
 		now := s.now()

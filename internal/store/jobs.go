@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/riverqueue/river"
+	"github.com/rs/zerolog"
 
 	"github.com/paddock-app/paddock/webhook"
 )
@@ -61,6 +62,35 @@ func (dispatchJob) Kind() string { return "dispatch" }
 func (followUpJob) Kind() string { return "follow_up" }
 func (announceJob) Kind() string { return "announce" }
 func (publishJob) Kind() string  { return "publish" }
+
+// identifiedJob can tell the log what it is about.
+type identifiedJob interface {
+	river.JobArgs
+	identify(zerolog.Context) zerolog.Context
+}
+
+func (j dispatchJob) identify(log zerolog.Context) zerolog.Context {
+	event, _ := j.event() // The job's own error says if it cannot be read.
+	if event.Repo.ID != 0 {
+		log = log.Str("repo", event.Repo.FullName())
+	}
+	return log.Str("delivery", event.Delivery)
+}
+
+func (j welcomeJob) identify(log zerolog.Context) zerolog.Context {
+	return log.Str("delivery", j.Event.Delivery).Str("repo", j.Event.Repos[0].FullName())
+}
+
+func (j followUpJob) identify(log zerolog.Context) zerolog.Context {
+	return log.Int64("repo_id", j.Slot.RepoID).Int("number", j.Slot.Number).Str("role", j.Slot.Role)
+}
+
+func (j announceJob) identify(log zerolog.Context) zerolog.Context {
+	return log.Str("session", j.Session)
+}
+func (j publishJob) identify(log zerolog.Context) zerolog.Context {
+	return log.Str("session", j.Session)
+}
 
 func jobOptions(priority int) *river.InsertOpts {
 	return &river.InsertOpts{Queue: shortQueue, MaxAttempts: maxTries, Priority: priority}

@@ -30,6 +30,8 @@ const (
 // from Run to Publish, and from Publish to finished.
 type Handlers struct {
 	Dispatch func(ctx context.Context, event webhook.Event) error
+	// Welcome gets the event of [Store.Welcome] once for each of its Repos, as its Repo.
+	Welcome  func(ctx context.Context, event webhook.Event) error
 	FollowUp func(ctx context.Context, slot Slot) error
 	Announce func(ctx context.Context, hold *Hold) error
 	Run      func(ctx context.Context, hold *Hold) error
@@ -47,6 +49,7 @@ func (w *Worker) newQueue(ctx context.Context, handle Handlers) (*river.Client[*
 		}
 		return handle.Dispatch(ctx, event)
 	})
+	addJob(w, jobs, func(ctx context.Context, job welcomeJob) error { return s.welcomeFirst(ctx, job, handle.Welcome) })
 	addJob(w, jobs, func(ctx context.Context, job followUpJob) error { return handle.FollowUp(ctx, job.Slot) })
 	addJob(w, jobs, func(ctx context.Context, job announceJob) error {
 		defer s.ready.ring()
@@ -58,7 +61,7 @@ func (w *Worker) newQueue(ctx context.Context, handle Handlers) (*river.Client[*
 	log := zerolog.Ctx(ctx)
 	return river.NewClient(s.driver, &river.Config{
 		ID:                s.holder.id,
-		Queues:            map[string]river.QueueConfig{shortQueue: {MaxWorkers: shortWorkers}},
+		Queues:            map[string]river.QueueConfig{shortQueue: {MaxWorkers: shortWorkers}, slowQueue: {MaxWorkers: 1}},
 		Workers:           jobs,
 		Logger:            slog.New(zerolog.NewSlogHandler(log.Level(max(log.GetLevel(), zerolog.WarnLevel)))),
 		FetchCooldown:     fetchCooldown,
@@ -69,18 +72,19 @@ func (w *Worker) newQueue(ctx context.Context, handle Handlers) (*river.Client[*
 	})
 }
 
-func addJob[Job river.JobArgs](w *Worker, jobs *river.Workers, work func(context.Context, Job) error) {
+func addJob[Job identifiedJob](w *Worker, jobs *river.Workers, work func(context.Context, Job) error) {
 	river.AddWorker(jobs, river.WorkFunc(func(ctx context.Context, job *river.Job[Job]) error {
 		defer w.jobs.begin(job.ID)()
 		err := work(ctx, job.Args)
 		if err == nil {
 			return nil
 		}
+		log := job.Args.identify(zerolog.Ctx(ctx).With().Str("job", job.Kind)).Logger()
 		if wait, ok := postponement(err); ok {
-			zerolog.Ctx(ctx).Info().Err(err).Str("job", job.Kind).Msg("job postponed")
+			log.Info().Err(err).Msg("job postponed")
 			return river.JobSnooze(wait)
 		}
-		zerolog.Ctx(ctx).Warn().Err(err).Str("job", job.Kind).Int("try", job.Attempt).Msg("job will be tried again")
+		log.Warn().Err(err).Int("try", job.Attempt).Msg("job will be tried again")
 		// River stores the error's text, which unlike the log's is not redacted.
 		return errors.New("see the log")
 	}))

@@ -99,7 +99,9 @@ type Run struct {
 
 	Token Token `json:"token,omitzero"`
 	Work  Work  `json:"work,omitzero"`
-	Tools Tools `json:"tools,omitzero"`
+	// Expired are the streams that retention has deleted.
+	Expired []Stream `json:"expired,omitempty"`
+	Tools   Tools    `json:"tools,omitzero"`
 	// Skills are the role's, each with the commit that it stood for.
 	Skills []roles.PinnedSkill `json:"skills,omitempty"`
 }

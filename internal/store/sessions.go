@@ -108,6 +108,9 @@ func (s *Store) republish(ctx context.Context, id string, release func(*Outputs)
 		if err != nil {
 			return err
 		}
+		if session.Expired(Bundle) {
+			return fmt.Errorf("the work was %w", ErrExpired)
+		}
 		active, err := activeSessions(ctx, tx, session.Repo.ID, session.Subject.Number)
 		if err != nil {
 			return err

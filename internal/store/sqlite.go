@@ -12,8 +12,16 @@ import (
 	_ "modernc.org/sqlite" // registers the "sqlite" driver
 )
 
+const sqliteFile = "paddock.db"
+
+// HasSQLite reports whether [Open] would find a SQLite database in dir, and not create one.
+func HasSQLite(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, sqliteFile))
+	return err == nil
+}
+
 func openSQLite(dir string) (database, error) {
-	path, err := filepath.Abs(filepath.Join(dir, "paddock.db"))
+	path, err := filepath.Abs(filepath.Join(dir, sqliteFile))
 	if err != nil {
 		return database{}, err
 	}

@@ -147,11 +147,12 @@ func waitingOn(ctx context.Context, db querier, repoID int64, number int) ([]Wai
 	rows, err := db.QueryContext(ctx,
 		`SELECT role, body FROM triggers WHERE repo_id = $1 AND number = $2 AND session_id IS NULL
 		 ORDER BY created_at, delivery`, repoID, number)
-	return collect(rows, err, func(row scanner) (Waiting, error) {
-		var waiting Waiting
-		err := row.Scan(&waiting.Role, jsonColumn(&waiting.Trigger))
-		return waiting, err
-	})
+	return collect(rows, err, scanWaiting)
+}
+
+func scanWaiting(row scanner) (waiting Waiting, err error) {
+	err = row.Scan(&waiting.Role, jsonColumn(&waiting.Trigger))
+	return waiting, err
 }
 
 // WaitingIn returns the triggers that wait in a slot, oldest first.

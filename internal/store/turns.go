@@ -23,7 +23,7 @@ WITH alive AS MATERIALIZED (SELECT id, modes FROM workers WHERE alive_until >= $
 running AS MATERIALIZED (SELECT installation, repo_id FROM sessions WHERE ready_at > 0 AND held_until >= $3),
 due AS MATERIALIZED (
     SELECT id, installation, repo_id, created_at, held_until FROM sessions
-    WHERE ready_at > 0 AND ready_at <= $3 AND held_until < $3 AND (
+    WHERE NOT EXISTS (SELECT 1 FROM pause) AND ready_at > 0 AND ready_at <= $3 AND held_until < $3 AND (
         worker = $1 OR worker NOT IN (SELECT id FROM alive) AND (
             $2 LIKE '% ' || mode || ' %'
             OR NOT EXISTS (SELECT 1 FROM alive WHERE id <> $1 AND modes LIKE '% ' || sessions.mode || ' %')))
@@ -57,7 +57,8 @@ func (w *Worker) runSessions(ctx context.Context, run func(context.Context, *Hol
 				sessions.Go(func() {
 					defer func() { <-places }()
 					if err := hold.use(working, run); err != nil {
-						zerolog.Ctx(ctx).Warn().Err(err).Msg("the run will be tried again")
+						zerolog.Ctx(ctx).Warn().Err(err).Str("delivery", hold.Delivery).Str("repo", hold.Repo.FullName()).
+							Str("session", hold.ID).Msg("the run will be tried again")
 					}
 				})
 			}
@@ -118,11 +119,13 @@ func makeReady(ctx context.Context, tx *sql.Tx, id string) error {
 	return err
 }
 
-// mustWait reports whether the sessions that are queued or running outnumber the workers' places.
+// mustWait reports whether the sessions that are queued or running outnumber the workers' places,
+// or there is a pause.
 func (s *Store) mustWait(ctx context.Context, tx *sql.Tx) (full bool, err error) {
 	err = tx.QueryRowContext(ctx,
 		`SELECT (SELECT count(*) FROM sessions WHERE state <> 'finished' AND state <> $1)
-		      > (SELECT coalesce(sum(places), 0) FROM workers WHERE alive_until >= $2)`,
+		      > (SELECT coalesce(sum(places), 0) FROM workers WHERE alive_until >= $2)
+		     OR EXISTS (SELECT 1 FROM pause)`,
 		Publishing, s.now().UnixMilli()).Scan(&full)
 	return full, err
 }

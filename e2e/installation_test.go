@@ -1,0 +1,199 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/paddock-app/paddock/internal/fakehub"
+	"github.com/paddock-app/paddock/internal/testenv"
+	"github.com/paddock-app/paddock/roles"
+)
+
+const (
+	noStock      = "stock: {disabled: true}\n"
+	hasLabels    = "has its trigger labels"
+	filesDeleted = "mirror and caches deleted"
+)
+
+func labelNames(repo *fakehub.Repo) string {
+	var names []string
+	for _, label := range repo.Labels() {
+		names = append(names, label.Name)
+	}
+	return strings.Join(names, " ")
+}
+
+func (w *world) mirrorOf(repo *fakehub.Repo) string {
+	return filepath.Join(w.dataDir(), "mirrors", strconv.FormatInt(repo.ID(), 10)+".git")
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// rewrite replaces text in the operator's file.
+func (w *world) rewrite(from, to string) {
+	w.tb.Helper()
+	text, err := os.ReadFile(w.configPath())
+	w.must(err)
+	contains(w.tb, string(text), from)
+	w.must(os.WriteFile(w.configPath(), []byte(strings.Replace(string(text), from, to, 1)), 0o600))
+}
+
+func TestInstallingCreatesTheTriggerLabels(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, setup{github: "owners: [acme, beta]", yaml: "repositories:\n  beta/vault: {enrolled: false}\n"})
+	w.serve()
+	readme := fakehub.Files{"README.md": "#\n"}
+	stranger, vault, plain := w.hub.CreateUninstalled("stranger/x", readme), w.hub.CreateUninstalled("beta/vault", readme), w.hub.CreateUninstalled("beta/plain", readme)
+	own := w.hub.CreateUninstalled("acme/own", fakehub.Files{".github/paddock.yml": "roles:\n" + role("lint", "true")})
+	broken := w.hub.CreateUninstalled("acme/broken", fakehub.Files{".github/paddock.yml": "roles: ["})
+	own.OpenIssue(writer, "Old", "", "Paddock:Develop")
+	w.hub.Install(stranger)
+	w.hub.Install(vault, plain)
+	w.hub.Install(own, broken)
+	w.waitLog(hasLabels, 3)
+
+	const stock = "paddock:develop paddock:review paddock:triage"
+	equal(t, "a new installation's", labelNames(plain), stock)
+	contains(t, plain.Labels()[0].Description, "developer role", "pull request")
+	equal(t, "beside a broken file", labelNames(broken), stock)
+	contains(t, labelNames(own), "Paddock:Develop", "lint", "paddock:triage")
+	equal(t, "how many beside one that existed", len(own.Labels()), 4)
+	equal(t, "where nothing is served", labelNames(vault)+labelNames(stranger), "")
+}
+
+func TestLabelsLeaveHalfOfTheWritesToSessions(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, setup{github: "write_limits: {1h: 24}", yaml: fixer("echo mended >work.txt", "next: {}")})
+	w.serve()
+	var repos []*fakehub.Repo
+	for i := range 5 {
+		repos = append(repos, w.hub.CreateUninstalled("acme/r"+strconv.Itoa(i), fakehub.Files{"README.md": "#\n"}))
+	}
+	w.hub.Install(repos...)
+	w.waitLog("kept for sessions", 1)
+	equal(t, "labels created", w.hub.Writes(), 12)
+	w.openLabelled("fix")
+	equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
+}
+
+func TestLosingARepositoryCancelsItsSessions(t *testing.T) {
+	for name, c := range map[string]struct {
+		lose    func(w *world)
+		reason  string
+		deleted bool
+	}{
+		"removed":     {func(w *world) { w.repo.Uninstall() }, "the App was removed from the repository", true},
+		"uninstalled": {func(w *world) { w.hub.Uninstall("acme") }, "the App was uninstalled", true},
+		"suspended":   {func(w *world) { w.hub.Suspend("acme", true) }, "the App was suspended", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := start(t, fixer("echo begun >work.txt; "+pause)+role("quick", "true"))
+			other := w.createRepo("beta/other", fakehub.Files{"README.md": "#\n"})
+			other.Label(writer, other.OpenIssue(writer, "Title", ""), "quick")
+			w.finished(1)
+			w.openLabelled("fix")
+			w.paused()
+			cache := filepath.Join(w.dataDir(), "caches", strconv.FormatInt(w.repo.ID(), 10))
+			w.must(os.MkdirAll(cache, 0o700))
+
+			c.lose(w)
+			session := w.finished(2)
+			equal(t, "outcome", session.Outcome, roles.Cancelled)
+			contains(t, w.mustPaddock("sessions", "show", session.ID), c.reason)
+			contains(t, w.mustPaddock("sessions", "export", session.ID), "git bundle")
+			if c.deleted {
+				w.waitLog(filesDeleted, 1)
+			}
+			equal(t, "mirror kept", exists(w.mirrorOf(w.repo)), !c.deleted)
+			equal(t, "cache kept", exists(cache), !c.deleted)
+			equal(t, "another repository's mirror kept", exists(w.mirrorOf(other)), true)
+		})
+	}
+}
+
+func TestLateRemovalStopsNothingAndLeavesAMirrorInUse(t *testing.T) {
+	w := start(t, fixer(pause+"; git log --oneline >log.txt"))
+	w.openLabelled("fix")
+	resume := w.paused()
+	release := w.hub.Hold()
+	w.repo.Uninstall()
+	w.hub.Install(w.repo)
+	release()
+	w.waitLog("the App has the repository again", 1)
+	w.waitLog(hasLabels, 1)
+	equal(t, "mirror kept", exists(w.mirrorOf(w.repo)), true)
+	resume()
+	equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
+}
+
+func TestWorkerThatWasDownDeletesARemovedRepositorysMirror(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, setup{yaml: "database: " + testenv.Postgres(t) + "\n" + fixer("true")})
+	first := w.spawn()
+	w.openLabelled("fix")
+	w.finished(1)
+	w.must(first.signal(syscall.SIGTERM))
+
+	w.rewrite("data_dir: data", "data_dir: second")
+	second := w.spawn()
+	w.repo.Uninstall()
+	w.waitLog("the installation changed", 1)
+	w.must(second.signal(syscall.SIGTERM))
+	equal(t, "mirror kept while its worker is down", exists(w.mirrorOf(w.repo)), true)
+
+	w.rewrite("data_dir: second", "data_dir: data")
+	w.spawn()
+	w.waitLog(filesDeleted, 1)
+	equal(t, "mirror kept", exists(w.mirrorOf(w.repo)), false)
+}
+
+func TestSessionFollowsARename(t *testing.T) {
+	w := start(t, fixer(pause+"; echo mended >work.txt"))
+	w.openLabelled("fix")
+	resume := w.paused()
+	w.repo.Rename(admin, "gadgets")
+	w.waitLog("have its present name", 1)
+	// The old name now leads elsewhere.
+	usurper := w.createRepo("acme/widgets", fakehub.Files{"README.md": "#\n"})
+	resume()
+	session := w.finished(1)
+	equal(t, "repository", session.Repo, "acme/gadgets")
+	equal(t, "outcome", session.Outcome, roles.PROpened)
+	equal(t, "pull requests", len(w.repo.Pulls()), 1)
+	equal(t, "pull requests under the old name", len(usurper.Pulls()), 0)
+}
+
+func TestMovingARepositoryCanCancelItsSessions(t *testing.T) {
+	for name, c := range map[string]struct {
+		move   func(w *world)
+		reason string
+	}{
+		"to a name that is not enrolled": {func(w *world) { w.repo.Rename(admin, "vault") }, "does not serve the repository under its new name"},
+		"to another owner":               {func(w *world) { w.repo.Transfer(admin, "beta") }, "the repository"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := start(t, "repositories:\n  acme/vault: {enrolled: false}\n"+fixer("test \"$PADDOCK_REPO\" = beta/widgets || { "+pause+"; }"))
+			w.createRepo("beta/other", fakehub.Files{"README.md": "#\n"})
+			w.openLabelled("fix")
+			w.paused()
+			c.move(w)
+			session := w.finished(1)
+			equal(t, "outcome", session.Outcome, roles.Cancelled)
+			contains(t, w.mustPaddock("sessions", "show", session.ID), c.reason)
+			if slices.Contains(strings.Split(w.repo.FullName(), "/"), "beta") {
+				w.waitLog("have its present name", 1)
+				w.mustPaddock("sessions", "rerun", session.ID)
+				again := w.finished(2)
+				equal(t, "the next session", again.Repo+" "+string(again.Outcome), "beta/widgets done")
+			}
+		})
+	}
+}

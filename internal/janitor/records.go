@@ -1,0 +1,69 @@
+package janitor
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/store"
+)
+
+// tendStore expires the store's records, in one of the workers and about once an hour.
+func (j *Janitor) tendStore(ctx context.Context, keep config.Retention) error {
+	often := min(time.Hour, keep.Transcripts, keep.Decisions, keep.Bundles, keep.Unpublished)
+	if due, err := j.store.Due(ctx, "retention", often); err != nil || !due {
+		return err
+	}
+	forgotten, err := j.store.ForgetDeliveries(ctx, time.Now().Add(-keep.Deliveries))
+	if forgotten > 0 {
+		zerolog.Ctx(ctx).Info().Int64("count", forgotten).Msg("retention: deliveries forgotten")
+	}
+	return errors.Join(err,
+		j.expireAll(ctx, store.Transcript, keep.Transcripts, keep.Transcripts),
+		j.expireAll(ctx, store.Decisions, keep.Decisions, keep.Decisions),
+		j.expireAll(ctx, store.Bundle, keep.Bundles, keep.Unpublished),
+	)
+}
+
+// expireAll deletes a stream from the sessions that are older than period or, if they keep work, than keptPeriod.
+func (j *Janitor) expireAll(ctx context.Context, stream store.Stream, period, keptPeriod time.Duration) error {
+	ids, err := j.store.Holding(ctx, stream, time.Now().Add(-min(period, keptPeriod)))
+	if err != nil {
+		return err
+	}
+	due := func(s *store.Session) bool {
+		switch age := time.Since(s.Finished); {
+		case stream == store.Bundle && s.Run.Work.Stranded != "":
+			return false // It goes with its workspace.
+		case s.KeepsWork():
+			return age > keptPeriod
+		default:
+			return age > period
+		}
+	}
+	count := 0
+	for _, id := range ids {
+		session, expired, err := j.store.Expire(ctx, id, stream, due)
+		if err != nil {
+			return err
+		}
+		if expired {
+			count++
+		}
+		if expired && stream == store.Bundle && session.KeepsWork() {
+			warnOfLoss(ctx, &session, "retention.unpublished")
+		}
+	}
+	if count > 0 {
+		zerolog.Ctx(ctx).Info().Str("stream", string(stream)).Int("count", count).Msg("retention: streams deleted")
+	}
+	return nil
+}
+
+func warnOfLoss(ctx context.Context, s *store.Session, key string) {
+	zerolog.Ctx(ctx).Warn().Str("session", s.ID).Str("repo", s.Repo.FullName()).Int("number", s.Subject.Number).
+		Str("key", key).Msg("retention: work that was never published has been deleted")
+}

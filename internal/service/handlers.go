@@ -1,0 +1,56 @@
+package service
+
+import (
+	"context"
+
+	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/webhook"
+)
+
+// handlers give each job to the current generation, and measure it.
+func (s *Service) handlers() store.Handlers {
+	return store.Handlers{
+		Dispatch: s.dispatch,
+		Welcome: func(ctx context.Context, event webhook.Event) error {
+			return s.metrics.Tried("welcome", s.current().dispatcher.Welcome(ctx, event))
+		},
+		FollowUp: func(ctx context.Context, slot store.Slot) error {
+			return s.metrics.Tried("follow_up", s.current().dispatcher.FollowUp(ctx, slot))
+		},
+		Announce: func(ctx context.Context, hold *store.Hold) error {
+			return s.metrics.Tried("announce", s.current().host.Announce(ctx, hold))
+		},
+		Run:     s.run,
+		Publish: s.publish,
+	}
+}
+
+func (s *Service) dispatch(ctx context.Context, event webhook.Event) error {
+	if event.Kind == webhook.Uninstalled || event.Kind == webhook.ReposRemoved || event.Kind == webhook.RepoDeleted {
+		defer s.tidySoon()
+	}
+	return s.metrics.Tried("dispatch", s.current().dispatcher.Dispatch(ctx, event))
+}
+
+func (s *Service) run(ctx context.Context, hold *store.Hold) error {
+	g := s.current()
+	defer s.janitor.Use(g.config, hold.Repo.ID)()
+	err := g.host.Run(ctx, hold)
+	if err == nil {
+		s.metrics.Ran(&hold.Session)
+	}
+	return s.metrics.Tried("run", err)
+}
+
+func (s *Service) publish(ctx context.Context, hold *store.Hold) error {
+	if hold.CancelReason != "" {
+		defer s.tidySoon() // It may have been the last to use a removed repository's files.
+	}
+	g := s.current()
+	defer s.janitor.Use(g.config, hold.Repo.ID)()
+	err := g.publisher.Publish(ctx, hold)
+	if err == nil {
+		s.metrics.Finished(&hold.Session)
+	}
+	return s.metrics.Tried("publish", err)
+}

@@ -1,0 +1,65 @@
+package service
+
+import (
+	"bytes"
+	"net/http"
+	"os"
+
+	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/dispatch"
+	"github.com/paddock-app/paddock/internal/publish"
+	"github.com/paddock-app/paddock/internal/session"
+)
+
+// generation is all that is built from one reading of the operator's file. A request or a job keeps
+// the generation with which it began.
+type generation struct {
+	config     *config.Config
+	dispatcher *dispatch.Dispatcher
+	host       *session.Host
+	publisher  *publish.Publisher
+	routes     http.Handler
+}
+
+func (s *Service) current() *generation { return s.generation.Load() }
+
+// adopt makes cfg the one for whatever begins from now on.
+func (s *Service) adopt(cfg *config.Config) (err error) {
+	// Earlier secrets stay in the set: running sessions still use them.
+	secrets := s.log.secrets
+	cfg.AddSecretsTo(secrets)
+	g := &generation{
+		config:     cfg,
+		dispatcher: &dispatch.Dispatcher{Config: cfg, Hub: s.hub, Store: s.store},
+		publisher:  &publish.Publisher{Config: cfg, Hub: s.hub, Store: s.store, Secrets: secrets},
+	}
+	g.host = &session.Host{Config: cfg, Hub: s.hub, Store: s.store, Secrets: secrets, Announcer: g.publisher}
+	if g.routes, err = s.routes(g); err == nil {
+		s.generation.Store(g)
+	}
+	return err
+}
+
+// Reload reads the operator's file again, and logs what came of that. If the file is not valid,
+// nothing changes. Calls must not overlap.
+func (s *Service) Reload() {
+	cfg, pinned, err := s.current().config.Reload()
+	if err == nil {
+		err = s.adopt(cfg)
+	}
+	if s.metrics.Reloaded(err); err != nil {
+		s.log.Error().Err(err).Msg("reload refused: the earlier settings stay in force")
+		return
+	}
+	for _, warning := range cfg.Warnings() {
+		s.log.Warn().Msg(warning.String())
+	}
+	if key, _ := os.ReadFile(cfg.GitHub.PrivateKeyFile); !bytes.Equal(key, s.key) {
+		pinned = append(pinned, "the contents of github.private_key_file")
+	}
+	if len(pinned) > 0 {
+		s.log.Warn().Strs("keys", pinned).Msg("these changes need a restart")
+	}
+	s.log.Info().Str("file", cfg.Path).Msg("reloaded")
+	s.tidySoon()
+}

@@ -1,0 +1,126 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"time"
+
+	"github.com/paddock-app/paddock/webhook"
+)
+
+func scanOne[T any](row scanner) (value T, err error) {
+	err = row.Scan(&value)
+	return value, err
+}
+
+// ReposUnder returns the ids of the repositories that have had a session under an installation.
+func (s *Store) ReposUnder(ctx context.Context, installation int64) ([]int64, error) {
+	rows, err := s.db.QueryContext(ctx, `SELECT DISTINCT repo_id FROM sessions WHERE installation = $1`, installation)
+	return collect(rows, err, scanOne[int64])
+}
+
+// Unfinished returns a repository's active sessions, and the triggers that wait there.
+func (s *Store) Unfinished(ctx context.Context, repoID int64) ([]Session, []Waiting, error) {
+	// Triggers first: one may become a session meanwhile.
+	rows, err := s.db.QueryContext(ctx, `SELECT role, body FROM triggers WHERE repo_id = $1 AND session_id IS NULL`, repoID)
+	triggers, err := collect(rows, err, scanWaiting)
+	if err != nil {
+		return nil, nil, err
+	}
+	rows, err = s.db.QueryContext(ctx, selectSessions+`WHERE repo_id = $1 AND state <> 'finished'`, repoID)
+	sessions, err := collect(rows, err, scanSession)
+	return sessions, triggers, err
+}
+
+// Depart records that the App has left a repository, so that every worker deletes its files.
+func (s *Store) Depart(ctx context.Context, repoID int64) error {
+	_, err := s.db.ExecContext(ctx,
+		`INSERT INTO departures (repo_id, at) VALUES ($1, $2) ON CONFLICT (repo_id) DO UPDATE SET at = excluded.at`,
+		repoID, time.Now().UnixMilli())
+	return err
+}
+
+// Departed returns the ids of the repositories that the App has left, and that have had no session since.
+func (s *Store) Departed(ctx context.Context) ([]int64, error) {
+	rows, err := s.db.QueryContext(ctx,
+		`SELECT repo_id FROM departures d WHERE NOT EXISTS (SELECT 1 FROM sessions WHERE repo_id = d.repo_id AND created_at > d.at)`)
+	return collect(rows, err, scanOne[int64])
+}
+
+// Relocate gives a repository's sessions and waiting triggers its present name and installation.
+func (s *Store) Relocate(ctx context.Context, installation int64, repo webhook.Repo) error {
+	move := func(t *Trigger) { t.Installation, t.Repo.Owner, t.Repo.Name = installation, repo.Owner, repo.Name }
+	_, triggers, err := s.Unfinished(ctx, repo.ID)
+	if err != nil {
+		return err
+	}
+	for _, waiting := range triggers {
+		move(&waiting.Trigger)
+		body, err := json.Marshal(waiting.Trigger)
+		if err == nil {
+			_, err = s.db.ExecContext(ctx, `UPDATE triggers SET body = $1 WHERE delivery = $2 AND repo_id = $3 AND number = $4 AND role = $5`,
+				string(body), waiting.Delivery, repo.ID, waiting.Subject.Number, waiting.Role)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	rows, err := s.db.QueryContext(ctx,
+		`SELECT id FROM sessions WHERE repo_id = $1 AND (repo <> $2 OR installation <> $3) ORDER BY created_at DESC`,
+		repo.ID, repo.FullName(), installation)
+	ids, err := collect(rows, err, scanOne[string])
+	if err != nil {
+		return err
+	}
+	// Nothing else changes a request, so this needs no hold.
+	for _, id := range ids {
+		session, err := s.Session(ctx, id)
+		if err != nil {
+			return err
+		}
+		move(&session.Trigger)
+		request, err := json.Marshal(session.Request)
+		if err == nil {
+			_, err = s.db.ExecContext(ctx, `UPDATE sessions SET repo = $1, installation = $2, request = $3 WHERE id = $4`,
+				repo.FullName(), installation, string(request), id)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Welcome enqueues the job that readies an event's Repos, which the App has gained. It takes them
+// one after another, so a thousand are one job in the queue, and one request when that has to wait.
+func (s *Store) Welcome(ctx context.Context, event webhook.Event) error {
+	if len(event.Repos) == 0 {
+		return nil
+	}
+	options := jobOptions(sessionPriority)
+	options.Queue = slowQueue
+	return s.atomically(ctx, func(tx *sql.Tx) error {
+		_, err := s.jobs.InsertTx(ctx, tx, welcomeJob{event}, options)
+		return err
+	})
+}
+
+// slowQueue has one worker in each process, and holds what must never delay a session.
+const slowQueue = "slow"
+
+type welcomeJob struct {
+	Event webhook.Event `json:"event"`
+}
+
+func (welcomeJob) Kind() string { return "welcome" }
+
+// welcomeFirst has handle ready the job's first repository, and leaves a job for the rest.
+func (s *Store) welcomeFirst(ctx context.Context, job welcomeJob, handle func(context.Context, webhook.Event) error) error {
+	first, rest := job.Event, job.Event
+	first.Repo, first.Repos, rest.Repos = first.Repos[0], nil, rest.Repos[1:]
+	if err := handle(ctx, first); err != nil {
+		return err
+	}
+	return s.Welcome(ctx, rest)
+}

@@ -1,0 +1,59 @@
+package webhook
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// briefRepo is all that an installation's events say of a repository.
+type briefRepo struct {
+	ID       int64  `json:"id"`
+	FullName string `json:"full_name"`
+}
+
+// reduceInstallation turns an event about which repositories the App has into an Event.
+func reduceInstallation(name string, body []byte) (Event, error) {
+	var p struct {
+		Action       string `json:"action"`
+		Installation struct {
+			ID int64 `json:"id"`
+		} `json:"installation"`
+		Sender       account     `json:"sender"`
+		Repository   briefRepo   `json:"repository"`
+		Repositories []briefRepo `json:"repositories"`
+		Added        []briefRepo `json:"repositories_added"`
+		Removed      []briefRepo `json:"repositories_removed"`
+	}
+	if err := json.Unmarshal(body, &p); err != nil {
+		return Event{}, fmt.Errorf("the body is not the JSON of a %s event: %w", name, err)
+	}
+	event := Event{
+		Kind: Kind(name + "." + p.Action), Installation: p.Installation.ID,
+		Sender: Account{Login: p.Sender.Login, Bot: p.Sender.Type == "Bot"},
+	}
+	var repos []briefRepo
+	switch event.Kind {
+	case Uninstalled, Suspended:
+	case Installed, ReposAdded:
+		repos = slices.Concat(p.Repositories, p.Added)
+	case ReposRemoved:
+		repos = p.Removed
+	case RepoRenamed, RepoTransferred, RepoDeleted:
+		repos = []briefRepo{p.Repository}
+	default:
+		return Event{}, errUnwanted
+	}
+	if event.Installation == 0 {
+		return Event{}, errUnwanted
+	}
+	for _, repo := range repos {
+		owner, name, _ := strings.Cut(repo.FullName, "/")
+		if repo.ID == 0 || owner == "" || name == "" {
+			return Event{}, fmt.Errorf("the %s event has a repository without an id or a name", event.Kind)
+		}
+		event.Repos = append(event.Repos, Repo{ID: repo.ID, Owner: owner, Name: name})
+	}
+	return event, nil
+}
