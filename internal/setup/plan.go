@@ -90,7 +90,7 @@ func withScheme(address string) string {
 
 // check drafts the operator's file, and has its own reader judge the flags.
 func (p *plan) check() error {
-	text, err := p.operatorFile(&github.AppConfig{ID: github.Int64(1), ClientID: github.String("unknown")})
+	text, err := p.operatorFile(&github.AppConfig{ID: new(int64(1)), ClientID: new("unknown")})
 	if err != nil {
 		return err
 	}
