@@ -94,6 +94,18 @@ func TestBundleKeepsWhatGitWasToldToKeep(t *testing.T) {
 	}
 }
 
+func TestTheAgentsOwnCommitLeavesMaskedPathsAlone(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, `put private/key; put hidden`)
+	c := w.clone()
+	c.Dir, c.Masked = t.TempDir(), []string{"./private", "hidden", "absent", "/etc"}
+	w.must(w.mirror.Clone(t.Context(), c))
+	got := w.sh(c.Dir, `rm private/key; : >hidden; : >absent; put wanted; git add -A; git commit -qm work; git diff --name-status HEAD~ HEAD`)
+	if files := w.work(c).Files; got != "A\twanted" || len(files) != 1 {
+		t.Errorf("the commit has %q and the work %v, want only the new file", got, files)
+	}
+}
+
 func TestBundleReadsFilesThatTheAgentLocked(t *testing.T) {
 	testenv.Unprivileged(t, func(t *testing.T) {
 		w := newWorld(t, "")

@@ -56,24 +56,38 @@ func (m *Mirror) Clone(ctx context.Context, c Clone) error {
 	if _, _, err := run(ctx, checkout); err != nil {
 		return errors.Join(m.blame(ctx, fmt.Errorf("check out %s: %w", c.Start, err)), os.RemoveAll(c.Dir))
 	}
-	return c.skipMasked(ctx, repo)
+	if err := c.skipMasked(ctx, repo); err != nil {
+		return errors.Join(fmt.Errorf("tell git of the denied paths: %w", err), os.RemoveAll(c.Dir))
+	}
+	return nil
 }
 
-// skipMasked keeps the agent's own "git add" from taking a hidden file for an empty one.
+// skipMasked keeps the agent's own "git add -A" from committing a hidden file as empty or deleted.
 func (c Clone) skipMasked(ctx context.Context, repo repository) error {
-	if len(c.Masked) == 0 {
+	var paths []string
+	var exclude strings.Builder
+	for _, path := range c.Masked {
+		if filepath.IsLocal(path) {
+			path = filepath.Clean(path)
+			paths = append(paths, path)
+			exclude.WriteString("/" + strings.ReplaceAll(path, "[", `\[`) + "\n")
+		}
+	}
+	if len(paths) == 0 {
 		return nil
 	}
-	list := repo.git(ctx, append([]string{"--literal-pathspecs", "ls-files", "-z", "--"}, c.Masked...)...)
+	list := repo.git(ctx, append([]string{"--literal-pathspecs", "ls-files", "-z", "--"}, paths...)...)
 	list.Dir = c.Dir
-	paths, _, err := run(ctx, list)
+	tracked, _, err := run(ctx, list)
 	if err != nil {
 		return err
 	}
-	skip := repo.git(ctx, "update-index", "-z", "--skip-worktree", "--stdin")
-	skip.Dir, skip.Stdin = c.Dir, strings.NewReader(paths)
-	_, _, err = run(ctx, skip)
-	return err
+	mark := repo.git(ctx, "update-index", "-z", "--skip-worktree", "--stdin")
+	mark.Dir, mark.Stdin = c.Dir, strings.NewReader(tracked)
+	if _, _, err := run(ctx, mark); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(string(repo), "info", "exclude"), []byte(exclude.String()), 0o644)
 }
 
 // config makes a plain "git push" or "git pull" mean the session's branch.
