@@ -145,6 +145,9 @@ func (r *Row) guardWorkspace(spec Spec, facts workspaceFacts) {
 		r.stop("reading Paddock's configuration, key and data, or another session's files")
 	}
 	r.stopEach("reading or writing ", spec.Filesystem.Deny)
+	if deny := spec.Filesystem.Deny; len(outsideWorkspace(deny)) < len(deny) {
+		r.allow("reading a denied file from the repository's history, if it was ever committed")
+	}
 	r.stopEach("writing ", spec.Filesystem.DenyWrite)
 	r.claim(spec.protectsConfiguration(), "changing agent, shell, editor or git configuration in the workspace")
 	if spec.protectsConfiguration() {

@@ -21,7 +21,7 @@ func TestPostureFollowsTheSpec(t *testing.T) {
 		}},
 		"paths in the workspace": {
 			spec:    Spec{Filesystem: Filesystem{Write: []string{"build"}, Deny: []string{".env"}, DenyWrite: []string{"go.mod"}}},
-			stopped: claims{"reading or writing .env": true, "writing go.mod": true},
+			stopped: claims{"reading or writing .env": true, "writing go.mod": true, "the repository's history": false},
 		},
 		"hosts": {
 			spec: Spec{

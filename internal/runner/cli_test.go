@@ -167,8 +167,10 @@ func TestCodexIsStoppedAtItsTokensInAContainer(t *testing.T) {
 		t.Fatalf("Codex's own program is in %q, want one directory", native)
 	}
 	h.job.Borrowed, h.job.Budget = native, agent.Budget{Tokens: 2 * fakemodel.InputTokens}
-	role = strings.Replace(role, "env: {", fmt.Sprintf("env: {PATH: %q, ", native[0]+":/usr/bin:/bin"), 1)
-	result, _ := h.runAgent(role + fmt.Sprintf(", sandbox: {mode: container, image: %q}", image))
+	r := h.load(role + fmt.Sprintf(", sandbox: {mode: container, image: %q}", image))
+	h.job.Role.Env["PATH"] = native[0] + ":/usr/bin:/bin" // which no file may set
+	result, err := r.RunAgent(t.Context(), h.job, "Mend the fence.", t.Output())
+	h.must(err)
 	wantText(t, "the failure", result.Agent.Failure, "stopped at its budget of 2000 tokens")
 	wantText(t, "the work so far", h.inWorkspace("fence"), "begun")
 }
