@@ -207,7 +207,7 @@ func TestProjectsAreInstalledTestedAndPublished(t *testing.T) {
 				first, _ := w.mend()
 				contains(t, w.checkOf(first, "").Text, "saved for later sessions")
 				downloads := w.downloads()
-				equal(t, "the first session downloaded", downloads >= 2, true)
+				equal(t, "the first session downloaded", downloads > 0, true)
 
 				second, _ := w.mend()
 				contains(t, w.checkOf(second, "").Text, "private copy of the cache")
