@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"slices"
 	"time"
@@ -54,6 +55,12 @@ func (s *Service) askAgain(ctx context.Context) error {
 	pace := rate.NewLimiter(2, 50)
 	repeats := 0
 	var setback error
+	// The next pass starts no later than a failure that this one leaves.
+	leave := func(failure hub.FailedDelivery) {
+		if failure.At.Before(latest) {
+			latest = failure.At
+		}
+	}
 	for _, failure := range slices.DeleteFunc(failures, malformed) {
 		// GitHub counts an answer that came late as a failure.
 		if stored, err := s.store.Accepted(ctx, failure.GUID); err != nil {
@@ -63,7 +70,7 @@ func (s *Service) askAgain(ctx context.Context) error {
 		}
 		if failure.Repeated {
 			if repeats++; repeats > maxRepeats {
-				latest = slices.MinFunc([]time.Time{latest, failure.At}, time.Time.Compare)
+				leave(failure)
 				continue
 			}
 		}
@@ -79,12 +86,10 @@ func (s *Service) askAgain(ctx context.Context) error {
 			s.log.Warn().Err(err).Str("delivery", failure.GUID).Msg("GitHub will not send a failed delivery again")
 		default:
 			setback = err
+			leave(failure)
 		}
 	}
-	if setback != nil {
-		return setback
-	}
-	return s.store.SetDeliveriesChecked(ctx, latest)
+	return errors.Join(setback, s.store.SetDeliveriesChecked(ctx, latest))
 }
 
 // malformed reports whether the delivery itself was refused, as it would be again.
