@@ -48,7 +48,7 @@ func TestStockDeveloperOpensAPullRequestUntilTheIssuesBudgetIsSpent(t *testing.T
 	equal(t, "tokens", developer.Tokens, 3*tokensPerTurn)
 	equal(t, "a cost was recorded", developer.CostUSD > 0, true)
 	contains(t, w.checkOf(developer.ID, "").Summary, "3,150 model tokens", "manifests/roles/developer.yml")
-	contains(t, w.lastComment(2), "the sessions for #1 used 3150 tokens", "budgets.issue.tokens")
+	contains(t, w.lastComment(2), "used 3150 tokens", "budgets.issue.tokens")
 }
 
 func TestDaysBudgetStopsARunningAgentAndThenEveryOther(t *testing.T) {

@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/paddock-app/paddock/internal/agent"
@@ -28,7 +27,7 @@ func (s *session) allowance(ctx context.Context) (allowance, error) {
 		spent func() (store.Spending, error)
 	}{
 		{"budgets.session", "this session", budgets.Session, func() (store.Spending, error) { return s.Run.Spent, nil }},
-		{"budgets.issue", fmt.Sprintf("the sessions for #%d", s.Issue), budgets.Issue, func() (store.Spending, error) {
+		{"budgets.issue", "the sessions for this issue", budgets.Issue, func() (store.Spending, error) {
 			return s.host.Store.SpentOn(ctx, s.Repo.ID, s.Issue)
 		}},
 		{"budgets.day", "today's sessions (UTC)", budgets.Day, func() (store.Spending, error) {
