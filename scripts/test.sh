@@ -5,4 +5,7 @@
 export PADDOCK_TEST_STRICT=1
 
 say go test -race
-CGO_ENABLED=1 go test -race -count=1 -timeout=15m ./...
+# SQLite is C translated to Go, and several times slower when instrumented. The race detector's
+# pause at exit would be paid by every sandbox, whose init is the test binary.
+export CGO_ENABLED=1 GORACE=atexit_sleep_ms=0
+go test -race -gcflags='modernc.org/...=-race=false -d=checkptr=0' -vet=off -count=1 -timeout=15m ./...
