@@ -127,11 +127,16 @@ func TestDeliveriesMissedWhileStoppedAreAskedForAtStart(t *testing.T) {
 func TestFailedDeliveriesAreAskedForPeriodically(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, setup{yaml: "lease: 3s\n" + fixer("true")})
-	w.hub.Inject(fakehub.Fault{Path: "/hook/deliveries$", Times: 1, Status: http.StatusBadGateway})
-	url := w.spawnOnly("web").url
-	db := w.openStore()
+	earlier := w.spawnOnly("web")
 	w.repo.OpenIssue(writer, "Delivered in time", "")
-	w.waitFor("the look at start", func() bool { return w.hub.Spoiled() == 1 })
+	w.must(w.hub.Flush(w.deadline()))
+	w.must(earlier.signal(syscall.SIGTERM))
+	url, db := w.spawnOnly("web").url, w.openStore()
+	w.poll("the look at start to end", func() bool {
+		checked, err := db.DeliveriesChecked(t.Context())
+		w.must(err)
+		return !checked.IsZero()
+	})
 
 	// As when a proxy in front of the service is misconfigured for a while.
 	w.hub.SetWebhook(url + "/readyz")
