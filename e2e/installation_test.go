@@ -71,7 +71,7 @@ func TestInstallingCreatesTheTriggerLabels(t *testing.T) {
 
 func TestLabelsLeaveHalfOfTheWritesToSessions(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, setup{github: "write_limits: {1h: 24}", yaml: fixer("echo mended >work.txt", "next: {}")})
+	w := newWorld(t, setup{github: "write_limits: [{writes: 24, per: 1h}]", yaml: fixer("echo mended >work.txt", "next: {}")})
 	w.serve()
 	var repos []*fakehub.Repo
 	for i := range 5 {

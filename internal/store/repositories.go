@@ -73,18 +73,24 @@ func (s *Store) Relocate(ctx context.Context, installation int64, repo webhook.R
 	if err != nil {
 		return err
 	}
-	// Nothing else changes a request, so this needs no hold.
 	for _, id := range ids {
-		session, err := s.Session(ctx, id)
-		if err != nil {
+		err := s.atomically(ctx, func(tx *sql.Tx) error {
+			// The row is written before it is read, so that a holder's change to the request is not lost.
+			_, err := tx.ExecContext(ctx, `UPDATE sessions SET repo = $1, installation = $2 WHERE id = $3`, repo.FullName(), installation, id)
+			if err != nil {
+				return err
+			}
+			session, err := getSession(ctx, tx, id)
+			if err != nil {
+				return err
+			}
+			move(&session.Trigger)
+			request, err := json.Marshal(session.Request)
+			if err == nil {
+				_, err = tx.ExecContext(ctx, `UPDATE sessions SET request = $1 WHERE id = $2`, string(request), id)
+			}
 			return err
-		}
-		move(&session.Trigger)
-		request, err := json.Marshal(session.Request)
-		if err == nil {
-			_, err = s.db.ExecContext(ctx, `UPDATE sessions SET repo = $1, installation = $2, request = $3 WHERE id = $4`,
-				repo.FullName(), installation, string(request), id)
-		}
+		})
 		if err != nil {
 			return err
 		}
