@@ -65,7 +65,7 @@ func TestOtherRepositoriesAreReadWithoutTheToken(t *testing.T) {
 	w.hub.CreateRepo("other/open", fakehub.Files{"a": "\n"}).MakePublic()
 	w.hub.CreateRepo("acme/app2", fakehub.Files{"a": "\n"})
 	w.succeeds(`git clone -q $HUB/other/open.git`)
-	w.fails(`git clone -q $HUB/acme/app2.git`, "could not read Username")
+	w.fails(`git clone -q $HUB/acme/app2.git`, "github: not in read_repos")
 	w.get(w.hub.APIURL()+"/repos/other/open", "Authorization: token "+w.placeholder("GH_TOKEN")).wantOK("other/open")
 	sent, _ := w.arrived()
 	for line := range strings.Lines(sent) {

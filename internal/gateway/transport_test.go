@@ -19,7 +19,7 @@ func TestTheServicesOwnRequestsAreHeldLikeTheSandboxs(t *testing.T) {
 	get := func(url string) (answer, error) {
 		req := must(http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil))
 		req.Header.Set("X-Api-Key", w.placeholder("KEY"))
-		resp, err := w.gateway.Transport(policy.Grant{Rule: "mcp: docs"}).RoundTrip(req) //nolint:bodyclose // read closes it
+		resp, err := w.gateway.Transport(policy.Grant{Rule: "mcp: docs"}).RoundTrip(req)
 		if err != nil {
 			return answer{}, err
 		}

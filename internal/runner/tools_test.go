@@ -102,9 +102,9 @@ func TestAToolReachesItsOwnServerAndNoUnlistedOne(t *testing.T) {
 }
 
 // joinGitHub gives the job a token for an issue of a new repository.
-func (h *host) joinGitHub() (hub *fakehub.Hub, repo *fakehub.Repo, token string) {
+func (h *host) joinGitHub() (hub *fakehub.Hub, token string) {
 	hub = hubtest.NewLenient(h.t)
-	repo = hub.CreateRepo("acme/farm", fakehub.Files{"greeting": "hello"})
+	repo := hub.CreateRepo("acme/farm", fakehub.Files{"greeting": "hello"})
 	repo.AddUser("alice", fakehub.Write)
 	token = repo.Token(fakehub.Permissions{"contents": fakehub.Write, "issues": fakehub.Write})
 	h.set("ca_file: %s\ngithub: {url: %q}", hub.CAFile(), hub.URL())
@@ -114,14 +114,14 @@ func (h *host) joinGitHub() (hub *fakehub.Hub, repo *fakehub.Repo, token string)
 		Token:     func(context.Context) (string, error) { return token, nil },
 		CheckPush: func(context.Context, string, string, io.Reader) error { return nil },
 	}
-	return hub, repo, token
+	return hub, token
 }
 
 func TestGitAndGhWorkAsTheBot(t *testing.T) {
 	t.Parallel()
 	testenv.Program(t, "gh")
 	h := newHost(t)
-	hub, _, token := h.joinGitHub()
+	hub, token := h.joinGitHub()
 	got, _ := h.sh("", `git clone -q `+hub.URL()+`/$PADDOCK_REPO.git .
 		echo mended >fence; git add -A; git commit -qm Mend; git push -q origin HEAD:refs/heads/$PADDOCK_BRANCH
 		git log -1 --format='%an <%ae>' origin/$PADDOCK_BRANCH
@@ -139,7 +139,7 @@ func TestGitAndGhWorkAsTheBot(t *testing.T) {
 func TestGitWorksAsTheBotInModeNone(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)
-	hub, _, _ := h.joinGitHub()
+	hub, _ := h.joinGitHub()
 	got, _ := h.sh("sandbox: {mode: none}", `git clone -q `+hub.URL()+`/$PADDOCK_REPO.git .; cat greeting`)
 	wantText(t, "the clone", got, "hello")
 }

@@ -17,7 +17,7 @@ const (
 // directories that core.hooksPath names, and the files that it includes, whatever their conditions.
 func namedByConfig(config, checkout string) (hooks, included []string) {
 	files := []string{config}
-	for i := 0; i < min(len(files), maxIncluded); i++ {
+	for i := 0; i < len(files) && i < maxIncluded; i++ { // files grows
 		for _, s := range gitSettings(readStart(files[i], maxGitConfig)) {
 			switch s.name {
 			case "core.worktree": // a submodule's, which git writes first
