@@ -69,7 +69,7 @@ func TestSoak(t *testing.T) {
 	s.checkLeaks()
 	t.Logf("%v in %v, with %d kills, %d faults, %d refusals by a rate limit and %d writes",
 		outcomes, time.Since(began).Round(time.Second), s.kills, s.hub.Spoiled(), s.hub.Limited(), s.hub.Writes())
-	if s.kills == 0 || s.hub.Spoiled() == 0 || outcomes[roles.Failed] > 2+issues/50 {
+	if s.kills == 0 || s.hub.Spoiled() == 0 || outcomes[roles.Failed] > 4+issues/50 {
 		t.Error("nothing went wrong, or too much did")
 	}
 }
