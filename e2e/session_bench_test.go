@@ -25,7 +25,7 @@ const unpaced = "write_limits: []"
 // claude mode and with a warm mirror. Each session is followed by a clone for the baseline, so that
 // both meet the disk in the same state.
 func BenchmarkFirstInstruction(b *testing.B) {
-	for _, size := range []struct{ files, rounds int }{{5_000, 9}, {50_000, 3}} {
+	for _, size := range []struct{ files, rounds int }{{5_000, 9}, {50_000, 1}} {
 		b.Run(fmt.Sprint(size.files, "-files"), func(b *testing.B) {
 			files := fakehub.Files{}
 			for i := range size.files {
