@@ -95,9 +95,13 @@ linters:
           deny:
             - {pkg: github.com/google/go-github, desc: this package does not call GitHub's API}
             - {pkg: github.com/paddock-app/paddock/internal/hub, desc: this package does not call GitHub's API}
-            - {pkg: github.com/paddock-app/paddock/tokens, desc: this package is handed its tokens}
             - {pkg: github.com/riverqueue/river, desc: this package knows nothing of the queue}
             - {pkg: github.com/paddock-app/paddock/internal/store, desc: this package knows nothing of the store}
+        # A report names a token's permissions, so it is not among these.
+        tokenless:
+          files: ["!$test", "**/internal/runner/**", "**/internal/agent/**", "**/internal/workspace/**"]
+          deny:
+            - {pkg: github.com/paddock-app/paddock/tokens, desc: this package is handed its tokens}
         jobs:
           files: ["!$test", "!**/cmd/app/**", "!**/internal/service/**", "!**/internal/demo/**", "!**/internal/dispatch/**", "!**/internal/session/**", "!**/internal/publish/**", "!**/internal/configcheck/**", "!**/internal/operator/**", "!**/internal/web/**"]
           deny:

@@ -60,17 +60,17 @@ func (r *reader) follow(heading string) {
 
 func TestManualsBackupAndRestore(t *testing.T) {
 	t.Parallel()
-	for suffix, locate := range map[string]func(testing.TB) string{"": func(testing.TB) string { return "" }, " on Postgres": testenv.Postgres} {
-		t.Run("store"+suffix, func(t *testing.T) {
+	for suffix, locate := range map[string]func(testing.TB) string{"": func(testing.TB) string { return "" }, "on Postgres": testenv.Postgres} {
+		t.Run("store "+suffix, func(t *testing.T) {
 			t.Parallel()
 			r := newReader(t, locate(t))
 			r.openLabelled("fix")
 			saved := r.finished(1)
-			r.follow("Backup" + suffix)
+			r.follow(strings.TrimSpace("Backup " + suffix))
 			r.openLabelled("fix")
 			r.finished(2)
 
-			r.follow("Restore" + suffix)
+			r.follow(strings.TrimSpace("Restore " + suffix))
 			equal(t, "sessions", len(r.sessions()), 1)
 			contains(t, r.mustPaddock("sessions", "logs", saved.ID), "said")
 			contains(t, r.mustPaddock("sessions", "export", saved.ID), "git bundle")

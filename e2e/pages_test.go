@@ -176,7 +176,8 @@ func TestLogsArePagedSearchedAndDownloaded(t *testing.T) {
 	for query := "?"; query != ""; pages++ {
 		page := viewer.get(path+"/transcript"+query).is(t, http.StatusOK)
 		for _, block := range strings.Split(page.body, "<pre>\n")[1:] {
-			shown.WriteString(block[:strings.Index(block, "</pre>")])
+			text, _, _ := strings.Cut(block, "</pre>")
+			shown.WriteString(text)
 		}
 		query = page.attribute(`rel="next" href`)
 	}

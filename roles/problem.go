@@ -24,7 +24,7 @@ func (p Problem) String() string {
 }
 
 // Problems is the error that a file with mistakes gives.
-type Problems []Problem
+type Problems []Problem //nolint:errname // It is as often a plain list, of warnings.
 
 // Error returns one line for each problem.
 func (ps Problems) Error() string {

@@ -33,20 +33,20 @@ type GitHub struct {
 	Owners []string
 	// Bots may start sessions. Each name ends in "[bot]".
 	Bots        []string
-	ConfigCheck ConfigCheck
+	ConfigCheck CheckScope
 	// WriteLimits holds the most writes that an installation may make in each length of time.
 	WriteLimits map[time.Duration]int
 }
 
-// ConfigCheck says which pull requests get a check of their roles file.
-type ConfigCheck string
+// CheckScope says which pull requests get a check of their roles file.
+type CheckScope string
 
 // The choices.
 const (
 	// CheckChanged is those that change the file.
-	CheckChanged ConfigCheck = "changed"
+	CheckChanged CheckScope = "changed"
 	// CheckAlways is all of them, so that branch protection can require the check.
-	CheckAlways ConfigCheck = "always"
+	CheckAlways CheckScope = "always"
 )
 
 // Serves reports whether the account is one that Paddock works for.

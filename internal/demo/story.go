@@ -42,11 +42,11 @@ func (s story) results(number int, first store.Session) {
 			fmt.Sprintf("%s into %s\n\n%s", pull.Head, pull.Base, repo.Git("diff", pull.Base+"..."+pull.HeadSHA)))
 		s.comments(pull.Issue)
 		for _, review := range pull.Reviews {
-			text := plain(review.Body)
+			parts := []string{plain(review.Body)}
 			for _, remark := range review.Comments {
-				text += fmt.Sprintf("\n%s:%d: %s", remark.Path, remark.Line, plain(remark.Body))
+				parts = append(parts, fmt.Sprintf("%s:%d: %s", remark.Path, remark.Line, plain(remark.Body)))
 			}
-			s.section(fmt.Sprintf("Review of #%d at %.7s", pull.Number, review.Commit), "", text)
+			s.section(fmt.Sprintf("Review of #%d at %.7s", pull.Number, review.Commit), "", strings.Join(parts, "\n"))
 		}
 	}
 	if check, ok := checkOf(repo, first); ok {

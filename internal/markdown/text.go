@@ -112,7 +112,7 @@ func escape(s string) string {
 		c := s[i]
 		switch {
 		case strings.IndexByte("\\`*[]<>&|~", c) >= 0,
-			c == '_' && !(i > 0 && i+1 < len(s) && alphanumeric(s[i-1]) && alphanumeric(s[i+1])),
+			c == '_' && (i == 0 || i+1 == len(s) || !alphanumeric(s[i-1]) || !alphanumeric(s[i+1])),
 			i == start && strings.IndexByte("#+-=:", c) >= 0,
 			i == listMark && i > start,
 			c == '!' && i == len(s)-1: // a link that followed would be an image

@@ -32,8 +32,10 @@ func status(s Session) string {
 		if s.Work.Unchanged {
 			return "Done, with no change"
 		}
+		return "Done"
+	default:
+		return capitalised(strings.ReplaceAll(string(s.Outcome), "-", " "))
 	}
-	return capitalised(strings.ReplaceAll(string(s.Outcome), "-", " "))
 }
 
 // headline adds the outcome, the duration, the cost and the links.
