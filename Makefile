@@ -8,7 +8,7 @@ BENCH := .
 ISSUES := 1000
 SEED := 1
 
-.PHONY: build demo test lint bench soak dist
+.PHONY: build demo test test-tools lint bench soak dist
 
 build:
 	@scripts/install.sh build
@@ -18,20 +18,20 @@ demo: build
 	@scripts/install.sh demo
 	bin/paddock demo $(if $(MODE),--mode $(MODE)) $(if $(AGENT),--agent $(AGENT))
 
-test: lint
-	@scripts/install.sh test
+test: lint test-tools
 	@scripts/with-engine.sh scripts/test.sh
+
+test-tools:
+	@scripts/install.sh test
 
 lint:
 	@scripts/install.sh lint
 	@scripts/lint.sh
 
-bench:
-	@scripts/install.sh test
+bench: test-tools
 	@scripts/with-engine.sh scripts/bench.sh '$(BENCH)'
 
-soak:
-	@scripts/install.sh test
+soak: test-tools
 	@scripts/with-engine.sh scripts/soak.sh $(ISSUES) $(SEED)
 
 dist:

@@ -3,7 +3,7 @@
 # Usage: install.sh build|demo|lint|test
 . "$(dirname "$0")/common.sh"
 
-golangci_lint_version=2.15.0
+golangci_lint_version=2.12.2
 npm_packages=(
 	@anthropic-ai/claude-code@2.1.358
 	@anthropic-ai/sandbox-runtime@0.0.78
@@ -30,11 +30,17 @@ system_packages() {
 }
 
 golangci_lint() {
-	case $("$tools/bin/golangci-lint" version --short 2>/dev/null) in
-	"$golangci_lint_version" | "v$golangci_lint_version") return ;;
-	esac
-	say "building golangci-lint $golangci_lint_version into $tools/bin (a few minutes, once)"
-	GOBIN=$tools/bin CGO_ENABLED=0 go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci_lint_version"
+	local dir=$tools/lint
+	[ "$(cat "$dir/installed" 2>/dev/null)" != "$golangci_lint_version" ] || return 0
+	rm -rf "$dir"
+
+	# Where micromamba is at hand, conda-forge's build saves a few minutes.
+	say "installing golangci-lint $golangci_lint_version into $dir"
+	if ! { have micromamba && micromamba create -q -y -p "$dir" -c conda-forge "golangci-lint=$golangci_lint_version"; }; then
+		say "building it from source (a few minutes, once)"
+		GOBIN=$dir/bin CGO_ENABLED=0 go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci_lint_version"
+	fi
+	echo "$golangci_lint_version" >"$dir/installed"
 }
 
 npm_tools() {
