@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/paddock-app/paddock/internal/fakehub"
+	"github.com/paddock-app/paddock/internal/publish"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
@@ -82,6 +83,24 @@ func TestRerunOfACommandOnAForkKeepsItsCommit(t *testing.T) {
 	contains(t, w.lastComment(number), "swapped")
 }
 
+func TestButtonOnAClosedPullRequestSaysWhyItDoesNothing(t *testing.T) {
+	w := start(t, fixer("echo x >x", "publish: on-approval"))
+	number, head := w.openFeature(w.repo, fakehub.Files{"f": "x"})
+	w.repo.Label(writer, number, "fix")
+	check := w.checkOf(w.finished(1).ID, head)
+	w.repo.Close(writer, number)
+	w.repo.Press(writer, check.ID, publish.PublishButton)
+	w.waitFor("an answer", func() bool { return len(w.repo.Issue(number).Comments) == 2 || w.repo.Head("feature") != head })
+	contains(t, w.lastComment(number), "#1 is closed; reopen it")
+	if w.repo.Head("feature") != head {
+		t.Fatal("the work was pushed to a closed pull request")
+	}
+
+	w.repo.Reopen(writer, number)
+	w.repo.Press(writer, check.ID, publish.PublishButton)
+	w.waitFor("the push", func() bool { return w.repo.Head("feature") != head })
+}
+
 func TestWorkspaceOutlivesAMirrorThatCannotBeOpened(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, setup{yaml: fixer("echo begun >work.txt; " + pause)})
@@ -98,6 +117,21 @@ func TestWorkspaceOutlivesAMirrorThatCannotBeOpened(t *testing.T) {
 	contains(t, w.lastComment(number), "mirror could not be opened", "the workspace is kept")
 }
 
+func TestBranchThatAnEarlierSessionPushedGetsItsPullRequest(t *testing.T) {
+	w := start(t, fixer("test -e x || { echo x >x; git add x; git commit -qm X; git push -q origin HEAD; exit 1; }"))
+	number := w.openLabelled("fix")
+	equal(t, "outcome", w.finished(1).Outcome, roles.Failed)
+	w.repo.Label(writer, number, "fix")
+	if got := w.finished(2).Outcome; got != roles.PROpened {
+		t.Fatalf("got %s, want the pull request", got)
+	}
+	lacks(t, w.lastComment(number), "no change")
+
+	w.repo.Close(writer, 2)
+	w.repo.Label(writer, number, "fix")
+	equal(t, "outcome once a person has closed it", w.finished(3).Outcome, roles.Done)
+}
+
 func TestProtectedHeadGetsTheTrueConclusion(t *testing.T) {
 	w := start(t, fixer("false"))
 	number, head := w.openFeature(w.repo, fakehub.Files{"f": "x"})
@@ -108,4 +142,35 @@ func TestProtectedHeadGetsTheTrueConclusion(t *testing.T) {
 	main := w.repo.Commit(writer, "main", "Go on", fakehub.Files{"g": "x"})
 	w.repo.Label(writer, w.repo.OpenPull(writer, fakehub.NewPull{Title: "Catch up", Head: "main", Base: "feature"}), "fix")
 	equal(t, "conclusion on the default branch", w.checkOf(w.finished(2).ID, main).Conclusion, "neutral")
+}
+
+func TestCIWakesAPullRequestThatTheOperatorsRerunOpened(t *testing.T) {
+	w := start(t, fixer("cat >>prompt.txt; test -e ready", wakes))
+	w.openLabelled("fix")
+	first := w.finished(1)
+	w.repo.Commit(writer, "main", "Make ready", fakehub.Files{"ready": "x"})
+	w.mustPaddock("sessions", "rerun", first.ID)
+	equal(t, "outcome", w.finished(2).Outcome, roles.PROpened)
+	w.repo.RunCI(issueBranch, fakehub.Job{Name: "unit", Conclusion: "failure"})
+	equal(t, "outcome after CI", w.finished(3).Outcome, roles.PRUpdated)
+}
+
+func TestSigningGoesOnWhereTheRateLimitStoppedIt(t *testing.T) {
+	t.Parallel()
+	const script = `for i in 1 2 3 4 5 6 7 8; do printf "\000$i" >blob$i; done; git add .; git commit -qm Blobs
+		for i in 1 2 3 4; do echo $i >text; git add .; git commit -qm Text; done`
+	w := newWorld(t, setup{yaml: fixer(script, "sign: true")})
+	// Signing takes 18 writes, and the session eight more.
+	w.hub.Inject(fakehub.Fault{
+		Method: http.MethodPost, Path: "/git/", Chance: 0.25, Seed: 1, Times: 5,
+		Status: http.StatusTooManyRequests, Header: http.Header{"Retry-After": {"1"}},
+	})
+	w.serve()
+	w.openLabelled("fix")
+	equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
+	equal(t, "the head is verified", w.repo.Verified(w.repo.Head(issueBranch)), true)
+	equal(t, "files", len(w.repo.Tree(issueBranch)), 10)
+	if w.hub.Spoiled() == 0 || w.hub.Writes() > 18+8+w.hub.Spoiled() {
+		t.Errorf("made %d writes over %d limits, want each once", w.hub.Writes(), w.hub.Spoiled())
+	}
 }

@@ -3,6 +3,7 @@ package dispatch
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/rs/zerolog"
 
@@ -59,6 +60,14 @@ func (v *visit) pressOne(ctx context.Context, event webhook.Event, sender standi
 	}
 	if err != nil {
 		return err
+	}
+	live, err := v.prune(ctx, session.Subject.Number)
+	if err != nil {
+		return err
+	}
+	if !live.open {
+		return v.refuse(ctx, session.Subject.Number, session.Role.Name,
+			fmt.Sprintf("#%d is closed; reopen it, and press the button again", session.Subject.Number))
 	}
 	if event.Check.Button == publish.PublishButton {
 		return v.approve(ctx, &session, event.Sender)

@@ -18,7 +18,6 @@ import (
 	"github.com/paddock-app/paddock/internal/publish"
 	"github.com/paddock-app/paddock/internal/report"
 	"github.com/paddock-app/paddock/internal/store"
-	"github.com/paddock-app/paddock/webhook"
 )
 
 const (
@@ -76,7 +75,7 @@ func (c Console) Logs(ctx context.Context, id string, stream store.Stream, follo
 		if session.Expired(stream) {
 			return true, fmt.Errorf("the %s of session %s: %w", stream, id, store.ErrExpired)
 		}
-		_, err := io.Copy(c.Out, log)
+		err := copyLog(c.Out, log)
 		return !follow || session.State == store.Publishing || session.State == store.Finished, err
 	})
 }
@@ -118,7 +117,8 @@ func (c Console) Rerun(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	trigger := session.Again("rerun-"+strings.ToLower(rand.Text()), webhook.Account{Login: "operator"})
+	// The operator has no login, and a later wake-up is authorised in the sender's name.
+	trigger := session.Again("rerun-"+strings.ToLower(rand.Text()), session.Sender)
 	if err := c.Store.FollowUp(ctx, session.Role.Name, trigger); err != nil {
 		return err
 	}

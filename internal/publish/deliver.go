@@ -26,6 +26,10 @@ func unfinished(outcome roles.Outcome) bool {
 
 // deliver pushes the session's work, and makes sure that it has a pull request.
 func (p *publication) deliver(ctx context.Context) error {
+	// A session that was cut short may have pushed all of the work itself.
+	if run := p.Run; run.Work.Unchanged && run.Place.Unproposed && !unfinished(run.Outcome) && p.Role.Publish != roles.OnApproval {
+		return p.persevere(ctx, &p.Outputs.Pull, maxPushSetbacks, p.openPull)
+	}
 	if !deliverable(&p.Session) {
 		return nil
 	}

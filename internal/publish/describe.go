@@ -63,9 +63,10 @@ func describeWork(s *store.Session) report.Work {
 	if !work.Bundled && !work.Unchanged {
 		return report.Work{}
 	}
+	pull := int(s.Outputs.Pull.ID)
 	described := report.Work{
-		Branch: s.Run.Place.Branch, Unchanged: work.Unchanged,
-		Pushed: s.Outputs.Push.Commit != "", Pull: int(s.Outputs.Pull.ID),
+		Branch: s.Run.Place.Branch, Unchanged: work.Unchanged && pull == 0,
+		Pushed: s.Outputs.Push.Commit != "" || pull != 0, Pull: pull,
 		Unpublished: s.Outputs.Push.Abandoned,
 	}
 	if described.ApprovedBy = s.Outputs.ApprovedBy; previewed(s) {

@@ -75,14 +75,36 @@ func (p *publication) sign(ctx context.Context, work *workspace.Work) (err error
 	if progress.Commit, err = work.Sign(ctx, signer); err != nil {
 		return err
 	}
+	p.Outputs.Made = nil
 	return work.Adopt(ctx, p.repo.Remote(), progress.Commit)
 }
 
-// signAsApp has GitHub make the commit, which it signs only if no author or committer is named.
-func (p *publication) signAsApp(ctx context.Context, draft workspace.Draft) (string, error) {
-	if err := p.createTree(ctx, draft); err != nil {
+// once has GitHub make a git object, unless an earlier try did. Work that takes more writes than a
+// rate limit allows in a row would otherwise start afresh for ever, and use up the installation's.
+func (p *publication) once(key string, create func() (id string, err error)) (string, error) {
+	if id, made := p.Outputs.Made[key]; made {
+		return id, nil
+	}
+	id, err := create()
+	if err != nil {
 		return "", err
 	}
+	if p.Outputs.Made == nil {
+		p.Outputs.Made = map[string]string{}
+	}
+	p.Outputs.Made[key] = id
+	return id, nil
+}
+
+func (p *publication) signAsApp(ctx context.Context, draft workspace.Draft) (string, error) {
+	if _, err := p.once(draft.Tree, func() (string, error) { return draft.Tree, p.createTree(ctx, draft) }); err != nil {
+		return "", err
+	}
+	return p.once(draft.ID, func() (string, error) { return p.createCommit(ctx, draft) })
+}
+
+// createCommit has GitHub make the commit, which it signs only if no author or committer is named.
+func (p *publication) createCommit(ctx context.Context, draft workspace.Draft) (string, error) {
 	request := &github.Commit{Message: &draft.Message, Tree: &github.Tree{SHA: &draft.Tree}}
 	for _, parent := range draft.Parents {
 		request.Parents = append(request.Parents, &github.Commit{SHA: &parent})
@@ -153,7 +175,10 @@ func (p *publication) treeEntry(ctx context.Context, draft workspace.Draft, chan
 		entry.SHA, entry.Content = nil, new(string(content))
 		return entry, nil
 	}
-	_, _, err = p.repo.API.Git.CreateBlob(ctx, p.Repo.Owner, p.Repo.Name,
-		&github.Blob{Content: new(base64.StdEncoding.EncodeToString(content)), Encoding: new("base64")})
+	_, err = p.once(change.Object, func() (string, error) {
+		blob, _, err := p.repo.API.Git.CreateBlob(ctx, p.Repo.Owner, p.Repo.Name,
+			&github.Blob{Content: new(base64.StdEncoding.EncodeToString(content)), Encoding: new("base64")})
+		return blob.GetSHA(), err
+	})
 	return entry, err
 }

@@ -90,7 +90,7 @@ func (s *session) ownBranch(ctx context.Context, subject, base, baseCommit strin
 	if err != nil {
 		return place, err
 	}
-	place.Start = branch.Head
+	place.Start, place.Unproposed = branch.Head, len(pulls) == 0 && branch.Head != baseCommit
 	for _, pull := range pulls {
 		if pull.GetState() == "open" {
 			place.Pull = pull.GetNumber()

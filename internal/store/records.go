@@ -58,7 +58,7 @@ func (s *Session) Publishes() bool {
 	return s.Role.Permissions.Allows(tokens.Contents, tokens.Write) && !s.Run.Place.Fork
 }
 
-// Request is what was asked for, with the role as it resolved then.
+// Request is what was asked for, with the role as it resolved when the session started.
 type Request struct {
 	Trigger `json:"trigger"`
 	Role    roles.Role `json:"role"`
@@ -122,10 +122,12 @@ type Place struct {
 	BaseCommit string `json:"base_commit"`
 	// Pull is the pull request that Branch had when the session started, if any.
 	Pull int `json:"pull,omitempty"`
-	// OnHead says that Start is the head of the session's subject, and of no branch that others share.
+	// OnHead says that Start is the head of the session's subject, and not that of the default branch.
 	OnHead bool `json:"on_head,omitempty"`
 	// Fork says that the code is somebody else's, so the session may write nothing.
 	Fork bool `json:"fork,omitempty"`
+	// Unproposed says that Branch held work already, and has never had a pull request.
+	Unproposed bool `json:"unproposed,omitempty"`
 	// Merged is the head of Branch if that was merged earlier, which makes it safe to replace.
 	Merged string `json:"merged,omitempty"`
 }
@@ -170,6 +172,8 @@ type Outputs struct {
 	Pull Write `json:"pull,omitzero"`
 	// Signed has the head of the work once it has been signed.
 	Signed Write `json:"signed,omitzero"`
+	// Made maps the work's git objects to those that GitHub has made for them, while that goes on.
+	Made map[string]string `json:"made,omitempty"`
 	// Preview is set while the work waits for approval, and ApprovedBy once it has it.
 	Preview    Preview `json:"preview,omitzero"`
 	ApprovedBy string  `json:"approved_by,omitempty"`
@@ -204,6 +208,7 @@ type Write struct {
 
 // revive gives every write that was abandoned a fresh start.
 func (o *Outputs) revive() {
+	o.Made = nil // GitHub discards, in time, the objects that no branch has
 	for _, write := range []*Write{&o.Check, &o.HeadCheck, &o.Status, &o.Result, &o.Push, &o.Pull, &o.Signed} {
 		write.Setbacks, write.Abandoned = 0, ""
 	}

@@ -9,6 +9,8 @@ import (
 
 // Draft is one of the work's commits, to be made again with a signature.
 type Draft struct {
+	// ID is that of the unsigned commit.
+	ID string
 	// Parents are the signed counterparts of the commit's own.
 	Parents       []string
 	Tree, Message string
@@ -106,7 +108,7 @@ func (w *Work) Sign(ctx context.Context, sign func(context.Context, Draft) (stri
 	signed := map[string]string{}
 	counterpart := func(id string) string { return cmp.Or(signed[id], id) }
 	for _, c := range w.Commits {
-		draft := Draft{quarantine: w.quarantine, objects: objects, mirror: mirror}
+		draft := Draft{ID: c.ID, quarantine: w.quarantine, objects: objects, mirror: mirror}
 		if draft.original, err = objects.commit(c.ID); err != nil {
 			return "", err
 		}
