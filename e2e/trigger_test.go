@@ -3,9 +3,11 @@ package e2e
 import (
 	"net/http"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/paddock-app/paddock/internal/fakehub"
+	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/roles"
 )
 
@@ -141,4 +143,39 @@ func TestSecondServiceOnADataDirectoryIsRefused(t *testing.T) {
 	if _, err := w.paddock("serve"); err == nil || !strings.Contains(err.Error(), "another Paddock is already working") {
 		t.Errorf("got %v, want a refusal", err)
 	}
+}
+
+func TestOneLabelStartsEveryRoleThatNamesIt(t *testing.T) {
+	w := start(t, "roles:\n"+role("one", "true", "triggers: [{label: both}]")+role("two", pause, "triggers: [{label: both}]"))
+	number := w.openLabelled("both")
+	resume := w.paused()
+	w.waitLog("session finished", 1)
+	equal(t, "labels while one role runs", len(w.repo.Issue(number).Labels), 1)
+	resume()
+	w.finished(2)
+	equal(t, "labels at the end", len(w.repo.Issue(number).Labels), 0)
+}
+
+func TestTriggerThatMeetsAnUnenrolledRepositoryIsDropped(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, setup{yaml: fixer("true")})
+	service := w.spawn()
+	number := w.openLabelled("fix")
+	session := w.finished(1)
+	w.must(service.signal(syscall.SIGTERM))
+
+	w.configure(setup{yaml: fixer("true") + "repositories: {acme/widgets: {enrolled: false}}\n"})
+	w.mustPaddock("sessions", "rerun", session.ID)
+	db, err := store.Open(t.Context(), w.dataDir(), "")
+	w.must(err)
+	defer db.Close()
+	waiting := func() int {
+		triggers, err := db.Waiting(t.Context(), w.repo.ID(), number)
+		w.must(err)
+		return len(triggers)
+	}
+	equal(t, "triggers before the service starts", waiting(), 1)
+	w.spawn()
+	w.poll("the trigger to be dropped", func() bool { return waiting() == 0 })
+	equal(t, "sessions", len(w.sessions()), 1)
 }

@@ -50,7 +50,7 @@ func (d *Dispatcher) visit(ctx context.Context, installation int64, repo webhook
 	defer v.repo.Close(ctx)
 	err := do(ctx, v)
 	if hub.Permanent(err) {
-		log.Error().Err(err).Msg("GitHub refused what the event needs")
+		log.Warn().Err(err).Msg("GitHub refused what the event needs")
 		return nil
 	}
 	return err
@@ -90,7 +90,15 @@ func (d *Dispatcher) FollowUp(ctx context.Context, slot store.Slot) error {
 		return err
 	}
 	last := waiting[len(waiting)-1]
-	return d.visit(ctx, last.Installation, last.Repo, last.Delivery, func(ctx context.Context, v *visit) error {
-		return v.resume(ctx, slot)
+	resumed := false
+	err = d.visit(ctx, last.Installation, last.Repo, last.Delivery, func(ctx context.Context, v *visit) error {
+		err := v.resume(ctx, slot)
+		resumed = err == nil
+		return err
 	})
+	if err != nil || resumed {
+		return err
+	}
+	// The repository is no longer served. Left waiting, the triggers and their grants would join some later session.
+	return withdraw(ctx, d.Store, slot)
 }

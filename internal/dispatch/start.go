@@ -48,18 +48,30 @@ func (v *visit) start(ctx context.Context, event webhook.Event) error {
 		}
 		return transient(ctx, err)
 	}
-	for _, role := range set.Match(event) {
-		if sender.refusal != "" {
-			return v.refuse(ctx, event.Subject.Number, role.Name, sender.refusal)
-		}
-		if err := v.pin(ctx, &event.Subject); err != nil {
+	matched := set.Match(event)
+	switch {
+	case len(matched) == 0:
+		return nil
+	case sender.refusal != "":
+		return v.refuse(ctx, event.Subject.Number, matched[0].Name, sender.refusal)
+	}
+	return v.beginAll(ctx, event, matched)
+}
+
+// beginAll stores every trigger before any session begins, since the first to end would otherwise
+// take the label off before the others had seen it.
+func (v *visit) beginAll(ctx context.Context, event webhook.Event, matched []roles.Role) (err error) {
+	if err := v.pin(ctx, &event.Subject); err != nil {
+		return err
+	}
+	slots := make([]store.Slot, len(matched))
+	for i, role := range matched {
+		if slots[i], err = v.Store.AddTrigger(ctx, role.Name, triggerOf(event)); err != nil {
 			return err
 		}
-		slot, err := v.Store.AddTrigger(ctx, role.Name, triggerOf(event))
-		if err != nil {
-			return err
-		}
-		if err := v.begin(ctx, slot, role); err != nil {
+	}
+	for i, role := range matched {
+		if err := v.begin(ctx, slots[i], role); err != nil {
 			return err
 		}
 	}
@@ -118,7 +130,7 @@ func (v *visit) resume(ctx context.Context, slot store.Slot) error {
 		if err := v.explain(ctx, slot.Number, err); err != nil {
 			return err
 		}
-		return v.withdraw(ctx, slot)
+		return withdraw(ctx, v.Store, slot)
 	}
 	role, found := set.Get(slot.Role)
 	if !found {
@@ -131,15 +143,15 @@ func (v *visit) resume(ctx context.Context, slot store.Slot) error {
 			return err
 		}
 		zerolog.Ctx(ctx).Info().Str("role", slot.Role).Msg("trigger withdrawn: its role is disabled")
-		return v.withdraw(ctx, slot)
+		return withdraw(ctx, v.Store, slot)
 	}
 	return v.begin(ctx, slot, role)
 }
 
-func (v *visit) withdraw(ctx context.Context, slot store.Slot) error {
-	waiting, err := v.Store.WaitingIn(ctx, slot)
+func withdraw(ctx context.Context, db *store.Store, slot store.Slot) error {
+	waiting, err := db.WaitingIn(ctx, slot)
 	for _, trigger := range waiting {
-		err = errors.Join(err, v.Store.Withdraw(ctx, store.Waiting{Trigger: trigger, Role: slot.Role}))
+		err = errors.Join(err, db.Withdraw(ctx, store.Waiting{Trigger: trigger, Role: slot.Role}))
 	}
 	return err
 }
