@@ -14,3 +14,6 @@ go vet ./...
 
 say golangci-lint
 "$tools/lint/bin/golangci-lint" run --allow-serial-runners ./...
+
+say checking the types for macOS
+go run ./scripts/macos

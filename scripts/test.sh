@@ -5,7 +5,9 @@
 export PADDOCK_TEST_STRICT=1
 
 say go test -race
-# SQLite is C translated to Go, and several times slower when instrumented. The race detector's
-# pause at exit would be paid by every sandbox, whose init is the test binary.
+# SQLite is C translated to Go, and several times slower when instrumented. Its driver stays
+# instrumented: the linker may use its copy of sync.Map for everyone, and would hide their locking.
+untracked=(-gcflags='modernc.org/...=-race=false -d=checkptr=0' -gcflags='modernc.org/sqlite=-d=checkptr=0')
+# The detector's pause at exit would be paid by every sandbox, whose init is the test binary.
 export CGO_ENABLED=1 GORACE=atexit_sleep_ms=0
-go test -race -gcflags='modernc.org/...=-race=false -d=checkptr=0' -vet=off -count=1 -parallel=4 -timeout=15m ./...
+go test -race "${untracked[@]}" -vet=off -count=1 -parallel=4 -timeout=15m "$@" ./...

@@ -23,7 +23,7 @@ func TestPlain(t *testing.T) {
 func TestAnAgentsTextCannotDriveTheTerminal(t *testing.T) {
 	t.Parallel()
 	var out strings.Builder
-	story{out: &out}.section("a\x1b[2Jb", "", "c\r\u202ed\n\té")
+	story{out: &out, stage: &stage{}}.section("a\x1b[2Jb", "", "c\r\u202ed\n\té")
 	if got, want := out.String(), "\n== a[2Jb\n\n   cd\n   \té\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -183,6 +183,7 @@ func (h *Hub) GitEnv() []string {
 		"PATH=" + os.Getenv("PATH"), "LC_ALL=C",
 		"GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_TERMINAL_PROMPT=0",
 		"GIT_SSL_CAINFO=" + h.CAFile(),
+		"GIT_SSL_CAPATH=" + os.DevNull,
 		"GIT_AUTHOR_NAME=GitHub", "GIT_AUTHOR_EMAIL=noreply@" + Host,
 		"GIT_COMMITTER_NAME=GitHub", "GIT_COMMITTER_EMAIL=noreply@" + Host,
 	}

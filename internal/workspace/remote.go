@@ -57,6 +57,10 @@ func (r Remote) talk(ctx context.Context, repo repository, args ...string) (stdo
 		}
 		defer os.Remove(roots)
 		cmd.Env = append(cmd.Env, "GIT_SSL_CAINFO="+roots)
+		// Git would parse the system's roots a second time from their directory, which is most of a small fetch.
+		if systemRoots() != nil {
+			cmd.Env = append(cmd.Env, "GIT_SSL_CAPATH="+os.DevNull)
+		}
 	}
 	hide := strings.NewReplacer()
 	if r.Token != nil {
