@@ -77,6 +77,7 @@ func TestInstallWithGo(t *testing.T) {
 		jail = append(jail, "--tmpfs", filepath.Join(cache, covered))
 	}
 	output(t, dir, []string{
+		"GODEBUG=goindex=0", // the index would remember the files of an earlier v0.0.1
 		"GOBIN=" + dir, "CGO_ENABLED=0", "GOFLAGS=", "GOPROXY=off", "GONOPROXY=" + modulePath, "GOSUMDB=off",
 		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://" + origin + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + modulePath,
 	}, append(jail, "go", "install", modulePath+"/cmd/app@v0.0.1")...)

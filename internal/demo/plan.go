@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -91,14 +90,14 @@ func newPlan(ctx context.Context, opts Options) (plan, error) {
 	}
 	if takesImage := len(sandbox.Spec{Mode: opts.Mode, Image: "any"}.Unsupported()) == 0; err == nil && takesImage {
 		p.Image, err = p.importImage(ctx)
-		p.Reviewer = filepath.Base(p.Reviewer)
+		p.Reviewer = "/.paddock/init" // every container has this binary there
 	}
 	return p, err
 }
 
 // importImage makes the image out of this machine's programs, so that the demo needs no registry.
 func (p plan) importImage(ctx context.Context) (string, error) {
-	programs := []string{p.Reviewer}
+	var programs []string
 	if p.Model != nil {
 		programs = []string{p.Model.Program}
 	}
