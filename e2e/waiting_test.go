@@ -91,7 +91,7 @@ func TestButtonOnAClosedPullRequestSaysWhyItDoesNothing(t *testing.T) {
 	w.repo.Close(writer, number)
 	w.repo.Press(writer, check.ID, publish.PublishButton)
 	w.waitFor("an answer", func() bool { return len(w.repo.Issue(number).Comments) == 2 || w.repo.Head("feature") != head })
-	contains(t, w.lastComment(number), "#1 is closed; reopen it")
+	contains(t, w.lastComment(number), "the pull request is closed; reopen it")
 	if w.repo.Head("feature") != head {
 		t.Fatal("the work was pushed to a closed pull request")
 	}

@@ -3,7 +3,6 @@ package dispatch
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/rs/zerolog"
 
@@ -67,7 +66,7 @@ func (v *visit) pressOne(ctx context.Context, event webhook.Event, sender standi
 	}
 	if !live.open {
 		return v.refuse(ctx, session.Subject.Number, session.Role.Name,
-			fmt.Sprintf("#%d is closed; reopen it, and press the button again", session.Subject.Number))
+			"the "+noun(session.Subject)+" is closed; reopen it, and press the button again")
 	}
 	if event.Check.Button == publish.PublishButton {
 		return v.approve(ctx, &session, event.Sender)

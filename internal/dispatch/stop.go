@@ -27,17 +27,20 @@ func (s liveSubject) has(label string) bool {
 
 // objection says why a trigger no longer stands, or returns "".
 func (s liveSubject) objection(trigger store.Trigger) string {
-	subject := "issue"
-	if trigger.Subject.Pull {
-		subject = "pull request"
-	}
 	switch {
 	case !s.open:
-		return "the " + subject + " was closed"
+		return "the " + noun(trigger.Subject) + " was closed"
 	case len(trigger.Labels) > 0 && !slices.ContainsFunc(trigger.Labels, s.has):
 		return "the label " + trigger.Labels[0] + " was removed"
 	}
 	return ""
+}
+
+func noun(subject webhook.Subject) string {
+	if subject.Pull {
+		return "pull request"
+	}
+	return "issue"
 }
 
 // prune looks at a subject and withdraws the triggers that no longer stand.
