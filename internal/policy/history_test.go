@@ -2,6 +2,7 @@ package policy_test
 
 import (
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -93,15 +94,16 @@ func TestMarksBelongToTheirSource(t *testing.T) {
 
 // BenchmarkDecide is the worst case: all 50 rules are for the action, and two of them look back.
 func BenchmarkDecide(b *testing.B) {
-	text := `forbid(principal, action, resource) when { context.permitted["fs:delete"] >= 20 };
-@mark("env") forbid(principal, action == Action::"fs:read", resource) when { context.marks.contains("env") };`
+	var text strings.Builder
+	text.WriteString(`forbid(principal, action, resource) when { context.permitted["fs:delete"] >= 20 };
+@mark("env") forbid(principal, action == Action::"fs:read", resource) when { context.marks.contains("env") };`)
 	for i := range 48 {
-		text += fmt.Sprintf(`forbid(principal, action == Action::"fs:read", resource) when { context.input.path like "*/secret%d/*" };`, i)
+		fmt.Fprintf(&text, `forbid(principal, action == Action::"fs:read", resource) when { context.input.path like "*/secret%d/*" };`, i)
 	}
 	for _, c := range []struct {
 		name  string
 		texts []string
-	}{{"baseline-no-rules", nil}, {"50-rules", []string{text}}} {
+	}{{"baseline-no-rules", nil}, {"50-rules", []string{text.String()}}} {
 		b.Run(c.name, func(b *testing.B) {
 			p, _ := build(b, policy.Rules{}, c.texts...)
 			req := file(policy.FSRead, "internal/policy/policy.go")
