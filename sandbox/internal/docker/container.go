@@ -126,7 +126,7 @@ func (c *Container) watch(ctx context.Context) error {
 			if result.Error == nil {
 				close(c.removed)
 			}
-		case <-failed: //nolint:errcheck // Stop will ask for the removal, and report that.
+		case <-failed: // Stop will ask for the removal, and report that.
 		}
 	}()
 	return nil
@@ -197,7 +197,7 @@ func (c *Container) diedOutOfMemory(ctx context.Context) bool {
 			if message.Action == events.ActionDestroy || seen > c.kills {
 				return seen > c.kills
 			}
-		case <-failed: //nolint:errcheck // The caller already has the loss of the init to report.
+		case <-failed: // The caller already has the loss of the init to report.
 			return false
 		}
 	}
