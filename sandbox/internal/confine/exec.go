@@ -4,9 +4,6 @@ package confine
 
 import (
 	"errors"
-	"fmt"
-	"io/fs"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -15,28 +12,11 @@ import (
 const referABI = 2
 
 // CanFenceExec reports whether the kernel's Landlock is new enough for [FenceExec].
-func CanFenceExec() bool {
-	abi, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
-	return errno == 0 && abi >= referABI
-}
+func CanFenceExec() bool { return hasLandlock(referABI) }
 
 // FenceExec refuses to execute any file but those at or below the allowed paths, which need not exist.
 func FenceExec(allowed []string) error {
-	attr := struct{ handled uint64 }{unix.LANDLOCK_ACCESS_FS_EXECUTE | unix.LANDLOCK_ACCESS_FS_REFER}
-	ruleset, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
-	if errno != 0 {
-		return fmt.Errorf("create a Landlock ruleset: %w", errno)
-	}
-	defer unix.Close(int(ruleset))
-	if err := grant(ruleset, "/", unix.LANDLOCK_ACCESS_FS_REFER); err != nil {
-		return err
-	}
-	for _, path := range allowed {
-		if err := grant(ruleset, path, unix.LANDLOCK_ACCESS_FS_EXECUTE); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-	}
-	return enforce(ruleset)
+	return fence(unix.LANDLOCK_ACCESS_FS_EXECUTE, allowed, mayBeAbsent)
 }
 
 // SealFiles refuses the calls that alter a file through a descriptor that was opened only to read it.

@@ -3,7 +3,9 @@
 package confine
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -13,15 +15,30 @@ import (
 const resolveUnixABI = 9
 
 // CanFenceSockets reports whether the kernel's Landlock is new enough for [FenceSockets].
-func CanFenceSockets() bool {
-	abi, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
-	return errno == 0 && abi >= resolveUnixABI
-}
+func CanFenceSockets() bool { return hasLandlock(resolveUnixABI) }
 
 // FenceSockets refuses connections to Unix sockets that other processes serve, except those allowed.
 func FenceSockets(allowed []string) error {
+	return fence(unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX, allowed, mustExist)
+}
+
+func hasLandlock(version uintptr) bool {
+	abi, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
+	return errno == 0 && abi >= version
+}
+
+// presence says whether a path that a fence allows has to be there.
+type presence bool
+
+const (
+	mustExist   presence = true
+	mayBeAbsent presence = false
+)
+
+// fence refuses one kind of access, except at or below the allowed paths.
+func fence(access uint64, allowed []string, paths presence) error {
 	// Any ruleset forbids moving a file between directories unless it grants that too.
-	attr := struct{ handled uint64 }{unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX | unix.LANDLOCK_ACCESS_FS_REFER}
+	attr := struct{ handled uint64 }{access | unix.LANDLOCK_ACCESS_FS_REFER}
 	ruleset, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
 	if errno != 0 {
 		return fmt.Errorf("create a Landlock ruleset: %w", errno)
@@ -30,8 +47,8 @@ func FenceSockets(allowed []string) error {
 	if err := grant(ruleset, "/", unix.LANDLOCK_ACCESS_FS_REFER); err != nil {
 		return err
 	}
-	for _, socket := range allowed {
-		if err := grant(ruleset, socket, unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX); err != nil {
+	for _, path := range allowed {
+		if err := grant(ruleset, path, access); err != nil && (paths == mustExist || !errors.Is(err, fs.ErrNotExist)) {
 			return err
 		}
 	}
