@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"github.com/paddock-app/paddock/internal/policy"
@@ -78,13 +79,17 @@ func (g *Gateway) parseTarget(authority string, defaultPort uint16) (policy.Endp
 	return endpoint, nil
 }
 
-// explain returns the status, 403 for a refusal and 502 for anything else, and the message for an
-// error. It names a refusal's rule in header.
+// explain returns the status and the message for an error: 403 for a refusal, 429 for one that will
+// lapse, and 502 for anything else. It names a refusal's rule in header.
 func (g *Gateway) explain(err error, header http.Header) (status int, message string) {
 	status, message = http.StatusBadGateway, "paddock could not pass this on: "+err.Error()
 	if refused, ok := errors.AsType[policy.RefusedError](err); ok {
 		status, message = http.StatusForbidden, refused.Error()
 		header.Set(ruleHeader, refused.Rule)
+		if refused.RetryAfter > 0 {
+			status = http.StatusTooManyRequests
+			header.Set("Retry-After", strconv.Itoa(int(refused.RetryAfter.Seconds())))
+		}
 	}
 	return status, g.secrets.Redact(message)
 }

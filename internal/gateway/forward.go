@@ -106,6 +106,7 @@ func (g *Gateway) crossToGitHub(w http.ResponseWriter, out *http.Request, req po
 	proxy := g.reverseProxy()
 	proxy.ModifyResponse = func(resp *http.Response) error {
 		resp.Header.Del("Set-Cookie") // so that any cookie the guard sees is someone else's
+		verdict.Heed(resp)
 		if refusal, ok := verdict.Ungranted(resp); ok {
 			return g.policy.Decide(refusal).Err()
 		}

@@ -29,6 +29,15 @@ const (
 // GitHub is a session's access to its repository.
 type GitHub = guard.Access
 
+// Pacer keeps a session's API requests within the limits that its whole installation shares.
+type Pacer = guard.Pacer
+
+// Writes is a session's allowance of writes to GitHub's API, which its gateways and its tools share.
+type Writes = guard.Writes
+
+// NewWrites returns an allowance of which nothing is spent.
+func NewWrites() *Writes { return guard.NewWrites() }
+
 // Config describes one session's gateway.
 type Config struct {
 	Policy      *policy.Policy

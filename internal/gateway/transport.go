@@ -7,15 +7,8 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/paddock-app/paddock/internal/gateway/internal/guard"
 	"github.com/paddock-app/paddock/internal/policy"
 )
-
-// Writes is a session's allowance of writes to GitHub's API, which its gateways and its tools share.
-type Writes = guard.Writes
-
-// NewWrites returns an allowance of which nothing is spent.
-func NewWrites() *Writes { return guard.NewWrites() }
 
 // Transport carries the service's own requests on a session's behalf. They are decided, given
 // credentials and scrubbed as the sandbox's are, but grant admits them, and admits nothing for the

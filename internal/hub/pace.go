@@ -10,6 +10,9 @@ import (
 	"time"
 )
 
+// heedTime bounds the recording of a limit, which goes on if the agent that met it has hung up.
+const heedTime = 5 * time.Second
+
 // rateLimitError is GitHub asking for quiet until a time.
 type rateLimitError struct {
 	until time.Time
@@ -57,25 +60,55 @@ type Ledger interface {
 	QuietFor(ctx context.Context, installation int64) (time.Duration, error)
 }
 
-// pacer keeps one installation within GitHub's limits. It refuses a request rather than hold it
-// back, so that a busy installation's jobs leave the workers to the others.
-type pacer struct {
+// Pacer keeps one installation within GitHub's limits, whether the service or an agent asks.
+type Pacer struct {
 	// ledger is nil for a command that makes only a few requests.
 	ledger       Ledger
 	installation int64
 }
 
-func (p pacer) around(next http.RoundTripper) http.RoundTripper {
+// Pacer returns the pacer of the repository's installation.
+func (r *Repo) Pacer() Pacer { return Pacer{r.hub.ledger, r.scope.Installation} }
+
+// Reserve returns how long it is until a request may be sent. If that is zero, a write has been counted.
+func (p Pacer) Reserve(ctx context.Context, write bool) (time.Duration, error) {
+	if p.ledger == nil {
+		return 0, nil
+	}
+	if wait, err := p.ledger.QuietFor(ctx, p.installation); err != nil || wait > 0 || !write {
+		return wait, err
+	}
+	return p.ledger.Spend(ctx, p.installation)
+}
+
+// Heed silences the installation if the answer to an agent's request asks for that, and returns for
+// how long. The answer can still be read whole.
+func (p Pacer) Heed(ctx context.Context, answer *http.Response) time.Duration {
+	limited := rateLimit(answer)
+	if limited == nil {
+		return 0
+	}
+	wait := time.Until(limited.until)
+	// Search and GraphQL have primary limits of their own, which hold up no other request.
+	resource := answer.Header.Get("X-RateLimit-Resource")
+	apart := resource != "" && resource != "core" && answer.Header.Get("X-RateLimit-Remaining") == "0"
+	if p.ledger != nil && !apart {
+		ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), heedTime)
+		defer stop()
+		_ = p.ledger.KeepQuiet(ctx, p.installation, wait) // or else the next request meets the same answer
+	}
+	return wait
+}
+
+// around refuses the service's own request rather than hold it back, so that a busy installation's
+// jobs leave the workers to the others.
+func (p Pacer) around(next http.RoundTripper) http.RoundTripper {
 	if p.ledger == nil {
 		return next
 	}
 	return roundTripFunc(func(req *http.Request) (*http.Response, error) {
 		ctx := req.Context()
-		err := limitedFor(p.ledger.QuietFor(ctx, p.installation))
-		if err == nil && req.Method != http.MethodGet {
-			err = limitedFor(p.ledger.Spend(ctx, p.installation))
-		}
-		if err != nil {
+		if err := limitedFor(p.Reserve(ctx, req.Method != http.MethodGet)); err != nil {
 			return nil, err
 		}
 		resp, err := next.RoundTrip(req)

@@ -45,7 +45,7 @@ func (h *Hub) Repo(installation int64, repo webhook.Repo, permissions tokens.Per
 	}
 	r.scope.Permissions[tokens.Metadata] = tokens.Read
 	r.lease = h.app.Lease(r.scope)
-	r.API = github.NewClient(&http.Client{Transport: pacer{h.ledger, installation}.around(roundTripFunc(r.authenticate))})
+	r.API = github.NewClient(&http.Client{Transport: r.Pacer().around(roundTripFunc(r.authenticate))})
 	r.API.BaseURL = h.apiURL
 	return r
 }

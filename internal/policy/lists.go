@@ -11,7 +11,7 @@ func (p *Policy) limit(req *Request) (Decision, bool) {
 		return refuse("network.deny: "+entry, "%s is denied; remove %q from the role's sandbox.network.deny to reach it", req.Endpoint, entry), true
 	}
 	if req.Objection != nil {
-		return Decision{Rule: req.Objection.Rule, Reason: req.Objection.Reason}, true
+		return Decision{Rule: req.Objection.Rule, Reason: req.Objection.Reason, RetryAfter: req.Objection.RetryAfter}, true
 	}
 	switch req.Action.ruled() {
 	case FSRead, FSWrite, FSDelete, FSMove:

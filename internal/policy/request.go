@@ -3,6 +3,7 @@ package policy
 import (
 	"net/netip"
 	"strings"
+	"time"
 )
 
 // Action is a kind of crossing out of a sandbox.
@@ -107,6 +108,8 @@ type Objection struct {
 	Rule string
 	// Reason gives the cause and the remedy.
 	Reason string
+	// RetryAfter, if set, is the time after which the objection will have lapsed.
+	RetryAfter time.Duration
 }
 
 // target is what the log shows of the request.
@@ -137,6 +140,8 @@ type Decision struct {
 	Rule string `json:"rule"`
 	// Reason gives the cause of a refusal and the setting to change.
 	Reason string `json:"reason,omitempty"`
+	// RetryAfter is that of the objection which refused the request.
+	RetryAfter time.Duration `json:"-"`
 	// Addrs are those of the request's addresses that may be dialled.
 	Addrs []netip.Addr `json:"-"`
 

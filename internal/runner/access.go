@@ -112,6 +112,7 @@ func (e *enclosure) guard() *gateway.GitHub {
 		Number:    access.Number,
 		Token:     access.Token,
 		Writes:    e.writes,
+		Pacer:     access.Pacer,
 		ReadRepos: access.ReadRepos,
 	}
 	if access.CheckPush != nil {

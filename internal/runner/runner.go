@@ -10,6 +10,7 @@ import (
 
 	"github.com/paddock-app/paddock/internal/agent"
 	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/gateway"
 	"github.com/paddock-app/paddock/internal/policy"
 	"github.com/paddock-app/paddock/internal/secret"
 	"github.com/paddock-app/paddock/internal/skills"
@@ -78,6 +79,8 @@ type GitHub struct {
 	Token func(ctx context.Context) (string, error)
 	// ReadRepos holds the same for each other repository, by "owner/name", that the job may fetch.
 	ReadRepos map[string]func(ctx context.Context) (string, error)
+	// Pacer, if not nil, holds the API requests that pass the gateway to the installation's rate limits.
+	Pacer gateway.Pacer
 	// CheckPush judges a push to Branch. When it is nil the gateway refuses every push.
 	CheckPush func(ctx context.Context, oldSHA, newSHA string, pack io.Reader) error
 	// BotName and BotEmail are the author of the job's commits.

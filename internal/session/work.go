@@ -95,7 +95,7 @@ func (s *session) grantedRole() (role roles.Role, err error) {
 // prepare does, side by side, all that must happen before the agent can start.
 func (s *session) prepare(ctx context.Context, role roles.Role) (job runner.Job, prompt string, err error) {
 	job = s.job(role)
-	job.GitHub = &runner.GitHub{Repo: s.Repo.FullName(), Number: s.Subject.Number, Branch: s.Run.Place.Branch}
+	job.GitHub = &runner.GitHub{Repo: s.Repo.FullName(), Number: s.Subject.Number, Branch: s.Run.Place.Branch, Pacer: s.repo.Pacer()}
 
 	// The announcement writes to the session's outputs, and the other steps only read its other parts.
 	var steps errgroup.Group

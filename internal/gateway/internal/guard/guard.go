@@ -17,13 +17,8 @@ import (
 	"github.com/paddock-app/paddock/internal/secret"
 )
 
-const (
-	// maxWrites and maxPushes are for a whole session. An installation has 500 writes an hour.
-	maxWrites = 30
-	maxPushes = 30
-	// maxBodies is how many API requests' bodies are held in memory at once.
-	maxBodies = 8
-)
+// maxBodies is how many API requests' bodies are held in memory at once.
+const maxBodies = 8
 
 // The rules under which requests are allowed.
 const (
@@ -47,6 +42,7 @@ const (
 	ruleLFS        = "github: large file upload"
 	ruleUngranted  = "github: not in read_repos"
 	ruleCap        = "github: session cap"
+	ruleRateLimit  = "github: rate limit"
 	ruleUnverified = "github: unverified"
 )
 
@@ -72,6 +68,8 @@ type Access struct {
 	ReadRepos map[string]TokenFunc
 	// Writes, if set, is shared with whatever else writes for the session.
 	Writes *Writes
+	// Pacer, if set, is asked before every API request that has a token.
+	Pacer Pacer
 	// CheckPush sees a push to Branch before GitHub does; an error refuses it, and git prints the
 	// error. oldSHA is all zeros for a new branch. The pack may be thin, or hold no objects.
 	CheckPush func(ctx context.Context, oldSHA, newSHA string, pack io.Reader) error
@@ -118,6 +116,9 @@ func New(cfg Config) (*Guard, error) {
 	if cfg.Writes == nil {
 		cfg.Writes = NewWrites()
 	}
+	if cfg.Pacer == nil {
+		cfg.Pacer = unpaced{}
+	}
 	return &Guard{
 		cfg:    cfg,
 		site:   site,
@@ -140,12 +141,17 @@ func (g *Guard) Examine(w http.ResponseWriter, out *http.Request, req policy.Req
 	if !isRead(out) {
 		v.describe(policy.GitHubWrite, fmt.Sprintf("%.20s %s", out.Method, out.URL.EscapedPath()))
 	}
-	if err := v.examine(); err != nil {
+	err := v.examine()
+	if err == nil {
+		err = v.account()
+	}
+	if err != nil {
 		found, ok := errors.AsType[objection](err)
 		if !ok {
 			found = objection{Rule: ruleUnverified, Reason: "the request could not be checked: " + err.Error()}
 		}
-		v.Request.Objection = &policy.Objection{Rule: found.Rule, Reason: g.cfg.Secrets.Redact(found.Reason)}
+		found.Reason = g.cfg.Secrets.Redact(found.Reason)
+		v.Request.Objection = (*policy.Objection)(&found)
 	}
 	v.Request.Target = g.cfg.Secrets.Redact(v.Request.Target)
 	return v
@@ -169,34 +175,6 @@ func object(rule, format string, args ...any) error {
 
 func (o objection) Error() string {
 	return o.Reason
-}
-
-// Writes is a session's allowance of writes to GitHub's API.
-type Writes struct{ allowance }
-
-// NewWrites returns an allowance of which nothing is spent.
-func NewWrites() *Writes { return &Writes{allowance{of: "API writes", limit: maxWrites}} }
-
-// Spend takes one write, or returns the objection to it.
-func (w *Writes) Spend() *policy.Objection {
-	if spent, ok := errors.AsType[objection](w.spend()); ok {
-		return (*policy.Objection)(&spent)
-	}
-	return nil
-}
-
-// allowance is how often a session may do something.
-type allowance struct {
-	of    string
-	limit int64
-	spent atomic.Int64
-}
-
-func (a *allowance) spend() error {
-	if a.spent.Add(1) > a.limit {
-		return object(ruleCap, "a session makes at most %d %s; put the rest in your final summary", a.limit, a.of)
-	}
-	return nil
 }
 
 // turns bounds how many requests use something at once.

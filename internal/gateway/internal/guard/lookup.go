@@ -82,6 +82,9 @@ func (g *Guard) owner() string {
 func lookup[T record | []record](ctx context.Context, g *Guard, path string) (found T, err error) {
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
+	if err := g.pace(ctx, false); err != nil {
+		return found, err
+	}
 	token, err := g.token(ctx, g.cfg.Token)
 	if err != nil {
 		return found, err
@@ -100,6 +103,9 @@ func lookup[T record | []record](ctx context.Context, g *Guard, path string) (fo
 		return found, err
 	}
 	defer resp.Body.Close()
+	if wait := g.cfg.Pacer.Heed(ctx, resp); wait > 0 {
+		return found, postpone(wait)
+	}
 	switch resp.StatusCode {
 	case http.StatusOK:
 		err = json.NewDecoder(io.LimitReader(resp.Body, maxLookupBytes)).Decode(&found)

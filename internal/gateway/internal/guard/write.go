@@ -117,7 +117,7 @@ func (v *Verdict) examineWrite(w write) error {
 		return err
 	}
 	v.allow(ruleWrite, bearer)
-	return v.guard.cfg.Writes.spend()
+	return nil
 }
 
 func (g *Guard) checkText(given fields) error {
