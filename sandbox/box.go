@@ -66,14 +66,18 @@ func (boxBackend) start(ctx context.Context, spec Spec) (*instance, error) {
 		config.Box.Aliases = aliasPaths()
 		config.Box.Sockets = map[string]string{wire.AliasSocket: spec.Broker.Aliases}
 	}
+	family, err := newFamily(spec, group, facts.fencesSockets)
+	if err != nil {
+		return nil, err
+	}
 	started, err := startJail(ctx, spec, config, group, facts)
 	if err != nil {
 		return nil, err
 	}
-	started.family = newFamily(spec, group, facts.fencesSockets)
+	started.family = family
 	stopAgent := started.stop
 	started.stop = func() error {
-		started.family.stop()
+		family.stop()
 		return stopAgent()
 	}
 	return started, nil
@@ -125,7 +129,7 @@ type Reach struct {
 	Workspace, Home string
 	// Temp is the host directory that the agent knows as /tmp.
 	Temp string
-	// Read, Write and Exec are what the agent's lists name, and Borrowed is what it is lent.
+	// Read, Write and Exec are what the agent's lists name, in their order, and Borrowed is what it is lent.
 	Read, Write, Exec, Borrowed []string
 	// Hidden includes the host's credential stores. Protected is configuration that later runs on the host.
 	Hidden, Deny, DenyWrite, Protected []string

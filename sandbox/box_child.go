@@ -51,10 +51,19 @@ type family struct {
 	end     context.CancelFunc
 }
 
-func newFamily(spec Spec, group *cgroup.Group, fenceSockets bool) *family {
+// newFamily adds to the deny lists the paths that they lead to now. A child is built later, when the
+// agent may have taken away a link on the way.
+func newFamily(spec Spec, group *cgroup.Group, fenceSockets bool) (*family, error) {
+	if files := &spec.Filesystem; len(files.Deny)+len(files.DenyWrite) > 0 {
+		reach, err := spec.Reach()
+		if err != nil {
+			return nil, err
+		}
+		files.Deny, files.DenyWrite = slices.Concat(files.Deny, reach.Deny), slices.Concat(files.DenyWrite, reach.DenyWrite)
+	}
 	f := &family{spec: spec, group: group, fenceSockets: fenceSockets}
 	f.stopped, f.end = context.WithCancel(context.Background())
-	return f
+	return f, nil
 }
 
 // stop ends every child and waits for that.

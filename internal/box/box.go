@@ -149,10 +149,11 @@ func inHostTemp(paths []string) []string {
 
 func newDecider(rules files.Policy, reach sandbox.Reach) *files.Decider {
 	own := slices.Concat([]string{reach.Workspace, reach.Home}, reach.Borrowed)
+	listed := slices.Concat(reach.Read, reach.Write)
+	outside := slices.DeleteFunc(slices.Clone(listed), func(path string) bool { return files.WithinAny(path, own) })
 	return &files.Decider{
 		Policy: rules, Temp: reach.Temp,
-		Own:    own,
-		Shared: slices.Concat(own, inHostTemp(slices.Concat(reach.Read, reach.Write))),
+		Own: own, Shared: slices.Concat(own, inHostTemp(listed)), Roots: slices.Concat(own, outside),
 		Closed: reach.Deny, Fixed: slices.Concat(reach.Deny, reach.DenyWrite, reach.Protected, reach.Hidden),
 	}
 }

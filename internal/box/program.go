@@ -39,18 +39,28 @@ func (b *Broker) findProgram(name string) (target, bool) {
 		}
 	}
 	resolved, entry, start := b.files.Peek(name)
-	found := target{name: filepath.Base(name), path: resolved, listed: files.WithinAny(resolved, b.config.Reach.Exec)}
+	found := target{name: b.nameOf(resolved), path: resolved, listed: files.WithinAny(resolved, b.config.Reach.Exec)}
 	if !entry.IsRegular() || entry.Mode&0o111 == 0 {
 		return found, false
 	}
-	if found.listed && !files.WithinAny(name, []string{b.config.Reach.Workspace}) && isOnPath(name) {
-		found.path = name // some programs go by the name under which they are called
+	if isOnPath(name) && !files.WithinAny(name, []string{b.config.Reach.Workspace}) {
+		found.name, found.path = filepath.Base(name), name // some programs go by the name under which they are called
 	}
 	return found, found.listed || isOnPath(name) || bytes.Equal(start, []byte("\x7fELF")) && b.files.Visible(resolved)
 }
 
+// nameOf returns a program's name in the exec list, or else its own: never that of a link which the
+// session may have made.
+func (b *Broker) nameOf(resolved string) string {
+	if i := slices.Index(b.config.Reach.Exec, resolved); i >= 0 {
+		return filepath.Base(b.config.Spec.Filesystem.Exec[i])
+	}
+	return filepath.Base(resolved)
+}
+
 func isOnPath(name string) bool {
-	return slices.Contains(append(filepath.SplitList(os.Getenv("PATH")), "/usr/local/bin", "/usr/bin", "/bin"), filepath.Dir(name))
+	dirs := append(filepath.SplitList(os.Getenv("PATH")), "/usr/local/bin", "/usr/bin", "/bin")
+	return name == filepath.Clean(name) && slices.Contains(dirs, filepath.Dir(name)) // ".." after a link leads elsewhere
 }
 
 // executable returns the path of a program's command. A bare name is looked up on the service's PATH.

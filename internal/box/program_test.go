@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/paddock-app/paddock/internal/policy"
 	"github.com/paddock-app/paddock/sandbox"
 )
 
@@ -132,4 +133,43 @@ func TestThePostureListsEveryProcess(t *testing.T) {
 	if widenings := strings.Join(posture.Widenings, "\n"); !strings.Contains(widenings, "network.direct: program real") {
 		t.Errorf("widenings: %q", widenings)
 	}
+}
+
+// The next sandbox, of this session or another, would be granted whatever a link there led to.
+func TestAListedPathOfTheHostCannotBeReplaced(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	dir, err := os.MkdirTemp("/var/tmp", "pd") //nolint:usetesting // The host's /tmp is a case of its own.
+	h.must(err)
+	t.Cleanup(func() { h.must(os.RemoveAll(dir)) })
+	h.write(dir+"/cache/old", "")
+	h.write(dir+"/state", "")
+	h.box = []string{fmt.Sprintf("filesystem: {write: [%s/cache], write_file: [%[1]s/state]}", dir)}
+	h.bash(fmt.Sprintf(`rm %s/cache/old && echo new > %[1]s/state && echo changed
+		rmdir %[1]s/cache; rm %[1]s/state`, dir)).
+		says("changed", "(protected-path)", "(protected-path)")
+	for name, want := range map[string]os.FileMode{"cache": os.ModeDir, "state": 0} {
+		if info, err := os.Lstat(filepath.Join(dir, name)); err != nil || info.Mode().Type() != want {
+			t.Errorf("%s was replaced: %v", name, err)
+		}
+	}
+}
+
+func TestADeniedLinksTargetStaysDeniedWithoutTheLink(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, "filesystem: {deny: [.env], deny_write: [lock]}", realShell("filesystem: {write: [.]}"))
+	h.write("conf/env", "hush")
+	h.write("conf/lock", "kept")
+	h.write("conf/plain", "open")
+	h.must(os.Symlink("conf/env", h.path(".env")))
+	h.must(os.Symlink("conf/lock", h.path("lock")))
+	h.bash(`rm .env; real 'cat conf/plain conf/env; echo x > conf/lock'`).says("open", readOnly).neverSays("hush")
+}
+
+func TestALinkDoesNotRenameAnExecEntry(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, "filesystem: {exec: [/usr/bin/uname, /usr/bin/true]}")
+	h.forbid("no-uname", policy.ShellSpawn, `context.input.program == "uname"`)
+	h.bash(`ln -s /usr/bin/true fine; ./fine && echo ran; ln -s /usr/bin/uname other; ./other`).
+		says("ran", "(no-uname)").neverSays("Linux")
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/paddock-app/paddock/internal/policy"
+	"github.com/paddock-app/paddock/internal/testenv"
 )
 
 func TestACommandIsDecidedWhereverItHides(t *testing.T) {
@@ -95,6 +96,30 @@ func TestConfigurationIsProtectedInADirectoryThatStays(t *testing.T) {
 	}
 }
 
+// A .git that is a file names the directory whose config and hooks git will obey.
+func TestAPointerToAGitDirectoryIsProtected(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	h.job.Throwaway = false
+	h.write("module/.git", "gitdir: ../kept")
+	h.bash(`echo x > module/file && echo written; echo 'gitdir: mine' > module/.git; ln module/.git alias`).
+		says("written", "(protected-path)", "(protected-path)")
+	if got := h.read("module/.git") + h.read("alias"); got != "gitdir: ../keptabsent" {
+		t.Errorf("the workspace holds %q", got)
+	}
+}
+
+func TestPythonIsDecidedHoweverTheShellStartsIt(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "python3")
+	h := newHost(t)
+	h.write("script", "#!paddock-spawn python3\nprint('ran')\n")
+	h.write("stub", "# gbash virtual command stub: paddock-spawn\n")
+	h.bash(`python3 script`).prints("ran")
+	h.forbid("no-python", policy.ShellExec, `context.input.program == "python3"`)
+	h.bash(`python3 script; ./script; ./stub python3 script`).says("(no-python)").neverSays("ran")
+}
+
 func TestRulesLookBack(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)
@@ -147,6 +172,13 @@ func TestCallsRunAtOnceAndShareNothing(t *testing.T) {
 		print <$out>;
 		start("bash", "-c", 'echo "[$LEFT] ${PWD##*/}"; type f 2>/dev/null') for 1..2;
 	`).prints("released", "[] work", "[] work")
+}
+
+func TestManyJobsShareAFewConnections(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, realShell(""))
+	h.write("file", "")
+	h.bash(`for i in $(seq 400); do cat file file file & done; wait; real 'echo started'`).prints("started")
 }
 
 func TestTheShellHasRgAndJq(t *testing.T) {

@@ -49,13 +49,13 @@ func (d *Decider) change(p place, req wire.Request) error {
 	return do()
 }
 
-// objection refuses to change what lies on the way to the session's directories, and to replace those
+// objection refuses to change what lies on the way to the session's directories, and to replace a root
 // or what leads to a fixed path: under another name, a hard limit would no longer hold it.
 func (d *Decider) objection(name string, replaces bool) *policy.Objection {
-	isRoot := name == TempDir || slices.Contains(d.Shared, name) && !WithinAny(path.Dir(name), d.Shared)
+	isRoot := name == TempDir || slices.Contains(d.Roots, name) || leadsTo(name, d.Roots)
 	onTheWay := !WithinAny(name, d.Shared) && leadsTo(name, d.Shared)
 	if onTheWay || replaces && (isRoot || leadsTo(name, d.Fixed)) {
-		return &policy.Objection{Rule: policy.ProtectedPath, Reason: name + " holds a path that the session cannot change; work on the files inside it"}
+		return &policy.Objection{Rule: policy.ProtectedPath, Reason: name + " is or holds a path that must stay in place; work on what is inside it"}
 	}
 	return nil
 }
@@ -65,7 +65,7 @@ func (d *Decider) link(from, to place) error {
 	if err := d.decide(policy.FSRead, from.path); err != nil {
 		return err
 	}
-	if err := d.decide(policy.FSWrite, from.path); err != nil {
+	if err := d.decideContent(from.path); err != nil {
 		return err
 	}
 	request := policy.Request{Action: policy.FSWrite, File: policy.File{Path: to.path}, Objection: d.objection(to.path, true)}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -35,10 +36,22 @@ type Decider struct {
 	Closed []string
 	// Fixed are the paths that hard limits name. What leads to one cannot be removed, or made a link.
 	Fixed []string
+	// Roots are Own and what the lists name outside it. Each stays in place, as a mount would: the next
+	// sandbox would be granted whatever a link there led to.
+	Roots []string
+
+	// moving is held alone by a rename, which judges a whole tree and changes the path of all that is in it.
+	moving sync.RWMutex
 }
 
 // Answer does what a request asks. The file, which only [wire.Open] has, is the caller's to close.
 func (d *Decider) Answer(req wire.Request) (wire.Reply, *os.File) {
+	turn := d.moving.RLocker()
+	if req.Op == wire.Rename {
+		turn = &d.moving
+	}
+	turn.Lock()
+	defer turn.Unlock()
 	p := d.locate(req.Path, follows(req))
 	defer p.release()
 	var reply wire.Reply
@@ -127,6 +140,16 @@ func (d *Decider) decide(action policy.Action, name string) error {
 	return d.Policy.Decide(policy.Request{Action: action, File: policy.File{Path: name}}).Err()
 }
 
+// decideContent decides a write to a file's content. A file on the way to a fixed path stands in for a
+// directory, as a .git that names another does, and is as fixed.
+func (d *Decider) decideContent(name string) error {
+	request := policy.Request{Action: policy.FSWrite, File: policy.File{Path: name}}
+	if leadsTo(name, d.Fixed) {
+		request.Objection = &policy.Objection{Rule: policy.ProtectedPath, Reason: name + " leads to a path that the session cannot change"}
+	}
+	return d.Policy.Decide(request).Err()
+}
+
 func (d *Decider) open(p place, flags int, mode uint32) (*os.File, error) {
 	flags &= unix.O_ACCMODE | unix.O_APPEND | unix.O_CREAT | unix.O_EXCL | unix.O_TRUNC
 	if flags&unix.O_ACCMODE != unix.O_WRONLY {
@@ -135,7 +158,7 @@ func (d *Decider) open(p place, flags int, mode uint32) (*os.File, error) {
 		}
 	}
 	if flags&(unix.O_ACCMODE|unix.O_CREAT|unix.O_TRUNC) != unix.O_RDONLY {
-		if err := d.decide(policy.FSWrite, p.path); err != nil {
+		if err := d.decideContent(p.path); err != nil {
 			return nil, err
 		}
 	}

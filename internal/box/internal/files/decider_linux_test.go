@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -42,7 +43,10 @@ func newFixture(t *testing.T) *fixture {
 		Files: policy.Files{Workspace: f.work}, Sources: []policy.Source{{File: "test", Line: 1, Text: testRules}},
 	}, policy.NewLog(nil))
 	f.must(err)
-	f.Decider = &Decider{Policy: f, Temp: t.TempDir(), Own: []string{f.work}, Shared: []string{f.work, f.outside}, Fixed: []string{f.work + "/conf/fixed"}}
+	f.Decider = &Decider{
+		Policy: f, Temp: t.TempDir(), Own: []string{f.work}, Roots: []string{f.work},
+		Shared: []string{f.work, f.outside}, Fixed: []string{f.work + "/conf/fixed"},
+	}
 	return f
 }
 
@@ -164,6 +168,38 @@ func TestANewNameShedsNoRule(t *testing.T) {
 		f.want(wire.Request{Op: test.op, Path: test.from, Other: test.to}, test.want)
 	}
 	f.want(wire.Request{Op: wire.Symlink, Path: "conf", Other: "lib"}, "(protected-path)")
+}
+
+func TestNoFileSlipsIntoADirectoryThatIsMoving(t *testing.T) {
+	f := newFixture(t)
+	f.must(os.MkdirAll(f.work+"/draft/a", 0o755))
+	made := make(chan string, 1)
+	f.Policy = after{f.rules, f.work + "/frozen/a", func() {
+		go func() { made <- f.do(create("draft/unjudged")) }()
+		select {
+		case early := <-made:
+			made <- early
+		case <-time.After(50 * time.Millisecond): // It waits for the move, and nothing says so.
+		}
+	}}
+	f.want(wire.Request{Op: wire.Rename, Path: "draft", Other: "frozen"}, "done")
+	if got := <-made; got != unix.ENOENT.Error() {
+		t.Errorf("a file was moved without a decision: making it gave %q", got)
+	}
+}
+
+// after calls then when it is asked about a write to path.
+type after struct {
+	*policy.Policy
+	path string
+	then func()
+}
+
+func (a after) Decide(req policy.Request) policy.Decision {
+	if req.Action == policy.FSWrite && req.File.Path == a.path {
+		defer a.then()
+	}
+	return a.Policy.Decide(req)
 }
 
 func TestOnlyRegularFilesAreHandedOut(t *testing.T) {

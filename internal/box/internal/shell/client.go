@@ -3,17 +3,28 @@ package shell
 import (
 	"io/fs"
 	"os"
-	"sync"
 	"syscall"
 
 	"github.com/paddock-app/paddock/internal/box/wire"
 )
 
-// client asks the broker. The commands of a pipeline ask at once, so each takes a connection.
+// connections is how many questions an interpreter asks at once. Each takes a thread here, and for good one
+// of the connections that the broker has for all of a session's interpreters.
+const connections = 2
+
+// client asks the broker.
 type client struct {
 	socket string
-	mu     sync.Mutex
-	idle   []*wire.Conn
+	// idle holds nil for a connection that is yet to be made.
+	idle chan *wire.Conn
+}
+
+func newClient(socket string) *client {
+	c := &client{socket: socket, idle: make(chan *wire.Conn, connections)}
+	for range connections {
+		c.idle <- nil
+	}
+	return c
 }
 
 // refusal is the broker's complaint, which names the rule.
@@ -39,30 +50,17 @@ func (c *client) ask(op string, req wire.Request) (wire.Reply, *os.File, error) 
 	return reply, nil, &fs.PathError{Op: op, Path: req.Path, Err: err}
 }
 
-func (c *client) exchange(req wire.Request) (wire.Reply, []*os.File, error) {
-	conn, err := c.take()
-	if err != nil {
-		return wire.Reply{}, nil, err
+func (c *client) exchange(req wire.Request) (reply wire.Reply, files []*os.File, err error) {
+	conn := <-c.idle
+	defer func() { c.idle <- conn }()
+	if conn == nil {
+		if conn, err = wire.Dial(c.socket); err != nil {
+			return reply, nil, err
+		}
 	}
-	reply, files, err := conn.Ask(req)
-	if err != nil {
+	if reply, files, err = conn.Ask(req); err != nil {
 		_ = conn.Close()
-		return reply, nil, err
+		conn = nil
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.idle = append(c.idle, conn)
-	return reply, files, nil
-}
-
-func (c *client) take() (*wire.Conn, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	last := len(c.idle) - 1
-	if last < 0 {
-		return wire.Dial(c.socket)
-	}
-	conn := c.idle[last]
-	c.idle = c.idle[:last]
-	return conn, nil
+	return reply, files, err
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ewhauser/gbash"
 	"github.com/ewhauser/gbash/commands"
@@ -50,7 +51,8 @@ func (c *call) Lookup(name string) (commands.Command, bool) {
 	return commands.DefineCommand(name, func(ctx context.Context, inv *commands.Invocation) error {
 		args := append([]string{name}, inv.Args...)
 		c.signals.note(ctx)
-		if name == spawnCommand && len(inv.Args) > 0 {
+		// Any script can name spawnCommand, and by a bare name it would start Python without a decision.
+		if name == spawnCommand && len(inv.Args) > 0 && strings.Contains(inv.Args[0], "/") {
 			return c.spawn(ctx, inv, inv.Args)
 		}
 		if !slices.Contains(c.programs, name) { // which the broker decides as shell:spawn

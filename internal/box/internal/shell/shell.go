@@ -52,7 +52,7 @@ func New(socket string, programs []string) (*Interpreter, error) {
 	}
 	kill, _ := gbash.DefaultRegistry().Lookup("kill")
 	return &Interpreter{
-		broker: &client{socket: socket}, host: host.NewSystem(), fetcher: newFetcher(),
+		broker: newClient(socket), host: host.NewSystem(), fetcher: newFetcher(),
 		commands: set, programs: programs, kill: kill,
 	}, nil
 }
