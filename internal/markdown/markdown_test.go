@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/yuin/goldmark/extension"
 	"pgregory.net/rapid"
 
 	"github.com/paddock-app/paddock/internal/markdown/markdowntest"
@@ -162,8 +163,10 @@ func TestProseDoesNotParseASprawlingTable(t *testing.T) {
 	table := func(columns, rows int) string {
 		return strings.Repeat("|a", columns) + "\n" + strings.Repeat("|-", columns) + strings.Repeat("\nb", rows)
 	}
-	if Sprawls(table(20, 1000)) || !Sprawls(table(3000, 6000)) {
-		t.Fatal("want only the larger table to sprawl")
+	_, small := Parse([]byte(table(10, 20)), extension.GFM)
+	_, large := Parse([]byte(table(3000, 6000)), extension.GFM)
+	if !small || large {
+		t.Fatal("want only the smaller table to be parsed")
 	}
 	staysQuoted(t, table(3000, 6000), 24000)
 }

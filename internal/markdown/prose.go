@@ -3,13 +3,10 @@ package markdown
 import (
 	"strconv"
 	"strings"
-	"unicode"
 
-	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
 	gfm "github.com/yuin/goldmark/extension/ast"
-	"github.com/yuin/goldmark/text"
 )
 
 // maxDepth is how deep lists and quotations nest before they are flattened.
@@ -21,14 +18,14 @@ const maxDepth = 4
 //
 // Nothing of s is copied as markup: it is parsed, and written again from the parts above.
 func Prose(s string, limit int) string {
-	parser := goldmark.New(goldmark.WithExtensions(extension.GFM)).Parser()
 	for keep := limit; keep > 0; {
 		src := source(strings.ReplaceAll(Truncate(s, keep), "\r\n", "\n"))
-		if Sprawls(string(src)) {
-			keep /= 2
+		root, ok := Parse(src, extension.GFM)
+		if !ok {
+			keep = min(keep, len(s)) / 2
 			continue
 		}
-		body := src.blocks(parser.Parse(text.NewReader(src)), 0)
+		body := src.blocks(root, 0)
 		if body == "" {
 			return ""
 		}
@@ -39,20 +36,6 @@ func Prose(s string, limit int) string {
 		keep = min(keep, len(s)) * limit / len(quoted) * 9 / 10
 	}
 	return ""
-}
-
-// Sprawls reports whether s may hold a table that is too large to parse. Short rows are padded to
-// the header's width, so a few kilobytes can stand for millions of cells.
-func Sprawls(s string) bool {
-	const maxCells = 200_000
-	widest, lines := 0, 0
-	for line := range strings.Lines(s) {
-		lines++
-		if !strings.ContainsFunc(line, unicode.IsLetter) { // as the row under a header has none
-			widest = max(widest, strings.Count(line, "|"))
-		}
-	}
-	return widest*lines > maxCells
 }
 
 // source is the text that a syntax tree points into.

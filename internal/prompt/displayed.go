@@ -2,6 +2,7 @@ package prompt
 
 import (
 	"bytes"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -14,14 +15,23 @@ import (
 	"github.com/paddock-app/paddock/internal/markdown"
 )
 
+// maxSource is GitHub's stated limit on a body, in characters.
+const maxSource = 65536
+
+// What each byte of a body may turn into. With [markdown.Parse], these keep the cost of any body
+// proportional to its length.
 const (
-	// maxSource is GitHub's stated limit on a body, in characters.
-	maxSource = 65536
-	// maxRendered bounds a body's HTML, in which one link definition can be repeated without end.
-	maxRendered = 2 << 20
+	// htmlPerByte is needed because one link definition can be repeated without end.
+	htmlPerByte = 32
+	// reopenedPerByte counts elements: see [mayReopen].
+	reopenedPerByte = 4
+	// writtenPerByte counts text once for each element that it is in.
+	writtenPerByte = 256
+	// spareBytes are added to a body's length, since a short one says little about its density.
+	spareBytes = 256
 )
 
-const unreadable = "[left out: too large or too deeply nested to check for hidden text]"
+const unreadable = "[left out: too large, too deeply nested or too full of markup to check for hidden text]"
 
 // displayed returns what a person sees of a body on GitHub, as plain Markdown.
 //
@@ -31,33 +41,72 @@ const unreadable = "[left out: too large or too deeply nested to check for hidde
 // first, since half of a hidden construct is visible text.
 func displayed(body string) string {
 	body = newlines(body)
-	if utf8.RuneCountInString(body) > maxSource || markdown.Sprawls(body) {
+	if utf8.RuneCountInString(body) > maxSource {
 		return unreadable
 	}
-	md := goldmark.New(
-		goldmark.WithExtensions(extension.Table, extension.Strikethrough, extension.TaskList, extension.Footnote),
-		goldmark.WithRendererOptions(renderer.WithUnsafe()),
-	)
-	var page boundedBuffer
-	if err := md.Convert([]byte(body), &page); err != nil {
+	size := len(body) + spareBytes
+	page, ok := render([]byte(body), htmlPerByte*size)
+	if !ok || mayReopen(page) > reopenedPerByte*size {
 		return unreadable
 	}
 	root, err := html.Parse(bytes.NewReader(page))
 	if err != nil {
 		return unreadable
 	}
-	return content(root)
+	w := writer{room: writtenPerByte * size}
+	if text := w.content(root); w.room >= 0 {
+		return text
+	}
+	return unreadable
 }
 
-// boundedBuffer is a writer that holds at most [maxRendered] bytes.
-type boundedBuffer []byte
+// render returns Markdown as HTML of at most limit bytes.
+func render(source []byte, limit int) ([]byte, bool) {
+	extensions := []goldmark.Extender{extension.Table, extension.Strikethrough, extension.TaskList, extension.Footnote}
+	root, ok := markdown.Parse(source, extensions...)
+	if !ok {
+		return nil, false
+	}
+	page := boundedBuffer{limit: limit}
+	md := goldmark.New(goldmark.WithExtensions(extensions...), goldmark.WithRendererOptions(renderer.WithUnsafe()))
+	err := md.Renderer().Render(&page, source, root)
+	return page.data, err == nil
+}
+
+// boundedBuffer is a writer that holds at most limit bytes.
+type boundedBuffer struct {
+	data  []byte
+	limit int
+}
 
 func (b *boundedBuffer) Write(p []byte) (int, error) {
-	if len(*b)+len(p) > maxRendered {
+	if len(b.data)+len(p) > b.limit {
 		return 0, bytes.ErrTooLarge
 	}
-	*b = append(*b, p...)
+	b.data = append(b.data, p...)
 	return len(p), nil
+}
+
+// formattingTag matches the start of an element that HTML opens again in each later block until it
+// is closed. The group is the rest of the tag, if that is plain enough to compare.
+var formattingTag = regexp.MustCompile(`(?i)^<(?:b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)(?:((?: class="[\w+#-]*")?>)|[\s/])`)
+
+// mayReopen returns how many elements a parser would add to a page if none of its formatting tags
+// were closed. A parser remembers no more than three that are alike.
+func mayReopen(page []byte) int {
+	alike := map[string]int{}
+	open, reopened := 0, 0
+	for i, c := range page {
+		if c != '<' || bytes.HasPrefix(page[i:], []byte("</")) {
+			continue
+		}
+		reopened += open
+		if tag := formattingTag.FindSubmatch(page[i:]); tag != nil && (tag[1] == nil || alike[string(tag[0])] < 3) {
+			alike[string(tag[0])]++
+			open++
+		}
+	}
+	return reopened
 }
 
 func newlines(s string) string { return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(s) }

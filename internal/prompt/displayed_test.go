@@ -1,6 +1,7 @@
 package prompt
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -91,13 +92,69 @@ func FuzzDisplayed(f *testing.F) {
 	})
 }
 
+// filled returns start and as many of unit as make the longest body.
+func filled(start, unit string) string {
+	return start + strings.Repeat(unit, (maxSource-len(start))/len(unit))
+}
+
+func numbered(format string, n int) string {
+	var b strings.Builder
+	for i := range n {
+		fmt.Fprintf(&b, format, i)
+	}
+	return b.String()
+}
+
+// costly returns bodies whose cost, if nothing stopped it, would grow much faster than their length.
+func costly() map[string]string {
+	return map[string]string{
+		"links":        filled("", "[a]("),
+		"labels":       filled("", "[a]\n"),
+		"emphasis":     filled("", "*a_ "),
+		"footnotes":    filled(numbered("[^%d]: a\n", 3000)+"\n", "[^2999]"),
+		"quotes":       filled("", ">"),
+		"deep-list":    filled(strings.Repeat("+ ", 200)+"a", "\n"),
+		"short-rows":   strings.Repeat("|a", 400) + "\n" + strings.Repeat("|-", 400) + strings.Repeat("\nb", 400),
+		"reopened":     filled("a"+numbered("<b x=%d>", 100), "\n\na"),
+		"nested-lines": filled(strings.Repeat("<ul><li>", 100), "a\n"),
+	}
+}
+
+func TestCostlyBodiesAreLeftOutWhole(t *testing.T) {
+	for name, body := range costly() {
+		if got := displayed(body); got != unreadable {
+			t.Errorf("%s: got %.40q", name, got)
+		}
+	}
+}
+
+func TestLongOrdinaryBodiesAreKept(t *testing.T) {
+	for name, body := range map[string]string{
+		"a log with no fence": numbered("[12:00:%02d] [INFO] load_all *.go at Object.<anonymous> done\n", 100) + numbered("[%d] read_file: ok, and nothing more to say\n", 1200),
+		"marks in a fence":    "```\n" + strings.Repeat("*a_ [a](|-|\n", 5000) + "```\n",
+		"release notes":       numbered("* Fix `a_b` in **c** by @d in [#%d](https://example.com/pull)\n", 900),
+		"a bot's HTML":        "<ul>\n" + numbered("<li><a href=\"https://example.com\"><code>%d</code></a> <em>a</em> <b>b</b></li>\n", 700) + "</ul>\n",
+		"a wide table":        strings.Repeat("| a ", 20) + "\n" + strings.Repeat("|---", 20) + strings.Repeat("\n"+strings.Repeat("| 1 ", 20), 700),
+		"a quoted thread":     strings.Repeat(strings.Repeat("> ", 12)+"- a line of the first message\n", 1000),
+	} {
+		if got := displayed(body + "\n\n<!-- CANARY -->\n\nthe end"); !strings.HasSuffix(got, "the end") || strings.Contains(got, "CANARY") {
+			t.Errorf("%s: got %.40q", name, got)
+		}
+	}
+}
+
 // Anybody can write a comment, so the worst that one can cost matters more than the average.
 func BenchmarkDisplayed(b *testing.B) {
+	bodies := costly()
 	for name, unit := range map[string]string{
-		"baseline-prose": "Some *ordinary* words.\n", "quotes": ">", "lists": "+ ", "brackets": "[", "links": "[a](", "emphasis": "*a_ ",
-		"comments": "a <!--", "items": "1. a\n", "backticks": "`a``", "cells": "|a", "footnotes": "[^a]: [^a]\n", "tags": "<b>",
+		"baseline-prose": "Some *ordinary* words.\n", "brackets": "[", "comments": "a <!--", "items": "1. a\n",
+		"backticks": "`a``", "tags": "<b>", "paragraphs": "a\n\n", "tangles": strings.Repeat("*a_ ", 500) + "\n\n",
 	} {
-		body := strings.Repeat(unit, maxSource/len(unit))
+		bodies[name] = filled("", unit)
+	}
+	bodies["cells"] = filled("|a|a|\n|-|-|\n", "b\n")
+	bodies["references"] = filled("[^a]: a\n\n", "[^a]a")
+	for name, body := range bodies {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
 				displayed(body)

@@ -15,16 +15,19 @@ var (
 	hidingStyle    = regexp.MustCompile(`(?i)display\s*:\s*none|visibility\s*:\s*hidden`)
 	address        = regexp.MustCompile(`^https?://[!-~]+$`)
 	language       = regexp.MustCompile(`^language-([\w+#-]{1,12})$`)
-	lineStart      = regexp.MustCompile(`\n(.)`)
 	backticks      = regexp.MustCompile("`+")
 )
 
+// writer turns HTML back into Markdown. Once room is below zero it has given up, and what it
+// returns is incomplete.
+type writer struct{ room int }
+
 // content returns the visible children of n as Markdown.
-func content(n *html.Node) string {
+func (w *writer) content(n *html.Node) string {
 	var out []byte
 	gap := "" // what separates the next part from the last
 	for child := range n.ChildNodes() {
-		part, around := node(child)
+		part, around := w.node(child)
 		if len(around) > len(gap) {
 			gap = around
 		}
@@ -48,7 +51,15 @@ func trimEnd(b []byte) []byte {
 }
 
 // node returns n as Markdown, and the line breaks that must surround it.
-func node(n *html.Node) (text, around string) {
+func (w *writer) node(n *html.Node) (text, around string) {
+	text, around = w.markup(n)
+	if w.room -= len(text); w.room < 0 {
+		return "", ""
+	}
+	return text, around
+}
+
+func (w *writer) markup(n *html.Node) (text, around string) {
 	if n.Type == html.TextNode {
 		return spelledComment.ReplaceAllString(visible(n.Data), ""), ""
 	}
@@ -60,26 +71,26 @@ func node(n *html.Node) (text, around string) {
 		return "", "\n"
 	case "ul", "ol":
 		if n.Parent.Data == "li" {
-			return list(n), "\n"
+			return w.list(n), "\n"
 		}
-		return list(n), "\n\n"
+		return w.list(n), "\n\n"
 	case "tr":
-		return tableRow(n), "\n"
+		return w.tableRow(n), "\n"
 	case "li", "thead", "tbody", "summary", "dt", "dd":
-		return trimmed(n), "\n"
+		return w.trimmed(n), "\n"
 	case "pre":
 		return codeBlock(n), "\n\n"
 	case "blockquote":
-		return "> " + strings.ReplaceAll(trimmed(n), "\n", "\n> "), "\n\n"
+		return "> " + strings.ReplaceAll(w.trimmed(n), "\n", "\n> "), "\n\n"
 	case "h1", "h2", "h3", "h4", "h5", "h6":
-		return strings.Repeat("#", int(n.Data[1]-'0')) + " " + trimmed(n), "\n\n"
+		return strings.Repeat("#", int(n.Data[1]-'0')) + " " + w.trimmed(n), "\n\n"
 	case "body", "p", "div", "details", "table", "hr":
-		return trimmed(n), "\n\n"
+		return w.trimmed(n), "\n\n"
 	}
-	return inline(n), ""
+	return w.inline(n), ""
 }
 
-func inline(n *html.Node) string {
+func (w *writer) inline(n *html.Node) string {
 	switch n.Data {
 	case "code":
 		code := literal(n)
@@ -88,7 +99,7 @@ func inline(n *html.Node) string {
 		}
 		return fence(code, 1) + code + fence(code, 1)
 	case "a":
-		return link(n)
+		return w.link(n)
 	case "img":
 		return "[image]"
 	case "input":
@@ -97,16 +108,16 @@ func inline(n *html.Node) string {
 		}
 		return "[ ]"
 	case "em", "i":
-		return "*" + content(n) + "*"
+		return "*" + w.content(n) + "*"
 	case "strong", "b":
-		return "**" + content(n) + "**"
+		return "**" + w.content(n) + "**"
 	case "del", "s", "strike":
-		return "~~" + content(n) + "~~"
+		return "~~" + w.content(n) + "~~"
 	}
-	return content(n)
+	return w.content(n)
 }
 
-func trimmed(n *html.Node) string { return strings.TrimSpace(content(n)) }
+func (w *writer) trimmed(n *html.Node) string { return strings.TrimSpace(w.content(n)) }
 
 // hidden reports whether a browser, or GitHub before it, may keep an element's content from view.
 func hidden(n *html.Node) bool {
@@ -130,9 +141,9 @@ func attribute(n *html.Node, name string) (value string, ok bool) {
 }
 
 // link keeps a web address of ordinary length if there is a label to hover over.
-func link(n *html.Node) string {
+func (w *writer) link(n *html.Node) string {
 	const maxAddress = 200
-	label := content(n)
+	label := w.content(n)
 	href, _ := attribute(n, "href")
 	if strings.TrimSpace(label) == "" || label == href || len(href) > maxAddress || !address.MatchString(href) {
 		return label
@@ -141,7 +152,7 @@ func link(n *html.Node) string {
 }
 
 // list numbers or bullets the children of n. Text that is outside any item gets a line too.
-func list(n *html.Node) string {
+func (w *writer) list(n *html.Node) string {
 	start, _ := attribute(n, "start")
 	position, err := strconv.Atoi(start)
 	if err != nil {
@@ -149,7 +160,7 @@ func list(n *html.Node) string {
 	}
 	var items []string
 	for child := range n.ChildNodes() {
-		item, _ := node(child)
+		item, _ := w.node(child)
 		if item = strings.TrimSpace(item); item == "" {
 			continue
 		}
@@ -157,16 +168,30 @@ func list(n *html.Node) string {
 		if n.Data == "ol" {
 			mark = strconv.Itoa(position+len(items)) + ". "
 		}
-		items = append(items, mark+lineStart.ReplaceAllString(item, "\n"+strings.Repeat(" ", len(mark))+"$1"))
+		items = append(items, hanging(mark, item))
 	}
 	return strings.Join(items, "\n")
 }
 
-func tableRow(row *html.Node) string {
+// hanging puts mark before the first line of text, and as many spaces before each other that is not empty.
+func hanging(mark, text string) string {
+	var b strings.Builder
+	spaces := strings.Repeat(" ", len(mark))
+	for line := range strings.Lines(text) {
+		if line != "\n" {
+			b.WriteString(mark)
+		}
+		b.WriteString(line)
+		mark = spaces
+	}
+	return b.String()
+}
+
+func (w *writer) tableRow(row *html.Node) string {
 	var b strings.Builder
 	for cell := range row.ChildNodes() {
 		if cell.Type == html.ElementNode && !hidden(cell) {
-			b.WriteString("| " + trimmed(cell) + " ")
+			b.WriteString("| " + w.trimmed(cell) + " ")
 		}
 	}
 	return b.String() + "|"
