@@ -40,7 +40,10 @@ type Subject struct {
 // Comment is a comment on a [Subject].
 type Comment struct {
 	Author Author
-	Body   string
+	// Title, if set, is plain text that goes before Body. It is no part of the Markdown, where a
+	// fence in it would lay bare all that Body hides.
+	Title string
+	Body  string
 	// Updated is when the comment was written or last edited.
 	Updated time.Time
 	// Trigger says that the comment started the session. Take its Body from the event: it is kept

@@ -120,3 +120,11 @@ func TestCuttingDoesNotUncoverHiddenText(t *testing.T) {
 		t.Errorf("%.3000s", got)
 	}
 }
+
+func TestTitleCannotLayBareWhatItsBodyHides(t *testing.T) {
+	s := example()
+	s.Comments = []Comment{{About: "#1", Title: "```", Body: "shown <!-- CANARY -->", Trigger: true}}
+	if got := Build(s); !strings.Contains(got, "```\n\nshown\n") || strings.Contains(got, "CANARY") {
+		t.Error(got)
+	}
+}

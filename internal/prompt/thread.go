@@ -73,7 +73,7 @@ func choose(comments []Comment, room int) (kept []quote, triggers int) {
 			if c.Trigger {
 				part = "triggering comment"
 			}
-			if q := newQuote(cmp.Or(c.About, part), c.Author, displayed(c.Body), maxComment); q.size() <= room {
+			if q := newQuote(cmp.Or(c.About, part), c.Author, c.text(), maxComment); q.size() <= room {
 				quotes[i], room = q, room-q.size()
 				if c.Trigger && c.About == "" {
 					triggers++
@@ -82,6 +82,13 @@ func choose(comments []Comment, room int) (kept []quote, triggers int) {
 		}
 	}
 	return slices.DeleteFunc(quotes, func(q quote) bool { return q == quote{} }), triggers
+}
+
+func (c Comment) text() string {
+	if c.Title == "" {
+		return displayed(c.Body)
+	}
+	return line(c.Title) + "\n\n" + displayed(c.Body)
 }
 
 func (c Comment) rank() int {

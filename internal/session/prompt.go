@@ -56,7 +56,7 @@ func (s *session) briefing(bot string) []prompt.Comment {
 	if issue := s.Origin; issue.Number != 0 {
 		quotes = append(quotes, prompt.Comment{
 			About:  fmt.Sprintf("#%d, for which this pull request was opened", issue.Number),
-			Author: prompt.AuthorOf(issue.Author, issue.Association, bot), Body: issue.Title + "\n\n" + issue.Body, Trigger: true,
+			Author: prompt.AuthorOf(issue.Author, issue.Association, bot), Title: issue.Title, Body: issue.Body, Trigger: true,
 		})
 	}
 	for _, feedback := range s.Feedback {
