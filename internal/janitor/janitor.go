@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/skills"
 	"github.com/paddock-app/paddock/internal/store"
 )
 
@@ -51,5 +52,6 @@ func (j *Janitor) Tend(ctx context.Context, cfg *config.Config) error {
 	j.mu.Lock()
 	clear(j.used)
 	j.mu.Unlock()
-	return errors.Join(j.tendStore(ctx, cfg.Retention), j.tendFiles(ctx, cfg))
+	library := skills.Library{Dir: cfg.SkillsDir()}
+	return errors.Join(j.tendStore(ctx, cfg.Retention), j.tendFiles(ctx, cfg), library.Prune(cfg.Retention.Mirrors))
 }

@@ -16,6 +16,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/paddock-app/paddock/internal/workspace"
@@ -47,6 +48,14 @@ type Access func(ctx context.Context, url string) (token func(context.Context) (
 // Install copies each skill to a directory of its name in dest, which must exist, and returns the
 // commit that each entry stood for. Everyone can read the copies.
 func (l Library) Install(ctx context.Context, entries []roles.Skill, dest string) ([]roles.PinnedSkill, error) {
+	if err := os.MkdirAll(l.Dir, 0o700); err != nil {
+		return nil, err
+	}
+	unlock, err := l.lock(syscall.LOCK_SH)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
 	root, err := os.OpenRoot(dest)
 	if err != nil {
 		return nil, err

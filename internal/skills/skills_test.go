@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -159,4 +160,35 @@ func TestLinksAndOversizedSkillsAreRefused(t *testing.T) {
 	equal(t, files, map[string]string{"local/SKILL.md": "plain"})
 	s.refuse(`"link" is a symbolic link`, local(t, `touch SKILL.md; ln -s SKILL.md link`))
 	s.refuse("more than 32 MiB", local(t, `touch SKILL.md; head -c 34000000 /dev/zero >data`))
+}
+
+func TestPruningTakesOnlyWhatIsUnused(t *testing.T) {
+	t.Parallel()
+	s := &source{t: t, library: skills.Library{Dir: filepath.Join(t.TempDir(), "skills")}}
+	prune := func() (left []string) {
+		t.Helper()
+		if err := s.library.Prune(time.Hour); err != nil {
+			t.Fatal(err)
+		}
+		left, _ = filepath.Glob(filepath.Join(s.library.Dir, "*"))
+		return left
+	}
+	equal(t, len(prune()), 0)
+
+	used, unused := local(t, `touch SKILL.md`), local(t, `touch SKILL.md`)
+	_, pinned := s.install(used)
+	kept := prune()
+	s.install(unused)
+	for _, cache := range prune() {
+		if err := os.Chtimes(cache, time.Time{}, time.Now().Add(-2*time.Hour)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	s.library.Access = func(context.Context, string) func(context.Context) (string, error) {
+		equal(t, len(prune()), 2) // in the middle of an installation
+		return nil
+	}
+	used.Ref = pinned[0].Commit // which needs no fetch
+	s.install(used)
+	equal(t, prune(), kept)
 }

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
+	"time"
 )
 
 // Cache keeps a repository from which files are copied, and which no sandbox ever sees.
@@ -16,14 +18,17 @@ type Cache struct {
 }
 
 // OpenCache returns the cache of a remote under dir. What was fetched with a token is kept apart, so
-// a caller without one cannot read it.
+// a caller without one cannot read it. Each cache is a directory, whose time says when it was last opened.
 func OpenCache(ctx context.Context, dir string, remote Remote) (*Cache, error) {
 	name := fmt.Sprintf("%.16x", sha256.Sum256([]byte(remote.URL)))
 	if remote.Token != nil {
 		name += "-private"
 	}
 	mirror, err := openMirror(ctx, dir, name)
-	return &Cache{mirror: mirror, remote: remote}, err
+	if err != nil {
+		return nil, err
+	}
+	return &Cache{mirror: mirror, remote: remote}, os.Chtimes(string(mirror.repo), time.Time{}, time.Now())
 }
 
 // Resolve fetches a branch, a tag, a whole commit id or, if ref is empty, the default branch, and
