@@ -137,6 +137,28 @@ func TestServerReceivesOnlyWhatWasDecided(t *testing.T) {
 	equal(t, "the server heard of the refused tool", strings.Contains(answer, "erase"), false)
 }
 
+func TestARequestThatFindsNoRoomIsNotAnsweredAsAPing(t *testing.T) {
+	t.Parallel()
+	e := serve(t, mcp.Config{Remote: map[string]mcp.Remote{"docs": remote(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		if !strings.Contains(string(body), "tools/call") {
+			w.WriteHeader(http.StatusAccepted)
+			return
+		}
+		w.Header().Set("Content-Type", "text/event-stream")
+		const ask = "data: {\"jsonrpc\":\"2.0\",\"id\":%d,\"method\":%q}\n\n"
+		for id := range 2000 {
+			fmt.Fprintf(w, ask, id, "ping")
+		}
+		fmt.Fprintf(w, ask, 1, "sampling/createMessage")
+	}))}})
+	e.callTool("/docs", "ask", "{}")
+	status, _ := e.post("/docs", `{"jsonrpc":"2.0","id":2,"result":{}}`)
+	equal(t, "the status of a reply to a ping", status, http.StatusAccepted)
+	_, answer := e.post("/docs", `{"jsonrpc":"2.0","id":1,"result":{}}`)
+	contains(t, answer, "asked nothing")
+}
+
 func TestClientsWithTheSameIDsShareOneServer(t *testing.T) {
 	t.Parallel()
 	var starts atomic.Int32

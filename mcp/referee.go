@@ -61,6 +61,9 @@ func (r *referee) remember(q question) {
 	defer r.mu.Unlock()
 	if len(r.questions) < maxQuestions && max(len(id), len(q.key), len(q.method)) <= maxNameBytes {
 		r.questions[q] = struct{}{}
+	} else if _, known := r.questions[q]; !known {
+		// Or its reply would be decided as that to an earlier request with the same id.
+		maps.DeleteFunc(r.questions, func(old question, _ struct{}) bool { return old.id == q.id && old.key == q.key })
 	}
 }
 
