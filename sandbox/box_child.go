@@ -31,6 +31,7 @@ type Child struct {
 
 // Spawn runs child in a new sandbox, and returns once that has ended with every process in it. The end of
 // ctx, or Close, ends it at once. Any number may run together; they share the agent's [Limits].
+// A server's sandbox is probed first, and the error wraps [ErrContradicted] if it does not hold.
 func (s *Sandbox) Spawn(ctx context.Context, child Child) (Exit, error) {
 	defer control.CloseAll(child.Streams)
 	if s.instance.family == nil || s.spec.Broker == nil || len(child.Args) == 0 {
@@ -95,6 +96,11 @@ func (f *family) run(ctx context.Context, child Child) (exit Exit, err error) {
 	defer func() { err = errors.Join(err, j.Close()) }()
 	defer context.AfterFunc(ctx, j.Client.Close)()
 	defer context.AfterFunc(f.stopped, j.Client.Close)()
+	if child.Program != nil && child.Program.Server {
+		if err := f.probe(ctx, j, *child.Program); err != nil {
+			return exit, err
+		}
+	}
 
 	kills := f.group.OutOfMemoryKills()
 	if child.Streams != nil {
@@ -107,6 +113,14 @@ func (f *family) run(ctx context.Context, child Child) (exit Exit, err error) {
 		return exit, ctx.Err()
 	}
 	return exit, err
+}
+
+// probe tries the walls of a program's jail. The gateway and the environment are the agent's, and were probed there.
+func (f *family) probe(ctx context.Context, j *jail.Jail, program Program) error {
+	own := Sandbox{spec: f.spec, instance: &instance{init: j.Client}, turn: make(chan struct{}, 1)}
+	own.spec.Filesystem, own.spec.Network, own.spec.Socket = program.Filesystem, Network{Direct: program.Direct}, ""
+	_, err := own.Probe(ctx, nil)
+	return err
 }
 
 func (f *family) jail(child Child, scratch string) jail.Config {

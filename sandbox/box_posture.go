@@ -26,7 +26,7 @@ func boxPosture(spec Spec, facts jailFacts) Posture {
 		Mode:      Box,
 		Rows:      []Row{agentFilesRow(spec, facts), gatewayRow(spec), credentialsRow(spec), processes},
 		Widenings: slices.Concat(filesystemWidenings(spec.Filesystem.merged()), networkWidenings(spec.Network)),
-		Facts:     []Fact{{"Probed", "the agent's sandbox only"}},
+		Facts:     []Fact{{"Probed", "the agent's sandbox, and a local MCP server's when it starts"}},
 	}
 	posture.Rows = append(posture.Rows, interpreterRows(spec)...)
 	for _, program := range spec.Programs {

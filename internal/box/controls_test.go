@@ -195,3 +195,12 @@ func TestAProgramCannotReachTheMCPBroker(t *testing.T) {
 	h.bash(callTool+`post -d "$hello" | grep -c serverInfo; curl() { fetch "$@"; }; post -d "$hello" | grep -c serverInfo; show | grep -c PADDOCK_MCP`).
 		prints("1", "0", "0")
 }
+
+func TestADirectServerPassesItsProbes(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	h.declareDocsServer()
+	h.role[0] = strings.Replace(h.role[0], "filesystem:", "network: {direct: true}, filesystem:", 1)
+	h.write("guide", "granted")
+	h.bash(callTool + `call guide`).says("granted")
+}

@@ -146,15 +146,15 @@ func (b *Broker) permit(found target, args, env []string, dir string) (sandbox.C
 }
 
 // RunServer runs the Spec's local MCP server of that name, after a shell:spawn decision. It has the
-// streams of cmd, and the session's environment with env laid over it.
-func (b *Broker) RunServer(ctx context.Context, name string, cmd sandbox.Cmd, env []string) (sandbox.Exit, error) {
+// streams of cmd and the session's environment.
+func (b *Broker) RunServer(ctx context.Context, name string, cmd sandbox.Cmd) (sandbox.Exit, error) {
 	programs := b.config.Spec.Programs
 	i := slices.IndexFunc(programs, func(p sandbox.Program) bool { return p.Server && p.Name == name })
 	if i < 0 {
 		return sandbox.Exit{}, fmt.Errorf("the role has no local MCP server %q", name)
 	}
 	server := target{name: name, path: b.executable(programs[i]), program: &programs[i]}
-	child, err := b.permit(server, programs[i].Command[1:], b.environment(slices.Concat(b.config.Spec.Env, env)), b.config.Reach.Workspace)
+	child, err := b.permit(server, programs[i].Command[1:], b.config.Spec.Env, b.config.Reach.Workspace)
 	if err != nil {
 		return sandbox.Exit{}, err
 	}

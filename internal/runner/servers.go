@@ -23,13 +23,13 @@ import (
 // maxLastWords bounds what the agent is shown of a stopped server's standard error.
 const maxLastWords = 1000
 
-// stdioServer opens a sandbox of the role's mode for a server, which starts there on first use. The
+// stdioServer opens and probes a sandbox of the role's mode for a server, which starts there on first use. The
 // sandbox cannot wait until then: by that time the agent could be changing the paths that it is built from.
 func (e *enclosure) stdioServer(ctx context.Context, name string, server roles.MCPServer) (mcp.Stdio, error) {
-	if e.brokerage != nil { // which starts sandboxes at any time
+	if e.brokerage != nil { // which starts sandboxes at any time, and probes a server's then
 		broker := e.brokerage.broker
 		return e.stdio(server, func(ctx context.Context, cmd sandbox.Cmd) (sandbox.Exit, error) {
-			return broker.RunServer(ctx, name, cmd, nil)
+			return broker.RunServer(ctx, name, cmd)
 		}), nil
 	}
 	own, err := e.newServerEnclosure()
@@ -38,6 +38,9 @@ func (e *enclosure) stdioServer(ctx context.Context, name string, server roles.M
 	}
 	e.endpoint.sandboxes = append(e.endpoint.sandboxes, own)
 	if err := own.open(ctx, sandbox.Cmd{Args: server.Command}, nil); err != nil {
+		return mcp.Stdio{}, err
+	}
+	if _, err := own.probe(ctx); err != nil {
 		return mcp.Stdio{}, err
 	}
 	return e.stdio(server, func(ctx context.Context, cmd sandbox.Cmd) (sandbox.Exit, error) {
@@ -116,7 +119,7 @@ func withServers(posture sandbox.Posture, role roles.Role) sandbox.Posture {
 		server := role.MCP[name]
 		fact := sandbox.Fact{Name: "MCP server " + name, Value: "at " + hostOf(server.URL) + ", through the broker"}
 		if server.URL == "" {
-			fact.Value = fmt.Sprintf("%s, run apart from the agent in mode %s, and not probed", path.Base(server.Command[0]), posture.Mode)
+			fact.Value = fmt.Sprintf("%s, run apart from the agent in mode %s", path.Base(server.Command[0]), posture.Mode)
 		} else if network >= 0 {
 			row := &posture.Rows[network]
 			row.NotEnforced = append(slices.Clip(row.NotEnforced), "sending whatever it has read to the MCP server "+name+" at "+hostOf(server.URL))
