@@ -138,6 +138,15 @@ func TestBrowserGoesFromSetupToAPullRequest(t *testing.T) {
 	b.sees("Opened a pull request")
 }
 
+// The README has setup run in the checkout.
+func TestGitIgnoresTheFilesThatSetupWrites(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	ignored := output(t, checkout(t), []string{"GIT_DIR=" + dir, "GIT_WORK_TREE=.", "GIT_CONFIG_GLOBAL=/dev/null"}, "sh", "-ec",
+		"git init -q; git check-ignore app.pem paddock.env paddock.yml paddock-data/paddock.db manifests/kubernetes/paddock.yml")
+	equal(t, "ignored", ignored, "app.pem\npaddock.env\npaddock.yml\npaddock-data/paddock.db")
+}
+
 func TestSetupTakesACodeOnlyFromItsOwnBrowser(t *testing.T) {
 	s := startSetup(t, "", []string{"OPENAI_API_KEY=" + modelKey, "SSH_CONNECTION=192.0.2.1 50000 192.0.2.2 2222", "USER=ada"}, "--agent", "codex")
 	root, _, _ := strings.Cut(s.link, "?")

@@ -30,8 +30,7 @@ put() {
 }
 
 manual() {
-	cp -R docs "$1"
-	[ ! -e README.md ] || cp README.md "$1"
+	cp -R README.md app.yml docs "$1"
 }
 
 archive() {
