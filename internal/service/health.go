@@ -1,0 +1,38 @@
+package service
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/rs/zerolog"
+	"golang.org/x/sync/singleflight"
+)
+
+// pingTime is how long the store gets to show that it is ready.
+const pingTime = 5 * time.Second
+
+func alive(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }
+
+// ready answers whether a delivery could be stored now. Anybody may ask, and ping is a write for which
+// deliveries wait, so requests that overlap share one.
+func ready(ping func(context.Context) error) http.HandlerFunc {
+	var pings singleflight.Group
+	return func(w http.ResponseWriter, r *http.Request) {
+		_, err, _ := pings.Do("", func() (any, error) {
+			ctx, stop := context.WithTimeout(context.WithoutCancel(r.Context()), pingTime)
+			defer stop()
+			err := ping(ctx)
+			if err != nil {
+				zerolog.Ctx(ctx).Warn().Err(err).Msg("not ready")
+			}
+			return nil, err
+		})
+		if err != nil {
+			http.Error(w, "the store is unavailable", http.StatusServiceUnavailable)
+			return
+		}
+		alive(w, r)
+	}
+}
