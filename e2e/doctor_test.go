@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -96,4 +97,22 @@ roles:
 	found := w.examine()
 	contains(t, found, "ok agent key: good: 127.0.0.1", "warn agent key: moved: 127.0.0.1", "answered 302", "fail agent key: revoked: 127.0.0.1", "refuses OPENAI_API_KEY")
 	lacks(t, found, "sk-made-up")
+}
+
+func TestDoctorAsRootLeavesNoStoreThatTheServiceCannotOpen(t *testing.T) {
+	t.Parallel()
+	w := &world{tb: t, dir: testenv.ShortDir(t)}
+	w.must(os.WriteFile(w.configPath(), []byte(noStock+"data_dir: data\n"), 0o600))
+	testenv.DropRoot(t, new(exec.Cmd), w.dir)
+	root := os.Geteuid() == 0
+	contains(t, w.examine(), map[bool]string{true: "warn store: it was not opened: root could leave files", false: "ok store"}[root])
+	equal(t, "the data directory was made", exists(w.dataDir()), !root)
+}
+
+func TestDoctorMasksSecretsInARemedyToo(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, setup{yaml: noStock + fixer("true", "sandbox: {mode: container, image: any}") + "docker: {host: unix:///absent/" + modelKey + "}\n"})
+	found := w.examine()
+	contains(t, found, "fail mode container: fix: the sandbox does not open", "/absent/[redacted]")
+	lacks(t, found, modelKey)
 }

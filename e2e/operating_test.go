@@ -195,30 +195,19 @@ func (w *world) stream(args ...string) (line func() string, cmd *exec.Cmd) {
 	}, cmd
 }
 
-func TestRetentionSparesUnpublishedWorkUntilItHasAPeriod(t *testing.T) {
+func TestLogsFollowAnAgentThatStartsAgain(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, setup{yaml: "retention: {transcripts: 1ms, bundles: 1ms, mirrors: 1ms}\n" +
-		fixer("echo said; echo mended >work.txt") + role("careful", "echo mended >other.txt", pushes, "publish: on-approval")})
+	w := newWorld(t, setup{yaml: "drain: 1ms\n" + fixer("echo before; "+pause+"; echo after")})
 	service := w.spawn()
-	number := w.openLabelled("careful")
-	waiting := w.finished(1)
 	w.openLabelled("fix")
-	pushed := w.finished(2)
-	w.reload(service, `"stream":"bundle"`) // A reload starts the janitor's round.
+	w.paused()
+	line, following := w.stream("sessions", "logs", "-f", w.sessions()[0].ID)
+	equal(t, "the first launch", line(), "before")
+	w.must(service.signal(syscall.SIGTERM))
 
-	contains(t, w.refused("sessions", "logs", pushed.ID), "deleted at the end of its period")
-	contains(t, w.refused("sessions", "export", pushed.ID), "deleted at the end of its period")
-	w.mustPaddock("sessions", "logs", "--decisions", pushed.ID)
-	contains(t, w.mustPaddock("sessions", "export", waiting.ID), "git bundle")
-	report, _ := w.paddock("doctor", "--try-keys=false")
-	contains(t, report, "not on GitHub: 1, the latest being "+waiting.ID)
-	equal(t, "the mirror that it builds on kept", exists(w.mirrorOf(w.repo)), true)
-
-	w.rewrite("retention: {", "retention: {unpublished: 1ms, ")
-	w.reload(service, filesDeleted)
-	contains(t, w.log.String(), "work that was never published has been deleted")
-	contains(t, w.mustPaddock("sessions", "show", waiting.ID), "has since been deleted")
-	w.repo.Press(writer, w.checkOf(waiting.ID, "").ID, "publish")
-	w.waitFor("a refusal", func() bool { return strings.Contains(w.lastComment(number), "the work was deleted") })
-	equal(t, "pull requests", len(w.repo.Pulls()), 1)
+	w.spawn()
+	w.waitLog("agent starting", 2)
+	w.paused()()
+	equal(t, "the second launch", line()+" "+line(), "before after")
+	w.must(following.Wait())
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/operator"
-	"github.com/paddock-app/paddock/internal/store"
 )
 
 // completeRole offers the operator's roles. As in every completion, an error only means no offer.
@@ -31,8 +30,8 @@ func completeRole(opts *options) cobra.CompletionFunc {
 func completeSession(opts *options) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) (offers []cobra.Completion, _ cobra.ShellCompDirective) {
 		const directive = cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
-		cfg, err := config.Load(opts.configPath())
-		if err != nil || len(args) > 0 || cfg.Database == "" && !store.HasSQLite(cfg.DataDir) {
+		cfg, err := loadForStore(opts)
+		if err != nil || len(args) > 0 || lacksStore(cfg) {
 			return nil, directive
 		}
 		ctx, stop := context.WithTimeout(cmd.Context(), 5*time.Second)

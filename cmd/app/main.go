@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/paddock-app/paddock/internal/box"
+	"github.com/paddock-app/paddock/internal/terminal"
 )
 
 func main() {
@@ -33,7 +34,7 @@ func run() int {
 		status, err = exit.status, exit.err
 	}
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "paddock:", err)
+		fmt.Fprintln(os.Stderr, "paddock:", terminal.Safe(err.Error())) // It may quote an agent.
 	}
 	return status
 }

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+
 	"github.com/spf13/cobra"
 
 	"github.com/paddock-app/paddock/internal/operator"
@@ -40,6 +42,13 @@ func newBackupCommand(opts *options) *cobra.Command {
 		Short: "Copy the SQLite store to a new file, while the service runs",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			cfg, err := loadForStore(opts)
+			if err != nil {
+				return err
+			}
+			if lacksStore(cfg) { // Opening would make one, and its copy would pass for a backup.
+				return fmt.Errorf("there is no store in %s; check data_dir in %s", cfg.DataDir, cfg.Path)
+			}
 			return withConsole(cmd, opts, func(console operator.Console) error { return console.Store.Backup(cmd.Context(), args[0]) })
 		},
 	}

@@ -9,11 +9,10 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
-	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/operator"
 	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/internal/terminal"
 )
 
 func newSessionsCommand(opts *options) *cobra.Command {
@@ -29,23 +28,6 @@ func newSessionsCommand(opts *options) *cobra.Command {
 		onSession(opts, "publish", "Try again to push the work that a session kept", operator.Console.Publish),
 	)
 	return sessions
-}
-
-// withConsole opens the store for the length of do.
-func withConsole(cmd *cobra.Command, opts *options, do func(operator.Console) error) error {
-	cfg, err := config.Load(opts.configPath())
-	if err != nil {
-		return err
-	}
-	if err := cfg.CheckStore(); err != nil {
-		return err
-	}
-	db, err := store.Open(cmd.Context(), cfg.DataDir, string(cfg.Database))
-	if err != nil {
-		return err
-	}
-	defer db.Close()
-	return do(operator.Console{Config: cfg, Store: db, Out: cmd.OutOrStdout()})
 }
 
 // onSession returns a command whose one argument is a session's id.
@@ -106,7 +88,7 @@ func newExportCommand(opts *options) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if output == "-" || output == "" && !term.IsTerminal(int(os.Stdout.Fd())) {
+		if output == "-" || output == "" && !terminal.Is(console.Out) {
 			if large != nil {
 				cmd.PrintErrln("the work has Git LFS objects, which only --output FILE saves")
 			}

@@ -11,11 +11,12 @@ import (
 	"github.com/yuin/goldmark/util"
 )
 
-// plain turns Markdown into text for a terminal, with no markup and no addresses.
+// plain turns Markdown into text for a terminal, with no markup, no addresses and none of the
+// zero-width spaces that keep GitHub from acting on a mention.
 func plain(markdown string) string {
 	source := []byte(markdown)
 	document := goldmark.New(goldmark.WithExtensions(extension.Table)).Parser().Parse(text.NewReader(source))
-	return strings.TrimSpace(plainNode(document, source))
+	return strings.TrimSpace(strings.ReplaceAll(plainNode(document, source), "\u200b", ""))
 }
 
 func plainNode(node ast.Node, source []byte) string {

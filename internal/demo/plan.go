@@ -7,15 +7,16 @@ import (
 	"io/fs"
 	"net/url"
 	"os"
-	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
 	"text/template"
 	"time"
 
+	"github.com/paddock-app/paddock/internal/agentcli"
 	"github.com/paddock-app/paddock/internal/fakehub"
 	"github.com/paddock-app/paddock/internal/hostimage"
+	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
 )
 
@@ -45,7 +46,13 @@ var (
 )
 
 // Agents lists the agents that the demo can run.
-func Agents() []string { return []string{Script, "claude-code", "codex"} }
+func Agents() []string {
+	names := []string{Script}
+	for _, cli := range agentcli.All() {
+		names = append(names, string(cli.Kind))
+	}
+	return names
+}
 
 // plan is the options, checked against this machine.
 type plan struct {
@@ -76,15 +83,11 @@ func newPlan(ctx context.Context, opts Options) (plan, error) {
 		return p, err
 	}
 	p.Confined, p.Brokered = layout.Confined, layout.Brokered
-	switch opts.Agent {
-	case Script:
+	switch cli, isCLI := agentcli.Of(roles.AgentKind(opts.Agent)); {
+	case opts.Agent == Script:
 		p.Reviewer, err = os.Executable()
-	case "claude-code":
-		p.Model, err = findModel(model{Program: "claude", Host: "api.anthropic.com", BaseURLVariable: "ANTHROPIC_BASE_URL"},
-			"@anthropic-ai/claude-code", "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN")
-	case "codex":
-		p.Model, err = findModel(model{Program: "codex", Host: "api.openai.com", BaseURLVariable: "OPENAI_BASE_URL"},
-			"@openai/codex", "OPENAI_API_KEY")
+	case isCLI:
+		p.Model, err = findModel(cli)
 	default:
 		err = fmt.Errorf("there is no agent %q: use one of %s", opts.Agent, strings.Join(Agents(), ", "))
 	}
@@ -108,15 +111,16 @@ func (p plan) importImage(ctx context.Context) (string, error) {
 	return image, nil
 }
 
-// findModel completes m from the environment, with the first of the credentials that is set.
-func findModel(m model, npmPackage string, credentials ...string) (*model, error) {
+// findModel reads the environment, and takes the first of the agent's keys that is set.
+func findModel(cli agentcli.CLI) (*model, error) {
+	m, credentials := model{Program: cli.Program, Host: cli.Host(), BaseURLVariable: cli.BaseURLVariable}, cli.OwnKeys()
 	i := slices.IndexFunc(credentials, func(name string) bool { return os.Getenv(name) != "" })
 	if i < 0 {
 		return nil, fmt.Errorf("this agent needs %s; set it, or leave out --agent to run a script", strings.Join(credentials, " or "))
 	}
 	m.Credential = credentials[i]
-	if _, err := exec.LookPath(m.Program); err != nil {
-		return nil, fmt.Errorf("%s is not on PATH; install it with: npm install --global %s", m.Program, npmPackage)
+	if !cli.Installed() {
+		return nil, fmt.Errorf("%s is not on PATH; install it with: %s", cli.Program, cli.InstallCommand())
 	}
 	if m.BaseURL = os.Getenv(m.BaseURLVariable); m.BaseURL != "" {
 		u, err := url.Parse(m.BaseURL)

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"unicode"
 
 	"github.com/paddock-app/paddock/internal/fakehub"
 	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/internal/terminal"
 )
 
 // story tells a terminal what happens on the stage.
@@ -76,22 +76,12 @@ func (s story) end(worked bool) {
 
 // section prints a heading, the address of its page in the repository if that is served, and an indented body.
 func (s story) section(heading, page, body string) {
-	s.say("\n== %s", printable(heading))
+	s.say("\n== %s", terminal.Safe(heading))
 	if s.stage.pages != "" && page != "" {
 		s.say("   %s/%s%s", s.stage.pages, repoName, page)
 	}
 	s.say("")
-	for line := range strings.Lines(printable(body)) {
+	for line := range strings.Lines(terminal.Safe(body)) {
 		s.say("%s", strings.TrimRight("   "+line, " \n"))
 	}
-}
-
-// printable drops what an agent could write to take over a terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if r == '\n' || r == '\t' || unicode.IsGraphic(r) {
-			return r
-		}
-		return -1
-	}, text)
 }

@@ -44,7 +44,7 @@ func Run(ctx context.Context, path string, opts Options) Report {
 	// People paste this report into public places, and it quotes other programs.
 	findings, secrets := slices.Concat(found...), cfg.Secrets()
 	for i := range findings {
-		findings[i].Detail = secrets.Redact(findings[i].Detail)
+		findings[i].Detail, findings[i].Remedy = secrets.Redact(findings[i].Detail), secrets.Redact(findings[i].Remedy)
 	}
 	return Report{Findings: findings}
 }

@@ -81,8 +81,10 @@ func tryWriting(dir string) error {
 	return errors.Join(err, file.Sync(), file.Close(), os.Remove(file.Name()))
 }
 
-// otherOwner returns the user whose directory dir is, if that is not this process's.
+// otherOwner returns the user who owns dir or, if it is yet to be made, its place, and whether that is
+// somebody else.
 func otherOwner(dir string) (uid int, other bool) {
+	dir, _ = nearest(dir) // Its error comes again.
 	info, err := os.Stat(dir)
 	if err != nil {
 		return 0, false

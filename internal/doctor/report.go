@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"unicode"
+
+	"github.com/paddock-app/paddock/internal/terminal"
 )
 
 // Status is how a check came out.
@@ -62,7 +63,7 @@ func (r Report) Print(w io.Writer) error {
 	var text strings.Builder
 	row := func(status, check, words string) {
 		for line := range strings.SplitSeq(words, "\n") {
-			fmt.Fprintf(&text, "%-5s %-14s %s\n", status, check, strings.Map(printable, line))
+			fmt.Fprintf(&text, "%-5s %-14s %s\n", status, check, terminal.Safe(line))
 			status, check = "", ""
 		}
 	}
@@ -79,14 +80,6 @@ func (r Report) Print(w io.Writer) error {
 	fmt.Fprintf(&text, "\n%d passed, %d to know of, %d failed\n", r.count(OK), r.count(Warn), r.count(Fail))
 	_, err := io.WriteString(w, text.String())
 	return err
-}
-
-// printable keeps another program's words from steering the terminal.
-func printable(r rune) rune {
-	if unicode.IsControl(r) {
-		return ' '
-	}
-	return r
 }
 
 // PrintJSON writes the report for programs.

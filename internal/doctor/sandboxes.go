@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/paddock-app/paddock/internal/agent"
+	"github.com/paddock-app/paddock/internal/agentcli"
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/runner"
 	"github.com/paddock-app/paddock/roles"
@@ -56,22 +57,22 @@ func tryRole(ctx context.Context, role usedRole) (mode, program []Finding) {
 	if lacksImage(role.Sandbox) {
 		return tryMode(ctx, role), nil
 	}
-	tool, isCLI := cliOf(role.Agent.Kind)
+	tool, isCLI := agentcli.Of(role.Agent.Kind)
 	if !isCLI {
 		return tryMode(ctx, role), findCommand(ctx, role)
 	}
-	result, output, err := trial(ctx, role, tool.program, "--version")
+	result, output, err := trial(ctx, role, tool.Program, "--version")
 	switch {
 	case err == nil && result.Exit.Code == 0 && !result.TimedOut:
 		version := output[strings.LastIndex(output, "\n")+1:]
-		return judgeMode(role, result, nil), []Finding{good("agent", "%s runs in the sandbox: %s", tool.program, version)}
+		return judgeMode(role, result, nil), []Finding{good("agent", "%s runs in the sandbox: %s", tool.Program, version)}
 	case err == nil:
 		return judgeMode(role, result, nil), []Finding{
-			fail("agent", "%s --version fails in the sandbox: %s", tool.program, cmp.Or(output, "it says nothing")).
-				fix("install it again (npm install --global %s), or add what it cannot read to the role's sandbox.filesystem.read", tool.npmPackage),
+			fail("agent", "%s --version fails in the sandbox: %s", tool.Program, cmp.Or(output, "it says nothing")).
+				fix("install it again (%s), or add what it cannot read to the role's sandbox.filesystem.read", tool.InstallCommand()),
 		}
-	case errors.Is(err, exec.ErrNotFound) || role.Sandbox.Image == "" && !onPath(tool.program):
-		program = []Finding{notInstalled(role, tool.program, "npm install --global "+tool.npmPackage)}
+	case errors.Is(err, exec.ErrNotFound) || role.Sandbox.Image == "" && !tool.Installed():
+		program = []Finding{notInstalled(role, tool.Program, tool.InstallCommand())}
 		if role.Sandbox.Enforcer != "" {
 			return nil, program // The missing program is the sandbox too.
 		}
@@ -87,7 +88,8 @@ func findCommand(ctx context.Context, role usedRole) []Finding {
 	if strings.Contains(program, "/") && !filepath.IsAbs(program) {
 		return nil
 	}
-	found := onPath(program)
+	_, err := exec.LookPath(program)
+	found := err == nil
 	if role.Sandbox.Image != "" {
 		result, _, err := trial(ctx, role, "sh", "-c", `command -v "$0"`, program)
 		if err != nil {
@@ -99,11 +101,6 @@ func findCommand(ctx context.Context, role usedRole) []Finding {
 		return []Finding{notInstalled(role, program, "install it")}
 	}
 	return []Finding{good("agent", "%s is installed", program)}
-}
-
-func onPath(program string) bool {
-	_, err := exec.LookPath(program)
-	return err == nil
 }
 
 func notInstalled(role usedRole, program, how string) Finding {

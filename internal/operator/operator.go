@@ -18,6 +18,7 @@ import (
 	"github.com/paddock-app/paddock/internal/publish"
 	"github.com/paddock-app/paddock/internal/report"
 	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/internal/terminal"
 )
 
 const (
@@ -70,12 +71,15 @@ func (c Console) Show(ctx context.Context, id string) error {
 
 // Logs prints one of a session's streams. With follow it goes on until the agent has ended.
 func (c Console) Logs(ctx context.Context, id string, stream store.Stream, follow bool) error {
-	log := c.Store.Read(ctx, id, stream)
+	log, launch := c.Store.Read(ctx, id, stream), 1
 	return c.watch(ctx, id, func(session store.Session) (bool, error) {
 		if session.Expired(stream) {
 			return true, fmt.Errorf("the %s of session %s: %w", stream, id, store.ErrExpired)
 		}
-		err := copyLog(c.Out, log)
+		if session.Run.Launches > launch { // The streams begin again with each launch of the agent.
+			log, launch = c.Store.Read(ctx, id, stream), session.Run.Launches
+		}
+		err := terminal.Copy(c.Out, log)
 		return !follow || session.State == store.Publishing || session.State == store.Finished, err
 	})
 }

@@ -2,15 +2,14 @@ package service
 
 import (
 	"io"
-	"os"
 	"regexp"
 	"time"
 
 	"github.com/rs/zerolog"
-	"golang.org/x/term"
 
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/secret"
+	"github.com/paddock-app/paddock/internal/terminal"
 )
 
 // Logger is the service's logger, with the secrets that it masks.
@@ -22,8 +21,8 @@ type Logger struct {
 // NewLogger returns the service's logger: readable on a terminal, and otherwise JSON. No line holds
 // one of the operator's secrets or an installation token.
 func NewLogger(w io.Writer, cfg *config.Config) Logger {
-	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-		w = zerolog.ConsoleWriter{Out: file, TimeFormat: time.TimeOnly}
+	if terminal.Is(w) {
+		w = zerolog.ConsoleWriter{Out: w, TimeFormat: time.TimeOnly}
 	}
 	redacted := redactingWriter{next: zerolog.SyncWriter(w), secrets: cfg.Secrets(), token: regexp.MustCompile(`ghs_[\w.-]+`)}
 	return Logger{zerolog.New(redacted).Level(zerolog.InfoLevel).With().Timestamp().Logger(), redacted.secrets}

@@ -23,7 +23,9 @@ const browserCookie = "paddock-setup"
 //go:embed page.html
 var pageSource string
 
-var pageTemplate = sync.OnceValue(func() *template.Template { return template.Must(template.New("").Parse(pageSource)) })
+var pageTemplate = sync.OnceValue(func() *template.Template {
+	return template.Must(theme.Templates().New("page").Parse(pageSource))
+})
 
 // page sends a browser to GitHub with the manifest, and receives it back with the code. Whoever could
 // bring a code of their own would make their App this Paddock's, so three secrets guard it.
@@ -70,6 +72,15 @@ type view struct {
 	Action, Manifest string
 	// Submit sends the form at once. A second visit waits for the button, so that Back works.
 	Submit bool
+}
+
+// Head has relative addresses, since --remote may put the page under a path.
+func (v view) Head() theme.Head {
+	head := theme.Head{Title: v.Title, Base: "."}
+	if v.Submit {
+		head.Script = "submit.js"
+	}
+	return head
 }
 
 func (v view) show(w http.ResponseWriter, status int) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/google/go-github/v66/github"
 
+	"github.com/paddock-app/paddock/internal/agentcli"
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/hub"
 	"github.com/paddock-app/paddock/internal/web"
@@ -27,7 +28,7 @@ const maxNameLength = 34
 // plan is the options and the answers, known to make a valid operator's file.
 type plan struct {
 	Options
-	Chosen agent
+	Chosen agentcli.CLI
 	Key    credential
 	// draft is that file, with made-up values for what GitHub has yet to say.
 	draft    *config.Config
@@ -37,7 +38,8 @@ type plan struct {
 var accountName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\w[\w-]{0,99}$`) })
 
 func newPlan(ctx context.Context, opts Options, console *Console) (p *plan, err error) {
-	p = &plan{Options: opts, Chosen: agents()[0], Key: agents()[0].inherited()}
+	usual := agentcli.All()[0]
+	p = &plan{Options: opts, Chosen: usual, Key: inheritedKey(usual)}
 	if p.Org = strings.TrimPrefix(p.Org, "@"); p.Org != "" && !accountName().MatchString(p.Org) {
 		return nil, fmt.Errorf("--org %q is not an organisation's name; write it as it is in the organisation's URL", p.Org)
 	}

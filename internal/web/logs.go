@@ -32,6 +32,8 @@ type logPage[T any] struct {
 	Later   bool
 	Next    string
 	Writing bool
+	// Expired says that retention has deleted the log.
+	Expired bool
 	// Query and Verdict are what was searched for.
 	Query, Verdict string
 }
@@ -52,7 +54,7 @@ func showLog[T any](v *sessionVisit, stream store.Stream, page *logPage[T], take
 		return err
 	}
 	query := url.Values{"from": {next.String()}, "q": {page.Query}, "verdict": {page.Verdict}}
-	page.Later, page.Writing = from != position{}, v.writing()
+	page.Later, page.Writing, page.Expired = from != position{}, v.writing(), v.session.Expired(stream)
 	if more {
 		page.Next = "?" + query.Encode()
 	}
@@ -128,6 +130,9 @@ func (v *sessionVisit) decisions() error {
 // download serves a stream as it was stored, as a file that no browser will render.
 func download(stream store.Stream) func(*sessionVisit) error {
 	return func(v *sessionVisit) error {
+		if v.session.Expired(stream) {
+			return &problem{http.StatusGone, "This log is no longer kept", "It was deleted at the end of its retention period."}
+		}
 		load := v.chunks(stream)
 		data, err := load(0)
 		if err != nil {
@@ -136,7 +141,7 @@ func download(stream store.Stream) func(*sessionVisit) error {
 		v.w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 		v.w.Header().Set("Content-Disposition", fmt.Sprintf(`attachment; filename="%s-%s"`, v.session.ID, path.Base(v.r.URL.Path)))
 		for seq := int64(1); data != nil; seq++ {
-			if err = v.send(data); err == nil {
+			if _, err = v.w.Write(data); err == nil {
 				data, err = load(seq)
 			}
 			if err != nil {

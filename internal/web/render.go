@@ -15,17 +15,15 @@ import (
 	"github.com/paddock-app/paddock/internal/markdown"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/internal/transcript"
+	"github.com/paddock-app/paddock/internal/web/theme"
 	"github.com/paddock-app/paddock/roles"
 )
-
-// writeTime is how long a browser gets to take a page, or each piece of a download.
-const writeTime = time.Minute
 
 //go:embed templates
 var templateFiles embed.FS
 
 var templates = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("").Funcs(template.FuncMap{
+	return template.Must(theme.Templates().Funcs(template.FuncMap{
 		"status": statusOf, "ago": ago, "took": took, "prose": prose, "diff": diff, "visible": markdown.Visible,
 	}).ParseFS(templateFiles, "templates/*.html"))
 })
@@ -40,6 +38,15 @@ type frame[T any] struct {
 	Base, Login, CSRF string
 }
 
+// Head adds the script to a page that looks for news.
+func (f frame[T]) Head() theme.Head {
+	head := theme.Head{Title: f.Title, Base: f.Base}
+	if f.Poll != "" {
+		head.Script = "live.js"
+	}
+	return head
+}
+
 func render[T any](v *visit, status int, name string, f frame[T]) {
 	if f.Base = v.base; v.viewer != nil {
 		f.Login, f.CSRF = v.viewer.Login, v.viewer.CSRF
@@ -52,15 +59,7 @@ func render[T any](v *visit, status int, name string, f frame[T]) {
 	}
 	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	v.w.WriteHeader(status)
-	_ = v.send(page.Bytes()) // There is nobody left to tell.
-}
-
-func (v *visit) send(data []byte) error {
-	control := http.NewResponseController(v.w)
-	_ = control.SetWriteDeadline(time.Now().Add(writeTime)) // A writer without deadlines is no worse off.
-	defer control.SetWriteDeadline(time.Time{})             //nolint:errcheck // likewise
-	_, err := v.w.Write(data)
-	return err
+	_, _ = page.WriteTo(v.w) // There is nobody left to tell.
 }
 
 // status is a session's state or, once it has finished, its outcome. Tone is a class of the style sheet.

@@ -42,6 +42,8 @@ type sessionPage[T any] struct {
 	Links     report.Links
 
 	CanCancel, CanRerun bool
+	// WorkExpired says that retention has deleted Paddock's copy of what the session changed.
+	WorkExpired bool
 	// Press identifies this page's re-run button, so that a double click starts one session.
 	Press string
 	// Successor is the role's next session on the subject, and Awaited says that one was just asked for.
@@ -59,7 +61,7 @@ func showTab[T any](v *sessionVisit, status int, tab string, content T, news url
 	page := sessionPage[T]{
 		Session: s, Path: v.base + v.path(), Tab: tab, Content: content, Press: rand.Text(),
 		Links:     report.Links{Subject: v.relink(links.Subject), Check: v.relink(links.Check), Pull: v.relink(links.Pull)},
-		CanCancel: v.mayAct && v.writing() && s.CancelReason == "",
+		CanCancel: v.mayAct && v.writing() && s.CancelReason == "", WorkExpired: s.Expired(store.Bundle),
 	}
 	var err error
 	if page.Successor, err = v.store.Successor(v.ctx(), s); err != nil {

@@ -1,5 +1,5 @@
-// Package theme is what all of Paddock's pages share: their style, their scripts and the headers that
-// confine them.
+// Package theme is what all of Paddock's pages share: their head, style and scripts, and the headers
+// that confine them.
 package theme
 
 import (
@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"embed"
 	"fmt"
+	"html/template"
 	"net/http"
 	"path"
 	"time"
@@ -14,6 +15,19 @@ import (
 
 //go:embed assets
 var assets embed.FS
+
+//go:embed head.html
+var headSource string
+
+// Head is what the template "head" takes, to write a page up to its body.
+type Head struct {
+	Title string
+	// Base is the path under which the browser finds /assets. Script names one of those to run, or is empty.
+	Base, Script string
+}
+
+// Templates returns a set that has "head", to which to add pages.
+func Templates() *template.Template { return template.Must(template.New("head").Parse(headSource)) }
 
 // Assets serves the file that the last element of the request's path names.
 func Assets() http.Handler {

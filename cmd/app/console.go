@@ -1,0 +1,35 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/operator"
+	"github.com/paddock-app/paddock/internal/store"
+)
+
+// loadForStore returns the operator's file, if it says where the store is.
+func loadForStore(opts *options) (*config.Config, error) {
+	cfg, err := config.Load(opts.configPath())
+	if err != nil {
+		return nil, err
+	}
+	return cfg, cfg.CheckStore()
+}
+
+// lacksStore reports whether to open the store would be to create it.
+func lacksStore(cfg *config.Config) bool { return cfg.Database == "" && !store.HasSQLite(cfg.DataDir) }
+
+// withConsole opens the store for the length of do.
+func withConsole(cmd *cobra.Command, opts *options, do func(operator.Console) error) error {
+	cfg, err := loadForStore(opts)
+	if err != nil {
+		return err
+	}
+	db, err := store.Open(cmd.Context(), cfg.DataDir, string(cfg.Database))
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	return do(operator.Console{Config: cfg, Store: db, Out: cmd.OutOrStdout()})
+}

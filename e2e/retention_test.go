@@ -1,0 +1,88 @@
+package e2e
+
+import (
+	"net/http"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/paddock-app/paddock/internal/fakehub"
+)
+
+// strand is a script after which no bundle can be made. Git's complaint quotes the path, which would clear a terminal.
+const strand = `echo mended >work.txt; dir=$(printf '\302\2332Jjammed'); mkdir "$dir"; touch "$dir/.GIT"`
+
+func TestRetentionSparesAStrandedWorkspaceUntilItHasAPeriod(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, setup{yaml: "retention: {transcripts: 1ms, bundles: 1ms, unpublished: 1ms, mirrors: 1ms}\n" +
+		fixer("echo said; "+strand) + role("quick", "true")})
+	other := w.createRepo("acme/other", fakehub.Files{"README.md": "#\n"})
+	service := w.spawn()
+	w.openLabelled("fix")
+	id := w.finished(1).ID
+	work := filepath.Join(w.dataDir(), "sessions", id, "work", "work.txt")
+	refusal := w.refused("sessions", "export", id)
+	contains(t, refusal, "no bundle could be made", "jammed")
+	lacks(t, refusal, "\u009b")
+
+	// The end of another repository's mirror shows that the janitor has been round.
+	other.Label(writer, other.OpenIssue(writer, "Title", ""), "quick")
+	w.finished(2)
+	w.reload(service, `"reloaded"`)
+	w.waitLog(filesDeleted, 1)
+	equal(t, "the other mirror kept", exists(w.mirrorOf(other)), false)
+	equal(t, "the workspace kept", exists(work), true)
+	equal(t, "the mirror that it borrows from kept", exists(w.mirrorOf(w.repo)), true)
+
+	w.rewrite("retention: {", "retention: {stranded: 1ms, ")
+	w.reload(service, filesDeleted)
+	contains(t, w.log.String(), `"key":"retention.stranded"`)
+	equal(t, "the workspace kept", exists(work), false)
+	contains(t, w.refused("sessions", "export", id), "deleted at the end of its period")
+}
+
+func TestPagesSayWhatRetentionHasDeleted(t *testing.T) {
+	w := newPages(t, pagesSetup{yaml: "retention: {mirrors: 1h}\n" + fixer("echo said so >&2; echo mended >work.txt", "publish: on-approval")})
+	service := w.spawn()
+	w.routeTo(service.url)
+	w.openLabelled("fix")
+	path, viewer := "/sessions/"+w.finished(1).ID, w.as(triager)
+	const gone = "deleted at the end of its retention period"
+	lacks(t, viewer.get(path+"/transcript").is(t, http.StatusOK, "said so", "Download").body, gone)
+
+	w.rewrite("retention: {", "retention: {transcripts: 1ms, unpublished: 1ms, ")
+	w.reload(service, `"stream":"bundle"`)
+	lacks(t, viewer.get(path+"/transcript").is(t, http.StatusOK, "This log was "+gone).body, "Download")
+	viewer.get(path+"/transcript.txt").is(t, http.StatusGone, gone)
+	viewer.get(path+"/report").is(t, http.StatusOK, "work was "+gone, "never pushed")
+	lacks(t, viewer.get(path+"/decisions").is(t, http.StatusOK, "own probe", "Download").body, "This log was")
+	viewer.get(path+"/decisions.jsonl").is(t, http.StatusOK, `"probe"`)
+}
+
+func TestRetentionSparesUnpublishedWorkUntilItHasAPeriod(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, setup{yaml: "retention: {transcripts: 1ms, bundles: 1ms, mirrors: 1ms}\n" +
+		fixer("echo said; echo mended >work.txt") + role("careful", "echo mended >other.txt", pushes, "publish: on-approval")})
+	service := w.spawn()
+	number := w.openLabelled("careful")
+	waiting := w.finished(1)
+	w.openLabelled("fix")
+	pushed := w.finished(2)
+	w.reload(service, `"stream":"bundle"`) // A reload starts the janitor's round.
+
+	contains(t, w.refused("sessions", "logs", pushed.ID), "deleted at the end of its period")
+	contains(t, w.refused("sessions", "export", pushed.ID), "deleted at the end of its period")
+	w.mustPaddock("sessions", "logs", "--decisions", pushed.ID)
+	contains(t, w.mustPaddock("sessions", "export", waiting.ID), "git bundle")
+	report, _ := w.paddock("doctor", "--try-keys=false")
+	contains(t, report, "not on GitHub: 1, the latest being "+waiting.ID)
+	equal(t, "the mirror that it builds on kept", exists(w.mirrorOf(w.repo)), true)
+
+	w.rewrite("retention: {", "retention: {unpublished: 1ms, ")
+	w.reload(service, filesDeleted)
+	contains(t, w.log.String(), "work that was never published has been deleted")
+	contains(t, w.mustPaddock("sessions", "show", waiting.ID), "has since been deleted")
+	w.repo.Press(writer, w.checkOf(waiting.ID, "").ID, "publish")
+	w.waitFor("a refusal", func() bool { return strings.Contains(w.lastComment(number), "the work was deleted") })
+	equal(t, "pull requests", len(w.repo.Pulls()), 1)
+}
