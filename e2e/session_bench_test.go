@@ -125,11 +125,12 @@ func ownCPU() (total time.Duration) {
 }
 
 // BenchmarkMemory is the service's memory when idle, and what each running session adds to it and
-// beside it. Every agent has printed a line of 8 MB.
+// beside it. Every agent has printed a line of 8 MB, and has asked GitHub for its branches ten times.
 func BenchmarkMemory(b *testing.B) {
 	const sessions = 16
-	w := newWorld(b, setup{github: unpaced, yaml: fmt.Sprintf("workers: %d\ndrain: 1ms\n", sessions) +
-		fixer(`head -c 8000000 /dev/zero | tr '\0' x; echo; touch .git/paused; exec sleep 600`) + role("warm", "true")})
+	const agent = `head -c 8000000 /dev/zero | tr '\0' x; echo; for i in $(seq 10); do git ls-remote origin || exit; done; ` +
+		`touch .git/paused; exec sleep 600`
+	w := newWorld(b, setup{github: unpaced, yaml: fmt.Sprintf("workers: %d\ndrain: 1ms\n", sessions) + fixer(agent) + role("warm", "true")})
 	service := w.spawn()
 	pid := strconv.Itoa(service.cmd.Process.Pid)
 	w.openLabelled("warm")

@@ -76,20 +76,19 @@ func (w *chunkWriter) Write(p []byte) (int, error) {
 			w.flush()
 		}
 	}
-	if len(w.pending) > 0 && w.timer == nil {
-		w.timer = time.AfterFunc(flushAfter, func() {
-			w.mu.Lock()
-			defer w.mu.Unlock()
-			w.flush()
-		})
+	if w.pending != nil && w.timer == nil {
+		w.timer = time.AfterFunc(flushAfter, func() { _ = w.Close() }) // the next call returns the error
 	}
 	return written, w.err
 }
 
+// Close stores what is pending and gives up the buffer, which a quiet session should not hold.
+// Writing may go on afterwards.
 func (w *chunkWriter) Close() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.flush()
+	w.pending = nil
 	return w.err
 }
 

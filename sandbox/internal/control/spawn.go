@@ -14,8 +14,9 @@ const (
 	maxLastWords = 4 << 10
 )
 
-// InitGoRuntime is an init's environment. It keeps threads few, since they count against the sandbox's limit.
-const InitGoRuntime = "GOMAXPROCS=2"
+// InitGoRuntime is an init's environment. One processor keeps its heap small and its threads few, which
+// count against the sandbox's limit.
+const InitGoRuntime = "GOMAXPROCS=1"
 
 // Process is a child of this process that is, or that starts, an init.
 type Process struct {

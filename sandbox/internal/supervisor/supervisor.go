@@ -9,15 +9,20 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/paddock-app/paddock/sandbox/internal/confine"
 	"github.com/paddock-app/paddock/sandbox/internal/control"
 )
 
-// spareThreads covers the processors, the poller, the signal handler and a blocked system call or two.
+// spareThreads covers the processor, the poller, the signal handler and a blocked system call or two.
 const spareThreads = 4
+
+// settleTime is when an init shrinks. A short command should not have to wait for that.
+const settleTime = 500 * time.Millisecond
 
 type supervisor struct {
 	setup    control.Setup
@@ -60,6 +65,7 @@ func serve(args []string) error {
 	// Caught rather than ignored, since commands would inherit being deaf to them.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM)
 	go s.receive(conn)
+	time.AfterFunc(settleTime, shrink)
 
 	// Restrictions belong to a thread, so one thread takes them on, probes and forks.
 	runtime.LockOSThread()
@@ -153,4 +159,11 @@ func reserveThreads() {
 		}()
 	}
 	locked.Wait()
+}
+
+// shrink gives back the memory that starting took, and keeps the heap small. Left alone, the runtime
+// collects nothing below 4 MiB, which every running session would then cost.
+func shrink() {
+	debug.SetGCPercent(25)
+	debug.FreeOSMemory()
 }
