@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
@@ -44,6 +45,7 @@ func openPostgres(ctx context.Context, url string) (database, error) {
 		return database{}, err
 	}
 	db := stdlib.OpenDB(*conn.Copy(), stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
+		sendArraysAsText(conn.TypeMap())
 		_, err := conn.Exec(ctx, sessionSettings)
 		return err
 	}))
@@ -61,6 +63,15 @@ func openPostgres(ctx context.Context, url string) (database, error) {
 			return db.Close()
 		},
 	}, nil
+}
+
+// sendArraysAsText suits River's driver, which hands over arrays already written as text. Left to
+// itself pgx parses each one and encodes it again, which is a quarter of the work of storing a delivery.
+func sendArraysAsText(types *pgtype.Map) {
+	for _, name := range []string{"_jsonb", "_text", "_timestamptz", "_int2", "_int4", "_bytea"} {
+		array, _ := types.TypeForName(name)
+		types.RegisterType(&pgtype.Type{Name: name, OID: array.OID, Codec: &pgtype.TextFormatOnlyCodec{Codec: array.Codec}})
+	}
 }
 
 // lockPostgresSchema takes a lock that lasts as long as a connection of its own.
