@@ -28,12 +28,15 @@ type Program struct {
 	Server bool `json:"server,omitempty"`
 }
 
-// Broker is the service's side of [Box] mode, as the sandboxes meet it: three Unix sockets.
+// Broker is the service's side of [Box] mode, as the sandboxes meet it: Unix sockets.
 type Broker struct {
 	// Aliases is for the agent's bash and python, and Interpreters for the sandboxes that answer them.
 	Aliases, Interpreters string
 	// Proxy takes the place of [Spec.Socket] for programs. It must lead to the gateway and nothing else.
 	Proxy string
+	// Implied names a credential that Proxy adds to requests that have no placeholder. A program that is
+	// not to hold it gets Anonymous instead, which must not.
+	Implied, Anonymous string
 	// History are those of [Spec.Borrowed] that hold the repository's objects. They are shown only where .git is.
 	History []string
 }
@@ -180,6 +183,11 @@ func (p Program) check() error {
 		return fmt.Errorf("%s has a list that only the agent can have: keep to read, write, read_file, write_file, list, deny and deny_write", p.label())
 	}
 	return nil
+}
+
+// Holds reports whether the program is given the role's credential of that name.
+func (p Program) Holds(credential string) bool {
+	return p.Credentials == nil || slices.Contains(p.Credentials, credential)
 }
 
 // label names a program in messages and in a posture's rows.

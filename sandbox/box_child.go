@@ -141,6 +141,8 @@ func (f *family) jail(child Child, scratch string) jail.Config {
 		config.Home = filepath.Join(spec.Scratch, "homes", fmt.Sprint(slices.IndexFunc(spec.Programs, child.Program.is)))
 		if child.Program.Direct {
 			config.Socket = ""
+		} else if implied := spec.Broker.Implied; implied != "" && !child.Program.Holds(implied) {
+			config.Socket = spec.Broker.Anonymous
 		}
 	default:
 		config = spec.agentJail(f.fenceSockets)

@@ -139,7 +139,7 @@ func programRows(spec Spec, program Program) []Row {
 	}
 	var held, withheld []string
 	for _, credential := range spec.Credentials {
-		if program.Credentials == nil || slices.Contains(program.Credentials, credential.Name) {
+		if program.Holds(credential.Name) {
 			held = append(held, credential.Name)
 		} else {
 			withheld = append(withheld, credential.Name)

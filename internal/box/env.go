@@ -27,7 +27,7 @@ func (b *Broker) programEnvironment(variables []string, program *sandbox.Program
 	env, session := parse(variables), parse(b.config.Spec.Env)
 	var withheld []string
 	for _, credential := range b.config.Spec.Credentials {
-		if program != nil && program.Credentials != nil && !slices.Contains(program.Credentials, credential.Name) {
+		if program != nil && !program.Holds(credential.Name) {
 			withheld = append(withheld, credential.Name)
 		}
 	}

@@ -14,17 +14,24 @@ import (
 type client struct {
 	net.Conn
 	unread []byte
-	// local answers the requests that are for the session itself.
-	local   http.Handler
+	door
 	release func()
 	// unhold, if set, tells the policy that the client's tunnel has ended.
 	unhold func()
 }
 
+// door is what a listener gives its clients.
+type door struct {
+	// local answers the requests that are for the session itself.
+	local http.Handler
+	// anonymous keeps the session's GitHub tokens off their requests.
+	anonymous bool
+}
+
 // newClient returns conn as a client that is closed when ctx ends. Its Close calls closed, once.
-func newClient(ctx context.Context, conn net.Conn, local http.Handler, closed func()) *client {
+func newClient(ctx context.Context, conn net.Conn, by door, closed func()) *client {
 	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
-	return &client{Conn: conn, local: local, release: sync.OnceFunc(func() {
+	return &client{Conn: conn, door: by, release: sync.OnceFunc(func() {
 		stop()
 		closed()
 	})}

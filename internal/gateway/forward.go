@@ -89,7 +89,7 @@ func (g *Gateway) crossToGitHub(w http.ResponseWriter, out *http.Request, req po
 		g.fail(w, out, g.object(req, d.Rule, d.Reason))
 		return
 	}
-	verdict := g.guard.Examine(w, out, req)
+	verdict := g.guard.Examine(w, out, req, originOf(out.Context()).client.anonymous)
 	defer verdict.Close()
 	d := g.policy.Decide(verdict.Request)
 	err := d.Err()

@@ -30,22 +30,27 @@ type limits struct {
 // Serve answers connections until the gateway or the listener is closed, and closes the listener.
 // It returns nil after [Gateway.Close].
 func (g *Gateway) Serve(listener net.Listener) error {
-	return g.serve(listener, g.local)
+	return g.serve(listener, door{local: g.local})
 }
 
 // ServeProxy is [Gateway.Serve] without the mounted handlers, for a sandbox that gets the network alone.
 func (g *Gateway) ServeProxy(listener net.Listener) error {
-	return g.serve(listener, http.NotFoundHandler())
+	return g.serve(listener, door{local: http.NotFoundHandler()})
 }
 
-func (g *Gateway) serve(listener net.Listener, local http.Handler) error {
+// ServeAnonymous is [Gateway.ServeProxy] for a sandbox that is not to use the session's access to GitHub.
+func (g *Gateway) ServeAnonymous(listener net.Listener) error {
+	return g.serve(listener, door{local: http.NotFoundHandler(), anonymous: true})
+}
+
+func (g *Gateway) serve(listener net.Listener, by door) error {
 	defer listener.Close()
 	defer context.AfterFunc(g.ctx, func() { _ = listener.Close() })()
 	for {
 		conn, err := listener.Accept()
 		switch {
 		case err == nil:
-			g.accept(conn, local)
+			g.accept(conn, by)
 		case g.ctx.Err() != nil:
 			return nil
 		case errors.Is(err, net.ErrClosed):
@@ -56,9 +61,9 @@ func (g *Gateway) serve(listener net.Listener, local http.Handler) error {
 	}
 }
 
-func (g *Gateway) accept(conn net.Conn, local http.Handler) {
+func (g *Gateway) accept(conn net.Conn, by door) {
 	over := g.clients.Add(1) - g.limits.connections
-	c := newClient(g.ctx, conn, local, func() { g.clients.Add(-1) })
+	c := newClient(g.ctx, conn, by, func() { g.clients.Add(-1) })
 	if over > maxTurnedAway || !g.begin() {
 		_ = c.Close()
 		return

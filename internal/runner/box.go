@@ -27,6 +27,8 @@ func (e *enclosure) prepareBroker() (policy.Files, error) {
 		Aliases:      filepath.Join(e.dir, "aliases"),
 		Interpreters: filepath.Join(e.dir, "interpreters"),
 		Proxy:        filepath.Join(e.dir, "proxy"),
+		Anonymous:    filepath.Join(e.dir, "anonymous"),
+		Implied:      tokenVariable,
 		History:      e.job.Borrowed,
 	}
 	if _, err := e.lentDir(); err != nil {
@@ -52,6 +54,11 @@ func (e *enclosure) listenForBroker(rules *policy.Policy) (err error) {
 		return err
 	}
 	go e.gateway.ServeProxy(proxy) //nolint:errcheck // If it stops early programs have no way out, which is safe.
+	anonymous, err := sandbox.Listen(sockets.Anonymous)
+	if err != nil {
+		return err
+	}
+	go e.gateway.ServeAnonymous(anonymous) //nolint:errcheck // Likewise.
 	if e.config.Telemetry.URL != "" {
 		e.relayTelemetry()
 	}

@@ -34,6 +34,7 @@ const (
 	ruleProtocol   = "github: https only"
 	ruleUnreadable = "github: unreadable request"
 	ruleForeign    = "github: foreign credential"
+	ruleTokenless  = "github: token withheld"
 	ruleUnlisted   = "github: unlisted write"
 	ruleSubject    = "github: other subject"
 	ruleText       = "github: forbidden text"
@@ -135,13 +136,14 @@ func (g *Guard) Placeholder() string {
 
 // Examine reads out, a request that is addressed to GitHub and that req describes so far. It may
 // consume the body, and it rewrites out so that GitHub gets exactly what was examined. w serves
-// only to put a deadline on reading. The caller closes the verdict.
-func (g *Guard) Examine(w http.ResponseWriter, out *http.Request, req policy.Request) *Verdict {
+// only to put a deadline on reading. A tokenless client may only read what is public. The caller closes
+// the verdict.
+func (g *Guard) Examine(w http.ResponseWriter, out *http.Request, req policy.Request, tokenless bool) *Verdict {
 	v := &Verdict{Request: req, guard: g, token: g.cfg.Token, controller: http.NewResponseController(w), out: out}
 	if !isRead(out) {
 		v.describe(policy.GitHubWrite, fmt.Sprintf("%.20s %s", out.Method, out.URL.EscapedPath()))
 	}
-	err := v.examine()
+	err := v.examine(tokenless)
 	if err == nil {
 		err = v.account()
 	}

@@ -61,7 +61,7 @@ func (v *Verdict) Close() {
 	}
 }
 
-func (v *Verdict) examine() error {
+func (v *Verdict) examine(tokenless bool) error {
 	if v.out.URL.Scheme != "https" {
 		return object(ruleProtocol, httpsOnly)
 	}
@@ -78,6 +78,9 @@ func (v *Verdict) examine() error {
 	// Connection could have the proxy strip a header that the guard sets.
 	for _, key := range []string{"Authorization", "Connection", "Upgrade"} {
 		v.out.Header.Del(key)
+	}
+	if tokenless {
+		return v.examineTokenless()
 	}
 	s, path := v.guard.site, v.out.URL.Path
 	endpoint := s.Upstream(v.Request.Endpoint)
@@ -98,6 +101,19 @@ func (v *Verdict) examine() error {
 	default:
 		return v.read(anonymous)
 	}
+}
+
+// examineTokenless allows the reads and fetches that anybody could make.
+func (v *Verdict) examineTokenless() error {
+	_, rest := cutRepo(strings.TrimPrefix(v.out.URL.Path, "/"))
+	switch {
+	case v.out.Method == http.MethodPost && rest == uploadPack && v.guard.site.Upstream(v.Request.Endpoint) == v.guard.site.web:
+		v.allowRead(anonymous)
+		return nil
+	case isRead(v.out) && v.out.URL.Query().Get("service") != receivePack:
+		return v.read(anonymous)
+	}
+	return object(ruleTokenless, "this program can only read what is public; add GH_TOKEN to its credentials")
 }
 
 func (v *Verdict) examineREST(route string) error {
