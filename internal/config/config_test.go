@@ -216,3 +216,8 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestImagesInOneRepositorysCeilingNeedTheEngine(t *testing.T) {
+	wantEqual(t, false, mustParse(t, "repositories: {acme/app: {ceiling: {timeout: 1h}}}").UsesEngine())
+	wantEqual(t, true, mustParse(t, "repositories: {acme/app: {ceiling: {images: [agent]}}}").UsesEngine())
+}

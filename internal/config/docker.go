@@ -35,7 +35,8 @@ func (c *Config) Engine() sandbox.Engine {
 
 // UsesEngine reports whether any role, the operator's or a repository's, could run in a container.
 func (c *Config) UsesEngine() bool {
-	return c.Docker.Build || len(c.Roles.Ceiling().Images) > 0 ||
+	return c.Docker.Build ||
+		slices.ContainsFunc(c.Ceilings(), func(ceiling roles.Ceiling) bool { return len(ceiling.Images) > 0 }) ||
 		slices.ContainsFunc(c.Roles.All(), func(r roles.Role) bool { return r.Sandbox.Image != "" })
 }
 
