@@ -24,6 +24,11 @@ func (l *layer) checkBounds(e *edit, exists bool) {
 		e.failAbove(keyMode, string(e.role.Sandbox.Mode), "ceiling.modes")
 		return
 	}
+	// The ceiling lends a credential as a placeholder, and under another enforcer it would be the value itself.
+	if base.Sandbox.Enforcer != "" && len(union(base.Credentials, e.role.Credentials)) > len(base.Credentials) {
+		e.fail(keyCredentials, "cannot grow in a role that holds real values, as one with "+keyEnforcer+" does", "remove it, or give your role another name")
+		return
+	}
 	e.checkBoxBounds(&base)
 	escape, limit := escapeOf(&base), base.clone()
 	for _, k := range keysOf(&base, &e.role) {

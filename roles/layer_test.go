@@ -108,6 +108,7 @@ func TestWhatARepositoryMayAskFor(t *testing.T) {
 		{"a mode that drops a deny", "modes: none", net("deny: a.example"), "prompt: x", "sandbox: {mode: none}", "sandbox.network.deny cannot be enforced"},
 		{"an escape pins the agent", "", fs("unrestricted: true"), "prompt: x", "agent: {command: x}", "to which the operator gave sandbox.filesystem.unrestricted"},
 		{"an escape pins env", "", fs("sockets: /run/x"), "timeout: 1m", "env: {CI: x}", "to which the operator gave sandbox.filesystem.sockets"},
+		{"real values pin the credentials", "credentials: [A, B]", "credentials: A, sandbox: {enforcer: claude-code}", "credentials: []", "credentials: [A, B]", "holds real values"},
 		{"an escape pins the shell", "", fs("unrestricted: true"), fs("deny: .env"), "shell: ./x", "to which the operator gave"},
 		{"an escape pins the mode", "modes: container, images: a", fs("sockets: /run/x"), "sandbox: {mode: claude}", image("a"), "to which the operator gave"},
 	} {
