@@ -140,7 +140,7 @@ func readCeiling(v yamldoc.Value, c Ceiling) Ceiling {
 		"hosts":       func(v yamldoc.Value) { c.Hosts = yamldoc.List(v, yamldoc.Value.Host) },
 		"credentials": func(v yamldoc.Value) { c.Credentials = yamldoc.List(v, readCredentialName) },
 		"permissions": func(v yamldoc.Value) { c.Permissions = readPermissions(v) },
-		"read_repos":  func(v yamldoc.Value) { c.ReadRepos = yamldoc.List(v, readRepoPattern) },
+		"read_repos":  func(v yamldoc.Value) { c.ReadRepos = yamldoc.List(v, yamldoc.Value.RepositoryPattern) },
 		"tools":       func(v yamldoc.Value) { c.Tools = yamldoc.List(v, readTool) },
 		"mcp":         func(v yamldoc.Value) { c.MCP, _ = v.Bool() },
 		"skills":      func(v yamldoc.Value) { c.Skills = yamldoc.List(v, readSkillPattern) },

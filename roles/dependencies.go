@@ -11,11 +11,7 @@ import (
 
 const keySetup = "setup"
 
-//nolint:gochecknoglobals // Constants.
-var (
-	repoName    = lazyRegexp(`^\w[\w-]{0,99}/[\w.-]{1,100}$`)
-	repoPattern = lazyRegexp(`^[\w*][\w*-]{0,99}/[\w.*-]{1,100}$`)
-)
+var repoName = lazyRegexp(`^\w[\w-]{0,99}/[\w.-]{1,100}$`) //nolint:gochecknoglobals // A constant.
 
 // repoList is a list of repositories, whose names GitHub takes in any case.
 func repoList() kind[[]string] {
@@ -32,18 +28,9 @@ func readRepoName(v yamldoc.Value) (string, bool) {
 	})
 }
 
-func readRepoPattern(v yamldoc.Value) (string, bool) {
-	return yamldoc.As(v, "a pattern of repositories", `write it like acme/lib or "acme/*"`, func(word string) (string, bool) {
-		return word, repoPattern().MatchString(word)
-	})
-}
-
 func raiseReadRepos(c Ceiling, limit, asked *Role) {
 	for _, name := range asked.ReadRepos {
-		if slices.ContainsFunc(c.ReadRepos, func(pattern string) bool {
-			matched, _ := path.Match(strings.ToLower(pattern), strings.ToLower(name)) // A malformed pattern matches nothing.
-			return matched
-		}) {
+		if slices.ContainsFunc(c.ReadRepos, func(pattern string) bool { return MatchRepository(pattern, name) }) {
 			limit.ReadRepos = union(limit.ReadRepos, []string{name})
 		}
 	}

@@ -34,7 +34,7 @@ var table = sync.OnceValue(func() []key {
 	keys := []key{
 		field(keyDisabled, flag(restricts), func(r *Role) *bool { return &r.Disabled }).narrowOnly(),
 		field("triggers", triggerList(), func(r *Role) *[]Trigger { return &r.Triggers }).free(),
-		field("wake", wakeList(), func(r *Role) *[]Wake { return &r.Wake }).free(),
+		field("wake", names(readWake), func(r *Role) *[]Wake { return &r.Wake }).free(),
 		field("prompt", scalar(yamldoc.Value.Text, harmless), func(r *Role) *string { return &r.Prompt }).free(),
 
 		field(keyAgentKind, scalar(readAgentKind, differs), func(r *Role) *AgentKind { return &r.Agent.Kind }).free().pinnedByEscapes(),
@@ -48,7 +48,7 @@ var table = sync.OnceValue(func() []key {
 		field("read_repos", repoList(), func(r *Role) *[]string { return &r.ReadRepos }).bounded("ceiling.read_repos", raiseReadRepos),
 		field("tools", names(readTool), func(r *Role) *[]string { return &r.Tools }).bounded("ceiling.tools", raiseTools),
 		field(keyMCP, serverMap(), func(r *Role) *servers { return &r.MCP }).bounded("ceiling.mcp, and ceiling.hosts for a URL", raiseServers).pinnedByEscapes(),
-		field("skills", skillList(), func(r *Role) *[]Skill { return &r.Skills }).bounded("ceiling.skills", raiseSkills).pinnedByEscapes(),
+		field("skills", names(readSkill), func(r *Role) *[]Skill { return &r.Skills }).bounded("ceiling.skills", raiseSkills).pinnedByEscapes(),
 		field("publish", publishTime(), func(r *Role) *Publish { return &r.Publish }).narrowOnly(),
 		field("sign", flag(restricts), func(r *Role) *bool { return &r.Sign }).narrowOnly(),
 		field("exempt_paths", names(readRepoPath), func(r *Role) *[]string { return &r.ExemptPaths }),

@@ -102,9 +102,9 @@ func readList[T any](v yamldoc.Value, read func(yamldoc.Value) (T, bool)) ([]T, 
 }
 
 // names is a list whose entries allow only themselves.
-func names(read func(yamldoc.Value) (string, bool)) kind[[]string] {
-	return listOf(read, showPlain, func(limit []string) func(string) bool {
-		return func(name string) bool { return slices.Contains(limit, name) }
+func names[T comparable](read func(yamldoc.Value) (T, bool)) kind[[]T] {
+	return listOf(read, showPlain, func(limit []T) func(T) bool {
+		return func(name T) bool { return slices.Contains(limit, name) }
 	})
 }
 

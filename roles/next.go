@@ -22,13 +22,8 @@ const (
 	WakeOnCI Wake = "ci-failed"
 )
 
-func wakeList() kind[[]Wake] {
-	read := func(v yamldoc.Value) (Wake, bool) {
-		return yamldoc.OneOf(v, "something that can wake a role", WakeOnReview, WakeOnCI)
-	}
-	return listOf(read, showPlain, func(limit []Wake) func(Wake) bool {
-		return func(wake Wake) bool { return slices.Contains(limit, wake) }
-	})
+func readWake(v yamldoc.Value) (Wake, bool) {
+	return yamldoc.OneOf(v, "something that can wake a role", WakeOnReview, WakeOnCI)
 }
 
 // nextKeys has a key for each outcome but a cancel, after which nothing follows.

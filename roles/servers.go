@@ -154,13 +154,12 @@ func readServers(v yamldoc.Value) (servers, bool) {
 func readServer(v yamldoc.Value) (s MCPServer, ok bool) {
 	ok = true
 	check := func(valid bool) { ok = ok && valid }
-	var valid bool
 	readers := s.readers(check)
 	maps.Copy(readers, yamldoc.Readers{
-		"command": func(v yamldoc.Value) { s.Command, valid = readCommand(v); check(valid) },
-		"url":     func(v yamldoc.Value) { s.URL, valid = readServerURL(v); check(valid) },
-		"headers": func(v yamldoc.Value) { s.Headers, valid = readHeaders(v); check(valid) },
-		"timeout": func(v yamldoc.Value) { s.Timeout, valid = v.Duration(); check(valid) },
+		"command": func(v yamldoc.Value) { into(&s.Command, check)(readCommand(v)) },
+		"url":     func(v yamldoc.Value) { into(&s.URL, check)(readServerURL(v)) },
+		"headers": func(v yamldoc.Value) { into(&s.Headers, check)(readHeaders(v)) },
+		"timeout": func(v yamldoc.Value) { into(&s.Timeout, check)(v.Duration()) },
 	})
 	v.Read(readers)
 	switch {

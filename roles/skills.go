@@ -81,13 +81,6 @@ func readSkill(v yamldoc.Value) (Skill, bool) {
 	return s, ok
 }
 
-// skillList compares entries exactly: another ref or directory holds other instructions.
-func skillList() kind[[]Skill] {
-	return listOf(readSkill, Skill.String, func(limit []Skill) func(Skill) bool {
-		return func(s Skill) bool { return slices.Contains(limit, s) }
-	})
-}
-
 func raiseSkills(c Ceiling, limit, asked *Role) {
 	for _, s := range asked.Skills {
 		if slices.ContainsFunc(c.Skills, func(pattern Skill) bool { return pattern.covers(s) }) {

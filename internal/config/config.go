@@ -132,5 +132,16 @@ func (c *Config) CacheDir() string { return filepath.Join(c.DataDir, "caches") }
 // SessionsDir returns the directory that holds the files of each session on this worker.
 func (c *Config) SessionsDir() string { return filepath.Join(c.DataDir, "sessions") }
 
+// SkillsDir returns the directory that holds the repositories that skills come from.
+func (c *Config) SkillsDir() string { return filepath.Join(c.DataDir, "skills") }
+
+// SessionURL returns the address of a session's page, or "" if the service has no public URL.
+func (c *Config) SessionURL(id string) string {
+	if c.PublicURL == "" {
+		return ""
+	}
+	return c.PublicURL + "/sessions/" + id
+}
+
 // Warnings returns what is valid but probably not what the operator meant.
 func (c *Config) Warnings() []roles.Problem { return slices.Clone(c.warnings) }

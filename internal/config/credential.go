@@ -70,7 +70,7 @@ func (r *reader) readCredential(v yamldoc.Value) Credential {
 	for _, field := range v.Among([]string{"value", "hosts", "repositories"}, stray) {
 		switch field.Key {
 		case "repositories":
-			c.repositories = append([]string{}, yamldoc.List(field, readRepositoryPattern)...)
+			c.repositories = append([]string{}, yamldoc.List(field, yamldoc.Value.RepositoryPattern)...)
 		case "value":
 			hasValue = true
 			r.deferring(func(v yamldoc.Value) { c.Value, _ = readSecret(v) })(field)

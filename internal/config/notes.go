@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"path/filepath"
 
 	"github.com/paddock-app/paddock/internal/yamldoc"
 )
@@ -47,6 +46,3 @@ func (r *reader) readNotes(v yamldoc.Value) {
 		v.Warn("has a neo4j_api_key that is not used", "add backend: neo4j, or remove the key")
 	}
 }
-
-// SkillsDir holds the repositories that skills come from.
-func (c *Config) SkillsDir() string { return filepath.Join(c.DataDir, "skills") }

@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 
 	"github.com/paddock-app/paddock/internal/yamldoc"
@@ -55,20 +54,18 @@ func (c *Config) For(repository string) *Config {
 	return &own
 }
 
-var repositoryPattern = regexp.MustCompile(`^[\w*-]+/[\w.*-]+$`)
-
-const patternShape = `write it like acme/payments or "acme/*"`
-
-func readRepositoryPattern(v yamldoc.Value) (string, bool) {
-	return yamldoc.As(v, "a pattern of repositories", patternShape,
-		func(word string) (string, bool) { return word, repositoryPattern.MatchString(word) })
+// Ceilings returns the general ceiling, and then the one that holds under each pattern of "repositories".
+func (c *Config) Ceilings() []roles.Ceiling {
+	ceilings := []roles.Ceiling{c.Roles.Ceiling()}
+	for _, pattern := range c.ceilingPatterns {
+		ceilings = append(ceilings, c.For(pattern).Roles.Ceiling())
+	}
+	return ceilings
 }
 
 func (r *reader) readRepositories(v yamldoc.Value) {
 	for _, entry := range v.Fields() {
-		if !repositoryPattern.MatchString(entry.Key) {
-			entry.Fail("is not a pattern of repositories", patternShape)
-		}
+		entry.CheckRepositoryKey()
 		add := func(apply func(*Config)) { r.config.rules = append(r.config.rules, repositoryRule{entry.Key, apply}) }
 		entry.Read(yamldoc.Readers{
 			"enrolled": func(v yamldoc.Value) {

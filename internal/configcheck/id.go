@@ -1,8 +1,6 @@
 package configcheck
 
-import (
-	"strings"
-)
+import "strings"
 
 // ID is what a check run's external id says about it. Only the App can set that, so it is trusted.
 type ID struct {

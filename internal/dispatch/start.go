@@ -1,7 +1,6 @@
 package dispatch
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"slices"
@@ -9,10 +8,7 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/paddock-app/paddock/internal/hub"
 	"github.com/paddock-app/paddock/internal/layers"
-	"github.com/paddock-app/paddock/internal/publish"
-	"github.com/paddock-app/paddock/internal/report"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/webhook"
@@ -102,27 +98,6 @@ func triggerOf(event webhook.Event) store.Trigger {
 	return trigger
 }
 
-// aimsAtARole guesses whether an event was meant to start something, when a broken file hides the
-// roles. It keeps that file from being reported on every label and comment in the repository.
-func (v *visit) aimsAtARole(event webhook.Event, files layers.Files) bool {
-	if len(v.Config.Roles.Match(event)) > 0 {
-		return true
-	}
-	word := string(event.Kind)
-	if event.Label != "" {
-		word = event.Label
-	} else if words := strings.Fields(event.Comment.Body); len(words) > 0 {
-		word = words[0]
-	}
-	word = strings.ToLower(word)
-	// Dropping NULs makes UTF-16 searchable.
-	text := bytes.ToLower(bytes.ReplaceAll(slices.Concat(files.Organisation.Data, files.Repository.Data), []byte{0}, nil))
-	if event.Kind == webhook.CommentCreated && !strings.ContainsAny(word[:1], "/@!") {
-		word = "comment: " + word
-	}
-	return strings.Contains(word, "paddock") || bytes.Contains(text, []byte(word))
-}
-
 // resume begins the session for triggers that were authorised earlier.
 func (v *visit) resume(ctx context.Context, slot store.Slot) error {
 	set, err := layers.Load(ctx, v.repo, v.Config.Roles)
@@ -176,32 +151,4 @@ func (v *visit) begin(ctx context.Context, slot store.Slot, role roles.Role) err
 		log.Info().Str("session", id).Msg("session queued")
 	}
 	return nil
-}
-
-// explain tells the subject why its roles could not be loaded, unless another try may load them.
-func (v *visit) explain(ctx context.Context, number int, err error) error {
-	if problems, ok := errors.AsType[roles.Problems](err); ok {
-		zerolog.Ctx(ctx).Warn().Err(err).Msg("nothing started: a roles file is broken")
-		key := "notice-" + v.delivery
-		return publish.Notice(ctx, v.repo, number, key, report.BrokenRolesNotice(key, problems))
-	}
-	if hub.Permanent(err) {
-		return v.refuse(ctx, number, "", hub.Explain(err))
-	}
-	return err
-}
-
-// transient drops an error that a broken roles file caused, which another try would meet again.
-func transient(ctx context.Context, err error) error {
-	if _, broken := errors.AsType[roles.Problems](err); broken {
-		zerolog.Ctx(ctx).Warn().Err(err).Msg("nothing started: a roles file is broken")
-		return nil
-	}
-	return err
-}
-
-func (v *visit) refuse(ctx context.Context, number int, role, cause string) error {
-	zerolog.Ctx(ctx).Info().Str("reason", cause).Msg("nothing started")
-	key := "notice-" + v.delivery
-	return publish.Notice(ctx, v.repo, number, key, report.RefusalNotice(key, role, cause))
 }

@@ -117,9 +117,7 @@ func writeThread(b *strings.Builder, s Session, t thread) {
 		"and only a tag with exactly that name ends it. "+
 		"Take most care with standing=\"outsider\", which anybody may have written. "+
 		"Markup that GitHub does not display has been removed.\n\n", tag)
-	for _, q := range t.quotes {
-		fmt.Fprintf(b, "<%s %s>\n%s\n</%s>\n\n", tag, q.attributes, q.text, tag)
-	}
+	t.writeQuotes(b, tag)
 	for _, note := range t.notes {
 		b.WriteString(note + "\n")
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/paddock-app/paddock/internal/markdown"
 )
@@ -132,4 +133,10 @@ func (t thread) tag() string {
 		hash.Write([]byte(q.text))
 	}
 	return fmt.Sprintf("untrusted-%x", hash.Sum(nil)[:12])
+}
+
+func (t thread) writeQuotes(b *strings.Builder, tag string) {
+	for _, q := range t.quotes {
+		fmt.Fprintf(b, "<%s %s>\n%s\n</%s>\n\n", tag, q.attributes, q.text, tag)
+	}
 }

@@ -123,4 +123,4 @@ type Held struct {
 
 func (s Session) finished() bool { return s.Outcome != "" }
 
-func (s Session) mayPush() bool { return s.Token.Permissions["contents"] == tokens.Write }
+func (s Session) mayPush() bool { return s.Token.Permissions.Allows(tokens.Contents, tokens.Write) }

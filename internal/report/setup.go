@@ -9,6 +9,7 @@ import (
 
 	"github.com/paddock-app/paddock/internal/markdown"
 	"github.com/paddock-app/paddock/internal/workspace"
+	"github.com/paddock-app/paddock/roles"
 )
 
 // setupTrouble shows the end of the log if a step failed, since that is where the remedy is.
@@ -73,4 +74,19 @@ func (p *page) logEnd(log string, bytes int) {
 	block := markdown.Block("", log)
 	p.spent += len(block)
 	p.add(block)
+}
+
+// skills names the commit that each skill stood for.
+func (p *page) skills(skills []roles.PinnedSkill) {
+	if len(skills) == 0 {
+		return
+	}
+	p.add("### Skills")
+	table(p, []string{"Source", "Commit"}, skills, func(s roles.PinnedSkill) []string {
+		commit := p.code(s.Commit)
+		if s.Stale {
+			commit += " ⚠️ from the cache: the source could not be reached"
+		}
+		return []string{p.code(s.String()), commit}
+	})
 }

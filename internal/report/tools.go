@@ -53,18 +53,3 @@ func AgentRemark(text string) string {
 func (p *page) signature(w Words) {
 	p.add("Written by an agent in the Paddock role " + p.code(w.Role) + ", working on #" + strconv.Itoa(w.Number) + ".")
 }
-
-// skills names the commit that each skill stood for.
-func (p *page) skills(skills []roles.PinnedSkill) {
-	if len(skills) == 0 {
-		return
-	}
-	p.add("### Skills")
-	table(p, []string{"Source", "Commit"}, skills, func(s roles.PinnedSkill) []string {
-		commit := p.code(s.Commit)
-		if s.Stale {
-			commit += " ⚠️ from the cache: the source could not be reached"
-		}
-		return []string{p.code(s.String()), commit}
-	})
-}

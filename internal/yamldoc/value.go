@@ -29,6 +29,15 @@ type Value struct {
 // Line is the line of the value's key, or of the value itself in a list.
 func (v Value) Line() int { return v.line }
 
+// AtTextLine returns the value as if it stood on the nth line of its own text, counting from 1, so
+// that a problem inside a block points into it. Only a block written with | keeps its lines.
+func (v Value) AtTextLine(n int) Value {
+	if v.node != nil && v.node.block {
+		v.line = v.node.line + n
+	}
+	return v
+}
+
 // Path is the keys that lead to the value, joined by dots.
 func (v Value) Path() string { return cmp.Or(v.path, "the file") }
 
