@@ -2,8 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -75,19 +73,5 @@ func (s *Store) Successor(ctx context.Context, of *Session) (id string, err erro
 		`SELECT id FROM sessions WHERE repo_id = $1 AND issue = $2 AND number = $3 AND role = $4 AND created_at > $5
 		 ORDER BY created_at LIMIT 1`,
 		of.Repo.ID, of.Issue, of.Subject.Number, of.Role.Name, of.Created.UnixMilli()).Scan(&id)
-	if errors.Is(err, sql.ErrNoRows) {
-		err = nil
-	}
-	return id, err
-}
-
-// Chunk returns one of the pieces in which a stream is stored, counting from zero, or nil if there is
-// no such piece yet. A piece never changes until its stream is created anew.
-func (s *Store) Chunk(ctx context.Context, session string, stream Stream, seq int64) (data []byte, err error) {
-	err = s.db.QueryRowContext(ctx,
-		`SELECT data FROM chunks WHERE session_id = $1 AND stream = $2 AND seq = $3`, session, stream, seq).Scan(&data)
-	if errors.Is(err, sql.ErrNoRows) {
-		err = nil
-	}
-	return data, err
+	return id, ignoreNoRows(err)
 }

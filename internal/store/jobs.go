@@ -12,8 +12,12 @@ import (
 	"github.com/paddock-app/paddock/webhook"
 )
 
-// shortQueue holds every job. A session's run is not one, so no job waits behind an agent.
-const shortQueue = "short"
+// A session's run is not a job, so neither queue waits behind an agent.
+const (
+	shortQueue = "short"
+	// slowQueue has one worker in each process, and holds what must never delay a session.
+	slowQueue = "slow"
+)
 
 // fetchCooldown is the least time between two looks at the queue. River's default would add up to
 // 100 ms to each job.
@@ -46,6 +50,10 @@ func (j dispatchJob) event() (event webhook.Event, err error) {
 	return event, err
 }
 
+type welcomeJob struct {
+	Event webhook.Event `json:"event"`
+}
+
 type followUpJob struct {
 	Slot Slot `json:"slot"`
 }
@@ -59,6 +67,7 @@ type publishJob struct {
 }
 
 func (dispatchJob) Kind() string { return "dispatch" }
+func (welcomeJob) Kind() string  { return "welcome" }
 func (followUpJob) Kind() string { return "follow_up" }
 func (announceJob) Kind() string { return "announce" }
 func (publishJob) Kind() string  { return "publish" }
@@ -88,6 +97,7 @@ func (j followUpJob) identify(log zerolog.Context) zerolog.Context {
 func (j announceJob) identify(log zerolog.Context) zerolog.Context {
 	return log.Str("session", j.Session)
 }
+
 func (j publishJob) identify(log zerolog.Context) zerolog.Context {
 	return log.Str("session", j.Session)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"database/sql"
-	"errors"
 	"fmt"
 	"time"
 )
@@ -14,19 +13,6 @@ const maxUnread = 100
 
 // ErrMailboxFull means that a role has as much unread mail as it may.
 var ErrMailboxFull = fmt.Errorf("the role has %d unread messages already", maxUnread)
-
-// Tools is what a session's use of the built-in tools leaves for the jobs that follow.
-type Tools struct {
-	// HandOff is the role whose label the agent applied. The session's role declares that hand-off.
-	HandOff string `json:"hand_off,omitempty"`
-	// Review is the text of the review that the agent submitted, with its remarks on lines.
-	Review string `json:"review,omitempty"`
-	// PullTitle and PullBody are the agent's words for a pull request that the session opens.
-	PullTitle string `json:"pull_title,omitempty"`
-	PullBody  string `json:"pull_body,omitempty"`
-	// MailRead has the ids of the messages that count as read once the session has finished.
-	MailRead []string `json:"mail_read,omitempty"`
-}
 
 // Letter is a message from one role to another in the same repository.
 type Letter struct {
@@ -85,41 +71,4 @@ func (h *Hold) discardReadMail(ctx context.Context, tx *sql.Tx) error {
 		}
 	}
 	return nil
-}
-
-// fence keeps the session from being taken over until tx ends, or says that it has been.
-func (h *Hold) fence(ctx context.Context, tx *sql.Tx) error {
-	return fenced(tx.ExecContext(ctx, `UPDATE sessions SET attempt = attempt WHERE id = $1 AND attempt = $2`, h.ID, h.attempt))
-}
-
-// Notebook is the notes of a session's role in its repository.
-type Notebook struct{ hold *Hold }
-
-// Notebook returns the notes that the store keeps for the session's role.
-func (h *Hold) Notebook() Notebook { return Notebook{h} }
-
-// Read returns the notes, or "" if there are none.
-func (n Notebook) Read(ctx context.Context) (string, error) {
-	h := n.hold
-	var text string
-	err := h.store.db.QueryRowContext(ctx, `SELECT body FROM notes WHERE repo_id = $1 AND role = $2`, h.Repo.ID, h.Role.Name).Scan(&text)
-	if errors.Is(err, sql.ErrNoRows) {
-		return "", nil
-	}
-	return text, err
-}
-
-// Write replaces the notes.
-func (n Notebook) Write(ctx context.Context, text string) error {
-	h := n.hold
-	return h.store.transact(ctx, func(tx *sql.Tx) error {
-		if err := h.fence(ctx, tx); err != nil {
-			return err
-		}
-		_, err := tx.ExecContext(ctx,
-			`INSERT INTO notes (repo_id, role, updated_at, body) VALUES ($1, $2, $3, $4)
-			 ON CONFLICT (repo_id, role) DO UPDATE SET updated_at = excluded.updated_at, body = excluded.body`,
-			h.Repo.ID, h.Role.Name, time.Now().UnixMilli(), storable(text))
-		return err
-	})
 }

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"time"
 )
 
@@ -24,8 +23,5 @@ func (s *Store) Resume(ctx context.Context) (bool, error) {
 // pausedSince returns the zero time unless there is a pause.
 func pausedSince(ctx context.Context, db querier) (since time.Time, err error) {
 	err = db.QueryRowContext(ctx, `SELECT since FROM pause`).Scan(timeColumn(&since))
-	if errors.Is(err, sql.ErrNoRows) {
-		err = nil
-	}
-	return since, err
+	return since, ignoreNoRows(err)
 }

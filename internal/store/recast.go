@@ -18,6 +18,10 @@ func (h *Hold) Waited() bool { return h.attempt > 1 || time.Since(h.Created) > p
 // Recast replaces the session's role with a later version of it.
 func (h *Hold) Recast(ctx context.Context, role roles.Role) error {
 	err := h.insist(ctx, func(ctx context.Context, tx *sql.Tx) error {
+		// The row is written before it is read, so that a rename of the repository is not lost.
+		if err := h.fence(ctx, tx); err != nil {
+			return err
+		}
 		stored, err := getSession(ctx, tx, h.ID)
 		if err != nil {
 			return err
@@ -26,8 +30,8 @@ func (h *Hold) Recast(ctx context.Context, role roles.Role) error {
 		if err != nil {
 			return err
 		}
-		return fenced(tx.ExecContext(ctx, `UPDATE sessions SET request = $1, mode = $2 WHERE id = $3 AND attempt = $4`,
-			string(request), role.Sandbox.Mode, h.ID, h.attempt))
+		_, err = tx.ExecContext(ctx, `UPDATE sessions SET request = $1, mode = $2 WHERE id = $3`, string(request), role.Sandbox.Mode, h.ID)
+		return err
 	})
 	if err == nil {
 		h.Role = role

@@ -106,6 +106,19 @@ type Run struct {
 	Skills []roles.PinnedSkill `json:"skills,omitempty"`
 }
 
+// Tools is what a session's use of the built-in tools leaves for the jobs that follow.
+type Tools struct {
+	// HandOff is the role whose label the agent applied. The session's role declares that hand-off.
+	HandOff string `json:"hand_off,omitempty"`
+	// Review is the text of the review that the agent submitted, with its remarks on lines.
+	Review string `json:"review,omitempty"`
+	// PullTitle and PullBody are the agent's words for a pull request that the session opens.
+	PullTitle string `json:"pull_title,omitempty"`
+	PullBody  string `json:"pull_body,omitempty"`
+	// MailRead has the ids of the messages that count as read once the session has finished.
+	MailRead []string `json:"mail_read,omitempty"`
+}
+
 // Author is a git identity.
 type Author struct {
 	Name  string `json:"name"`

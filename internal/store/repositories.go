@@ -9,11 +9,6 @@ import (
 	"github.com/paddock-app/paddock/webhook"
 )
 
-func scanOne[T any](row scanner) (value T, err error) {
-	err = row.Scan(&value)
-	return value, err
-}
-
 // ReposUnder returns the ids of the repositories that have had a session under an installation.
 func (s *Store) ReposUnder(ctx context.Context, installation int64) ([]int64, error) {
 	rows, err := s.db.QueryContext(ctx, `SELECT DISTINCT repo_id FROM sessions WHERE installation = $1`, installation)
@@ -96,37 +91,4 @@ func (s *Store) Relocate(ctx context.Context, installation int64, repo webhook.R
 		}
 	}
 	return nil
-}
-
-// Welcome enqueues the job that readies an event's Repos, which the App has gained. It takes them
-// one after another, so a thousand are one job in the queue, and one request when that has to wait.
-func (s *Store) Welcome(ctx context.Context, event webhook.Event) error {
-	if len(event.Repos) == 0 {
-		return nil
-	}
-	options := jobOptions(sessionPriority)
-	options.Queue = slowQueue
-	return s.atomically(ctx, func(tx *sql.Tx) error {
-		_, err := s.jobs.InsertTx(ctx, tx, welcomeJob{event}, options)
-		return err
-	})
-}
-
-// slowQueue has one worker in each process, and holds what must never delay a session.
-const slowQueue = "slow"
-
-type welcomeJob struct {
-	Event webhook.Event `json:"event"`
-}
-
-func (welcomeJob) Kind() string { return "welcome" }
-
-// welcomeFirst has handle ready the job's first repository, and leaves a job for the rest.
-func (s *Store) welcomeFirst(ctx context.Context, job welcomeJob, handle func(context.Context, webhook.Event) error) error {
-	first, rest := job.Event, job.Event
-	first.Repo, first.Repos, rest.Repos = first.Repos[0], nil, rest.Repos[1:]
-	if err := handle(ctx, first); err != nil {
-		return err
-	}
-	return s.Welcome(ctx, rest)
 }

@@ -42,10 +42,7 @@ func (w *Worker) rescueOwn(ctx context.Context) error {
 	s := w.store
 	rows, err := s.db.QueryContext(ctx, //nolint:gosec // the expression is a constant
 		`SELECT id FROM river_job WHERE state = 'running' AND `+s.jobWorker+` = $1`, s.holder.id)
-	running, err := collect(rows, err, func(row scanner) (id int64, err error) {
-		err = row.Scan(&id)
-		return id, err
-	})
+	running, err := collect(rows, err, scanOne[int64])
 	if err != nil {
 		return err
 	}

@@ -116,6 +116,14 @@ func (s *Store) Read(ctx context.Context, session string, stream Stream) io.Read
 	}}
 }
 
+// Chunk returns one of the pieces in which a stream is stored, counting from zero, or nil if there is
+// no such piece yet. A piece never changes until its stream is created anew.
+func (s *Store) Chunk(ctx context.Context, session string, stream Stream, seq int64) (data []byte, err error) {
+	err = s.db.QueryRowContext(ctx,
+		`SELECT data FROM chunks WHERE session_id = $1 AND stream = $2 AND seq = $3`, session, stream, seq).Scan(&data)
+	return data, ignoreNoRows(err)
+}
+
 type chunkReader struct {
 	load   func(seq int64) ([]byte, error)
 	seq    int64

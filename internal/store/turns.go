@@ -113,12 +113,6 @@ func (w *Worker) take(ctx context.Context) (*Hold, error) {
 	}
 }
 
-// makeReady lets workers take a queued session.
-func makeReady(ctx context.Context, tx *sql.Tx, id string) error {
-	_, err := tx.ExecContext(ctx, `UPDATE sessions SET ready_at = 1 WHERE id = $1 AND state = $2`, id, Queued)
-	return err
-}
-
 // mustWait reports whether the sessions that are queued or running outnumber the workers' places,
 // or there is a pause.
 func (s *Store) mustWait(ctx context.Context, tx *sql.Tx) (full bool, err error) {

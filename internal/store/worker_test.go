@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"strings"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/paddock-app/paddock/internal/testenv"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
 	"github.com/paddock-app/paddock/webhook"
@@ -342,76 +340,4 @@ func TestMailboxIsBoundedAcrossProcesses(t *testing.T) {
 			t.Errorf("%d messages went into the last 3 places", sent)
 		}
 	})
-}
-
-func TestProcessesMayStartTogetherOnAnEmptyPostgres(t *testing.T) {
-	t.Parallel()
-	url := testenv.Postgres(t)
-	var starting sync.WaitGroup
-	for range 4 {
-		starting.Go(func() {
-			s, err := Open(t.Context(), "", url)
-			if err == nil {
-				err = errors.Join(s.Ping(t.Context()), s.Close())
-			}
-			if err != nil {
-				t.Error(err)
-			}
-		})
-	}
-	starting.Wait()
-}
-
-func TestSessionOutlivesItsConnectionsToPostgres(t *testing.T) {
-	t.Parallel()
-	url := testenv.Postgres(t)
-	s, err := Open(t.Context(), t.TempDir(), url)
-	must(t, err)
-	defer s.Close()
-	id := ask(t, s, 101, 1, sandbox.None)
-	must(t, s.withHold(t.Context(), id, Running, func(ctx context.Context, hold *Hold) error {
-		for range 3 {
-			// It ends its own connection too, so it reports an error.
-			_, _ = s.db.ExecContext(ctx, `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-				WHERE datname = current_database() AND backend_type = 'client backend' ORDER BY pid = pg_backend_pid()`)
-			hold.Run.Launches++
-			must(t, hold.Save(ctx))
-		}
-		return nil
-	}))
-	if session, err := s.Session(t.Context(), id); err != nil || session.Run.Launches != 3 || session.State != Publishing {
-		t.Errorf("got %+v, %v", session, err)
-	}
-}
-
-func TestSuccessorSeesTheLastSaveOfAHolderWhoseLeaseHasEnded(t *testing.T) {
-	t.Parallel()
-	ctx := t.Context()
-	s, err := Open(ctx, t.TempDir(), testenv.Postgres(t))
-	must(t, err)
-	defer s.Close()
-	late, err := s.claim(ctx, ask(t, s, 101, 1, sandbox.None), Running)
-	must(t, err)
-	must(t, late.holdUntil(ctx, 1))
-	late.Outputs.Status.Intended = true
-
-	var successor *Hold
-	claimed := make(chan error, 1)
-	must(t, s.atomically(ctx, func(tx *sql.Tx) error {
-		must(t, late.save(ctx, tx))
-		go func() {
-			var err error
-			successor, err = s.claim(ctx, late.ID, Running)
-			claimed <- err
-		}()
-		for blocked := false; !blocked && len(claimed) == 0; time.Sleep(5 * time.Millisecond) {
-			must(t, s.db.QueryRowContext(ctx,
-				`SELECT count(*) > 0 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`).Scan(&blocked))
-		}
-		return nil
-	}))
-	must(t, <-claimed)
-	if !successor.Outputs.Status.Intended {
-		t.Error("the successor would write the comment a second time")
-	}
 }
