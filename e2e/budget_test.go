@@ -63,3 +63,24 @@ func TestDaysBudgetStopsARunningAgentAndThenEveryOther(t *testing.T) {
 	equal(t, "tokens", w.finished(2).Tokens, 0)
 	contains(t, other.Issue(1).Comments[0].Body, "the budget is spent", "budgets.day.tokens is 2000")
 }
+
+func TestSessionWaitsWhileTheDaysBudgetIsSetAsideOnAnotherWorker(t *testing.T) {
+	t.Parallel()
+	w, machine := newCluster(t, setup{yaml: "budgets: {session: {cost_usd: 4}, day: {cost_usd: 10}}\n" + fixer(pause) + role("quick", "true")})
+	w.spawnOnly("web")
+	one, two, three := machine("workers: 1"), machine("workers: 1"), machine("lease: 6s")
+	var resumes []func()
+	for _, worker := range []*world{one, two} {
+		worker.spawnOnly("worker")
+		w.openLabelled("fix")
+		resumes = append(resumes, worker.paused())
+	}
+	three.spawnOnly("worker")
+	w.openLabelled("quick")
+	three.waitLog("what remains of budgets.day is set aside", 1)
+	equal(t, "the check of the session that waits", w.checkOf(w.sessions()[0].ID, "").Status, "queued")
+	equal(t, "its launches", three.launches(), 0)
+
+	resumes[0]()
+	w.poll("the session that waited", func() bool { return w.sessions()[0].Outcome == roles.Done })
+}

@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/paddock-app/paddock/internal/agent"
@@ -9,49 +10,90 @@ import (
 	"github.com/paddock-app/paddock/internal/store"
 )
 
+// budget is one of the operator's caps, as it stands for a session.
+type budget struct {
+	key, what string
+	config.Budget
+	account store.Account
+	store.Balance
+}
+
+// sharedBudgets returns the caps that are set and that other sessions count towards.
+func (s *session) sharedBudgets() []budget {
+	set, midnight := s.config.Budgets, time.Now().Truncate(24*time.Hour)
+	return slices.DeleteFunc([]budget{
+		{key: "budgets.issue", what: "the sessions for this issue", Budget: set.Issue, account: store.Account{RepoID: s.Repo.ID, Issue: s.Issue}},
+		{key: "budgets.day", what: "today's sessions (UTC)", Budget: set.Day, account: store.Account{Since: midnight}},
+		{
+			key: "repositories.*.budgets.day", what: "today's sessions (UTC) in this repository",
+			Budget: s.config.Repository.Day, account: store.Account{RepoID: s.Repo.ID, Since: midnight},
+		},
+	}, func(b budget) bool { return b.Budget == config.Budget{} })
+}
+
 // allowance is the most that the agent may use now.
 type allowance struct {
 	agent.Budget
 	// costKey and tokensKey name the budgets that have the least left.
 	costKey, tokensKey string
+	// spent names a budget of which nothing is left.
+	spent error
 }
 
-// allowance returns what is left of the tightest budgets, or an error that names one that is spent.
-// Sessions that run side by side do not see each other's use until they end.
-func (s *session) allowance(ctx context.Context) (allowance, error) {
-	budgets, midnight := s.config.Budgets, time.Now().Truncate(24*time.Hour)
-	var left allowance
-	for _, b := range []struct {
-		key, what string
-		config.Budget
-		spent func() (store.Spending, error)
-	}{
-		{"budgets.session", "this session", budgets.Session, func() (store.Spending, error) { return s.Run.Spent, nil }},
-		{"budgets.issue", "the sessions for this issue", budgets.Issue, func() (store.Spending, error) {
-			return s.host.Store.SpentOn(ctx, s.Repo.ID, s.Issue)
-		}},
-		{"budgets.day", "today's sessions (UTC)", budgets.Day, func() (store.Spending, error) {
-			return s.host.Store.SpentSince(ctx, midnight)
-		}},
-		{"repositories.*.budgets.day", "today's sessions (UTC) in this repository", s.config.Repository.Day, func() (store.Spending, error) {
-			return s.host.Store.SpentIn(ctx, s.Repo.ID, midnight)
-		}},
-	} {
-		if b.Budget == (config.Budget{}) {
-			continue
+// reservedError postpones a session while what it may use is set aside for others, which may not need it all.
+type reservedError struct {
+	key   string
+	until time.Time
+}
+
+func (e reservedError) Error() string {
+	return "what remains of " + e.key + " is set aside for the sessions that are running"
+}
+
+func (e reservedError) RetryAt() time.Time { return e.until }
+
+// reserve works out the session's allowance and sets it aside, so that sessions which run side by
+// side cannot pass a budget together.
+func (s *session) reserve(ctx context.Context) error {
+	own := budget{key: "budgets.session", what: "this session", Budget: s.config.Budgets.Session, Balance: store.Balance{Spent: s.Run.Spent}}
+	shared := s.sharedBudgets()
+	if len(shared) == 0 {
+		s.left = tightest([]budget{own})
+		return nil
+	}
+	var accounts []store.Account
+	for _, b := range shared {
+		accounts = append(accounts, b.account)
+	}
+	var taken error
+	err := s.Reserve(ctx, accounts, func(balances []store.Balance) store.Spending {
+		for i := range shared {
+			shared[i].Balance = balances[i]
 		}
-		spent, err := b.spent()
-		if err != nil {
-			return left, err
+		s.left = tightest(append([]budget{own}, shared...))
+		share := s.left.share(own.Budget)
+		if i := slices.IndexFunc(shared, func(b budget) bool { return !b.covers(share) }); i >= 0 {
+			taken, share = reservedError{shared[i].key, time.Now().Add(s.config.Lease / 2)}, store.Spending{}
 		}
-		if !tighten(&left.CostUSD, &left.costKey, b.CostUSD, spent.CostUSD, b.key+".cost_usd") {
-			return left, hopeless("the budget is spent: %s cost $%.2f, and the operator's %s.cost_usd is %v", b.what, spent.CostUSD, b.key, b.CostUSD)
+		return share
+	})
+	if err != nil {
+		return err
+	}
+	return taken
+}
+
+// tightest returns what is left of the budgets that have the least.
+func tightest(budgets []budget) (left allowance) {
+	for _, b := range budgets {
+		if !tighten(&left.CostUSD, &left.costKey, b.CostUSD, b.Spent.CostUSD, b.key+".cost_usd") {
+			return allowance{spent: hopeless("the budget is spent: %s cost $%.2f, and the operator's %s.cost_usd is %v", b.what, b.Spent.CostUSD, b.key, b.CostUSD)}
 		}
-		if !tighten(&left.Tokens, &left.tokensKey, b.Tokens, spent.Tokens, b.key+".tokens") {
-			return left, hopeless("the budget is spent: %s used %d tokens, and the operator's %s.tokens is %d", b.what, spent.Tokens, b.key, b.Tokens)
+		if !tighten(&left.Tokens, &left.tokensKey, b.Tokens, b.Spent.Tokens, b.key+".tokens") {
+			return allowance{spent: hopeless("the budget is spent: %s used %d tokens, and the operator's %s.tokens is %d", b.what, b.Spent.Tokens, b.key, b.Tokens)}
 		}
 	}
-	return left, nil
+	return left
 }
 
 // tighten lowers left to what remains of limit, and reports whether anything does.
@@ -60,6 +102,27 @@ func tighten[T int64 | float64](left *T, leftKey *string, limit, spent T, key st
 		*left, *leftKey = limit-spent, key
 	}
 	return limit == 0 || spent < limit
+}
+
+// share is the part of the allowance to set aside. Without a cap of the session's own, that would be
+// the whole of a shared budget, and sessions would run one at a time.
+func (a allowance) share(own config.Budget) (share store.Spending) {
+	if own.CostUSD != 0 {
+		share.CostUSD = a.CostUSD
+	}
+	if own.Tokens != 0 {
+		share.Tokens = a.Tokens
+	}
+	return share
+}
+
+// covers reports whether the budget has room for a share beside those that are set aside.
+func (b budget) covers(share store.Spending) bool {
+	return fits(share.CostUSD, b.CostUSD, b.Spent.CostUSD, b.Reserved.CostUSD) && fits(share.Tokens, b.Tokens, b.Spent.Tokens, b.Reserved.Tokens)
+}
+
+func fits[T int64 | float64](share, limit, spent, reserved T) bool {
+	return share == 0 || limit == 0 || share <= limit-spent-reserved
 }
 
 // explain adds to an agent's failure the budget that caused it.

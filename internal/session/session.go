@@ -79,12 +79,19 @@ func (h *Host) open(hold *store.Hold) *session {
 func (h *Host) Announce(ctx context.Context, hold *store.Hold) error {
 	s := h.open(hold)
 	defer s.repo.Close(ctx)
+	s.showQueued(ctx)
+	return nil
+}
+
+func (s *session) showQueued(ctx context.Context) {
 	if err := s.locate(ctx); err != nil {
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("the queued session is not shown on GitHub")
-		return nil
+		return
 	}
+	// A session that a worker has taken and put back is waiting too.
+	defer func(stored store.State) { s.State = stored }(s.State)
+	s.State = store.Queued
 	s.announce(ctx)
-	return nil
 }
 
 func (s *session) announce(ctx context.Context) {
@@ -141,7 +148,14 @@ func (s *session) attempt(held context.Context) error {
 		}
 	}()
 
-	err := s.refreshRole(ctx)
+	// The budget comes first, so that waiting for it asks nothing of GitHub.
+	err := s.reserve(ctx)
+	if _, waits := errors.AsType[reservedError](err); waits && s.Run.Place == (store.Place{}) {
+		s.showQueued(ctx)
+	}
+	if err == nil {
+		err = s.refreshRole(ctx)
+	}
 	if err == nil {
 		err = s.work(ctx, held)
 	}
@@ -163,7 +177,7 @@ func (s *session) worthRetrying(ctx context.Context, err error) bool {
 	if _, is := errors.AsType[hopelessError](err); is || hub.Permanent(err) {
 		return false
 	}
-	if !hub.RateLimited(err) && s.repo.Reachable(ctx) {
+	if _, waits := errors.AsType[reservedError](err); !waits && !hub.RateLimited(err) && s.repo.Reachable(ctx) {
 		s.Run.Setbacks++
 	}
 	return s.Run.Setbacks < maxSetbacks

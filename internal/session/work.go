@@ -31,8 +31,8 @@ func (s *session) work(ctx, held context.Context) error {
 	if err != nil {
 		return err
 	}
-	if s.left, err = s.allowance(ctx); err != nil {
-		return err
+	if s.left.spent != nil { // only now, when there is a commit on which to show that
+		return s.left.spent
 	}
 	if err := s.readBuild(ctx); err != nil {
 		return err
@@ -209,8 +209,9 @@ func (s *session) note(result runner.Result) {
 	run.Duration = time.Since(run.Started)
 	run.Agent, run.Posture, run.Probes, run.Decisions = result.Agent, result.Posture, result.Probes, result.Decisions
 	if usage := result.Agent.Usage; usage != nil {
-		run.Spent.CostUSD += usage.CostUSD
-		run.Spent.Tokens += usage.Tokens()
+		// The figures are the agent's, and must not add to a budget.
+		run.Spent.CostUSD += max(0, usage.CostUSD)
+		run.Spent.Tokens += max(0, usage.Tokens())
 	}
 	run.Skills = result.Skills
 	if opened := result.Posture.Mode != ""; !opened || result.Setup.Unfinished {

@@ -33,10 +33,8 @@ func BenchmarkSession(b *testing.B) {
 					must(b, s.withHold(ctx, ask(b, s, repo, number, sandbox.None), Queued, succeed))
 					hold, err := w.take(ctx)
 					must(b, err)
-					_, err = s.SpentOn(ctx, repo, number)
-					must(b, err)
-					_, err = s.SpentSince(ctx, time.Now().Add(-time.Hour))
-					must(b, err)
+					accounts := []Account{{RepoID: repo, Issue: number}, {Since: time.Now().Add(-time.Hour)}}
+					must(b, hold.Reserve(ctx, accounts, func([]Balance) Spending { return Spending{Tokens: 1} }))
 					must(b, hold.use(ctx, succeed))
 					must(b, s.withHold(ctx, hold.ID, Publishing, succeed))
 					_, err = s.List(ctx, 50)

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"strconv"
 	"strings"
 
@@ -33,21 +32,15 @@ func (s *Store) Search(ctx context.Context, f Filter, limit int) ([]Session, err
 	for i, id := range f.Repos {
 		ids[i] = strconv.FormatInt(id, 10)
 	}
-	conditions, args := []string{"repo_id IN (" + strings.Join(ids, ",") + ")"}, []any{limit}
-	where := func(wanted bool, condition string, arg any) {
-		if wanted {
-			args = append(args, arg)
-			conditions = append(conditions, fmt.Sprintf(condition, len(args)))
-		}
-	}
-	where(f.Number != 0, "(number = $%[1]d OR issue = $%[1]d)", f.Number)
-	where(f.Role != "", "role = $%d", f.Role)
-	where(f.Mode != "", "mode = $%d", f.Mode)
-	where(f.State != "", "state = $%d", f.State)
-	where(f.Outcome != "", "outcome = $%d", f.Outcome)
-	where(f.Before != "", "(created_at, id) < (SELECT created_at, id FROM sessions WHERE id = $%d)", f.Before)
+	where := conditions{args: []any{limit}}
+	where.add(f.Number != 0, "(number = $%[1]d OR issue = $%[1]d)", f.Number)
+	where.add(f.Role != "", "role = $%d", f.Role)
+	where.add(f.Mode != "", "mode = $%d", f.Mode)
+	where.add(f.State != "", "state = $%d", f.State)
+	where.add(f.Outcome != "", "outcome = $%d", f.Outcome)
+	where.add(f.Before != "", "(created_at, id) < (SELECT created_at, id FROM sessions WHERE id = $%d)", f.Before)
 	rows, err := s.db.QueryContext(ctx,
-		selectSessions+`WHERE `+strings.Join(conditions, " AND ")+` ORDER BY created_at DESC, id DESC LIMIT $1`, args...)
+		selectSessions+`WHERE repo_id IN (`+strings.Join(ids, ",")+`)`+where.text+` ORDER BY created_at DESC, id DESC LIMIT $1`, where.args...)
 	return collect(rows, err, scanSession)
 }
 

@@ -37,6 +37,7 @@ type Hold struct {
 	store     *Store
 	attempt   int64
 	cancelled chan string
+	reserved  Spending
 	// ended is closed when the holder's context ends, and nil before it has one.
 	ended <-chan struct{}
 }
@@ -82,11 +83,16 @@ func (h *Hold) save(ctx context.Context, tx *sql.Tx) error {
 	if opened == h.Run.Place.Pull {
 		opened = 0
 	}
+	reserved := h.reserved
+	if h.Run.Outcome != "" {
+		reserved = Spending{}
+	}
 	return fenced(tx.ExecContext(ctx,
-		`UPDATE sessions SET outcome = $1, run = $2, outputs = $3, opened = $4, started_at = $5, cost_usd = $6, tokens = $7
-		 WHERE id = $8 AND attempt = $9`,
+		`UPDATE sessions SET outcome = $1, run = $2, outputs = $3, opened = $4, started_at = $5, cost_usd = $6, tokens = $7,
+		        reserved_usd = $8, reserved_tokens = $9
+		 WHERE id = $10 AND attempt = $11`,
 		h.Outcome, string(run), string(outputs), opened, max(0, h.Run.Started.UnixMilli()), h.Run.Spent.CostUSD, h.Run.Spent.Tokens,
-		h.ID, h.attempt))
+		reserved.CostUSD, reserved.Tokens, h.ID, h.attempt))
 }
 
 // fence keeps the session from being taken over until tx ends, or says that it has been.
@@ -115,7 +121,7 @@ func (s *Store) withHold(ctx context.Context, id string, state State, do func(co
 
 // use calls do while the heartbeat goes, and then moves the session on or leaves it for another try.
 func (h *Hold) use(ctx context.Context, do func(context.Context, *Hold) error) error {
-	ctx = zerolog.Ctx(ctx).With().Str("delivery", h.Delivery).Str("session", h.ID).Str("repo", h.Repo.FullName()).Logger().WithContext(ctx)
+	ctx = h.logger(ctx).WithContext(ctx)
 	held, lose := context.WithCancelCause(ctx)
 	h.ended = held.Done()
 	var heartbeat sync.WaitGroup
@@ -139,6 +145,10 @@ func (h *Hold) use(ctx context.Context, do func(context.Context, *Hold) error) e
 		return fmt.Errorf("session %s: %w", h.ID, errors.Join(err, h.release(ctx, err, interrupted)))
 	}
 	return nil
+}
+
+func (h *Hold) logger(ctx context.Context) zerolog.Logger {
+	return zerolog.Ctx(ctx).With().Str("delivery", h.Delivery).Str("session", h.ID).Str("repo", h.Repo.FullName()).Logger()
 }
 
 // contain keeps one session's panic from ending the others.

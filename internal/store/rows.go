@@ -16,6 +16,20 @@ type querier interface {
 	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
 }
 
+// conditions go on from a WHERE clause that has begun.
+type conditions struct {
+	text string
+	args []any
+}
+
+// add appends a condition if it is wanted. Its verb stands for the number of arg's placeholder.
+func (c *conditions) add(wanted bool, condition string, arg any) {
+	if wanted {
+		c.args = append(c.args, arg)
+		c.text += " AND " + fmt.Sprintf(condition, len(c.args))
+	}
+}
+
 // scanner is a row.
 type scanner interface {
 	Scan(columns ...any) error

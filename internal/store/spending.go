@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"time"
 )
 
@@ -11,23 +12,50 @@ type Spending struct {
 	Tokens  int64   `json:"tokens"`
 }
 
-const selectSpending = `SELECT coalesce(sum(cost_usd), 0), CAST(coalesce(sum(tokens), 0) AS BIGINT) FROM sessions `
-
-// SpentOn returns what the sessions on an issue, and on the pull requests opened for it, have used.
-func (s *Store) SpentOn(ctx context.Context, repoID int64, issue int) (spent Spending, err error) {
-	err = s.db.QueryRowContext(ctx, selectSpending+`WHERE repo_id = $1 AND issue = $2`, repoID, issue).Scan(&spent.CostUSD, &spent.Tokens)
-	return spent, err
+// Account is the sessions that share a budget. A field that is zero matches all.
+type Account struct {
+	RepoID int64
+	// Issue includes the pull requests that were opened for it.
+	Issue int
+	// Since is the earliest start.
+	Since time.Time
 }
 
-// SpentSince returns what the sessions that started after a time have used.
-func (s *Store) SpentSince(ctx context.Context, since time.Time) (spent Spending, err error) {
-	err = s.db.QueryRowContext(ctx, selectSpending+`WHERE started_at >= $1`, since.UnixMilli()).Scan(&spent.CostUSD, &spent.Tokens)
-	return spent, err
+// Balance is what an account's sessions have used, and what is set aside for the agents of those that run.
+type Balance struct{ Spent, Reserved Spending }
+
+// Reserve sets aside for the session's agent what decide returns, in place of any earlier reservation,
+// until the run has an outcome. No process can make another reservation meanwhile.
+func (h *Hold) Reserve(ctx context.Context, accounts []Account, decide func([]Balance) Spending) error {
+	return h.store.transact(ctx, func(tx *sql.Tx) error {
+		h.reserved = Spending{}
+		if err := h.save(ctx, tx); err != nil {
+			return err
+		}
+		balances := make([]Balance, len(accounts))
+		for i, account := range accounts {
+			if err := balances[i].read(ctx, tx, account); err != nil {
+				return err
+			}
+		}
+		h.reserved = decide(balances)
+		return h.save(ctx, tx)
+	})
 }
 
-// SpentIn is [Store.SpentSince] for one repository.
-func (s *Store) SpentIn(ctx context.Context, repoID int64, since time.Time) (spent Spending, err error) {
-	err = s.db.QueryRowContext(ctx, selectSpending+`WHERE started_at >= $1 AND repo_id = $2`, since.UnixMilli(), repoID).
-		Scan(&spent.CostUSD, &spent.Tokens)
-	return spent, err
+// read looks at what is reserved first, so that a session which ends meanwhile is counted at least once.
+func (b *Balance) read(ctx context.Context, db querier, account Account) error {
+	var where conditions
+	where.add(account.RepoID != 0, "repo_id = $%d", account.RepoID)
+	where.add(account.Issue != 0, "issue = $%d", account.Issue)
+	err := db.QueryRowContext(ctx,
+		`SELECT coalesce(sum(reserved_usd), 0), CAST(coalesce(sum(reserved_tokens), 0) AS BIGINT) FROM sessions WHERE ready_at > 0`+where.text,
+		where.args...).Scan(&b.Reserved.CostUSD, &b.Reserved.Tokens)
+	if err != nil {
+		return err
+	}
+	where.add(!account.Since.IsZero(), "started_at >= $%d", account.Since.UnixMilli())
+	return db.QueryRowContext(ctx,
+		`SELECT coalesce(sum(cost_usd), 0), CAST(coalesce(sum(tokens), 0) AS BIGINT) FROM sessions WHERE true`+where.text,
+		where.args...).Scan(&b.Spent.CostUSD, &b.Spent.Tokens)
 }

@@ -209,15 +209,16 @@ func TestPullRequestCountsTowardsItsIssue(t *testing.T) {
 			trigger.Subject.Number = number
 			finish(t, s, mustBegin(t, s, trigger), spend)
 		}
-		onIssue, err := s.SpentOn(t.Context(), 7, 1)
+		hold, err := s.claim(t.Context(), ask(t, s, 8, 1, sandbox.None), Running)
 		must(t, err)
-		today, err := s.SpentSince(t.Context(), time.Now().Add(-time.Hour))
-		must(t, err)
-		later, err := s.SpentSince(t.Context(), time.Now().Add(time.Hour))
-		must(t, err)
-		if diff := cmp.Diff([]Spending{{0.5, 200}, {0.75, 300}, {}}, []Spending{onIssue, today, later}); diff != "" {
-			t.Error(diff)
-		}
+		earlier, later := time.Now().Add(-time.Hour), time.Now().Add(time.Hour)
+		accounts := []Account{{RepoID: 7, Issue: 1}, {Since: earlier}, {Since: later}, {RepoID: 8, Since: earlier}}
+		must(t, hold.Reserve(t.Context(), accounts, func(got []Balance) Spending {
+			if diff := cmp.Diff([]Balance{{Spent: Spending{0.5, 200}}, {Spent: Spending{0.75, 300}}, {}, {}}, got); diff != "" {
+				t.Error(diff)
+			}
+			return Spending{}
+		}))
 		if found, err := s.Opener(t.Context(), 7, 2); err != nil || found.ID != opener {
 			t.Errorf("got the opener %q, %v", found.ID, err)
 		}

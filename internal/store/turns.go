@@ -56,10 +56,7 @@ func (w *Worker) runSessions(ctx context.Context, run func(context.Context, *Hol
 			if hold := w.await(ctx); hold != nil {
 				sessions.Go(func() {
 					defer func() { <-places }()
-					if err := hold.use(working, run); err != nil {
-						zerolog.Ctx(ctx).Warn().Err(err).Str("delivery", hold.Delivery).Str("repo", hold.Repo.FullName()).
-							Str("session", hold.ID).Msg("the run will be tried again")
-					}
+					logRetry(ctx, hold, hold.use(working, run))
 				})
 			}
 		}
@@ -68,6 +65,18 @@ func (w *Worker) runSessions(ctx context.Context, run func(context.Context, *Hol
 	deadline := time.AfterFunc(w.options.Drain, interrupt)
 	defer deadline.Stop()
 	sessions.Wait()
+}
+
+func logRetry(ctx context.Context, hold *Hold, err error) {
+	if err == nil {
+		return
+	}
+	log := hold.logger(ctx)
+	if _, ok := postponement(err); ok {
+		log.Info().Err(err).Msg("run postponed")
+		return
+	}
+	log.Warn().Err(err).Msg("the run will be tried again")
 }
 
 // await returns the hold on the worker's next session, or nil once ctx has ended.

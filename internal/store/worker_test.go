@@ -318,6 +318,38 @@ func TestLimitsHoldAcrossProcesses(t *testing.T) {
 	})
 }
 
+func TestReservationsHoldAcrossProcessesUntilTheRunEnds(t *testing.T) {
+	onEachPlace(t, func(t *testing.T, open func() *Store) {
+		share, winners := Spending{CostUSD: 0.25, Tokens: 10}, make(chan *Hold, 17)
+		reserve := func(s *Store, i int) (won bool, err error) {
+			hold, err := s.claim(t.Context(), ask(t, s, 101, i+1, sandbox.None), Running)
+			if err != nil {
+				return false, err
+			}
+			if _, err := s.db.ExecContext(t.Context(), `UPDATE sessions SET ready_at = 1 WHERE id = $1`, hold.ID); err != nil {
+				return false, err
+			}
+			err = hold.Reserve(t.Context(), []Account{{RepoID: 101}}, func(b []Balance) Spending {
+				if won = b[0].Reserved.CostUSD < 0.75 && b[0].Reserved.Tokens < 30; !won {
+					return Spending{}
+				}
+				winners <- hold
+				return share
+			})
+			return won, err
+		}
+		if won := race(t, open, reserve); won != 3 {
+			t.Fatalf("%d sessions got one of 3 shares", won)
+		}
+		ended := <-winners
+		ended.Run.Outcome = roles.Done
+		must(t, ended.Save(t.Context()))
+		if won, err := reserve(open(), 16); err != nil || !won {
+			t.Errorf("the share of a run that has ended is still set aside: %v", err)
+		}
+	})
+}
+
 func TestMailboxIsBoundedAcrossProcesses(t *testing.T) {
 	onEachPlace(t, func(t *testing.T, open func() *Store) {
 		s := open()
