@@ -107,7 +107,7 @@ func (v *Verdict) examine(tokenless bool) error {
 func (v *Verdict) examineTokenless() error {
 	_, rest := cutRepo(strings.TrimPrefix(v.out.URL.Path, "/"))
 	switch {
-	case v.out.Method == http.MethodPost && rest == uploadPack && v.guard.site.Upstream(v.Request.Endpoint) == v.guard.site.web:
+	case v.out.Method == http.MethodPost && rest == uploadPack && v.guard.Upstream(v.Request.Endpoint) == v.guard.web:
 		v.allowRead(anonymous)
 		return nil
 	case isRead(v.out) && v.out.URL.Query().Get("service") != receivePack:
