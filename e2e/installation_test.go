@@ -69,6 +69,32 @@ func TestInstallingCreatesTheTriggerLabels(t *testing.T) {
 	equal(t, "where nothing is served", labelNames(vault)+labelNames(stranger), "")
 }
 
+func TestARoleThatIsAddedLaterGetsItsLabel(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, setup{yaml: noStock + fixer("true")})
+	service := w.spawn()
+	repo := w.hub.CreateUninstalled("acme/later", fakehub.Files{"README.md": "#\n"})
+	repo.AddUser(writer, fakehub.Write)
+	w.hub.Install(repo)
+	w.waitLog(hasLabels, 1)
+
+	w.rewrite("roles:\n", "roles:\n"+role("audit", "true"))
+	w.reload(service, `"reloaded"`)
+	repo.OpenIssue(writer, "Any issue", "")
+	w.waitLog(hasLabels, 2)
+	equal(t, "after the operator's role", labelNames(repo), "audit fix")
+
+	// Had this issue asked for the labels again, that welcome would come before the next.
+	repo.Label(writer, repo.OpenIssue(writer, "Another", ""), "audit")
+	w.finished(1)
+	repo.Commit(writer, "main", "Add a role", fakehub.Files{".github/paddock.yml": "roles:\n" + role("lint", "true")})
+	repo.OpenIssue(writer, "A third", "")
+	w.waitFor("the repository's own role's label", func() bool { return labelNames(repo) == "audit fix lint" })
+	w.waitLog(hasLabels, 3)
+	w.must(service.signal(syscall.SIGTERM))
+	equal(t, "welcomes", strings.Count(w.log.String(), hasLabels), 3)
+}
+
 func TestLabelsLeaveHalfOfTheWritesToSessions(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, setup{github: "write_limits: [{writes: 24, per: 1h}]", yaml: fixer("echo mended >work.txt", "next: {}")})

@@ -44,6 +44,10 @@ func (v *visit) start(ctx context.Context, event webhook.Event) error {
 		}
 		return transient(ctx, err)
 	}
+	// GitHub tells of no change to the roles, so this is where a new role's label is noticed.
+	if err := v.Store.Relabel(ctx, event, labelsOf(set).digest()); err != nil {
+		return err
+	}
 	matched := set.Match(event)
 	switch {
 	case len(matched) == 0:

@@ -2,6 +2,7 @@ package dispatch
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net/http"
@@ -32,8 +33,8 @@ type yieldError struct{ until time.Time }
 func (yieldError) Error() string        { return "the rest of GitHub's rate limit is kept for sessions" }
 func (e yieldError) RetryAt() time.Time { return e.until }
 
-// Welcome readies a repository that the App has gained: it creates the labels that trigger its roles.
-// A label that exists is left as it is.
+// Welcome readies a repository that the App has gained, or whose roles have other labels now: it creates
+// the labels that trigger its roles. A label that exists is left as it is.
 func (d *Dispatcher) Welcome(ctx context.Context, event webhook.Event) error {
 	installation := event.Installation
 	if err := d.yield(ctx, installation); err != nil {
@@ -45,11 +46,18 @@ func (d *Dispatcher) Welcome(ctx context.Context, event webhook.Event) error {
 		return err
 	}
 	return d.visit(ctx, installation, repo, event.Delivery, func(ctx context.Context, v *visit) error {
-		wanted, err := v.missingLabels(ctx)
+		taken, err := v.labelNames(ctx)
+		if err != nil {
+			return err
+		}
+		wanted, err := v.wantedLabels(ctx)
 		if err != nil {
 			return err
 		}
 		for _, label := range wanted {
+			if taken[strings.ToLower(label.GetName())] {
+				continue
+			}
 			if err := d.yield(ctx, installation); err != nil {
 				return err
 			}
@@ -60,6 +68,9 @@ func (d *Dispatcher) Welcome(ctx context.Context, event webhook.Event) error {
 			} else if err != nil {
 				return fmt.Errorf("create the label %s: %w", label.GetName(), err)
 			}
+		}
+		if err := d.Store.SetLabelled(ctx, repo.ID, wanted.digest()); err != nil {
+			return err
 		}
 		zerolog.Ctx(ctx).Info().Msg("the repository has its trigger labels")
 		return nil
@@ -79,7 +90,8 @@ func (d *Dispatcher) yield(ctx context.Context, installation int64) error {
 	return err
 }
 
-func (v *visit) missingLabels(ctx context.Context) ([]*github.Label, error) {
+// labelNames returns those that the repository has, in lower case.
+func (v *visit) labelNames(ctx context.Context) (map[string]bool, error) {
 	taken := map[string]bool{}
 	for page := 1; page != 0; {
 		labels, resp, err := v.repo.API.Issues.ListLabels(ctx, v.repo.Owner, v.repo.Name, &github.ListOptions{Page: page, PerPage: 100})
@@ -94,6 +106,10 @@ func (v *visit) missingLabels(ctx context.Context) ([]*github.Label, error) {
 		}
 		page = resp.NextPage
 	}
+	return taken, nil
+}
+
+func (v *visit) wantedLabels(ctx context.Context) (triggerLabels, error) {
 	set, err := layers.Load(ctx, v.repo, v.Config.Roles)
 	if _, broken := errors.AsType[roles.Problems](err); broken {
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("a roles file is broken, so only the operator's roles get labels")
@@ -101,16 +117,32 @@ func (v *visit) missingLabels(ctx context.Context) ([]*github.Label, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	var missing []*github.Label
+	return labelsOf(set), nil
+}
+
+// triggerLabels are the labels that start a set of roles, each once.
+type triggerLabels []*github.Label
+
+func labelsOf(set *roles.Set) (labels triggerLabels) {
+	seen := map[string]bool{}
 	for _, role := range set.All() {
 		for _, trigger := range role.Triggers {
-			if name := strings.ToLower(trigger.Label); name != "" && !taken[name] {
-				taken[name] = true
-				missing = append(missing, &github.Label{Name: &trigger.Label, Color: new(labelColour), Description: new(describeLabel(role))})
+			if name := strings.ToLower(trigger.Label); name != "" && !seen[name] {
+				seen[name] = true
+				labels = append(labels, &github.Label{Name: &trigger.Label, Color: new(labelColour), Description: new(describeLabel(role))})
 			}
 		}
 	}
-	return missing, nil
+	return labels
+}
+
+// digest identifies the labels' names.
+func (l triggerLabels) digest() string {
+	sum := sha256.New()
+	for _, label := range l {
+		fmt.Fprintln(sum, strings.ToLower(label.GetName()))
+	}
+	return fmt.Sprintf("%.12x", sum.Sum(nil))
 }
 
 func describeLabel(role roles.Role) string {
