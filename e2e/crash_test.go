@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/paddock-app/paddock/internal/fakehub"
+	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/internal/testenv"
 	"github.com/paddock-app/paddock/roles"
 )
@@ -31,11 +32,12 @@ func killPoints() map[string]fakehub.Fault {
 
 // killAt has the process killed during the first request that matches, and returns the wait for that.
 func (w *world) killAt(point fakehub.Fault, p *process) (wait func()) {
+	spoiled := w.hub.Spoiled()
 	point.Times, point.Meanwhile = 1, func(context.Context) { _ = p.cmd.Process.Kill() }
 	w.hub.Inject(point)
 	return func() {
 		w.tb.Helper()
-		w.waitFor("the kill point", func() bool { return w.hub.Spoiled() > 0 })
+		w.waitFor("the kill point", func() bool { return w.hub.Spoiled() > spoiled })
 		_ = p.cmd.Wait()
 	}
 }
@@ -141,21 +143,78 @@ func TestKillEndsTheAgentAndItsDaemons(t *testing.T) {
 	}
 }
 
+// killBeforeTheBundle lets the paused agent end, and kills its worker while that revokes the session's token.
+func (w *world) killBeforeTheBundle(worker *process) {
+	w.tb.Helper()
+	resume := w.paused()
+	w.waitFor("the dispatcher's token to be revoked", func() bool { return w.hub.Tokens()[0].Revoked })
+	killed := w.killAt(fakehub.Fault{Method: http.MethodDelete, Path: "/installation/token$"}, worker)
+	resume()
+	killed()
+}
+
 func TestFinishedAgentIsNotRunAgainAfterAKill(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, setup{yaml: fixer("echo x >x; " + pause)})
 	service := w.spawn()
 	number := w.openLabelled("fix")
-	w.paused()
-	// The session's token is revoked after the agent has ended and before its work is stored.
-	w.waitFor("the dispatcher's token to be revoked", func() bool { return w.hub.Tokens()[0].Revoked })
-	killed := w.killAt(fakehub.Fault{Method: http.MethodDelete, Path: "/installation/token$"}, service)
-	w.paused()()
-	killed()
+	w.killBeforeTheBundle(service)
 	w.spawn()
 	equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
 	w.wantOneResult(number)
 	equal(t, "launches", w.launches(), 1)
+}
+
+func TestWorkIsPublishedWhenItsWorkerComesBack(t *testing.T) {
+	t.Parallel()
+	w, machine := newCluster(t, setup{yaml: "lease: 6s\n" + fixer("pwd >where.txt; "+pause)})
+	stale, owner := machine(""), machine("")
+	w.spawnOnly("web")
+	first := stale.spawnOnly("worker")
+	number := w.openLabelled("fix")
+	stale.paused()
+	_ = first.signal(syscall.SIGKILL)
+	owner.killBeforeTheBundle(owner.spawnOnly("worker"))
+
+	// This worker has what the agent had done when it was first interrupted, which is not its work.
+	stale.spawnOnly("worker")
+	equal(t, "outcome", stale.finished(1).Outcome, roles.Failed)
+	contains(t, w.lastComment(number), "stopped before it had stored the work")
+	equal(t, "pull requests", len(w.repo.Pulls()), 0)
+
+	owner.spawnOnly("worker")
+	w.poll("the pull request", func() bool {
+		session := w.sessions()[0]
+		return session.Outcome == roles.PROpened && session.State == store.Finished
+	})
+	w.wantOneResult(number)
+	lacks(t, w.lastComment(number), "stopped before")
+	contains(t, w.repo.Tree(issueBranch)["where.txt"].Content, owner.dir)
+	equal(t, "launches", stale.launches()+owner.launches(), 2)
+	w.poll("both workspaces to go", func() bool { return len(stale.sessionDirs())+len(owner.sessionDirs()) == 0 })
+}
+
+func TestWorkThatComesBackToAClosedIssueIsOnlyKept(t *testing.T) {
+	t.Parallel()
+	w, machine := newCluster(t, setup{yaml: "lease: 6s\n" + fixer("echo x >x; "+pause)})
+	owner, other := machine(""), machine("")
+	w.spawnOnly("web")
+	number := w.openLabelled("fix")
+	owner.killBeforeTheBundle(owner.spawnOnly("worker"))
+	other.spawnOnly("worker")
+	id := other.finished(1).ID
+	w.repo.Close(writer, number)
+	w.must(w.hub.Flush(w.deadline()))
+
+	owner.spawnOnly("worker")
+	w.poll("the session to end again", func() bool {
+		session := w.sessions()[0]
+		return session.Outcome == roles.Cancelled && session.State == store.Finished
+	})
+	contains(t, w.lastComment(number), "paddock sessions publish "+id)
+	equal(t, "pull requests", len(w.repo.Pulls()), 0)
+	w.mustPaddock("sessions", "publish", id)
+	w.waitFor("the pull request", func() bool { return len(w.repo.Pulls()) == 1 })
 }
 
 func TestSIGTERMDrains(t *testing.T) {

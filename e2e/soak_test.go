@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -214,8 +213,9 @@ func (s *soak) settle() {
 	queue, err := pgx.Connect(s.tb.Context(), string(cfg.Database))
 	s.must(err)
 	defer queue.Close(context.Background())
-	s.poll("the queue to empty", func() (empty bool) {
-		s.must(queue.QueryRow(s.tb.Context(), `SELECT count(*) = 0 FROM river_job WHERE state <> 'completed'`).Scan(&empty))
+	s.poll("the queue to empty, and the workers to take back what they left", func() (empty bool) {
+		s.must(queue.QueryRow(s.tb.Context(), `SELECT NOT EXISTS (SELECT 1 FROM river_job WHERE state <> 'completed')
+			AND NOT EXISTS (SELECT 1 FROM sessions WHERE state <> 'finished' OR run LIKE '%"elsewhere":%')`).Scan(&empty))
 		return empty
 	})
 }
@@ -263,7 +263,7 @@ func (s *soak) checkResult(subject string, session *store.Session, repo *fakehub
 		cause := run.Cause + run.Work.Stranded + session.Outputs.Push.Abandoned + session.Outputs.Pull.Abandoned
 		s.tb.Logf("%s is %s: %s", subject, session.Outcome, cause)
 		givenUp := max(run.Setbacks, session.Outputs.Push.Setbacks, session.Outputs.Pull.Setbacks) >= 6
-		if !givenUp && !strings.Contains(cause, "stopped twice") && !strings.Contains(cause, "stopped before it had stored") {
+		if !givenUp && !strings.Contains(cause, "stopped twice") {
 			s.tb.Errorf("%s: that is no excuse", subject)
 		}
 	}
@@ -286,13 +286,7 @@ var sessionCode = regexp.MustCompile(`paddock/(mcp|sandbox|internal/(session|run
 func (s *soak) checkLeaks() {
 	const mostDescriptors, mostGoroutines = 64, 150
 	for i, n := range s.nodes {
-		n.poll("directories to go", func() bool {
-			return !slices.ContainsFunc(n.sessionDirs(), func(dir string) bool {
-				session, err := s.db.Session(s.tb.Context(), filepath.Base(dir))
-				s.must(err)
-				return session.Run.Work.Stranded == ""
-			})
-		})
+		n.poll("directories to go", func() bool { return len(n.sessionDirs()) == 0 })
 		n.waitForNoStrays()
 		if slices.Contains(s.labels, "contain") {
 			n.poll("containers to go", func() bool { return len(n.containers()) == 0 })

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -62,6 +61,14 @@ func (s *session) collect(ctx context.Context) error {
 // bundle settles the session's Work. An error says that the store failed or the service is stopping.
 func (s *session) bundle(ctx context.Context) error {
 	work := &s.Run.Work
+	if here, err := s.dir.has(*work); err != nil {
+		s.strand(err.Error())
+		return nil
+	} else if !here {
+		s.strand("the worker that ran the agent stopped before it had stored the work, and will do so if it comes back")
+		work.Elsewhere = true
+		return nil
+	}
 	stream, err := s.Create(ctx, store.Bundle)
 	if err != nil {
 		return err
@@ -94,9 +101,6 @@ func (s *session) bundle(ctx context.Context) error {
 }
 
 func (s *session) writeBundle(ctx context.Context, w io.Writer) error {
-	if _, err := os.Stat(s.dir.workspace()); err != nil {
-		return errors.New("the worker that ran the agent stopped before it had stored the work")
-	}
 	ctx, stop := context.WithTimeout(ctx, bundleTime)
 	defer stop()
 	job := s.job(s.Role)

@@ -1,7 +1,7 @@
 package session
 
 import (
-	"context"
+	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
@@ -22,21 +22,28 @@ func (d directory) workspace() string { return filepath.Join(string(d), "work") 
 func (d directory) temp() string      { return filepath.Join(string(d), "tmp") }
 func (d directory) remove() error     { return runner.RemoveAll(string(d)) }
 
-// Sweep removes the directories that a crash left behind, except those that hold the only copy of
-// a session's work.
-func (h *Host) Sweep(ctx context.Context) error {
-	entries, err := os.ReadDir(h.Config.SessionsDir())
+func (d directory) nameFile() string { return filepath.Join(string(d), "workspace") }
+
+// name gives the workspace a new name, for [store.Work].
+func (d directory) name() (string, error) {
+	name := rand.Text()
+	file, err := os.Create(d.nameFile())
+	if err != nil {
+		return "", err
+	}
+	_, err = file.WriteString(name)
+	return name, errors.Join(err, file.Close())
+}
+
+// has reports whether the directory holds the workspace of work. It may hold that of an earlier start
+// that was interrupted, which must not pass for what the agent finished on another worker.
+func (d directory) has(work store.Work) (bool, error) {
+	name, err := os.ReadFile(d.nameFile())
+	if err == nil || errors.Is(err, fs.ErrNotExist) { // The work of a store that predates names has none.
+		_, err = os.Stat(d.workspace())
+	}
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+		return false, nil
 	}
-	errs := []error{err, h.caches().Prune()}
-	for _, entry := range entries {
-		session, err := h.Store.Session(ctx, entry.Name())
-		over := session.State == store.Publishing || session.State == store.Finished
-		if errors.Is(err, store.ErrNoSession) || over && session.Run.Work.Stranded == "" {
-			err = h.directory(entry.Name()).remove()
-		}
-		errs = append(errs, err)
-	}
-	return errors.Join(errs...)
+	return err == nil && string(name) == work.Workspace, err
 }

@@ -159,6 +159,9 @@ func (s *session) launch(ctx, held context.Context, job runner.Job, prompt strin
 	if err != nil {
 		return err
 	}
+	if s.Run.Work.Workspace, err = s.dir.name(); err != nil {
+		return err
+	}
 	setup, err := s.beginSetup(ctx, held, &job)
 	if err != nil {
 		return err

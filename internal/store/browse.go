@@ -61,8 +61,12 @@ func (s *Store) RolesRun(ctx context.Context) ([]RoleIn, error) {
 }
 
 // Successor returns the id of the next session in a session's slot, or "" if there is none yet.
-func (s *Store) Successor(ctx context.Context, of *Session) (id string, err error) {
-	err = s.db.QueryRowContext(ctx,
+func (s *Store) Successor(ctx context.Context, of *Session) (string, error) {
+	return successor(ctx, s.db, of)
+}
+
+func successor(ctx context.Context, db querier, of *Session) (id string, err error) {
+	err = db.QueryRowContext(ctx,
 		`SELECT id FROM sessions WHERE repo_id = $1 AND issue = $2 AND number = $3 AND role = $4 AND created_at > $5
 		 ORDER BY created_at LIMIT 1`,
 		of.Repo.ID, of.Issue, of.Subject.Number, of.Role.Name, of.Created.UnixMilli()).Scan(&id)

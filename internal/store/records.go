@@ -164,6 +164,10 @@ type Work struct {
 	Unchanged bool `json:"unchanged,omitempty"`
 	// Stranded says why no bundle could be made. The workspace is then left on the worker.
 	Stranded string `json:"stranded,omitempty"`
+	// Elsewhere says that it is stranded only because that worker was away.
+	Elsewhere bool `json:"elsewhere,omitempty"`
+	// Workspace tells the one in which the agent last started from those of earlier starts, on other workers.
+	Workspace string `json:"workspace,omitempty"`
 	// Held lists why the bundle must not be pushed.
 	Held []workspace.Finding `json:"held,omitempty"`
 	// Replaceable is what the session itself last pushed to its branch.

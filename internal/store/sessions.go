@@ -111,14 +111,8 @@ func (s *Store) republish(ctx context.Context, id string, release func(*Outputs)
 		if session.Expired(Bundle) {
 			return fmt.Errorf("the work was %w", ErrExpired)
 		}
-		active, err := activeSessions(ctx, tx, session.Repo.ID, session.Subject.Number)
-		if err != nil {
+		if err := requireFreeSlot(ctx, tx, &session); err != nil {
 			return err
-		}
-		for _, other := range active {
-			if other.Slot() == session.Slot() {
-				return fmt.Errorf("%w: %s is %s; wait for it to finish", ErrSlotTaken, other.ID, other.State)
-			}
 		}
 		release(&session.Outputs)
 		session.Outputs.revive()
@@ -131,6 +125,16 @@ func (s *Store) republish(ctx context.Context, id string, release func(*Outputs)
 		}
 		return s.beginPublishing(ctx, tx, id)
 	})
+}
+
+func requireFreeSlot(ctx context.Context, tx *sql.Tx, session *Session) error {
+	active, err := activeSessions(ctx, tx, session.Repo.ID, session.Subject.Number)
+	for _, other := range active {
+		if other.Slot() == session.Slot() {
+			return fmt.Errorf("%w: %s is %s; wait for it to finish", ErrSlotTaken, other.ID, other.State)
+		}
+	}
+	return err
 }
 
 const selectSessions = `SELECT id, issue, state, outcome, cancel_reason, created_at, finished_at, request, run, outputs FROM sessions `

@@ -175,6 +175,29 @@ func TestUncollectedWorkStaysWithItsWorker(t *testing.T) {
 	})
 }
 
+func TestReclaimedWorkGivesWayToALaterSession(t *testing.T) {
+	onEachPlace(t, func(t *testing.T, open func() *Store) {
+		owner, other := newWorker(t, open()), newWorker(t, open())
+		s, ctx := owner.store, t.Context()
+		id := mustBegin(t, s, testTrigger("a"))
+		finish(t, s, id, func(hold *Hold) { hold.Run.Work = Work{Stranded: "away", Elsewhere: true} })
+		_, err := s.db.ExecContext(ctx, `UPDATE sessions SET created_at = 1`)
+		must(t, err)
+		later := mustBegin(t, s, testTrigger("b"))
+		if err := s.Reclaim(ctx, id, ""); !errors.Is(err, ErrSlotTaken) {
+			t.Fatalf("got %v, want ErrSlotTaken", err)
+		}
+		finish(t, s, later, func(*Hold) {})
+		must(t, errors.Join(s.Reclaim(ctx, id, ""), s.Reclaim(ctx, later, "")))
+		wantTurn(t, other, "", "the work is on another's disk")
+		hold := wantTurn(t, owner, id, "it has the work")
+		if !hold.Run.Work.Pending || !strings.Contains(hold.CancelReason, later) {
+			t.Errorf("got the work %+v and the reason %q", hold.Run.Work, hold.CancelReason)
+		}
+		wantTurn(t, owner, "", "the later session left no work behind")
+	})
+}
+
 type laterError struct{}
 
 func (laterError) Error() string      { return "later" }
