@@ -177,6 +177,17 @@ func TestCredentialStoresOpenOnlyWhenNamed(t *testing.T) {
 	})
 }
 
+func TestLinkLeftInAWritablePathCannotChooseTheNextGrant(t *testing.T) {
+	inJail(t, func(_ *testing.T, f *fixture) {
+		f.write("cache/v1/tool", "content")
+		f.write("private/canary", "canary")
+		f.symlink("v1", "cache/current")
+		f.Filesystem = Filesystem{Write: []string{f.path("cache")}, Read: []string{f.path("cache/current")}}
+		f.allows("cd $HOST/cache; cat current/tool; ln -sfn ../private current", "content")
+		f.refusesToOpen("which the sandbox can write")
+	})
+}
+
 func TestBadListsAreRefusedByName(t *testing.T) {
 	inJail(t, func(_ *testing.T, f *fixture) {
 		f.symlink(f.mkdir("outside"), "data/session/work/link")

@@ -81,6 +81,9 @@ func (p *planner) boxList(key string, entries []string) ([]hostPath, error) {
 		case isReserved(path.real):
 			return nil, fmt.Errorf("filesystem.%s: %s cannot be listed, since the sandbox has its own", key, path.real)
 		}
+		if err := refuseSteered(path, p.write); err != nil {
+			return nil, fmt.Errorf("filesystem.%s: %w", key, err)
+		}
 	}
 	return paths, err
 }

@@ -8,12 +8,19 @@ func Denials(key string, entries []string, workspace string) ([]string, error) {
 	return realPaths(paths), err
 }
 
-// Grants is [Denials] for a list that opens paths, which the workspace's links must not steer.
-func Grants(key string, entries []string, workspace string) ([]string, error) {
+// Grants is [Denials] for a list that opens paths, which no link in the workspace or under write may steer.
+func Grants(key string, entries []string, workspace string, write []string) ([]string, error) {
+	writable, err := resolveList("write", write, workspace)
+	if err != nil {
+		return nil, err
+	}
 	paths, err := resolveList(key, entries, workspace)
 	for i, path := range paths {
 		if path.leaves(workspace) {
 			return nil, fmt.Errorf("filesystem.%s: %q follows a link out of the workspace: name its target instead", key, entries[i])
+		}
+		if err := refuseSteered(path, writable); err != nil {
+			return nil, fmt.Errorf("filesystem.%s: %w", key, err)
 		}
 	}
 	return realPaths(paths), err

@@ -121,6 +121,18 @@ func (p hostPath) leaves(dir string) bool {
 	return !within(p.real, dir) && slices.ContainsFunc(p.links, func(l link) bool { return within(l.path, dir) })
 }
 
+// refuseSteered refuses a path that a link leads out of a directory in which commands can write. An
+// earlier session could have left that link, to choose what this one is granted.
+func refuseSteered(path hostPath, writable []hostPath) error {
+	for _, dir := range writable {
+		if path.leaves(dir.real) {
+			return fmt.Errorf("%s is a link out of %s, which the sandbox can write: list the path that it leads to instead",
+				path.links[0].path, dir.real)
+		}
+	}
+	return nil
+}
+
 // children lists the paths in dir, which may be missing.
 func children(dir string) []string {
 	entries, _ := os.ReadDir(dir)

@@ -105,6 +105,9 @@ func (p *planner) grantListed(config Config) error {
 		case isReserved(path.real):
 			return fmt.Errorf("%s cannot be listed, since the sandbox has its own: list another directory", path.real)
 		}
+		if err := refuseSteered(path, p.write); err != nil {
+			return err
+		}
 	}
 	for _, path := range p.write {
 		if !path.exists() && !within(path.real, p.workspace) {

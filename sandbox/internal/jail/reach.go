@@ -17,7 +17,7 @@ func Resolve(config Config) (Reach, error) {
 	if err := p.resolveLists(config); err != nil {
 		return Reach{}, err
 	}
-	reach := Reach{Workspace: p.workspace, Home: resolve(config.Home).real, Borrowed: reals(resolveAll(config.Borrowed))}
+	reach := Reach{Workspace: p.workspace, Home: resolve(config.Home).real, Borrowed: realPaths(resolveAll(config.Borrowed))}
 	for _, l := range []struct {
 		key     string
 		entries []string
@@ -30,11 +30,11 @@ func Resolve(config Config) (Reach, error) {
 		if err != nil {
 			return Reach{}, err
 		}
-		*l.into = append(*l.into, reals(paths)...)
+		*l.into = append(*l.into, realPaths(paths)...)
 	}
 	hidden := slices.Concat(config.Hidden, []string{config.Scratch, "/proc", "/sys", "/dev", "/run"})
-	reach.Hidden = reals(slices.Concat(resolveAll(hidden), p.unnamedStores()))
-	reach.Deny, reach.DenyWrite = reals(p.deny), withLinks(p.denyWrite)
+	reach.Hidden = realPaths(slices.Concat(resolveAll(hidden), p.unnamedStores()))
+	reach.Deny, reach.DenyWrite = realPaths(p.deny), withLinks(p.denyWrite)
 	reach.Protected = withLinks(resolveAll(agentConfiguration()))
 	if config.Protect {
 		protected, swept := protectedPaths(p.workspace)
@@ -43,17 +43,9 @@ func Resolve(config Config) (Reach, error) {
 	return reach, nil
 }
 
-func reals(paths []hostPath) []string {
-	names := make([]string, len(paths))
-	for i, path := range paths {
-		names[i] = path.real
-	}
-	return names
-}
-
 // withLinks adds the links that lead to each path, which must stay as they are too.
 func withLinks(paths []hostPath) []string {
-	names := reals(paths)
+	names := realPaths(paths)
 	for _, path := range paths {
 		for _, l := range path.links {
 			names = append(names, l.path)
