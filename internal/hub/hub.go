@@ -2,8 +2,6 @@
 package hub
 
 import (
-	"context"
-	"fmt"
 	"net/http"
 	"net/url"
 	"sync"
@@ -76,52 +74,3 @@ func (h *Hub) Close() { h.wire.next.CloseIdleConnections() }
 
 // Lease returns a lease on tokens that somebody other than the service will use.
 func (h *Hub) Lease(scope tokens.Scope) *tokens.Lease { return h.app.Lease(scope) }
-
-// Login returns the login of the App's bot.
-func (r *Repo) Login(ctx context.Context) (string, error) {
-	return remember(&r.hub.mu, &r.hub.login, func() (string, error) {
-		slug, err := r.hub.app.Slug(ctx)
-		return slug + "[bot]", err
-	})
-}
-
-// Identity is the name and address under which GitHub credits a commit to the App's bot.
-type Identity struct {
-	Name, Email string
-}
-
-// Identity returns the bot's git identity.
-func (r *Repo) Identity(ctx context.Context) (Identity, error) {
-	login, err := r.Login(ctx)
-	if err != nil {
-		return Identity{}, err
-	}
-	// The address holds the id of the bot's user, which is not the App's id.
-	id, err := remember(&r.hub.mu, &r.hub.userID, func() (int64, error) {
-		user, _, err := r.API.Users.Get(ctx, login)
-		return user.GetID(), err
-	})
-	if err != nil {
-		return Identity{}, fmt.Errorf("look up the App's bot: %w", err)
-	}
-	return Identity{Name: login, Email: fmt.Sprintf("%d+%s@users.noreply.%s", id, login, r.hub.webURL.Hostname())}, nil
-}
-
-// remember returns *kept, filling it first if it is zero. The lock is not held while it asks.
-func remember[T comparable](mu *sync.Mutex, kept *T, ask func() (T, error)) (T, error) {
-	mu.Lock()
-	value := *kept
-	mu.Unlock()
-	var zero T
-	if value != zero {
-		return value, nil
-	}
-	value, err := ask()
-	if err != nil {
-		return zero, err
-	}
-	mu.Lock()
-	defer mu.Unlock()
-	*kept = value
-	return value, nil
-}

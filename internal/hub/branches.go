@@ -7,7 +7,37 @@ import (
 	"net/url"
 
 	"github.com/google/go-github/v66/github"
+
+	"github.com/paddock-app/paddock/tokens"
 )
+
+// Branch is the state of a branch.
+type Branch struct {
+	// Head is empty if there is no such branch.
+	Head      string
+	Protected bool
+}
+
+// Branch returns the state of the named branch.
+func (r *Repo) Branch(ctx context.Context, name string) (Branch, error) {
+	if err := r.Require(ctx, tokens.Contents); err != nil {
+		return Branch{}, err
+	}
+	// go-github's own GetBranch does not return GitHub's refusal as an error that can be examined.
+	req, err := r.API.NewRequest(http.MethodGet, fmt.Sprintf("repos/%s/branches/%s", r.FullName(), url.PathEscape(name)), nil)
+	if err != nil {
+		return Branch{}, err
+	}
+	var branch github.Branch
+	if _, err := r.API.Do(ctx, req, &branch); err != nil && !Gone(err) {
+		return Branch{}, fmt.Errorf("look up the branch %s: %w", name, err)
+	}
+	// GitHub redirects the old name of a branch to its new one.
+	if branch.GetName() != name {
+		return Branch{}, nil
+	}
+	return Branch{Head: branch.GetCommit().GetSHA(), Protected: branch.GetProtected()}, nil
+}
 
 // branchRule stands in for go-github's type, which fails on a kind of rule that it does not know.
 type branchRule struct {

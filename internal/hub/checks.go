@@ -1,0 +1,49 @@
+package hub
+
+import (
+	"context"
+	"fmt"
+	"iter"
+
+	"github.com/google/go-github/v66/github"
+)
+
+// Checks yields the App's own check runs on a commit: all that have the given name, or with no name,
+// the latest of each.
+func (r *Repo) Checks(ctx context.Context, sha, name string) iter.Seq2[*github.CheckRun, error] {
+	options := github.ListCheckRunsOptions{AppID: &r.hub.appID, Filter: new("latest")}
+	if name != "" {
+		options.CheckName, options.Filter = &name, new("all")
+	}
+	return r.checks(ctx, sha, options)
+}
+
+func (r *Repo) checks(ctx context.Context, sha string, options github.ListCheckRunsOptions) iter.Seq2[*github.CheckRun, error] {
+	return pages(func(page github.ListOptions) ([]*github.CheckRun, *github.Response, error) {
+		options.ListOptions = page
+		list, resp, err := r.API.Checks.ListCheckRunsForRef(ctx, r.Owner, r.Name, sha, &options)
+		if err != nil {
+			return nil, nil, err
+		}
+		return list.CheckRuns, resp, nil
+	})
+}
+
+// AllChecks yields the latest run of every check on a commit, whichever App it belongs to.
+func (r *Repo) AllChecks(ctx context.Context, sha string) iter.Seq2[*github.CheckRun, error] {
+	return r.checks(ctx, sha, github.ListCheckRunsOptions{Filter: new("latest")})
+}
+
+// ForeignChecks returns the latest check runs that other Apps have on a commit.
+func (r *Repo) ForeignChecks(ctx context.Context, sha string) ([]*github.CheckRun, error) {
+	var runs []*github.CheckRun
+	for run, err := range r.AllChecks(ctx, sha) {
+		if err != nil {
+			return nil, fmt.Errorf("list the checks on %s: %w", sha, err)
+		}
+		if run.GetApp().GetID() != r.hub.appID {
+			runs = append(runs, run)
+		}
+	}
+	return runs, nil
+}
