@@ -20,7 +20,7 @@ func newExplainCommand(opts *options) *cobra.Command {
 		Use:     "explain ROLE",
 		Short:   "Show a role as resolved, where each value came from, and what its sandbox stops",
 		Example: "  paddock explain fixer --with .github/paddock.yml",
-		Args:    cobra.ExactArgs(1),
+		Args:    oneArgument,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			explanation, err := explain(opts.configPath(), repo, files, args[0])
 			if err != nil {

@@ -40,7 +40,7 @@ func newBackupCommand(opts *options) *cobra.Command {
 	return &cobra.Command{
 		Use:   "backup FILE",
 		Short: "Copy the SQLite store to a new file, while the service runs",
-		Args:  cobra.ExactArgs(1),
+		Args:  oneArgument,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			cfg, err := loadForStore(opts)
 			if err != nil {

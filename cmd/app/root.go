@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -15,6 +16,14 @@ type options struct {
 // configPath returns the path of the operator's file.
 func (o *options) configPath() string {
 	return cmp.Or(o.config, os.Getenv("PADDOCK_CONFIG"), "paddock.yml")
+}
+
+// oneArgument shows how the command is written, which Cobra's own check does not.
+func oneArgument(cmd *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return fmt.Errorf("this command takes one argument: %s", cmd.UseLine())
+	}
+	return nil
 }
 
 func newRootCommand() *cobra.Command {

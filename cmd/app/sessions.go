@@ -35,7 +35,7 @@ func onSession(opts *options, verb, short string, do func(operator.Console, cont
 	return &cobra.Command{
 		Use:   verb + " ID",
 		Short: short,
-		Args:  cobra.ExactArgs(1),
+		Args:  oneArgument,
 
 		ValidArgsFunction: completeSession(opts),
 		RunE: func(cmd *cobra.Command, args []string) error {
