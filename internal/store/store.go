@@ -59,22 +59,27 @@ type database struct {
 func Open(ctx context.Context, dir, url string) (*Store, error) {
 	s := &Store{dir: dir, holder: holder{lease: defaultLease}, writing: make(chan struct{}, 1), ready: newBell()}
 	var err error
-	place := "in " + dir
-	if url == "" {
-		s.database, err = openSQLite(dir)
-	} else {
-		place = "in Postgres (check database in the operator's file)"
-		s.database, err = openPostgres(ctx, url)
-	}
+	s.database, err = openDatabase(ctx, dir, url)
 	if err == nil {
 		if err = s.prepare(ctx); err != nil {
 			err = errors.Join(err, s.Close())
 		}
 	}
-	if err != nil {
-		return nil, fmt.Errorf("open the store %s: %w", place, err)
+	switch {
+	case err == nil:
+		return s, nil
+	case url == "":
+		return nil, fmt.Errorf("open the store in %s: %w", dir, err)
+	default:
+		return nil, fmt.Errorf("open the store in Postgres (check database in the operator's file): %w", err)
 	}
-	return s, nil
+}
+
+func openDatabase(ctx context.Context, dir, url string) (database, error) {
+	if url == "" {
+		return openSQLite(dir)
+	}
+	return openPostgres(ctx, url)
 }
 
 func (s *Store) prepare(ctx context.Context) (err error) {

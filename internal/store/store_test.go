@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"strconv"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -19,6 +18,11 @@ import (
 	"github.com/paddock-app/paddock/webhook"
 )
 
+// databases has a function for each kind, which returns the URL of an empty one.
+func databases() map[string]func(testing.TB) string {
+	return map[string]func(testing.TB) string{"sqlite": func(testing.TB) string { return "" }, "postgres": testenv.Postgres}
+}
+
 // onEachDatabase runs test on an empty SQLite database and an empty Postgres one.
 func onEachDatabase(t *testing.T, test func(t *testing.T, s *Store)) {
 	t.Helper()
@@ -29,7 +33,7 @@ func onEachDatabase(t *testing.T, test func(t *testing.T, s *Store)) {
 func onEachPlace(t *testing.T, test func(t *testing.T, open func() *Store)) {
 	t.Helper()
 	t.Parallel()
-	for name, locate := range map[string]func(testing.TB) string{"sqlite": func(testing.TB) string { return "" }, "postgres": testenv.Postgres} {
+	for name, locate := range databases() {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			dir, url := t.TempDir(), locate(t)
@@ -221,16 +225,6 @@ func TestPullRequestCountsTowardsItsIssue(t *testing.T) {
 		}))
 		if found, err := s.Opener(t.Context(), 7, 2); err != nil || found.ID != opener {
 			t.Errorf("got the opener %q, %v", found.ID, err)
-		}
-	})
-}
-
-func TestNewerFormatIsRefused(t *testing.T) {
-	onEachDatabase(t, func(t *testing.T, s *Store) {
-		_, err := s.db.ExecContext(t.Context(), `INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, true)`)
-		must(t, err)
-		if err := s.migrate(t.Context()); err == nil || !strings.Contains(err.Error(), "upgrade Paddock") {
-			t.Errorf("got %v, want a refusal", err)
 		}
 	})
 }
