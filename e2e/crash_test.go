@@ -217,6 +217,25 @@ func TestWorkThatComesBackToAClosedIssueIsOnlyKept(t *testing.T) {
 	w.waitFor("the pull request", func() bool { return len(w.repo.Pulls()) == 1 })
 }
 
+func TestWorkspaceThatTheStoreDoesNotKnowIsKept(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, setup{yaml: fixer("echo x >x; " + pause)})
+	service := w.spawn()
+	w.openLabelled("fix")
+	w.paused()
+	_ = service.signal(syscall.SIGKILL)
+	worked := w.sessionDirs()[0]
+	// It is swept first, and no agent has started in it.
+	w.must(os.MkdirAll(filepath.Join(w.dataDir(), "sessions", "0", "work"), 0o700))
+	files, _ := filepath.Glob(filepath.Join(w.dataDir(), "paddock.db*"))
+	for _, file := range files {
+		w.must(os.Remove(file))
+	}
+	w.spawnOnly("worker")
+	w.waitLog("for a session that this store does not know", 1)
+	equal(t, "directories", strings.Join(w.sessionDirs(), " "), worked)
+}
+
 func TestSIGTERMDrains(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {

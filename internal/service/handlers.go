@@ -36,7 +36,7 @@ func (s *Service) run(ctx context.Context, hold *store.Hold) error {
 	g := s.current()
 	defer s.janitor.Use(g.config, hold.Repo.ID)()
 	err := g.host.Run(ctx, hold)
-	if err == nil {
+	if reclaimed := !hold.Finished.IsZero(); err == nil && !reclaimed {
 		s.metrics.Ran(&hold.Session)
 	}
 	return s.metrics.Tried("run", err)

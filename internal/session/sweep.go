@@ -31,6 +31,10 @@ func (h *Host) sweep(ctx context.Context, id string) error {
 	session, err := h.Store.Session(ctx, id)
 	switch {
 	case errors.Is(err, store.ErrNoSession):
+		// The store may be the wrong one, or restored from before the session.
+		if _, err := os.Stat(dir.nameFile()); !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("%s may hold an agent's work, for a session that this store does not know; check database, or remove it", dir)
+		}
 		return dir.remove()
 	case err != nil || session.State == store.Queued || session.State == store.Running:
 		return err

@@ -68,11 +68,12 @@ func Run(ctx context.Context, opts Options, console *Console) error {
 	defer stop()
 	invite(console, p, page.key, listener.Addr().String())
 
+	const startAgain = `; if GitHub has created the App already, delete it there before you run "paddock setup" again`
 	select {
 	case <-ctx.Done():
-		return errors.New("interrupted; if GitHub has created the App already, delete it there before you try again")
+		return errors.New("interrupted" + startAgain)
 	case <-time.After(flowTime):
-		return errors.New(`no App was created within GitHub's hour; run "paddock setup" again`)
+		return errors.New("no App was saved within GitHub's hour" + startAgain)
 	case <-page.done:
 	}
 	stop()
