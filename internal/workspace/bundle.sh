@@ -58,8 +58,8 @@ leave_setups_changes() {
 
 # A commit that the agent made in a submodule is in no other repository, and the bundle cannot take it along.
 require_fetchable_submodules() {
-	git diff-tree -r --diff-filter=M "$start" "$tree" | while IFS=$tab read -r change path; do
-		case $change in ":160000 160000 "*) ;; *) continue ;; esac
+	git diff-tree -r --diff-filter=AMT "$start" "$tree" | while IFS=$tab read -r change path; do
+		case $change in :??????" 160000 "*) ;; *) continue ;; esac
 		commit=${change% *}
 		own=$(git --git-dir="$path/.git" log -1 --format=%ce "${commit##* }" --not --remotes --tags -- 2>/dev/null || true)
 		[ "$own" != "$email" ] || {

@@ -94,6 +94,18 @@ func TestBundleKeepsWhatGitWasToldToKeep(t *testing.T) {
 	}
 }
 
+func TestANewSubmoduleMustBeAtAPublishedCommit(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "")
+	c := w.clone()
+	w.sh(c.Dir, `git clone -q "$BARE" lib; git submodule -q add ../repo.git lib`)
+	w.work(c)
+	w.sh(c.Dir, `cd lib; put a; GIT_COMMITTER_EMAIL=bot@example.com; save own`)
+	if _, err := w.tryBundle(c); err == nil || !strings.Contains(err.Error(), "the submodule lib is at a commit that was made in this session") {
+		t.Errorf("got %v, want the submodule's commit named", err)
+	}
+}
+
 func TestTheAgentsOwnCommitLeavesMaskedPathsAlone(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, `put private/key; put hidden`)
