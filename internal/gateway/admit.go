@@ -21,6 +21,9 @@ const ruleHeader = "Paddock-Rule"
 // ruleHostMismatch refuses the use of a tunnel for another host than it was opened to.
 const ruleHostMismatch = "host-mismatch"
 
+// errChanged is for a request that the policy allowed just after it had said that it would not.
+var errChanged = errors.New("the policy has just changed its answer; try again")
+
 // request starts the policy request for a crossing to endpoint, with what is known of that host.
 func (g *Gateway) request(action policy.Action, endpoint policy.Endpoint) policy.Request {
 	req := policy.Request{Action: action, Endpoint: endpoint}
@@ -51,7 +54,7 @@ func (g *Gateway) admit(ctx context.Context, endpoint policy.Endpoint, secure bo
 
 func (g *Gateway) admitRequest(ctx context.Context, req policy.Request, secure bool) (passage, error) {
 	endpoint := req.Endpoint
-	p := passage{req: req, route: route{err: errors.New("the policy has just changed its answer; try again")}}
+	p := passage{req: req, route: route{err: errChanged}}
 	if g.policy.Admits(p.req) {
 		if g.guards(endpoint) {
 			endpoint = g.guard.Upstream(endpoint)

@@ -55,19 +55,25 @@ func (p passage) carrying(r *http.Request) policy.Request {
 	return req
 }
 
+// authenticate is carrying for a request whose placeholders it swaps, if that goes over TLS.
+func (g *Gateway) authenticate(out *http.Request, via passage) policy.Request {
+	req := via.carrying(out)
+	if out.URL.Scheme != "https" {
+		return req
+	}
+	if names := g.credentials.forEndpoint(req.Endpoint).inject(out.Header); len(names) > 0 {
+		req.Target += " with " + strings.Join(names, ", ")
+	}
+	return req
+}
+
 // cross decides a request and, if it is allowed, forwards it.
 func (g *Gateway) cross(w http.ResponseWriter, out *http.Request, via passage) {
-	req := via.carrying(out)
-	if g.guards(req.Endpoint) {
-		g.crossToGitHub(w, out, req)
+	if g.guards(via.req.Endpoint) {
+		g.crossToGitHub(w, out, via.carrying(out))
 		return
 	}
-	own := g.credentials.forEndpoint(req.Endpoint)
-	if out.URL.Scheme == "https" {
-		if names := own.inject(out.Header); len(names) > 0 {
-			req.Target += " with " + strings.Join(names, ", ")
-		}
-	}
+	req := g.authenticate(out, via)
 	d := g.policy.Decide(req)
 	if !d.Allowed {
 		g.fail(w, out, d.Err())
@@ -76,7 +82,7 @@ func (g *Gateway) cross(w http.ResponseWriter, out *http.Request, via passage) {
 	defer g.policy.Hold(req, d, originOf(out.Context()).client.cut)()
 	proxy := g.reverseProxy()
 	// A server can repeat a value that an earlier request gave it, so all its answers are scrubbed.
-	if len(own) > 0 {
+	if len(g.credentials.forEndpoint(req.Endpoint)) > 0 {
 		w = g.scrub(proxy, w)
 	}
 	forward(proxy, w, out)
@@ -85,8 +91,8 @@ func (g *Gateway) cross(w http.ResponseWriter, out *http.Request, via passage) {
 // crossToGitHub is cross for the hosts that the guard covers.
 func (g *Gateway) crossToGitHub(w http.ResponseWriter, out *http.Request, req policy.Request) {
 	// Examining a request can use up an allowance, or check a whole push.
-	if d := g.policy.Preview(req); !d.Allowed {
-		g.fail(w, out, g.object(req, d.Rule, d.Reason))
+	if !g.policy.Admits(req) {
+		g.fail(w, out, cmp.Or(g.policy.Decide(req).Err(), errChanged))
 		return
 	}
 	verdict := g.guard.Examine(w, out, req, originOf(out.Context()).client.anonymous)

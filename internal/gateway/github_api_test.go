@@ -246,3 +246,14 @@ func TestTheGuardCoversEachOfGitHubDotComsHosts(t *testing.T) {
 	w.do("POST", "https://uploads.github.com/repos/acme/app/releases/1/assets", "").wantRefused(unlisted, "may only comment")
 	w.tunnel("codeload.github.com:443").wantRefused("network.deny: codeload.github.com", "denied")
 }
+
+func TestAForbiddenRequestToGitHubSetsItsMark(t *testing.T) {
+	t.Parallel()
+	w := newGitHubWorld(t, func(s *setup) {
+		s.cedar = `@id("no-keys") @mark("pried") forbid(principal, action == Action::"http:request", resource) when { context.input.path like "*/keys" };
+@id("after-prying") forbid(principal, action == Action::"http:request", resource) when { context.marks.contains("pried") };`
+	})
+	w.get(w.api("")).wantOK("acme/app")
+	w.get(w.api("/keys")).wantRefused("no-keys", "forbidden")
+	w.get(w.api("")).wantRefused("after-prying", "forbidden")
+}

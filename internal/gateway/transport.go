@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"strings"
 
 	"github.com/paddock-app/paddock/internal/policy"
 )
@@ -73,12 +72,7 @@ func (t transport) send(r *http.Request, flight *flight) (*http.Response, error)
 	}
 	out := outbound(r, via.route, secure)
 	out.Header.Set("Accept-Encoding", "identity")
-	req := via.carrying(out)
-	if secure {
-		if names := g.credentials.forEndpoint(endpoint).inject(out.Header); len(names) > 0 {
-			req.Target += " with " + strings.Join(names, ", ")
-		}
-	}
+	req := g.authenticate(out, via)
 	d := g.policy.Decide(req)
 	if !d.Allowed {
 		return nil, d.Err()

@@ -105,17 +105,12 @@ func (p *Policy) Decide(req Request) Decision {
 // Admits says whether Decide would allow the request, and records nothing. It lets a caller skip
 // work, such as resolving a name, for a request that is going to be refused.
 func (p *Policy) Admits(req Request) bool {
-	return p.Preview(req).Allowed
-}
-
-// Preview returns the verdict and the rule that Decide would give now, and records nothing.
-func (p *Policy) Preview(req Request) Decision {
 	if p.looksBack {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 	}
 	d, _ := p.evaluate(&req, p.history.permitted[req.Action.ruled()])
-	return d
+	return d.Allowed
 }
 
 // Inspects says whether the requests to an endpoint must be decided one by one, for which the
