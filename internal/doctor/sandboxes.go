@@ -15,6 +15,7 @@ import (
 	"github.com/paddock-app/paddock/internal/agent"
 	"github.com/paddock-app/paddock/internal/agentcli"
 	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/purge"
 	"github.com/paddock-app/paddock/internal/runner"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
@@ -161,7 +162,7 @@ func trial(ctx context.Context, role usedRole, args ...string) (result runner.Re
 	if err != nil {
 		return result, "", err
 	}
-	defer func() { err = errors.Join(err, runner.RemoveAll(dir)) }()
+	defer func() { err = errors.Join(err, purge.Tree(dir)) }()
 	bare := roles.Role{Name: role.Name, Agent: role.Agent, Env: role.Env, Shell: role.Shell, Sandbox: role.Sandbox, Timeout: trialTime}
 	var stdout, stderr agent.Tail
 	result, err = runner.New(role.config).Run(ctx, runner.Job{Role: bare, Dir: dir, Throwaway: true},

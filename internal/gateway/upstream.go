@@ -14,12 +14,13 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
-	"os"
 	"strconv"
 	"sync"
 	"sync/atomic"
 
 	"golang.org/x/net/http/httpproxy"
+
+	"github.com/paddock-app/paddock/internal/trust"
 )
 
 const (
@@ -41,29 +42,17 @@ type upstream struct {
 }
 
 func newUpstream(caFile string) (*upstream, error) {
+	extra, err := trust.Extra(caFile)
+	if err != nil {
+		return nil, err
+	}
 	u := &upstream{
 		resolve:  net.DefaultResolver.LookupNetIP,
 		dial:     (&net.Dialer{Timeout: dialTimeout}).DialContext,
 		proxyFor: httpproxy.FromEnvironment().ProxyFunc(),
-		roots:    func() *x509.CertPool { return nil },
+		roots:    sync.OnceValue(func() *x509.CertPool { return trust.Pool(extra) }),
 	}
 	u.transport = sync.OnceValue(u.newTransport)
-	if caFile == "" {
-		return u, nil
-	}
-	extra, err := os.ReadFile(caFile)
-	if err != nil {
-		return nil, fmt.Errorf("ca_file: %w", err)
-	}
-	if !x509.NewCertPool().AppendCertsFromPEM(extra) {
-		return nil, fmt.Errorf("ca_file: %s holds no PEM certificate", caFile)
-	}
-	u.roots = sync.OnceValue(func() *x509.CertPool {
-		system, _ := x509.SystemCertPool() // a host without any still has the operator's
-		roots := cmp.Or(system, x509.NewCertPool())
-		roots.AppendCertsFromPEM(extra)
-		return roots
-	})
 	return u, nil
 }
 

@@ -3,15 +3,15 @@ package hub
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"time"
+
+	"github.com/paddock-app/paddock/internal/trust"
 )
 
 const (
@@ -35,23 +35,14 @@ func newWire(api *url.URL, caFile string) (*wire, error) {
 
 // NewTransport returns a transport that obeys the proxy variables and trusts caFile beside the system's roots.
 func NewTransport(caFile string) (*http.Transport, error) {
-	roots, err := x509.SystemCertPool()
+	extra, err := trust.Extra(caFile)
 	if err != nil {
 		return nil, err
-	}
-	if caFile != "" {
-		pem, err := os.ReadFile(caFile)
-		if err != nil {
-			return nil, fmt.Errorf("ca_file: %w", err)
-		}
-		if !roots.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("ca_file: %s holds no PEM certificate", caFile)
-		}
 	}
 	return &http.Transport{
 		Proxy:                 http.ProxyFromEnvironment,
 		DialContext:           dial,
-		TLSClientConfig:       &tls.Config{RootCAs: roots},
+		TLSClientConfig:       &tls.Config{RootCAs: trust.Pool(extra)},
 		ForceAttemptHTTP2:     true,
 		MaxIdleConnsPerHost:   16,
 		IdleConnTimeout:       90 * time.Second,

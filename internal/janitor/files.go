@@ -16,7 +16,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/paddock-app/paddock/internal/config"
-	"github.com/paddock-app/paddock/internal/runner"
+	"github.com/paddock-app/paddock/internal/purge"
 	"github.com/paddock-app/paddock/internal/store"
 )
 
@@ -32,7 +32,7 @@ func cachesOf(cfg *config.Config, repoID int64) string {
 func trashDir(cfg *config.Config) string { return filepath.Join(cfg.DataDir, "trash") }
 
 func (j *Janitor) tendFiles(ctx context.Context, cfg *config.Config) (err error) {
-	defer func() { err = errors.Join(err, runner.RemoveAll(trashDir(cfg))) }()
+	defer func() { err = errors.Join(err, purge.Tree(trashDir(cfg))) }()
 	borrowed, err := j.tendWorkspaces(ctx, cfg)
 	if err != nil {
 		return err
@@ -135,7 +135,7 @@ func moveToTrash(cfg *config.Config, path string) error {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil
 	case errors.Is(err, syscall.EXDEV): // The operator has put its parent on a disk of its own.
-		return runner.RemoveAll(path)
+		return purge.Tree(path)
 	default:
 		return err
 	}

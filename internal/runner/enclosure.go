@@ -13,6 +13,7 @@ import (
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/gateway"
 	"github.com/paddock-app/paddock/internal/policy"
+	"github.com/paddock-app/paddock/internal/purge"
 	"github.com/paddock-app/paddock/internal/secret"
 	"github.com/paddock-app/paddock/internal/workspace"
 	"github.com/paddock-app/paddock/roles"
@@ -46,7 +47,7 @@ type enclosure struct {
 	preparation *preparation
 
 	gateway *gateway.Gateway // nil in a mode that has none
-	box     *sandbox.Sandbox // nil until it has opened
+	sandbox *sandbox.Sandbox // nil until it has opened
 	// brokerage is nil unless the mode's shell and Python need a broker.
 	brokerage *brokerage
 }
@@ -119,7 +120,7 @@ func (e *enclosure) run(ctx context.Context, cmd sandbox.Cmd, agentEnv []string)
 	if err := e.open(ctx, cmd, agentEnv); err != nil {
 		return result, err
 	}
-	result.Posture, result.Skills = withServers(withTelemetry(e.box.Posture(), e.config.Telemetry), e.job.Role), e.skills
+	result.Posture, result.Skills = withServers(withTelemetry(e.sandbox.Posture(), e.config.Telemetry), e.job.Role), e.skills
 	if result.Probes, err = e.probe(ctx); err != nil {
 		return result, err
 	}
@@ -134,7 +135,7 @@ func (e *enclosure) run(ctx context.Context, cmd sandbox.Cmd, agentEnv []string)
 		cmd.Stdin = io.MultiReader(cmd.Stdin, strings.NewReader(briefing))
 	}
 	if err == nil {
-		result.Exit, err = e.box.Run(ctx, cmd)
+		result.Exit, err = e.sandbox.Run(ctx, cmd)
 	}
 	if err != nil && errors.Is(context.Cause(ctx), errTimedOut) {
 		result.TimedOut, err = true, nil
@@ -158,15 +159,15 @@ func (e *enclosure) open(ctx context.Context, cmd sandbox.Cmd, agentEnv []string
 	if e.job.Throwaway && (e.spec.Image != "" || e.spec.Build != nil) {
 		e.spec.Commands = append(e.spec.Commands, "git", "sh")
 	}
-	if e.box, err = sandbox.Open(ctx, e.spec); err == nil && e.brokerage != nil {
-		e.brokerage.start(e.spec, e.box)
+	if e.sandbox, err = sandbox.Open(ctx, e.spec); err == nil && e.brokerage != nil {
+		e.brokerage.start(e.spec, e.sandbox)
 	}
 	return err
 }
 
 func (e *enclosure) probe(ctx context.Context) ([]sandbox.Probe, error) {
 	defer e.log.BeginProbes()()
-	return e.box.Probe(ctx, func(data []byte) bool {
+	return e.sandbox.Probe(ctx, func(data []byte) bool {
 		found, err := e.secrets.Scan(bytes.NewReader(data))
 		return found || err != nil
 	})
@@ -175,8 +176,8 @@ func (e *enclosure) probe(ctx context.Context) ([]sandbox.Probe, error) {
 // stop ends every process of the job, and then its connections.
 func (e *enclosure) stop() error {
 	var errs []error
-	if e.box != nil {
-		errs = append(errs, e.box.Close())
+	if e.sandbox != nil {
+		errs = append(errs, e.sandbox.Close())
 	}
 	if e.endpoint != nil {
 		errs = append(errs, e.endpoint.close())
@@ -187,11 +188,11 @@ func (e *enclosure) stop() error {
 	if e.gateway != nil {
 		errs = append(errs, e.gateway.Close())
 	}
-	e.box, e.endpoint, e.brokerage, e.gateway = nil, nil, nil, nil
+	e.sandbox, e.endpoint, e.brokerage, e.gateway = nil, nil, nil, nil
 	return errors.Join(errs...)
 }
 
 // close stops the job and removes its files.
 func (e *enclosure) close() error {
-	return errors.Join(e.stop(), RemoveAll(e.dir))
+	return errors.Join(e.stop(), purge.Tree(e.dir))
 }

@@ -3,13 +3,13 @@ package runner
 import (
 	"bytes"
 	_ "embed"
-	"encoding/pem"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/paddock-app/paddock/internal/trust"
 )
 
 //go:embed fetch-proxy.cjs
@@ -17,14 +17,11 @@ var fetchProxy []byte
 
 // setTrust makes tools trust the host's roots, the operator's and the gateway's.
 func (e *enclosure) setTrust(env variables) error {
-	certificates := [][]byte{systemRoots()}
-	if e.config.CAFile != "" {
-		extra, err := os.ReadFile(e.config.CAFile)
-		if err != nil {
-			return fmt.Errorf("read ca_file: %w", err)
-		}
-		certificates = append(certificates, onlyCertificates(extra))
+	extra, err := trust.Extra(e.config.CAFile)
+	if err != nil {
+		return err
 	}
+	certificates := [][]byte{trust.System(), extra}
 	if e.gateway != nil {
 		certificates = append(certificates, e.gateway.CACertificate())
 	}
@@ -32,38 +29,6 @@ func (e *enclosure) setTrust(env variables) error {
 	env.set(path, "SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS",
 		"REQUESTS_CA_BUNDLE", "PIP_CERT", "CARGO_HTTP_CAINFO", "npm_config_cafile")
 	return err
-}
-
-// onlyCertificates leaves out any other block of a PEM file, such as the CA's private key.
-func onlyCertificates(data []byte) []byte {
-	if bytes.Count(data, []byte("-----BEGIN ")) == bytes.Count(data, []byte("-----BEGIN CERTIFICATE-----")) {
-		return data
-	}
-	var kept []byte
-	for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
-		if block.Type == "CERTIFICATE" {
-			kept = append(kept, pem.EncodeToMemory(block)...)
-		}
-	}
-	return kept
-}
-
-// systemRoots returns the host's bundle of roots, if it has one.
-func systemRoots() []byte {
-	if data, err := os.ReadFile(os.Getenv("SSL_CERT_FILE")); err == nil {
-		return onlyCertificates(data)
-	}
-	for _, path := range []string{
-		"/etc/ssl/certs/ca-certificates.crt", // Debian, Alpine, Arch
-		"/etc/pki/tls/certs/ca-bundle.crt",   // Fedora
-		"/etc/ssl/ca-bundle.pem",             // SUSE
-		"/etc/ssl/cert.pem",                  // macOS
-	} {
-		if data, err := os.ReadFile(path); err == nil {
-			return data
-		}
-	}
-	return nil
 }
 
 // setNodeProxy makes Node's fetch use the gateway, as it does not by default.

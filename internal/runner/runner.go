@@ -124,10 +124,10 @@ func (r *Runner) RunOffline(ctx context.Context, job Job, cmd sandbox.Cmd) (exit
 
 	e.spec.Env = e.baseEnv().list()
 	e.spec.Commands = append(e.lfsProgram(), cmd.Args[0], "git")
-	if e.box, err = sandbox.Open(ctx, e.spec); err != nil {
+	if e.sandbox, err = sandbox.Open(ctx, e.spec); err != nil {
 		return exit, err
 	}
-	return e.box.Run(ctx, cmd)
+	return e.sandbox.Run(ctx, cmd)
 }
 
 // Posture says what the sandbox of one of the role's sessions would stop, without opening it.

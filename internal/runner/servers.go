@@ -49,7 +49,7 @@ func (e *enclosure) stdioServer(ctx context.Context, name string, server roles.M
 		if err := e.policy.Decide(start).Err(); err != nil {
 			return sandbox.Exit{}, err
 		}
-		return own.box.Run(ctx, cmd)
+		return own.sandbox.Run(ctx, cmd)
 	}), nil
 }
 

@@ -72,7 +72,7 @@ func (e *enclosure) redacting(ctx context.Context, args []string, stdout, stderr
 	out, complaints := e.secrets.Writer(stdout), e.secrets.Writer(stderr)
 	defer complaints.Close()
 	defer out.Close()
-	exit, err := e.box.Run(ctx, sandbox.Cmd{Args: args, Stdout: out, Stderr: complaints})
+	exit, err := e.sandbox.Run(ctx, sandbox.Cmd{Args: args, Stdout: out, Stderr: complaints})
 	if err == nil && exit.OutOfMemory {
 		err = errors.New("the sandbox ran out of memory; raise the role's sandbox.limits.memory")
 	}

@@ -2,7 +2,6 @@ package runner
 
 import (
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -46,24 +45,4 @@ func claim(dir string) error {
 		return fmt.Errorf("%s is not a private directory of this user's; remove it or set TMPDIR", dir)
 	}
 	return nil
-}
-
-// RemoveAll is [os.RemoveAll] for a tree that may hold read-only directories, as Go's module cache does.
-func RemoveAll(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	// Whatever cannot be opened up here is reported by the second attempt.
-	_ = fs.WalkDir(root.FS(), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = root.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
 }

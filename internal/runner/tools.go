@@ -134,8 +134,8 @@ func (p *endpoint) close() error {
 	if p.handler != nil {
 		p.handler.Close()
 	}
-	for _, sandbox := range p.sandboxes {
-		errs = append(errs, sandbox.stop())
+	for _, server := range p.sandboxes {
+		errs = append(errs, server.stop())
 	}
 	if p.egress != nil {
 		errs = append(errs, p.egress.Close())

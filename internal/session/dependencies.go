@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/paddock-app/paddock/internal/depcache"
+	"github.com/paddock-app/paddock/internal/purge"
 	"github.com/paddock-app/paddock/internal/runner"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/internal/workspace"
@@ -139,7 +140,7 @@ func (u *setup) restore(ctx context.Context) error {
 		return nil
 	}
 	u.use.Trouble = u.session.secrets.Redact(err.Error())
-	return errors.Join(ctx.Err(), runner.RemoveAll(dir), os.Mkdir(dir, 0o755))
+	return errors.Join(ctx.Err(), purge.Tree(dir), os.Mkdir(dir, 0o755))
 }
 
 func (u *setup) save(ctx context.Context) {

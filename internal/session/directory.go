@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/paddock-app/paddock/internal/runner"
+	"github.com/paddock-app/paddock/internal/purge"
 	"github.com/paddock-app/paddock/internal/store"
 )
 
@@ -20,7 +20,7 @@ func (h *Host) directory(id string) directory {
 
 func (d directory) workspace() string { return filepath.Join(string(d), "work") }
 func (d directory) temp() string      { return filepath.Join(string(d), "tmp") }
-func (d directory) remove() error     { return runner.RemoveAll(string(d)) }
+func (d directory) remove() error     { return purge.Tree(string(d)) }
 
 func (d directory) nameFile() string { return filepath.Join(string(d), "workspace") }
 

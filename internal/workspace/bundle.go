@@ -24,9 +24,9 @@ var bundleScript string
 // exitNoChange is how bundle.sh says [ErrNoChange].
 const exitNoChange = 42
 
-// RunFunc runs a command and returns its exit status. It must do so in a fresh sandbox that has no
-// network, can write to the clone and to $TMPDIR, and can read [Mirror.Objects]. The commands need
-// a POSIX shell, the usual file utilities and git.
+// RunFunc runs a command in a sandbox and returns its exit status. That must be able to write to the
+// clone and to $TMPDIR, and to read [Mirror.Objects]. The commands need a POSIX shell, the usual file
+// utilities and git.
 type RunFunc func(ctx context.Context, args []string, stdout, stderr io.Writer) (exitCode int, err error)
 
 // Leftovers is the commit that takes whatever the agent left uncommitted.
@@ -35,7 +35,8 @@ type Leftovers struct {
 	Name, Email string
 }
 
-// Bundle writes the work in c to w as a git bundle, or returns [ErrNoChange] or [ErrTooLarge].
+// Bundle writes the work in c to w as a git bundle, or returns [ErrNoChange] or [ErrTooLarge]. run must
+// use a fresh sandbox that has no network.
 //
 // The bundle's last commit holds the working tree as it stands, less ignored files, and descends
 // from c.Start: the agent's commits are kept if they do, and are otherwise replaced by one. Reading
@@ -61,18 +62,4 @@ func (m *Mirror) Bundle(ctx context.Context, c Clone, leftovers Leftovers, run R
 		return fmt.Errorf("bundle the work: exit status %d: %s", code, diagnostics.String())
 	}
 	return nil
-}
-
-// stopOnError ends a command whose output can no longer be written.
-type stopOnError struct {
-	to   io.Writer
-	stop context.CancelFunc
-}
-
-func (w stopOnError) Write(p []byte) (int, error) {
-	n, err := w.to.Write(p)
-	if err != nil {
-		w.stop()
-	}
-	return n, err
 }

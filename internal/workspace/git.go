@@ -12,7 +12,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"regexp"
@@ -123,37 +122,6 @@ func run(ctx context.Context, cmd *exec.Cmd) (stdout, stderr string, err error) 
 		err = &gitError{code: exit.ExitCode(), stderr: stderr}
 	}
 	return stdout, stderr, err
-}
-
-// tail keeps the end of what is written to it.
-type tail struct{ kept []byte }
-
-func (t *tail) Write(p []byte) (int, error) {
-	const size = 4 << 10
-	t.kept = append(t.kept, p[max(0, len(p)-size):]...)
-	t.kept = t.kept[max(0, len(t.kept)-size):]
-	return len(p), nil
-}
-
-func (t *tail) String() string {
-	return strings.ToValidUTF8(strings.TrimSpace(string(t.kept)), "?")
-}
-
-// cappedWriter fails with [ErrTooLarge] once more than room bytes have been offered to it.
-type cappedWriter struct {
-	to   io.Writer
-	room int64
-	err  error
-}
-
-func (w *cappedWriter) Write(p []byte) (n int, err error) {
-	if w.room -= int64(len(p)); w.room < 0 {
-		w.err = ErrTooLarge
-	}
-	if w.err == nil {
-		n, w.err = w.to.Write(p)
-	}
-	return n, w.err
 }
 
 var (

@@ -114,8 +114,7 @@ func TestAPushIsJudgedByAllThatItCarries(t *testing.T) {
 	w.wantHeld(push(tag, "v1 ^HEAD"), "malformed")
 
 	// A commit that the mirror has from elsewhere needs no pack, and is checked all the same.
-	w.sh(w.person, "put .mcp.json; save fork; git push -q origin HEAD:refs/pull/7/head")
-	fork, err := w.mirror.FetchPull(t.Context(), w.remote, 7)
-	w.must(err)
+	fork := w.sh(w.person, "put .mcp.json; save fork; git push -q origin HEAD:refs/pull/7/head; git rev-parse HEAD")
+	w.must(w.mirror.FetchCommit(t.Context(), w.remote, fork))
 	w.wantHeld(push(fork, ""), "protected-path .mcp.json")
 }

@@ -82,11 +82,6 @@ func (m *Mirror) FetchBranch(ctx context.Context, remote Remote, branch string) 
 	return m.fetch(ctx, remote, "refs/heads/"+branch)
 }
 
-// FetchPull brings a pull request's head into the mirror and returns its commit, or [ErrNoSuchRef].
-func (m *Mirror) FetchPull(ctx context.Context, remote Remote, number int) (string, error) {
-	return m.fetch(ctx, remote, fmt.Sprintf("refs/pull/%d/head", number))
-}
-
 // FetchCommit makes sure that the mirror has a commit and its history, or returns [ErrNoSuchRef].
 // It contacts the remote only if something is missing.
 func (m *Mirror) FetchCommit(ctx context.Context, remote Remote, commit string) error {

@@ -21,9 +21,7 @@ func TestFetch(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "")
 	head := w.sh(w.person, "save pull; git push -q origin HEAD:refs/pull/7/head HEAD:refs/heads/a; git rev-parse HEAD")
-	if got, err := w.mirror.FetchPull(t.Context(), w.remote, 7); got != head || err != nil {
-		t.Errorf("pull request: got %s, %v, want %s", got, err, head)
-	}
+	w.must(w.mirror.FetchCommit(t.Context(), w.remote, head))
 	// One branch's name may later become the directory of another's.
 	for _, name := range []string{"a", "a/b"} {
 		if got, err := w.mirror.FetchBranch(t.Context(), w.remote, name); got != head || err != nil {
@@ -33,8 +31,7 @@ func TestFetch(t *testing.T) {
 	}
 
 	_, noBranch := w.mirror.FetchBranch(t.Context(), w.remote, "a")
-	_, noPull := w.mirror.FetchPull(t.Context(), w.remote, 8)
-	for _, err := range []error{noBranch, noPull, w.mirror.FetchCommit(t.Context(), w.remote, strings.Repeat("a", 40))} {
+	for _, err := range []error{noBranch, w.mirror.FetchCommit(t.Context(), w.remote, strings.Repeat("a", 40))} {
 		if !errors.Is(err, workspace.ErrNoSuchRef) {
 			t.Errorf("got %v, want ErrNoSuchRef", err)
 		}

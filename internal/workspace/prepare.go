@@ -71,8 +71,8 @@ func (m *Mirror) Needs(ctx context.Context, commit string) (Needs, error) {
 }
 
 // Complete fetches the submodules and Git LFS files of a clone in which nothing has run yet. It takes
-// what it can from [CacheDir], and with refill leaves all that it fetched there. Unlike any other
-// [RunFunc], run must reach the remote.
+// what it can from [CacheDir], and with refill leaves all that it fetched there. The sandbox of
+// run must reach the remote.
 func Complete(ctx context.Context, c Clone, refill bool, run RunFunc, log io.Writer) error {
 	code, err := run(ctx, []string{"sh", "-c", completeScript, "complete", filepath.Join(c.Dir, CacheDir), strconv.FormatBool(refill)}, log, log)
 	switch {
@@ -92,7 +92,7 @@ func Complete(ctx context.Context, c Clone, refill bool, run RunFunc, log io.Wri
 // file is left out unless it changes again.
 func (m *Mirror) Settle(ctx context.Context, c Clone, run RunFunc) ([]string, error) {
 	const maxListingBytes = 4 << 10
-	listing := &head{room: maxListingBytes}
+	listing := &prefix{room: maxListingBytes}
 	var diagnostics tail
 	code, err := run(ctx, m.viewCommand(c, settleScript), listing, &diagnostics)
 	if err == nil && code != 0 {
@@ -101,7 +101,7 @@ func (m *Mirror) Settle(ctx context.Context, c Clone, run RunFunc) ([]string, er
 	if err != nil {
 		return nil, fmt.Errorf("tell what set-up left in the workspace: %w", err)
 	}
-	lines := strings.Split(strings.ToValidUTF8(string(listing.kept), "?"), "\n")
+	lines := strings.Split(strings.ToValidUTF8(listing.wholeLines(), "?"), "\n")
 	return lines[:len(lines)-1], nil
 }
 
@@ -109,15 +109,4 @@ func (m *Mirror) Settle(ctx context.Context, c Clone, run RunFunc) ([]string, er
 func (m *Mirror) viewCommand(c Clone, script string, args ...string) []string {
 	command := []string{"sh", "-c", `exec env -i PATH="$PATH" TMPDIR="${TMPDIR:-/tmp}" sh -c "$@"`, "sh", viewScript + script, "paddock", c.Dir, m.Objects()}
 	return append(append(command, args...), c.Masked...)
-}
-
-// head keeps the start of what is written to it.
-type head struct {
-	kept []byte
-	room int
-}
-
-func (h *head) Write(p []byte) (int, error) {
-	h.kept = append(h.kept, p[:min(len(p), h.room-len(h.kept))]...)
-	return len(p), nil
 }

@@ -9,10 +9,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/paddock-app/paddock/internal/trust"
 )
 
 var (
-	// ErrNoSuchRef says that the remote has no such branch, pull request or commit.
+	// ErrNoSuchRef says that the remote has no such branch or commit.
 	ErrNoSuchRef = errors.New("no such ref on the remote")
 	// ErrUnavailable says that the remote could not be reached or failed. Trying again may succeed.
 	ErrUnavailable = errors.New("the remote is unavailable")
@@ -51,14 +53,15 @@ func (r Remote) talk(ctx context.Context, repo repository, args ...string) (stdo
 	}
 
 	if r.CAFile != "" {
-		roots, err := writeRoots(r.CAFile)
+		system := trust.System()
+		roots, err := writeRoots(r.CAFile, system)
 		if err != nil {
 			return "", "", err
 		}
 		defer os.Remove(roots)
 		cmd.Env = append(cmd.Env, "GIT_SSL_CAINFO="+roots)
 		// Git would parse the system's roots a second time from their directory, which is most of a small fetch.
-		if systemRoots() != nil {
+		if system != nil {
 			cmd.Env = append(cmd.Env, "GIT_SSL_CAPATH="+os.DevNull)
 		}
 	}
@@ -121,33 +124,18 @@ func proxyEnv() []string {
 
 // writeRoots joins the system's roots and caFile in a temporary file, because a file given to git
 // replaces the system's.
-func writeRoots(caFile string) (string, error) {
-	extra, err := os.ReadFile(caFile)
+func writeRoots(caFile string, system []byte) (string, error) {
+	extra, err := trust.Extra(caFile)
 	if err != nil {
-		return "", fmt.Errorf("read the extra roots for git: %w", err)
+		return "", err
 	}
 	file, err := os.CreateTemp("", "paddock-roots-*.pem")
 	if err != nil {
 		return "", err
 	}
-	_, err = file.Write(slices.Concat(extra, []byte("\n"), systemRoots()))
+	_, err = file.Write(slices.Concat(extra, []byte("\n"), system))
 	if err := errors.Join(err, file.Close()); err != nil {
 		return "", errors.Join(err, os.Remove(file.Name()))
 	}
 	return file.Name(), nil
-}
-
-func systemRoots() []byte {
-	for _, path := range []string{
-		os.Getenv("SSL_CERT_FILE"),
-		"/etc/ssl/certs/ca-certificates.crt",
-		"/etc/pki/tls/certs/ca-bundle.crt",
-		"/etc/ssl/ca-bundle.pem",
-		"/etc/ssl/cert.pem",
-	} {
-		if roots, err := os.ReadFile(path); err == nil {
-			return roots
-		}
-	}
-	return nil
 }

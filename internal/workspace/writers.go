@@ -1,0 +1,69 @@
+package workspace
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"strings"
+)
+
+// prefix keeps the start of what is written to it.
+type prefix struct {
+	kept []byte
+	room int
+}
+
+func (p *prefix) Write(data []byte) (int, error) {
+	p.kept = append(p.kept, data[:min(len(data), p.room-len(p.kept))]...)
+	return len(data), nil
+}
+
+// wholeLines returns what was kept, up to its last newline.
+func (p *prefix) wholeLines() string {
+	return string(p.kept[:bytes.LastIndexByte(p.kept, '\n')+1])
+}
+
+// tail keeps the end of what is written to it.
+type tail struct{ kept []byte }
+
+func (t *tail) Write(p []byte) (int, error) {
+	const size = 4 << 10
+	t.kept = append(t.kept, p[max(0, len(p)-size):]...)
+	t.kept = t.kept[max(0, len(t.kept)-size):]
+	return len(p), nil
+}
+
+func (t *tail) String() string {
+	return strings.ToValidUTF8(strings.TrimSpace(string(t.kept)), "?")
+}
+
+// cappedWriter fails with [ErrTooLarge] once more than room bytes have been offered to it.
+type cappedWriter struct {
+	to   io.Writer
+	room int64
+	err  error
+}
+
+func (w *cappedWriter) Write(p []byte) (n int, err error) {
+	if w.room -= int64(len(p)); w.room < 0 {
+		w.err = ErrTooLarge
+	}
+	if w.err == nil {
+		n, w.err = w.to.Write(p)
+	}
+	return n, w.err
+}
+
+// stopOnError ends a command whose output can no longer be written.
+type stopOnError struct {
+	to   io.Writer
+	stop context.CancelFunc
+}
+
+func (w stopOnError) Write(p []byte) (int, error) {
+	n, err := w.to.Write(p)
+	if err != nil {
+		w.stop()
+	}
+	return n, err
+}
