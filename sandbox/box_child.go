@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/paddock-app/paddock/internal/box/wire"
+	"github.com/paddock-app/paddock/internal/purge"
 	"github.com/paddock-app/paddock/sandbox/internal/cgroup"
 	"github.com/paddock-app/paddock/sandbox/internal/control"
 	"github.com/paddock-app/paddock/sandbox/internal/jail"
@@ -84,7 +85,7 @@ func (f *family) run(ctx context.Context, child Child) (exit Exit, err error) {
 	if err != nil {
 		return exit, err
 	}
-	defer jail.RemoveAll(scratch) //nolint:errcheck // what stays goes with the Spec's Scratch
+	defer purge.Tree(scratch) //nolint:errcheck // what stays goes with the Spec's Scratch
 	config := f.jail(child, scratch)
 	if err := os.MkdirAll(config.Home, 0o700); err != nil {
 		return exit, err

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"github.com/paddock-app/paddock/internal/purge"
 )
 
 // placeholderMode marks a directory as a placeholder, also for a later run if this one is killed.
@@ -81,7 +83,7 @@ func (g *guard) tidy() error {
 	var errs []error
 	for _, path := range g.swept {
 		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
-			errs = append(errs, inWritableParent(path, RemoveAll))
+			errs = append(errs, inWritableParent(path, purge.Tree))
 		}
 	}
 	for _, l := range g.links {
@@ -96,7 +98,7 @@ func (g *guard) tidy() error {
 }
 
 func (l link) restore(path string) error {
-	if err := RemoveAll(path); err != nil {
+	if err := purge.Tree(path); err != nil {
 		return err
 	}
 	return os.Symlink(l.target, path)
@@ -114,26 +116,4 @@ func inWritableParent(path string, change func(string) error) error {
 		return err
 	}
 	return errors.Join(change(path), os.Chmod(parent, info.Mode()))
-}
-
-// RemoveAll also removes directories that were made read-only. It changes nothing outside the parent
-// of path, even if another jail in the same directory swaps a link in meanwhile.
-func RemoveAll(path string) error {
-	if err := os.RemoveAll(path); !errors.Is(err, fs.ErrPermission) {
-		return err
-	}
-	parent, err := os.OpenRoot(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	defer parent.Close()
-	if info, err := os.Lstat(path); err == nil && info.IsDir() {
-		_ = fs.WalkDir(parent.FS(), info.Name(), func(name string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.IsDir() {
-				_ = parent.Chmod(name, 0o700) // what matters of a failure shows below
-			}
-			return nil
-		})
-	}
-	return os.RemoveAll(path)
 }
