@@ -11,12 +11,13 @@ import (
 
 // asking starts a session whose script can call ask, with a path under the API and options for curl.
 // That prints the answer's status, the rule that refused, and "wait" if it names a time to wait.
-func asking(t *testing.T, github, script string, faults ...fakehub.Fault) *world {
+func asking(t *testing.T, github, script string, limits fakehub.Limits, faults ...fakehub.Fault) *world {
 	t.Parallel()
 	w := newWorld(t, setup{})
 	ask := `ask() { to=$1; shift; curl -sS -o /dev/null -w '%{http_code} %header{paddock-rule} %header{retry-after}\n' "$@" ` +
 		w.hub.APIURL() + `$to | sed -E 's/ [0-9]+$/ wait/; s/ +/ /g; s/ $//'; }; `
 	w.configure(setup{github: github, yaml: "roles:\n" + role("ask", ask+script, "permissions: {contents: read, issues: write}")})
+	w.hub.Limit(limits)
 	for _, fault := range faults {
 		w.hub.Inject(fault)
 	}
@@ -32,15 +33,22 @@ func (w *world) firstLog(flags ...string) string {
 
 func TestAgentsWritesCountTowardsTheInstallationsLimit(t *testing.T) {
 	w := asking(t, "write_limits: [{writes: 8, per: 1h}]",
-		`for i in $(seq 32); do ask /repos/acme/widgets/issues/1/comments -d '{"body": "b"}'; done | uniq; ask /repos/acme/widgets`)
+		`for i in $(seq 32); do ask /repos/acme/widgets/issues/1/comments -d '{"body": "b"}'; done | uniq; ask /repos/acme/widgets`, fakehub.Limits{})
 	// The session's own cap of 30 is not reached by writes that were never sent.
 	equal(t, "answers", strings.TrimSpace(w.firstLog()), "201\n429 github: rate limit wait\n200")
 	equal(t, "writes", w.hub.Writes(), 8)
 	contains(t, w.firstLog("--decisions"), "github: rate limit", "all sessions of this account share; try again in")
 }
 
+func TestAgentLeavesRequestsForItsSessionToBePublished(t *testing.T) {
+	w := asking(t, "", `for i in $(seq 100); do ask /repos/acme/widgets; done | uniq`, fakehub.Limits{RequestsPerHour: 80})
+	equal(t, "answers", strings.TrimSpace(w.firstLog()), "200\n429 github: rate limit wait")
+	equal(t, "outcome", w.finished(1).Outcome, roles.Done)
+	equal(t, "refusals by GitHub", w.hub.Limited(), 0)
+}
+
 func TestLimitThatAnAgentMeetsPausesTheInstallation(t *testing.T) {
-	w := asking(t, "", `ask /repos/acme/widgets; ask /repos/acme/widgets/milestones; ask /repos/acme/widgets; git fetch -q && echo fetched`,
+	w := asking(t, "", `ask /repos/acme/widgets; ask /repos/acme/widgets/milestones; ask /repos/acme/widgets; git fetch -q && echo fetched`, fakehub.Limits{},
 		fakehub.Fault{Path: "/milestones$", Status: http.StatusForbidden, Header: http.Header{"Retry-After": {"3600"}}})
 	equal(t, "answers", strings.TrimSpace(w.firstLog()), "200\n403 wait\n429 github: rate limit wait\nfetched")
 	w.waitLog("job postponed", 1)
@@ -50,7 +58,7 @@ func TestShortOrSeparateLimitDoesNotStopAnAgent(t *testing.T) {
 	spent := func(resource string) http.Header {
 		return http.Header{"X-Ratelimit-Resource": {resource}, "X-Ratelimit-Remaining": {"0"}, "X-Ratelimit-Reset": {"9999999999"}}
 	}
-	w := asking(t, "", `for path in /search/issues /repos/other/public /repos/acme/widgets/milestones /repos/acme/widgets; do ask $path; done`,
+	w := asking(t, "", `for path in /search/issues /repos/other/public /repos/acme/widgets/milestones /repos/acme/widgets; do ask $path; done`, fakehub.Limits{},
 		fakehub.Fault{Path: "/search/", Status: http.StatusForbidden, Header: spent("search")},
 		fakehub.Fault{Path: "/repos/other/", Status: http.StatusForbidden, Header: spent("core")},
 		fakehub.Fault{Path: "/milestones$", Status: http.StatusTooManyRequests, Header: http.Header{"Retry-After": {"1"}}})

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"strconv"
+	"sync/atomic"
 	"time"
 )
 
@@ -65,13 +66,24 @@ type Pacer struct {
 	// ledger is nil for a command that makes only a few requests.
 	ledger       Ledger
 	installation int64
+	// yielding is the time, in Unix seconds, until which an agent leaves the installation's requests to the service.
+	yielding atomic.Int64
 }
 
-// Pacer returns the pacer of the repository's installation.
-func (r *Repo) Pacer() Pacer { return Pacer{r.hub.ledger, r.scope.Installation} }
+// keptShare is the part of an installation's hourly requests that agents must leave: a fifth. Without
+// it one agent could keep every session of the installation from starting or publishing.
+const keptShare = 5
+
+// Pacer returns a pacer of the repository's installation, for one agent or one job.
+func (r *Repo) Pacer() *Pacer {
+	return &Pacer{ledger: r.hub.ledger, installation: r.scope.Installation}
+}
 
 // Reserve returns how long it is until a request may be sent. If that is zero, a write has been counted.
-func (p Pacer) Reserve(ctx context.Context, write bool) (time.Duration, error) {
+func (p *Pacer) Reserve(ctx context.Context, write bool) (time.Duration, error) {
+	if wait := time.Until(time.Unix(p.yielding.Load(), 0)); wait > 0 {
+		return wait, nil
+	}
 	if p.ledger == nil {
 		return 0, nil
 	}
@@ -83,9 +95,10 @@ func (p Pacer) Reserve(ctx context.Context, write bool) (time.Duration, error) {
 
 // Heed silences the installation if the answer to an agent's request asks for that, and returns for
 // how long. The answer can still be read whole.
-func (p Pacer) Heed(ctx context.Context, answer *http.Response) time.Duration {
+func (p *Pacer) Heed(ctx context.Context, answer *http.Response) time.Duration {
 	limited := rateLimit(answer)
 	if limited == nil {
+		p.yieldIfLow(answer.Header)
 		return 0
 	}
 	wait := time.Until(limited.until)
@@ -100,9 +113,18 @@ func (p Pacer) Heed(ctx context.Context, answer *http.Response) time.Duration {
 	return wait
 }
 
+func (p *Pacer) yieldIfLow(header http.Header) {
+	limit, _ := strconv.Atoi(header.Get("X-RateLimit-Limit")) // a server without limits sends none of these
+	remaining, err := strconv.Atoi(header.Get("X-RateLimit-Remaining"))
+	reset, _ := strconv.ParseInt(header.Get("X-RateLimit-Reset"), 10, 64)
+	if err == nil && header.Get("X-RateLimit-Resource") == "core" && remaining <= limit/keptShare {
+		p.yielding.Store(reset)
+	}
+}
+
 // around refuses the service's own request rather than hold it back, so that a busy installation's
 // jobs leave the workers to the others.
-func (p Pacer) around(next http.RoundTripper) http.RoundTripper {
+func (p *Pacer) around(next http.RoundTripper) http.RoundTripper {
 	if p.ledger == nil {
 		return next
 	}
