@@ -109,13 +109,13 @@ func (l Library) install(ctx context.Context, entry roles.Skill, root *os.Root) 
 	return pin, err
 }
 
-func (l Library) fetch(ctx context.Context, entry roles.Skill) (cache *workspace.Cache, pin roles.PinnedSkill, err error) {
+func (l Library) fetch(ctx context.Context, entry roles.Skill) (cache *workspace.Source, pin roles.PinnedSkill, err error) {
 	remote := workspace.Remote{URL: entry.URL, CAFile: l.CAFile}
 	if l.Access != nil {
 		remote.Token = l.Access(ctx, entry.URL)
 	}
 	pin.Skill = entry
-	if cache, err = workspace.OpenCache(ctx, l.Dir, remote); err == nil {
+	if cache, err = workspace.OpenSource(ctx, l.Dir, remote); err == nil {
 		pin.Commit, pin.Stale, err = cache.Resolve(ctx, entry.Ref)
 	}
 	return cache, pin, err

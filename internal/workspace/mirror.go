@@ -123,7 +123,7 @@ func (m *Mirror) fetchLocked(ctx context.Context, remote Remote, source string) 
 	if err := os.Remove(filepath.Join(string(m.repo), ref+".lock")); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err
 	}
-	_, _, err := remote.talk(ctx, m.repo, "-c", "core.fsync=committed", "-c", "core.fsyncMethod=batch",
+	err := remote.read(ctx, m.repo, "-c", "core.fsync=committed", "-c", "core.fsyncMethod=batch",
 		"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules",
 		"--", remote.URL, "+"+source+":"+ref)
 	if err != nil {

@@ -43,6 +43,32 @@ func TestFetch(t *testing.T) {
 	}
 }
 
+func TestFetchIsRepeatedAfterAFaultButNotAgainstARateLimit(t *testing.T) {
+	t.Parallel()
+	for _, test := range []struct {
+		status, faults, met int32
+		want                error
+	}{
+		{http.StatusBadGateway, 2, 2, nil},
+		{http.StatusBadGateway, 9, 3, workspace.ErrUnavailable},
+		{http.StatusTooManyRequests, 9, 1, workspace.ErrUnavailable},
+	} {
+		w := newWorld(t, "")
+		var met atomic.Int32
+		w.onRequest(func(rw http.ResponseWriter, _ *http.Request) bool {
+			if met.Load() == test.faults {
+				return false
+			}
+			met.Add(1)
+			rw.WriteHeader(int(test.status))
+			return true
+		})
+		if _, err := w.mirror.FetchBranch(t.Context(), w.remote, "main"); !errors.Is(err, test.want) || met.Load() != test.met {
+			t.Errorf("%+v: got %v after %d faults", test, err, met.Load())
+		}
+	}
+}
+
 func TestFetchNeedsTheCertificateAuthority(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "")

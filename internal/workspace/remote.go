@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/paddock-app/paddock/internal/trust"
 )
@@ -36,6 +37,23 @@ type Remote struct {
 	Token func(context.Context) (string, error)
 	// CAFile holds roots to trust beside the system's. It may be empty.
 	CAFile string
+}
+
+// read is talk for a command that is safe to repeat. A fetch takes several requests, so on a bad day
+// it fails far more often than one does.
+func (r Remote) read(ctx context.Context, repo repository, args ...string) error {
+	const tries, pause, patience = 3, 200 * time.Millisecond, 30 * time.Second
+	for try, began := 1, time.Now(); ; try++ {
+		_, stderr, err := r.talk(ctx, repo, args...)
+		if !errors.Is(err, ErrUnavailable) || try == tries || time.Since(began) > patience || strings.Contains(stderr, "returned error: 429") {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause * time.Duration(try)):
+		}
+	}
 }
 
 // talk runs a git command that contacts the remote. The token travels in git's environment, so it
