@@ -111,7 +111,7 @@ func (e *edit) checkMode() {
 	if box.Image != "" && box.Build != "" {
 		e.fail(keyBuild, "is set together with sandbox.image", "keep one of them")
 	}
-	if hasImage(box.Mode) && box.Image == "" && box.Build == "" {
+	if box.Mode.TakesImage() && box.Image == "" && box.Build == "" {
 		e.fail(keyMode, fmt.Sprintf("is %s, which needs an image", box.Mode), "add sandbox.image or sandbox.build")
 	}
 	for _, name := range box.Spec().Unsupported() {

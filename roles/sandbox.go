@@ -18,11 +18,6 @@ func readMode(v yamldoc.Value) (sandbox.Mode, bool) {
 
 func confines(mode sandbox.Mode) bool { return mode != sandbox.None }
 
-// hasImage reports whether the mode runs an image, which the role must then choose.
-func hasImage(mode sandbox.Mode) bool {
-	return len(sandbox.Spec{Mode: mode, Image: "any"}.Unsupported()) == 0
-}
-
 // otherMode ranks no two modes that confine, since each stops something that another does not.
 func otherMode(mode, limit sandbox.Mode) bool { return mode != limit && confines(limit) }
 

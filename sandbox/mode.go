@@ -42,6 +42,12 @@ type instance struct {
 // Modes lists the modes that this build can open.
 func Modes() []Mode { return []Mode{None, Claude, Container, Box} }
 
+// TakesImage reports whether the mode runs an image, which [Spec.Image] or [Spec.Build] must then give.
+func (m Mode) TakesImage() bool {
+	mode, err := Spec{Mode: m}.backend()
+	return err == nil && mode.enforces("image")
+}
+
 func (s Spec) backend() (backend, error) {
 	switch s.Mode {
 	case None:

@@ -91,7 +91,7 @@ func newPlan(ctx context.Context, opts Options) (plan, error) {
 	default:
 		err = fmt.Errorf("there is no agent %q: use one of %s", opts.Agent, strings.Join(Agents(), ", "))
 	}
-	if takesImage := len(sandbox.Spec{Mode: opts.Mode, Image: "any"}.Unsupported()) == 0; err == nil && takesImage {
+	if err == nil && opts.Mode.TakesImage() {
 		p.Image, err = p.importImage(ctx)
 		p.Reviewer = "/.paddock/init" // every container has this binary there
 	}

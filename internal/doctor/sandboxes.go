@@ -113,7 +113,7 @@ func notInstalled(role usedRole, program, how string) Finding {
 
 // lacksImage reports whether the sandbox takes an image that only a repository can name or describe.
 func lacksImage(s roles.Sandbox) bool {
-	return s.Image == "" && len(sandbox.Spec{Mode: s.Mode, Image: "any"}.Unsupported()) == 0
+	return s.Image == "" && s.Mode.TakesImage()
 }
 
 func tryMode(ctx context.Context, role usedRole) []Finding {
