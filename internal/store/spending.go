@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"slices"
 	"time"
 )
 
@@ -25,7 +26,7 @@ type Account struct {
 type Balance struct{ Spent, Reserved Spending }
 
 // Reserve sets aside for the session's agent what decide returns, in place of any earlier reservation,
-// until the run has an outcome. No process can make another reservation meanwhile.
+// until the run has an outcome or the hold ends. No process can make another reservation meanwhile.
 func (h *Hold) Reserve(ctx context.Context, accounts []Account, decide func([]Balance) Spending) error {
 	return h.store.transact(ctx, func(tx *sql.Tx) error {
 		h.reserved = Spending{}
@@ -34,7 +35,7 @@ func (h *Hold) Reserve(ctx context.Context, accounts []Account, decide func([]Ba
 		}
 		balances := make([]Balance, len(accounts))
 		for i, account := range accounts {
-			if err := balances[i].read(ctx, tx, account); err != nil {
+			if err := balances[i].read(ctx, tx, account, h.store.now()); err != nil {
 				return err
 			}
 		}
@@ -44,13 +45,15 @@ func (h *Hold) Reserve(ctx context.Context, accounts []Account, decide func([]Ba
 }
 
 // read looks at what is reserved first, so that a session which ends meanwhile is counted at least once.
-func (b *Balance) read(ctx context.Context, db querier, account Account) error {
+func (b *Balance) read(ctx context.Context, db querier, account Account, now time.Time) error {
 	var where conditions
 	where.add(account.RepoID != 0, "repo_id = $%d", account.RepoID)
 	where.add(account.Issue != 0, "issue = $%d", account.Issue)
+	held := conditions{where.text, slices.Clone(where.args)}
+	held.add(true, "held_until >= $%d", now.UnixMilli())
 	err := db.QueryRowContext(ctx,
-		`SELECT coalesce(sum(reserved_usd), 0), CAST(coalesce(sum(reserved_tokens), 0) AS BIGINT) FROM sessions WHERE ready_at > 0`+where.text,
-		where.args...).Scan(&b.Reserved.CostUSD, &b.Reserved.Tokens)
+		`SELECT coalesce(sum(reserved_usd), 0), CAST(coalesce(sum(reserved_tokens), 0) AS BIGINT) FROM sessions WHERE ready_at > 0`+held.text,
+		held.args...).Scan(&b.Reserved.CostUSD, &b.Reserved.Tokens)
 	if err != nil {
 		return err
 	}

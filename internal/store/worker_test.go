@@ -373,6 +373,31 @@ func TestReservationsHoldAcrossProcessesUntilTheRunEnds(t *testing.T) {
 	})
 }
 
+func TestOnlyASessionThatIsHeldKeepsItsReservation(t *testing.T) {
+	onEachPlace(t, func(t *testing.T, open func() *Store) {
+		w, other := newWorker(t, open()), newWorker(t, open())
+		reserve := func(hold *Hold, tokens int64) (others int64) {
+			must(t, hold.Reserve(t.Context(), []Account{{}}, func(b []Balance) Spending {
+				others = b[0].Reserved.Tokens
+				return Spending{Tokens: tokens}
+			}))
+			return others
+		}
+		postponed := wantTurn(t, w, ask(t, w.store, 101, 1, sandbox.None), "it is new")
+		orphan := wantTurn(t, w, ask(t, w.store, 101, 2, sandbox.None), "it is new")
+		watcher := wantTurn(t, other, ask(t, w.store, 201, 1, sandbox.None), "it is new")
+		reserve(postponed, 1)
+		reserve(orphan, 10)
+		seen := []int64{reserve(watcher, 0)}
+		_ = postponed.use(t.Context(), func(context.Context, *Hold) error { return laterError{} })
+		seen = append(seen, reserve(watcher, 0))
+		expire(t, w)
+		if diff := cmp.Diff([]int64{11, 10, 0}, append(seen, reserve(watcher, 0))); diff != "" {
+			t.Errorf("set aside at first, after a postponement and after a worker's death: %s", diff)
+		}
+	})
+}
+
 func TestMailboxIsBoundedAcrossProcesses(t *testing.T) {
 	onEachPlace(t, func(t *testing.T, open func() *Store) {
 		s := open()
