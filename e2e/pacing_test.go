@@ -47,6 +47,17 @@ func TestAgentLeavesRequestsForItsSessionToBePublished(t *testing.T) {
 	equal(t, "refusals by GitHub", w.hub.Limited(), 0)
 }
 
+func TestToolsLeaveRequestsForTheSessionToBePublished(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, setup{yaml: "roles:\n" + role("look", withTools+`for i in $(seq 50); do tool issue_view; done`, "tools: [issue_view]")})
+	w.hub.Limit(fakehub.Limits{RequestsPerHour: 80})
+	w.serve()
+	w.openLabelled("look")
+	w.waitLog("run ended", 1)
+	equal(t, "refusals by GitHub", w.hub.Limited(), 0)
+	contains(t, w.transcript(1), "Please mend it.", "rate limit is reached until")
+}
+
 func TestLimitThatAnAgentMeetsPausesTheInstallation(t *testing.T) {
 	w := asking(t, "", `ask /repos/acme/widgets; ask /repos/acme/widgets/milestones; ask /repos/acme/widgets; git fetch -q && echo fetched`, fakehub.Limits{},
 		fakehub.Fault{Path: "/milestones$", Status: http.StatusForbidden, Header: http.Header{"Retry-After": {"3600"}}})

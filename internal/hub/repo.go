@@ -27,7 +27,12 @@ type Repo struct {
 	// URL is the repository's page.
 	URL string
 
-	hub   *Hub
+	hub *Hub
+	*credential
+}
+
+// credential is a Repo's token, which it shares with what it lends.
+type credential struct {
 	scope tokens.Scope
 
 	mu      sync.Mutex
@@ -38,16 +43,39 @@ type Repo struct {
 // Repo returns access to a repository, which is named by its ID or, if that is zero, by its Name.
 func (h *Hub) Repo(installation int64, repo webhook.Repo, permissions tokens.Permissions) *Repo {
 	r := &Repo{
-		Repo:  repo,
-		URL:   h.webURL.JoinPath(repo.Owner, repo.Name).String(),
-		hub:   h,
-		scope: tokens.Scope{Installation: installation, RepoID: repo.ID, RepoName: repo.Name, Permissions: maps.Clone(permissions)},
+		Repo: repo,
+		URL:  h.webURL.JoinPath(repo.Owner, repo.Name).String(),
+		hub:  h,
+		credential: &credential{
+			scope: tokens.Scope{Installation: installation, RepoID: repo.ID, RepoName: repo.Name, Permissions: maps.Clone(permissions)},
+		},
 	}
 	r.scope.Permissions[tokens.Metadata] = tokens.Read
 	r.lease = h.app.Lease(r.scope)
-	r.API = github.NewClient(&http.Client{Transport: r.Pacer().around(roundTripFunc(r.authenticate))})
-	r.API.BaseURL = h.apiURL
+	r.connect(r.Pacer(), func(http.Header) {})
 	return r
+}
+
+// ForAgent returns the same access for requests that an agent asks for, which leave the service its
+// share of the installation's. It is closed with r.
+func (r *Repo) ForAgent() *Repo {
+	lent, pacer := *r, r.Pacer()
+	lent.connect(pacer, pacer.yieldIfLow)
+	return &lent
+}
+
+// connect makes the client, which passes the header of each answer to observe.
+func (r *Repo) connect(pacer *Pacer, observe func(http.Header)) {
+	r.API = github.NewClient(&http.Client{Transport: pacer.around(roundTripFunc(func(req *http.Request) (*http.Response, error) {
+		resp, err := r.authenticate(req)
+		if err == nil {
+			observe(resp.Header)
+			// The pacer obeys rate limits. go-github would refuse the next request itself, in its own words.
+			resp.Header.Del("X-RateLimit-Reset")
+		}
+		return resp, err
+	}))})
+	r.API.BaseURL = r.hub.apiURL
 }
 
 // Sibling returns access, by a token of its own, to another repository of the same account.
@@ -125,7 +153,5 @@ func (r *Repo) authenticate(req *http.Request) (*http.Response, error) {
 		resp.Body.Close()
 		return nil, lacking
 	}
-	// The pacer obeys rate limits. go-github would refuse the next request itself, in its own words.
-	resp.Header.Del("X-RateLimit-Reset")
 	return resp, nil
 }

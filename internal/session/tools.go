@@ -28,7 +28,7 @@ type equipment struct {
 // equip gives the job its tools and its access to skills.
 func (s *session) equip(job *runner.Job) *equipment {
 	e := &equipment{session: s, Toolbox: toolbox.New(toolbox.Config{
-		Hold: s.Hold, Repo: s.repo, Notebook: s.notebook(), Secrets: s.secrets,
+		Hold: s.Hold, Repo: s.repo.ForAgent(), Notebook: s.notebook(), Secrets: s.secrets,
 		Roles: func(ctx context.Context) (*roles.Set, error) { return layers.Load(ctx, s.repo, s.config.Roles) },
 	})}
 	job.Tools = func(ledger runner.Ledger) mcp.Backend { return e.Open(ledger) }
