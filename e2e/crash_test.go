@@ -101,6 +101,21 @@ func TestRestartAfterAKill(t *testing.T) {
 	}
 }
 
+func TestKillWhileADeletedCommentIsWrittenAgain(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, setup{yaml: fixer("echo x >x; " + pause)})
+	service := w.spawn()
+	number := w.openLabelled("fix")
+	resume := w.paused()
+	w.repo.DeleteComment(admin, number, w.repo.Issue(number).Comments[0].ID)
+	killed := w.killAt(killPoints()["after the status comment"], service)
+	resume()
+	killed()
+	w.spawn()
+	w.finished(1)
+	w.wantOneResult(number)
+}
+
 func TestAnotherWorkerTakesOverAfterAKill(t *testing.T) {
 	t.Parallel()
 	for _, name := range []string{"after the 202", "while cloning", "between push and pull request"} {
@@ -194,27 +209,49 @@ func TestWorkIsPublishedWhenItsWorkerComesBack(t *testing.T) {
 	w.poll("both workspaces to go", func() bool { return len(stale.sessionDirs())+len(owner.sessionDirs()) == 0 })
 }
 
-func TestWorkThatComesBackToAClosedIssueIsOnlyKept(t *testing.T) {
+func TestWorkThatComesBackUnwantedIsOnlyKept(t *testing.T) {
 	t.Parallel()
-	w, machine := newCluster(t, setup{yaml: "lease: 6s\n" + fixer("echo x >x; "+pause)})
-	owner, other := machine(""), machine("")
-	w.spawnOnly("web")
-	number := w.openLabelled("fix")
-	owner.killBeforeTheBundle(owner.spawnOnly("worker"))
-	other.spawnOnly("worker")
-	id := other.finished(1).ID
-	w.repo.Close(writer, number)
-	w.must(w.hub.Flush(w.deadline()))
+	for reason, meanwhile := range map[string]func(w *world, number int){
+		"has been closed": func(w *world, number int) { w.repo.Close(writer, number) },
+		"has been moved": func(w *world, _ int) {
+			home := w.createRepo("acme/other", fakehub.Files{"f": "x"})
+			home.MakePublic()
+			home.OpenIssue(writer, "Moved", "")
+			w.hub.Inject(fakehub.Fault{
+				Path: "/widgets/issues/1$", Status: http.StatusMovedPermanently,
+				Header: http.Header{"Location": {w.hub.APIURL() + "/repos/acme/other/issues/1"}},
+			})
+		},
+		"the repository was transferred": func(w *world, _ int) {
+			w.createRepo("beta/other", fakehub.Files{"f": "x"})
+			w.repo.Transfer(admin, "beta")
+			w.waitLog("the repository's records have its present name", 1)
+		},
+	} {
+		t.Run(reason, func(t *testing.T) {
+			t.Parallel()
+			w, machine := newCluster(t, setup{yaml: "lease: 6s\n" + fixer("echo x >x; "+pause)})
+			owner, other := machine(""), machine("")
+			w.spawnOnly("web")
+			number := w.openLabelled("fix")
+			owner.killBeforeTheBundle(owner.spawnOnly("worker"))
+			other.spawnOnly("worker")
+			id := other.finished(1).ID
+			meanwhile(other, number)
+			w.must(w.hub.Flush(w.deadline()))
 
-	owner.spawnOnly("worker")
-	w.poll("the session to end again", func() bool {
-		session := w.sessions()[0]
-		return session.Outcome == roles.Cancelled && session.State == store.Finished
-	})
-	contains(t, w.lastComment(number), "paddock sessions publish "+id)
-	equal(t, "pull requests", len(w.repo.Pulls()), 0)
-	w.mustPaddock("sessions", "publish", id)
-	w.waitFor("the pull request", func() bool { return len(w.repo.Pulls()) == 1 })
+			owner.spawnOnly("worker")
+			w.poll("the session to end again", func() bool {
+				session := w.sessions()[0]
+				return session.Outcome != roles.Failed && session.State == store.Finished
+			})
+			equal(t, "outcome", w.sessions()[0].Outcome, roles.Cancelled)
+			contains(t, w.lastComment(number), reason, "paddock sessions publish "+id)
+			equal(t, "pull requests", len(w.repo.Pulls()), 0)
+			w.mustPaddock("sessions", "publish", id)
+			w.waitFor("the pull request", func() bool { return len(w.repo.Pulls()) == 1 })
+		})
+	}
 }
 
 func TestWorkspaceThatTheStoreDoesNotKnowIsKept(t *testing.T) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/rs/zerolog"
 
@@ -125,9 +124,7 @@ func (d *Dispatcher) follow(ctx context.Context, installation, repoID int64) (re
 		return repo, false, d.stopAll(ctx, repoID, "Paddock does not serve the repository under its new name", func(store.Trigger) bool { return true })
 	}
 	// What one owner's people asked for does not go on under another owner.
-	err = d.stopAll(ctx, repoID, "the repository was transferred", func(t store.Trigger) bool {
-		return t.Installation != installation && !strings.EqualFold(t.Repo.Owner, repo.Owner)
-	})
+	err = d.stopAll(ctx, repoID, store.ReasonTransferred, func(t store.Trigger) bool { return t.Transferred(installation, repo) })
 	if err == nil {
 		err = d.Store.Relocate(ctx, installation, repo)
 	}

@@ -85,7 +85,11 @@ func (p *publication) put(ctx context.Context, progress *store.Write, r resource
 		if !hub.Gone(err) {
 			return err
 		}
-		progress.ID = 0 // somebody deleted it
+		// Somebody deleted it. A try that still had its id would not look for the new one.
+		progress.ID = 0
+		if err := p.Save(ctx); err != nil {
+			return err
+		}
 	}
 	created, err := r.create(ctx)
 	if err == nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"strings"
 
 	"github.com/paddock-app/paddock/internal/hub"
 	"github.com/paddock-app/paddock/internal/store"
@@ -77,8 +78,12 @@ func (h *Host) whyUnwanted(ctx context.Context, session *store.Session) (string,
 	switch {
 	case hub.Permanent(err):
 		return "what it worked on can no longer be read", nil
-	case err == nil && subject.GetState() != "open":
+	case err != nil:
+		return "", err
+	case subject.GetState() != "open":
 		return "what it worked on has been closed", nil
+	case !strings.HasSuffix(strings.ToLower(subject.GetRepositoryURL()), strings.ToLower("/"+repo.FullName())):
+		return "what it worked on has been moved", nil // GitHub answers with the issue in its new home
 	}
-	return "", err
+	return "", nil
 }

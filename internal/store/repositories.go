@@ -1,9 +1,11 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
+	"strings"
 	"time"
 
 	"github.com/paddock-app/paddock/webhook"
@@ -43,7 +45,16 @@ func (s *Store) Departed(ctx context.Context) ([]int64, error) {
 	return collect(rows, err, scanOne[int64])
 }
 
+// ReasonTransferred is why a session for which [Trigger.Transferred] holds is cancelled.
+const ReasonTransferred = "the repository was transferred"
+
+// Transferred reports whether the repository, as it stands now, has another owner than the trigger knew.
+func (t Trigger) Transferred(installation int64, repo webhook.Repo) bool {
+	return t.Installation != installation && !strings.EqualFold(t.Repo.Owner, repo.Owner)
+}
+
 // Relocate gives a repository's sessions and waiting triggers its present name and installation.
+// After a transfer, work that a worker has yet to bring back will only be kept.
 func (s *Store) Relocate(ctx context.Context, installation int64, repo webhook.Repo) error {
 	move := func(t *Trigger) { t.Installation, t.Repo.Owner, t.Repo.Name = installation, repo.Owner, repo.Name }
 	_, triggers, err := s.Unfinished(ctx, repo.ID)
@@ -79,10 +90,14 @@ func (s *Store) Relocate(ctx context.Context, installation int64, repo webhook.R
 			if err != nil {
 				return err
 			}
+			reason := session.CancelReason
+			if session.Run.Work.Elsewhere && session.Transferred(installation, repo) {
+				reason = cmp.Or(reason, ReasonTransferred)
+			}
 			move(&session.Trigger)
 			request, err := json.Marshal(session.Request)
 			if err == nil {
-				_, err = tx.ExecContext(ctx, `UPDATE sessions SET request = $1 WHERE id = $2`, string(request), id)
+				_, err = tx.ExecContext(ctx, `UPDATE sessions SET request = $1, cancel_reason = $2 WHERE id = $3`, string(request), reason, id)
 			}
 			return err
 		})
