@@ -23,8 +23,8 @@ const (
 // 100 ms to each job.
 const fetchCooldown = 5 * time.Millisecond
 
-// maxTries lets a job be retried for about three days. Handlers give up long before that, unless
-// GitHub cannot be reached at all.
+// maxTries lets a job be retried for about three days, and publishing goes on after that. Handlers give
+// up long before, unless GitHub cannot be reached at all.
 const maxTries = 8000
 
 // Jobs are done in this order.

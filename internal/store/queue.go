@@ -85,6 +85,10 @@ func addJob[Job identifiedJob](w *Worker, jobs *river.Workers, work func(context
 			return river.JobSnooze(wait)
 		}
 		log.Warn().Err(err).Int("try", job.Attempt).Msg("job will be tried again")
+		// Nothing else would end the session, or free its slot.
+		if job.Kind == (publishJob{}).Kind() && job.Attempt >= job.MaxAttempts {
+			return river.JobSnooze(backoff(job.Attempt))
+		}
 		// River stores the error's text, which unlike the log's is not redacted.
 		return errors.New("see the log")
 	}))

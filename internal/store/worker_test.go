@@ -219,14 +219,14 @@ func TestPostponedRunWaitsUnlessItIsCancelled(t *testing.T) {
 	})
 }
 
-// work runs a worker that only dispatches, until the test ends.
-func work(t *testing.T, w *Worker, dispatch func(context.Context, webhook.Event) error) {
+// work runs a worker until the test ends.
+func work(t *testing.T, w *Worker, handle Handlers) {
 	t.Helper()
 	var working sync.WaitGroup
 	t.Cleanup(working.Wait)
 	w.options.Drain = time.Millisecond
 	working.Go(func() {
-		if err := w.Work(t.Context(), Handlers{Dispatch: dispatch}); err != nil {
+		if err := w.Work(t.Context(), handle); err != nil {
 			t.Error(err)
 		}
 	})
@@ -244,11 +244,11 @@ func TestJobIsRescuedOnlyOnceItsWorkerHasGone(t *testing.T) {
 		// Postgres has no NUL in text or in jsonb.
 		sent := webhook.Event{Delivery: "a\xff", Subject: webhook.Subject{Body: "a\x00b"}}
 		got := make(chan webhook.Event, 2)
-		work(t, stuck, func(ctx context.Context, event webhook.Event) error {
+		work(t, stuck, Handlers{Dispatch: func(ctx context.Context, event webhook.Event) error {
 			got <- event
 			<-ctx.Done()
 			return nil
-		})
+		}})
 		must(t, other.store.Accept(t.Context(), sent))
 		if event := <-got; event.Subject != sent.Subject {
 			t.Errorf("got %+v", event)
@@ -269,10 +269,10 @@ func TestWorkerRescuesItsOwnJobWhoseEndWasNotStored(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, s *Store) {
 		w := newWorker(t, s)
 		done := make(chan struct{}, 2)
-		work(t, w, func(context.Context, webhook.Event) error {
+		work(t, w, Handlers{Dispatch: func(context.Context, webhook.Event) error {
 			done <- struct{}{}
 			return nil
-		})
+		}})
 		must(t, s.Accept(t.Context(), webhook.Event{Delivery: "a"}))
 		<-done
 		for countRunning(t, s) > 0 {
@@ -286,6 +286,29 @@ func TestWorkerRescuesItsOwnJobWhoseEndWasNotStored(t *testing.T) {
 		}
 		must(t, w.rescue(t.Context()))
 		<-done
+	})
+}
+
+func TestPublishingOutlastsItsTries(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, s *Store) {
+		w, ctx := newWorker(t, s), t.Context()
+		id := ask(t, s, 101, 1, sandbox.None)
+		must(t, wantTurn(t, w, id, "it is new").use(ctx, succeed))
+		_, err := s.db.ExecContext(ctx, `UPDATE river_job SET max_attempts = 1`)
+		must(t, err)
+		var tries atomic.Int32
+		work(t, w, Handlers{Publish: func(context.Context, *Hold) error {
+			if tries.Add(1) == 1 {
+				return errors.New("GitHub is away")
+			}
+			return nil
+		}})
+		for jobs := 1; jobs > 0; time.Sleep(10 * time.Millisecond) {
+			must(t, s.db.QueryRowContext(ctx, `SELECT count(*) FROM river_job WHERE finalized_at IS NULL`).Scan(&jobs))
+		}
+		if session, err := s.Session(ctx, id); err != nil || session.State != Finished {
+			t.Errorf("no job is left, and the session is %s: %v", session.State, err)
+		}
 	})
 }
 
