@@ -89,14 +89,39 @@ func TestWebAndWorkerShareOnlyPostgres(t *testing.T) {
 	}
 }
 
+// withoutBubblewrap returns a PATH on which a worker can run only mode none.
+func (w *world) withoutBubblewrap() string {
+	bin := w.tb.TempDir()
+	for _, name := range []string{"git", "sh"} {
+		w.must(os.Symlink(testenv.Program(w.tb, name), filepath.Join(bin, name)))
+	}
+	return "PATH=" + bin
+}
+
+func TestSessionWhoseModeChangedInTheQueueGoesToAWorkerThatHasIt(t *testing.T) {
+	t.Parallel()
+	w, machine := newCluster(t, setup{yaml: "lease: 1h\n"})
+	before, plain, able := machine(fixer("true", "sandbox: {mode: none}")), machine(fixer("true")), machine(fixer("true"))
+	w.mustPaddock("pause")
+	// Its modes stay on offer for its lease.
+	service := before.spawn()
+	w.openLabelled("fix")
+	w.waitFor("the queued check", func() bool { return len(w.repo.Checks()) == 1 })
+	w.must(service.signal(syscall.SIGTERM))
+	w.mustPaddock("resume")
+
+	plain.spawn(w.withoutBubblewrap())
+	plain.waitLog("the role has another mode now", 1)
+	able.spawnOnly("worker")
+	w.poll("the session to finish", func() bool { return w.sessions()[0].State == store.Finished })
+	equal(t, "outcome", w.sessions()[0].Outcome, roles.Done)
+	equal(t, "launches", able.launches(), 1)
+}
+
 func TestSessionWaitsForAWorkerThatCanRunItsMode(t *testing.T) {
 	t.Parallel()
 	w, machine := newCluster(t, setup{yaml: "workers: 1\n" + fixer(pause) + role("plain", "true", "sandbox: {mode: none}")})
-	bin := t.TempDir()
-	for _, name := range []string{"git", "sh"} {
-		w.must(os.Symlink(testenv.Program(t, name), filepath.Join(bin, name)))
-	}
-	w.spawn("PATH=" + bin)
+	w.spawn(w.withoutBubblewrap())
 	alone := w.openLabelled("fix")
 	equal(t, "outcome with no able worker", w.finished(1).Outcome, roles.Failed)
 	contains(t, w.lastComment(alone), "install the bubblewrap package")

@@ -40,18 +40,6 @@ type allowance struct {
 	spent error
 }
 
-// reservedError postpones a session while what it may use is set aside for others, which may not need it all.
-type reservedError struct {
-	key   string
-	until time.Time
-}
-
-func (e reservedError) Error() string {
-	return "what remains of " + e.key + " is set aside for the sessions that are running"
-}
-
-func (e reservedError) RetryAt() time.Time { return e.until }
-
 // reserve works out the session's allowance and sets it aside, so that sessions which run side by
 // side cannot pass a budget together.
 func (s *session) reserve(ctx context.Context) error {
@@ -73,7 +61,9 @@ func (s *session) reserve(ctx context.Context) error {
 		s.left = tightest(append([]budget{own}, shared...))
 		share := s.left.share(own.Budget)
 		if i := slices.IndexFunc(shared, func(b budget) bool { return !b.covers(share) }); i >= 0 {
-			taken, share = reservedError{shared[i].key, time.Now().Add(s.config.Lease / 2)}, store.Spending{}
+			// The others may not need it all.
+			taken = waitError{"what remains of " + shared[i].key + " is set aside for the sessions that are running", s.config.Lease / 2}
+			return store.Spending{}
 		}
 		return share
 	})

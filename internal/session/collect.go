@@ -66,7 +66,6 @@ func (s *session) bundle(ctx context.Context) error {
 		return nil
 	} else if !here {
 		s.strand("the worker that ran the agent stopped before it had stored the work, and will do so if it comes back")
-		work.Elsewhere = true
 		return nil
 	}
 	stream, err := s.Create(ctx, store.Bundle)

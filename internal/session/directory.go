@@ -32,7 +32,7 @@ func (d directory) name() (string, error) {
 		return "", err
 	}
 	_, err = file.WriteString(name)
-	return name, errors.Join(err, file.Close())
+	return name, errors.Join(err, file.Sync(), file.Close())
 }
 
 // has reports whether the directory holds the workspace of work. It may hold that of an earlier start

@@ -37,5 +37,9 @@ func (s *session) refreshRole(ctx context.Context) error {
 	if !found {
 		return cancelledError{"the role has been removed or disabled"}
 	}
-	return s.Recast(ctx, role)
+	taken := s.Role.Sandbox.Mode
+	if err := s.Recast(ctx, role); err != nil || role.Sandbox.Mode == taken {
+		return err
+	}
+	return waitError{reason: "the role has another mode now, which may be for another worker"}
 }

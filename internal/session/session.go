@@ -131,6 +131,15 @@ type cancelledError struct{ reason string }
 
 func (e cancelledError) Error() string { return e.reason }
 
+// waitError puts a session back in the queue, with nothing wrong.
+type waitError struct {
+	reason string
+	wait   time.Duration
+}
+
+func (e waitError) Error() string      { return e.reason }
+func (e waitError) RetryAt() time.Time { return time.Now().Add(e.wait) }
+
 // hopelessError is a reason not to start that another try would not change.
 type hopelessError struct{ error }
 
@@ -150,7 +159,7 @@ func (s *session) attempt(held context.Context) error {
 
 	// The budget comes first, so that waiting for it asks nothing of GitHub.
 	err := s.reserve(ctx)
-	if _, waits := errors.AsType[reservedError](err); waits && s.Run.Place == (store.Place{}) {
+	if _, waits := errors.AsType[waitError](err); waits && s.Run.Place == (store.Place{}) {
 		s.showQueued(ctx)
 	}
 	if err == nil {
@@ -177,7 +186,7 @@ func (s *session) worthRetrying(ctx context.Context, err error) bool {
 	if _, is := errors.AsType[hopelessError](err); is || hub.Permanent(err) {
 		return false
 	}
-	if _, waits := errors.AsType[reservedError](err); !waits && !hub.RateLimited(err) && s.repo.Reachable(ctx) {
+	if _, waits := errors.AsType[waitError](err); !waits && !hub.RateLimited(err) && s.repo.Reachable(ctx) {
 		s.Run.Setbacks++
 	}
 	return s.Run.Setbacks < maxSetbacks
@@ -189,7 +198,8 @@ func (s *session) strand(cause string) {
 		s.end(roles.Failed, cause)
 	}
 	if work := &s.Run.Work; work.Pending {
-		work.Pending, work.Stranded = false, s.secrets.Redact(cause)
+		here, err := s.dir.has(*work)
+		work.Pending, work.Stranded, work.Elsewhere = false, s.secrets.Redact(cause), err == nil && !here
 	}
 }
 
