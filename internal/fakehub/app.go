@@ -31,9 +31,10 @@ func defaultApp() App {
 	return App{
 		Name: "Paddock", Owner: operator, Public: true,
 		Permissions: Permissions{
-			"actions": Read, "checks": Write, "contents": Write, "issues": Write, "metadata": Read, "pull_requests": Write,
+			"actions": Read, "checks": Write, "contents": Write, "issues": Write, "merge_queues": Read, "metadata": Read,
+			"pull_requests": Write, "statuses": Read,
 		},
-		Events: []string{"check_run", "check_suite", "issue_comment", "issues", "pull_request", "pull_request_review", "repository"},
+		Events: []string{"check_run", "check_suite", "issue_comment", "issues", "merge_group", "pull_request", "pull_request_review", "repository", "status"},
 	}
 }
 
@@ -57,6 +58,7 @@ func eventPermission(event string) string {
 		"issues": "issues", "issue_comment": "issues", "check_run": "checks", "check_suite": "checks",
 		"pull_request": "pull_requests", "pull_request_review": "pull_requests", "pull_request_review_comment": "pull_requests",
 		"push": "contents", "label": "metadata", "repository": "metadata", "workflow_job": "actions", "workflow_run": "actions",
+		"merge_group": "merge_queues", "status": "statuses",
 	}[event]
 }
 

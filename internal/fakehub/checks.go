@@ -102,11 +102,14 @@ func (r *Repo) RerunSuite(login, sha string) {
 }
 
 func (r *Repo) emitSuite(action, sender string, s suite) {
-	info := r.readCommit(s.sha)
 	r.emit("check_suite", action, sender, field("check_suite", join(r.suiteJSON(s),
-		field("latest_check_runs_count", len(r.suiteChecks(s))), links(r.apiURL("/commits/%s", s.sha), "check_runs"),
-		field("head_commit", join(field("id", s.sha), field("tree_id", info.tree), field("message", info.message),
-			field("timestamp", info.committer.Date), field("author", info.author), field("committer", info.committer))))))
+		field("latest_check_runs_count", len(r.suiteChecks(s))), links(r.apiURL("/commits/%s", s.sha), "check_runs"), r.headCommitJSON(s.sha))))
+}
+
+func (r *Repo) headCommitJSON(sha string) document {
+	info := r.readCommit(sha)
+	return encode(field("head_commit", join(field("id", sha), field("tree_id", info.tree), field("message", info.message),
+		field("timestamp", info.committer.Date), field("author", info.author), field("committer", info.committer))))
 }
 
 // addCheck queues a run, in the suite of its App and commit.
@@ -217,7 +220,10 @@ func (r *Repo) pullsAt(sha string) []*subject {
 
 // checkContextJSON gives a suite's App and pull requests.
 func (r *Repo) checkContextJSON(of suite) document {
-	sha, app := of.sha, r.hub.appJSON()
+	own := r.hub.app
+	// GitHub's description of check_suite.rerequested is older than merge queues.
+	own.Events = filter(own.Events, func(event string) bool { return event != "merge_group" })
+	sha, app := of.sha, r.hub.integrationJSON(AppID, AppSlug, own)
 	if of.appID == ActionsAppID {
 		app = r.hub.integrationJSON(ActionsAppID, actionsSlug, App{Name: "GitHub Actions", Owner: "github", Permissions: Permissions{"checks": Write}})
 	}

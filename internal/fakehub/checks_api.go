@@ -83,16 +83,6 @@ func (h *Hub) getCheck(c *call) (document, error) {
 	return c.repo.checkJSON(run), nil
 }
 
-func (h *Hub) listAnnotations(c *call) (document, error) {
-	run := c.repo.check(c.id("check_run_id"))
-	if run == nil {
-		return nil, notFound()
-	}
-	return encode(list(page(c, run.Annotations), func(a Annotation) document {
-		return join(a, field("blob_href", c.repo.htmlURL()+"/blob/"+run.HeadSHA+"/"+escape(a.Path)))
-	})), nil
-}
-
 func (h *Hub) listChecks(c *call) (document, error) {
 	sha := c.repo.resolve(c.vars["ref"])
 	if sha == "" {

@@ -88,17 +88,6 @@ func (h *Hub) getBranch(c *call) (document, error) {
 		field("_links", each(self, "self", "html"))), nil
 }
 
-func (h *Hub) getRef(c *call) (document, error) {
-	r, ref := c.repo, "refs/"+c.vars["ref"]
-	out, _ := r.git("show-ref", "--verify", "--hash", ref)
-	sha := strings.TrimSpace(out)
-	if sha == "" {
-		return nil, notFound()
-	}
-	return join(field("ref", ref), field("node_id", "REF_"+sha), field("url", r.apiURL("/git/%s", escape(ref))),
-		field("object", join(field("type", "commit"), r.objectJSON(sha)))), nil
-}
-
 func (h *Hub) compare(c *call) (document, error) {
 	r := c.repo
 	baseRef, headRef, _ := strings.Cut(c.vars["basehead"], "...")
@@ -160,14 +149,21 @@ func (r *Repo) readCommit(sha string) commitInfo {
 	}
 }
 
-func (r *Repo) commitJSON(sha string) document {
+func (r *Repo) commitJSON(sha string) document { return r.commitJSONWith(sha, join()) }
+
+// commitJSONWith adds members to the commit's "commit".
+func (r *Repo) commitJSONWith(sha string, more document) document {
 	info, self := r.readCommit(sha), r.apiURL("/commits/%s", sha)
 	return join(r.objectJSON(sha), field("node_id", "C_"+sha), links(self, "html comments"),
-		nulls("author", "committer"), field("parents", list(info.parents, r.objectJSON)),
+		nulls("author", "committer"), field("parents", list(info.parents, r.linkedJSON)),
 		field("commit", join(field("url", self), field("message", info.message), field("comment_count", 0),
-			field("author", info.author), field("committer", info.committer), field("tree", r.objectJSON(info.tree)))))
+			field("author", info.author), field("committer", info.committer), field("tree", r.objectJSON(info.tree)), more)))
 }
 
 func (r *Repo) objectJSON(sha string) document {
 	return join(field("sha", sha), field("url", r.apiURL("/git/objects/%s", sha)))
+}
+
+func (r *Repo) linkedJSON(sha string) document {
+	return join(r.objectJSON(sha), field("html_url", r.apiURL("/commits/%s", sha)))
 }

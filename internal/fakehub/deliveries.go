@@ -100,7 +100,10 @@ func (r *Repo) emit(event, action, sender string, payload ...any) {
 }
 
 func (h *Hub) queue(d Delivery, sender string, payload ...any) {
-	d.ID, d.Body = uuid.NewString(), join(field("action", d.Action), join(payload...), field("sender", h.userJSON(sender)))
+	if d.Action != "" {
+		payload = append(payload, field("action", d.Action))
+	}
+	d.ID, d.Body = uuid.NewString(), join(join(payload...), field("sender", h.userJSON(sender)))
 	h.outbox.all = append(h.outbox.all, &d)
 }
 

@@ -154,17 +154,18 @@ func (h *Hub) getGitCommit(c *call) (document, error) {
 }
 
 func (r *Repo) gitCommitJSON(sha string) document {
-	info, verified, reason := r.readCommit(sha), r.Verified(sha), "unsigned"
+	info := r.readCommit(sha)
+	return join(r.linkedJSON(sha), field("node_id", "C_"+sha), field("message", info.message),
+		field("author", info.author), field("committer", info.committer),
+		field("tree", r.objectJSON(info.tree)), field("parents", list(info.parents, r.linkedJSON)), r.verificationJSON(sha))
+}
+
+func (r *Repo) verificationJSON(sha string) document {
+	verified, reason := r.Verified(sha), "unsigned"
 	if verified {
 		reason = "valid"
 	} else if strings.Contains(r.Git("cat-file", "commit", sha), "\ngpgsig ") {
 		reason = "unknown_key"
 	}
-	linked := func(sha string) document {
-		return join(r.objectJSON(sha), field("html_url", r.apiURL("/commits/%s", sha)))
-	}
-	return join(linked(sha), field("node_id", "C_"+sha), field("message", info.message),
-		field("author", info.author), field("committer", info.committer),
-		field("tree", r.objectJSON(info.tree)), field("parents", list(info.parents, linked)),
-		field("verification", join(field("verified", verified), field("reason", reason), nulls("signature", "payload", "verified_at"))))
+	return encode(field("verification", join(field("verified", verified), field("reason", reason), nulls("signature", "payload", "verified_at"))))
 }

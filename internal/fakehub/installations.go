@@ -181,14 +181,6 @@ func (h *Hub) getInstallation(c *call) (document, error) {
 	return h.installationJSON(in), nil
 }
 
-func (h *Hub) getRepoInstallation(c *call) (document, error) {
-	r := h.followRepo(c.vars["owner"], c.vars["repo"])
-	if r == nil || !r.installed() {
-		return nil, notFound()
-	}
-	return h.installationJSON(r.installation), c.redirectIfMoved(r)
-}
-
 func (h *Hub) installationJSON(in *installation) document {
 	// GitHub's description wants the account to be a user and an enterprise at once.
 	account := join(h.userJSON(in.owner.login), each(in.owner.login, "name", "slug"), stamps{in.owner.created, in.owner.created})

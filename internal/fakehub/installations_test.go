@@ -12,7 +12,6 @@ func TestInstallationEvents(t *testing.T) {
 	jwt := f.sign(f.appKey(), nil)
 	first, second := f.hub.CreateUninstalled("rival/first", nil), f.hub.CreateUninstalled("rival/second", nil)
 	first.OpenIssue("bob", "Unheard", "")
-	f.expect(jwt, "GET /repos/rival/first/installation", "", "404 Not Found")
 	f.hub.Install(first)
 	f.delivered(`"repositories":[{"id":`, "rival/first")
 	f.hub.Install(second)

@@ -111,13 +111,6 @@ func (h *Hub) listRepoLabels(c *call) (document, error) {
 	return encode(list(page(c, c.repo.sortedLabels()), func(l Label) document { return c.repo.labelJSON(l.Name) })), nil
 }
 
-func (h *Hub) getRepoLabel(c *call) (document, error) {
-	if _, ok := c.repo.labels[strings.ToLower(c.vars["name"])]; !ok {
-		return nil, notFound()
-	}
-	return c.repo.labelJSON(c.vars["name"]), nil
-}
-
 func (h *Hub) createRepoLabel(c *call) (document, error) {
 	l := Label{Color: defaultLabelColor}
 	if err := c.decode(&l); err != nil {

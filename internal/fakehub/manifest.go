@@ -51,7 +51,7 @@ func (m manifest) flaw() string {
 	case len(m.CallbackURLs) > maxCallbackURLs || slices.ContainsFunc(m.CallbackURLs, func(u string) bool { return !isWebURL(u) }):
 		return fmt.Sprintf("There may be %d callback URLs, each of them valid", maxCallbackURLs)
 	}
-	known := []string{"actions", "administration", "checks", "contents", "issues", "members", "metadata", "pull_requests", "statuses", "workflows"}
+	known := []string{"actions", "administration", "checks", "contents", "issues", "members", "merge_queues", "metadata", "pull_requests", "statuses", "workflows"}
 	for name, level := range m.Permissions {
 		if !slices.Contains(known, name) || level != Read && level != Write {
 			return fmt.Sprintf("Default permission %s: %s is not in the list", name, level)

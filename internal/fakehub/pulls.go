@@ -76,19 +76,52 @@ func (r *Repo) Merge(login string, number int) {
 		if s.pull == nil || s.Closed {
 			return errors.New("it is not an open pull request")
 		}
-		base, head := r.Head(s.pull.base), s.pull.diff.head
-		tree, err := r.git("merge-tree", "--write-tree", base, head)
+		base := r.Head(s.pull.base)
+		commit, err := s.mergeInto(base)
 		if err != nil {
 			return err
 		}
-		commit, err := r.git("commit-tree", "-p", base, "-p", head, "-m", fmt.Sprintf("Merge pull request #%d", number), strings.TrimSpace(tree))
-		if err != nil {
-			return err
-		}
-		s.pull.mergedBy, s.pull.mergeCommit = login, strings.TrimSpace(commit)
+		s.pull.mergedBy, s.pull.mergeCommit = login, commit
 		_, err = r.git("update-ref", "refs/heads/"+s.pull.base, s.pull.mergeCommit, base)
 		return errors.Join(err, s.setClosed(login, true), r.branchesMoved(login))
 	})
+}
+
+// Enqueue has login add a pull request to the merge queue, behind all that were added before, and returns the
+// commit to check. It sends merge_group.checks_requested.
+func (r *Repo) Enqueue(login string, number int) (commit string) {
+	r.actOn("enqueue", number, func(s *subject) (err error) {
+		if s.pull == nil || s.Closed {
+			return errors.New("it is not an open pull request")
+		}
+		base := cmp.Or(r.queueTip, r.Head(s.pull.base))
+		if commit, err = s.mergeInto(base); err != nil {
+			return err
+		}
+		r.queueTip = commit
+		r.emit("merge_group", "checks_requested", login, field("merge_group", join(
+			field("head_sha", commit), field("head_ref", fmt.Sprintf("refs/heads/gh-readonly-queue/%s/pr-%d-%s", s.pull.base, number, base)),
+			field("base_sha", base), field("base_ref", "refs/heads/"+s.pull.base), r.headCommitJSON(commit))))
+		return nil
+	})
+	return commit
+}
+
+// Dequeue empties the merge queue, merging nothing.
+func (r *Repo) Dequeue() {
+	defer r.hub.change()()
+	r.queueTip = ""
+}
+
+// mergeInto returns a new commit, on no branch, that merges the pull request into base.
+func (s *subject) mergeInto(base string) (string, error) {
+	r, head := s.repo, s.pull.diff.head
+	tree, err := r.git("merge-tree", "--write-tree", base, head)
+	if err != nil {
+		return "", err
+	}
+	commit, err := r.git("commit-tree", "-p", base, "-p", head, "-m", fmt.Sprintf("Merge pull request #%d", s.Number), strings.TrimSpace(tree))
+	return strings.TrimSpace(commit), err
 }
 
 // Pulls returns every pull request, open or not, oldest first.
@@ -172,6 +205,7 @@ func (s *subject) follow() (err error) {
 
 // branchesMoved brings the pull requests from r's branches up to date, after login changed some of them.
 func (r *Repo) branchesMoved(login string) error {
+	r.pushed = r.hub.stamp()
 	open := r.openPulls()
 	if r.parent != nil {
 		open = append(open, r.parent.openPulls()...)

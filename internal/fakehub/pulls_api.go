@@ -2,17 +2,12 @@ package fakehub
 
 import (
 	"cmp"
-	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
 )
 
-const (
-	maxPullFiles = 3000
-	maxDiffLines = 20000
-)
+const maxPullFiles = 3000
 
 func (h *Hub) listPulls(c *call) (document, error) {
 	state, head, base := cmp.Or(c.query("state"), "open"), c.query("head"), c.query("base")
@@ -40,24 +35,7 @@ func (h *Hub) listCommitPulls(c *call) (document, error) {
 	return encode(list(page(c, pulls), (*subject).pullJSON)), nil
 }
 
-// getPull answers with the pull request's diff if that is what the call accepts.
-func (h *Hub) getPull(c *call) (document, error) {
-	if !strings.HasSuffix(c.request.Header.Get("Accept"), ".diff") {
-		return c.subject.fullPullJSON(), nil
-	}
-	diff := c.subject.pull.diff
-	text, err := c.repo.patch(diff)
-	switch {
-	case err != nil:
-		return nil, err
-	case len(diff.files) > maxComparedFiles:
-		return nil, refuse(http.StatusNotAcceptable, fmt.Sprintf("Sorry, the diff exceeded the maximum number of files (%d).", maxComparedFiles))
-	case strings.Count(text, "\n") > maxDiffLines:
-		return nil, refuse(http.StatusNotAcceptable, fmt.Sprintf("Sorry, the diff exceeded the maximum number of lines (%d).", maxDiffLines))
-	}
-	c.header.Set("Content-Type", "application/vnd.github.v3.diff; charset=utf-8")
-	return document(text), nil
-}
+func (h *Hub) getPull(c *call) (document, error) { return c.subject.fullPullJSON(), nil }
 
 func (h *Hub) listPullFiles(c *call) (document, error) {
 	files := c.subject.pull.diff.files

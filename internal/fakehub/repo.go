@@ -28,6 +28,7 @@ type Repo struct {
 	name                           string
 	formerNames                    []string
 	installation                   *installation // nil until the App is installed
+	pushed                         time.Time
 	public                         bool
 	members                        map[*account]Level
 	protected                      []string
@@ -37,6 +38,8 @@ type Repo struct {
 	subjects                       []*subject
 	labels                         map[string]Label // by lowercase name
 	checks                         []*Check
+	statuses                       []status
+	queueTip                       string // the commit of the last entry in the merge queue
 	suites                         map[suite]int64
 	logs                           map[int64]string // by job
 }
@@ -78,7 +81,7 @@ func (r *Repo) Fork(login string) (fork *Repo) {
 // addRepo returns a repository even with an error, so that a caller who made a mistake hears of it and carries on.
 func (h *Hub) addRepo(owner, name string) (*Repo, error) {
 	r := &Repo{
-		hub: h, id: h.nextID(), created: h.stamp(),
+		hub: h, id: h.nextID(), created: h.stamp(), pushed: h.stamp(),
 		members: map[*account]Level{}, suites: map[suite]int64{}, logs: map[int64]string{}, labels: map[string]Label{},
 	}
 	r.setName(h.account(owner), name)
@@ -157,7 +160,7 @@ func (r *Repo) json() document {
 		DefaultBranch string    `json:"default_branch"`
 		PushedAt      time.Time `json:"pushed_at"`
 		Topics        []string  `json:"topics"`
-	}{r.name, r.FullName(), r.hub.userJSON(r.owner.login), !r.public, visibility, r.parent != nil, DefaultBranch, r.created, []string{}},
+	}{r.name, r.FullName(), r.hub.userJSON(r.owner.login), !r.public, visibility, r.parent != nil, DefaultBranch, r.pushed, []string{}},
 		identify("R", r.id, r.apiURL(""), r.htmlURL()), stamps{r.created, r.created},
 		each(r.CloneURL(), "clone_url", "git_url", "ssh_url", "svn_url"),
 		nulls("description", "homepage", "language", "license", "mirror_url"),

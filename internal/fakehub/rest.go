@@ -51,7 +51,7 @@ func (h *Hub) serveREST(rt route) http.HandlerFunc {
 		if err != nil {
 			return // the client went away, or sent more than any operation takes
 		}
-		c.header.Set("Content-Type", jsonType) // a handler may say otherwise
+		c.header.Set("Content-Type", jsonType)
 		status := rt.status
 		body, err := h.answer(rt, c)
 		if err != nil {

@@ -30,9 +30,6 @@ func TestContents(t *testing.T) {
 		"/branches/main":              `"protected":true`,
 		"/branches/a/b":               `"protected":false`,
 		"/branches/a":                 "Branch not found",
-		"/git/ref/heads/a%2Fb":        f.repo.Head("a/b"),
-		"/git/ref/pull/2/head":        f.repo.Head("topic"),
-		"/git/ref/heads/a":            "404",
 		"/compare/main...topic":       `"status":"ahead"`,
 		"/compare/topic...main":       `"status":"behind"`,
 		"/compare/topic...a/b":        `"status":"diverged"`,
@@ -80,8 +77,6 @@ func TestRepositoryLabels(t *testing.T) {
 	f.expect(f.token, create, `{"name":"b","color":"#0E8A16"}`, "422", `"field":"color"`)
 	f.expect(f.token, create, `{"name":"b","description":"`+strings.Repeat("x", 101)+`"}`, "422", "description is too long")
 	f.expect(f.token, create, `{"name":"`+strings.Repeat("x", 51)+`"}`, "422", `"field":"name"`)
-	f.expect(f.token, "GET "+repoPath+"/labels/PADDOCK:FIX", "", `"description":"éé`)
-	f.expect(f.token, "GET "+repoPath+"/labels/b", "", "404 Not Found")
 	f.expect(f.token, "GET "+repoPath+"/labels", "", `"color":"0E8A16"`)
 	equal(t, "labels kept", len(f.repo.Labels()), 1)
 }
@@ -177,7 +172,6 @@ func TestCheckRuns(t *testing.T) {
 	output := `"output":{"title":"T","summary":"S","annotations":[{"path":"a","start_line":1,"end_line":1,"annotation_level":"notice","message":"m"}]}`
 	f.expect(f.token, "PATCH "+self, `{"status":"in_progress",`+output+`}`, "200")
 	f.expect(f.token, "PATCH "+self, `{"conclusion":"success","actions":[{"label":"L","description":"D","identifier":"allow"}],`+output+`}`, `"annotations_count":2`)
-	f.expect(f.token, "GET "+self+"/annotations", "", `"message":"m"`)
 	equal(t, "history", f.repo.Checks()[1].History, []string{"queued", "in_progress", "completed"})
 
 	runs := "GET " + repoPath + "/commits/" + sha + "/check-runs"

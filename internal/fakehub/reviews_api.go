@@ -3,7 +3,6 @@ package fakehub
 import (
 	"cmp"
 	"fmt"
-	"slices"
 )
 
 func (h *Hub) listReviews(c *call) (document, error) {
@@ -29,17 +28,6 @@ func (h *Hub) listPullRemarks(c *call) (document, error) {
 			return doc
 		}
 		return join(doc, each(m.StartLine, "start_line", "original_start_line"))
-	})), nil
-}
-
-// listReviewRemarks gives no line numbers, as this older operation of GitHub's does not.
-func (h *Hub) listReviewRemarks(c *call) (document, error) {
-	id := c.id("review_id")
-	if !slices.ContainsFunc(c.subject.pull.reviews, func(review Review) bool { return review.ID == id }) {
-		return nil, notFound()
-	}
-	return encode(list(page(c, c.subject.remarks(id)), func(m remark) document {
-		return join(c.subject.remarkJSON(m), nulls("position"), field("original_position", 1))
 	})), nil
 }
 

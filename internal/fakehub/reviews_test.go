@@ -2,10 +2,7 @@ package fakehub_test
 
 import (
 	"fmt"
-	"strings"
 	"testing"
-
-	"github.com/google/go-github/v66/github"
 
 	"github.com/paddock-app/paddock/internal/fakehub"
 )
@@ -44,22 +41,9 @@ func TestAnchorsAreThoseOfTheReviewedCommit(t *testing.T) {
 
 func TestPeopleReview(t *testing.T) {
 	f := setUp(t)
-	id := f.repo.Review("bob", 2, "REQUEST_CHANGES", "Not yet", fakehub.ReviewComment{Path: "README.md", Line: 3, Body: "Why?"})
+	f.repo.Review("bob", 2, "REQUEST_CHANGES", "Not yet", fakehub.ReviewComment{Path: "README.md", Line: 3, Body: "Why?"})
 	equal(t, "deliveries", f.kinds(), []string{"pull_request_review.submitted"})
 	f.delivered(`"state":"changes_requested"`, `"login":"bob"`)
 	f.expect(f.token, "GET "+repoPath+"/pulls/2/reviews", "", `"state":"CHANGES_REQUESTED"`, `"submitted_at"`)
 	f.expect(f.token, "GET "+repoPath+"/pulls/2/comments", "", `"line":3`, `"diff_hunk":"@@ -1,2 +1,3 @@\n one\n two\n+three"`)
-	f.expect(f.token, fmt.Sprintf("GET %s/pulls/2/reviews/%d/comments", repoPath, id), "", `"body":"Why?"`)
-	f.expect(f.token, "GET "+repoPath+"/pulls/2/reviews/1/comments", "", "404 Not Found")
-}
-
-func TestPullDiff(t *testing.T) {
-	f := setUp(t)
-	diff, _, err := f.api.PullRequests.GetRaw(t.Context(), owner, name, 2, github.RawOptions{Type: github.Diff})
-	f.ok(err)
-	contains(t, "the diff", diff, "diff --git a/README.md b/README.md\n", "\n+three\n")
-
-	f.repo.Commit("alice", "topic", "Too much", fakehub.Files{"big": strings.Repeat("x\n", 20000)})
-	_, _, err = f.api.PullRequests.GetRaw(t.Context(), owner, name, 2, github.RawOptions{Type: github.Diff})
-	contains(t, "the error", fmt.Sprint(err), "406", "maximum number of lines")
 }

@@ -38,7 +38,6 @@ func (h *Hub) routes() []route {
 		{get, "/app/installations", h.asApp, ok, h.listInstallations},
 		{get, "/app/installations/{installation_id}", h.asApp, ok, h.getInstallation},
 		{post, "/app/installations/{installation_id}/access_tokens", h.asApp, created, h.createToken},
-		{get, repo + "/installation", h.asApp, ok, h.getRepoInstallation},
 		{del, "/installation/token", h.asInstallation, empty, h.revokeToken},
 		{get, "/installation/repositories", h.asInstallation, ok, h.listTokenRepos},
 		{get, "/users/{username}", h.asAnyone, ok, h.getUser},
@@ -51,7 +50,6 @@ func (h *Hub) routes() []route {
 		{get, repo + "/collaborators/{username}/permission", h.inRepo("metadata"), ok, h.getPermission},
 		{get, repo + "/contents/{path:.+}", h.inRepo("contents"), ok, h.getContents},
 		{get, repo + "/branches/{branch:.+}", h.inRepo("contents"), ok, h.getBranch},
-		{get, repo + "/git/ref/{ref:.+}", h.inRepo("contents"), ok, h.getRef},
 		{get, repo + "/rules/branches/{branch:.+}", h.inRepo("metadata"), ok, h.listBranchRules},
 		{post, repo + "/git/blobs", h.inRepo("contents"), created, h.createBlob},
 		{post, repo + "/git/trees", h.inRepo("contents"), created, h.createTree},
@@ -72,7 +70,6 @@ func (h *Hub) routes() []route {
 
 		{get, repo + "/labels", h.inRepo("issues"), ok, h.listRepoLabels},
 		{post, repo + "/labels", h.inRepo("issues"), created, h.createRepoLabel},
-		{get, repo + "/labels/{name:.+}", h.inRepo("issues"), ok, h.getRepoLabel},
 
 		{get, repo + "/pulls", h.inRepo("pull_requests"), ok, h.listPulls},
 		{post, repo + "/pulls", h.inRepo("pull_requests"), created, h.createPull},
@@ -82,14 +79,13 @@ func (h *Hub) routes() []route {
 		{get, pull + "/files", h.onPull, ok, h.listPullFiles},
 		{get, pull + "/reviews", h.onPull, ok, h.listReviews},
 		{post, pull + "/reviews", h.onPull, ok, h.createReview},
-		{get, pull + "/reviews/{review_id}/comments", h.onPull, ok, h.listReviewRemarks},
 		{get, pull + "/comments", h.onPull, ok, h.listPullRemarks},
 
 		{post, repo + "/check-runs", h.inRepo("checks"), created, h.createCheck},
 		{get, check, h.inRepo("checks"), ok, h.getCheck},
 		{patch, check, h.inRepo("checks"), ok, h.updateCheck},
-		{get, check + "/annotations", h.inRepo("checks"), ok, h.listAnnotations},
 		{get, repo + "/commits/{ref:.+}/check-runs", h.inRepo("checks"), ok, h.listChecks},
+		{get, repo + "/commits/{ref:.+}/status", h.inRepo("statuses"), ok, h.getCombinedStatus},
 		{get, repo + "/actions/jobs/{job_id}/logs", h.inRepo("actions"), http.StatusFound, h.getJobLogs},
 	}
 }

@@ -83,7 +83,6 @@ func TestMint(t *testing.T) {
 	f.hub.Grant(owner, "workflows", fakehub.Write)
 	f.expect(app, mint, `{"permissions":{"workflows":"write"}}`, "201")
 	f.expect(app, "GET "+installation, "", `"workflows":"write"`, `"suspended_at":null`)
-	f.expect(app, "GET "+repoPath+"/installation", "", "200")
 	f.expect(app, "POST /app/installations/1/access_tokens", `{}`, "404")
 
 	f.hub.Suspend(owner, true)
@@ -122,7 +121,6 @@ func TestEachOperationNeedsItsPermission(t *testing.T) {
 	for _, tc := range []struct{ permission, request, body string }{
 		{"contents", "GET /contents/README.md", ""},
 		{"contents", "GET /branches/main", ""},
-		{"contents", "GET /git/ref/heads/main", ""},
 		{"contents", "GET /compare/main...topic", ""},
 		{"issues", "GET /issues/1", ""},
 		{"issues", "GET /issues/1/comments", ""},

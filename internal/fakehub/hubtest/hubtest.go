@@ -62,7 +62,11 @@ func start(tb testing.TB, validateRequests bool) *fakehub.Hub {
 			report(d.validateAnswer(e))
 		}
 		for _, delivery := range hub.Deliveries() {
-			report(d.validateDelivery(delivery))
+			if delivery.Event == "merge_group" { // Enterprise Server's description leaves it out
+				report(sharedDescription(filepath.Join(filepath.Dir(path), "api.github.com.json")).validateDelivery(delivery))
+			} else {
+				report(d.validateDelivery(delivery))
+			}
 		}
 	})
 	return hub

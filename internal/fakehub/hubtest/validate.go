@@ -84,7 +84,6 @@ func (d *description) validateAnswer(e fakehub.Exchange) error {
 	}
 	switch response := route.Operation.Responses.Status(e.Status); {
 	case e.Status == http.StatusMovedPermanently || e.Status == http.StatusTemporaryRedirect: // any operation may redirect
-	case e.Status == http.StatusOK && strings.HasPrefix(e.Header.Get("Content-Type"), "application/vnd.github."): // a diff
 	case response != nil:
 		err = validateBody(response.Value.Content, e.Body)
 	case e.Status < http.StatusBadRequest: // the description leaves out most refusals, such as 401
@@ -97,7 +96,7 @@ func (d *description) validateAnswer(e fakehub.Exchange) error {
 }
 
 func (d *description) validateDelivery(delivery fakehub.Delivery) error {
-	name := strings.ReplaceAll(delivery.Event+"-"+delivery.Action, "_", "-")
+	name := strings.ReplaceAll(strings.TrimSuffix(delivery.Event+"-"+delivery.Action, "-"), "_", "-")
 	route, err := d.route(http.MethodPost, name)
 	if err == nil {
 		err = validateBody(route.Operation.RequestBody.Value.Content, delivery.Body)
