@@ -95,3 +95,36 @@ func TestOtherPullRequestsAreCheckedOnlyOnRequest(t *testing.T) {
 		equal(t, "conclusion", w.nthCheck(1).Conclusion, "success")
 	})
 }
+
+func TestMergeQueueKeepsAnApprovalAndGrantsNone(t *testing.T) {
+	w := startConfigWorld(t, "config_check: always")
+	wider, _ := w.openFeature(w.repo, allowing("a.example, b.example"))
+	waiting := w.nthCheck(1)
+	w.repo.Commit(writer, "other", "Something else", fakehub.Files{"f": "x"})
+	other := w.repo.OpenPull(writer, fakehub.NewPull{Title: "Something else", Head: "other"})
+	w.nthCheck(2)
+	enqueue := func(number int) fakehub.Check {
+		n := len(w.repo.Checks())
+		commit := w.repo.Enqueue(writer, number)
+		check := w.nthCheck(n + 1)
+		equal(t, "commit", check.HeadSHA, commit)
+		return check
+	}
+
+	unapproved := enqueue(wider)
+	equal(t, "before the approval", unapproved.Conclusion, "action_required")
+	contains(t, unapproved.Title, "needs an admin's approval")
+	w.repo.Dequeue()
+
+	w.repo.Press(admin, waiting.ID, configcheck.ApproveButton)
+	w.nthCheck(4)
+	w.repo.Commit(admin, "main", "Move on", fakehub.Files{"g": "x"})
+	approved := enqueue(wider)
+	equal(t, "after the approval", approved.Conclusion, "success")
+	contains(t, approved.Title, "approved by admin")
+	equal(t, "behind it", enqueue(other).Title, "No role changes")
+	w.repo.Dequeue()
+
+	w.repo.Commit(admin, "main", "Change the roles", fakehub.Files{rolesFile: "roles:\n  fix:\n    prompt: Be brief.\n    sandbox:\n      network: {allow: [a.example]}\n"})
+	equal(t, "after the roles moved beneath it", enqueue(wider).Conclusion, "action_required")
+}

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"testing"
+	"time"
 
 	"github.com/paddock-app/paddock/internal/fakehub"
 	"github.com/paddock-app/paddock/roles"
@@ -67,6 +68,25 @@ func TestForkIsReadOnlyAndPinnedToTheLabelledCommit(t *testing.T) {
 	for _, token := range w.hub.Tokens() {
 		equal(t, "a token's access to contents", token.Permissions["contents"], fakehub.Read)
 	}
+}
+
+func TestCommandOnAForkIsRefusedIfTheForkHasMovedSince(t *testing.T) {
+	w := start(t, fixer("cat feature.txt", "triggers: [{comment: /fix}]"))
+	fork := w.repo.Fork("stranger")
+	number, _ := w.openFeature(fork, fakehub.Files{"feature.txt": "the reviewed code\n"})
+	w.hub.Advance(time.Second)
+	release := w.hub.Hold()
+	w.repo.Comment(writer, number, "/fix")
+	fork.Commit("stranger", "feature", "Swap", fakehub.Files{"feature.txt": "swapped\n"})
+	release()
+	w.waitFor("a notice", func() bool { return len(w.repo.Issue(number).Comments) == 2 })
+	contains(t, w.lastComment(number), "did not start `fix`", "pushed to since that comment")
+	equal(t, "sessions", len(w.sessions()), 0)
+
+	w.hub.Advance(time.Second)
+	w.repo.Comment(writer, number, "/fix")
+	w.finished(1)
+	contains(t, w.lastComment(number), "swapped")
 }
 
 func TestModeNoneRunsOwnCodeButNeverAForks(t *testing.T) {

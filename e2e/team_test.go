@@ -64,8 +64,25 @@ func TestMaintainersReviewWakesTheRoleWithinTheCap(t *testing.T) {
 	equal(t, "sessions", len(w.sessions()), 3)
 }
 
+func TestCommitStatusWakesTheRoleOnlyForItsOwnFailures(t *testing.T) {
+	w := start(t, fixer(`cat >prompt.txt`, wakes))
+	w.repo.SetStatus(writer, "main", "ci/flaky", "failure", "it always does")
+	w.openLabelled("fix")
+	w.finished(1)
+	w.repo.SetStatus(writer, issueBranch, "ci/slow", "pending", "")
+	w.repo.SetStatus(writer, issueBranch, "ci/flaky", "failure", "it always does")
+	w.waitLog("no check of another App fails here alone", 1)
+
+	w.repo.SetStatus(writer, issueBranch, "ci/unit", "error", "3 tests failed")
+	equal(t, "outcome", w.finished(2).Outcome, roles.PRUpdated)
+	prompt := w.repo.Tree(issueBranch)["prompt.txt"].Content
+	contains(t, prompt, "ci/unit (commit status): 3 tests failed")
+	lacks(t, prompt, "flaky", "ci/slow")
+}
+
 func TestCIWakesTheRoleOnlyForItsOwnFailures(t *testing.T) {
 	w := start(t, fixer(`cat >prompt.txt`, wakes)+role("quiet", "echo x >x", pushes))
+	w.hub.Grant("acme", "statuses", fakehub.None) // check runs need no such permission
 	w.repo.RunCI("main", fakehub.Job{Name: "flaky", Conclusion: "failure"}, fakehub.Job{Name: "unit", Conclusion: "success"})
 	w.openLabelled("fix")
 	w.finished(1)

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/paddock-app/paddock/internal/fakehub"
 	"github.com/paddock-app/paddock/internal/publish"
@@ -71,6 +72,7 @@ func TestRerunOfACommandOnAForkKeepsItsCommit(t *testing.T) {
 	w := start(t, fixer("cat feature.txt", "triggers: [{comment: /fix}]"))
 	fork := w.repo.Fork("stranger")
 	number, head := w.openFeature(fork, fakehub.Files{"feature.txt": "the reviewed code\n"})
+	w.hub.Advance(time.Second)
 	w.repo.Comment(writer, number, "/fix")
 	check := w.checkOf(w.finished(1).ID, head)
 	fork.Commit("stranger", "feature", "Swap", fakehub.Files{"feature.txt": "swapped\n"})
@@ -78,6 +80,7 @@ func TestRerunOfACommandOnAForkKeepsItsCommit(t *testing.T) {
 	w.finished(2)
 	contains(t, w.lastComment(number), "the reviewed code")
 
+	w.hub.Advance(time.Second)
 	w.repo.Comment(writer, number, "/fix")
 	w.finished(3)
 	contains(t, w.lastComment(number), "swapped")

@@ -18,7 +18,7 @@ type Wake string
 const (
 	// WakeOnReview is a review that requests changes, by somebody who may start sessions.
 	WakeOnReview Wake = "changes-requested"
-	// WakeOnCI is a check that fails on the pull request and not on its base.
+	// WakeOnCI is a check run or a commit status that fails on the pull request and not on its base.
 	WakeOnCI Wake = "ci-failed"
 )
 

@@ -17,6 +17,7 @@ const (
 	Issues       Permission = "issues"
 	Metadata     Permission = "metadata"
 	PullRequests Permission = "pull_requests"
+	Statuses     Permission = "statuses"
 	Workflows    Permission = "workflows"
 )
 

@@ -29,6 +29,8 @@ const (
 	CheckRunRerequested   Kind = "check_run.rerequested"
 	CheckButtonPressed    Kind = "check_run.requested_action"
 	CheckSuiteRerequested Kind = "check_suite.rerequested"
+	StatusFailed          Kind = "status" // it has no action; only a failure or an error
+	MergeGroupFormed      Kind = "merge_group.checks_requested"
 )
 
 // The kinds that are about which repositories the App has. Their [Event] has Repos in place of Repo.
@@ -51,13 +53,14 @@ type Event struct {
 	Installation int64   `json:"installation"`
 	Repo         Repo    `json:"repo"`
 	Sender       Account `json:"sender"`
-	// Subject is zero for check events.
+	// Subject is zero for the events of checks, statuses and merge queues.
 	Subject Subject `json:"subject,omitzero"`
 	// Label is the label that was added or removed.
-	Label   string  `json:"label,omitempty"`
-	Comment Comment `json:"comment,omitzero"`
-	Review  Review  `json:"review,omitzero"`
-	Check   Check   `json:"check,omitzero"`
+	Label      string     `json:"label,omitempty"`
+	Comment    Comment    `json:"comment,omitzero"`
+	Review     Review     `json:"review,omitzero"`
+	Check      Check      `json:"check,omitzero"`
+	MergeGroup MergeGroup `json:"merge_group,omitzero"`
 	// Repos have no DefaultBranch.
 	Repos []Repo `json:"repos,omitempty"`
 }
@@ -98,6 +101,8 @@ type Subject struct {
 type Comment struct {
 	ID   int64  `json:"id"`
 	Body string `json:"body"`
+	// Created is by GitHub's clock.
+	Created time.Time `json:"created,omitzero"`
 }
 
 // Review is a review of a pull request, without its inline comments.
@@ -106,13 +111,22 @@ type Review struct {
 	Body string `json:"body,omitempty"`
 }
 
-// Check is a check run or check suite that failed, or on which somebody pressed a button.
+// Check is a check run, check suite or commit status that failed, or on which somebody pressed a button.
 type Check struct {
 	HeadSHA string `json:"head_sha"`
 	// ExternalID is the id that the App gave a check run. A suite has none.
 	ExternalID string `json:"external_id,omitempty"`
 	// Button is the identifier of the requested action.
 	Button string `json:"button,omitempty"`
-	// Pulls are the repository's own pull requests that a failure is on.
+	// Pulls are the repository's own pull requests that a failure is on. A status does not say.
 	Pulls []int `json:"pulls,omitempty"`
+}
+
+// MergeGroup is a commit that a merge queue has made of a pull request and those ahead of it.
+type MergeGroup struct {
+	HeadSHA string `json:"head_sha"`
+	// BaseSHA is the commit without that pull request.
+	BaseSHA string `json:"base_sha"`
+	// Pull is zero if the group's branch does not name it.
+	Pull int `json:"pull,omitempty"`
 }

@@ -89,6 +89,7 @@ func TestAnswers(t *testing.T) {
 		"ping":                 {delivery("ping", `{"zen": "hello"}`), 204, ""},
 		"unknown event":        {delivery("push", `{"repository": {"id": "another shape"}}`), 204, ""},
 		"unwanted action":      {delivery("issues", `{"action": "pinned", `+common+`}`), 204, ""},
+		"a status that passes": {delivery("status", `{"sha": "abc", "state": "success", `+common+`}`), 204, ""},
 		"no installation":      {delivery("issues", strings.Replace(labeled, `"installation"`, `"other"`, 1)), 204, ""},
 		"wrong secret":         {with(delivery("issues", labeled), "X-Hub-Signature-256", sign("guess", labeled)), 401, "does not match"},
 		"another body's":       {with(delivery("issues", labeled), "X-Hub-Signature-256", sign(secret, "{}")), 401, "does not match"},
@@ -153,13 +154,22 @@ func TestEvents(t *testing.T) {
 			"issue_comment", `{"action": "created", "issue": {"number": 4, "pull_request": {"url": "u"}},
 			"comment": {"id": 9, "body": "/fix it", "created_at": "2026-01-02T03:04:05Z"}, ` + common + `}`,
 			webhook.Event{
-				Kind: webhook.CommentCreated, Comment: webhook.Comment{ID: 9, Body: "/fix it"},
+				Kind: webhook.CommentCreated, Comment: webhook.Comment{ID: 9, Body: "/fix it", Created: at},
 				Subject: webhook.Subject{Number: 4, Pull: true, AsOf: at},
 			},
 		},
 		"pull request": {
 			"pull_request", `{"action": "synchronize", "pull_request": {"number": 5, "head": {"sha": "abc", "repo": null}}, ` + common + `}`,
 			webhook.Event{Kind: webhook.PullSynchronized, Subject: webhook.Subject{Number: 5, Pull: true, HeadSHA: "abc"}},
+		},
+		"commit status": {
+			"status", `{"sha": "abc", "state": "error", ` + common + `}`,
+			webhook.Event{Kind: webhook.StatusFailed, Check: webhook.Check{HeadSHA: "abc"}},
+		},
+		"merge group": {
+			"merge_group", `{"action": "checks_requested", "merge_group": {"head_sha": "abc", "base_sha": "def",
+			"head_ref": "refs/heads/gh-readonly-queue/release/pr-1-x/pr-17-def"}, ` + common + `}`,
+			webhook.Event{Kind: webhook.MergeGroupFormed, MergeGroup: webhook.MergeGroup{HeadSHA: "abc", BaseSHA: "def", Pull: 17}},
 		},
 		"button": {
 			"check_run", `{"action": "requested_action", "requested_action": {"identifier": "allow"},

@@ -1,10 +1,11 @@
 package webhook
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json"
 )
 
 // briefRepo is all that an installation's events say of a repository.
@@ -14,7 +15,7 @@ type briefRepo struct {
 }
 
 // reduceInstallation turns an event about which repositories the App has into an Event.
-func reduceInstallation(name string, body []byte) (Event, error) {
+func reduceInstallation(name string, body []byte, options json.Options) (Event, error) {
 	var p struct {
 		Action       string `json:"action"`
 		Installation struct {
@@ -26,7 +27,7 @@ func reduceInstallation(name string, body []byte) (Event, error) {
 		Added        []briefRepo `json:"repositories_added"`
 		Removed      []briefRepo `json:"repositories_removed"`
 	}
-	if err := json.Unmarshal(body, &p); err != nil {
+	if err := json.Unmarshal(body, &p, options); err != nil {
 		return Event{}, fmt.Errorf("the body is not the JSON of a %s event: %w", name, err)
 	}
 	event := Event{

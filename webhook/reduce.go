@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path"
+	"strconv"
 	"strings"
 	"time"
 
@@ -40,8 +42,16 @@ type payload struct {
 		State       string    `json:"state"`
 		SubmittedAt time.Time `json:"submitted_at"`
 	} `json:"review"`
-	CheckRun        *check `json:"check_run"`
-	CheckSuite      *check `json:"check_suite"`
+	CheckRun   *check `json:"check_run"`
+	CheckSuite *check `json:"check_suite"`
+	MergeGroup struct {
+		HeadSHA string `json:"head_sha"`
+		HeadRef string `json:"head_ref"`
+		BaseSHA string `json:"base_sha"`
+	} `json:"merge_group"`
+	// SHA and State are a commit status's.
+	SHA             string `json:"sha"`
+	State           string `json:"state"`
 	RequestedAction struct {
 		Identifier string `json:"identifier"`
 	} `json:"requested_action"`
@@ -83,9 +93,9 @@ func reduce(name string, body []byte) (Event, error) {
 	// Most of a delivery is skipped, which this decoder does several times faster than encoding/json.
 	lenient := json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	switch name {
-	case "issues", "issue_comment", "pull_request", "pull_request_review", "check_run", "check_suite":
+	case "issues", "issue_comment", "pull_request", "pull_request_review", "check_run", "check_suite", "status", "merge_group":
 	case "installation", "installation_repositories", "repository":
-		return reduceInstallation(name, body)
+		return reduceInstallation(name, body, lenient)
 	default:
 		// Other events use the same keys for other shapes, so they are not decoded.
 		if !jsontext.Value(body).IsValid(lenient) {
@@ -97,11 +107,14 @@ func reduce(name string, body []byte) (Event, error) {
 	if err := json.Unmarshal(body, &p, lenient); err != nil {
 		return Event{}, fmt.Errorf("the body is not the JSON of a %s event: %w", name, err)
 	}
-	if p.Action == "" {
+	kind := Kind(name + "." + p.Action)
+	if Kind(name) == StatusFailed {
+		kind = StatusFailed
+	} else if p.Action == "" {
 		return Event{}, fmt.Errorf("the %s event has no action", name)
 	}
 	event := Event{
-		Kind:         Kind(name + "." + p.Action),
+		Kind:         kind,
 		Installation: p.Installation.ID,
 		Repo: Repo{
 			ID:            p.Repository.ID,
@@ -134,7 +147,7 @@ func (p *payload) fill(event *Event) (complete bool, err error) {
 		event.Subject, event.Label = p.PullRequest.reduce(), p.Label.Name
 		return event.Subject.Number > 0 && event.Subject.HeadSHA != "", nil
 	case CommentCreated:
-		event.Subject, event.Comment = p.Issue.reduce(), Comment{ID: p.Comment.ID, Body: p.Comment.Body}
+		event.Subject, event.Comment = p.Issue.reduce(), Comment{ID: p.Comment.ID, Body: p.Comment.Body, Created: p.Comment.CreatedAt}
 		event.Subject.advance(p.Comment.CreatedAt)
 		return event.Subject.Number > 0 && event.Comment.ID != 0, nil
 	case ReviewSubmitted:
@@ -154,9 +167,26 @@ func (p *payload) fill(event *Event) (complete bool, err error) {
 	case CheckSuiteRerequested:
 		event.Check = p.CheckSuite.reduce()
 		return event.Check.HeadSHA != "", nil
+	case StatusFailed:
+		if p.State != "failure" && p.State != "error" {
+			return false, errUnwanted
+		}
+		event.Check.HeadSHA = p.SHA
+		return p.SHA != "", nil
+	case MergeGroupFormed:
+		group := p.MergeGroup
+		event.MergeGroup = MergeGroup{HeadSHA: group.HeadSHA, BaseSHA: group.BaseSHA, Pull: queuedPull(group.HeadRef)}
+		return group.HeadSHA != "" && group.BaseSHA != "", nil
 	default:
 		return false, errUnwanted
 	}
+}
+
+// queuedPull returns the number in a ref such as refs/heads/gh-readonly-queue/main/pr-7-SHA, or zero.
+func queuedPull(ref string) int {
+	digits, _, _ := strings.Cut(strings.TrimPrefix(path.Base(ref), "pr-"), "-")
+	number, _ := strconv.Atoi(digits)
+	return number
 }
 
 func (s *subject) reduce() Subject {

@@ -32,11 +32,15 @@ func (c Checker) Run(ctx context.Context, commit, delivery string) error {
 	if err != nil {
 		return err
 	}
+	return c.answer(ctx, commit, measured, ID{Delivery: delivery, Digest: measured.digest()})
+}
+
+func (c Checker) answer(ctx context.Context, commit string, measured change, id ID) error {
 	if !measured.touched && c.Config.GitHub.ConfigCheck != config.CheckAlways {
 		zerolog.Ctx(ctx).Info().Str("commit", commit).Msg("the roles file is untouched")
 		return nil
 	}
-	return c.write(ctx, commit, measured, ID{Delivery: delivery, Digest: measured.digest()})
+	return c.write(ctx, commit, measured, id)
 }
 
 // Rerun checks a commit again. An approval holds only if the change is still the one that the

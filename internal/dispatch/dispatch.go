@@ -72,6 +72,10 @@ func (d *Dispatcher) Dispatch(ctx context.Context, event webhook.Event) error {
 			return v.reviewed(ctx, event)
 		case webhook.CheckRunCompleted, webhook.CheckSuiteCompleted:
 			return v.ciFailed(ctx, event)
+		case webhook.StatusFailed:
+			return v.statusFailed(ctx, event)
+		case webhook.MergeGroupFormed:
+			return v.configCheck().RunOnGroup(ctx, event.MergeGroup, event.Delivery)
 		case webhook.PullOpened, webhook.PullReopened, webhook.PullSynchronized:
 			if err := v.start(ctx, event); err != nil {
 				return err

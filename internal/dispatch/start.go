@@ -60,9 +60,13 @@ func (v *visit) start(ctx context.Context, event webhook.Event) error {
 
 // beginAll stores every trigger before any session begins, since the first to end would otherwise
 // take the label off before the others had seen it.
-func (v *visit) beginAll(ctx context.Context, event webhook.Event, matched []roles.Role) (err error) {
-	if err := v.pin(ctx, &event.Subject); err != nil {
+func (v *visit) beginAll(ctx context.Context, event webhook.Event, matched []roles.Role) error {
+	refusal, err := v.pin(ctx, &event)
+	if err != nil {
 		return err
+	}
+	if refusal != "" {
+		return v.refuse(ctx, event.Subject.Number, matched[0].Name, refusal)
 	}
 	slots := make([]store.Slot, len(matched))
 	for i, role := range matched {
@@ -76,17 +80,6 @@ func (v *visit) beginAll(ctx context.Context, event webhook.Event, matched []rol
 		}
 	}
 	return nil
-}
-
-// pin fills in a pull request's head, which a comment's event lacks. Without it a session that waits,
-// or its re-run, would take whatever had been pushed to a fork since somebody vouched for it.
-func (v *visit) pin(ctx context.Context, subject *webhook.Subject) error {
-	if !subject.Pull || subject.HeadSHA != "" {
-		return nil
-	}
-	pull, _, err := v.repo.API.PullRequests.Get(ctx, v.repo.Owner, v.repo.Name, subject.Number)
-	subject.HeadSHA = pull.GetHead().GetSHA()
-	return err
 }
 
 func triggerOf(event webhook.Event) store.Trigger {

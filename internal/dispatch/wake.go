@@ -1,14 +1,12 @@
 package dispatch
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/google/go-github/v66/github"
 	"github.com/rs/zerolog"
 
 	"github.com/paddock-app/paddock/internal/layers"
@@ -91,68 +89,4 @@ func (v *visit) reviewed(ctx context.Context, event webhook.Event) error {
 			Text: markdown.Truncate(strings.Join(text, "\n\n"), maxFeedback),
 		}}, nil
 	})
-}
-
-// ciFailed passes on the checks that fail on a pull request's head and not on its base. It acts in
-// the name of whoever asked for the pull request.
-func (v *visit) ciFailed(ctx context.Context, event webhook.Event) error {
-	var errs []error
-	for _, number := range event.Check.Pulls {
-		errs = append(errs, v.wake(ctx, event, number, roles.WakeOnCI, func(opener store.Session) (*wakeUp, error) {
-			pull, _, err := v.repo.API.PullRequests.Get(ctx, v.repo.Owner, v.repo.Name, number)
-			if err != nil || pull.GetHead().GetSHA() != event.Check.HeadSHA {
-				return nil, err
-			}
-			failures, err := v.newFailures(ctx, pull)
-			if err != nil {
-				return nil, err
-			}
-			if len(failures) == 0 {
-				zerolog.Ctx(ctx).Info().Int("number", number).Msg("nothing started: no check of another App fails here alone")
-				return nil, nil
-			}
-			subject := webhook.Subject{
-				Number: number, Pull: true, Title: pull.GetTitle(), Body: pull.GetBody(), Author: pull.GetUser().GetLogin(),
-				AsOf: pull.GetUpdatedAt().Time, HeadSHA: event.Check.HeadSHA,
-			}
-			return &wakeUp{"ci-" + event.Check.HeadSHA, opener.Sender, subject, store.Feedback{
-				About: "the checks that fail on this pull request and not on its base", Author: "ci",
-				Text: markdown.Truncate(strings.Join(failures, "\n\n"), maxFeedback),
-			}}, nil
-		}))
-	}
-	return errors.Join(errs...)
-}
-
-func (v *visit) newFailures(ctx context.Context, pull *github.PullRequest) ([]string, error) {
-	onHead, err := v.repo.ForeignChecks(ctx, pull.GetHead().GetSHA())
-	if err != nil || !slices.ContainsFunc(onHead, failed) {
-		return nil, err
-	}
-	base, err := v.repo.Branch(ctx, pull.GetBase().GetRef())
-	if err != nil {
-		return nil, err
-	}
-	// The base's head comes first. Where CI has not finished there, the commit that the pull request last saw stands in.
-	var onBase []*github.CheckRun
-	for _, commit := range slices.Compact([]string{cmp.Or(base.Head, pull.GetBase().GetSHA()), pull.GetBase().GetSHA()}) {
-		runs, err := v.repo.ForeignChecks(ctx, commit)
-		if err != nil {
-			return nil, err
-		}
-		onBase = append(onBase, runs...)
-	}
-	var failures []string
-	for _, run := range onHead {
-		i := slices.IndexFunc(onBase, func(r *github.CheckRun) bool { return r.GetName() == run.GetName() && r.GetConclusion() != "" })
-		if failed(run) && (i < 0 || !failed(onBase[i])) {
-			failures = append(failures, fmt.Sprintf("%s (check run %d): %s\n%s",
-				run.GetName(), run.GetID(), run.GetOutput().GetTitle(), markdown.Truncate(run.GetOutput().GetSummary(), 2<<10)))
-		}
-	}
-	return failures, nil
-}
-
-func failed(run *github.CheckRun) bool {
-	return run.GetConclusion() == "failure" || run.GetConclusion() == "timed_out"
 }

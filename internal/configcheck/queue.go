@@ -1,0 +1,52 @@
+package configcheck
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/paddock-app/paddock/roles"
+	"github.com/paddock-app/paddock/webhook"
+)
+
+// RunOnGroup checks a merge queue's commit. It is what will be merged, so it is measured afresh, and
+// its pull request's approval holds only if the change is still the one that was approved.
+func (c Checker) RunOnGroup(ctx context.Context, group webhook.MergeGroup, delivery string) error {
+	measured, err := c.measureGroup(ctx, group)
+	if err != nil {
+		return err
+	}
+	id := ID{Delivery: delivery, Digest: measured.digest()}
+	if measured.relation == roles.Wider && group.Pull != 0 {
+		if id.ApprovedBy, err = c.approver(ctx, group.Pull, id.Digest); err != nil {
+			return err
+		}
+	}
+	return c.answer(ctx, group.HeadSHA, measured, id)
+}
+
+// measureGroup passes over a change that only the pull requests ahead have made, which have checks of their own.
+func (c Checker) measureGroup(ctx context.Context, group webhook.MergeGroup) (change, error) {
+	ahead, err := c.read(ctx, group.BaseSHA)
+	if err != nil {
+		return change{}, err
+	}
+	proposed, err := c.read(ctx, group.HeadSHA)
+	if err != nil || ahead.same(proposed) {
+		return change{relation: roles.Same}, err
+	}
+	return c.measure(ctx, group.HeadSHA)
+}
+
+// approver returns the admin who approved that change on a pull request's head, or "".
+func (c Checker) approver(ctx context.Context, number int, digest string) (string, error) {
+	pull, _, err := c.Repo.API.PullRequests.Get(ctx, c.Repo.Owner, c.Repo.Name, number)
+	if err != nil {
+		return "", fmt.Errorf("look up #%d: %w", number, err)
+	}
+	for run, err := range c.Repo.Checks(ctx, pull.GetHead().GetSHA(), name) {
+		if id, _ := ParseID(run.GetExternalID()); err != nil || id.Digest == digest && id.ApprovedBy != "" {
+			return id.ApprovedBy, err
+		}
+	}
+	return "", nil
+}

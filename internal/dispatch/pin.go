@@ -1,0 +1,45 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/paddock-app/paddock/webhook"
+)
+
+// pin fills in a pull request's head, which a comment's event lacks. A session on a fork's code runs
+// that commit and no later one, so it must be the commit that was there when the comment was written.
+// If that is in doubt, pin returns why nothing may start.
+func (v *visit) pin(ctx context.Context, event *webhook.Event) (refusal string, err error) {
+	subject := &event.Subject
+	if !subject.Pull || subject.HeadSHA != "" {
+		return "", nil
+	}
+	waiting, err := v.Store.Waiting(ctx, event.Repo.ID, subject.Number)
+	if err != nil {
+		return "", err
+	}
+	for _, trigger := range waiting {
+		if trigger.Delivery == event.Delivery { // an earlier try has pinned it
+			subject.HeadSHA = trigger.Subject.HeadSHA
+			return "", nil
+		}
+	}
+	pull, _, err := v.repo.API.PullRequests.Get(ctx, v.repo.Owner, v.repo.Name, subject.Number)
+	if err != nil {
+		return "", fmt.Errorf("look up #%d: %w", subject.Number, err)
+	}
+	// GitHub stamps a push, whereas a commit's dates are its author's to choose. Both stamps are in
+	// whole seconds, so equal ones do not say which came first.
+	from, written := pull.GetHead().GetRepo(), cmp.Or(event.Comment.Created, subject.AsOf)
+	switch pushed := from.GetPushedAt(); {
+	case from.GetID() == event.Repo.ID:
+	case pushed.IsZero():
+		return "the pull request's fork is gone, so a comment cannot say which commit it means; start the role with a label", nil
+	case !pushed.Before(written):
+		return "the pull request's fork has been pushed to since that comment; read its latest commit, and comment again", nil
+	}
+	subject.HeadSHA = pull.GetHead().GetSHA()
+	return "", nil
+}
