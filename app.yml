@@ -12,8 +12,10 @@ default_permissions:
   checks: write # the report of each session, and its buttons
   contents: write # cloning, and pushing a session's branch
   issues: write # comments and labels
+  merge_queues: read # hearing of a queue's commits, for the config check
   metadata: read # who may start a session, and who may see one
   pull_requests: write # opening and reviewing them
+  statuses: read # failed CI that reports commit statuses
 
 # GitHub sends installation and installation_repositories without being asked.
 default_events:
@@ -21,6 +23,8 @@ default_events:
   - check_suite
   - issue_comment
   - issues
+  - merge_group
   - pull_request
   - pull_request_review # a request for changes wakes the role that opened the pull request
   - repository # renames and transfers
+  - status
