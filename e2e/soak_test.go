@@ -26,8 +26,8 @@ import (
 
 const (
 	installations = 5
-	// speedup makes an hour of GitHub's rate limits pass in a minute.
-	speedup = 60
+	// speedup makes an hour of GitHub's rate limits pass in three minutes, which the busy installation outruns.
+	speedup = 20
 )
 
 // soak is labelled issues worked on by one web process and three workers, while everything goes wrong.
@@ -43,6 +43,8 @@ type soak struct {
 	nodes []*node
 	lease time.Duration
 	kills int
+	// reported is when progress was last logged.
+	reported time.Time
 }
 
 type node struct {
@@ -64,11 +66,15 @@ func TestSoak(t *testing.T) {
 	began := time.Now()
 	s.run(issues)
 	s.settle()
+	took, waits := time.Since(began).Round(time.Second), 0
+	for _, n := range s.nodes {
+		waits += strings.Count(n.log.String(), "rate limit is reached")
+	}
 	outcomes := s.checkResults()
 	s.checkLeaks()
-	t.Logf("%v in %v, with %d kills, %d faults, %d refusals by a rate limit and %d writes",
-		outcomes, time.Since(began).Round(time.Second), s.kills, s.hub.Spoiled(), s.hub.Limited(), s.hub.Writes())
-	if s.kills == 0 || s.hub.Spoiled() == 0 || outcomes[roles.Failed] > 4+issues/50 {
+	t.Logf("%v in %v, with %d kills, %d faults, %d writes, %d waits for a rate limit and %d requests past a published one",
+		outcomes, took, s.kills, s.hub.Spoiled(), s.hub.Writes(), waits, s.hub.Limited())
+	if s.kills == 0 || s.hub.Spoiled() == 0 || issues >= 500 && waits == 0 || outcomes[roles.Failed] > 4+issues/100 {
 		t.Error("nothing went wrong, or too much did")
 	}
 }
@@ -117,14 +123,16 @@ func (s *soak) run(issues int) {
 		{Chance: 0.04, Status: http.StatusBadGateway},
 		{Chance: 0.02},
 		{Chance: 0.03, Status: http.StatusGatewayTimeout, LoseReply: true},
-		{Chance: 0.014, LoseReply: true},
+		{Chance: 0.012, LoseReply: true},
+		// Not all of GitHub's secondary limits are published.
+		{Chance: 0.002, Path: "/repos/", Status: http.StatusForbidden, Header: http.Header{"Retry-After": {"2"}}},
 	} {
 		fault.Seed = s.dice.Uint64()
 		defer s.hub.Inject(fault)()
 	}
 	const backlog = 100
 	killEvery := min(20, max(1, issues/5))
-	opened, nextKill, report := 0, 1, time.Now()
+	opened, nextKill := 0, 1
 	s.await(issues*4/5, func(finished int) {
 		for ; opened < min(issues, finished+backlog); opened++ {
 			s.openIssue()
@@ -132,10 +140,6 @@ func (s *soak) run(issues int) {
 		if finished >= nextKill {
 			nextKill = finished + 1 + s.dice.IntN(2*killEvery)
 			s.kill(s.nodes[s.dice.IntN(len(s.nodes)-1)], issues >= backlog && s.dice.IntN(4) == 0)
-		}
-		if time.Since(report) > time.Minute {
-			report = time.Now()
-			s.tb.Logf("%d finished, %d kills", finished, s.kills)
 		}
 	})
 	for ; opened < issues; opened++ {
@@ -189,6 +193,10 @@ func (s *soak) await(sessions int, step func(finished int)) {
 			last, since = finished, time.Now()
 		} else if time.Since(since) > 2*patience {
 			s.tb.Fatalf("stuck at %d finished sessions, with these active: %+v", finished, active)
+		}
+		if time.Since(s.reported) > time.Minute {
+			s.reported = time.Now()
+			s.tb.Logf("%d finished, %d active, %d kills", finished, len(active), s.kills)
 		}
 		step(finished)
 	}
