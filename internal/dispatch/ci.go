@@ -6,13 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/google/go-github/v66/github"
 	"github.com/rs/zerolog"
 
 	"github.com/paddock-app/paddock/internal/hub"
-	"github.com/paddock-app/paddock/internal/markdown"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/tokens"
@@ -56,10 +54,7 @@ func (v *visit) ciFailed(ctx context.Context, event webhook.Event) error {
 				Number: number, Pull: true, Title: pull.GetTitle(), Body: pull.GetBody(), Author: pull.GetUser().GetLogin(),
 				AsOf: pull.GetUpdatedAt().Time, HeadSHA: event.Check.HeadSHA,
 			}
-			return &wakeUp{"ci-" + event.Check.HeadSHA, opener.Sender, subject, store.Feedback{
-				About: "the checks that fail on this pull request and not on its base", Author: "ci",
-				Text: markdown.Truncate(strings.Join(failures, "\n\n"), maxFeedback),
-			}}, nil
+			return &wakeUp{"ci-" + event.Check.HeadSHA, opener.Sender, subject, failures}, nil
 		}))
 	}
 	return errors.Join(errs...)
@@ -69,11 +64,11 @@ func (v *visit) ciFailed(ctx context.Context, event webhook.Event) error {
 type ciResult struct {
 	name   string
 	failed bool
-	// account is what a woken role is told of it.
-	account string
+	// A woken role is told its title and its summary, which is Markdown.
+	title, summary string
 }
 
-func (v *visit) newFailures(ctx context.Context, pull *github.PullRequest) ([]string, error) {
+func (v *visit) newFailures(ctx context.Context, pull *github.PullRequest) ([]store.Feedback, error) {
 	// A token of its own, so that only a wake-up is slowed by an installation that lacks the permission.
 	statuses := v.repo.Sibling(v.repo.Name, tokens.Permissions{tokens.Statuses: tokens.Read})
 	defer statuses.Close(ctx)
@@ -95,10 +90,12 @@ func (v *visit) newFailures(ctx context.Context, pull *github.PullRequest) ([]st
 		}
 		onBase = append(onBase, results...)
 	}
-	var failures []string
+	var failures []store.Feedback
 	for _, result := range onHead {
 		if i := slices.IndexFunc(onBase, func(r ciResult) bool { return r.name == result.name }); i < 0 || !onBase[i].failed {
-			failures = append(failures, result.account)
+			failures = append(failures, store.Feedback{
+				About: "a check that fails on this pull request and not on its base", Author: "ci", Title: result.title, Text: result.summary,
+			})
 		}
 	}
 	return failures, nil
@@ -113,20 +110,24 @@ func (v *visit) ciResults(ctx context.Context, statuses *hub.Repo, commit string
 	var results []ciResult
 	for _, run := range runs {
 		if conclusion := run.GetConclusion(); conclusion != "" {
-			results = append(results, ciResult{run.GetName(), conclusion == "failure" || conclusion == "timed_out", fmt.Sprintf("%s (check run %d): %s\n%s",
-				run.GetName(), run.GetID(), run.GetOutput().GetTitle(), markdown.Truncate(run.GetOutput().GetSummary(), 2<<10))})
+			results = append(results, ciResult{
+				name: run.GetName(), failed: conclusion == "failure" || conclusion == "timed_out",
+				title: fmt.Sprintf("%s (check run %d): %s", run.GetName(), run.GetID(), run.GetOutput().GetTitle()), summary: run.GetOutput().GetSummary(),
+			})
 		}
 	}
 	for status, err := range statuses.Statuses(ctx, commit) {
-		if _, lacking := errors.AsType[*tokens.MissingPermissionsError](err); lacking {
+		if hub.Permanent(err) {
 			break
 		}
 		if err != nil {
 			return nil, fmt.Errorf("list the statuses of %s: %w", commit, err)
 		}
 		if state := status.GetState(); state != "pending" {
-			results = append(results, ciResult{status.GetContext(), state != "success", fmt.Sprintf("%s (commit status): %s\n%s",
-				status.GetContext(), status.GetDescription(), status.GetTargetURL())})
+			results = append(results, ciResult{
+				name: status.GetContext(), failed: state != "success",
+				title: fmt.Sprintf("%s (commit status): %s", status.GetContext(), status.GetDescription()), summary: status.GetTargetURL(),
+			})
 		}
 	}
 	return results, nil

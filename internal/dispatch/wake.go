@@ -5,19 +5,32 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/rs/zerolog"
 
 	"github.com/paddock-app/paddock/internal/layers"
-	"github.com/paddock-app/paddock/internal/markdown"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/webhook"
 )
 
 // maxFeedback bounds the text of one review or one list of failures. The role's tools have the rest.
-const maxFeedback = 16 << 10
+const maxFeedback = 96 << 10
+
+// bounded keeps the pieces that fit. None is cut or joined to another, either of which could lay bare
+// what its Markdown hides.
+func bounded(pieces []store.Feedback) (kept []store.Feedback) {
+	room := maxFeedback
+	for _, piece := range pieces {
+		if size := len(piece.About) + len(piece.Title) + len(piece.Text); size <= room {
+			kept, room = append(kept, piece), room-size
+		}
+	}
+	if left := len(pieces) - len(kept); left > 0 {
+		kept = append(kept, store.Feedback{About: "what is missing here", Title: fmt.Sprintf("%d more, left out for lack of room", left)})
+	}
+	return kept
+}
 
 // wakeUp is news about a pull request, for the role that opened it.
 type wakeUp struct {
@@ -25,7 +38,7 @@ type wakeUp struct {
 	delivery string
 	sender   webhook.Account
 	subject  webhook.Subject
-	feedback store.Feedback
+	feedback []store.Feedback
 }
 
 // wake starts the role that opened a pull request, if Paddock did and that role asks for it. learn
@@ -61,7 +74,7 @@ func (v *visit) wake(ctx context.Context, event webhook.Event, pull int, on role
 	}
 	trigger := opener.Follow(news.delivery, news.subject)
 	trigger.Installation, trigger.Repo, trigger.Sender = event.Installation, event.Repo, news.sender
-	trigger.Feedback = []store.Feedback{news.feedback}
+	trigger.Feedback = bounded(news.feedback)
 	if trigger.Chain, err = v.Store.LatestChain(ctx, event.Repo.ID, opener.Issue); err != nil {
 		return err
 	}
@@ -75,18 +88,18 @@ func (v *visit) wake(ctx context.Context, event webhook.Event, pull int, on role
 // reviewed passes on a review that requests changes.
 func (v *visit) reviewed(ctx context.Context, event webhook.Event) error {
 	return v.wake(ctx, event, event.Subject.Number, roles.WakeOnReview, func(store.Session) (*wakeUp, error) {
-		text := []string{event.Review.Body}
+		review := []store.Feedback{{About: "a review that requests changes", Author: event.Sender.Login, Member: true, Text: event.Review.Body}}
 		for comment, err := range v.repo.ReviewComments(ctx, event.Subject.Number) {
 			if err != nil {
 				return nil, fmt.Errorf("read the review's comments: %w", err)
 			}
 			if comment.GetPullRequestReviewID() == event.Review.ID {
-				text = append(text, fmt.Sprintf("On %s, line %d:\n%s", comment.GetPath(), comment.GetLine(), comment.GetBody()))
+				review = append(review, store.Feedback{
+					About: "a remark in that review", Author: event.Sender.Login, Member: true,
+					Title: fmt.Sprintf("On %s, line %d", comment.GetPath(), comment.GetLine()), Text: comment.GetBody(),
+				})
 			}
 		}
-		return &wakeUp{event.Delivery, event.Sender, event.Subject, store.Feedback{
-			About: "a review that requests changes", Author: event.Sender.Login, Member: true,
-			Text: markdown.Truncate(strings.Join(text, "\n\n"), maxFeedback),
-		}}, nil
+		return &wakeUp{event.Delivery, event.Sender, event.Subject, review}, nil
 	})
 }

@@ -64,7 +64,7 @@ func (s *session) briefing(bot string) []prompt.Comment {
 		if feedback.Member {
 			from.Standing = prompt.Member
 		}
-		quotes = append(quotes, prompt.Comment{About: "feedback: " + feedback.About, Author: from, Body: feedback.Text, Trigger: true})
+		quotes = append(quotes, prompt.Comment{About: "feedback: " + feedback.About, Author: from, Title: feedback.Title, Body: feedback.Text, Trigger: true})
 	}
 	return quotes
 }

@@ -46,8 +46,10 @@ type Feedback struct {
 	About  string `json:"about"`
 	Author string `json:"author"`
 	// Member says that the author may start sessions.
-	Member bool   `json:"member,omitempty"`
-	Text   string `json:"text"`
+	Member bool `json:"member,omitempty"`
+	// Title is plain text, and Text is one whole piece of Markdown.
+	Title string `json:"title,omitempty"`
+	Text  string `json:"text"`
 }
 
 // Follow returns a trigger that continues the session's chain on a subject.
