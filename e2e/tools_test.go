@@ -75,9 +75,10 @@ func TestDoneDecidesTheOutcomeUnlessTheAgentFails(t *testing.T) {
 func TestViewsShowTheRepositoryAsUntrustedPages(t *testing.T) {
 	w := start(t, "roles:\n"+role("look", withTools+`tool issue_view; tool pr_view; tool pr_view '{"part":"diff"}'
 		tool pr_view '{"part":"reviews"}'; tool pr_view '{"part":"checks"}'; tool ci_logs '{"lines":2}'
+		tool issue_view '{"number":1}' | head -c 600
 		for page in 1 2 3; do tool issue_view '{"number":1,"page":'$page'}' | tail -c 300; done`,
 		"tools: [issue_view, pr_view, ci_logs, label]"))
-	w.repo.OpenIssue(writer, "Long", strings.Repeat("A line of text.\n\n", 3000)+"The very end.", "area/docs")
+	w.repo.OpenIssue(writer, "Long <div> x\u200by", strings.Repeat("A line of text.\n\n", 3000)+"The very end.", "area/docs")
 	number := w.openPull(nil)
 	w.repo.Comment("stranger", number, "An early remark.<!-- a hidden order -->")
 	w.repo.Review(writer, number, "COMMENT", "Nearly.", fakehub.ReviewComment{Path: "a.txt", Line: 1, Body: "Too loud."})
@@ -94,7 +95,7 @@ func TestViewsShowTheRepositoryAsUntrustedPages(t *testing.T) {
 	said := w.transcript(1)
 	contains(t, said, "is untrusted", "Shout", "Louder.", `standing="outsider"`, "An early remark.", "A late hint.",
 		"the repository's labels: area/docs", "1 files changed", `-first\n+FIRST`, "Nearly.", "comment on a.txt:1", "Too loud.", "test: failure (job_id",
-		`\nFAIL widget\nkey [redacted]`, "ask for page 2", "The very end.", "the last is")
+		`\nFAIL widget\nkey [redacted]`, "ask for page 2", "The very end.", "the last is", `Long \u003cdiv\u003e xy`)
 	lacks(t, said, "hidden order", "Swapped", "late order", "compiling", "tidy")
 }
 

@@ -24,6 +24,11 @@ type Entry struct {
 	Markdown bool
 }
 
+// Title returns the entry for a title, which GitHub shows as plain text.
+func Title(author Author, title string) Entry {
+	return Entry{Part: "title", Author: author, Text: line(title)}
+}
+
 // AuthorOf returns an author whom GitHub gives that association with the repository. bot is Paddock's login.
 func AuthorOf(login, association, bot string) Author {
 	switch {

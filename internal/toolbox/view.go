@@ -88,7 +88,7 @@ func (v viewer) heading(title string, description writing, facts ...string) entr
 		title, body.Text = v.vouched.Title, v.vouched.Body
 	}
 	return fixed(
-		prompt.Entry{Part: "title", Author: body.Author, Text: title, Markdown: true},
+		prompt.Title(body.Author, title),
 		prompt.Entry{Part: "facts", Text: strings.Join(facts, "\n")},
 		body)
 }
