@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"net/http"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -122,6 +123,10 @@ func TestDeliveriesMissedWhileStoppedAreAskedForAtStart(t *testing.T) {
 	equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
 	w.wantOneResult(number)
 	equal(t, "attempts at the delivery that came in time", len(w.hub.Deliveries()[0].Statuses), 1)
+	w.waitLog("asked for a failed delivery again", 2)
+	opened, labelled := w.hub.Deliveries()[1], w.hub.Deliveries()[2]
+	asked := regexp.MustCompile(`"delivery":"([^"]+)".*asked for a failed`).FindAllStringSubmatch(w.log.String(), 2)
+	equal(t, "the order of asking", asked[0][1]+" "+asked[1][1], labelled.ID+" "+opened.ID)
 }
 
 func TestFailedDeliveriesAreAskedForPeriodically(t *testing.T) {

@@ -14,7 +14,9 @@ import (
 type FailedDelivery struct {
 	// GUID is the X-GitHub-Delivery header.
 	GUID string
-	At   time.Time
+	// Event is the X-GitHub-Event header, and Action is that of the body.
+	Event, Action string
+	At            time.Time
 	// Status is zero if no answer came.
 	Status int
 	// Repeated says that the attempt was a redelivery.
@@ -43,7 +45,10 @@ func (h *Hub) FailedDeliveries(ctx context.Context, after time.Time) (failures [
 				latest = at
 			}
 			if status := attempt.GetStatusCode(); !seen[guid] && status/100 != 2 {
-				failures = append(failures, FailedDelivery{guid, at, status, attempt.GetRedelivery(), attempt.GetID()})
+				failures = append(failures, FailedDelivery{
+					GUID: guid, Event: attempt.GetEvent(), Action: attempt.GetAction(),
+					At: at, Status: status, Repeated: attempt.GetRedelivery(), attempt: attempt.GetID(),
+				})
 			}
 			seen[guid] = true
 		}

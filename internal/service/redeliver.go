@@ -61,6 +61,7 @@ func (s *Service) askAgain(ctx context.Context) error {
 			latest = failure.At
 		}
 	}
+	slices.SortStableFunc(failures, func(a, b hub.FailedDelivery) int { return urgency(b) - urgency(a) })
 	for _, failure := range slices.DeleteFunc(failures, malformed) {
 		// GitHub counts an answer that came late as a failure.
 		if stored, err := s.store.Accepted(ctx, failure.GUID); err != nil {
@@ -90,6 +91,22 @@ func (s *Service) askAgain(ctx context.Context) error {
 		}
 	}
 	return errors.Join(setback, s.store.SetDeliveriesChecked(ctx, latest))
+}
+
+// urgency puts what a person may be waiting for ahead of CI's reports. After a long outage those are
+// most of the deliveries, and only two can be asked for in a second.
+func urgency(failure hub.FailedDelivery) int {
+	switch failure.Event {
+	case "issues", "pull_request", "issue_comment":
+		if failure.Action == "labeled" || failure.Action == "created" {
+			return 2
+		}
+	case "check_run", "check_suite", "status":
+		if failure.Action != "rerequested" && failure.Action != "requested_action" {
+			return 0
+		}
+	}
+	return 1
 }
 
 // malformed reports whether the delivery itself was refused, as it would be again.
