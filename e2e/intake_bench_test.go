@@ -11,44 +11,39 @@ import (
 	"net/http/httptest"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/google/go-github/v66/github"
 	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/paddock-app/paddock/internal/service"
+	"github.com/paddock-app/paddock/internal/testenv"
 )
 
-// BenchmarkIntake is the answer to a 12 KB delivery, on each of 32 connections in turn.
+// BenchmarkIntake is the answer to a 12 KB delivery, in rounds of 4,000 on 32 connections.
 func BenchmarkIntake(b *testing.B) {
-	b.Run("baseline-go-github", func(b *testing.B) {
-		w := newWorld(b, setup{})
-		secret := []byte(w.hub.WebhookSecret())
-		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			payload, err := github.ValidatePayload(r, secret)
-			if err == nil {
-				_, err = github.ParseWebHook(github.WebHookType(r), payload)
-			}
-			if err != nil {
-				http.Error(w, err.Error(), http.StatusBadRequest)
-				return
-			}
-			w.WriteHeader(http.StatusAccepted)
-		}))
-		defer server.Close()
-		w.flood(b, server.URL)
-	})
-	b.Run("sqlite", func(b *testing.B) {
-		w := newWorld(b, setup{})
-		w.flood(b, w.servePart(service.Web))
-	})
-	b.Run("postgres", func(b *testing.B) {
-		w, _ := newCluster(b, setup{})
-		w.flood(b, w.servePart(service.Web))
-	})
+	plain, sqlite := newWorld(b, setup{}), newWorld(b, setup{})
+	postgres, _ := newCluster(b, setup{})
+	secret := []byte(plain.hub.WebhookSecret())
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		payload, err := github.ValidatePayload(r, secret)
+		if err == nil {
+			_, err = github.ParseWebHook(github.WebHookType(r), payload)
+		}
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+			return
+		}
+		w.WriteHeader(http.StatusAccepted)
+	}))
+	defer server.Close()
+	testenv.InTurn(b, 9,
+		plain.flood("baseline-go-github", server.URL),
+		sqlite.flood("sqlite", sqlite.servePart(service.Web)),
+		postgres.flood("postgres", postgres.servePart(service.Web)))
 }
 
 // labelledPayload returns a delivery of 12 KB. Like GitHub's, it is mostly accounts and their URLs.
@@ -70,24 +65,22 @@ func (w *world) labelledPayload() []byte {
 	return marshal(payload)
 }
 
-func (w *world) flood(b *testing.B, url string) {
-	b.Helper()
+func (w *world) flood(name, url string) testenv.Entrant {
+	const deliveries, connections = 4000, 32
 	body := w.labelledPayload()
 	mac := hmac.New(sha256.New, []byte(w.hub.WebhookSecret()))
 	mac.Write(body)
 	// Requests are written by hand, to leave the processors to the server.
 	head := fmt.Sprintf("POST /webhook HTTP/1.1\r\nHost: paddock\r\nContent-Type: application/json\r\nContent-Length: %d\r\n"+
 		"X-GitHub-Event: issues\r\nX-Hub-Signature-256: sha256=%x\r\nX-GitHub-Delivery: ", len(body), mac.Sum(nil))
-	took := make([]time.Duration, b.N)
-	var sent atomic.Int64
-	send := func() error {
+	send := func(took []time.Duration, sent *atomic.Int64) error {
 		conn, err := net.Dial("tcp", strings.TrimPrefix(url, "http://"))
 		if err != nil {
 			return err
 		}
 		defer conn.Close()
 		answers := bufio.NewReader(conn)
-		for i := sent.Add(1); i <= int64(b.N); i = sent.Add(1) {
+		for i := sent.Add(1); i <= deliveries; i = sent.Add(1) {
 			began := time.Now()
 			if _, err := (&net.Buffers{[]byte(head + uuid.NewString() + "\r\n\r\n"), body}).WriteTo(conn); err != nil {
 				return err
@@ -103,20 +96,22 @@ func (w *world) flood(b *testing.B, url string) {
 		}
 		return nil
 	}
-	b.ResetTimer()
-	cpu := ownCPU()
-	var senders sync.WaitGroup
-	for range 32 {
-		senders.Go(func() {
-			if err := send(); err != nil {
-				b.Error(err)
-			}
-		})
+	var all []time.Duration
+	round := func() error {
+		took := make([]time.Duration, deliveries)
+		var sent atomic.Int64
+		var senders errgroup.Group
+		for range connections {
+			senders.Go(func() error { return send(took, &sent) })
+		}
+		err := senders.Wait()
+		all = append(all, took...)
+		return err
 	}
-	senders.Wait()
-	b.StopTimer()
-	slices.Sort(took)
-	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "deliveries/s")
-	b.ReportMetric(took[b.N*99/100].Seconds()*1000, "p99-ms")
-	b.ReportMetric(float64((ownCPU()-cpu).Microseconds())/float64(b.N), "cpu-us/op")
+	return testenv.Entrant{Name: name, Run: round, Report: func(b *testing.B, median time.Duration) {
+		slices.Sort(all)
+		report(b, median/deliveries)
+		b.ReportMetric(deliveries/median.Seconds(), "deliveries/s")
+		b.ReportMetric(all[len(all)*99/100].Seconds()*1000, "p99-ms")
+	}}
 }

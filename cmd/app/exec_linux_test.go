@@ -126,16 +126,15 @@ func must(tb testing.TB, err error) {
 // target is a sixth of the time of Anthropic's sandbox runtime.
 func BenchmarkExec(b *testing.B) {
 	dir := execProject(b)
-	measure := func(name string, model *exec.Cmd) {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				cmd := exec.Command(model.Path, model.Args[1:]...)
-				cmd.Dir, cmd.Env = model.Dir, model.Env
-				if output, err := cmd.CombinedOutput(); err != nil {
-					b.Fatalf("%v: %s", err, output)
-				}
+	entrant := func(name string, model *exec.Cmd) testenv.Entrant {
+		return testenv.Entrant{Name: name, Run: func() error {
+			cmd := exec.Command(model.Path, model.Args[1:]...)
+			cmd.Dir, cmd.Env = model.Dir, model.Env
+			if output, err := cmd.CombinedOutput(); err != nil {
+				return fmt.Errorf("%w: %s", err, output)
 			}
-		})
+			return nil
+		}}
 	}
 	paddock := execCommand(b, dir, "claude", "true")
 	settings := filepath.Join(dir, "srt.json")
@@ -144,6 +143,5 @@ func BenchmarkExec(b *testing.B) {
 	srt := exec.Command(testenv.NPMProgram(b, "srt"), "--settings", settings, "true")
 	srt.Dir, srt.Env = filepath.Join(dir, "work"), paddock.Env
 
-	measure("paddock", paddock)
-	measure("baseline-srt", srt)
+	testenv.InTurn(b, 21, entrant("baseline-srt", srt), entrant("paddock", paddock))
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/runner"
@@ -31,17 +32,8 @@ func BenchmarkTunnelFromASandbox(b *testing.B) {
 	}))
 	b.Cleanup(server.Close)
 	curl := []string{testenv.Program(b, "curl"), "-fsS", "--output", "/dev/null", server.URL}
-	measure := func(name string, download func() error) {
-		b.Run(name, func(b *testing.B) {
-			b.SetBytes(size)
-			for b.Loop() {
-				if err := download(); err != nil {
-					b.Fatal(err)
-				}
-			}
-		})
-	}
-	measure("baseline-direct", func() error { return exec.Command(curl[0], append(curl[1:], "--noproxy", "*")...).Run() })
+	throughput := func(b *testing.B, median time.Duration) { b.ReportMetric(size/1e6/median.Seconds(), "MB/s") }
+	direct := func() error { return exec.Command(curl[0], append(curl[1:], "--noproxy", "*")...).Run() }
 
 	const text = "private_hosts: [127.0.0.1]\nroles: {fetcher: {sandbox: {network: {allow: [127.0.0.1]}}}}"
 	cfg, err := config.Parse(roles.File{Name: filepath.Join(b.TempDir(), "paddock.yml"), Data: []byte(text)}, func(string) string { return "" })
@@ -50,12 +42,15 @@ func BenchmarkTunnelFromASandbox(b *testing.B) {
 	}
 	role, _ := cfg.Roles.Get("fetcher")
 	job := runner.Job{Role: role, Dir: b.TempDir(), Throwaway: true}
-	measure("tunnel", func() error {
+	tunnelled := func() error {
 		var complaint strings.Builder
 		result, err := runner.New(cfg).Run(b.Context(), job, sandbox.Cmd{Args: append(curl, "--proxytunnel"), Stderr: &complaint})
 		if result.Exit.Code != 0 {
 			return fmt.Errorf("curl: %s", &complaint)
 		}
 		return err
-	})
+	}
+	testenv.InTurn(b, 9,
+		testenv.Entrant{Name: "baseline-direct", Run: direct, Report: throughput},
+		testenv.Entrant{Name: "tunnel", Run: tunnelled, Report: throughput})
 }
