@@ -158,14 +158,15 @@ func (w *world) waitFor(what string, done func() bool) {
 	}
 }
 
-// poll returns once done holds, for state that gives no signal, such as the store's.
+// poll returns once done holds, for state that gives no signal, such as the store's. It asks less and
+// less often, since asking may start a process, and a lease takes seconds to lapse.
 func (w *world) poll(what string, done func() bool) {
 	w.tb.Helper()
-	for deadline := w.deadline(); !done(); {
+	for deadline, wait := w.deadline(), 25*time.Millisecond; !done(); wait = min(wait*3/2, 400*time.Millisecond) {
 		select {
 		case <-deadline.Done():
 			w.tb.Fatalf("gave up waiting for %s", what)
-		case <-time.After(25 * time.Millisecond):
+		case <-time.After(wait):
 		}
 	}
 }
