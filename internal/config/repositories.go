@@ -54,6 +54,9 @@ func (c *Config) For(repository string) *Config {
 	return &own
 }
 
+// Serves reports whether Paddock works in the repository that [Config.For] was given, which has that owner.
+func (c *Config) Serves(owner string) bool { return c.GitHub.Serves(owner) && !c.Repository.Unenrolled }
+
 // Ceilings returns the general ceiling, and then the one that holds under each pattern of "repositories".
 func (c *Config) Ceilings() []roles.Ceiling {
 	ceilings := []roles.Ceiling{c.Roles.Ceiling()}

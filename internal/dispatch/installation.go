@@ -36,7 +36,7 @@ func (d *Dispatcher) installationChanged(ctx context.Context, event webhook.Even
 }
 
 func (d *Dispatcher) serves(repo webhook.Repo) bool {
-	return d.Config.GitHub.Serves(repo.Owner) && !d.Config.For(repo.FullName()).Repository.Unenrolled
+	return d.Config.For(repo.FullName()).Serves(repo.Owner)
 }
 
 // leave ends the work in the repositories that an event has put out of reach. Unless that is only a

@@ -4,23 +4,16 @@ import (
 	"context"
 	"errors"
 
-	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/layers"
-	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/roles"
 )
 
 const notServed = "Paddock no longer serves this repository"
 
-// serves takes the operator's file as it applies to the session's repository.
-func serves(cfg *config.Config, session *store.Session) bool {
-	return cfg.GitHub.Serves(session.Repo.Owner) && !cfg.Repository.Unenrolled
-}
-
 // refreshRole gives a session that has waited its role as it stands now. Whatever the operator or
 // the repository has taken away meanwhile must not come back through the queue.
 func (s *session) refreshRole(ctx context.Context) error {
-	if !serves(s.config, &s.Session) {
+	if !s.config.Serves(s.Repo.Owner) {
 		return cancelledError{notServed}
 	}
 	if !s.Waited() {

@@ -69,7 +69,7 @@ func (h *Host) reclaim(ctx context.Context, session *store.Session) error {
 
 // whyUnwanted returns what would have cancelled the session, had it been running all along.
 func (h *Host) whyUnwanted(ctx context.Context, session *store.Session) (string, error) {
-	if !serves(h.Config.For(session.Repo.FullName()), session) {
+	if !h.Config.For(session.Repo.FullName()).Serves(session.Repo.Owner) {
 		return notServed, nil
 	}
 	repo := h.Hub.Repo(session.Installation, session.Repo, tokens.Permissions{tokens.Issues: tokens.Read, tokens.PullRequests: tokens.Read})
