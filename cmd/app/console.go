@@ -26,6 +26,11 @@ func withConsole(cmd *cobra.Command, opts *options, do func(operator.Console) er
 	if err != nil {
 		return err
 	}
+	return withConsoleOf(cmd, cfg, do)
+}
+
+// withConsoleOf is withConsole for a command that has already read the operator's file.
+func withConsoleOf(cmd *cobra.Command, cfg *config.Config, do func(operator.Console) error) error {
 	db, err := store.Open(cmd.Context(), cfg.DataDir, string(cfg.Database))
 	if err != nil {
 		return err

@@ -49,7 +49,7 @@ func newBackupCommand(opts *options) *cobra.Command {
 			if lacksStore(cfg) { // Opening would make one, and its copy would pass for a backup.
 				return fmt.Errorf("there is no store in %s; check data_dir in %s", cfg.DataDir, cfg.Path)
 			}
-			return withConsole(cmd, opts, func(console operator.Console) error { return console.Store.Backup(cmd.Context(), args[0]) })
+			return withConsoleOf(cmd, cfg, func(console operator.Console) error { return console.Store.Backup(cmd.Context(), args[0]) })
 		},
 	}
 }
