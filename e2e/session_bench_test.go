@@ -15,6 +15,7 @@ import (
 
 	"github.com/paddock-app/paddock/internal/fakehub"
 	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/internal/testenv"
 	"github.com/paddock-app/paddock/roles"
 )
 
@@ -39,17 +40,13 @@ func BenchmarkFirstInstruction(b *testing.B) {
 			for round := range size.rounds {
 				starts, clones = append(starts, w.timeStart(round+2)), append(clones, w.timeClone())
 			}
-			b.Run("baseline-git-clone-shared", func(b *testing.B) { report(b, median(clones)) })
+			b.Run("baseline-git-clone-shared", func(b *testing.B) { report(b, testenv.Median(clones)) })
 			b.Run("paddock", func(b *testing.B) {
-				report(b, median(starts))
-				b.ReportMetric(float64((median(starts) - median(clones)).Milliseconds()), "ms-more")
+				report(b, testenv.Median(starts))
+				b.ReportMetric(float64((testenv.Median(starts) - testenv.Median(clones)).Milliseconds()), "ms-more")
 			})
 		})
 	}
-}
-
-func median(times []time.Duration) time.Duration {
-	return slices.Sorted(slices.Values(times))[len(times)/2]
 }
 
 func report(b *testing.B, took time.Duration) { b.ReportMetric(float64(took.Nanoseconds()), "ns/op") }

@@ -29,7 +29,7 @@ func InTurn(b *testing.B, rounds int, entrants ...Entrant) {
 		}
 	}
 	for i, entrant := range entrants {
-		median := slices.Sorted(slices.Values(times[i]))[rounds/2]
+		median := Median(times[i])
 		b.Run(entrant.Name, func(b *testing.B) {
 			b.ReportMetric(float64(median.Nanoseconds()), "ns/op")
 			if entrant.Report != nil {
@@ -37,4 +37,9 @@ func InTurn(b *testing.B, rounds int, entrants ...Entrant) {
 			}
 		})
 	}
+}
+
+// Median returns the middle one of some times.
+func Median(times []time.Duration) time.Duration {
+	return slices.Sorted(slices.Values(times))[len(times)/2]
 }
