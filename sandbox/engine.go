@@ -12,6 +12,10 @@ import (
 
 const defaultBuildTimeout = 20 * time.Minute
 
+// ErrEngineAway marks an error that was caused by the Docker engine being unreachable, frozen, shutting
+// down or restarted. The same work may succeed once [Engine.Ping] does.
+var ErrEngineAway = docker.ErrAway
+
 // Engine is the Docker engine for [Container] mode, and what may be asked of it.
 type Engine struct {
 	// Host is empty for DOCKER_HOST, or else the usual socket. The engine must see this host's files.
@@ -35,6 +39,16 @@ type Build struct {
 	Env []string `json:"env,omitempty"`
 	// Commands are run in order by sh, as root.
 	Commands []string `json:"commands,omitempty"`
+}
+
+// Ping returns an [ErrEngineAway] unless the engine answers within ten seconds.
+func (e Engine) Ping(ctx context.Context) error {
+	engine, err := e.connect(ctx)
+	if err != nil {
+		return err
+	}
+	engine.Close()
+	return nil
 }
 
 // Sweep removes this installation's containers whose process has died, and returns how many there

@@ -13,11 +13,8 @@ func UsableModes(ctx context.Context, dir string, engine *Engine) []Mode {
 	if tryJail(ctx, dir) == nil {
 		modes = append(modes, Claude, Box)
 	}
-	if engine != nil {
-		if connected, err := engine.connect(ctx); err == nil {
-			connected.Close()
-			modes = append(modes, Container)
-		}
+	if engine != nil && engine.Ping(ctx) == nil {
+		modes = append(modes, Container)
 	}
 	return modes
 }

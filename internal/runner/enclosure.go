@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -134,8 +135,12 @@ func (e *enclosure) run(ctx context.Context, cmd sandbox.Cmd, agentEnv []string)
 	if briefing != "" {
 		cmd.Stdin = io.MultiReader(cmd.Stdin, strings.NewReader(briefing))
 	}
+	if err == nil && e.job.BeforeAgent != nil {
+		err = e.job.BeforeAgent(ctx)
+	}
 	if err == nil {
 		result.Exit, err = e.sandbox.Run(ctx, cmd)
+		result.AgentStarted = !errors.Is(err, exec.ErrNotFound)
 	}
 	if err != nil && errors.Is(context.Cause(ctx), errTimedOut) {
 		result.TimedOut, err = true, nil

@@ -66,6 +66,9 @@ type Job struct {
 	Setup *Setup
 	// GitHub is nil for a job that has no token.
 	GitHub *GitHub
+	// BeforeAgent, if not nil, is called once by [Runner.RunAgent], after set-up and just before the
+	// agent starts. Its error stops the run.
+	BeforeAgent func(context.Context) error
 }
 
 // GitHub is a job's access to one repository on the operator's GitHub.
@@ -92,6 +95,8 @@ type Result struct {
 	// Exit is zero unless the command ran to its end.
 	Exit     sandbox.Exit
 	TimedOut bool
+	// AgentStarted says that set-up is over and the agent's process was started, so the workspace may hold work.
+	AgentStarted bool
 	// Agent is set by [Runner.RunAgent] only. Its Failure covers a timeout, the budget and a lack of memory too.
 	Agent agent.Result
 	// Posture is zero unless a sandbox opened.

@@ -18,8 +18,8 @@ import (
 	"github.com/paddock-app/paddock/sandbox/internal/control"
 )
 
-// exitPatience is how long an init may take to exit before its container is killed.
-const exitPatience = 5 * time.Second
+// exitTimeout is how long an init may take to exit before its container is killed.
+const exitTimeout = 5 * time.Second
 
 // Container is a running container with an init inside.
 type Container struct {
@@ -30,10 +30,10 @@ type Container struct {
 	engine *Engine
 	name   string
 	lease  *os.File
-	// ended is closed when the init's standard error ends, after which lastWords may be read.
-	ended     chan struct{}
-	lastWords tail
-	detach    func()
+	// ended is closed when the init's standard error ends, after which stderr may be read.
+	ended  chan struct{}
+	stderr tail
+	detach func()
 	// removed is closed when the engine has removed the container.
 	removed chan struct{}
 	// kills counts the processes that the memory limit is known to have ended.
@@ -67,7 +67,7 @@ func (c *Container) start(ctx context.Context, config Config) error {
 		return err
 	}
 	// A request that was abandoned could still create a container, after Stop had looked for it.
-	uninterrupted, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	uninterrupted, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
 	defer cancel()
 	if err := c.launch(uninterrupted, config); err != nil {
 		return fmt.Errorf("the engine could not start the container: %w%s", err, remedy(err.Error()))
@@ -112,7 +112,7 @@ func (c *Container) watch(ctx context.Context) error {
 	}
 	go func() {
 		defer close(c.ended)
-		_, _ = stdcopy.StdCopy(&c.lastWords, &c.lastWords, output.Reader) // however it ends, it has ended
+		_, _ = stdcopy.StdCopy(&c.stderr, &c.stderr, output.Reader) // however it ends, it has ended
 	}()
 	waiting, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	c.detach = func() {
@@ -134,7 +134,7 @@ func (c *Container) watch(ctx context.Context) error {
 
 // accept waits for the init to connect, or to die trying.
 func (c *Container) accept(ctx context.Context, listener *net.UnixListener) (*net.UnixConn, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	go func() {
 		select {
@@ -149,7 +149,7 @@ func (c *Container) accept(ctx context.Context, listener *net.UnixListener) (*ne
 	}
 	select {
 	case <-c.ended:
-		words := c.lastWords.String()
+		words := c.stderr.String()
 		return nil, fmt.Errorf("the container's init exited at once (%s)%s", words, remedy(words))
 	default:
 		return nil, fmt.Errorf("wait for the container's init: %w", errors.Join(ctx.Err(), err))
@@ -174,7 +174,7 @@ func remedy(complaint string) string {
 
 // RanOutOfMemory reports whether the memory limit has ended a process since the last call.
 func (c *Container) RanOutOfMemory() bool {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), requestTimeout)
 	defer cancel()
 	before := c.kills
 	survey, err := c.Survey(ctx)
@@ -212,10 +212,10 @@ func (c *Container) Stop() error {
 		select {
 		case <-c.removed:
 			return nil
-		case <-time.After(exitPatience):
+		case <-time.After(exitTimeout):
 		}
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), requestTimeout)
 	defer cancel()
 	return c.engine.remove(ctx, c.name)
 }

@@ -24,8 +24,14 @@ const (
 	leaseLabel = "app.paddock.lease"
 )
 
-// patience bounds a request that the engine should answer at once.
-const patience = time.Minute
+const (
+	// requestTimeout bounds a request that the engine should answer at once.
+	requestTimeout = time.Minute
+	pingTimeout    = 10 * time.Second
+)
+
+// ErrAway marks an error that the engine's absence caused.
+var ErrAway = errors.New("the Docker engine is unavailable")
 
 // Engine is one installation's connection to a Docker engine.
 type Engine struct {
@@ -44,7 +50,7 @@ func Connect(ctx context.Context, host, dir string) (*Engine, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the Docker engine's settings are wrong: %w; check docker.host and the DOCKER_ variables", err)
 	}
-	pingCtx, cancel := context.WithTimeout(ctx, patience)
+	pingCtx, cancel := context.WithTimeout(ctx, pingTimeout)
 	defer cancel()
 	ping, err := api.Ping(pingCtx)
 	if err != nil {
@@ -64,10 +70,17 @@ func unreachable(host string, err error) error {
 		remedy = "add Paddock's user to the group that owns the socket, usually docker"
 	}
 	if strings.Contains(err.Error(), "Is the docker daemon running") {
-		return fmt.Errorf("no Docker engine answers at %s: %s", host, remedy)
+		return awayError(fmt.Sprintf("no Docker engine answers at %s: %s", host, remedy))
 	}
-	return fmt.Errorf("no Docker engine answers at %s (%w): %s", host, err, remedy)
+	return awayError(fmt.Sprintf("no Docker engine answers at %s (%v): %s", host, err, remedy))
 }
+
+// awayError is an [ErrAway] in its own words. It wraps no cause, so that a request's timeout is not
+// taken for the caller's.
+type awayError string
+
+func (e awayError) Error() string { return string(e) }
+func (awayError) Unwrap() error   { return ErrAway }
 
 // Close releases the connection. It leaves containers alone.
 func (e *Engine) Close() { _ = e.api.Close() }

@@ -45,7 +45,7 @@ func (e *Engine) Find(ctx context.Context, name string, mayPull bool) (Image, er
 }
 
 func (e *Engine) inspect(ctx context.Context, name string) (Image, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	details, err := e.api.ImageInspect(ctx, name)
 	if err != nil {

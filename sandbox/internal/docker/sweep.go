@@ -16,7 +16,7 @@ import (
 
 // Sweep removes this installation's containers whose owner has died, and returns how many there were.
 func (e *Engine) Sweep(ctx context.Context) (int, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	selected := e.own()
 	selected.Add("label", leaseLabel)
