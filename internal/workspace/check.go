@@ -18,6 +18,8 @@ type Rules struct {
 	Start string
 	// Base is the branch that the work is meant for. What comes from it is not the agent's change.
 	Base string
+	// Own are the e-mail addresses under which Paddock commits. Only such commits may be replaced.
+	Own []string
 	// Exempt are the protected paths that may change, from the top of the repository: files or
 	// directories. Nothing exempts a secret.
 	Exempt []string
@@ -38,6 +40,8 @@ type Work struct {
 
 	mirror     *Mirror
 	quarantine *quarantine
+	// before is the commit or tree from which the agent's own changes are measured.
+	before string
 	// large are the new pointers whose objects the remote may lack, and archived those that the session kept.
 	large    largeFiles
 	archived map[lfs.Object]bool
@@ -86,7 +90,7 @@ func (m *Mirror) Check(ctx context.Context, remote Remote, rules Rules, bundle i
 	if err != nil {
 		return nil, err
 	}
-	work = &Work{Head: s.head, mirror: m, quarantine: q, large: large}
+	work = &Work{Head: s.head, mirror: m, quarantine: q, large: large, before: s.start}
 	for _, c := range commits {
 		work.Commits = append(work.Commits, Commit{ID: c.id, Subject: c.subject})
 	}
@@ -114,10 +118,7 @@ func (m *Mirror) fetchKnown(ctx context.Context, remote Remote, rules Rules) (sp
 // redact takes secrets out of findings, which quote paths and git's complaints.
 func (r Rules) redact(err error) error {
 	if refusal, ok := errors.AsType[*HeldError](err); ok {
-		for i := range refusal.Findings {
-			f := &refusal.Findings[i]
-			f.Path, f.Detail = r.Secrets.Redact(f.Path), r.Secrets.Redact(f.Detail)
-		}
+		redactFindings(refusal.Findings, r.Secrets)
 	}
 	return err
 }

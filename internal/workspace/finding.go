@@ -25,6 +25,12 @@ const (
 	MissingObject Kind = "missing-object"
 	// NotFastForward is work that does not build on the commit that it must build on.
 	NotFastForward Kind = "not-fast-forward"
+	// Unfinished is a merge, a rebase or the like that was left half done, or a conflict that was not resolved.
+	Unfinished Kind = "unfinished"
+	// OtherWork is a branch, a stash or a worktree with changes that the work lacks.
+	OtherWork Kind = "other-work"
+	// Unpublishable is a path that a commit cannot hold, or that could not be read.
+	Unpublishable Kind = "unpublishable"
 )
 
 // Finding is one reason why work cannot be pushed. Its strings are plain text, may come from the

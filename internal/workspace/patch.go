@@ -5,6 +5,11 @@ import (
 	"io"
 )
 
+// Diff is [Work.Patch] for the agent's own changes.
+func (w *Work) Diff(ctx context.Context, limit int) (patch string, whole bool, err error) {
+	return w.Patch(ctx, w.before, limit)
+}
+
 // Patch returns the difference between a commit and the work, in whole lines and at most limit
 // bytes, and whether that is all of it.
 func (w *Work) Patch(ctx context.Context, from string, limit int) (patch string, whole bool, err error) {
