@@ -1,44 +1,37 @@
-// Package purge removes a tree in which a sandbox has worked.
+// Package purge walks and removes a tree in which a sandbox has worked. Such a tree can be of any
+// depth, and can hold locked directories and links that lead anywhere.
 package purge
 
 import (
 	"errors"
 	"io/fs"
-	"os"
-	"path/filepath"
+
+	"golang.org/x/sys/unix"
 )
 
-// Tree is [os.RemoveAll] for a tree that may hold read-only directories, as Go's module cache does.
-// It changes nothing outside the parent of path, even if a sandbox swaps a link in meanwhile.
+// Tree removes path and all that is below it. It removes as much as it can, and returns the first
+// error. A path that does not exist is no error.
 func Tree(path string) error {
-	if err := os.RemoveAll(path); !errors.Is(err, fs.ErrPermission) {
+	if path == "" {
+		return nil
+	}
+	if err := Walk(path, unlock, remove); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	parent, err := os.OpenRoot(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	defer parent.Close()
-	unlock(parent, filepath.Base(path))
-	return os.RemoveAll(path)
+	return nil
 }
 
-// unlock opens up a directory and those below it. What it cannot open, the removal reports.
-// [fs.WalkDir] would stop at a name that is not UTF-8.
-func unlock(parent *os.Root, name string) {
-	if info, err := parent.Lstat(name); err != nil || !info.IsDir() {
-		return
+// unlock opens up a directory such as those of Go's module cache. If it cannot, the removal says so.
+func unlock(e Entry) error {
+	if e.IsDir() && e.Stat.Mode&0o700 != 0o700 {
+		_ = chmodDir(e.Parent, e.Name, 0o700)
 	}
-	_ = parent.Chmod(name, 0o700)
-	dir, err := parent.OpenRoot(name)
-	if err != nil {
-		return
+	return nil
+}
+
+func remove(e Entry) error {
+	if e.IsDir() {
+		return unix.Unlinkat(e.Parent, e.Name, unix.AT_REMOVEDIR)
 	}
-	defer dir.Close()
-	entries, _ := fs.ReadDir(dir.FS(), ".")
-	for _, entry := range entries {
-		if entry.IsDir() {
-			unlock(dir, entry.Name())
-		}
-	}
+	return unix.Unlinkat(e.Parent, e.Name, 0)
 }
