@@ -51,9 +51,7 @@ func (boxBackend) layout(spec Spec) Layout {
 }
 
 // enforces refuses the escapes: here only a program may have a direct network, and nothing has the whole machine.
-func (boxBackend) enforces(key string) bool {
-	return !slices.Contains([]string{"network.direct", "filesystem.unrestricted", "enforcer", "image", "build"}, key)
-}
+func (boxBackend) enforces(key string) bool { return jailKey(key) }
 
 func (boxBackend) describe(spec Spec) Posture { return boxPosture(spec, hostFacts(cgroup.Find())) }
 

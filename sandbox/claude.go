@@ -38,7 +38,21 @@ func (claudeBackend) layout(spec Spec) Layout {
 // enforces refuses a direct network, which here would be the host's own: its loopback services, and a
 // relay that any local process could use.
 func (claudeBackend) enforces(key string) bool {
-	return !slices.Contains([]string{"network.direct", "enforcer", "image", "build"}, key)
+	return jailKey(key) || key == "filesystem.unrestricted"
+}
+
+// confinedKey reports whether every mode that confines its commands enforces the key. A key that no
+// list names is enforced by no mode.
+func confinedKey(key string) bool {
+	return slices.Contains([]string{
+		"filesystem.deny", "filesystem.deny_write", "network.allow", "network.deny", "network.inspect",
+		"limits.memory", "limits.cpus", "limits.pids", "limits.disk",
+	}, key)
+}
+
+// jailKey reports whether every jail enforces the key.
+func jailKey(key string) bool {
+	return confinedKey(key) || slices.Contains([]string{"filesystem.read", "filesystem.write", "filesystem.sockets"}, key)
 }
 
 func (claudeBackend) describe(spec Spec) Posture { return jailPosture(spec, hostFacts(cgroup.Find())) }
