@@ -36,9 +36,7 @@ func (containerBackend) layout(Spec) Layout {
 
 // enforces refuses the lists that open the host's paths: what a container needs belongs in its image.
 func (containerBackend) enforces(key string) bool {
-	area, _, _ := strings.Cut(key, ".")
-	return slices.Contains([]string{"image", "build", "network", "limits"}, area) ||
-		key == "filesystem.deny" || key == "filesystem.deny_write"
+	return confinedKey(key) || slices.Contains([]string{"image", "build", "network.direct"}, key)
 }
 
 func (containerBackend) describe(spec Spec) Posture {
@@ -66,7 +64,7 @@ func (containerBackend) start(ctx context.Context, spec Spec) (_ *instance, err 
 	taken.add(func() error { engine.Close(); return nil })
 	image, imageFacts, err := spec.image(ctx, engine)
 	if err != nil {
-		return nil, err
+		return nil, engine.Explain(ctx, err)
 	}
 	view, user, err := spec.lendWorkspace(&taken)
 	if err != nil {
@@ -82,19 +80,35 @@ func (containerBackend) start(ctx context.Context, spec Spec) (_ *instance, err 
 		Env: overImage(image.Env, spec.Env), Limits: docker.Limits(spec.Limits.orDefaults()),
 	})
 	if err != nil {
-		return nil, err
+		return nil, engine.Explain(ctx, err)
 	}
 	taken.add(c.Stop)
 	facts := containerFacts{enforced: c.Enforced, image: imageFacts, workspace: workspaceFacts{view.Masked, view.Relinked, view.SharesGit}}
 	if err := errors.Join(facts.requireLimits(spec.Limits), spec.requireCommands(ctx, c)); err != nil {
-		return nil, err
+		return nil, engine.Explain(ctx, err)
 	}
 	return &instance{
-		init:     c.Client,
-		posture:  containerPosture(spec, facts),
-		afterRun: func() (bool, error) { return c.RanOutOfMemory(), view.Tidy() },
-		stop:     taken.run,
+		init:    c.Client,
+		posture: containerPosture(spec, facts),
+		afterRun: func() (bool, error) {
+			outOfMemory, err := c.AfterRun()
+			return outOfMemory, errors.Join(err, view.Tidy())
+		},
+		stop: taken.run,
 	}, nil
+}
+
+// InJail returns the Spec of a [Claude] jail that stands in for the container of an [Spec.Offline]
+// Spec, and so needs neither the image nor the engine. It takes the workspace's files back from the
+// container's user, which a later container undoes, and fails if it cannot.
+func (s Spec) InJail() (Spec, error) {
+	s.Mode, s.Image, s.Build = Claude, "", nil
+	// The engine could enforce these, and the host may not be able to.
+	s.Limits.MemoryBytes, s.Limits.CPUs, s.Limits.PIDs = 0, 0, 0
+	if err := docker.Reclaim(s.Workspace); err != nil {
+		return s, fmt.Errorf("take the workspace back from the container's user: %w", err)
+	}
+	return s, nil
 }
 
 // undo releases things in the reverse of the order in which they were taken.

@@ -42,14 +42,7 @@ type Build struct {
 }
 
 // Ping returns an [ErrEngineAway] unless the engine answers within ten seconds.
-func (e Engine) Ping(ctx context.Context) error {
-	engine, err := e.connect(ctx)
-	if err != nil {
-		return err
-	}
-	engine.Close()
-	return nil
-}
+func (e Engine) Ping(ctx context.Context) error { return docker.Ping(ctx, e.Host) }
 
 // Sweep removes this installation's containers whose process has died, and returns how many there
 // were. Those of a living process, and another installation's, are left alone.

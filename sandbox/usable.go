@@ -30,8 +30,8 @@ func tryJail(ctx context.Context, parent string) error {
 		return err
 	}
 	box, err := Open(ctx, spec)
-	if err != nil {
-		return err
+	if err == nil {
+		_ = box.Close() // It opened, which was the question.
 	}
-	return box.Close()
+	return err
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/events"
 	"github.com/docker/docker/api/types/filters"
@@ -69,7 +70,9 @@ func (c *Container) start(ctx context.Context, config Config) error {
 	// A request that was abandoned could still create a container, after Stop had looked for it.
 	uninterrupted, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
 	defer cancel()
-	if err := c.launch(uninterrupted, config); err != nil {
+	if err := c.launch(uninterrupted, config); errdefs.IsUnavailable(err) { // its runtime is away
+		return awayError("the engine could not start the container: " + err.Error())
+	} else if err != nil {
 		return fmt.Errorf("the engine could not start the container: %w%s", err, remedy(err.Error()))
 	}
 	conn, err := c.accept(ctx, listener)
@@ -134,11 +137,11 @@ func (c *Container) watch(ctx context.Context) error {
 
 // accept waits for the init to connect, or to die trying.
 func (c *Container) accept(ctx context.Context, listener *net.UnixListener) (*net.UnixConn, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	bounded, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	go func() {
 		select {
-		case <-ctx.Done():
+		case <-bounded.Done():
 		case <-c.ended:
 		}
 		_ = listener.Close()
@@ -149,40 +152,50 @@ func (c *Container) accept(ctx context.Context, listener *net.UnixListener) (*ne
 	}
 	select {
 	case <-c.ended:
-		words := c.stderr.String()
-		return nil, fmt.Errorf("the container's init exited at once (%s)%s", words, remedy(words))
+		stderr := c.stderr.String()
+		return nil, fmt.Errorf("the container's init exited at once (%s)%s", stderr, remedy(stderr))
 	default:
 		return nil, fmt.Errorf("wait for the container's init: %w", errors.Join(ctx.Err(), err))
 	}
 }
 
-// remedy returns what to do about a complaint of the engine's or the init's, to be appended to it.
-func remedy(complaint string) string {
+// remedy returns what to do about an error of the engine's or the init's, to be appended to it.
+func remedy(message string) string {
 	switch {
-	case strings.Contains(complaint, "bind source path does not exist"), strings.Contains(complaint, "connection refused"):
+	case strings.Contains(message, "bind source path does not exist"), strings.Contains(message, "connection refused"):
 		return "; the engine cannot see Paddock's files: use an engine on this host and, if Paddock is itself in a container " +
 			"or has a private /tmp, give its binary, data_dir and TMPDIR the same paths as on the host"
-	case strings.Contains(complaint, "connect: permission denied"):
+	case strings.Contains(message, "connect: permission denied"):
 		return "; the container's user is not Paddock's: use an engine that runs as root, and whose SELinux policy lets containers use data_dir"
-	case strings.Contains(complaint, "exec "+initPath), strings.Contains(complaint, "GLIBC_"), strings.Contains(complaint, "shared libraries"):
+	case strings.Contains(message, "exec "+initPath), strings.Contains(message, "GLIBC_"), strings.Contains(message, "shared libraries"):
 		return "; Paddock's binary must run in any image: build it with CGO_ENABLED=0, and let every user execute it"
-	case strings.Contains(complaint, "pthread_create"), strings.Contains(complaint, "new OS thread"):
+	case strings.Contains(message, "pthread_create"), strings.Contains(message, "new OS thread"):
 		return "; raise limits.pids"
 	}
 	return ""
 }
 
-// RanOutOfMemory reports whether the memory limit has ended a process since the last call.
-func (c *Container) RanOutOfMemory() bool {
+// AfterRun follows a command. It reports whether the memory limit has ended a process since the last
+// call, and returns an [ErrAway] if the engine took the container away from under the command.
+func (c *Container) AfterRun() (outOfMemory bool, err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), requestTimeout)
 	defer cancel()
-	before := c.kills
 	survey, err := c.Survey(ctx)
-	if err != nil {
-		return c.diedOutOfMemory(ctx)
+	if err == nil {
+		before := c.kills
+		c.kills = survey.OutOfMemoryKills
+		return c.kills > before, nil
 	}
-	c.kills = survey.OutOfMemoryKills
-	return c.kills > before
+	// The client closes its connection when it loses the init. If it had not yet, the command's result came first.
+	interrupted := errors.Is(err, net.ErrClosed)
+	switch away := c.engine.absence(ctx); {
+	case away == nil:
+		return c.diedOutOfMemory(ctx), nil
+	case interrupted:
+		return false, away
+	default:
+		return false, nil
+	}
 }
 
 // diedOutOfMemory asks the engine about an init that can no longer be asked.
@@ -203,7 +216,8 @@ func (c *Container) diedOutOfMemory(ctx context.Context) bool {
 	}
 }
 
-// Stop ends every process in the container, and returns once the engine has removed it.
+// Stop ends every process in the container, and returns once the engine has removed it. It does not
+// wait for an engine that is away: [Engine.Sweep] removes what is left.
 func (c *Container) Stop() error {
 	defer c.lease.Close()
 	defer c.detach()
@@ -212,10 +226,14 @@ func (c *Container) Stop() error {
 		select {
 		case <-c.removed:
 			return nil
+		case <-c.engine.exited:
 		case <-time.After(exitTimeout):
 		}
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), requestTimeout)
 	defer cancel()
+	if err := Ping(ctx, c.engine.api.DaemonHost()); err != nil {
+		return fmt.Errorf("remove the container %s: %w", c.name, err)
+	}
 	return c.engine.remove(ctx, c.name)
 }

@@ -3,12 +3,11 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"strings"
 	"syscall"
 	"time"
 
@@ -30,18 +29,40 @@ const (
 	pingTimeout    = 10 * time.Second
 )
 
-// ErrAway marks an error that the engine's absence caused.
-var ErrAway = errors.New("the Docker engine is unavailable")
-
 // Engine is one installation's connection to a Docker engine.
 type Engine struct {
 	api *client.Client
 	// dir identifies the installation, and holds a file for each image that it has built.
 	dir string
+	// exited is closed when the engine's process has ended. It never is after Close.
+	exited       chan struct{}
+	stopWatching context.CancelFunc
 }
 
 // Connect reaches the engine at host, or else at DOCKER_HOST, or else at the usual socket.
 func Connect(ctx context.Context, host, dir string) (*Engine, error) {
+	api, err := dial(ctx, host)
+	if err != nil {
+		return nil, err
+	}
+	e := &Engine{api: api, dir: dir, exited: make(chan struct{})}
+	if err := e.watchForExit(ctx); err != nil {
+		e.Close()
+		return nil, err
+	}
+	return e, nil
+}
+
+// Ping asks the engine on a new connection: one that is shutting down still answers on its old ones.
+func Ping(ctx context.Context, host string) error {
+	api, err := dial(ctx, host)
+	if err == nil {
+		_ = api.Close()
+	}
+	return err
+}
+
+func dial(ctx context.Context, host string) (*client.Client, error) {
 	options := []client.Opt{client.FromEnv, client.WithAPIVersionNegotiation()}
 	if host != "" {
 		options = append(options, client.WithHost(host))
@@ -55,35 +76,17 @@ func Connect(ctx context.Context, host, dir string) (*Engine, error) {
 	ping, err := api.Ping(pingCtx)
 	if err != nil {
 		_ = api.Close()
-		if ctx.Err() != nil {
-			return nil, ctx.Err()
-		}
-		return nil, unreachable(api.DaemonHost(), err)
+		return nil, cmp.Or(ctx.Err(), unreachable(api.DaemonHost(), err))
 	}
 	api.NegotiateAPIVersionPing(ping)
-	return &Engine{api: api, dir: dir}, nil
+	return api, nil
 }
-
-func unreachable(host string, err error) error {
-	remedy := "start Docker, or name the engine with docker.host or DOCKER_HOST"
-	if errors.Is(err, fs.ErrPermission) {
-		remedy = "add Paddock's user to the group that owns the socket, usually docker"
-	}
-	if strings.Contains(err.Error(), "Is the docker daemon running") {
-		return awayError(fmt.Sprintf("no Docker engine answers at %s: %s", host, remedy))
-	}
-	return awayError(fmt.Sprintf("no Docker engine answers at %s (%v): %s", host, err, remedy))
-}
-
-// awayError is an [ErrAway] in its own words. It wraps no cause, so that a request's timeout is not
-// taken for the caller's.
-type awayError string
-
-func (e awayError) Error() string { return string(e) }
-func (awayError) Unwrap() error   { return ErrAway }
 
 // Close releases the connection. It leaves containers alone.
-func (e *Engine) Close() { _ = e.api.Close() }
+func (e *Engine) Close() {
+	e.stopWatching()
+	_ = e.api.Close()
+}
 
 // own selects what this installation created.
 func (e *Engine) own() filters.Args {

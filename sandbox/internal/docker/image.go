@@ -66,14 +66,17 @@ func (e *Engine) inspect(ctx context.Context, name string) (Image, error) {
 }
 
 func (e *Engine) pull(ctx context.Context, name string) error {
-	ctx, cancel := context.WithTimeout(ctx, pullTimeout)
+	bounded, cancel := context.WithTimeout(ctx, pullTimeout)
 	defer cancel()
-	progress, err := e.api.ImagePull(ctx, name, image.PullOptions{})
-	if err != nil {
-		return err
+	progress, err := e.api.ImagePull(bounded, name, image.PullOptions{})
+	if err == nil {
+		defer progress.Close()
+		err = follow(progress, io.Discard)
 	}
-	defer progress.Close()
-	return follow(progress, io.Discard)
+	if err != nil && ctx.Err() == nil && bounded.Err() != nil {
+		return fmt.Errorf("it took longer than %s", pullTimeout)
+	}
+	return err
 }
 
 // follow copies the output of a pull or a build to log, and returns the error with which it ends.

@@ -9,6 +9,10 @@ import (
 	"path/filepath"
 	"slices"
 	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/paddock-app/paddock/internal/purge"
 )
 
 // spareID is a user and group that belong to nobody, for containers that root starts.
@@ -79,6 +83,29 @@ func (u User) Borrow(dirs, withheld []string, throwaway bool) (giveBack func() e
 	return giveBack, nil
 }
 
+// Reclaim makes dir Paddock's own again, after [User.Borrow] has left it with the spare user. It fails
+// if a container is using dir, or if that belongs to somebody else.
+func Reclaim(dir string) error {
+	user, err := UserFor(dir)
+	switch {
+	case err != nil:
+		return err
+	case user.UID == os.Geteuid():
+		return nil
+	case !user.isSpare():
+		return fmt.Errorf("%s belongs to user %d", dir, user.UID)
+	}
+	if dir, err = filepath.EvalSymlinks(dir); err != nil {
+		return err
+	}
+	lock, err := tryLock(dir, os.O_RDONLY)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	return transfer{from: spareID}.apply(dir)
+}
+
 // openLoan takes a shared lock on dir, so that the last container to use it can tell that it is the last.
 func openLoan(dir string) (*os.File, error) {
 	if isSystemDir(dir) {
@@ -115,49 +142,33 @@ type transfer struct {
 
 // apply follows no link, and cannot be led out of dir by a process that is changing it.
 func (t transfer) apply(dir string) error {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
+	var skipped []*unix.Stat_t
+	for _, path := range t.skipped {
+		if stat := new(unix.Stat_t); unix.Lstat(path, stat) == nil {
+			skipped = append(skipped, stat)
+		}
 	}
-	defer root.Close()
-	return t.visit(root, ".", dir)
-}
-
-// visit transfers the entry of parent that has the given name and path, and all below it.
-func (t transfer) visit(parent *os.Root, name, path string) error {
-	info, err := parent.Lstat(name)
-	if err != nil || slices.Contains(t.skipped, path) {
-		return ignoreMissing(err)
-	}
-	// A change of owner would strip a set-id bit from root's file, or hand over a device.
-	special := t.from == 0 && !info.IsDir() && info.Mode()&(fs.ModeSetuid|fs.ModeSetgid|fs.ModeDevice|fs.ModeSocket) != 0
-	if owner := ownerOf(info); owner.UID == t.from && !special {
+	return purge.Walk(dir, func(entry purge.Entry) error {
+		if slices.ContainsFunc(skipped, entry.Is) {
+			return fs.SkipDir
+		}
+		if int(entry.Stat.Uid) != t.from || t.from == 0 && isSpecial(entry) {
+			return nil
+		}
 		group := -1 // unchanged, unless the container made the file
-		if owner.GID == spareID {
+		if entry.Stat.Gid == spareID {
 			group = t.to
 		}
-		err = parent.Lchown(name, t.to, group)
-	}
-	if err != nil || !info.IsDir() {
-		return ignoreMissing(err)
-	}
-	dir, err := parent.OpenRoot(name)
-	if err != nil {
-		return ignoreMissing(err)
-	}
-	defer dir.Close()
-	entries, err := fs.ReadDir(dir.FS(), ".")
-	for _, entry := range entries {
-		if err == nil {
-			err = t.visit(dir, entry.Name(), filepath.Join(path, entry.Name()))
-		}
-	}
-	return ignoreMissing(err)
+		return unix.Fchownat(entry.Parent, entry.Name, t.to, group, unix.AT_SYMLINK_NOFOLLOW)
+	}, nil)
 }
 
-func ignoreMissing(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+// isSpecial reports whether a change of owner would strip a set-id bit, or hand over a device or a socket.
+func isSpecial(entry purge.Entry) bool {
+	switch entry.Stat.Mode & unix.S_IFMT {
+	case unix.S_IFCHR, unix.S_IFBLK, unix.S_IFSOCK:
+		return true
+	default:
+		return !entry.IsDir() && entry.Stat.Mode&(unix.S_ISUID|unix.S_ISGID) != 0
 	}
-	return err
 }
