@@ -99,6 +99,7 @@ func (c Ceiling) newRole(name string) Role {
 		MemoryBytes: ifBelow(c.Limits.MemoryBytes, defaults.MemoryBytes),
 		CPUs:        ifBelow(c.Limits.CPUs, defaults.CPUs),
 		PIDs:        ifBelow(c.Limits.PIDs, defaults.PIDs),
+		DiskBytes:   ifBelow(c.Limits.DiskBytes, defaults.DiskBytes),
 	}
 	return r
 }
@@ -152,6 +153,7 @@ func readCeiling(v yamldoc.Value, c Ceiling) Ceiling {
 				"memory": func(v yamldoc.Value) { c.Limits.MemoryBytes, _ = v.Bytes() },
 				"cpus":   func(v yamldoc.Value) { c.Limits.CPUs, _ = v.Number() },
 				"pids":   func(v yamldoc.Value) { c.Limits.PIDs, _ = v.Count() },
+				"disk":   func(v yamldoc.Value) { c.Limits.DiskBytes, _ = v.Bytes() },
 			})
 		},
 	})

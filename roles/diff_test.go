@@ -44,6 +44,7 @@ func TestRelations(t *testing.T) {
 		{box("filesystem: {write: out}"), box("filesystem: {write: ./out/}"), same, same},
 		{box("filesystem: {read: ~/}"), box("filesystem: {read: ~/.ssh}"), wider, wider},
 		{"", box("limits: {memory: 64MiB}"), narrower, wider},
+		{"", box("limits: {disk: 1GiB}"), narrower, wider},
 		{"", box("limits: {memory: 1TiB}"), wider, wider},
 		{"timeout: 1h", "timeout: 1m, credentials: KEY", wider, wider},
 	} {

@@ -77,6 +77,7 @@ var table = sync.OnceValue(func() []key {
 		limitKey("memory", yamldoc.Value.Bytes, showBytes, func(l *sandbox.Limits) *int64 { return &l.MemoryBytes }),
 		limitKey("cpus", yamldoc.Value.Number, showPlain, func(l *sandbox.Limits) *float64 { return &l.CPUs }),
 		limitKey("pids", yamldoc.Value.Count, showPlain, func(l *sandbox.Limits) *int64 { return &l.PIDs }),
+		limitKey("disk", yamldoc.Value.Bytes, showBytes, func(l *sandbox.Limits) *int64 { return &l.DiskBytes }),
 	}
 	keys = append(keys, boxKeys()...)
 	for _, name := range permissionNames() {

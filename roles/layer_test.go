@@ -71,6 +71,7 @@ func TestWhatARepositoryMayAskFor(t *testing.T) {
 		{"setup beside an escape", "", fs("unrestricted: true"), "prompt: x", "setup: [make]", "cannot change"},
 		{"timeout", "timeout: 2h", "timeout: 5m", "timeout: 2h", "timeout: 121m", above},
 		{"limits", "limits: {pids: 20}", limits("pids: 10"), limits("pids: 20"), limits("pids: 21"), above},
+		{"disk", "limits: {disk: 64GiB}", "-", limits("disk: 64GiB"), limits("disk: 65GiB"), "ceiling.limits"},
 		{"cpus", "", limits("cpus: 0.5"), limits("cpus: 0.25"), limits("cpus: 1"), above},
 		{"turns", "", "agent: {max_turns: 10}", "agent: {max_turns: 5, model: opus}", "agent: {max_turns: 11}", above},
 		{"images", `modes: container, images: "ghcr.io/acme/*"`, "-", image("ghcr.io/acme/a:1"), image("ghcr.io/other/a:1"), "ceiling.images"},
@@ -146,8 +147,8 @@ func TestDisabling(t *testing.T) {
 }
 
 func TestANewRoleStartsUnderALowCeiling(t *testing.T) {
-	role := mustGet(t, mustResolve(t, "ceiling: {timeout: 5m, limits: {memory: 64MiB, cpus: 0.5}}", one("")), "r")
-	if limits := role.Sandbox.Limits; role.Timeout != 5*time.Minute || limits.MemoryBytes != 64<<20 || limits.CPUs != 0.5 || limits.PIDs != 0 {
+	role := mustGet(t, mustResolve(t, "ceiling: {timeout: 5m, limits: {memory: 64MiB, cpus: 0.5, disk: 1GiB}}", one("")), "r")
+	if limits := role.Sandbox.Limits; role.Timeout != 5*time.Minute || limits.MemoryBytes != 64<<20 || limits.CPUs != 0.5 || limits.PIDs != 0 || limits.DiskBytes != 1<<30 {
 		t.Errorf("got %v and %+v", role.Timeout, limits)
 	}
 }

@@ -78,7 +78,7 @@ const fixer = `roles:
         tests
       filesystem: {read: /opt/go/, write: [~/cache, ./out], deny: .env, deny_write: [go.mod]}
       network: {allow: ["@go", example.com:443], deny: bad.example.com, inspect: yes}
-      limits: {memory: 2GiB, cpus: 1.5, pids: 100}
+      limits: {memory: 2GiB, cpus: 1.5, pids: 100, disk: 20GiB}
 `
 
 func TestEveryKeyIsRead(t *testing.T) {
@@ -99,7 +99,7 @@ func TestEveryKeyIsRead(t *testing.T) {
 			Reason:     "runs the tests",
 			Filesystem: sandbox.Filesystem{Read: []string{"/opt/go"}, Write: []string{"~/cache", "out"}, Deny: []string{".env"}, DenyWrite: []string{"go.mod"}},
 			Network:    sandbox.Network{Allow: []string{"@go", "example.com:443"}, Deny: []string{"bad.example.com"}, Inspect: true},
-			Limits:     sandbox.Limits{MemoryBytes: 2 << 30, CPUs: 1.5, PIDs: 100},
+			Limits:     sandbox.Limits{MemoryBytes: 2 << 30, CPUs: 1.5, PIDs: 100, DiskBytes: 20 << 30},
 		},
 	}
 	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(roles.Role{}, "Origins")); diff != "" {

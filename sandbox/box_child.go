@@ -46,6 +46,7 @@ type family struct {
 	spec         Spec
 	group        *cgroup.Group
 	fenceSockets bool
+	watcher      *watcher
 
 	// alive is held for reading by each child.
 	alive   sync.RWMutex
@@ -66,6 +67,12 @@ func newFamily(spec Spec, group *cgroup.Group, fenceSockets bool) (*family, erro
 	f := &family{spec: spec, group: group, fenceSockets: fenceSockets}
 	f.stopped, f.end = context.WithCancel(context.Background())
 	return f, nil
+}
+
+// holdTo counts the children towards the agent's limits, and ends them with it.
+func (f *family) holdTo(w *watcher) {
+	f.watcher = w
+	context.AfterFunc(w.ended, f.end)
 }
 
 // stop ends every child and waits for that.
@@ -95,6 +102,8 @@ func (f *family) run(ctx context.Context, child Child) (exit Exit, err error) {
 		return exit, err
 	}
 	defer func() { err = errors.Join(err, j.Close()) }()
+	defer f.watcher.processes.Add(j.PID)()
+	j.Rlimits = f.watcher.rlimits()
 	defer context.AfterFunc(ctx, j.Client.Close)()
 	defer context.AfterFunc(f.stopped, j.Client.Close)()
 	if child.Program != nil && child.Program.Server {

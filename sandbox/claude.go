@@ -78,6 +78,7 @@ func startJail(ctx context.Context, spec Spec, config jail.Config, group *cgroup
 	return &instance{
 		init:    j.Client,
 		posture: jailPosture(spec, facts),
+		watched: spec.Limits.watched(limited),
 		afterRun: func() (bool, error) {
 			before := kills
 			kills = group.OutOfMemoryKills()
@@ -191,12 +192,6 @@ func jailProcessesRow(spec Spec, facts jailFacts) Row {
 		row.stop(sockets + ", as listed by the kernel at the start")
 		row.allow("connecting to a socket that appears later, or that a container serves, in a directory open to it")
 	}
-	for _, limit := range spec.Limits.each() {
-		if facts.limited(limit.controller) {
-			row.stop("using more than " + limit.text)
-		} else {
-			row.allow("using more than " + limit.text + ", since the host delegates no control group for that")
-		}
-	}
+	row.jailLimits(spec.Limits, facts.limited)
 	return row
 }

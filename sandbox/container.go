@@ -40,7 +40,7 @@ func (containerBackend) enforces(key string) bool {
 }
 
 func (containerBackend) describe(spec Spec) Posture {
-	facts := containerFacts{enforced: docker.Limits(spec.Limits.orDefaults())}
+	facts := containerFacts{enforced: spec.Limits.forEngine()}
 	if spec.Image != "" {
 		facts.image = []Fact{{"image", spec.Image}}
 	}
@@ -77,7 +77,7 @@ func (containerBackend) start(ctx context.Context, spec Spec) (_ *instance, err 
 	c, err := engine.Start(ctx, docker.Config{
 		Image: image, User: user, Mounts: slices.Concat(view.Mounts, watched), Dir: view.Workspace, Scratch: spec.Scratch,
 		Socket: spec.Socket, ProxyAddress: proxyAddress, Direct: spec.Network.Direct,
-		Env: overImage(image.Env, spec.Env), Limits: docker.Limits(spec.Limits.orDefaults()),
+		Env: overImage(image.Env, spec.Env), Limits: spec.Limits.forEngine(),
 	})
 	if err != nil {
 		return nil, engine.Explain(ctx, err)
@@ -264,7 +264,7 @@ func containerProcessesRow(spec Spec, facts containerFacts) Row {
 	row.stop("connecting to the host's Unix sockets outside the workspace, the engine's included")
 	for _, limit := range spec.Limits.each() {
 		if facts.limited(limit.controller) {
-			row.stop("using more than " + limit.text)
+			row.stop("using more than " + limit.text + " (held by the engine)")
 		} else {
 			row.allow("using more than " + limit.text + ", since the engine cannot enforce that")
 		}

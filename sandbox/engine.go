@@ -89,7 +89,7 @@ func (s Spec) image(ctx context.Context, engine *docker.Engine) (docker.Image, [
 		return image, facts, nil
 	}
 	image, err = engine.Build(ctx, docker.Recipe{
-		Base: image, Env: s.Build.Env, Commands: s.Build.Commands, Limits: docker.Limits(s.Limits.orDefaults()),
+		Base: image, Env: s.Build.Env, Commands: s.Build.Commands, Limits: s.Limits.forEngine(),
 		Network: s.Engine.BuildNetwork, Timeout: cmp.Or(s.Engine.BuildTimeout, defaultBuildTimeout),
 	})
 	return image, append(facts, Fact{"built image digest", image.ID}), err

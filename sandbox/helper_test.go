@@ -7,7 +7,9 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"strconv"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -46,6 +48,8 @@ func help(action string, args []string) error {
 			memory[i] = 1
 		}
 		return err
+	case "hold":
+		return holdMemory(args[0] == "shared", args[1])
 	case "open":
 		return openForever(args[0])
 	case "registry":
@@ -54,6 +58,27 @@ func help(action string, args []string) error {
 		return runForever(Mode(args[0]), args[1], args[2])
 	}
 	return exec.ErrNotFound
+}
+
+// holdMemory uses that many mebibytes until it is killed.
+func holdMemory(shared bool, size string) error {
+	mebibytes, err := strconv.Atoi(size)
+	if err != nil {
+		return err
+	}
+	flags := syscall.MAP_PRIVATE
+	if shared {
+		flags = syscall.MAP_SHARED
+	}
+	memory, err := syscall.Mmap(-1, 0, mebibytes<<20, syscall.PROT_WRITE, syscall.MAP_ANON|flags)
+	if err != nil {
+		return err
+	}
+	for i := 0; i < len(memory); i += 4096 {
+		memory[i] = 1
+	}
+	time.Sleep(time.Hour)
+	return nil
 }
 
 // talk sends standard input and prints the answer.

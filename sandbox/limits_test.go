@@ -10,29 +10,23 @@ import (
 	"time"
 
 	"github.com/paddock-app/paddock/sandbox/internal/cgroup"
-	"github.com/paddock-app/paddock/sandbox/internal/jail"
 )
 
-// limited reports whether the host lets this user enforce the fixture's one limit. If it does not, the
-// sandbox must refuse to open.
-func (f *fixture) limited(controller cgroup.Controller, key string) bool {
-	f.tb.Helper()
-	if _, ok := cgroup.Find()[controller]; ok {
-		return true
-	}
-	f.tb.Logf("this user has no %s control group, so only the refusal is tested", controller)
-	f.refusesToOpen("cannot enforce " + key)
-	return false
+// delegated reports whether the host gives this user that control group.
+func delegated(controller cgroup.Controller) bool {
+	_, ok := cgroup.Find()[controller]
+	return ok
 }
 
 func TestMemoryIsLimited(t *testing.T) {
 	inJail(t, func(t *testing.T, f *fixture) {
 		f.Limits.MemoryBytes = 256 << 20
 		f.helper()
-		if !f.limited(cgroup.Memory, "limits.memory") {
+		if !delegated(cgroup.Memory) {
+			f.claims("256MiB of memory for more than a moment (watched every 250ms", true)
 			return
 		}
-		f.claims("256MiB of memory", true)
+		f.claims("256MiB of memory (held by a control group)", true)
 		f.allows("$HELPER listen /tmp/socket", "")
 		if _, exit := f.sh("exec $HELPER allocate"); exit != (Exit{Code: killed, OutOfMemory: true}) {
 			t.Errorf("allocating twice the limit ends with %+v", exit)
@@ -46,7 +40,8 @@ func TestMemoryIsLimited(t *testing.T) {
 func TestProcessesAreLimited(t *testing.T) {
 	inJail(t, func(_ *testing.T, f *fixture) {
 		f.Limits.PIDs = 40
-		if !f.limited(cgroup.PIDs, "limits.pids") {
+		if !delegated(cgroup.PIDs) {
+			f.claims("40 processes and threads for more than a moment (watched every 250ms", true)
 			return
 		}
 		f.refuses("for i in $(seq 60); do sleep 600 & done", "fork")
@@ -57,7 +52,8 @@ func TestProcessesAreLimited(t *testing.T) {
 func TestProcessorTimeIsLimited(t *testing.T) {
 	inJail(t, func(t *testing.T, f *fixture) {
 		f.Limits.CPUs = 0.1
-		if !f.limited(cgroup.CPU, "limits.cpus") {
+		if !delegated(cgroup.CPU) {
+			f.refusesToOpen("cannot enforce limits.cpus")
 			return
 		}
 		f.open()
@@ -84,21 +80,21 @@ func TestACommandCannotLeaveItsControlGroup(t *testing.T) {
 	})
 }
 
-func TestWithoutControlGroupsOnlyDefaultLimitsRun(t *testing.T) {
+func TestWithoutControlGroupsOnlyProcessorTimeIsNotHeld(t *testing.T) {
 	inJail(t, func(t *testing.T, f *fixture) {
 		explicit := f.spec()
-		explicit.Limits.PIDs = 100
+		explicit.Limits.CPUs = 1
 		_, err := open(t.Context(), explicit, func(ctx context.Context, spec Spec) (*instance, error) {
 			return startJail(ctx, spec, jailConfig(spec, false), cgroup.Host{}.NewGroup(), jailFacts{})
 		})
-		if err == nil || !strings.Contains(err.Error(), "cannot enforce limits.pids") || !strings.Contains(err.Error(), "Delegate=yes") {
+		if err == nil || !strings.Contains(err.Error(), "cannot enforce limits.cpus") || !strings.Contains(err.Error(), "Delegate=yes") {
 			t.Errorf("an explicit limit gives %v", err)
 		}
-		f.openAltered(cgroup.Host{}, func(*jail.Config) {})
+		f.openWithoutControlGroups()
 		f.allows("echo runs", "runs")
-		for _, limit := range []string{"4GiB of memory", "4 processors", "4096 processes"} {
-			f.claims(limit, false)
-		}
+		f.claims("4GiB of memory for more than a moment (watched", true)
+		f.claims("4096 processes and threads for more than a moment (watched", true)
+		f.claims("4 processors", false)
 	})
 }
 
@@ -111,6 +107,7 @@ func TestImpossibleLimitsAreRefusedByName(t *testing.T) {
 		{"limits.cpus", Limits{CPUs: 0.001}},
 		{"limits.cpus", Limits{CPUs: math.NaN()}},
 		{"limits.pids", Limits{PIDs: -1}},
+		{"limits.disk", Limits{DiskBytes: 4096}},
 	} {
 		_, err := Open(t.Context(), Spec{Mode: Claude, Workspace: os.TempDir(), Scratch: t.TempDir(), Limits: test.limits})
 		if err == nil || !strings.Contains(err.Error(), test.key+" is too low") {

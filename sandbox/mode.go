@@ -33,6 +33,8 @@ type instance struct {
 	commandLine func(args []string) ([]string, error)
 	// afterRun, if set, follows each command. It reports whether memory ran out since the last call.
 	afterRun func() (outOfMemory bool, err error)
+	// watched has the memory and process limits that must be held by watching.
+	watched Limits
 	// family, if set, starts other sandboxes beside this one.
 	family *family
 	// stop waits for every process to end, and releases what start took.
@@ -100,7 +102,7 @@ func Describe(spec Spec) Posture {
 	if err != nil {
 		return Posture{Mode: spec.Mode}
 	}
-	return mode.describe(spec)
+	return mode.describe(spec).withDiskLimit(spec)
 }
 
 // Unsupported lists what s sets and its mode cannot enforce, by the keys of a role's sandbox, such as
@@ -119,7 +121,7 @@ func (s Spec) Unsupported() []string {
 	return keys
 }
 
-// keys lists the settings that s makes.
+// keys lists the settings that s makes, but for limits.disk, which every mode holds.
 func (s Spec) keys() []string {
 	var keys []string
 	add := func(key string, set bool) {
@@ -148,10 +150,11 @@ func (s Spec) keys() []string {
 
 // Offline returns the Spec of a sandbox for running git in the same workspace once the agent has
 // ended. It keeps what s denies and drops what s grants: no network, credentials or listed paths.
+// It works in a workspace that is past its disk limit, and may use the service's reserve of free space.
 // The caller gives it a fresh Scratch and an Env.
 func (s Spec) Offline() Spec {
 	s.Scratch, s.Socket, s.Env, s.Credentials = "", "", nil, nil
-	s.Commands = []string{"git"}
+	s.Commands, s.offline = []string{"git"}, true
 	s.Filesystem = Filesystem{Deny: s.Filesystem.Deny, DenyWrite: s.Filesystem.DenyWrite}
 	s.Network = Network{}
 	if s.Mode == Box { // whose agent has no git

@@ -42,6 +42,7 @@ func Listen(path string) (net.Listener, error) {
 type Sandbox struct {
 	spec     Spec
 	instance *instance
+	watcher  *watcher
 	// turn is held by whoever is talking to the init.
 	turn  chan struct{}
 	close func() error
@@ -86,8 +87,13 @@ func open(ctx context.Context, spec Spec, start func(context.Context, Spec) (*in
 	if err != nil {
 		return nil, err
 	}
-	s := &Sandbox{spec: spec, instance: instance, turn: make(chan struct{}, 1)}
+	s := &Sandbox{spec: spec, instance: instance, watcher: watch(ctx, spec, instance.watched), turn: make(chan struct{}, 1)}
+	s.watcher.processes.Add(instance.init.PID)
+	if instance.family != nil {
+		instance.family.holdTo(s.watcher)
+	}
 	s.close = sync.OnceValue(func() error {
+		s.watcher.close()
 		instance.init.Close() // which ends a running command, so that the turn comes
 		s.turn <- struct{}{}
 		defer s.endTurn()
@@ -97,11 +103,11 @@ func open(ctx context.Context, spec Spec, start func(context.Context, Spec) (*in
 }
 
 // Posture says what this sandbox stops, as built on this host.
-func (s *Sandbox) Posture() Posture { return s.instance.posture }
+func (s *Sandbox) Posture() Posture { return s.instance.posture.withDiskLimit(s.spec) }
 
 // Run runs cmd and returns once it and every descendant have ended. A command that fails is not an
 // error; one that does not exist is [os/exec.ErrNotFound]. When ctx ends, the command gets SIGTERM and
-// two seconds, and the error is the context's.
+// two seconds, and the error is the context's. When a limit ends the sandbox, the error is a [*LimitError].
 func (s *Sandbox) Run(ctx context.Context, cmd Cmd) (Exit, error) {
 	if len(cmd.Args) == 0 {
 		return Exit{}, errors.New("no command to run")
@@ -116,7 +122,7 @@ func (s *Sandbox) Run(ctx context.Context, cmd Cmd) (Exit, error) {
 		return Exit{}, err
 	}
 	defer s.endTurn()
-	code, err := s.instance.init.Run(ctx, control.Command(cmd))
+	code, err := s.watcher.run(ctx, s.instance.init, cmd)
 	exit := Exit{Code: code}
 	if s.instance.afterRun == nil {
 		return exit, err

@@ -62,6 +62,9 @@ type Spec struct {
 	// Programs and Broker are for [Box] mode. Without a Broker the agent has no aliases.
 	Programs []Program
 	Broker   *Broker
+
+	// offline marks the result of [Spec.Offline].
+	offline bool
 }
 
 // Filesystem widens or narrows what a sandbox sees. Relative paths start at the workspace.
@@ -97,11 +100,15 @@ type Network struct {
 }
 
 // Limits bounds a sandbox's processes together. A zero field means the default, which a host may
-// leave unenforced; a sandbox that cannot enforce an explicit limit does not open.
+// leave unenforced; a sandbox that cannot enforce an explicit limit does not open. The [Posture] says how
+// each is held.
 type Limits struct {
 	MemoryBytes int64   `json:"memory_bytes,omitempty"`
 	CPUs        float64 `json:"cpus,omitempty"`
 	PIDs        int64   `json:"pids,omitempty"`
+	// DiskBytes bounds the workspace, home and temp together, in every mode. In a workspace that is not
+	// [Spec.Throwaway] only what is added counts.
+	DiskBytes int64 `json:"disk_bytes,omitempty"`
 }
 
 // Credential is a variable that stands for a secret, and the hosts to which the secret may go.

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/disk"
 	"github.com/paddock-app/paddock/internal/hub"
 	"github.com/paddock-app/paddock/internal/janitor"
 	"github.com/paddock-app/paddock/internal/metrics"
@@ -30,6 +31,8 @@ type Service struct {
 	hub   *hub.Hub
 	store *store.Store
 	part  Part
+	// reserve keeps sessions from filling the data directory's volume.
+	reserve *disk.Reserve
 	// worker is nil in the Web part.
 	worker  *store.Worker
 	janitor *janitor.Janitor
@@ -47,7 +50,7 @@ func New(ctx context.Context, cfg *config.Config, part Part, log Logger) (*Servi
 	if err != nil {
 		return nil, fmt.Errorf("github.private_key_file: %w", err)
 	}
-	s := &Service{part: part, log: log, key: key, untidy: make(chan struct{}, 1)}
+	s := &Service{part: part, log: log, key: key, reserve: disk.Open(cfg.DataDir), untidy: make(chan struct{}, 1)}
 	if s.store, err = store.Open(ctx, cfg.DataDir, string(cfg.Database)); err != nil {
 		return nil, err
 	}
@@ -94,7 +97,7 @@ func (s *Service) Serve(ctx context.Context, listener net.Listener) error {
 		})
 	}
 	if s.part != Web {
-		group.Go(func() error { return s.work(ctx) })
+		group.Go(func() error { return s.workWithReserve(ctx) })
 	}
 	return group.Wait()
 }

@@ -18,12 +18,22 @@ const cancelPatience = 10 * time.Second
 // ErrLost means that the init has gone or stopped answering. The client is closed.
 var ErrLost = errors.New("lost the sandbox's init")
 
+// ErrKill, as the cause of a context's end, has a command killed with no time to tidy up.
+var ErrKill = errors.New("kill the command")
+
 // Client is the service's end of the connection. It makes one call at a time; only Close may be
 // called during another.
-type Client struct{ conn *net.UnixConn }
+type Client struct {
+	// Rlimits apply to the commands that are run from now on.
+	Rlimits Rlimits
+	// PID is the host's id of the init, or of the process that started it. It is zero if that cannot be seen.
+	PID int
+
+	conn *net.UnixConn
+}
 
 // NewClient speaks to the init at the other end of conn.
-func NewClient(conn *net.UnixConn) *Client { return &Client{conn: conn} }
+func NewClient(conn *net.UnixConn) *Client { return &Client{PID: peerPID(conn), conn: conn} }
 
 // Setup prepares the init, and so waits until it has started.
 func (c *Client) Setup(ctx context.Context, setup Setup) error {
@@ -62,7 +72,7 @@ func (c *Client) Run(ctx context.Context, cmd Command) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	reply, err := c.call(ctx, Request{Run: cmd.Args}, cmd.Signals, streams.inside...)
+	reply, err := c.call(ctx, Request{Run: cmd.Args, Rlimits: c.Rlimits}, cmd.Signals, streams.inside...)
 	if copyErr := streams.finish(); err == nil && copyErr != nil {
 		err = fmt.Errorf("copy the command's output: %w", copyErr)
 	}
@@ -71,7 +81,7 @@ func (c *Client) Run(ctx context.Context, cmd Command) (int, error) {
 
 // RunOn is Run for streams that the command gets as they are. It closes them.
 func (c *Client) RunOn(ctx context.Context, args []string, streams []*os.File, signals <-chan os.Signal) (int, error) {
-	reply, err := c.call(ctx, Request{Run: args}, signals, streams...)
+	reply, err := c.call(ctx, Request{Run: args, Rlimits: c.Rlimits}, signals, streams...)
 	return reply.Code, err
 }
 
@@ -133,7 +143,11 @@ func (c *Client) interrupt(ctx context.Context, signals <-chan os.Signal, answer
 			}
 		case <-ctx.Done():
 			_ = c.conn.SetDeadline(time.Now().Add(cancelPatience))
-			_ = Send(c.conn, Request{Cancel: true})
+			if errors.Is(context.Cause(ctx), ErrKill) {
+				_ = Send(c.conn, Request{Signal: syscall.SIGKILL})
+			} else {
+				_ = Send(c.conn, Request{Cancel: true})
+			}
 			return
 		}
 	}

@@ -15,16 +15,20 @@ const InitFlag = "--paddock-sandbox-init"
 // InheritedFD is the descriptor on which an init started by [Spawn] finds its connection.
 const InheritedFD = 3
 
-// Request has exactly one field set.
+// Request has exactly one field set, but for the Rlimits that go with Run.
 type Request struct {
 	Setup *Setup
 	// Run is a command line. Its standard input, output and error travel with the request.
-	Run    []string
-	Signal syscall.Signal
-	Cancel bool
-	Probe  *Canaries
-	Survey *Survey
+	Run     []string
+	Rlimits Rlimits `json:",omitzero"`
+	Signal  syscall.Signal
+	Cancel  bool
+	Probe   *Canaries
+	Survey  *Survey
 }
+
+// Rlimits are resource limits for a command. A zero field leaves that one as the init found it.
+type Rlimits struct{ FileBytes, Processes int64 }
 
 // Survey asks what a container's engine cannot tell: see [Reply.Missing] and [Reply.OutOfMemoryKills].
 type Survey struct{ Programs []string }

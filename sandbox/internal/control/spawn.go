@@ -47,6 +47,7 @@ func Spawn(cmd *exec.Cmd, start func(*exec.Cmd) error) (*Process, error) {
 		p.Close()
 		return nil, err
 	}
+	p.PID = cmd.Process.Pid
 	go func() {
 		defer close(p.exited)
 		_ = cmd.Wait() // the control connection tells what matters

@@ -24,9 +24,9 @@ const (
 var errNotFound = errors.New("no such program")
 
 // run returns when the command and every descendant have ended.
-func (s *supervisor) run(args []string, streams []*os.File) (int, error) {
-	pid, err := s.start(args, streams)
-	control.CloseAll(streams)
+func (s *supervisor) run(req request) (int, error) {
+	pid, err := s.start(req.Run, req.files, req.Rlimits)
+	control.CloseAll(req.files)
 	if err != nil {
 		return 0, err
 	}
@@ -44,12 +44,15 @@ func (s *supervisor) run(args []string, streams []*os.File) (int, error) {
 	return cmd.status.ExitStatus(), nil
 }
 
-func (s *supervisor) start(args []string, streams []*os.File) (int, error) {
+func (s *supervisor) start(args []string, streams []*os.File, limits control.Rlimits) (int, error) {
 	if len(args) == 0 || len(streams) != 3 {
 		return 0, errors.New("a command needs a program and three streams")
 	}
 	program, err := lookPath(args[0], s.setup.Env)
 	if err != nil {
+		return 0, err
+	}
+	if err := s.rlimits.apply(limits); err != nil {
 		return 0, err
 	}
 	pid, err := syscall.ForkExec(program, args, &syscall.ProcAttr{

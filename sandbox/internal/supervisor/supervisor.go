@@ -26,6 +26,7 @@ const settleTime = 500 * time.Millisecond
 
 type supervisor struct {
 	setup    control.Setup
+	rlimits  rlimits
 	requests chan request // closed when the service has gone
 	children chan os.Signal
 }
@@ -60,7 +61,7 @@ func serve(args []string) error {
 	if err != nil {
 		return fmt.Errorf("reach the service: %w", err)
 	}
-	s := &supervisor{requests: make(chan request), children: make(chan os.Signal, 1)}
+	s := &supervisor{rlimits: rlimits{}, requests: make(chan request), children: make(chan os.Signal, 1)}
 	signal.Notify(s.children, syscall.SIGCHLD)
 	// Caught rather than ignored, since commands would inherit being deaf to them.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM)
@@ -109,7 +110,7 @@ func (s *supervisor) answer(req request) control.Reply {
 	case req.Probe != nil:
 		reply.Findings, err = s.probe(*req.Probe)
 	default:
-		reply.Code, err = s.run(req.Run, req.files)
+		reply.Code, err = s.run(req)
 	}
 	if errors.Is(err, errNotFound) {
 		return control.Reply{Error: fmt.Sprintf("start %q in the sandbox", req.Run[0]), NotFound: true}
