@@ -32,6 +32,7 @@ func (b claudeCodeBackend) layout(spec Spec) Layout {
 func (claudeCodeBackend) enforces(key string) bool {
 	return slices.Contains([]string{
 		"enforcer", "filesystem.read", "filesystem.write", "filesystem.deny", "filesystem.deny_write", "network.allow", "network.deny",
+		"limits.disk",
 	}, key)
 }
 

@@ -31,8 +31,8 @@ func TestEverySettingHasAKey(t *testing.T) {
 			default:
 				value.Set(reflect.ValueOf(1).Convert(value.Type()))
 			}
-			if len(spec.Unsupported()) != 1 {
-				t.Errorf("mode none refuses %q when %s.%s is set", spec.Unsupported(), area, field.Name)
+			if keys := append(spec.keys(), spec.boxKeys()...); len(keys) != 1 {
+				t.Errorf("the keys are %q when %s.%s is set", keys, area, field.Name)
 			}
 		}
 	}

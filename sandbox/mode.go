@@ -121,7 +121,7 @@ func (s Spec) Unsupported() []string {
 	return keys
 }
 
-// keys lists the settings that s makes, but for limits.disk, which every mode holds.
+// keys lists the settings that s makes.
 func (s Spec) keys() []string {
 	var keys []string
 	add := func(key string, set bool) {
@@ -145,6 +145,7 @@ func (s Spec) keys() []string {
 	add("limits.memory", s.Limits.MemoryBytes != 0)
 	add("limits.cpus", s.Limits.CPUs != 0)
 	add("limits.pids", s.Limits.PIDs != 0)
+	add("limits.disk", s.Limits.DiskBytes != 0)
 	return keys
 }
 

@@ -18,7 +18,7 @@ func (noneBackend) layout(spec Spec) Layout {
 	return Layout{Path: hostPath(), Home: spec.home(), Temp: filepath.Join(spec.Scratch, "tmp")}
 }
 
-func (noneBackend) enforces(string) bool { return false }
+func (noneBackend) enforces(key string) bool { return key == "limits.disk" }
 
 func (noneBackend) describe(Spec) Posture {
 	processes := Row{Process: agentProcess, Area: AreaProcesses, NotEnforced: []string{
