@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// maxSummary bounds, in bytes, what is kept of an agent's last words.
+// maxSummary bounds, in bytes, what is kept of an agent's final message.
 const maxSummary = 32 << 10
 
 // Agent is one run of an agent. Write its standard output to it, then ask for the result.
@@ -23,13 +23,27 @@ type Agent interface {
 	Env() []string
 	// Usage is what the run has consumed so far, or nil if the agent has reported nothing.
 	Usage() *Usage
+	// Progress is how far the run has come.
+	Progress() Progress
 	// Result judges the run, given the exit code.
 	Result(exitCode int) Result
 }
 
+// Progress is how far a run has come, by the agent's own output.
+type Progress int
+
+const (
+	// Working is all that an agent which reports nothing ever is.
+	Working Progress = iota
+	// Delegating says that subagents are at work.
+	Delegating
+	// Finished says that the agent has given its result and waits for no subagent. It may not have exited.
+	Finished
+)
+
 // Result is what an agent said about its own run.
 type Result struct {
-	// Summary is the agent's last words: valid UTF-8, and untrusted.
+	// Summary is the agent's final message: valid UTF-8, and untrusted.
 	Summary string `json:"summary,omitempty"`
 	// Failure says why the run failed, and may quote the agent. It is empty after a success.
 	Failure string `json:"failure,omitempty"`

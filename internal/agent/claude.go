@@ -5,12 +5,19 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"math"
+	"slices"
 	"strconv"
 	"strings"
 )
 
 // maxAnswers is how many of the model's answers are remembered, so that none counts twice.
 const maxAnswers = 4096
+
+// backgroundNotice corrects Claude Code's promise to wake the model when a background command ends.
+// Paddock cannot tell a test run that the model is waiting for from a server that it has forgotten.
+const backgroundNotice = "This session ends when you end your turn with no subagent at work. Background commands are then stopped, " +
+	"and you are not woken for them. If you need a command's result, wait for it in the foreground before you end your turn."
 
 // ClaudeCodeOptions says how to start Claude Code.
 type ClaudeCodeOptions struct {
@@ -46,10 +53,15 @@ func ClaudeCode(options ClaudeCodeOptions) Agent {
 
 type claudeCode struct {
 	jsonLines
-	options  ClaudeCodeOptions
-	last     *claudeResult
-	answers  map[[sha256.Size]byte]tokens // by a hash of the id, which may be of any length
-	streamed Usage
+	options ClaudeCodeOptions
+	// last is the result of the latest turn, and nil while one is under way.
+	last *claudeResult
+	// reported is the usage in the latest result, which covers the turns before it too.
+	reported Usage
+	// delegating says that a background task other than a command is running.
+	delegating bool
+	answers    map[[sha256.Size]byte]tokens // by a hash of the id, which may be of any length
+	streamed   Usage
 }
 
 func (c *claudeCode) Args() []string {
@@ -57,6 +69,8 @@ func (c *claudeCode) Args() []string {
 	args := []string{
 		"claude", "--print", "--output-format=stream-json", "--verbose",
 		"--setting-sources=", "--strict-mcp-config", "--no-session-persistence",
+		// These promise a later turn, which will not come.
+		"--disallowedTools=ScheduleWakeup,CronCreate,Monitor", "--append-system-prompt=" + backgroundNotice,
 	}
 	if c.options.Model != "" {
 		args = append(args, "--model="+c.options.Model)
@@ -134,11 +148,45 @@ func (c *claudeCode) readEvent(line []byte) {
 	switch event.Type {
 	case "assistant":
 		c.countMessage(line)
+	case "system":
+		c.readSystemEvent(line)
 	case "result":
 		if err != nil {
 			event.IsError, event.Errors = true, []string{"its result could not be read: " + err.Error()}
 		}
-		c.last = &event
+		turns := c.reported.Turns
+		c.last, c.reported = &event, event.usage()
+		c.reported.Turns += turns
+	}
+}
+
+// claudeTask is something that Claude Code runs in the background.
+type claudeTask struct {
+	Type string `json:"task_type"`
+}
+
+func (c *claudeCode) readSystemEvent(line []byte) {
+	var event struct {
+		Subtype string       `json:"subtype"`
+		Tasks   []claudeTask `json:"tasks"`
+	}
+	_ = json.Unmarshal(line, &event) // A field of another shape stays empty.
+	switch event.Subtype {
+	case "init": // which begins each turn
+		c.last = nil
+	case "background_tasks_changed":
+		c.delegating = slices.ContainsFunc(event.Tasks, func(task claudeTask) bool { return task.Type != "local_bash" })
+	}
+}
+
+func (c *claudeCode) Progress() Progress {
+	switch {
+	case c.delegating:
+		return Delegating
+	case c.last != nil:
+		return Finished
+	default:
+		return Working
 	}
 }
 
@@ -162,17 +210,18 @@ func (c *claudeCode) countMessage(line []byte) {
 	c.last = nil // A background task can wake the agent after a result, which is then out of date.
 }
 
-// Usage has no cost until the run has ended, since only the result carries one.
+// Usage has no cost while a turn is under way, since only a result carries one.
 func (c *claudeCode) Usage() *Usage {
 	switch {
 	case c.last != nil:
-		return c.last.usage()
+		return new(c.reported)
 	case c.streamed.Turns == 0:
 		return nil
 	}
-	usage := c.streamed
-	usage.CostUnknown = true
-	return &usage
+	return &Usage{
+		CostUnknown: true, Turns: c.streamed.Turns,
+		InputTokens: max(c.streamed.InputTokens, c.reported.InputTokens), OutputTokens: max(c.streamed.OutputTokens, c.reported.OutputTokens),
+	}
 }
 
 func (c *claudeCode) Result(exitCode int) Result {
@@ -185,7 +234,7 @@ func (c *claudeCode) Result(exitCode int) Result {
 	result.Summary = plainText(c.last.Text)
 	switch last := c.last; {
 	case last.Subtype == "error_max_budget_usd":
-		result.Failure, result.OverBudget = costCapFailure(c.options.MaxCostUSD), true
+		result.Failure, result.OverBudget = fmt.Sprintf("the agent was stopped at its budget of $%v", math.Round(c.options.MaxCostUSD*1e4)/1e4), true
 	case last.Subtype == "error_max_turns":
 		result.Failure = "the agent ran out of turns; raise the role's agent.max_turns"
 	case last.Subtype != "success" || last.IsError: // A failed API call has the subtype "success".
@@ -196,8 +245,8 @@ func (c *claudeCode) Result(exitCode int) Result {
 	return result
 }
 
-func (r *claudeResult) usage() *Usage {
-	usage := &Usage{Turns: max(0, r.Turns), CostUnknown: r.CostUSD == nil}
+func (r *claudeResult) usage() Usage {
+	usage := Usage{Turns: max(0, r.Turns), CostUnknown: r.CostUSD == nil}
 	if r.CostUSD != nil {
 		usage.CostUSD = max(0, *r.CostUSD)
 	}

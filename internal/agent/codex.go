@@ -34,7 +34,7 @@ type codex struct {
 	journal codexJournal
 
 	summary   string
-	complaint string // the latest error, which a retry may yet overcome
+	lastError string // the latest error, which a retry may yet overcome
 	completed bool
 	total     codexTokens
 }
@@ -96,9 +96,9 @@ func (c *codex) readEvent(line []byte) {
 			c.summary = event.Item.Text
 		}
 	case "error":
-		c.complaint = event.Message
+		c.lastError = event.Message
 	case "turn.failed":
-		c.completed, c.complaint = false, cmp.Or(event.Error.Message, c.complaint, "its turn failed")
+		c.completed, c.lastError = false, cmp.Or(event.Error.Message, c.lastError, "its turn failed")
 	case "turn.completed":
 		c.completed, c.total = true, event.Usage
 	}
@@ -116,14 +116,21 @@ func (c *codex) Usage() *Usage {
 	return &usage
 }
 
+func (c *codex) Progress() Progress {
+	if c.completed {
+		return Finished
+	}
+	return Working
+}
+
 func (c *codex) Result(exitCode int) Result {
 	c.flush()
 	result := Result{Summary: plainText(c.summary), Usage: c.Usage()}
 	switch {
 	case c.completed:
 		result.Failure = exitFailure(exitCode)
-	case c.complaint != "":
-		result.Failure = reportedFailure(c.complaint)
+	case c.lastError != "":
+		result.Failure = reportedFailure(c.lastError)
 	default:
 		result.Failure = unreported(exitCode)
 	}

@@ -49,24 +49,12 @@ func TestCodexCountsEachThreadAndNoPipeOrLink(t *testing.T) {
 	must(syscall.Mkfifo(filepath.Join(day, "pipe.jsonl"), 0o600))
 	must(syscall.Mkfifo(filepath.Join(home, journalDir, "2027"), 0o600))
 
-	// The agent prints nothing, so only the meter's own pace can stop it.
-	stopped := make(chan struct{})
-	agent := Metered(Codex(CodexOptions{Home: home}), Budget{Tokens: 13}, func() { close(stopped) })
-	<-stopped
+	// The agent prints nothing, so only the monitor's own pace can stop it.
+	running, monitor := Watch(t.Context(), Codex(CodexOptions{Home: home}), Budget{Tokens: 13})
+	<-running.Done()
 	must(os.RemoveAll(day))
 	want := Result{Failure: "the agent was stopped at its budget of 13 tokens", OverBudget: true, Usage: &Usage{CostUnknown: true, Turns: 3, InputTokens: 13}}
-	if diff := cmp.Diff(want, agent.Result(143)); diff != "" {
-		t.Errorf("(-want +got):\n%s", diff)
-	}
-}
-
-func TestABudgetLeavesFinishedWorkASuccess(t *testing.T) {
-	for limit, wantStop := range map[int64]bool{30: true, 31: false} {
-		stopped := false
-		agent := Metered(Codex(CodexOptions{}), Budget{Tokens: limit}, func() { stopped = true })
-		feed(agent, `{"type":"turn.completed","usage":{"input_tokens":30}}`+"\n", 7)
-		if result := agent.Result(0); stopped != wantStop || result.Failure != "" || result.OverBudget {
-			t.Errorf("a budget of %d: stopped %t with %+v", limit, stopped, result)
-		}
+	if got, _ := monitor.Stopped(); !cmp.Equal(want, got) {
+		t.Errorf("(-want +got):\n%s", cmp.Diff(want, got))
 	}
 }

@@ -16,6 +16,8 @@ func (c *command) Env() []string { return nil }
 
 func (c *command) Usage() *Usage { return nil }
 
+func (c *command) Progress() Progress { return Working }
+
 func (c *command) Result(exitCode int) Result {
 	return Result{Summary: c.String(), Failure: exitFailure(exitCode)}
 }

@@ -5,6 +5,14 @@ import "encoding/json"
 // maxTokens is far more than any run uses, and far less than would overflow a sum.
 const maxTokens = 1 << 40
 
+// Budget caps one run. A zero field caps nothing. A cap acts between the model's answers, so a run
+// can pass it by those that are under way.
+type Budget struct {
+	// CostUSD binds Claude Code only, which keeps it itself: see [ClaudeCodeOptions].
+	CostUSD float64
+	Tokens  int64
+}
+
 // Usage is what a run consumed, as the agent counts it.
 type Usage struct {
 	// CostUSD is zero if CostUnknown is set, as it is when the agent reported tokens only.

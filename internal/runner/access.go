@@ -1,122 +1,134 @@
 package runner
 
 import (
-	"context"
-	"fmt"
+	"net"
 	"net/url"
 	"path/filepath"
 	"slices"
 
+	"github.com/paddock-app/paddock/internal/box"
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/gateway"
 	"github.com/paddock-app/paddock/internal/policy"
+	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
 )
 
 // tokenVariable holds the job's token, or its placeholder.
 const tokenVariable = "GH_TOKEN"
 
-// connect gives the job its credentials in the way that its mode asks for, and returns the
-// variables that hold them: placeholders, with a gateway to swap them, or else real values.
-func (e *enclosure) connect(ctx context.Context) (variables, error) {
-	for _, name := range e.job.Role.Credentials {
-		credential, err := e.config.Credential(name)
+// access is what a child may use beside its Spec's hosts and the job's repository.
+type access struct {
+	// credentials names those of the operator's that it holds.
+	credentials []string
+	// push lets it push to the job's branch, if the job may.
+	push bool
+	// policy, if not nil, is another child's, which it shares.
+	policy *policy.Policy
+}
+
+// network is a child's way out.
+type network struct {
+	policy      *policy.Policy
+	credentials []gateway.Credential
+	// gateway is nil in a mode that has none, whose commands get real credentials.
+	gateway *gateway.Gateway
+	// broker is nil unless the mode's shell and Python need one. It lacks only the open sandbox.
+	broker *box.Config
+	// telemetry holds the variables that lead to the broker's relay, if the operator names a collector.
+	telemetry variables
+}
+
+// withWaysOut adds to spec the sockets and the files in dir that a child with access has.
+func withWaysOut(spec sandbox.Spec, layout sandbox.Layout, dir string, history []string) sandbox.Spec {
+	spec.Borrowed = slices.Concat(spec.Borrowed, []string{filesDir(dir)})
+	if layout.Placeholders {
+		spec.Socket = filepath.Join(dir, "socket")
+	}
+	if layout.Brokered {
+		spec.Broker = brokerSockets(dir, history)
+	}
+	return spec
+}
+
+// connect serves the sockets that [withWaysOut] has put in spec. What it starts is added to taken.
+func connect(l *launcher, spec sandbox.Spec, layout sandbox.Layout, a access, taken *cleanup) (n network, err error) {
+	for _, name := range a.credentials {
+		credential, err := l.config.Credential(name)
 		if err != nil {
-			return nil, err
+			return n, err
 		}
-		e.secrets.Add(string(credential.Value))
-		e.credentials = append(e.credentials, gateway.Credential{Name: name, Value: string(credential.Value), Hosts: credential.Hosts})
+		l.job.Secrets.Add(string(credential.Value))
+		n.credentials = append(n.credentials, gateway.Credential{Name: name, Value: string(credential.Value), Hosts: credential.Hosts})
 	}
-	if err := e.adoptPolicy(); err != nil {
-		return nil, err
+	held := rules(spec.Network, l.job.Role, l.config.PrivateHosts)
+	var reach sandbox.Reach
+	if spec.Broker != nil {
+		if reach, err = spec.Reach(); err != nil {
+			return n, err
+		}
+		held.Files = box.Files(reach)
 	}
-	if !e.layout.Placeholders {
-		return e.realValues(ctx)
+	if n.policy = a.policy; n.policy == nil {
+		if n.policy, err = policy.New(held, l.decisions); err != nil {
+			return n, err
+		}
 	}
-	if err := e.startGateway(); err != nil {
-		return nil, err
+	if spec.Socket == "" {
+		return n, nil
 	}
-	env := variables{}
-	env.parse(e.gateway.Placeholders())
-	return env, nil
-}
 
-func (e *enclosure) realValues(ctx context.Context) (variables, error) {
-	env := variables{}
-	for _, credential := range e.credentials {
-		env[credential.Name] = credential.Value
-	}
-	if e.job.GitHub == nil {
-		return env, nil
-	}
-	token, err := e.job.GitHub.Token(ctx)
+	n.gateway, err = gateway.New(gateway.Config{
+		Policy: n.policy, Credentials: n.credentials, GitHub: guard(l, a.push), Secrets: l.job.Secrets,
+		Inspect: spec.Network.Inspect, CAFile: l.config.CAFile, SpoolDir: l.dir, Address: layout.Proxy,
+	})
 	if err != nil {
-		return nil, fmt.Errorf("get the session's token: %w", err)
+		return n, err
 	}
-	e.secrets.Add(token)
-	env.set(token, tokenVariable, "GH_ENTERPRISE_TOKEN")
-	return env, e.lendTokens(ctx, env)
-}
-
-func (e *enclosure) adoptPolicy() (err error) {
-	if e.policy != nil {
-		return nil
-	}
-	held := e.rules()
-	if e.layout.Brokered {
-		if held.Files, err = e.prepareBroker(); err != nil {
-			return err
+	taken.add(n.gateway.Close)
+	if spec.Broker != nil {
+		n.telemetry = relayTelemetry(l, n.gateway, layout.Proxy)
+		if n.broker, err = listenForBroker(*spec.Broker, reach, n, taken); err != nil {
+			return n, err
 		}
 	}
-	e.policy, err = policy.New(held, e.log)
+	return n, serve(spec.Socket, n.gateway.Serve)
+}
+
+// serve listens on a socket for one of a gateway's methods, whose Close ends that.
+func serve(socket string, method func(net.Listener) error) error {
+	listener, err := sandbox.Listen(socket)
+	if err == nil {
+		go method(listener) //nolint:errcheck // If it stops early the sandbox has no way out, which is safe.
+	}
 	return err
 }
 
-func (e *enclosure) startGateway() (err error) {
-	e.gateway, err = gateway.New(gateway.Config{
-		Policy:      e.policy,
-		Credentials: e.credentials,
-		GitHub:      e.guard(),
-		Inspect:     e.spec.Network.Inspect,
-		CAFile:      e.config.CAFile,
-		SpoolDir:    e.dir,
-		Address:     e.layout.Proxy,
-		Secrets:     e.secrets,
-	})
-	if err != nil {
-		return err
+// rules returns what a child's requests are held to.
+func rules(hosts sandbox.Network, role roles.Role, privateHosts []string) policy.Rules {
+	rules := policy.Rules{Allow: hosts.Allow, Deny: hosts.Deny, Private: privateHosts, NoStock: role.Sandbox.NoStockPolicy}
+	if hosts.Direct {
+		rules.Allow = []string{"*"} // or only the tools that heed the proxy variables would be refused
 	}
-	if e.brokerage != nil {
-		if err := e.listenForBroker(e.policy); err != nil {
-			return err
-		}
+	for _, p := range role.Sandbox.Policies {
+		rules.Sources = append(rules.Sources, policy.Source{
+			File: p.Origin.File, Line: p.Origin.Line, Text: p.Text, Bounded: !p.Operator, Ceiling: p.Ceiling,
+		})
 	}
-	e.spec.Socket = filepath.Join(e.dir, socketName)
-	listener, err := sandbox.Listen(e.spec.Socket)
-	if err != nil {
-		return err
-	}
-	go e.gateway.Serve(listener) //nolint:errcheck // If it stops early the sandbox has no way out, which is safe.
-	return nil
+	return rules
 }
 
-func (e *enclosure) guard() *gateway.GitHub {
-	access := e.job.GitHub
-	if access == nil {
+func guard(l *launcher, push bool) *gateway.GitHub {
+	repo := l.job.GitHub
+	if repo == nil {
 		return nil
 	}
 	guard := &gateway.GitHub{
-		URL:       e.config.GitHub.URL,
-		APIURL:    e.config.GitHub.APIURL,
-		Repo:      access.Repo,
-		Number:    access.Number,
-		Token:     access.Token,
-		Writes:    e.writes,
-		Pacer:     access.Pacer,
-		ReadRepos: access.ReadRepos,
+		URL: l.config.GitHub.URL, APIURL: l.config.GitHub.APIURL, Writes: l.writes,
+		Repo: repo.Repo, Number: repo.Number, Token: repo.Token, Pacer: repo.Pacer, ReadRepos: repo.ReadRepos,
 	}
-	if access.CheckPush != nil {
-		guard.Branch, guard.CheckPush = access.Branch, access.CheckPush
+	if push && repo.CheckPush != nil {
+		guard.Branch, guard.CheckPush = repo.Branch, repo.CheckPush
 	}
 	return guard
 }

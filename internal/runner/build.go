@@ -121,7 +121,7 @@ func (r *Runner) chooseBuild(job Job, spec *sandbox.Spec) error {
 	if err != nil {
 		return fmt.Errorf("the role's sandbox.build needs %s: %w", file, err)
 	}
-	// Or this command could choose the image for the next.
+	// A command that could change the file would choose the image of the next run.
 	spec.Filesystem.DenyWrite = slices.Concat(spec.Filesystem.DenyWrite, []string{"./" + file})
 	spec.Build, err = r.ParseBuild(job.Role, data)
 	return err

@@ -44,11 +44,16 @@ func forEachCLI(t *testing.T, test func(*testing.T, *host, cli)) {
 // script starts the model, and returns it with the start of a role that uses it.
 func (h *host) script(c cli, steps ...fakemodel.Step) (*fakemodel.Server, string) {
 	h.t.Helper()
-	testenv.NPMProgram(h.t, c.program)
 	model := fakemodel.Start(h.t, realKey, steps...)
+	return model, h.useModel(c, model)
+}
+
+func (h *host) useModel(c cli, model *fakemodel.Server) (role string) {
+	h.t.Helper()
+	testenv.NPMProgram(h.t, c.program)
 	h.set("ca_file: %s\nprivate_hosts: [127.0.0.1]", h.write("ca.pem", string(model.CA)))
 	h.set(`credentials: {%s: {value: "${KEY}", hosts: [%q]}}`, c.key, model.Host)
-	return model, fmt.Sprintf("agent: %s, credentials: [%s], timeout: 3m, env: {"+c.baseURL+"}", c.agent, c.key, model.URL)
+	return fmt.Sprintf("agent: %s, credentials: [%s], timeout: 3m, env: {"+c.baseURL+"}", c.agent, c.key, model.URL)
 }
 
 // toolResults requires n results.

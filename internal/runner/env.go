@@ -1,12 +1,18 @@
 package runner
 
 import (
+	"cmp"
+	"context"
+	"fmt"
 	"maps"
 	"net"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/sandbox"
 )
 
 // variables is an environment, by name.
@@ -34,86 +40,108 @@ func (v variables) list() []string {
 	return entries
 }
 
-// environment builds a job's environment from nothing, and writes the files that it names.
-// The role's own variables override Paddock's defaults, but not the credentials or the job's facts.
-func (e *enclosure) environment(agentEnv []string, credentials variables) ([]string, error) {
-	env := e.baseEnv()
-	env.parse(agentEnv)
-	e.setProxy(env)
-	if err := e.setTrust(env); err != nil {
-		return nil, err
-	}
-	if shell := e.job.Role.Shell; shell != "" {
-		env["SHELL"] = shell
-	}
-	if e.brokerage != nil {
-		maps.Copy(env, e.brokerage.telemetry)
-	}
-	e.setCaches(env)
-	e.setPrivateModules(env)
-	maps.Copy(env, e.job.Role.Env)
-
-	if err := e.setNodeProxy(env); err != nil {
-		return nil, err
-	}
-	maps.Copy(env, credentials)
-	e.useHTTPS(env)
-	e.setFacts(env)
-	e.setEndpoint(env)
-	return env.list(), nil
-}
-
 // baseEnv is what even a sandbox without network gets. Tools keep their caches under HOME.
-func (e *enclosure) baseEnv() variables {
+func baseEnv(layout sandbox.Layout, gitHub *GitHub) variables {
 	name, email := "paddock", "paddock@localhost"
-	if gitHub := e.job.GitHub; gitHub != nil {
+	if gitHub != nil {
 		name, email = gitHub.BotName, gitHub.BotEmail
 	}
-	env := variables{"PATH": e.layout.Path, "HOME": e.layout.Home, "TMPDIR": e.layout.Temp, "GIT_TERMINAL_PROMPT": "0"}
+	env := variables{"PATH": layout.Path, "HOME": layout.Home, "TMPDIR": layout.Temp, "GIT_TERMINAL_PROMPT": "0"}
 	env.set(name, "GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME")
 	env.set(email, "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL")
 	return env
 }
 
-func (e *enclosure) setFacts(env variables) {
-	env["PADDOCK_ROLE"] = e.job.Role.Name
-	gitHub := e.job.GitHub
-	if gitHub == nil {
-		return
+// onlineEnv builds the environment of a child with access from nothing, and writes the files that it
+// names. The child's own variables override Paddock's defaults, but not the credentials or the job's facts.
+func onlineEnv(ctx context.Context, l *launcher, layout sandbox.Layout, n network, files string, own variables) (variables, error) {
+	env := baseEnv(layout, l.job.GitHub)
+	if n.gateway != nil {
+		env.useGateway(layout.Proxy, l.config)
+	} else {
+		env.useHostProxy()
 	}
-	env["PADDOCK_REPO"] = gitHub.Repo
-	env["PADDOCK_NUMBER"] = strconv.Itoa(gitHub.Number)
-	env["PADDOCK_BRANCH"] = gitHub.Branch
+	if err := env.trustRoots(files, l.config.CAFile, n.gateway); err != nil {
+		return nil, err
+	}
+	maps.Copy(env, n.telemetry)
+	env.setPrivateModules(l.config.GitHub, l.job.GitHub)
 
-	host := hostOf(e.config.GitHub.URL)
-	if name, _, err := net.SplitHostPort(host); err == nil && e.gateway != nil {
-		host = name // gh matches remotes by name alone, and the gateway puts the port back.
+	maps.Copy(env, own)
+
+	var err error
+	if n.gateway != nil {
+		env.parse(n.gateway.Placeholders())
+		err = env.proxyNode(files)
+	} else {
+		env.exemptEndpoint()
+		err = env.setRealCredentials(ctx, l, n)
 	}
-	env["GH_HOST"] = host
-	env["GH_REPO"] = host + "/" + gitHub.Repo
-	env["GH_NO_UPDATE_NOTIFIER"] = "1"
+	env["PADDOCK_ROLE"] = l.job.Role.Name
+	if l.job.GitHub != nil {
+		env.useHTTPS(l.config.GitHub)
+		env.setRepository(l.config.GitHub, l.job.GitHub, n.gateway != nil)
+	}
+	return env, err
 }
 
-// setProxy points tools at the gateway or, where there is none, at the host's own proxy.
-func (e *enclosure) setProxy(env variables) {
-	if e.gateway == nil {
-		for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"} {
-			if value := os.Getenv(name); value != "" {
-				env[name] = value
-			}
-		}
-		return
+// setRealCredentials is for a mode with no gateway to swap placeholders.
+func (v variables) setRealCredentials(ctx context.Context, l *launcher, n network) error {
+	for _, credential := range n.credentials {
+		v[credential.Name] = credential.Value
 	}
-	env.set("http://"+e.layout.Proxy, "HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
-	env.set("socks5h://"+e.layout.Proxy, "ALL_PROXY", "all_proxy")
-	env.set(e.ownLoopback(), "NO_PROXY", "no_proxy")
+	if l.job.GitHub == nil {
+		return nil
+	}
+	token, err := l.job.GitHub.Token(ctx)
+	if err != nil {
+		return fmt.Errorf("get the session's token: %w", err)
+	}
+	l.job.Secrets.Add(token)
+	v.set(token, tokenVariable, "GH_ENTERPRISE_TOKEN")
+	return v.setGitTokens(ctx, l.config.GitHub, l.job.GitHub, l.job.Secrets)
+}
+
+func (v variables) setRepository(site config.GitHub, repo *GitHub, hasGateway bool) {
+	v["PADDOCK_REPO"] = repo.Repo
+	v["PADDOCK_NUMBER"] = strconv.Itoa(repo.Number)
+	v["PADDOCK_BRANCH"] = repo.Branch
+
+	host := hostOf(site.URL)
+	if name, _, err := net.SplitHostPort(host); err == nil && hasGateway {
+		host = name // gh matches remotes by name alone, and the gateway puts the port back.
+	}
+	v["GH_HOST"] = host
+	v["GH_REPO"] = host + "/" + repo.Repo
+	v["GH_NO_UPDATE_NOTIFIER"] = "1"
+}
+
+func (v variables) useHostProxy() {
+	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"} {
+		if value := os.Getenv(name); value != "" {
+			v[name] = value
+		}
+	}
+}
+
+// exemptEndpoint keeps MCP requests from the host's own proxy, which could not reach the endpoint and must not see its token.
+func (v variables) exemptEndpoint() {
+	if v[mcpURLVariable] != "" && (v["HTTP_PROXY"] != "" || v["http_proxy"] != "") {
+		v.set(strings.TrimSuffix("127.0.0.1,"+cmp.Or(v["no_proxy"], v["NO_PROXY"]), ","), "NO_PROXY", "no_proxy")
+	}
+}
+
+func (v variables) useGateway(address string, cfg *config.Config) {
+	v.set("http://"+address, "HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
+	v.set("socks5h://"+address, "ALL_PROXY", "all_proxy")
+	v.set(ownLoopback(cfg), "NO_PROXY", "no_proxy")
 }
 
 // ownLoopback lists the names that stay inside the sandbox, so that a test can reach the server it
 // started. A name that the operator uses for a server on the host goes to the gateway instead; tools
 // match these names as suffixes, so "localhost" gives way to "hub.localhost" too.
-func (e *enclosure) ownLoopback() string {
-	onHost := strings.ToLower(strings.Join(append(gitHubHosts(e.config.GitHub), e.config.PrivateHosts...), " "))
+func ownLoopback(cfg *config.Config) string {
+	onHost := strings.ToLower(strings.Join(append(gitHubHosts(cfg.GitHub), cfg.PrivateHosts...), " "))
 	names := slices.DeleteFunc([]string{"localhost", "127.0.0.1", "::1"}, func(name string) bool {
 		return strings.Contains(onHost, name)
 	})

@@ -8,6 +8,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/secret"
 )
 
 // addGitConfig gives a setting to every git that runs in the sandbox.
@@ -18,47 +21,43 @@ func (v variables) addGitConfig(key, value string) {
 }
 
 // useHTTPS sends git to GitHub's web address for the URLs that a session has no key for.
-func (e *enclosure) useHTTPS(env variables) {
-	site, err := url.Parse(e.config.GitHub.URL)
-	if err != nil || e.job.GitHub == nil {
-		return
-	}
+func (v variables) useHTTPS(site config.GitHub) {
 	for _, other := range []string{"git@%s:", "ssh://git@%s/", "ssh://git@%s:22/", "git+ssh://git@%s/", "git://%s/"} {
-		env.addGitConfig("url."+e.config.GitHub.URL+"/.insteadOf", fmt.Sprintf(other, site.Hostname()))
+		v.addGitConfig("url."+site.URL+"/.insteadOf", fmt.Sprintf(other, hostname(site)))
 	}
 }
 
 // setPrivateModules has the go command fetch the granted repositories itself, and tell no proxy of them.
-func (e *enclosure) setPrivateModules(env variables) {
-	site, err := url.Parse(e.config.GitHub.URL)
-	if err != nil || e.job.GitHub == nil || len(e.job.GitHub.ReadRepos) == 0 {
+func (v variables) setPrivateModules(site config.GitHub, repo *GitHub) {
+	if repo == nil || len(repo.ReadRepos) == 0 {
 		return
 	}
 	var paths []string
-	for _, repo := range slices.Sorted(maps.Keys(e.job.GitHub.ReadRepos)) {
-		paths = append(paths, site.Hostname()+"/"+repo)
+	for _, name := range slices.Sorted(maps.Keys(repo.ReadRepos)) {
+		paths = append(paths, hostname(site)+"/"+name)
 	}
-	env["GOPRIVATE"] = strings.Join(paths, ",")
+	v["GOPRIVATE"] = strings.Join(paths, ",")
 }
 
-// lendTokens is for a mode with no gateway to add a token, where git asks a helper for it. The
+func hostname(site config.GitHub) string { return (&url.URL{Host: hostOf(site.URL)}).Hostname() }
+
+// setGitTokens is for a mode with no gateway to add a token, where git asks a helper for it. The
 // first helper that matches answers.
-func (e *enclosure) lendTokens(ctx context.Context, env variables) error {
+func (v variables) setGitTokens(ctx context.Context, site config.GitHub, repo *GitHub, secrets *secret.Set) error {
 	answer := func(url, variable string) {
-		env.addGitConfig("credential."+url+".helper", `!f() { echo username=x-access-token; echo "password=$`+variable+`"; }; f`)
+		v.addGitConfig("credential."+url+".helper", `!f() { echo username=x-access-token; echo "password=$`+variable+`"; }; f`)
 	}
-	site, repos := e.config.GitHub.URL, e.job.GitHub.ReadRepos
-	for i, repo := range slices.Sorted(maps.Keys(repos)) {
-		token, err := repos[repo](ctx)
+	for i, name := range slices.Sorted(maps.Keys(repo.ReadRepos)) {
+		token, err := repo.ReadRepos[name](ctx)
 		if err != nil {
 			return err
 		}
-		e.secrets.Add(token)
+		secrets.Add(token)
 		variable := "PADDOCK_READ_TOKEN_" + strconv.Itoa(i)
-		env[variable] = token
-		answer(site+"/"+repo, variable)
-		answer(site+"/"+repo+".git", variable)
+		v[variable] = token
+		answer(site.URL+"/"+name, variable)
+		answer(site.URL+"/"+name+".git", variable)
 	}
-	answer(site, tokenVariable)
+	answer(site.URL, tokenVariable)
 	return nil
 }

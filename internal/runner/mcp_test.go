@@ -40,7 +40,7 @@ type notes struct{ mcp.Backend }
 
 func (notes) Notes(context.Context) (string, error) { return "the gate sticks", nil }
 
-func (h *host) keepNotes() { h.job.Tools = func(runner.Ledger) mcp.Backend { return notes{} } }
+func (h *host) keepNotes() { h.job.Tools = func(runner.ToolGuard) mcp.Backend { return notes{} } }
 
 func wantTally(t *testing.T, result runner.Result, allowed bool, target, rule string) {
 	t.Helper()

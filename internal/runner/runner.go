@@ -1,12 +1,15 @@
 // Package runner runs one command, or a role's agent, in the role's sandbox. It assembles the
 // policy, the gateway and the environment, and probes the sandbox before anything else runs there.
 // It knows nothing of GitHub's API or of the queue.
+//
+// Every sandbox of a job comes from one launcher, which is given a description of the child to open.
 package runner
 
 import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/paddock-app/paddock/internal/agent"
 	"github.com/paddock-app/paddock/internal/config"
@@ -52,12 +55,12 @@ type Job struct {
 	// receives every real value that the job uses.
 	Secrets *secret.Set
 	// Decisions, if not nil, gets every policy decision as it is made, as one line of JSON in one
-	// Write. A crossing waits for that Write, and a failed one changes nothing.
+	// Write. A request waits for that Write, and a failed one changes nothing.
 	Decisions io.Writer
 	// Budget caps what the agent may consume.
 	Budget agent.Budget
 	// Tools returns what does the work of the role's built-in tools. If it is nil the job has none.
-	Tools func(Ledger) mcp.Backend
+	Tools func(ToolGuard) mcp.Backend
 	// SkillAccess, if not nil, opens private repositories to the role's skills.
 	SkillAccess skills.Access
 	// Needs is what the workspace's first commit asks for. [Runner.RunAgent] fetches that, and runs the
@@ -108,36 +111,76 @@ type Result struct {
 }
 
 // Run runs cmd in the role's sandbox, and does not redact its output. A command that fails or times
-// out is no error: an error says that the sandbox failed, or is ctx's.
-func (r *Runner) Run(ctx context.Context, job Job, cmd sandbox.Cmd) (Result, error) {
-	e, err := r.furnish(ctx, job)
+// out is no error: an error says that the sandbox failed, or is ctx's. A failure to clean
+// up afterwards is never an error, and goes to ctx's logger.
+func (r *Runner) Run(ctx context.Context, job Job, cmd sandbox.Cmd) (result Result, err error) {
+	l, err := r.newLauncher(job)
 	if err != nil {
-		return Result{}, err
+		return result, err
 	}
-	result, err := e.run(ctx, cmd, nil)
-	return result, errors.Join(err, e.close())
+	defer func() { result.Decisions = l.close(ctx) }()
+	tools, err := newToolset(ctx, l)
+	if err != nil {
+		return result, err
+	}
+	defer tools.close()
+	box, err := tools.open(ctx, mainChild(l, cmd.Args[0], nil), &result)
+	if err != nil {
+		return result, err
+	}
+	defer box.close(ctx)
+
+	timed, cancel := context.WithTimeoutCause(ctx, job.Role.Timeout, errTimedOut)
+	defer cancel()
+	if result.Exit, err = box.Run(timed, cmd); timedOut(timed, err) {
+		result.TimedOut, err = true, nil
+	}
+	return result, err
 }
 
-// RunOffline runs cmd in a fresh sandbox of the role's mode that has no network, no credentials and
-// none of the role's environment. It runs no probes, and only ctx limits its time.
-func (r *Runner) RunOffline(ctx context.Context, job Job, cmd sandbox.Cmd) (exit sandbox.Exit, err error) {
-	e, err := r.newEnclosure(job, r.spec(job).Offline())
-	if err != nil {
-		return exit, err
-	}
-	defer func() { err = errors.Join(err, e.close()) }()
+// timedOut reports whether err came of the role's timeout.
+func timedOut(ctx context.Context, err error) bool {
+	return errors.Is(err, context.DeadlineExceeded) && errors.Is(context.Cause(ctx), errTimedOut)
+}
 
-	e.spec.Env = e.baseEnv().list()
-	e.spec.Commands = append(e.lfsProgram(), cmd.Args[0], "git")
-	if e.sandbox, err = sandbox.Open(ctx, e.spec); err != nil {
-		return exit, err
+// RunOffline runs cmd in a fresh sandbox that has no network, no credentials and none of the role's
+// environment. It runs no probes, and only ctx limits its time. For a role with an image that is a jail
+// with the host's own git, unless the host cannot make one.
+func (r *Runner) RunOffline(ctx context.Context, job Job, cmd sandbox.Cmd) (sandbox.Exit, error) {
+	l, err := r.newLauncher(job)
+	if err != nil {
+		return sandbox.Exit{}, err
 	}
-	return e.sandbox.Run(ctx, cmd)
+	defer l.close(ctx)
+	box, err := openOffline(ctx, l, cmd.Args[0])
+	if err != nil {
+		return sandbox.Exit{}, err
+	}
+	defer box.close(ctx)
+	return box.Run(ctx, cmd)
 }
 
 // Posture says what the sandbox of one of the role's sessions would stop, without opening it.
 func (r *Runner) Posture(role roles.Role) sandbox.Posture {
 	spec := r.spec(Job{Role: role, Dir: "/workspace", Throwaway: true, GitHub: &GitHub{}})
-	spec.Socket = socketName
+	spec.Socket = "socket"
 	return withServers(withTelemetry(sandbox.Describe(spec), r.config.Telemetry), role)
+}
+
+// spec returns the part of a job's Spec that needs nothing to be created.
+func (r *Runner) spec(job Job) sandbox.Spec {
+	spec := job.Role.Sandbox.Spec()
+	spec.Workspace, spec.Throwaway = job.Dir, job.Throwaway
+	spec.Borrowed, spec.Engine = slices.Clone(job.Borrowed), r.config.Engine()
+	spec.Hidden = append(r.config.HiddenPaths(), defaultTempDir())
+	for _, name := range job.Role.Credentials {
+		spec.Credentials = append(spec.Credentials, sandbox.Credential{Name: name, Hosts: r.config.Credentials[name].Hosts})
+	}
+	if layout, _ := spec.Layout(); layout.Brokered { // newLauncher reports an unknown mode
+		spec.Programs = append(spec.Programs, job.Role.Servers()...)
+	}
+	if job.GitHub != nil {
+		spec.Credentials = append(spec.Credentials, sandbox.Credential{Name: tokenVariable, Hosts: gitHubHosts(r.config.GitHub)})
+	}
+	return spec
 }

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,100 +14,103 @@ import (
 	"github.com/paddock-app/paddock/internal/agent"
 	"github.com/paddock-app/paddock/internal/gateway"
 	"github.com/paddock-app/paddock/internal/policy"
+	"github.com/paddock-app/paddock/internal/secret"
 	"github.com/paddock-app/paddock/mcp"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
 )
 
-// maxLastWords bounds what the agent is shown of a stopped server's standard error.
-const maxLastWords = 1000
+// maxServerStderr bounds what the agent is shown of a stopped server's standard error.
+const maxServerStderr = 1000
 
-// stdioServer opens and probes a sandbox of the role's mode for a server, which starts there on first use. The
-// sandbox cannot wait until then: by that time the agent could be changing the paths that it is built from.
-func (e *enclosure) stdioServer(ctx context.Context, name string, server roles.MCPServer) (mcp.Stdio, error) {
-	if e.brokerage != nil { // which starts sandboxes at any time, and probes a server's then
-		broker := e.brokerage.broker
-		return e.stdio(server, func(ctx context.Context, cmd sandbox.Cmd) (sandbox.Exit, error) {
-			return broker.RunServer(ctx, name, cmd)
-		}), nil
-	}
-	own, err := e.newServerEnclosure()
-	if err != nil {
-		return mcp.Stdio{}, err
-	}
-	e.endpoint.sandboxes = append(e.endpoint.sandboxes, own)
-	if err := own.open(ctx, sandbox.Cmd{Args: server.Command}, nil); err != nil {
-		return mcp.Stdio{}, err
-	}
-	if _, err := own.probe(ctx); err != nil {
-		return mcp.Stdio{}, err
-	}
-	return e.stdio(server, func(ctx context.Context, cmd sandbox.Cmd) (sandbox.Exit, error) {
-		command := policy.Command{Program: name, Path: cmd.Args[0], Args: cmd.Args[1:], Dir: e.job.Dir}
-		start := policy.Request{Action: policy.ShellSpawn, Command: command, Grant: policy.Grant{Rule: "mcp: " + name}}
-		if err := e.policy.Decide(start).Err(); err != nil {
-			return sandbox.Exit{}, err
+type runFunc func(context.Context, sandbox.Cmd) (sandbox.Exit, error)
+
+// stdioServers describes the role's local servers, each of which starts on first use and ends with client.
+func stdioServers(ctx context.Context, l *launcher, client *openChild) (map[string]mcp.Stdio, error) {
+	servers := map[string]mcp.Stdio{}
+	for n, name := range slices.Sorted(maps.Keys(l.job.Role.MCP)) {
+		server := l.job.Role.MCP[name]
+		if server.URL != "" {
+			continue
 		}
-		return own.sandbox.Run(ctx, cmd)
-	}), nil
+		run, err := openServer(ctx, l, client, name, serverChild(l, n, server.Command[0], client.network.policy))
+		if err != nil {
+			return nil, fmt.Errorf("MCP server %s: %w", name, err)
+		}
+		servers[name] = stdio(server, run, l.job.Secrets)
+	}
+	return servers, nil
 }
 
-// newServerEnclosure returns an enclosure in e's directory that shares e's policy and counts. It has
-// no endpoint, and cannot push.
-func (e *enclosure) newServerEnclosure() (*enclosure, error) {
-	job := e.job
-	job.TempDir = e.dir
-	// Claude Code's own sandbox confines nothing that Paddock starts.
-	job.Role.Sandbox.Enforcer, job.Role.Shell = "", ""
-	if job.GitHub != nil {
-		readOnly := *job.GitHub
-		readOnly.CheckPush = nil
-		job.GitHub = &readOnly
+// openServer opens and probes a server's sandbox. That cannot wait until the server's first use: by
+// then the agent could be changing the paths that it is built from.
+func openServer(ctx context.Context, l *launcher, client *openChild, name string, c child) (runFunc, error) {
+	if client.broker != nil { // which starts sandboxes at any time, and probes a server's then
+		return func(ctx context.Context, cmd sandbox.Cmd) (sandbox.Exit, error) {
+			return client.broker.RunServer(ctx, name, cmd)
+		}, nil
 	}
-	runner := New(e.config)
-	own, err := runner.newEnclosure(job, runner.spec(job))
-	if err == nil {
-		own.secrets, own.log, own.policy, own.writes = e.secrets, e.log, e.policy, e.writes
+	box, err := l.open(ctx, c)
+	if err != nil {
+		return nil, err
 	}
-	return own, err
+	client.cleanup.add(func() error { box.close(ctx); return nil })
+	if _, err := l.probe(ctx, box); err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context, cmd sandbox.Cmd) (sandbox.Exit, error) {
+		command := policy.Command{Program: name, Path: cmd.Args[0], Args: cmd.Args[1:], Dir: l.job.Dir}
+		start := policy.Request{Action: policy.ShellSpawn, Command: command, Grant: policy.Grant{Rule: "mcp: " + name}}
+		if err := box.network.policy.Decide(start).Err(); err != nil {
+			return sandbox.Exit{}, err
+		}
+		return box.Run(ctx, cmd)
+	}, nil
 }
 
 // stdio describes a server that run starts.
-func (e *enclosure) stdio(server roles.MCPServer, run func(context.Context, sandbox.Cmd) (sandbox.Exit, error)) mcp.Stdio {
+func stdio(server roles.MCPServer, run runFunc, secrets *secret.Set) mcp.Stdio {
 	return mcp.Stdio{Timeout: server.Timeout, Run: func(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
-		var complaints agent.Tail
-		exit, err := run(ctx, sandbox.Cmd{Args: server.Command, Stdin: stdin, Stdout: stdout, Stderr: &complaints})
+		var stderr agent.Tail
+		exit, err := run(ctx, sandbox.Cmd{Args: server.Command, Stdin: stdin, Stdout: stdout, Stderr: &stderr})
 		if err != nil {
 			return err
 		}
 		if exit.OutOfMemory {
 			return errors.New("it ran out of memory; raise the role's sandbox.limits.memory")
 		}
-		words := e.secrets.Redact(complaints.String())
-		words = strings.ToValidUTF8(words[max(0, len(words)-maxLastWords):], "")
-		return errors.New(strings.TrimSuffix(fmt.Sprintf("exit status %d: %s", exit.Code, words), ": "))
+		text := secrets.Redact(stderr.String())
+		text = strings.ToValidUTF8(text[max(0, len(text)-maxServerStderr):], "")
+		return errors.New(strings.TrimSuffix(fmt.Sprintf("exit status %d: %s", exit.Code, text), ": "))
 	}}
 }
 
-// remoteServer reaches a server through a gateway, which admits its host for the broker alone.
-func (e *enclosure) remoteServer(name string, server roles.MCPServer) (_ mcp.Remote, err error) {
-	egress := cmp.Or(e.gateway, e.endpoint.egress)
-	if egress == nil {
-		egress, err = gateway.New(gateway.Config{Policy: e.policy, Credentials: e.credentials, CAFile: e.config.CAFile, Secrets: e.secrets})
-		if err != nil {
-			return mcp.Remote{}, err
+// remoteServers reaches the role's other servers through a gateway, which admits their hosts for the
+// endpoint alone. If client has no gateway, one is made that ends with it.
+func remoteServers(l *launcher, client *openChild) (_ map[string]mcp.Remote, err error) {
+	servers, n := map[string]mcp.Remote{}, client.network
+	for name, server := range l.job.Role.MCP {
+		if server.URL == "" {
+			continue
 		}
-		e.endpoint.egress = egress
+		if n.gateway == nil {
+			n.gateway, err = gateway.New(gateway.Config{Policy: n.policy, Credentials: n.credentials, CAFile: l.config.CAFile, Secrets: l.job.Secrets})
+			if err != nil {
+				return nil, fmt.Errorf("MCP server %s: %w", name, err)
+			}
+			client.cleanup.add(n.gateway.Close)
+		}
+		placeholders := variables{}
+		placeholders.parse(n.gateway.Placeholders())
+		header := http.Header{}
+		for key := range server.Headers {
+			header.Set(key, server.Header(key, func(credential string) string { return placeholders[credential] }))
+		}
+		// An agent that is not confined could reach a private address by itself.
+		grant := policy.Grant{Rule: "mcp: " + name, Private: !l.layout.Confined && l.spec.Enforcer == ""}
+		servers[name] = mcp.Remote{URL: server.URL, Header: header, Transport: n.gateway.Transport(grant), Timeout: server.Timeout}
 	}
-	placeholders := variables{}
-	placeholders.parse(egress.Placeholders())
-	header := http.Header{}
-	for key := range server.Headers {
-		header.Set(key, server.Header(key, func(credential string) string { return placeholders[credential] }))
-	}
-	// An agent that is not confined could reach a private address by itself.
-	grant := policy.Grant{Rule: "mcp: " + name, Private: !e.layout.Confined && e.spec.Enforcer == ""}
-	return mcp.Remote{URL: server.URL, Header: header, Transport: egress.Transport(grant), Timeout: server.Timeout}, nil
+	return servers, nil
 }
 
 // withServers adds to a posture what the role's servers change about it.

@@ -12,44 +12,39 @@ import (
 	"github.com/paddock-app/paddock/roles"
 )
 
-// pluginName is the directory of the role's skills, laid out as a plugin of Claude Code's.
-const pluginName = "paddock"
-
-func (e *enclosure) skillsDir() string { return filepath.Join(e.dir, pluginName, "skills") }
-
-// plugin is empty for a role without skills.
-func (e *enclosure) plugin() string {
-	if len(e.skills) == 0 {
-		return ""
-	}
-	return filepath.Dir(e.skillsDir())
+// skillSet is a job's own copy of its role's skills, so that not even an unconfined sandbox can change
+// the cache. It is zero for a role without skills.
+type skillSet struct {
+	// plugin is their directory, laid out as a plugin of Claude Code's.
+	plugin string
+	pinned []roles.PinnedSkill
 }
 
-// lendSkills gives the sandbox a copy of its own, so that not even an unconfined one can change the cache.
-func (e *enclosure) lendSkills(ctx context.Context) (err error) {
-	if len(e.job.Role.Skills) == 0 {
-		return nil
+func installSkills(ctx context.Context, l *launcher) (s skillSet, err error) {
+	if len(l.job.Role.Skills) == 0 {
+		return s, nil
 	}
-	dir := e.skillsDir()
-	if err := errors.Join(os.MkdirAll(dir, 0o755), os.Chmod(dir, 0o755), os.Chmod(filepath.Dir(dir), 0o755)); err != nil {
-		return err
+	s.plugin = filepath.Join(l.dir, "paddock")
+	if err := errors.Join(makeReadableDir(s.plugin), makeReadableDir(s.dir())); err != nil {
+		return s, err
 	}
-	library := skills.Library{Dir: e.config.SkillsDir(), CAFile: e.config.CAFile, Access: e.job.SkillAccess}
-	e.skills, err = library.Install(ctx, e.job.Role.Skills, dir)
-	e.spec.Borrowed = append(e.spec.Borrowed, filepath.Dir(dir))
-	return err
+	library := skills.Library{Dir: l.config.SkillsDir(), CAFile: l.config.CAFile, Access: l.job.SkillAccess}
+	s.pinned, err = library.Install(ctx, l.job.Role.Skills, s.dir())
+	return s, err
 }
 
-// skillsPrompt names the skills to an agent that has no other way to learn of them.
-func (e *enclosure) skillsPrompt() string {
-	found, err := os.ReadDir(e.skillsDir())
-	if err != nil || e.job.Role.Agent.Kind != roles.AgentCodex {
+func (s skillSet) dir() string { return filepath.Join(s.plugin, "skills") }
+
+// prompt names the skills to an agent that has no other way to learn of them.
+func (s skillSet) prompt(kind roles.AgentKind) string {
+	if s.plugin == "" || kind != roles.AgentCodex {
 		return ""
 	}
 	var b strings.Builder
 	b.WriteString("\n# Skills\n\nThe head of each of these files says what it is for. Read and follow those that bear on the task.\n\n")
+	found, _ := os.ReadDir(s.dir()) // It has just been filled.
 	for _, skill := range found {
-		fmt.Fprintf(&b, "- %q\n", filepath.Join(e.skillsDir(), skill.Name(), "SKILL.md"))
+		fmt.Fprintf(&b, "- %q\n", filepath.Join(s.dir(), skill.Name(), "SKILL.md"))
 	}
 	return b.String()
 }

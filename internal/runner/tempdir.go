@@ -1,11 +1,15 @@
 package runner
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
+
+	"github.com/paddock-app/paddock/internal/purge"
 )
 
 // defaultTempDir holds the jobs that name no directory of their own. They share a parent so that
@@ -14,8 +18,11 @@ func defaultTempDir() string {
 	return filepath.Join(os.TempDir(), "paddock-"+strconv.Itoa(os.Geteuid()))
 }
 
-// makePrivateDir makes a new directory under parent, and returns its path without symlinks.
-func makePrivateDir(parent string) (string, error) {
+// leftoverPrefix marks the directory of a job that has ended, which could not be removed then.
+const leftoverPrefix = "leftover-"
+
+// makeJobDir makes a new private directory under parent, and returns its path without symlinks.
+func makeJobDir(parent string) (string, error) {
 	if parent == "" {
 		parent = defaultTempDir()
 		if err := claim(parent); err != nil {
@@ -30,6 +37,21 @@ func makePrivateDir(parent string) (string, error) {
 		return "", fmt.Errorf("find the job's temporary directory: %w", err)
 	}
 	return os.MkdirTemp(parent, "job")
+}
+
+// removeJobDir removes a job's directory, and tries again for those beside it that earlier jobs left.
+func removeJobDir(dir string) error {
+	parent := filepath.Dir(dir)
+	siblings, _ := os.ReadDir(parent) // Leftovers can wait for the next job.
+	for _, sibling := range siblings {
+		if strings.HasPrefix(sibling.Name(), leftoverPrefix) {
+			_ = purge.Tree(filepath.Join(parent, sibling.Name())) // Its failure has been logged once.
+		}
+	}
+	if err := purge.Tree(dir); err != nil {
+		return errors.Join(err, os.Rename(dir, filepath.Join(parent, leftoverPrefix+filepath.Base(dir))))
+	}
+	return nil
 }
 
 // claim makes a directory whose name anyone could have guessed, or checks that it is this user's.
