@@ -14,14 +14,11 @@ import (
 	"github.com/paddock-app/paddock/internal/workspace"
 )
 
-const leftovers = "Leftovers $(of) 'the' agent"
-
 // describeFiles prints every file's name, type, execute bit and content.
 const describeFiles = `find . -name .git -prune -o -name '*.log' -o -type l -printf '%p -> %l\n' \
 	-o -type f -perm -u+x -printf '%p is executable\n' -exec cksum {} + -o -type f -exec cksum {} + | sort`
 
 func TestThePublishedTreeIsTheAgents(t *testing.T) {
-	const conflict = `git checkout -qb side; put README side; save side; git checkout -q -; put README ours; save ours; `
 	for _, test := range []struct {
 		name, agent string
 		commits     []string
@@ -32,15 +29,16 @@ func TestThePublishedTreeIsTheAgents(t *testing.T) {
 			chmod +x tool; rm -r dir; put dir; put "$(printf 'odd\n"é')"; printf 'a\r\n' >crlf`, []string{leftovers}},
 		{"detached", `git checkout -q --detach; put a; save one`, []string{"one"}},
 		{"another branch", `git checkout -qb other; put a; save one; git pack-refs --all`, []string{"one"}},
-		{"unfinished merge", conflict + `! git merge side`, []string{"ours", "side", leftovers}},
-		{"unfinished rebase", conflict + `! git rebase side`, []string{"side", leftovers}},
 		{"stale locks", `put a; touch .git/index.lock .git/HEAD.lock`, []string{leftovers}},
-		{"amended start", `put a; git add a; git commit -q --amend -m amended`, []string{leftovers}},
-		{"orphan branch", `git checkout -q --orphan new; put a`, []string{leftovers}},
-		{"no .git", `rm -rf .git; put a`, []string{leftovers}},
-		{"new .git", `rm -rf .git; git init -q; put a; save again`, []string{leftovers}},
-		{"damaged .git", `put a; save one; for f in config index HEAD; do echo '[junk' >.git/$f; done`, []string{leftovers}},
-		{"pipes in .git", `put a; for f in config index HEAD; do rm .git/$f; mkfifo .git/$f; done`, []string{leftovers}},
+		{"no index", `put a; save one; put b; rm .git/index`, []string{"one", leftovers}},
+		{"junk for config and index", `put a; save one; for f in config index; do echo '[junk' >.git/$f; done`, []string{"one"}},
+		{"pipes for config and index", `put a; for f in config index; do rm .git/$f; mkfifo .git/$f; done`, []string{leftovers}},
+		{"intent to add", `put a; git add -N a`, []string{leftovers}},
+		{"a directory moved behind a link", `mv dir real; ln -s real dir`, []string{leftovers}},
+		{"a file that became a directory", `rm tool; put tool/main`, []string{leftovers}},
+		{"files swapped", `put a 1; put b 2; save one; mv a c; mv b a; mv c b`, []string{"one", leftovers}},
+		{"skipped in the worktree", `git update-index --skip-worktree README; put README`, []string{leftovers}},
+		{"odd names", `put ./-n; put ' a '; put '*'; put ':(x)'; put 'b\\n'; save one; for f in ./*; do [ -d "$f" ] || echo more >>"$f"; done`, []string{"one", leftovers}},
 		{"no alternates", `put a; save one; rm .git/objects/info/alternates`, []string{"one"}},
 		{"split index", `git update-index --split-index; put a`, []string{leftovers}},
 		{"assumed unchanged", `git update-index --assume-unchanged README; put README`, []string{leftovers}},
@@ -94,15 +92,19 @@ func TestBundleKeepsWhatGitWasToldToKeep(t *testing.T) {
 	}
 }
 
-func TestANewSubmoduleMustBeAtAPublishedCommit(t *testing.T) {
+func TestWorkInASubmoduleIsNamed(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "")
 	c := w.clone()
 	w.sh(c.Dir, `git clone -q "$BARE" lib; git submodule -q add ../repo.git lib`)
 	w.work(c)
-	w.sh(c.Dir, `cd lib; put a; GIT_COMMITTER_EMAIL=bot@example.com; save own`)
-	if _, err := w.tryBundle(c); err == nil || !strings.Contains(err.Error(), "the submodule lib is at a commit that was made in this session") {
-		t.Errorf("got %v, want the submodule's commit named", err)
+	for _, step := range []struct{ agent, want string }{
+		{`put README edited`, `"lib" is a submodule with uncommitted changes`},
+		{asBot + `save own`, `"lib" is a submodule at a commit that was made in this session`},
+	} {
+		w.sh(c.Dir+"/lib", step.agent)
+		collected, _ := w.collect(c)
+		wantFindings(t, "omitted", collected.Omitted, step.want)
 	}
 }
 
@@ -129,34 +131,64 @@ func TestBundleReadsFilesThatTheAgentLocked(t *testing.T) {
 	})
 }
 
-func TestNoChange(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t, `put .gitignore '*.log'`)
-	for _, agent := range []string{`true`, `put a.log; mkdir empty; touch README`, `put a; save one; rm a`, `rm -rf .git`} {
-		c := w.clone()
-		w.sh(c.Dir, agent)
-		if bundle, err := w.tryBundle(c); !errors.Is(err, workspace.ErrNoChange) || len(bundle) > 0 {
-			t.Errorf("%s: got %d bytes and %v, want ErrNoChange", agent, len(bundle), err)
-		}
-	}
-}
-
-func TestBundleFailures(t *testing.T) {
+func TestOnlyTheMachineMakesCollectFail(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "")
 	c := w.clone()
-	endless := func(ctx context.Context, _ []string, stdout, _ io.Writer) (int, error) {
-		for chunk := make([]byte, 1<<20); ctx.Err() == nil; {
-			_, _ = stdout.Write(chunk)
+	w.sh(c.Dir, "put a; save one")
+	exits := func(code int, complaint string) workspace.RunFunc {
+		return func(_ context.Context, _ []string, _, stderr io.Writer) (int, error) {
+			_, err := io.WriteString(stderr, complaint)
+			return code, err
 		}
-		return 0, ctx.Err()
 	}
-	if err := w.mirror.Bundle(t.Context(), c, workspace.Leftovers{}, endless, io.Discard); !errors.Is(err, workspace.ErrTooLarge) {
-		t.Errorf("endless output: got %v, want ErrTooLarge", err)
+	for want, run := range map[string]workspace.RunFunc{
+		"no engine":      func(context.Context, []string, io.Writer, io.Writer) (int, error) { return 0, errors.New("no engine") },
+		"status 137":     exits(137, ""),
+		"git: not found": exits(127, "git: not found"),
+		"No space left":  exits(128, "fatal: unable to write: No space left on device"),
+	} {
+		if collected, _, err := w.collectWith(c, run); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %+v and %v, want an error that says %q", collected, err, want)
+		}
 	}
+
 	w.must(os.RemoveAll(c.Dir))
-	if _, err := w.tryBundle(c); err == nil || !strings.Contains(err.Error(), c.Dir) {
-		t.Errorf("missing workspace: got %v, want the shell's complaint", err)
+	collected, _ := w.collect(c)
+	wantFindings(t, "held", collected.Held, "the workspace was removed")
+}
+
+func TestCollectNeedsOneSandboxWithOnlyAShellAndGit(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "")
+	c := w.clone()
+	w.sh(c.Dir, "put a; save one; put README; put new/b")
+	bin := t.TempDir()
+	w.must(os.Symlink(testenv.Program(t, "git"), bin+"/git"))
+	sandboxes := 0
+	collected, bundle, err := w.collectWith(c, func(ctx context.Context, args []string, stdout, stderr io.Writer) (int, error) {
+		sandboxes++
+		return runOnHost(ctx, append([]string{"env", "-i", "PATH=" + bin, "TMPDIR=" + t.TempDir(), testenv.Program(t, args[0])}, args[1:]...), stdout, stderr)
+	})
+	w.must(err)
+	work, err := w.check(rules(c), bundle)
+	w.must(err)
+	if sandboxes != 1 || len(work.Files) != 3 || len(collected.Held)+len(collected.Omitted) > 0 {
+		t.Errorf("%d sandboxes gave %+v and the files %v, want one and three files", sandboxes, collected, work.Files)
+	}
+}
+
+// A bundle of the first release is git's own, and excludes only the start.
+func TestABundleThatHoldsTheBasesHistoryPasses(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "")
+	c := w.clone()
+	w.sh(w.person, `put upstream; save upstream; git push -q origin main`)
+	w.sh(c.Dir, `put a; save one; git pull -q --no-rebase --no-edit origin main; git bundle create -q .git/b HEAD `+branch+` ^`+c.Start)
+	work, err := w.check(rules(c), w.read(c.Dir+"/.git/b"))
+	w.must(err)
+	if len(work.Commits) != 2 || len(work.Files) != 1 {
+		t.Errorf("got %v and %v, want two commits and one file", work.Commits, work.Files)
 	}
 }
 
@@ -174,7 +206,7 @@ func TestABundleIsPublishedLaterFromAFreshMirror(t *testing.T) {
 	work, err := w.check(rules(c), bundle)
 	w.must(err)
 	w.must(work.Push(t.Context(), w.remote, branch, ""))
-	want := []workspace.FileChange{{Path: "bin", Binary: true}, {Path: "docs", From: "README", Added: 1}, {Path: "upstream", Added: 1}}
+	want := []workspace.FileChange{{Path: "bin", Binary: true}, {Path: "docs", From: "README", Added: 1}}
 	if diff := cmp.Diff(want, work.Files); diff != "" || w.tip() != work.Head {
 		t.Errorf("remote at %s, work at %s; files (-want +got):\n%s", w.tip(), work.Head, diff)
 	}

@@ -14,7 +14,8 @@ import (
 
 // Rules is what work is checked against.
 type Rules struct {
-	// Start is the commit that the session began from. The work must descend from it.
+	// Start is the commit that the session began from. The work must descend from it, unless
+	// all that it adds to the base is Paddock's.
 	Start string
 	// Base is the branch that the work is meant for. What comes from it is not the agent's change.
 	Base string
@@ -35,11 +36,13 @@ type Work struct {
 	Head string
 	// Commits are the ones that the session made, oldest first.
 	Commits []Commit
-	// Files are the differences between the start and Head.
+	// Files are the agent's changes, without what a merge of the base or a rebase onto it brought.
+	// There are none if only the history changed.
 	Files []FileChange
 
 	mirror     *Mirror
 	quarantine *quarantine
+	rules      Rules
 	// before is the commit or tree from which the agent's own changes are measured.
 	before string
 	// large are the new pointers whose objects the remote may lack, and archived those that the session kept.
@@ -63,7 +66,7 @@ type FileChange struct {
 	Binary  bool   `json:"binary,omitempty"`
 }
 
-// Check verifies a bundle and inspects every new commit in it. Work that must not be pushed gives a
+// Check verifies a bundle and inspects every new commit of its HEAD. Work that must not be pushed gives a
 // [HeldError]; any other error says nothing about the work. The mirror may be empty: what the check
 // needs is fetched from the remote.
 func (m *Mirror) Check(ctx context.Context, remote Remote, rules Rules, bundle io.Reader) (work *Work, err error) {
@@ -83,18 +86,21 @@ func (m *Mirror) Check(ctx context.Context, remote Remote, rules Rules, bundle i
 			}
 		}
 	}()
-	if s.head, err = q.receiveBundle(ctx, m, bundle); err != nil {
+	if s.head, err = q.receiveBundle(ctx, m, s, bundle); err != nil {
 		return nil, err
 	}
 	commits, large, err := q.inspect(ctx, rules, s)
 	if err != nil {
 		return nil, err
 	}
-	work = &Work{Head: s.head, mirror: m, quarantine: q, large: large, before: s.start}
+	work = &Work{Head: s.head, mirror: m, quarantine: q, large: large, rules: rules}
 	for _, c := range commits {
 		work.Commits = append(work.Commits, Commit{ID: c.id, Subject: c.subject})
 	}
-	if work.Files, err = q.changedFiles(ctx, s); err != nil {
+	if work.before, err = q.before(ctx, s); err != nil {
+		return nil, err
+	}
+	if work.Files, err = q.changedFiles(ctx, work.before, s.head); err != nil {
 		return nil, err
 	}
 	return work, nil
@@ -123,8 +129,8 @@ func (r Rules) redact(err error) error {
 	return err
 }
 
-func (q *quarantine) changedFiles(ctx context.Context, s span) ([]FileChange, error) {
-	listing, err := q.list(ctx, "diff-tree", "-r", "-z", "--numstat", "--find-renames", s.start, s.head)
+func (q *quarantine) changedFiles(ctx context.Context, from, to string) ([]FileChange, error) {
+	listing, err := q.list(ctx, "diff-tree", "-r", "-z", "--numstat", "--find-renames", from, to)
 	if err != nil {
 		return nil, err
 	}

@@ -117,7 +117,8 @@ func TestCheck(t *testing.T) {
 				w.sh(w.person, test.upstream+"; save upstream; git push -q origin main")
 			}
 			w.sh(c.Dir, test.agent)
-			_, err := w.check(rules(c, test.exempt...), w.bundle(c))
+			_, bundle := w.collect(c)
+			_, err := w.check(rules(c, test.exempt...), bundle)
 			if diff := cmp.Diff(test.want, w.findings(err)); diff != "" {
 				t.Errorf("findings in the bundle (-want +got):\n%s", diff)
 			}

@@ -28,66 +28,53 @@ func (c Clone) validate() error {
 	if !filepath.IsAbs(c.Dir) {
 		return fmt.Errorf("the workspace %q is not an absolute path", c.Dir)
 	}
-	return errors.Join(validateBranch(c.Branch), validateCommit(c.Start))
+	return errors.Join(validateBranch(c.Branch), validateCommit(c.Start), validateBranch(c.Base), validateCommit(c.BaseCommit))
 }
 
 // Clone creates c, whose commits must have been fetched and whose directory must be empty or
 // absent. No object is copied: the clone reads them from [Mirror.Objects]. A tree past the
 // [DefaultQuota] gives [ErrOverQuota]. After [ErrRepaired], fetch the commits and call it again.
 func (m *Mirror) Clone(ctx context.Context, c Clone) error {
-	if err := errors.Join(c.validate(), validateBranch(c.Base), validateCommit(c.BaseCommit)); err != nil {
+	if err := c.validate(); err != nil {
 		return err
 	}
 	if entries, _ := os.ReadDir(c.Dir); len(entries) > 0 {
 		return fmt.Errorf("cannot clone into %s: it is not empty", c.Dir)
 	}
 	repo, err := createRepository(filepath.Join(c.Dir, ".git"), m.Objects(), map[string]string{
-		"HEAD":        "ref: refs/heads/" + c.Branch + "\n",
-		"config":      c.config(),
-		"packed-refs": fmt.Sprintf("%s refs/heads/%s\n%s refs/remotes/origin/%s\n", c.Start, c.Branch, c.BaseCommit, c.Base),
+		"HEAD":   "ref: refs/heads/" + c.Branch + "\n",
+		"config": c.config(),
+		// Claude Code puts its worktrees there, and "git add" would take each for a submodule.
+		"info/exclude": "**/.claude/worktrees/\n",
+		"packed-refs":  fmt.Sprintf("%s refs/heads/%s\n%s refs/remotes/origin/%s\n", c.Start, c.Branch, c.BaseCommit, c.Base),
 	})
 	if err != nil {
 		return fmt.Errorf("create the clone: %w", err)
 	}
 	ctx, stop := DefaultQuota().Watch(ctx, c.Dir)
 	defer stop()
-	checkout := repo.git(ctx, "-c", "checkout.workers=0", "-c", "core.protectHFS=true", "read-tree", "--reset", "-u", "HEAD")
-	checkout.Dir = c.Dir
-	if _, _, err := run(ctx, checkout); err != nil {
+	files := checkout{repo: repo, dir: c.Dir}
+	if _, err := files.git(ctx, nil, "-c", "checkout.workers=0", "-c", "core.protectHFS=true", "read-tree", "--reset", "-u", "HEAD"); err != nil {
 		return errors.Join(m.blame(ctx, fmt.Errorf("check out %s: %w", c.Start, err)), os.RemoveAll(c.Dir))
 	}
-	if err := c.skipMasked(ctx, repo); err != nil {
+	if err := files.makeClean(ctx); err != nil {
+		return errors.Join(fmt.Errorf("check out %s: %w", c.Start, err), os.RemoveAll(c.Dir))
+	}
+	if err := files.skipMasked(ctx, c.masked()); err != nil {
 		return errors.Join(fmt.Errorf("tell git of the denied paths: %w", err), os.RemoveAll(c.Dir))
 	}
 	return nil
 }
 
-// skipMasked keeps the agent's own "git add -A" from committing a hidden file as empty or deleted.
-func (c Clone) skipMasked(ctx context.Context, repo repository) error {
+// masked returns the masked paths that are inside the tree, as git spells them.
+func (c Clone) masked() []string {
 	var paths []string
-	var exclude strings.Builder
 	for _, path := range c.Masked {
 		if filepath.IsLocal(path) {
-			path = filepath.Clean(path)
-			paths = append(paths, path)
-			exclude.WriteString("/" + strings.ReplaceAll(path, "[", `\[`) + "\n")
+			paths = append(paths, filepath.Clean(path))
 		}
 	}
-	if len(paths) == 0 {
-		return nil
-	}
-	list := repo.git(ctx, append([]string{"--literal-pathspecs", "ls-files", "-z", "--"}, paths...)...)
-	list.Dir = c.Dir
-	tracked, _, err := run(ctx, list)
-	if err != nil {
-		return err
-	}
-	mark := repo.git(ctx, "update-index", "-z", "--skip-worktree", "--stdin")
-	mark.Dir, mark.Stdin = c.Dir, strings.NewReader(tracked)
-	if _, _, err := run(ctx, mark); err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(string(repo), "info", "exclude"), []byte(exclude.String()), 0o644)
+	return paths
 }
 
 // config makes a plain "git push" or "git pull" mean the session's branch.

@@ -3,7 +3,10 @@ package workspace
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+
+	"github.com/paddock-app/paddock/internal/secret"
 )
 
 // Kind is a reason to hold work back.
@@ -70,6 +73,39 @@ func (e *HeldError) Error() string {
 		lines[i] = finding.String()
 	}
 	return "the work was held back: " + strings.Join(lines, "; ")
+}
+
+// tidy drops repeated findings, and bounds their number and their paths.
+func tidy(findings []Finding) []Finding {
+	var kept []Finding
+	for i, f := range findings {
+		f.Path = shorten(f.Path)
+		if slices.Contains(kept, f) {
+			continue
+		}
+		if left := len(findings) - i; len(kept) == maxFindings-1 && left > 1 {
+			return append(kept, Finding{Kind: f.Kind, Detail: fmt.Sprintf("there are up to %d more findings", left)})
+		}
+		kept = append(kept, f)
+	}
+	return kept
+}
+
+// shorten bounds a name that the agent chose. It cuts at a slash, so as to leave no part of a word,
+// which may be a secret.
+func shorten(name string) string {
+	const maxBytes = 300
+	if len(name) > maxBytes {
+		name = name[:strings.LastIndexByte(name[:maxBytes], '/')+1] + "…"
+	}
+	return strings.ToValidUTF8(name, "?")
+}
+
+func redactFindings(findings []Finding, secrets *secret.Set) {
+	for i := range findings {
+		f := &findings[i]
+		f.Path, f.Detail = secrets.Redact(f.Path), secrets.Redact(f.Detail)
+	}
 }
 
 func held(kind Kind, format string, args ...any) error {

@@ -110,11 +110,22 @@ func (w *world) sh(dir, script string) string {
 // clone starts a session from the tip of main.
 func (w *world) clone() workspace.Clone {
 	w.Helper()
-	start, err := w.mirror.FetchBranch(w.Context(), w.remote, "main")
+	return w.cloneFrom("main")
+}
+
+// cloneFrom starts a session from the tip of a branch. Its agent fetches without a token.
+func (w *world) cloneFrom(from string) workspace.Clone {
+	w.Helper()
+	base, err := w.mirror.FetchBranch(w.Context(), w.remote, "main")
 	w.must(err)
+	start := base
+	if from != "main" {
+		start, err = w.mirror.FetchBranch(w.Context(), w.remote, from)
+		w.must(err)
+	}
 	c := workspace.Clone{
 		Dir:    filepath.Join(testenv.ShortDir(w), "work, here"),
-		Branch: branch, Start: start, Base: "main", BaseCommit: start, Origin: w.remote.URL,
+		Branch: branch, Start: start, Base: "main", BaseCommit: base, Origin: "file://" + w.bare,
 	}
 	w.must(w.mirror.Clone(w.Context(), c))
 	return c
@@ -130,22 +141,49 @@ func runOnHost(ctx context.Context, args []string, stdout, stderr io.Writer) (in
 	return 0, err
 }
 
-func (w *world) tryBundle(c workspace.Clone) ([]byte, error) {
+const (
+	botEmail  = "bot@example.com"
+	leftovers = "Leftovers $(of) 'the' agent"
+	// asBot makes the rest of a script commit as Paddock does.
+	asBot = "export GIT_AUTHOR_EMAIL=" + botEmail + " GIT_COMMITTER_EMAIL=" + botEmail + " GIT_EDITOR=true; "
+)
+
+func (w *world) collectWith(c workspace.Clone, run workspace.RunFunc) (workspace.Collected, []byte, error) {
 	var bundle bytes.Buffer
-	leftovers := workspace.Leftovers{Message: "Leftovers $(of) 'the' agent", Name: "paddock[bot]", Email: "bot@example.com"}
-	err := w.mirror.Bundle(w.Context(), c, leftovers, runOnHost, &bundle)
-	return bundle.Bytes(), err
+	collected, err := w.mirror.Collect(w.Context(), c, workspace.Leftovers{Message: leftovers, Name: "paddock[bot]", Email: botEmail}, run, &bundle)
+	if collected.Bundled != (bundle.Len() > 0) {
+		w.Errorf("got %+v and %v with a bundle of %d bytes", collected, err, bundle.Len())
+	}
+	return collected, bundle.Bytes(), err
 }
 
+func (w *world) collect(c workspace.Clone) (workspace.Collected, []byte) {
+	w.Helper()
+	collected, bundle, err := w.collectWith(c, runOnHost)
+	w.must(err)
+	return collected, bundle
+}
+
+// bundle returns work about which there is nothing to say.
 func (w *world) bundle(c workspace.Clone) []byte {
 	w.Helper()
-	bundle, err := w.tryBundle(c)
-	w.must(err)
+	collected, bundle := w.collect(c)
+	if !collected.Bundled || len(collected.Held)+len(collected.Omitted) > 0 {
+		w.Fatalf("got %+v, want a bundle and no findings", collected)
+	}
 	return bundle
 }
 
+// export fetches a bundle into the person's checkout, as refs/export, and returns every line that its commits add.
+func (w *world) export(bundle []byte) string {
+	w.Helper()
+	w.must(os.WriteFile(w.person+"/.git/exported", bundle, 0o600))
+	return w.sh(w.person, `git fetch -q origin; git fetch -q .git/exported '+refs/*:refs/export/*'
+		git log -m -p --format=%s --glob=refs/export --not --remotes`)
+}
+
 func rules(c workspace.Clone, exempt ...string) workspace.Rules {
-	return workspace.Rules{Start: c.Start, Base: c.Base, Exempt: exempt, Secrets: secret.NewSet(realSecret)}
+	return workspace.Rules{Start: c.Start, Base: c.Base, Own: []string{botEmail}, Exempt: exempt, Secrets: secret.NewSet(realSecret)}
 }
 
 func (w *world) check(rules workspace.Rules, bundle []byte) (*workspace.Work, error) {

@@ -1,10 +1,10 @@
 // Package workspace carries commits between a git remote and a session.
 //
 // A [Mirror] holds one repository's objects. A session works in a [Clone] that borrows them, and
-// from the moment the agent starts, git on the host never opens that clone: its work leaves as a
-// bundle that a sandbox writes. [Mirror.Check] reads a bundle as untrusted bytes, in a quarantine,
-// and returns the [Work] that can be pushed. A [PushGuard] holds a sandbox's own pushes to the same
-// rules.
+// from the moment the agent starts, git on the host never opens that clone: a sandbox reports what
+// it holds, and from that [Mirror.Collect] decides what the work is and writes a bundle.
+// [Mirror.Check] reads a bundle as untrusted bytes, in a quarantine, and returns the [Work] that can
+// be pushed. A [PushGuard] holds a sandbox's own pushes to the same rules.
 package workspace
 
 import (

@@ -29,8 +29,9 @@ func (m *Mirror) PushGuard(remote Remote, branch string, rules Rules) *PushGuard
 	return &PushGuard{mirror: m, remote: remote, branch: branch, rules: rules}
 }
 
-// CheckPush holds a push to the rules of [Mirror.Check], and to adding commits without removing any.
-// It reads pack to its end. A push that must not go on gives a [HeldError].
+// CheckPush holds a push to the rules of [Mirror.Check]. Besides what those let it replace, a push may
+// replace the session's own earlier ones. It reads pack to its end. A push that must not go on gives
+// a [HeldError].
 func (g *PushGuard) CheckPush(ctx context.Context, oldSHA, newSHA string, pack io.Reader) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -70,6 +71,8 @@ func (g *PushGuard) check(ctx context.Context, oldSHA, newSHA string, pack io.Re
 	if oldSHA != cmp.Or(s.pushed, noCommit) {
 		return held(NotFastForward, "the branch is no longer at %.12s: pull, then push again", oldSHA)
 	}
+
+	s.ownsPushed = s.pushed == g.rules.Start || s.pushed == g.own
 
 	q, err := g.mirror.newQuarantine()
 	if err != nil {

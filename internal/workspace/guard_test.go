@@ -66,7 +66,9 @@ func TestSeveralPushesInOneSession(t *testing.T) {
 	w.wantHeld(w.checkPush(guard, c, w.sh(c.Dir, "git rev-parse HEAD^")), "not-fast-forward")
 
 	w.sh(c.Dir, "git reset -q --hard "+pushed+"; git commit -q --amend -m rewritten")
-	w.wantHeld(w.checkPush(guard, c, pushed), "not-fast-forward")
+	w.must(w.checkPush(guard, c, pushed))
+	pushed = w.tip()
+	w.sh(c.Dir, "git commit -q --amend -m 'rewritten again'")
 	w.wantHeld(guard.CheckPush(t.Context(), pushed, noCommit, bytes.NewReader(nil)), "not-fast-forward")
 	w.wantHeld(guard.CheckPush(t.Context(), pushed, "--all", bytes.NewReader(nil)), "malformed")
 
@@ -91,6 +93,9 @@ func TestASessionNeverOverwritesAPersonsCommits(t *testing.T) {
 	w.wantHeld(w.checkPush(guard, c, w.tip()), "not-fast-forward")
 	w.sh(c.Dir, "git rebase -q FETCH_HEAD")
 	w.must(w.checkPush(guard, c, w.tip()))
+
+	w.sh(c.Dir, "git commit -q --amend -m 'above theirs'")
+	w.wantHeld(w.checkPush(guard, c, w.tip()), "not-fast-forward")
 
 	w.sh(c.Dir, "git reset -q --hard origin/main; put c")
 	if err := w.work(c).Push(t.Context(), w.remote, branch, guard.Replaceable()); !errors.Is(err, workspace.ErrBranchMoved) {

@@ -7,8 +7,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-
-	"github.com/paddock-app/paddock/internal/secret"
 )
 
 // maxCommits bounds the new commits in one piece of work.
@@ -18,7 +16,7 @@ const maxCommits = 2000
 type inspection struct {
 	*surveyor
 	quarantine *quarantine
-	secrets    *secret.Set
+	rules      Rules
 	// base is the tree at the tip of the base branch.
 	base node
 	// links are the protected symlinks of the start, the base and the head. They count for every
@@ -33,6 +31,8 @@ type span struct {
 	head, start string
 	// base is the tip of the base branch and pushed the tip of the session's branch. Either may be empty.
 	base, pushed string
+	// ownsPushed says that the session may replace what it pushed.
+	ownsPushed bool
 }
 
 func (s span) revisions() []string {
@@ -50,7 +50,7 @@ func (q *quarantine) inspect(ctx context.Context, rules Rules, s span) ([]commit
 	in := &inspection{
 		surveyor:   &surveyor{objects: objects, exempt: rules.Exempt, workflows: rules.Workflows, plain: map[string]int{}},
 		quarantine: q,
-		secrets:    rules.Secrets,
+		rules:      rules,
 	}
 	commits, err := in.newCommits(ctx, s)
 	if err != nil {
@@ -87,23 +87,13 @@ func (in *inspection) newCommits(ctx context.Context, s span) ([]commit, error) 
 	if _, err := in.objects.commit(s.head); err != nil {
 		return nil, err
 	}
-	for _, older := range []string{s.pushed, s.start} {
-		if older == "" {
-			continue
-		}
-		descends, err := in.quarantine.isAncestor(ctx, older, s.head)
-		if err != nil {
-			return nil, err
-		}
-		if !descends {
-			return nil, held(NotFastForward, "the work does not build on commit %.12s: add commits instead of rewriting them", older)
-		}
+	if err := in.checkHistory(ctx, s); err != nil {
+		return nil, err
 	}
-	listing, err := in.quarantine.list(ctx, append([]string{"rev-list", "--topo-order", "--reverse"}, s.revisions()...)...)
+	ids, err := in.quarantine.commits(ctx, s.revisions()...)
 	if err != nil {
 		return nil, err
 	}
-	ids := strings.Fields(listing)
 	if len(ids) > maxCommits {
 		return nil, held(Oversized, "the work has more than %d commits", maxCommits)
 	}
@@ -113,15 +103,15 @@ func (in *inspection) newCommits(ctx context.Context, s span) ([]commit, error) 
 			return nil, err
 		}
 	}
-	return commits, nil
+	return commits, in.checkCopies(ctx, s)
 }
 
 func (in *inspection) learnLinks(s span) (err error) {
-	if in.base, err = in.rootOf(s.base); err != nil {
+	if in.base, err = in.objects.rootOf(s.base); err != nil {
 		return err
 	}
 	for _, id := range []string{s.start, s.base, s.head} {
-		root, err := in.rootOf(id)
+		root, err := in.objects.rootOf(id)
 		if err != nil {
 			return err
 		}
@@ -134,15 +124,6 @@ func (in *inspection) learnLinks(s span) (err error) {
 	return nil
 }
 
-// rootOf returns a commit's tree, and the zero node for no commit.
-func (in *inspection) rootOf(id string) (node, error) {
-	if id == "" {
-		return node{}, nil
-	}
-	c, err := in.objects.commit(id)
-	return c.root, err
-}
-
 // ancestry is the trees that a commit was made from. For a commit that is no merge of two, all three
 // are its first parent's.
 type ancestry struct{ ours, theirs, common node }
@@ -151,17 +132,17 @@ func (in *inspection) ancestryOf(ctx context.Context, c commit) (a ancestry, err
 	if len(c.parents) == 0 {
 		return a, nil
 	}
-	if a.ours, err = in.rootOf(c.parents[0]); err != nil || len(c.parents) != 2 {
+	if a.ours, err = in.objects.rootOf(c.parents[0]); err != nil || len(c.parents) != 2 {
 		return ancestry{a.ours, a.ours, a.ours}, err
 	}
-	if a.theirs, err = in.rootOf(c.parents[1]); err != nil {
+	if a.theirs, err = in.objects.rootOf(c.parents[1]); err != nil {
 		return a, err
 	}
-	common, err := in.quarantine.output(ctx, "merge-base", c.parents[0], c.parents[1])
-	if err != nil && !exitedWith(err, 1) { // 1: the histories are unrelated
+	common, err := in.quarantine.mergeBase(ctx, c.parents[0], c.parents[1])
+	if err != nil {
 		return a, err
 	}
-	a.common, err = in.rootOf(common)
+	a.common, err = in.objects.rootOf(common)
 	return a, err
 }
 
@@ -251,7 +232,7 @@ func (in *inspection) scan(id, file string) error {
 }
 
 func (in *inspection) holdsSecret(data []byte) bool {
-	found, err := in.secrets.Scan(bytes.NewReader(data))
+	found, err := in.rules.Secrets.Scan(bytes.NewReader(data))
 	return found || err != nil
 }
 

@@ -90,7 +90,8 @@ func (m *Mirror) pointersIn(ctx context.Context, bundle io.Reader) (files largeF
 		return nil, err
 	}
 	defer func() { _ = q.remove() }() // a later check clears what is left
-	if _, err := q.receiveBundle(ctx, m, bundle); err != nil {
+	// The base that the bundle builds on may be newer than the mirror's, so nothing is verified.
+	if err := q.openBundle(bundle, func(_ bundleHeader, pack *io.SectionReader) error { return q.index(ctx, m, pack) }); err != nil {
 		return nil, err
 	}
 	objects, err := q.readObjects(ctx)

@@ -180,7 +180,7 @@ func TestClone(t *testing.T) {
 	w.clone()
 	got := w.sh(c.Dir, `git fsck --no-dangling; git status --porcelain; git branch --show-current; git rev-parse HEAD origin/main
 		git remote get-url origin; git config "branch.$(git branch --show-current).merge"; git count-objects`)
-	want := strings.Join([]string{c.Branch, c.Start, c.Start, w.remote.URL, "refs/heads/" + c.Branch, "0 objects, 0 kilobytes"}, "\n")
+	want := strings.Join([]string{c.Branch, c.Start, c.Start, c.Origin, "refs/heads/" + c.Branch, "0 objects, 0 kilobytes"}, "\n")
 	if got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}

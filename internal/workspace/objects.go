@@ -28,9 +28,10 @@ const maxTreeEntries = 2_000_000
 
 // The file modes that need telling apart.
 const (
-	modeMask    = 0o170000
-	modeTree    = 0o040000
-	modeSymlink = 0o120000
+	modeMask      = 0o170000
+	modeTree      = 0o040000
+	modeSymlink   = 0o120000
+	modeSubmodule = 0o160000
 )
 
 // node is what a tree holds under a name. The zero node is absence.
@@ -39,8 +40,21 @@ type node struct {
 	id   string
 }
 
-func (n node) isTree() bool    { return n.mode&modeMask == modeTree }
-func (n node) isSymlink() bool { return n.mode&modeMask == modeSymlink }
+func (n node) isTree() bool      { return n.mode&modeMask == modeTree }
+func (n node) isSymlink() bool   { return n.mode&modeMask == modeSymlink }
+func (n node) isSubmodule() bool { return n.mode&modeMask == modeSubmodule }
+
+// kind returns the type of the node's object.
+func (n node) kind() string {
+	switch {
+	case n.isTree():
+		return "tree"
+	case n.isSubmodule():
+		return "commit"
+	default:
+		return "blob"
+	}
+}
 
 type treeEntry struct {
 	node
@@ -53,6 +67,8 @@ type commit struct {
 	root    node
 	parents []string
 	subject string
+	// author and committer are e-mail addresses.
+	author, committer, committerName string
 }
 
 func (r repository) readObjects(ctx context.Context) (*objectReader, error) {
@@ -121,7 +137,27 @@ func (o *objectReader) commit(id string) (commit, error) {
 		}
 		c.parents = append(c.parents, strings.Clone(parent))
 	}
+	_, c.author = identity(header, "author")
+	c.committerName, c.committer = identity(header, "committer")
 	return c, nil
+}
+
+// identity returns the name and the address in a line of a commit's header.
+func identity(header, role string) (name, email string) {
+	_, line, _ := strings.Cut(header, "\n"+role+" ")
+	line, _, _ = strings.Cut(line, "\n")
+	name, email, _ = strings.Cut(line, " <")
+	email, _, _ = strings.Cut(email, ">")
+	return strings.Clone(name), strings.Clone(email)
+}
+
+// rootOf returns a commit's tree, and the zero node for no commit.
+func (o *objectReader) rootOf(id string) (node, error) {
+	if id == "" {
+		return node{}, nil
+	}
+	c, err := o.commit(id)
+	return c.root, err
 }
 
 // children returns the entries of a tree, and nothing for any other node.

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 )
 
 // A few kilobytes of pack can stand for terabytes, so these are checked before git sees it.
@@ -22,29 +21,6 @@ const (
 	offsetDelta = 6
 	refDelta    = 7
 )
-
-// readBundleHeader returns the one commit that a bundle offers and leaves r at the bundle's pack.
-// The header's prerequisites are only claims, so they are skipped.
-func readBundleHeader(r *bufio.Reader) (head string, err error) {
-	if signature, _ := r.ReadSlice('\n'); string(signature) != "# v2 git bundle\n" {
-		return "", held(Malformed, "the work is not a git bundle")
-	}
-	for {
-		line, err := r.ReadString('\n')
-		id, _, _ := strings.Cut(line, " ")
-		switch {
-		case err != nil, line == "\n" && head == "":
-			return "", held(Malformed, "the bundle's header is incomplete")
-		case line == "\n":
-			return head, nil
-		case strings.HasPrefix(line, "-"):
-		case !objectID.MatchString(id), head != "" && id != head:
-			return "", held(Malformed, "the bundle does not name exactly one commit")
-		default:
-			head = id
-		}
-	}
-}
 
 // measurePack reads a pack to its end and refuses one that would expand past the limits.
 func measurePack(r *bufio.Reader) error {

@@ -58,10 +58,10 @@ func FuzzBundle(f *testing.F) {
 	f.Add(slices.Concat(header, packOf(1, append([]byte{refDelta<<4 | 2}, make([]byte, 20)...), []byte{1, 1})))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		r := bufio.NewReader(bytes.NewReader(data))
-		head, err := readBundleHeader(r)
+		header, err := readBundleHeader(r)
 		if err == nil {
-			if !objectID.MatchString(head) {
-				t.Errorf("accepted %q as a commit", head)
+			if !objectID.MatchString(header.head) {
+				t.Errorf("accepted %q as a commit", header.head)
 			}
 			err = measurePack(r)
 		}

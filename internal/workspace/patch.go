@@ -1,26 +1,48 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"io"
+	"strings"
 )
 
-// Diff is [Work.Patch] for the agent's own changes.
+// Diff returns the agent's changes, in whole lines and at most limit bytes, and whether that is all of them.
 func (w *Work) Diff(ctx context.Context, limit int) (patch string, whole bool, err error) {
-	return w.Patch(ctx, w.before, limit)
-}
-
-// Patch returns the difference between a commit and the work, in whole lines and at most limit
-// bytes, and whether that is all of it.
-func (w *Work) Patch(ctx context.Context, from string, limit int) (patch string, whole bool, err error) {
-	if err := validateCommit(from); err != nil {
-		return "", false, err
-	}
 	start, capped := &prefix{room: limit}, &cappedWriter{to: io.Discard, room: int64(limit)}
-	cmd := w.quarantine.git(ctx, "diff-tree", "-r", "--patch", "--find-renames", from, w.Head)
+	cmd := w.quarantine.git(ctx, "diff-tree", "-r", "--patch", "--find-renames", w.before, w.Head)
 	cmd.Stdout = io.MultiWriter(start, capped) // whose failure ends git
 	if _, _, err := run(ctx, cmd); err != nil && capped.err == nil {
 		return "", false, err
 	}
 	return start.wholeLines(), capped.err == nil, nil
+}
+
+// before returns what the work would hold if the agent had changed nothing: the start, merged with as
+// much of the base as the work has. Where those two conflict it has markers, so a resolution shows as a change.
+func (q *quarantine) before(ctx context.Context, s span) (string, error) {
+	if s.base == "" || s.base == s.start {
+		return s.start, nil
+	}
+	merged, err := q.mergeBase(ctx, s.head, s.base)
+	if err != nil || merged == "" {
+		return s.start, err
+	}
+	switch common, err := q.mergeBase(ctx, s.start, merged); {
+	case err != nil:
+		return "", err
+	case common == merged:
+		return s.start, nil
+	case common == s.start:
+		return merged, nil
+	}
+	out, err := q.output(ctx, "merge-tree", "--write-tree", "--no-messages", "--allow-unrelated-histories", s.start, merged)
+	if exitedWith(err, 129) || exitedWith(err, 128) && !machineTrouble.MatchString(err.Error()) {
+		return merged, nil // git before 2.38 cannot merge here, and the whole branch is shown
+	}
+	if err != nil && !exitedWith(err, 1) { // 1: there are conflicts
+		return "", err
+	}
+	tree, _, _ := strings.Cut(out, "\n")
+	return cmp.Or(tree, merged), nil
 }

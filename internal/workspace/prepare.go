@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"crypto/rand"
 	_ "embed" // for the scripts
 	"errors"
 	"fmt"
@@ -105,8 +106,11 @@ func (m *Mirror) Settle(ctx context.Context, c Clone, run RunFunc) ([]string, er
 	return lines[:len(lines)-1], nil
 }
 
-// viewCommand runs a script after view.sh, with args and then the masked paths.
+// viewCommand runs a script after view.sh, with args and then pathspecs that exclude the masked paths.
 func (m *Mirror) viewCommand(c Clone, script string, args ...string) []string {
-	command := []string{"sh", "-c", `exec env -i PATH="$PATH" TMPDIR="${TMPDIR:-/tmp}" sh -c "$@"`, "sh", viewScript + script, "paddock", c.Dir, m.Objects()}
-	return append(append(command, args...), c.Masked...)
+	command := append([]string{"sh", "-c", viewScript + script, "paddock", c.Dir, m.Objects(), rand.Text()}, args...)
+	for _, path := range c.masked() {
+		command = append(command, ":(exclude,literal)"+path)
+	}
+	return command
 }

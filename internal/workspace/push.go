@@ -14,8 +14,8 @@ var ErrBranchMoved = errors.New("the branch has commits that the work does not i
 // Push makes a branch on the remote hold the work. It is safe to repeat.
 //
 // It succeeds if the branch is absent, is behind the work, already includes the work, or is at
-// exactly the commit replace, which may be empty. Otherwise it returns [ErrBranchMoved], a
-// [RefusedError] or [ErrUnavailable].
+// exactly the start or the commit replace, which may be empty. Otherwise it returns [ErrBranchMoved],
+// a [RefusedError] or [ErrUnavailable].
 func (w *Work) Push(ctx context.Context, remote Remote, branch, replace string) error {
 	if len(w.large) > 0 {
 		return errors.New("the work has Git LFS pointers whose objects have not been uploaded")
@@ -43,10 +43,16 @@ func (w *Work) Push(ctx context.Context, remote Remote, branch, replace string) 
 
 // needsPush decides what to do about a branch at tip, which is empty if there is no branch.
 func (w *Work) needsPush(ctx context.Context, tip, replace string) (bool, error) {
-	if tip == "" || tip == replace {
+	// The check allowed the work to replace the start, if it does not descend from it.
+	if tip == "" || tip == w.Head || tip == replace || tip == w.rules.Start {
 		return tip != w.Head, nil
 	}
-	if included, err := w.quarantine.isAncestor(ctx, w.Head, tip); err != nil || included {
+	// A branch that has the start and more does not include work that went back from the start.
+	wentBack, err := w.quarantine.isAncestor(ctx, w.Head, w.rules.Start)
+	if err != nil {
+		return false, err
+	}
+	if included, err := w.quarantine.isAncestor(ctx, w.Head, tip); err != nil || included && !wentBack {
 		return false, err
 	}
 	if behind, err := w.quarantine.isAncestor(ctx, tip, w.Head); err != nil || behind {

@@ -57,7 +57,7 @@ func (q *quarantine) spool(r io.Reader) (*os.File, error) {
 		return nil, err
 	}
 	_, err = io.Copy(&cappedWriter{to: file, room: MaxBundleBytes}, r)
-	if errors.Is(err, ErrTooLarge) {
+	if errors.Is(err, errTooLarge) {
 		err = held(Oversized, "%v", err)
 	}
 	if err != nil {
@@ -67,24 +67,63 @@ func (q *quarantine) spool(r io.Reader) (*os.File, error) {
 	return file, nil
 }
 
-// receiveBundle takes in a bundle and returns the commit that it offers.
-func (q *quarantine) receiveBundle(ctx context.Context, m *Mirror, bundle io.Reader) (string, error) {
+// openBundle spools a bundle, and calls use with its header and its pack.
+func (q *quarantine) openBundle(bundle io.Reader, use func(bundleHeader, *io.SectionReader) error) error {
 	file, err := q.spool(bundle)
 	if err != nil {
-		return "", err
+		return err
 	}
 	defer file.Close()
 	whole := io.NewSectionReader(file, 0, MaxBundleBytes)
 	buffered := bufio.NewReader(whole)
-	head, err := readBundleHeader(buffered)
+	header, err := readBundleHeader(buffered)
 	if err != nil {
-		return "", err
+		return err
 	}
-	read, err := whole.Seek(0, io.SeekCurrent)
+	return use(header, remainder(whole, buffered))
+}
+
+// remainder returns what of whole has not been read through buffered.
+func remainder(whole *io.SectionReader, buffered *bufio.Reader) *io.SectionReader {
+	read, _ := whole.Seek(0, io.SeekCurrent) // which cannot fail
+	read -= int64(buffered.Buffered())
+	return io.NewSectionReader(whole, read, whole.Size()-read)
+}
+
+// receiveBundle takes in the objects of a bundle's HEAD, and returns that commit.
+func (q *quarantine) receiveBundle(ctx context.Context, m *Mirror, s span, bundle io.Reader) (head string, err error) {
+	err = q.openBundle(bundle, func(header bundleHeader, pack *io.SectionReader) error {
+		if err := q.checkPrerequisites(ctx, s, header.prerequisites); err != nil {
+			return err
+		}
+		if head, s.head = header.head, header.head; header.hasMore {
+			return q.indexOnly(ctx, m, pack, s.revisions())
+		}
+		return q.index(ctx, m, pack, "--strict")
+	})
+	return head, err
+}
+
+// indexOnly takes in what some revisions need of a pack. The rest is never pushed, so what is wrong
+// with it does not count.
+func (q *quarantine) indexOnly(ctx context.Context, m *Mirror, pack *io.SectionReader, revisions []string) error {
+	all, err := m.newQuarantine()
 	if err != nil {
-		return "", err
+		return err
 	}
-	return head, q.index(ctx, m, file, read-int64(buffered.Buffered()))
+	defer func() { _ = all.remove() }() // a later check clears what is left
+	if _, err := all.store(ctx, pack); err != nil {
+		return err
+	}
+	needed, err := all.pack(ctx, "", strings.Join(revisions, "\n")+"\n", "--revs", "--thin")
+	if exitedWith(err, 128) && !machineTrouble.MatchString(err.Error()) {
+		return held(Malformed, "the work is incomplete: %v", err)
+	}
+	if err != nil {
+		return err
+	}
+	defer needed.Close()
+	return q.index(ctx, m, io.NewSectionReader(needed, 0, MaxBundleBytes), "--strict")
 }
 
 // receivePack takes in the pack of a push, which may be thin.
@@ -94,26 +133,31 @@ func (q *quarantine) receivePack(ctx context.Context, m *Mirror, pack io.Reader)
 		return err
 	}
 	defer file.Close()
-	return q.index(ctx, m, file, 0)
+	return q.index(ctx, m, io.NewSectionReader(file, 0, MaxBundleBytes), "--strict")
 }
 
-// index has git verify and store the pack that starts at offset.
-func (q *quarantine) index(ctx context.Context, m *Mirror, file *os.File, offset int64) error {
-	pack := func() io.Reader { return io.NewSectionReader(file, offset, MaxBundleBytes) }
-	if err := measurePack(bufio.NewReader(pack())); err != nil {
-		return err
+// index stores a pack, and notes which of its objects are new.
+func (q *quarantine) index(ctx context.Context, m *Mirror, pack *io.SectionReader, options ...string) error {
+	name, err := q.store(ctx, pack, options...)
+	if err == nil {
+		q.received, err = q.newObjects(ctx, m, name)
 	}
-	cmd := q.git(ctx, "index-pack", "--stdin", "--fix-thin", "--strict")
-	cmd.Stdin = pack()
-	out, stderr, err := run(ctx, cmd)
-	if exitedWith(err, 128) && !strings.Contains(stderr, "No space left on device") {
-		return held(Malformed, "git does not accept the work, which is damaged or builds on another branch: %s", stderr)
-	}
-	if err != nil {
-		return err
-	}
-	q.received, err = q.newObjects(ctx, m, strings.TrimPrefix(out, "pack\t"))
 	return err
+}
+
+// store has git keep a pack, and returns its name. Only with --strict must its objects be well formed,
+// and all that they refer to be there.
+func (q *quarantine) store(ctx context.Context, pack *io.SectionReader, options ...string) (string, error) {
+	if err := measurePack(bufio.NewReader(io.NewSectionReader(pack, 0, pack.Size()))); err != nil {
+		return "", err
+	}
+	cmd := q.git(ctx, append([]string{"index-pack", "--stdin", "--fix-thin"}, options...)...)
+	cmd.Stdin = pack
+	out, stderr, err := run(ctx, cmd)
+	if exitedWith(err, 128) && !machineTrouble.MatchString(stderr) {
+		return "", held(Malformed, "git does not accept the work, which is damaged or builds on another branch: %s", stderr)
+	}
+	return strings.TrimPrefix(out, "pack\t"), err
 }
 
 func (q *quarantine) newObjects(ctx context.Context, m *Mirror, pack string) ([]string, error) {

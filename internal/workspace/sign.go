@@ -112,6 +112,12 @@ func (w *Work) Sign(ctx context.Context, sign func(context.Context, Draft) (stri
 		if draft.original, err = objects.commit(c.ID); err != nil {
 			return "", err
 		}
+		// A person's commit that the agent merged stays theirs. The mirror has only what the remote had.
+		if _, _, err := mirror.read(c.ID); err == nil && !w.rules.isOwn(draft.original) {
+			continue
+		} else if err != nil && !isMalformed(err) {
+			return "", err
+		}
 		_, raw, err := objects.read(c.ID)
 		if err != nil {
 			return "", err

@@ -1,47 +1,81 @@
 # The start of the scripts that read a clone after other people's code has run in it. They run in a
-# sandbox, with an empty environment. The clone's .git is that code's, so it is read as data (HEAD,
-# index, objects) from a new git directory: its config, hooks and locks have no effect.
+# sandbox. The clone's .git is that code's, so it is read as data (refs, index, objects) from a new
+# git directory: its hooks and locks, and the programs that its config names, have no effect.
 set -eu
-tree_dir=$1 mirror=$2
-shift 2
+tree_dir=$1 mirror=$2 temp=${TMPDIR:-/tmp}/paddock-$3
+shift 3
 theirs=$tree_dir/.git
+tab='	'
+newline='
+'
 
 exec 3>&1 1>&2
-temp=$(mktemp -d)
-trap 'rm -rf "$temp"' EXIT
-export HOME="$temp" LC_ALL=C GIT_CONFIG_NOSYSTEM=1 GIT_ATTR_NOSYSTEM=1
-export GIT_DIR="$temp/ours" GIT_WORK_TREE="$tree_dir"
-if command -v git-lfs >/dev/null; then
-	export GIT_CONFIG_COUNT=3 \
-		GIT_CONFIG_KEY_0=filter.lfs.process GIT_CONFIG_VALUE_0='git-lfs filter-process' \
-		GIT_CONFIG_KEY_1=filter.lfs.required GIT_CONFIG_VALUE_1=true \
-		GIT_CONFIG_KEY_2=lfs.storage GIT_CONFIG_VALUE_2="$theirs/lfs"
-fi
+trap 'rm -rf "$temp" 2>/dev/null || true' EXIT
+variables=$(git rev-parse --local-env-vars)
+unset $variables CDPATH GIT_LITERAL_PATHSPECS GIT_GLOB_PATHSPECS GIT_NOGLOB_PATHSPECS GIT_ICASE_PATHSPECS GIT_CONFIG_GLOBAL
+export HOME="$temp" XDG_CONFIG_HOME="$temp" LC_ALL=C GIT_CONFIG_NOSYSTEM=1 GIT_ATTR_NOSYSTEM=1 GIT_CONFIG_COUNT=0
 
-new_git_dir() {
-	mkdir -p "$1/objects/info" "$1/refs" "$1/info"
-	echo 'ref: refs/heads/none' >"$1/HEAD"
-	printf '%s\n' "$mirror" "$theirs/objects" >"$1/objects/info/alternates"
-	printf '[core]\ncommitGraph = false\nmultiPackIndex = false\nquotePath = false\n' >"$1/config"
+# configure KEY VALUE
+configure() {
+	export "GIT_CONFIG_KEY_$GIT_CONFIG_COUNT=$1" "GIT_CONFIG_VALUE_$GIT_CONFIG_COUNT=$2"
+	GIT_CONFIG_COUNT=$((GIT_CONFIG_COUNT + 1))
 }
 
-# copy FILE DIR skips what is absent or is not a regular file.
-copy() {
-	if [ -f "$1" ]; then cp -p "$1" "$2" && chmod u+rw "$2/${1##*/}" || true; fi
+# readable FILE is false of what could not be read to its end, such as a named pipe.
+readable() { [ -f "$1" ] && [ -r "$1" ]; }
+
+# lines FILE [PREFIX] prints a text file, if there is one.
+lines() {
+	readable "$1" || return 0
+	while IFS= read -r line || [ -n "$line" ]; do printf '%s%s\n' "${2-}" "$line"; done <"$1"
 }
 
-# leave_alone PATH... keeps git away from what the sandbox hides.
-leave_alone() {
-	for path; do
-		path=${path#./}
-		case $path in /* | ../* | '~'*) continue ;; esac
-		printf '\n/%s\n' "$path" >>"$GIT_DIR/info/exclude"
-		git --literal-pathspecs ls-files -z -- "$path" | git update-index -z --skip-worktree --stdin || return
+# without FILE copies its input, less the lines that FILE has.
+without() {
+	unwanted=$newline$(lines "$1")$newline
+	while IFS= read -r line; do
+		case $unwanted in *"$newline$line$newline"*) ;; *) printf '%s\n' "$line" ;; esac
 	done
 }
 
-# changed_files lists the tracked files that differ from the index.
-changed_files() {
-	git update-index -q --ignore-submodules --refresh >/dev/null || true
-	git diff-files --name-only --ignore-submodules
+# new_git_dir DIR OBJECTS... makes a git directory that borrows objects.
+new_git_dir() (
+	unset GIT_WORK_TREE GIT_INDEX_FILE
+	export GIT_DIR="$1"
+	shift
+	git init --quiet --bare --template= "$GIT_DIR"
+	git update-server-info # for the directory info
+	printf '%s\n' "$@" >"$GIT_DIR/objects/info/alternates"
+)
+
+# submodules prints the paths that .gitmodules declares.
+submodules() {
+	readable .gitmodules || return 0
+	git config --file .gitmodules --get-regexp '^submodule\..*\.path$' 2>/dev/null |
+		while IFS= read -r line; do printf '%s\n' "${line#*.path }"; done
 }
+
+# edited_submodules prints a digest and the path of each submodule that has uncommitted changes.
+edited_submodules() {
+	submodules | while IFS= read -r path; do
+		readable "$path/.git" || readable "$path/.git/HEAD" || continue
+		(unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE && git -C "$path" diff-index --patch --ignore-cr-at-eol HEAD --) >"$temp/patch" || continue
+		if [ -s "$temp/patch" ]; then printf '%s %s\n' "$(git hash-object --stdin <"$temp/patch")" "$path"; fi
+	done
+}
+
+configure core.commitGraph false
+configure core.multiPackIndex false
+configure core.fsmonitor ''
+configure core.quotePath false
+configure core.safecrlf false
+if readable "$theirs/info/exclude"; then configure core.excludesFile "$theirs/info/exclude"; fi
+if command -v git-lfs >/dev/null; then
+	export GIT_LFS_SKIP_SMUDGE=1
+	configure filter.lfs.process 'git-lfs filter-process'
+	configure filter.lfs.required true
+	if [ -d "$theirs" ]; then configure lfs.storage "$theirs/lfs"; fi
+fi
+new_git_dir "$temp/ours" "$mirror" "$theirs/objects"
+export GIT_DIR="$temp/ours" GIT_WORK_TREE="$tree_dir"
+lines "$theirs/info/attributes" >"$GIT_DIR/info/attributes"

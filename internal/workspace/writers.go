@@ -37,7 +37,7 @@ func (t *tail) String() string {
 	return strings.ToValidUTF8(strings.TrimSpace(string(t.kept)), "?")
 }
 
-// cappedWriter fails with [ErrTooLarge] once more than room bytes have been offered to it.
+// cappedWriter fails with errTooLarge once more than room bytes have been offered to it.
 type cappedWriter struct {
 	to   io.Writer
 	room int64
@@ -46,7 +46,7 @@ type cappedWriter struct {
 
 func (w *cappedWriter) Write(p []byte) (n int, err error) {
 	if w.room -= int64(len(p)); w.room < 0 {
-		w.err = ErrTooLarge
+		w.err = errTooLarge
 	}
 	if w.err == nil {
 		n, w.err = w.to.Write(p)

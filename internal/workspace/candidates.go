@@ -1,0 +1,267 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// collection is one run of [Mirror.Collect] over an inventory, whose objects are in a quarantine.
+type collection struct {
+	*inventory
+	clone      Clone
+	email      string
+	quarantine *quarantine
+	objects    *objectReader
+}
+
+// known are the revisions that exclude what the remote had from a list of commits.
+func (co *collection) known() []string {
+	return []string{"^" + co.clone.Start, "^" + co.clone.BaseCommit, "^" + co.base}
+}
+
+// branchTip is the start if the agent deleted the session's branch.
+func (co *collection) branchTip() string {
+	for _, r := range co.refs {
+		if r.name == "refs/heads/"+co.clone.Branch {
+			return r.commit
+		}
+	}
+	return co.clone.Start
+}
+
+const stashRefs = "refs/paddock/stashes/"
+
+// maxCandidates bounds the places that are compared with each other. Any more are kept and named.
+const maxCandidates = 20
+
+// candidates lists the places where the agent left changes, the session's branch first.
+func (co *collection) candidates(ctx context.Context) ([]candidate, error) {
+	var found []candidate
+	for _, c := range co.places() {
+		changes, err := co.hasChanges(ctx, c)
+		if err != nil {
+			return nil, err
+		}
+		if changes {
+			found = append(found, c)
+		}
+	}
+	compared := found[:min(len(found), maxCandidates)]
+	for i := range compared {
+		if err := co.relate(ctx, &compared[i], compared); err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+// places lists everything that may hold changes.
+func (co *collection) places() []candidate {
+	places := []candidate{{holder: onSessionBranch, name: "the session's branch", ref: "refs/paddock/session", commit: co.branchTip()}}
+	for i, tree := range co.worktrees {
+		place := candidate{holder: atHead, name: "what is checked out", ref: "refs/paddock/checked-out"}
+		if i > 0 {
+			place = candidate{holder: onSideBranch, ref: fmt.Sprintf("refs/paddock/worktrees/%d", i)}
+			place.name = fmt.Sprintf("the worktree %q", shorten(strings.TrimPrefix(tree.path, "/")))
+		}
+		place.commit, place.unfinished = cmp.Or(tree.uncommitted, tree.head), tree.unfinished()
+		places = append(places, place)
+	}
+	var aside []candidate
+	for i, r := range co.refs {
+		kind, name, _ := strings.Cut(strings.TrimPrefix(r.name, "refs/"), "/")
+		place := candidate{holder: putAside, commit: r.commit, ref: fmt.Sprintf("refs/paddock/%s/%d", kind, i)}
+		if validateBranch(name) == nil {
+			place.ref = "refs/paddock/" + kind + "/" + name
+		}
+		switch kind {
+		case "heads":
+			place.holder, place.name = onSideBranch, fmt.Sprintf("the branch %q", shorten(name))
+			if name != co.clone.Branch {
+				places = append(places, place)
+			}
+			continue
+		case "tags":
+			place.name = fmt.Sprintf("the tag %q", shorten(name))
+		case "remotes":
+			place.holder, place.name, place.ref = onRemote, "what the session pushed", "refs/paddock/pushed"
+		case "stash":
+			place.name, place.ref = "a stash", stashRefs+r.commit[:12]
+		default:
+			place.name, place.ref = "a commit made on a detached HEAD", "refs/paddock/detached/"+r.commit[:12]
+		}
+		if !slices.ContainsFunc(aside, func(other candidate) bool { return other.ref == place.ref }) {
+			aside = append(aside, place)
+		}
+	}
+	return append(places, aside...)
+}
+
+// unfinished says why a worktree is not at rest.
+func (t worktree) unfinished() []Finding {
+	var findings []Finding
+	where := ""
+	if t.path != "" {
+		where = fmt.Sprintf(" in the worktree %q", shorten(strings.TrimPrefix(t.path, "/")))
+	}
+	if t.operation != "" {
+		findings = append(findings, Finding{Kind: Unfinished, Detail: "a " + t.operation + " was left unfinished" + where})
+	}
+	for _, path := range t.unmerged {
+		findings = append(findings, Finding{Kind: Unfinished, Path: path, Detail: "has a conflict that was not resolved" + where})
+	}
+	return findings
+}
+
+// hasChanges tells a place where the agent changed something from one that it only looked at.
+func (co *collection) hasChanges(ctx context.Context, c candidate) (bool, error) {
+	switch {
+	case c.holder == onSessionBranch:
+		return co.changesBranch(ctx, c.commit)
+	case !co.made[c.commit]:
+		return false, nil
+	case strings.HasPrefix(c.ref, "refs/paddock/tags/"): // a fetch brings tags that no branch accounts for
+		tagged, err := co.objects.commit(c.commit)
+		return strings.EqualFold(tagged.committer, co.email), err
+	case strings.HasPrefix(c.ref, stashRefs):
+		return true, nil
+	}
+	changes, err := co.changesBranch(ctx, c.commit)
+	if err != nil || changes {
+		return changes, err
+	}
+	// To undo what the session's branch did is a change too.
+	tip := co.branchTip()
+	if descends, err := co.quarantine.isAncestor(ctx, tip, c.commit); err != nil || !descends || tip == co.clone.Start {
+		return false, err
+	}
+	undone, err := co.quarantine.changes(ctx, tip, c.commit)
+	return len(undone) > 0, err
+}
+
+// changesBranch reports whether pushing a commit would do anything: replace commits, change a file, or
+// merge the base into a branch that has commits of its own.
+func (co *collection) changesBranch(ctx context.Context, commit string) (bool, error) {
+	start := co.clone.Start
+	if commit == start {
+		return false, nil
+	}
+	if descends, err := co.quarantine.isAncestor(ctx, start, commit); err != nil {
+		return false, err
+	} else if !descends {
+		return true, nil
+	}
+	from, err := co.quarantine.mergeBase(ctx, commit, start, co.base)
+	if err != nil {
+		return false, err
+	}
+	baseBefore, err := co.quarantine.mergeBase(ctx, start, co.base)
+	if err != nil {
+		return false, err
+	}
+	if baseBefore != start { // the branch has commits of its own
+		if baseNow, err := co.quarantine.mergeBase(ctx, commit, co.base); err != nil || baseNow != baseBefore {
+			return err == nil, err
+		}
+		from = start
+	}
+	changes, err := co.quarantine.changes(ctx, from, commit)
+	return len(changes) > 0, err
+}
+
+// relate finds out how a candidate stands to the session's branch and to the other candidates.
+func (co *collection) relate(ctx context.Context, c *candidate, all []candidate) (err error) {
+	tip := co.branchTip()
+	if c.holder == atHead || c.holder == onSideBranch {
+		if c.continues, err = co.continues(ctx, c.commit, tip); err != nil {
+			return err
+		}
+	}
+	for _, other := range all {
+		if other.commit == c.commit {
+			continue
+		}
+		within, err := co.isWithin(ctx, *c, other.commit)
+		if err != nil {
+			return err
+		}
+		if within {
+			c.within = append(c.within, other.commit)
+		}
+	}
+	return nil
+}
+
+func (co *collection) continues(ctx context.Context, commit, tip string) (bool, error) {
+	if commit == tip {
+		return true, nil
+	}
+	if descends, err := co.quarantine.isAncestor(ctx, tip, commit); err != nil || !descends {
+		return false, err
+	}
+	// Only on the session's branch itself can the agent take back all that it did there.
+	if changes, err := co.changesBranch(ctx, commit); err != nil || !changes && co.worktrees[0].head != tip {
+		return false, err
+	}
+	added, err := co.quarantine.commits(ctx, append(co.known(), commit, "^"+tip)...)
+	return !slices.ContainsFunc(added, func(id string) bool { return !co.made[id] }), err
+}
+
+// isWithin reports whether other has c's commits, or copies of them, or every file as c changed it.
+func (co *collection) isWithin(ctx context.Context, c candidate, other string) (bool, error) {
+	fork, err := co.quarantine.mergeBase(ctx, c.commit, other)
+	if err != nil || fork == c.commit || fork == "" || fork == other && c.holder != putAside {
+		return fork == c.commit, err
+	}
+	changes, err := co.ownChanges(ctx, c, other)
+	if err != nil {
+		return false, err
+	}
+	theirs, err := co.objects.commit(other)
+	if err != nil {
+		return false, err
+	}
+	for _, change := range changes {
+		found, err := co.objects.lookUp(theirs.root, change.path)
+		if err != nil {
+			return false, err
+		}
+		if found != change.now {
+			return co.wasCopied(ctx, c.commit, other), nil
+		}
+	}
+	// With no changes to compare, as after an amended message, only the history differs.
+	return len(changes) > 0, nil
+}
+
+// ownChanges lists what c changed since it parted from other and from the base.
+func (co *collection) ownChanges(ctx context.Context, c candidate, other string) ([]change, error) {
+	if !strings.HasPrefix(c.ref, stashRefs) {
+		fork, err := co.quarantine.mergeBase(ctx, c.commit, other, co.base)
+		if err != nil {
+			return nil, err
+		}
+		return co.quarantine.changes(ctx, fork, c.commit)
+	}
+	// A stash's parents are HEAD, the index and any untracked files.
+	stash, err := co.objects.commit(c.commit)
+	if err != nil || len(stash.parents) == 0 {
+		return nil, err
+	}
+	changes, err := co.quarantine.changes(ctx, stash.parents[0], c.commit)
+	if err != nil || len(stash.parents) < 3 {
+		return changes, err
+	}
+	untracked, err := co.quarantine.changes(ctx, emptyTree, stash.parents[2])
+	return append(changes, untracked...), err
+}
+
+// wasCopied reports whether other has the same patch as each of the agent's commits that it lacks.
+// If a file that git needs to tell was not sent, it does not.
+func (co *collection) wasCopied(ctx context.Context, commit, other string) bool {
+	unmatched, err := co.quarantine.commits(ctx, "--cherry-pick", "--left-only", commit+"..."+other)
+	return err == nil && !slices.ContainsFunc(unmatched, func(id string) bool { return co.made[id] })
+}

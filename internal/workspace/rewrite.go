@@ -1,0 +1,120 @@
+package workspace
+
+import (
+	"context"
+	"slices"
+	"strings"
+)
+
+// isOwn reports whether Paddock made a commit and nobody has amended or rebased it since. GitHub is
+// the committer of one that it signed for Paddock.
+func (r Rules) isOwn(c commit) bool {
+	own := func(email string) bool {
+		return email != "" && slices.ContainsFunc(r.Own, func(other string) bool { return strings.EqualFold(email, other) })
+	}
+	byGitHub := strings.HasPrefix(c.committerName, "GitHub") && strings.HasPrefix(c.committer, "noreply@")
+	return own(c.author) && (own(c.committer) || byGitHub)
+}
+
+// checkHistory refuses work that drops or rewrites anybody's commits but Paddock's. It believes only
+// what the remote has.
+func (in *inspection) checkHistory(ctx context.Context, s span) error {
+	if s.pushed != "" && !s.ownsPushed {
+		descends, err := in.quarantine.isAncestor(ctx, s.pushed, s.head)
+		if err != nil {
+			return err
+		}
+		if !descends {
+			return held(NotFastForward, "the work does not build on commit %.12s, which somebody else pushed: pull, then add commits", s.pushed)
+		}
+	}
+	if descends, err := in.quarantine.isAncestor(ctx, s.start, s.head); err != nil || descends {
+		return err
+	}
+	return in.checkReplaceable(ctx, s)
+}
+
+// checkReplaceable allows work that does not descend from the start, if all that the start adds to
+// the base is Paddock's, and the work keeps the rest and adds something to it.
+func (in *inspection) checkReplaceable(ctx context.Context, s span) error {
+	const remedy = "add commits, or merge the base branch, instead of rewriting history"
+	if s.base == "" {
+		return held(NotFastForward, "the work does not build on commit %.12s, and the base branch is gone: %s", s.start, remedy)
+	}
+	branch, err := in.quarantine.commits(ctx, s.start, "^"+s.base)
+	if err != nil {
+		return err
+	}
+	for _, id := range slices.Backward(branch) {
+		c, err := in.objects.commit(id)
+		if err != nil {
+			return err
+		}
+		if !in.rules.isOwn(c) {
+			return held(NotFastForward, "the work rewrites a branch that has commit %.12s, which is not Paddock's: %s", id, remedy)
+		}
+	}
+	dropped, err := in.quarantine.commits(ctx, s.start, "^"+s.head)
+	if err != nil {
+		return err
+	}
+	for _, id := range slices.Backward(dropped) {
+		if !slices.Contains(branch, id) {
+			return held(NotFastForward, "the work drops or rewrites commit %.12s of the base branch: %s", id, remedy)
+		}
+	}
+	if empty, err := in.quarantine.isAncestor(ctx, s.head, s.base); err != nil || !empty {
+		return err
+	}
+	return held(NotFastForward, "the work drops every commit of the branch: close its pull request instead")
+}
+
+// checkCopies refuses work that has copies of commits which the base gained since the start, as after
+// a rebase in the wrong direction. A copy keeps its author, date and subject.
+func (in *inspection) checkCopies(ctx context.Context, s span) error {
+	if s.base == "" || s.base == s.start {
+		return nil
+	}
+	const format = "--format=%H %ae %at %s"
+	gained, err := in.quarantine.list(ctx, "rev-list", format, "--no-merges", "--max-count=10000", s.base, "^"+s.start)
+	if err != nil || gained == "" {
+		return err
+	}
+	added, err := in.quarantine.list(ctx, append([]string{"rev-list", format}, s.revisions()...)...)
+	if err != nil {
+		return err
+	}
+	originals := map[string]string{}
+	for line := range strings.Lines(gained) {
+		if id, identity, _ := strings.Cut(line, " "); id != "commit" {
+			originals[identity] = id
+		}
+	}
+	for line := range strings.Lines(added) {
+		if id, identity, _ := strings.Cut(line, " "); originals[identity] != "" {
+			return held(NotFastForward, "commit %.12s is a copy of %.12s on the base branch: merge the base branch instead", id, originals[identity])
+		}
+	}
+	return nil
+}
+
+// checkPrerequisites refuses work that builds on commits which were taken off the base branch while
+// the session ran. Pushing it would bring them back.
+func (q *quarantine) checkPrerequisites(ctx context.Context, s span, prerequisites []string) error {
+	for _, id := range prerequisites {
+		if id == s.start || id == s.base {
+			continue
+		}
+		s.head = id
+		unknown, err := q.commits(ctx, append([]string{"--ignore-missing", "--max-count=1"}, s.revisions()...)...)
+		if err != nil {
+			return err
+		}
+		if _, err := q.output(ctx, "cat-file", "-e", id); exitedWith(err, 1) || len(unknown) > 0 {
+			return held(NotFastForward, "the work builds on commit %.12s, which the base branch no longer has: run the session again", id)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}

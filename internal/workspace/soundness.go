@@ -1,0 +1,66 @@
+package workspace
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"strings"
+)
+
+// unsound says why the files of a commit are not fit to publish: they are a flood, or hold a conflict.
+func (co *collection) unsound(ctx context.Context, commit string) ([]Finding, error) {
+	changes, err := co.quarantine.changes(ctx, co.clone.Start, commit)
+	if err != nil {
+		return nil, err
+	}
+	base, err := co.objects.rootOf(co.base)
+	if err != nil {
+		return nil, err
+	}
+	var findings []Finding
+	added, busiest, perDir := 0, "", map[string]int{}
+	for _, change := range changes {
+		inBase, err := co.objects.lookUp(base, change.path)
+		if err != nil {
+			return nil, err
+		}
+		isNew := change.was == node{} && inBase == node{}
+		if isNew {
+			dir, _, _ := strings.Cut(change.path, "/")
+			if added, perDir[dir] = added+1, perDir[dir]+1; perDir[dir] > perDir[busiest] {
+				busiest = dir
+			}
+		}
+		// Without a conflict, markers are text that the agent wrote, as in a test or a manual.
+		if change.now == inBase || !co.resolved[change.path] && (isNew || !co.combined) {
+			continue
+		}
+		if now := co.conflicts(change.now); now > 0 && now > max(co.conflicts(change.was), co.conflicts(inBase)) {
+			findings = append(findings, Finding{Kind: Unfinished, Path: change.path, Detail: "still has the markers of a conflict"})
+		}
+	}
+	if added > maxAddedFiles {
+		findings = append(findings, Finding{Kind: Oversized, Path: busiest, Detail: fmt.Sprintf(
+			"has %d of the %d files that the work adds, and the limit is %d: add installed packages and build output to .gitignore",
+			perDir[busiest], added, maxAddedFiles)})
+	}
+	return findings, nil
+}
+
+// conflicts counts the lines of a file that begin or end a conflict. A file that was not sent has none.
+func (co *collection) conflicts(file node) int {
+	if file == (node{}) || file.kind() != "blob" {
+		return 0
+	}
+	_, content, _ := co.objects.read(file.id)
+	count := 0
+	for line := range bytes.Lines(content) {
+		for _, sign := range []string{"<", ">"} {
+			const markerSize = 7 // or more, by the attribute conflict-marker-size
+			if label := bytes.TrimLeft(line, sign); len(line)-len(label) >= markerSize && bytes.HasPrefix(label, []byte(" ")) {
+				count++
+			}
+		}
+	}
+	return count
+}
