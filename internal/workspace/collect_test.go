@@ -286,15 +286,22 @@ func TestOneBadFileDoesNotCostTheRest(t *testing.T) {
 	})
 }
 
-func TestWorkPastTheLimit(t *testing.T) {
+func TestAsMuchAsFitsIsKept(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it writes hundreds of megabytes")
 	}
-	const noise = `git config core.compression 0; noise() { head -c $2 /dev/urandom >$1; }; `
-	runScenarios(t, []scenario{{
-		name: "as much as fits is kept", agent: noise + `put a; noise big 52M; noise small 1M; save fix; noise extra 52M`,
-		files: "a big small", log: "fix", omitted: []string{`"extra" does not fit`},
-	}})
+	t.Parallel()
+	w := newWorld(t, "")
+	c := w.clone()
+	w.sh(c.Dir, `git config core.compression 0; noise() { head -c $2 /dev/urandom >$1; }; noise big 52M; noise small 1M; save fix; noise extra 51M`)
+	collected, bundle := w.collect(c)
+	wantFindings(t, "held", collected.Held)
+	wantFindings(t, "omitted", collected.Omitted, `"extra" does not fit`)
+	work, err := w.check(rules(c), bundle)
+	w.must(err)
+	if len(work.Files) != 2 {
+		t.Errorf("the work has %v, want the two files that were committed", work.Files)
+	}
 }
 
 func TestADamagedRepositoryKeepsItsFiles(t *testing.T) {

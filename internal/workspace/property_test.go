@@ -116,7 +116,7 @@ func TestRandomSessions(t *testing.T) {
 			if dropped := w.sh(w.bare, theirs+c.Start+" ^"+branch); dropped != "" {
 				t.Errorf("a person's commits were dropped: %s", dropped)
 			}
-			published := w.sh(w.bare, "git grep -h '' "+branch+"; git ls-tree --name-only "+branch)
+			published := w.sh(w.bare, "git grep -h '' "+branch+" || true; git ls-tree --name-only "+branch)
 			if extra := missing(wordsIn(published), live); len(extra) > 0 || strings.Contains(published, "<<<<<<<") || strings.Contains(published, "\nwt") {
 				t.Errorf("%v, markers or a worktree were published:\n%s", extra, published)
 			}
@@ -126,9 +126,11 @@ func TestRandomSessions(t *testing.T) {
 			if lost := missing(wanted, wordsIn(w.sh(w.bare, "git log -m -p "+branch))); green && len(lost) > 0 {
 				t.Errorf("%v are not published, and there is no finding", lost)
 			}
-			if strings.HasPrefix(status, "On branch "+branch+"\n") && w.sh(c.Dir, "git rev-parse HEAD") != c.Start && green {
+			// An agent that ends on its branch, having worked nowhere else, gets exactly its files.
+			stayed := strings.HasPrefix(status, "On branch "+branch+"\n") && !regexp.MustCompile(`side|wt\$N/|cd wt`).MatchString(script.String())
+			if stayed {
 				want := w.sh(c.Dir, "rm -rf wt*; git add -A; git write-tree")
-				if got := w.sh(w.bare, "git rev-parse "+branch+"^{tree}"); got != want && !strings.Contains(script.String(), "side") && !strings.Contains(script.String(), "wt$N/") && !strings.Contains(script.String(), "cd wt") {
+				if got := w.sh(w.bare, "git rev-parse "+branch+"^{tree}"); got != want {
 					t.Errorf("the published tree is %s, and the agent's %s", got, want)
 				}
 			}
