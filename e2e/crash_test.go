@@ -265,7 +265,7 @@ func TestWorkspaceThatTheStoreDoesNotKnowIsKept(t *testing.T) {
 	// It is swept first, and no agent has started in it.
 	w.must(os.MkdirAll(filepath.Join(w.dataDir(), "sessions", "0", "work"), 0o700))
 	files, _ := filepath.Glob(filepath.Join(w.dataDir(), "paddock.db*"))
-	for _, file := range files {
+	for _, file := range append(files, filepath.Join(w.dataDir(), "migrate.lock")) {
 		w.must(os.Remove(file))
 	}
 	w.spawnOnly("worker")

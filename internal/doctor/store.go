@@ -3,12 +3,16 @@ package doctor
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"time"
 
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/store"
 )
+
+// storeTime bounds the checks of the store, which read all of it.
+const storeTime = 2 * time.Minute
 
 func checkStore(ctx context.Context, cfg *config.Config) []Finding {
 	if cfg.CheckStore() != nil {
@@ -18,21 +22,37 @@ func checkStore(ctx context.Context, cfg *config.Config) []Finding {
 		return []Finding{warn("store", "it was not opened: root could leave files in %s that its owner cannot use", cfg.DataDir).
 			fix("run this command as the service's user: sudo -u '#%d' paddock doctor --config %s", owner, cfg.Path)}
 	}
-	ctx, stop := context.WithTimeout(ctx, time.Minute)
+	ctx, stop := context.WithTimeout(ctx, storeTime)
 	defer stop()
-	kind, remedy := "SQLite", "check the directory's owner and free space; if the file is damaged, restore a backup (docs/operating.md)"
+	kind, remedy := "SQLite", "check the directory's owner and free space"
 	if cfg.Database != "" {
 		kind, remedy = "Postgres", "check that the server in database is up, and that its user may create tables"
 	}
 	db, err := store.Open(ctx, cfg.DataDir, string(cfg.Database))
 	if err != nil {
-		return []Finding{fail("store", "%v", err).fix("%s", remedy)}
+		return storeFailure(err, remedy)
 	}
 	defer db.Close()
 	if err := db.Ping(ctx); err != nil {
-		return []Finding{fail("store", "%s takes no write: %v", kind, err).fix("%s", remedy)}
+		return storeFailure(fmt.Errorf("%s is not ready: %w", kind, err), remedy)
 	}
-	return append([]Finding{good("store", "%s took a write", kind)}, checkBacklog(ctx, db)...)
+	backlog := checkBacklog(ctx, db)
+	switch err := db.Verify(ctx); {
+	case err == nil:
+		return append([]Finding{good("store", "%s took a write, and no damage was found in its tables", kind)}, backlog...)
+	case ctx.Err() != nil:
+		return append([]Finding{warn("store", "%s took a write, but could not be read to its end in %s", kind, storeTime).
+			fix("see /readyz, whose search for damage has no time limit")}, backlog...)
+	default:
+		return storeFailure(fmt.Errorf("%s cannot be read: %w", kind, err), remedy)
+	}
+}
+
+func storeFailure(err error, remedy string) []Finding {
+	if errors.Is(err, store.ErrDamaged) {
+		remedy = "keep a copy of the damaged store, then restore a backup or start with an empty store (docs/operating.md)"
+	}
+	return []Finding{fail("store", "%v", err).fix("%s", remedy)}
 }
 
 // checkBacklog finds what waits for the operator.

@@ -15,6 +15,9 @@ func (s *Store) Backup(ctx context.Context, path string) error {
 	if s.dialect != goose.DialectSQLite3 {
 		return errors.New("the store is in Postgres; back it up with pg_dump, as docs/operating.md shows")
 	}
+	if err := s.Verify(ctx); err != nil { // The copy could lack rows, and would pass for a backup.
+		return err
+	}
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return err

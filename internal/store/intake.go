@@ -59,7 +59,11 @@ func (s *Store) Accept(ctx context.Context, event webhook.Event) error {
 		s.intake.committing.Lock()
 		defer s.intake.committing.Unlock()
 		s.intake.seal(b)
-		b.err = s.atomically(ctx, func(tx *sql.Tx) error { return s.insertBatch(ctx, tx, b) })
+		// SQLite would go on committing to a file that has been deleted.
+		if b.err = s.integrity.glance(); b.err == nil {
+			b.err = diagnose(s.atomically(ctx, func(tx *sql.Tx) error { return s.insertBatch(ctx, tx, b) }))
+		}
+		s.health.noteIntake(b.err)
 		if b.err != nil {
 			s.intake.refused.Store(true)
 		}

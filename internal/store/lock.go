@@ -18,6 +18,19 @@ func lock(path string, how int) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
+	return flock(file, how)
+}
+
+// lockDir waits for a directory's exclusive lock, which leaves no file behind.
+func lockDir(path string) (*os.File, error) {
+	dir, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	return flock(dir, waitForLock)
+}
+
+func flock(file *os.File, how int) (*os.File, error) {
 	if err := unix.Flock(int(file.Fd()), how); err != nil {
 		file.Close()
 		return nil, err

@@ -3,10 +3,12 @@ package store
 import (
 	"cmp"
 	"context"
+	"database/sql"
 	"errors"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
@@ -54,6 +56,7 @@ func openPostgres(ctx context.Context, url string) (database, error) {
 	db.SetConnMaxIdleTime(5 * time.Minute)
 	return database{
 		db: db, driver: riverdatabasesql.NewWithPgxListener(db, listeners), dialect: goose.DialectPostgres,
+		integrity:   postgresTables{db},
 		lockWriters: `SELECT pg_advisory_xact_lock(` + writersLock + `)`,
 		selectClock: `SELECT clock_timestamp()`,
 		jobWorker:   `attempted_by[cardinality(attempted_by)]`,
@@ -86,4 +89,35 @@ func lockPostgresSchema(ctx context.Context, config *pgx.ConnConfig) (unlock fun
 		return nil, err
 	}
 	return unlock, nil
+}
+
+// postgresTables finds damage by reading every page of the store's tables. Postgres has no check of its
+// own without an extension, so long values and indexes show damage only when they are used.
+type postgresTables struct{ db *sql.DB }
+
+func (postgresTables) glance() error { return nil }
+
+func (p postgresTables) scan(ctx context.Context, _ bool) error {
+	// Only a table has ctid, so no index can answer.
+	for _, table := range []string{"river_job", "deliveries", "sessions", "triggers", "chunks", "mail", "notes", "workers", "writes"} {
+		if _, err := p.db.ExecContext(ctx, `SELECT count(ctid) FROM `+table); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// postgresDamage returns the damage that an error shows, or "".
+func postgresDamage(err error) string {
+	failed, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok {
+		return ""
+	}
+	switch failed.Code {
+	case "XX001", "XX002", "58P01": // data_corrupted, index_corrupted, undefined_file
+		return "Postgres has a corrupt page or has lost a file, which its log names"
+	case "42P01": // undefined_table
+		return "one of its tables is missing from Postgres"
+	}
+	return ""
 }

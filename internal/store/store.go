@@ -33,6 +33,12 @@ type Store struct {
 	ready bell
 	// skew is how far the database's clock is ahead of this machine's.
 	skew atomic.Int64
+
+	// open is the context of work in the background, and markClosed ends it.
+	open       context.Context
+	markClosed context.CancelFunc
+	health     health
+	usage      usage
 }
 
 // database is a connection, and all that differs between SQLite and Postgres.
@@ -43,6 +49,7 @@ type database struct {
 	// lockSchema keeps other processes from migrating until unlock is called.
 	lockSchema func(context.Context) (unlock func(), err error)
 	close      func() error
+	integrity  integrity
 	// enqueued is rung inside a transaction that adds a job, if the database cannot tell of one itself.
 	enqueued bell
 
@@ -55,14 +62,16 @@ type database struct {
 }
 
 // Open opens the Postgres database at url or, if that is empty, the SQLite one in dir. It creates
-// and migrates the tables as needed. No error holds the URL's password.
+// and migrates the tables as needed, but never replaces a SQLite database that has been lost: that
+// is an [ErrDamaged]. No error holds the URL's password.
 func Open(ctx context.Context, dir, url string) (*Store, error) {
 	s := &Store{dir: dir, holder: holder{lease: defaultLease}, writing: make(chan struct{}, 1), ready: newBell()}
+	s.open, s.markClosed = context.WithCancel(context.Background())
 	var err error
 	s.database, err = openDatabase(ctx, dir, url)
 	if err == nil {
 		if err = s.prepare(ctx); err != nil {
-			err = errors.Join(err, s.Close())
+			err = errors.Join(diagnose(err), s.Close())
 		}
 	}
 	switch {
@@ -77,7 +86,7 @@ func Open(ctx context.Context, dir, url string) (*Store, error) {
 
 func openDatabase(ctx context.Context, dir, url string) (database, error) {
 	if url == "" {
-		return openSQLite(dir)
+		return openSQLite(ctx, dir)
 	}
 	return openPostgres(ctx, url)
 }
@@ -94,10 +103,10 @@ func (s *Store) prepare(ctx context.Context) (err error) {
 }
 
 // Close closes the database.
-func (s *Store) Close() error { return s.close() }
-
-// Ping reports whether the store can take a write, by making one.
-func (s *Store) Ping(ctx context.Context) error { return s.setMark(ctx, "ping", s.now()) }
+func (s *Store) Close() error {
+	s.markClosed()
+	return s.close()
+}
 
 // now is the time by the database's clock, which is the only one that machines may compare.
 func (s *Store) now() time.Time { return time.Now().Add(time.Duration(s.skew.Load())) }
