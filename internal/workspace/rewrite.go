@@ -19,23 +19,38 @@ func (r Rules) isOwn(c commit) bool {
 // checkHistory refuses work that drops or rewrites anybody's commits but Paddock's. It believes only
 // what the remote has.
 func (in *inspection) checkHistory(ctx context.Context, s span) error {
-	if s.pushed != "" && !s.ownsPushed {
-		descends, err := in.quarantine.isAncestor(ctx, s.pushed, s.head)
-		if err != nil {
-			return err
-		}
-		if !descends {
-			return held(NotFastForward, "the work does not build on commit %.12s, which somebody else pushed: pull, then add commits", s.pushed)
-		}
-	}
-	if descends, err := in.quarantine.isAncestor(ctx, s.start, s.head); err != nil || descends {
+	keepsStart, err := in.quarantine.isAncestor(ctx, s.start, s.head)
+	if err != nil {
 		return err
 	}
-	return in.checkReplaceable(ctx, s)
+	keepsPushed := s.pushed == ""
+	if !keepsPushed {
+		if keepsPushed, err = in.quarantine.isAncestor(ctx, s.pushed, s.head); err != nil {
+			return err
+		}
+	}
+	switch {
+	case keepsStart && keepsPushed:
+		return nil
+	case !keepsPushed && !s.ownsPushed:
+		return held(NotFastForward, "the work does not build on commit %.12s, which somebody else pushed: pull, then add commits", s.pushed)
+	case !keepsStart:
+		if err := in.checkReplaceable(ctx, s); err != nil {
+			return err
+		}
+	}
+	if s.base == "" {
+		return nil
+	}
+	// GitHub would close a pull request that has no commits left.
+	if empty, err := in.quarantine.isAncestor(ctx, s.head, s.base); err != nil || !empty {
+		return err
+	}
+	return held(NotFastForward, "the work drops every commit of the branch: close its pull request instead")
 }
 
 // checkReplaceable allows work that does not descend from the start, if all that the start adds to
-// the base is Paddock's, and the work keeps the rest and adds something to it.
+// the base is Paddock's, and the work keeps the rest.
 func (in *inspection) checkReplaceable(ctx context.Context, s span) error {
 	const remedy = "add commits, or merge the base branch, instead of rewriting history"
 	if s.base == "" {
@@ -63,10 +78,7 @@ func (in *inspection) checkReplaceable(ctx context.Context, s span) error {
 			return held(NotFastForward, "the work drops or rewrites commit %.12s of the base branch: %s", id, remedy)
 		}
 	}
-	if empty, err := in.quarantine.isAncestor(ctx, s.head, s.base); err != nil || !empty {
-		return err
-	}
-	return held(NotFastForward, "the work drops every commit of the branch: close its pull request instead")
+	return nil
 }
 
 // checkCopies refuses work that has copies of commits which the base gained since the start, as after
