@@ -35,8 +35,11 @@ type Sink interface {
 //	400  it is malformed
 //	401  its signature is missing or wrong
 //	408  its body missed the server's read deadline
-//	413  it is over 25 MB
+//	413  it is over 25 MB, or has a name, an id or a list that is longer than any of GitHub's
 //	503  the sink failed, or bodies over 64 KiB that are still arriving hold 64 MiB
+//
+// A title over 1 KiB, and a description, comment or review over 256 KiB, is cut and ends with a note
+// that says so.
 //
 // It logs to the [zerolog.Logger] in the request's context, if there is one.
 func NewHandler(secrets []string, sink Sink) (http.Handler, error) {
@@ -93,7 +96,11 @@ func (h *handler) receive(r *http.Request) (int, *refusal) {
 		return http.StatusNoContent, nil
 	}
 	if err != nil {
-		return 0, &refusal{status: http.StatusBadRequest, message: err.Error()}
+		status := http.StatusBadRequest
+		if errors.Is(err, errOverLimit) {
+			status = http.StatusRequestEntityTooLarge
+		}
+		return 0, &refusal{status: status, message: fmt.Sprintf("%.400s", err)} // The decoder may quote a whole value.
 	}
 	// GitHub hangs up after ten seconds and does not try again, so a slow commit is still finished.
 	if err := h.sink.Accept(context.WithoutCancel(r.Context()), event); err != nil {
@@ -143,6 +150,9 @@ func decode(header http.Header, body []byte) (Event, error) {
 		return Event{}, errors.New("the content type must be application/json or application/x-www-form-urlencoded")
 	}
 	event, err := reduce(name, body)
+	if err == nil {
+		err = event.bound()
+	}
 	event.Delivery = delivery
 	return event, err
 }

@@ -2,11 +2,14 @@ package webhook
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 )
+
+var fullName = regexp.MustCompile(`^[\w.-]{1,100}/[\w.-]{1,100}$`)
 
 // briefRepo is all that an installation's events say of a repository.
 type briefRepo struct {
@@ -21,11 +24,11 @@ func reduceInstallation(name string, body []byte, options json.Options) (Event, 
 		Installation struct {
 			ID int64 `json:"id"`
 		} `json:"installation"`
-		Sender       account     `json:"sender"`
-		Repository   briefRepo   `json:"repository"`
-		Repositories []briefRepo `json:"repositories"`
-		Added        []briefRepo `json:"repositories_added"`
-		Removed      []briefRepo `json:"repositories_removed"`
+		Sender       account         `json:"sender"`
+		Repository   briefRepo       `json:"repository"`
+		Repositories list[briefRepo] `json:"repositories"`
+		Added        list[briefRepo] `json:"repositories_added"`
+		Removed      list[briefRepo] `json:"repositories_removed"`
 	}
 	if err := json.Unmarshal(body, &p, options); err != nil {
 		return Event{}, fmt.Errorf("the body is not the JSON of a %s event: %w", name, err)
@@ -51,8 +54,8 @@ func reduceInstallation(name string, body []byte, options json.Options) (Event, 
 	}
 	for _, repo := range repos {
 		owner, name, _ := strings.Cut(repo.FullName, "/")
-		if repo.ID == 0 || owner == "" || name == "" {
-			return Event{}, fmt.Errorf("the %s event has a repository without an id or a name", event.Kind)
+		if repo.ID == 0 || !fullName.MatchString(repo.FullName) {
+			return Event{}, fmt.Errorf("the %s event has a repository without an id or a valid name", event.Kind)
 		}
 		event.Repos = append(event.Repos, Repo{ID: repo.ID, Owner: owner, Name: name})
 	}

@@ -80,9 +80,9 @@ type check struct {
 	HeadSHA    string `json:"head_sha"`
 	ExternalID string `json:"external_id"`
 	Conclusion string `json:"conclusion"`
-	Pulls      []struct {
+	Pulls      list[struct {
 		Number int `json:"number"`
-	} `json:"pull_requests"`
+	}] `json:"pull_requests"`
 }
 
 // errUnwanted marks a well-formed delivery that nothing could act on.
