@@ -12,8 +12,24 @@ import (
 
 // Comments yields the comments on an issue or pull request, oldest first.
 func (r *Repo) Comments(ctx context.Context, number int) iter.Seq2[*github.IssueComment, error] {
-	return pages(func(page github.ListOptions) ([]*github.IssueComment, *github.Response, error) {
+	return pages(r.comments(ctx, number))
+}
+
+// CommentHistory returns the same comments, for a reader that wants the newest.
+func (r *Repo) CommentHistory(ctx context.Context, number int) (History[github.IssueComment], error) {
+	return openHistory(r.comments(ctx, number))
+}
+
+func (r *Repo) comments(ctx context.Context, number int) lister[github.IssueComment] {
+	return func(page github.ListOptions) ([]*github.IssueComment, *github.Response, error) {
 		return r.API.Issues.ListComments(ctx, r.Owner, r.Name, number, &github.IssueListCommentsOptions{ListOptions: page})
+	}
+}
+
+// Labels yields the repository's labels.
+func (r *Repo) Labels(ctx context.Context) iter.Seq2[*github.Label, error] {
+	return pages(func(page github.ListOptions) ([]*github.Label, *github.Response, error) {
+		return r.API.Issues.ListLabels(ctx, r.Owner, r.Name, &page)
 	})
 }
 

@@ -50,7 +50,8 @@ func rateLimit(resp *http.Response) *rateLimitError {
 	return nil
 }
 
-// Ledger is where the processes of one App agree on each installation's use of GitHub's limits.
+// Ledger is where the processes of one App agree on each installation's use of GitHub's limits. Every
+// request of an agent asks it, so it must answer promptly even while they cannot reach each other.
 type Ledger interface {
 	// Spend counts one write if the limits allow it, and otherwise returns how long it is until they do.
 	Spend(ctx context.Context, installation int64) (wait time.Duration, err error)

@@ -30,14 +30,32 @@ func (r *Repo) Files(ctx context.Context, number int) iter.Seq2[*github.CommitFi
 
 // Reviews yields a pull request's reviews, oldest first.
 func (r *Repo) Reviews(ctx context.Context, number int) iter.Seq2[*github.PullRequestReview, error] {
-	return pages(func(page github.ListOptions) ([]*github.PullRequestReview, *github.Response, error) {
+	return pages(r.reviews(ctx, number))
+}
+
+// ReviewHistory returns the same reviews, for a reader that wants the newest.
+func (r *Repo) ReviewHistory(ctx context.Context, number int) (History[github.PullRequestReview], error) {
+	return openHistory(r.reviews(ctx, number))
+}
+
+func (r *Repo) reviews(ctx context.Context, number int) lister[github.PullRequestReview] {
+	return func(page github.ListOptions) ([]*github.PullRequestReview, *github.Response, error) {
 		return r.API.PullRequests.ListReviews(ctx, r.Owner, r.Name, number, &page)
-	})
+	}
 }
 
 // ReviewComments yields the inline comments on a pull request, oldest first.
 func (r *Repo) ReviewComments(ctx context.Context, number int) iter.Seq2[*github.PullRequestComment, error] {
-	return pages(func(page github.ListOptions) ([]*github.PullRequestComment, *github.Response, error) {
+	return pages(r.reviewComments(ctx, number))
+}
+
+// ReviewCommentHistory returns the same comments, for a reader that wants the newest.
+func (r *Repo) ReviewCommentHistory(ctx context.Context, number int) (History[github.PullRequestComment], error) {
+	return openHistory(r.reviewComments(ctx, number))
+}
+
+func (r *Repo) reviewComments(ctx context.Context, number int) lister[github.PullRequestComment] {
+	return func(page github.ListOptions) ([]*github.PullRequestComment, *github.Response, error) {
 		return r.API.PullRequests.ListComments(ctx, r.Owner, r.Name, number, &github.PullRequestListCommentsOptions{ListOptions: page})
-	})
+	}
 }

@@ -21,8 +21,8 @@ type Session struct {
 	Subject Subject
 	// Comments are the subject's comments, oldest first.
 	Comments []Comment
-	// Unfetched counts the comments that the subject has beyond Comments.
-	Unfetched int
+	// Total is how many comments the subject has, of which Comments may be only the newest.
+	Total int
 	// Triggered is the time of the latest trigger. Comments that were written or edited after it
 	// are left out, since whoever triggered the session cannot have read them.
 	Triggered time.Time

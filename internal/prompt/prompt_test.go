@@ -90,7 +90,7 @@ func TestContentCannotEndItsElement(t *testing.T) {
 func TestFloodCannotPushOutWhatMatters(t *testing.T) {
 	s := example()
 	s.Subject.Body = strings.Repeat("世界", 30000)
-	s.Unfetched = 5
+	s.Total = 2007
 	s.Comments = []Comment{
 		{Author: Author{"maintainer", Member}, Body: "the oldest advice"},
 		{Author: Author{"maintainer", Member}, Body: "the trigger", Trigger: true},
@@ -102,10 +102,10 @@ func TestFloodCannotPushOutWhatMatters(t *testing.T) {
 	if len(got) > MaxQuoted+2000 || !utf8.ValidString(got) {
 		t.Errorf("the prompt has %d bytes, valid: %t", len(got), utf8.ValidString(got))
 	}
-	left := 2000 + s.Unfetched - strings.Count(got, "flood ")
+	left := 2005 - strings.Count(got, "flood ")
 	for _, want := range []string{
 		"the oldest advice", "the trigger", "flood 1999.", `cut="after 65536 of 180000 bytes"`,
-		fmt.Sprintf("left out for lack of room: %d.", left),
+		fmt.Sprintf("left out for lack of room: %d. The %s has 2007 in all", left, s.Subject.kind()),
 	} {
 		if !strings.Contains(got, want) {
 			t.Errorf("the prompt lacks %q", want)

@@ -43,25 +43,39 @@ func newThread(s Session) thread {
 	comments := slices.DeleteFunc(slices.Clone(s.Comments), func(c Comment) bool {
 		return !c.Trigger && !s.Triggered.IsZero() && c.Updated.After(s.Triggered)
 	})
-	kept, triggers := choose(comments, MaxQuoted-t.quotes[0].size()-t.quotes[1].size())
-	t.quotes = append(t.quotes, kept...)
+	late := len(s.Comments) - len(comments)
+	var triggers, shown, dropped int
+	for i, q := range choose(comments, MaxQuoted-t.quotes[0].size()-t.quotes[1].size()) {
+		if q == (quote{}) {
+			dropped++
+			continue
+		}
+		t.quotes = append(t.quotes, q)
+		if c := comments[i]; c.About == "" {
+			shown++
+			if c.Trigger {
+				triggers++
+			}
+		}
+	}
 
 	if triggers > 0 {
 		t.notes = append(t.notes, fmt.Sprintf(
 			`Comments that started this session, marked part="triggering comment": %d. Attend to each.`, triggers))
 	}
-	if n := len(comments) - len(kept) + s.Unfetched; n > 0 {
-		t.notes = append(t.notes, fmt.Sprintf("Comments left out for lack of room: %d.", n))
+	if n := max(dropped, s.Total-shown-late); n > 0 {
+		t.notes = append(t.notes, fmt.Sprintf("Comments left out for lack of room: %d. The %s has %d in all, and newer ones were given room first.",
+			n, s.Subject.kind(), s.Total))
 	}
-	if n := len(s.Comments) - len(comments); n > 0 {
-		t.notes = append(t.notes, fmt.Sprintf("Comments left out because they were written or edited after the trigger: %d.", n))
+	if late > 0 {
+		t.notes = append(t.notes, fmt.Sprintf("Comments left out because they were written or edited after the trigger: %d.", late))
 	}
 	return t
 }
 
-// choose quotes the comments that fit in room, in their own order. Triggers get room first and
-// outsiders last, so that a flood of comments cannot push out a maintainer's. Newer beats older.
-func choose(comments []Comment, room int) (kept []quote, triggers int) {
+// choose returns a quote for each comment, which is empty if it does not fit in room. Triggers get room
+// first and outsiders last, so that a flood of comments cannot push out a maintainer's. Newer beats older.
+func choose(comments []Comment, room int) []quote {
 	quotes := make([]quote, len(comments))
 	unread := maxRead
 	for rank := range 3 {
@@ -76,13 +90,10 @@ func choose(comments []Comment, room int) (kept []quote, triggers int) {
 			}
 			if q := newQuote(cmp.Or(c.About, part), c.Author, c.text(), maxComment); q.size() <= room {
 				quotes[i], room = q, room-q.size()
-				if c.Trigger && c.About == "" {
-					triggers++
-				}
 			}
 		}
 	}
-	return slices.DeleteFunc(quotes, func(q quote) bool { return q == quote{} }), triggers
+	return quotes
 }
 
 func (c Comment) text() string {

@@ -9,7 +9,7 @@ import (
 	"github.com/paddock-app/paddock/webhook"
 )
 
-// maxComments bounds the comments that are fetched for one prompt.
+// maxComments is how many of the newest comments are fetched, which is more than fit in a prompt.
 const maxComments = 1000
 
 func (s *session) prompt(ctx context.Context, bot string) (string, error) {
@@ -22,15 +22,16 @@ func (s *session) prompt(ctx context.Context, bot string) (string, error) {
 		},
 		Triggered: s.Subject.AsOf,
 	}
+	history, err := s.repo.CommentHistory(ctx, s.Subject.Number)
+	if err != nil {
+		return "", fmt.Errorf("read the comments: %w", err)
+	}
+	p.Total = history.Total
 	// A comment that started the session is quoted as it was sent, even if it has been edited or deleted.
 	unseen := slices.Clone(s.Comments)
-	for comment, err := range s.repo.Comments(ctx, s.Subject.Number) {
+	for comment, err := range history.NewestFirst() {
 		if err != nil {
 			return "", fmt.Errorf("read the comments: %w", err)
-		}
-		if len(p.Comments) == maxComments {
-			p.Unfetched = 1
-			break
 		}
 		quoted := prompt.Comment{
 			Author: prompt.AuthorOf(comment.GetUser().GetLogin(), comment.GetAuthorAssociation(), bot),
@@ -40,8 +41,11 @@ func (s *session) prompt(ctx context.Context, bot string) (string, error) {
 			quoted.Body, quoted.Trigger, quoted.Author.Standing = unseen[i].Body, true, prompt.Member
 			unseen = slices.Delete(unseen, i, i+1)
 		}
-		p.Comments = append(p.Comments, quoted)
+		if p.Comments = append(p.Comments, quoted); len(p.Comments) == maxComments {
+			break
+		}
 	}
+	slices.Reverse(p.Comments)
 	for _, comment := range unseen {
 		sender := prompt.Author{Login: s.Sender.Login, Standing: prompt.Member}
 		p.Comments = append(p.Comments, prompt.Comment{Author: sender, Body: comment.Body, Trigger: true})

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-github/v66/github"
 
+	"github.com/paddock-app/paddock/internal/hub"
 	"github.com/paddock-app/paddock/internal/prompt"
 	"github.com/paddock-app/paddock/webhook"
 )
@@ -35,6 +36,27 @@ func listed[T any](items iter.Seq2[T, error], show func(T) prompt.Entry) entries
 			}
 		}
 	}
+}
+
+// historyEntries keeps a short conversation in its own order. A long one begins with the newest, which an
+// agent would otherwise reach only after many pages.
+func historyEntries[T any](history hub.History[T], show func(*T) prompt.Entry) entries {
+	items, whole := history.Whole()
+	if !whole {
+		return listed(history.NewestFirst(), show)
+	}
+	all := make([]prompt.Entry, len(items))
+	for i, item := range items {
+		all[i] = show(item)
+	}
+	return fixed(all...)
+}
+
+func historyFact[T any](name string, history hub.History[T]) string {
+	if _, whole := history.Whole(); !whole {
+		return fmt.Sprintf("%s: %d, shown newest first", name, history.Total)
+	}
+	return fmt.Sprintf("%s: %d", name, history.Total)
 }
 
 func joined(first, second entries) entries {
@@ -118,16 +140,21 @@ func (t *Toolbox) Issue(ctx context.Context, number, page int) (string, error) {
 	}
 	facts := []string{fmt.Sprintf("%s #%d, %s", kind, number, issue.GetState()), labelFact(issue.Labels)}
 	if slices.Contains(t.Hold.Role.Tools, labelTool) {
-		known, _, err := t.Repo.API.Issues.ListLabels(ctx, t.Repo.Owner, t.Repo.Name, &github.ListOptions{PerPage: 100})
-		if err != nil {
-			return t.answer("", err)
+		var known []*github.Label
+		for label, err := range t.Repo.Labels(ctx) {
+			if err != nil {
+				return t.answer("", err)
+			}
+			known = append(known, label)
 		}
 		facts = append(facts, "the repository's "+labelFact(known))
 	}
-	return t.answer(prompt.Page(joined(
-		v.heading(issue.GetTitle(), issue, facts...),
-		listed(t.Repo.Comments(ctx, number), func(c *github.IssueComment) prompt.Entry { return v.entry("comment", c, c.GetUpdatedAt()) }),
-	), page))
+	comments, err := t.Repo.CommentHistory(ctx, number)
+	if err != nil {
+		return t.answer("", err)
+	}
+	facts = append(facts, historyFact("comments", comments))
+	return t.answer(prompt.Page(joined(v.heading(issue.GetTitle(), issue, facts...), historyEntries(comments, v.commentEntry)), page))
 }
 
 // pull returns a pull request by its number, or else the session's own.
@@ -158,7 +185,9 @@ func (t *Toolbox) Pull(ctx context.Context, number int, part string, page int) (
 	case "diff":
 		shown = listed(t.Repo.Files(ctx, number), fileEntry)
 	case "reviews":
-		shown = joined(listed(t.Repo.Reviews(ctx, number), v.reviewEntry), listed(t.Repo.ReviewComments(ctx, number), v.remarkEntry))
+		if shown, err = t.reviewEntries(ctx, v, number); err != nil {
+			return t.answer("", err)
+		}
 	case "checks":
 		shown = listed(t.Repo.AllChecks(ctx, pull.GetHead().GetSHA()), checkEntry)
 	default:
@@ -169,6 +198,19 @@ func (t *Toolbox) Pull(ctx context.Context, number int, part string, page int) (
 		text = fmt.Sprintf("This is the pull request at %s. Your clone began at %s.\n", head, start.Start) + text
 	}
 	return t.answer(text, err)
+}
+
+func (t *Toolbox) reviewEntries(ctx context.Context, v viewer, number int) (entries, error) {
+	reviews, err := t.Repo.ReviewHistory(ctx, number)
+	if err != nil {
+		return nil, err
+	}
+	remarks, err := t.Repo.ReviewCommentHistory(ctx, number)
+	if err != nil {
+		return nil, err
+	}
+	facts := fixed(prompt.Entry{Part: "facts", Text: historyFact("reviews", reviews) + "\n" + historyFact("comments on lines", remarks)})
+	return joined(facts, joined(historyEntries(reviews, v.reviewEntry), historyEntries(remarks, v.remarkEntry))), nil
 }
 
 func pullFacts(pull *github.PullRequest) []string {
@@ -194,6 +236,10 @@ func fileEntry(file *github.CommitFile) prompt.Entry {
 	}
 	patch := cmp.Or(file.GetPatch(), "GitHub shows no diff for this file. Use git in your clone.")
 	return prompt.Entry{Part: "diff", Text: fmt.Sprintf("%s (%s, +%d -%d)\n%s", name, file.GetStatus(), file.GetAdditions(), file.GetDeletions(), patch)}
+}
+
+func (v viewer) commentEntry(c *github.IssueComment) prompt.Entry {
+	return v.entry("comment", c, c.GetUpdatedAt())
 }
 
 func (v viewer) reviewEntry(r *github.PullRequestReview) prompt.Entry {
