@@ -40,7 +40,9 @@ func (r *reader) follow(heading string) {
 	for step := range strings.SplitSeq(string(steps[1]), "\n") {
 		switch step {
 		case "sudo systemctl stop paddock":
-			r.must(r.service.signal(syscall.SIGTERM))
+			if r.service.cmd.ProcessState == nil {
+				r.must(r.service.signal(syscall.SIGTERM))
+			}
 		case "sudo systemctl start paddock":
 			r.service = r.spawn()
 		case "sudo apt install ./paddock_*.deb":
