@@ -154,8 +154,7 @@ func (r *Reserve) check() time.Duration {
 		r.judged = nil
 		if !r.hasBallast && !reserve.plus(ballast).plus(ballast).exceeds(now.free) {
 			r.hasBallast, r.isReleased = r.ballast.fill(ballast.Bytes) == nil, false
-			r.trend = trend{} // the ballast is nobody's growth
-			return leastWait
+			r.trend.restart(time.Now(), now.free.minus(ballast)) // the ballast is nobody's growth
 		}
 	}
 	if len(r.watches) == 0 {
@@ -165,19 +164,21 @@ func (r *Reserve) check() time.Duration {
 }
 
 // defend acts while less than the reserve is free. The watches are judged at first, and again whenever
-// another eighth of it has gone.
+// another quarter of it has gone.
 func (r *Reserve) defend(free, reserve Amount) {
-	stopped := false
-	if r.judged == nil || r.judged.minus(free).exceeds(reserve.dividedBy(8)) {
-		stopped = r.stopGrowers(free, reserve)
+	release := false
+	if r.judged == nil || r.judged.minus(free).exceeds(reserve.dividedBy(4)) {
+		began := time.Now()
+		release = r.stopGrowers(free, reserve)
+		r.trend.restart(began, free)
 		r.judged = &free
 	} else {
 		*r.judged = r.judged.plus(free.minus(*r.judged))
 	}
 	if !r.isReleased && time.Since(r.trend.fell) > settleTime && reserve.dividedBy(2).exceeds(free) {
-		stopped = true
+		release = true
 	}
-	if stopped {
+	if release {
 		r.ballast.release(lastFiles)
 		r.hasBallast, r.isReleased = false, true
 	}
@@ -208,10 +209,6 @@ func (r *Reserve) stopGrowers(free, reserve Amount) bool {
 		w.end(Excess{Reserve: true, Limit: limit, Largest: largest(growths[i]).ifMuchOf(bySession[session])})
 		stopped = true
 	}
-	if stopped {
-		r.trend = trend{}
-		r.trend.note(time.Now(), free, reserve)
-	}
 	return stopped
 }
 
@@ -222,11 +219,11 @@ func blame(growth map[string]int64, lost int64) (culprits []string) {
 	for _, amount := range growth {
 		sum, most = sum+amount, max(most, amount)
 	}
-	if lost == 0 || sum < lost/3 {
+	if lost == 0 || 3*sum < lost {
 		return nil
 	}
 	for session, amount := range growth {
-		if amount > most-most/4-1 && amount > 0 {
+		if amount >= most-most/4 {
 			culprits = append(culprits, session)
 		}
 	}
@@ -273,13 +270,18 @@ type trend struct {
 	last Amount
 }
 
+// restart forgets the losses so far, which have been accounted for.
+func (t *trend) restart(now time.Time, free Amount) {
+	*t = trend{from: sample{now, free}, next: sample{now, free}, fell: now, last: free}
+}
+
 func (t *trend) note(now time.Time, free, step Amount) {
 	if t.last.exceeds(free) {
 		t.fell = now
 	}
 	t.last = free
 	switch current := (sample{now, free}); {
-	case t.from.at.IsZero() || !t.from.amount.exceeds(free) || free.minus(t.next.amount).exceeds(step):
+	case !t.from.amount.exceeds(free) || free.minus(t.next.amount).exceeds(step):
 		t.from, t.next = current, current
 	case t.next.amount.minus(free).exceeds(step):
 		t.from, t.next = t.next, current

@@ -4,6 +4,7 @@ package disk
 
 import (
 	"io/fs"
+	"math"
 
 	"golang.org/x/sys/unix"
 )
@@ -35,6 +36,9 @@ func spaceAt(dir string) (space, error) {
 		return space{}, &fs.PathError{Op: "statfs", Path: dir, Err: err}
 	}
 	block := blockBytes(&volume)
+	if volume.Ffree > volume.Files || volume.Files > math.MaxInt64 { // CephFS, for one, says -1 for "no limit"
+		volume.Files, volume.Ffree = 0, 0
+	}
 	return space{
 		size: Amount{int64(volume.Blocks) * block, int64(volume.Files)},
 		free: Amount{int64(volume.Bavail) * block, int64(volume.Ffree)},

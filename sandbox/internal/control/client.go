@@ -18,7 +18,7 @@ const cancelPatience = 10 * time.Second
 // ErrLost means that the init has gone or stopped answering. The client is closed.
 var ErrLost = errors.New("lost the sandbox's init")
 
-// ErrKill, as the cause of a context's end, has a command killed with no time to tidy up.
+// ErrKill is the cause with which to end a context so that its command is killed with no time to tidy up.
 var ErrKill = errors.New("kill the command")
 
 // Client is the service's end of the connection. It makes one call at a time; only Close may be
