@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"io"
 	"net/http"
 	"os/exec"
 	"testing"
@@ -56,4 +57,31 @@ func BenchmarkProbes(b *testing.B) {
 	}
 	b.Run("baseline-true", each(func() error { _, err := sandbox.Run(b.Context(), Cmd{Args: []string{"true"}}); return err }))
 	b.Run("probes", each(func() error { _, err := sandbox.Probe(b.Context(), containsSecret); return err }))
+}
+
+// BenchmarkWatch is one look at the memory and processes of a jail that has ten idle ones. A host that
+// delegates no control group pays for that four times a second.
+func BenchmarkWatch(b *testing.B) {
+	f := newFixture(b, jailed())
+	f.openWithoutControlGroups()
+	started, output := io.Pipe()
+	go func() {
+		_, _ = f.sandbox.Run(b.Context(), Cmd{Args: []string{"sh", "-c", "for i in $(seq 9); do sleep 600 & done; echo; wait"}, Stdout: output})
+	}()
+	_, err := started.Read(make([]byte, 1))
+	f.must(err)
+	b.Run("baseline-ps", func(b *testing.B) {
+		for b.Loop() {
+			f.must(exec.CommandContext(b.Context(), "ps", "-eo", "ppid,nlwp,rss").Run())
+		}
+	})
+	b.Run("look", func(b *testing.B) {
+		w := f.sandbox.watcher
+		look := processWatch{limits: w.watched, processes: w.processes, disk: w.disk}
+		for b.Loop() {
+			if limit := look.exceeded(false); limit != nil {
+				b.Fatal(limit)
+			}
+		}
+	})
 }

@@ -159,3 +159,18 @@ func TestWatchedLimitsCoverTheChildrenOfABox(t *testing.T) {
 		f.isStopped("true", LimitError{Limit: LimitProcesses, Amount: "60"})
 	})
 }
+
+func TestAForkLoopMeetsAWallBehindTheWatchedLimit(t *testing.T) {
+	inJail(t, func(t *testing.T, f *fixture) {
+		if os.Geteuid() == 0 || processWall(1) == 0 {
+			t.Skip("the kernel would not hold this user to RLIMIT_NPROC")
+		}
+		f.Limits.PIDs = 30
+		f.openWithoutControlGroups()
+		// The script may end at the wall before the limit is seen, or be ended first.
+		_, _ = f.sandbox.Run(t.Context(), Cmd{Args: []string{"sh", "-c", "for i in $(seq 200); do sleep 600 & echo >>started; done"}})
+		if started := len(f.read("data/session/work/started")); started < 10 || started > 60 {
+			t.Errorf("%d processes were started", started)
+		}
+	})
+}
