@@ -12,6 +12,6 @@ func chmodDir(parent int, name string, mode uint32) error {
 	if err != nil {
 		return err
 	}
-	defer unix.Close(dir) //nolint:errcheck // Nothing was written.
+	defer unix.Close(dir)
 	return unix.Chmod("/proc/self/fd/"+strconv.Itoa(dir), mode)
 }

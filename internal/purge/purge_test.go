@@ -118,10 +118,11 @@ func TestAWalkIsNotLedOutOfItsTree(t *testing.T) {
 			must(t, unix.Stat("outside", &outside))
 			visit := func(e purge.Entry) error {
 				var parent purge.Entry
-				if must(t, unix.Fstat(e.Parent, &parent.Stat)); parent.Is(&outside) {
-					t.Errorf("it visited %s, outside the tree", e.Name)
+				err := unix.Fstat(e.Parent, &parent.Stat)
+				if err != nil || parent.Is(&outside) {
+					t.Errorf("it visited %s, outside the tree (%v)", e.Name, err)
 				}
-				return nil
+				return err
 			}
 			err := purge.Walk("tree", func(e purge.Entry) error {
 				if e.Name == test.at {

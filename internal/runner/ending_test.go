@@ -11,8 +11,9 @@ import (
 	"github.com/paddock-app/paddock/internal/runner"
 )
 
-func wantFinished(t *testing.T, result runner.Result, summary string) {
+func wantFinished(t *testing.T, result runner.Result) {
 	t.Helper()
+	const summary = "Done."
 	if result.TimedOut || !result.AgentStarted || result.Agent.Failure != "" || result.Agent.Summary != summary {
 		t.Errorf("timed out: %t, started: %t, and %+v; want a success that says %q", result.TimedOut, result.AgentStarted, result.Agent, summary)
 	}
@@ -34,7 +35,7 @@ func TestARealAgentThatLeavesACommandRunningHasFinished(t *testing.T) {
 		_, role := h.script(c, fakemodel.Background("touch serving; sleep 600"),
 			fakemodel.Bash("until test -e serving; do sleep 0.1; done; sleep 600 >/dev/null 2>&1 &"), fakemodel.Say("Done."))
 		result := h.runToItsEnd(role)
-		wantFinished(t, result, "Done.")
+		wantFinished(t, result)
 		if used := result.Agent.Usage; used == nil || used.InputTokens != 3*fakemodel.InputTokens || (used.CostUSD > 0) != c.reportsCost {
 			t.Errorf("usage is %+v, want that of three answers", used)
 		}
@@ -45,7 +46,7 @@ func TestACommandAgentThatLeavesADaemonHasFinished(t *testing.T) {
 	t.Parallel()
 	for _, mode := range []string{"none", "claude"} {
 		role := "timeout: 3m, sandbox: {mode: " + mode + "}, " + commandAgent("sleep 600 & setsid sleep 600 & echo Done.")
-		wantFinished(t, newHost(t).runToItsEnd(role), "Done.")
+		wantFinished(t, newHost(t).runToItsEnd(role))
 	}
 }
 
@@ -57,7 +58,7 @@ func TestClaudeCodeIsPromisedNoWakeUp(t *testing.T) {
 		fakemodel.ClaudeTool("CronCreate", `{"cron":"* * * * *","prompt":"Go on."}`),
 		fakemodel.ClaudeTool("Monitor", `{"command":"sleep 600","description":"to look","timeout_ms":600000,"persistent":false}`),
 		fakemodel.Say("Done."))
-	wantFinished(t, h.runToItsEnd(role), "Done.")
+	wantFinished(t, h.runToItsEnd(role))
 	for _, result := range toolResults(t, model, 3) {
 		wantText(t, "the tool's answer", result.Text, "No such tool")
 	}
@@ -74,7 +75,7 @@ func TestClaudeCodesSubagentWorksOnAfterItsParentsTurn(t *testing.T) {
 	h := newHost(t)
 	// It is silent for longer than an agent that has finished is left alive.
 	result := h.runToItsEnd(h.delegating(fakemodel.Bash("sleep 13; echo mended >fence"), fakemodel.Say("Mended.")))
-	wantFinished(t, result, "Done.")
+	wantFinished(t, result)
 	wantText(t, "the subagent's work", h.inWorkspace("fence"), "mended")
 }
 

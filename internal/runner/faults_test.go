@@ -107,7 +107,7 @@ func TestWhatCannotBeCleanedUpIsLoggedAndRemovedLater(t *testing.T) {
 		r := h.load("sandbox: {mode: none}, " + commandAgent("chmod 300 "+h.job.TempDir+"; echo Done."))
 		result, err := r.RunAgent(ctx, h.job, "", io.Discard)
 		h.must(errors.Join(err, os.Chmod(h.job.TempDir, 0o700)))
-		wantFinished(t, result, "Done.")
+		wantFinished(t, result)
 		wantText(t, "the log", log.String(), "permission denied")
 
 		h.sh("", "true")
@@ -146,7 +146,7 @@ func TestWithoutAJailTheImageMustBeAbleToBundle(t *testing.T) {
 		return fmt.Sprintf("sandbox: {mode: container, image: %q}, %s", image, commandAgent("echo Done. | tee work"))
 	}
 	result, _ := h.runAgent(role(lacking))
-	wantFinished(t, result, "Done.")
+	wantFinished(t, result)
 
 	h.installProgram("bwrap", "#!/bin/sh\nexit 1")
 	result, _ = h.load(role(lacking)).RunAgent(t.Context(), h.job, "", io.Discard)
