@@ -94,7 +94,7 @@ func bundlingTools(ctx context.Context, l *launcher) []string {
 		hostHasGit(l.job) && slices.Contains(sandbox.UsableModes(ctx, l.dir, nil), sandbox.Claude) {
 		return nil
 	}
-	return []string{"cat", "chmod", "cp", "env", "find", "grep", "ln", "mkdir", "mktemp", "rm", "sed"}
+	return []string{"chmod", "cp", "find", "wc"}
 }
 
 // hostHasGit reports whether the host has git and, for a workspace that uses it, Git LFS.

@@ -137,7 +137,7 @@ func TestAContainersWorkIsBundledWithoutItsImageOrItsEngine(t *testing.T) {
 
 func TestWithoutAJailTheImageMustBeAbleToBundle(t *testing.T) {
 	h, whole := newHost(t), testenv.Image(t)
-	id := testenv.Docker(t, "run", "--detach", "--network", "none", whole, "sh", "-c", `for dir in /usr/local/bin /usr/bin /bin; do rm -f $dir/ln; done`)
+	id := testenv.Docker(t, "run", "--detach", "--network", "none", whole, "sh", "-c", `for dir in /usr/local/bin /usr/bin /bin; do rm -f $dir/find; done`)
 	testenv.Docker(t, "wait", id)
 	lacking := testenv.Docker(t, "commit", id)
 	testenv.Docker(t, "rm", id)
@@ -150,7 +150,7 @@ func TestWithoutAJailTheImageMustBeAbleToBundle(t *testing.T) {
 
 	h.installProgram("bwrap", "#!/bin/sh\nexit 1")
 	result, _ = h.load(role(lacking)).RunAgent(t.Context(), h.job, "", io.Discard)
-	wantText(t, "the failure", result.Agent.Failure, "lacks ln")
+	wantText(t, "the failure", result.Agent.Failure, "lacks find")
 	exit, err := h.load(role(whole)).RunOffline(t.Context(), h.job, sandbox.Cmd{Args: []string{"rm", "work"}})
 	if err != nil || exit.Code != 0 || result.AgentStarted {
 		t.Errorf("the whole image gives %+v and %v; the agent started in the other: %t", exit, err, result.AgentStarted)
