@@ -57,6 +57,12 @@ func (e *ownEngine) start() {
 
 func (e *ownEngine) signal(signal syscall.Signal) { _ = e.process.Process.Signal(signal) }
 
+// freeze returns once every thread of the engine has stopped.
+func (e *ownEngine) freeze() {
+	e.signal(syscall.SIGSTOP)
+	_, _ = syscall.Wait4(e.process.Process.Pid, nil, syscall.WUNTRACED, nil)
+}
+
 func (e *ownEngine) stop(signal syscall.Signal) {
 	e.signal(syscall.SIGCONT)
 	e.signal(signal)
@@ -122,7 +128,7 @@ func TestAnEngineThatGoesAway(t *testing.T) {
 
 	t.Run("frozen", func(t *testing.T) {
 		box, late := engine.fixture(t).openUntidily(), engine.fixture(t)
-		engine.signal(syscall.SIGSTOP)
+		engine.freeze()
 		defer engine.signal(syscall.SIGCONT)
 		spec := late.spec()
 		open := inBackground(func() error { _, err := Open(t.Context(), spec); return err })
