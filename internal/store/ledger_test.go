@@ -84,9 +84,9 @@ func TestLedgerGoesOnWithoutItsDatabase(t *testing.T) {
 
 func TestUntilRoom(t *testing.T) {
 	now := time.Now()
-	ago := func(seconds ...time.Duration) (times []time.Time) {
+	ago := func(seconds ...int) (times []time.Time) {
 		for _, s := range seconds {
-			times = append(times, now.Add(-s*time.Second))
+			times = append(times, now.Add(-time.Duration(s)*time.Second))
 		}
 		return times
 	}
