@@ -108,6 +108,18 @@ func TestWorkInASubmoduleIsNamed(t *testing.T) {
 	}
 }
 
+func TestASubmoduleThatAMergeLeftBehindIsNoChange(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, `git init -q lib; (cd lib; save one); git submodule -q add ./lib lib`)
+	c := w.clone()
+	w.sh(c.Dir, `git clone -q "`+w.person+`/lib" lib`)
+	w.sh(w.person, `(cd lib; save two); save bump; git push -q origin main`)
+	w.sh(c.Dir, `git pull -q --no-recurse-submodules origin main; put a`)
+	if files := w.work(c).Files; len(files) != 1 || files[0].Path != "a" {
+		t.Errorf("the work has %v, want only a", files)
+	}
+}
+
 func TestTheAgentsOwnCommitLeavesMaskedPathsAlone(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, `put private/key; put hidden`)

@@ -125,7 +125,7 @@ func (co *collection) hasChanges(ctx context.Context, c candidate) (bool, error)
 		return false, nil
 	case strings.HasPrefix(c.ref, "refs/paddock/tags/"): // a fetch brings tags that no branch accounts for
 		tagged, err := co.objects.commit(c.commit)
-		return strings.EqualFold(tagged.committer, co.email), err
+		return strings.EqualFold(tagged.committer.email, co.email), err
 	case strings.HasPrefix(c.ref, stashRefs):
 		return true, nil
 	}

@@ -178,6 +178,7 @@ func TestWhereTheWorkIs(t *testing.T) {
 		{name: "work in a worktree", agent: `git worktree add -q .claude/worktrees/w; cd .claude/worktrees/w; put a; save fix; put b`, files: "a b", log: "fix, rest"},
 		{name: "work in a worktree that is gone", agent: `git worktree add -q --detach ../wt; (cd ../wt; put a; save fix); rm -r ../wt`, files: "a", log: "fix"},
 		{name: "a worktree beside the work", agent: `git worktree add -q wt; put wt/b apart; put a`, files: "a", log: "rest", omitted: []string{`the worktree "wt"`}, exported: []string{"apart"}},
+		{name: "a worktree that was moved", agent: `git worktree add -q wt; mv wt moved; put a`, files: "a", log: "rest", omitted: []string{`"moved" is a clone`}},
 		{name: "a clone inside", agent: `git clone -q . copy; put a; save fix`, files: "a", log: "fix", omitted: []string{`"copy" is a clone`}},
 	})
 }
@@ -219,6 +220,10 @@ func TestUnfinishedWorkIsHeld(t *testing.T) {
 			name: "resolved", pull: personsPull, upstream: mainConflicts, agent: `! git merge origin/main; seq 100 >README; save merge`,
 			files: "README", log: "old, merge",
 		},
+		{
+			name: "over files and directories", existing: `put a; put d/x`, held: []string{"a merge was left", `"d/x"`, `"d~side"`}, exported: []string{"mine"},
+			agent: `git checkout -qb side; rm -r a d; put d; save side; git checkout -q $B; put a mine; put d/x mine; save fix; ! git merge side`,
+		},
 		{name: "aborted", pull: personsPull, upstream: mainConflicts, agent: `! git merge origin/main; git merge --abort`},
 		{name: "markers that the agent wrote", agent: `printf '<<<<<<< HEAD\na\n=======\nb\n>>>>>>> x\n' | tee fixture >>README`, files: "README fixture", log: "rest"},
 	})
@@ -246,6 +251,7 @@ func TestOnlyPaddocksCommitsAreReplaced(t *testing.T) {
 		{name: "amended by a person", pull: `GIT_AUTHOR_EMAIL=` + botEmail + `; ` + addOld, agent: amend, held: []string{notOwn}},
 		{name: "written by a person", pull: `GIT_COMMITTER_EMAIL=` + botEmail + `; ` + addOld, agent: amend, held: []string{notOwn}},
 		{name: "amend of the base", existing: asBot + "true", agent: `put a; git add a; ` + amend, held: []string{"of the base branch"}},
+		{name: "amend of a newer base", upstream: mainMoves, agent: `git merge -q origin/main; ` + amend, held: []string{"is a copy of"}},
 		{name: "everything dropped", pull: ownPull, agent: `git reset -q --hard origin/main`, held: []string{"drops every commit"}},
 		{
 			name: "the base rebased onto the branch", pull: ownPull, upstream: mainMoves, held: []string{"is a copy of"},

@@ -103,7 +103,7 @@ func (in *inspection) newCommits(ctx context.Context, s span) ([]commit, error) 
 			return nil, err
 		}
 	}
-	return commits, in.checkCopies(ctx, s)
+	return commits, in.checkCopies(ctx, s, commits)
 }
 
 func (in *inspection) learnLinks(s span) (err error) {

@@ -63,13 +63,15 @@ type treeEntry struct {
 
 // commit is the part of a commit object that the check uses.
 type commit struct {
-	id      string
-	root    node
-	parents []string
-	subject string
-	// author and committer are e-mail addresses.
-	author, committer, committerName string
+	id                string
+	root              node
+	parents           []string
+	subject           string
+	author, committer signature
 }
+
+// signature is who wrote or made a commit, and when.
+type signature struct{ name, email, date string }
 
 func (r repository) readObjects(ctx context.Context) (*objectReader, error) {
 	cmd := r.git(ctx, "cat-file", "--batch")
@@ -137,18 +139,16 @@ func (o *objectReader) commit(id string) (commit, error) {
 		}
 		c.parents = append(c.parents, strings.Clone(parent))
 	}
-	_, c.author = identity(header, "author")
-	c.committerName, c.committer = identity(header, "committer")
+	c.author, c.committer = parseSignature(header, "author"), parseSignature(header, "committer")
 	return c, nil
 }
 
-// identity returns the name and the address in a line of a commit's header.
-func identity(header, role string) (name, email string) {
+func parseSignature(header, role string) signature {
 	_, line, _ := strings.Cut(header, "\n"+role+" ")
 	line, _, _ = strings.Cut(line, "\n")
-	name, email, _ = strings.Cut(line, " <")
-	email, _, _ = strings.Cut(email, ">")
-	return strings.Clone(name), strings.Clone(email)
+	name, rest, _ := strings.Cut(strings.Clone(line), " <")
+	email, date, _ := strings.Cut(rest, "> ")
+	return signature{name: name, email: email, date: date}
 }
 
 // rootOf returns a commit's tree, and the zero node for no commit.

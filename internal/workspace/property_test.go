@@ -13,7 +13,7 @@ import (
 var randomSessions = flag.Int("sessions", 24, "how many random sessions to run") //nolint:gochecknoglobals // A flag is declared before the tests run.
 
 // Every edit writes a word of its own, $W, by which it can be found anywhere.
-var word = regexp.MustCompile(`word\d+\b`) //nolint:gochecknoglobals // It is constant.
+var word = regexp.MustCompile(`word\d+\b`)
 
 // plainSteps never keep work from being published.
 func plainSteps() []string {

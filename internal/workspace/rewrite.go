@@ -9,11 +9,12 @@ import (
 // isOwn reports whether Paddock made a commit and nobody has amended or rebased it since. GitHub is
 // the committer of one that it signed for Paddock.
 func (r Rules) isOwn(c commit) bool {
-	own := func(email string) bool {
-		return email != "" && slices.ContainsFunc(r.Own, func(other string) bool { return strings.EqualFold(email, other) })
-	}
-	byGitHub := strings.HasPrefix(c.committerName, "GitHub") && strings.HasPrefix(c.committer, "noreply@")
-	return own(c.author) && (own(c.committer) || byGitHub)
+	byGitHub := strings.HasPrefix(c.committer.name, "GitHub") && strings.HasPrefix(c.committer.email, "noreply@")
+	return r.isOwnAddress(c.author.email) && (r.isOwnAddress(c.committer.email) || byGitHub)
+}
+
+func (r Rules) isOwnAddress(email string) bool {
+	return email != "" && slices.ContainsFunc(r.Own, func(own string) bool { return strings.EqualFold(email, own) })
 }
 
 // checkHistory refuses work that drops or rewrites anybody's commits but Paddock's. It believes only
@@ -82,29 +83,31 @@ func (in *inspection) checkReplaceable(ctx context.Context, s span) error {
 }
 
 // checkCopies refuses work that has copies of commits which the base gained since the start, as after
-// a rebase in the wrong direction. A copy keeps its author, date and subject.
-func (in *inspection) checkCopies(ctx context.Context, s span) error {
+// an amend of one, or a rebase in the wrong direction. A copy keeps its author and date. Since those
+// do not tell two commits of one second apart, it must keep its subject too, or have passed from a
+// person to Paddock.
+func (in *inspection) checkCopies(ctx context.Context, s span, commits []commit) error {
 	if s.base == "" || s.base == s.start {
 		return nil
 	}
-	const format = "--format=%H %ae %at %s"
-	gained, err := in.quarantine.list(ctx, "rev-list", format, "--no-merges", "--max-count=10000", s.base, "^"+s.start)
-	if err != nil || gained == "" {
-		return err
-	}
-	added, err := in.quarantine.list(ctx, append([]string{"rev-list", format}, s.revisions()...)...)
+	gained, err := in.quarantine.commits(ctx, "--no-merges", "--max-count=10000", s.base, "^"+s.start)
 	if err != nil {
 		return err
 	}
-	originals := map[string]string{}
-	for line := range strings.Lines(gained) {
-		if id, identity, _ := strings.Cut(line, " "); id != "commit" {
-			originals[identity] = id
+	originals := map[signature][]commit{}
+	for _, id := range gained {
+		original, err := in.objects.commit(id)
+		if err != nil {
+			return err
 		}
+		originals[original.author] = append(originals[original.author], original)
 	}
-	for line := range strings.Lines(added) {
-		if id, identity, _ := strings.Cut(line, " "); originals[identity] != "" {
-			return held(NotFastForward, "commit %.12s is a copy of %.12s on the base branch: merge the base branch instead", id, originals[identity])
+	for _, c := range commits {
+		takenOver := in.rules.isOwnAddress(c.committer.email) && !in.rules.isOwnAddress(c.author.email)
+		for _, original := range originals[c.author] {
+			if takenOver || c.subject == original.subject {
+				return held(NotFastForward, "commit %.12s is a copy of %.12s on the base branch: merge the base branch instead", c.id, original.id)
+			}
 		}
 	}
 	return nil

@@ -92,9 +92,13 @@ list_new_files() {
 	done <"$temp/others"
 }
 
-# list_untouched prints the tracked files that differed before the agent started, and are as they were then.
+# list_untouched prints tracked paths that may differ from the index, though they are as the agent found them.
 list_untouched() {
 	lines "$theirs/paddock/collisions"
+	submodules | while IFS= read -r path; do # a merge or a checkout does not move them
+		at=$(git --git-dir="$path/.git" rev-parse --quiet --verify HEAD 2>/dev/null) || continue
+		if [ "$at" = "$(git rev-parse --quiet --verify "$start:$path")" ]; then printf '%s\n' "$path"; fi
+	done
 	readable "$theirs/paddock/setup-index" || return 0
 	GIT_INDEX_FILE=$theirs/paddock/setup-index git ls-files --modified --others --exclude-standard >"$temp/touched" || return 0
 	lines "$theirs/paddock/setup-changes" | without "$temp/touched"
@@ -110,6 +114,13 @@ list_unchecked() {
 	done
 }
 
+# present copies the paths of its input at which there may be something.
+present() {
+	while IFS= read -r path; do
+		if [ -e "$path" ] || [ -L "$path" ] || [ "${path#\"}" != "$path" ]; then printf '%s\n' "$path"; fi
+	done
+}
+
 # unlike_checkout GIT_DIR LIST prints the files whose bytes or mode are not those that a checkout with
 # that git directory's attributes writes.
 unlike_checkout() (
@@ -118,11 +129,14 @@ unlike_checkout() (
 	if ! [ -d "$GIT_WORK_TREE" ]; then lines "$2" && exit; fi
 	export GIT_DIR="$temp/raw" GIT_INDEX_FILE="$GIT_WORK_TREE.index"
 	git -C "$GIT_WORK_TREE" update-index --add --remove --info-only --stdin <"$2" 2>/dev/null || { lines "$2" && exit; }
+	# Each file is listed as H, and at once again as C if it differs.
 	git --work-tree=. ls-files -t --cached --modified >"$temp/compared"
+	echo H >>"$temp/compared"
+	previous=
 	while IFS= read -r line; do
-		case $line in C*) printf '%s\n' "${line#? }" >&4 ;; *) printf '%s\n' "${line#? }" ;; esac
-	done <"$temp/compared" >"$temp/written" 4>"$temp/differing"
-	without "$temp/differing" <"$temp/written" >"$temp/alike"
+		case $line in C*) ;; *) case $previous in H*) printf '%s\n' "${previous#H }" ;; esac ;; esac
+		previous=$line
+	done <"$temp/compared" >"$temp/alike"
 	without "$temp/alike" <"$2"
 )
 
@@ -183,8 +197,8 @@ record_files() {
 	GIT_INDEX_FILE=$their_index git ls-files --modified --deduplicate -- "$@" >"$temp/suspects"
 	list_unchecked "$their_index" "$@" >>"$temp/suspects"
 	lines "$temp/pointers" | without "$temp/declared" >>"$temp/untouched"
-	lines "$temp/deleted" >>"$temp/untouched"
-	without "$temp/untouched" <"$temp/suspects" >"$temp/modified"
+	present <"$temp/deleted" >>"$temp/untouched" # now a directory, or behind a link
+	present <"$temp/suspects" | without "$temp/untouched" >"$temp/modified"
 
 	really_modified "$temp/modified" >>"$temp/listed"
 	measure <"$temp/listed" >"$temp/sizes"

@@ -1,0 +1,43 @@
+package workspace
+
+import (
+	"slices"
+	"testing"
+)
+
+func TestChoose(t *testing.T) {
+	t.Parallel()
+	at := func(h holder, name string, continues bool, within ...string) candidate {
+		return candidate{holder: h, ref: name, commit: name, continues: continues, within: within}
+	}
+	for _, test := range []struct {
+		name       string
+		candidates []candidate
+		work       string
+		others     []string
+	}{
+		{"nothing", nil, "", nil},
+		{"HEAD goes on from the branch", []candidate{at(onSessionBranch, "branch", false, "head"), at(atHead, "head", true)}, "head", nil},
+		{"HEAD is elsewhere", []candidate{at(onSessionBranch, "branch", false), at(atHead, "head", false)}, "branch", []string{"head"}},
+		{"a side branch goes on from the branch", []candidate{at(onSessionBranch, "branch", false, "side"), at(onSideBranch, "side", true)}, "branch", []string{"side"}},
+		{"one line of side branches", []candidate{at(onSideBranch, "early", true, "late"), at(onSideBranch, "late", true)}, "late", nil},
+		{"twins", []candidate{at(onSideBranch, "a", true, "b"), at(onSideBranch, "b", true, "a")}, "a", nil},
+		{"rivals", []candidate{at(onSideBranch, "a", true), at(onSideBranch, "b", true)}, "", []string{"a", "b"}},
+		{"a side branch from elsewhere", []candidate{at(onSideBranch, "a", false)}, "", []string{"a"}},
+		{"a side branch and a stash", []candidate{at(onSideBranch, "a", true), at(putAside, "stash", false)}, "", []string{"a", "stash"}},
+		{"an earlier push", []candidate{at(onSessionBranch, "branch", false), at(onRemote, "pushed", false)}, "branch", nil},
+	} {
+		work, others := choose(test.candidates)
+		chosen := ""
+		if work != nil {
+			chosen = work.ref
+		}
+		var names []string
+		for _, other := range others {
+			names = append(names, other.ref)
+		}
+		if chosen != test.work || !slices.Equal(names, test.others) {
+			t.Errorf("%s: got %q beside %v, want %q beside %v", test.name, chosen, names, test.work, test.others)
+		}
+	}
+}
