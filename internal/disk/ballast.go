@@ -12,7 +12,7 @@ import (
 const (
 	ballastName = "paddock-ballast"
 	// ballastFiles are many, since a volume can also run out of inodes.
-	ballastFiles = 128
+	ballastFiles = 512
 	// lastFiles are kept for a restart, in case whatever filled the volume takes the others' space too.
 	lastFiles = ballastFiles / 4
 )

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// fastestWriter, in bytes a millisecond, decides how soon free space must be looked at again.
-	fastestWriter = 8 << 20
+	// What the fastest writer takes in a millisecond decides how soon free space must be looked at again.
+	fastestBytes, fastestFiles = 8 << 20, 1000
 	// The bounds on that time while a session runs, and the time while none does.
 	leastWait, mostWait, idleWait = 5 * time.Millisecond, 100 * time.Millisecond, 500 * time.Millisecond
 	// pauseAfter is how long writers may go on while the one that is filling the volume is looked for.
@@ -36,8 +36,9 @@ type Reserve struct {
 	joined chan struct{}
 
 	// mu is held for the whole of a check.
-	mu      sync.Mutex
-	watches map[*Watch]struct{}
+	mu sync.Mutex
+	// watches says of each whether it has been stopped for taking the reserve.
+	watches map[*Watch]bool
 	trend   trend
 	// judged is what was free when the watches were last judged, if the reserve has been short ever since.
 	judged *Amount
@@ -51,7 +52,7 @@ func reserveFor(size Amount) Amount { return size.dividedBy(8).atMost(Amount{2 <
 // Open returns the reserve of the volume that dir is on, or will be on. If that is full, the ballast of
 // an earlier process is deleted, so call Open before anything that must write there.
 func Open(dir string) *Reserve {
-	r := &Reserve{dir: dir, ballast: ballast(filepath.Join(dir, ballastName)), joined: make(chan struct{}, 1), watches: map[*Watch]struct{}{}}
+	r := &Reserve{dir: dir, ballast: ballast(filepath.Join(dir, ballastName)), joined: make(chan struct{}, 1), watches: map[*Watch]bool{}}
 	if now, err := spaceAt(dir); err == nil && reserveFor(now.size).dividedBy(2).exceeds(now.free) {
 		r.ballast.release(0)
 	}
@@ -111,7 +112,7 @@ func (r *Reserve) join(w *Watch) (leave func()) {
 	r.check() // so that what was lost before is not put down to the newcomer
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.watches[w] = struct{}{}
+	r.watches[w] = false
 	select {
 	case r.joined <- struct{}{}:
 	default:
@@ -119,6 +120,10 @@ func (r *Reserve) join(w *Watch) (leave func()) {
 	return func() {
 		r.mu.Lock()
 		defer r.mu.Unlock()
+		// Only now is it certain that the writers who were stopped cannot take the ballast's space too.
+		if wasStopped := r.watches[w]; wasStopped {
+			r.releaseBallast()
+		}
 		delete(r.watches, w)
 	}
 }
@@ -160,32 +165,37 @@ func (r *Reserve) check() time.Duration {
 	if len(r.watches) == 0 {
 		return idleWait
 	}
-	return min(max(time.Duration(now.free.minus(reserve).Bytes/fastestWriter)*time.Millisecond, leastWait), mostWait)
+	room := now.free.minus(reserve)
+	milliseconds := room.Bytes / fastestBytes
+	if now.size.Files > 0 {
+		milliseconds = min(milliseconds, room.Files/fastestFiles)
+	}
+	return min(max(time.Duration(milliseconds)*time.Millisecond, leastWait), mostWait)
 }
 
 // defend acts while less than the reserve is free. The watches are judged at first, and again whenever
 // another quarter of it has gone.
 func (r *Reserve) defend(free, reserve Amount) {
-	release := false
 	if r.judged == nil || r.judged.minus(free).exceeds(reserve.dividedBy(4)) {
 		began := time.Now()
-		release = r.stopGrowers(free, reserve)
+		r.stopGrowers(free, reserve)
 		r.trend.restart(began, free)
 		r.judged = &free
 	} else {
 		*r.judged = r.judged.plus(free.minus(*r.judged))
 	}
 	if !r.isReleased && time.Since(r.trend.fell) > settleTime && reserve.dividedBy(2).exceeds(free) {
-		release = true
-	}
-	if release {
-		r.ballast.release(lastFiles)
-		r.hasBallast, r.isReleased = false, true
+		r.releaseBallast()
 	}
 }
 
-// stopGrowers stops the sessions to which the volume's latest loss is due, and reports whether there were any.
-func (r *Reserve) stopGrowers(free, reserve Amount) bool {
+func (r *Reserve) releaseBallast() {
+	r.ballast.release(lastFiles)
+	r.hasBallast, r.isReleased = false, true
+}
+
+// stopGrowers stops the sessions to which the volume's latest loss is due.
+func (r *Reserve) stopGrowers(free, reserve Amount) {
 	unit, limit := func(a Amount) int64 { return a.Bytes }, Amount{Bytes: reserve.Bytes}
 	largest := func(u usage) entry { return u.byBytes }
 	if free.Bytes >= reserve.Bytes {
@@ -200,16 +210,15 @@ func (r *Reserve) stopGrowers(free, reserve Amount) bool {
 		session := w.quota.Dirs[0]
 		bySession[session] = max(bySession[session], unit(growths[i].changed))
 	}
-	culprits, stopped := blame(bySession, unit(r.trend.from.amount.minus(free))), false
+	culprits := blame(bySession, unit(r.trend.from.amount.minus(free)))
 	for i, w := range watches {
 		session := w.quota.Dirs[0]
 		if !slices.Contains(culprits, session) || w.quota.MayUseReserve && unit(free) > unit(reserve)/4 {
 			continue
 		}
 		w.end(Excess{Reserve: true, Limit: limit, Largest: largest(growths[i]).ifMuchOf(bySession[session])})
-		stopped = true
+		r.watches[w] = true
 	}
-	return stopped
 }
 
 // blame returns the session that grew the most, and any that came close to it. It returns none if the
@@ -271,8 +280,8 @@ type trend struct {
 }
 
 // restart forgets the losses so far, which have been accounted for.
-func (t *trend) restart(now time.Time, free Amount) {
-	*t = trend{from: sample{now, free}, next: sample{now, free}, fell: now, last: free}
+func (t *trend) restart(at time.Time, free Amount) {
+	*t = trend{from: sample{at, free}, next: sample{at, free}, fell: time.Now(), last: free}
 }
 
 func (t *trend) note(now time.Time, free, step Amount) {

@@ -84,6 +84,8 @@ func TestReserveStopsTheSessionThatIsGrowingAndNotTheLargest(t *testing.T) {
 	runaway.wants(t, Excess{})
 	v.grow("runaway/log", 2)
 	runaway.wants(t, forBytes("log"))
+	v.hasBallastFiles(ballastFiles) // or the runaway would take them before it ended
+	runaway.Close()
 	v.hasBallastFiles(lastFiles)
 	v.grow("large/result", 1)
 	large.wants(t, Excess{})
@@ -109,7 +111,7 @@ func TestReserveHasInodesToo(t *testing.T) {
 	v := newVolume(t)
 	large, runaway := v.session("large", Quota{}), v.session("runaway", Quota{})
 	write(t, large.dir+"/dependencies", 20*mebibyte)
-	writeMany(t, runaway.dir+"/cache", 3600)
+	writeMany(t, runaway.dir+"/cache", 3100)
 	v.isReady("Paddock keeps 500 files in reserve")
 	v.check()
 	runaway.wants(t, Excess{Reserve: true, Limit: Amount{Files: 500}, Largest: "cache"})
