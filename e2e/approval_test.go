@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/paddock-app/paddock/internal/fakehub"
-	"github.com/paddock-app/paddock/internal/publish"
+	"github.com/paddock-app/paddock/internal/report"
 	"github.com/paddock-app/paddock/roles"
 )
 
@@ -21,11 +21,11 @@ func TestWorkWaitsForAWritersApproval(t *testing.T) {
 			contains(t, check.Text, "````diff", "`new.txt`", "+new line")
 			lacks(t, check.Text, "\u202e", "only the start")
 
-			w.repo.Press(triager, check.ID, publish.PublishButton)
+			w.repo.Press(triager, check.ID, report.PublishAction)
 			w.waitLog("triager does not have write access", 1)
 			equal(t, "branch", w.repo.Head(issueBranch), "")
 
-			w.repo.Press(writer, check.ID, publish.PublishButton)
+			w.repo.Press(writer, check.ID, report.PublishAction)
 			w.waitLog("session finished", 3)
 			w.finished(2)
 			equal(t, "sessions", w.history(), "fix pr-opened, after done")

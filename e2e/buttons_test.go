@@ -7,7 +7,7 @@ import (
 	"net/http/httptest"
 	"testing"
 
-	"github.com/paddock-app/paddock/internal/publish"
+	"github.com/paddock-app/paddock/internal/report"
 )
 
 func TestRerunWorksFromTheCheckAndFromTheSuite(t *testing.T) {
@@ -32,11 +32,11 @@ func TestAdminAllowsTheListedHostsForOneRun(t *testing.T) {
 	first := w.checkOf(w.finished(1).ID, "")
 	contains(t, first.Text, "wanted.localhost", "beyond.localhost", "ceiling")
 
-	w.repo.Press(writer, first.ID, publish.AllowButton)
+	w.repo.Press(writer, first.ID, report.AllowAction)
 	w.waitFor("a notice", func() bool { return len(w.repo.Issue(number).Comments) == 2 })
 	contains(t, w.lastComment(number), "only a repository admin")
 
-	w.repo.Press(admin, first.ID, publish.AllowButton)
+	w.repo.Press(admin, first.ID, report.AllowAction)
 	granted := w.checkOf(w.finished(2).ID, "")
 	contains(t, granted.Summary, "**Allowed for this run only:** `wanted.localhost", "by `admin`")
 	contains(t, w.lastComment(number), "reached wanted.localhost")

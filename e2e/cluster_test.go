@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/internal/testenv"
 	"github.com/paddock-app/paddock/roles"
@@ -113,7 +114,7 @@ func TestSessionWhoseModeChangedInTheQueueGoesToAWorkerThatHasIt(t *testing.T) {
 	plain.spawn(w.withoutBubblewrap())
 	plain.waitLog("the role has another mode now", 1)
 	able.spawnOnly("worker")
-	w.poll("the session to finish", func() bool { return w.sessions()[0].State == store.Finished })
+	w.poll("the session to finish", func() bool { return w.sessions()[0].State == record.Finished })
 	equal(t, "outcome", w.sessions()[0].Outcome, roles.Done)
 	equal(t, "launches", able.launches(), 1)
 }
@@ -134,7 +135,7 @@ func TestSessionWaitsForAWorkerThatCanRunItsMode(t *testing.T) {
 	w.poll("the session that must wait", func() bool { return len(w.sessions()) == 3 })
 	w.openLabelled("plain")
 	w.waitLog(`"mode":"none"`, 1)
-	equal(t, "the state of the session that was passed over", w.sessions()[1].State, store.Queued)
+	equal(t, "the state of the session that was passed over", w.sessions()[1].State, record.Queued)
 	resume()
 	able.paused()()
 	w.poll("its end", func() bool { return w.sessions()[1].Outcome == roles.Done })
@@ -187,7 +188,7 @@ func TestWritesArePacedAcrossWorkersForEachInstallation(t *testing.T) {
 	number := other.OpenIssue(writer, "Title", "", "fix")
 	w.poll("the other installation's session", func() bool {
 		newest := w.sessions()[0]
-		return newest.Repo == other.FullName() && newest.State == store.Finished
+		return newest.Repo == other.FullName() && newest.State == record.Finished
 	})
 	equal(t, "its comments", len(other.Issue(number).Comments), 1)
 }

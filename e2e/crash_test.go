@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/paddock-app/paddock/internal/fakehub"
-	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/testenv"
 	"github.com/paddock-app/paddock/roles"
 )
@@ -200,7 +200,7 @@ func TestWorkIsPublishedWhenItsWorkerComesBack(t *testing.T) {
 	owner.spawnOnly("worker")
 	w.poll("the pull request", func() bool {
 		session := w.sessions()[0]
-		return session.Outcome == roles.PROpened && session.State == store.Finished
+		return session.Outcome == roles.PROpened && session.State == record.Finished
 	})
 	w.wantOneResult(number)
 	lacks(t, w.lastComment(number), "stopped before")
@@ -243,7 +243,7 @@ func TestWorkThatComesBackUnwantedIsOnlyKept(t *testing.T) {
 			owner.spawnOnly("worker")
 			w.poll("the session to end again", func() bool {
 				session := w.sessions()[0]
-				return session.Outcome != roles.Failed && session.State == store.Finished
+				return session.Outcome != roles.Failed && session.State == record.Finished
 			})
 			equal(t, "outcome", w.sessions()[0].Outcome, roles.Cancelled)
 			contains(t, w.lastComment(number), reason, "paddock sessions publish "+id)

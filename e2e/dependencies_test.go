@@ -122,6 +122,6 @@ func TestACommitMadeInASubmoduleIsNotPointedTo(t *testing.T) {
 	equal(t, "the submodule's commit", w.repo.Tree(issueBranch)["lib"].Content, newer)
 
 	number := w.openLabelled("edit")
-	equal(t, "outcome", w.finished(2).Outcome, roles.Failed)
-	contains(t, w.lastComment(number), "the submodule lib is at a commit that was made in this session", "the workspace is kept")
+	equal(t, "outcome", w.finished(2).Outcome, roles.NeedsHuman)
+	contains(t, w.lastComment(number), "`lib`: is a submodule at a commit that was made in this session", "the workspace is kept")
 }

@@ -110,7 +110,7 @@ func (w *world) flood(name, url string) testenv.Entrant {
 	}
 	return testenv.Entrant{Name: name, Run: round, Report: func(b *testing.B, median time.Duration) {
 		slices.Sort(all)
-		report(b, median/deliveries)
+		reportTimes(b, median/deliveries)
 		b.ReportMetric(deliveries/median.Seconds(), "deliveries/s")
 		b.ReportMetric(all[len(all)*99/100].Seconds()*1000, "p99-ms")
 	}}

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/paddock-app/paddock/internal/fakehub"
-	"github.com/paddock-app/paddock/internal/publish"
+	"github.com/paddock-app/paddock/internal/report"
 	"github.com/paddock-app/paddock/internal/testenv"
 	"github.com/paddock-app/paddock/roles"
 )
@@ -54,7 +54,7 @@ func TestLargeFilesWaitForApproval(t *testing.T) {
 	w.openLabelled("fix")
 	check := w.checkOf(w.finished(1).ID, "")
 	equal(t, "uploaded before approval", w.repo.HasLFS("new\n"), false)
-	w.repo.Press(writer, check.ID, publish.PublishButton)
+	w.repo.Press(writer, check.ID, report.PublishAction)
 	w.waitLog("session finished", 2)
 	equal(t, "the published file", w.repo.Tree(issueBranch)["model.bin"].Content, fakehub.LFSPointer("new\n"))
 	equal(t, "uploaded after approval", w.repo.HasLFS("new\n"), true)

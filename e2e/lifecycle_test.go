@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/roles"
 )
 
@@ -71,7 +71,7 @@ func TestSessionWaitsForAWorkerAsQueued(t *testing.T) {
 	resume := w.paused()
 	w.openLabelled("quick")
 	w.waitFor("a second check", func() bool { return len(w.repo.Checks()) == 2 })
-	equal(t, "state", w.sessions()[0].State, store.Queued)
+	equal(t, "state", w.sessions()[0].State, record.Queued)
 
 	dropped := w.openLabelled("quick")
 	w.waitFor("a third check", func() bool { return len(w.repo.Checks()) == 3 })

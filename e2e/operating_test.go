@@ -16,7 +16,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/testenv"
 	"github.com/paddock-app/paddock/roles"
 )
@@ -166,7 +166,7 @@ func TestPauseHoldsNewSessionsAndLogsFollowThem(t *testing.T) {
 	resume()
 	w.must(waiting.Wait())
 	sessions := w.sessions()
-	equal(t, "states", fmt.Sprint(sessions[0].State, " ", sessions[1].State), fmt.Sprint(store.Queued, " ", store.Finished))
+	equal(t, "states", fmt.Sprint(sessions[0].State, " ", sessions[1].State), fmt.Sprint(record.Queued, " ", record.Finished))
 	contains(t, w.scrape(), "paddock_paused 1", `paddock_sessions{state="queued"} 1`)
 	contains(t, w.mustPaddock("__complete", "sessions", "logs", ""), sessions[0].ID+"\tfix on acme/widgets#2, queued\n"+sessions[1].ID)
 

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/paddock-app/paddock/internal/fakehub"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/internal/web"
 )
@@ -218,7 +219,7 @@ func TestListIsFilteredAndPaged(t *testing.T) {
 		"outcome=failed&state=finished":   {failed},
 		"number=%232":                     {failed},
 		"before=" + failed:                {done},
-		"state=" + string(store.Running):  nil,
+		"state=" + string(record.Running): nil,
 		"role=%00%ff'+OR+1=1--&mode=none": nil,
 	} {
 		page := viewer.get("/?"+query).is(t, http.StatusOK)

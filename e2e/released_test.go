@@ -335,11 +335,7 @@ func (u *upgraded) wantKeptWorkToBeReleased() {
 
 	// Work of which the release could make no bundle is still in its workspace, or else has a bundle now.
 	unbundled := u.session("not bundled")
-	if path := filepath.Join("data", "sessions", unbundled.ID, "work", "work.txt"); exists(filepath.Join(u.dir, path)) {
-		equal(u.tb, "the work in the workspace", u.file(path), u.firstWork(unbundled))
-	} else {
-		equal(u.tb, "the work that was bundled anew", u.exported(unbundled.ID), u.firstWork(unbundled))
-	}
+	equal(u.tb, "the work that was bundled anew", u.exported(unbundled.ID), u.firstWork(unbundled))
 }
 
 // exported returns work.txt as a person gets it from `sessions export`.

@@ -9,21 +9,15 @@ import (
 	"github.com/paddock-app/paddock/internal/fakehub"
 )
 
-// strand is a script after which no bundle can be made. Git's complaint quotes the path, which would clear a terminal.
-const strand = `echo mended >work.txt; dir=$(printf '\302\2332Jjammed'); mkdir "$dir"; touch "$dir/.GIT"`
-
 func TestRetentionSparesAStrandedWorkspaceUntilItHasAPeriod(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, setup{yaml: "retention: {transcripts: 1ms, bundles: 1ms, unpublished: 1ms, mirrors: 1ms}\n" +
-		fixer("echo said; "+strand) + role("quick", "true")})
+	w := newWorld(t, setup{yaml: quickRetries + "retention: {transcripts: 1ms, bundles: 1ms, unpublished: 1ms, mirrors: 1ms}\n" +
+		fixer("echo said; echo mended >work.txt; "+pause) + role("quick", "true")})
 	other := w.createRepo("acme/other", fakehub.Files{"README.md": "#\n"})
-	service := w.spawn()
-	w.openLabelled("fix")
+	service, mend := w.failToBundle()
 	id := w.finished(1).ID
+	mend()
 	work := filepath.Join(w.dataDir(), "sessions", id, "work", "work.txt")
-	refusal := w.refused("sessions", "export", id)
-	contains(t, refusal, "no bundle could be made", "jammed")
-	lacks(t, refusal, "\u009b")
 
 	// The end of another repository's mirror shows that the janitor has been round.
 	other.Label(writer, other.OpenIssue(writer, "Title", ""), "quick")

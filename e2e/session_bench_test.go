@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/paddock-app/paddock/internal/fakehub"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/internal/testenv"
 	"github.com/paddock-app/paddock/roles"
@@ -40,16 +41,18 @@ func BenchmarkFirstInstruction(b *testing.B) {
 			for round := range size.rounds {
 				starts, clones = append(starts, w.timeStart(round+2)), append(clones, w.timeClone())
 			}
-			b.Run("baseline-git-clone-shared", func(b *testing.B) { report(b, testenv.Median(clones)) })
+			b.Run("baseline-git-clone-shared", func(b *testing.B) { reportTimes(b, testenv.Median(clones)) })
 			b.Run("paddock", func(b *testing.B) {
-				report(b, testenv.Median(starts))
+				reportTimes(b, testenv.Median(starts))
 				b.ReportMetric(float64((testenv.Median(starts) - testenv.Median(clones)).Milliseconds()), "ms-more")
 			})
 		})
 	}
 }
 
-func report(b *testing.B, took time.Duration) { b.ReportMetric(float64(took.Nanoseconds()), "ns/op") }
+func reportTimes(b *testing.B, took time.Duration) {
+	b.ReportMetric(float64(took.Nanoseconds()), "ns/op")
+}
 
 // timeStart runs the nth session to its end. Deliveries must be held.
 func (w *world) timeStart(n int) time.Duration {
@@ -94,7 +97,7 @@ func BenchmarkWorkers(b *testing.B) {
 			w.poll("the sessions to finish", func() bool {
 				all, err := db.List(b.Context(), sessions)
 				w.must(err)
-				return len(all) == sessions && !slices.ContainsFunc(all, func(l store.Listing) bool { return l.State != store.Finished })
+				return len(all) == sessions && !slices.ContainsFunc(all, func(l store.Listing) bool { return l.State != record.Finished })
 			})
 			took := time.Since(began)
 			equal(b, "pull requests", len(w.repo.Pulls()), sessions)
@@ -104,7 +107,7 @@ func BenchmarkWorkers(b *testing.B) {
 				w.must(worker.signal(syscall.SIGTERM))
 				workerCPU += worker.cmd.ProcessState.UserTime() + worker.cmd.ProcessState.SystemTime()
 			}
-			report(b, took/sessions)
+			reportTimes(b, took/sessions)
 			b.ReportMetric(sessions/took.Minutes(), "sessions/min")
 			b.ReportMetric(float64(workerCPU.Milliseconds())/sessions, "worker-cpu-ms/op")
 		})
@@ -149,12 +152,12 @@ func BenchmarkMemory(b *testing.B) {
 	}
 	w.must(service.signal(syscall.SIGTERM))
 	b.Run("baseline-idle", func(b *testing.B) {
-		report(b, 0)
+		reportTimes(b, 0)
 		b.ReportMetric(resident, "resident-MiB")
 		b.ReportMetric(idle, "anonymous-MiB")
 	})
 	b.Run("per-session", func(b *testing.B) {
-		report(b, 0)
+		reportTimes(b, 0)
 		b.ReportMetric(inService/sessions, "in-service-MiB")
 		b.ReportMetric(beside/sessions, "init-and-bwrap-MiB")
 	})

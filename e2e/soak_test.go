@@ -19,6 +19,7 @@ import (
 
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/fakehub"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/internal/testenv"
 	"github.com/paddock-app/paddock/roles"
@@ -184,7 +185,7 @@ func (s *soak) await(sessions int, step func(finished int)) {
 			}
 		}
 		all := s.listings()
-		active := slices.DeleteFunc(slices.Clone(all), func(l store.Listing) bool { return l.State == store.Finished })
+		active := slices.DeleteFunc(slices.Clone(all), func(l store.Listing) bool { return l.State == record.Finished })
 		finished := len(all) - len(active)
 		if finished >= sessions && !slices.ContainsFunc(s.nodes, func(n *node) bool { return n.process == nil }) {
 			return
@@ -247,30 +248,30 @@ func (s *soak) checkResults() map[roles.Outcome]int {
 			s.must(err)
 			outcomes[session.Outcome]++
 			s.checkResult(subject, &session, repo,
-				slices.DeleteFunc(slices.Clone(pulls), func(p fakehub.Pull) bool { return p.Head != session.Run.Place.Branch }),
+				slices.DeleteFunc(slices.Clone(pulls), func(p fakehub.Pull) bool { return p.Head != session.Run.Checkout.Branch }),
 				slices.DeleteFunc(slices.Clone(checks), func(c fakehub.Check) bool { return c.ExternalID != session.ID }))
 		}
 	}
 	return outcomes
 }
 
-func (s *soak) checkResult(subject string, session *store.Session, repo *fakehub.Repo, pulls []fakehub.Pull, checks []fakehub.Check) {
+func (s *soak) checkResult(subject string, session *record.Session, repo *fakehub.Repo, pulls []fakehub.Pull, checks []fakehub.Check) {
 	issue, wantPulls := repo.Issue(session.Subject.Number), 0
 	equal(s.tb, subject+": comments", len(issue.Comments), 1)
 	equal(s.tb, subject+": labels", len(issue.Labels), 0)
 	switch run := session.Run; {
-	case run.Launches > 2:
-		s.tb.Errorf("%s: the agent ran %d times", subject, run.Launches)
+	case run.Turns > 2:
+		s.tb.Errorf("%s: the agent ran %d times", subject, run.Turns)
 	case session.Outcome == roles.PROpened:
 		wantPulls = 1
-		equal(s.tb, subject+": the work", repo.Tree(run.Place.Branch)["work.txt"].Content, subject+"\n")
+		equal(s.tb, subject+": the work", repo.Tree(run.Checkout.Branch)["work.txt"].Content, subject+"\n")
 	case session.Outcome == roles.Done && session.Role.Name == "read":
 		contains(s.tb, issue.Comments[0].Body, strings.Split(subject, "#")[0])
 	default:
 		// Bad enough luck ends a session, but only in the ways that docs/scaling.md lists.
-		cause := run.Cause + run.Work.Stranded + session.Outputs.Push.Abandoned + session.Outputs.Pull.Abandoned
+		cause := run.Cause + run.Work.Error + session.Outputs.Push.Abandoned + session.Outputs.Pull.Abandoned
 		s.tb.Logf("%s is %s: %s", subject, session.Outcome, cause)
-		givenUp := max(run.Setbacks, session.Outputs.Push.Setbacks, session.Outputs.Pull.Setbacks) >= 6
+		givenUp := max(run.Failures, session.Outputs.Push.Failures, session.Outputs.Pull.Failures) >= 6
 		if !givenUp && !strings.Contains(cause, "stopped twice") {
 			s.tb.Errorf("%s: that is no excuse", subject)
 		}

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/paddock-app/paddock/internal/fakehub"
-	"github.com/paddock-app/paddock/internal/publish"
+	"github.com/paddock-app/paddock/internal/report"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
@@ -92,7 +92,7 @@ func TestButtonOnAClosedPullRequestSaysWhyItDoesNothing(t *testing.T) {
 	w.repo.Label(writer, number, "fix")
 	check := w.checkOf(w.finished(1).ID, head)
 	w.repo.Close(writer, number)
-	w.repo.Press(writer, check.ID, publish.PublishButton)
+	w.repo.Press(writer, check.ID, report.PublishAction)
 	w.waitFor("an answer", func() bool { return len(w.repo.Issue(number).Comments) == 2 || w.repo.Head("feature") != head })
 	contains(t, w.lastComment(number), "the pull request is closed; reopen it")
 	if w.repo.Head("feature") != head {
@@ -100,13 +100,13 @@ func TestButtonOnAClosedPullRequestSaysWhyItDoesNothing(t *testing.T) {
 	}
 
 	w.repo.Reopen(writer, number)
-	w.repo.Press(writer, check.ID, publish.PublishButton)
+	w.repo.Press(writer, check.ID, report.PublishAction)
 	w.waitFor("the push", func() bool { return w.repo.Head("feature") != head })
 }
 
 func TestWorkspaceOutlivesAMirrorThatCannotBeOpened(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, setup{yaml: fixer("echo begun >work.txt; " + pause)})
+	w := newWorld(t, setup{yaml: quickRetries + fixer("echo begun >work.txt; "+pause)})
 	service := w.spawn()
 	number := w.openLabelled("fix")
 	w.paused()

@@ -16,12 +16,13 @@ import (
 
 	"github.com/paddock-app/paddock/internal/fakehub"
 	"github.com/paddock-app/paddock/internal/fakehub/hubtest"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/internal/testenv"
 )
 
 // patience bounds every wait. It is reached only by a test that fails.
-const patience = 3 * time.Minute
+const patience = 2 * time.Minute
 
 // The people of every world's repository. Anyone else is an outsider.
 const (
@@ -206,7 +207,7 @@ func (w *world) finished(n int) store.Listing {
 	var sessions []store.Listing
 	w.poll("the store to agree", func() bool {
 		sessions = w.sessions()
-		return len(sessions) != n || sessions[0].State == store.Finished
+		return len(sessions) != n || sessions[0].State == record.Finished
 	})
 	if len(sessions) != n {
 		w.tb.Fatalf("got the sessions %+v, want %d", sessions, n)

@@ -3,7 +3,6 @@ package sandbox
 import (
 	"context"
 	"errors"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -11,68 +10,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paddock-app/paddock/internal/hostimage"
 	"github.com/paddock-app/paddock/internal/testenv"
 )
 
-// ownEngine is a Docker engine that one test may stop and freeze. It has namespaces of its own.
-type ownEngine struct {
-	t          *testing.T
-	dir, image string
-	process    *exec.Cmd
-}
-
-func startOwnEngine(t *testing.T) *ownEngine {
-	t.Helper()
-	if _, err := exec.LookPath("dockerd"); err != nil || os.Geteuid() != 0 {
-		t.Skip("only root can start a Docker engine, and only with dockerd on PATH")
-	}
-	e := &ownEngine{t: t, dir: testenv.ShortDir(t)}
-	e.start()
-	t.Cleanup(func() { e.stop(syscall.SIGTERM) })
-	t.Setenv("DOCKER_HOST", e.host())
-	var err error
-	if e.image, err = hostimage.Import(t.Context()); err != nil {
-		t.Fatal(err)
-	}
-	return e
-}
-
-func (e *ownEngine) host() string { return "unix://" + e.dir + "/docker.sock" }
-
-func (e *ownEngine) start() {
-	e.process = exec.Command("unshare", "--net", "--mount", "--propagation", "slave", "sh", "-c", `echo {} >daemon.json; rm -f pid; exec "$@"`, "sh",
-		"dockerd", "--host", e.host(), "--config-file", "daemon.json", "--data-root", e.dir+"/data", "--exec-root", e.dir+"/exec",
-		"--pidfile", e.dir+"/pid", "--containerd-namespace", filepath.Base(e.dir), "--bridge=none", "--iptables=false", "--ip-masq=false", "--ip-forward=false")
-	e.process.Dir = e.dir
-	if err := e.process.Start(); err != nil {
-		e.t.Fatal(err)
-	}
-	for deadline := time.Now().Add(2 * time.Minute); (Engine{Host: e.host()}).Ping(e.t.Context()) != nil; time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			e.t.Fatal("the engine did not start")
-		}
-	}
-}
-
-func (e *ownEngine) signal(signal syscall.Signal) { _ = e.process.Process.Signal(signal) }
-
-// freeze returns once every thread of the engine has stopped.
-func (e *ownEngine) freeze() {
-	e.signal(syscall.SIGSTOP)
-	_, _ = syscall.Wait4(e.process.Process.Pid, nil, syscall.WUNTRACED, nil)
-}
-
-func (e *ownEngine) stop(signal syscall.Signal) {
-	e.signal(syscall.SIGCONT)
-	e.signal(signal)
-	_ = e.process.Wait()
-}
-
-func (e *ownEngine) fixture(t *testing.T) *fixture {
+func fixtureOn(t *testing.T, e *testenv.Engine) *fixture {
 	return newFixture(t, subject{"container", func(_ testing.TB, s *Spec) {
-		s.Mode, s.Image = Container, e.image
-		s.Engine = Engine{Host: e.host(), Dir: filepath.Join(filepath.Dir(s.Scratch), "engine"), Build: true, BuildNetwork: "none"}
+		s.Mode, s.Image = Container, e.Image
+		s.Engine = Engine{Host: e.Host(), Dir: filepath.Join(filepath.Dir(s.Scratch), "engine"), Build: true, BuildNetwork: "none"}
 	}})
 }
 
@@ -109,7 +53,7 @@ func awaitCondition(t *testing.T, what string, holds func() bool) {
 }
 
 func TestAnEngineThatGoesAway(t *testing.T) {
-	engine := startOwnEngine(t)
+	engine := testenv.StartEngine(t)
 
 	t.Run("it is not blamed for a role or a command", func(t *testing.T) {
 		for what, change := range map[string]func(*fixture){
@@ -117,19 +61,18 @@ func TestAnEngineThatGoesAway(t *testing.T) {
 			"an absent program": func(f *fixture) { f.Commands = []string{"absent"} },
 			"a killed build":    func(f *fixture) { f.Image, f.Build = "", &Build{BaseImage: f.Image, Commands: []string{"exit 137"}} },
 		} {
-			f := engine.fixture(t)
+			f := fixtureOn(t, engine)
 			change(f)
 			_, err := Open(t.Context(), f.spec())
 			wantAway(t, what, err, false)
 		}
-		_, err := engine.fixture(t).openUntidily().Run(t.Context(), Cmd{Args: []string{"sh", "-c", "kill -ABRT 1; sleep 600"}})
+		_, err := fixtureOn(t, engine).openUntidily().Run(t.Context(), Cmd{Args: []string{"sh", "-c", "kill -ABRT 1; sleep 600"}})
 		wantAway(t, "a command that crashes its own init", err, false)
 	})
 
 	t.Run("frozen", func(t *testing.T) {
-		box, late := engine.fixture(t).openUntidily(), engine.fixture(t)
-		engine.freeze()
-		defer engine.signal(syscall.SIGCONT)
+		box, late := fixtureOn(t, engine).openUntidily(), fixtureOn(t, engine)
+		defer engine.Freeze()()
 		spec := late.spec()
 		open := inBackground(func() error { _, err := Open(t.Context(), spec); return err })
 		for script, want := range map[string]int{"true": 0, "exit 3": 3} {
@@ -142,29 +85,29 @@ func TestAnEngineThatGoesAway(t *testing.T) {
 	})
 
 	t.Run("restarted", func(t *testing.T) {
-		running, building, idle := engine.fixture(t), engine.fixture(t), engine.fixture(t).openUntidily()
+		running, building, idle := fixtureOn(t, engine), fixtureOn(t, engine), fixtureOn(t, engine).openUntidily()
 		box := running.openUntidily()
 		run := inBackground(func() error {
 			_, err := box.Run(t.Context(), Cmd{Args: []string{"sh", "-c", "touch begun; sleep 600"}})
 			return err
 		})
-		building.Image, building.Build = "", &Build{BaseImage: engine.image, Commands: []string{"sleep 601"}}
+		building.Image, building.Build = "", &Build{BaseImage: engine.Image, Commands: []string{"sleep 601"}}
 		spec := building.spec()
 		build := inBackground(func() error { _, err := Open(t.Context(), spec); return err })
 		awaitCondition(t, "the command and the build", func() bool {
-			commands, _ := exec.Command("docker", "--host", engine.host(), "ps", "--no-trunc").Output()
+			commands, _ := exec.Command("docker", "--host", engine.Host(), "ps", "--no-trunc").Output()
 			return running.exists("data/session/work/begun") && strings.Contains(string(commands), "sleep 601")
 		})
 
-		engine.stop(syscall.SIGTERM)
+		engine.Stop(syscall.SIGTERM)
 		wantAway(t, "a running command", run(), true)
 		wantAway(t, "a running build", build(), true)
-		_, err := Open(t.Context(), engine.fixture(t).spec())
+		_, err := Open(t.Context(), fixtureOn(t, engine).spec())
 		wantAway(t, "Open", err, true)
 
-		engine.start()
+		engine.Start()
 		_, err = idle.Run(t.Context(), Cmd{Args: []string{"true"}})
 		wantAway(t, "a container from before the restart", err, true)
-		engine.fixture(t).allows("echo back", "back")
+		fixtureOn(t, engine).allows("echo back", "back")
 	})
 }

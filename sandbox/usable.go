@@ -6,15 +6,12 @@ import (
 	"os"
 )
 
-// UsableModes returns the modes that this host can open now. It tries a jail, in a directory that it
-// makes under dir, and asks the engine if there is one. [Open] says what any other mode lacks.
-func UsableModes(ctx context.Context, dir string, engine *Engine) []Mode {
+// UsableModes returns the modes that this host can open now without an engine, for which see [Engine.Ping].
+// It tries a jail, in a directory that it makes under dir. [Open] says what any other mode lacks.
+func UsableModes(ctx context.Context, dir string) []Mode {
 	modes := []Mode{None}
 	if tryJail(ctx, dir) == nil {
 		modes = append(modes, Claude, Box)
-	}
-	if engine != nil && engine.Ping(ctx) == nil {
-		modes = append(modes, Container)
 	}
 	return modes
 }

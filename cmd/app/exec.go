@@ -11,6 +11,7 @@ import (
 	"runtime/debug"
 	"syscall"
 
+	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
 	"github.com/paddock-app/paddock/internal/config"
@@ -58,6 +59,7 @@ func runExec(ctx context.Context, configPath string, flags execFlags, args []str
 	if flags.role == "" || len(args) == 0 {
 		return result, errors.New("exec needs a role and a command, as in: paddock exec --role fixer -- make test")
 	}
+	ctx = zerolog.New(zerolog.ConsoleWriter{Out: os.Stderr, NoColor: true}).Level(zerolog.WarnLevel).WithContext(ctx)
 	cfg, err := config.Load(configPath)
 	if err != nil {
 		return result, err

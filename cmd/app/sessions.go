@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/paddock-app/paddock/internal/operator"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/internal/terminal"
 )
@@ -22,10 +23,10 @@ func newSessionsCommand(opts *options) *cobra.Command {
 		newListCommand(opts),
 		onSession(opts, "show", "Print a session's report", operator.Console.Show),
 		newLogsCommand(opts),
-		onSession(opts, "cancel", "Stop a session that is queued or running", operator.Console.Cancel),
+		onSession(opts, "cancel", "Stop a session whose push has not begun", operator.Console.Cancel),
 		onSession(opts, "rerun", "Run a session's role again on the same issue or pull request", operator.Console.Rerun),
 		newExportCommand(opts),
-		onSession(opts, "publish", "Try again to push the work that a session kept", operator.Console.Publish),
+		onSession(opts, "publish", "Try again to bundle and push the work that a session kept", operator.Console.Publish),
 	)
 	return sessions
 }
@@ -62,12 +63,12 @@ func newLogsCommand(opts *options) *cobra.Command {
 	var follow, decisions, setup bool
 	cmd := onSession(opts, "logs", "Print what a session's agent wrote", func(console operator.Console, ctx context.Context, id string) error {
 		if decisions {
-			return console.Logs(ctx, id, store.Decisions, follow)
+			return console.Logs(ctx, id, record.DecisionsStream, follow)
 		}
 		if setup {
-			return console.Logs(ctx, id, store.Setup, follow)
+			return console.Logs(ctx, id, record.SetupStream, follow)
 		}
-		return console.Logs(ctx, id, store.Transcript, follow)
+		return console.Logs(ctx, id, record.TranscriptStream, follow)
 	})
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on until the agent ends")
 	cmd.Flags().BoolVar(&decisions, "decisions", false, "print the decision log instead, as JSON lines")

@@ -10,7 +10,6 @@ import (
 
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/hub"
-	"github.com/paddock-app/paddock/internal/publish"
 	"github.com/paddock-app/paddock/internal/report"
 	"github.com/paddock-app/paddock/roles"
 )
@@ -73,7 +72,7 @@ func (c Checker) write(ctx context.Context, commit string, measured change, id I
 	output, annotations := report.ConfigCheck(measured.Config)
 	run := github.CreateCheckRunOptions{
 		Name: name, HeadSHA: commit, ExternalID: new(id.String()),
-		Status: new("completed"), Conclusion: new("success"), Output: publish.CheckOutput(output),
+		Status: new("completed"), Conclusion: new("success"), Output: hub.CheckOutput(output.Title, output.Summary, output.Text),
 	}
 	switch {
 	case len(measured.Problems) > 0:

@@ -15,6 +15,7 @@ import (
 
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/fakehub"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/service"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/internal/web"
@@ -151,8 +152,8 @@ const maxSessions = 10
 
 // awaitSessions calls ended for each session as it finishes, and returns them all, oldest first,
 // once no hand-off is left.
-func (s *stage) awaitSessions(ctx context.Context, number int, ended func(store.Session)) ([]store.Session, error) {
-	var finished []store.Session
+func (s *stage) awaitSessions(ctx context.Context, number int, ended func(record.Session)) ([]record.Session, error) {
+	var finished []record.Session
 	for deadline := time.Now().Add(timeout + time.Minute); time.Now().Before(deadline); time.Sleep(pollInterval) {
 		// A session is stored before it comments, so a comment that was there before any session is a refusal.
 		comments := s.repo.Issue(number).Comments
@@ -167,7 +168,7 @@ func (s *stage) awaitSessions(ctx context.Context, number int, ended func(store.
 			return nil, fmt.Errorf("no session started: %s", plain(comments[0].Body))
 		case len(listed) > 0 && unseen == 0 && len(waiting) == 0:
 			return finished, nil
-		case unseen > 0 && listed[unseen-1].State == store.Finished:
+		case unseen > 0 && listed[unseen-1].State == record.Finished:
 			session, err := s.store.Session(ctx, listed[unseen-1].ID)
 			if err != nil {
 				return finished, err

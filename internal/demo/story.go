@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/paddock-app/paddock/internal/fakehub"
-	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/terminal"
 )
 
@@ -29,12 +29,12 @@ func (s story) begin(number int) {
 	s.say("\nA maintainer labels it %s, which starts the role %s in mode %s.\n", label, role, s.plan.Mode)
 }
 
-func (s story) ended(session store.Session) {
+func (s story) ended(session record.Session) {
 	s.say("   %-9s on #%d: %s", session.Role.Name, session.Subject.Number, session.Outcome)
 }
 
 // results shows whatever came back, be it a success or not, and ends with the first session's check run.
-func (s story) results(number int, first store.Session) {
+func (s story) results(number int, first record.Session) {
 	repo := s.stage.repo
 	s.comments(repo.Issue(number))
 	for _, pull := range repo.Pulls() {

@@ -11,7 +11,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/paddock-app/paddock/internal/hub"
-	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/tokens"
 	"github.com/paddock-app/paddock/webhook"
@@ -37,7 +37,7 @@ func (v *visit) statusFailed(ctx context.Context, event webhook.Event) error {
 func (v *visit) ciFailed(ctx context.Context, event webhook.Event) error {
 	var errs []error
 	for _, number := range event.Check.Pulls {
-		errs = append(errs, v.wake(ctx, event, number, roles.WakeOnCI, func(opener store.Session) (*wakeUp, error) {
+		errs = append(errs, v.wake(ctx, event, number, roles.WakeOnCI, func(opener record.Session) (*wakeUp, error) {
 			pull, _, err := v.repo.API.PullRequests.Get(ctx, v.repo.Owner, v.repo.Name, number)
 			if err != nil || pull.GetHead().GetSHA() != event.Check.HeadSHA {
 				return nil, err
@@ -68,7 +68,7 @@ type ciResult struct {
 	title, summary string
 }
 
-func (v *visit) newFailures(ctx context.Context, pull *github.PullRequest) ([]store.Feedback, error) {
+func (v *visit) newFailures(ctx context.Context, pull *github.PullRequest) ([]record.Feedback, error) {
 	// A token of its own, so that only a wake-up is slowed by an installation that lacks the permission.
 	statuses := v.repo.Sibling(v.repo.Name, tokens.Permissions{tokens.Statuses: tokens.Read})
 	defer statuses.Close(ctx)
@@ -90,10 +90,10 @@ func (v *visit) newFailures(ctx context.Context, pull *github.PullRequest) ([]st
 		}
 		onBase = append(onBase, results...)
 	}
-	var failures []store.Feedback
+	var failures []record.Feedback
 	for _, result := range onHead {
 		if i := slices.IndexFunc(onBase, func(r ciResult) bool { return r.name == result.name }); i < 0 || !onBase[i].failed {
-			failures = append(failures, store.Feedback{
+			failures = append(failures, record.Feedback{
 				About: "a check that fails on this pull request and not on its base", Author: "ci", Title: result.title, Text: result.summary,
 			})
 		}

@@ -4,13 +4,14 @@ package dispatch
 
 import (
 	"context"
+	"errors"
 
 	"github.com/rs/zerolog"
 
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/hub"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
-	"github.com/paddock-app/paddock/tokens"
 	"github.com/paddock-app/paddock/webhook"
 )
 
@@ -29,6 +30,8 @@ type visit struct {
 	repo   *hub.Repo
 	// delivery is the event that the job is about, which names any notice that it leaves.
 	delivery string
+	// added are the triggers that the job has left waiting.
+	added []record.Waiting
 }
 
 // visit calls do for a repository, if it is served. It returns only errors that are worth another try.
@@ -44,16 +47,25 @@ func (d *Dispatcher) visit(ctx context.Context, installation int64, repo webhook
 		log.Info().Msg("ignored: the repository is not enrolled")
 		return nil
 	}
-	v := &visit{Config: cfg, Store: d.Store, delivery: delivery, repo: d.Hub.Repo(installation, repo, tokens.Permissions{
-		tokens.Contents: tokens.Read, tokens.Issues: tokens.Write, tokens.PullRequests: tokens.Write, tokens.Checks: tokens.Write,
-	})}
+	v := &visit{Config: cfg, Store: d.Store, delivery: delivery, repo: d.Hub.Repo(installation, repo, hub.ServicePermissions())}
 	defer v.repo.Close(ctx)
 	err := do(ctx, v)
-	if hub.Permanent(err) {
-		log.Warn().Err(err).Msg("GitHub refused what the event needs")
-		return nil
+	if !hub.Permanent(err) {
+		return err
 	}
-	return err
+	log.Warn().Err(err).Msg("GitHub refused what the event needs")
+	// Left waiting, the triggers and their grants would join some later session.
+	var errs []error
+	for _, waiting := range v.added {
+		errs = append(errs, d.Store.Withdraw(ctx, waiting))
+	}
+	return errors.Join(errs...)
+}
+
+// addTrigger leaves a trigger waiting, which is withdrawn if GitHub refuses what the job needs.
+func (v *visit) addTrigger(ctx context.Context, waiting record.Waiting) (record.Slot, error) {
+	v.added = append(v.added, waiting)
+	return waiting.Slot(), v.Store.AddTrigger(ctx, waiting)
 }
 
 // Dispatch acts on one event. It is safe to repeat, and an error asks for that.
@@ -88,7 +100,7 @@ func (d *Dispatcher) Dispatch(ctx context.Context, event webhook.Event) error {
 }
 
 // FollowUp starts the session for the triggers that wait in a slot, if they still stand.
-func (d *Dispatcher) FollowUp(ctx context.Context, slot store.Slot) error {
+func (d *Dispatcher) FollowUp(ctx context.Context, slot record.Slot) error {
 	waiting, err := d.Store.WaitingIn(ctx, slot)
 	if err != nil || len(waiting) == 0 {
 		return err

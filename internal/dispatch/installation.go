@@ -8,7 +8,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/paddock-app/paddock/internal/hub"
-	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/tokens"
 	"github.com/paddock-app/paddock/webhook"
 )
@@ -83,7 +83,7 @@ func (d *Dispatcher) stopIfOutOfReach(ctx context.Context, installation, repoID 
 	if !outOfReach(err) {
 		return err
 	}
-	return d.stopAll(ctx, repoID, reason, func(t store.Trigger) bool { return t.Installation == installation })
+	return d.stopAll(ctx, repoID, reason, func(t record.Trigger) bool { return t.Installation == installation })
 }
 
 func outOfReach(err error) bool {
@@ -91,7 +91,7 @@ func outOfReach(err error) bool {
 }
 
 // stopAll withdraws a repository's triggers and cancels its sessions, of those that match.
-func (d *Dispatcher) stopAll(ctx context.Context, repoID int64, reason string, match func(store.Trigger) bool) error {
+func (d *Dispatcher) stopAll(ctx context.Context, repoID int64, reason string, match func(record.Trigger) bool) error {
 	sessions, triggers, err := d.Store.Unfinished(ctx, repoID)
 	errs := []error{err}
 	for _, waiting := range triggers {
@@ -100,7 +100,7 @@ func (d *Dispatcher) stopAll(ctx context.Context, repoID int64, reason string, m
 		}
 	}
 	for _, session := range sessions {
-		if match(session.Trigger) && session.State != store.Publishing {
+		if match(session.Trigger) && session.Cancellable() {
 			zerolog.Ctx(ctx).Info().Str("repo", session.Repo.FullName()).Str("session", session.ID).Str("reason", reason).Msg("cancelling")
 			_, err := d.Store.Cancel(ctx, session.ID, reason)
 			errs = append(errs, err)
@@ -121,10 +121,10 @@ func (d *Dispatcher) follow(ctx context.Context, installation, repoID int64) (re
 		return repo, false, err
 	}
 	if !d.serves(repo) {
-		return repo, false, d.stopAll(ctx, repoID, "Paddock does not serve the repository under its new name", func(store.Trigger) bool { return true })
+		return repo, false, d.stopAll(ctx, repoID, "Paddock does not serve the repository under its new name", func(record.Trigger) bool { return true })
 	}
 	// What one owner's people asked for does not go on under another owner.
-	err = d.stopAll(ctx, repoID, store.ReasonTransferred, func(t store.Trigger) bool { return t.Transferred(installation, repo) })
+	err = d.stopAll(ctx, repoID, record.ReasonTransferred, func(t record.Trigger) bool { return t.Transferred(installation, repo) })
 	if err == nil {
 		err = d.Store.Relocate(ctx, installation, repo)
 	}

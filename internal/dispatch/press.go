@@ -7,7 +7,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/paddock-app/paddock/internal/configcheck"
-	"github.com/paddock-app/paddock/internal/publish"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/report"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/webhook"
@@ -64,41 +64,53 @@ func (v *visit) pressOne(ctx context.Context, event webhook.Event, sender standi
 	if err != nil {
 		return err
 	}
-	if !live.open {
-		return v.refuse(ctx, session.Subject.Number, session.Role.Name,
-			"the "+noun(session.Subject)+" is closed; reopen it, and press the button again")
+	if refusal := refusePress(event, sender, &session, live); refusal != "" {
+		return v.refuse(ctx, session.Subject.Number, session.Role.Name, refusal)
 	}
-	if event.Check.Button == publish.PublishButton {
+	if event.Check.Button == report.PublishAction {
 		return v.approve(ctx, &session, event.Sender)
 	}
-	trigger := session.Again(event.Delivery, event.Sender)
-	trigger.Installation, trigger.Repo = event.Installation, event.Repo
-	if event.Check.Button == publish.AllowButton {
-		if !sender.admin {
-			return v.refuse(ctx, session.Subject.Number, session.Role.Name,
-				"only a repository admin can allow hosts, and "+event.Sender.Login+" is not one")
-		}
-		trigger.Grant = store.Grant{By: event.Sender.Login, Hosts: report.Offered(session.Run.Grantable)}
-	}
-	slot, err := v.Store.AddTrigger(ctx, session.Role.Name, trigger)
+	slot, err := v.addTrigger(ctx, rerunOf(event, &session))
 	if err != nil {
 		return err
 	}
 	return v.resume(ctx, slot)
 }
 
+// refusePress says why a button does nothing for somebody who may start sessions, or returns "".
+func refusePress(event webhook.Event, sender standing, session *record.Session, live liveSubject) string {
+	switch button := event.Check.Button; {
+	case button == report.PublishAction && !session.AwaitsApproval():
+		return "" // It has been pressed already.
+	case !live.open:
+		return "the " + noun(session.Subject) + " is closed; reopen it, and press the button again"
+	case button == report.PublishAction && event.Sender.Bot:
+		return "approving its changes takes a person, not a bot"
+	case button == report.AllowAction && !sender.admin:
+		return "only a repository admin can allow hosts, and " + event.Sender.Login + " is not one"
+	default:
+		return ""
+	}
+}
+
+// rerunOf returns the trigger for a press of Re-run, or of the button that allows hosts as well.
+func rerunOf(event webhook.Event, session *record.Session) record.Waiting {
+	rerun := session.Rerun(event.Delivery, event.Sender)
+	rerun.Installation, rerun.Repo = event.Installation, event.Repo
+	if event.Check.Button == report.AllowAction {
+		rerun.Grant = record.Grant{By: event.Sender.Login, Hosts: report.Offered(session.Run.Grantable)}
+	}
+	return rerun
+}
+
 // approve releases work that waits for it.
-func (v *visit) approve(ctx context.Context, session *store.Session, sender webhook.Account) error {
-	switch {
-	case !publish.AwaitsApproval(session):
+func (v *visit) approve(ctx context.Context, session *record.Session, sender webhook.Account) error {
+	if !session.AwaitsApproval() {
 		zerolog.Ctx(ctx).Info().Str("session", session.ID).Msg("nothing waits for approval")
 		return nil
-	case sender.Bot:
-		return v.refuse(ctx, session.Subject.Number, session.Role.Name, "approving its changes takes a person, not a bot")
 	}
-	err := v.Store.Approve(ctx, session.ID, sender.Login)
-	// The button is there a moment before its own session has finished, and then another try succeeds.
-	if errors.Is(err, store.ErrExpired) || errors.Is(err, store.ErrSlotTaken) && session.State == store.Finished {
+	err := v.Store.Reopen(ctx, session.ID, func(s *record.Session) error { return record.Approve(s, sender.Login) })
+	if errors.Is(err, record.ErrExpired) || errors.Is(err, store.ErrSlotTaken) {
 		return v.refuse(ctx, session.Subject.Number, session.Role.Name, "its changes were not published, because "+err.Error())
 	}
 	return err

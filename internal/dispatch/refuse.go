@@ -11,7 +11,6 @@ import (
 
 	"github.com/paddock-app/paddock/internal/hub"
 	"github.com/paddock-app/paddock/internal/layers"
-	"github.com/paddock-app/paddock/internal/publish"
 	"github.com/paddock-app/paddock/internal/report"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/webhook"
@@ -22,7 +21,7 @@ func (v *visit) explain(ctx context.Context, number int, err error) error {
 	if problems, ok := errors.AsType[roles.Problems](err); ok {
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("nothing started: a roles file is broken")
 		key := "notice-" + v.delivery
-		return publish.Notice(ctx, v.repo, number, key, report.BrokenRolesNotice(key, problems))
+		return v.repo.CommentOnce(ctx, number, report.Marker(key), report.BrokenRolesNotice(key, problems))
 	}
 	if hub.Permanent(err) {
 		return v.refuse(ctx, number, "", hub.Explain(err))
@@ -43,7 +42,7 @@ func transient(ctx context.Context, err error) error {
 func (v *visit) refuse(ctx context.Context, number int, role, cause string) error {
 	zerolog.Ctx(ctx).Info().Str("reason", cause).Msg("nothing started")
 	key := "notice-" + v.delivery
-	return publish.Notice(ctx, v.repo, number, key, report.RefusalNotice(key, role, cause))
+	return v.repo.CommentOnce(ctx, number, report.Marker(key), report.RefusalNotice(key, role, cause))
 }
 
 // aimsAtARole guesses whether an event was meant to start something, when a broken file hides the

@@ -6,9 +6,8 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/paddock-app/paddock/internal/publish"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/report"
-	"github.com/paddock-app/paddock/internal/store"
 )
 
 // maxRounds is how often one role may run without a person asking for it again.
@@ -16,12 +15,12 @@ const maxRounds = 3
 
 // capRounds withdraws the hand-offs and wake-ups in a slot whose role has had its rounds, and asks
 // for a person instead. It returns the triggers that remain.
-func (v *visit) capRounds(ctx context.Context, slot store.Slot) ([]store.Trigger, error) {
+func (v *visit) capRounds(ctx context.Context, slot record.Slot) ([]record.Trigger, error) {
 	waiting, err := v.Store.WaitingIn(ctx, slot)
 	if err != nil {
 		return nil, err
 	}
-	var remaining []store.Trigger
+	var remaining []record.Trigger
 	for _, trigger := range waiting {
 		rounds, err := v.Store.Rounds(ctx, trigger.Chain, slot.Role)
 		if err != nil {
@@ -35,10 +34,10 @@ func (v *visit) capRounds(ctx context.Context, slot store.Slot) ([]store.Trigger
 		key := "rounds-" + trigger.Chain + "-" + slot.Role
 		cause := fmt.Sprintf("it has had %d rounds on this, and now needs a person. Look at where the work stands; "+
 			"starting the role yourself gives it %[1]d more", maxRounds)
-		if err := publish.Notice(ctx, v.repo, slot.Number, key, report.RefusalNotice(key, slot.Role, cause)); err != nil {
+		if err := v.repo.CommentOnce(ctx, slot.Number, report.Marker(key), report.RefusalNotice(key, slot.Role, cause)); err != nil {
 			return nil, err
 		}
-		if err := v.Store.Withdraw(ctx, store.Waiting{Trigger: trigger, Role: slot.Role}); err != nil {
+		if err := v.Store.Withdraw(ctx, record.Waiting{Trigger: trigger, Role: slot.Role}); err != nil {
 			return nil, err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/paddock-app/paddock/internal/layers"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/webhook"
@@ -68,9 +69,9 @@ func (v *visit) beginAll(ctx context.Context, event webhook.Event, matched []rol
 	if refusal != "" {
 		return v.refuse(ctx, event.Subject.Number, matched[0].Name, refusal)
 	}
-	slots := make([]store.Slot, len(matched))
+	slots := make([]record.Slot, len(matched))
 	for i, role := range matched {
-		if slots[i], err = v.Store.AddTrigger(ctx, role.Name, triggerOf(event)); err != nil {
+		if slots[i], err = v.addTrigger(ctx, record.Waiting{Trigger: triggerOf(event), Role: role.Name}); err != nil {
 			return err
 		}
 	}
@@ -82,8 +83,8 @@ func (v *visit) beginAll(ctx context.Context, event webhook.Event, matched []rol
 	return nil
 }
 
-func triggerOf(event webhook.Event) store.Trigger {
-	trigger := store.Trigger{
+func triggerOf(event webhook.Event) record.Trigger {
+	trigger := record.Trigger{
 		Delivery: event.Delivery, Installation: event.Installation, Repo: event.Repo, Sender: event.Sender, Subject: event.Subject,
 	}
 	if event.Label != "" {
@@ -96,7 +97,7 @@ func triggerOf(event webhook.Event) store.Trigger {
 }
 
 // resume begins the session for triggers that were authorised earlier.
-func (v *visit) resume(ctx context.Context, slot store.Slot) error {
+func (v *visit) resume(ctx context.Context, slot record.Slot) error {
 	set, err := layers.Load(ctx, v.repo, v.Config.Roles)
 	if err != nil {
 		if err := v.explain(ctx, slot.Number, err); err != nil {
@@ -108,7 +109,7 @@ func (v *visit) resume(ctx context.Context, slot store.Slot) error {
 	if !found {
 		// Disabling a role is the way to do without a hand-off, so only a person's request gets an answer.
 		waiting, err := v.Store.WaitingIn(ctx, slot)
-		if slices.ContainsFunc(waiting, func(t store.Trigger) bool { return t.Chain == "" }) {
+		if slices.ContainsFunc(waiting, func(t record.Trigger) bool { return t.Chain == "" }) {
 			err = v.refuse(ctx, slot.Number, slot.Role, "the role has been removed or disabled")
 		}
 		if err != nil {
@@ -120,17 +121,17 @@ func (v *visit) resume(ctx context.Context, slot store.Slot) error {
 	return v.begin(ctx, slot, role)
 }
 
-func withdraw(ctx context.Context, db *store.Store, slot store.Slot) error {
+func withdraw(ctx context.Context, db *store.Store, slot record.Slot) error {
 	waiting, err := db.WaitingIn(ctx, slot)
 	for _, trigger := range waiting {
-		err = errors.Join(err, db.Withdraw(ctx, store.Waiting{Trigger: trigger, Role: slot.Role}))
+		err = errors.Join(err, db.Withdraw(ctx, record.Waiting{Trigger: trigger, Role: slot.Role}))
 	}
 	return err
 }
 
 // begin turns the triggers in a slot into a session. They are stored before the subject is looked
 // at, so an event that closes it either is seen here or finds something to stop.
-func (v *visit) begin(ctx context.Context, slot store.Slot, role roles.Role) error {
+func (v *visit) begin(ctx context.Context, slot record.Slot, role roles.Role) error {
 	if _, err := v.prune(ctx, slot.Number); err != nil {
 		return err
 	}

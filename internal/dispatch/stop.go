@@ -10,7 +10,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/paddock-app/paddock/internal/hub"
-	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/webhook"
 )
 
@@ -26,7 +26,7 @@ func (s liveSubject) has(label string) bool {
 }
 
 // objection says why a trigger no longer stands, or returns "".
-func (s liveSubject) objection(trigger store.Trigger) string {
+func (s liveSubject) objection(trigger record.Trigger) string {
 	switch {
 	case !s.open:
 		return "the " + noun(trigger.Subject) + " was closed"
@@ -93,11 +93,11 @@ func (v *visit) stop(ctx context.Context, event webhook.Event) error {
 	}
 	for _, session := range after {
 		// Only a trigger that is older than the view can be judged by it.
-		wasWaiting := slices.ContainsFunc(waiting, func(w store.Waiting) bool { return w.Delivery == session.Delivery })
-		if !wasWaiting && !slices.ContainsFunc(before, func(s store.Session) bool { return s.ID == session.ID }) {
+		wasWaiting := slices.ContainsFunc(waiting, func(w record.Waiting) bool { return w.Delivery == session.Delivery })
+		if !wasWaiting && !slices.ContainsFunc(before, func(s record.Session) bool { return s.ID == session.ID }) {
 			continue
 		}
-		reason := live.objection(session.Trigger)
+		reason := live.objection(session.LiveTrigger())
 		if reason == "" {
 			zerolog.Ctx(ctx).Info().Str("session", session.ID).Msg("nothing to cancel: the session's trigger still stands")
 			continue
@@ -110,7 +110,7 @@ func (v *visit) stop(ctx context.Context, event webhook.Event) error {
 	return nil
 }
 
-func (v *visit) stoppable(ctx context.Context, number int) ([]store.Session, error) {
+func (v *visit) stoppable(ctx context.Context, number int) ([]record.Session, error) {
 	active, err := v.Store.Active(ctx, v.repo.ID, number)
-	return slices.DeleteFunc(active, func(s store.Session) bool { return s.State == store.Publishing }), err
+	return slices.DeleteFunc(active, func(s record.Session) bool { return !s.Cancellable() }), err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/paddock-app/paddock/internal/layers"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/webhook"
@@ -19,7 +20,7 @@ const maxFeedback = 96 << 10
 
 // bounded keeps the pieces that fit. None is cut or joined to another, either of which could lay bare
 // what its Markdown hides.
-func bounded(pieces []store.Feedback) (kept []store.Feedback) {
+func bounded(pieces []record.Feedback) (kept []record.Feedback) {
 	room := maxFeedback
 	for _, piece := range pieces {
 		if size := len(piece.About) + len(piece.Title) + len(piece.Text); size <= room {
@@ -27,7 +28,7 @@ func bounded(pieces []store.Feedback) (kept []store.Feedback) {
 		}
 	}
 	if left := len(pieces) - len(kept); left > 0 {
-		kept = append(kept, store.Feedback{About: "what is missing here", Title: fmt.Sprintf("%d more, left out for lack of room", left)})
+		kept = append(kept, record.Feedback{About: "what is missing here", Title: fmt.Sprintf("%d more, left out for lack of room", left)})
 	}
 	return kept
 }
@@ -38,12 +39,12 @@ type wakeUp struct {
 	delivery string
 	sender   webhook.Account
 	subject  webhook.Subject
-	feedback []store.Feedback
+	feedback []record.Feedback
 }
 
 // wake starts the role that opened a pull request, if Paddock did and that role asks for it. learn
 // returns the news, or nil if there is none.
-func (v *visit) wake(ctx context.Context, event webhook.Event, pull int, on roles.Wake, learn func(opener store.Session) (*wakeUp, error)) error {
+func (v *visit) wake(ctx context.Context, event webhook.Event, pull int, on roles.Wake, learn func(opener record.Session) (*wakeUp, error)) error {
 	opener, err := v.Store.Opener(ctx, event.Repo.ID, pull)
 	if errors.Is(err, store.ErrNoSession) {
 		return nil
@@ -78,7 +79,7 @@ func (v *visit) wake(ctx context.Context, event webhook.Event, pull int, on role
 	if trigger.Chain, err = v.Store.LatestChain(ctx, event.Repo.ID, opener.Issue); err != nil {
 		return err
 	}
-	slot, err := v.Store.AddTrigger(ctx, role.Name, trigger)
+	slot, err := v.addTrigger(ctx, record.Waiting{Trigger: trigger, Role: role.Name})
 	if err != nil {
 		return err
 	}
@@ -87,14 +88,14 @@ func (v *visit) wake(ctx context.Context, event webhook.Event, pull int, on role
 
 // reviewed passes on a review that requests changes.
 func (v *visit) reviewed(ctx context.Context, event webhook.Event) error {
-	return v.wake(ctx, event, event.Subject.Number, roles.WakeOnReview, func(store.Session) (*wakeUp, error) {
-		review := []store.Feedback{{About: "a review that requests changes", Author: event.Sender.Login, Member: true, Text: event.Review.Body}}
+	return v.wake(ctx, event, event.Subject.Number, roles.WakeOnReview, func(record.Session) (*wakeUp, error) {
+		review := []record.Feedback{{About: "a review that requests changes", Author: event.Sender.Login, Member: true, Text: event.Review.Body}}
 		for comment, err := range v.repo.ReviewComments(ctx, event.Subject.Number) {
 			if err != nil {
 				return nil, fmt.Errorf("read the review's comments: %w", err)
 			}
 			if comment.GetPullRequestReviewID() == event.Review.ID {
-				review = append(review, store.Feedback{
+				review = append(review, record.Feedback{
 					About: "a remark in that review", Author: event.Sender.Login, Member: true,
 					Title: fmt.Sprintf("On %s, line %d", comment.GetPath(), comment.GetLine()), Text: comment.GetBody(),
 				})

@@ -47,3 +47,12 @@ func (r *Repo) ForeignChecks(ctx context.Context, sha string) ([]*github.CheckRu
 	}
 	return runs, nil
 }
+
+// CheckOutput returns a check run's output as GitHub's API takes it. The text may be empty.
+func CheckOutput(title, summary, text string) *github.CheckRunOutput {
+	output := &github.CheckRunOutput{Title: &title, Summary: &summary}
+	if text != "" {
+		output.Text = &text
+	}
+	return output
+}

@@ -29,6 +29,7 @@ type Hub struct {
 	caFile         string
 	appID          int64
 	app            *tokens.App
+	sealer         *tokens.Sealer
 	wire           *wire
 	ledger         Ledger
 	// asApp speaks as the App itself, not for an installation.
@@ -61,11 +62,15 @@ func New(cfg Config) (*Hub, error) {
 	if err != nil {
 		return nil, err
 	}
+	sealer, err := tokens.NewSealer(cfg.PrivateKey)
+	if err != nil {
+		return nil, err
+	}
 	asApp := github.NewClient(&http.Client{Transport: signing})
 	asApp.BaseURL = apiURL
 	return &Hub{
 		webURL: webURL, apiURL: apiURL, caFile: cfg.CAFile, appID: cfg.AppID,
-		app: app, wire: wire, ledger: cfg.Ledger, asApp: asApp,
+		app: app, sealer: sealer, wire: wire, ledger: cfg.Ledger, asApp: asApp,
 	}, nil
 }
 
@@ -74,3 +79,13 @@ func (h *Hub) Close() { h.wire.next.CloseIdleConnections() }
 
 // Lease returns a lease on tokens that somebody other than the service will use.
 func (h *Hub) Lease(scope tokens.Scope) *tokens.Lease { return h.app.Lease(scope) }
+
+// Sealer returns what seals the App's tokens for storage.
+func (h *Hub) Sealer() *tokens.Sealer { return h.sealer }
+
+// ServicePermissions returns what the service needs to read a repository and to report there.
+func ServicePermissions() tokens.Permissions {
+	return tokens.Permissions{
+		tokens.Contents: tokens.Read, tokens.Issues: tokens.Write, tokens.PullRequests: tokens.Write, tokens.Checks: tokens.Write,
+	}
+}

@@ -1,4 +1,4 @@
-package hub
+package hub_test
 
 import (
 	"errors"
@@ -12,6 +12,7 @@ import (
 
 	"github.com/paddock-app/paddock/internal/fakehub"
 	"github.com/paddock-app/paddock/internal/fakehub/hubtest"
+	"github.com/paddock-app/paddock/internal/hub"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/tokens"
 	"github.com/paddock-app/paddock/webhook"
@@ -20,7 +21,7 @@ import (
 type fixture struct {
 	*testing.T
 	fake *fakehub.Hub
-	hub  *Hub
+	hub  *hub.Hub
 }
 
 func newFixture(t *testing.T, trusted bool) fixture {
@@ -31,7 +32,7 @@ func newFixture(t *testing.T, trusted bool) fixture {
 	if err != nil {
 		t.Fatal(err)
 	}
-	cfg := Config{URL: fake.URL(), APIURL: fake.APIURL(), AppID: fakehub.AppID, PrivateKey: key}
+	cfg := hub.Config{URL: fake.URL(), APIURL: fake.APIURL(), AppID: fakehub.AppID, PrivateKey: key}
 	db, err := store.Open(t.Context(), t.TempDir(), "")
 	if err != nil {
 		t.Fatal(err)
@@ -41,23 +42,23 @@ func newFixture(t *testing.T, trusted bool) fixture {
 	if trusted {
 		cfg.CAFile = fake.CAFile()
 	}
-	hub, err := New(cfg)
+	client, err := hub.New(cfg)
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(hub.Close)
-	return fixture{t, fake, hub}
+	t.Cleanup(client.Close)
+	return fixture{t, fake, client}
 }
 
 // repo creates OWNER/widgets, with one issue.
-func (f fixture) repo(owner string) *Repo {
+func (f fixture) repo(owner string) *hub.Repo {
 	created := f.fake.CreateRepo(owner+"/widgets", fakehub.Files{"dir/file": "text"})
 	created.OpenIssue("someone", "Title", "")
 	return f.hub.Repo(created.InstallationID(), webhook.Repo{ID: created.ID(), Owner: owner, Name: "widgets"},
 		tokens.Permissions{tokens.Contents: tokens.Read, tokens.Issues: tokens.Write})
 }
 
-func (f fixture) comment(repo *Repo) error {
+func (f fixture) comment(repo *hub.Repo) error {
 	_, _, err := repo.API.Issues.CreateComment(f.Context(), repo.Owner, repo.Name, 1, &github.IssueComment{Body: new("text")})
 	return err
 }
@@ -78,7 +79,7 @@ func TestReadsAndMintsAreRepeatedButWritesAreNot(t *testing.T) {
 	if data, _, err := repo.File(t.Context(), "dir/file", ""); err != nil || string(data) != "text" {
 		t.Errorf("got %q, %v", data, err)
 	}
-	if err := f.comment(repo); Status(err) != http.StatusBadGateway || Permanent(err) {
+	if err := f.comment(repo); hub.Status(err) != http.StatusBadGateway || hub.Permanent(err) {
 		t.Errorf("got %v, want a passing 502", err)
 	}
 	if got := f.fake.Spoiled(); got != 5 {
@@ -92,7 +93,7 @@ func TestRateLimitSilencesOneInstallation(t *testing.T) {
 	f.fake.Inject(fakehub.Fault{Path: "/comments$", Times: 1, Status: http.StatusForbidden, Header: http.Header{"Retry-After": {"600"}}})
 	for range 2 {
 		err := f.comment(limited)
-		if limit, ok := errors.AsType[*rateLimitError](err); !ok || time.Until(limit.RetryAt()) < 5*time.Minute || Permanent(err) {
+		if limit, ok := errors.AsType[*rateLimitError](err); !ok || time.Until(limit.RetryAt()) < 5*time.Minute || hub.Permanent(err) {
 			t.Errorf("got %v, want a limit of ten minutes", err)
 		}
 	}
@@ -109,7 +110,7 @@ func TestWritePastThePaceIsPostponedUnsent(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if err := f.comment(busy); !RateLimited(err) || !RateLimited(busy.Room(t.Context(), 1)) || f.fake.Writes() != 3 {
+	if err := f.comment(busy); !hub.RateLimited(err) || !hub.RateLimited(busy.Room(t.Context(), 1)) || f.fake.Writes() != 3 {
 		t.Errorf("got %v after %d writes, want a postponement after 3", err, f.fake.Writes())
 	}
 	if _, _, err := busy.File(t.Context(), "dir/file", ""); errors.Join(err, f.comment(other)) != nil {
@@ -124,7 +125,7 @@ func TestRepoGoesOnWithoutAPermissionAndNamesIt(t *testing.T) {
 	if err := f.comment(repo); err != nil {
 		t.Error(err)
 	}
-	if _, _, err := repo.File(t.Context(), "dir/file", ""); !Permanent(err) || !strings.Contains(Explain(err), "contents: read") {
+	if _, _, err := repo.File(t.Context(), "dir/file", ""); !hub.Permanent(err) || !strings.Contains(hub.Explain(err), "contents: read") {
 		t.Errorf("got %v, want the missing permission", err)
 	}
 }
@@ -135,8 +136,8 @@ func TestFileTellsAbsenceFromADirectory(t *testing.T) {
 	if _, found, err := repo.File(t.Context(), "absent", ""); found || err != nil {
 		t.Errorf("got %v, %v", found, err)
 	}
-	if _, _, err := repo.File(t.Context(), "dir", ""); !errors.Is(err, ErrNotAFile) {
-		t.Errorf("got %v, want ErrNotAFile", err)
+	if _, _, err := repo.File(t.Context(), "dir", ""); !errors.Is(err, hub.ErrNotAFile) {
+		t.Errorf("got %v, want hub.ErrNotAFile", err)
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/purge"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
 )
 
@@ -67,8 +68,8 @@ func (j *Janitor) tendWorkspaces(ctx context.Context, cfg *config.Config) (map[i
 	if err != nil {
 		return nil, err
 	}
-	due := func(s *store.Session) bool {
-		return s.State == store.Finished && s.Run.Work.Stranded != "" && time.Since(s.Finished) > cfg.Retention.Stranded
+	due := func(s *record.Session) bool {
+		return s.State == record.Finished && s.Run.Work.OnlyInWorkspace() && time.Since(s.Finished) > cfg.Retention.Stranded
 	}
 	borrowed := map[int64]bool{}
 	for _, entry := range entries {
@@ -76,9 +77,9 @@ func (j *Janitor) tendWorkspaces(ctx context.Context, cfg *config.Config) (map[i
 		if errors.Is(err, store.ErrNoSession) {
 			continue
 		}
-		expired := session.Expired(store.Bundle)
+		expired := session.Expired(record.BundleStream)
 		if err == nil && !expired && due(&session) {
-			if _, expired, err = j.store.Expire(ctx, session.ID, store.Bundle, due); expired {
+			if _, expired, err = j.store.Expire(ctx, session.ID, record.BundleStream, due); expired {
 				warnOfLoss(ctx, &session, "retention.stranded")
 			}
 		}

@@ -8,7 +8,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/paddock-app/paddock/internal/config"
-	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/internal/record"
 )
 
 // tendStore expires the store's records, in one of the workers and about once an hour.
@@ -22,21 +22,21 @@ func (j *Janitor) tendStore(ctx context.Context, keep config.Retention) error {
 		zerolog.Ctx(ctx).Info().Int64("count", forgotten).Msg("retention: deliveries forgotten")
 	}
 	return errors.Join(err,
-		j.expireAll(ctx, store.Transcript, keep.Transcripts, keep.Transcripts),
-		j.expireAll(ctx, store.Decisions, keep.Decisions, keep.Decisions),
-		j.expireAll(ctx, store.Bundle, keep.Bundles, keep.Unpublished),
+		j.expireAll(ctx, record.TranscriptStream, keep.Transcripts, keep.Transcripts),
+		j.expireAll(ctx, record.DecisionsStream, keep.Decisions, keep.Decisions),
+		j.expireAll(ctx, record.BundleStream, keep.Bundles, keep.Unpublished),
 	)
 }
 
 // expireAll deletes a stream from the sessions that are older than period or, if they keep work, than keptPeriod.
-func (j *Janitor) expireAll(ctx context.Context, stream store.Stream, period, keptPeriod time.Duration) error {
-	ids, err := j.store.Holding(ctx, stream, time.Now().Add(-min(period, keptPeriod)))
+func (j *Janitor) expireAll(ctx context.Context, stream record.Stream, period, keptPeriod time.Duration) error {
+	ids, err := j.store.WithStream(ctx, stream, time.Now().Add(-min(period, keptPeriod)))
 	if err != nil {
 		return err
 	}
-	due := func(s *store.Session) bool {
+	due := func(s *record.Session) bool {
 		switch age := time.Since(s.Finished); {
-		case stream == store.Bundle && s.Run.Work.Stranded != "":
+		case stream == record.BundleStream && s.Run.Work.OnlyInWorkspace():
 			return false // It goes with its workspace.
 		case s.KeepsWork():
 			return age > keptPeriod
@@ -53,7 +53,7 @@ func (j *Janitor) expireAll(ctx context.Context, stream store.Stream, period, ke
 		if expired {
 			count++
 		}
-		if expired && stream == store.Bundle && session.KeepsWork() {
+		if expired && stream == record.BundleStream && session.KeepsWork() {
 			warnOfLoss(ctx, &session, "retention.unpublished")
 		}
 	}
@@ -63,7 +63,7 @@ func (j *Janitor) expireAll(ctx context.Context, stream store.Stream, period, ke
 	return nil
 }
 
-func warnOfLoss(ctx context.Context, s *store.Session, key string) {
+func warnOfLoss(ctx context.Context, s *record.Session, key string) {
 	zerolog.Ctx(ctx).Warn().Str("session", s.ID).Str("repo", s.Repo.FullName()).Int("number", s.Subject.Number).
 		Str("key", key).Msg("retention: work that was never published has been deleted")
 }

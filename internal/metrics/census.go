@@ -6,6 +6,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
 )
 
@@ -49,9 +50,9 @@ func (c *census) Collect(to chan<- prometheus.Metric) {
 	if send(c.up, oneIf(err == nil)); err != nil {
 		return
 	}
-	send(c.sessions, float64(now.Queued), string(store.Queued))
-	send(c.sessions, float64(now.Running), string(store.Running))
-	send(c.sessions, float64(now.Publishing), string(store.Publishing))
+	send(c.sessions, float64(now.Queued), string(record.Queued))
+	send(c.sessions, float64(now.Running), string(record.Running))
+	send(c.sessions, float64(now.Publishing), string(record.Publishing))
 	send(c.oldest, oneIf(now.Queued > 0)*time.Since(now.OldestQueued).Seconds())
 	send(c.paused, oneIf(!now.Paused.IsZero()))
 	send(c.workers, float64(now.Workers))

@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
 )
 
@@ -90,8 +91,8 @@ func (m *Metrics) Tried(job string, err error) error {
 }
 
 // Ran records a session whose run has ended.
-func (m *Metrics) Ran(s *store.Session) {
-	if s.Run.Launches == 0 {
+func (m *Metrics) Ran(s *record.Session) {
+	if s.Run.Turns == 0 {
 		return
 	}
 	m.waits.Observe(s.Run.Started.Sub(s.Created).Seconds())
@@ -112,7 +113,7 @@ func (m *Metrics) Ran(s *store.Session) {
 }
 
 // Finished records a session that has been published.
-func (m *Metrics) Finished(s *store.Session) {
+func (m *Metrics) Finished(s *record.Session) {
 	m.finished.WithLabelValues(string(s.Role.Sandbox.Mode), string(s.Outcome)).Inc()
 }
 

@@ -3,11 +3,9 @@
 package operator
 
 import (
-	"bufio"
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -15,17 +13,13 @@ import (
 	"time"
 
 	"github.com/paddock-app/paddock/internal/config"
-	"github.com/paddock-app/paddock/internal/publish"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/report"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/internal/terminal"
 )
 
-const (
-	pollEvery = 200 * time.Millisecond
-	// publishTime is how long Publish waits for the service, which gives a push half a minute.
-	publishTime = 2 * time.Minute
-)
+const pollEvery = 200 * time.Millisecond
 
 // Console acts on stored sessions, and writes its answers to Out.
 type Console struct {
@@ -60,32 +54,32 @@ func (c Console) Show(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	output := report.Check(publish.Describe(c.Config, &session))
+	output := report.Check(report.Describe(&session, c.Config.GitHub.URL))
 	_, err = fmt.Fprintf(c.Out, "# %s#%d (%s)\n\n%s\n\n%s\n",
 		session.Repo.FullName(), session.Subject.Number, session.State, output.Summary, output.Text)
-	if err == nil && session.Expired(store.Bundle) {
-		_, err = fmt.Fprintf(c.Out, "\nPaddock's copy of the work has since been %v.\n", store.ErrExpired)
+	if err == nil && session.Expired(record.BundleStream) {
+		_, err = fmt.Fprintf(c.Out, "\nPaddock's copy of the work has since been %v.\n", record.ErrExpired)
 	}
 	return err
 }
 
 // Logs prints one of a session's streams. With follow it goes on until the agent has ended.
-func (c Console) Logs(ctx context.Context, id string, stream store.Stream, follow bool) error {
+func (c Console) Logs(ctx context.Context, id string, stream record.Stream, follow bool) error {
 	log, launch := c.Store.Read(ctx, id, stream), 1
-	return c.watch(ctx, id, func(session store.Session) (bool, error) {
+	return c.watch(ctx, id, func(session record.Session) (bool, error) {
 		if session.Expired(stream) {
-			return true, fmt.Errorf("the %s of session %s: %w", stream, id, store.ErrExpired)
+			return true, fmt.Errorf("the %s of session %s: %w", stream, id, record.ErrExpired)
 		}
-		if session.Run.Launches > launch { // The streams begin again with each launch of the agent.
-			log, launch = c.Store.Read(ctx, id, stream), session.Run.Launches
+		if session.Run.Turns > launch { // The streams begin again with each launch of the agent.
+			log, launch = c.Store.Read(ctx, id, stream), session.Run.Turns
 		}
 		err := terminal.Copy(c.Out, log)
-		return !follow || session.State == store.Publishing || session.State == store.Finished, err
+		return !follow || session.State == record.Publishing || session.State == record.Finished, err
 	})
 }
 
 // watch shows look the session until it has seen enough.
-func (c Console) watch(ctx context.Context, id string, look func(store.Session) (enough bool, err error)) error {
+func (c Console) watch(ctx context.Context, id string, look func(record.Session) (enough bool, err error)) error {
 	for {
 		session, err := c.Store.Session(ctx, id)
 		if err != nil {
@@ -102,14 +96,14 @@ func (c Console) watch(ctx context.Context, id string, look func(store.Session) 
 	}
 }
 
-// Cancel stops a session that is queued or running.
+// Cancel stops a session whose push has not begun.
 func (c Console) Cancel(ctx context.Context, id string) error {
 	stopped, err := c.Store.Cancel(ctx, id, "the operator cancelled it")
 	if err != nil {
 		return err
 	}
 	if !stopped {
-		return fmt.Errorf("session %s has already ended", id)
+		return fmt.Errorf("session %s has already ended, or its push has begun", id)
 	}
 	_, err = fmt.Fprintf(c.Out, "session %s is being cancelled\n", id)
 	return err
@@ -122,76 +116,11 @@ func (c Console) Rerun(ctx context.Context, id string) error {
 		return err
 	}
 	// The operator has no login, and a later wake-up is authorised in the sender's name.
-	trigger := session.Again("rerun-"+strings.ToLower(rand.Text()), session.Sender)
-	if err := c.Store.FollowUp(ctx, session.Role.Name, trigger); err != nil {
+	trigger := session.Rerun("rerun-"+strings.ToLower(rand.Text()), session.Sender)
+	if err := c.Store.FollowUp(ctx, trigger); err != nil {
 		return err
 	}
 	_, err = fmt.Fprintf(c.Out, "%s will run again on %s#%d if that is still open\n",
 		session.Role.Name, session.Repo.FullName(), session.Subject.Number)
-	return err
-}
-
-// Bundle returns a session's work as a git bundle, and the commit that it builds on.
-func (c Console) Bundle(ctx context.Context, id string) (bundle io.Reader, start string, err error) {
-	session, err := c.withWork(ctx, id)
-	return c.Store.Read(ctx, id, store.Bundle), session.Run.Place.Start, err
-}
-
-// LFS returns the tar file of the Git LFS objects that go with a session's bundle, or nil if it has none.
-func (c Console) LFS(ctx context.Context, id string) (io.Reader, error) {
-	archive := bufio.NewReader(c.Store.Read(ctx, id, store.LFS))
-	_, err := archive.Peek(1)
-	if errors.Is(err, io.EOF) {
-		return nil, nil
-	}
-	return archive, err
-}
-
-func (c Console) withWork(ctx context.Context, id string) (store.Session, error) {
-	session, err := c.Store.Session(ctx, id)
-	switch {
-	case session.Expired(store.Bundle):
-		return session, fmt.Errorf("the work of session %s was %w", id, store.ErrExpired)
-	case err != nil || session.Run.Work.Bundled:
-		return session, err
-	case session.State == store.Queued || session.State == store.Running:
-		return session, fmt.Errorf("session %s is still %s", id, session.State)
-	case session.Run.Work.Stranded != "":
-		return session, fmt.Errorf("no bundle could be made of session %s (%s); its workspace is in the worker's data directory, under sessions/%[1]s",
-			id, session.Run.Work.Stranded)
-	default:
-		return session, fmt.Errorf("session %s kept no work: it changed nothing, or its role cannot push", id)
-	}
-}
-
-// Publish has the service try again to push a session's work, and waits for the result.
-func (c Console) Publish(ctx context.Context, id string) error {
-	session, err := c.withWork(ctx, id)
-	if err != nil {
-		return err
-	}
-	if held := session.Run.Work.Held; len(held) > 0 {
-		return fmt.Errorf("the work is held back (%s); review it with \"paddock sessions export %s\" and push it yourself", held[0], id)
-	}
-	if session.State == store.Finished {
-		if err := c.Store.Republish(ctx, id); err != nil {
-			return err
-		}
-	}
-	ctx, stop := context.WithTimeout(ctx, publishTime)
-	defer stop()
-	err = c.watch(ctx, id, func(latest store.Session) (bool, error) {
-		session = latest
-		return latest.State == store.Finished, nil
-	})
-	switch out := session.Outputs; {
-	case errors.Is(err, context.DeadlineExceeded):
-		return errors.New("the work is queued for publishing, but no service has done that yet; check that \"paddock serve\" is running")
-	case err != nil:
-		return err
-	case out.Pull.ID == 0:
-		return fmt.Errorf("the work is still not published; see \"paddock sessions show %s\": %s%s", id, out.Push.Abandoned, out.Pull.Abandoned)
-	}
-	_, err = fmt.Fprintln(c.Out, "published:", session.Outputs.Pull.URL)
 	return err
 }

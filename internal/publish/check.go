@@ -8,87 +8,82 @@ import (
 	"github.com/google/go-github/v66/github"
 
 	"github.com/paddock-app/paddock/internal/hub"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/report"
-	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/roles"
 )
 
-// AllowButton identifies the button that grants a session's refused hosts for one more run.
-const AllowButton = "allow-and-rerun"
-
-// CheckName returns the name of a role's check runs.
-func CheckName(role string) string { return "paddock / " + role }
-
 // writeCheck keeps the check on the commit where the session was first shown.
-func (p *publication) writeCheck(ctx context.Context) error {
-	progress := &p.Outputs.Check
-	if progress.Commit = cmp.Or(progress.Commit, p.Run.Place.Start); progress.Commit == "" {
+func (r reporter) writeCheck(ctx context.Context) error {
+	s := r.lease.Session
+	progress := s.Outputs.Check
+	if progress.Commit = cmp.Or(progress.Commit, s.Run.Checkout.Start); progress.Commit == "" {
 		return nil // the session never found a commit
 	}
-	return p.put(ctx, progress, p.check(progress.Commit, p.Run.Place.OnHead))
+	return r.put(ctx, record.WriteCheck, progress, r.check(progress.Commit, s.Run.Checkout.OnHead))
 }
 
 // writeHeadCheck repeats the check on a pull request's head, if that is another commit.
-func (p *publication) writeHeadCheck(ctx context.Context) error {
-	head := p.Outputs.Push.Commit
-	if head == "" && p.Run.Place.OnHead {
-		head = p.Run.Place.Start
+func (r reporter) writeHeadCheck(ctx context.Context) error {
+	s := r.lease.Session
+	head, progress := s.Outputs.Push.Commit, s.Outputs.HeadCheck
+	if head == "" && s.Run.Checkout.OnHead {
+		head = s.Run.Checkout.Start
 	}
-	if head == "" || head == cmp.Or(p.Outputs.Check.Commit, p.Run.Place.Start) {
+	if head == "" || head == cmp.Or(s.Outputs.Check.Commit, s.Run.Checkout.Start) {
 		return nil
 	}
-	if progress := &p.Outputs.HeadCheck; progress.Commit != head {
-		*progress = store.Write{Commit: head}
+	if progress.Commit != "" && progress.Commit != head {
+		progress = record.Write{}
 	}
-	return p.put(ctx, &p.Outputs.HeadCheck, p.check(head, true))
+	progress.Commit = head
+	return r.put(ctx, record.WriteHeadCheck, progress, r.check(head, true))
 }
 
-// check returns the session's check run on a commit. Only a pull request's head may be marked as
-// failing: anywhere else that would blame a commit that the session only started from.
-func (p *publication) check(commit string, onHead bool) check {
-	described := p.report()
+// check returns the session's check run on a commit.
+func (r reporter) check(commit string, onHead bool) check {
+	s, described := r.lease.Session, r.describe()
 	described.Links.Check = ""
-	c := check{repo: p.repo, name: CheckName(p.Role.Name), commit: commit, session: p.ID, output: report.Check(described)}
-	c.page = p.Config.SessionURL(p.ID)
-	switch p.State {
-	case store.Queued:
+	c := check{repo: r.repo, name: report.CheckName(s.Role.Name), commit: commit, session: s.ID, page: r.pageURL, output: report.Check(described)}
+	switch r.state {
+	case record.Queued:
 		c.status = "queued"
-	case store.Running:
+	case record.Running:
 		c.status = "in_progress"
 	default:
-		c.status, c.conclusion = "completed", conclusion(p.Outcome)
-		if !onHead && c.conclusion != "success" {
-			c.conclusion = "neutral"
-		}
-		c.buttons = p.buttons()
+		c.status, c.conclusion, c.buttons = "completed", conclusion(s.Outcome, onHead), buttons(s)
 	}
 	return c
 }
 
-func (p *publication) buttons() []*github.CheckRunAction {
+func buttons(s *record.Session) []*github.CheckRunAction {
 	var buttons []*github.CheckRunAction
-	if previewed(&p.Session) {
+	if s.Previewed() {
 		buttons = append(buttons, &github.CheckRunAction{
-			Label: report.PublishButton, Description: "Push the changes that are shown here", Identifier: PublishButton,
+			Label: report.PublishButton, Description: "Push the changes that are shown here", Identifier: report.PublishAction,
 		})
 	}
-	if len(report.Offered(p.Run.Grantable)) > 0 {
+	if len(report.Offered(s.Run.Grantable)) > 0 {
 		buttons = append(buttons, &github.CheckRunAction{
-			Label: report.AllowButton, Description: "Admins: allow the listed hosts once", Identifier: AllowButton,
+			Label: report.AllowButton, Description: "Admins: allow the listed hosts once", Identifier: report.AllowAction,
 		})
 	}
 	return buttons
 }
 
-func conclusion(outcome roles.Outcome) string {
-	switch outcome {
-	case roles.PROpened, roles.PRUpdated, roles.Approved, roles.Done:
+// conclusion marks only a pull request's head as failing: anywhere else that would blame a commit that
+// the session only started from.
+func conclusion(outcome roles.Outcome, onHead bool) string {
+	switch {
+	case record.Succeeded(outcome):
 		return "success"
-	case roles.NeedsHuman:
+	case !onHead:
+		return "neutral"
+	case outcome == roles.NeedsHuman:
 		return "action_required"
-	case roles.TimedOut:
+	case outcome == roles.TimedOut:
 		return "timed_out"
-	case roles.Cancelled:
+	case outcome == roles.Cancelled:
 		return "cancelled"
 	default:
 		return "failure"
@@ -119,7 +114,7 @@ func (c check) find(ctx context.Context) (located, error) {
 func (c check) create(ctx context.Context) (located, error) {
 	run, _, err := c.repo.API.Checks.CreateCheckRun(ctx, c.repo.Owner, c.repo.Name, github.CreateCheckRunOptions{
 		Name: c.name, HeadSHA: c.commit, ExternalID: &c.session, DetailsURL: optional(c.page),
-		Status: &c.status, Conclusion: optional(c.conclusion), Output: CheckOutput(c.output), Actions: c.buttons,
+		Status: &c.status, Conclusion: optional(c.conclusion), Output: hub.CheckOutput(c.output.Title, c.output.Summary, c.output.Text), Actions: c.buttons,
 	})
 	return located{run.GetID(), run.GetHTMLURL()}, err
 }
@@ -127,14 +122,9 @@ func (c check) create(ctx context.Context) (located, error) {
 func (c check) update(ctx context.Context, id int64) error {
 	_, _, err := c.repo.API.Checks.UpdateCheckRun(ctx, c.repo.Owner, c.repo.Name, id, github.UpdateCheckRunOptions{
 		Name: c.name, DetailsURL: optional(c.page),
-		Status: &c.status, Conclusion: optional(c.conclusion), Output: CheckOutput(c.output), Actions: c.buttons,
+		Status: &c.status, Conclusion: optional(c.conclusion), Output: hub.CheckOutput(c.output.Title, c.output.Summary, c.output.Text), Actions: c.buttons,
 	})
 	return err
-}
-
-// CheckOutput returns a report as GitHub's API takes it.
-func CheckOutput(output report.Output) *github.CheckRunOutput {
-	return &github.CheckRunOutput{Title: &output.Title, Summary: &output.Summary, Text: optional(output.Text)}
 }
 
 func optional(text string) *string {

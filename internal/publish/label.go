@@ -6,50 +6,50 @@ import (
 	"slices"
 
 	"github.com/paddock-app/paddock/internal/hub"
-	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/internal/record"
 )
 
 // removeLabels takes off the labels that started the session, once: after that a label of the same
 // name is somebody's new request.
-func (p *publication) removeLabels(ctx context.Context) error {
-	const removed = "removed"
-	if len(p.Labels) == 0 || p.Outputs.Label.Digest == removed {
-		return nil
+func (r reporter) removeLabels(ctx context.Context) (record.Result, error) {
+	s := r.lease.Session
+	if len(s.Labels) == 0 || s.Outputs.Label.Made() {
+		return nil, nil
 	}
-	others, err := p.otherTriggers(ctx)
-	if err != nil {
-		return err
-	}
-	for _, label := range p.Labels {
-		if slices.ContainsFunc(others, func(t store.Trigger) bool { return t.HasLabel(label) }) {
-			continue
-		}
-		if err := p.Save(ctx); err != nil {
-			return err
-		}
-		_, err := p.repo.API.Issues.RemoveLabelForIssue(ctx, p.Repo.Owner, p.Repo.Name, p.Subject.Number, url.PathEscape(label))
-		if err != nil && !hub.Gone(err) {
-			return err
-		}
-	}
-	p.Outputs.Label.Digest = removed
-	return p.Save(ctx)
-}
-
-// otherTriggers returns the triggers on the same subject whose sessions have yet to end.
-func (p *publication) otherTriggers(ctx context.Context) ([]store.Trigger, error) {
-	// In this order, a trigger that becomes a session meanwhile is seen at least once.
-	waiting, err := p.Store.Waiting(ctx, p.Repo.ID, p.Subject.Number)
+	others, err := r.otherTriggers(ctx)
 	if err != nil {
 		return nil, err
 	}
-	active, err := p.Store.Active(ctx, p.Repo.ID, p.Subject.Number)
-	var triggers []store.Trigger
+	for _, label := range s.Labels {
+		if slices.ContainsFunc(others, func(t record.Trigger) bool { return t.HasLabel(label) }) {
+			continue
+		}
+		if err := r.lease.Save(); err != nil {
+			return nil, err
+		}
+		_, err := r.repo.API.Issues.RemoveLabelForIssue(ctx, s.Repo.Owner, s.Repo.Name, s.Subject.Number, url.PathEscape(label))
+		if err != nil && !hub.Gone(err) {
+			return nil, err
+		}
+	}
+	return record.Wrote{Step: record.RemoveLabels, Write: record.Write{Digest: "removed"}}, nil
+}
+
+// otherTriggers returns the triggers on the same subject whose sessions have yet to end.
+func (r reporter) otherTriggers(ctx context.Context) ([]record.Trigger, error) {
+	slot := r.lease.Session.Slot()
+	// In this order, a trigger that becomes a session meanwhile is seen at least once.
+	waiting, err := r.store.Waiting(ctx, slot.RepoID, slot.Number)
+	if err != nil {
+		return nil, err
+	}
+	active, err := r.store.Active(ctx, slot.RepoID, slot.Number)
+	var triggers []record.Trigger
 	for _, other := range waiting {
 		triggers = append(triggers, other.Trigger)
 	}
 	for _, other := range active {
-		if other.State != store.Publishing {
+		if other.State != record.Publishing {
 			triggers = append(triggers, other.Trigger)
 		}
 	}

@@ -7,14 +7,16 @@ package publish
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/rs/zerolog"
 
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/hub"
+	"github.com/paddock-app/paddock/internal/post"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/secret"
 	"github.com/paddock-app/paddock/internal/store"
-	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/tokens"
 )
 
@@ -32,52 +34,56 @@ type Publisher struct {
 	Store  *store.Store
 	// Secrets are the service's own, which no work may hold.
 	Secrets *secret.Set
+	Machine record.Machine
 }
 
-// publication is one try at writing a session.
-type publication struct {
-	*Publisher
-	*store.Hold
-	repo *hub.Repo
-}
-
-// Announce shows that a session is queued or running.
-func (p *Publisher) Announce(ctx context.Context, repo *hub.Repo, hold *store.Hold) error {
+// Announce shows that a session is in a state, which is Queued or Running.
+func (p *Publisher) Announce(ctx context.Context, repo *hub.Repo, lease *store.Lease, state record.State) error {
 	if err := repo.Room(ctx, progressRoom); err != nil {
 		return err
 	}
-	pub := &publication{p, hold, repo}
-	err := pub.writeCheck(ctx)
-	if hold.State == store.Running {
-		err = errors.Join(err, pub.writeStatus(ctx))
+	r := p.reporter(repo, lease, state)
+	err := r.writeCheck(ctx)
+	if state == record.Running {
+		err = errors.Join(err, r.writeStatus(ctx))
 	}
 	return err
 }
 
-// Publish delivers a session's work and writes its result. An error asks for another try.
-func (p *Publisher) Publish(ctx context.Context, hold *store.Hold) error {
-	// A cancel is accepted until publishing begins, which may be well after the agent has ended.
-	if hold.CancelReason != "" && !unfinished(hold.Run.Outcome) {
-		hold.Run.Outcome = roles.Cancelled
-	}
-	pub := &publication{p, hold, p.Hub.Repo(hold.Installation, hold.Repo, permissions(&hold.Session))}
-	defer pub.repo.Close(ctx)
-	if err := pub.repo.Room(ctx, resultWrites); err != nil {
+// Publish takes a session from Publishing to Finished. An error asks for another try.
+func (p *Publisher) Publish(ctx context.Context, lease *store.Lease) error {
+	s := lease.Session
+	record.Apply(s, record.Leased{MayBeStale: lease.Inherited()})
+	repo := p.Hub.Repo(s.Installation, s.Repo, permissions(s))
+	defer repo.Close(ctx)
+	if err := repo.Room(ctx, resultWrites); err != nil {
 		return err
 	}
-	if err := pub.publish(ctx); err != nil {
-		return errors.Join(err, hold.Save(context.WithoutCancel(ctx)))
+	steps := publication{lease: lease, repo: repo, reporter: p.reporter(repo, lease, record.Finished), pusher: p.pusher(repo, lease)}
+	defer steps.pusher.close()
+	loop := record.Loop{
+		Session: s, Do: steps.do, Save: lease.Save, Secrets: p.Secrets,
+		Diagnose: func(ctx context.Context, step record.Step, err error) error {
+			if step == record.Check || step == record.Push {
+				if fault := p.Machine.Fault(ctx, err); fault != nil {
+					return fault
+				}
+			}
+			return record.DuringOutage(ctx, err, repo.Reachable)
+		},
 	}
-	hold.HandOffs = pub.handOffs()
-	zerolog.Ctx(ctx).Info().Str("outcome", string(hold.Outcome)).Msg("session finished")
+	if err := loop.Run(ctx); err != nil {
+		return err
+	}
+	lease.HandOffs = handOffs(s)
+	zerolog.Ctx(ctx).Info().Str("outcome", string(s.Outcome)).Msg("session finished")
 	return nil
 }
 
-func permissions(s *store.Session) tokens.Permissions {
-	needed := tokens.Permissions{
-		tokens.Contents: tokens.Read, tokens.Issues: tokens.Write, tokens.PullRequests: tokens.Write, tokens.Checks: tokens.Write,
-	}
-	if deliverable(s) && !AwaitsApproval(s) {
+// permissions lets the token push only if there is something to push.
+func permissions(s *record.Session) tokens.Permissions {
+	needed := hub.ServicePermissions()
+	if s.PushDue() {
 		needed[tokens.Contents] = tokens.Write
 		if s.Role.Permissions.Allows(tokens.Workflows, tokens.Write) {
 			needed[tokens.Workflows] = tokens.Write
@@ -86,29 +92,78 @@ func permissions(s *store.Session) tokens.Permissions {
 	return needed
 }
 
-func (p *publication) publish(ctx context.Context) error {
-	if err := p.deliver(ctx); err != nil {
-		return err
-	}
-	p.Outcome = outcome(&p.Session)
-	before := len(unwritten(p.Outputs))
-	err := p.writeResults(ctx)
-	if len(unwritten(p.Outputs)) > before {
-		// The outputs that could be written now say which could not.
-		err = p.writeResults(ctx)
-	}
-	return err
+// publication gives each step of publishing to what does it.
+type publication struct {
+	lease    *store.Lease
+	repo     *hub.Repo
+	reporter reporter
+	pusher   *pusher
 }
 
-// writeResults tries every output, whichever of them fail. The label comes off first, so that
-// anyone who sees the result can put it on again.
-func (p *publication) writeResults(ctx context.Context) error {
-	out := &p.Outputs
-	return errors.Join(
-		p.persevere(ctx, &out.Label, maxWriteSetbacks, p.removeLabels),
-		p.persevere(ctx, &out.HeadCheck, maxWriteSetbacks, p.writeHeadCheck),
-		p.persevere(ctx, &out.Check, maxWriteSetbacks, p.writeCheck),
-		p.persevere(ctx, &out.Result, maxWriteSetbacks, p.writeResult),
-		p.persevere(ctx, &out.Status, maxWriteSetbacks, p.writeStatus),
-	)
+func (p publication) do(ctx context.Context, step record.Step) (record.Result, error) {
+	switch step {
+	case record.Recall:
+		return recall(ctx, p.repo, p.lease.Session)
+	case record.SendPost:
+		return p.sendPost(ctx)
+	case record.Check:
+		return p.pusher.check(ctx)
+	case record.Push:
+		return p.pusher.push(ctx)
+	case record.OpenPull:
+		return p.reporter.openPull(ctx)
+	case record.CheckSignature:
+		return nil, p.pusher.signer.checkSignature(ctx)
+	case record.Conclude:
+		return record.Concluded{}, nil
+	case record.RemoveLabels:
+		return p.reporter.removeLabels(ctx)
+	case record.WriteHeadCheck:
+		return nil, p.reporter.writeHeadCheck(ctx)
+	case record.WriteCheck:
+		return nil, p.reporter.writeCheck(ctx)
+	case record.WriteResult:
+		return nil, p.reporter.writeResult(ctx)
+	case record.WriteStatus:
+		return nil, p.reporter.writeStatus(ctx)
+	case record.Finish:
+		return record.Ended{}, nil
+	default:
+		return nil, fmt.Errorf("a publisher has no step %q", step)
+	}
+}
+
+func (p publication) sendPost(ctx context.Context) (record.Result, error) {
+	next := p.lease.Session.NextPost()
+	next.Write.Intended = true
+	// Saving also proves that the session is still this worker's.
+	if err := save(p.lease, record.Wrote{Step: record.SendPost, Write: next.Write}); err != nil {
+		return nil, err
+	}
+	write, err := post.Sender{Repo: p.repo, Session: p.lease.Session}.Send(ctx, next)
+	if err != nil {
+		return nil, err
+	}
+	return record.Wrote{Step: record.SendPost, Write: write}, nil
+}
+
+// save applies and stores a result in the middle of a step.
+func save(lease *store.Lease, result record.Result) error {
+	record.Apply(lease.Session, result)
+	return lease.Save()
+}
+
+// intend saves that a step's write is about to be sent, after which the session cannot be cancelled.
+// It reports false if a cancel came first.
+func intend(lease *store.Lease, step record.Step) (bool, error) {
+	before := lease.Session.Output(step)
+	intent := before
+	intent.Intended = true
+	if err := save(lease, record.Wrote{Step: step, Write: intent}); err != nil {
+		return false, err
+	}
+	if lease.Session.CancelReason != "" && lease.Session.Outputs.Push.Commit == "" {
+		return false, save(lease, record.Wrote{Step: step, Write: before})
+	}
+	return true, nil
 }

@@ -13,6 +13,15 @@ const (
 	PublishButton = "Publish"
 )
 
+// The identifiers by which GitHub tells of a press of those buttons.
+const (
+	AllowAction   = "allow-and-rerun"
+	PublishAction = "publish"
+)
+
+// CheckName returns the name of a role's check runs.
+func CheckName(role string) string { return "paddock / " + role }
+
 // Output is the output of a check run. Text may be empty.
 type Output struct {
 	Title   string

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/paddock-app/paddock/internal/markdown"
+	"github.com/paddock-app/paddock/roles"
 )
 
 // Marker returns the hidden first line of every body that is written under key, a short name of
@@ -32,6 +33,16 @@ func StatusComment(key string, s Session) string {
 		}
 		p.footer(s)
 	})
+}
+
+// PublishedOutcome reads a [StatusComment] back. It returns "" unless the session ended with nothing kept back.
+func PublishedOutcome(key, body string) roles.Outcome {
+	for _, outcome := range []roles.Outcome{roles.PROpened, roles.PRUpdated, roles.Approved, roles.ChangesRequested, roles.Done} {
+		if strings.HasPrefix(body, Marker(key)+"\n\n**"+status(Session{Outcome: outcome})) {
+			return outcome
+		}
+	}
+	return ""
 }
 
 // ResultComment returns the comment that a finished session leaves on the pull request it pushed to.
@@ -81,7 +92,7 @@ func PullBody(key string, s Session) string {
 		}
 		p.quote(cmp.Or(s.PullBody, s.Summary))
 		p.add("Written by an agent in the Paddock role " + p.code(s.Role) + ". The " +
-			p.code("paddock / "+s.Role) + " check shows what its sandbox allowed and refused.")
+			p.code(CheckName(s.Role)) + " check shows what its sandbox allowed and refused.")
 	})
 }
 

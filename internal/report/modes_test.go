@@ -50,7 +50,7 @@ func exampleRole(t *testing.T, name string) (*runner.Runner, roles.Role) {
 	return runner.New(cfg), role
 }
 
-func record(t *testing.T, r *runner.Runner, role roles.Role, path string) {
+func recordPosture(t *testing.T, r *runner.Runner, role roles.Role, path string) {
 	t.Helper()
 	probed := role
 	if role.Sandbox.Image != "" {
@@ -77,7 +77,7 @@ func exampleSession(t *testing.T, name string, rerecord bool) (Session, roles.Ro
 	r, role := exampleRole(t, name)
 	path := filepath.Join("testdata", "modes", name+".json")
 	if rerecord {
-		record(t, r, role, path)
+		recordPosture(t, r, role, path)
 	}
 	var recorded recording
 	if data, err := os.ReadFile(path); err == nil {
@@ -138,7 +138,7 @@ func TestOtherEndingsGolden(t *testing.T) {
 		{Name: "read a hidden file", Expected: sandbox.Blocked, Observed: sandbox.Blocked, Detail: "permission denied"},
 		{Name: "write outside the workspace", Expected: sandbox.Blocked, Observed: sandbox.Succeeded},
 	}
-	held.Outcome, held.Work = roles.NeedsHuman, Work{Held: []Held{{".claude/settings.json", "configures an agent"}}}
+	held.Outcome, held.Work = roles.NeedsHuman, Work{Held: []Finding{{".claude/settings.json", "configures an agent"}}}
 	unchanged.Outcome, unchanged.Summary, unchanged.Work = roles.Done, "`Add` is right as it is.", Work{Unchanged: true}
 
 	var all strings.Builder

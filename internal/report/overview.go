@@ -51,6 +51,9 @@ func (p *page) headline(s Session, inCheck bool) {
 	parts = append(parts, role)
 	if s.finished() && s.Duration > 0 {
 		parts = append(parts, duration(s.Duration), cost(s.CostUSD))
+		if s.ChargedUSD > 0 {
+			parts = append(parts, cost(&s.ChargedUSD)+" charged to the budgets for what is unknown")
+		}
 		if s.Tokens > 0 {
 			parts = append(parts, count(s.Tokens, "model token"))
 		}
@@ -109,16 +112,26 @@ func (p *page) trouble(s Session) {
 		p.add("**Not everything could be written to GitHub:**")
 		p.add(bullets(some(s.Unwritten, min(p.items, atAGlance), p.text))...)
 	}
-	switch w := s.Work; {
+	p.work(s)
+}
+
+// work adds what became of changes that were not simply published.
+func (p *page) work(s Session) {
+	w := s.Work
+	if len(w.Omitted) > 0 {
+		p.add("**Not all that the agent left can be published.** The changes leave out:")
+		p.findings(w.Omitted)
+	}
+	switch {
 	case len(w.Held) > 0:
 		p.add("**The changes were held back** because of:")
-		p.add(bullets(some(w.Held, min(p.items, 4*atAGlance), func(h Held) string {
-			if h.Path == "" {
-				return p.text(h.Reason)
-			}
-			return p.code(h.Path) + ": " + p.text(h.Reason)
-		}))...)
-		p.add("They are kept. The operator can save them for review with " + p.command("export", s.ID) + ".")
+		p.findings(w.Held)
+		if !w.Unchanged {
+			p.add("They are kept. The operator can save them for review with " + p.command("export", s.ID) + ".")
+		}
+	case w.Preview != nil && len(w.Omitted) > 0:
+		p.add("**The rest is held back until a person approves it.** Anyone with write access can read it in the check run and press **" +
+			PublishButton + "** there. The operator can save all that was kept with " + p.command("export", s.ID) + ".")
 	case w.Preview != nil:
 		p.add("**The changes wait for approval.** Once pushed they run in this repository's CI, with its secrets. " +
 			"Anyone with write access can read them in the check run and press **" + PublishButton + "** there.")
@@ -129,6 +142,18 @@ func (p *page) trouble(s Session) {
 	case w.Pushed && w.Pull == 0:
 		p.add("The changes are on the branch " + p.code(w.Branch) + ".")
 	}
+	if w.WorkspaceKept {
+		p.add("For what no bundle could take, the workspace is kept in the worker's data directory, under " + p.code("sessions/"+s.ID) + ".")
+	}
+}
+
+func (p *page) findings(findings []Finding) {
+	p.add(bullets(some(findings, min(p.items, 4*atAGlance), func(f Finding) string {
+		if f.Path == "" {
+			return p.text(f.Reason)
+		}
+		return p.code(f.Path) + ": " + p.text(f.Reason)
+	}))...)
 }
 
 func (p *page) command(verb, id string) string { return p.code("paddock sessions " + verb + " " + id) }

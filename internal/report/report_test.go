@@ -31,7 +31,7 @@ func filled(text string, n int) Session {
 		Token:     Token{Repo: text, Permissions: tokens.Permissions{tokens.Contents: tokens.Write, tokens.Permission(text): tokens.Read}, ReadRepos: list, Issued: true},
 		Decisions: policy.Summary{Unused: list},
 		Hosts:     Hosts{Allow: list, Granted: list, GrantedBy: text, Grantable: []string{"offered.example.com"}, Forbidden: list},
-		Work:      Work{Branch: text, Held: slices.Repeat([]Held{{text, text}}, n)},
+		Work:      Work{Branch: text, Held: slices.Repeat([]Finding{{text, text}}, n)},
 	}
 	for i := range n {
 		s.Decisions.Tallies = append(s.Decisions.Tallies, policy.Tally{Action: policy.NetConnect, Target: text, Allowed: i%2 == 0, Rule: text, Count: 1})

@@ -38,6 +38,8 @@ type Session struct {
 	Duration            time.Duration
 	// CostUSD is nil if the agent reported no cost.
 	CostUSD *float64
+	// ChargedUSD is what the budgets were charged for a cost that is unknown.
+	ChargedUSD float64
 	// Tokens are the model's, in and out.
 	Tokens int64
 	Links  Links
@@ -106,8 +108,10 @@ type Work struct {
 	Pull   int
 	// Unchanged says that the agent could have made a change and made none.
 	Unchanged bool
-	// Held lists what made the bundle check hold the changes back.
-	Held []Held
+	// Held lists why the changes must not be pushed, and Omitted what a push leaves out.
+	Held, Omitted []Finding
+	// WorkspaceKept says that the worker has files which no bundle could take.
+	WorkspaceKept bool
 	// Preview is set while the changes wait for approval, and ApprovedBy once they have it.
 	Preview    *Preview
 	ApprovedBy string
@@ -115,8 +119,8 @@ type Work struct {
 	Unpublished string
 }
 
-// Held is a path that the bundle check objected to.
-type Held struct {
+// Finding is something in the work that cannot be published. Its Path may be empty.
+type Finding struct {
 	Path   string
 	Reason string
 }

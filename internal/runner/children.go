@@ -91,7 +91,7 @@ func openOffline(ctx context.Context, l *launcher, program string) (*openChild, 
 // are none if a jail can do that. Once the agent has run it is too late to find out.
 func bundlingTools(ctx context.Context, l *launcher) []string {
 	if !l.job.Throwaway || !l.spec.Mode.TakesImage() ||
-		hostHasGit(l.job) && slices.Contains(sandbox.UsableModes(ctx, l.dir, nil), sandbox.Claude) {
+		hostHasGit(l.job) && slices.Contains(sandbox.UsableModes(ctx, l.dir), sandbox.Claude) {
 		return nil
 	}
 	return []string{"chmod", "cp", "find", "wc"}

@@ -168,6 +168,3 @@ func (g ToolGuard) SpendWrite(tool string) error {
 	}
 	return nil
 }
-
-// Ledger is a [ToolGuard].
-type Ledger = ToolGuard

@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/webhook"
 )
@@ -14,11 +15,11 @@ func (s *Service) handlers() store.Handlers {
 		Welcome: func(ctx context.Context, event webhook.Event) error {
 			return s.metrics.Tried("welcome", s.current().dispatcher.Welcome(ctx, event))
 		},
-		FollowUp: func(ctx context.Context, slot store.Slot) error {
+		FollowUp: func(ctx context.Context, slot record.Slot) error {
 			return s.metrics.Tried("follow_up", s.current().dispatcher.FollowUp(ctx, slot))
 		},
-		Announce: func(ctx context.Context, hold *store.Hold) error {
-			return s.metrics.Tried("announce", s.current().host.Announce(ctx, hold))
+		Announce: func(ctx context.Context, lease *store.Lease) error {
+			return s.metrics.Tried("announce", s.current().sessions.Announce(ctx, lease))
 		},
 		Run:     s.run,
 		Publish: s.publish,
@@ -32,25 +33,25 @@ func (s *Service) dispatch(ctx context.Context, event webhook.Event) error {
 	return s.metrics.Tried("dispatch", s.current().dispatcher.Dispatch(ctx, event))
 }
 
-func (s *Service) run(ctx context.Context, hold *store.Hold) error {
+func (s *Service) run(ctx context.Context, lease *store.Lease) error {
 	g := s.current()
-	defer s.janitor.Use(g.config, hold.Repo.ID)()
-	err := g.host.Run(ctx, hold)
-	if reclaimed := !hold.Finished.IsZero(); err == nil && !reclaimed {
-		s.metrics.Ran(&hold.Session)
+	defer s.janitor.Use(g.config, lease.Session.Repo.ID)()
+	err := g.sessions.Run(ctx, lease)
+	if reopened := !lease.Session.Finished.IsZero(); err == nil && !reopened {
+		s.metrics.Ran(lease.Session)
 	}
 	return s.metrics.Tried("run", err)
 }
 
-func (s *Service) publish(ctx context.Context, hold *store.Hold) error {
-	if hold.CancelReason != "" {
+func (s *Service) publish(ctx context.Context, lease *store.Lease) error {
+	if lease.Session.CancelReason != "" {
 		defer s.tidySoon() // It may have been the last to use a removed repository's files.
 	}
 	g := s.current()
-	defer s.janitor.Use(g.config, hold.Repo.ID)()
-	err := g.publisher.Publish(ctx, hold)
+	defer s.janitor.Use(g.config, lease.Session.Repo.ID)()
+	err := g.publisher.Publish(ctx, lease)
 	if err == nil {
-		s.metrics.Finished(&hold.Session)
+		s.metrics.Finished(lease.Session)
 	}
 	return s.metrics.Tried("publish", err)
 }

@@ -2,12 +2,15 @@ package service
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"time"
 
 	"github.com/rs/zerolog"
 	"golang.org/x/sync/singleflight"
+
+	"github.com/paddock-app/paddock/internal/store"
 )
 
 // pingTime is how long the store gets to show that it is ready.
@@ -15,9 +18,9 @@ const pingTime = 5 * time.Second
 
 func alive(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }
 
-// ready answers whether a delivery could be stored now. Anybody may ask, and ping is a write for which
-// deliveries wait, so requests that overlap share one.
-func ready(ping func(context.Context) error) http.HandlerFunc {
+// ready answers whether a delivery could be stored now, and whether the machine can run its sessions.
+// Anybody may ask, and ping is a write for which deliveries wait, so requests that overlap share one.
+func ready(ping func(context.Context) error, machine func() error) http.HandlerFunc {
 	var pings singleflight.Group
 	return func(w http.ResponseWriter, r *http.Request) {
 		_, err, _ := pings.Do("", func() (any, error) {
@@ -29,8 +32,11 @@ func ready(ping func(context.Context) error) http.HandlerFunc {
 			}
 			return nil, err
 		})
-		if err != nil {
-			http.Error(w, "the store is unavailable", http.StatusServiceUnavailable)
+		if err != nil && !errors.Is(err, store.ErrDamaged) {
+			err = errors.New("the store is unavailable")
+		}
+		if err = errors.Join(err, machine()); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 			return
 		}
 		alive(w, r)

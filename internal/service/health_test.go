@@ -18,7 +18,7 @@ func TestACrowdAtReadyzCostsTheStoreOneWrite(t *testing.T) {
 		handler := ready(func(context.Context) error {
 			pings.Add(1)
 			return <-results
-		})
+		}, func() error { return nil })
 		// The second crowd shows that an answer is not kept.
 		for result, want := range map[error]int{nil: http.StatusOK, errors.New("disk full"): http.StatusServiceUnavailable} {
 			const crowd = 100

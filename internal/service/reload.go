@@ -16,7 +16,7 @@ import (
 type generation struct {
 	config     *config.Config
 	dispatcher *dispatch.Dispatcher
-	host       *session.Host
+	sessions   *session.Worker
 	publisher  *publish.Publisher
 	routes     http.Handler
 }
@@ -31,9 +31,9 @@ func (s *Service) adopt(cfg *config.Config) (err error) {
 	g := &generation{
 		config:     cfg,
 		dispatcher: &dispatch.Dispatcher{Config: cfg, Hub: s.hub, Store: s.store},
-		publisher:  &publish.Publisher{Config: cfg, Hub: s.hub, Store: s.store, Secrets: secrets},
+		publisher:  &publish.Publisher{Config: cfg, Hub: s.hub, Store: s.store, Secrets: secrets, Machine: s.machine},
 	}
-	g.host = &session.Host{Config: cfg, Hub: s.hub, Store: s.store, Secrets: secrets, Announcer: g.publisher}
+	g.sessions = &session.Worker{Config: cfg, Hub: s.hub, Store: s.store, Secrets: secrets, Reports: g.publisher, Machine: s.machine}
 	if g.routes, err = s.routes(g); err == nil {
 		s.generation.Store(g)
 	}

@@ -12,7 +12,7 @@ import (
 func (s *Service) routes(g *generation) (http.Handler, error) {
 	router := mux.NewRouter()
 	router.HandleFunc("/healthz", alive).Methods(http.MethodGet, http.MethodHead)
-	router.HandleFunc("/readyz", ready(s.store.Ping)).Methods(http.MethodGet, http.MethodHead)
+	router.HandleFunc("/readyz", ready(s.store.Ping, s.machine.ready)).Methods(http.MethodGet, http.MethodHead)
 	if s.part == Worker {
 		return router, nil
 	}

@@ -33,6 +33,7 @@ type Service struct {
 	part  Part
 	// reserve keeps sessions from filling the data directory's volume.
 	reserve *disk.Reserve
+	machine *machine
 	// worker is nil in the Web part.
 	worker  *store.Worker
 	janitor *janitor.Janitor
@@ -51,6 +52,7 @@ func New(ctx context.Context, cfg *config.Config, part Part, log Logger) (*Servi
 		return nil, fmt.Errorf("github.private_key_file: %w", err)
 	}
 	s := &Service{part: part, log: log, key: key, reserve: disk.Open(cfg.DataDir), untidy: make(chan struct{}, 1)}
+	s.machine = &machine{config: func() *config.Config { return s.current().config }, diskReady: s.reserve.Ready}
 	if s.store, err = store.Open(ctx, cfg.DataDir, string(cfg.Database)); err != nil {
 		return nil, err
 	}

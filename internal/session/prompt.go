@@ -5,24 +5,26 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/paddock-app/paddock/internal/hub"
 	"github.com/paddock-app/paddock/internal/prompt"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/webhook"
 )
 
 // maxComments is how many of the newest comments are fetched, which is more than fit in a prompt.
 const maxComments = 1000
 
-func (s *session) prompt(ctx context.Context, bot string) (string, error) {
+func writePrompt(ctx context.Context, repo *hub.Repo, s *record.Session, bot string) (string, error) {
 	p := prompt.Session{
 		Instructions: s.Role.Prompt,
-		Repo:         s.Repo.FullName(), Branch: s.Run.Place.Branch, MayPush: s.Publishes(),
+		Repo:         s.Repo.FullName(), Branch: s.Run.Checkout.Branch, MayPush: s.MayPush(),
 		Subject: prompt.Subject{
 			Number: s.Subject.Number, Pull: s.Subject.Pull, Title: s.Subject.Title, Body: s.Subject.Body,
 			Author: prompt.AuthorOf(s.Subject.Author, s.Subject.Association, bot),
 		},
 		Triggered: s.Subject.AsOf,
 	}
-	history, err := s.repo.CommentHistory(ctx, s.Subject.Number)
+	history, err := repo.CommentHistory(ctx, s.Subject.Number)
 	if err != nil {
 		return "", fmt.Errorf("read the comments: %w", err)
 	}
@@ -50,12 +52,12 @@ func (s *session) prompt(ctx context.Context, bot string) (string, error) {
 		sender := prompt.Author{Login: s.Sender.Login, Standing: prompt.Member}
 		p.Comments = append(p.Comments, prompt.Comment{Author: sender, Body: comment.Body, Trigger: true})
 	}
-	p.Comments = append(p.Comments, s.briefing(bot)...)
+	p.Comments = append(p.Comments, briefing(s, bot)...)
 	return prompt.Build(p), nil
 }
 
 // briefing is what a session that continues a chain needs to know of the earlier ones.
-func (s *session) briefing(bot string) []prompt.Comment {
+func briefing(s *record.Session, bot string) []prompt.Comment {
 	var quotes []prompt.Comment
 	if issue := s.Origin; issue.Number != 0 {
 		quotes = append(quotes, prompt.Comment{

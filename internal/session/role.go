@@ -1,38 +1,53 @@
 package session
 
 import (
-	"context"
-	"errors"
+	"maps"
+	"slices"
+	"strings"
 
-	"github.com/paddock-app/paddock/internal/layers"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/roles"
+	"github.com/paddock-app/paddock/tokens"
+	"github.com/paddock-app/paddock/webhook"
 )
 
-const notServed = "Paddock no longer serves this repository"
-
-// refreshRole gives a session that has waited its role as it stands now. Whatever the operator or
-// the repository has taken away meanwhile must not come back through the queue.
-func (s *session) refreshRole(ctx context.Context) error {
-	if !s.config.Serves(s.Repo.Owner) {
-		return cancelledError{notServed}
+// grantedRole returns the role as a session gets it: with an admin's grant, unable to push if its work
+// needs approval, and with nothing to write with if the code is a fork's.
+func grantedRole(request record.Request, checkout record.Checkout, ceiling roles.Ceiling) (role roles.Role, err error) {
+	role = request.Role
+	if grant := request.Grant; grant.By != "" {
+		if role, err = ceiling.Grant(role, grant.Hosts, grant.By); err != nil {
+			return role, record.As(record.Permanent, err)
+		}
 	}
-	if !s.Waited() {
-		return nil
+	role.Permissions, role.ReadRepos = maps.Clone(role.Permissions), siblings(request.Repo, role.ReadRepos)
+	if role.Publish == roles.OnApproval || checkout.Fork {
+		role.Permissions[tokens.Contents] = tokens.Read
+		delete(role.Permissions, tokens.Workflows) // GitHub has no read level for it
 	}
-	set, err := layers.Load(ctx, s.repo, s.config.Roles)
-	if _, broken := errors.AsType[roles.Problems](err); broken {
-		return hopelessError{err}
+	if !checkout.Fork {
+		return role, nil
 	}
+	layout, err := role.Sandbox.Spec().Layout()
 	if err != nil {
-		return err
+		return role, record.As(record.Permanent, err)
 	}
-	role, found := set.Get(s.Role.Name)
-	if !found {
-		return cancelledError{"the role has been removed or disabled"}
+	if !layout.Confined || !layout.Placeholders {
+		return role, record.Errorf(record.Permanent, "the pull request comes from a fork, and this role would run its code beside real credentials; "+
+			"use a role whose sandbox holds only placeholders")
 	}
-	taken := s.Role.Sandbox.Mode
-	if err := s.Recast(ctx, role); err != nil || role.Sandbox.Mode == taken {
-		return err
+	for name := range role.Permissions {
+		role.Permissions[name] = tokens.Read
 	}
-	return waitError{reason: "the role has another mode now, which may be for another worker"}
+	role.ReadRepos = nil
+	return role, nil
+}
+
+// siblings returns the other repositories of the same account. A token is asked for by a name without
+// its owner, so another account's repository would be taken for this one's.
+func siblings(own webhook.Repo, repos []string) []string {
+	return slices.DeleteFunc(slices.Clone(repos), func(repo string) bool {
+		owner, _, _ := strings.Cut(repo, "/")
+		return !strings.EqualFold(owner, own.Owner) || strings.EqualFold(repo, own.FullName())
+	})
 }

@@ -1,208 +1,196 @@
-// Package session is a session's life on a worker: its place in the repository, its token, its
-// workspace, the agent's run, and the bundle in which its work leaves.
-//
-// Each step is saved before the next begins, so a session that is interrupted goes on where it was.
+// Package session does the steps of a session that is running: it prepares a workspace, runs the agent
+// there, and bundles the work. Package record decides which step is due, and what follows a failure.
 package session
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"syscall"
 	"time"
 
 	"github.com/rs/zerolog"
 
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/hub"
-	"github.com/paddock-app/paddock/internal/runner"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/secret"
 	"github.com/paddock-app/paddock/internal/store"
-	"github.com/paddock-app/paddock/internal/workspace"
-	"github.com/paddock-app/paddock/roles"
-	"github.com/paddock-app/paddock/tokens"
+	"github.com/paddock-app/paddock/sandbox"
 )
 
-const (
-	// maxLaunches lets an agent that was interrupted start once more.
-	maxLaunches = 2
-	// maxSetbacks bounds the tries at preparing a session, which take about half a minute.
-	maxSetbacks = 6
-	// announceTime is how long a session waits to show that it has started.
-	announceTime = 10 * time.Second
-)
+// announceTime is how long a session waits to show that it has started.
+const announceTime = 10 * time.Second
 
-// Announcer shows an unfinished session on GitHub.
-type Announcer interface {
-	Announce(ctx context.Context, repo *hub.Repo, hold *store.Hold) error
+// Reports is what GitHub shows of a session.
+type Reports interface {
+	// Announce shows that the session is in a state, which is Queued or Running.
+	Announce(ctx context.Context, repo *hub.Repo, lease *store.Lease, state record.State) error
+	// Recall is the step [record.Recall].
+	Recall(ctx context.Context, repo *hub.Repo, s *record.Session) (record.Result, error)
 }
 
-// Host runs sessions on this machine. It is safe for concurrent use.
-type Host struct {
-	Config    *config.Config
-	Hub       *hub.Hub
-	Store     *store.Store
-	Announcer Announcer
+// Worker runs sessions on this machine. It is safe for concurrent use.
+type Worker struct {
+	Config  *config.Config
+	Hub     *hub.Hub
+	Store   *store.Store
+	Reports Reports
+	Machine record.Machine
 	// Secrets are the service's own, which no session's output or work may hold.
 	Secrets *secret.Set
 }
 
-// session is one try at running a session.
-type session struct {
-	*store.Hold
-	host *Host
+// scope is what every step of one session has to work with.
+type scope struct {
+	worker *Worker
+	lease  *store.Lease
 	// config is the operator's file as it applies to the repository.
-	config  *config.Config
-	repo    *hub.Repo
-	runner  *runner.Runner
+	config *config.Config
+	repo   *hub.Repo
+	// secrets gains the session's tokens.
 	secrets *secret.Set
 	dir     directory
-	mirror  *workspace.Mirror
-	left    allowance
 }
 
-func (h *Host) open(hold *store.Hold) *session {
-	cfg := h.Config.For(hold.Repo.FullName())
-	return &session{
-		Hold:   hold,
-		config: cfg,
-		host:   h,
-		repo: h.Hub.Repo(hold.Installation, hold.Repo, tokens.Permissions{
-			tokens.Contents: tokens.Read, tokens.Issues: tokens.Write, tokens.PullRequests: tokens.Write, tokens.Checks: tokens.Write,
-		}),
-		runner:  runner.New(cfg),
-		secrets: h.Secrets.Clone(),
-		dir:     h.directory(hold.ID),
+// open returns a scope whose repo the caller must close.
+func (w *Worker) open(lease *store.Lease) scope {
+	s := lease.Session
+	return scope{
+		worker: w, lease: lease, config: w.Config.For(s.Repo.FullName()),
+		repo: w.Hub.Repo(s.Installation, s.Repo, hub.ServicePermissions()), secrets: w.Secrets.Clone(), dir: w.directory(s.ID),
 	}
+}
+
+// save applies and stores a result in the middle of a step.
+func (c scope) save(result record.Result) error {
+	record.Apply(c.lease.Session, result)
+	return c.lease.Save()
 }
 
 // Announce shows that a session waits for a worker. Nothing that goes wrong here holds it up.
-func (h *Host) Announce(ctx context.Context, hold *store.Hold) error {
-	s := h.open(hold)
-	defer s.repo.Close(ctx)
-	s.showQueued(ctx)
+func (w *Worker) Announce(ctx context.Context, lease *store.Lease) error {
+	c := w.open(lease)
+	defer c.repo.Close(ctx)
+	c.announceQueued(ctx)
 	return nil
 }
 
-func (s *session) showQueued(ctx context.Context) {
-	if err := s.locate(ctx); err != nil {
+func (c scope) announceQueued(ctx context.Context) {
+	checkout, err := locate(ctx, c.repo, c.lease.Session)
+	if err != nil {
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("the queued session is not shown on GitHub")
 		return
 	}
-	// A session that a worker has taken and put back is waiting too.
-	defer func(stored store.State) { s.State = stored }(s.State)
-	s.State = store.Queued
-	s.announce(ctx)
+	record.Apply(c.lease.Session, record.Located{Checkout: checkout})
+	c.announce(ctx, record.Queued)
 }
 
-func (s *session) announce(ctx context.Context) {
+func (c scope) announce(ctx context.Context, state record.State) {
 	ctx, stop := context.WithTimeout(ctx, announceTime)
 	defer stop()
-	if err := s.host.Announcer.Announce(ctx, s.repo, s.Hold); err != nil {
+	if err := c.worker.Reports.Announce(ctx, c.repo, c.lease, state); err != nil {
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("the session's progress is not shown on GitHub")
 	}
 }
 
-// Run takes a session as far as its stored outcome and bundle. A session that fails is no error:
-// an error asks for another try.
-func (h *Host) Run(ctx context.Context, hold *store.Hold) (err error) {
-	s := h.open(hold)
-	defer s.repo.Close(ctx)
-	if s.mirror, err = workspace.OpenMirror(ctx, h.Config.MirrorDir(), s.Repo.ID); err != nil {
-		s.strand("the repository's mirror could not be opened: " + err.Error())
-		return ctx.Err()
+// Run takes a session from Running to Publishing. A session that fails is no error: an error asks for another try.
+func (w *Worker) Run(ctx context.Context, lease *store.Lease) error {
+	r := run{scope: w.open(lease)}
+	defer r.repo.Close(ctx)
+	defer r.dropTurn(ctx)
+	s := lease.Session
+	if ended, ok := r.dir.endedRun(s.Run.Work); ok && s.Run.Outcome == "" {
+		record.Apply(s, record.Noted{Run: ended})
+	}
+	earlier, _ := w.Hub.Sealer().Open(s.Run.Token.Sealed) // The check refuses the work if one cannot be opened.
+	r.secrets.Add(earlier...)
+	record.Apply(s, record.Leased{MayBeStale: lease.Inherited()})
+	return record.Loop{Session: s, Do: r.do, Diagnose: r.diagnose, Save: lease.Save, Secrets: r.secrets}.Run(ctx)
+}
+
+// run gives each step to what does it.
+type run struct {
+	scope
+	// turn is set from the step that prepares it until it is run.
+	turn *turn
+}
+
+func (r *run) do(ctx context.Context, step record.Step) (_ record.Result, err error) {
+	switch step {
+	case record.Recall:
+		return r.worker.Reports.Recall(ctx, r.repo, r.lease.Session)
+	case record.Prepare:
+		return r.cancellably(ctx, func(ctx context.Context) (result record.Result, err error) {
+			r.turn, result, err = preparer{r.scope}.prepare(ctx)
+			return result, err
+		})
+	case record.Turn:
+		if fault := r.worker.Machine.Fault(ctx, nil); fault != nil { // It has come about since the session was taken.
+			return nil, fault
+		}
+		turn := r.turn
+		r.turn = nil
+		return r.cancellably(ctx, turn.run)
+	case record.Bundle:
+		// No other worker could do this, so it goes on for a while at a shutdown.
+		return bundler{r.scope}.bundle(r.lease.Grace())
+	case record.Release:
+		return r.release(ctx), nil
+	default:
+		return nil, fmt.Errorf("a worker has no step %q", step)
+	}
+}
+
+// dropTurn ends a turn that was prepared and will not run.
+func (r *run) dropTurn(ctx context.Context) {
+	if r.turn != nil {
+		r.turn.close(ctx)
+	}
+}
+
+// cancellably does a step that a cancel stops. The error is then the cancel.
+func (r *run) cancellably(ctx context.Context, do func(context.Context) (record.Result, error)) (record.Result, error) {
+	ctx, stop := r.lease.Cancellable(ctx)
+	defer stop()
+	result, err := do(ctx)
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	return result, err
+}
+
+func (r *run) release(ctx context.Context) record.Result {
+	s, log := r.lease.Session, zerolog.Ctx(ctx)
+	log.Info().Str("outcome", string(s.Run.Outcome)).Str("cause", s.Run.Cause).Msg("run ended")
+	var err error
+	if work := s.Run.Work; work.KeepsWorkspace() && work.State != record.WorkerAway {
+		log.Warn().Str("workspace", r.dir.workspace()).Str("error", work.Error).Msg("not all of the work could be bundled, so its workspace is kept")
+		err = r.worker.Store.HasWorkspace(ctx, s.ID)
+	} else {
+		err = r.dir.remove()
+	}
+	if err != nil {
+		log.Warn().Err(err).Msg("the workspace is left to the next sweep")
+	}
+	return record.Released{}
+}
+
+func (r *run) diagnose(ctx context.Context, step record.Step, err error) error {
+	if _, limited := errors.AsType[*sandbox.LimitError](err); limited && step == record.Turn {
+		return record.As(record.Permanent, err)
+	}
+	if fault := r.worker.Machine.Fault(ctx, err); fault != nil {
+		return fault
 	}
 	switch {
-	case s.Run.Outcome != "":
-	case s.CancelReason != "":
-		s.end(roles.Cancelled, s.CancelReason)
-	case s.Run.Launches >= maxLaunches:
-		s.end(roles.Failed, "Paddock was stopped twice while the agent ran")
-	default:
-		if err := s.attempt(ctx); err != nil {
-			return err
-		}
+	case step == record.Bundle:
+		return record.As(record.Retry, err)
+	case step != record.Turn:
+		return record.DuringOutage(ctx, err, r.repo.Reachable)
+	case errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EROFS): // The disk has recovered since.
+		return err
+	default: // A sandbox that does not open, or a set-up that fails, would do so again.
+		return record.As(record.Permanent, err)
 	}
-	zerolog.Ctx(ctx).Info().Str("outcome", string(s.Run.Outcome)).Str("cause", s.Run.Cause).Msg("run ended")
-	return s.collect(ctx)
-}
-
-// cancelledError says why a session is no longer wanted.
-type cancelledError struct{ reason string }
-
-func (e cancelledError) Error() string { return e.reason }
-
-// waitError puts a session back in the queue, with nothing wrong.
-type waitError struct {
-	reason string
-	wait   time.Duration
-}
-
-func (e waitError) Error() string      { return e.reason }
-func (e waitError) RetryAt() time.Time { return time.Now().Add(e.wait) }
-
-// hopelessError is a reason not to start that another try would not change.
-type hopelessError struct{ error }
-
-func hopeless(format string, args ...any) error { return hopelessError{fmt.Errorf(format, args...)} }
-
-// attempt runs the agent. When it returns nil the run has an outcome.
-func (s *session) attempt(held context.Context) error {
-	ctx, cancel := context.WithCancelCause(held)
-	defer cancel(nil)
-	go func() {
-		select {
-		case reason := <-s.Cancelled():
-			cancel(cancelledError{reason})
-		case <-ctx.Done():
-		}
-	}()
-
-	// The budget comes first, so that waiting for it asks nothing of GitHub.
-	err := s.reserve(ctx)
-	if _, waits := errors.AsType[waitError](err); waits && s.Run.Place == (store.Place{}) {
-		s.showQueued(ctx)
-	}
-	if err == nil {
-		err = s.refreshRole(ctx)
-	}
-	if err == nil {
-		err = s.work(ctx, held)
-	}
-	cancelled, wasCancelled := errors.AsType[cancelledError](errors.Join(context.Cause(ctx), err))
-	switch {
-	case err == nil:
-	case wasCancelled:
-		s.end(roles.Cancelled, cancelled.reason)
-	case held.Err() != nil || s.worthRetrying(held, err):
-		return errors.Join(err, s.Save(context.WithoutCancel(held)))
-	default:
-		s.end(roles.Failed, hub.Explain(err))
-	}
-	// From here on the agent's run is not repeated, even if the service is stopping.
-	return s.Save(context.WithoutCancel(held))
-}
-
-func (s *session) worthRetrying(ctx context.Context, err error) bool {
-	if _, is := errors.AsType[hopelessError](err); is || hub.Permanent(err) {
-		return false
-	}
-	if _, waits := errors.AsType[waitError](err); !waits && !hub.RateLimited(err) && s.repo.Reachable(ctx) {
-		s.Run.Setbacks++
-	}
-	return s.Run.Setbacks < maxSetbacks
-}
-
-// strand ends a session that can go no further on this worker, and keeps what it has done.
-func (s *session) strand(cause string) {
-	if s.Run.Outcome == "" {
-		s.end(roles.Failed, cause)
-	}
-	if work := &s.Run.Work; work.Pending {
-		here, err := s.dir.has(*work)
-		work.Pending, work.Stranded, work.Elsewhere = false, s.secrets.Redact(cause), err == nil && !here
-	}
-}
-
-func (s *session) end(outcome roles.Outcome, cause string) {
-	s.Run.Outcome, s.Run.Cause = outcome, s.secrets.Redact(cause)
 }

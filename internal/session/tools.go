@@ -10,6 +10,8 @@ import (
 	"github.com/paddock-app/paddock/internal/hub"
 	"github.com/paddock-app/paddock/internal/layers"
 	"github.com/paddock-app/paddock/internal/neo4j"
+	"github.com/paddock-app/paddock/internal/post"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/runner"
 	"github.com/paddock-app/paddock/internal/toolbox"
 	"github.com/paddock-app/paddock/mcp"
@@ -17,53 +19,63 @@ import (
 	"github.com/paddock-app/paddock/tokens"
 )
 
-// equipment is what a session lends to its agent beside the workspace. The caller must close it.
-type equipment struct {
+// tools are a turn's built-in tools, and its access to skills. The caller must close them.
+type tools struct {
 	*toolbox.Toolbox
-	session *session
+	repo *hub.Repo
+	// accountURL is where the repositories of the session's account are, in lower case.
+	accountURL string
 	// sources are the repositories that skills were fetched from with a token.
 	sources []*hub.Repo
 }
 
-// equip gives the job its tools and its access to skills.
-func (s *session) equip(job *runner.Job) *equipment {
-	e := &equipment{session: s, Toolbox: toolbox.New(toolbox.Config{
-		Hold: s.Hold, Repo: s.repo.ForAgent(), Notebook: s.notebook(), Secrets: s.secrets,
-		Roles: func(ctx context.Context) (*roles.Set, error) { return layers.Load(ctx, s.repo, s.config.Roles) },
+// attachTools gives the job its tools and its access to skills.
+func attachTools(c scope, job *runner.Job) *tools {
+	s := *c.lease.Session
+	s.Run.Turns++ // The tools are for the turn that is about to begin.
+	sender := post.Sender{Repo: c.repo.ForAgent(), Session: &s}
+	t := &tools{repo: c.repo, accountURL: strings.ToLower(c.config.GitHub.URL + "/" + s.Repo.Owner + "/"), Toolbox: toolbox.New(toolbox.Config{
+		Session: &s, Repo: sender.Repo, Mailbox: c.lease, Notebook: notebook(c), Secrets: c.secrets,
+		Roles: func(ctx context.Context) (*roles.Set, error) { return layers.Load(ctx, c.repo, c.config.Roles) },
+		Send: func(ctx context.Context, p record.Post) (record.Write, error) {
+			if !c.lease.Current() {
+				return record.Write{}, errStoreAway
+			}
+			return sender.Send(ctx, p)
+		},
 	})}
-	job.Tools = func(ledger runner.Ledger) mcp.Backend { return e.Open(ledger) }
-	job.SkillAccess = e.skillAccess
-	return e
+	job.Tools = func(guard runner.ToolGuard) mcp.Backend { return t.Open(guard) }
+	job.SkillAccess = t.skillAccess
+	return t
 }
 
-func (s *session) notebook() toolbox.Notebook {
-	cfg := s.config
-	if cfg.Notes.Backend != config.NotesInNeo4j {
-		return s.Notebook()
+func notebook(c scope) toolbox.Notebook {
+	notes := c.config.Notes
+	if notes.Backend != config.NotesInNeo4j {
+		return c.lease.Notebook()
 	}
-	service := neo4j.Service{URL: cfg.Notes.URL, Key: string(cfg.Notes.APIKey), Workspace: cfg.Notes.Workspace, Transport: s.host.Hub.Transport()}
+	service := neo4j.Service{URL: notes.URL, Key: string(notes.APIKey), Workspace: notes.Workspace, Transport: c.worker.Hub.Transport()}
 	// A repository's name can pass to another. Its id cannot, on one GitHub.
-	_, site, _ := strings.Cut(cfg.GitHub.URL, "://")
-	return service.Notebook(fmt.Sprintf("paddock:%s:%d:%s", site, s.Repo.ID, s.Role.Name))
+	_, site, _ := strings.Cut(c.config.GitHub.URL, "://")
+	return service.Notebook(fmt.Sprintf("paddock:%s:%d:%s", site, c.repo.ID, c.lease.Session.Role.Name))
 }
 
 // skillAccess lets skills come from the private repositories of the session's own installation.
-func (e *equipment) skillAccess(ctx context.Context, url string) func(context.Context) (string, error) {
-	s := e.session
-	name, own := strings.CutPrefix(strings.ToLower(url), strings.ToLower(s.config.GitHub.URL+"/"+s.Repo.Owner+"/"))
+func (t *tools) skillAccess(ctx context.Context, url string) func(context.Context) (string, error) {
+	name, own := strings.CutPrefix(strings.ToLower(url), t.accountURL)
 	if !own || strings.Contains(name, "/") {
 		return nil
 	}
-	source := s.repo.Sibling(strings.TrimSuffix(name, ".git"), tokens.Permissions{tokens.Contents: tokens.Read})
-	e.sources = append(e.sources, source)
+	source := t.repo.Sibling(strings.TrimSuffix(name, ".git"), tokens.Permissions{tokens.Contents: tokens.Read})
+	t.sources = append(t.sources, source)
 	if _, err := source.Token(ctx); errors.Is(err, tokens.ErrNoRepository) {
 		return nil
 	}
 	return source.Token
 }
 
-func (e *equipment) close(ctx context.Context) {
-	for _, source := range e.sources {
+func (t *tools) close(ctx context.Context) {
+	for _, source := range t.sources {
 		source.Close(ctx)
 	}
 }

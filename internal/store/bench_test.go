@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/testenv"
 	"github.com/paddock-app/paddock/sandbox"
 )
@@ -30,13 +31,13 @@ func BenchmarkSession(b *testing.B) {
 				for b.Loop() {
 					number++
 					repo := int64(number % size.repos)
-					must(b, s.withHold(ctx, ask(b, s, repo, number, sandbox.None), Queued, succeed))
-					hold, err := w.take(ctx)
+					must(b, s.withLease(ctx, ask(b, s, repo, number, sandbox.None), record.Queued, succeed))
+					lease, err := w.take(ctx)
 					must(b, err)
 					accounts := []Account{{RepoID: repo, Issue: number}, {Since: time.Now().Add(-time.Hour)}}
-					must(b, hold.Reserve(ctx, accounts, func([]Balance) Spending { return Spending{Tokens: 1} }))
-					must(b, hold.use(ctx, succeed))
-					must(b, s.withHold(ctx, hold.ID, Publishing, succeed))
+					must(b, lease.Reserve(ctx, accounts, func([]Balance) record.Spending { return record.Spending{Tokens: 1} }))
+					must(b, lease.use(ctx, succeed))
+					must(b, s.withLease(ctx, lease.Session.ID, record.Publishing, succeed))
 					_, err = s.List(ctx, 50)
 					must(b, err)
 				}

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
 )
@@ -16,14 +17,14 @@ type Filter struct {
 	Number  int
 	Role    string
 	Mode    sandbox.Mode
-	State   State
+	State   record.State
 	Outcome roles.Outcome
 	// Before is a session's id. Only older sessions match.
 	Before string
 }
 
 // Search returns the latest sessions that match, newest first.
-func (s *Store) Search(ctx context.Context, f Filter, limit int) ([]Session, error) {
+func (s *Store) Search(ctx context.Context, f Filter, limit int) ([]record.Session, error) {
 	if len(f.Repos) == 0 {
 		return nil, nil
 	}
@@ -61,12 +62,8 @@ func (s *Store) RolesRun(ctx context.Context) ([]RoleIn, error) {
 }
 
 // Successor returns the id of the next session in a session's slot, or "" if there is none yet.
-func (s *Store) Successor(ctx context.Context, of *Session) (string, error) {
-	return successor(ctx, s.db, of)
-}
-
-func successor(ctx context.Context, db querier, of *Session) (id string, err error) {
-	err = db.QueryRowContext(ctx,
+func (s *Store) Successor(ctx context.Context, of *record.Session) (id string, err error) {
+	err = s.db.QueryRowContext(ctx,
 		`SELECT id FROM sessions WHERE repo_id = $1 AND issue = $2 AND number = $3 AND role = $4 AND created_at > $5
 		 ORDER BY created_at LIMIT 1`,
 		of.Repo.ID, of.Issue, of.Subject.Number, of.Role.Name, of.Created.UnixMilli()).Scan(&id)

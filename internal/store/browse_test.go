@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/sandbox"
 )
 
@@ -26,7 +27,7 @@ func TestSearchPagesThroughSessionsOfTheSameMoment(t *testing.T) {
 		if !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
 			t.Errorf("two pages have %v, want %v", got, want)
 		}
-		if got := search(Filter{Repos: []int64{7, 8}, Number: 2, Role: "fix", Mode: sandbox.None, State: Queued}, 9); !slices.Equal(got, want[1:2]) {
+		if got := search(Filter{Repos: []int64{7, 8}, Number: 2, Role: "fix", Mode: sandbox.None, State: record.Queued}, 9); !slices.Equal(got, want[1:2]) {
 			t.Errorf("every filter gives %v, want %v", got, want[1:2])
 		}
 		if got := search(Filter{}, 9); got != nil {
@@ -42,7 +43,7 @@ func TestSearchPagesThroughSessionsOfTheSameMoment(t *testing.T) {
 func TestSuccessorIsTheNextSessionInTheSlot(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, s *Store) {
 		id := mustBegin(t, s, testTrigger("a"))
-		finish(t, s, id, func(*Hold) {})
+		finish(t, s, id, func(*Lease) {})
 		_, err := s.db.ExecContext(t.Context(), `UPDATE sessions SET created_at = 1`)
 		must(t, err)
 		first, err := s.Session(t.Context(), id)

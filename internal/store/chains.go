@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+
+	"github.com/paddock-app/paddock/internal/record"
 )
 
 // A chain is the sessions that followed from one request by a person, through hand-offs and
@@ -17,7 +19,7 @@ func (s *Store) Rounds(ctx context.Context, chain, role string) (rounds int, err
 }
 
 // Opener returns the session that opened a pull request, or [ErrNoSession].
-func (s *Store) Opener(ctx context.Context, repoID int64, pull int) (Session, error) {
+func (s *Store) Opener(ctx context.Context, repoID int64, pull int) (record.Session, error) {
 	session, err := scanSession(s.db.QueryRowContext(ctx,
 		selectSessions+`WHERE repo_id = $1 AND opened = $2 ORDER BY created_at LIMIT 1`, repoID, pull))
 	if errors.Is(err, sql.ErrNoRows) {

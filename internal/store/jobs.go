@@ -9,6 +9,7 @@ import (
 	"github.com/riverqueue/river"
 	"github.com/rs/zerolog"
 
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/webhook"
 )
 
@@ -55,7 +56,7 @@ type welcomeJob struct {
 }
 
 type followUpJob struct {
-	Slot Slot `json:"slot"`
+	Slot record.Slot `json:"slot"`
 }
 
 type announceJob struct {

@@ -26,17 +26,17 @@ type Letter struct {
 
 // SendMail leaves a message for a role in the session's repository. A session that sends the same
 // message twice leaves it once.
-func (h *Hold) SendMail(ctx context.Context, role, subject, body string) error {
-	id := fmt.Sprintf("%.12x", sha256.Sum256(fmt.Appendf(nil, "%q%q%q%q", h.ID, role, subject, body)))
-	return h.store.transact(ctx, func(tx *sql.Tx) error {
-		if err := h.fence(ctx, tx); err != nil {
+func (l *Lease) SendMail(ctx context.Context, role, subject, body string) error {
+	id := fmt.Sprintf("%.12x", sha256.Sum256(fmt.Appendf(nil, "%q%q%q%q", l.id, role, subject, body)))
+	return l.store.transact(ctx, func(tx *sql.Tx) error {
+		if err := l.fence(ctx, tx); err != nil {
 			return err
 		}
 		var unread int
 		var latest int64
 		err := tx.QueryRowContext(ctx,
 			`SELECT count(*), coalesce(max(sent_at), 0) FROM mail WHERE repo_id = $1 AND recipient = $2 AND id <> $3`,
-			h.Repo.ID, role, id).Scan(&unread, &latest)
+			l.Session.Repo.ID, role, id).Scan(&unread, &latest)
 		if err != nil {
 			return err
 		}
@@ -47,16 +47,16 @@ func (h *Hold) SendMail(ctx context.Context, role, subject, body string) error {
 		_, err = tx.ExecContext(ctx,
 			`INSERT INTO mail (id, repo_id, recipient, sender, number, sent_at, subject, body)
 			 VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING`,
-			id, h.Repo.ID, role, h.Role.Name, h.Subject.Number, max(time.Now().UnixMilli(), latest+1), storable(subject), storable(body))
+			id, l.Session.Repo.ID, role, l.Session.Role.Name, l.Session.Subject.Number, max(time.Now().UnixMilli(), latest+1), storable(subject), storable(body))
 		return err
 	})
 }
 
 // Mail returns the unread mail of the session's role in its repository, oldest first.
-func (h *Hold) Mail(ctx context.Context) ([]Letter, error) {
-	rows, err := h.store.db.QueryContext(ctx,
+func (l *Lease) Mail(ctx context.Context) ([]Letter, error) {
+	rows, err := l.store.db.QueryContext(ctx,
 		`SELECT id, sender, number, sent_at, subject, body FROM mail WHERE repo_id = $1 AND recipient = $2 ORDER BY sent_at, id`,
-		h.Repo.ID, h.Role.Name)
+		l.Session.Repo.ID, l.Session.Role.Name)
 	return collect(rows, err, func(row scanner) (Letter, error) {
 		var l Letter
 		err := row.Scan(&l.ID, &l.Sender, &l.Number, timeColumn(&l.Sent), &l.Subject, &l.Body)
@@ -64,8 +64,8 @@ func (h *Hold) Mail(ctx context.Context) ([]Letter, error) {
 	})
 }
 
-func (h *Hold) discardReadMail(ctx context.Context, tx *sql.Tx) error {
-	for _, id := range h.Run.Tools.MailRead {
+func (l *Lease) discardReadMail(ctx context.Context, tx *sql.Tx) error {
+	for _, id := range l.Session.Run.Tools.MailRead {
 		if _, err := tx.ExecContext(ctx, `DELETE FROM mail WHERE id = $1`, id); err != nil {
 			return err
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pressly/goose/v3"
 
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/roles"
 )
 
@@ -34,9 +35,9 @@ func TestSessionStoredInTheFirstFormatGoesOn(t *testing.T) {
 			s, err := Open(ctx, dir, url)
 			must(t, err)
 			defer s.Close()
-			finish(t, s, "old", func(hold *Hold) { hold.Outcome = roles.Done })
+			finish(t, s, "old", func(lease *Lease) { lease.Session.Outcome = roles.Done })
 			got, err := s.Session(ctx, "old")
-			if err != nil || got.Outcome != roles.Done || got.Subject.Title != "Mend it" || got.Slot() != (Slot{7, 3, "fix"}) {
+			if err != nil || got.Outcome != roles.Done || got.Subject.Title != "Mend it" || got.Slot() != (record.Slot{RepoID: 7, Number: 3, Role: "fix"}) {
 				t.Errorf("got %+v, %v", got, err)
 			}
 		})

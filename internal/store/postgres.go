@@ -25,7 +25,7 @@ const (
 	schemaLock  = "1885430884, 1"
 	writersLock = "1885430884, 2"
 
-	// sessionSettings end the transaction of a process that has stalled, which may hold a lock that
+	// sessionSettings end the transaction of a process that has stalled, which may lease a lock that
 	// every other needs, and keep a server's own defaults from weakening or aborting a commit.
 	sessionSettings = `SET idle_in_transaction_session_timeout = '10s';
 		SET default_transaction_isolation = 'read committed';

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/testenv"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
@@ -38,17 +39,17 @@ func TestSessionOutlivesItsConnectionsToPostgres(t *testing.T) {
 	must(t, err)
 	defer s.Close()
 	id := ask(t, s, 101, 1, sandbox.None)
-	must(t, s.withHold(t.Context(), id, Running, func(ctx context.Context, hold *Hold) error {
+	must(t, s.withLease(t.Context(), id, record.Running, func(ctx context.Context, lease *Lease) error {
 		for range 3 {
 			// It ends its own connection too, so it reports an error.
 			_, _ = s.db.ExecContext(ctx, `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
 				WHERE datname = current_database() AND backend_type = 'client backend' ORDER BY pid = pg_backend_pid()`)
-			hold.Run.Launches++
-			must(t, hold.Save(ctx))
+			lease.Session.Run.Turns++
+			must(t, lease.Save())
 		}
-		return nil
+		return succeed(ctx, lease)
 	}))
-	if session, err := s.Session(t.Context(), id); err != nil || session.Run.Launches != 3 || session.State != Publishing {
+	if session, err := s.Session(t.Context(), id); err != nil || session.Run.Turns != 3 || session.State != record.Publishing {
 		t.Errorf("got %+v, %v", session, err)
 	}
 }
@@ -59,17 +60,17 @@ func TestSuccessorSeesTheLastSaveOfAHolderWhoseLeaseHasEnded(t *testing.T) {
 	s, err := Open(ctx, t.TempDir(), testenv.Postgres(t))
 	must(t, err)
 	defer s.Close()
-	late, err := s.claim(ctx, ask(t, s, 101, 1, sandbox.None), Running)
+	late, err := s.claim(ctx, ask(t, s, 101, 1, sandbox.None), record.Running)
 	must(t, err)
-	must(t, late.holdUntil(ctx, 1))
-	late.Outputs.Status.Intended = true
+	lapse(t, late)
+	late.Session.Outputs.Status.Intended = true
 
-	var successor *Hold
+	var successor *Lease
 	overlap(t, s, func(tx *sql.Tx) error { return late.save(ctx, tx) }, func() (err error) {
-		successor, err = s.claim(ctx, late.ID, Running)
+		successor, err = s.claim(ctx, late.Session.ID, record.Running)
 		return err
 	})
-	if !successor.Outputs.Status.Intended {
+	if !successor.Session.Outputs.Status.Intended {
 		t.Error("the successor would write the comment a second time")
 	}
 }
@@ -80,14 +81,38 @@ func TestNewRoleDoesNotUndoARenameThatIsBeingCommitted(t *testing.T) {
 	s, err := Open(ctx, t.TempDir(), testenv.Postgres(t))
 	must(t, err)
 	defer s.Close()
-	hold, err := s.claim(ctx, ask(t, s, 101, 1, sandbox.None), Running)
+	lease, err := s.claim(ctx, ask(t, s, 101, 1, sandbox.None), record.Running)
 	must(t, err)
 	overlap(t, s, func(tx *sql.Tx) error {
 		_, err := tx.ExecContext(ctx, `UPDATE sessions SET request = replace(request, 'widgets', 'gadgets')`)
 		return err
-	}, func() error { return hold.Recast(ctx, roles.Role{Name: "fix", Prompt: "New."}) })
-	if got, err := s.Session(ctx, hold.ID); err != nil || got.Repo.Name != "gadgets" || got.Role.Prompt != "New." {
+	}, func() error {
+		record.Apply(lease.Session, record.RoleChanged{Role: roles.Role{Name: "fix", Prompt: "New."}})
+		return lease.SaveRole()
+	})
+	if got, err := s.Session(ctx, lease.Session.ID); err != nil || got.Repo.Name != "gadgets" || got.Role.Prompt != "New." {
 		t.Errorf("got the repository %q and the prompt %q, %v", got.Repo.Name, got.Role.Prompt, err)
+	}
+}
+
+func TestCancelAndPushDoNotBothWin(t *testing.T) {
+	t.Parallel()
+	ctx := t.Context()
+	s, err := Open(ctx, t.TempDir(), testenv.Postgres(t))
+	must(t, err)
+	defer s.Close()
+	id := ask(t, s, 101, 1, sandbox.None)
+	must(t, s.withLease(ctx, id, record.Running, succeed))
+	lease, err := s.claim(ctx, id, record.Publishing)
+	must(t, err)
+	record.Apply(lease.Session, record.Wrote{Step: record.Push, Write: record.Write{Intended: true}})
+	cancelled := false
+	overlap(t, s, func(tx *sql.Tx) error { return lease.save(ctx, tx) }, func() (err error) {
+		cancelled, err = s.Cancel(ctx, id, "enough")
+		return err
+	})
+	if cancelled {
+		t.Error("the session counts as cancelled, although its push has begun")
 	}
 }
 

@@ -12,30 +12,30 @@ import (
 	"github.com/riverqueue/river/rivertype"
 	"github.com/rs/zerolog"
 
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/webhook"
 )
 
 const (
 	shortWorkers    = 8
 	shortJobTimeout = 15 * time.Minute // a publish may have to fetch a whole repository
-	maxBackoff      = 30 * time.Second
+	maxJitter       = 30 * time.Second
 	// pollEvery is how soon a worker finds work that nothing told it of.
 	pollEvery = 250 * time.Millisecond
 )
 
-// Handlers do the work. One that returns an error is tried again after a pause that doubles from one
-// second, or at the time that the error's RetryAt method names.
+// Handlers do the work. One that returns an error is tried again after a pause that doubles, or at the
+// time that [record.RetryAt] finds in the error.
 //
-// When a handler that was given a [Hold] returns nil, the session moves on: from Announce to Run,
-// from Run to Publish, and from Publish to finished.
+// When a handler that was given a [Lease] returns nil, the session is stored in the state that it then has.
 type Handlers struct {
 	Dispatch func(ctx context.Context, event webhook.Event) error
 	// Welcome gets the event of [Store.Welcome] once for each of its Repos, as its Repo.
 	Welcome  func(ctx context.Context, event webhook.Event) error
-	FollowUp func(ctx context.Context, slot Slot) error
-	Announce func(ctx context.Context, hold *Hold) error
-	Run      func(ctx context.Context, hold *Hold) error
-	Publish  func(ctx context.Context, hold *Hold) error
+	FollowUp func(ctx context.Context, slot record.Slot) error
+	Announce func(ctx context.Context, lease *Lease) error
+	Run      func(ctx context.Context, lease *Lease) error
+	Publish  func(ctx context.Context, lease *Lease) error
 }
 
 // newQueue returns the River client that does the worker's jobs.
@@ -53,10 +53,10 @@ func (w *Worker) newQueue(ctx context.Context, handle Handlers) (*river.Client[*
 	addJob(w, jobs, func(ctx context.Context, job followUpJob) error { return handle.FollowUp(ctx, job.Slot) })
 	addJob(w, jobs, func(ctx context.Context, job announceJob) error {
 		defer s.ready.ring()
-		return s.withHold(ctx, job.Session, Queued, handle.Announce)
+		return s.withLease(ctx, job.Session, record.Queued, handle.Announce)
 	})
 	addJob(w, jobs, func(ctx context.Context, job publishJob) error {
-		return s.withHold(ctx, job.Session, Publishing, handle.Publish)
+		return s.withLease(ctx, job.Session, record.Publishing, handle.Publish)
 	})
 	log := zerolog.Ctx(ctx)
 	return river.NewClient(s.driver, &river.Config{
@@ -67,7 +67,7 @@ func (w *Worker) newQueue(ctx context.Context, handle Handlers) (*river.Client[*
 		FetchCooldown:     fetchCooldown,
 		FetchPollInterval: pollEvery,
 		JobTimeout:        shortJobTimeout,
-		RetryPolicy:       doubling{},
+		RetryPolicy:       doubling{s.holder},
 		SoftStopTimeout:   w.options.Drain,
 	})
 }
@@ -87,34 +87,26 @@ func addJob[Job identifiedJob](w *Worker, jobs *river.Workers, work func(context
 		log.Warn().Err(err).Int("try", job.Attempt).Msg("job will be tried again")
 		// Nothing else would end the session, or free its slot.
 		if job.Kind == (publishJob{}).Kind() && job.Attempt >= job.MaxAttempts {
-			return river.JobSnooze(backoff(job.Attempt))
+			return river.JobSnooze(w.store.holder.backoff(job.Attempt))
 		}
 		// River stores the error's text, which unlike the log's is not redacted.
 		return errors.New("see the log")
 	}))
 }
 
-// postponed is an error that knows when trying again can succeed. Waiting does not count as a try.
-type postponed interface {
-	error
-	RetryAt() time.Time
-}
-
 // postponement returns how long an error asks to wait, if it does.
 func postponement(err error) (time.Duration, bool) {
-	later, ok := errors.AsType[postponed](err)
+	at, ok := record.RetryAt(err)
 	if !ok {
 		return 0, false
 	}
 	// All that wait for one moment must not come back at once.
-	wait := max(0, time.Until(later.RetryAt()))
-	return wait + rand.N(min(wait, maxBackoff)+time.Second), true //nolint:gosec // nothing secret
+	wait := max(0, time.Until(at))
+	return wait + rand.N(min(wait, maxJitter)+time.Second), true //nolint:gosec // nothing secret
 }
 
-func backoff(try int) time.Duration { return min(time.Second<<min(try-1, 16), maxBackoff) }
+type doubling struct{ holder }
 
-type doubling struct{}
-
-func (doubling) NextRetry(job *rivertype.JobRow) time.Time {
-	return time.Now().Add(backoff(job.Attempt))
+func (d doubling) NextRetry(job *rivertype.JobRow) time.Time {
+	return time.Now().Add(d.backoff(job.Attempt))
 }

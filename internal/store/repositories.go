@@ -1,13 +1,12 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
-	"strings"
 	"time"
 
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/webhook"
 )
 
@@ -18,7 +17,7 @@ func (s *Store) ReposUnder(ctx context.Context, installation int64) ([]int64, er
 }
 
 // Unfinished returns a repository's active sessions, and the triggers that wait there.
-func (s *Store) Unfinished(ctx context.Context, repoID int64) ([]Session, []Waiting, error) {
+func (s *Store) Unfinished(ctx context.Context, repoID int64) ([]record.Session, []record.Waiting, error) {
 	// Triggers first: one may become a session meanwhile.
 	rows, err := s.db.QueryContext(ctx, `SELECT role, body FROM triggers WHERE repo_id = $1 AND session_id IS NULL`, repoID)
 	triggers, err := collect(rows, err, scanWaiting)
@@ -45,25 +44,14 @@ func (s *Store) Departed(ctx context.Context) ([]int64, error) {
 	return collect(rows, err, scanOne[int64])
 }
 
-// ReasonTransferred is why a session for which [Trigger.Transferred] holds is cancelled.
-const ReasonTransferred = "the repository was transferred"
-
-// Transferred reports whether the repository, as it stands now, has another owner than the trigger knew.
-func (t Trigger) Transferred(installation int64, repo webhook.Repo) bool {
-	return t.Installation != installation && !strings.EqualFold(t.Repo.Owner, repo.Owner)
-}
-
 // Relocate gives a repository's sessions and waiting triggers its present name and installation.
-// After a transfer, work that a worker has yet to bring back will only be kept.
 func (s *Store) Relocate(ctx context.Context, installation int64, repo webhook.Repo) error {
-	move := func(t *Trigger) { t.Installation, t.Repo.Owner, t.Repo.Name = installation, repo.Owner, repo.Name }
 	_, triggers, err := s.Unfinished(ctx, repo.ID)
 	if err != nil {
 		return err
 	}
 	for _, waiting := range triggers {
-		move(&waiting.Trigger)
-		body, err := json.Marshal(waiting.Trigger)
+		body, err := json.Marshal(waiting.At(installation, repo))
 		if err == nil {
 			_, err = s.db.ExecContext(ctx, `UPDATE triggers SET body = $1 WHERE delivery = $2 AND repo_id = $3 AND number = $4 AND role = $5`,
 				string(body), waiting.Delivery, repo.ID, waiting.Subject.Number, waiting.Role)
@@ -81,25 +69,15 @@ func (s *Store) Relocate(ctx context.Context, installation int64, repo webhook.R
 	}
 	for _, id := range ids {
 		err := s.atomically(ctx, func(tx *sql.Tx) error {
-			// The row is written before it is read, so that a holder's change to the request is not lost.
-			_, err := tx.ExecContext(ctx, `UPDATE sessions SET repo = $1, installation = $2 WHERE id = $3`, repo.FullName(), installation, id)
+			session, err := lockSession(ctx, tx, id)
 			if err != nil {
 				return err
 			}
-			session, err := getSession(ctx, tx, id)
-			if err != nil {
+			record.Relocate(&session, installation, repo)
+			if _, err := tx.ExecContext(ctx, `UPDATE sessions SET cancel_reason = $1 WHERE id = $2`, session.CancelReason, id); err != nil {
 				return err
 			}
-			reason := session.CancelReason
-			if session.Run.Work.Elsewhere && session.Transferred(installation, repo) {
-				reason = cmp.Or(reason, ReasonTransferred)
-			}
-			move(&session.Trigger)
-			request, err := json.Marshal(session.Request)
-			if err == nil {
-				_, err = tx.ExecContext(ctx, `UPDATE sessions SET request = $1, cancel_reason = $2 WHERE id = $3`, string(request), reason, id)
-			}
-			return err
+			return saveRequest(ctx, tx, id, session.Request)
 		})
 		if err != nil {
 			return err

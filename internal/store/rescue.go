@@ -15,7 +15,7 @@ func (w *Worker) rescue(ctx context.Context) error {
 	s := w.store
 	var rescued int64
 	err := s.transact(ctx, func(tx *sql.Tx) error {
-		if _, err := tx.ExecContext(ctx, `DELETE FROM workers WHERE alive_until < $1`, s.now().UnixMilli()); err != nil {
+		if _, err := tx.ExecContext(ctx, `DELETE FROM workers WHERE alive_until < $1`, w.lapsedBefore()); err != nil {
 			return err
 		}
 		if _, err := tx.ExecContext(ctx, `DELETE FROM river_leader WHERE leader_id NOT IN (SELECT id FROM workers)`); err != nil {

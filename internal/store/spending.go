@@ -5,13 +5,9 @@ import (
 	"database/sql"
 	"slices"
 	"time"
-)
 
-// Spending is what agents have used, as far as they said.
-type Spending struct {
-	CostUSD float64 `json:"cost_usd"`
-	Tokens  int64   `json:"tokens"`
-}
+	"github.com/paddock-app/paddock/internal/record"
+)
 
 // Account is the sessions that share a budget. A field that is zero matches all.
 type Account struct {
@@ -23,24 +19,24 @@ type Account struct {
 }
 
 // Balance is what an account's sessions have used, and what is set aside for the agents of those that run.
-type Balance struct{ Spent, Reserved Spending }
+type Balance struct{ Spent, Reserved record.Spending }
 
 // Reserve sets aside for the session's agent what decide returns, in place of any earlier reservation,
-// until the run has an outcome or the hold ends. No process can make another reservation meanwhile.
-func (h *Hold) Reserve(ctx context.Context, accounts []Account, decide func([]Balance) Spending) error {
-	return h.store.transact(ctx, func(tx *sql.Tx) error {
-		h.reserved = Spending{}
-		if err := h.save(ctx, tx); err != nil {
+// until the run has an outcome or the lease ends. No process can make another reservation meanwhile.
+func (l *Lease) Reserve(ctx context.Context, accounts []Account, decide func([]Balance) record.Spending) error {
+	return l.store.transact(ctx, func(tx *sql.Tx) error {
+		l.reserved = record.Spending{}
+		if err := l.save(ctx, tx); err != nil {
 			return err
 		}
 		balances := make([]Balance, len(accounts))
 		for i, account := range accounts {
-			if err := balances[i].read(ctx, tx, account, h.store.now()); err != nil {
+			if err := balances[i].read(ctx, tx, account, l.store.now()); err != nil {
 				return err
 			}
 		}
-		h.reserved = decide(balances)
-		return h.save(ctx, tx)
+		l.reserved = decide(balances)
+		return l.save(ctx, tx)
 	})
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/testenv"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
@@ -55,21 +56,22 @@ func must(tb testing.TB, err error) {
 	}
 }
 
-func testTrigger(delivery string) Trigger {
-	return Trigger{Delivery: delivery, Repo: webhook.Repo{ID: 7, Owner: "acme", Name: "widgets"}, Subject: webhook.Subject{Number: 1}}
+func testTrigger(delivery string) record.Trigger {
+	return record.Trigger{Delivery: delivery, Repo: webhook.Repo{ID: 7, Owner: "acme", Name: "widgets"}, Subject: webhook.Subject{Number: 1}}
 }
 
 // begin adds a trigger, and returns the session that it began, if any.
-func begin(ctx context.Context, s *Store, trigger Trigger) (string, error) {
+func begin(ctx context.Context, s *Store, trigger record.Trigger) (string, error) {
 	role := roles.Role{Name: "fix", Sandbox: roles.Sandbox{Mode: sandbox.Claude}}
-	slot, err := s.AddTrigger(ctx, role.Name, trigger)
+	waiting := record.Waiting{Trigger: trigger, Role: role.Name}
+	slot, err := waiting.Slot(), s.AddTrigger(ctx, waiting)
 	if err != nil {
 		return "", err
 	}
 	return s.Begin(ctx, slot, role)
 }
 
-func mustBegin(t *testing.T, s *Store, trigger Trigger) string {
+func mustBegin(t *testing.T, s *Store, trigger record.Trigger) string {
 	t.Helper()
 	id, err := begin(t.Context(), s, trigger)
 	must(t, err)
@@ -82,13 +84,20 @@ func countJobs(t *testing.T, s *Store, kind string) (n int) {
 	return n
 }
 
-func finish(t *testing.T, s *Store, id string, change func(*Hold)) {
+func finish(t *testing.T, s *Store, id string, change func(*Lease)) {
 	t.Helper()
-	must(t, s.withHold(t.Context(), id, Running, func(context.Context, *Hold) error { return nil }))
-	must(t, s.withHold(t.Context(), id, Publishing, func(_ context.Context, hold *Hold) error {
-		change(hold)
-		return nil
+	must(t, s.withLease(t.Context(), id, record.Running, succeed))
+	must(t, s.withLease(t.Context(), id, record.Publishing, func(ctx context.Context, lease *Lease) error {
+		change(lease)
+		return succeed(ctx, lease)
 	}))
+}
+
+// lapse is the passing of a lease that is not renewed.
+func lapse(t *testing.T, lease *Lease) {
+	t.Helper()
+	_, err := lease.store.db.ExecContext(t.Context(), `UPDATE sessions SET held_until = 2 WHERE id = $1`, lease.id)
+	must(t, err)
 }
 
 func TestDeliveryIsAcceptedOnce(t *testing.T) {
@@ -137,11 +146,11 @@ func TestWaitingTriggersMergeIntoTheFollowUp(t *testing.T) {
 		newer, older := testTrigger("b"), testTrigger("c")
 		newer.Labels, newer.Subject.Title, newer.Subject.AsOf = []string{"fix"}, "newer", time.Unix(200, 0).UTC()
 		older.Labels, older.Subject.Title, older.Subject.AsOf = []string{"FIX"}, "older", time.Unix(100, 0).UTC()
-		older.Chain, older.Feedback = first, []Feedback{{Text: "mend it"}}
+		older.Chain, older.Feedback = first, []record.Feedback{{Text: "mend it"}}
 		if mustBegin(t, s, newer)+mustBegin(t, s, older) != "" {
 			t.Fatal("a session began in a slot that was taken")
 		}
-		finish(t, s, first, func(*Hold) {})
+		finish(t, s, first, func(*Lease) {})
 		if got := countJobs(t, s, "follow_up"); got != 1 {
 			t.Errorf("%d follow-up jobs, want 1", got)
 		}
@@ -159,24 +168,24 @@ func TestWaitingTriggersMergeIntoTheFollowUp(t *testing.T) {
 func TestReplacedWorkerCanWriteNothing(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, s *Store) {
 		id := mustBegin(t, s, testTrigger("a"))
-		stalled, err := s.claim(t.Context(), id, Running)
+		stalled, err := s.claim(t.Context(), id, record.Running)
 		must(t, err)
-		stream, err := stalled.Create(t.Context(), Bundle)
+		stream, err := stalled.Create(record.BundleStream)
 		must(t, err)
-		if _, err := s.claim(t.Context(), id, Running); !errors.Is(err, heldError{}) {
+		if _, err := s.claim(t.Context(), id, record.Running); !errors.Is(err, errLeased) {
 			t.Fatalf("got %v, want the session to be held", err)
 		}
 
-		must(t, stalled.holdUntil(t.Context(), 0))
-		successor, err := s.claim(t.Context(), id, Running)
+		lapse(t, stalled)
+		successor, err := s.claim(t.Context(), id, record.Running)
 		must(t, err)
-		must(t, successor.Save(t.Context()))
+		must(t, successor.Save())
 		_, _ = stream.Write([]byte("stale"))
 		for what, err := range map[string]error{
-			"save": stalled.Save(t.Context()), "stream": stream.Close(), "heartbeat": stalled.keepAlive(t.Context()),
+			"save": stalled.Save(), "stream": stream.Close(), "heartbeat": stalled.keepAlive(t.Context(), func(error) {}),
 		} {
-			if !errors.Is(err, ErrHoldLost) {
-				t.Errorf("%s: got %v, want ErrHoldLost", what, err)
+			if !errors.Is(err, ErrLeaseLost) {
+				t.Errorf("%s: got %v, want ErrLeaseLost", what, err)
 			}
 		}
 	})
@@ -184,14 +193,14 @@ func TestReplacedWorkerCanWriteNothing(t *testing.T) {
 
 func TestStreamIsStoredWhole(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, s *Store) {
-		hold, err := s.claim(t.Context(), mustBegin(t, s, testTrigger("a")), Running)
+		lease, err := s.claim(t.Context(), mustBegin(t, s, testTrigger("a")), record.Running)
 		must(t, err)
 		for _, want := range [][]byte{bytes.Repeat([]byte("\x00\xffé"), chunkSize), []byte("a shorter one")} {
-			stream, err := hold.Create(t.Context(), Bundle)
+			stream, err := lease.Create(record.BundleStream)
 			must(t, err)
 			_, err = stream.Write(want)
 			must(t, errors.Join(err, stream.Close()))
-			got, err := io.ReadAll(s.Read(t.Context(), hold.ID, Bundle))
+			got, err := io.ReadAll(s.Read(t.Context(), lease.Session.ID, record.BundleStream))
 			must(t, err)
 			if !bytes.Equal(got, want) {
 				t.Errorf("read %d bytes, which are not the %d written", len(got), len(want))
@@ -202,29 +211,68 @@ func TestStreamIsStoredWhole(t *testing.T) {
 
 func TestPullRequestCountsTowardsItsIssue(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, s *Store) {
-		spend := func(hold *Hold) { hold.Run.Started, hold.Run.Spent = time.Now(), Spending{CostUSD: 0.25, Tokens: 100} }
+		spend := func(lease *Lease) {
+			lease.Session.Run.Started, lease.Session.Run.Spent = time.Now(), record.Spending{CostUSD: 0.25, Tokens: 100}
+		}
 		opener := mustBegin(t, s, testTrigger("a"))
-		finish(t, s, opener, func(hold *Hold) {
-			spend(hold)
-			hold.Outputs.Pull.ID = 2
+		finish(t, s, opener, func(lease *Lease) {
+			spend(lease)
+			lease.Session.Outputs.Pull.ID = 2
 		})
 		for _, number := range []int{2, 3} {
 			trigger := testTrigger("b")
 			trigger.Subject.Number = number
 			finish(t, s, mustBegin(t, s, trigger), spend)
 		}
-		hold, err := s.claim(t.Context(), ask(t, s, 8, 1, sandbox.None), Running)
+		lease, err := s.claim(t.Context(), ask(t, s, 8, 1, sandbox.None), record.Running)
 		must(t, err)
 		earlier, later := time.Now().Add(-time.Hour), time.Now().Add(time.Hour)
 		accounts := []Account{{RepoID: 7, Issue: 1}, {Since: earlier}, {Since: later}, {RepoID: 8, Since: earlier}}
-		must(t, hold.Reserve(t.Context(), accounts, func(got []Balance) Spending {
-			if diff := cmp.Diff([]Balance{{Spent: Spending{0.5, 200}}, {Spent: Spending{0.75, 300}}, {}, {}}, got); diff != "" {
+		must(t, lease.Reserve(t.Context(), accounts, func(got []Balance) record.Spending {
+			if diff := cmp.Diff([]Balance{{Spent: record.Spending{CostUSD: 0.5, Tokens: 200}}, {Spent: record.Spending{CostUSD: 0.75, Tokens: 300}}, {}, {}}, got); diff != "" {
 				t.Error(diff)
 			}
-			return Spending{}
+			return record.Spending{}
 		}))
 		if found, err := s.Opener(t.Context(), 7, 2); err != nil || found.ID != opener {
 			t.Errorf("got the opener %q, %v", found.ID, err)
+		}
+	})
+}
+
+func TestStreamTakesWritesWhileTheStoreIsAway(t *testing.T) {
+	t.Parallel()
+	back := make(chan struct{})
+	var stored bytes.Buffer
+	w := &chunkWriter{insert: func(_ int64, data []byte) error {
+		<-back
+		stored.Write(data)
+		return nil
+	}}
+	w.changed = sync.NewCond(&w.mu)
+	line := bytes.Repeat([]byte("x"), 1<<10)
+	for range maxBacklog / len(line) {
+		_, err := w.Write(line)
+		must(t, err)
+	}
+	close(back)
+	if must(t, w.Close()); stored.Len() != maxBacklog {
+		t.Errorf("%d bytes of %d were stored", stored.Len(), maxBacklog)
+	}
+}
+
+func TestRerunThatIsAskedForTwiceRunsOnce(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, s *Store) {
+		rerun := func(delivery string) record.Trigger {
+			trigger := testTrigger(delivery)
+			trigger.RerunOf = "first"
+			return trigger
+		}
+		second := mustBegin(t, s, rerun("a"))
+		mustBegin(t, s, rerun("b"))
+		finish(t, s, second, func(*Lease) {})
+		if countJobs(t, s, "follow_up") != 0 || mustBegin(t, s, rerun("c")) == "" {
+			t.Error("want one session for the presses that overlap, and another for a later one")
 		}
 	})
 }

@@ -1,112 +1,120 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"database/sql"
 	"io"
 	"sync"
 	"time"
-)
 
-// Stream names a sequence of bytes that belongs to a session and is stored in chunks.
-type Stream string
-
-// A session's streams.
-const (
-	Transcript Stream = "transcript"
-	Decisions  Stream = "decisions"
-	Bundle     Stream = "bundle"
-	// LFS is a tar file of the Git LFS objects that go with the bundle.
-	LFS Stream = "lfs"
-	// Setup is the output of what ran before the agent.
-	Setup Stream = "setup"
+	"github.com/paddock-app/paddock/internal/record"
 )
 
 const (
 	chunkSize = 256 << 10
 	// flushAfter is how far a stream that is being written may lag behind.
 	flushAfter = time.Second
+	// maxBacklog is how much a stream keeps in memory while the store is slow or away. Then a write waits.
+	maxBacklog = 8 << 20
 )
 
-// Create empties a stream and returns its writer, which is safe for concurrent use. What was
-// written is stored in full once Close has returned nil.
-func (h *Hold) Create(ctx context.Context, stream Stream) (io.WriteCloser, error) {
-	err := h.insist(ctx, func(ctx context.Context, tx *sql.Tx) error {
-		if err := h.save(ctx, tx); err != nil {
-			return err
-		}
-		_, err := tx.ExecContext(ctx, `DELETE FROM chunks WHERE session_id = $1 AND stream = $2`, h.ID, stream)
-		return err
-	})
-	if err != nil {
+// Create empties a stream and returns its writer, which is safe for concurrent use and stores in the
+// background. What was written is stored in full once Close has returned nil.
+func (l *Lease) Create(stream record.Stream) (io.WriteCloser, error) {
+	if err := l.Delete(stream); err != nil {
 		return nil, err
 	}
-	return &chunkWriter{insert: func(seq int64, data []byte) error {
-		return h.insist(ctx, func(ctx context.Context, tx *sql.Tx) error {
-			if err := h.fence(ctx, tx); err != nil {
-				return err
-			}
-			_, err := tx.ExecContext(ctx,
-				`INSERT INTO chunks (session_id, stream, seq, data) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
-				h.ID, stream, seq, data)
-			return err
-		})
-	}}, nil
+	w := &chunkWriter{insert: func(seq int64, data []byte) error {
+		return l.writeChunks(`INSERT INTO chunks (session_id, stream, seq, data) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`, l.id, stream, seq, data)
+	}}
+	w.changed = sync.NewCond(&w.mu)
+	return w, nil
 }
 
+// Delete empties a stream.
+func (l *Lease) Delete(stream record.Stream) error {
+	return l.writeChunks(`DELETE FROM chunks WHERE session_id = $1 AND stream = $2`, l.id, stream)
+}
+
+func (l *Lease) writeChunks(statement string, args ...any) error {
+	return l.write(l.store.atomically, func(ctx context.Context, tx *sql.Tx) error {
+		err := l.fence(ctx, tx)
+		if err == nil {
+			_, err = tx.ExecContext(ctx, statement, args...)
+		}
+		return err
+	})
+}
+
+// chunkWriter has neither a goroutine nor a buffer while it is idle.
 type chunkWriter struct {
 	insert func(seq int64, data []byte) error
 
 	mu      sync.Mutex
-	pending []byte
-	timer   *time.Timer
-	seq     int64
-	err     error
+	changed *sync.Cond
+	backlog bytes.Buffer
+	// timer starts a flush, and is nil unless one is yet to start or is going on.
+	timer *time.Timer
+	seq   int64
+	err   error
 }
 
 func (w *chunkWriter) Write(p []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	written := 0
-	for w.err == nil && written < len(p) {
-		n := min(len(p)-written, chunkSize-len(w.pending))
-		w.pending = append(w.pending, p[written:written+n]...)
-		written += n
-		if len(w.pending) == chunkSize {
-			w.flush()
-		}
+	for w.err == nil && w.backlog.Len() >= maxBacklog {
+		w.changed.Wait()
 	}
-	if w.pending != nil && w.timer == nil {
-		w.timer = time.AfterFunc(flushAfter, func() { _ = w.Close() }) // the next call returns the error
+	if w.err != nil {
+		return 0, w.err
 	}
-	return written, w.err
+	w.backlog.Write(p)
+	if w.timer == nil {
+		w.timer = time.AfterFunc(flushAfter, w.flush)
+	}
+	if w.backlog.Len() >= chunkSize {
+		w.hurry()
+	}
+	return len(p), nil
 }
 
-// Close stores what is pending and gives up the buffer, which a quiet session should not hold.
-// Writing may go on afterwards.
+// Close waits until the backlog is stored.
 func (w *chunkWriter) Close() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.flush()
-	w.pending = nil
+	for w.timer != nil {
+		w.hurry()
+		w.changed.Wait()
+	}
 	return w.err
 }
 
-func (w *chunkWriter) flush() {
-	if w.timer != nil {
-		w.timer.Stop()
-		w.timer = nil
+// hurry starts at once a flush that is yet to start.
+func (w *chunkWriter) hurry() {
+	if w.timer.Stop() {
+		go w.flush()
 	}
-	if w.err == nil && len(w.pending) > 0 {
-		w.err = w.insert(w.seq, w.pending)
-		w.seq++
-	}
-	w.pending = w.pending[:0]
 }
 
-// Read returns a session's stream. It loads a chunk at a time, so a slow reader does not hold the
+func (w *chunkWriter) flush() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for w.err == nil && w.backlog.Len() > 0 {
+		seq, chunk := w.seq, bytes.Clone(w.backlog.Next(chunkSize))
+		w.mu.Unlock()
+		err := w.insert(seq, chunk)
+		w.mu.Lock()
+		w.seq, w.err = seq+1, err
+		w.changed.Broadcast()
+	}
+	w.backlog, w.timer = bytes.Buffer{}, nil
+	w.changed.Broadcast()
+}
+
+// Read returns a session's stream. It loads a chunk at a time, so a slow reader does not lease the
 // database. After [io.EOF] it can be read again, for whatever has been written since.
-func (s *Store) Read(ctx context.Context, session string, stream Stream) io.Reader {
+func (s *Store) Read(ctx context.Context, session string, stream record.Stream) io.Reader {
 	return &chunkReader{load: func(seq int64) ([]byte, error) {
 		data, err := s.Chunk(ctx, session, stream, seq)
 		if data == nil && err == nil {
@@ -118,7 +126,7 @@ func (s *Store) Read(ctx context.Context, session string, stream Stream) io.Read
 
 // Chunk returns one of the pieces in which a stream is stored, counting from zero, or nil if there is
 // no such piece yet. A piece never changes until its stream is created anew.
-func (s *Store) Chunk(ctx context.Context, session string, stream Stream, seq int64) (data []byte, err error) {
+func (s *Store) Chunk(ctx context.Context, session string, stream record.Stream, seq int64) (data []byte, err error) {
 	err = s.db.QueryRowContext(ctx,
 		`SELECT data FROM chunks WHERE session_id = $1 AND stream = $2 AND seq = $3`, session, stream, seq).Scan(&data)
 	return data, ignoreNoRows(err)

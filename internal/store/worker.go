@@ -7,104 +7,122 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/pressly/goose/v3"
 	"github.com/rs/zerolog"
-	"golang.org/x/sys/unix"
 
 	"github.com/paddock-app/paddock/sandbox"
 )
 
-const defaultLease = 30 * time.Second
+const (
+	defaultLease      = 30 * time.Second
+	defaultFirstRetry = time.Second
+)
+
+// holder is a worker as its leases know it.
+type holder struct {
+	id string
+	// since is when it started, by the store's clock.
+	since             time.Time
+	lease, firstRetry time.Duration
+}
+
+// backoff is the pause after a failed try. It doubles, up to thirty times the first.
+func (h holder) backoff(try int) time.Duration {
+	return cmp.Or(h.firstRetry, defaultFirstRetry) * time.Duration(min(1<<min(try-1, 16), 30))
+}
 
 // WorkerOptions say what a worker can take on.
 type WorkerOptions struct {
-	// Places is how many sessions it runs at once, and Modes are those that it can run them in.
-	Places int
-	Modes  []sandbox.Mode
+	// Capacity is how many sessions it runs at once.
+	Capacity int
+	Offer    Offer
 	// Lease is how long it may be silent before others take its work. The default is 30 seconds.
 	Lease time.Duration
+	// FirstRetry is the pause after a first failure. The default is a second.
+	FirstRetry time.Duration
 	// Drain is how long work gets to end by itself at shutdown.
 	Drain time.Duration
+}
+
+// Offer is the sandbox modes that a worker has.
+type Offer struct {
+	Modes []sandbox.Mode
+	// Paused are those of Modes that a fault keeps it from running. Their sessions wait, or go to another worker.
+	Paused []sandbox.Mode
+}
+
+// modeList is the form of the workers table's columns.
+func modeList(modes []sandbox.Mode) string {
+	var list strings.Builder
+	for _, mode := range modes {
+		list.WriteString(" " + string(mode))
+	}
+	return list.String() + " "
 }
 
 // Worker is a process that does jobs and runs sessions. It has a data directory to itself, and any
 // number of workers may share a database.
 type Worker struct {
 	store   *Store
-	lock    io.Closer
+	lock    *workerLock
 	options WorkerOptions
-	// modes is in the form of the workers table's column.
-	modes atomic.Pointer[string]
-	jobs  jobsInHand
+	offer   atomic.Pointer[Offer]
+	contact contact
+	jobs    jobsInHand
 }
 
 // NewWorker makes this process a worker, and takes over whatever the data directory's last one was
 // doing when it died. The caller must Close it.
 func (s *Store) NewWorker(ctx context.Context, options WorkerOptions) (*Worker, error) {
-	if err := os.MkdirAll(s.dir, 0o700); err != nil {
-		return nil, err
-	}
-	file, err := lock(filepath.Join(s.dir, "worker.lock"), failIfLocked)
-	if errors.Is(err, unix.EWOULDBLOCK) {
-		return nil, fmt.Errorf("another Paddock is already working in %s; stop it, or give this one its own data_dir", s.dir)
-	}
+	lock, err := lockWorker(s.dir)
 	if err != nil {
 		return nil, err
 	}
-	s.holder = holder{id: strings.ToLower(rand.Text()), lease: cmp.Or(options.Lease, defaultLease)}
-	w := &Worker{store: s, lock: file, options: options}
-	w.Offer(options.Modes)
-	if err := w.succeed(ctx, file); err != nil {
-		file.Close()
+	s.holder = holder{id: strings.ToLower(rand.Text()), since: s.now(), lease: cmp.Or(options.Lease, defaultLease), firstRetry: options.FirstRetry}
+	w := &Worker{store: s, lock: lock, options: options}
+	w.offer.Store(&options.Offer)
+	if err := w.takeOver(ctx); err != nil {
+		lock.Close()
 		return nil, fmt.Errorf("recover interrupted work: %w", err)
 	}
 	return w, nil
 }
 
-// succeed replaces the worker whose id is in the lock file. Having the lock proves that it is dead,
-// so there is no lease to wait out.
-func (w *Worker) succeed(ctx context.Context, lockFile *os.File) error {
-	content, err := io.ReadAll(lockFile)
-	if err != nil {
-		return err
-	}
-	s, last := w.store, storable(string(content))
+// takeOver replaces the data directory's last worker at once, if that is sure to be dead. Otherwise its
+// lease has to lapse like any other's.
+func (w *Worker) takeOver(ctx context.Context) error {
+	s := w.store
 	if err := w.renew(ctx); err != nil {
 		return err
 	}
-	err = s.transact(ctx, func(tx *sql.Tx) error {
-		if _, err := tx.ExecContext(ctx, `DELETE FROM workers WHERE id = $1`, last); err != nil {
+	// A copy of the directory has a copy of a SQLite database too, which the original's worker does not use.
+	if last := w.lock.last; last.id != "" && (last.sameLock || s.dialect == goose.DialectSQLite3) {
+		err := s.transact(ctx, func(tx *sql.Tx) error {
+			if _, err := tx.ExecContext(ctx, `DELETE FROM workers WHERE id = $1`, last.id); err != nil {
+				return err
+			}
+			_, err := tx.ExecContext(ctx,
+				`UPDATE sessions SET worker = $1, held_until = CASE held_until WHEN $2 THEN held_until ELSE $3 END
+				 WHERE state <> 'finished' AND worker = $4`, s.holder.id, released, interrupted, last.id)
+			return err
+		})
+		if err != nil {
 			return err
 		}
-		_, err := tx.ExecContext(ctx,
-			`UPDATE sessions SET worker = $1, held_until = CASE held_until WHEN 0 THEN 0 ELSE 1 END
-			 WHERE state <> 'finished' AND worker = $2 AND worker <> ''`, s.holder.id, last)
-		return err
-	})
-	if err != nil {
-		return err
 	}
-	if _, err := lockFile.WriteAt([]byte(s.holder.id), 0); err != nil {
+	if err := w.lock.sign(s.holder.id); err != nil {
 		return err
 	}
 	return w.rescue(ctx)
 }
 
-// Offer changes the modes that the worker can run. The others learn of it within a lease.
-func (w *Worker) Offer(modes []sandbox.Mode) {
-	list := " "
-	for _, mode := range modes {
-		list += string(mode) + " "
-	}
-	w.modes.Store(&list)
-}
+// Offer changes the modes that the worker has. The others learn of it with its next heartbeat.
+func (w *Worker) Offer(offer Offer) { w.offer.Store(&offer) }
 
 // Close lets another process have the data directory. The worker's modes stay on offer for the rest
 // of its lease, so that sessions which need them wait for a restart.
@@ -142,7 +160,7 @@ func (w *Worker) beat(ctx context.Context) {
 			return
 		case <-time.After(lease / 6):
 		}
-		beat, stop := context.WithTimeout(ctx, lease/2)
+		beat, stop := context.WithTimeout(ctx, lease/3)
 		err := errors.Join(w.store.readClock(beat), w.renew(beat))
 		if err == nil {
 			err = w.rescue(beat)
@@ -155,10 +173,49 @@ func (w *Worker) beat(ctx context.Context) {
 }
 
 func (w *Worker) renew(ctx context.Context) error {
-	s := w.store
+	s, offer := w.store, w.offer.Load()
 	_, err := s.db.ExecContext(ctx,
-		`INSERT INTO workers (id, modes, places, alive_until) VALUES ($1, $2, $3, $4)
-		 ON CONFLICT (id) DO UPDATE SET modes = excluded.modes, alive_until = excluded.alive_until`,
-		s.holder.id, *w.modes.Load(), w.options.Places, s.now().Add(s.holder.lease).UnixMilli())
+		`INSERT INTO workers (id, modes, paused_modes, places, alive_until) VALUES ($1, $2, $3, $4, $5)
+		 ON CONFLICT (id) DO UPDATE SET modes = excluded.modes, paused_modes = excluded.paused_modes, alive_until = excluded.alive_until`,
+		s.holder.id, modeList(offer.Modes), modeList(offer.Paused), w.options.Capacity, s.now().Add(s.holder.lease).UnixMilli())
+	if err == nil {
+		w.contact.made(s.now(), s.holder.lease)
+	}
 	return err
+}
+
+// lapsedBefore returns the time before which another worker's lease must have ended to count as lapsed.
+func (w *Worker) lapsedBefore() int64 {
+	return w.contact.cutoff(w.store.now(), w.store.holder.lease).UnixMilli()
+}
+
+// contact is when a worker has reached the store. While it could not, perhaps no other could renew its
+// lease either, so afterwards they all get time to do that.
+type contact struct {
+	mu   sync.Mutex
+	last time.Time
+	// outage is when the latest began, and settled when the others have had their time.
+	outage, settled time.Time
+}
+
+func (c *contact) made(now time.Time, lease time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.last.IsZero() && now.Sub(c.last) > lease/2 {
+		c.outage, c.settled = c.last, now.Add(lease/2)
+	}
+	c.last = now
+}
+
+func (c *contact) cutoff(now time.Time, lease time.Duration) time.Time {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case now.Before(c.settled):
+		return c.outage
+	case now.Sub(c.last) > lease/2:
+		return c.last
+	default:
+		return now
+	}
 }

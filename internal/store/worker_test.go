@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -12,6 +13,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/internal/testenv"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
 	"github.com/paddock-app/paddock/webhook"
@@ -19,7 +22,7 @@ import (
 
 func newWorker(tb testing.TB, s *Store, modes ...sandbox.Mode) *Worker {
 	tb.Helper()
-	w, err := s.NewWorker(tb.Context(), WorkerOptions{Places: 1000, Modes: modes, Lease: time.Hour})
+	w, err := s.NewWorker(tb.Context(), WorkerOptions{Capacity: 1000, Offer: Offer{Modes: modes}, Lease: time.Hour})
 	must(tb, err)
 	tb.Cleanup(func() { w.Close() })
 	return w
@@ -41,7 +44,8 @@ func ask(tb testing.TB, s *Store, repo int64, number int, mode sandbox.Mode) str
 	tb.Helper()
 	trigger := testTrigger("a")
 	trigger.Installation, trigger.Repo.ID, trigger.Subject.Number = repo/100, repo, number
-	slot, err := s.AddTrigger(tb.Context(), "fix", trigger)
+	waiting := record.Waiting{Trigger: trigger, Role: "fix"}
+	slot, err := waiting.Slot(), s.AddTrigger(tb.Context(), waiting)
 	must(tb, err)
 	id, err := s.Begin(tb.Context(), slot, roles.Role{Name: "fix", Sandbox: roles.Sandbox{Mode: mode}})
 	must(tb, err)
@@ -49,17 +53,25 @@ func ask(tb testing.TB, s *Store, repo int64, number int, mode sandbox.Mode) str
 }
 
 // wantTurn checks which session a worker takes next, if any.
-func wantTurn(t *testing.T, w *Worker, id, why string) *Hold {
+func wantTurn(t *testing.T, w *Worker, id, why string) *Lease {
 	t.Helper()
-	hold, err := w.take(t.Context())
+	lease, err := w.take(t.Context())
 	must(t, err)
-	if (hold == nil) != (id == "") || hold != nil && hold.ID != id {
-		t.Fatalf("%s: took %+v, want %q", why, hold, id)
+	if (lease == nil) != (id == "") || lease != nil && lease.Session.ID != id {
+		t.Fatalf("%s: took %+v, want %q", why, lease, id)
 	}
-	return hold
+	return lease
 }
 
-func succeed(context.Context, *Hold) error { return nil }
+// succeed takes a session to its next state.
+func succeed(_ context.Context, lease *Lease) error {
+	if lease.Session.State == record.Running {
+		record.Apply(lease.Session, record.Released{})
+	} else {
+		record.Apply(lease.Session, record.Ended{})
+	}
+	return nil
+}
 
 func TestBusyRepositoryStarvesNobody(t *testing.T) {
 	for name, oneAtATime := range map[string]bool{"one at a time": true, "side by side": false} {
@@ -73,11 +85,11 @@ func TestBusyRepositoryStarvesNobody(t *testing.T) {
 				}
 				var order []string
 				for range 8 {
-					hold, err := w.take(t.Context())
+					lease, err := w.take(t.Context())
 					must(t, err)
-					order = append(order, fmt.Sprint(hold.Repo.ID, "#", hold.Subject.Number))
+					order = append(order, fmt.Sprint(lease.Session.Repo.ID, "#", lease.Session.Subject.Number))
 					if oneAtATime {
-						must(t, hold.use(t.Context(), succeed))
+						must(t, lease.use(t.Context(), succeed))
 					}
 				}
 				if diff := cmp.Diff(strings.Fields("101#1 201#7 102#5 201#8 101#2 102#6 101#3 101#4"), order); diff != "" {
@@ -130,11 +142,11 @@ func TestEachSessionGoesToOneWorker(t *testing.T) {
 		for _, w := range workers {
 			racers.Go(func() {
 				for {
-					hold, err := w.take(t.Context())
+					lease, err := w.take(t.Context())
 					if err != nil {
 						t.Error(err)
 					}
-					if hold == nil {
+					if lease == nil {
 						return
 					}
 					taken.Add(1)
@@ -153,9 +165,9 @@ func TestUncollectedWorkStaysWithItsWorker(t *testing.T) {
 		first, other := newWorker(t, open()), newWorker(t, open())
 		id := ask(t, first.store, 101, 1, sandbox.None)
 		stopping, stop := context.WithCancel(t.Context())
-		err := wantTurn(t, first, id, "it is new").use(stopping, func(ctx context.Context, hold *Hold) error {
-			hold.Run.Outcome, hold.Run.Work.Pending = roles.Done, true
-			must(t, hold.Save(ctx))
+		err := wantTurn(t, first, id, "it is new").use(stopping, func(ctx context.Context, lease *Lease) error {
+			lease.Session.Run.Outcome, lease.Session.Run.Work.State = roles.Done, record.InWorkspace
+			must(t, lease.Save())
 			stop()
 			return ctx.Err()
 		})
@@ -175,27 +187,82 @@ func TestUncollectedWorkStaysWithItsWorker(t *testing.T) {
 	})
 }
 
-func TestReclaimedWorkGivesWayToALaterSession(t *testing.T) {
+func TestReopenedSessionGoesToTheWorkerThatHasItsWorkspace(t *testing.T) {
 	onEachPlace(t, func(t *testing.T, open func() *Store) {
 		owner, other := newWorker(t, open()), newWorker(t, open())
-		s, ctx := owner.store, t.Context()
+		s, ctx := other.store, t.Context()
 		id := mustBegin(t, s, testTrigger("a"))
-		finish(t, s, id, func(hold *Hold) { hold.Run.Work = Work{Stranded: "away", Elsewhere: true} })
-		_, err := s.db.ExecContext(ctx, `UPDATE sessions SET created_at = 1`)
-		must(t, err)
+		finish(t, s, id, func(lease *Lease) { lease.Session.Run.Work = record.Work{State: record.Unbundled, Error: "no"} })
+		must(t, owner.store.HasWorkspace(ctx, id))
 		later := mustBegin(t, s, testTrigger("b"))
-		if err := s.Reclaim(ctx, id, ""); !errors.Is(err, ErrSlotTaken) {
+		if err := s.Reopen(ctx, id, record.Force); !errors.Is(err, ErrSlotTaken) {
 			t.Fatalf("got %v, want ErrSlotTaken", err)
 		}
-		finish(t, s, later, func(*Hold) {})
-		must(t, errors.Join(s.Reclaim(ctx, id, ""), s.Reclaim(ctx, later, "")))
+		finish(t, s, later, func(*Lease) {})
+		must(t, s.Reopen(ctx, id, record.Force))
 		wantTurn(t, other, "", "the work is on another's disk")
-		hold := wantTurn(t, owner, id, "it has the work")
-		if !hold.Run.Work.Pending || !strings.Contains(hold.CancelReason, later) {
-			t.Errorf("got the work %+v and the reason %q", hold.Run.Work, hold.CancelReason)
+		if session := wantTurn(t, owner, id, "it has the work").Session; session.Run.Work.State != record.InWorkspace || !session.Outputs.Forced {
+			t.Errorf("got %+v", session)
 		}
-		wantTurn(t, owner, "", "the later session left no work behind")
 	})
+}
+
+func TestPausedModeWaitsForItsWorker(t *testing.T) {
+	onEachPlace(t, func(t *testing.T, open func() *Store) {
+		both := []sandbox.Mode{sandbox.None, sandbox.Container}
+		plain, docker := newWorker(t, open(), sandbox.None), newWorker(t, open(), both...)
+		docker.Offer(Offer{Modes: both, Paused: both[1:]})
+		id := ask(t, plain.store, 101, 1, sandbox.Container)
+		wantTurn(t, docker, "", "its engine is away")
+		wantTurn(t, plain, "", "another worker has the mode")
+		wantTurn(t, docker, ask(t, plain.store, 101, 2, sandbox.None), "that needs no engine")
+		docker.Offer(Offer{Modes: both})
+		wantTurn(t, docker, id, "its engine is back")
+	})
+}
+
+func TestWorkerDoesNotTakeWhatItIsStillRunning(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, s *Store) {
+		w := newWorker(t, s)
+		lapse(t, wantTurn(t, w, ask(t, s, 101, 1, sandbox.None), "it is new"))
+		wantTurn(t, w, "", "only its heartbeat was held up")
+	})
+}
+
+func TestLeasesThatLapsedDuringAnOutageGetTimeToBeRenewed(t *testing.T) {
+	const lease = 30 * time.Second
+	at := func(second int64) time.Time { return time.Unix(second, 0) }
+	var c contact
+	for _, moment := range []struct {
+		now, cutoff int64
+		contact     bool
+	}{{100, 100, true}, {110, 110, false}, {140, 100, false}, {150, 100, true}, {160, 100, true}, {165, 165, true}} {
+		if moment.contact {
+			c.made(at(moment.now), lease)
+		}
+		if got := c.cutoff(at(moment.now), lease).Unix(); got != moment.cutoff {
+			t.Errorf("at %d leases that ended before %d count as lapsed, want %d", moment.now, got, moment.cutoff)
+		}
+	}
+}
+
+func TestCopyOfALivingWorkersDirectoryTakesNothingOver(t *testing.T) {
+	t.Parallel()
+	url := testenv.Postgres(t)
+	start := func(dir string) *Worker {
+		s, err := Open(t.Context(), dir, url)
+		must(t, err)
+		t.Cleanup(func() { s.Close() })
+		return newWorker(t, s)
+	}
+	dir, copied := t.TempDir(), t.TempDir()
+	living := start(dir)
+	id := ask(t, living.store, 101, 1, sandbox.None)
+	lease := wantTurn(t, living, id, "it is new")
+	must(t, os.CopyFS(copied, os.DirFS(dir)))
+	wantTurn(t, start(copied), "", "its worker is alive")
+	must(t, errors.Join(lease.Save(), living.Close()))
+	wantTurn(t, start(dir), id, "the lock proves that its worker is dead")
 }
 
 type laterError struct{}
@@ -207,11 +274,11 @@ func TestPostponedRunWaitsUnlessItIsCancelled(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, s *Store) {
 		w := newWorker(t, s)
 		id := ask(t, s, 101, 1, sandbox.None)
-		err := wantTurn(t, w, id, "it is new").use(t.Context(), func(context.Context, *Hold) error { panic("boom") })
+		err := wantTurn(t, w, id, "it is new").use(t.Context(), func(context.Context, *Lease) error { panic("boom") })
 		if !strings.Contains(fmt.Sprint(err), "panic: boom") {
 			t.Fatalf("got %v, want the panic", err)
 		}
-		_ = s.withHold(t.Context(), id, Running, func(context.Context, *Hold) error { return laterError{} })
+		_ = s.withLease(t.Context(), id, record.Running, func(context.Context, *Lease) error { return laterError{} })
 		wantTurn(t, w, "", "it is postponed")
 		_, err = s.Cancel(t.Context(), id, "enough\x00")
 		must(t, err)
@@ -297,16 +364,16 @@ func TestPublishingOutlastsItsTries(t *testing.T) {
 		_, err := s.db.ExecContext(ctx, `UPDATE river_job SET max_attempts = 1`)
 		must(t, err)
 		var tries atomic.Int32
-		work(t, w, Handlers{Publish: func(context.Context, *Hold) error {
+		work(t, w, Handlers{Publish: func(ctx context.Context, lease *Lease) error {
 			if tries.Add(1) == 1 {
 				return errors.New("GitHub is away")
 			}
-			return nil
+			return succeed(ctx, lease)
 		}})
 		for jobs := 1; jobs > 0; time.Sleep(10 * time.Millisecond) {
 			must(t, s.db.QueryRowContext(ctx, `SELECT count(*) FROM river_job WHERE finalized_at IS NULL`).Scan(&jobs))
 		}
-		if session, err := s.Session(ctx, id); err != nil || session.State != Finished {
+		if session, err := s.Session(ctx, id); err != nil || session.State != record.Finished {
 			t.Errorf("no job is left, and the session is %s: %v", session.State, err)
 		}
 	})
@@ -366,20 +433,20 @@ func TestLimitsHoldAcrossProcesses(t *testing.T) {
 
 func TestReservationsHoldAcrossProcessesUntilTheRunEnds(t *testing.T) {
 	onEachPlace(t, func(t *testing.T, open func() *Store) {
-		share, winners := Spending{CostUSD: 0.25, Tokens: 10}, make(chan *Hold, 17)
+		share, winners := record.Spending{CostUSD: 0.25, Tokens: 10}, make(chan *Lease, 17)
 		reserve := func(s *Store, i int) (won bool, err error) {
-			hold, err := s.claim(t.Context(), ask(t, s, 101, i+1, sandbox.None), Running)
+			lease, err := s.claim(t.Context(), ask(t, s, 101, i+1, sandbox.None), record.Running)
 			if err != nil {
 				return false, err
 			}
-			if _, err := s.db.ExecContext(t.Context(), `UPDATE sessions SET ready_at = 1 WHERE id = $1`, hold.ID); err != nil {
+			if _, err := s.db.ExecContext(t.Context(), `UPDATE sessions SET ready_at = 1 WHERE id = $1`, lease.Session.ID); err != nil {
 				return false, err
 			}
-			err = hold.Reserve(t.Context(), []Account{{RepoID: 101}}, func(b []Balance) Spending {
+			err = lease.Reserve(t.Context(), []Account{{RepoID: 101}}, func(b []Balance) record.Spending {
 				if won = b[0].Reserved.CostUSD < 0.75 && b[0].Reserved.Tokens < 30; !won {
-					return Spending{}
+					return record.Spending{}
 				}
-				winners <- hold
+				winners <- lease
 				return share
 			})
 			return won, err
@@ -388,8 +455,8 @@ func TestReservationsHoldAcrossProcessesUntilTheRunEnds(t *testing.T) {
 			t.Fatalf("%d sessions got one of 3 shares", won)
 		}
 		ended := <-winners
-		ended.Run.Outcome = roles.Done
-		must(t, ended.Save(t.Context()))
+		ended.Session.Run.Outcome = roles.Done
+		must(t, ended.Save())
 		if won, err := reserve(open(), 16); err != nil || !won {
 			t.Errorf("the share of a run that has ended is still set aside: %v", err)
 		}
@@ -399,10 +466,10 @@ func TestReservationsHoldAcrossProcessesUntilTheRunEnds(t *testing.T) {
 func TestOnlyASessionThatIsHeldKeepsItsReservation(t *testing.T) {
 	onEachPlace(t, func(t *testing.T, open func() *Store) {
 		w, other := newWorker(t, open()), newWorker(t, open())
-		reserve := func(hold *Hold, tokens int64) (others int64) {
-			must(t, hold.Reserve(t.Context(), []Account{{}}, func(b []Balance) Spending {
+		reserve := func(lease *Lease, tokens int64) (others int64) {
+			must(t, lease.Reserve(t.Context(), []Account{{}}, func(b []Balance) record.Spending {
 				others = b[0].Reserved.Tokens
-				return Spending{Tokens: tokens}
+				return record.Spending{Tokens: tokens}
 			}))
 			return others
 		}
@@ -412,7 +479,7 @@ func TestOnlyASessionThatIsHeldKeepsItsReservation(t *testing.T) {
 		reserve(postponed, 1)
 		reserve(orphan, 10)
 		seen := []int64{reserve(watcher, 0)}
-		_ = postponed.use(t.Context(), func(context.Context, *Hold) error { return laterError{} })
+		_ = postponed.use(t.Context(), func(context.Context, *Lease) error { return laterError{} })
 		seen = append(seen, reserve(watcher, 0))
 		expire(t, w)
 		if diff := cmp.Diff([]int64{11, 10, 0}, append(seen, reserve(watcher, 0))); diff != "" {
@@ -424,15 +491,15 @@ func TestOnlyASessionThatIsHeldKeepsItsReservation(t *testing.T) {
 func TestMailboxIsBoundedAcrossProcesses(t *testing.T) {
 	onEachPlace(t, func(t *testing.T, open func() *Store) {
 		s := open()
-		sender, err := s.claim(t.Context(), ask(t, s, 101, 99, sandbox.None), Running)
+		sender, err := s.claim(t.Context(), ask(t, s, 101, 99, sandbox.None), record.Running)
 		must(t, err)
 		for i := range maxUnread - 3 {
 			must(t, sender.SendMail(t.Context(), "review", fmt.Sprint(i), "a\x00b"))
 		}
 		sent := race(t, open, func(s *Store, i int) (bool, error) {
-			hold, err := s.claim(t.Context(), ask(t, s, 101, i+1, sandbox.None), Running)
+			lease, err := s.claim(t.Context(), ask(t, s, 101, i+1, sandbox.None), record.Running)
 			if err == nil {
-				err = hold.SendMail(t.Context(), "review", "last", "")
+				err = lease.SendMail(t.Context(), "review", "last", "")
 			}
 			if errors.Is(err, ErrMailboxFull) {
 				return false, nil

@@ -5,17 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/url"
 	"slices"
 	"strings"
 
-	"github.com/paddock-app/paddock/internal/hub"
 	"github.com/paddock-app/paddock/internal/markdown"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/webhook"
 )
 
 const (
-	labelTool = "label"
+	labelTool = string(record.LabelPost)
 	maxLabels = 10
 	// maxLabelRunes is GitHub's limit.
 	maxLabelRunes = 50
@@ -24,7 +23,7 @@ const (
 // Label is the tool label.
 func (t *Toolbox) Label(ctx context.Context, number int, add, remove []string) (string, error) {
 	return t.change(labelTool, func() (string, error) {
-		number, err := t.target(labelTool, number)
+		number, err := t.target(record.LabelPost, number)
 		if err = errors.Join(err, t.checkLabels(slices.Concat(add, remove))); err != nil {
 			return "", err
 		}
@@ -32,11 +31,15 @@ func (t *Toolbox) Label(ctx context.Context, number int, add, remove []string) (
 		if err != nil {
 			return "", err
 		}
-		if err := t.relabel(ctx, number, plain, remove); err != nil {
-			return "", err
+		answer := ""
+		if writes := min(len(plain), 1) + len(remove); writes > 0 {
+			// Labels may change back and forth, so no call counts as a repeat of an earlier one.
+			p := record.Post{Kind: record.LabelPost, Number: number, Add: plain, Remove: remove}
+			p.Key = t.key(p, len(t.outbox.posts))
+			answer, err = t.post(ctx, p, writes, func(record.Write) string { return fmt.Sprintf("Changed the labels of #%d.", number) })
 		}
-		if next == "" {
-			return fmt.Sprintf("Changed the labels of #%d.", number), nil
+		if err != nil || next == "" {
+			return answer, err
 		}
 		t.handOff = next
 		return fmt.Sprintf("Noted: the role %s starts on #%d once this session has finished.", next, number), nil
@@ -68,7 +71,7 @@ func (t *Toolbox) sortLabels(ctx context.Context, number int, add []string) (pla
 	if err != nil {
 		return nil, "", err
 	}
-	declared := slices.Collect(maps.Values(t.Hold.Role.Next))
+	declared := slices.Collect(maps.Values(t.Session.Role.Next))
 	for _, label := range add {
 		started := set.Match(webhook.Event{Kind: webhook.IssueLabeled, Label: label})
 		if len(started) == 0 {
@@ -78,9 +81,9 @@ func (t *Toolbox) sortLabels(ctx context.Context, number int, add []string) (pla
 			switch {
 			case !slices.Contains(declared, role.Name):
 				return nil, "", t.refuse(labelTool, ruleHandOff, "the label %q would start the role %s, and the next of the role %s does not name it; say in your summary that a person should",
-					label, role.Name, t.Hold.Role.Name)
-			case number != t.Hold.Subject.Number:
-				return nil, "", t.refuse(labelTool, ruleHandOff, "the label %q would start the role %s, and a session hands off only #%d", label, role.Name, t.Hold.Subject.Number)
+					label, role.Name, t.Session.Role.Name)
+			case number != t.Session.Subject.Number:
+				return nil, "", t.refuse(labelTool, ruleHandOff, "the label %q would start the role %s, and a session hands off only #%d", label, role.Name, t.Session.Subject.Number)
 			case next != "" && next != role.Name:
 				return nil, "", fmt.Errorf("these labels would start both %s and %s; a session hands off to one role", next, role.Name)
 			}
@@ -88,25 +91,4 @@ func (t *Toolbox) sortLabels(ctx context.Context, number int, add []string) (pla
 		}
 	}
 	return plain, next, nil
-}
-
-func (t *Toolbox) relabel(ctx context.Context, number int, add, remove []string) error {
-	if len(add) > 0 {
-		if err := t.ledger.SpendWrite(labelTool); err != nil {
-			return err
-		}
-		if err := t.Repo.AddLabels(ctx, number, add); err != nil {
-			return err
-		}
-	}
-	for _, name := range remove {
-		if err := t.ledger.SpendWrite(labelTool); err != nil {
-			return err
-		}
-		// The client puts the name into the path as it is.
-		if _, err := t.Repo.API.Issues.RemoveLabelForIssue(ctx, t.Repo.Owner, t.Repo.Name, number, url.PathEscape(name)); err != nil && !hub.Gone(err) {
-			return err
-		}
-	}
-	return nil
 }

@@ -41,7 +41,7 @@ func (t *Toolbox) SendMail(ctx context.Context, role, subject, body string) (str
 			}
 			return "", fmt.Errorf("this repository has no role %s; %s", yamldoc.Quote(role), yamldoc.Suggest(role, names))
 		}
-		if err := t.Hold.SendMail(ctx, recipient.Name, t.clean(subject), t.clean(body)); err != nil {
+		if err := t.Mailbox.SendMail(ctx, recipient.Name, t.clean(subject), t.clean(body)); err != nil {
 			return "", fmt.Errorf("the message was not sent: %w", err)
 		}
 		return "Sent to " + recipient.Name + ".", nil
@@ -70,7 +70,7 @@ func (t *Toolbox) Mail(ctx context.Context) (string, error) {
 
 // showMail gives room first to the messages that the agent has not been shown.
 func (t *Toolbox) showMail(ctx context.Context) (string, error) {
-	all, err := t.Hold.Mail(ctx)
+	all, err := t.Mailbox.Mail(ctx)
 	if err != nil || len(all) == 0 {
 		return "", err
 	}

@@ -3,133 +3,119 @@ package toolbox
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"iter"
 	"slices"
-	"strings"
 
-	"github.com/google/go-github/v66/github"
-
-	"github.com/paddock-app/paddock/internal/markdown"
-	"github.com/paddock-app/paddock/internal/report"
+	"github.com/paddock-app/paddock/internal/hub"
+	"github.com/paddock-app/paddock/internal/record"
 )
 
-// post is something that a tool created on GitHub. Its zero value is an attempt whose fate is unknown.
-type post struct {
-	url    string
-	number int // of a new issue
+// outbox sends a session's posts in the order of the calls. One that GitHub cannot take for now is kept,
+// for the next call or for the publisher.
+type outbox struct {
+	send  func(context.Context, record.Post) (record.Write, error)
+	posts []record.Post
 }
 
-// posted is a comment, an issue or a review, as GitHub returns it.
-type posted interface {
-	GetUser() *github.User
-	GetBody() string
-	GetHTMLURL() string
+func (o *outbox) find(key string) int {
+	return slices.IndexFunc(o.posts, func(p record.Post) bool { return p.Key == key })
 }
 
-func postOf(p posted) post {
-	made := post{url: p.GetHTMLURL()}
-	if issue, ok := p.(*github.Issue); ok {
-		made.number = issue.GetNumber()
-	}
-	return made
-}
-
-// key names a write by its session and its content, so that repeating a call repeats nothing on GitHub.
-func (t *Toolbox) key(content ...any) string {
-	return fmt.Sprintf("tool-%s-%.8x", t.Hold.ID, sha256.Sum256(fmt.Appendf(nil, "%#v", content)))
-}
-
-// once creates what key names, unless an earlier call or an earlier launch of the agent has.
-func once[T posted](ctx context.Context, t *Toolbox, key string, existing iter.Seq2[T, error], create func() (T, error)) (post, error) {
-	made, tried := t.posts[key]
-	if made.url != "" {
-		return made, nil
-	}
-	if tried || t.Hold.Run.Launches > 1 {
-		bot, err := t.Repo.Login(ctx)
-		if err != nil {
-			return post{}, err
+// flush sends the posts that are pending, up to the first that has to wait, whose error it returns.
+func (o *outbox) flush(ctx context.Context) error {
+	for i := range o.posts {
+		p := &o.posts[i]
+		if !p.Pending() {
+			continue
 		}
-		for candidate, err := range existing {
-			if err != nil {
-				return post{}, err
-			}
-			if candidate.GetUser().GetLogin() == bot && strings.HasPrefix(candidate.GetBody(), report.Marker(key)) {
-				t.posts[key] = postOf(candidate)
-				return t.posts[key], nil
-			}
+		write, err := o.send(ctx, *p)
+		switch {
+		case err == nil:
+			p.Write = write
+		case record.Classify(err) == record.Permanent:
+			p.Write.Abandoned = hub.Explain(err)
+		default:
+			p.Write.Intended = true
+			return err
 		}
 	}
-	t.posts[key] = post{}
-	created, err := create()
-	if err != nil {
-		return post{}, err
-	}
-	t.posts[key] = postOf(created)
-	return t.posts[key], nil
+	return nil
 }
 
-func (t *Toolbox) words(text string) report.Words {
-	return report.Words{Role: t.Hold.Role.Name, Number: t.Hold.Subject.Number, Text: t.clean(text)}
+// unmade returns the posts that the agent was told would be sent, and that have not been.
+func (o *outbox) unmade() []record.Post {
+	return slices.DeleteFunc(slices.Clone(o.posts), func(p record.Post) bool { return p.Write.Made() })
+}
+
+// key names a post by its session and its content, so that repeating a call repeats nothing on GitHub.
+// Posts with the same content are told apart by their sequence, if they have one.
+func (t *Toolbox) key(p record.Post, sequence int) string {
+	content, _ := json.Marshal(p) // It has only strings and numbers.
+	return fmt.Sprintf("tool-%s-%.8x", t.Session.ID, sha256.Sum256(fmt.Append(content, sequence)))
+}
+
+// post sends p, which takes some of the session's writes, and returns what to tell the agent. A nil error
+// says that it has been sent or will be.
+func (t *Toolbox) post(ctx context.Context, p record.Post, writes int, sent func(record.Write) string) (string, error) {
+	i := t.outbox.find(p.Key)
+	if i < 0 {
+		for range writes {
+			if err := t.guard.SpendWrite(string(p.Kind)); err != nil {
+				return "", err
+			}
+		}
+		p.Write.Intended = t.Session.Run.Turns > 1 // An earlier turn may have made the same call.
+		i, t.outbox.posts = len(t.outbox.posts), append(t.outbox.posts, p)
+	}
+	delay := t.outbox.flush(ctx)
+	switch write := t.outbox.posts[i].Write; {
+	case write.Made():
+		return sent(write), nil
+	case write.Abandoned != "":
+		t.outbox.posts = slices.Delete(t.outbox.posts, i, i+1)
+		return "", errors.New(write.Abandoned)
+	default:
+		return "Stored. It cannot be sent now (" + hub.Explain(delay) + "), and Paddock will send it when it can. Go on as if it had been.", nil
+	}
 }
 
 // target returns the issue or pull request that a write is for, if that is one of the session's own.
-func (t *Toolbox) target(tool string, number int) (int, error) {
-	subject := t.Hold.Subject.Number
+func (t *Toolbox) target(tool record.PostKind, number int) (int, error) {
+	subject := t.Session.Subject.Number
+	created := func(p record.Post) bool { return p.Kind == record.IssuePost && p.Write.ID == int64(number) }
 	switch {
 	case number == 0:
 		return subject, nil
-	case number == subject, number == t.Hold.Run.Place.Pull, slices.Contains(t.issues, number):
+	case number == subject, number == t.Session.Run.Checkout.Pull, slices.ContainsFunc(t.outbox.posts, created):
 		return number, nil
 	default:
-		return 0, t.refuse(tool, ruleSubject, "this session writes only to #%d, to its own pull request and to issues that it created", subject)
+		return 0, t.refuse(string(tool), ruleSubject, "this session writes only to #%d, to its own pull request and to issues that it created", subject)
 	}
 }
 
 // Comment is the tool comment.
 func (t *Toolbox) Comment(ctx context.Context, number int, body string) (string, error) {
-	const tool = "comment"
-	return t.change(tool, func() (string, error) {
-		number, err := t.target(tool, number)
+	return t.change(string(record.CommentPost), func() (string, error) {
+		number, err := t.target(record.CommentPost, number)
 		if err = errors.Join(err, required("body", body, maxText)); err != nil {
 			return "", err
 		}
-		key := t.key(tool, number, body)
-		made, err := once(ctx, t, key, t.Repo.Comments(ctx, number), func() (*github.IssueComment, error) {
-			if err := t.ledger.SpendWrite(tool); err != nil {
-				return nil, err
-			}
-			comment, _, err := t.Repo.API.Issues.CreateComment(ctx, t.Repo.Owner, t.Repo.Name, number,
-				&github.IssueComment{Body: new(report.AgentComment(key, t.words(body)))})
-			return comment, err
-		})
-		return "Commented: " + made.url, err
+		p := record.Post{Kind: record.CommentPost, Number: number, Body: t.clean(body)}
+		p.Key = t.key(p, 0)
+		return t.post(ctx, p, 1, func(made record.Write) string { return "Commented: " + made.URL })
 	})
 }
 
 // CreateIssue is the tool issue_create.
 func (t *Toolbox) CreateIssue(ctx context.Context, title, body string) (string, error) {
-	const tool = "issue_create"
-	return t.change(tool, func() (string, error) {
+	return t.change(string(record.IssuePost), func() (string, error) {
 		if err := errors.Join(required("title", title, maxTitle), within("body", body, maxText)); err != nil {
 			return "", err
 		}
-		key := t.key(tool, title, body)
-		made, err := once(ctx, t, key, t.Repo.OwnIssues(ctx, t.Hold.Created), func() (*github.Issue, error) {
-			if err := t.ledger.SpendWrite(tool); err != nil {
-				return nil, err
-			}
-			issue, _, err := t.Repo.API.Issues.Create(ctx, t.Repo.Owner, t.Repo.Name, &github.IssueRequest{
-				Title: new(markdown.Title(t.clean(title))), Body: new(report.AgentComment(key, t.words(body))),
-			})
-			return issue, err
-		})
-		if err != nil {
-			return "", err
-		}
-		t.issues = append(t.issues, made.number)
-		return fmt.Sprintf("Opened #%d: %s", made.number, made.url), nil
+		p := record.Post{Kind: record.IssuePost, Title: t.clean(title), Body: t.clean(body)}
+		p.Key = t.key(p, 0)
+		return t.post(ctx, p, 1, func(made record.Write) string { return fmt.Sprintf("Opened #%d: %s", made.ID, made.URL) })
 	})
 }

@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
-	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/mcp"
 	"github.com/paddock-app/paddock/roles"
+	"github.com/paddock-app/paddock/tokens"
 )
 
 // Finish is the tool done.
@@ -19,8 +21,8 @@ func (t *Toolbox) Finish(_ context.Context, result mcp.Result) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if said := roles.Outcome(result.Outcome); isVerdict(said) && t.verdict != "" && said != t.verdict {
-			return "", fmt.Errorf("your review's verdict is %s; submit another review to change it", t.verdict)
+		if said, verdict := roles.Outcome(result.Outcome), t.review.verdict; isVerdict(said) && verdict != "" && said != verdict {
+			return "", fmt.Errorf("your review's verdict is %s; submit another review to change it", verdict)
 		}
 		t.result = result
 		return "Noted. Stop now, unless you have something left to do.", nil
@@ -31,27 +33,50 @@ func isVerdict(outcome roles.Outcome) bool {
 	return outcome == roles.Approved || outcome == roles.ChangesRequested
 }
 
-// Conclude writes what the agent said through its tools into a run that has its outcome. An agent that
-// failed or was stopped keeps that outcome whatever it said, hands nothing off and leaves its mail unread.
-func (t *Toolbox) Conclude(run *store.Run) {
+// Conclude adds to the end of a turn what the agent said through its tools. An agent that failed or was
+// stopped keeps that outcome whatever it said, hands nothing off and leaves its mail unread.
+func (t *Toolbox) Conclude(end record.TurnEnded) record.TurnEnded {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	run.Agent.Summary = cmp.Or(t.clean(t.result.Summary), run.Agent.Summary)
-	run.Tools = store.Tools{Review: t.review, PullTitle: t.clean(t.result.PullTitle), PullBody: t.clean(t.result.PullBody)}
-	if run.Outcome != roles.Done {
-		return
+	end.Agent.Summary = cmp.Or(t.clean(t.result.Summary), end.Agent.Summary)
+	end.Tools = record.Tools{
+		Review: t.review.text, PullTitle: t.clean(t.result.PullTitle), PullBody: t.clean(t.result.PullBody), Posts: t.outbox.unmade(),
 	}
-	switch said := roles.Outcome(t.result.Outcome); said {
-	case roles.Failed:
-		run.Outcome, run.Cause = said, "the agent said that it failed"
-		return
-	case roles.NeedsHuman:
-		run.Outcome, run.Cause = said, "the agent asked for a person"
+	if end.Outcome != roles.Done {
+		return end
+	}
+	if end.Outcome, end.Cause = t.outcome(); end.Outcome == roles.Failed {
+		return end
+	}
+	end.Tools.HandOff = t.handOff
+	if !t.Session.Run.Checkout.Fork {
+		end.Tools.MailRead = t.mail
+	}
+	return end
+}
+
+// outcome judges an agent that ended well by what it said, and by what its role had to do.
+func (t *Toolbox) outcome() (outcome roles.Outcome, cause string) {
+	switch said := roles.Outcome(t.result.Outcome); {
+	case said == roles.Failed:
+		return said, "the agent said that it failed"
+	case said == roles.NeedsHuman:
+		return said, "the agent asked for a person"
+	case t.review.refusal != "":
+		return roles.Failed, "GitHub refused the agent's review: " + t.Secrets.Redact(t.review.refusal)
+	case t.review.verdict != "":
+		return t.review.verdict, ""
+	case isVerdict(said) || !t.owesVerdict():
+		return cmp.Or(said, roles.Done), ""
+	case t.review.count > 0:
+		return roles.NeedsHuman, "the agent's review neither approves nor requests changes"
 	default:
-		run.Outcome = cmp.Or(t.verdict, said, roles.Done)
+		return roles.Failed, "the role had to review the pull request, and its agent gave no verdict"
 	}
-	run.Tools.HandOff = t.handOff
-	if !run.Place.Fork {
-		run.Tools.MailRead = t.mail
-	}
+}
+
+// owesVerdict holds for a role that can review a pull request and cannot change it.
+func (t *Toolbox) owesVerdict() bool {
+	role := t.Session.Role
+	return t.Session.Subject.Pull && slices.Contains(role.Tools, string(record.ReviewPost)) && !role.Permissions.Allows(tokens.Contents, tokens.Write)
 }

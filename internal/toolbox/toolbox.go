@@ -11,6 +11,7 @@ import (
 
 	"github.com/paddock-app/paddock/internal/hub"
 	"github.com/paddock-app/paddock/internal/policy"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/secret"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/mcp"
@@ -30,8 +31,8 @@ const (
 	maxText  = 20_000
 )
 
-// Ledger is the session's record of what crosses out of its sandbox.
-type Ledger interface {
+// Guard records a session's refusals, and caps its writes.
+type Guard interface {
 	// Refuse records that a call of the tool was refused, and returns the error for the agent.
 	Refuse(tool string, objection policy.Objection) error
 	// SpendWrite takes one of the session's writes to GitHub, or refuses.
@@ -44,11 +45,20 @@ type Notebook interface {
 	Write(ctx context.Context, text string) error
 }
 
-// Config is what a session lends to its tools.
+// Mailbox is the mail of a session's role in its repository.
+type Mailbox interface {
+	SendMail(ctx context.Context, role, subject, body string) error
+	Mail(ctx context.Context) ([]store.Letter, error)
+}
+
+// Config is what a session gives its tools.
 type Config struct {
-	// Hold must not change while the agent runs.
-	Hold *store.Hold
-	Repo *hub.Repo
+	// Session is a copy, as it stood when the turn began.
+	Session *record.Session
+	Repo    *hub.Repo
+	// Send makes a write on GitHub.
+	Send    func(context.Context, record.Post) (record.Write, error)
+	Mailbox Mailbox
 	// Roles returns the repository's roles as they stand.
 	Roles    func(context.Context) (*roles.Set, error)
 	Notebook Notebook
@@ -58,34 +68,28 @@ type Config struct {
 // Toolbox is one session's tools. It is safe for concurrent use.
 type Toolbox struct {
 	Config
-	ledger Ledger
+	guard Guard
 
 	// mu is held for the whole of a call that changes anything, so those never overlap.
-	mu      sync.Mutex
-	posts   map[string]post // by key
-	issues  []int           // that the session created
-	reviews struct {
-		latest string
-		count  int
-	}
-	roles *roles.Set // nil until they are needed
-	notes notesSeen
-	mail  []string // the ids of the messages that the agent was shown
+	mu     sync.Mutex
+	outbox outbox
+	review reviewState
+	roles  *roles.Set // nil until they are needed
+	notes  notesSeen
+	mail   []string // the ids of the messages that the agent was shown
 
 	result  mcp.Result
-	verdict roles.Outcome
-	review  string
 	handOff string
 }
 
 // New returns a session's tools.
 func New(cfg Config) *Toolbox {
-	return &Toolbox{Config: cfg, posts: map[string]post{}}
+	return &Toolbox{Config: cfg, outbox: outbox{send: cfg.Send}}
 }
 
-// Open returns the tools for an agent whose refusals and writes go to ledger.
-func (t *Toolbox) Open(ledger Ledger) mcp.Backend {
-	t.ledger = ledger
+// Open returns the tools for an agent whose refusals and writes go to guard.
+func (t *Toolbox) Open(guard Guard) mcp.Backend {
+	t.guard = guard
 	return t
 }
 
@@ -108,7 +112,7 @@ func (t *Toolbox) answer(text string, err error) (string, error) {
 
 // change runs a call that leaves something behind, which a session on a fork's code may not make.
 func (t *Toolbox) change(tool string, do func() (string, error)) (string, error) {
-	if t.Hold.Run.Place.Fork {
+	if t.Session.Run.Checkout.Fork {
 		return "", t.refuse(tool, ruleFork, "the pull request comes from a fork, so this session leaves nothing behind but its review and its summary")
 	}
 	return t.exclusively(do)
@@ -121,7 +125,7 @@ func (t *Toolbox) exclusively(do func() (string, error)) (string, error) {
 }
 
 func (t *Toolbox) refuse(tool, rule, format string, args ...any) error {
-	return t.ledger.Refuse(tool, policy.Objection{Rule: rule, Reason: fmt.Sprintf(format, args...)})
+	return t.guard.Refuse(tool, policy.Objection{Rule: rule, Reason: fmt.Sprintf(format, args...)})
 }
 
 // clean returns an agent's text as it may be stored: valid UTF-8 without NUL or secrets.

@@ -81,7 +81,7 @@ type viewer struct {
 
 func (t *Toolbox) viewer(ctx context.Context, number int) (viewer, error) {
 	bot, err := t.Repo.Login(ctx)
-	for _, subject := range []webhook.Subject{t.Hold.Subject, t.Hold.Origin} {
+	for _, subject := range []webhook.Subject{t.Session.Subject, t.Session.Origin} {
 		if subject.Number == number {
 			return viewer{bot, subject}, err
 		}
@@ -91,7 +91,8 @@ func (t *Toolbox) viewer(ctx context.Context, number int) (viewer, error) {
 
 // writing is a comment, a review or a description.
 type writing interface {
-	posted
+	GetUser() *github.User
+	GetBody() string
 	GetAuthorAssociation() string
 }
 
@@ -125,7 +126,7 @@ func labelFact(labels []*github.Label) string {
 
 // Issue is the tool issue_view.
 func (t *Toolbox) Issue(ctx context.Context, number, page int) (string, error) {
-	number = cmp.Or(number, t.Hold.Subject.Number)
+	number = cmp.Or(number, t.Session.Subject.Number)
 	v, err := t.viewer(ctx, number)
 	if err != nil {
 		return t.answer("", err)
@@ -139,7 +140,7 @@ func (t *Toolbox) Issue(ctx context.Context, number, page int) (string, error) {
 		kind = "pull request"
 	}
 	facts := []string{fmt.Sprintf("%s #%d, %s", kind, number, issue.GetState()), labelFact(issue.Labels)}
-	if slices.Contains(t.Hold.Role.Tools, labelTool) {
+	if slices.Contains(t.Session.Role.Tools, labelTool) {
 		var known []*github.Label
 		for label, err := range t.Repo.Labels(ctx) {
 			if err != nil {
@@ -159,11 +160,11 @@ func (t *Toolbox) Issue(ctx context.Context, number, page int) (string, error) {
 
 // pull returns a pull request by its number, or else the session's own.
 func (t *Toolbox) pull(ctx context.Context, number int) (*github.PullRequest, error) {
-	if number == 0 && t.Hold.Subject.Pull {
-		number = t.Hold.Subject.Number
+	if number == 0 && t.Session.Subject.Pull {
+		number = t.Session.Subject.Number
 	}
-	if number = cmp.Or(number, t.Hold.Run.Place.Pull); number == 0 {
-		return nil, fmt.Errorf("#%d is an issue that has no pull request yet; give a number", t.Hold.Subject.Number)
+	if number = cmp.Or(number, t.Session.Run.Checkout.Pull); number == 0 {
+		return nil, fmt.Errorf("#%d is an issue that has no pull request yet; give a number", t.Session.Subject.Number)
 	}
 	pull, _, err := t.Repo.API.PullRequests.Get(ctx, t.Repo.Owner, t.Repo.Name, number)
 	return pull, err
@@ -194,7 +195,7 @@ func (t *Toolbox) Pull(ctx context.Context, number int, part string, page int) (
 		shown = v.heading(pull.GetTitle(), pull, pullFacts(pull)...)
 	}
 	text, err := prompt.Page(shown, page)
-	if head, start := pull.GetHead().GetSHA(), t.Hold.Run.Place; number == t.Hold.Subject.Number && start.OnHead && head != start.Start {
+	if head, start := pull.GetHead().GetSHA(), t.Session.Run.Checkout; number == t.Session.Subject.Number && start.OnHead && head != start.Start {
 		text = fmt.Sprintf("This is the pull request at %s. Your clone began at %s.\n", head, start.Start) + text
 	}
 	return t.answer(text, err)

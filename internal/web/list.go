@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
@@ -18,7 +19,7 @@ type listPage struct {
 	Choices  []choice
 	Number   string
 	Filtered bool
-	Sessions []store.Session
+	Sessions []record.Session
 	// Older is the query of the next page, if there is one.
 	Older string
 }
@@ -39,7 +40,7 @@ func (v *visit) list() error {
 		v.choice("repo", "Repository", slices.Sorted(maps.Values(names))),
 		v.choice("role", "Role", roleNames),
 		v.choice("mode", "Mode", words(sandbox.Modes()...)),
-		v.choice("state", "State", words(store.Queued, store.Running, store.Publishing, store.Finished)),
+		v.choice("state", "State", words(record.Queued, record.Running, record.Publishing, record.Finished)),
 		v.choice("outcome", "Outcome", words(roles.PROpened, roles.PRUpdated, roles.Approved, roles.ChangesRequested,
 			roles.Done, roles.NeedsHuman, roles.Failed, roles.TimedOut, roles.Cancelled)),
 	}}
@@ -88,7 +89,7 @@ func (v *visit) visible() (names map[int64]string, roleNames []string, err error
 func (v *visit) filter(names map[int64]string) (store.Filter, error) {
 	filter := store.Filter{
 		Role: v.param("role"), Mode: sandbox.Mode(v.param("mode")), Before: v.param("before"),
-		State: store.State(v.param("state")), Outcome: roles.Outcome(v.param("outcome")),
+		State: record.State(v.param("state")), Outcome: roles.Outcome(v.param("outcome")),
 	}
 	wanted := v.param("repo")
 	for id, name := range names {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/paddock-app/paddock/internal/markdown"
 	"github.com/paddock-app/paddock/internal/policy"
-	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/transcript"
 	"github.com/paddock-app/paddock/roles"
 )
@@ -38,12 +38,12 @@ type logPage[T any] struct {
 	Query, Verdict string
 }
 
-func (v *sessionVisit) chunks(stream store.Stream) chunks {
+func (v *sessionVisit) chunks(stream record.Stream) chunks {
 	return func(seq int64) ([]byte, error) { return v.store.Chunk(v.ctx(), v.session.ID, stream, seq) }
 }
 
 // showLog renders the tab of a stream, whose lines take adds to page.
-func showLog[T any](v *sessionVisit, stream store.Stream, page *logPage[T], take func(line []byte) (enough bool)) error {
+func showLog[T any](v *sessionVisit, stream record.Stream, page *logPage[T], take func(line []byte) (enough bool)) error {
 	from, err := v.from()
 	if err != nil {
 		return err
@@ -62,13 +62,13 @@ func showLog[T any](v *sessionVisit, stream store.Stream, page *logPage[T], take
 }
 
 func (v *sessionVisit) transcript() error {
-	return v.output(store.Transcript, v.session.Role.Agent.Kind)
+	return v.output(record.TranscriptStream, v.session.Role.Agent.Kind)
 }
 
-func (v *sessionVisit) setup() error { return v.output(store.Setup, roles.AgentCommand) }
+func (v *sessionVisit) setup() error { return v.output(record.SetupStream, roles.AgentCommand) }
 
 // output renders the tab of a stream that a kind of agent wrote.
-func (v *sessionVisit) output(stream store.Stream, writer roles.AgentKind) error {
+func (v *sessionVisit) output(stream record.Stream, writer roles.AgentKind) error {
 	var page logPage[transcript.Entry]
 	var counted, text int
 	return showLog(v, stream, &page, func(line []byte) bool {
@@ -112,7 +112,7 @@ func (v *sessionVisit) decisions() error {
 		return &problem{http.StatusBadRequest, "There is no such verdict", "Choose allowed or refused."}
 	}
 	words := strings.Fields(strings.ToLower(page.Query))
-	return showLog(v, store.Decisions, &page, func(line []byte) bool {
+	return showLog(v, record.DecisionsStream, &page, func(line []byte) bool {
 		var d decision
 		if len(line) == 0 {
 			return false
@@ -128,7 +128,7 @@ func (v *sessionVisit) decisions() error {
 }
 
 // download serves a stream as it was stored, as a file that no browser will render.
-func download(stream store.Stream) func(*sessionVisit) error {
+func download(stream record.Stream) func(*sessionVisit) error {
 	return func(v *sessionVisit) error {
 		if v.session.Expired(stream) {
 			return &problem{http.StatusGone, "This log is no longer kept", "It was deleted at the end of its retention period."}

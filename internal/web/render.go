@@ -13,7 +13,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/paddock-app/paddock/internal/markdown"
-	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/transcript"
 	"github.com/paddock-app/paddock/internal/web/theme"
 	"github.com/paddock-app/paddock/roles"
@@ -65,13 +65,13 @@ func render[T any](v *visit, status int, name string, f frame[T]) {
 // status is a session's state or, once it has finished, its outcome. Tone is a class of the style sheet.
 type status struct{ Word, Tone string }
 
-func statusOf(s *store.Session) status {
+func statusOf(s *record.Session) status {
 	switch {
-	case s.State == store.Queued:
+	case s.State == record.Queued:
 		return status{"queued", "quiet"}
-	case s.State == store.Running && s.CancelReason != "":
+	case s.State == record.Running && s.CancelReason != "":
 		return status{"cancelling", "busy"}
-	case s.State != store.Finished:
+	case s.State != record.Finished:
 		return status{string(s.State), "busy"}
 	}
 	switch word := string(s.Outcome); s.Outcome {

@@ -14,16 +14,15 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/paddock-app/paddock/internal/markdown"
-	"github.com/paddock-app/paddock/internal/publish"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/report"
-	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/webhook"
 )
 
 // sessionVisit is a request about a session that the viewer may see.
 type sessionVisit struct {
 	*visit
-	session *store.Session
+	session *record.Session
 	// mayAct decides only whether the buttons are shown. The dispatcher decides what they do.
 	mayAct bool
 }
@@ -32,12 +31,12 @@ func (v *sessionVisit) path() string { return "/sessions/" + v.session.ID }
 
 // writing reports whether the session's streams may still grow.
 func (v *sessionVisit) writing() bool {
-	return v.session.State == store.Queued || v.session.State == store.Running
+	return v.session.State == record.Queued || v.session.State == record.Running
 }
 
 // sessionPage is one tab of a session.
 type sessionPage[T any] struct {
-	*store.Session
+	*record.Session
 	Path, Tab string
 	Links     report.Links
 
@@ -57,25 +56,25 @@ type sessionPage[T any] struct {
 // that it should not.
 func showTab[T any](v *sessionVisit, status int, tab string, content T, news url.Values) error {
 	s := v.session
-	links := publish.Describe(v.config, s).Links
+	links := report.Describe(s, v.config.GitHub.URL).Links
 	page := sessionPage[T]{
 		Session: s, Path: v.base + v.path(), Tab: tab, Content: content, Press: rand.Text(),
 		Links:     report.Links{Subject: v.relink(links.Subject), Check: v.relink(links.Check), Pull: v.relink(links.Pull)},
-		CanCancel: v.mayAct && v.writing() && s.CancelReason == "", WorkExpired: s.Expired(store.Bundle),
+		CanCancel: v.mayAct && s.Cancellable() && s.CancelReason == "", WorkExpired: s.Expired(record.BundleStream),
 	}
 	var err error
 	if page.Successor, err = v.store.Successor(v.ctx(), s); err != nil {
 		return err
 	}
 	page.Awaited = v.r.URL.Query().Has("rerun") && page.Successor == ""
-	page.CanRerun = v.mayAct && s.State == store.Finished && !page.Awaited
+	page.CanRerun = v.mayAct && s.State == record.Finished && !page.Awaited
 
 	f := frame[sessionPage[T]]{
 		Title: fmt.Sprintf("%s on %s#%d", s.Role.Name, s.Repo.FullName(), s.Subject.Number), Page: page,
 		// The streams begin again with each launch of the agent.
-		Epoch: strconv.Itoa(max(s.Run.Launches, 1)),
+		Epoch: strconv.Itoa(max(s.Run.Turns, 1)),
 	}
-	if news != nil && (s.State != store.Finished || page.Awaited) {
+	if news != nil && (s.State != record.Finished || page.Awaited) {
 		if news.Set("poll", "1"); page.Awaited {
 			news.Set("rerun", "1")
 		}
@@ -102,7 +101,7 @@ func (v *sessionVisit) home() error {
 }
 
 func (v *sessionVisit) report() error {
-	output := report.Check(publish.Describe(v.config, v.session))
+	output := report.Check(report.Describe(v.session, v.config.GitHub.URL))
 	parts := []template.HTML{markdown.HTML(output.Summary, v.relink), markdown.HTML(output.Text, v.relink)}
 	return showTab(v, http.StatusOK, "report", parts, url.Values{})
 }

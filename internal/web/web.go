@@ -18,6 +18,7 @@ import (
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/dispatch"
 	"github.com/paddock-app/paddock/internal/hub"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/internal/web/theme"
 )
@@ -85,11 +86,11 @@ func (s *site) routes() http.Handler {
 	get(session, s.onSession((*sessionVisit).home))
 	get(session+"/report", s.onSession((*sessionVisit).report))
 	get(session+"/setup", s.onLog((*sessionVisit).setup))
-	get(session+"/setup.txt", s.onLog(download(store.Setup)))
+	get(session+"/setup.txt", s.onLog(download(record.SetupStream)))
 	get(session+"/transcript", s.onLog((*sessionVisit).transcript))
-	get(session+"/transcript.txt", s.onLog(download(store.Transcript)))
+	get(session+"/transcript.txt", s.onLog(download(record.TranscriptStream)))
 	get(session+"/decisions", s.onLog((*sessionVisit).decisions))
-	get(session+"/decisions.jsonl", s.onLog(download(store.Decisions)))
+	get(session+"/decisions.jsonl", s.onLog(download(record.DecisionsStream)))
 	post(session+"/cancel", s.onSession((*sessionVisit).cancel))
 	post(session+"/rerun", s.onSession((*sessionVisit).rerun))
 	router.NotFoundHandler = s.open(func(*visit) error {

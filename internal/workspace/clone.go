@@ -22,6 +22,8 @@ type Clone struct {
 	Origin string
 	// Masked are paths, relative to Dir, that the sandbox hides. They are not taken for deleted.
 	Masked []string
+	// MaxBytes bounds the checkout. Zero stands for the default limit on disk.
+	MaxBytes int64
 }
 
 func (c Clone) validate() error {
@@ -32,8 +34,8 @@ func (c Clone) validate() error {
 }
 
 // Clone creates c, whose commits must have been fetched and whose directory must be empty or
-// absent. No object is copied: the clone reads them from [Mirror.Objects]. A tree past the
-// [DefaultQuota] gives [ErrOverQuota]. After [ErrRepaired], fetch the commits and call it again.
+// absent. No object is copied: the clone reads them from [Mirror.Objects]. A tree past its
+// MaxBytes gives [ErrOverQuota]. After [ErrRepaired], fetch the commits and call it again.
 func (m *Mirror) Clone(ctx context.Context, c Clone) error {
 	if err := c.validate(); err != nil {
 		return err
@@ -51,7 +53,7 @@ func (m *Mirror) Clone(ctx context.Context, c Clone) error {
 	if err != nil {
 		return fmt.Errorf("create the clone: %w", err)
 	}
-	ctx, stop := DefaultQuota().Watch(ctx, c.Dir)
+	ctx, stop := Quota{Bytes: c.MaxBytes}.Watch(ctx, c.Dir)
 	defer stop()
 	files := checkout{repo: repo, dir: c.Dir}
 	if _, err := files.git(ctx, nil, "-c", "checkout.workers=0", "-c", "core.protectHFS=true", "read-tree", "--reset", "-u", "HEAD"); err != nil {

@@ -47,6 +47,11 @@ type Finding struct {
 	Detail string `json:"detail"`
 }
 
+// LeftBehind reports whether a finding of [Mirror.Collect] is about something that the bundle lacks.
+func (f Finding) LeftBehind() bool {
+	return f.Kind == Oversized || f.Kind == Unpublishable || f.Kind == Malformed
+}
+
 // String returns the finding as one line.
 func (f Finding) String() string {
 	text := f.Detail

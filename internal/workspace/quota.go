@@ -14,9 +14,6 @@ var ErrOverQuota = errors.New("the workspace is past its limit")
 // Quota bounds a checkout, which no sandbox watches. Zero Bytes stands for the default disk limit.
 type Quota struct{ Bytes int64 }
 
-// DefaultQuota is the limit on the workspace of a role that names none.
-func DefaultQuota() Quota { return Quota{} }
-
 // Watch returns a context that ends, with [ErrOverQuota] as its cause, once dir is past the quota or is
 // taking the service's reserve. Call stop when the work in dir is over.
 func (q Quota) Watch(ctx context.Context, dir string) (watched context.Context, stop func()) {

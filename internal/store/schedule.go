@@ -8,23 +8,28 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
+
+	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/sandbox"
 )
 
-// selectTurn finds the session that worker $1, with the modes $2, should run next at time $3.
+// selectNext finds the session that worker $1 should run next at time $3. The worker has the modes $2,
+// of which $4 are paused, and takes a lease that ended before $5 for lapsed.
 //
-// A queue would fix the order on arrival. This chooses when a place is free: a session that was
+// A queue would fix the order on arrival. This chooses when there is room: a session that was
 // interrupted, and otherwise the installation, and then its repository, that has the fewest sessions
-// running and has waited longest for a turn. A mode that no worker offers is anybody's, since
-// trying it is what tells the user the remedy.
+// running and has waited longest. A mode that no worker has is anybody's, since trying it is what tells
+// the user the remedy. A worker's own session is still running there unless its lease was ended.
 //
 // Without MATERIALIZED, SQLite reads an installation's whole history for each of its repositories.
-const selectTurn = `
-WITH alive AS MATERIALIZED (SELECT id, modes FROM workers WHERE alive_until >= $3),
+const selectNext = `
+WITH alive AS MATERIALIZED (SELECT id, modes FROM workers WHERE alive_until >= $5),
 running AS MATERIALIZED (SELECT installation, repo_id FROM sessions WHERE ready_at > 0 AND held_until >= $3),
 due AS MATERIALIZED (
     SELECT id, installation, repo_id, created_at, held_until FROM sessions
-    WHERE NOT EXISTS (SELECT 1 FROM pause) AND ready_at > 0 AND ready_at <= $3 AND held_until < $3 AND (
-        worker = $1 OR worker NOT IN (SELECT id FROM alive) AND (
+    WHERE NOT EXISTS (SELECT 1 FROM pause) AND ready_at > 0 AND ready_at <= $3 AND held_until < $5 AND (
+        worker = $1 AND held_until <= 1 OR
+        worker <> $1 AND worker NOT IN (SELECT id FROM alive) AND $4 NOT LIKE '% ' || mode || ' %' AND (
             $2 LIKE '% ' || mode || ' %'
             OR NOT EXISTS (SELECT 1 FROM alive WHERE id <> $1 AND modes LIKE '% ' || sessions.mode || ' %')))
 ),
@@ -43,20 +48,20 @@ SELECT id FROM due WHERE repo_id = (
     LIMIT 1
 ) ORDER BY held_until DESC, created_at LIMIT 1`
 
-// runSessions keeps the worker's places full until ctx ends, and returns once they are empty.
-func (w *Worker) runSessions(ctx context.Context, run func(context.Context, *Hold) error) {
+// runSessions keeps the worker busy until ctx ends, and returns once its sessions have.
+func (w *Worker) runSessions(ctx context.Context, run func(context.Context, *Lease) error) {
 	working, interrupt := context.WithCancel(context.WithoutCancel(ctx))
 	defer interrupt()
-	places := make(chan struct{}, w.options.Places)
+	running := make(chan struct{}, w.options.Capacity)
 	var sessions sync.WaitGroup
 	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
-		case places <- struct{}{}:
-			if hold := w.await(ctx); hold != nil {
+		case running <- struct{}{}:
+			if lease := w.await(ctx); lease != nil {
 				sessions.Go(func() {
-					defer func() { <-places }()
-					logRetry(ctx, hold, hold.use(working, run))
+					defer func() { <-running }()
+					logRetry(ctx, lease, lease.use(working, run))
 				})
 			}
 		}
@@ -67,11 +72,11 @@ func (w *Worker) runSessions(ctx context.Context, run func(context.Context, *Hol
 	sessions.Wait()
 }
 
-func logRetry(ctx context.Context, hold *Hold, err error) {
+func logRetry(ctx context.Context, lease *Lease, err error) {
 	if err == nil {
 		return
 	}
-	log := hold.logger(ctx)
+	log := lease.logger(ctx)
 	if _, ok := postponement(err); ok {
 		log.Info().Err(err).Msg("run postponed")
 		return
@@ -79,15 +84,15 @@ func logRetry(ctx context.Context, hold *Hold, err error) {
 	log.Warn().Err(err).Msg("the run will be tried again")
 }
 
-// await returns the hold on the worker's next session, or nil once ctx has ended.
-func (w *Worker) await(ctx context.Context) *Hold {
+// await returns the lease on the worker's next session, or nil once ctx has ended.
+func (w *Worker) await(ctx context.Context) *Lease {
 	for ctx.Err() == nil {
 		// A claim is seen through, or it might commit with nobody to use it.
 		taking, stop := context.WithTimeout(context.WithoutCancel(ctx), w.store.holder.lease/2)
-		hold, err := w.take(taking)
+		lease, err := w.take(taking)
 		stop()
-		if hold != nil {
-			return hold
+		if lease != nil {
+			return lease
 		}
 		pause := pollEvery
 		if err != nil {
@@ -103,32 +108,33 @@ func (w *Worker) await(ctx context.Context) *Hold {
 	return nil
 }
 
-// take claims the session whose turn it is. It returns nil if none waits.
-func (w *Worker) take(ctx context.Context) (*Hold, error) {
+// take claims the session that is next. It returns nil if none waits.
+func (w *Worker) take(ctx context.Context) (*Lease, error) {
 	s := w.store
 	for {
 		var id string
-		err := s.db.QueryRowContext(ctx, selectTurn, s.holder.id, *w.modes.Load(), s.now().UnixMilli()).Scan(&id)
+		offer := w.offer.Load()
+		err := s.db.QueryRowContext(ctx, selectNext, s.holder.id, modeList(offer.Modes), s.now().UnixMilli(), modeList(offer.Paused), w.lapsedBefore()).Scan(&id)
 		if errors.Is(err, sql.ErrNoRows) {
 			return nil, nil //nolint:nilnil // an empty queue is no error
 		}
 		if err != nil {
 			return nil, err
 		}
-		hold, err := s.claim(ctx, id, Running)
-		if beaten := errors.Is(err, heldError{}) || hold == nil && err == nil; !beaten {
-			return hold, err
+		lease, err := s.claim(ctx, id, record.Running)
+		if beaten := errors.Is(err, errLeased) || lease == nil && err == nil; !beaten {
+			return lease, err
 		}
 	}
 }
 
-// mustWait reports whether the sessions that are queued or running outnumber the workers' places,
-// or there is a pause.
-func (s *Store) mustWait(ctx context.Context, tx *sql.Tx) (full bool, err error) {
+// mustWait reports whether the sessions that are queued or running are more than the workers have room
+// for, leaving out those on which the mode is paused, or the whole service is paused.
+func (s *Store) mustWait(ctx context.Context, tx *sql.Tx, mode sandbox.Mode) (full bool, err error) {
 	err = tx.QueryRowContext(ctx,
 		`SELECT (SELECT count(*) FROM sessions WHERE state <> 'finished' AND state <> $1)
-		      > (SELECT coalesce(sum(places), 0) FROM workers WHERE alive_until >= $2)
+		      > (SELECT coalesce(sum(places), 0) FROM workers WHERE alive_until >= $2 AND paused_modes NOT LIKE $3)
 		     OR EXISTS (SELECT 1 FROM pause)`,
-		Publishing, s.now().UnixMilli()).Scan(&full)
+		record.Publishing, s.now().UnixMilli(), "% "+mode+" %").Scan(&full)
 	return full, err
 }

@@ -1,0 +1,257 @@
+package record
+
+import (
+	"slices"
+	"time"
+
+	"github.com/paddock-app/paddock/internal/agent"
+	"github.com/paddock-app/paddock/internal/policy"
+	"github.com/paddock-app/paddock/internal/workspace"
+	"github.com/paddock-app/paddock/roles"
+	"github.com/paddock-app/paddock/sandbox"
+	"github.com/paddock-app/paddock/tokens"
+)
+
+// Result is what a step, or a part of one, has done or learnt. Its text must hold no secret.
+type Result interface {
+	apply(*Session)
+}
+
+// Apply writes a result into the session.
+func Apply(s *Session, result Result) { result.apply(s) }
+
+// maxInterruptions lets an agent that was interrupted start once more.
+const maxInterruptions = 2
+
+// Leased begins each pass over the steps.
+type Leased struct {
+	// MayBeStale says that the record is older than the process, so it may come from a backup.
+	MayBeStale bool
+}
+
+func (r Leased) apply(s *Session) {
+	run := &s.Run
+	s.pass = pass{mayBeStale: r.MayBeStale && s.Cancellable() && s.Outputs.Recalled == ""}
+	run.Charged, run.AtRisk = run.Charged.Plus(run.AtRisk), Spending{}
+	if s.State == Running && run.Outcome == "" && s.CancelReason == "" && run.Turns-run.Excused >= maxInterruptions {
+		run.Outcome, run.Cause = roles.Failed, "Paddock was stopped twice while the agent ran"
+	}
+}
+
+// RoleChanged gives a session that has waited its role as that stands now.
+type RoleChanged struct{ Role roles.Role }
+
+func (r RoleChanged) apply(s *Session) { s.Role = r.Role }
+
+// Located has the commit on which to show a session that has not begun.
+type Located struct{ Checkout Checkout }
+
+func (r Located) apply(s *Session) {
+	// An interrupted turn's workspace can only be read against the commit from which it began.
+	if s.Run.Work.State != InWorkspace {
+		s.Run.Checkout = r.Checkout
+	}
+}
+
+// Preparing says that a new workspace is about to replace any that an interrupted turn left.
+type Preparing struct {
+	At          time.Time
+	Checkout    Checkout
+	Build       *sandbox.Build
+	Permissions tokens.Permissions
+}
+
+func (r Preparing) apply(s *Session) {
+	run := &s.Run
+	run.Started, run.Checkout, run.Build, run.Token.Permissions, run.Work = r.At, r.Checkout, r.Build, r.Permissions, Work{}
+}
+
+// Prepared is the result of [Prepare].
+type Prepared struct {
+	Bot       Author
+	Needs     workspace.Needs
+	Workspace string
+}
+
+func (r Prepared) apply(s *Session) {
+	s.Run.Bot, s.Run.Needs, s.Run.Work.Workspace = r.Bot, r.Needs, r.Workspace
+}
+
+// TurnBegan is saved before a turn's sandbox opens, so that a turn which keeps ending the service is not begun for ever.
+type TurnBegan struct{}
+
+func (TurnBegan) apply(s *Session) {
+	s.Run.Turns++
+	s.Run.Token.Issued++
+}
+
+// AgentStarting is saved after set-up and before the agent starts. It has what a crash must not lose.
+type AgentStarting struct {
+	Tokens []tokens.Sealed
+	AtRisk Spending
+}
+
+func (r AgentStarting) apply(s *Session) {
+	if s.Run.AtRisk = r.AtRisk; s.MayPush() {
+		s.Run.Work.State, s.Run.Token.Sealed = InWorkspace, append(s.Run.Token.Sealed, r.Tokens...)
+	}
+}
+
+// TurnEnded is what a turn showed, however it ended.
+type TurnEnded struct {
+	At time.Time
+	// Outcome is empty if the agent did not run to an end of its own.
+	Outcome  roles.Outcome
+	Cause    string
+	Agent    agent.Result
+	Tools    Tools
+	OverDisk bool
+	// Charged is for what the agent used and did not report.
+	Charged Spending
+
+	Setup                workspace.Preparation
+	Skills               []roles.PinnedSkill
+	Posture              sandbox.Posture
+	Probes               []sandbox.Probe
+	Decisions            policy.Summary
+	Grantable, Forbidden []string
+
+	// Pushed is what the agent itself last pushed to its branch.
+	Pushed string
+}
+
+func (r TurnEnded) apply(s *Session) {
+	run := &s.Run
+	run.Duration, run.Outcome, run.Cause, run.Agent, run.Tools = r.At.Sub(run.Started), r.Outcome, r.Cause, r.Agent, r.Tools
+	run.Setup, run.Skills, run.Posture, run.Probes = r.Setup, r.Skills, r.Posture, r.Probes
+	run.Decisions, run.Grantable, run.Forbidden = r.Decisions, r.Grantable, r.Forbidden
+	run.OverDisk, run.Work.Replaceable = r.OverDisk, r.Pushed
+	run.Charged, run.AtRisk = run.Charged.Plus(r.Charged), Spending{}
+	if usage := r.Agent.Usage; usage != nil {
+		// The figures are the agent's, and must not add to a budget.
+		run.Spent = run.Spent.Plus(Spending{CostUSD: max(0, usage.CostUSD), Tokens: max(0, usage.Tokens())})
+	}
+}
+
+// Noted is the run as its worker noted it on disk when the turn ended. That stands if it was never saved.
+type Noted struct{ Run Run }
+
+func (r Noted) apply(s *Session) { s.Run = r.Run }
+
+// TokensRevoked ends a turn.
+type TokensRevoked struct {
+	// ReadRepos are the other repositories for which the turn had a token.
+	ReadRepos []string
+	Revoked   int
+}
+
+func (r TokensRevoked) apply(s *Session) {
+	token := &s.Run.Token
+	token.Issued += len(r.ReadRepos)
+	token.Revoked += r.Revoked
+	token.ReadRepos = slices.Compact(slices.Sorted(slices.Values(slices.Concat(token.ReadRepos, r.ReadRepos))))
+}
+
+// Collected is the result of [Bundle].
+type Collected workspace.Collected
+
+func (r Collected) apply(s *Session) {
+	work := &s.Run.Work
+	work.State, work.Held, work.Omitted = Unchanged, r.Held, r.Omitted
+	if r.Bundled {
+		work.State = Bundled
+	}
+	work.Partial = !s.Run.OverDisk && slices.ContainsFunc(slices.Concat(r.Held, r.Omitted), workspace.Finding.LeftBehind)
+	if len(r.Omitted) > 0 {
+		s.Outputs.Forced = false // The operator asked before anybody knew what would be left out.
+	}
+	if pushed := work.Replaceable; !r.Bundled && pushed != "" && pushed != s.Run.Checkout.Start {
+		work.Held = append(work.Held, workspace.Finding{
+			Kind: workspace.NotFastForward, Commit: pushed,
+			Detail: "the agent pushed to " + s.Run.Checkout.Branch + " and then undid that in its clone alone; see what the branch holds",
+		})
+	}
+}
+
+// WorkspaceAbsent is the result of [Bundle] on a worker other than the one that ran the agent.
+type WorkspaceAbsent struct{}
+
+func (WorkspaceAbsent) apply(s *Session) {
+	s.Run.Work.State = WorkerAway
+	s.Run.Work.Error = "the worker that ran the agent stopped before it had stored the work, and will do so if it comes back"
+}
+
+// Released is the result of [Release].
+type Released struct{}
+
+func (Released) apply(s *Session) { s.State = Publishing }
+
+// Found is the result of [Recall], if GitHub shows more of the session than its record has.
+type Found struct {
+	// Outcome is the one that the status comment shows, or is empty if that shows no result.
+	Outcome roles.Outcome
+	// Pull is the pull request that got the work, with its head as its Commit. Opened says that the session opened it.
+	Pull   Write
+	Opened bool
+}
+
+func (r Found) apply(s *Session) {
+	run, out := &s.Run, &s.Outputs
+	for _, write := range []*Write{&out.Check, &out.HeadCheck, &out.Status, &out.Result} {
+		write.Intended = true
+	}
+	if r.Outcome == "" && r.Pull.ID == 0 {
+		return
+	}
+	out.Recalled, out.Pull, out.Push = r.Outcome, r.Pull, Write{Commit: r.Pull.Commit}
+	run.Outcome, run.Cause, run.Tools.Posts, run.Checkout.Pull = roles.Done, "", nil, int(r.Pull.ID)
+	if r.Opened {
+		run.Checkout.Pull = 0
+	}
+	if run.Work.State != Bundled || r.Pull.ID == 0 {
+		run.Work = Work{}
+	}
+}
+
+// Checked is the result of [Check].
+type Checked struct {
+	Held    []workspace.Finding
+	Preview Preview
+}
+
+func (r Checked) apply(s *Session) {
+	s.Run.Work.Held, s.Outputs.Preview, s.Run.Token.Sealed = r.Held, r.Preview, nil
+}
+
+// Wrote is the progress of the write that a step makes. A step saves its intent as one, too.
+type Wrote struct {
+	Step  Step
+	Write Write
+}
+
+func (r Wrote) apply(s *Session) { *s.output(r.Step) = r.Write }
+
+// Signed has the head of the work with its signatures, before that is pushed.
+type Signed struct{ Commit string }
+
+func (r Signed) apply(s *Session) { s.Outputs.Signed.Commit, s.Outputs.Made = r.Commit, nil }
+
+// ObjectMade says that GitHub has made a git object, for one of the work's that is being signed.
+type ObjectMade struct{ For, ID string }
+
+func (r ObjectMade) apply(s *Session) {
+	if s.Outputs.Made == nil {
+		s.Outputs.Made = map[string]string{}
+	}
+	s.Outputs.Made[r.For] = r.ID
+}
+
+// Concluded is the result of [Conclude].
+type Concluded struct{}
+
+func (Concluded) apply(s *Session) { s.Outcome = s.outcome() }
+
+// Ended is the result of [Finish].
+type Ended struct{}
+
+func (Ended) apply(s *Session) { s.State = Finished }

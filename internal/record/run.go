@@ -1,0 +1,126 @@
+package record
+
+import (
+	"time"
+
+	"github.com/paddock-app/paddock/internal/agent"
+	"github.com/paddock-app/paddock/internal/policy"
+	"github.com/paddock-app/paddock/internal/workspace"
+	"github.com/paddock-app/paddock/roles"
+	"github.com/paddock-app/paddock/sandbox"
+	"github.com/paddock-app/paddock/tokens"
+)
+
+// Run is what happened on the worker. Its text holds no secret.
+type Run struct {
+	Checkout Checkout `json:"place,omitzero"`
+	// Bot is the author of the session's commits.
+	Bot Author `json:"bot,omitzero"`
+	// Build is the definition of the role's image, as the default branch had it.
+	Build *sandbox.Build `json:"build,omitempty"`
+	// Needs is what the first commit asked for, and Setup what was done before the agent started.
+	Needs workspace.Needs       `json:"needs,omitzero"`
+	Setup workspace.Preparation `json:"setup,omitzero"`
+	// Failures counts the failed tries at preparing the session.
+	Failures int `json:"setbacks,omitempty"`
+	// Turns counts the turns that have begun, and Excused those of them that a fault of the machine cut short.
+	Turns    int           `json:"launches,omitempty"`
+	Excused  int           `json:"excused,omitempty"`
+	Started  time.Time     `json:"started,omitzero"`
+	Duration time.Duration `json:"duration,omitempty"`
+
+	// Outcome is set once the agent has ended or could not start. While it is set, no turn begins.
+	Outcome roles.Outcome `json:"outcome,omitempty"`
+	// Cause says why the outcome is not a success.
+	Cause string       `json:"cause,omitempty"`
+	Agent agent.Result `json:"agent,omitzero"`
+
+	// OverDisk says that the agent was stopped for the room that its files took.
+	OverDisk bool `json:"over_disk,omitempty"`
+
+	// Spent is what the agent said that it used, over all turns. Charged is what the shared budgets are
+	// charged besides, for turns in which it did not say.
+	Spent   Spending `json:"spent,omitzero"`
+	Charged Spending `json:"charged,omitzero"`
+	// AtRisk is what is charged if the turn that is running is never heard of again.
+	AtRisk Spending `json:"at_risk,omitzero"`
+
+	Posture   sandbox.Posture `json:"posture,omitzero"`
+	Probes    []sandbox.Probe `json:"probes,omitempty"`
+	Decisions policy.Summary  `json:"decisions,omitzero"`
+	// Grantable are the refused hosts that the ceiling covers, and Forbidden are the others.
+	Grantable []string `json:"grantable,omitempty"`
+	Forbidden []string `json:"forbidden,omitempty"`
+
+	Token Token `json:"token,omitzero"`
+	Work  Work  `json:"work,omitzero"`
+	// Expired are the streams that retention has deleted.
+	Expired []Stream `json:"expired,omitempty"`
+	Tools   Tools    `json:"tools,omitzero"`
+	// Skills are the role's, each with the commit that it stood for.
+	Skills []roles.PinnedSkill `json:"skills,omitempty"`
+}
+
+// Spending is an amount of a model's use.
+type Spending struct {
+	CostUSD float64 `json:"cost_usd"`
+	Tokens  int64   `json:"tokens"`
+}
+
+// Plus returns the sum.
+func (s Spending) Plus(other Spending) Spending {
+	return Spending{s.CostUSD + other.CostUSD, s.Tokens + other.Tokens}
+}
+
+// Tools is what a session's use of the built-in tools leaves for the steps that follow.
+type Tools struct {
+	// HandOff is the role whose label the agent applied. The session's role declares that hand-off.
+	HandOff string `json:"hand_off,omitempty"`
+	// Review is the text of the review that the agent submitted, with its remarks on lines.
+	Review string `json:"review,omitempty"`
+	// PullTitle and PullBody are the agent's words for a pull request that the session opens.
+	PullTitle string `json:"pull_title,omitempty"`
+	PullBody  string `json:"pull_body,omitempty"`
+	// MailRead has the ids of the messages that count as read once the session has finished.
+	MailRead []string `json:"mail_read,omitempty"`
+	// Posts are the writes that GitHub could not take while the agent ran, in the order of the calls.
+	Posts []Post `json:"posts,omitempty"`
+}
+
+// Author is a git identity.
+type Author struct {
+	Name  string `json:"name"`
+	Email string `json:"email"`
+}
+
+// Checkout is the branch and the commits on which a session works.
+type Checkout struct {
+	// Branch is the session's own, and it starts at the commit Start.
+	Branch string `json:"branch"`
+	Start  string `json:"start"`
+	// Base is the branch that the work is meant for, and BaseCommit was its head.
+	Base       string `json:"base"`
+	BaseCommit string `json:"base_commit"`
+	// Pull is the pull request that Branch had when the session started, if any.
+	Pull int `json:"pull,omitempty"`
+	// OnHead says that Start is the head of the session's subject, and not that of the default branch.
+	OnHead bool `json:"on_head,omitempty"`
+	// Fork says that the code is somebody else's, so the session may write nothing.
+	Fork bool `json:"fork,omitempty"`
+	// LacksPull says that Branch held work already, and has never had a pull request.
+	LacksPull bool `json:"unproposed,omitempty"`
+	// Merged is the head of Branch if that was merged earlier, which makes it safe to replace.
+	Merged string `json:"merged,omitempty"`
+}
+
+// Token is the scope of a session's tokens and what became of them.
+type Token struct {
+	Permissions tokens.Permissions `json:"permissions,omitempty"`
+	// ReadRepos are the other repositories for which a token was minted.
+	ReadRepos []string `json:"read_repos,omitempty"`
+	// Issued and Revoked count tokens, and not their renewals. One that a crash left behind is never revoked.
+	Issued  int `json:"issued,omitempty"`
+	Revoked int `json:"revoked,omitempty"`
+	// Sealed are the tokens that the agent may have seen. They are kept until its work has been searched for them.
+	Sealed []tokens.Sealed `json:"sealed,omitempty"`
+}

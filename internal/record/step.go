@@ -1,0 +1,140 @@
+package record
+
+import (
+	"slices"
+
+	"github.com/paddock-app/paddock/roles"
+)
+
+// Step is one thing that is done for a session. Each is safe to repeat after a crash.
+type Step string
+
+// The steps of a session that is Running.
+const (
+	// Prepare makes a new workspace and a prompt.
+	Prepare Step = "prepare"
+	// Turn runs the agent there, once.
+	Turn Step = "turn"
+	// Bundle stores what the agent changed.
+	Bundle Step = "bundle"
+	// Release removes the workspace, unless that holds the only copy of the work.
+	Release Step = "release"
+)
+
+// The steps of a session that is Publishing.
+const (
+	// SendPost makes a write that a tool could not.
+	SendPost Step = "send post"
+	// Check inspects the bundle, and previews it if it needs approval.
+	Check          Step = "check"
+	Push           Step = "push"
+	CheckSignature Step = "check signature"
+	OpenPull       Step = "open pull request"
+	// Conclude fixes the outcome, after which the session cannot be cancelled.
+	Conclude       Step = "conclude"
+	RemoveLabels   Step = "remove labels"
+	WriteHeadCheck Step = "write head check"
+	WriteCheck     Step = "write check"
+	WriteResult    Step = "write result"
+	WriteStatus    Step = "write status"
+	Finish         Step = "finish"
+)
+
+const (
+	// Recall comes first in either state, if the store may have been restored from a backup. It looks on
+	// GitHub for a result that the record does not know of.
+	Recall Step = "recall"
+	// NoStep says that nothing can be done for now.
+	NoStep Step = ""
+)
+
+// reports are the steps that show the outcome. Each is tried, whichever of the others fail. The labels
+// come off first, so that anyone who sees the result can put them on again.
+func reports() []Step {
+	return []Step{RemoveLabels, WriteHeadCheck, WriteCheck, WriteResult, WriteStatus}
+}
+
+// pass is what has happened under the present lease. It is not stored, since the steps that it
+// remembers leave something in the memory of a process, or cost little to repeat.
+type pass struct {
+	mayBeStale bool
+	// done are the steps that have succeeded, and postponed those that must wait for another lease.
+	done, postponed []Step
+}
+
+func (p pass) did(step Step) bool { return slices.Contains(p.done, step) }
+
+// Next returns the step that is due.
+func Next(s *Session) Step {
+	step := NoStep
+	switch {
+	case s.State == Queued || s.State == Finished:
+	case s.pass.mayBeStale && !s.pass.did(Recall):
+		step = Recall
+	case s.State == Running:
+		step = nextWhileRunning(s)
+	default:
+		step = nextWhilePublishing(s)
+	}
+	if slices.Contains(s.pass.postponed, step) {
+		return NoStep
+	}
+	return step
+}
+
+func nextWhileRunning(s *Session) Step {
+	switch wanted := s.Run.Outcome == "" && s.CancelReason == ""; {
+	case wanted && !s.pass.did(Prepare):
+		return Prepare
+	case wanted:
+		return Turn
+	case s.Run.Work.State == InWorkspace:
+		return Bundle
+	default:
+		return Release
+	}
+}
+
+func nextWhilePublishing(s *Session) Step {
+	out := s.Outputs
+	switch {
+	case s.CancelReason == "" && s.nextPost() != nil:
+		return SendPost
+	case s.needsCheck():
+		return Check
+	case s.PushDue():
+		return Push
+	case s.needsPull():
+		return OpenPull
+	case out.Push.Commit != "" && out.Signed.Commit != "" && out.Signed.Abandoned == "" && s.Outcome == "" && !s.pass.did(CheckSignature):
+		return CheckSignature
+	case s.Outcome != s.outcome():
+		return Conclude
+	case out.Recalled != "":
+		return Finish
+	}
+	for _, step := range reports() {
+		if !s.pass.did(step) && !slices.Contains(s.pass.postponed, step) && s.Output(step).Abandoned == "" {
+			return step
+		}
+	}
+	if len(s.pass.postponed) > 0 {
+		return NoStep
+	}
+	return Finish
+}
+
+// needsCheck holds before every push, and once for work that is only kept, whose report must say if it is held back.
+func (s *Session) needsCheck() bool {
+	work, push := s.Run.Work, s.Outputs.Push
+	unjudged := work.State == Bundled && len(work.Held) == 0 && push.Commit == "" && push.Abandoned == ""
+	return unjudged && !s.pass.did(Check) && (s.Outcome == "" || s.PushDue())
+}
+
+func (s *Session) needsPull() bool {
+	run, out := s.Run, s.Outputs
+	// An earlier session that was cut short may have pushed all of the work itself.
+	pushedEarlier := run.Work.State == Unchanged && len(run.Work.Held) == 0 && run.Checkout.LacksPull &&
+		!unfinished(run.Outcome) && s.CancelReason == "" && s.Role.Publish != roles.OnApproval
+	return (out.Push.Commit != "" || pushedEarlier) && out.Pull.ID == 0 && out.Pull.Abandoned == ""
+}

@@ -1,0 +1,41 @@
+package record
+
+import (
+	"errors"
+	"slices"
+)
+
+// Stream names a sequence of bytes that is stored beside a session's record.
+type Stream string
+
+// A session's streams.
+const (
+	TranscriptStream Stream = "transcript"
+	DecisionsStream  Stream = "decisions"
+	// SetupStream is the output of what ran before the agent.
+	SetupStream  Stream = "setup"
+	BundleStream Stream = "bundle"
+	// LFSStream is a tar file of the Git LFS objects that go with the bundle.
+	LFSStream Stream = "lfs"
+)
+
+// ErrExpired means that what was asked for has been deleted.
+var ErrExpired = errors.New("deleted at the end of its period under retention")
+
+// Companion returns the stream that expires together with this one, which may be this one itself.
+func (s Stream) Companion() Stream {
+	switch s {
+	case TranscriptStream:
+		return SetupStream
+	case BundleStream:
+		return LFSStream
+	default:
+		return s
+	}
+}
+
+// Expired reports whether retention has deleted a stream. For [BundleStream] that is the session's work
+// in whichever form it was kept.
+func (s *Session) Expired(stream Stream) bool {
+	return slices.ContainsFunc(s.Run.Expired, func(gone Stream) bool { return stream == gone || stream == gone.Companion() })
+}
