@@ -13,6 +13,7 @@ import (
 	"github.com/paddock-app/paddock/internal/fakehub"
 	"github.com/paddock-app/paddock/internal/fakehub/hubtest"
 	"github.com/paddock-app/paddock/internal/hub"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/tokens"
 	"github.com/paddock-app/paddock/webhook"
@@ -93,7 +94,7 @@ func TestRateLimitSilencesOneInstallation(t *testing.T) {
 	f.fake.Inject(fakehub.Fault{Path: "/comments$", Times: 1, Status: http.StatusForbidden, Header: http.Header{"Retry-After": {"600"}}})
 	for range 2 {
 		err := f.comment(limited)
-		if limit, ok := errors.AsType[*rateLimitError](err); !ok || time.Until(limit.RetryAt()) < 5*time.Minute || hub.Permanent(err) {
+		if limit, ok := record.RetryAt(err); !ok || time.Until(limit) < 5*time.Minute || hub.Permanent(err) {
 			t.Errorf("got %v, want a limit of ten minutes", err)
 		}
 	}

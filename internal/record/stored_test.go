@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-var update = flag.Bool("update", false, "rewrite testdata")
+var update = flag.Bool("update", false, "rewrite testdata") //nolint:gochecknoglobals // Flags are.
 
 // fill gives every field a value, so that every tag shows.
 func fill(v reflect.Value) {

@@ -24,7 +24,7 @@ const notServed = "Paddock no longer serves this repository"
 type preparer struct{ scope }
 
 // prepare returns a turn that the caller must run or close.
-func (p preparer) prepare(ctx context.Context) (*turn, record.Result, error) {
+func (p preparer) prepare(ctx context.Context) (*turn, error) {
 	s := p.lease.Session
 	// The budget comes first, so that waiting for it asks nothing of GitHub.
 	allowance, err := reserve(ctx, p.lease, p.config)
@@ -35,38 +35,37 @@ func (p preparer) prepare(ctx context.Context) (*turn, record.Result, error) {
 		err = p.refreshRole(ctx)
 	}
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	checkout, err := locate(ctx, p.repo, s)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	// From here on a refusal has a commit on which to be shown.
 	record.Apply(s, record.Located{Checkout: checkout})
 	role, err := grantedRole(s.Request, checkout, p.config.Roles.Ceiling())
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if allowance.spent != nil {
-		return nil, nil, allowance.spent
+		return nil, allowance.spent
 	}
 	build, err := p.readBuild(ctx)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	mirror, err := openMirror(ctx, p.scope)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	record.Apply(s, record.Preparing{At: time.Now(), Checkout: checkout, Build: build, Permissions: role.Permissions})
 	prepared, prompt, err := p.gather(ctx, mirror)
 	if err != nil {
 		_ = p.dir.remove() // It may be what has filled the disk. If this fails, so will the next try, and say why.
-		return nil, nil, err
+		return nil, err
 	}
 	record.Apply(s, prepared)
-	turn, err := newTurn(ctx, p.scope, mirror, role, allowance, prompt)
-	return turn, nil, err
+	return newTurn(ctx, p.scope, mirror, role, allowance, prompt)
 }
 
 // refreshRole gives a session that has waited its role as it stands now. Whatever the operator or

@@ -121,9 +121,9 @@ func (r *run) do(ctx context.Context, step record.Step) (_ record.Result, err er
 	case record.Recall:
 		return r.worker.Reports.Recall(ctx, r.repo, r.lease.Session)
 	case record.Prepare:
-		return r.cancellably(ctx, func(ctx context.Context) (result record.Result, err error) {
-			r.turn, result, err = preparer{r.scope}.prepare(ctx)
-			return result, err
+		return r.cancellably(ctx, func(ctx context.Context) (_ record.Result, err error) {
+			r.turn, err = preparer{r.scope}.prepare(ctx)
+			return nil, err
 		})
 	case record.Turn:
 		if fault := r.worker.Machine.Fault(ctx, nil); fault != nil { // It has come about since the session was taken.
@@ -136,7 +136,8 @@ func (r *run) do(ctx context.Context, step record.Step) (_ record.Result, err er
 		// No other worker could do this, so it goes on for a while at a shutdown.
 		return bundler{r.scope}.bundle(r.lease.Grace())
 	case record.Release:
-		return r.release(ctx), nil
+		r.release(ctx)
+		return record.Released{}, nil
 	default:
 		return nil, fmt.Errorf("a worker has no step %q", step)
 	}
@@ -160,7 +161,7 @@ func (r *run) cancellably(ctx context.Context, do func(context.Context) (record.
 	return result, err
 }
 
-func (r *run) release(ctx context.Context) record.Result {
+func (r *run) release(ctx context.Context) {
 	s, log := r.lease.Session, zerolog.Ctx(ctx)
 	log.Info().Str("outcome", string(s.Run.Outcome)).Str("cause", s.Run.Cause).Msg("run ended")
 	var err error
@@ -173,7 +174,6 @@ func (r *run) release(ctx context.Context) record.Result {
 	if err != nil {
 		log.Warn().Err(err).Msg("the workspace is left to the next sweep")
 	}
-	return record.Released{}
 }
 
 func (r *run) diagnose(ctx context.Context, step record.Step, err error) error {
