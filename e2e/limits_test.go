@@ -80,6 +80,8 @@ func TestSessionThatFillsTheVolumeFailsAlone(t *testing.T) {
 		"in temp":        "cat /dev/urandom >/tmp/build.log",
 		"a deleted file": "exec 3>$HOME/log; rm $HOME/log; cat /dev/zero >&3",
 		"preallocation":  "fallocate -l 1G image",
+		"small files":    "mkdir out; split -a 6 -b 65536 /dev/urandom out/",
+		"inodes":         "mkdir out; seq -f out/%g 100000 | xargs touch",
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, setup{yaml: "workers: 2\n" + fixer(commitsThen(runaway)) + role("neighbour", neighbour, pushes)})
