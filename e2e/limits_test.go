@@ -76,12 +76,13 @@ func TestSessionThatFillsTheVolumeFailsAlone(t *testing.T) {
 	t.Parallel()
 	const neighbour = `touch .git/started; until [ -e .git/proceed ]; do date >.git/busy; sleep 0.05; done; echo done >neighbour.txt`
 	for name, runaway := range map[string]string{
-		"one file":       "cat /dev/zero >build.log",
-		"in temp":        "cat /dev/urandom >/tmp/build.log",
-		"a deleted file": "exec 3>$HOME/log; rm $HOME/log; cat /dev/zero >&3",
-		"preallocation":  "fallocate -l 1G image",
-		"small files":    "mkdir out; split -a 6 -b 65536 /dev/urandom out/",
-		"inodes":         "mkdir out; seq -f out/%g 100000 | xargs touch",
+		"one file":            "cat /dev/zero >build.log",
+		"in temp":             "cat /dev/urandom >/tmp/build.log",
+		"a deleted file":      "exec 3>$HOME/log; rm $HOME/log; cat /dev/zero >&3",
+		"preallocation":       "fallocate -l 1G image",
+		"small files":         "mkdir out; split -a 6 -b 65536 /dev/urandom out/",
+		"a few hundred files": "mkdir out; split -a 6 -b 500000 /dev/urandom out/",
+		"inodes":              "mkdir out; seq -f out/%g 100000 | xargs touch",
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, setup{yaml: "workers: 2\n" + fixer(commitsThen(runaway)) + role("neighbour", neighbour, pushes)})

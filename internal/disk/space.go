@@ -30,6 +30,12 @@ func (a Amount) exceeds(b Amount) bool { return a.Bytes > b.Bytes || a.Files > b
 // filesystem that does not count inodes.
 type space struct{ size, free Amount }
 
+// Free returns what may still be written to the volume that dir is on.
+func Free(dir string) (Amount, error) {
+	now, err := spaceAt(dir)
+	return now.free, err
+}
+
 func spaceAt(dir string) (space, error) {
 	var volume unix.Statfs_t
 	if err := unix.Statfs(dir, &volume); err != nil {

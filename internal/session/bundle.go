@@ -10,6 +10,7 @@ import (
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/runner"
 	"github.com/paddock-app/paddock/internal/workspace"
+	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
 )
 
@@ -66,6 +67,8 @@ func (b bundler) collect(ctx context.Context, mirror *workspace.Mirror, w io.Wri
 		// It quotes no issue: GitHub would act on a "fixes #1" in a title.
 		Message: fmt.Sprintf("Apply the %s role's changes for #%d", s.Role.Name, s.Subject.Number),
 		Name:    s.Run.Bot.Name, Email: s.Run.Bot.Email,
+		// A session that has failed may have filled the disk, which stays full until its commits are saved.
+		FitDisk: s.Run.Outcome == roles.Failed,
 	}
 	return mirror.Collect(ctx, b.clone(s), leftovers, func(ctx context.Context, args []string, stdout, stderr io.Writer) (int, error) {
 		exit, err := runner.New(b.config).RunOffline(ctx, b.job(s, mirror), sandbox.Cmd{Args: args, Stdout: stdout, Stderr: stderr})

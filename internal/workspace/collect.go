@@ -34,6 +34,8 @@ type RunFunc func(ctx context.Context, args []string, stdout, stderr io.Writer) 
 type Leftovers struct {
 	Message     string
 	Name, Email string
+	// FitDisk leaves out the larger files if the volume has too little room to copy them all.
+	FitDisk bool
 }
 
 // Collected is what became of the work in a clone. The zero value says that the agent changed nothing.
@@ -206,7 +208,7 @@ func (a *attempt) command() []string {
 	}
 	c, l := a.clone, a.leftovers
 	return a.mirror.viewCommand(c, snapshotScript+inventoryScript, c.Start, c.BaseCommit, c.Branch, c.Base, l.Message, l.Name, l.Email,
-		strconv.Itoa(maxObjectBytes), strconv.Itoa(maxUncommittedBytes), strconv.Itoa(maxUntrackedFiles),
+		strconv.Itoa(maxObjectBytes), strconv.FormatInt(l.uncommittedBytes(c.Dir), 10), strconv.Itoa(maxUntrackedFiles),
 		strconv.FormatInt(a.room, 10), strings.Join(pathspecs, "\n"), strconv.FormatBool(a.filesOnly))
 }
 

@@ -204,7 +204,7 @@ func whyTooLarge(size string) string {
 	if bytes, _ := strconv.ParseInt(size, 10, 64); bytes > maxObjectBytes {
 		return fmt.Sprintf("is larger than %d MiB: add it to .gitignore, or track it with Git LFS", maxObjectBytes>>20)
 	}
-	return fmt.Sprintf("does not fit in the %d MiB that a session's work may take", MaxBundleBytes>>20)
+	return fmt.Sprintf("does not fit in the %d MiB that a session's work may take, or on the worker's disk", MaxBundleBytes>>20)
 }
 
 // unquote undoes the quoting that git gives an unusual path.

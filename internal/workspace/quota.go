@@ -30,3 +30,12 @@ func (q Quota) Watch(ctx context.Context, dir string) (watched context.Context, 
 		cancel(nil)
 	}
 }
+
+// uncommittedBytes returns how much of what the agent left uncommitted in dir may be taken.
+func (l Leftovers) uncommittedBytes(dir string) int64 {
+	const copies = 8 // in the sandbox, the quarantine, the store and its journal, with room to spare
+	if free, err := disk.Free(dir); l.FitDisk && err == nil {
+		return min(maxUncommittedBytes, free.Bytes/copies)
+	}
+	return maxUncommittedBytes
+}
