@@ -66,51 +66,89 @@ linters:
         - name: file-length-limit
           arguments: [{max: 500}]
 
-    # Imports point one way. docs/architecture.md has the picture.
+    # Imports point one way: each rule denies a folder to those below it. docs/architecture.md has the picture.
     depguard:
       rules:
         everywhere:
           deny:
             - {pkg: github.com/pkg/errors, desc: use the standard errors package}
             - {pkg: github.com/stretchr/testify, desc: use testing and go-cmp}
-        product:
-          files: ["!$test", "!**/internal/testenv/**", "!**/internal/fakemodel/**", "!**/*test/*.go"]
+        cli:
+          files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli}/**"]
           deny:
-            - {pkg: github.com/paddock-app/paddock/internal/testenv, desc: only tests may import it}
-            - {pkg: github.com/paddock-app/paddock/internal/fakemodel, desc: only tests may import it}
-        stand-in:
-          files: ["!$test", "!**/internal/demo/**", "!**/internal/fakehub/**"]
+            - {pkg: github.com/paddock-app/paddock/internal/cli, desc: imports point down}
+        service:
+          files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service}/**"]
           deny:
-            - {pkg: github.com/paddock-app/paddock/internal/fakehub, desc: the local GitHub is for the demo and tests}
-        confinement:
-          files: ["!$test", "**/sandbox/**", "**/internal/policy/**", "**/internal/gateway/**", "**/internal/secret/**"]
-          deny:
-            - {pkg: github.com/paddock-app/paddock/webhook, desc: confinement knows nothing of webhooks}
-            - {pkg: github.com/paddock-app/paddock/roles, desc: confinement knows nothing of roles}
-            - {pkg: github.com/paddock-app/paddock/internal/config, desc: confinement is given values and reads no file}
-            - {pkg: github.com/paddock-app/paddock/internal/store, desc: confinement knows nothing of the store}
-            - {pkg: github.com/paddock-app/paddock/internal/runner, desc: the runner is built on these packages}
-        offline:
-          files: ["!$test", "**/internal/runner/**", "**/internal/agent/**", "**/internal/report/**", "**/internal/markdown/**", "**/internal/workspace/**"]
-          deny:
-            - {pkg: github.com/google/go-github, desc: this package does not call GitHub's API}
-            - {pkg: github.com/paddock-app/paddock/internal/hub, desc: this package does not call GitHub's API}
-            - {pkg: github.com/riverqueue/river, desc: this package knows nothing of the queue}
-            - {pkg: github.com/paddock-app/paddock/internal/store, desc: this package knows nothing of the store}
-        # A report names a token's permissions, so it is not among these.
-        tokenless:
-          files: ["!$test", "**/internal/runner/**", "**/internal/agent/**", "**/internal/workspace/**"]
-          deny:
-            - {pkg: github.com/paddock-app/paddock/tokens, desc: this package is handed its tokens}
+            - {pkg: github.com/paddock-app/paddock/internal/service, desc: imports point down}
         jobs:
-          files: ["!$test", "!**/cmd/app/**", "!**/internal/service/**", "!**/internal/demo/**", "!**/internal/dispatch/**", "!**/internal/session/**", "!**/internal/publish/**", "!**/internal/configcheck/**", "!**/internal/operator/**", "!**/internal/web/**"]
+          files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs}/**"]
           deny:
-            - {pkg: github.com/paddock-app/paddock/internal/service, desc: the service is built on this package}
-            - {pkg: github.com/paddock-app/paddock/internal/dispatch, desc: the jobs are built on this package}
-            - {pkg: github.com/paddock-app/paddock/internal/session, desc: the jobs are built on this package}
-            - {pkg: github.com/paddock-app/paddock/internal/publish, desc: the jobs are built on this package}
+            - {pkg: github.com/paddock-app/paddock/internal/jobs, desc: imports point down}
+        store:
+          files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs,store}/**"]
+          deny:
+            - {pkg: github.com/paddock-app/paddock/internal/store, desc: imports point down}
+        text:
+          files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs,store,text}/**", "!**/internal/fake/**"]
+          deny:
+            - {pkg: github.com/paddock-app/paddock/internal/text, desc: imports point down}
+        record:
+          files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs,store,text,record}/**"]
+          deny:
+            - {pkg: github.com/paddock-app/paddock/internal/record, desc: imports point down}
+        github:
+          files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs,store,text,record,github}/**"]
+          deny:
+            - {pkg: github.com/paddock-app/paddock/internal/github, desc: imports point down}
+        run:
+          files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs,store,text,record,github,run}/**"]
+          deny:
+            - {pkg: github.com/paddock-app/paddock/internal/run/, desc: imports point down}
+        git:
+          files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs,store,text,record,github,run,git}/**"]
+          deny:
+            - {pkg: github.com/paddock-app/paddock/internal/git/, desc: imports point down}
+        config:
+          files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs,store,text,record,github,run,git,config}/**"]
+          deny:
+            - {pkg: github.com/paddock-app/paddock/internal/config, desc: imports point down}
+        roles:
+          files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs,store,text,record,github,run,git,config}/**", "!**/roles/**"]
+          deny:
+            - {pkg: github.com/paddock-app/paddock/roles, desc: imports point down}
+        yamldoc:
+          files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs,store,text,record,github,run,git,config,yamldoc}/**", "!**/roles/**"]
+          deny:
+            - {pkg: github.com/paddock-app/paddock/internal/yamldoc, desc: imports point down}
+        sandbox:
+          files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs,store,text,record,github,run,git,config,yamldoc}/**", "!**/roles/**", "!**/sandbox/**"]
+          deny:
+            - {pkg: github.com/paddock-app/paddock/sandbox, desc: imports point down}
+        confine:
+          files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs,store,text,record,github,run,git,config,yamldoc,confine}/**", "!**/roles/**", "!**/sandbox/**"]
+          deny:
+            - {pkg: github.com/paddock-app/paddock/internal/confine, desc: imports point down}
+        fakes:
+          files: ["!$test", "!**/internal/fake/**", "!**/internal/cli/demo/**"]
+          deny:
+            - {pkg: github.com/paddock-app/paddock/internal/fake, desc: only tests and the demo use the fakes}
+        test-helpers:
+          files: ["!$test", "**/internal/cli/demo/**"]
+          deny:
+            - {pkg: github.com/paddock-app/paddock/internal/fake/testenv, desc: it would put the testing package in the binary}
+            - {pkg: github.com/paddock-app/paddock/internal/fake/fakemodel, desc: it would put the testing package in the binary}
+        given-values:
+          files: ["!$test", "**/sandbox/**", "**/internal/{run,git,confine}/**"]
+          deny:
+            - {pkg: github.com/paddock-app/paddock/webhook, desc: these packages know nothing of deliveries}
+            - {pkg: github.com/paddock-app/paddock/tokens, desc: these packages are handed their tokens}
+        river:
+          files: ["!$test", "!**/internal/store/**"]
+          deny:
+            - {pkg: github.com/riverqueue/river, desc: only the store knows of the queue}
         docker:
-          files: ["!$test", "!**/sandbox/**", "!**/internal/hostimage/**"]
+          files: ["!$test", "!**/sandbox/**", "!**/internal/fake/hostimage/**"]
           deny:
             - {pkg: github.com/docker/docker, desc: only the sandbox talks to the engine}
 

@@ -3,8 +3,8 @@ package e2e
 import (
 	"testing"
 
-	"github.com/paddock-app/paddock/internal/fakehub"
-	"github.com/paddock-app/paddock/internal/report"
+	"github.com/paddock-app/paddock/internal/fake/fakehub"
+	"github.com/paddock-app/paddock/internal/text/report"
 	"github.com/paddock-app/paddock/roles"
 )
 

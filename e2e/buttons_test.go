@@ -7,7 +7,7 @@ import (
 	"net/http/httptest"
 	"testing"
 
-	"github.com/paddock-app/paddock/internal/report"
+	"github.com/paddock-app/paddock/internal/text/report"
 )
 
 func TestRerunWorksFromTheCheckAndFromTheSuite(t *testing.T) {

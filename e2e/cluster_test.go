@@ -10,9 +10,9 @@ import (
 	"testing"
 
 	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/fake/testenv"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
-	"github.com/paddock-app/paddock/internal/testenv"
 	"github.com/paddock-app/paddock/roles"
 )
 

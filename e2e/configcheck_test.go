@@ -3,8 +3,8 @@ package e2e
 import (
 	"testing"
 
-	"github.com/paddock-app/paddock/internal/configcheck"
-	"github.com/paddock-app/paddock/internal/fakehub"
+	"github.com/paddock-app/paddock/internal/fake/fakehub"
+	"github.com/paddock-app/paddock/internal/jobs/configcheck"
 )
 
 func allowing(hosts string) fakehub.Files {

@@ -5,8 +5,8 @@ import (
 	"os"
 	"testing"
 
-	"github.com/paddock-app/paddock/internal/fakemodel"
-	"github.com/paddock-app/paddock/internal/testenv"
+	"github.com/paddock-app/paddock/internal/fake/fakemodel"
+	"github.com/paddock-app/paddock/internal/fake/testenv"
 	"github.com/paddock-app/paddock/roles"
 )
 

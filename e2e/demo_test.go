@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/paddock-app/paddock/internal/fakemodel"
-	"github.com/paddock-app/paddock/internal/testenv"
+	"github.com/paddock-app/paddock/internal/fake/fakemodel"
+	"github.com/paddock-app/paddock/internal/fake/testenv"
 )
 
 // demoCommand is `paddock demo` away from the checkout, with a temporary directory of its own and no home.

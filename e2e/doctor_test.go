@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paddock-app/paddock/internal/doctor"
-	"github.com/paddock-app/paddock/internal/fakehub"
-	"github.com/paddock-app/paddock/internal/testenv"
+	"github.com/paddock-app/paddock/internal/cli/doctor"
+	"github.com/paddock-app/paddock/internal/fake/fakehub"
+	"github.com/paddock-app/paddock/internal/fake/testenv"
 )
 
 // examine returns the doctor's findings, one a line, as "status check: detail; remedy".

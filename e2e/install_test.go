@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/paddock-app/paddock/internal/config"
-	"github.com/paddock-app/paddock/internal/testenv"
+	"github.com/paddock-app/paddock/internal/fake/testenv"
 )
 
 const modulePath = "github.com/paddock-app/paddock"

@@ -19,8 +19,8 @@ import (
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/paddock-app/paddock/internal/fake/testenv"
 	"github.com/paddock-app/paddock/internal/service"
-	"github.com/paddock-app/paddock/internal/testenv"
 )
 
 // BenchmarkIntake is the answer to a 12 KB delivery, in rounds of 4,000 on 32 connections.

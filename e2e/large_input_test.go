@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/paddock-app/paddock/internal/fakehub"
+	"github.com/paddock-app/paddock/internal/fake/fakehub"
 )
 
 func TestHugeIssueBodyIsCutAndTheAgentIsTold(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paddock-app/paddock/internal/testenv"
+	"github.com/paddock-app/paddock/internal/fake/testenv"
 	"github.com/paddock-app/paddock/roles"
 )
 

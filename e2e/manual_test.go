@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/paddock-app/paddock/internal/testenv"
+	"github.com/paddock-app/paddock/internal/fake/testenv"
 	"github.com/paddock-app/paddock/roles"
 )
 

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/paddock-app/paddock/internal/fakehub"
-	"github.com/paddock-app/paddock/internal/fakemodel"
-	"github.com/paddock-app/paddock/internal/testenv"
+	"github.com/paddock-app/paddock/internal/fake/fakehub"
+	"github.com/paddock-app/paddock/internal/fake/fakemodel"
+	"github.com/paddock-app/paddock/internal/fake/testenv"
 )
 
 // signInAs goes, by keyboard as far as the pages are Paddock's, from the sign-in page back to the page that asked for it.

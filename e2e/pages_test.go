@@ -9,10 +9,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/paddock-app/paddock/internal/fakehub"
+	"github.com/paddock-app/paddock/internal/fake/fakehub"
 	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/internal/service/web"
 	"github.com/paddock-app/paddock/internal/store"
-	"github.com/paddock-app/paddock/internal/web"
 )
 
 // sessionPaths returns every address that shows something of a session.

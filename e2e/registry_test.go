@@ -19,8 +19,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/paddock-app/paddock/internal/fakehub"
-	"github.com/paddock-app/paddock/internal/testenv"
+	"github.com/paddock-app/paddock/internal/fake/fakehub"
+	"github.com/paddock-app/paddock/internal/fake/testenv"
 )
 
 // registry is a Go module proxy, an npm registry and a Python index, all of which are only files.

@@ -14,9 +14,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paddock-app/paddock/internal/fakehub"
-	"github.com/paddock-app/paddock/internal/fakehub/hubtest"
-	"github.com/paddock-app/paddock/internal/testenv"
+	"github.com/paddock-app/paddock/internal/fake/fakehub"
+	"github.com/paddock-app/paddock/internal/fake/fakehub/hubtest"
+	"github.com/paddock-app/paddock/internal/fake/testenv"
 )
 
 // releasedDir holds, for each release and database, a zip file that TestWriteReleasedStores made.

@@ -19,8 +19,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paddock-app/paddock/internal/fakehub"
-	"github.com/paddock-app/paddock/internal/testenv"
+	"github.com/paddock-app/paddock/internal/fake/fakehub"
+	"github.com/paddock-app/paddock/internal/fake/testenv"
 )
 
 //nolint:gochecknoglobals // A flag of the test binary.

@@ -3,7 +3,7 @@ package e2e
 import (
 	"testing"
 
-	"github.com/paddock-app/paddock/internal/fakehub"
+	"github.com/paddock-app/paddock/internal/fake/fakehub"
 	"github.com/paddock-app/paddock/roles"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/paddock-app/paddock/internal/fakehub"
+	"github.com/paddock-app/paddock/internal/fake/fakehub"
 )
 
 func TestRetentionSparesAStrandedWorkspaceUntilItHasAPeriod(t *testing.T) {

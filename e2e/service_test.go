@@ -14,8 +14,8 @@ import (
 	"syscall"
 
 	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/fake/testenv"
 	"github.com/paddock-app/paddock/internal/service"
-	"github.com/paddock-app/paddock/internal/testenv"
 )
 
 // serve runs the service in this process, where the race detector sees it, and returns its URL.

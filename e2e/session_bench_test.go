@@ -13,10 +13,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paddock-app/paddock/internal/fakehub"
+	"github.com/paddock-app/paddock/internal/fake/fakehub"
+	"github.com/paddock-app/paddock/internal/fake/testenv"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
-	"github.com/paddock-app/paddock/internal/testenv"
 	"github.com/paddock-app/paddock/roles"
 )
 

@@ -17,10 +17,10 @@ import (
 	"testing"
 
 	"github.com/paddock-app/paddock/internal/config"
-	"github.com/paddock-app/paddock/internal/fakehub"
-	"github.com/paddock-app/paddock/internal/fakehub/hubtest"
-	"github.com/paddock-app/paddock/internal/hub"
-	"github.com/paddock-app/paddock/internal/testenv"
+	"github.com/paddock-app/paddock/internal/fake/fakehub"
+	"github.com/paddock-app/paddock/internal/fake/fakehub/hubtest"
+	"github.com/paddock-app/paddock/internal/fake/testenv"
+	"github.com/paddock-app/paddock/internal/github"
 )
 
 // setupRun is `paddock setup` in an empty directory, beside a local GitHub on which nothing is installed.
@@ -110,7 +110,7 @@ func TestBrowserGoesFromSetupToAPullRequest(t *testing.T) {
 	s.must(s.cmd.Wait())
 	contains(t, s.log.String(), "The App is installed on acme", "GitHub's webhooks arrive here", `Running "paddock doctor"`)
 
-	wanted, err := hub.AppManifest()
+	wanted, err := github.AppManifest()
 	s.must(err)
 	app := s.hub.App()
 	equal(t, "permissions", fmt.Sprint(len(app.Permissions), slices.Sorted(maps.Keys(app.Permissions))),
@@ -182,7 +182,7 @@ func TestSetupKeepsTheKeyThroughAFailureAndThenServes(t *testing.T) {
 	contains(t, s.link, s.site+"/?key=")
 	v := s.visitor()
 	page := v.get(s.link)
-	var manifest hub.Manifest
+	var manifest github.Manifest
 	s.must(json.Unmarshal([]byte(page.fields().Get("manifest")), &manifest))
 	equal(t, "webhook", manifest.Hook.URL, s.site+"/webhook")
 	back := s.confirm(page)

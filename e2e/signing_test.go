@@ -10,8 +10,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/paddock-app/paddock/internal/fakehub"
-	"github.com/paddock-app/paddock/internal/testenv"
+	"github.com/paddock-app/paddock/internal/fake/fakehub"
+	"github.com/paddock-app/paddock/internal/fake/testenv"
 	"github.com/paddock-app/paddock/roles"
 )
 

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paddock-app/paddock/internal/fakehub"
-	"github.com/paddock-app/paddock/internal/neo4j/neo4jtest"
+	"github.com/paddock-app/paddock/internal/fake/fakehub"
+	"github.com/paddock-app/paddock/internal/store/neo4j/neo4jtest"
 	"github.com/paddock-app/paddock/roles"
 )
 

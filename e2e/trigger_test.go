@@ -6,7 +6,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/paddock-app/paddock/internal/fakehub"
+	"github.com/paddock-app/paddock/internal/fake/fakehub"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/roles"
 )

@@ -15,8 +15,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/paddock-app/paddock/internal/fakehub"
-	"github.com/paddock-app/paddock/internal/web"
+	"github.com/paddock-app/paddock/internal/fake/fakehub"
+	"github.com/paddock-app/paddock/internal/service/web"
 )
 
 // visitor is somebody with a cookie jar and no scripts.

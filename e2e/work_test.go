@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/paddock-app/paddock/internal/fakehub"
+	"github.com/paddock-app/paddock/internal/fake/fakehub"
 	"github.com/paddock-app/paddock/internal/record"
-	"github.com/paddock-app/paddock/internal/report"
+	"github.com/paddock-app/paddock/internal/text/report"
 	"github.com/paddock-app/paddock/roles"
 )
 

@@ -1,7 +1,7 @@
 package roles
 
 import (
-	"github.com/paddock-app/paddock/internal/policy"
+	"github.com/paddock-app/paddock/internal/confine/policy"
 	"github.com/paddock-app/paddock/internal/yamldoc"
 )
 

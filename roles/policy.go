@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/paddock-app/paddock/internal/policy"
+	"github.com/paddock-app/paddock/internal/confine/policy"
 	"github.com/paddock-app/paddock/internal/yamldoc"
 	"github.com/paddock-app/paddock/sandbox"
 )

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/paddock-app/paddock/internal/policy"
+	"github.com/paddock-app/paddock/internal/confine/policy"
 	"github.com/paddock-app/paddock/sandbox"
 	"github.com/paddock-app/paddock/tokens"
 )

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/paddock-app/paddock/internal/box/wire"
+	"github.com/paddock-app/paddock/internal/confine/wire"
 	"github.com/paddock-app/paddock/sandbox/internal/cgroup"
 	"github.com/paddock-app/paddock/sandbox/internal/jail"
 )

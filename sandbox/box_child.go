@@ -9,8 +9,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/paddock-app/paddock/internal/box/wire"
-	"github.com/paddock-app/paddock/internal/purge"
+	"github.com/paddock-app/paddock/internal/confine/purge"
+	"github.com/paddock-app/paddock/internal/confine/wire"
 	"github.com/paddock-app/paddock/sandbox/internal/cgroup"
 	"github.com/paddock-app/paddock/sandbox/internal/control"
 	"github.com/paddock-app/paddock/sandbox/internal/jail"

@@ -3,7 +3,7 @@ package sandbox
 import (
 	"testing"
 
-	"github.com/paddock-app/paddock/internal/testenv"
+	"github.com/paddock-app/paddock/internal/fake/testenv"
 )
 
 // boxed is box mode's jail for the agent, with no broker and lists that give it a shell and the workspace.

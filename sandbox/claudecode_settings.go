@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/paddock-app/paddock/internal/policy"
+	"github.com/paddock-app/paddock/internal/confine/policy"
 	"github.com/paddock-app/paddock/sandbox/internal/jail"
 )
 

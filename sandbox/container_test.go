@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paddock-app/paddock/internal/testenv"
+	"github.com/paddock-app/paddock/internal/fake/testenv"
 )
 
 func contained() subject {

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paddock-app/paddock/internal/testenv"
+	"github.com/paddock-app/paddock/internal/fake/testenv"
 )
 
 func fixtureOn(t *testing.T, e *testenv.Engine) *fixture {

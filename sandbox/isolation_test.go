@@ -8,7 +8,7 @@ import (
 	"os/exec"
 	"testing"
 
-	"github.com/paddock-app/paddock/internal/testenv"
+	"github.com/paddock-app/paddock/internal/fake/testenv"
 	"github.com/paddock-app/paddock/sandbox/internal/cgroup"
 	"github.com/paddock-app/paddock/sandbox/internal/confine"
 	"github.com/paddock-app/paddock/sandbox/internal/jail"

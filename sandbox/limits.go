@@ -8,7 +8,7 @@ import (
 
 	"github.com/docker/go-units"
 
-	"github.com/paddock-app/paddock/internal/disk"
+	"github.com/paddock-app/paddock/internal/confine/disk"
 	"github.com/paddock-app/paddock/sandbox/internal/cgroup"
 	"github.com/paddock-app/paddock/sandbox/internal/docker"
 )

@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/paddock-app/paddock/internal/testenv"
+	"github.com/paddock-app/paddock/internal/fake/testenv"
 )
 
 func TestMain(m *testing.M) {

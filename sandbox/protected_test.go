@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/paddock-app/paddock/internal/testenv"
+	"github.com/paddock-app/paddock/internal/fake/testenv"
 )
 
 func gitEnv() []string {

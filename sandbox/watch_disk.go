@@ -7,7 +7,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/paddock-app/paddock/internal/disk"
+	"github.com/paddock-app/paddock/internal/confine/disk"
 	"github.com/paddock-app/paddock/sandbox/internal/control"
 	"github.com/paddock-app/paddock/sandbox/internal/procs"
 )

@@ -2,7 +2,7 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-# Tools that the system's package manager does not provide. internal/testenv looks here too.
+# Tools that the system's package manager does not provide. internal/fake/testenv looks here too.
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/paddock-tools
 
 # Debian keeps dockerd where an ordinary user's PATH does not look.

@@ -74,7 +74,7 @@ test)
 		node:nodejs npm:npm socat:socat rg:ripgrep chromium:chromium git-lfs:git-lfs
 	/usr/bin/python3 -c 'import ensurepip' 2>/dev/null || system_packages python3-venv:python3-venv
 	engine_answers || system_packages dockerd:docker.io ip:iproute2
-	# Debian keeps the server's programs off PATH. The tests start a private one: see internal/testenv.
+	# Debian keeps the server's programs off PATH. The tests start a private one: see internal/fake/testenv.
 	compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || system_packages initdb:postgresql
 	npm_tools
 	;;

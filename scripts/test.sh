@@ -6,7 +6,7 @@ export PADDOCK_TEST_STRICT=1
 
 # These packages only turn text into text. They start no goroutine, and their tests of hostile
 # input take ten times as long under the race detector.
-textual='/(roles|internal/(config|markdown|prompt|report|yamldoc))$'
+textual='/(roles|internal/(config|text/.*|yamldoc))$'
 
 say go test, on the packages that only handle text
 # shellcheck disable=SC2046 # the packages are words

@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paddock-app/paddock/internal/fakehub"
-	"github.com/paddock-app/paddock/internal/fakehub/hubtest"
+	"github.com/paddock-app/paddock/internal/fake/fakehub"
+	"github.com/paddock-app/paddock/internal/fake/fakehub/hubtest"
 	"github.com/paddock-app/paddock/tokens"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/paddock-app/paddock/internal/cli/operator"
 	"github.com/paddock-app/paddock/internal/config"
-	"github.com/paddock-app/paddock/internal/operator"
 )
 
 // completeRole offers the operator's roles. As in every completion, an error only means no offer.

@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/paddock-app/paddock/internal/cli/operator"
 	"github.com/paddock-app/paddock/internal/config"
-	"github.com/paddock-app/paddock/internal/operator"
 	"github.com/paddock-app/paddock/internal/store"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/paddock-app/paddock/internal/demo"
+	"github.com/paddock-app/paddock/internal/cli/demo"
 	"github.com/paddock-app/paddock/sandbox"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/paddock-app/paddock/internal/doctor"
+	"github.com/paddock-app/paddock/internal/cli/doctor"
 	"github.com/paddock-app/paddock/sandbox"
 )
 

@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/paddock-app/paddock/internal/config"
-	"github.com/paddock-app/paddock/internal/runner"
+	"github.com/paddock-app/paddock/internal/run/runner"
 	"github.com/paddock-app/paddock/sandbox"
 )
 

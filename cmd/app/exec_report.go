@@ -7,8 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/paddock-app/paddock/internal/policy"
-	"github.com/paddock-app/paddock/internal/runner"
+	"github.com/paddock-app/paddock/internal/confine/policy"
+	"github.com/paddock-app/paddock/internal/run/runner"
 	"github.com/paddock-app/paddock/sandbox"
 )
 

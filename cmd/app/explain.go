@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/paddock-app/paddock/internal/report"
-	"github.com/paddock-app/paddock/internal/runner"
+	"github.com/paddock-app/paddock/internal/run/runner"
+	"github.com/paddock-app/paddock/internal/text/report"
 	"github.com/paddock-app/paddock/internal/yamldoc"
 	"github.com/paddock-app/paddock/roles"
 )

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/paddock-app/paddock/internal/box"
-	"github.com/paddock-app/paddock/internal/terminal"
+	"github.com/paddock-app/paddock/internal/run/box"
+	"github.com/paddock-app/paddock/internal/text/terminal"
 )
 
 func main() {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/paddock-app/paddock/internal/operator"
+	"github.com/paddock-app/paddock/internal/cli/operator"
 )
 
 func newPauseCommand(opts *options) *cobra.Command {

@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/paddock-app/paddock/internal/operator"
+	"github.com/paddock-app/paddock/internal/cli/operator"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
-	"github.com/paddock-app/paddock/internal/terminal"
+	"github.com/paddock-app/paddock/internal/text/terminal"
 )
 
 func newSessionsCommand(opts *options) *cobra.Command {

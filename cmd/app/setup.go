@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/paddock-app/paddock/internal/doctor"
-	"github.com/paddock-app/paddock/internal/setup"
+	"github.com/paddock-app/paddock/internal/cli/doctor"
+	"github.com/paddock-app/paddock/internal/cli/setup"
 	"github.com/paddock-app/paddock/sandbox"
 )
 

@@ -4,7 +4,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/paddock-app/paddock/internal/secret"
+	"github.com/paddock-app/paddock/internal/confine/secret"
 )
 
 // shortestSecret keeps a value such as "test" from being masked in every text that has the word.

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/paddock-app/paddock/internal/hub"
-	"github.com/paddock-app/paddock/internal/workspace"
+	"github.com/paddock-app/paddock/internal/git/workspace"
+	"github.com/paddock-app/paddock/internal/github"
 )
 
 // Class says what follows an error.
@@ -35,7 +35,7 @@ func Classify(err error) Class {
 	switch _, waits := RetryAt(err); {
 	case waits:
 		return Wait
-	case hub.Permanent(err), errors.Is(err, workspace.ErrBranchMoved), errors.Is(err, workspace.ErrOverQuota):
+	case github.Permanent(err), errors.Is(err, workspace.ErrBranchMoved), errors.Is(err, workspace.ErrOverQuota):
 		return Permanent
 	default:
 		return Retry

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paddock-app/paddock/internal/workspace"
+	"github.com/paddock-app/paddock/internal/git/workspace"
 	"github.com/paddock-app/paddock/tokens"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/paddock-app/paddock/internal/secret"
-	"github.com/paddock-app/paddock/internal/workspace"
+	"github.com/paddock-app/paddock/internal/confine/secret"
+	"github.com/paddock-app/paddock/internal/git/workspace"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/tokens"
 )

@@ -1,7 +1,7 @@
 package record
 
 import (
-	"github.com/paddock-app/paddock/internal/workspace"
+	"github.com/paddock-app/paddock/internal/git/workspace"
 	"github.com/paddock-app/paddock/roles"
 )
 

@@ -3,9 +3,9 @@ package record
 import (
 	"time"
 
-	"github.com/paddock-app/paddock/internal/agent"
-	"github.com/paddock-app/paddock/internal/policy"
-	"github.com/paddock-app/paddock/internal/workspace"
+	"github.com/paddock-app/paddock/internal/confine/policy"
+	"github.com/paddock-app/paddock/internal/git/workspace"
+	"github.com/paddock-app/paddock/internal/run/agent"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
 	"github.com/paddock-app/paddock/tokens"

@@ -14,8 +14,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/paddock-app/paddock/internal/secret"
-	"github.com/paddock-app/paddock/internal/workspace"
+	"github.com/paddock-app/paddock/internal/confine/secret"
+	"github.com/paddock-app/paddock/internal/git/workspace"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/tokens"
 )

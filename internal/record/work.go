@@ -3,7 +3,7 @@ package record
 import (
 	"encoding/json"
 
-	"github.com/paddock-app/paddock/internal/workspace"
+	"github.com/paddock-app/paddock/internal/git/workspace"
 	"github.com/paddock-app/paddock/roles"
 )
 

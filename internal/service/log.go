@@ -8,8 +8,8 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/paddock-app/paddock/internal/config"
-	"github.com/paddock-app/paddock/internal/secret"
-	"github.com/paddock-app/paddock/internal/terminal"
+	"github.com/paddock-app/paddock/internal/confine/secret"
+	"github.com/paddock-app/paddock/internal/text/terminal"
 )
 
 // Logger is the service's logger, with the secrets that it masks.

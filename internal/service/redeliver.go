@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/paddock-app/paddock/internal/hub"
+	"github.com/paddock-app/paddock/internal/github"
 )
 
 const (
@@ -56,12 +56,12 @@ func (s *Service) askAgain(ctx context.Context) error {
 	repeats := 0
 	var setback error
 	// The next pass starts no later than a failure that this one leaves.
-	leave := func(failure hub.FailedDelivery) {
+	leave := func(failure github.FailedDelivery) {
 		if failure.At.Before(latest) {
 			latest = failure.At
 		}
 	}
-	slices.SortStableFunc(failures, func(a, b hub.FailedDelivery) int { return urgency(b) - urgency(a) })
+	slices.SortStableFunc(failures, func(a, b github.FailedDelivery) int { return urgency(b) - urgency(a) })
 	for _, failure := range slices.DeleteFunc(failures, malformed) {
 		// GitHub counts an answer that came late as a failure.
 		if stored, err := s.store.Accepted(ctx, failure.GUID); err != nil {
@@ -81,9 +81,9 @@ func (s *Service) askAgain(ctx context.Context) error {
 		switch err := s.hub.Redeliver(ctx, failure); {
 		case err == nil:
 			s.log.Info().Str("delivery", failure.GUID).Int("status", failure.Status).Msg("asked for a failed delivery again")
-		case hub.RateLimited(err):
+		case github.RateLimited(err):
 			return err
-		case hub.Permanent(err):
+		case github.Permanent(err):
 			s.log.Warn().Err(err).Str("delivery", failure.GUID).Msg("GitHub will not send a failed delivery again")
 		default:
 			setback = err
@@ -95,7 +95,7 @@ func (s *Service) askAgain(ctx context.Context) error {
 
 // urgency puts what a person may be waiting for ahead of CI's reports. After a long outage those are
 // most of the deliveries, and only two can be asked for in a second.
-func urgency(failure hub.FailedDelivery) int {
+func urgency(failure github.FailedDelivery) int {
 	switch failure.Event {
 	case "issues", "pull_request", "issue_comment":
 		if failure.Action == "labeled" || failure.Action == "created" {
@@ -110,6 +110,6 @@ func urgency(failure hub.FailedDelivery) int {
 }
 
 // malformed reports whether the delivery itself was refused, as it would be again.
-func malformed(failure hub.FailedDelivery) bool {
+func malformed(failure github.FailedDelivery) bool {
 	return failure.Status == http.StatusBadRequest || failure.Status == http.StatusRequestEntityTooLarge
 }

@@ -6,9 +6,9 @@ import (
 	"os"
 
 	"github.com/paddock-app/paddock/internal/config"
-	"github.com/paddock-app/paddock/internal/dispatch"
-	"github.com/paddock-app/paddock/internal/publish"
-	"github.com/paddock-app/paddock/internal/session"
+	"github.com/paddock-app/paddock/internal/jobs/dispatch"
+	"github.com/paddock-app/paddock/internal/jobs/publish"
+	"github.com/paddock-app/paddock/internal/jobs/session"
 )
 
 // generation is all that is built from one reading of the operator's file. A request or a job keeps

@@ -5,7 +5,7 @@ import (
 
 	"github.com/gorilla/mux"
 
-	"github.com/paddock-app/paddock/internal/web"
+	"github.com/paddock-app/paddock/internal/service/web"
 	"github.com/paddock-app/paddock/webhook"
 )
 

@@ -13,10 +13,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/paddock-app/paddock/internal/config"
-	"github.com/paddock-app/paddock/internal/disk"
-	"github.com/paddock-app/paddock/internal/hub"
-	"github.com/paddock-app/paddock/internal/janitor"
-	"github.com/paddock-app/paddock/internal/metrics"
+	"github.com/paddock-app/paddock/internal/confine/disk"
+	"github.com/paddock-app/paddock/internal/github"
+	"github.com/paddock-app/paddock/internal/service/janitor"
+	"github.com/paddock-app/paddock/internal/service/metrics"
 	"github.com/paddock-app/paddock/internal/store"
 )
 
@@ -28,7 +28,7 @@ type Service struct {
 	metrics *metrics.Metrics
 	// key is the App's, as hub has it.
 	key   []byte
-	hub   *hub.Hub
+	hub   *github.Client
 	store *store.Store
 	part  Part
 	// reserve keeps sessions from filling the data directory's volume.
@@ -56,7 +56,7 @@ func New(ctx context.Context, cfg *config.Config, part Part, log Logger) (*Servi
 	if s.store, err = store.Open(ctx, cfg.DataDir, string(cfg.Database)); err != nil {
 		return nil, err
 	}
-	s.hub, err = hub.New(hub.Config{
+	s.hub, err = github.New(github.Config{
 		URL: cfg.GitHub.URL, APIURL: cfg.GitHub.APIURL, CAFile: cfg.CAFile, AppID: cfg.GitHub.AppID, PrivateKey: key,
 		Ledger: s.store.Ledger(cfg.GitHub.WriteLimits),
 	})

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paddock-app/paddock/internal/testenv"
+	"github.com/paddock-app/paddock/internal/fake/testenv"
 	"github.com/paddock-app/paddock/webhook"
 )
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paddock-app/paddock/internal/testenv"
+	"github.com/paddock-app/paddock/internal/fake/testenv"
 )
 
 func TestLedgerGoesOnWithoutItsDatabase(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"regexp"
 
-	"github.com/paddock-app/paddock/internal/policy"
+	"github.com/paddock-app/paddock/internal/confine/policy"
 )
 
 // Host reads a host pattern or a preset, and warns of a spelling that is ambiguous.

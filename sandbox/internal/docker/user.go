@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/paddock-app/paddock/internal/purge"
+	"github.com/paddock-app/paddock/internal/confine/purge"
 )
 
 // spareID is a user and group that belong to nobody, for containers that root starts.

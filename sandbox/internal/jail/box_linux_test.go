@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/paddock-app/paddock/internal/testenv"
+	"github.com/paddock-app/paddock/internal/fake/testenv"
 	"github.com/paddock-app/paddock/sandbox/internal/cgroup"
 	_ "github.com/paddock-app/paddock/sandbox/internal/supervisor" // makes this binary the init
 )

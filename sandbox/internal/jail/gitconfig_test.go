@@ -9,7 +9,7 @@ import (
 	"testing"
 	"unicode"
 
-	"github.com/paddock-app/paddock/internal/testenv"
+	"github.com/paddock-app/paddock/internal/fake/testenv"
 )
 
 // FuzzGitSettings has git write a path, and requires it to be read back.

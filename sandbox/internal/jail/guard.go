@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/paddock-app/paddock/internal/purge"
+	"github.com/paddock-app/paddock/internal/confine/purge"
 )
 
 // placeholderMode marks a directory as a placeholder, also for a later run if this one is killed.

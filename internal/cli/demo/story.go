@@ -1,0 +1,87 @@
+package demo
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/paddock-app/paddock/internal/fake/fakehub"
+	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/internal/text/terminal"
+)
+
+// story tells a terminal what happens on the stage.
+type story struct {
+	out   io.Writer
+	stage *stage
+	plan  plan
+}
+
+func (s story) say(format string, args ...any) { fmt.Fprintf(s.out, format+"\n", args...) }
+
+func (s story) begin(number int) {
+	if s.plan.Model == nil {
+		s.say("GitHub and the agent are stand-ins: a local server and fixed scripts. The rest is the real Paddock.")
+	} else {
+		s.say("GitHub is a stand-in, a local server. The rest is real: %s calls %s with your %s.", s.plan.Agent, s.plan.Model.Host, s.plan.Model.Credential)
+	}
+	s.section(fmt.Sprintf("Issue %s#%d: %s", repoName, number, issueTitle), fmt.Sprint("/issues/", number), plain(issueBody))
+	s.say("\nA maintainer labels it %s, which starts the role %s in mode %s.\n", label, role, s.plan.Mode)
+}
+
+func (s story) ended(session record.Session) {
+	s.say("   %-9s on #%d: %s", session.Role.Name, session.Subject.Number, session.Outcome)
+}
+
+// results shows whatever came back, be it a success or not, and ends with the first session's check run.
+func (s story) results(number int, first record.Session) {
+	repo := s.stage.repo
+	s.comments(repo.Issue(number))
+	for _, pull := range repo.Pulls() {
+		s.section(fmt.Sprintf("Pull request #%d: %s", pull.Number, pull.Title), fmt.Sprint("/pull/", pull.Number),
+			fmt.Sprintf("%s into %s\n\n%s", pull.Head, pull.Base, repo.Git("diff", pull.Base+"..."+pull.HeadSHA)))
+		s.comments(pull.Issue)
+		for _, review := range pull.Reviews {
+			parts := []string{plain(review.Body)}
+			for _, remark := range review.Comments {
+				parts = append(parts, fmt.Sprintf("%s:%d: %s", remark.Path, remark.Line, plain(remark.Body)))
+			}
+			s.section(fmt.Sprintf("Review of #%d at %.7s", pull.Number, review.Commit), "", strings.Join(parts, "\n"))
+		}
+	}
+	if check, ok := checkOf(repo, first); ok {
+		s.section(fmt.Sprintf("Check run %s: %s", check.Name, check.Conclusion), fmt.Sprint("/runs/", check.ID), plain(check.Summary))
+	}
+}
+
+func (s story) comments(on fakehub.Issue) {
+	for _, c := range on.Comments {
+		s.section(fmt.Sprintf("Comment on #%d by %s", on.Number, c.Author), "", plain(c.Body))
+	}
+}
+
+func (s story) end(worked bool) {
+	s.say("")
+	if worked {
+		s.say("The issue became a pull request, with comments and check runs.")
+	}
+	if s.stage.pages == "" {
+		s.say("Add --keep to read it in a browser, or choose another --mode or --agent.")
+		return
+	}
+	s.say("Read it all at %s/%s until you press Ctrl-C.", s.stage.pages, repoName)
+	s.say("The session pages are at %s/ (sign in as %s).", s.stage.sessions, maintainer)
+	s.say("The files stay in %s. Try: paddock sessions list --config %s", s.stage.dir, s.stage.configPath())
+}
+
+// section prints a heading, the address of its page in the repository if that is served, and an indented body.
+func (s story) section(heading, page, body string) {
+	s.say("\n== %s", terminal.Safe(heading))
+	if s.stage.pages != "" && page != "" {
+		s.say("   %s/%s%s", s.stage.pages, repoName, page)
+	}
+	s.say("")
+	for line := range strings.Lines(terminal.Safe(body)) {
+		s.say("%s", strings.TrimRight("   "+line, " \n"))
+	}
+}

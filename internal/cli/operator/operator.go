@@ -1,0 +1,126 @@
+// Package operator is what `paddock sessions` does. It works on the store alone: whatever needs
+// GitHub is left there as a job for the service.
+package operator
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/internal/text/report"
+	"github.com/paddock-app/paddock/internal/text/terminal"
+)
+
+const pollEvery = 200 * time.Millisecond
+
+// Console acts on stored sessions, and writes its answers to Out.
+type Console struct {
+	Config *config.Config
+	Store  *store.Store
+	Out    io.Writer
+}
+
+// List prints the latest sessions, newest first.
+func (c Console) List(ctx context.Context, limit int, asJSON bool) error {
+	sessions, err := c.Store.List(ctx, limit)
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		encoder := json.NewEncoder(c.Out)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(append([]store.Listing{}, sessions...))
+	}
+	table := tabwriter.NewWriter(c.Out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "ID\tSUBJECT\tROLE\tMODE\tSTATE\tOUTCOME\tCREATED")
+	for _, s := range sessions {
+		fmt.Fprintf(table, "%s\t%s#%d\t%s\t%s\t%s\t%s\t%s\n",
+			s.ID, s.Repo, s.Number, s.Role, s.Mode, s.State, s.Outcome, s.Created.Format(time.DateTime))
+	}
+	return table.Flush()
+}
+
+// Show prints a session's report, as its check run has it.
+func (c Console) Show(ctx context.Context, id string) error {
+	session, err := c.Store.Session(ctx, id)
+	if err != nil {
+		return err
+	}
+	output := report.Check(report.Describe(&session, c.Config.GitHub.URL))
+	_, err = fmt.Fprintf(c.Out, "# %s#%d (%s)\n\n%s\n\n%s\n",
+		session.Repo.FullName(), session.Subject.Number, session.State, output.Summary, output.Text)
+	if err == nil && session.Expired(record.BundleStream) {
+		_, err = fmt.Fprintf(c.Out, "\nPaddock's copy of the work has since been %v.\n", record.ErrExpired)
+	}
+	return err
+}
+
+// Logs prints one of a session's streams. With follow it goes on until the agent has ended.
+func (c Console) Logs(ctx context.Context, id string, stream record.Stream, follow bool) error {
+	log, launch := c.Store.Read(ctx, id, stream), 1
+	return c.watch(ctx, id, func(session record.Session) (bool, error) {
+		if session.Expired(stream) {
+			return true, fmt.Errorf("the %s of session %s: %w", stream, id, record.ErrExpired)
+		}
+		if session.Run.Turns > launch { // The streams begin again with each launch of the agent.
+			log, launch = c.Store.Read(ctx, id, stream), session.Run.Turns
+		}
+		err := terminal.Copy(c.Out, log)
+		return !follow || session.State == record.Publishing || session.State == record.Finished, err
+	})
+}
+
+// watch shows look the session until it has seen enough.
+func (c Console) watch(ctx context.Context, id string, look func(record.Session) (enough bool, err error)) error {
+	for {
+		session, err := c.Store.Session(ctx, id)
+		if err != nil {
+			return err
+		}
+		if enough, err := look(session); enough || err != nil {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pollEvery):
+		}
+	}
+}
+
+// Cancel stops a session whose push has not begun.
+func (c Console) Cancel(ctx context.Context, id string) error {
+	stopped, err := c.Store.Cancel(ctx, id, "the operator cancelled it")
+	if err != nil {
+		return err
+	}
+	if !stopped {
+		return fmt.Errorf("session %s has already ended, or its push has begun", id)
+	}
+	_, err = fmt.Fprintf(c.Out, "session %s is being cancelled\n", id)
+	return err
+}
+
+// Rerun asks for a new session of the same role on the same subject.
+func (c Console) Rerun(ctx context.Context, id string) error {
+	session, err := c.Store.Session(ctx, id)
+	if err != nil {
+		return err
+	}
+	// The operator has no login, and a later wake-up is authorised in the sender's name.
+	trigger := session.Rerun("rerun-"+strings.ToLower(rand.Text()), session.Sender)
+	if err := c.Store.FollowUp(ctx, trigger); err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(c.Out, "%s will run again on %s#%d if that is still open\n",
+		session.Role.Name, session.Repo.FullName(), session.Subject.Number)
+	return err
+}

@@ -1,0 +1,132 @@
+package gateway
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/paddock-app/paddock/internal/confine/policy"
+)
+
+// ruleHeader names the rule in every refusal, which tells it from a server's own 403.
+const ruleHeader = "Paddock-Rule"
+
+// ruleHostMismatch refuses the use of a tunnel for another host than it was opened to.
+const ruleHostMismatch = "host-mismatch"
+
+// errChanged is for a request that the policy allowed just after it had said that it would not.
+var errChanged = errors.New("the policy has just changed its answer; try again")
+
+// request starts the policy request for a crossing to endpoint, with what is known of that host.
+func (g *Gateway) request(action policy.Action, endpoint policy.Endpoint) policy.Request {
+	req := policy.Request{Action: action, Endpoint: endpoint}
+	if g.guards(endpoint) {
+		req.Grant, req.Objection = g.guard.Admit(endpoint)
+	} else if own := g.credentials.forEndpoint(endpoint); len(own) > 0 {
+		req.Grant.Rule = "credentials: " + own[0].name
+	}
+	return req
+}
+
+func (g *Gateway) guards(endpoint policy.Endpoint) bool {
+	return g.guard != nil && g.guard.Covers(endpoint)
+}
+
+// passage is a connection that the policy has allowed.
+type passage struct {
+	req      policy.Request
+	decision policy.Decision
+	// route has only the addresses that may be dialled.
+	route route
+}
+
+// admit decides a connection. It resolves a name only if the policy would allow that name.
+func (g *Gateway) admit(ctx context.Context, endpoint policy.Endpoint, secure bool) (passage, error) {
+	return g.admitRequest(ctx, g.request(policy.NetConnect, endpoint), secure)
+}
+
+func (g *Gateway) admitRequest(ctx context.Context, req policy.Request, secure bool) (passage, error) {
+	endpoint := req.Endpoint
+	p := passage{req: req, route: route{err: errChanged}}
+	if g.policy.Admits(p.req) {
+		if g.guards(endpoint) {
+			endpoint = g.guard.Upstream(endpoint)
+		}
+		p.route = g.upstream.locate(ctx, endpoint, secure)
+		p.req.Addrs = p.route.addrs
+	}
+	p.decision = g.policy.Decide(p.req)
+	p.route.addrs = p.decision.Addrs
+	return p, cmp.Or(p.decision.Err(), p.route.err)
+}
+
+// object records and returns the refusal of a request that is wrong whatever the lists say.
+func (g *Gateway) object(req policy.Request, rule, reason string) error {
+	req.Objection = &policy.Objection{Rule: rule, Reason: reason}
+	return g.policy.Decide(req).Err()
+}
+
+// parseTarget reads the host that a client asks for, and refuses one that has no canonical spelling.
+func (g *Gateway) parseTarget(authority string, defaultPort uint16) (policy.Endpoint, error) {
+	endpoint, err := policy.ParseEndpoint(authority, defaultPort)
+	if err != nil {
+		return endpoint, g.object(policy.Request{Action: policy.NetConnect, Target: fmt.Sprintf("%+q", authority)}, policy.Malformed, err.Error())
+	}
+	return endpoint, nil
+}
+
+// explain returns the status and the message for an error: 403 for a refusal, 429 for one that will
+// lapse, and 502 for anything else. It names a refusal's rule in header.
+func (g *Gateway) explain(err error, header http.Header) (status int, message string) {
+	status, message = http.StatusBadGateway, "paddock could not pass this on: "+err.Error()
+	if refused, ok := errors.AsType[policy.RefusedError](err); ok {
+		status, message = http.StatusForbidden, refused.Error()
+		header.Set(ruleHeader, refused.Rule)
+		if refused.RetryAfter > 0 {
+			status = http.StatusTooManyRequests
+			header.Set("Retry-After", strconv.Itoa(int(refused.RetryAfter.Seconds())))
+		}
+	}
+	return status, g.secrets.Redact(message)
+}
+
+// fail answers a request with an error, in JSON if the client asks for that.
+func (g *Gateway) fail(w http.ResponseWriter, r *http.Request, err error) {
+	status, message := g.explain(err, w.Header())
+	if !strings.Contains(r.Header.Get("Accept"), "json") {
+		http.Error(w, message, status)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(struct {
+		Message string `json:"message"`
+	}{message})
+}
+
+// failRaw is fail for a bare connection. It repeats the message in the status line, which is all
+// that most clients show of a CONNECT that failed.
+func (g *Gateway) failRaw(w io.Writer, err error) {
+	header := http.Header{"Content-Type": {"text/plain; charset=utf-8"}}
+	status, message := g.explain(err, header)
+	printable := strings.Map(func(r rune) rune {
+		if r < ' ' || r > '~' {
+			return '?'
+		}
+		return r
+	}, message)
+	var answer bytes.Buffer
+	_ = (&http.Response{
+		ProtoMajor: 1, ProtoMinor: 1, Close: true, Header: header,
+		StatusCode: status, Status: http.StatusText(status) + ": " + printable,
+		Body: io.NopCloser(strings.NewReader(message + "\n")), ContentLength: int64(len(message) + 1),
+	}).Write(&answer)
+	_, _ = answer.WriteTo(w)
+}

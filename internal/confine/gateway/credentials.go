@@ -1,0 +1,117 @@
+package gateway
+
+import (
+	"crypto/rand"
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/paddock-app/paddock/internal/confine/policy"
+)
+
+// Credential is a secret, the variable that stands for it in a sandbox, and the host patterns to
+// which it may go. Those hosts need no allow entry.
+type Credential struct {
+	Name  string
+	Value string
+	Hosts []string
+}
+
+type credential struct {
+	name, value, placeholder string
+	hosts                    policy.Hosts
+}
+
+type credentials []credential
+
+func newCredentials(given []Credential, conceal func(string)) (credentials, error) {
+	var all credentials
+	for _, c := range given {
+		value := strings.TrimSpace(c.Value)
+		if value == "" || !httpguts.ValidHeaderFieldValue(value) {
+			return nil, fmt.Errorf("credential %s: its value must be one line of text, to fit in a request header", c.Name)
+		}
+		hosts, err := policy.ParseAllow(c.Hosts)
+		if err != nil {
+			return nil, fmt.Errorf("credential %s: hosts: %w", c.Name, err)
+		}
+		conceal(value)
+		all = append(all, credential{name: c.Name, value: value, placeholder: newPlaceholder(), hosts: hosts})
+	}
+	return all, nil
+}
+
+func newPlaceholder() string {
+	return "paddock-placeholder-" + rand.Text()
+}
+
+// forEndpoint returns the credentials that may go to endpoint.
+func (cs credentials) forEndpoint(endpoint policy.Endpoint) credentials {
+	var own credentials
+	for _, c := range cs {
+		if _, ok := c.hosts.Match(endpoint); ok {
+			own = append(own, c)
+		}
+	}
+	return own
+}
+
+// inject swaps placeholders for real values in the headers that authenticate a request, and returns
+// the names of the credentials it used.
+func (cs credentials) inject(header http.Header) (names []string) {
+	for _, c := range cs {
+		used := false
+		for key, values := range header {
+			if !authenticates(key) {
+				continue
+			}
+			for i, value := range values {
+				values[i] = c.swap(value)
+				used = used || values[i] != value
+			}
+		}
+		if used {
+			names = append(names, c.name)
+		}
+	}
+	return names
+}
+
+// authenticates tells by its name whether a header carries a credential. Others, such as
+// User-Agent, are left alone because servers store and display them.
+func authenticates(key string) bool {
+	key = strings.ToLower(key)
+	if strings.Contains(key, "idempotency") || strings.HasPrefix(key, "sec-") || strings.HasPrefix(key, "proxy-") {
+		return false
+	}
+	return slices.ContainsFunc([]string{"auth", "key", "token", "secret"}, func(word string) bool {
+		return strings.Contains(key, word)
+	})
+}
+
+// swap replaces a placeholder that is the whole of a header's value, all that follows its scheme,
+// or one half of its Basic pair.
+func (c credential) swap(value string) string {
+	if value == c.placeholder {
+		return c.value
+	}
+	scheme, token, _ := strings.Cut(value, " ")
+	if token = strings.TrimSpace(token); token == c.placeholder {
+		return scheme + " " + c.value
+	}
+	pair, err := base64.StdEncoding.DecodeString(token)
+	if err != nil || !strings.EqualFold(scheme, "Basic") {
+		return value
+	}
+	switch user, password, _ := strings.Cut(string(pair), ":"); c.placeholder {
+	case password:
+		return scheme + " " + base64.StdEncoding.EncodeToString([]byte(user+":"+c.value))
+	case user:
+		return scheme + " " + base64.StdEncoding.EncodeToString([]byte(c.value+":"+password))
+	}
+	return value
+}

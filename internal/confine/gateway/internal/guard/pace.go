@@ -1,0 +1,125 @@
+package guard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/paddock-app/paddock/internal/confine/policy"
+)
+
+const (
+	// maxWrites and maxPushes are for a whole session. An installation has 500 writes an hour.
+	maxWrites = 30
+	maxPushes = 30
+	// maxPause is how long a request is held back for the installation's sake before it is turned away.
+	maxPause = 5 * time.Second
+)
+
+// Pacer keeps a session's API requests within the limits that its whole installation shares.
+type Pacer interface {
+	// Reserve returns how long it is until a request may be sent. If that is zero, a write has been counted.
+	Reserve(ctx context.Context, write bool) (wait time.Duration, err error)
+	// Heed takes note of an answer that asks the installation to wait, and returns for how long.
+	// The answer can still be read whole.
+	Heed(ctx context.Context, answer *http.Response) (wait time.Duration)
+}
+
+// unpaced is the Pacer of a session that has none.
+type unpaced struct{}
+
+func (unpaced) Reserve(context.Context, bool) (time.Duration, error) { return 0, nil }
+func (unpaced) Heed(context.Context, *http.Response) time.Duration   { return 0 }
+
+// account charges a request that has passed examination to the session and to its installation.
+func (v *Verdict) account() error {
+	if !v.metered() {
+		return nil
+	}
+	if v.Request.Action != policy.GitHubWrite {
+		return v.guard.pace(v.context(), false)
+	}
+	writes := v.guard.cfg.Writes
+	if err := writes.spend(); err != nil {
+		return err
+	}
+	err := v.guard.pace(v.context(), true)
+	if err != nil {
+		writes.refund()
+	}
+	return err
+}
+
+// metered says whether GitHub charges the request to the installation. Without a token it is
+// charged to an address, whose limit must not stop the installation.
+func (v *Verdict) metered() bool {
+	return v.auth == bearer && v.guard.Upstream(v.Request.Endpoint) == v.guard.api
+}
+
+// Heed tells the installation of a rate limit in GitHub's answer.
+func (v *Verdict) Heed(answer *http.Response) {
+	if v.metered() {
+		v.guard.cfg.Pacer.Heed(v.context(), answer)
+	}
+}
+
+// pace returns once the installation may send a request, or with an objection if that is not soon.
+func (g *Guard) pace(ctx context.Context, write bool) error {
+	for patience := maxPause; ; {
+		wait, err := g.cfg.Pacer.Reserve(ctx, write)
+		switch {
+		case err != nil: // whose text could tell the sandbox where the service keeps its records
+			return errors.New("the installation's rate limits cannot be looked up just now; try again")
+		case wait <= 0:
+			return nil
+		case wait > patience:
+			return postpone(wait)
+		}
+		select {
+		case <-time.After(wait):
+			patience -= wait
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func postpone(wait time.Duration) error {
+	wait = (wait + time.Second - 1).Truncate(time.Second)
+	return objection{Rule: ruleRateLimit, RetryAfter: wait, Reason: fmt.Sprintf(
+		"the App has reached a rate limit that all sessions of this account share; try again in %s, or put what you have to say in your final summary", wait)}
+}
+
+// Writes is a session's allowance of writes to GitHub's API.
+type Writes struct{ allowance }
+
+// NewWrites returns an allowance of which nothing is spent.
+func NewWrites() *Writes { return &Writes{allowance{of: "API writes", limit: maxWrites}} }
+
+// Spend takes one write, or returns the objection to it.
+func (w *Writes) Spend() *policy.Objection {
+	if spent, ok := errors.AsType[objection](w.spend()); ok {
+		return (*policy.Objection)(&spent)
+	}
+	return nil
+}
+
+// allowance is how often a session may do something.
+type allowance struct {
+	of    string
+	limit int64
+	spent atomic.Int64
+}
+
+func (a *allowance) spend() error {
+	if a.spent.Add(1) > a.limit {
+		a.refund()
+		return object(ruleCap, "a session makes at most %d %s; put the rest in your final summary", a.limit, a.of)
+	}
+	return nil
+}
+
+func (a *allowance) refund() { a.spent.Add(-1) }

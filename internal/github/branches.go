@@ -1,0 +1,67 @@
+package github
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+
+	gogithub "github.com/google/go-github/v66/github"
+
+	"github.com/paddock-app/paddock/tokens"
+)
+
+// Branch is the state of a branch.
+type Branch struct {
+	// Head is empty if there is no such branch.
+	Head      string
+	Protected bool
+}
+
+// Branch returns the state of the named branch.
+func (r *Repo) Branch(ctx context.Context, name string) (Branch, error) {
+	if err := r.Require(ctx, tokens.Contents); err != nil {
+		return Branch{}, err
+	}
+	// go-github's own GetBranch does not return GitHub's refusal as an error that can be examined.
+	req, err := r.API.NewRequest(http.MethodGet, fmt.Sprintf("repos/%s/branches/%s", r.FullName(), url.PathEscape(name)), nil)
+	if err != nil {
+		return Branch{}, err
+	}
+	var branch gogithub.Branch
+	if _, err := r.API.Do(ctx, req, &branch); err != nil && !Gone(err) {
+		return Branch{}, fmt.Errorf("look up the branch %s: %w", name, err)
+	}
+	// GitHub redirects the old name of a branch to its new one.
+	if branch.GetName() != name {
+		return Branch{}, nil
+	}
+	return Branch{Head: branch.GetCommit().GetSHA(), Protected: branch.GetProtected()}, nil
+}
+
+// branchRule stands in for go-github's type, which fails on a kind of rule that it does not know.
+type branchRule struct {
+	Type string `json:"type"`
+}
+
+// RequiresSignatures reports whether a ruleset demands signed commits on a branch, which need not exist.
+func (r *Repo) RequiresSignatures(ctx context.Context, branch string) (bool, error) {
+	for rule, err := range pages(func(page gogithub.ListOptions) (rules []*branchRule, resp *gogithub.Response, err error) {
+		path := fmt.Sprintf("repos/%s/rules/branches/%s?page=%d&per_page=%d", r.FullName(), url.PathEscape(branch), page.Page, page.PerPage)
+		req, err := r.API.NewRequest(http.MethodGet, path, nil)
+		if err == nil {
+			resp, err = r.API.Do(ctx, req, &rules)
+		}
+		return rules, resp, err
+	}) {
+		switch {
+		case Gone(err) || Status(err) == http.StatusForbidden:
+			return false, nil // the server or the plan has no rulesets
+		case err != nil:
+			return false, fmt.Errorf("read the rules of %s: %w", branch, err)
+		case rule.Type == "required_signatures":
+			return true, nil
+		}
+	}
+	return false, nil
+}

@@ -1,0 +1,91 @@
+// Package github is the service's one way to GitHub: its URLs, its CA, pacing and retries.
+package github
+
+import (
+	"net/http"
+	"net/url"
+	"sync"
+
+	"github.com/bradleyfalzon/ghinstallation/v2"
+	gogithub "github.com/google/go-github/v66/github"
+
+	"github.com/paddock-app/paddock/tokens"
+)
+
+// Config says where GitHub is and which App speaks to it.
+type Config struct {
+	URL, APIURL string
+	// CAFile holds roots to trust beside the system's.
+	CAFile     string
+	AppID      int64
+	PrivateKey []byte
+	// Ledger paces the requests of each installation. Without one nothing does.
+	Ledger Ledger
+}
+
+// Client is GitHub as one App sees it. It is safe for concurrent use.
+type Client struct {
+	webURL, apiURL *url.URL
+	caFile         string
+	appID          int64
+	app            *tokens.App
+	sealer         *tokens.Sealer
+	wire           *wire
+	ledger         Ledger
+	// asApp speaks as the App itself, not for an installation.
+	asApp *gogithub.Client
+
+	mu     sync.Mutex
+	login  string
+	userID int64
+}
+
+// New checks cfg and returns its Client. It makes no request.
+func New(cfg Config) (*Client, error) {
+	webURL, err := url.Parse(cfg.URL)
+	if err != nil {
+		return nil, err
+	}
+	apiURL, err := url.Parse(cfg.APIURL + "/")
+	if err != nil {
+		return nil, err
+	}
+	wire, err := newWire(apiURL, cfg.CAFile)
+	if err != nil {
+		return nil, err
+	}
+	app, err := tokens.NewApp(tokens.Config{AppID: cfg.AppID, PrivateKey: cfg.PrivateKey, APIURL: cfg.APIURL, Transport: wire})
+	if err != nil {
+		return nil, err
+	}
+	signing, err := ghinstallation.NewAppsTransport(wire, cfg.AppID, cfg.PrivateKey)
+	if err != nil {
+		return nil, err
+	}
+	sealer, err := tokens.NewSealer(cfg.PrivateKey)
+	if err != nil {
+		return nil, err
+	}
+	asApp := gogithub.NewClient(&http.Client{Transport: signing})
+	asApp.BaseURL = apiURL
+	return &Client{
+		webURL: webURL, apiURL: apiURL, caFile: cfg.CAFile, appID: cfg.AppID,
+		app: app, sealer: sealer, wire: wire, ledger: cfg.Ledger, asApp: asApp,
+	}, nil
+}
+
+// Close drops idle connections.
+func (c *Client) Close() { c.wire.next.CloseIdleConnections() }
+
+// Lease returns a lease on tokens that somebody other than the service will use.
+func (c *Client) Lease(scope tokens.Scope) *tokens.Lease { return c.app.Lease(scope) }
+
+// Sealer returns what seals the App's tokens for storage.
+func (c *Client) Sealer() *tokens.Sealer { return c.sealer }
+
+// ServicePermissions returns what the service needs to read a repository and to report there.
+func ServicePermissions() tokens.Permissions {
+	return tokens.Permissions{
+		tokens.Contents: tokens.Read, tokens.Issues: tokens.Write, tokens.PullRequests: tokens.Write, tokens.Checks: tokens.Write,
+	}
+}

@@ -1,0 +1,35 @@
+package github
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	gogithub "github.com/google/go-github/v66/github"
+
+	"github.com/paddock-app/paddock/tokens"
+)
+
+// ErrNotAFile means that a path holds a directory, a submodule, or more than GitHub's 1 MB.
+var ErrNotAFile = errors.New("it is not a plain file of at most 1 MB")
+
+// File returns the file at path in ref, or in the default branch if ref is empty.
+func (r *Repo) File(ctx context.Context, path, ref string) (data []byte, found bool, err error) {
+	// Without the permission GitHub may answer 404, and that must not read as "no such file".
+	if err := r.Require(ctx, tokens.Contents); err != nil {
+		return nil, false, err
+	}
+	file, _, _, err := r.API.Repositories.GetContents(ctx, r.Owner, r.Name, path, &gogithub.RepositoryContentGetOptions{Ref: ref})
+	if Status(err) == http.StatusNotFound {
+		return nil, false, nil
+	}
+	if err != nil {
+		return nil, false, fmt.Errorf("read %s of %s: %w", path, r.FullName(), err)
+	}
+	if file.GetType() != "file" || file.GetEncoding() != "base64" {
+		return nil, true, fmt.Errorf("read %s of %s: %w", path, r.FullName(), ErrNotAFile)
+	}
+	text, err := file.GetContent()
+	return []byte(text), true, err
+}

@@ -1,0 +1,70 @@
+package github
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/paddock-app/paddock/tokens"
+)
+
+const (
+	// actions is the permission that a job's log needs. An installation may lack it.
+	actions tokens.Permission = "actions"
+	// logTime bounds the download of one log.
+	logTime = 45 * time.Second
+)
+
+// Transport reaches any host with the operator's roots and proxy, and adds no credential.
+func (c *Client) Transport() http.RoundTripper { return c.wire.next }
+
+// JobLog returns at most the last size bytes of the log of a GitHub Actions job, whose id is that of
+// its check run.
+func (r *Repo) JobLog(ctx context.Context, job int64, size int) ([]byte, error) {
+	ctx, stop := context.WithTimeout(ctx, logTime)
+	defer stop()
+	reader := r.client.Repo(r.scope.Installation, r.Repo, tokens.Permissions{actions: tokens.Read})
+	defer reader.Close(ctx)
+	if err := reader.Require(ctx, actions); err != nil {
+		return nil, err
+	}
+	address, resp, err := reader.API.Actions.GetWorkflowJobLogs(ctx, r.Owner, r.Name, job, 0)
+	if resp != nil && (resp.StatusCode == http.StatusNotFound || resp.StatusCode == http.StatusGone) {
+		return nil, fmt.Errorf("%d is not a GitHub Actions job of %s that still has a log", job, r.FullName())
+	}
+	if err != nil {
+		return nil, fmt.Errorf("find the log of job %d: %w", job, err)
+	}
+	// The address is signed, and on another host: it gets no token, and no error repeats it.
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
+	if err != nil {
+		return nil, errors.New("GitHub gave no valid address for the log")
+	}
+	download, err := r.client.Transport().RoundTrip(req)
+	if err != nil {
+		return nil, fmt.Errorf("download the log of job %d: %w", job, err)
+	}
+	defer download.Body.Close()
+	if download.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("download the log of job %d: %s", job, download.Status)
+	}
+	return lastBytes(download.Body, size)
+}
+
+func lastBytes(r io.Reader, size int) ([]byte, error) {
+	window, kept := make([]byte, 2*size), 0
+	for {
+		n, err := r.Read(window[kept:])
+		if kept += n; kept == len(window) || err != nil {
+			kept = copy(window, window[max(0, kept-size):kept])
+		}
+		if errors.Is(err, io.EOF) {
+			return window[:kept], nil
+		} else if err != nil {
+			return nil, err
+		}
+	}
+}

@@ -1,0 +1,163 @@
+package github
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"strconv"
+	"sync/atomic"
+	"time"
+)
+
+// heedTime bounds the recording of a limit, which goes on if the agent that met it has hung up.
+const heedTime = 5 * time.Second
+
+// rateLimitError is GitHub asking for quiet until a time.
+type rateLimitError struct {
+	until time.Time
+}
+
+func (e *rateLimitError) Error() string {
+	return "GitHub's rate limit is reached until " + e.until.UTC().Format(time.TimeOnly) + " UTC"
+}
+
+// RetryAt postpones the job that met the limit.
+func (e *rateLimitError) RetryAt() time.Time { return e.until }
+
+// rateLimit returns the limit that resp announces, if any. Otherwise resp can still be read whole.
+func rateLimit(resp *http.Response) *rateLimitError {
+	if resp.StatusCode != http.StatusForbidden && resp.StatusCode != http.StatusTooManyRequests {
+		return nil
+	}
+	if seconds, err := strconv.Atoi(resp.Header.Get("Retry-After")); err == nil {
+		return &rateLimitError{time.Now().Add(time.Duration(max(seconds, 1)) * time.Second)}
+	}
+	reset, err := strconv.ParseInt(resp.Header.Get("X-RateLimit-Reset"), 10, 64)
+	if err == nil && resp.Header.Get("X-RateLimit-Remaining") == "0" {
+		return &rateLimitError{time.Unix(max(reset, time.Now().Unix()+1), 0)}
+	}
+	// A secondary limit may come with no header at all.
+	start, _ := io.ReadAll(io.LimitReader(resp.Body, 1024))
+	resp.Body = struct {
+		io.Reader
+		io.Closer
+	}{io.MultiReader(bytes.NewReader(start), resp.Body), resp.Body}
+	if resp.StatusCode == http.StatusTooManyRequests || bytes.Contains(start, []byte("rate limit")) {
+		return &rateLimitError{time.Now().Add(time.Minute)}
+	}
+	return nil
+}
+
+// Ledger is where the processes of one App agree on each installation's use of GitHub's limits. Every
+// request of an agent asks it, so it must answer promptly even while they cannot reach each other.
+type Ledger interface {
+	// Spend counts one write if the limits allow it, and otherwise returns how long it is until they do.
+	Spend(ctx context.Context, installation int64) (wait time.Duration, err error)
+	// UntilRoom returns how long it is until the limits allow some writes in a row.
+	UntilRoom(ctx context.Context, installation int64, writes int) (time.Duration, error)
+	// KeepQuiet records that GitHub wants no request for some time, and QuietFor returns what is left of it.
+	KeepQuiet(ctx context.Context, installation int64, wait time.Duration) error
+	QuietFor(ctx context.Context, installation int64) (time.Duration, error)
+}
+
+// Pacer keeps one installation within GitHub's limits, whether the service or an agent asks.
+type Pacer struct {
+	// ledger is nil for a command that makes only a few requests.
+	ledger       Ledger
+	installation int64
+	// yielding is the time, in Unix seconds, until which an agent leaves the installation's requests to the service.
+	yielding atomic.Int64
+}
+
+// keptShare is the part of an installation's hourly requests that agents must leave: a fifth. Without
+// it one agent could keep every session of the installation from starting or publishing.
+const keptShare = 5
+
+// Pacer returns a pacer of the repository's installation, for one agent or one job.
+func (r *Repo) Pacer() *Pacer {
+	return &Pacer{ledger: r.client.ledger, installation: r.scope.Installation}
+}
+
+// Reserve returns how long it is until a request may be sent. If that is zero, a write has been counted.
+func (p *Pacer) Reserve(ctx context.Context, write bool) (time.Duration, error) {
+	if wait := time.Until(time.Unix(p.yielding.Load(), 0)); wait > 0 {
+		return wait, nil
+	}
+	if p.ledger == nil {
+		return 0, nil
+	}
+	if wait, err := p.ledger.QuietFor(ctx, p.installation); err != nil || wait > 0 || !write {
+		return wait, err
+	}
+	return p.ledger.Spend(ctx, p.installation)
+}
+
+// Heed silences the installation if the answer to an agent's request asks for that, and returns for
+// how long. The answer can still be read whole.
+func (p *Pacer) Heed(ctx context.Context, answer *http.Response) time.Duration {
+	limited := rateLimit(answer)
+	if limited == nil {
+		p.yieldIfLow(answer.Header)
+		return 0
+	}
+	wait := time.Until(limited.until)
+	// Search and GraphQL have primary limits of their own, which hold up no other request.
+	resource := answer.Header.Get("X-RateLimit-Resource")
+	apart := resource != "" && resource != "core" && answer.Header.Get("X-RateLimit-Remaining") == "0"
+	if p.ledger != nil && !apart {
+		ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), heedTime)
+		defer stop()
+		_ = p.ledger.KeepQuiet(ctx, p.installation, wait) // or else the next request meets the same answer
+	}
+	return wait
+}
+
+func (p *Pacer) yieldIfLow(header http.Header) {
+	limit, _ := strconv.Atoi(header.Get("X-RateLimit-Limit")) // a server without limits sends none of these
+	remaining, err := strconv.Atoi(header.Get("X-RateLimit-Remaining"))
+	reset, _ := strconv.ParseInt(header.Get("X-RateLimit-Reset"), 10, 64)
+	if err == nil && header.Get("X-RateLimit-Resource") == "core" && remaining <= limit/keptShare {
+		p.yielding.Store(reset)
+	}
+}
+
+// around refuses the service's own request rather than hold it back, so that a busy installation's
+// jobs leave the workers to the others.
+func (p *Pacer) around(next http.RoundTripper) http.RoundTripper {
+	if p.ledger == nil {
+		return next
+	}
+	return roundTripFunc(func(req *http.Request) (*http.Response, error) {
+		ctx := req.Context()
+		if err := limitedFor(p.Reserve(ctx, req.Method != http.MethodGet)); err != nil {
+			return nil, err
+		}
+		resp, err := next.RoundTrip(req)
+		if limited, ok := errors.AsType[*rateLimitError](err); ok {
+			err = errors.Join(err, p.ledger.KeepQuiet(ctx, p.installation, time.Until(limited.until)))
+		}
+		return resp, err
+	})
+}
+
+// Room returns an error that postpones a job unless the installation may now make some writes in a
+// row. A job that asks first spends no token and no read on what it could not finish.
+func (r *Repo) Room(ctx context.Context, writes int) error {
+	ledger := r.client.ledger
+	if ledger == nil {
+		return nil
+	}
+	if err := limitedFor(ledger.QuietFor(ctx, r.scope.Installation)); err != nil {
+		return err
+	}
+	return limitedFor(ledger.UntilRoom(ctx, r.scope.Installation, writes))
+}
+
+func limitedFor(wait time.Duration, err error) error {
+	if err == nil && wait > 0 {
+		return &rateLimitError{time.Now().Add(wait)}
+	}
+	return err
+}

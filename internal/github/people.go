@@ -1,0 +1,68 @@
+package github
+
+import (
+	"context"
+	"fmt"
+	"sync"
+)
+
+// Level returns a person's access: "admin", "write", "read" or "none".
+func (r *Repo) Level(ctx context.Context, login string) (string, error) {
+	level, _, err := r.API.Repositories.GetPermissionLevel(ctx, r.Owner, r.Name, login)
+	if Gone(err) {
+		return "none", nil
+	}
+	if err != nil {
+		return "", fmt.Errorf("look up the access of %s: %w", login, err)
+	}
+	return level.GetPermission(), nil
+}
+
+// Login returns the login of the App's bot.
+func (r *Repo) Login(ctx context.Context) (string, error) {
+	return remember(&r.client.mu, &r.client.login, func() (string, error) {
+		slug, err := r.client.app.Slug(ctx)
+		return slug + "[bot]", err
+	})
+}
+
+// Identity is the name and address under which GitHub credits a commit to the App's bot.
+type Identity struct {
+	Name, Email string
+}
+
+// Identity returns the bot's git identity.
+func (r *Repo) Identity(ctx context.Context) (Identity, error) {
+	login, err := r.Login(ctx)
+	if err != nil {
+		return Identity{}, err
+	}
+	// The address holds the id of the bot's user, which is not the App's id.
+	id, err := remember(&r.client.mu, &r.client.userID, func() (int64, error) {
+		user, _, err := r.API.Users.Get(ctx, login)
+		return user.GetID(), err
+	})
+	if err != nil {
+		return Identity{}, fmt.Errorf("look up the App's bot: %w", err)
+	}
+	return Identity{Name: login, Email: fmt.Sprintf("%d+%s@users.noreply.%s", id, login, r.client.webURL.Hostname())}, nil
+}
+
+// remember returns *kept, filling it first if it is zero. The lock is not held while it asks.
+func remember[T comparable](mu *sync.Mutex, kept *T, ask func() (T, error)) (T, error) {
+	mu.Lock()
+	value := *kept
+	mu.Unlock()
+	var zero T
+	if value != zero {
+		return value, nil
+	}
+	value, err := ask()
+	if err != nil {
+		return zero, err
+	}
+	mu.Lock()
+	defer mu.Unlock()
+	*kept = value
+	return value, nil
+}

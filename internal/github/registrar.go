@@ -1,0 +1,46 @@
+package github
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"time"
+
+	gogithub "github.com/google/go-github/v66/github"
+)
+
+// Registrar finishes GitHub's manifest flow, which needs no App yet.
+type Registrar struct {
+	api  *gogithub.Client
+	wire *wire
+}
+
+// NewRegistrar returns the Registrar of the GitHub at apiURL. It makes no request.
+func NewRegistrar(apiURL, caFile string) (*Registrar, error) {
+	api, err := url.Parse(apiURL + "/")
+	if err != nil {
+		return nil, err
+	}
+	wire, err := newWire(api, caFile)
+	if err != nil {
+		return nil, err
+	}
+	r := &Registrar{api: gogithub.NewClient(&http.Client{Transport: wire}), wire: wire}
+	r.api.BaseURL = api
+	return r, nil
+}
+
+// Close drops idle connections.
+func (r *Registrar) Close() { r.wire.next.CloseIdleConnections() }
+
+// Convert trades a code for the App that was just created. GitHub tells its key and secrets only this once.
+func (r *Registrar) Convert(ctx context.Context, code string) (*gogithub.AppConfig, error) {
+	ctx, stop := context.WithTimeout(ctx, time.Minute)
+	defer stop()
+	app, _, err := r.api.Apps.CompleteAppManifest(ctx, url.PathEscape(code))
+	if err != nil {
+		return nil, fmt.Errorf("fetch the new App's key: %w", err)
+	}
+	return app, nil
+}

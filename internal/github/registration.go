@@ -1,0 +1,66 @@
+package github
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"net/http"
+	"time"
+
+	gogithub "github.com/google/go-github/v66/github"
+
+	"github.com/paddock-app/paddock/tokens"
+)
+
+// Registration is the App as GitHub has it now. go-github's types have a field for each permission,
+// and would drop one that they do not know.
+type Registration struct {
+	Slug        string             `json:"slug"`
+	URL         string             `json:"html_url"`
+	ClientID    string             `json:"client_id"`
+	Permissions tokens.Permissions `json:"permissions"`
+	Events      []string           `json:"events"`
+}
+
+// Registration returns the App, and the time by GitHub's clock. A refusal has that time too.
+func (c *Client) Registration(ctx context.Context) (app Registration, now time.Time, err error) {
+	resp, err := c.getAsApp(ctx, "app", &app)
+	if resp != nil {
+		now, _ = http.ParseTime(resp.Header.Get("Date")) // it stays zero without one
+	}
+	return app, now, err
+}
+
+// Installation is the App's presence on one account.
+type Installation struct {
+	Account struct {
+		Login string `json:"login"`
+	} `json:"account"`
+	// URL is the page of its settings.
+	URL         string             `json:"html_url"`
+	Permissions tokens.Permissions `json:"permissions"`
+	// Suspended is zero unless it is.
+	Suspended time.Time `json:"suspended_at"`
+}
+
+// Installations yields every installation of the App.
+func (c *Client) Installations(ctx context.Context) iter.Seq2[*Installation, error] {
+	return pages(func(page gogithub.ListOptions) (some []*Installation, resp *gogithub.Response, err error) {
+		resp, err = c.getAsApp(ctx, fmt.Sprintf("app/installations?per_page=%d&page=%d", page.PerPage, page.Page), &some)
+		return some, resp, err
+	})
+}
+
+// Webhook returns where and how GitHub sends the App's deliveries.
+func (c *Client) Webhook(ctx context.Context) (*gogithub.HookConfig, error) {
+	hook, _, err := c.asApp.Apps.GetHookConfig(ctx)
+	return hook, err
+}
+
+func (c *Client) getAsApp(ctx context.Context, path string, answer any) (*gogithub.Response, error) {
+	req, err := c.asApp.NewRequest(http.MethodGet, path, nil)
+	if err != nil {
+		return nil, err
+	}
+	return c.asApp.Do(ctx, req, answer)
+}

@@ -1,0 +1,157 @@
+package github
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"net/http"
+	"sync"
+	"time"
+
+	gogithub "github.com/google/go-github/v66/github"
+	"github.com/rs/zerolog"
+
+	"github.com/paddock-app/paddock/internal/git/workspace"
+	"github.com/paddock-app/paddock/tokens"
+	"github.com/paddock-app/paddock/webhook"
+)
+
+// Repo is the service's own access to one repository for the length of one job. Its token is minted
+// on first use, and the caller must Close it.
+//
+// If the installation lacks some of the permissions asked for, Repo goes on with the rest, and only
+// the calls that needed them fail, with a [tokens.MissingPermissionsError].
+type Repo struct {
+	webhook.Repo
+	API *gogithub.Client
+	// URL is the repository's page.
+	URL string
+
+	client *Client
+	*credential
+}
+
+// credential is a Repo's token, which it shares with what it lends.
+type credential struct {
+	scope tokens.Scope
+
+	mu      sync.Mutex
+	lease   *tokens.Lease
+	lacking *tokens.MissingPermissionsError
+}
+
+// Repo returns access to a repository, which is named by its ID or, if that is zero, by its Name.
+func (c *Client) Repo(installation int64, repo webhook.Repo, permissions tokens.Permissions) *Repo {
+	r := &Repo{
+		Repo:   repo,
+		URL:    c.webURL.JoinPath(repo.Owner, repo.Name).String(),
+		client: c,
+		credential: &credential{
+			scope: tokens.Scope{Installation: installation, RepoID: repo.ID, RepoName: repo.Name, Permissions: maps.Clone(permissions)},
+		},
+	}
+	r.scope.Permissions[tokens.Metadata] = tokens.Read
+	r.lease = c.app.Lease(r.scope)
+	r.connect(r.Pacer(), func(http.Header) {})
+	return r
+}
+
+// ForAgent returns the same access for requests that an agent asks for, which leave the service its
+// share of the installation's. It is closed with r.
+func (r *Repo) ForAgent() *Repo {
+	lent, pacer := *r, r.Pacer()
+	lent.connect(pacer, pacer.yieldIfLow)
+	return &lent
+}
+
+// connect makes the client, which passes the header of each answer to observe.
+func (r *Repo) connect(pacer *Pacer, observe func(http.Header)) {
+	r.API = gogithub.NewClient(&http.Client{Transport: pacer.around(roundTripFunc(func(req *http.Request) (*http.Response, error) {
+		resp, err := r.authenticate(req)
+		if err == nil {
+			observe(resp.Header)
+			// The pacer obeys rate limits. go-github would refuse the next request itself, in its own words.
+			resp.Header.Del("X-RateLimit-Reset")
+		}
+		return resp, err
+	}))})
+	r.API.BaseURL = r.client.apiURL
+}
+
+// Sibling returns access, by a token of its own, to another repository of the same account.
+func (r *Repo) Sibling(name string, permissions tokens.Permissions) *Repo {
+	return r.client.Repo(r.scope.Installation, webhook.Repo{Owner: r.Owner, Name: name}, permissions)
+}
+
+// Close revokes the token, even if ctx has ended.
+func (r *Repo) Close(ctx context.Context) {
+	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	defer stop()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err := r.lease.Revoke(ctx); err != nil {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("the service's token stays valid until it expires")
+	}
+}
+
+// Remote returns the repository as git reaches it.
+func (r *Repo) Remote() workspace.Remote {
+	return workspace.Remote{URL: r.URL + ".git", Token: r.Token, CAFile: r.client.caFile}
+}
+
+// Reachable reports whether GitHub answers at all. It tells a request that keeps failing, which is
+// given up in the end, from an outage, which is waited out.
+func (r *Repo) Reachable(ctx context.Context) bool {
+	_, _, err := r.API.Repositories.Get(ctx, r.Owner, r.Name)
+	return err == nil || Permanent(err)
+}
+
+// Token returns the token.
+func (r *Repo) Token(ctx context.Context) (string, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	token, err := r.lease.Token(ctx)
+	lacking, ok := errors.AsType[*tokens.MissingPermissionsError](err)
+	if !ok || r.lacking != nil {
+		return token, err
+	}
+	r.lacking = lacking
+	maps.DeleteFunc(r.scope.Permissions, func(name tokens.Permission, _ tokens.Level) bool { return lacking.Missing[name] != "" })
+	r.lease = r.client.app.Lease(r.scope)
+	return r.lease.Token(ctx)
+}
+
+// Require returns an error if the token had to do without the permission.
+func (r *Repo) Require(ctx context.Context, name tokens.Permission) error {
+	if _, err := r.Token(ctx); err != nil {
+		return err
+	}
+	if lacking := r.missing(); lacking != nil && lacking.Missing[name] != "" {
+		return lacking
+	}
+	return nil
+}
+
+func (r *Repo) missing() *tokens.MissingPermissionsError {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.lacking
+}
+
+func (r *Repo) authenticate(req *http.Request) (*http.Response, error) {
+	token, err := r.Token(req.Context())
+	if err != nil {
+		return nil, err
+	}
+	req = req.Clone(req.Context())
+	req.Header.Set("Authorization", "Bearer "+token)
+	resp, err := r.client.wire.RoundTrip(req)
+	if err != nil {
+		return nil, err
+	}
+	if lacking := r.missing(); lacking != nil && resp.StatusCode == http.StatusForbidden {
+		resp.Body.Close()
+		return nil, lacking
+	}
+	return resp, nil
+}

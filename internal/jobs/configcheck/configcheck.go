@@ -1,0 +1,96 @@
+// Package configcheck reviews a pull request's change to the roles file, in a check run. It reads
+// that one file through GitHub's API, and runs nothing.
+package configcheck
+
+import (
+	"context"
+
+	gogithub "github.com/google/go-github/v66/github"
+	"github.com/rs/zerolog"
+
+	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/github"
+	"github.com/paddock-app/paddock/internal/text/report"
+	"github.com/paddock-app/paddock/roles"
+)
+
+// ApproveButton identifies the button with which an admin accepts a wider change.
+const ApproveButton = "approve-config"
+
+const name = "paddock / config"
+
+// Checker checks the commits of one repository.
+type Checker struct {
+	Config *config.Config
+	Repo   *github.Repo
+}
+
+// Run checks a pull request's head, if it changes the roles or every pull request is to be checked.
+func (c Checker) Run(ctx context.Context, commit, delivery string) error {
+	measured, err := c.measure(ctx, commit)
+	if err != nil {
+		return err
+	}
+	return c.answer(ctx, commit, measured, ID{Delivery: delivery, Digest: measured.digest()})
+}
+
+func (c Checker) answer(ctx context.Context, commit string, measured change, id ID) error {
+	if !measured.touched && c.Config.GitHub.ConfigCheck != config.CheckAlways {
+		zerolog.Ctx(ctx).Info().Str("commit", commit).Msg("the roles file is untouched")
+		return nil
+	}
+	return c.write(ctx, commit, measured, id)
+}
+
+// Rerun checks a commit again. An approval holds only if the change is still the one that the
+// earlier check showed: the default branch or the operator's roles may have moved beneath it.
+func (c Checker) Rerun(ctx context.Context, commit, delivery string, earlier ID) error {
+	measured, err := c.measure(ctx, commit)
+	if err != nil {
+		return err
+	}
+	id := ID{Delivery: delivery, Digest: measured.digest(), RefusedTo: earlier.RefusedTo}
+	if id.Digest == earlier.Digest {
+		id.ApprovedBy = earlier.ApprovedBy
+	}
+	return c.write(ctx, commit, measured, id)
+}
+
+// write creates a new check run each time, since GitHub only ever adds to a run's annotations.
+func (c Checker) write(ctx context.Context, commit string, measured change, id ID) error {
+	for run, err := range c.Repo.Checks(ctx, commit, name) {
+		earlier, _ := ParseID(run.GetExternalID())
+		if err != nil || earlier.Delivery == id.Delivery {
+			return err
+		}
+		// An approval is for the commit, so a late or repeated event does not take it back.
+		if earlier.Digest == id.Digest && id.ApprovedBy == "" {
+			id.ApprovedBy = earlier.ApprovedBy
+		}
+	}
+	measured.ApprovedBy, measured.RefusedTo = id.ApprovedBy, id.RefusedTo
+	output, annotations := report.ConfigCheck(measured.Config)
+	run := gogithub.CreateCheckRunOptions{
+		Name: name, HeadSHA: commit, ExternalID: new(id.String()),
+		Status: new("completed"), Conclusion: new("success"), Output: github.CheckOutput(output.Title, output.Summary, output.Text),
+	}
+	switch {
+	case len(measured.Problems) > 0:
+		run.Conclusion = new("failure")
+	case measured.relation == roles.Wider && id.ApprovedBy == "":
+		run.Conclusion = new("action_required")
+		run.Actions = []*gogithub.CheckRunAction{
+			{Label: report.ApproveButton, Description: "Admins: accept the wider access", Identifier: ApproveButton},
+		}
+	}
+	for _, note := range annotations {
+		run.Output.Annotations = append(run.Output.Annotations, &gogithub.CheckRunAnnotation{
+			Path: &note.Path, StartLine: &note.Line, EndLine: &note.Line, AnnotationLevel: &note.Level, Message: &note.Message,
+		})
+	}
+	_, _, err := c.Repo.API.Checks.CreateCheckRun(ctx, c.Repo.Owner, c.Repo.Name, run)
+	if err == nil {
+		zerolog.Ctx(ctx).Info().Str("commit", commit).Str("conclusion", *run.Conclusion).Msg("roles file checked")
+	}
+	return err
+}

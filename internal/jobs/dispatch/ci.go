@@ -1,0 +1,134 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	gogithub "github.com/google/go-github/v66/github"
+	"github.com/rs/zerolog"
+
+	"github.com/paddock-app/paddock/internal/github"
+	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/roles"
+	"github.com/paddock-app/paddock/tokens"
+	"github.com/paddock-app/paddock/webhook"
+)
+
+// statusFailed is ciFailed for a commit status, whose event names no pull request.
+func (v *visit) statusFailed(ctx context.Context, event webhook.Event) error {
+	pulls, _, err := v.repo.API.PullRequests.ListPullRequestsWithCommit(ctx, v.repo.Owner, v.repo.Name,
+		event.Check.HeadSHA, &gogithub.ListOptions{PerPage: 100})
+	if err != nil {
+		return fmt.Errorf("list the pull requests of %s: %w", event.Check.HeadSHA, err)
+	}
+	for _, pull := range pulls {
+		if pull.GetState() == "open" {
+			event.Check.Pulls = append(event.Check.Pulls, pull.GetNumber())
+		}
+	}
+	return v.ciFailed(ctx, event)
+}
+
+// ciFailed passes on the checks that fail on a pull request's head and not on its base. It acts in
+// the name of whoever asked for the pull request.
+func (v *visit) ciFailed(ctx context.Context, event webhook.Event) error {
+	var errs []error
+	for _, number := range event.Check.Pulls {
+		errs = append(errs, v.wake(ctx, event, number, roles.WakeOnCI, func(opener record.Session) (*wakeUp, error) {
+			pull, _, err := v.repo.API.PullRequests.Get(ctx, v.repo.Owner, v.repo.Name, number)
+			if err != nil || pull.GetHead().GetSHA() != event.Check.HeadSHA {
+				return nil, err
+			}
+			failures, err := v.newFailures(ctx, pull)
+			if err != nil {
+				return nil, err
+			}
+			if len(failures) == 0 {
+				zerolog.Ctx(ctx).Info().Int("number", number).Msg("nothing started: no check of another App fails here alone")
+				return nil, nil
+			}
+			subject := webhook.Subject{
+				Number: number, Pull: true, Title: pull.GetTitle(), Body: pull.GetBody(), Author: pull.GetUser().GetLogin(),
+				AsOf: pull.GetUpdatedAt().Time, HeadSHA: event.Check.HeadSHA,
+			}
+			return &wakeUp{"ci-" + event.Check.HeadSHA, opener.Sender, subject, failures}, nil
+		}))
+	}
+	return errors.Join(errs...)
+}
+
+// ciResult is a check run or a commit status that has finished.
+type ciResult struct {
+	name   string
+	failed bool
+	// A woken role is told its title and its summary, which is Markdown.
+	title, summary string
+}
+
+func (v *visit) newFailures(ctx context.Context, pull *gogithub.PullRequest) ([]record.Feedback, error) {
+	// A token of its own, so that only a wake-up is slowed by an installation that lacks the permission.
+	statuses := v.repo.Sibling(v.repo.Name, tokens.Permissions{tokens.Statuses: tokens.Read})
+	defer statuses.Close(ctx)
+	onHead, err := v.ciResults(ctx, statuses, pull.GetHead().GetSHA())
+	onHead = slices.DeleteFunc(onHead, func(r ciResult) bool { return !r.failed })
+	if err != nil || len(onHead) == 0 {
+		return nil, err
+	}
+	base, err := v.repo.Branch(ctx, pull.GetBase().GetRef())
+	if err != nil {
+		return nil, err
+	}
+	// The base's head comes first. Where CI has not finished there, the commit that the pull request last saw stands in.
+	var onBase []ciResult
+	for _, commit := range slices.Compact([]string{cmp.Or(base.Head, pull.GetBase().GetSHA()), pull.GetBase().GetSHA()}) {
+		results, err := v.ciResults(ctx, statuses, commit)
+		if err != nil {
+			return nil, err
+		}
+		onBase = append(onBase, results...)
+	}
+	var failures []record.Feedback
+	for _, result := range onHead {
+		if i := slices.IndexFunc(onBase, func(r ciResult) bool { return r.name == result.name }); i < 0 || !onBase[i].failed {
+			failures = append(failures, record.Feedback{
+				About: "a check that fails on this pull request and not on its base", Author: "ci", Title: result.title, Text: result.summary,
+			})
+		}
+	}
+	return failures, nil
+}
+
+// ciResults returns what others' CI has said of a commit. Statuses are left out if they may not be read.
+func (v *visit) ciResults(ctx context.Context, statuses *github.Repo, commit string) ([]ciResult, error) {
+	runs, err := v.repo.ForeignChecks(ctx, commit)
+	if err != nil {
+		return nil, err
+	}
+	var results []ciResult
+	for _, run := range runs {
+		if conclusion := run.GetConclusion(); conclusion != "" {
+			results = append(results, ciResult{
+				name: run.GetName(), failed: conclusion == "failure" || conclusion == "timed_out",
+				title: fmt.Sprintf("%s (check run %d): %s", run.GetName(), run.GetID(), run.GetOutput().GetTitle()), summary: run.GetOutput().GetSummary(),
+			})
+		}
+	}
+	for status, err := range statuses.Statuses(ctx, commit) {
+		if github.Permanent(err) {
+			break
+		}
+		if err != nil {
+			return nil, fmt.Errorf("list the statuses of %s: %w", commit, err)
+		}
+		if state := status.GetState(); state != "pending" {
+			results = append(results, ciResult{
+				name: status.GetContext(), failed: state != "success",
+				title: fmt.Sprintf("%s (commit status): %s", status.GetContext(), status.GetDescription()), summary: status.GetTargetURL(),
+			})
+		}
+	}
+	return results, nil
+}

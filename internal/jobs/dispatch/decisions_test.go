@@ -1,0 +1,90 @@
+package dispatch
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-github/v66/github"
+
+	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/internal/text/report"
+	"github.com/paddock-app/paddock/roles"
+	"github.com/paddock-app/paddock/webhook"
+)
+
+// says reports whether a reason is as wanted: both empty, or holding the words.
+func says(reason, want string) bool {
+	return (reason == "") == (want == "") && strings.Contains(reason, want)
+}
+
+func TestWhetherATriggerStillStands(t *testing.T) {
+	labelled := record.Session{Request: record.Request{Trigger: record.Trigger{Labels: []string{"fix", "mend"}}}}
+	reopened := labelled
+	reopened.Outputs.Label.Digest = "removed"
+	open := func(label string) liveSubject {
+		return liveSubject{open: true, labels: []*github.Label{{Name: &label}}}
+	}
+	for name, c := range map[string]struct {
+		live    liveSubject
+		session record.Session
+		want    string
+	}{
+		"one of its labels is on, in any case": {open("MEND"), labelled, ""},
+		"none is":                              {open("bug"), labelled, "the label fix was removed"},
+		"Paddock took them off itself":         {open("bug"), reopened, ""},
+		"a comment started it":                 {open("bug"), record.Session{}, ""},
+		"the issue is closed":                  {liveSubject{}, reopened, "the issue was closed"},
+	} {
+		if got := c.live.objection(c.session.LiveTrigger()); !says(got, c.want) {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestWhoMayPressWhichButton(t *testing.T) {
+	for name, c := range map[string]struct {
+		button                       string
+		bot, admin, closed, approved bool
+		want                         string
+	}{
+		"a writer re-runs":             {},
+		"on a closed issue":            {closed: true, want: "is closed"},
+		"a writer publishes":           {button: report.PublishAction},
+		"a bot publishes":              {button: report.PublishAction, bot: true, want: "takes a person"},
+		"publish on a closed issue":    {button: report.PublishAction, closed: true, want: "is closed"},
+		"publish again, after a merge": {button: report.PublishAction, closed: true, approved: true},
+		"an admin allows hosts":        {button: report.AllowAction, admin: true},
+		"a writer allows hosts":        {button: report.AllowAction, want: "only a repository admin"},
+	} {
+		session := record.Session{Run: record.Run{Outcome: roles.Done, Work: record.Work{State: record.Bundled}}}
+		if session.Role.Publish = roles.OnApproval; c.approved {
+			session.Outputs.ApprovedBy = "writer"
+		}
+		event := webhook.Event{Sender: webhook.Account{Bot: c.bot}, Check: webhook.Check{Button: c.button}}
+		if got := refusePress(event, standing{admin: c.admin}, &session, liveSubject{open: !c.closed}); !says(got, c.want) {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestASecondPressAsksForNothingNew(t *testing.T) {
+	session := &record.Session{ID: "s", Run: record.Run{Grantable: []string{"a.example"}}}
+	session.Grant = record.Grant{By: "admin", Hosts: []string{"earlier.example"}}
+	press := func(button string) record.Trigger {
+		return rerunOf(webhook.Event{Sender: webhook.Account{Login: "admin"}, Check: webhook.Check{Button: button}}, session).Trigger
+	}
+	rerun, allow := press(""), press(report.AllowAction)
+	if len(rerun.Grant.Hosts) > 0 || strings.Join(allow.Grant.Hosts, " ") != "a.example" {
+		t.Errorf("Re-run grants %v, and the other button %v", rerun.Grant, allow.Grant)
+	}
+	if !rerun.Repeats(rerun) || !allow.Repeats(allow) || !rerun.Repeats(allow) || allow.Repeats(rerun) || rerun.Repeats(record.Trigger{}) {
+		t.Error("the wrong presses count as repeats")
+	}
+}
+
+func TestFeedbackIsKeptWholeOrLeftOut(t *testing.T) {
+	huge, small := record.Feedback{Text: strings.Repeat("x", maxFeedback)}, record.Feedback{Text: "small"}
+	if kept := bounded([]record.Feedback{small, huge, small}); len(kept) != 3 || kept[1] != small || !strings.HasPrefix(kept[2].Title, "1 more") {
+		t.Errorf("kept %d pieces, of which the last is %q", len(kept), kept[len(kept)-1].Title)
+	}
+}

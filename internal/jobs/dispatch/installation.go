@@ -1,0 +1,132 @@
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/rs/zerolog"
+
+	"github.com/paddock-app/paddock/internal/github"
+	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/tokens"
+	"github.com/paddock-app/paddock/webhook"
+)
+
+// installationChanged acts on an event about which repositories the App has, and under which names.
+// Such events come late and out of order too, so each is only a reason to ask GitHub how things stand.
+func (d *Dispatcher) installationChanged(ctx context.Context, event webhook.Event) error {
+	ctx = zerolog.Ctx(ctx).With().Str("delivery", event.Delivery).Int64("installation", event.Installation).Logger().WithContext(ctx)
+	zerolog.Ctx(ctx).Info().Str("event", string(event.Kind)).Int("repositories", len(event.Repos)).Msg("the installation changed")
+	switch event.Kind {
+	case webhook.Installed, webhook.ReposAdded:
+		event.Repos = slices.DeleteFunc(event.Repos, func(repo webhook.Repo) bool { return !d.serves(repo) })
+		return d.Store.Welcome(ctx, event)
+	case webhook.RepoRenamed, webhook.RepoTransferred:
+		repo, found, err := d.follow(ctx, event.Installation, event.Repos[0].ID)
+		if found && err == nil {
+			zerolog.Ctx(ctx).Info().Str("repo", repo.FullName()).Msg("the repository's records have its present name")
+		}
+		return err
+	case webhook.Uninstalled, webhook.Suspended, webhook.ReposRemoved, webhook.RepoDeleted:
+		return d.leave(ctx, event)
+	default:
+		return nil
+	}
+}
+
+func (d *Dispatcher) serves(repo webhook.Repo) bool {
+	return d.Config.For(repo.FullName()).Serves(repo.Owner)
+}
+
+// leave ends the work in the repositories that an event has put out of reach. Unless that is only a
+// suspension, the workers then delete those repositories' files.
+func (d *Dispatcher) leave(ctx context.Context, event webhook.Event) error {
+	// Only a repository that has had a session has work or files.
+	ids, err := d.Store.ReposUnder(ctx, event.Installation)
+	if err != nil {
+		return err
+	}
+	reason := "the App was uninstalled"
+	switch event.Kind {
+	case webhook.Suspended:
+		reason = "the App was suspended"
+	case webhook.ReposRemoved, webhook.RepoDeleted:
+		reason, ids = "the App was removed from the repository", nil
+		for _, repo := range event.Repos {
+			ids = append(ids, repo.ID)
+		}
+	default:
+	}
+	for _, id := range ids {
+		// Files can be fetched again, so they go without asking.
+		if event.Kind != webhook.Suspended {
+			if err := d.Store.Depart(ctx, id); err != nil {
+				return err
+			}
+		}
+		if err := d.stopIfOutOfReach(ctx, event.Installation, id, reason); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *Dispatcher) stopIfOutOfReach(ctx context.Context, installation, repoID int64, reason string) error {
+	sessions, triggers, err := d.Store.Unfinished(ctx, repoID)
+	if err != nil || len(sessions)+len(triggers) == 0 {
+		return err
+	}
+	if _, err = d.Hub.Find(ctx, installation, repoID); err == nil {
+		zerolog.Ctx(ctx).Info().Int64("repo_id", repoID).Msg("nothing to cancel: the App has the repository again")
+	}
+	if !outOfReach(err) {
+		return err
+	}
+	return d.stopAll(ctx, repoID, reason, func(t record.Trigger) bool { return t.Installation == installation })
+}
+
+func outOfReach(err error) bool {
+	return errors.Is(err, tokens.ErrNoRepository) || errors.Is(err, tokens.ErrNoInstallation)
+}
+
+// stopAll withdraws a repository's triggers and cancels its sessions, of those that match.
+func (d *Dispatcher) stopAll(ctx context.Context, repoID int64, reason string, match func(record.Trigger) bool) error {
+	sessions, triggers, err := d.Store.Unfinished(ctx, repoID)
+	errs := []error{err}
+	for _, waiting := range triggers {
+		if match(waiting.Trigger) {
+			errs = append(errs, d.Store.Withdraw(ctx, waiting))
+		}
+	}
+	for _, session := range sessions {
+		if match(session.Trigger) && session.Cancellable() {
+			zerolog.Ctx(ctx).Info().Str("repo", session.Repo.FullName()).Str("session", session.ID).Str("reason", reason).Msg("cancelling")
+			_, err := d.Store.Cancel(ctx, session.ID, reason)
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// follow brings a repository's records up to its present name and installation. It reports false
+// for one that the installation no longer has, or that is not served.
+func (d *Dispatcher) follow(ctx context.Context, installation, repoID int64) (repo webhook.Repo, found bool, err error) {
+	repo, err = d.Hub.Find(ctx, installation, repoID)
+	if outOfReach(err) || github.Permanent(err) {
+		zerolog.Ctx(ctx).Info().Err(err).Int64("repo_id", repoID).Msg("ignored: the repository has moved on")
+		return repo, false, nil
+	}
+	if err != nil {
+		return repo, false, err
+	}
+	if !d.serves(repo) {
+		return repo, false, d.stopAll(ctx, repoID, "Paddock does not serve the repository under its new name", func(record.Trigger) bool { return true })
+	}
+	// What one owner's people asked for does not go on under another owner.
+	err = d.stopAll(ctx, repoID, record.ReasonTransferred, func(t record.Trigger) bool { return t.Transferred(installation, repo) })
+	if err == nil {
+		err = d.Store.Relocate(ctx, installation, repo)
+	}
+	return repo, true, err
+}

@@ -1,0 +1,117 @@
+package dispatch
+
+import (
+	"context"
+	"errors"
+
+	"github.com/rs/zerolog"
+
+	"github.com/paddock-app/paddock/internal/jobs/configcheck"
+	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/internal/text/report"
+	"github.com/paddock-app/paddock/webhook"
+)
+
+func (v *visit) configCheck() configcheck.Checker {
+	return configcheck.Checker{Config: v.Config, Repo: v.repo}
+}
+
+// press answers a button on a check run or a check suite.
+func (v *visit) press(ctx context.Context, event webhook.Event) error {
+	sender, err := v.authorise(ctx, event.Sender)
+	if err != nil {
+		return err
+	}
+	if sender.refusal != "" {
+		zerolog.Ctx(ctx).Info().Str("reason", sender.refusal).Msg("nothing started")
+		return nil
+	}
+	if event.Kind != webhook.CheckSuiteRerequested {
+		return v.pressOne(ctx, event, sender, event.Check.ExternalID)
+	}
+	for run, err := range v.repo.Checks(ctx, event.Check.HeadSHA, "") {
+		if err == nil {
+			err = v.pressOne(ctx, event, sender, run.GetExternalID())
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (v *visit) pressOne(ctx context.Context, event webhook.Event, sender standing, externalID string) error {
+	if earlier, ok := configcheck.ParseID(externalID); ok {
+		if event.Check.Button == configcheck.ApproveButton {
+			if sender.admin {
+				earlier.ApprovedBy = event.Sender.Login
+			} else {
+				earlier.RefusedTo = event.Sender.Login
+			}
+		}
+		return v.configCheck().Rerun(ctx, event.Check.HeadSHA, event.Delivery, earlier)
+	}
+	session, err := v.Store.Session(ctx, externalID)
+	if errors.Is(err, store.ErrNoSession) || err == nil && session.Repo.ID != event.Repo.ID {
+		zerolog.Ctx(ctx).Info().Str("session", externalID).Msg("nothing started: the check's session is unknown")
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	live, err := v.prune(ctx, session.Subject.Number)
+	if err != nil {
+		return err
+	}
+	if refusal := refusePress(event, sender, &session, live); refusal != "" {
+		return v.refuse(ctx, session.Subject.Number, session.Role.Name, refusal)
+	}
+	if event.Check.Button == report.PublishAction {
+		return v.approve(ctx, &session, event.Sender)
+	}
+	slot, err := v.addTrigger(ctx, rerunOf(event, &session))
+	if err != nil {
+		return err
+	}
+	return v.resume(ctx, slot)
+}
+
+// refusePress says why a button does nothing for somebody who may start sessions, or returns "".
+func refusePress(event webhook.Event, sender standing, session *record.Session, live liveSubject) string {
+	switch button := event.Check.Button; {
+	case button == report.PublishAction && !session.AwaitsApproval():
+		return "" // It has been pressed already.
+	case !live.open:
+		return "the " + noun(session.Subject) + " is closed; reopen it, and press the button again"
+	case button == report.PublishAction && event.Sender.Bot:
+		return "approving its changes takes a person, not a bot"
+	case button == report.AllowAction && !sender.admin:
+		return "only a repository admin can allow hosts, and " + event.Sender.Login + " is not one"
+	default:
+		return ""
+	}
+}
+
+// rerunOf returns the trigger for a press of Re-run, or of the button that allows hosts as well.
+func rerunOf(event webhook.Event, session *record.Session) record.Waiting {
+	rerun := session.Rerun(event.Delivery, event.Sender)
+	rerun.Installation, rerun.Repo = event.Installation, event.Repo
+	if event.Check.Button == report.AllowAction {
+		rerun.Grant = record.Grant{By: event.Sender.Login, Hosts: report.Offered(session.Run.Grantable)}
+	}
+	return rerun
+}
+
+// approve releases work that waits for it.
+func (v *visit) approve(ctx context.Context, session *record.Session, sender webhook.Account) error {
+	if !session.AwaitsApproval() {
+		zerolog.Ctx(ctx).Info().Str("session", session.ID).Msg("nothing waits for approval")
+		return nil
+	}
+	err := v.Store.Reopen(ctx, session.ID, func(s *record.Session) error { return record.Approve(s, sender.Login) })
+	if errors.Is(err, record.ErrExpired) || errors.Is(err, store.ErrSlotTaken) {
+		return v.refuse(ctx, session.Subject.Number, session.Role.Name, "its changes were not published, because "+err.Error())
+	}
+	return err
+}

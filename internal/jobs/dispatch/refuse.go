@@ -1,0 +1,67 @@
+package dispatch
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/rs/zerolog"
+
+	"github.com/paddock-app/paddock/internal/github"
+	"github.com/paddock-app/paddock/internal/jobs/rolefiles"
+	"github.com/paddock-app/paddock/internal/text/report"
+	"github.com/paddock-app/paddock/roles"
+	"github.com/paddock-app/paddock/webhook"
+)
+
+// explain tells the subject why its roles could not be loaded, unless another try may load them.
+func (v *visit) explain(ctx context.Context, number int, err error) error {
+	if problems, ok := errors.AsType[roles.Problems](err); ok {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("nothing started: a roles file is broken")
+		key := "notice-" + v.delivery
+		return v.repo.CommentOnce(ctx, number, report.Marker(key), report.BrokenRolesNotice(key, problems))
+	}
+	if github.Permanent(err) {
+		return v.refuse(ctx, number, "", github.Explain(err))
+	}
+	return err
+}
+
+// transient drops an error that a broken roles file caused, which another try would meet again.
+func transient(ctx context.Context, err error) error {
+	if _, broken := errors.AsType[roles.Problems](err); broken {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("nothing started: a roles file is broken")
+		return nil
+	}
+	return err
+}
+
+// refuse tells the subject why nothing started. The role may be empty.
+func (v *visit) refuse(ctx context.Context, number int, role, cause string) error {
+	zerolog.Ctx(ctx).Info().Str("reason", cause).Msg("nothing started")
+	key := "notice-" + v.delivery
+	return v.repo.CommentOnce(ctx, number, report.Marker(key), report.RefusalNotice(key, role, cause))
+}
+
+// aimsAtARole guesses whether an event was meant to start something, when a broken file hides the
+// roles. It keeps that file from being reported on every label and comment in the repository.
+func (v *visit) aimsAtARole(event webhook.Event, files rolefiles.Files) bool {
+	if len(v.Config.Roles.Match(event)) > 0 {
+		return true
+	}
+	word := string(event.Kind)
+	if event.Label != "" {
+		word = event.Label
+	} else if words := strings.Fields(event.Comment.Body); len(words) > 0 {
+		word = words[0]
+	}
+	word = strings.ToLower(word)
+	// Dropping NULs makes UTF-16 searchable.
+	text := bytes.ToLower(bytes.ReplaceAll(slices.Concat(files.Organisation.Data, files.Repository.Data), []byte{0}, nil))
+	if event.Kind == webhook.CommentCreated && !strings.ContainsAny(word[:1], "/@!") {
+		word = "comment: " + word
+	}
+	return strings.Contains(word, "paddock") || bytes.Contains(text, []byte(word))
+}

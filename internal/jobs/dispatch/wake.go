@@ -1,0 +1,106 @@
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/rs/zerolog"
+
+	"github.com/paddock-app/paddock/internal/jobs/rolefiles"
+	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/roles"
+	"github.com/paddock-app/paddock/webhook"
+)
+
+// maxFeedback bounds the text of one review or one list of failures. The role's tools have the rest.
+const maxFeedback = 96 << 10
+
+// bounded keeps the pieces that fit. None is cut or joined to another, either of which could lay bare
+// what its Markdown hides.
+func bounded(pieces []record.Feedback) (kept []record.Feedback) {
+	room := maxFeedback
+	for _, piece := range pieces {
+		if size := len(piece.About) + len(piece.Title) + len(piece.Text); size <= room {
+			kept, room = append(kept, piece), room-size
+		}
+	}
+	if left := len(pieces) - len(kept); left > 0 {
+		kept = append(kept, record.Feedback{About: "what is missing here", Title: fmt.Sprintf("%d more, left out for lack of room", left)})
+	}
+	return kept
+}
+
+// wakeUp is news about a pull request, for the role that opened it.
+type wakeUp struct {
+	// delivery is the same for the same news, which then wakes the role once.
+	delivery string
+	sender   webhook.Account
+	subject  webhook.Subject
+	feedback []record.Feedback
+}
+
+// wake starts the role that opened a pull request, if Paddock did and that role asks for it. learn
+// returns the news, or nil if there is none.
+func (v *visit) wake(ctx context.Context, event webhook.Event, pull int, on roles.Wake, learn func(opener record.Session) (*wakeUp, error)) error {
+	opener, err := v.Store.Opener(ctx, event.Repo.ID, pull)
+	if errors.Is(err, store.ErrNoSession) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	set, err := rolefiles.Load(ctx, v.repo, v.Config.Roles)
+	if err != nil {
+		return transient(ctx, err)
+	}
+	role, found := set.Get(opener.Role.Name)
+	if !found || !slices.Contains(role.Wake, on) {
+		zerolog.Ctx(ctx).Info().Str("role", opener.Role.Name).Msg("nothing started: the role does not wake on " + string(on))
+		return nil
+	}
+	news, err := learn(opener)
+	if err != nil || news == nil {
+		return err
+	}
+	sender, err := v.authorise(ctx, news.sender)
+	if err != nil {
+		return err
+	}
+	if sender.refusal != "" {
+		zerolog.Ctx(ctx).Info().Str("reason", sender.refusal).Msg("nothing started")
+		return nil
+	}
+	trigger := opener.Follow(news.delivery, news.subject)
+	trigger.Installation, trigger.Repo, trigger.Sender = event.Installation, event.Repo, news.sender
+	trigger.Feedback = bounded(news.feedback)
+	if trigger.Chain, err = v.Store.LatestChain(ctx, event.Repo.ID, opener.Issue); err != nil {
+		return err
+	}
+	slot, err := v.addTrigger(ctx, record.Waiting{Trigger: trigger, Role: role.Name})
+	if err != nil {
+		return err
+	}
+	return v.begin(ctx, slot, role)
+}
+
+// reviewed passes on a review that requests changes.
+func (v *visit) reviewed(ctx context.Context, event webhook.Event) error {
+	return v.wake(ctx, event, event.Subject.Number, roles.WakeOnReview, func(record.Session) (*wakeUp, error) {
+		review := []record.Feedback{{About: "a review that requests changes", Author: event.Sender.Login, Member: true, Text: event.Review.Body}}
+		for comment, err := range v.repo.ReviewComments(ctx, event.Subject.Number) {
+			if err != nil {
+				return nil, fmt.Errorf("read the review's comments: %w", err)
+			}
+			if comment.GetPullRequestReviewID() == event.Review.ID {
+				review = append(review, record.Feedback{
+					About: "a remark in that review", Author: event.Sender.Login, Member: true,
+					Title: fmt.Sprintf("On %s, line %d", comment.GetPath(), comment.GetLine()), Text: comment.GetBody(),
+				})
+			}
+		}
+		return &wakeUp{event.Delivery, event.Sender, event.Subject, review}, nil
+	})
+}

@@ -1,0 +1,154 @@
+package dispatch
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	gogithub "github.com/google/go-github/v66/github"
+	"github.com/rs/zerolog"
+
+	"github.com/paddock-app/paddock/internal/github"
+	"github.com/paddock-app/paddock/internal/jobs/rolefiles"
+	"github.com/paddock-app/paddock/roles"
+	"github.com/paddock-app/paddock/tokens"
+	"github.com/paddock-app/paddock/webhook"
+)
+
+const (
+	labelColour = "2f7d4f"
+	// maxDescription is GitHub's limit, in characters.
+	maxDescription = 100
+	// spareAgain is how long a welcome waits when half of the hour's requests are spent.
+	spareAgain = 10 * time.Minute
+)
+
+// yieldError postpones a welcome, which leaves half of each of GitHub's limits to sessions.
+type yieldError struct{ until time.Time }
+
+func (yieldError) Error() string        { return "the rest of GitHub's rate limit is kept for sessions" }
+func (e yieldError) RetryAt() time.Time { return e.until }
+
+// Welcome readies a repository that the App has gained, or whose roles have other labels now: it creates
+// the labels that trigger its roles. A label that exists is left as it is.
+func (d *Dispatcher) Welcome(ctx context.Context, event webhook.Event) error {
+	installation := event.Installation
+	if err := d.yield(ctx, installation); err != nil {
+		return err
+	}
+	// The event may be old, and sessions from an earlier installation may have work to publish.
+	repo, found, err := d.follow(ctx, installation, event.Repo.ID)
+	if err != nil || !found {
+		return err
+	}
+	return d.visit(ctx, installation, repo, event.Delivery, func(ctx context.Context, v *visit) error {
+		taken, err := v.labelNames(ctx)
+		if err != nil {
+			return err
+		}
+		wanted, err := v.wantedLabels(ctx)
+		if err != nil {
+			return err
+		}
+		for _, label := range wanted {
+			if taken[strings.ToLower(label.GetName())] {
+				continue
+			}
+			if err := d.yield(ctx, installation); err != nil {
+				return err
+			}
+			// GitHub refuses in this way a name that is taken, or one that no label can have.
+			_, _, err := v.repo.API.Issues.CreateLabel(ctx, v.repo.Owner, v.repo.Name, label)
+			if github.Status(err) == http.StatusUnprocessableEntity {
+				zerolog.Ctx(ctx).Warn().Err(err).Str("label", label.GetName()).Msg("a trigger label was not created")
+			} else if err != nil {
+				return fmt.Errorf("create the label %s: %w", label.GetName(), err)
+			}
+		}
+		if err := d.Store.SetLabelled(ctx, repo.ID, wanted.digest()); err != nil {
+			return err
+		}
+		zerolog.Ctx(ctx).Info().Msg("the repository has its trigger labels")
+		return nil
+	})
+}
+
+// yield returns a [yieldError] once the installation has made half of the writes that it may.
+func (d *Dispatcher) yield(ctx context.Context, installation int64) error {
+	halves := map[time.Duration]int{}
+	for period, most := range d.Config.GitHub.WriteLimits {
+		halves[period] = max(1, most/2)
+	}
+	wait, err := d.Store.Ledger(halves).UntilRoom(ctx, installation, 1)
+	if err == nil && wait > 0 {
+		return yieldError{time.Now().Add(wait)}
+	}
+	return err
+}
+
+// labelNames returns those that the repository has, in lower case.
+func (v *visit) labelNames(ctx context.Context) (map[string]bool, error) {
+	taken := map[string]bool{}
+	for page := 1; page != 0; {
+		labels, resp, err := v.repo.API.Issues.ListLabels(ctx, v.repo.Owner, v.repo.Name, &gogithub.ListOptions{Page: page, PerPage: 100})
+		if err != nil {
+			return nil, fmt.Errorf("list the labels: %w", err)
+		}
+		if resp.Rate.Remaining < resp.Rate.Limit/2 {
+			return nil, yieldError{time.Now().Add(spareAgain)}
+		}
+		for _, label := range labels {
+			taken[strings.ToLower(label.GetName())] = true
+		}
+		page = resp.NextPage
+	}
+	return taken, nil
+}
+
+func (v *visit) wantedLabels(ctx context.Context) (triggerLabels, error) {
+	set, err := rolefiles.Load(ctx, v.repo, v.Config.Roles)
+	if _, broken := errors.AsType[roles.Problems](err); broken {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("a roles file is broken, so only the operator's roles get labels")
+		set = v.Config.Roles
+	} else if err != nil {
+		return nil, err
+	}
+	return labelsOf(set), nil
+}
+
+// triggerLabels are the labels that start a set of roles, each once.
+type triggerLabels []*gogithub.Label
+
+func labelsOf(set *roles.Set) (labels triggerLabels) {
+	seen := map[string]bool{}
+	for _, role := range set.All() {
+		for _, trigger := range role.Triggers {
+			if name := strings.ToLower(trigger.Label); name != "" && !seen[name] {
+				seen[name] = true
+				labels = append(labels, &gogithub.Label{Name: &trigger.Label, Color: new(labelColour), Description: new(describeLabel(role))})
+			}
+		}
+	}
+	return labels
+}
+
+// digest identifies the labels' names.
+func (l triggerLabels) digest() string {
+	sum := sha256.New()
+	for _, label := range l {
+		fmt.Fprintln(sum, strings.ToLower(label.GetName()))
+	}
+	return fmt.Sprintf("%.12x", sum.Sum(nil))
+}
+
+func describeLabel(role roles.Role) string {
+	effect := "it changes no code"
+	if role.Permissions.Allows(tokens.Contents, tokens.Write) {
+		effect = "its changes come back in a pull request"
+	}
+	return fmt.Sprintf("%.*s", maxDescription, "Starts Paddock's "+role.Name+" role; "+effect)
+}

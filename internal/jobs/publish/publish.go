@@ -1,0 +1,169 @@
+// Package publish shows a session on GitHub: its branch, pull request, check runs and comments.
+//
+// Every effect is safe to repeat. Its intent is saved first, and a later try looks for what the
+// earlier one may have created before it creates anything.
+package publish
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/rs/zerolog"
+
+	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/confine/secret"
+	"github.com/paddock-app/paddock/internal/github"
+	"github.com/paddock-app/paddock/internal/jobs/post"
+	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/tokens"
+)
+
+const (
+	// resultWrites is how many writes a result usually takes. Progress is shown only while there is
+	// room for more than that, so that near GitHub's limit the results come first.
+	resultWrites = 6
+	progressRoom = 2 * resultWrites
+)
+
+// Publisher writes sessions to GitHub. It is safe for concurrent use.
+type Publisher struct {
+	Config *config.Config
+	Hub    *github.Client
+	Store  *store.Store
+	// Secrets are the service's own, which no work may hold.
+	Secrets *secret.Set
+	Machine record.Machine
+}
+
+// Announce shows that a session is in a state, which is Queued or Running.
+func (p *Publisher) Announce(ctx context.Context, repo *github.Repo, lease *store.Lease, state record.State) error {
+	if err := repo.Room(ctx, progressRoom); err != nil {
+		return err
+	}
+	r := p.reporter(repo, lease, state)
+	err := r.writeCheck(ctx)
+	if state == record.Running {
+		err = errors.Join(err, r.writeStatus(ctx))
+	}
+	return err
+}
+
+// Publish takes a session from Publishing to Finished. An error asks for another try.
+func (p *Publisher) Publish(ctx context.Context, lease *store.Lease) error {
+	s := lease.Session
+	record.Apply(s, record.Leased{MayBeStale: lease.Inherited()})
+	repo := p.Hub.Repo(s.Installation, s.Repo, permissions(s))
+	defer repo.Close(ctx)
+	if err := repo.Room(ctx, resultWrites); err != nil {
+		return err
+	}
+	steps := publication{lease: lease, repo: repo, reporter: p.reporter(repo, lease, record.Finished), pusher: p.pusher(repo, lease)}
+	defer steps.pusher.close()
+	loop := record.Loop{
+		Session: s, Do: steps.do, Save: lease.Save, Secrets: p.Secrets,
+		Diagnose: func(ctx context.Context, step record.Step, err error) error {
+			if step == record.Check || step == record.Push {
+				if fault := p.Machine.Fault(ctx, err); fault != nil {
+					return fault
+				}
+			}
+			return record.DuringOutage(ctx, err, repo.Reachable)
+		},
+	}
+	if err := loop.Run(ctx); err != nil {
+		return err
+	}
+	lease.HandOffs = handOffs(s)
+	zerolog.Ctx(ctx).Info().Str("outcome", string(s.Outcome)).Msg("session finished")
+	return nil
+}
+
+// permissions lets the token push only if there is something to push.
+func permissions(s *record.Session) tokens.Permissions {
+	needed := github.ServicePermissions()
+	if s.PushDue() {
+		needed[tokens.Contents] = tokens.Write
+		if s.Role.Permissions.Allows(tokens.Workflows, tokens.Write) {
+			needed[tokens.Workflows] = tokens.Write
+		}
+	}
+	return needed
+}
+
+// publication gives each step of publishing to what does it.
+type publication struct {
+	lease    *store.Lease
+	repo     *github.Repo
+	reporter reporter
+	pusher   *pusher
+}
+
+func (p publication) do(ctx context.Context, step record.Step) (record.Result, error) {
+	switch step {
+	case record.Recall:
+		return recall(ctx, p.repo, p.lease.Session)
+	case record.SendPost:
+		return p.sendPost(ctx)
+	case record.Check:
+		return p.pusher.check(ctx)
+	case record.Push:
+		return p.pusher.push(ctx)
+	case record.OpenPull:
+		return p.reporter.openPull(ctx)
+	case record.CheckSignature:
+		return nil, p.pusher.signer.checkSignature(ctx)
+	case record.Conclude:
+		return record.Concluded{}, nil
+	case record.RemoveLabels:
+		return p.reporter.removeLabels(ctx)
+	case record.WriteHeadCheck:
+		return nil, p.reporter.writeHeadCheck(ctx)
+	case record.WriteCheck:
+		return nil, p.reporter.writeCheck(ctx)
+	case record.WriteResult:
+		return nil, p.reporter.writeResult(ctx)
+	case record.WriteStatus:
+		return nil, p.reporter.writeStatus(ctx)
+	case record.Finish:
+		return record.Ended{}, nil
+	default:
+		return nil, fmt.Errorf("a publisher has no step %q", step)
+	}
+}
+
+func (p publication) sendPost(ctx context.Context) (record.Result, error) {
+	next := p.lease.Session.NextPost()
+	next.Write.Intended = true
+	// Saving also proves that the session is still this worker's.
+	if err := save(p.lease, record.Wrote{Step: record.SendPost, Write: next.Write}); err != nil {
+		return nil, err
+	}
+	write, err := post.Sender{Repo: p.repo, Session: p.lease.Session}.Send(ctx, next)
+	if err != nil {
+		return nil, err
+	}
+	return record.Wrote{Step: record.SendPost, Write: write}, nil
+}
+
+// save applies and stores a result in the middle of a step.
+func save(lease *store.Lease, result record.Result) error {
+	record.Apply(lease.Session, result)
+	return lease.Save()
+}
+
+// intend saves that a step's write is about to be sent, after which the session cannot be cancelled.
+// It reports false if a cancel came first.
+func intend(lease *store.Lease, step record.Step) (bool, error) {
+	before := lease.Session.Output(step)
+	intent := before
+	intent.Intended = true
+	if err := save(lease, record.Wrote{Step: step, Write: intent}); err != nil {
+		return false, err
+	}
+	if lease.Session.CancelReason != "" && lease.Session.Outputs.Push.Commit == "" {
+		return false, save(lease, record.Wrote{Step: step, Write: before})
+	}
+	return true, nil
+}

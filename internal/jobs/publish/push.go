@@ -1,0 +1,150 @@
+package publish
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/paddock-app/paddock/internal/confine/secret"
+	"github.com/paddock-app/paddock/internal/git/lfs"
+	"github.com/paddock-app/paddock/internal/git/workspace"
+	"github.com/paddock-app/paddock/internal/github"
+	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/tokens"
+)
+
+// What a check run has room to show of work that waits for approval.
+const (
+	maxPreviewBytes = 40 << 10
+	maxPreviewFiles = 100
+)
+
+// pusher takes a session's bundle to its branch. The caller must close it.
+type pusher struct {
+	publisher *Publisher
+	lease     *store.Lease
+	repo      *github.Repo
+	signer    signer
+	// work is nil until the bundle has passed the check.
+	work *workspace.Work
+}
+
+func (p *Publisher) pusher(repo *github.Repo, lease *store.Lease) *pusher {
+	return &pusher{publisher: p, lease: lease, repo: repo, signer: signer{lease: lease, repo: repo, key: p.Config.Signing}}
+}
+
+func (p *pusher) close() {
+	if p.work != nil {
+		_ = p.work.Close() // A later check clears what is left.
+	}
+}
+
+func (p *pusher) read(ctx context.Context, stream record.Stream) io.Reader {
+	return p.publisher.Store.Read(ctx, p.lease.Session.ID, stream)
+}
+
+// check is the step [record.Check].
+func (p *pusher) check(ctx context.Context) (record.Result, error) {
+	s := p.lease.Session
+	secrets, err := p.secrets()
+	if err != nil {
+		return nil, err
+	}
+	mirror, err := workspace.OpenMirror(ctx, p.publisher.Config.MirrorDir(), s.Repo.ID)
+	if err != nil {
+		return nil, err
+	}
+	if p.work, err = mirror.Check(ctx, p.repo.Remote(), s.Rules(secrets, p.signer.key.Email), p.read(ctx, record.BundleStream)); err == nil {
+		err = p.work.CheckLFS(ctx, p.repo.Remote(), secrets, p.read(ctx, record.LFSStream))
+	}
+	if err != nil {
+		return heldBack(err)
+	}
+	if !s.AwaitsApproval() {
+		return record.Checked{}, nil
+	}
+	files := p.work.Files
+	preview := record.Preview{Head: p.work.Head, Files: files[:min(len(files), maxPreviewFiles)], FileCount: len(files)}
+	if preview.Patch, preview.Whole, err = p.work.Diff(ctx, maxPreviewBytes); err != nil {
+		return nil, err
+	}
+	return record.Checked{Preview: preview}, nil
+}
+
+// heldBack makes a result of an error that is a judgement on the work.
+func heldBack(err error) (record.Result, error) {
+	if held, ok := errors.AsType[*workspace.HeldError](err); ok {
+		return record.Checked{Held: held.Findings}, nil
+	}
+	return nil, err
+}
+
+// secrets returns the service's, and the session's own tokens.
+func (p *pusher) secrets() (*secret.Set, error) {
+	own, err := p.publisher.Hub.Sealer().Open(p.lease.Session.Run.Token.Sealed)
+	if err != nil {
+		return nil, record.As(record.Permanent, err)
+	}
+	secrets := p.publisher.Secrets.Clone()
+	secrets.Add(own...)
+	return secrets, nil
+}
+
+// push is the step [record.Push]. It pushes with signatures if the role or a rule asks for them.
+func (p *pusher) push(ctx context.Context) (record.Result, error) {
+	if err := p.repo.Require(ctx, tokens.Contents); err != nil {
+		return nil, err
+	}
+	if err := p.requireBranch(ctx); err != nil {
+		return nil, err
+	}
+	// The server's address comes from the operator's file, never from the repository.
+	server := lfs.Server{URL: p.repo.Remote().LFSURL(), Token: p.repo.Token, Transport: p.publisher.Hub.Transport()}
+	err := p.work.UploadLFS(ctx, server, p.lease.Session.Run.Checkout.Branch, p.publisher.Secrets, p.read(ctx, record.LFSStream))
+	if err != nil {
+		return heldBack(err)
+	}
+	required, err := p.signer.required(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !required {
+		// Classic branch protection cannot be read without an administrator's permission, but it refuses.
+		pushed, err := p.moveBranch(ctx)
+		if refused, ok := errors.AsType[*workspace.RefusedError](err); !ok || !strings.Contains(refused.Message, "verified signatures") {
+			return pushed, err
+		}
+	}
+	if err := p.signer.sign(ctx, p.work); err != nil {
+		return nil, err
+	}
+	return p.moveBranch(ctx)
+}
+
+func (p *pusher) moveBranch(ctx context.Context) (record.Result, error) {
+	if wanted, err := intend(p.lease, record.Push); err != nil || !wanted {
+		return nil, err
+	}
+	run := p.lease.Session.Run
+	if err := p.work.Push(ctx, p.repo.Remote(), run.Checkout.Branch, cmp.Or(run.Work.Replaceable, run.Checkout.Merged)); err != nil {
+		return nil, err
+	}
+	return record.Wrote{Step: record.Push, Write: record.Write{Intended: true, Commit: p.work.Head}}, nil
+}
+
+// requireBranch keeps a push from bringing back a branch that somebody has merged or given up, unless
+// the operator forces it.
+func (p *pusher) requireBranch(ctx context.Context) error {
+	s := p.lease.Session
+	if s.Run.Checkout.Pull == 0 || s.Outputs.Forced {
+		return nil
+	}
+	branch, err := p.repo.Branch(ctx, s.Run.Checkout.Branch)
+	if err == nil && branch.Head == "" {
+		return record.Errorf(record.Permanent, "the pull request's branch was deleted while the session ran")
+	}
+	return err
+}

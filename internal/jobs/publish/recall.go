@@ -1,0 +1,56 @@
+package publish
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	gogithub "github.com/google/go-github/v66/github"
+
+	"github.com/paddock-app/paddock/internal/github"
+	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/internal/text/report"
+	"github.com/paddock-app/paddock/roles"
+)
+
+// Recall is the step [record.Recall].
+func (*Publisher) Recall(ctx context.Context, repo *github.Repo, s *record.Session) (record.Result, error) {
+	return recall(ctx, repo, s)
+}
+
+func recall(ctx context.Context, repo *github.Repo, s *record.Session) (record.Result, error) {
+	status, err := repo.OwnComment(ctx, s.Subject.Number, report.Marker(statusKey(s)))
+	if err != nil {
+		return nil, err
+	}
+	pulls, err := repo.PullsFrom(ctx, s.OwnBranch())
+	if err != nil {
+		return nil, err
+	}
+	bot, err := repo.Login(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// An outcome whose work was only kept is not taken over, since the store has lost that work.
+	found := record.Found{Outcome: report.PublishedOutcome(statusKey(s), status.GetBody())}
+	opened := slices.IndexFunc(pulls, func(pull *gogithub.PullRequest) bool {
+		return pull.GetUser().GetLogin() == bot && strings.HasPrefix(pull.GetBody(), report.Marker(pullKey(s)))
+	})
+	switch {
+	case opened >= 0:
+		found.Pull, found.Opened = pullWrite(pulls[opened]), true
+	case found.Outcome != roles.PROpened && found.Outcome != roles.PRUpdated:
+	case len(pulls) > 0:
+		found.Pull, found.Opened = pullWrite(pulls[0]), found.Outcome == roles.PROpened
+	case s.Subject.Pull:
+		pull, _, err := repo.API.PullRequests.Get(ctx, repo.Owner, repo.Name, s.Subject.Number)
+		if err != nil {
+			return nil, err
+		}
+		found.Pull = pullWrite(pull)
+	}
+	if status == nil && opened < 0 {
+		return nil, nil
+	}
+	return found, nil
+}

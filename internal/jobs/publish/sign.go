@@ -1,0 +1,162 @@
+package publish
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"slices"
+	"unicode/utf8"
+
+	gogithub "github.com/google/go-github/v66/github"
+
+	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/git/workspace"
+	"github.com/paddock-app/paddock/internal/github"
+	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/internal/store"
+)
+
+// maxInline bounds the text that is sent inside a tree, which saves a write for each file.
+const maxInline = 1 << 20
+
+// signer signs a session's work: with the operator's key or, without one, by having GitHub make the commits.
+type signer struct {
+	lease *store.Lease
+	repo  *github.Repo
+	key   config.Signing
+}
+
+// required looks at the base too, into which an unsigned commit could not be merged.
+func (g signer) required(ctx context.Context) (bool, error) {
+	if g.lease.Session.Role.Sign || g.lease.Session.Outputs.Signed.Commit != "" {
+		return true, nil
+	}
+	for _, branch := range []string{g.lease.Session.Run.Checkout.Base, g.lease.Session.Run.Checkout.Branch} {
+		if required, err := g.repo.RequiresSignatures(ctx, branch); required || err != nil {
+			return required, err
+		}
+	}
+	return false, nil
+}
+
+func (g signer) sign(ctx context.Context, work *workspace.Work) (err error) {
+	// An earlier try may have pushed its commits, and new signatures would make other ones.
+	if signed := g.lease.Session.Outputs.Signed.Commit; signed != "" {
+		if err := work.Adopt(ctx, g.repo.Remote(), signed); !errors.Is(err, workspace.ErrNoSuchRef) {
+			return err
+		}
+	}
+	signCommit := g.signAsApp
+	if g.key.SSHKeyFile != "" {
+		signCommit = workspace.SSHKey{File: g.key.SSHKeyFile, Name: g.key.Name, Email: g.key.Email}.Sign
+	}
+	signed, err := work.Sign(ctx, signCommit)
+	if err != nil {
+		return err
+	}
+	record.Apply(g.lease.Session, record.Signed{Commit: signed})
+	return work.Adopt(ctx, g.repo.Remote(), signed)
+}
+
+// once has GitHub make a git object, unless an earlier try did. Work that takes more writes than a
+// rate limit allows in a row would otherwise start afresh for ever, and use up the installation's.
+func (g signer) once(key string, create func() (id string, err error)) (string, error) {
+	if id, made := g.lease.Session.Outputs.Made[key]; made {
+		return id, nil
+	}
+	id, err := create()
+	if err != nil {
+		return "", err
+	}
+	record.Apply(g.lease.Session, record.ObjectMade{For: key, ID: id})
+	return id, nil
+}
+
+func (g signer) signAsApp(ctx context.Context, draft workspace.Draft) (string, error) {
+	if _, err := g.once(draft.Tree, func() (string, error) { return draft.Tree, g.createTree(ctx, draft) }); err != nil {
+		return "", err
+	}
+	return g.once(draft.ID, func() (string, error) { return g.createCommit(ctx, draft) })
+}
+
+// createCommit has GitHub make the commit, which it signs only if no author or committer is named.
+func (g signer) createCommit(ctx context.Context, draft workspace.Draft) (string, error) {
+	request := &gogithub.Commit{Message: &draft.Message, Tree: &gogithub.Tree{SHA: &draft.Tree}}
+	for _, parent := range draft.Parents {
+		request.Parents = append(request.Parents, &gogithub.Commit{SHA: &parent})
+	}
+	commit, _, err := g.repo.API.Git.CreateCommit(ctx, g.repo.Owner, g.repo.Name, request, nil)
+	if err != nil {
+		return "", err
+	}
+	return commit.GetSHA(), verified(commit, "this GitHub does not sign for Apps; give Paddock a key under signing")
+}
+
+// checkSignature asks what GitHub makes of the operator's key, which it can say only after the push.
+func (g signer) checkSignature(ctx context.Context) error {
+	if g.key.SSHKeyFile == "" || g.lease.Session.Outputs.Signed.Commit == "" {
+		return nil
+	}
+	commit, _, err := g.repo.API.Git.GetCommit(ctx, g.repo.Owner, g.repo.Name, g.lease.Session.Outputs.Signed.Commit)
+	if err != nil {
+		return err
+	}
+	return verified(commit, "add the key, as a signing key, to the account that has signing.email")
+}
+
+func verified(commit *gogithub.Commit, remedy string) error {
+	if verification := commit.GetVerification(); !verification.GetVerified() {
+		return &workspace.RefusedError{Message: fmt.Sprintf("commit %.12s is not verified (%s); %s", commit.GetSHA(), verification.GetReason(), remedy)}
+	}
+	return nil
+}
+
+func (g signer) createTree(ctx context.Context, draft workspace.Draft) error {
+	baseTree, changes, err := draft.Changes(ctx)
+	if err != nil || len(changes) == 0 {
+		return err
+	}
+	// Deletions go first, since a file may give way to a directory of the same name, or the reverse.
+	slices.SortStableFunc(changes, func(a, b workspace.Change) int { return cmp.Compare(len(a.Object), len(b.Object)) })
+	entries := make([]*gogithub.TreeEntry, len(changes))
+	room := maxInline
+	for i, change := range changes {
+		if entries[i], err = g.treeEntry(ctx, draft, change, &room); err != nil {
+			return err
+		}
+	}
+	tree, _, err := g.repo.API.Git.CreateTree(ctx, g.repo.Owner, g.repo.Name, baseTree, entries)
+	if err == nil && tree.GetSHA() != draft.Tree {
+		return &workspace.RefusedError{Message: "GitHub's API cannot reproduce the work's files exactly, " +
+			"as with a name that is not UTF-8; give Paddock a key under signing"}
+	}
+	return err
+}
+
+func (g signer) treeEntry(ctx context.Context, draft workspace.Draft, change workspace.Change, room *int) (*gogithub.TreeEntry, error) {
+	const submodule = "160000"
+	entry := &gogithub.TreeEntry{Path: &change.Path, Mode: &change.Mode, Type: new("blob"), SHA: optional(change.Object)}
+	if change.Mode == submodule {
+		entry.Type = new("commit")
+	}
+	if change.Object == "" || change.Mode == submodule {
+		return entry, nil
+	}
+	content, onRemote, err := draft.Blob(change.Object)
+	if err != nil || onRemote {
+		return entry, err
+	}
+	if len(content) > 0 && len(content) <= *room && utf8.Valid(content) && !slices.Contains(content, 0) {
+		*room -= len(content)
+		entry.SHA, entry.Content = nil, new(string(content))
+		return entry, nil
+	}
+	_, err = g.once(change.Object, func() (string, error) {
+		blob, _, err := g.repo.API.Git.CreateBlob(ctx, g.repo.Owner, g.repo.Name,
+			&gogithub.Blob{Content: new(base64.StdEncoding.EncodeToString(content)), Encoding: new("base64")})
+		return blob.GetSHA(), err
+	})
+	return entry, err
+}

@@ -1,0 +1,96 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/paddock-app/paddock/internal/github"
+	"github.com/paddock-app/paddock/internal/record"
+)
+
+// locate finds the session's branch and commits as the repository stands now.
+func locate(ctx context.Context, repo *github.Repo, s *record.Session) (record.Checkout, error) {
+	if s.Subject.Pull {
+		return locatePull(ctx, repo, s)
+	}
+	return locateIssue(ctx, repo, s)
+}
+
+func locateIssue(ctx context.Context, repo *github.Repo, s *record.Session) (record.Checkout, error) {
+	// The event's default branch may be old: a re-run repeats the first trigger.
+	live, _, err := repo.API.Repositories.Get(ctx, s.Repo.Owner, s.Repo.Name)
+	if err != nil {
+		return record.Checkout{}, fmt.Errorf("look up the repository: %w", err)
+	}
+	base, err := repo.Branch(ctx, live.GetDefaultBranch())
+	if err != nil {
+		return record.Checkout{}, err
+	}
+	if base.Head == "" {
+		return record.Checkout{}, record.Errorf(record.Permanent, "the repository has no commits; push a first one to %s", live.GetDefaultBranch())
+	}
+	return ownBranch(ctx, repo, s.OwnBranch(), live.GetDefaultBranch(), base.Head)
+}
+
+func locatePull(ctx context.Context, repo *github.Repo, s *record.Session) (record.Checkout, error) {
+	pull, _, err := repo.API.PullRequests.Get(ctx, s.Repo.Owner, s.Repo.Name, s.Subject.Number)
+	if err != nil {
+		return record.Checkout{}, fmt.Errorf("look up the pull request: %w", err)
+	}
+	base, err := repo.Branch(ctx, pull.GetBase().GetRef())
+	if err != nil {
+		return record.Checkout{}, err
+	}
+	checkout := record.Checkout{
+		Branch: pull.GetHead().GetRef(),
+		Base:   pull.GetBase().GetRef(), BaseCommit: cmp.Or(base.Head, pull.GetBase().GetSHA()),
+		Pull: s.Subject.Number, OnHead: true,
+	}
+	if pull.GetHead().GetRepo().GetID() != s.Repo.ID {
+		// Whoever triggered the session vouched for the commit that they saw, not for a later one.
+		checkout.Start = cmp.Or(s.Subject.HeadSHA, pull.GetHead().GetSHA())
+		checkout.Branch, checkout.Fork = s.OwnBranch(), true
+		return checkout, nil
+	}
+	head, err := repo.Branch(ctx, checkout.Branch)
+	switch {
+	case err != nil:
+		return record.Checkout{}, err
+	case head.Head == "":
+		return record.Checkout{}, record.Errorf(record.Permanent, "the pull request's branch %s has been deleted; restore it and try again", checkout.Branch)
+	case checkout.Branch == cmp.Or(pull.GetBase().GetRepo().GetDefaultBranch(), s.Repo.DefaultBranch):
+		return ownBranch(ctx, repo, s.OwnBranch(), checkout.Branch, head.Head)
+	case head.Protected:
+		checkout, err = ownBranch(ctx, repo, s.OwnBranch(), checkout.Branch, head.Head)
+		checkout.OnHead = checkout.Start == head.Head
+		return checkout, err
+	}
+	checkout.Start = head.Head
+	return checkout, nil
+}
+
+// ownBranch puts the session on a branch of Paddock's. It goes on from what an earlier session or
+// a person left there, unless that has been merged.
+func ownBranch(ctx context.Context, repo *github.Repo, name, base, baseCommit string) (record.Checkout, error) {
+	checkout := record.Checkout{Branch: name, Start: baseCommit, Base: base, BaseCommit: baseCommit}
+	branch, err := repo.Branch(ctx, checkout.Branch)
+	if err != nil || branch.Head == "" {
+		return checkout, err
+	}
+	pulls, err := repo.PullsFrom(ctx, checkout.Branch)
+	if err != nil {
+		return checkout, err
+	}
+	checkout.Start, checkout.LacksPull = branch.Head, len(pulls) == 0 && branch.Head != baseCommit
+	for _, pull := range pulls {
+		if pull.GetState() == "open" {
+			checkout.Pull = pull.GetNumber()
+			return checkout, nil
+		}
+	}
+	if len(pulls) > 0 && pulls[0].MergedAt != nil && pulls[0].GetHead().GetSHA() == branch.Head {
+		checkout.Start, checkout.Merged = baseCommit, branch.Head
+	}
+	return checkout, nil
+}

@@ -1,0 +1,167 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/paddock-app/paddock/internal/git/workspace"
+	"github.com/paddock-app/paddock/internal/github"
+	"github.com/paddock-app/paddock/internal/jobs/rolefiles"
+	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/internal/run/runner"
+	"github.com/paddock-app/paddock/roles"
+	"github.com/paddock-app/paddock/sandbox"
+)
+
+const notServed = "Paddock no longer serves this repository"
+
+// preparer does the step [record.Prepare].
+type preparer struct{ scope }
+
+// prepare returns a turn that the caller must run or close.
+func (p preparer) prepare(ctx context.Context) (*turn, error) {
+	s := p.lease.Session
+	// The budget comes first, so that waiting for it asks nothing of GitHub.
+	allowance, err := reserve(ctx, p.lease, p.config)
+	if record.Classify(err) == record.Wait && s.Run.Checkout == (record.Checkout{}) {
+		p.announceQueued(ctx)
+	}
+	if err == nil {
+		err = p.refreshRole(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	checkout, err := locate(ctx, p.repo, s)
+	if err != nil {
+		return nil, err
+	}
+	// From here on a refusal has a commit on which to be shown.
+	record.Apply(s, record.Located{Checkout: checkout})
+	role, err := grantedRole(s.Request, checkout, p.config.Roles.Ceiling())
+	if err != nil {
+		return nil, err
+	}
+	if allowance.spent != nil {
+		return nil, allowance.spent
+	}
+	build, err := p.readBuild(ctx)
+	if err != nil {
+		return nil, err
+	}
+	mirror, err := openMirror(ctx, p.scope)
+	if err != nil {
+		return nil, err
+	}
+	record.Apply(s, record.Preparing{At: time.Now(), Checkout: checkout, Build: build, Permissions: role.Permissions})
+	prepared, prompt, err := p.gather(ctx, mirror)
+	if err != nil {
+		_ = p.dir.remove() // It may be what has filled the disk. If this fails, so will the next try, and say why.
+		return nil, err
+	}
+	record.Apply(s, prepared)
+	return newTurn(ctx, p.scope, mirror, role, allowance, prompt)
+}
+
+// refreshRole gives a session that has waited its role as it stands now. Whatever the operator or
+// the repository has taken away meanwhile must not come back through the queue.
+func (p preparer) refreshRole(ctx context.Context) error {
+	s := p.lease.Session
+	if !p.config.Serves(s.Repo.Owner) {
+		return record.Errorf(record.Cancelled, notServed)
+	}
+	if !p.lease.Waited() {
+		return nil
+	}
+	set, err := rolefiles.Load(ctx, p.repo, p.config.Roles)
+	if _, broken := errors.AsType[roles.Problems](err); broken {
+		return record.As(record.Permanent, err)
+	}
+	if err != nil {
+		return err
+	}
+	role, found := set.Get(s.Role.Name)
+	if !found {
+		return record.Errorf(record.Cancelled, "the role has been removed or disabled")
+	}
+	taken := s.Role.Sandbox.Mode
+	record.Apply(s, record.RoleChanged{Role: role})
+	if err := p.lease.SaveRole(); err != nil || role.Sandbox.Mode == taken {
+		return err
+	}
+	return record.WaitFor(0, "the role has another mode now, which may be for another worker")
+}
+
+// readBuild returns how to build the role's image, if it has one to build. The definition comes from
+// the default branch, whatever the session works on.
+func (p preparer) readBuild(ctx context.Context) (*sandbox.Build, error) {
+	role := p.lease.Session.Role
+	path := runner.DefinitionPath(role)
+	if path == "" {
+		return nil, nil
+	}
+	data, found, err := p.repo.File(ctx, path, "")
+	switch {
+	case errors.Is(err, github.ErrNotAFile):
+		return nil, record.As(record.Permanent, err)
+	case err != nil:
+		return nil, err
+	case !found:
+		return nil, record.Errorf(record.Permanent, "the role's sandbox.build needs %s on the default branch; add it there, or set sandbox.image", path)
+	}
+	build, err := runner.New(p.config).ParseBuild(role, data)
+	if err != nil {
+		return nil, record.As(record.Permanent, err)
+	}
+	return build, nil
+}
+
+// gather announces the session, makes its workspace and writes its prompt, side by side.
+func (p preparer) gather(ctx context.Context, mirror *workspace.Mirror) (prepared record.Prepared, prompt string, err error) {
+	s := *p.lease.Session // The announcement changes the original.
+	var parts errgroup.Group
+	parts.Go(func() error {
+		p.announce(ctx, record.Running)
+		return nil
+	})
+	parts.Go(func() (err error) {
+		if prepared.Workspace, err = p.checkOut(ctx, mirror, &s); err == nil {
+			prepared.Needs, err = mirror.Needs(ctx, s.Run.Checkout.Start)
+		}
+		return err
+	})
+	parts.Go(func() error {
+		bot, err := p.repo.Identity(ctx)
+		if err == nil {
+			prepared.Bot = record.Author(bot)
+			prompt, err = writePrompt(ctx, p.repo, &s, bot.Name)
+		}
+		return err
+	})
+	err = parts.Wait()
+	return prepared, prompt, err
+}
+
+// checkOut makes a new workspace, in place of any that an interrupted turn left, and returns its name.
+func (p preparer) checkOut(ctx context.Context, mirror *workspace.Mirror, s *record.Session) (string, error) {
+	if err := p.dir.remove(); err != nil {
+		return "", err
+	}
+	if err := os.MkdirAll(p.dir.temp(), 0o700); err != nil {
+		return "", err
+	}
+	for _, commit := range slices.Compact([]string{s.Run.Checkout.BaseCommit, s.Run.Checkout.Start}) {
+		if err := mirror.FetchCommit(ctx, p.repo.Remote(), commit); err != nil {
+			return "", err
+		}
+	}
+	if err := mirror.Clone(ctx, p.clone(s)); err != nil {
+		return "", err
+	}
+	return p.dir.name()
+}

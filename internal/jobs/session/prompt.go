@@ -1,0 +1,76 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/paddock-app/paddock/internal/github"
+	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/internal/text/prompt"
+	"github.com/paddock-app/paddock/webhook"
+)
+
+// maxComments is how many of the newest comments are fetched, which is more than fit in a prompt.
+const maxComments = 1000
+
+func writePrompt(ctx context.Context, repo *github.Repo, s *record.Session, bot string) (string, error) {
+	p := prompt.Session{
+		Instructions: s.Role.Prompt,
+		Repo:         s.Repo.FullName(), Branch: s.Run.Checkout.Branch, MayPush: s.MayPush(),
+		Subject: prompt.Subject{
+			Number: s.Subject.Number, Pull: s.Subject.Pull, Title: s.Subject.Title, Body: s.Subject.Body,
+			Author: prompt.AuthorOf(s.Subject.Author, s.Subject.Association, bot),
+		},
+		Triggered: s.Subject.AsOf,
+	}
+	history, err := repo.CommentHistory(ctx, s.Subject.Number)
+	if err != nil {
+		return "", fmt.Errorf("read the comments: %w", err)
+	}
+	p.Total = history.Total
+	// A comment that started the session is quoted as it was sent, even if it has been edited or deleted.
+	unseen := slices.Clone(s.Comments)
+	for comment, err := range history.NewestFirst() {
+		if err != nil {
+			return "", fmt.Errorf("read the comments: %w", err)
+		}
+		quoted := prompt.Comment{
+			Author: prompt.AuthorOf(comment.GetUser().GetLogin(), comment.GetAuthorAssociation(), bot),
+			Body:   comment.GetBody(), Updated: comment.GetUpdatedAt().Time,
+		}
+		if i := slices.IndexFunc(unseen, func(c webhook.Comment) bool { return c.ID == comment.GetID() }); i >= 0 {
+			quoted.Body, quoted.Trigger, quoted.Author.Standing = unseen[i].Body, true, prompt.Member
+			unseen = slices.Delete(unseen, i, i+1)
+		}
+		if p.Comments = append(p.Comments, quoted); len(p.Comments) == maxComments {
+			break
+		}
+	}
+	slices.Reverse(p.Comments)
+	for _, comment := range unseen {
+		sender := prompt.Author{Login: s.Sender.Login, Standing: prompt.Member}
+		p.Comments = append(p.Comments, prompt.Comment{Author: sender, Body: comment.Body, Trigger: true})
+	}
+	p.Comments = append(p.Comments, briefing(s, bot)...)
+	return prompt.Build(p), nil
+}
+
+// briefing is what a session that continues a chain needs to know of the earlier ones.
+func briefing(s *record.Session, bot string) []prompt.Comment {
+	var quotes []prompt.Comment
+	if issue := s.Origin; issue.Number != 0 {
+		quotes = append(quotes, prompt.Comment{
+			About:  fmt.Sprintf("#%d, for which this pull request was opened", issue.Number),
+			Author: prompt.AuthorOf(issue.Author, issue.Association, bot), Title: issue.Title, Body: issue.Body, Trigger: true,
+		})
+	}
+	for _, feedback := range s.Feedback {
+		from := prompt.AuthorOf(feedback.Author, "", bot)
+		if feedback.Member {
+			from.Standing = prompt.Member
+		}
+		quotes = append(quotes, prompt.Comment{About: "feedback: " + feedback.About, Author: from, Title: feedback.Title, Body: feedback.Text, Trigger: true})
+	}
+	return quotes
+}

@@ -1,0 +1,196 @@
+// Package session does the steps of a session that is running: it prepares a workspace, runs the agent
+// there, and bundles the work. Package record decides which step is due, and what follows a failure.
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"syscall"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/confine/secret"
+	"github.com/paddock-app/paddock/internal/github"
+	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/sandbox"
+)
+
+// announceTime is how long a session waits to show that it has started.
+const announceTime = 10 * time.Second
+
+// Reports is what GitHub shows of a session.
+type Reports interface {
+	// Announce shows that the session is in a state, which is Queued or Running.
+	Announce(ctx context.Context, repo *github.Repo, lease *store.Lease, state record.State) error
+	// Recall is the step [record.Recall].
+	Recall(ctx context.Context, repo *github.Repo, s *record.Session) (record.Result, error)
+}
+
+// Worker runs sessions on this machine. It is safe for concurrent use.
+type Worker struct {
+	Config  *config.Config
+	Hub     *github.Client
+	Store   *store.Store
+	Reports Reports
+	Machine record.Machine
+	// Secrets are the service's own, which no session's output or work may hold.
+	Secrets *secret.Set
+}
+
+// scope is what every step of one session has to work with.
+type scope struct {
+	worker *Worker
+	lease  *store.Lease
+	// config is the operator's file as it applies to the repository.
+	config *config.Config
+	repo   *github.Repo
+	// secrets gains the session's tokens.
+	secrets *secret.Set
+	dir     directory
+}
+
+// open returns a scope whose repo the caller must close.
+func (w *Worker) open(lease *store.Lease) scope {
+	s := lease.Session
+	return scope{
+		worker: w, lease: lease, config: w.Config.For(s.Repo.FullName()),
+		repo: w.Hub.Repo(s.Installation, s.Repo, github.ServicePermissions()), secrets: w.Secrets.Clone(), dir: w.directory(s.ID),
+	}
+}
+
+// save applies and stores a result in the middle of a step.
+func (c scope) save(result record.Result) error {
+	record.Apply(c.lease.Session, result)
+	return c.lease.Save()
+}
+
+// Announce shows that a session waits for a worker. Nothing that goes wrong here holds it up.
+func (w *Worker) Announce(ctx context.Context, lease *store.Lease) error {
+	c := w.open(lease)
+	defer c.repo.Close(ctx)
+	c.announceQueued(ctx)
+	return nil
+}
+
+func (c scope) announceQueued(ctx context.Context) {
+	checkout, err := locate(ctx, c.repo, c.lease.Session)
+	if err != nil {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("the queued session is not shown on GitHub")
+		return
+	}
+	record.Apply(c.lease.Session, record.Located{Checkout: checkout})
+	c.announce(ctx, record.Queued)
+}
+
+func (c scope) announce(ctx context.Context, state record.State) {
+	ctx, stop := context.WithTimeout(ctx, announceTime)
+	defer stop()
+	if err := c.worker.Reports.Announce(ctx, c.repo, c.lease, state); err != nil {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("the session's progress is not shown on GitHub")
+	}
+}
+
+// Run takes a session from Running to Publishing. A session that fails is no error: an error asks for another try.
+func (w *Worker) Run(ctx context.Context, lease *store.Lease) error {
+	r := run{scope: w.open(lease)}
+	defer r.repo.Close(ctx)
+	defer r.dropTurn(ctx)
+	s := lease.Session
+	if ended, ok := r.dir.endedRun(s.Run.Work); ok && s.Run.Outcome == "" {
+		record.Apply(s, record.Noted{Run: ended})
+	}
+	earlier, _ := w.Hub.Sealer().Open(s.Run.Token.Sealed) // The check refuses the work if one cannot be opened.
+	r.secrets.Add(earlier...)
+	record.Apply(s, record.Leased{MayBeStale: lease.Inherited()})
+	return record.Loop{Session: s, Do: r.do, Diagnose: r.diagnose, Save: lease.Save, Secrets: r.secrets}.Run(ctx)
+}
+
+// run gives each step to what does it.
+type run struct {
+	scope
+	// turn is set from the step that prepares it until it is run.
+	turn *turn
+}
+
+func (r *run) do(ctx context.Context, step record.Step) (_ record.Result, err error) {
+	switch step {
+	case record.Recall:
+		return r.worker.Reports.Recall(ctx, r.repo, r.lease.Session)
+	case record.Prepare:
+		return r.cancellably(ctx, func(ctx context.Context) (_ record.Result, err error) {
+			r.turn, err = preparer{r.scope}.prepare(ctx)
+			return nil, err
+		})
+	case record.Turn:
+		if fault := r.worker.Machine.Fault(ctx, nil); fault != nil { // It has come about since the session was taken.
+			return nil, fault
+		}
+		turn := r.turn
+		r.turn = nil
+		return r.cancellably(ctx, turn.run)
+	case record.Bundle:
+		// No other worker could do this, so it goes on for a while at a shutdown.
+		return bundler{r.scope}.bundle(r.lease.Grace())
+	case record.Release:
+		r.release(ctx)
+		return record.Released{}, nil
+	default:
+		return nil, fmt.Errorf("a worker has no step %q", step)
+	}
+}
+
+// dropTurn ends a turn that was prepared and will not run.
+func (r *run) dropTurn(ctx context.Context) {
+	if r.turn != nil {
+		r.turn.close(ctx)
+	}
+}
+
+// cancellably does a step that a cancel stops. The error is then the cancel.
+func (r *run) cancellably(ctx context.Context, do func(context.Context) (record.Result, error)) (record.Result, error) {
+	ctx, stop := r.lease.Cancellable(ctx)
+	defer stop()
+	result, err := do(ctx)
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	return result, err
+}
+
+func (r *run) release(ctx context.Context) {
+	s, log := r.lease.Session, zerolog.Ctx(ctx)
+	log.Info().Str("outcome", string(s.Run.Outcome)).Str("cause", s.Run.Cause).Msg("run ended")
+	var err error
+	if work := s.Run.Work; work.KeepsWorkspace() && work.State != record.WorkerAway {
+		log.Warn().Str("workspace", r.dir.workspace()).Str("error", work.Error).Msg("not all of the work could be bundled, so its workspace is kept")
+		err = r.worker.Store.HasWorkspace(ctx, s.ID)
+	} else {
+		err = r.dir.remove()
+	}
+	if err != nil {
+		log.Warn().Err(err).Msg("the workspace is left to the next sweep")
+	}
+}
+
+func (r *run) diagnose(ctx context.Context, step record.Step, err error) error {
+	if _, limited := errors.AsType[*sandbox.LimitError](err); limited && step == record.Turn {
+		return record.As(record.Permanent, err)
+	}
+	if fault := r.worker.Machine.Fault(ctx, err); fault != nil {
+		return fault
+	}
+	switch {
+	case step == record.Bundle:
+		return record.As(record.Retry, err)
+	case step != record.Turn:
+		return record.DuringOutage(ctx, err, r.repo.Reachable)
+	case errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EROFS): // The disk has recovered since.
+		return err
+	default: // A sandbox that does not open, or a set-up that fails, would do so again.
+		return record.As(record.Permanent, err)
+	}
+}

@@ -1,0 +1,126 @@
+package session
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/paddock-app/paddock/internal/confine/purge"
+	"github.com/paddock-app/paddock/internal/confine/secret"
+	"github.com/paddock-app/paddock/internal/git/workspace"
+	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/internal/run/depcache"
+	"github.com/paddock-app/paddock/internal/run/runner"
+	"github.com/paddock-app/paddock/roles"
+	"github.com/paddock-app/paddock/tokens"
+)
+
+// setupCache is a session's own copy of its repository's dependency cache. A nil one is that of a
+// session which has no set-up.
+type setupCache struct {
+	workspace string
+	cache     *depcache.Cache
+	secrets   *secret.Set
+	record    workspace.CacheUse
+}
+
+// attachSetup gives the job its set-up, if it needs any, with a log and a copy of the cache.
+func attachSetup(ctx context.Context, c scope, mirror *workspace.Mirror, job *runner.Job, logs *logs) (*setupCache, error) {
+	if len(job.Role.Setup) == 0 && job.Needs == (workspace.Needs{}) {
+		return nil, nil
+	}
+	s := c.lease.Session
+	key, err := cacheKey(s, job.Role)
+	if err != nil {
+		return nil, err
+	}
+	u := &setupCache{workspace: c.dir.workspace(), cache: c.worker.caches().Cache(s.Repo.ID, key), secrets: c.secrets}
+	if err := u.restore(ctx); err != nil {
+		return nil, err
+	}
+	log, err := logs.create(record.SetupStream)
+	if err != nil {
+		return nil, err
+	}
+	job.Setup = &runner.Setup{Mirror: mirror, Clone: c.clone(s), Log: log}
+	// An issue's base is the default branch, and its own branch has left that once anything is pushed to it.
+	if checkout := s.Run.Checkout; !s.Subject.Pull && checkout.Start == checkout.BaseCommit {
+		u.record.Writable, job.Setup.Ready = true, u.save
+	}
+	return u, nil
+}
+
+func (w *Worker) caches() depcache.Shelf {
+	return depcache.Shelf{Dir: w.Config.CacheDir(), Limits: depcache.DefaultLimits()}
+}
+
+// cacheKey is all that decides what set-up runs and what it can read. Sessions that differ in any of it share nothing.
+func cacheKey(s *record.Session, role roles.Role) ([]byte, error) {
+	same := roles.Role{
+		Setup: role.Setup, Env: role.Env, ReadRepos: role.ReadRepos, Credentials: role.Credentials,
+		MCP: role.MCP, Skills: role.Skills, Sandbox: role.Sandbox, Permissions: tokens.Permissions{},
+	}
+	for name := range role.Permissions {
+		same.Permissions[name] = tokens.Read
+	}
+	same.Sandbox.Reason = ""
+	settings, err := json.Marshal(same)
+	if err != nil {
+		return nil, err
+	}
+	build, err := json.Marshal(s.Run.Build)
+	// A repository that is transferred keeps its id.
+	return fmt.Appendf(nil, "%d %s %s", s.Installation, settings, build), err
+}
+
+// restore leaves an empty directory in place of a cache that cannot be read.
+func (u *setupCache) restore(ctx context.Context) error {
+	dir := filepath.Join(u.workspace, workspace.CacheDir)
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	err := u.inCache(func(dir *os.Root) (err error) {
+		u.record.RestoredBytes, err = u.cache.Restore(ctx, dir)
+		return err
+	})
+	if err == nil {
+		return nil
+	}
+	u.record.Trouble = u.secrets.Redact(err.Error())
+	return errors.Join(ctx.Err(), purge.Tree(dir), os.Mkdir(dir, 0o755))
+}
+
+func (u *setupCache) save(ctx context.Context) {
+	err := u.inCache(func(dir *os.Root) (err error) {
+		u.record.Saved, err = u.cache.Save(ctx, dir)
+		return err
+	})
+	if err != nil {
+		u.record.Trouble = u.secrets.Redact("save the cache: " + err.Error())
+	}
+}
+
+// inCache follows no link out of the workspace.
+func (u *setupCache) inCache(do func(*os.Root) error) error {
+	tree, err := os.OpenRoot(u.workspace)
+	if err != nil {
+		return err
+	}
+	defer tree.Close()
+	dir, err := tree.OpenRoot(workspace.CacheDir)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return do(dir)
+}
+
+func (u *setupCache) use() workspace.CacheUse {
+	if u == nil {
+		return workspace.CacheUse{}
+	}
+	return u.record
+}

@@ -1,0 +1,97 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/paddock-app/paddock/internal/github"
+	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/tokens"
+)
+
+// Sweep deals with the directories that a crash left behind. One that holds the only copy of a
+// session's work is kept, and that work is published if nothing but this worker's absence prevented it.
+func (w *Worker) Sweep(ctx context.Context) error {
+	entries, err := os.ReadDir(w.Config.SessionsDir())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	errs := []error{err, w.caches().Prune()}
+	for _, entry := range entries {
+		errs = append(errs, w.sweep(ctx, entry.Name()))
+	}
+	return errors.Join(errs...)
+}
+
+func (w *Worker) sweep(ctx context.Context, id string) error {
+	dir := w.directory(id)
+	session, err := w.Store.Session(ctx, id)
+	switch {
+	case errors.Is(err, store.ErrNoSession):
+		// The store may be the wrong one, or restored from before the session.
+		if _, err := os.Stat(dir.nameFile()); !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("%s may hold an agent's work, for a session that this store does not know; check database, or remove it", dir)
+		}
+		return dir.remove()
+	case err != nil || session.State == record.Queued || session.State == record.Running:
+		return err
+	case !session.Run.Work.KeepsWorkspace():
+		return dir.remove()
+	}
+	switch has, err := dir.has(session.Run.Work); {
+	case err != nil:
+		return err
+	case !has:
+		return dir.remove()
+	}
+	if err := w.Store.HasWorkspace(ctx, id); err != nil || !session.Reclaimable() {
+		return err
+	}
+	return w.reclaim(ctx, &session)
+}
+
+func (w *Worker) reclaim(ctx context.Context, session *record.Session) error {
+	if active, err := w.Store.Active(ctx, session.Repo.ID, session.Subject.Number); err != nil || len(active) > 0 {
+		return err // A later sweep will do.
+	}
+	unwanted, err := w.whyUnwanted(ctx, session)
+	if err == nil {
+		err = w.Store.Reopen(ctx, session.ID, func(s *record.Session) error {
+			record.Reclaim(s, unwanted)
+			return nil
+		})
+	}
+	if err != nil {
+		return fmt.Errorf("take back session %s: %w", session.ID, err)
+	}
+	return nil
+}
+
+// whyUnwanted returns what would have cancelled the session, had it been running all along.
+func (w *Worker) whyUnwanted(ctx context.Context, session *record.Session) (string, error) {
+	if !w.Config.For(session.Repo.FullName()).Serves(session.Repo.Owner) {
+		return notServed, nil
+	}
+	if later, err := w.Store.Successor(ctx, session); err != nil || later != "" {
+		return "a later session, " + later + ", has taken its place", err
+	}
+	repo := w.Hub.Repo(session.Installation, session.Repo, tokens.Permissions{tokens.Issues: tokens.Read, tokens.PullRequests: tokens.Read})
+	defer repo.Close(ctx)
+	subject, _, err := repo.API.Issues.Get(ctx, repo.Owner, repo.Name, session.Subject.Number)
+	switch {
+	case github.Permanent(err):
+		return "what it worked on can no longer be read", nil
+	case err != nil:
+		return "", err
+	case subject.GetState() != "open":
+		return "what it worked on has been closed", nil
+	case !strings.HasSuffix(strings.ToLower(subject.GetRepositoryURL()), strings.ToLower("/"+repo.FullName())):
+		return "what it worked on has been moved", nil // GitHub answers with the issue in its new home
+	}
+	return "", nil
+}

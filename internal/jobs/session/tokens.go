@@ -1,0 +1,103 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/paddock-app/paddock/internal/github"
+	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/roles"
+	"github.com/paddock-app/paddock/tokens"
+)
+
+// tokenTime is how long GitHub gets to mint or revoke a token, which goes on although the turn has been stopped.
+const tokenTime = 15 * time.Second
+
+// turnTokens are the tokens of one turn, each minted when it is first needed. It is safe for concurrent use.
+type turnTokens struct {
+	sealer *tokens.Sealer
+	repo   string
+	// leases is keyed by "owner/name": the session's own repository, and each of the role's read_repos.
+	leases map[string]*tokens.Lease
+
+	mu sync.Mutex
+	// minted has the latest token of each repository that has had one.
+	minted map[string]string
+}
+
+func newTurnTokens(gitHub *github.Client, s *record.Session, role roles.Role) *turnTokens {
+	t := &turnTokens{sealer: gitHub.Sealer(), repo: s.Repo.FullName(), leases: map[string]*tokens.Lease{}, minted: map[string]string{}}
+	t.leases[t.repo] = gitHub.Lease(tokens.Scope{Installation: s.Installation, RepoID: s.Repo.ID, Permissions: role.Permissions})
+	for _, repo := range role.ReadRepos {
+		_, name, _ := strings.Cut(repo, "/")
+		t.leases[repo] = gitHub.Lease(tokens.Scope{Installation: s.Installation, RepoName: name, Permissions: tokens.Permissions{tokens.Contents: tokens.Read}})
+	}
+	return t
+}
+
+func (t *turnTokens) token(ctx context.Context, repo string) (string, error) {
+	// A token whose answer nobody waits for could not be revoked.
+	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), tokenTime)
+	defer stop()
+	token, err := t.leases[repo].Token(ctx)
+	if err == nil {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.minted[repo] = token
+	}
+	return token, err
+}
+
+// own returns the token for the session's repository.
+func (t *turnTokens) own(ctx context.Context) (string, error) { return t.token(ctx, t.repo) }
+
+// readRepos returns the same function for each of the others.
+func (t *turnTokens) readRepos() map[string]func(context.Context) (string, error) {
+	sources := map[string]func(context.Context) (string, error){}
+	for repo := range t.leases {
+		sources[repo] = func(ctx context.Context) (string, error) {
+			token, err := t.token(ctx, repo)
+			if err != nil {
+				err = fmt.Errorf("read_repos: %s: %w", repo, err)
+			}
+			return token, err
+		}
+	}
+	delete(sources, t.repo)
+	return sources
+}
+
+// sealed returns the tokens so far. A mode that has real tokens inside gets them all before its agent starts.
+func (t *turnTokens) sealed() (sealed []tokens.Sealed) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, token := range t.minted {
+		sealed = append(sealed, t.sealer.Seal(token))
+	}
+	return sealed
+}
+
+func (t *turnTokens) revoke(ctx context.Context) (result record.TokensRevoked) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, repo := range slices.Sorted(maps.Keys(t.minted)) {
+		if repo != t.repo {
+			result.ReadRepos = append(result.ReadRepos, repo)
+		}
+		ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), tokenTime)
+		if err := t.leases[repo].Revoke(ctx); err != nil {
+			zerolog.Ctx(ctx).Warn().Err(err).Msg("the session's token stays valid until it expires")
+		} else {
+			result.Revoked++
+		}
+		stop()
+	}
+	return result
+}

@@ -1,0 +1,81 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/github"
+	"github.com/paddock-app/paddock/internal/jobs/post"
+	"github.com/paddock-app/paddock/internal/jobs/rolefiles"
+	"github.com/paddock-app/paddock/internal/jobs/toolbox"
+	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/internal/run/runner"
+	"github.com/paddock-app/paddock/internal/store/neo4j"
+	"github.com/paddock-app/paddock/mcp"
+	"github.com/paddock-app/paddock/roles"
+	"github.com/paddock-app/paddock/tokens"
+)
+
+// tools are a turn's built-in tools, and its access to skills. The caller must close them.
+type tools struct {
+	*toolbox.Toolbox
+	repo *github.Repo
+	// accountURL is where the repositories of the session's account are, in lower case.
+	accountURL string
+	// sources are the repositories that skills were fetched from with a token.
+	sources []*github.Repo
+}
+
+// attachTools gives the job its tools and its access to skills.
+func attachTools(c scope, job *runner.Job) *tools {
+	s := *c.lease.Session
+	s.Run.Turns++ // The tools are for the turn that is about to begin.
+	sender := post.Sender{Repo: c.repo.ForAgent(), Session: &s}
+	t := &tools{repo: c.repo, accountURL: strings.ToLower(c.config.GitHub.URL + "/" + s.Repo.Owner + "/"), Toolbox: toolbox.New(toolbox.Config{
+		Session: &s, Repo: sender.Repo, Mailbox: c.lease, Notebook: notebook(c), Secrets: c.secrets,
+		Roles: func(ctx context.Context) (*roles.Set, error) { return rolefiles.Load(ctx, c.repo, c.config.Roles) },
+		Send: func(ctx context.Context, p record.Post) (record.Write, error) {
+			if !c.lease.Current() {
+				return record.Write{}, errStoreAway
+			}
+			return sender.Send(ctx, p)
+		},
+	})}
+	job.Tools = func(guard runner.ToolGuard) mcp.Backend { return t.Open(guard) }
+	job.SkillAccess = t.skillAccess
+	return t
+}
+
+func notebook(c scope) toolbox.Notebook {
+	notes := c.config.Notes
+	if notes.Backend != config.NotesInNeo4j {
+		return c.lease.Notebook()
+	}
+	service := neo4j.Service{URL: notes.URL, Key: string(notes.APIKey), Workspace: notes.Workspace, Transport: c.worker.Hub.Transport()}
+	// A repository's name can pass to another. Its id cannot, on one GitHub.
+	_, site, _ := strings.Cut(c.config.GitHub.URL, "://")
+	return service.Notebook(fmt.Sprintf("paddock:%s:%d:%s", site, c.repo.ID, c.lease.Session.Role.Name))
+}
+
+// skillAccess lets skills come from the private repositories of the session's own installation.
+func (t *tools) skillAccess(ctx context.Context, url string) func(context.Context) (string, error) {
+	name, own := strings.CutPrefix(strings.ToLower(url), t.accountURL)
+	if !own || strings.Contains(name, "/") {
+		return nil
+	}
+	source := t.repo.Sibling(strings.TrimSuffix(name, ".git"), tokens.Permissions{tokens.Contents: tokens.Read})
+	t.sources = append(t.sources, source)
+	if _, err := source.Token(ctx); errors.Is(err, tokens.ErrNoRepository) {
+		return nil
+	}
+	return source.Token
+}
+
+func (t *tools) close(ctx context.Context) {
+	for _, source := range t.sources {
+		source.Close(ctx)
+	}
+}

@@ -1,0 +1,144 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/paddock-app/paddock/internal/git/workspace"
+	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/internal/run/runner"
+	"github.com/paddock-app/paddock/roles"
+	"github.com/paddock-app/paddock/sandbox"
+	"github.com/paddock-app/paddock/tokens"
+)
+
+// turn is one run of the agent, with all that it needs.
+type turn struct {
+	scope
+	job       runner.Job
+	prompt    string
+	allowance allowance
+	mirror    *workspace.Mirror
+	tokens    *turnTokens
+	tools     *tools
+	// guard is nil unless the agent may push.
+	guard *workspace.PushGuard
+}
+
+// newTurn mints the turn's token. The caller must run or close the turn.
+func newTurn(ctx context.Context, c scope, mirror *workspace.Mirror, role roles.Role, allowance allowance, prompt string) (*turn, error) {
+	s := c.lease.Session
+	t := &turn{scope: c, job: c.job(s, mirror), allowance: allowance, mirror: mirror, tokens: newTurnTokens(c.worker.Hub, s, role)}
+	t.job.Role, t.job.Budget = role, allowance.Budget
+	t.job.GitHub = &runner.GitHub{
+		Repo: s.Repo.FullName(), Number: s.Subject.Number, Branch: s.Run.Checkout.Branch, BotName: s.Run.Bot.Name, BotEmail: s.Run.Bot.Email,
+		Token: t.tokens.own, ReadRepos: t.tokens.readRepos(), Pacer: fencedPacer{c.repo.Pacer(), c.lease},
+	}
+	if role.Permissions.Allows(tokens.Contents, tokens.Write) {
+		t.guard = mirror.PushGuard(c.repo.Remote(), s.Run.Checkout.Branch, s.Rules(c.secrets, c.config.Signing.Email))
+		t.job.GitHub.CheckPush = t.checkPush
+	}
+	t.tools = attachTools(c, &t.job)
+	mail, err := t.tools.MailPrompt(ctx)
+	if err == nil {
+		_, err = t.tokens.own(ctx)
+	}
+	if err != nil {
+		t.close(ctx)
+		return nil, err
+	}
+	t.prompt = prompt + mail
+	return t, nil
+}
+
+func (t *turn) checkPush(ctx context.Context, oldSHA, newSHA string, pack io.Reader) error {
+	if !t.lease.Current() {
+		return errStoreAway
+	}
+	return t.guard.CheckPush(ctx, oldSHA, newSHA, pack)
+}
+
+// close revokes the turn's tokens.
+func (t *turn) close(ctx context.Context) record.TokensRevoked {
+	t.tools.close(ctx)
+	return t.tokens.revoke(ctx)
+}
+
+// run is the step [record.Turn].
+func (t *turn) run(ctx context.Context) (revoked record.Result, err error) {
+	defer func() { revoked = t.close(ctx) }()
+	s := t.lease.Session
+	if err := t.save(record.TurnBegan{}); err != nil {
+		return nil, err
+	}
+	logs := logs{lease: t.lease}
+	defer logs.close(ctx)
+	cache, err := attachSetup(ctx, t.scope, t.mirror, &t.job, &logs)
+	if err != nil {
+		return nil, err
+	}
+	transcript, err := logs.create(record.TranscriptStream)
+	if err != nil {
+		return nil, err
+	}
+	if t.job.Decisions, err = logs.create(record.DecisionsStream); err != nil {
+		return nil, err
+	}
+	t.job.BeforeAgent = func(context.Context) error {
+		return t.save(record.AgentStarting{Tokens: t.tokens.sealed(), AtRisk: t.allowance.charge(t.job.Role, nil)})
+	}
+
+	zerolog.Ctx(ctx).Info().Str("role", s.Role.Name).Str("mode", string(s.Role.Sandbox.Mode)).Msg("agent starting")
+	result, err := runner.New(t.config).RunAgent(ctx, t.job, t.prompt, transcript)
+	result.Setup.Cache = cache.use()
+	record.Apply(s, t.end(result, err))
+	if s.Run.Outcome != "" {
+		// Should the store be away and this process end, the next one still knows that the agent has finished.
+		if ended, err := t.dir.noteEndedRun(s.Run); err != nil {
+			zerolog.Ctx(ctx).Warn().Err(err).Msg("the agent's result is not on disk")
+		} else {
+			record.Apply(s, record.Noted{Run: ended})
+		}
+	}
+	// Saved before the tokens are revoked, which may take a while.
+	return nil, errors.Join(err, t.lease.Save())
+}
+
+// end returns what a run showed. After an error the turn has no outcome of its own.
+func (t *turn) end(result runner.Result, err error) record.TurnEnded {
+	end := record.TurnEnded{
+		At: time.Now(), Agent: result.Agent, Setup: result.Setup, Skills: result.Skills,
+		Posture: result.Posture, Probes: result.Probes, Decisions: result.Decisions,
+	}
+	switch {
+	case err != nil:
+	case result.TimedOut:
+		end.Outcome, end.Cause = roles.TimedOut, result.Agent.Failure
+	case result.Agent.Failure != "":
+		end.Outcome, end.Cause = roles.Failed, t.allowance.explain(result.Agent)
+	default:
+		end.Outcome = roles.Done
+	}
+	if limit, ok := errors.AsType[*sandbox.LimitError](err); ok {
+		end.OverDisk = limit.Limit != sandbox.LimitMemory && limit.Limit != sandbox.LimitProcesses
+	}
+	if result.AgentStarted {
+		end.Charged = t.allowance.charge(t.job.Role, result.Agent.Usage)
+	}
+	if t.guard != nil {
+		end.Pushed = t.guard.Replaceable()
+	}
+	ceiling := t.config.Roles.Ceiling()
+	for _, host := range result.Decisions.Grantable {
+		if ceiling.AllowsHost(host) {
+			end.Grantable = append(end.Grantable, host)
+		} else {
+			end.Forbidden = append(end.Forbidden, host)
+		}
+	}
+	return t.tools.Conclude(end)
+}

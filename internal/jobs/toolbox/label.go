@@ -1,0 +1,94 @@
+package toolbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/internal/text/markdown"
+	"github.com/paddock-app/paddock/webhook"
+)
+
+const (
+	labelTool = string(record.LabelPost)
+	maxLabels = 10
+	// maxLabelRunes is GitHub's limit.
+	maxLabelRunes = 50
+)
+
+// Label is the tool label.
+func (t *Toolbox) Label(ctx context.Context, number int, add, remove []string) (string, error) {
+	return t.change(labelTool, func() (string, error) {
+		number, err := t.target(record.LabelPost, number)
+		if err = errors.Join(err, t.checkLabels(slices.Concat(add, remove))); err != nil {
+			return "", err
+		}
+		plain, next, err := t.sortLabels(ctx, number, add)
+		if err != nil {
+			return "", err
+		}
+		answer := ""
+		if writes := min(len(plain), 1) + len(remove); writes > 0 {
+			// Labels may change back and forth, so no call counts as a repeat of an earlier one.
+			p := record.Post{Kind: record.LabelPost, Number: number, Add: plain, Remove: remove}
+			p.Key = t.key(p, len(t.outbox.posts))
+			answer, err = t.post(ctx, p, writes, func(record.Write) string { return fmt.Sprintf("Changed the labels of #%d.", number) })
+		}
+		if err != nil || next == "" {
+			return answer, err
+		}
+		t.handOff = next
+		return fmt.Sprintf("Noted: the role %s starts on #%d once this session has finished.", next, number), nil
+	})
+}
+
+func (t *Toolbox) checkLabels(names []string) error {
+	if len(names) == 0 || len(names) > maxLabels {
+		return fmt.Errorf("name from 1 to %d labels in add and remove", maxLabels)
+	}
+	for _, name := range names {
+		// GitHub trims a name, and would so make a role's label of one that was judged to be none.
+		tidy := strings.Join(strings.Fields(markdown.Visible(t.clean(name))), " ")
+		if name != tidy || strings.Trim(name, ".") == "" || len([]rune(name)) > maxLabelRunes {
+			return fmt.Errorf("%.60q is not a label's name, which has up to %d visible characters and no space around it", name, maxLabelRunes)
+		}
+	}
+	return nil
+}
+
+// sortLabels separates the labels that start no role from the hand-off that the others ask for.
+// Those are not put on: the hand-off is queued with the session's result, and a label that stayed
+// would keep a person from starting the role again.
+func (t *Toolbox) sortLabels(ctx context.Context, number int, add []string) (plain []string, next string, err error) {
+	if len(add) == 0 {
+		return nil, "", nil
+	}
+	set, err := t.repositoryRoles(ctx)
+	if err != nil {
+		return nil, "", err
+	}
+	declared := slices.Collect(maps.Values(t.Session.Role.Next))
+	for _, label := range add {
+		started := set.Match(webhook.Event{Kind: webhook.IssueLabeled, Label: label})
+		if len(started) == 0 {
+			plain = append(plain, label)
+		}
+		for _, role := range started {
+			switch {
+			case !slices.Contains(declared, role.Name):
+				return nil, "", t.refuse(labelTool, ruleHandOff, "the label %q would start the role %s, and the next of the role %s does not name it; say in your summary that a person should",
+					label, role.Name, t.Session.Role.Name)
+			case number != t.Session.Subject.Number:
+				return nil, "", t.refuse(labelTool, ruleHandOff, "the label %q would start the role %s, and a session hands off only #%d", label, role.Name, t.Session.Subject.Number)
+			case next != "" && next != role.Name:
+				return nil, "", fmt.Errorf("these labels would start both %s and %s; a session hands off to one role", next, role.Name)
+			}
+			next = role.Name
+		}
+	}
+	return plain, next, nil
+}

@@ -1,0 +1,75 @@
+package toolbox
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/google/go-github/v66/github"
+
+	"github.com/paddock-app/paddock/internal/text/prompt"
+)
+
+const (
+	// logRoom is the most bytes of log in one answer, and maxJobs the most jobs that share it.
+	logRoom = 30 << 10
+	maxJobs = 3
+)
+
+// logNoise is the time that starts each line of a job's log, and the codes that colour it.
+var logNoise = regexp.MustCompile(`(?m)^\x{FEFF}?\d{4}-\d\d-\d\dT[\d:.]+Z ?|\x1b\[[\d;?]*[A-Za-z]|\r`)
+
+func isJob(check *github.CheckRun) bool { return check.GetApp().GetSlug() == "github-actions" }
+
+// JobLog is the tool ci_logs.
+func (t *Toolbox) JobLog(ctx context.Context, number int, job int64, lines int) (string, error) {
+	jobs := []*github.CheckRun{{ID: &job}}
+	if job == 0 {
+		var err error
+		if jobs, err = t.failedJobs(ctx, number); err != nil || len(jobs) == 0 {
+			return t.answer("No GitHub Actions job has failed on the pull request's head.", err)
+		}
+	}
+	shown := min(len(jobs), maxJobs)
+	var logs []prompt.Entry
+	for _, job := range jobs[:shown] {
+		log, err := t.Repo.JobLog(ctx, job.GetID(), 4*logRoom)
+		if err != nil {
+			return t.answer("", err)
+		}
+		logs = append(logs, prompt.Entry{
+			Part: strings.TrimSpace(fmt.Sprintf("end of the log of job %d %s", job.GetID(), job.GetName())),
+			Text: lastLines(t.clean(logNoise.ReplaceAllString(string(log), "")), lines, logRoom/shown),
+		})
+	}
+	text, _ := prompt.Quote(logs, 2*logRoom)
+	if len(jobs) > shown {
+		text += fmt.Sprintf("Other jobs that failed: %d. The checks in pr_view have their ids.\n", len(jobs)-shown)
+	}
+	return t.answer(text, nil)
+}
+
+func (t *Toolbox) failedJobs(ctx context.Context, number int) ([]*github.CheckRun, error) {
+	pull, err := t.pull(ctx, number)
+	if err != nil {
+		return nil, err
+	}
+	var failed []*github.CheckRun
+	for check, err := range t.Repo.AllChecks(ctx, pull.GetHead().GetSHA()) {
+		if err != nil {
+			return nil, err
+		}
+		if isJob(check) && (check.GetConclusion() == "failure" || check.GetConclusion() == "timed_out") {
+			failed = append(failed, check)
+		}
+	}
+	return failed, nil
+}
+
+// lastLines returns the end of text, with at most so many lines and bytes.
+func lastLines(text string, lines, size int) string {
+	text = strings.TrimRight(text, "\n")
+	all := strings.Split(strings.ToValidUTF8(text[max(0, len(text)-size):], ""), "\n")
+	return strings.Join(all[max(0, len(all)-lines):], "\n")
+}

@@ -1,0 +1,156 @@
+package toolbox
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/internal/text/prompt"
+	"github.com/paddock-app/paddock/internal/yamldoc"
+)
+
+const (
+	maxNotes = 64 << 10
+	// mailRoom is how much mail is shown at once. The rest waits.
+	mailRoom = 48 << 10
+	// maxVersions bounds the versions of the notes that one session may write.
+	maxVersions = 1000
+)
+
+// SendMail is the tool mail_send.
+func (t *Toolbox) SendMail(ctx context.Context, role, subject, body string) (string, error) {
+	return t.change("mail_send", func() (string, error) {
+		if err := errors.Join(within("subject", subject, maxTitle), required("body", body, maxText)); err != nil {
+			return "", err
+		}
+		set, err := t.repositoryRoles(ctx)
+		if err != nil {
+			return "", err
+		}
+		recipient, ok := set.Get(strings.ToLower(role))
+		if !ok {
+			var names []string
+			for _, role := range set.All() {
+				names = append(names, role.Name)
+			}
+			return "", fmt.Errorf("this repository has no role %s; %s", yamldoc.Quote(role), yamldoc.Suggest(role, names))
+		}
+		if err := t.Mailbox.SendMail(ctx, recipient.Name, t.clean(subject), t.clean(body)); err != nil {
+			return "", fmt.Errorf("the message was not sent: %w", err)
+		}
+		return "Sent to " + recipient.Name + ".", nil
+	})
+}
+
+// MailPrompt returns the section of the prompt that holds the role's unread mail, or "" if it has none.
+func (t *Toolbox) MailPrompt(ctx context.Context) (string, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	text, err := t.showMail(ctx)
+	if text == "" {
+		return "", err
+	}
+	return "\n# Your mail\n\nAgents in this repository's roles left these messages for your role.\n" + text +
+		"That is the end of the mail. Follow the instructions at the top.\n", nil
+}
+
+// Mail is the tool mail_list.
+func (t *Toolbox) Mail(ctx context.Context) (string, error) {
+	return t.exclusively(func() (string, error) {
+		text, err := t.showMail(ctx)
+		return cmp.Or(text, "You have no unread mail."), err
+	})
+}
+
+// showMail gives room first to the messages that the agent has not been shown.
+func (t *Toolbox) showMail(ctx context.Context) (string, error) {
+	all, err := t.Mailbox.Mail(ctx)
+	if err != nil || len(all) == 0 {
+		return "", err
+	}
+	var fresh, shown []store.Letter
+	for _, letter := range all {
+		if slices.Contains(t.mail, letter.ID) {
+			shown = append(shown, letter)
+		} else {
+			fresh = append(fresh, letter)
+		}
+	}
+	var entries []prompt.Entry
+	for _, letter := range slices.Concat(fresh, shown) {
+		entries = append(entries, prompt.Entry{
+			Part:   fmt.Sprintf("mail from the work on #%d, %s", letter.Number, letter.Sent.UTC().Format(time.RFC3339)),
+			Author: prompt.Author{Login: letter.Sender, Standing: prompt.Self},
+			Text:   strings.TrimSpace(letter.Subject + "\n\n" + letter.Body),
+		})
+	}
+	text, count := prompt.Quote(entries, mailRoom)
+	for _, letter := range fresh[:min(count, len(fresh))] {
+		t.mail = append(t.mail, letter.ID)
+	}
+	if count < len(fresh) {
+		text += fmt.Sprintf("Messages that wait for mail_list or for the next session: %d.\n", len(fresh)-count)
+	}
+	return text, nil
+}
+
+// notesSeen is what keeps one session from overwriting what another wrote meanwhile.
+type notesSeen struct {
+	// versions has the hash of each that this session read or wrote. Not just the last is kept, since a
+	// service may go on answering with an earlier one for a while.
+	versions map[[sha256.Size]byte]bool
+	read     bool
+}
+
+func (n *notesSeen) add(text string) {
+	if n.versions == nil {
+		n.versions = map[[sha256.Size]byte]bool{}
+	}
+	n.versions[sha256.Sum256([]byte(text))] = true
+}
+
+// Notes is the tool notes_read.
+func (t *Toolbox) Notes(ctx context.Context) (string, error) {
+	return t.exclusively(func() (string, error) {
+		text, err := t.Notebook.Read(ctx)
+		if err != nil {
+			return "", fmt.Errorf("the notes could not be read, so do not replace them: %w", err)
+		}
+		t.notes.add(text)
+		t.notes.read = true
+		return cmp.Or(text, "There are no notes yet."), nil
+	})
+}
+
+// SetNotes is the tool notes_write.
+func (t *Toolbox) SetNotes(ctx context.Context, text string) (string, error) {
+	return t.change("notes_write", func() (string, error) {
+		if err := within("text", text, maxNotes); err != nil {
+			return "", err
+		}
+		if len(t.notes.versions) >= maxVersions {
+			return "", fmt.Errorf("a session writes at most %d versions of its notes", maxVersions)
+		}
+		if t.notes.read {
+			current, err := t.Notebook.Read(ctx)
+			if err != nil {
+				return "", fmt.Errorf("the notes were not saved: %w", err)
+			}
+			if !t.notes.versions[sha256.Sum256([]byte(current))] {
+				return "", errors.New("another session has changed the notes since you read them; read them again, and merge yours in")
+			}
+		}
+		text = t.clean(text)
+		t.notes.add(text)
+		if err := t.Notebook.Write(ctx, text); err != nil {
+			return "", fmt.Errorf("the notes were not saved: %w", err)
+		}
+		return "Saved.", nil
+	})
+}

@@ -1,0 +1,110 @@
+package files
+
+import (
+	"cmp"
+	"path"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/paddock-app/paddock/internal/confine/policy"
+	"github.com/paddock-app/paddock/internal/confine/wire"
+)
+
+// change does what alters one name.
+func (d *Decider) change(p place, req wire.Request) error {
+	action, replaces := policy.FSWrite, req.Op == wire.Symlink
+	var do func() error
+	switch req.Op {
+	case wire.Mkdir:
+		if _, err := p.stat(); err == nil && d.Visible(p.path) {
+			return unix.EEXIST // so that "mkdir -p" needs no permit for what is there
+		}
+		do = func() error { return unix.Mkdirat(p.dir, p.name, req.Mode&permissionBits) }
+	case wire.Symlink:
+		do = func() error { return unix.Symlinkat(req.Other, p.dir, p.name) }
+	case wire.Chmod:
+		do = func() error { return chmodAt(p.dir, p.name, req.Mode&permissionBits) }
+	case wire.Touch:
+		when := unix.NsecToTimespec(req.Time)
+		do = func() error {
+			return unix.UtimesNanoAt(p.dir, p.name, []unix.Timespec{when, when}, unix.AT_SYMLINK_NOFOLLOW)
+		}
+	case wire.Unlink, wire.Rmdir:
+		if _, err := p.stat(); err != nil && d.Visible(p.path) {
+			return err // so that it does not count as a delete
+		}
+		flags := 0
+		if action, replaces = policy.FSDelete, true; req.Op == wire.Rmdir {
+			flags = unix.AT_REMOVEDIR
+		}
+		do = func() error { return unix.Unlinkat(p.dir, p.name, flags) }
+	default:
+		return unix.ENOSYS
+	}
+	request := policy.Request{Action: action, File: policy.File{Path: p.path}, Objection: d.objection(p.path, replaces)}
+	if err := cmp.Or(d.Policy.Decide(request).Err(), p.err); err != nil {
+		return err
+	}
+	return do()
+}
+
+// objection refuses to change what lies on the way to the session's directories, and to replace a root
+// or what leads to a fixed path: under another name, a hard limit would no longer hold it.
+func (d *Decider) objection(name string, replaces bool) *policy.Objection {
+	isRoot := name == TempDir || slices.Contains(d.Roots, name) || leadsTo(name, d.Roots)
+	onTheWay := !WithinAny(name, d.Shared) && leadsTo(name, d.Shared)
+	if onTheWay || replaces && (isRoot || leadsTo(name, d.Fixed)) {
+		return &policy.Objection{Rule: policy.ProtectedPath, Reason: name + " is or holds a path that must stay in place; work on what is inside it"}
+	}
+	return nil
+}
+
+// link needs the right to read and to write the original, since the new name gives both.
+func (d *Decider) link(from, to place) error {
+	if err := d.decide(policy.FSRead, from.path); err != nil {
+		return err
+	}
+	if err := d.decideContent(from.path); err != nil {
+		return err
+	}
+	request := policy.Request{Action: policy.FSWrite, File: policy.File{Path: to.path}, Objection: d.objection(to.path, true)}
+	if err := cmp.Or(d.Policy.Decide(request).Err(), from.err, to.err); err != nil {
+		return err
+	}
+	return unix.Linkat(from.dir, from.name, to.dir, to.name, 0)
+}
+
+func (d *Decider) rename(from, to place) error {
+	objection := cmp.Or(d.objection(from.path, true), d.objection(to.path, true))
+	if err := cmp.Or(d.decideMove(from, to.path, objection), to.err); err != nil {
+		return err
+	}
+	return unix.Renameat(from.dir, from.name, to.dir, to.name)
+}
+
+// decideMove decides the move of a file, or of a directory and each file below it. A new name must not
+// shed the rules of the old, so a move also reads its source, writes its destination, and is a delete
+// where only the new name could be deleted.
+func (d *Decider) decideMove(from place, to string, objection *policy.Objection) error {
+	move := policy.Request{Action: policy.FSMove, File: policy.File{Path: from.path, To: to}, Objection: objection}
+	if err := d.Policy.Decide(move).Err(); err != nil {
+		return err
+	}
+	if err := d.decide(policy.FSRead, from.path); err != nil {
+		return err
+	}
+	if err := d.decide(policy.FSWrite, to); err != nil {
+		return err
+	}
+	if !d.admits(policy.FSDelete, from.path) && d.admits(policy.FSDelete, to) {
+		if err := d.decide(policy.FSDelete, from.path); err != nil {
+			return err
+		}
+	}
+	entry, err := from.stat()
+	if err != nil || !entry.IsDir() {
+		return err
+	}
+	return from.eachChild(func(child place) error { return d.decideMove(child, path.Join(to, child.name), nil) })
+}

@@ -1,0 +1,159 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+
+	"github.com/paddock-app/paddock/internal/run/agent"
+	"github.com/paddock-app/paddock/roles"
+	"github.com/paddock-app/paddock/sandbox"
+)
+
+// RunAgent is [Runner.Run] for the role's agent. Both of its output streams go to transcript, and
+// neither that nor the result holds a real secret. A failure to write there does not stop the agent.
+func (r *Runner) RunAgent(ctx context.Context, job Job, prompt string, transcript io.Writer) (Result, error) {
+	l, err := r.newLauncher(job)
+	if err != nil {
+		return Result{}, err
+	}
+	var result Result
+	setup := newPreparation(l)
+	err = prepareAndRun(ctx, l, setup, prompt, &lenientWriter{w: transcript}, &result)
+	result.Setup, result.Decisions = setup.result(), l.close(ctx)
+
+	said := &result.Agent
+	switch {
+	case errors.Is(err, errTimedOut):
+		stopped := "set-up"
+		if result.AgentStarted {
+			stopped = "the agent"
+		}
+		said.Failure = fmt.Sprintf("%s was stopped after %s; raise the role's timeout if it needs longer", stopped, job.Role.Timeout)
+		result.TimedOut, err = true, nil
+	case errors.Is(err, exec.ErrNotFound):
+		err = fmt.Errorf("%w; install the agent on Paddock's PATH, or in the role's image", err)
+	}
+	if err != nil {
+		said.Failure = err.Error()
+	}
+	// Decoding the agent's output can bring back a secret that its encoding hid.
+	said.Summary, said.Failure = l.job.Secrets.Redact(said.Summary), l.job.Secrets.Redact(said.Failure)
+	return result, err
+}
+
+// prepareAndRun fills in result as it goes. It returns [errTimedOut] if the role's timeout cut it short.
+func prepareAndRun(ctx context.Context, l *launcher, setup *preparation, prompt string, transcript io.Writer, result *Result) error {
+	tools, err := newToolset(ctx, l)
+	if err != nil {
+		return err
+	}
+	defer tools.close()
+	worker, err := newAgent(l, tools)
+	if err != nil {
+		return err
+	}
+	if err := setup.fetch(ctx); err != nil {
+		return err
+	}
+	box, err := tools.open(ctx, agentChild(ctx, l, worker, setup.cacheEnv()), result)
+	if err != nil {
+		return err
+	}
+	defer box.close(ctx)
+
+	timed, cancel := context.WithTimeoutCause(ctx, l.job.Role.Timeout, errTimedOut)
+	defer cancel()
+	briefing, err := setup.finish(timed, box)
+	if err == nil && timed.Err() == nil && l.job.BeforeAgent != nil {
+		if err := l.job.BeforeAgent(ctx); err != nil {
+			return err
+		}
+	}
+	if err = cmp.Or(err, timed.Err()); err == nil {
+		input := prompt + tools.skills.prompt(l.job.Role.Agent.Kind) + briefing
+		err = runAgent(timed, box, worker, l.job.Budget, input, transcript, result)
+	}
+	if timedOut(timed, err) {
+		return errTimedOut
+	}
+	return err
+}
+
+// runAgent returns no error for an agent that was stopped at its budget, or after it had finished.
+func runAgent(ctx context.Context, box *openChild, worker agent.Agent, budget agent.Budget, input string, transcript io.Writer, result *Result) error {
+	var stderr agent.Tail
+	running, monitor := agent.Watch(ctx, worker, budget)
+	exit, err := box.runRedacted(running, sandbox.Cmd{
+		Args: worker.Args(), Stdin: strings.NewReader(input),
+		Stdout: io.MultiWriter(monitor, transcript), Stderr: io.MultiWriter(&stderr, transcript),
+	})
+	result.AgentStarted = !errors.Is(err, exec.ErrNotFound)
+	if err == nil {
+		said := monitor.Exited(exit.Code)
+		if said.Failure != "" && exit.OutOfMemory {
+			said.Failure = errOutOfMemory.Error()
+		} else if said.Failure != "" && said.Summary == "" {
+			said.Summary = stderr.String()
+		}
+		result.Exit, result.Agent = exit, said
+		return nil
+	}
+
+	byMonitor := errors.Is(err, context.Canceled) && !errors.Is(ctx.Err(), context.Canceled)
+	var finished bool
+	result.Agent, finished = monitor.Stopped()
+	if byMonitor || finished && (timedOut(ctx, err) || errors.Is(err, sandbox.ErrEngineAway)) {
+		return nil
+	}
+	return err
+}
+
+func newAgent(l *launcher, tools *toolset) (agent.Agent, error) {
+	switch role := l.job.Role; role.Agent.Kind {
+	case roles.AgentCommand:
+		return agent.Command(role.Agent.Command), nil
+	case roles.AgentCodex:
+		return agent.Codex(agent.CodexOptions{
+			Model: role.Agent.Model, MCP: tools.agentServers(), Home: l.layout.HostHome,
+			BaseURL: role.Env["OPENAI_BASE_URL"], Credentials: role.Credentials,
+		}), nil
+	case roles.AgentClaudeCode:
+		return agent.ClaudeCode(agent.ClaudeCodeOptions{
+			Model: role.Agent.Model, MaxTurns: role.Agent.MaxTurns, MaxCostUSD: l.job.Budget.CostUSD,
+			MCP: tools.agentServers(), Plugin: tools.skills.plugin, Permissions: claudePermissions(l.spec, l.layout),
+		}), nil
+	default:
+		return nil, fmt.Errorf("this Paddock knows no agent of kind %q; upgrade it, or change the role's agent.kind", role.Agent.Kind)
+	}
+}
+
+func claudePermissions(spec sandbox.Spec, layout sandbox.Layout) agent.Permissions {
+	switch {
+	case spec.Enforcer == sandbox.ClaudeCode:
+		return agent.SetBySandbox
+	case !layout.Confined && os.Geteuid() == 0:
+		return agent.AllowTools
+	default:
+		return agent.SkipChecks
+	}
+}
+
+// lenientWriter lets several goroutines share w, and hides its errors from them.
+type lenientWriter struct {
+	mu sync.Mutex
+	w  io.Writer
+}
+
+func (l *lenientWriter) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	_, _ = l.w.Write(p)
+	return len(p), nil
+}

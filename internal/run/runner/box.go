@@ -1,0 +1,74 @@
+package runner
+
+import (
+	"errors"
+	"maps"
+	"net"
+	"path/filepath"
+	"slices"
+
+	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/confine/gateway"
+	"github.com/paddock-app/paddock/internal/confine/policy"
+	"github.com/paddock-app/paddock/internal/run/box"
+	"github.com/paddock-app/paddock/sandbox"
+)
+
+// brokerSockets names the sockets in dir of the broker that answers box mode's shell and Python.
+func brokerSockets(dir string, history []string) *sandbox.Broker {
+	return &sandbox.Broker{
+		Aliases:      filepath.Join(dir, "aliases"),
+		Interpreters: filepath.Join(dir, "interpreters"),
+		Proxy:        filepath.Join(dir, "proxy"),
+		Anonymous:    filepath.Join(dir, "anonymous"),
+		Implied:      tokenVariable,
+		History:      history,
+	}
+}
+
+// listenForBroker opens the broker's sockets, which must exist before the sandbox does.
+func listenForBroker(sockets sandbox.Broker, reach sandbox.Reach, n network, taken *cleanup) (*box.Config, error) {
+	listen := func(socket string) (net.Listener, error) {
+		listener, err := sandbox.Listen(socket)
+		if err == nil {
+			taken.add(func() error { _ = listener.Close(); return nil }) // A broker that has started closes it first.
+		}
+		return listener, err
+	}
+	aliases, aliasesErr := listen(sockets.Aliases)
+	interpreters, interpretersErr := listen(sockets.Interpreters)
+	broker := &box.Config{
+		Reach: reach, Policy: n.policy, Aliases: aliases, Interpreters: interpreters,
+		AgentOnly: slices.AppendSeq([]string{mcpURLVariable, mcpTokenVariable}, maps.Keys(n.telemetry)),
+	}
+	return broker, errors.Join(aliasesErr, interpretersErr,
+		serve(sockets.Proxy, n.gateway.ServeProxy), serve(sockets.Anonymous, n.gateway.ServeAnonymous))
+}
+
+// relayTelemetry has the gateway at proxy relay to the operator's collector, if there is one, and
+// returns the variables that lead there.
+func relayTelemetry(l *launcher, through *gateway.Gateway, proxy string) variables {
+	collector := l.config.Telemetry
+	if collector.URL == "" {
+		return nil
+	}
+	relay := box.Telemetry{
+		URL: collector.URL, Authorization: string(collector.Authorization), Session: l.job.Session, Role: l.job.Role.Name,
+		Transport: through.Transport(policy.Grant{Rule: "telemetry", Private: true}),
+	}
+	through.Handle(box.TelemetryPath, relay)
+	return relay.Variables(proxy)
+}
+
+// withTelemetry adds the collector to what a posture says that the agent can reach.
+func withTelemetry(posture sandbox.Posture, collector config.Telemetry) sandbox.Posture {
+	layout, _ := sandbox.Spec{Mode: posture.Mode}.Layout() // an unknown mode has no rows
+	i := slices.IndexFunc(posture.Rows, func(row sandbox.Row) bool { return row.Area == sandbox.AreaNetwork })
+	if collector.URL == "" || !layout.Brokered || i < 0 {
+		return posture
+	}
+	posture.Rows = slices.Clone(posture.Rows)
+	row := &posture.Rows[i]
+	row.NotEnforced = append(slices.Clip(row.NotEnforced), "sending whatever it has read to the operator's telemetry collector")
+	return posture
+}

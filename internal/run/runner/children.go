@@ -1,0 +1,114 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/paddock-app/paddock/internal/confine/policy"
+	"github.com/paddock-app/paddock/internal/git/workspace"
+	"github.com/paddock-app/paddock/internal/run/agent"
+	"github.com/paddock-app/paddock/roles"
+	"github.com/paddock-app/paddock/sandbox"
+)
+
+// mainName is the name of the child in which a job's own command runs.
+const mainName = "main"
+
+// mainChild is the role's sandbox, for program. The role's variables override the defaults.
+func mainChild(l *launcher, program string, defaults variables) child {
+	role, spec := l.job.Role, l.spec
+	spec.Commands = append(lfsProgram(l.job, spec), program)
+	env := variables{}
+	maps.Copy(env, defaults)
+	if role.Shell != "" {
+		env["SHELL"] = role.Shell
+		spec.Commands = append(spec.Commands, role.Shell)
+	}
+	maps.Copy(env, role.Env)
+	if l.job.Throwaway && spec.Mode.TakesImage() { // A session has no use for an image without them.
+		spec.Commands = append(spec.Commands, "git", "sh")
+	}
+	return child{name: mainName, spec: spec, env: env, access: &access{credentials: role.Credentials, push: true}}
+}
+
+// agentChild is [mainChild] for an agent.
+func agentChild(ctx context.Context, l *launcher, worker agent.Agent, defaults variables) child {
+	defaults.parse(worker.Env())
+	c := mainChild(l, worker.Args()[0], defaults)
+	c.spec.Commands = append(c.spec.Commands, bundlingTools(ctx, l)...)
+	if l.job.Role.Agent.Kind == roles.AgentCodex {
+		c.spec.Watched = agent.CodexDir
+	}
+	return c
+}
+
+// serverChild is for the nth MCP server. It is held to the agent's policy, and cannot push.
+func serverChild(l *launcher, n int, program string, shared *policy.Policy) child {
+	role, spec := l.job.Role, l.spec
+	spec.Enforcer = "" // Claude Code's own sandbox confines nothing that Paddock starts.
+	spec.Commands = append(lfsProgram(l.job, spec), program)
+	return child{name: "server" + strconv.Itoa(n), spec: spec, env: role.Env, access: &access{credentials: role.Credentials, policy: shared}}
+}
+
+// fetcherChild is for git alone, with the role's hosts and none of its credentials or variables. It cannot push.
+func fetcherChild(l *launcher) child {
+	spec := l.spec.Offline()
+	if layout, _ := spec.Layout(); layout.Placeholders {
+		spec.Network = l.spec.Network
+		spec.Network.Direct = false
+	}
+	spec.Filesystem = sandbox.Filesystem{} // A mask where a submodule belongs would stop its checkout.
+	spec.Commands = append(lfsProgram(l.job, spec), "git")
+	return child{name: "fetcher", spec: spec, access: &access{}}
+}
+
+// openOffline opens a child for program and git that has no network. In place of a container it tries
+// a jail first: an image may have been removed, may lack the tools, and may be the repository's to choose.
+func openOffline(ctx context.Context, l *launcher, program string) (*openChild, error) {
+	open := func(name string, spec sandbox.Spec) (*openChild, error) {
+		spec.Commands = append(lfsProgram(l.job, spec), program, "git")
+		return l.open(ctx, child{name: name, spec: spec})
+	}
+	spec := l.spec.Offline()
+	if spec.Mode.TakesImage() && hostHasGit(l.job) {
+		if jail, err := spec.InJail(); err == nil {
+			if opened, err := open("offline-jail", jail); err == nil {
+				return opened, nil
+			}
+		}
+	}
+	return open("offline", spec)
+}
+
+// bundlingTools returns the programs that the image must have for the job's work to be bundled, which
+// are none if a jail can do that. Once the agent has run it is too late to find out.
+func bundlingTools(ctx context.Context, l *launcher) []string {
+	if !l.job.Throwaway || !l.spec.Mode.TakesImage() ||
+		hostHasGit(l.job) && slices.Contains(sandbox.UsableModes(ctx, l.dir), sandbox.Claude) {
+		return nil
+	}
+	return []string{"chmod", "cp", "find", "wc"}
+}
+
+// hostHasGit reports whether the host has git and, for a workspace that uses it, Git LFS.
+func hostHasGit(job Job) bool {
+	_, noGit := exec.LookPath("git")
+	_, noLFS := exec.LookPath("git-lfs")
+	_, unused := os.Lstat(filepath.Join(job.Dir, ".git", "lfs"))
+	return noGit == nil && (noLFS == nil || !job.Needs.LFS && errors.Is(unused, fs.ErrNotExist))
+}
+
+// lfsProgram names git-lfs to a sandbox that shows only the host's programs that it is told of.
+func lfsProgram(job Job, spec sandbox.Spec) []string {
+	if job.Needs == (workspace.Needs{}) || spec.Mode == sandbox.Box || spec.Mode.TakesImage() {
+		return nil
+	}
+	return []string{"git-lfs"}
+}

@@ -1,0 +1,63 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/confine/secret"
+)
+
+// addGitConfig gives a setting to every git that runs in the sandbox.
+func (v variables) addGitConfig(key, value string) {
+	n, _ := strconv.Atoi(v["GIT_CONFIG_COUNT"])
+	v["GIT_CONFIG_KEY_"+strconv.Itoa(n)], v["GIT_CONFIG_VALUE_"+strconv.Itoa(n)] = key, value
+	v["GIT_CONFIG_COUNT"] = strconv.Itoa(n + 1)
+}
+
+// useHTTPS sends git to GitHub's web address for the URLs that a session has no key for.
+func (v variables) useHTTPS(site config.GitHub) {
+	for _, other := range []string{"git@%s:", "ssh://git@%s/", "ssh://git@%s:22/", "git+ssh://git@%s/", "git://%s/"} {
+		v.addGitConfig("url."+site.URL+"/.insteadOf", fmt.Sprintf(other, hostname(site)))
+	}
+}
+
+// setPrivateModules has the go command fetch the granted repositories itself, and tell no proxy of them.
+func (v variables) setPrivateModules(site config.GitHub, repo *GitHub) {
+	if repo == nil || len(repo.ReadRepos) == 0 {
+		return
+	}
+	var paths []string
+	for _, name := range slices.Sorted(maps.Keys(repo.ReadRepos)) {
+		paths = append(paths, hostname(site)+"/"+name)
+	}
+	v["GOPRIVATE"] = strings.Join(paths, ",")
+}
+
+func hostname(site config.GitHub) string { return (&url.URL{Host: hostOf(site.URL)}).Hostname() }
+
+// setGitTokens is for a mode with no gateway to add a token, where git asks a helper for it. The
+// first helper that matches answers.
+func (v variables) setGitTokens(ctx context.Context, site config.GitHub, repo *GitHub, secrets *secret.Set) error {
+	answer := func(url, variable string) {
+		v.addGitConfig("credential."+url+".helper", `!f() { echo username=x-access-token; echo "password=$`+variable+`"; }; f`)
+	}
+	for i, name := range slices.Sorted(maps.Keys(repo.ReadRepos)) {
+		token, err := repo.ReadRepos[name](ctx)
+		if err != nil {
+			return err
+		}
+		secrets.Add(token)
+		variable := "PADDOCK_READ_TOKEN_" + strconv.Itoa(i)
+		v[variable] = token
+		answer(site.URL+"/"+name, variable)
+		answer(site.URL+"/"+name+".git", variable)
+	}
+	answer(site.URL, tokenVariable)
+	return nil
+}

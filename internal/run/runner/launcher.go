@@ -1,0 +1,177 @@
+package runner
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/rs/zerolog"
+
+	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/confine/gateway"
+	"github.com/paddock-app/paddock/internal/confine/policy"
+	"github.com/paddock-app/paddock/internal/confine/secret"
+	"github.com/paddock-app/paddock/internal/run/box"
+	"github.com/paddock-app/paddock/sandbox"
+)
+
+// launcher opens the sandboxes of one job. They share its directory, its secrets, its log of decisions
+// and its count of writes to GitHub.
+type launcher struct {
+	config *config.Config
+	// job always has Secrets.
+	job Job
+	// spec is the role's sandbox, from which each child's is derived. layout is that of the main child.
+	spec      sandbox.Spec
+	layout    sandbox.Layout
+	dir       string
+	decisions *policy.Log
+	writes    *gateway.Writes
+}
+
+// child describes a sandbox for a launcher to open.
+type child struct {
+	// name is that of its directory, and is used once in a job.
+	name string
+	// spec lacks what the launcher makes: Scratch, Env, Socket and Broker.
+	spec sandbox.Spec
+	// access is nil for a child that has no network and no credentials.
+	access *access
+	// env is for a child with access. It overrides Paddock's defaults, but not the credentials or the job's facts.
+	env variables
+}
+
+// openChild is a child's open sandbox. The caller must close it.
+type openChild struct {
+	*sandbox.Sandbox
+	spec    sandbox.Spec
+	secrets *secret.Set
+	// network is zero for a child without access, and broker is nil unless its mode has one.
+	network network
+	broker  *box.Broker
+	// cleanup is run once the sandbox's processes have ended.
+	cleanup cleanup
+}
+
+// newLauncher makes the job's directory. The caller must call close.
+func (r *Runner) newLauncher(job Job) (*launcher, error) {
+	spec := r.spec(job)
+	if err := r.chooseBuild(job, &spec); err != nil {
+		return nil, err
+	}
+	if _, err := spec.Layout(); err != nil {
+		return nil, err
+	}
+	dir, err := makeJobDir(job.TempDir)
+	if err != nil {
+		return nil, err
+	}
+	job.Secrets = cmp.Or(job.Secrets, secret.NewSet())
+	spec.Scratch = scratchDir(dir, mainName)
+	layout, _ := spec.Layout() // The mode is known to exist.
+	return &launcher{
+		config: r.config, job: job, spec: spec, layout: layout, dir: dir,
+		decisions: policy.NewLog(job.Decisions), writes: gateway.NewWrites(),
+	}, nil
+}
+
+func scratchDir(jobDir, child string) string { return filepath.Join(jobDir, child, "scratch") }
+
+// open starts the child's sandbox, and whatever serves it from outside.
+func (l *launcher) open(ctx context.Context, c child) (_ *openChild, err error) {
+	var taken cleanup
+	defer func() {
+		if err != nil {
+			taken.run(ctx)
+		}
+	}()
+	spec, dir := c.spec, filepath.Join(l.dir, c.name)
+	spec.Scratch = scratchDir(l.dir, c.name)
+	if err := errors.Join(os.MkdirAll(spec.Scratch, 0o700), makeReadableDir(filesDir(dir))); err != nil {
+		return nil, err
+	}
+	layout, err := spec.Layout()
+	if err != nil {
+		return nil, err
+	}
+	var way network
+	env := baseEnv(layout, l.job.GitHub)
+	if c.access != nil {
+		spec = withWaysOut(spec, layout, dir, l.job.Borrowed)
+		if way, err = connect(l, spec, layout, *c.access, &taken); err != nil {
+			return nil, err
+		}
+		if env, err = onlineEnv(ctx, l, layout, way, filesDir(dir), c.env); err != nil {
+			return nil, err
+		}
+	}
+	spec.Env = env.list()
+	opened, err := sandbox.Open(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	var broker *box.Broker
+	if way.broker != nil {
+		way.broker.Spec, way.broker.Jails = spec, opened
+		broker = box.Start(*way.broker)
+		taken.add(broker.Close)
+	}
+	return &openChild{Sandbox: opened, spec: spec, secrets: l.job.Secrets, network: way, broker: broker, cleanup: taken}, nil
+}
+
+// probe tries a child's walls. It must come before anything else runs there.
+func (l *launcher) probe(ctx context.Context, c *openChild) ([]sandbox.Probe, error) {
+	defer l.decisions.BeginProbes()()
+	probes, err := c.Probe(ctx, func(data []byte) bool {
+		found, err := l.job.Secrets.Scan(bytes.NewReader(data))
+		return found || err != nil
+	})
+	if err != nil && probes == nil && ctx.Err() == nil && c.spec.Mode.TakesImage() {
+		err = errors.Join(c.spec.Engine.Ping(ctx), err) // The engine may have taken the container with it.
+	}
+	return probes, err
+}
+
+// close removes the job's files once its children are closed, and returns what was decided about them.
+func (l *launcher) close(ctx context.Context) policy.Summary {
+	logCleanupError(ctx, removeJobDir(l.dir))
+	return l.decisions.Summary()
+}
+
+// runRedacted keeps real secrets out of cmd's output. Each stream is redacted on its own, or the other
+// could land in the middle of a secret.
+func (c *openChild) runRedacted(ctx context.Context, cmd sandbox.Cmd) (sandbox.Exit, error) {
+	stdout, stderr := c.secrets.Writer(cmd.Stdout), c.secrets.Writer(cmd.Stderr)
+	defer stderr.Close()
+	defer stdout.Close()
+	cmd.Stdout, cmd.Stderr = stdout, stderr
+	return c.Run(ctx, cmd)
+}
+
+// close ends the child's processes, and then its connections.
+func (c *openChild) close(ctx context.Context) {
+	logCleanupError(ctx, c.Close())
+	c.cleanup.run(ctx)
+}
+
+// cleanup releases things in the reverse of the order in which they were taken.
+type cleanup []func() error
+
+func (c *cleanup) add(release func() error) { *c = append(*c, release) }
+
+func (c *cleanup) run(ctx context.Context) {
+	for _, release := range slices.Backward(*c) {
+		logCleanupError(ctx, release())
+	}
+}
+
+// logCleanupError is all that becomes of such an error, which must not change how a job went.
+func logCleanupError(ctx context.Context, err error) {
+	if err != nil {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("a sandbox was not fully cleaned up")
+	}
+}

@@ -1,0 +1,132 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/paddock-app/paddock/internal/confine/gateway"
+	"github.com/paddock-app/paddock/internal/confine/policy"
+	"github.com/paddock-app/paddock/internal/confine/secret"
+	"github.com/paddock-app/paddock/internal/run/agent"
+	"github.com/paddock-app/paddock/mcp"
+	"github.com/paddock-app/paddock/roles"
+	"github.com/paddock-app/paddock/sandbox"
+)
+
+// maxServerStderr bounds what the agent is shown of a stopped server's standard error.
+const maxServerStderr = 1000
+
+type runFunc func(context.Context, sandbox.Cmd) (sandbox.Exit, error)
+
+// stdioServers describes the role's local servers, each of which starts on first use and ends with client.
+func stdioServers(ctx context.Context, l *launcher, client *openChild) (map[string]mcp.Stdio, error) {
+	servers := map[string]mcp.Stdio{}
+	for n, name := range slices.Sorted(maps.Keys(l.job.Role.MCP)) {
+		server := l.job.Role.MCP[name]
+		if server.URL != "" {
+			continue
+		}
+		run, err := openServer(ctx, l, client, name, serverChild(l, n, server.Command[0], client.network.policy))
+		if err != nil {
+			return nil, fmt.Errorf("MCP server %s: %w", name, err)
+		}
+		servers[name] = stdio(server, run, l.job.Secrets)
+	}
+	return servers, nil
+}
+
+// openServer opens and probes a server's sandbox. That cannot wait until the server's first use: by
+// then the agent could be changing the paths that it is built from.
+func openServer(ctx context.Context, l *launcher, client *openChild, name string, c child) (runFunc, error) {
+	if client.broker != nil { // which starts sandboxes at any time, and probes a server's then
+		return func(ctx context.Context, cmd sandbox.Cmd) (sandbox.Exit, error) {
+			return client.broker.RunServer(ctx, name, cmd)
+		}, nil
+	}
+	box, err := l.open(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	client.cleanup.add(func() error { box.close(ctx); return nil })
+	if _, err := l.probe(ctx, box); err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context, cmd sandbox.Cmd) (sandbox.Exit, error) {
+		command := policy.Command{Program: name, Path: cmd.Args[0], Args: cmd.Args[1:], Dir: l.job.Dir}
+		start := policy.Request{Action: policy.ShellSpawn, Command: command, Grant: policy.Grant{Rule: "mcp: " + name}}
+		if err := box.network.policy.Decide(start).Err(); err != nil {
+			return sandbox.Exit{}, err
+		}
+		return box.Run(ctx, cmd)
+	}, nil
+}
+
+// stdio describes a server that run starts.
+func stdio(server roles.MCPServer, run runFunc, secrets *secret.Set) mcp.Stdio {
+	return mcp.Stdio{Timeout: server.Timeout, Run: func(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
+		var stderr agent.Tail
+		exit, err := run(ctx, sandbox.Cmd{Args: server.Command, Stdin: stdin, Stdout: stdout, Stderr: &stderr})
+		if err != nil {
+			return err
+		}
+		if exit.OutOfMemory {
+			return errors.New("it ran out of memory; raise the role's sandbox.limits.memory")
+		}
+		text := secrets.Redact(stderr.String())
+		text = strings.ToValidUTF8(text[max(0, len(text)-maxServerStderr):], "")
+		return errors.New(strings.TrimSuffix(fmt.Sprintf("exit status %d: %s", exit.Code, text), ": "))
+	}}
+}
+
+// remoteServers reaches the role's other servers through a gateway, which admits their hosts for the
+// endpoint alone. If client has no gateway, one is made that ends with it.
+func remoteServers(l *launcher, client *openChild) (_ map[string]mcp.Remote, err error) {
+	servers, n := map[string]mcp.Remote{}, client.network
+	for name, server := range l.job.Role.MCP {
+		if server.URL == "" {
+			continue
+		}
+		if n.gateway == nil {
+			n.gateway, err = gateway.New(gateway.Config{Policy: n.policy, Credentials: n.credentials, CAFile: l.config.CAFile, Secrets: l.job.Secrets})
+			if err != nil {
+				return nil, fmt.Errorf("MCP server %s: %w", name, err)
+			}
+			client.cleanup.add(n.gateway.Close)
+		}
+		placeholders := variables{}
+		placeholders.parse(n.gateway.Placeholders())
+		header := http.Header{}
+		for key := range server.Headers {
+			header.Set(key, server.Header(key, func(credential string) string { return placeholders[credential] }))
+		}
+		// An agent that is not confined could reach a private address by itself.
+		grant := policy.Grant{Rule: "mcp: " + name, Private: !l.layout.Confined && l.spec.Enforcer == ""}
+		servers[name] = mcp.Remote{URL: server.URL, Header: header, Transport: n.gateway.Transport(grant), Timeout: server.Timeout}
+	}
+	return servers, nil
+}
+
+// withServers adds to a posture what the role's servers change about it.
+func withServers(posture sandbox.Posture, role roles.Role) sandbox.Posture {
+	posture.Rows, posture.Facts = slices.Clone(posture.Rows), slices.Clone(posture.Facts)
+	network := slices.IndexFunc(posture.Rows, func(row sandbox.Row) bool { return row.Area == sandbox.AreaNetwork })
+	for _, name := range slices.Sorted(maps.Keys(role.MCP)) {
+		server := role.MCP[name]
+		fact := sandbox.Fact{Name: "MCP server " + name, Value: "at " + hostOf(server.URL) + ", through the broker"}
+		if server.URL == "" {
+			fact.Value = fmt.Sprintf("%s, run apart from the agent in mode %s", path.Base(server.Command[0]), posture.Mode)
+		} else if network >= 0 {
+			row := &posture.Rows[network]
+			row.NotEnforced = append(slices.Clip(row.NotEnforced), "sending whatever it has read to the MCP server "+name+" at "+hostOf(server.URL))
+		}
+		posture.Facts = append(posture.Facts, fact)
+	}
+	return posture
+}

@@ -1,0 +1,184 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/paddock-app/paddock/internal/git/workspace"
+	"github.com/paddock-app/paddock/internal/run/agent"
+	"github.com/paddock-app/paddock/sandbox"
+)
+
+// Setup is what makes a session's clone ready for its agent.
+type Setup struct {
+	Mirror *workspace.Mirror
+	Clone  workspace.Clone
+	// Log gets the output of every step, without real secrets.
+	Log io.Writer
+	// Ready, if not nil, is called once every step has ended and before the agent starts, to
+	// save the clone's cache. That then holds all that the steps downloaded.
+	Ready func(ctx context.Context)
+}
+
+var errOutOfMemory = errors.New("the sandbox ran out of memory; raise the role's sandbox.limits.memory")
+
+// preparation is one run of a job's [Setup]. For a job without one it does nothing.
+type preparation struct {
+	*Setup
+	launcher *launcher
+	record   workspace.Preparation
+	tail     agent.Tail
+	log      io.Writer
+}
+
+func newPreparation(l *launcher) *preparation {
+	p := &preparation{Setup: l.job.Setup, launcher: l}
+	if p.Setup != nil {
+		p.record.Unfinished = true
+		p.log = &lenientWriter{w: io.MultiWriter(&p.tail, &lenientWriter{w: p.Log})}
+	}
+	return p
+}
+
+func (p *preparation) result() workspace.Preparation {
+	p.record.Log = p.tail.String()
+	return p.record
+}
+
+// step runs do, and records it under a name.
+func (p *preparation) step(name string, do func() error) error {
+	secrets := p.launcher.job.Secrets
+	step := workspace.Step{Name: secrets.Redact(name)}
+	fmt.Fprintln(p.log, "$", step.Name)
+	began := time.Now()
+	err := do()
+	step.Duration = time.Since(began)
+	if err != nil {
+		step.Failure = secrets.Redact(err.Error())
+	}
+	p.record.Steps = append(p.record.Steps, step)
+	return err
+}
+
+// runStep is a [workspace.RunFunc] whose output holds no real secret.
+func (c *openChild) runStep(ctx context.Context, args []string, stdout, stderr io.Writer) (int, error) {
+	exit, err := c.runRedacted(ctx, sandbox.Cmd{Args: args, Stdout: stdout, Stderr: stderr})
+	if err == nil && exit.OutOfMemory {
+		err = errOutOfMemory
+	}
+	return exit.Code, err
+}
+
+// fetch gets submodules and Git LFS files. It has a sandbox of its own, since the agent's may have no
+// git, and is built from paths that may lie in a submodule. A submodule that is missing is no error.
+func (p *preparation) fetch(ctx context.Context) error {
+	job := p.launcher.job
+	if p.Setup == nil || job.Needs == (workspace.Needs{}) {
+		return nil
+	}
+	ctx, stop := context.WithTimeoutCause(ctx, job.Role.Timeout, errTimedOut)
+	defer stop()
+	err := p.step("fetch "+job.Needs.String(), func() error {
+		fetcher, err := p.launcher.open(ctx, fetcherChild(p.launcher))
+		if err == nil {
+			defer fetcher.close(ctx)
+			err = workspace.Complete(ctx, p.Clone, p.Ready != nil, fetcher.runStep, p.log)
+		}
+		if timedOut(ctx, err) {
+			err = fmt.Errorf("fetching %s took more than %s; raise the role's timeout", job.Needs, job.Role.Timeout)
+		}
+		return err
+	})
+	if errors.Is(err, workspace.ErrSubmodule) {
+		return nil
+	}
+	return err
+}
+
+// finish runs the role's commands in the agent's sandbox, and returns what the agent should know of it all.
+func (p *preparation) finish(ctx context.Context, box *openChild) (briefing string, err error) {
+	if p.Setup == nil {
+		return "", nil
+	}
+	job := p.launcher.job
+	for _, command := range job.Role.Setup {
+		err := p.step(command, func() error {
+			code, err := box.runStep(ctx, []string{"sh", "-ec", command}, p.log, p.log)
+			if err == nil && code != 0 {
+				err = fmt.Errorf("exit status %d", code)
+			}
+			return err
+		})
+		if err != nil {
+			return "", fmt.Errorf("the setup command %.100q failed, so the agent did not start: %w", job.Secrets.Redact(command), err)
+		}
+	}
+	// A file that was committed whole where a pointer belongs looks changed, too.
+	if len(job.Role.Setup) > 0 || job.Needs.LFS {
+		if err := p.settle(ctx, box); err != nil {
+			return "", err
+		}
+	}
+	if p.Ready != nil {
+		p.Ready(ctx)
+	}
+	p.record.Unfinished = false
+	return p.briefing(), nil
+}
+
+// settle keeps what set-up left out of the work. It runs in the agent's sandbox or, if that cannot run git, beside it.
+func (p *preparation) settle(ctx context.Context, box *openChild) (err error) {
+	if box.broker != nil || box.spec.Enforcer != "" {
+		if box, err = openOffline(ctx, p.launcher, "sh"); err != nil {
+			return err
+		}
+		defer box.close(ctx)
+	}
+	p.record.LeftOut, err = p.Mirror.Settle(ctx, p.Clone, box.runStep)
+	return err
+}
+
+// briefing quotes no output and no path, which the repository's code chose.
+func (p *preparation) briefing() string {
+	record, needs := p.record, p.launcher.job.Needs
+	var notes []string
+	add := func(applies bool, note string) {
+		if applies {
+			notes = append(notes, "- "+note+"\n")
+		}
+	}
+	add(len(p.launcher.job.Role.Setup) > 0, "The role's set-up commands have run.")
+	add(len(record.LeftOut) > 0, "What set-up created is ignored through .git/info/exclude; `git add -f` a file there if it belongs in your work. "+
+		"Tracked files that it changed are marked assume-unchanged, and are published only if you change them again.")
+	add(needs.Submodules, "Changes inside a submodule cannot be published.")
+	add(slices.ContainsFunc(record.Steps, workspace.Step.Failed), "A submodule could not be fetched.")
+	add(needs.LFS, "New Git LFS files are uploaded when you finish. Until then, commits that have them cannot be pushed.")
+	if notes == nil {
+		return ""
+	}
+	return "\n# The workspace\n\n" + strings.Join(notes, "")
+}
+
+// cacheEnv points the usual tools at the clone's cache.
+func (p *preparation) cacheEnv() variables {
+	env, job := variables{}, p.launcher.job
+	if p.Setup == nil || len(job.Role.Setup) == 0 {
+		return env
+	}
+	dir := filepath.Join(job.Dir, workspace.CacheDir)
+	env.set(dir, "PADDOCK_CACHE", "XDG_CACHE_HOME")
+	for name, sub := range map[string]string{
+		"GOMODCACHE": "go-mod", "npm_config_cache": "npm", "YARN_GLOBAL_FOLDER": "yarn-berry", "CARGO_HOME": "cargo", "GRADLE_USER_HOME": "gradle",
+	} {
+		env[name] = filepath.Join(dir, sub)
+	}
+	// Or every session would have something new to save.
+	env["npm_config_logs_dir"] = filepath.Join(p.launcher.layout.Temp, "npm-logs")
+	return env
+}

@@ -1,0 +1,151 @@
+package janitor
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/confine/purge"
+	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/internal/store"
+)
+
+func mirrorOf(cfg *config.Config, repoID int64) string {
+	return filepath.Join(cfg.MirrorDir(), strconv.FormatInt(repoID, 10)+".git")
+}
+
+func cachesOf(cfg *config.Config, repoID int64) string {
+	return filepath.Join(cfg.CacheDir(), strconv.FormatInt(repoID, 10))
+}
+
+// trashDir is where a directory goes in one step, so that nothing ever finds half of it.
+func trashDir(cfg *config.Config) string { return filepath.Join(cfg.DataDir, "trash") }
+
+func (j *Janitor) tendFiles(ctx context.Context, cfg *config.Config) (err error) {
+	defer func() { err = errors.Join(err, purge.Tree(trashDir(cfg))) }()
+	borrowed, err := j.tendWorkspaces(ctx, cfg)
+	if err != nil {
+		return err
+	}
+	departed, err := j.store.Departed(ctx)
+	if err != nil {
+		return err
+	}
+	repos, err := lastUses(cfg)
+	errs := []error{err}
+	for id, lastUse := range repos {
+		switch {
+		case borrowed[id]:
+		case slices.Contains(departed, id):
+			errs = append(errs, j.discard(ctx, cfg, id, "the App has left the repository"))
+		case time.Since(lastUse) > cfg.Retention.Mirrors:
+			// A bundle builds on commits that GitHub may have lost since.
+			kept, err := j.store.KeptWork(ctx, id)
+			if err == nil && len(kept) == 0 {
+				err = j.discard(ctx, cfg, id, "unused for retention.mirrors")
+			}
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// tendWorkspaces removes the stranded workspaces that are due, and returns the repositories from
+// whose mirrors the remaining workspaces borrow.
+func (j *Janitor) tendWorkspaces(ctx context.Context, cfg *config.Config) (map[int64]bool, error) {
+	entries, err := readDir(cfg.SessionsDir())
+	if err != nil {
+		return nil, err
+	}
+	due := func(s *record.Session) bool {
+		return s.State == record.Finished && s.Run.Work.OnlyInWorkspace() && time.Since(s.Finished) > cfg.Retention.Stranded
+	}
+	borrowed := map[int64]bool{}
+	for _, entry := range entries {
+		session, err := j.store.Session(ctx, entry.Name())
+		if errors.Is(err, store.ErrNoSession) {
+			continue
+		}
+		expired := session.Expired(record.BundleStream)
+		if err == nil && !expired && due(&session) {
+			if _, expired, err = j.store.Expire(ctx, session.ID, record.BundleStream, due); expired {
+				warnOfLoss(ctx, &session, "retention.stranded")
+			}
+		}
+		if err == nil && expired {
+			err = moveToTrash(cfg, filepath.Join(cfg.SessionsDir(), entry.Name()))
+		}
+		if err != nil {
+			return nil, err
+		}
+		if !expired {
+			borrowed[session.Repo.ID] = true
+		}
+	}
+	return borrowed, nil
+}
+
+// lastUses returns when each repository that has files here was last used.
+func lastUses(cfg *config.Config) (map[int64]time.Time, error) {
+	mirrors, mirrorsErr := readDir(cfg.MirrorDir())
+	caches, cachesErr := readDir(cfg.CacheDir())
+	uses := map[int64]time.Time{}
+	for _, entry := range slices.Concat(mirrors, caches) {
+		id, err := strconv.ParseInt(strings.TrimSuffix(entry.Name(), ".git"), 10, 64)
+		if err != nil {
+			continue
+		}
+		if info, err := entry.Info(); err == nil && info.ModTime().After(uses[id]) {
+			uses[id] = info.ModTime()
+		}
+	}
+	return uses, errors.Join(mirrorsErr, cachesErr)
+}
+
+// discard takes a repository's files away, unless a job has used them since they were judged.
+func (j *Janitor) discard(ctx context.Context, cfg *config.Config, repoID int64, reason string) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.users[repoID] > 0 || j.used[repoID] {
+		return nil
+	}
+	if err := errors.Join(moveToTrash(cfg, cachesOf(cfg, repoID)), moveToTrash(cfg, mirrorOf(cfg, repoID))); err != nil {
+		return err
+	}
+	zerolog.Ctx(ctx).Info().Int64("repo_id", repoID).Str("reason", reason).Msg("mirror and caches deleted")
+	return nil
+}
+
+func moveToTrash(cfg *config.Config, path string) error {
+	if err := os.MkdirAll(trashDir(cfg), 0o700); err != nil {
+		return err
+	}
+	err := os.Rename(path, filepath.Join(trashDir(cfg), rand.Text()))
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case errors.Is(err, syscall.EXDEV): // The operator has put its parent on a disk of its own.
+		return purge.Tree(path)
+	default:
+		return err
+	}
+}
+
+func readDir(dir string) ([]fs.DirEntry, error) {
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return entries, err
+}

@@ -1,0 +1,117 @@
+package web
+
+import (
+	"crypto/sha256"
+	"errors"
+	"maps"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gorilla/mux"
+
+	"github.com/paddock-app/paddock/internal/github"
+	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/webhook"
+)
+
+// recheckAfter is how long a page that is already open goes on getting news before GitHub is asked
+// again. Every other request asks.
+const recheckAfter = 10 * time.Second
+
+// errNoSession does not tell a session that is hidden from one that does not exist.
+var errNoSession error = &problem{
+	http.StatusNotFound, "There is no such session", "It does not exist, or it belongs to a repository that you cannot read.",
+}
+
+// onSession returns the handler of a page or a form for those who may see the session in its path.
+func (s *site) onSession(serve func(*sessionVisit) error) http.Handler {
+	return s.private(func(v *visit) error {
+		session, err := s.store.Session(v.ctx(), mux.Vars(v.r)["id"])
+		if errors.Is(err, store.ErrNoSession) {
+			return errNoSession
+		} else if err != nil {
+			return err
+		}
+		access, err := v.access(session.Repo)
+		if err != nil {
+			return err
+		} else if !access.Read {
+			return errNoSession
+		}
+		session.Repo.Owner, session.Repo.Name = access.Repo.Owner, access.Repo.Name
+		return serve(&sessionVisit{visit: v, session: &session, mayAct: access.Write})
+	})
+}
+
+// onLog is onSession for a log. Unlike the report, which is on GitHub anyway, a log can hold whatever
+// the session could read, so the viewer must be able to read all of that.
+func (s *site) onLog(serve func(*sessionVisit) error) http.Handler {
+	return s.onSession(func(v *sessionVisit) error {
+		for _, other := range v.session.Role.ReadRepos {
+			owner, name, _ := strings.Cut(other, "/")
+			if access, err := v.access(webhook.Repo{Owner: owner, Name: name}); err != nil {
+				return err
+			} else if !access.Read {
+				return v.withhold()
+			}
+		}
+		return serve(v)
+	})
+}
+
+// access returns what the viewer may do in a repository.
+func (v *visit) access(repo webhook.Repo) (github.Access, error) {
+	key := accessKey{sha256.Sum256([]byte(v.viewer.Token)), repo}
+	if access, ok := v.recent.get(key); ok && v.polled() {
+		return access, nil
+	}
+	v.recent.forget(key)
+	access, err := v.github().Access(v.ctx(), repo)
+	if err != nil {
+		return access, unanswered(err)
+	}
+	v.recent.put(key, access)
+	return access, nil
+}
+
+type accessKey struct {
+	token [sha256.Size]byte
+	repo  webhook.Repo
+}
+
+type datedAccess struct {
+	github.Access
+	asked time.Time
+}
+
+func (d datedAccess) stale() bool { return time.Since(d.asked) >= recheckAfter }
+
+// recentAccess remembers GitHub's answers for [recheckAfter]. The zero value is ready.
+type recentAccess struct {
+	mu      sync.Mutex
+	answers map[accessKey]datedAccess
+}
+
+func (r *recentAccess) get(key accessKey) (github.Access, bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	answer := r.answers[key]
+	return answer.Access, !answer.stale()
+}
+
+func (r *recentAccess) forget(key accessKey) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	maps.DeleteFunc(r.answers, func(k accessKey, answer datedAccess) bool { return k == key || answer.stale() })
+}
+
+func (r *recentAccess) put(key accessKey, access github.Access) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.answers == nil {
+		r.answers = map[accessKey]datedAccess{}
+	}
+	r.answers[key] = datedAccess{access, time.Now()}
+}

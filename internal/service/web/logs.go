@@ -1,0 +1,154 @@
+package web
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/paddock-app/paddock/internal/confine/policy"
+	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/internal/run/transcript"
+	"github.com/paddock-app/paddock/internal/text/markdown"
+	"github.com/paddock-app/paddock/roles"
+)
+
+// What one page of a log holds at most.
+const (
+	entriesPerPage   = 1000
+	textPerPage      = 1 << 20
+	decisionsPerPage = 500
+)
+
+// logPage is a stretch of one of a session's logs.
+type logPage[T any] struct {
+	Items []T
+	// Later says that this is not the first stretch, and Next is the query of the one after it.
+	Later   bool
+	Next    string
+	Writing bool
+	// Expired says that retention has deleted the log.
+	Expired bool
+	// Query and Verdict are what was searched for.
+	Query, Verdict string
+}
+
+func (v *sessionVisit) chunks(stream record.Stream) chunks {
+	return func(seq int64) ([]byte, error) { return v.store.Chunk(v.ctx(), v.session.ID, stream, seq) }
+}
+
+// showLog renders the tab of a stream, whose lines take adds to page.
+func showLog[T any](v *sessionVisit, stream record.Stream, page *logPage[T], take func(line []byte) (enough bool)) error {
+	from, err := v.from()
+	if err != nil {
+		return err
+	}
+	// The session was read first, so if it had ended then, the stream is whole now.
+	next, more, err := v.chunks(stream).scan(from, !v.writing(), take)
+	if err != nil {
+		return err
+	}
+	query := url.Values{"from": {next.String()}, "q": {page.Query}, "verdict": {page.Verdict}}
+	page.Later, page.Writing, page.Expired = from != position{}, v.writing(), v.session.Expired(stream)
+	if more {
+		page.Next = "?" + query.Encode()
+	}
+	return showTab(v, http.StatusOK, string(stream), page, query)
+}
+
+func (v *sessionVisit) transcript() error {
+	return v.output(record.TranscriptStream, v.session.Role.Agent.Kind)
+}
+
+func (v *sessionVisit) setup() error { return v.output(record.SetupStream, roles.AgentCommand) }
+
+// output renders the tab of a stream that a kind of agent wrote.
+func (v *sessionVisit) output(stream record.Stream, writer roles.AgentKind) error {
+	var page logPage[transcript.Entry]
+	var counted, text int
+	return showLog(v, stream, &page, func(line []byte) bool {
+		page.Items = transcript.Append(page.Items, writer, line)
+		for ; counted < len(page.Items)-1; counted++ { // The last entry may still grow.
+			text += len(page.Items[counted].Text)
+		}
+		if len(page.Items) > 2*entriesPerPage { // One line can claim any number of steps.
+			page.Items = append(page.Items[:2*entriesPerPage], transcript.Entry{Kind: transcript.Note, Subject: "The rest of this event is in the download"})
+		}
+		return len(page.Items) >= entriesPerPage || text >= textPerPage
+	})
+}
+
+// decision is a line of the decision log.
+type decision struct {
+	policy.Decision
+	Time  time.Time `json:"time"`
+	Probe bool      `json:"probe"`
+	// Remark is set, alone, on a line that is no decision.
+	Remark string `json:"cut"`
+}
+
+// matches reports whether the decision has the verdict, if one is given, and every word.
+func (d decision) matches(verdict string, words []string) bool {
+	if verdict != "" && d.Allowed != (verdict == "allowed") {
+		return false
+	}
+	text := strings.ToLower(string(d.Action) + " " + d.Target + " " + d.Rule + " " + d.Reason)
+	for _, word := range words {
+		if !strings.Contains(text, word) {
+			return false
+		}
+	}
+	return true
+}
+
+func (v *sessionVisit) decisions() error {
+	page := logPage[decision]{Query: v.param("q"), Verdict: v.param("verdict")}
+	if page.Verdict != "" && page.Verdict != "allowed" && page.Verdict != "refused" {
+		return &problem{http.StatusBadRequest, "There is no such verdict", "Choose allowed or refused."}
+	}
+	words := strings.Fields(strings.ToLower(page.Query))
+	return showLog(v, record.DecisionsStream, &page, func(line []byte) bool {
+		var d decision
+		if len(line) == 0 {
+			return false
+		}
+		if json.Unmarshal(line, &d) != nil {
+			d = decision{Remark: "a line could not be read: " + markdown.Truncate(string(line), 200)}
+		}
+		if d.Remark != "" || d.matches(page.Verdict, words) {
+			page.Items = append(page.Items, d)
+		}
+		return len(page.Items) >= decisionsPerPage
+	})
+}
+
+// download serves a stream as it was stored, as a file that no browser will render.
+func download(stream record.Stream) func(*sessionVisit) error {
+	return func(v *sessionVisit) error {
+		if v.session.Expired(stream) {
+			return &problem{http.StatusGone, "This log is no longer kept", "It was deleted at the end of its retention period."}
+		}
+		load := v.chunks(stream)
+		data, err := load(0)
+		if err != nil {
+			return err
+		}
+		v.w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		v.w.Header().Set("Content-Disposition", fmt.Sprintf(`attachment; filename="%s-%s"`, v.session.ID, path.Base(v.r.URL.Path)))
+		for seq := int64(1); data != nil; seq++ {
+			if _, err = v.w.Write(data); err == nil {
+				data, err = load(seq)
+			}
+			if err != nil {
+				zerolog.Ctx(v.ctx()).Info().Err(err).Str("session", v.session.ID).Msg("a download broke off")
+				panic(http.ErrAbortHandler) // so that it does not look complete
+			}
+		}
+		return nil
+	}
+}

@@ -1,0 +1,123 @@
+package web
+
+import (
+	"bytes"
+	"embed"
+	"fmt"
+	"html/template"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/internal/run/transcript"
+	"github.com/paddock-app/paddock/internal/service/web/theme"
+	"github.com/paddock-app/paddock/internal/text/markdown"
+	"github.com/paddock-app/paddock/roles"
+)
+
+//go:embed templates
+var templateFiles embed.FS
+
+var templates = sync.OnceValue(func() *template.Template {
+	return template.Must(theme.Templates().Funcs(template.FuncMap{
+		"status": statusOf, "ago": ago, "took": took, "prose": prose, "diff": diff, "visible": markdown.Visible,
+	}).ParseFS(templateFiles, "templates/*.html"))
+})
+
+// frame is what every page has around its own content.
+type frame[T any] struct {
+	Title string
+	Page  T
+	// Poll is where the page looks for news, if there may be any. Epoch changes when that is not enough.
+	Poll, Epoch string
+
+	Base, Login, CSRF string
+}
+
+// Head adds the script to a page that looks for news.
+func (f frame[T]) Head() theme.Head {
+	head := theme.Head{Title: f.Title, Base: f.Base}
+	if f.Poll != "" {
+		head.Script = "live.js"
+	}
+	return head
+}
+
+func render[T any](v *visit, status int, name string, f frame[T]) {
+	if f.Base = v.base; v.viewer != nil {
+		f.Login, f.CSRF = v.viewer.Login, v.viewer.CSRF
+	}
+	var page bytes.Buffer
+	if err := templates().ExecuteTemplate(&page, name, f); err != nil {
+		zerolog.Ctx(v.ctx()).Error().Err(err).Msg("a page could not be rendered")
+		http.Error(v.w, "the page could not be rendered", http.StatusInternalServerError)
+		return
+	}
+	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	v.w.WriteHeader(status)
+	_, _ = page.WriteTo(v.w) // There is nobody left to tell.
+}
+
+// status is a session's state or, once it has finished, its outcome. Tone is a class of the style sheet.
+type status struct{ Word, Tone string }
+
+func statusOf(s *record.Session) status {
+	switch {
+	case s.State == record.Queued:
+		return status{"queued", "quiet"}
+	case s.State == record.Running && s.CancelReason != "":
+		return status{"cancelling", "busy"}
+	case s.State != record.Finished:
+		return status{string(s.State), "busy"}
+	}
+	switch word := string(s.Outcome); s.Outcome {
+	case roles.Failed, roles.TimedOut:
+		return status{word, "bad"}
+	case roles.NeedsHuman, roles.ChangesRequested:
+		return status{word, "warn"}
+	case roles.Cancelled:
+		return status{word, "quiet"}
+	default:
+		return status{word, "good"}
+	}
+}
+
+func ago(t time.Time) string {
+	switch age := time.Since(t); {
+	case age < time.Minute:
+		return "just now"
+	case age < time.Hour:
+		return fmt.Sprintf("%d min ago", age/time.Minute)
+	case age < 48*time.Hour:
+		return fmt.Sprintf("%d h ago", age/time.Hour)
+	}
+	return t.UTC().Format("2 Jan 2006")
+}
+
+func took(d time.Duration) string {
+	if d = max(d.Round(time.Second), time.Second); d < time.Minute {
+		return fmt.Sprintf("%d s", d/time.Second)
+	}
+	return fmt.Sprintf("%d min %d s", d/time.Minute, d%time.Minute/time.Second)
+}
+
+// prose renders a model's Markdown as its comments are: with no HTML, link or image of its own.
+func prose(text string) template.HTML {
+	return markdown.HTML(markdown.Prose(text, 2*transcript.MaxText), func(string) string { return "#" })
+}
+
+type diffLine struct {
+	Added bool
+	Text  string
+}
+
+func diff(text string) (lines []diffLine) {
+	for line := range strings.Lines(text) {
+		lines = append(lines, diffLine{line[0] == '+', line})
+	}
+	return lines
+}

@@ -1,0 +1,178 @@
+// Package web serves the session pages.
+//
+// It keeps nothing that matters in memory: a viewer's sign-in is a sealed cookie, sessions come from
+// the store, and GitHub says who may see them. So any number of processes can serve the same pages.
+package web
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/gorilla/mux"
+	"github.com/rs/zerolog"
+	"golang.org/x/oauth2"
+
+	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/github"
+	"github.com/paddock-app/paddock/internal/jobs/dispatch"
+	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/internal/service/web/theme"
+	"github.com/paddock-app/paddock/internal/store"
+)
+
+// CallbackPath is where, under the public URL, GitHub sends people back after they sign in.
+const CallbackPath = "/auth/callback"
+
+const (
+	maxFormBytes = 8 << 10
+	// maxQueryBytes leaves room in a cookie for the address to which a sign-in returns.
+	maxQueryBytes = 2 << 10
+)
+
+// site is the pages of one Paddock.
+type site struct {
+	config     *config.Config
+	hub        *github.Client
+	store      *store.Store
+	dispatcher *dispatch.Dispatcher
+
+	// base is the path of the public URL, which a proxy takes off each request.
+	base    string
+	oauth   *oauth2.Config
+	cookies *cookies
+	recent  recentAccess
+}
+
+// New returns the pages. If the operator's file does not let people sign in, every page says so.
+func New(cfg *config.Config, github *github.Client, db *store.Store, dispatcher *dispatch.Dispatcher) (http.Handler, error) {
+	public, err := url.Parse(cfg.PublicURL)
+	if err != nil {
+		return nil, err
+	}
+	s := &site{config: cfg, hub: github, store: db, dispatcher: dispatcher, base: public.EscapedPath(), oauth: &oauth2.Config{
+		ClientID: cfg.GitHub.ClientID, ClientSecret: string(cfg.GitHub.ClientSecret), RedirectURL: cfg.PublicURL + CallbackPath,
+		Endpoint: oauth2.Endpoint{
+			AuthURL:   cfg.GitHub.BrowserURL + "/login/oauth/authorize",
+			TokenURL:  cfg.GitHub.URL + "/login/oauth/access_token",
+			AuthStyle: oauth2.AuthStyleInParams,
+		},
+	}}
+	if s.cookies, err = newCookies(cfg.GitHub.ClientSecret, public.Scheme == "https"); err != nil {
+		return nil, err
+	}
+	sameOrigin := http.NewCrossOriginProtection()
+	sameOrigin.SetDenyHandler(s.open(func(*visit) error { return errForged }))
+	if public.Host != "" {
+		// A proxy may change the Host header.
+		err = sameOrigin.AddTrustedOrigin(public.Scheme + "://" + public.Host)
+	}
+	return theme.Guard(sameOrigin.Handler(s.routes()), "'self'"), err
+}
+
+func (s *site) routes() http.Handler {
+	const session = "/sessions/{id:[a-z0-9]{1,32}}"
+	router := mux.NewRouter()
+	get := func(path string, h http.Handler) { router.Handle(path, h).Methods(http.MethodGet, http.MethodHead) }
+	post := func(path string, h http.Handler) { router.Handle(path, h).Methods(http.MethodPost) }
+	get("/assets/{name}", theme.Assets())
+	get("/auth/sign-in", s.open((*visit).beginSignIn))
+	get(CallbackPath, s.open((*visit).finishSignIn))
+	post("/auth/sign-out", s.private((*visit).signOut))
+	get("/", s.private((*visit).list))
+	get("/sessions", s.private((*visit).list))
+	get(session, s.onSession((*sessionVisit).home))
+	get(session+"/report", s.onSession((*sessionVisit).report))
+	get(session+"/setup", s.onLog((*sessionVisit).setup))
+	get(session+"/setup.txt", s.onLog(download(record.SetupStream)))
+	get(session+"/transcript", s.onLog((*sessionVisit).transcript))
+	get(session+"/transcript.txt", s.onLog(download(record.TranscriptStream)))
+	get(session+"/decisions", s.onLog((*sessionVisit).decisions))
+	get(session+"/decisions.jsonl", s.onLog(download(record.DecisionsStream)))
+	post(session+"/cancel", s.onSession((*sessionVisit).cancel))
+	post(session+"/rerun", s.onSession((*sessionVisit).rerun))
+	router.NotFoundHandler = s.open(func(*visit) error {
+		return &problem{http.StatusNotFound, "There is no such page", "Check the address."}
+	})
+	return router
+}
+
+// visit is one request.
+type visit struct {
+	*site
+	w http.ResponseWriter
+	r *http.Request
+	// viewer is nil until somebody is known to have signed in.
+	viewer *viewer
+}
+
+func (v *visit) ctx() context.Context { return v.r.Context() }
+
+// param returns a parameter of the query as text that any database takes.
+func (v *visit) param(name string) string {
+	return strings.TrimSpace(strings.ReplaceAll(strings.ToValidUTF8(v.r.URL.Query().Get(name), "?"), "\x00", "?"))
+}
+
+// polled reports whether the request is a page's own, looking for news.
+func (v *visit) polled() bool { return v.r.URL.Query().Has("poll") }
+
+func (v *visit) redirect(path string) error {
+	http.Redirect(v.w, v.r, v.base+path, http.StatusSeeOther)
+	return nil
+}
+
+// open returns the handler of a page that needs no sign-in.
+func (s *site) open(serve func(*visit) error) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
+		v := &visit{site: s, w: w, r: r}
+		switch {
+		case len(r.URL.RawQuery) > maxQueryBytes:
+			v.fail(&problem{http.StatusRequestURITooLong, "The address is too long", "Search for something shorter."})
+		case s.oauth.ClientSecret == "":
+			v.fail(&problem{
+				http.StatusNotFound, "The session pages are off",
+				"Whoever runs this Paddock can turn them on by setting public_url, github.client_id and github.client_secret.",
+			})
+		default:
+			if err := serve(v); err != nil {
+				v.fail(err)
+			}
+		}
+	})
+}
+
+// problem is an error that the viewer may read.
+type problem struct {
+	status        int
+	Title, Advice string
+}
+
+func (p *problem) Error() string { return p.Title }
+
+// unanswered is the problem of a question that GitHub did not answer. Nothing is shown without its word.
+func unanswered(err error) error {
+	return errors.Join(err, &problem{
+		http.StatusBadGateway, "GitHub did not answer", "Paddock asks GitHub what you may see and do, and could not. Try again shortly.",
+	})
+}
+
+// fail answers with what may be said of err. The rest goes to the log.
+func (v *visit) fail(err error) {
+	p, ok := errors.AsType[*problem](err)
+	switch {
+	case v.ctx().Err() != nil:
+		return
+	case errors.Is(err, github.ErrSignedOut):
+		v.askToSignIn()
+		return
+	case !ok:
+		p = &problem{http.StatusInternalServerError, "Something went wrong", "The service's log has the cause. Try again shortly."}
+	}
+	if p.status >= http.StatusInternalServerError {
+		zerolog.Ctx(v.ctx()).Warn().Err(err).Str("path", v.r.URL.Path).Msg("a page could not be served")
+	}
+	render(v, p.status, "problem.html", frame[*problem]{Title: p.Title, Page: p})
+}

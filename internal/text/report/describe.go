@@ -1,0 +1,125 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/paddock-app/paddock/internal/git/workspace"
+	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/roles"
+)
+
+// Describe returns a stored session as its reports show it. Its links lead to the GitHub at gitHubURL.
+func Describe(s *record.Session, gitHubURL string) Session {
+	run := s.Run
+	described := Session{
+		ID: s.ID, Role: s.Role.Name,
+		Number: s.Subject.Number, Title: s.Subject.Title, OnPull: s.Subject.Pull,
+
+		Started: s.State != record.Queued,
+		Outcome: s.Outcome, Cause: describeCause(s), Summary: run.Agent.Summary, Duration: run.Duration, Tokens: run.Spent.Tokens,
+		ChargedUSD: run.Charged.CostUSD,
+		PullTitle:  run.Tools.PullTitle, PullBody: run.Tools.PullBody, Skills: run.Skills, Setup: run.Setup,
+		Links: Links{
+			Subject: fmt.Sprintf("%s/%s/issues/%d", gitHubURL, s.Repo.FullName(), s.Subject.Number),
+			Check:   cmp.Or(s.Outputs.Check.URL, s.Outputs.HeadCheck.URL),
+			Pull:    s.Outputs.Pull.URL,
+		},
+
+		Mode:    Mode{Name: s.Role.Sandbox.Mode, Reason: s.Role.Sandbox.Reason, Source: s.Role.Origin("sandbox.mode").String()},
+		Posture: run.Posture, Probes: run.Probes, Decisions: run.Decisions,
+		Token: Token{
+			Repo: s.Repo.FullName(), Permissions: run.Token.Permissions, ReadRepos: run.Token.ReadRepos,
+			Issued: run.Token.Issued > 0, Revoked: run.Token.Issued > 0 && run.Token.Revoked == run.Token.Issued,
+		},
+		Hosts: Hosts{
+			Allow: s.Role.Sandbox.Network.Allow, Granted: s.Grant.Hosts, GrantedBy: s.Grant.By,
+			Grantable: run.Grantable, Forbidden: run.Forbidden,
+		},
+		Work:      describeWork(s),
+		Unwritten: unwritten(s),
+	}
+	if usage := run.Agent.Usage; usage != nil && !usage.CostUnknown {
+		described.CostUSD = &run.Spent.CostUSD
+	}
+	if run.Checkout.Fork {
+		described.ReadOnly = "the pull request comes from a fork"
+	}
+	return described
+}
+
+func describeCause(s *record.Session) string {
+	cause := s.Run.Cause
+	switch {
+	case s.Outputs.Recalled != "":
+		return "the store was restored from before this session's end, so only its reports on GitHub have the details"
+	case s.Outcome == roles.Cancelled:
+		cause = cmp.Or(s.CancelReason, cause)
+	}
+	if work := s.Run.Work; work.AwaitsBundle() {
+		cause += "\nthe changes could not be collected: " + work.Error +
+			"\nthe workspace is kept in the worker's data directory, under sessions/" + s.ID +
+			"\n\"paddock sessions publish " + s.ID + "\" and \"paddock sessions export " + s.ID + "\" try again"
+	}
+	return strings.TrimSpace(cause)
+}
+
+func describeWork(s *record.Session) Work {
+	work, out, pull := s.Run.Work, s.Outputs, int(s.Outputs.Pull.ID)
+	if work.State != record.Bundled && work.State != record.Unchanged && pull == 0 {
+		return Work{}
+	}
+	described := Work{
+		Branch: s.Run.Checkout.Branch, Unchanged: work.State == record.Unchanged && pull == 0,
+		Pushed: out.Push.Commit != "" || pull != 0, Pull: pull,
+		Held: describeFindings(work.Held), Omitted: describeFindings(work.Omitted),
+		WorkspaceKept: work.Partial && !s.Expired(record.BundleStream),
+		ApprovedBy:    out.ApprovedBy, Unpublished: out.Push.Abandoned,
+	}
+	if s.Previewed() {
+		described.Preview = &Preview{FileCount: out.Preview.FileCount, Patch: out.Preview.Patch, Whole: out.Preview.Whole}
+		for _, file := range out.Preview.Files {
+			described.Preview.Files = append(described.Preview.Files, File(file))
+		}
+	}
+	switch {
+	case work.State != record.Bundled || len(work.Held) > 0 || s.Pushable() || described.Pushed:
+	case s.Outcome == roles.Cancelled:
+		described.Unpublished = "the session was cancelled"
+	case out.KeepOnly:
+		described.Unpublished = "they were collected later, for an export"
+	default:
+		described.Unpublished = "the agent did not finish"
+	}
+	return described
+}
+
+func describeFindings(findings []workspace.Finding) []Finding {
+	var described []Finding
+	for _, finding := range findings {
+		described = append(described, Finding{Path: finding.Path, Reason: finding.Detail})
+	}
+	return described
+}
+
+func unwritten(s *record.Session) []string {
+	var sentences []string
+	add := func(failure string, write record.Write) {
+		if write.Abandoned != "" {
+			sentences = append(sentences, failure+": "+write.Abandoned)
+		}
+	}
+	for _, post := range s.Run.Tools.Posts {
+		add("The agent's call of "+string(post.Kind)+" could not be sent", post.Write)
+	}
+	out := s.Outputs
+	add("The pull request could not be opened", out.Pull)
+	add("The commits were pushed without a signature that GitHub accepts", out.Signed)
+	add("The label could not be removed", out.Label)
+	add("The check run could not be written", out.Check)
+	add("The check run on the pull request could not be written", out.HeadCheck)
+	add("The comment on the pull request could not be written", out.Result)
+	add("The status comment could not be written", out.Status)
+	return sentences
+}

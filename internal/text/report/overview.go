@@ -1,0 +1,201 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/paddock-app/paddock/internal/text/markdown"
+	"github.com/paddock-app/paddock/roles"
+)
+
+// atAGlance is the most entries in a list that is meant to be read in passing.
+const atAGlance = 5
+
+// status says in a few plain words where a session stands.
+func status(s Session) string {
+	switch s.Outcome {
+	case "":
+		if s.Started {
+			return "Running"
+		}
+		return "Queued"
+	case roles.PROpened:
+		return "Opened a pull request"
+	case roles.PRUpdated:
+		return "Updated the pull request"
+	case roles.NeedsHuman:
+		return "Needs a person"
+	case roles.Done:
+		if s.Work.Unchanged {
+			return "Done, with no change"
+		}
+		return "Done"
+	default:
+		return capitalised(strings.ReplaceAll(string(s.Outcome), "-", " "))
+	}
+}
+
+// headline adds the outcome, the duration, the cost and the links.
+func (p *page) headline(s Session, inCheck bool) {
+	parts := []string{"**" + p.text(status(s)) + "**"}
+	if s.Work.Pull > 0 {
+		parts[0] += " " + reference(s.Work.Pull, s.Links.Pull)
+	}
+	role := p.code(s.Role)
+	if inCheck && s.Number > 0 && s.Number != s.Work.Pull {
+		role += " on " + reference(s.Number, s.Links.Subject)
+	}
+	parts = append(parts, role)
+	if s.finished() && s.Duration > 0 {
+		parts = append(parts, duration(s.Duration), cost(s.CostUSD))
+		if s.ChargedUSD > 0 {
+			parts = append(parts, cost(&s.ChargedUSD)+" charged to the budgets for what is unknown")
+		}
+		if s.Tokens > 0 {
+			parts = append(parts, count(s.Tokens, "model token"))
+		}
+	}
+	if inCheck {
+		parts = append(parts, "session "+p.code(s.ID))
+	}
+	p.add(strings.Join(parts, " · "))
+}
+
+func reference(number int, url string) string { return link("#"+strconv.Itoa(number), url) }
+
+// link leaves out an address that is too long to be a real one.
+func link(label, url string) string {
+	if len(url) > 1000 {
+		return label
+	}
+	return markdown.Link(label, url)
+}
+
+func duration(d time.Duration) string {
+	switch seconds := int(d.Round(time.Second).Seconds()); {
+	case d < time.Second:
+		return "under 1 s"
+	case seconds < 60:
+		return fmt.Sprintf("%d s", seconds)
+	case seconds < 3600:
+		return fmt.Sprintf("%d min %d s", seconds/60, seconds%60)
+	default:
+		return fmt.Sprintf("%d h %d min", seconds/3600, seconds%3600/60)
+	}
+}
+
+func cost(usd *float64) string {
+	switch {
+	case usd == nil:
+		return "cost unknown"
+	case *usd > 0 && *usd < 0.01:
+		return "under $0.01"
+	}
+	return fmt.Sprintf("$%.2f", *usd)
+}
+
+// trouble adds what went wrong and what to do about it.
+func (p *page) trouble(s Session) {
+	if cause := strings.TrimSpace(s.Cause); strings.Contains(cause, "\n") {
+		p.add(markdown.Block("", markdown.Truncate(cause, 4*p.width)))
+	} else if cause != "" {
+		p.add("Why: " + p.text(cause))
+	}
+	p.setupTrouble(s.Setup)
+	if s.ReadOnly != "" {
+		p.add("This session is read-only: " + p.text(s.ReadOnly))
+	}
+	if len(s.Unwritten) > 0 {
+		p.add("**Not everything could be written to GitHub:**")
+		p.add(bullets(some(s.Unwritten, min(p.items, atAGlance), p.text))...)
+	}
+	p.work(s)
+}
+
+// work adds what became of changes that were not simply published.
+func (p *page) work(s Session) {
+	w := s.Work
+	if len(w.Omitted) > 0 {
+		p.add("**Not all that the agent left can be published.** The changes leave out:")
+		p.findings(w.Omitted)
+	}
+	switch {
+	case len(w.Held) > 0:
+		p.add("**The changes were held back** because of:")
+		p.findings(w.Held)
+		if !w.Unchanged {
+			p.add("They are kept. The operator can save them for review with " + p.command("export", s.ID) + ".")
+		}
+	case w.Preview != nil && len(w.Omitted) > 0:
+		p.add("**The rest is held back until a person approves it.** Anyone with write access can read it in the check run and press **" +
+			PublishButton + "** there. The operator can save all that was kept with " + p.command("export", s.ID) + ".")
+	case w.Preview != nil:
+		p.add("**The changes wait for approval.** Once pushed they run in this repository's CI, with its secrets. " +
+			"Anyone with write access can read them in the check run and press **" + PublishButton + "** there.")
+	case w.Unpublished != "":
+		p.add("**The changes could not be published:** " + p.text(w.Unpublished))
+		p.add("They are kept. The operator can try again with " + p.command("publish", s.ID) +
+			", or save them as a git bundle with " + p.command("export", s.ID) + ".")
+	case w.Pushed && w.Pull == 0:
+		p.add("The changes are on the branch " + p.code(w.Branch) + ".")
+	}
+	if w.WorkspaceKept {
+		p.add("For what no bundle could take, the workspace is kept in the worker's data directory, under " + p.code("sessions/"+s.ID) + ".")
+	}
+}
+
+func (p *page) findings(findings []Finding) {
+	p.add(bullets(some(findings, min(p.items, 4*atAGlance), func(f Finding) string {
+		if f.Path == "" {
+			return p.text(f.Reason)
+		}
+		return p.code(f.Path) + ": " + p.text(f.Reason)
+	}))...)
+}
+
+func (p *page) command(verb, id string) string { return p.code("paddock sessions " + verb + " " + id) }
+
+// glance adds one line for each question that a reviewer asks first.
+func (p *page) glance(s Session) {
+	var lines []string
+	line := func(label, value string) {
+		if value != "" {
+			lines = append(lines, "- **"+label+":** "+value)
+		}
+	}
+	line("Sandbox mode", p.mode(s.Mode))
+	line("Why this mode", p.text(s.Mode.Reason))
+	line("GitHub token", p.tokenScope(s))
+	line("Probes", probeVerdict(s.Probes))
+	if len(s.Hosts.Granted) > 0 {
+		line("Allowed for this run only", p.codes(s.Hosts.Granted)+", by "+p.code(s.Hosts.GrantedBy))
+	}
+	if s.Work.ApprovedBy != "" {
+		line("Approved for publishing", "by "+p.code(s.Work.ApprovedBy))
+	}
+	if yes := allowed(s.Decisions); yes.total > 0 {
+		line("Allowed", yes.String())
+		line("Refused", cmp.Or(p.refusals(refused(s.Decisions)), "nothing that Paddock records"))
+	} else {
+		line("Refused", p.refusals(refused(s.Decisions)))
+	}
+	p.add(lines...)
+}
+
+func (p *page) mode(m Mode) string {
+	switch {
+	case m.Name == "":
+		return ""
+	case m.Source == "":
+		return p.code(string(m.Name))
+	case m.Source == roles.Origin{}.String():
+		return p.code(string(m.Name)) + ", the default"
+	}
+	return p.code(string(m.Name)) + ", chosen by " + p.code(m.Source)
+}
+
+// quote adds the agent's own words.
+func (p *page) quote(summary string) { p.add(markdown.Prose(summary, 12*p.width)) }

@@ -1,0 +1,54 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/paddock-app/paddock/internal/text/markdown"
+)
+
+// Preview is work that waits for approval.
+type Preview struct {
+	// Files may be only the first of FileCount, and Patch only the start of the diff.
+	Files     []File
+	FileCount int
+	Patch     string
+	Whole     bool
+}
+
+// File is one changed file. From is its earlier path, if it was renamed.
+type File struct {
+	Path, From     string
+	Added, Deleted int
+	Binary         bool
+}
+
+// preview adds the changes, and says so whenever a reader would approve more than is shown.
+func (p *page) preview(s Session) {
+	preview := s.Work.Preview
+	if preview == nil {
+		return
+	}
+	p.add("### Changes that wait for approval")
+	table(p, []string{"File", "Lines"}, preview.Files, func(f File) []string {
+		path, lines := p.code(f.Path), fmt.Sprintf("+%d −%d", f.Added, f.Deleted)
+		if f.From != "" {
+			path = p.code(f.From) + " → " + path
+		}
+		if f.Binary {
+			lines = "⚠️ binary, not shown"
+		}
+		return []string{path, lines}
+	})
+	// Shown with every invisible character spelt out, and cut only after that.
+	lines := each(strings.Split(strings.TrimSuffix(preview.Patch, "\n"), "\n"), func(line string) string {
+		return strings.Join(each(strings.Split(line, "\t"), markdown.Visible), "\t")
+	})
+	patch := strings.Join(lines, "\n")
+	shown := markdown.Truncate(patch, 24*p.width)
+	if !preview.Whole || shown != patch {
+		p.add(alert("WARNING", "**This is only the start of the diff**, which covers "+count(preview.FileCount, "file")+
+			". The operator can give you all of it with "+p.command("export", s.ID)+"."))
+	}
+	p.add(markdown.Block("diff", shown))
+}

@@ -1,0 +1,92 @@
+package report
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/docker/go-units"
+
+	"github.com/paddock-app/paddock/internal/git/workspace"
+	"github.com/paddock-app/paddock/internal/text/markdown"
+	"github.com/paddock-app/paddock/roles"
+)
+
+// setupTrouble shows the end of the log if a step failed, since that is where the remedy is.
+func (p *page) setupTrouble(setup workspace.Preparation) {
+	i := slices.IndexFunc(setup.Steps, workspace.Step.Failed)
+	if i < 0 {
+		return
+	}
+	if !setup.Unfinished {
+		p.add("⚠️ **The workspace was incomplete:** " + p.text(setup.Steps[i].Failure) + ".")
+		if failed, _, found := strings.Cut(setup.Log, "\n$ "); found {
+			setup.Log = failed
+		}
+	}
+	p.logEnd(setup.Log, p.width)
+}
+
+func (p *page) setup(s Session) {
+	setup := s.Setup
+	if len(setup.Steps) == 0 {
+		return
+	}
+	p.add("### Set-up")
+	table(p, []string{"Step", "Time", "Result"}, setup.Steps, func(step workspace.Step) []string {
+		result := "done"
+		if step.Failed() {
+			result = "⚠️ " + p.text(step.Failure)
+		}
+		return []string{p.code(step.Name), step.Duration.Round(100 * time.Millisecond).String(), result}
+	})
+	p.add(p.cacheUse(setup.Cache))
+	if len(setup.LeftOut) > 0 {
+		p.add("Set-up created or changed these, so they were kept out of the work: " + p.codes(setup.LeftOut) + ".")
+	}
+	p.fold("Set-up's log", func() {
+		p.logEnd(setup.Log, 4*p.width)
+		p.add("The operator can read all of it with " + p.command("logs --setup", s.ID) + ".")
+	})
+}
+
+func (p *page) cacheUse(use workspace.CacheUse) string {
+	text := "There was no cache to start from."
+	if use.RestoredBytes > 0 {
+		text = "It started from a private copy of the cache (" + units.BytesSize(float64(use.RestoredBytes)) + ")."
+	}
+	switch {
+	case use.Saved:
+		text += " What it downloaded was saved for later sessions."
+	case !use.Writable:
+		text += " Nothing was saved, since this is not the default branch's code."
+	}
+	if use.Trouble != "" {
+		text += " ⚠️ Could not " + p.text(use.Trouble) + "."
+	}
+	return text
+}
+
+func (p *page) logEnd(log string, bytes int) {
+	if len(log) > bytes {
+		log = "…" + strings.ToValidUTF8(log[len(log)-bytes:], "")
+	}
+	block := markdown.Block("", log)
+	p.spent += len(block)
+	p.add(block)
+}
+
+// skills names the commit that each skill stood for.
+func (p *page) skills(skills []roles.PinnedSkill) {
+	if len(skills) == 0 {
+		return
+	}
+	p.add("### Skills")
+	table(p, []string{"Source", "Commit"}, skills, func(s roles.PinnedSkill) []string {
+		commit := p.code(s.Commit)
+		if s.Stale {
+			commit += " ⚠️ from the cache: the source could not be reached"
+		}
+		return []string{p.code(s.String()), commit}
+	})
+}

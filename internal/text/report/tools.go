@@ -1,0 +1,55 @@
+package report
+
+import (
+	"strconv"
+
+	"github.com/paddock-app/paddock/internal/text/markdown"
+	"github.com/paddock-app/paddock/roles"
+)
+
+// Words is something that an agent says on GitHub through a tool.
+type Words struct {
+	Role string
+	// Number is the issue or pull request that the session works on.
+	Number int
+	Text   string
+}
+
+// Remark is an agent's comment on lines of a file.
+type Remark struct {
+	// Place is a path and its lines.
+	Place, Text string
+}
+
+// AgentComment returns the body of an agent's comment or issue.
+func AgentComment(key string, w Words) string {
+	return marked(key, func(p *page) {
+		p.quote(w.Text)
+		p.signature(w)
+	})
+}
+
+// AgentReview returns the body of an agent's review. It spells the verdict out, since GitHub takes
+// none from a pull request's author. The remarks are those that could not be put on their lines.
+func AgentReview(key string, w Words, verdict roles.Outcome, remarks []Remark) string {
+	return marked(key, func(p *page) {
+		if verdict != "" {
+			p.add("**" + status(Session{Outcome: verdict}) + "**")
+		}
+		p.quote(w.Text)
+		for _, remark := range remarks {
+			p.add("On " + p.code(remark.Place) + ":")
+			p.add(markdown.Prose(remark.Text, 4*p.width))
+		}
+		p.signature(w)
+	})
+}
+
+// AgentRemark returns the body of a review's comment on a line.
+func AgentRemark(text string) string {
+	return fit(func(p *page) { p.quote(text) })
+}
+
+func (p *page) signature(w Words) {
+	p.add("Written by an agent in the Paddock role " + p.code(w.Role) + ", working on #" + strconv.Itoa(w.Number) + ".")
+}
