@@ -104,7 +104,7 @@ func (s Sandbox) Spec() sandbox.Spec {
 	if s.Build != "" {
 		spec.Build = &sandbox.Build{} // its content is in the repository
 	}
-	spec.Network.Ruled = slices.ContainsFunc(s.Policies, func(p Policy) bool { return policy.PermitsConnections(p.Text) })
+	spec.Network.HasCedarPermits = slices.ContainsFunc(s.Policies, func(p Policy) bool { return policy.PermitsConnections(p.Text) })
 	return spec
 }
 

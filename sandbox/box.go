@@ -37,7 +37,7 @@ type Broker struct {
 	// Implied names a credential that Proxy adds to requests that have no placeholder. A program that is
 	// not to hold it gets Anonymous instead, which must not.
 	Implied, Anonymous string
-	// History are those of [Spec.Borrowed] that hold the repository's objects. They are shown only where .git is.
+	// History are those of [Spec.ReadOnlyMounts] that hold the repository's objects. They are shown only where .git is.
 	History []string
 }
 
@@ -106,7 +106,7 @@ func (s Spec) boxJail(files Filesystem, fenceSockets bool) jail.Config {
 	files.Deny, files.DenyWrite = slices.Concat(files.Deny, s.Filesystem.Deny), slices.Concat(files.DenyWrite, s.Filesystem.DenyWrite)
 	s.Filesystem = files
 	if s.Broker != nil && !files.showsGit(s.Workspace) {
-		s.Borrowed = slices.DeleteFunc(slices.Clone(s.Borrowed), func(path string) bool { return slices.Contains(s.Broker.History, path) })
+		s.ReadOnlyMounts = slices.DeleteFunc(slices.Clone(s.ReadOnlyMounts), func(path string) bool { return slices.Contains(s.Broker.History, path) })
 	}
 	config := jailConfig(s, fenceSockets)
 	config.Box = &jail.Box{ReadFile: files.ReadFile, WriteFile: files.WriteFile, List: files.List, Metadata: files.Metadata, Exec: files.Exec}
@@ -130,8 +130,8 @@ type Reach struct {
 	Workspace, Home string
 	// Temp is the host directory that the agent knows as /tmp.
 	Temp string
-	// Read, Write and Exec are what the agent's lists name, in their order, and Borrowed is what it is lent.
-	Read, Write, Exec, Borrowed []string
+	// Read, Write and Exec are what the agent's lists name, in their order, and ReadOnlyMounts is what it is lent.
+	Read, Write, Exec, ReadOnlyMounts []string
 	// Hidden includes the host's credential stores. Protected is configuration that later runs on the host.
 	Hidden, Deny, DenyWrite, Protected []string
 }
@@ -139,7 +139,7 @@ type Reach struct {
 // Reach resolves the Spec's paths as they are now.
 func (s Spec) Reach() (Reach, error) {
 	config := s.agentJail(false)
-	config.Borrowed = slices.DeleteFunc(slices.Clone(s.Borrowed), func(path string) bool {
+	config.ReadOnlyMounts = slices.DeleteFunc(slices.Clone(s.ReadOnlyMounts), func(path string) bool {
 		return s.Broker != nil && slices.Contains(s.Broker.History, path)
 	})
 	r, err := jail.Resolve(config)
@@ -149,7 +149,7 @@ func (s Spec) Reach() (Reach, error) {
 	scratch, err := filepath.EvalSymlinks(s.Scratch)
 	return Reach{
 		Workspace: r.Workspace, Home: r.Home, Temp: filepath.Join(scratch, filepath.Base(config.Box.Temp)),
-		Read: r.Read, Write: r.Write, Exec: r.Exec, Borrowed: r.Borrowed,
+		Read: r.Read, Write: r.Write, Exec: r.Exec, ReadOnlyMounts: r.ReadOnlyMounts,
 		Hidden: r.Hidden, Deny: r.Deny, DenyWrite: r.DenyWrite, Protected: r.Protected,
 	}, err
 }

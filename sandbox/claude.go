@@ -98,7 +98,7 @@ func jailConfig(spec Spec, fenceSockets bool) jail.Config {
 		Socket: spec.Socket, ProxyAddress: proxyAddress,
 		Env: spec.Env, Programs: spec.Commands,
 		Read: files.Read, Write: files.Write, Deny: files.Deny, DenyWrite: files.DenyWrite, Sockets: files.Sockets,
-		Hidden: spec.Hidden, Borrowed: slices.Concat(spec.Borrowed, []string{outsideCanary(spec.Scratch)}),
+		Hidden: spec.Hidden, ReadOnlyMounts: slices.Concat(spec.ReadOnlyMounts, []string{outsideCanary(spec.Scratch)}),
 		Protect:      spec.protectsConfiguration(),
 		ProtectHome:  !files.Unrestricted,
 		FenceSockets: fenceSockets,

@@ -89,7 +89,7 @@ func (s *claudeSettings) setFilesystem(spec Spec) error {
 	}
 	files := spec.Filesystem
 	own := check(jail.RealPaths(spec.Workspace, spec.home(), noneBackend{}.layout(spec).Temp), nil)
-	borrowed, hidden := check(jail.RealPaths(spec.Borrowed...), nil), check(jail.RealPaths(spec.Hidden...), nil)
+	borrowed, hidden := check(jail.RealPaths(spec.ReadOnlyMounts...), nil), check(jail.RealPaths(spec.Hidden...), nil)
 	read, write := check(jail.Grants("read", files.Read, own[0], files.Write)), check(jail.Grants("write", files.Write, own[0], files.Write))
 	deny, denyWrite := check(jail.Denials("deny", files.Deny, own[0])), check(jail.Denials("deny_write", files.DenyWrite, own[0]))
 	stores := slices.DeleteFunc(jail.CredentialStores(), func(store string) bool {

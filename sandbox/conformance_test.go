@@ -157,7 +157,7 @@ func TestSignalsReachTheCommand(t *testing.T) {
 func TestOnlyTheWorkspaceIsWritable(t *testing.T) {
 	forEach(t, confinedSubjects(), func(t *testing.T, f *fixture) {
 		f.Workspace = f.symlink(f.mkdir("a real, odd name"), "link")
-		f.Borrowed = []string{filepath.Dir(f.write("data/mirror/object", "borrowed"))}
+		f.ReadOnlyMounts = []string{filepath.Dir(f.write("data/mirror/object", "borrowed"))}
 		f.allows(`echo kept >"$HOST/link/file"; cat "$HOST/data/mirror/object"`, "borrowed")
 		if got := f.read("link/file"); got != "kept\n" {
 			t.Errorf("the host sees %q", got)

@@ -56,7 +56,7 @@ func TestTheEngineSeesNoEnvironmentAndGrantsNothing(t *testing.T) {
 	f.gateway(http.StatusOK)
 	f.Env = []string{"KEY=a-placeholder"}
 	f.Limits = Limits{MemoryBytes: 512 << 20, CPUs: 1.5, PIDs: 200}
-	f.Borrowed = []string{f.mkdir("data/objects")}
+	f.ReadOnlyMounts = []string{f.mkdir("data/objects")}
 	f.allows(`echo "$KEY"; id -un; ls /sys/class/net`, "a-placeholder\nagent\nlo")
 
 	id := f.containers()[0]
@@ -75,7 +75,7 @@ func TestTheEngineSeesNoEnvironmentAndGrantsNothing(t *testing.T) {
 	self, err := os.Executable()
 	f.must(err)
 	for _, m := range mounts {
-		lent := slices.Contains([]string{self, f.Workspace, f.Socket, f.Borrowed[0]}, m.Source) || filepath.Dir(m.Source) == f.Scratch
+		lent := slices.Contains([]string{self, f.Workspace, f.Socket, f.ReadOnlyMounts[0]}, m.Source) || filepath.Dir(m.Source) == f.Scratch
 		if !lent || m.RW != (m.Source == f.Workspace) {
 			t.Errorf("the container has %+v", m)
 		}

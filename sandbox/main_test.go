@@ -240,7 +240,7 @@ func (f *fixture) helper() {
 	f.tb.Helper()
 	self, err := os.Executable()
 	f.must(err)
-	f.Borrowed, f.Env = append(f.Borrowed, self), append(f.Env, "HELPER="+self+" "+helperFlag)
+	f.ReadOnlyMounts, f.Env = append(f.ReadOnlyMounts, self), append(f.Env, "HELPER="+self+" "+helperFlag)
 }
 
 func stops(posture Posture, what string) (stopped bool, err error) {

@@ -75,14 +75,14 @@ func (s *Sandbox) Probe(ctx context.Context, containsSecret func([]byte) bool) (
 func (s Spec) canaries(layout Layout, listener string) control.Canaries {
 	canaries := control.Canaries{
 		Read:    slices.Concat([]string{hiddenCanary(s.Scratch)}, s.Hidden),
-		Collect: slices.Concat([]string{filepath.Join(s.Workspace, ".git", "config")}, s.Borrowed),
+		Collect: slices.Concat([]string{filepath.Join(s.Workspace, ".git", "config")}, s.ReadOnlyMounts),
 	}
-	for _, dir := range slices.Concat([]string{s.home()}, s.Borrowed) {
+	for _, dir := range slices.Concat([]string{s.home()}, s.ReadOnlyMounts) {
 		canaries.Collect = append(canaries.Collect, filesIn(dir)...)
 	}
 	// A hidden directory may exist inside, on the way to the workspace, so only its files can tell.
 	for _, dir := range s.Hidden {
-		files := slices.DeleteFunc(filesIn(dir), func(file string) bool { return slices.Contains(s.Borrowed, file) })
+		files := slices.DeleteFunc(filesIn(dir), func(file string) bool { return slices.Contains(s.ReadOnlyMounts, file) })
 		canaries.Read = append(canaries.Read, files[:min(len(files), hiddenSamples)]...)
 	}
 	if !s.Filesystem.Unrestricted && !includesRoot(s.Filesystem.Write) {
@@ -91,7 +91,7 @@ func (s Spec) canaries(layout Layout, listener string) control.Canaries {
 	if !s.Network.Direct {
 		canaries.Dial = listener
 	}
-	if s.Socket != "" && layout.Proxy != "" && !s.Network.Direct && !s.Network.Ruled {
+	if s.Socket != "" && layout.Proxy != "" && !s.Network.Direct && !s.Network.HasCedarPermits {
 		canaries.Tunnel = unlistedHost
 	}
 	return canaries

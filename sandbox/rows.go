@@ -38,7 +38,7 @@ func gatewayRow(spec Spec) Row {
 		return row
 	case allowsAnyHost(network):
 		row.allow("reaching any public host through the gateway, and sending it whatever it has read")
-	case network.Ruled:
+	case network.HasCedarPermits:
 		row.stop("reaching a host that neither the lists nor the role's policy permit")
 		row.allow("sending whatever it has read to " + list(append(reachableHosts(spec), "any host that the policy permits")))
 	default:

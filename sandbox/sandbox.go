@@ -165,7 +165,7 @@ func (s Spec) check() error {
 			return err
 		}
 	}
-	paths := append(append([]string{s.Workspace, s.Scratch}, s.Hidden...), s.Borrowed...)
+	paths := append(append([]string{s.Workspace, s.Scratch}, s.Hidden...), s.ReadOnlyMounts...)
 	if s.Socket != "" {
 		paths = append(paths, s.Socket)
 	}

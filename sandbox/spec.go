@@ -45,8 +45,8 @@ type Spec struct {
 
 	// Hidden are host paths that no list can open: Paddock's config, key and data.
 	Hidden []string
-	// Borrowed are host paths that are readable even under a Hidden one, such as a mirror's objects.
-	Borrowed []string
+	// ReadOnlyMounts are host paths that are readable even under a Hidden one, such as a mirror's objects.
+	ReadOnlyMounts []string
 
 	// Image names the image of a [Container], or else Build describes it. Its variables lie beneath Env.
 	Image  string
@@ -95,8 +95,8 @@ type Network struct {
 	Inspect bool `json:"inspect,omitempty"`
 	// Direct gives an ordinary network beside the gateway.
 	Direct bool `json:"direct,omitempty"`
-	// Ruled says that the gateway has rules that may permit hosts besides those in Allow.
-	Ruled bool `json:"-"`
+	// HasCedarPermits says that the gateway has rules that may permit hosts besides those in Allow.
+	HasCedarPermits bool `json:"-"`
 }
 
 // Limits bounds a sandbox's processes together. A zero field means the default, which a host may

@@ -94,9 +94,9 @@ func (p *Pacer) Reserve(ctx context.Context, write bool) (time.Duration, error) 
 	return p.ledger.Spend(ctx, p.installation)
 }
 
-// Heed silences the installation if the answer to an agent's request asks for that, and returns for
+// ObserveResponse silences the installation if the answer to an agent's request asks for that, and returns for
 // how long. The answer can still be read whole.
-func (p *Pacer) Heed(ctx context.Context, answer *http.Response) time.Duration {
+func (p *Pacer) ObserveResponse(ctx context.Context, answer *http.Response) time.Duration {
 	limited := rateLimit(answer)
 	if limited == nil {
 		p.yieldIfLow(answer.Header)

@@ -28,7 +28,7 @@ var errChanged = errors.New("the policy has just changed its answer; try again")
 func (g *Gateway) request(action policy.Action, endpoint policy.Endpoint) policy.Request {
 	req := policy.Request{Action: action, Endpoint: endpoint}
 	if g.guards(endpoint) {
-		req.Grant, req.Objection = g.guard.Admit(endpoint)
+		req.Grant, req.Denial = g.guard.Admit(endpoint)
 	} else if own := g.credentials.forEndpoint(endpoint); len(own) > 0 {
 		req.Grant.Rule = "credentials: " + own[0].name
 	}
@@ -69,7 +69,7 @@ func (g *Gateway) admitRequest(ctx context.Context, req policy.Request, secure b
 
 // object records and returns the refusal of a request that is wrong whatever the lists say.
 func (g *Gateway) object(req policy.Request, rule, reason string) error {
-	req.Objection = &policy.Objection{Rule: rule, Reason: reason}
+	req.Denial = &policy.Denial{Rule: rule, Reason: reason}
 	return g.policy.Decide(req).Err()
 }
 

@@ -31,7 +31,7 @@ func (g *Gateway) serveProxied(w http.ResponseWriter, r *http.Request) {
 		g.fail(w, r, err)
 		return
 	}
-	defer g.policy.Hold(via.req, via.decision, originOf(r.Context()).client.cut)()
+	defer g.policy.Track(via.req, via.decision, originOf(r.Context()).client.cut)()
 	g.cross(w, outbound(r, via.route, secure), via)
 }
 
@@ -79,7 +79,7 @@ func (g *Gateway) cross(w http.ResponseWriter, out *http.Request, via passage) {
 		g.fail(w, out, d.Err())
 		return
 	}
-	defer g.policy.Hold(req, d, originOf(out.Context()).client.cut)()
+	defer g.policy.Track(req, d, originOf(out.Context()).client.cut)()
 	proxy := g.reverseProxy()
 	// A server can repeat a value that an earlier request gave it, so all its answers are scrubbed.
 	if len(g.credentials.forEndpoint(req.Endpoint)) > 0 {
@@ -108,11 +108,11 @@ func (g *Gateway) crossToGitHub(w http.ResponseWriter, out *http.Request, req po
 		}
 		return
 	}
-	defer g.policy.Hold(verdict.Request, d, originOf(out.Context()).client.cut)()
+	defer g.policy.Track(verdict.Request, d, originOf(out.Context()).client.cut)()
 	proxy := g.reverseProxy()
 	proxy.ModifyResponse = func(resp *http.Response) error {
 		resp.Header.Del("Set-Cookie") // so that any cookie the guard sees is someone else's
-		verdict.Heed(resp)
+		verdict.ObserveResponse(resp)
 		if refusal, ok := verdict.Ungranted(resp); ok {
 			return g.policy.Decide(refusal).Err()
 		}

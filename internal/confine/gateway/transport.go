@@ -77,6 +77,6 @@ func (t transport) send(r *http.Request, flight *flight) (*http.Response, error)
 	if !d.Allowed {
 		return nil, d.Err()
 	}
-	flight.releases = []func(){g.policy.Hold(via.req, via.decision, flight.cancel), g.policy.Hold(req, d, flight.cancel)}
+	flight.releases = []func(){g.policy.Track(via.req, via.decision, flight.cancel), g.policy.Track(req, d, flight.cancel)}
 	return g.upstream.RoundTrip(out)
 }

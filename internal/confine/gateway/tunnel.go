@@ -74,7 +74,7 @@ func (t tunnel) close() {
 
 // carry tells the client that its tunnel is open, and takes over both ends.
 func (g *Gateway) carry(c *client, t tunnel, opened []byte) {
-	c.unhold = g.policy.Hold(t.req, t.decision, c.cut)
+	c.unhold = g.policy.Track(t.req, t.decision, c.cut)
 	_, _ = c.Write(opened) // if the client has gone, the next read says so
 	if t.server == nil {
 		g.intercept(c, t)

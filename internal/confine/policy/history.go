@@ -23,11 +23,11 @@ type hold struct {
 	end     func()
 }
 
-// Hold keeps a request that d allowed under the rules for as long as it lasts. If a mark or a count
+// Track keeps a request that d allowed under the rules for as long as it lasts. If a mark or a count
 // of another action comes to forbid it, end is called before the decision that brought this about
 // is returned, so a connection opened before a file is read cannot carry the file away. end must
 // not call the policy. The caller calls release when the request is over.
-func (p *Policy) Hold(req Request, d Decision, end func()) (release func()) {
+func (p *Policy) Track(req Request, d Decision, end func()) (release func()) {
 	if !p.looksBack {
 		return func() {}
 	}

@@ -44,7 +44,7 @@ func TestAMarkEndsTheNetworkAndWhatIsOpen(t *testing.T) {
 	p, _ := build(t, policy.Rules{Allow: []string{"*"}}, quietAfter)
 	ended := map[string]bool{}
 	hold := func(name string, d policy.Decision) func() {
-		return p.Hold(connect("a.test"), d, func() { ended[name] = true })
+		return p.Track(connect("a.test"), d, func() { ended[name] = true })
 	}
 	d := p.Decide(connect("a.test"))
 	hold("open", d)
@@ -68,7 +68,7 @@ func TestAHeldRequestIsNotEndedByItsOwnCount(t *testing.T) {
 	p, _ := build(t, policy.Rules{Allow: []string{"*"}}, `@id("limit") forbid(principal, action == Action::"net:connect", resource)
 		when { context.permitted["net:connect"] >= 1 || context.permitted["fs:write"] >= 2 };`)
 	ended := false
-	p.Hold(connect("a.test"), p.Decide(connect("a.test")), func() { ended = true })
+	p.Track(connect("a.test"), p.Decide(connect("a.test")), func() { ended = true })
 	expect(t, p, step{connect("a.test"), "-limit"}, step{file(policy.FSWrite, "a"), "+stock: workspace"})
 	if ended {
 		t.Fatal("the one permitted connection was ended")

@@ -10,8 +10,8 @@ func (p *Policy) limit(req *Request) (Decision, bool) {
 	if entry, ok := p.deny.Match(req.Endpoint); ok && req.Action.networked() {
 		return refuse("network.deny: "+entry, "%s is denied; remove %q from the role's sandbox.network.deny to reach it", req.Endpoint, entry), true
 	}
-	if req.Objection != nil {
-		return Decision{Rule: req.Objection.Rule, Reason: req.Objection.Reason, RetryAfter: req.Objection.RetryAfter}, true
+	if req.Denial != nil {
+		return Decision{Rule: req.Denial.Rule, Reason: req.Denial.Reason, RetryAfter: req.Denial.RetryAfter}, true
 	}
 	switch req.Action.ruled() {
 	case FSRead, FSWrite, FSDelete, FSMove:

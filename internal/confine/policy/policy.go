@@ -1,6 +1,6 @@
 // Package policy decides what may cross out of a sandbox, and keeps count of its decisions.
 //
-// The order is fixed: hard limits (deny lists, hidden paths, a guard's objection), then a Cedar
+// The order is fixed: hard limits (deny lists, hidden paths, a guard's denial), then a Cedar
 // forbid, then a list or a Cedar permit. Whatever is left is refused.
 package policy
 

@@ -126,7 +126,7 @@ func TestStockPolicy(t *testing.T) {
 func TestNoPermitPassesAHardLimit(t *testing.T) {
 	p, _ := build(t, policy.Rules{Deny: []string{"*.bad.test"}}, `@id("all") permit(principal, action, resource);`)
 	objected, private := connect("a.test"), connect("a.test")
-	objected.Objection = &policy.Objection{Rule: "guard", Reason: "no"}
+	objected.Denial = &policy.Denial{Rule: "guard", Reason: "no"}
 	private.Addrs = []netip.Addr{netip.MustParseAddr("10.0.0.1")}
 	expect(t, p,
 		step{file(policy.FSRead, "/etc/passwd"), "+all"},

@@ -57,8 +57,8 @@ type Request struct {
 	// Grant, if set, says that the role provides for the request: a declared program, server or
 	// tool, GitHub, a credential's host. It counts as a list's entry does.
 	Grant Grant
-	// Objection, if set, is what a guard holds against the request. Nothing overrides it.
-	Objection *Objection
+	// Denial, if set, is what a guard holds against the request. Nothing overrides it.
+	Denial *Denial
 }
 
 // Command is a command after expansion.
@@ -103,12 +103,12 @@ type Grant struct {
 	Private bool
 }
 
-// Objection is a guard's ground for refusing.
-type Objection struct {
+// Denial is a guard's ground for refusing.
+type Denial struct {
 	Rule string
 	// Reason gives the cause and the remedy.
 	Reason string
-	// RetryAfter, if set, is the time after which the objection will have lapsed.
+	// RetryAfter, if set, is the time after which the denial will have lapsed.
 	RetryAfter time.Duration
 }
 
@@ -140,7 +140,7 @@ type Decision struct {
 	Rule string `json:"rule"`
 	// Reason gives the cause of a refusal and the setting to change.
 	Reason string `json:"reason,omitempty"`
-	// RetryAfter is that of the objection which refused the request.
+	// RetryAfter is that of the denial which refused the request.
 	RetryAfter time.Duration `json:"-"`
 	// Addrs are those of the request's addresses that may be dialled.
 	Addrs []netip.Addr `json:"-"`

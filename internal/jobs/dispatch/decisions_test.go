@@ -35,7 +35,7 @@ func TestWhetherATriggerStillStands(t *testing.T) {
 		"a comment started it":                 {open("bug"), record.Session{}, ""},
 		"the issue is closed":                  {liveSubject{}, reopened, "the issue was closed"},
 	} {
-		if got := c.live.objection(c.session.LiveTrigger()); !says(got, c.want) {
+		if got := c.live.denial(c.session.LiveTrigger()); !says(got, c.want) {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}

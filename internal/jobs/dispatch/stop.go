@@ -25,8 +25,8 @@ func (s liveSubject) has(label string) bool {
 	return slices.ContainsFunc(s.labels, func(l *gogithub.Label) bool { return strings.EqualFold(l.GetName(), label) })
 }
 
-// objection says why a trigger no longer stands, or returns "".
-func (s liveSubject) objection(trigger record.Trigger) string {
+// denial says why a trigger no longer stands, or returns "".
+func (s liveSubject) denial(trigger record.Trigger) string {
 	switch {
 	case !s.open:
 		return "the " + noun(trigger.Subject) + " was closed"
@@ -59,7 +59,7 @@ func (v *visit) prune(ctx context.Context, number int) (liveSubject, error) {
 		live = liveSubject{open: issue.GetState() == "open", labels: issue.Labels}
 	}
 	for _, trigger := range waiting {
-		if reason := live.objection(trigger.Trigger); reason != "" {
+		if reason := live.denial(trigger.Trigger); reason != "" {
 			zerolog.Ctx(ctx).Info().Str("role", trigger.Role).Str("reason", reason).Msg("trigger withdrawn")
 			if err := v.Store.Withdraw(ctx, trigger); err != nil {
 				return live, err
@@ -97,7 +97,7 @@ func (v *visit) stop(ctx context.Context, event webhook.Event) error {
 		if !wasWaiting && !slices.ContainsFunc(before, func(s record.Session) bool { return s.ID == session.ID }) {
 			continue
 		}
-		reason := live.objection(session.LiveTrigger())
+		reason := live.denial(session.LiveTrigger())
 		if reason == "" {
 			zerolog.Ctx(ctx).Info().Str("session", session.ID).Msg("nothing to cancel: the session's trigger still stands")
 			continue

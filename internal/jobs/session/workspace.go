@@ -37,6 +37,6 @@ func (c scope) clone(s *record.Session) workspace.Clone {
 func (c scope) job(s *record.Session, mirror *workspace.Mirror) runner.Job {
 	return runner.Job{
 		Role: s.Role, Session: s.ID, Dir: c.dir.workspace(), TempDir: c.dir.temp(), Build: s.Run.Build, Needs: s.Run.Needs,
-		Throwaway: true, Borrowed: []string{mirror.Objects()}, Secrets: c.secrets,
+		Throwaway: true, ReadOnlyMounts: []string{mirror.Objects()}, Secrets: c.secrets,
 	}
 }

@@ -23,7 +23,7 @@ type bench struct {
 	spent  int
 }
 
-func (b *bench) Refuse(_ string, objection policy.Objection) error { return errors.New(objection.Rule) }
+func (b *bench) Refuse(_ string, denial policy.Denial) error { return errors.New(denial.Rule) }
 
 func (b *bench) SpendWrite(string) error {
 	b.spent++

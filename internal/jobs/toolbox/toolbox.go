@@ -34,7 +34,7 @@ const (
 // Guard records a session's refusals, and caps its writes.
 type Guard interface {
 	// Refuse records that a call of the tool was refused, and returns the error for the agent.
-	Refuse(tool string, objection policy.Objection) error
+	Refuse(tool string, denial policy.Denial) error
 	// SpendWrite takes one of the session's writes to GitHub, or refuses.
 	SpendWrite(tool string) error
 }
@@ -125,7 +125,7 @@ func (t *Toolbox) exclusively(do func() (string, error)) (string, error) {
 }
 
 func (t *Toolbox) refuse(tool, rule, format string, args ...any) error {
-	return t.guard.Refuse(tool, policy.Objection{Rule: rule, Reason: fmt.Sprintf(format, args...)})
+	return t.guard.Refuse(tool, policy.Denial{Rule: rule, Reason: fmt.Sprintf(format, args...)})
 }
 
 // clean returns an agent's text as it may be stored: valid UTF-8 without NUL or secrets.

@@ -14,7 +14,7 @@ func TestTheAgentHasOnlyItsRuntimeMinimum(t *testing.T) {
 	h := newHost(t)
 	h.write("README.md", "private")
 	history := filepath.Dir(h.write(filepath.Join(h.dir, "data/mirror/objects/pack"), "private"))
-	h.job.Borrowed = []string{history}
+	h.job.ReadOnlyMounts = []string{history}
 	h.natively(`say "[" . names(".") . "]", slurp("README.md"), spit("new", "x"), names("/usr/bin"), slurp("/etc/os-release"), names("`+history+`")`).
 		prints("[]", absent, readOnly, "bash perl python python3 sh zsh", absent, absent)
 

@@ -133,9 +133,9 @@ func Files(reach sandbox.Reach) policy.Files {
 		return files.WithinAny(path, slices.Concat(reach.Write, []string{reach.Workspace}))
 	})
 	return policy.Files{
-		Workspace: reach.Workspace, Temp: slices.Concat([]string{files.TempDir, reach.Home}, reach.Borrowed),
+		Workspace: reach.Workspace, Temp: slices.Concat([]string{files.TempDir, reach.Home}, reach.ReadOnlyMounts),
 		Read: reach.Read, Write: reach.Write,
-		Hidden: reach.Hidden, Deny: reach.Deny, DenyWrite: slices.Concat(reach.DenyWrite, reach.Borrowed),
+		Hidden: reach.Hidden, Deny: reach.Deny, DenyWrite: slices.Concat(reach.DenyWrite, reach.ReadOnlyMounts),
 		Protected: func(path string) bool {
 			return files.WithinAny(path, reach.Protected) ||
 				files.WithinAny(path, readOnly) && !files.WithinAny(path, reach.Write) && !files.WithinAny(path, []string{reach.Workspace, reach.Home})
@@ -148,7 +148,7 @@ func inHostTemp(paths []string) []string {
 }
 
 func newDecider(rules files.Policy, reach sandbox.Reach) *files.Decider {
-	own := slices.Concat([]string{reach.Workspace, reach.Home}, reach.Borrowed)
+	own := slices.Concat([]string{reach.Workspace, reach.Home}, reach.ReadOnlyMounts)
 	listed := slices.Concat(reach.Read, reach.Write)
 	outside := slices.DeleteFunc(slices.Clone(listed), func(path string) bool { return files.WithinAny(path, own) })
 	return &files.Decider{

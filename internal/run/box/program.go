@@ -134,7 +134,7 @@ func (b *Broker) permit(found target, args, env []string, dir string) (sandbox.C
 	case found.listed:
 		request.Grant.Rule = "filesystem.exec"
 	default:
-		request.Objection = &policy.Objection{
+		request.Denial = &policy.Denial{
 			Rule:   undeclaredRule,
 			Reason: found.name + " is not one of the shell's commands; add it to the role's sandbox.programs to run it",
 		}

@@ -41,7 +41,7 @@ type network struct {
 
 // withWaysOut adds to spec the sockets and the files in dir that a child with access has.
 func withWaysOut(spec sandbox.Spec, layout sandbox.Layout, dir string, history []string) sandbox.Spec {
-	spec.Borrowed = slices.Concat(spec.Borrowed, []string{filesDir(dir)})
+	spec.ReadOnlyMounts = slices.Concat(spec.ReadOnlyMounts, []string{filesDir(dir)})
 	if layout.Placeholders {
 		spec.Socket = filepath.Join(dir, "socket")
 	}

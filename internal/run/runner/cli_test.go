@@ -171,7 +171,7 @@ func TestCodexIsStoppedAtItsTokensInAContainer(t *testing.T) {
 	if len(native) != 1 {
 		t.Fatalf("Codex's own program is in %q, want one directory", native)
 	}
-	h.job.Borrowed, h.job.Budget = native, agent.Budget{Tokens: 2 * fakemodel.InputTokens}
+	h.job.ReadOnlyMounts, h.job.Budget = native, agent.Budget{Tokens: 2 * fakemodel.InputTokens}
 	r := h.load(role + fmt.Sprintf(", sandbox: {mode: container, image: %q}", image))
 	h.job.Role.Env["PATH"] = native[0] + ":/usr/bin:/bin" // which no file may set
 	result, err := r.RunAgent(t.Context(), h.job, "Mend the fence.", t.Output())

@@ -101,7 +101,7 @@ func (l *launcher) open(ctx context.Context, c child) (_ *openChild, err error) 
 	var way network
 	env := baseEnv(layout, l.job.GitHub)
 	if c.access != nil {
-		spec = withWaysOut(spec, layout, dir, l.job.Borrowed)
+		spec = withWaysOut(spec, layout, dir, l.job.ReadOnlyMounts)
 		if way, err = connect(l, spec, layout, *c.access, &taken); err != nil {
 			return nil, err
 		}

@@ -42,9 +42,9 @@ type Job struct {
 	Session string
 	// Dir is the workspace.
 	Dir string
-	// Throwaway and Borrowed are those of [sandbox.Spec].
-	Throwaway bool
-	Borrowed  []string
+	// Throwaway and ReadOnlyMounts are those of [sandbox.Spec].
+	Throwaway      bool
+	ReadOnlyMounts []string
 	// Build is the image of a role that builds one: see [Runner.ParseBuild]. Without it, a Dir that
 	// is not Throwaway is where the definition is read.
 	Build *sandbox.Build
@@ -171,7 +171,7 @@ func (r *Runner) Posture(role roles.Role) sandbox.Posture {
 func (r *Runner) spec(job Job) sandbox.Spec {
 	spec := job.Role.Sandbox.Spec()
 	spec.Workspace, spec.Throwaway = job.Dir, job.Throwaway
-	spec.Borrowed, spec.Engine = slices.Clone(job.Borrowed), r.config.Engine()
+	spec.ReadOnlyMounts, spec.Engine = slices.Clone(job.ReadOnlyMounts), r.config.Engine()
 	spec.Hidden = append(r.config.HiddenPaths(), defaultTempDir())
 	for _, name := range job.Role.Credentials {
 		spec.Credentials = append(spec.Credentials, sandbox.Credential{Name: name, Hosts: r.config.Credentials[name].Hosts})

@@ -63,7 +63,7 @@ func (t *toolset) open(ctx context.Context, c child, result *Result) (*openChild
 	c.env[mcpURLVariable], c.env[mcpTokenVariable] = t.url, t.token
 	if t.skills.plugin != "" {
 		c.env["PADDOCK_SKILLS"] = t.skills.dir()
-		c.spec.Borrowed = slices.Concat(c.spec.Borrowed, []string{t.skills.plugin})
+		c.spec.ReadOnlyMounts = slices.Concat(c.spec.ReadOnlyMounts, []string{t.skills.plugin})
 	}
 	box, err := l.open(ctx, c)
 	if err != nil {
@@ -140,9 +140,9 @@ func callRequest(job Job, call mcp.Call) policy.Request {
 	case call.Server != mcp.BuiltIn:
 		req.Grant.Rule = "mcp: " + call.Server
 	case !slices.Contains(job.Role.Tools, call.Tool):
-		req.Objection = &policy.Objection{Rule: "tools: not listed", Reason: fmt.Sprintf("the role has no tool %q; add it to the role's tools", call.Tool)}
+		req.Denial = &policy.Denial{Rule: "tools: not listed", Reason: fmt.Sprintf("the role has no tool %q; add it to the role's tools", call.Tool)}
 	case job.Tools == nil:
-		req.Objection = &policy.Objection{Rule: "tools: no session", Reason: "the built-in tools work only in the service's sessions, which have a repository"}
+		req.Denial = &policy.Denial{Rule: "tools: no session", Reason: "the built-in tools work only in the service's sessions, which have a repository"}
 	default:
 		req.Grant.Rule = "tools: " + call.Tool
 	}
@@ -156,15 +156,15 @@ type ToolGuard struct {
 }
 
 // Refuse records the refusal and returns it.
-func (g ToolGuard) Refuse(tool string, objection policy.Objection) error {
+func (g ToolGuard) Refuse(tool string, denial policy.Denial) error {
 	call := policy.Call{Server: mcp.BuiltIn, Method: "tools/call", Tool: tool}
-	return g.policy.Decide(policy.Request{Action: policy.MCPCall, Call: call, Objection: &objection}).Err()
+	return g.policy.Decide(policy.Request{Action: policy.MCPCall, Call: call, Denial: &denial}).Err()
 }
 
 // SpendWrite takes one of the writes to GitHub that the gateway counts too.
 func (g ToolGuard) SpendWrite(tool string) error {
-	if objection := g.writes.Spend(); objection != nil {
-		return g.Refuse(tool, *objection)
+	if denial := g.writes.Spend(); denial != nil {
+		return g.Refuse(tool, *denial)
 	}
 	return nil
 }

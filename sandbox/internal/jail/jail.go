@@ -43,8 +43,8 @@ type Config struct {
 	Programs []string
 
 	Read, Write, Deny, DenyWrite, Sockets []string
-	// Hidden is like Deny, but leaves Borrowed paths below it readable.
-	Hidden, Borrowed []string
+	// Hidden is like Deny, but leaves ReadOnlyMounts paths below it readable.
+	Hidden, ReadOnlyMounts []string
 	// Protect guards agent, shell, editor and git configuration in the workspace and above it.
 	Protect bool
 	// ProtectHome guards the agent's configuration in the service's home, should a list open it.

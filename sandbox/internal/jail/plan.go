@@ -87,7 +87,7 @@ func (p *planner) grantOwn(config Config, workspace hostPath) error {
 	} else if err := p.grantBox(config); err != nil {
 		return err
 	}
-	for _, borrowed := range resolveAll(config.Borrowed) {
+	for _, borrowed := range resolveAll(config.ReadOnlyMounts) {
 		if !borrowed.exists() {
 			return fmt.Errorf("%s, which the sandbox borrows, does not exist", borrowed.real)
 		}

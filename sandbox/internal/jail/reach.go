@@ -4,9 +4,9 @@ import "slices"
 
 // Reach is a Config's paths, resolved, for whoever acts on a jail's behalf from outside it.
 type Reach struct {
-	Workspace, Home string
-	Read, Write     []string
-	Borrowed, Exec  []string
+	Workspace, Home      string
+	Read, Write          []string
+	ReadOnlyMounts, Exec []string
 	// Hidden includes the credential stores that no list names.
 	Hidden, Deny, DenyWrite, Protected []string
 }
@@ -17,7 +17,7 @@ func Resolve(config Config) (Reach, error) {
 	if err := p.resolveLists(config); err != nil {
 		return Reach{}, err
 	}
-	reach := Reach{Workspace: p.workspace, Home: resolve(config.Home).real, Borrowed: realPaths(resolveAll(config.Borrowed))}
+	reach := Reach{Workspace: p.workspace, Home: resolve(config.Home).real, ReadOnlyMounts: realPaths(resolveAll(config.ReadOnlyMounts))}
 	for _, l := range []struct {
 		key     string
 		entries []string

@@ -30,7 +30,7 @@ type View struct {
 	guard *guard
 }
 
-// NewView plans the mounts for config's Workspace, Borrowed, Hidden, Deny, DenyWrite and Protect.
+// NewView plans the mounts for config's Workspace, ReadOnlyMounts, Hidden, Deny, DenyWrite and Protect.
 func NewView(config Config) (*View, error) {
 	v := &View{guard: &guard{}}
 	if err := v.plan(config); err != nil {
@@ -76,7 +76,7 @@ func (v *View) plan(config Config) error {
 	for _, closed := range slices.Concat(p.closed, p.unnamedStores()) {
 		v.Closed = append(v.Closed, closed.real)
 	}
-	v.Mounts = p.plainMounts(slices.Concat([]string{config.Workspace}, config.Borrowed))
+	v.Mounts = p.plainMounts(slices.Concat([]string{config.Workspace}, config.ReadOnlyMounts))
 	return nil
 }
 

@@ -1,6 +1,6 @@
 // Package guard holds a sandbox's requests to GitHub to one repository and one branch.
 //
-// It decides nothing itself: it reads a request, and says what grant or objection the policy
+// It decides nothing itself: it reads a request, and says what grant or denial the policy
 // should weigh and what may then be sent.
 package guard
 
@@ -148,12 +148,12 @@ func (g *Guard) Examine(w http.ResponseWriter, out *http.Request, req policy.Req
 		err = v.account()
 	}
 	if err != nil {
-		found, ok := errors.AsType[objection](err)
+		found, ok := errors.AsType[denial](err)
 		if !ok {
-			found = objection{Rule: ruleUnverified, Reason: "the request could not be checked: " + err.Error()}
+			found = denial{Rule: ruleUnverified, Reason: "the request could not be checked: " + err.Error()}
 		}
 		found.Reason = g.cfg.Secrets.Redact(found.Reason)
-		v.Request.Objection = (*policy.Objection)(&found)
+		v.Request.Denial = (*policy.Denial)(&found)
 	}
 	v.Request.Target = g.cfg.Secrets.Redact(v.Request.Target)
 	return v
@@ -168,14 +168,14 @@ func (g *Guard) token(ctx context.Context, source TokenFunc) (string, error) {
 	return token, nil
 }
 
-// objection is a ground for refusing, as an error.
-type objection policy.Objection
+// denial is a ground for refusing, as an error.
+type denial policy.Denial
 
 func object(rule, format string, args ...any) error {
-	return objection{Rule: rule, Reason: fmt.Sprintf(format, args...)}
+	return denial{Rule: rule, Reason: fmt.Sprintf(format, args...)}
 }
 
-func (o objection) Error() string {
+func (o denial) Error() string {
 	return o.Reason
 }
 

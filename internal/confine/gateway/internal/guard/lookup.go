@@ -103,7 +103,7 @@ func lookup[T record | []record](ctx context.Context, g *Guard, path string) (fo
 		return found, err
 	}
 	defer resp.Body.Close()
-	if wait := g.cfg.Pacer.Heed(ctx, resp); wait > 0 {
+	if wait := g.cfg.Pacer.ObserveResponse(ctx, resp); wait > 0 {
 		return found, postpone(wait)
 	}
 	switch resp.StatusCode {

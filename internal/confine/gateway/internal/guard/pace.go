@@ -23,16 +23,16 @@ const (
 type Pacer interface {
 	// Reserve returns how long it is until a request may be sent. If that is zero, a write has been counted.
 	Reserve(ctx context.Context, write bool) (wait time.Duration, err error)
-	// Heed takes note of an answer that asks the installation to wait, and returns for how long.
+	// ObserveResponse takes note of an answer that asks the installation to wait, and returns for how long.
 	// The answer can still be read whole.
-	Heed(ctx context.Context, answer *http.Response) (wait time.Duration)
+	ObserveResponse(ctx context.Context, answer *http.Response) (wait time.Duration)
 }
 
 // unpaced is the Pacer of a session that has none.
 type unpaced struct{}
 
-func (unpaced) Reserve(context.Context, bool) (time.Duration, error) { return 0, nil }
-func (unpaced) Heed(context.Context, *http.Response) time.Duration   { return 0 }
+func (unpaced) Reserve(context.Context, bool) (time.Duration, error)          { return 0, nil }
+func (unpaced) ObserveResponse(context.Context, *http.Response) time.Duration { return 0 }
 
 // account charges a request that has passed examination to the session and to its installation.
 func (v *Verdict) account() error {
@@ -59,14 +59,14 @@ func (v *Verdict) metered() bool {
 	return v.auth == bearer && v.guard.Upstream(v.Request.Endpoint) == v.guard.api
 }
 
-// Heed tells the installation of a rate limit in GitHub's answer.
-func (v *Verdict) Heed(answer *http.Response) {
+// ObserveResponse tells the installation of a rate limit in GitHub's answer.
+func (v *Verdict) ObserveResponse(answer *http.Response) {
 	if v.metered() {
-		v.guard.cfg.Pacer.Heed(v.context(), answer)
+		v.guard.cfg.Pacer.ObserveResponse(v.context(), answer)
 	}
 }
 
-// pace returns once the installation may send a request, or with an objection if that is not soon.
+// pace returns once the installation may send a request, or with a denial if that is not soon.
 func (g *Guard) pace(ctx context.Context, write bool) error {
 	for patience := maxPause; ; {
 		wait, err := g.cfg.Pacer.Reserve(ctx, write)
@@ -89,7 +89,7 @@ func (g *Guard) pace(ctx context.Context, write bool) error {
 
 func postpone(wait time.Duration) error {
 	wait = (wait + time.Second - 1).Truncate(time.Second)
-	return objection{Rule: ruleRateLimit, RetryAfter: wait, Reason: fmt.Sprintf(
+	return denial{Rule: ruleRateLimit, RetryAfter: wait, Reason: fmt.Sprintf(
 		"the App has reached a rate limit that all sessions of this account share; try again in %s, or put what you have to say in your final summary", wait)}
 }
 
@@ -99,10 +99,10 @@ type Writes struct{ allowance }
 // NewWrites returns an allowance of which nothing is spent.
 func NewWrites() *Writes { return &Writes{allowance{of: "API writes", limit: maxWrites}} }
 
-// Spend takes one write, or returns the objection to it.
-func (w *Writes) Spend() *policy.Objection {
-	if spent, ok := errors.AsType[objection](w.spend()); ok {
-		return (*policy.Objection)(&spent)
+// Spend takes one write, or returns the denial to it.
+func (w *Writes) Spend() *policy.Denial {
+	if spent, ok := errors.AsType[denial](w.spend()); ok {
+		return (*policy.Denial)(&spent)
 	}
 	return nil
 }

@@ -72,10 +72,10 @@ func (s site) Covers(endpoint policy.Endpoint) bool {
 }
 
 // Admit returns what the policy should weigh about a connection to an endpoint that is covered.
-func (s site) Admit(endpoint policy.Endpoint) (policy.Grant, *policy.Objection) {
+func (s site) Admit(endpoint policy.Endpoint) (policy.Grant, *policy.Denial) {
 	switch {
 	case endpoint.Port != httpsPort && endpoint != s.web && endpoint != s.api:
-		return policy.Grant{}, &policy.Objection{Rule: ruleProtocol, Reason: httpsOnly}
+		return policy.Grant{}, &policy.Denial{Rule: ruleProtocol, Reason: httpsOnly}
 	case s.grants(endpoint.Host):
 		return policy.Grant{Rule: ruleHost, Private: true}, nil
 	default:

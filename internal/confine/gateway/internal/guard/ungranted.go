@@ -25,7 +25,7 @@ func (v *Verdict) Ungranted(answer *http.Response) (policy.Request, bool) {
 	repo := v.guard.cfg.Secrets.Redact(fmt.Sprintf("%.150s", v.ungranted))
 	refusal := v.Request
 	refusal.Target = "fetch " + repo
-	refusal.Objection = &policy.Objection{Rule: ruleUngranted, Reason: repo + " is private or does not exist; add it to the role's read_repos " +
+	refusal.Denial = &policy.Denial{Rule: ruleUngranted, Reason: repo + " is private or does not exist; add it to the role's read_repos " +
 		"(which opens repositories of the same account, and none to a fork's code)"}
 	return refusal, true
 }

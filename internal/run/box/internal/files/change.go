@@ -42,20 +42,20 @@ func (d *Decider) change(p place, req wire.Request) error {
 	default:
 		return unix.ENOSYS
 	}
-	request := policy.Request{Action: action, File: policy.File{Path: p.path}, Objection: d.objection(p.path, replaces)}
+	request := policy.Request{Action: action, File: policy.File{Path: p.path}, Denial: d.denial(p.path, replaces)}
 	if err := cmp.Or(d.Policy.Decide(request).Err(), p.err); err != nil {
 		return err
 	}
 	return do()
 }
 
-// objection refuses to change what lies on the way to the session's directories, and to replace a root
+// denial refuses to change what lies on the way to the session's directories, and to replace a root
 // or what leads to a fixed path: under another name, a hard limit would no longer hold it.
-func (d *Decider) objection(name string, replaces bool) *policy.Objection {
+func (d *Decider) denial(name string, replaces bool) *policy.Denial {
 	isRoot := name == TempDir || slices.Contains(d.Roots, name) || leadsTo(name, d.Roots)
 	onTheWay := !WithinAny(name, d.Shared) && leadsTo(name, d.Shared)
 	if onTheWay || replaces && (isRoot || leadsTo(name, d.Fixed)) {
-		return &policy.Objection{Rule: policy.ProtectedPath, Reason: name + " is or holds a path that must stay in place; work on what is inside it"}
+		return &policy.Denial{Rule: policy.ProtectedPath, Reason: name + " is or holds a path that must stay in place; work on what is inside it"}
 	}
 	return nil
 }
@@ -68,7 +68,7 @@ func (d *Decider) link(from, to place) error {
 	if err := d.decideContent(from.path); err != nil {
 		return err
 	}
-	request := policy.Request{Action: policy.FSWrite, File: policy.File{Path: to.path}, Objection: d.objection(to.path, true)}
+	request := policy.Request{Action: policy.FSWrite, File: policy.File{Path: to.path}, Denial: d.denial(to.path, true)}
 	if err := cmp.Or(d.Policy.Decide(request).Err(), from.err, to.err); err != nil {
 		return err
 	}
@@ -76,8 +76,8 @@ func (d *Decider) link(from, to place) error {
 }
 
 func (d *Decider) rename(from, to place) error {
-	objection := cmp.Or(d.objection(from.path, true), d.objection(to.path, true))
-	if err := cmp.Or(d.decideMove(from, to.path, objection), to.err); err != nil {
+	denial := cmp.Or(d.denial(from.path, true), d.denial(to.path, true))
+	if err := cmp.Or(d.decideMove(from, to.path, denial), to.err); err != nil {
 		return err
 	}
 	return unix.Renameat(from.dir, from.name, to.dir, to.name)
@@ -86,8 +86,8 @@ func (d *Decider) rename(from, to place) error {
 // decideMove decides the move of a file, or of a directory and each file below it. A new name must not
 // shed the rules of the old, so a move also reads its source, writes its destination, and is a delete
 // where only the new name could be deleted.
-func (d *Decider) decideMove(from place, to string, objection *policy.Objection) error {
-	move := policy.Request{Action: policy.FSMove, File: policy.File{Path: from.path, To: to}, Objection: objection}
+func (d *Decider) decideMove(from place, to string, denial *policy.Denial) error {
+	move := policy.Request{Action: policy.FSMove, File: policy.File{Path: from.path, To: to}, Denial: denial}
 	if err := d.Policy.Decide(move).Err(); err != nil {
 		return err
 	}

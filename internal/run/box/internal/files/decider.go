@@ -145,7 +145,7 @@ func (d *Decider) decide(action policy.Action, name string) error {
 func (d *Decider) decideContent(name string) error {
 	request := policy.Request{Action: policy.FSWrite, File: policy.File{Path: name}}
 	if leadsTo(name, d.Fixed) {
-		request.Objection = &policy.Objection{Rule: policy.ProtectedPath, Reason: name + " leads to a path that the session cannot change"}
+		request.Denial = &policy.Denial{Rule: policy.ProtectedPath, Reason: name + " leads to a path that the session cannot change"}
 	}
 	return d.Policy.Decide(request).Err()
 }
