@@ -138,7 +138,7 @@ func TestFailedDeliveriesAreAskedForPeriodically(t *testing.T) {
 	w.must(earlier.signal(syscall.SIGTERM))
 	url, db := w.spawnOnly("web").url, w.openStore()
 	w.poll("the look at start to end", func() bool {
-		checked, err := db.DeliveriesChecked(t.Context())
+		checked, err := db.Deliveries.Checked(t.Context())
 		w.must(err)
 		return !checked.IsZero()
 	})
@@ -151,7 +151,7 @@ func TestFailedDeliveriesAreAskedForPeriodically(t *testing.T) {
 	missed := w.hub.Deliveries()[1]
 	equal(t, "the first answer", missed.Statuses[0], http.StatusMethodNotAllowed)
 	w.poll("the delivery to be stored", func() bool {
-		stored, err := db.Accepted(t.Context(), missed.ID)
+		stored, err := db.Deliveries.Accepted(t.Context(), missed.ID)
 		w.must(err)
 		return stored
 	})

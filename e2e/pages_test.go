@@ -102,7 +102,7 @@ func TestButtonsNeedWriteAccessAndTheFormsToken(t *testing.T) {
 	db, err := store.Open(t.Context(), w.dataDir(), "")
 	w.must(err)
 	defer db.Close()
-	waiting, err := db.Waiting(t.Context(), w.repo.ID(), 1)
+	waiting, err := db.Triggers.Waiting(t.Context(), w.repo.ID(), 1)
 	w.must(err)
 	equal(t, "waiting triggers", len(waiting), 0)
 	equal(t, "sessions", len(w.sessions()), 2)

@@ -43,11 +43,11 @@ func (w *world) waitRecord(what string, done func(record.Session) bool) {
 	w.tb.Helper()
 	db := w.openStore()
 	w.poll(what, func() bool {
-		listed, err := db.List(w.tb.Context(), 1)
+		listed, err := db.Sessions.List(w.tb.Context(), 1)
 		if w.must(err); len(listed) == 0 {
 			return false
 		}
-		session, err := db.Session(w.tb.Context(), listed[0].ID)
+		session, err := db.Sessions.Get(w.tb.Context(), listed[0].ID)
 		w.must(err)
 		return done(session)
 	})

@@ -19,7 +19,7 @@ func (w *world) waitIdle() {
 	w.must(w.hub.Flush(w.deadline()))
 	db := w.openStore()
 	w.poll("the jobs to be done", func() bool {
-		now, err := db.Census(w.tb.Context())
+		now, err := db.Stats(w.tb.Context())
 		w.must(err)
 		return now.Jobs == 0
 	})
@@ -101,7 +101,7 @@ func TestTriggerThatGitHubRefusesDoesNotWaitForALaterSession(t *testing.T) {
 	w.hub.Inject(fakehub.Fault{Method: http.MethodGet, Path: "/issues/1$", Times: 1, Status: http.StatusForbidden})
 	w.repo.Comment(writer, number, "/fix first")
 	w.waitIdle()
-	waiting, err := w.openStore().Waiting(t.Context(), w.repo.ID(), number)
+	waiting, err := w.openStore().Triggers.Waiting(t.Context(), w.repo.ID(), number)
 	w.must(err)
 	equal(t, "refusals", w.hub.Spoiled(), 1)
 	equal(t, "triggers left waiting", len(waiting), 0)

@@ -95,7 +95,7 @@ func BenchmarkWorkers(b *testing.B) {
 				w.openLabelled("fix")
 			}
 			w.poll("the sessions to finish", func() bool {
-				all, err := db.List(b.Context(), sessions)
+				all, err := db.Sessions.List(b.Context(), sessions)
 				w.must(err)
 				return len(all) == sessions && !slices.ContainsFunc(all, func(l store.Listing) bool { return l.State != record.Finished })
 			})

@@ -204,7 +204,7 @@ func (s *soak) await(sessions int, step func(finished int)) {
 }
 
 func (s *soak) listings() []store.Listing {
-	all, err := s.db.List(s.tb.Context(), 1<<30)
+	all, err := s.db.Sessions.List(s.tb.Context(), 1<<30)
 	s.must(err)
 	return all
 }
@@ -244,7 +244,7 @@ func (s *soak) checkResults() map[roles.Outcome]int {
 				s.tb.Errorf("%s has the sessions %+v, want one", subject, sessions[subject])
 				continue
 			}
-			session, err := s.db.Session(s.tb.Context(), sessions[subject][0].ID)
+			session, err := s.db.Sessions.Get(s.tb.Context(), sessions[subject][0].ID)
 			s.must(err)
 			outcomes[session.Outcome]++
 			s.checkResult(subject, &session, repo,

@@ -170,7 +170,7 @@ func TestTriggerThatMeetsAnUnenrolledRepositoryIsDropped(t *testing.T) {
 	w.must(err)
 	defer db.Close()
 	waiting := func() int {
-		triggers, err := db.Waiting(t.Context(), w.repo.ID(), number)
+		triggers, err := db.Triggers.Waiting(t.Context(), w.repo.ID(), number)
 		w.must(err)
 		return len(triggers)
 	}

@@ -57,8 +57,8 @@ func TestCancelAfterTheAgentHasEndedStillKeepsItsWorkBack(t *testing.T) {
 	w.hub.Inject(fakehub.Fault{
 		Method: http.MethodDelete, Path: "/installation/token$", Status: http.StatusNoContent, LoseReply: true,
 		Meanwhile: func(ctx context.Context) {
-			if session, err := db.Session(ctx, id); err == nil && session.Run.Outcome == roles.Done {
-				_, _ = db.Cancel(ctx, id, "somebody thought better of it")
+			if session, err := db.Sessions.Get(ctx, id); err == nil && session.Run.Outcome == roles.Done {
+				_, _ = db.Sessions.Cancel(ctx, id, "somebody thought better of it")
 			}
 		},
 	})

@@ -38,7 +38,7 @@ func completeSession(opts *options) cobra.CompletionFunc {
 		defer stop()
 		cmd.SetContext(ctx)
 		_ = withConsole(cmd, opts, func(console operator.Console) error {
-			sessions, err := console.Store.List(ctx, 200)
+			sessions, err := console.Store.Sessions.List(ctx, 200)
 			for _, s := range sessions {
 				if strings.HasPrefix(s.ID, typed) {
 					offers = append(offers, cobra.CompletionWithDesc(s.ID, fmt.Sprintf("%s on %s#%d, %s", s.Role, s.Repo, s.Number, s.State)))

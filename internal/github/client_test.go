@@ -39,7 +39,7 @@ func newFixture(t *testing.T, trusted bool) fixture {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { db.Close() })
-	cfg.Ledger = db.Ledger(map[time.Duration]int{time.Hour: 3})
+	cfg.Ledger = db.RateLimits(map[time.Duration]int{time.Hour: 3})
 	if trusted {
 		cfg.CAFile = fake.CAFile()
 	}

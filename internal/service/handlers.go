@@ -12,7 +12,7 @@ import (
 func (s *Service) handlers() store.Handlers {
 	return store.Handlers{
 		Dispatch: s.dispatch,
-		Welcome: func(ctx context.Context, event webhook.Event) error {
+		CreateLabels: func(ctx context.Context, event webhook.Event) error {
 			return s.metrics.Tried("welcome", s.current().dispatcher.Welcome(ctx, event))
 		},
 		FollowUp: func(ctx context.Context, slot record.Slot) error {

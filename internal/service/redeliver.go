@@ -27,7 +27,7 @@ const (
 func (s *Service) redeliver(ctx context.Context) {
 	lease := s.current().config.Lease
 	for owed := true; ; {
-		owed = s.store.Refused() || owed
+		owed = s.store.Deliveries.Refused() || owed
 		due, _ := s.store.Due(ctx, "redeliver", redeliverEvery*lease)
 		// It is no use asking for what could not be stored.
 		if (due || owed) && s.store.Ping(ctx) == nil {
@@ -43,7 +43,7 @@ func (s *Service) redeliver(ctx context.Context) {
 }
 
 func (s *Service) askAgain(ctx context.Context) error {
-	checked, err := s.store.DeliveriesChecked(ctx)
+	checked, err := s.store.Deliveries.Checked(ctx)
 	if err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ func (s *Service) askAgain(ctx context.Context) error {
 	slices.SortStableFunc(failures, func(a, b github.FailedDelivery) int { return urgency(b) - urgency(a) })
 	for _, failure := range slices.DeleteFunc(failures, malformed) {
 		// GitHub counts an answer that came late as a failure.
-		if stored, err := s.store.Accepted(ctx, failure.GUID); err != nil {
+		if stored, err := s.store.Deliveries.Accepted(ctx, failure.GUID); err != nil {
 			return err
 		} else if stored {
 			continue
@@ -90,7 +90,7 @@ func (s *Service) askAgain(ctx context.Context) error {
 			leave(failure)
 		}
 	}
-	return errors.Join(setback, s.store.SetDeliveriesChecked(ctx, latest))
+	return errors.Join(setback, s.store.Deliveries.SetChecked(ctx, latest))
 }
 
 // urgency puts what a person may be waiting for ahead of CI's reports. After a long outage those are

@@ -20,7 +20,7 @@ func (s *Service) routes(g *generation) (http.Handler, error) {
 	for _, secret := range g.config.GitHub.WebhookSecrets {
 		secrets = append(secrets, string(secret))
 	}
-	intake, err := webhook.NewHandler(secrets, s.store)
+	intake, err := webhook.NewHandler(secrets, s.store.Deliveries)
 	if err != nil {
 		return nil, err
 	}

@@ -58,7 +58,7 @@ func New(ctx context.Context, cfg *config.Config, part Part, log Logger) (*Servi
 	}
 	s.hub, err = github.New(github.Config{
 		URL: cfg.GitHub.URL, APIURL: cfg.GitHub.APIURL, CAFile: cfg.CAFile, AppID: cfg.GitHub.AppID, PrivateKey: key,
-		Ledger: s.store.Ledger(cfg.GitHub.WriteLimits),
+		Ledger: s.store.RateLimits(cfg.GitHub.WriteLimits),
 	})
 	if err == nil {
 		s.metrics, s.janitor = metrics.New(s.store), janitor.New(s.store)

@@ -37,7 +37,7 @@ func (l *Lease) advance(ctx context.Context, tx *sql.Tx) error {
 }
 
 // enter stores a session's new state, and hands the session to whoever acts in that state.
-func (s *Store) enter(ctx context.Context, tx *sql.Tx, session *record.Session) error {
+func (s *core) enter(ctx context.Context, tx *sql.Tx, session *record.Session) error {
 	var err error
 	switch session.State {
 	case record.Publishing:
@@ -66,13 +66,13 @@ func (l *Lease) release(failure error, stopping bool) error {
 	if stopping {
 		wait, heldUntil = 0, interrupted
 	} else if !postponed {
-		wait = l.store.holder.backoff(int(l.attempt))
+		wait = l.store.self.backoff(int(l.attempt))
 	}
 	// Only this worker has the files of an agent that has ended.
 	run := l.Session.Run
 	worker := ""
 	if run.Work.State == record.InWorkspace && (run.Outcome != "" || l.Session.CancelReason != "") {
-		worker = l.store.holder.id
+		worker = l.store.self.id
 	}
 	return l.write(l.store.atomically, func(ctx context.Context, tx *sql.Tx) error {
 		return fenced(tx.ExecContext(ctx,

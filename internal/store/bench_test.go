@@ -38,7 +38,7 @@ func BenchmarkSession(b *testing.B) {
 					must(b, lease.Reserve(ctx, accounts, func([]Balance) record.Spending { return record.Spending{Tokens: 1} }))
 					must(b, lease.use(ctx, succeed))
 					must(b, s.withLease(ctx, lease.Session.ID, record.Publishing, succeed))
-					_, err = s.List(ctx, 50)
+					_, err = s.Sessions.List(ctx, 50)
 					must(b, err)
 				}
 			})

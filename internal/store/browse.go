@@ -24,7 +24,7 @@ type Filter struct {
 }
 
 // Search returns the latest sessions that match, newest first.
-func (s *Store) Search(ctx context.Context, f Filter, limit int) ([]record.Session, error) {
+func (s Sessions) Search(ctx context.Context, f Filter, limit int) ([]record.Session, error) {
 	if len(f.Repos) == 0 {
 		return nil, nil
 	}
@@ -52,7 +52,7 @@ type RoleIn struct {
 }
 
 // RolesRun returns each role that has had a session, once for each repository.
-func (s *Store) RolesRun(ctx context.Context) ([]RoleIn, error) {
+func (s Sessions) RolesRun(ctx context.Context) ([]RoleIn, error) {
 	rows, err := s.db.QueryContext(ctx, `SELECT DISTINCT repo_id, role FROM sessions`)
 	return collect(rows, err, func(row scanner) (RoleIn, error) {
 		var r RoleIn
@@ -62,7 +62,7 @@ func (s *Store) RolesRun(ctx context.Context) ([]RoleIn, error) {
 }
 
 // Successor returns the id of the next session in a session's slot, or "" if there is none yet.
-func (s *Store) Successor(ctx context.Context, of *record.Session) (id string, err error) {
+func (s Sessions) Successor(ctx context.Context, of *record.Session) (id string, err error) {
 	err = s.db.QueryRowContext(ctx,
 		`SELECT id FROM sessions WHERE repo_id = $1 AND issue = $2 AND number = $3 AND role = $4 AND created_at > $5
 		 ORDER BY created_at LIMIT 1`,

@@ -15,7 +15,7 @@ func TestSearchPagesThroughSessionsOfTheSameMoment(t *testing.T) {
 		_, err := s.db.ExecContext(t.Context(), `UPDATE sessions SET created_at = 1`)
 		must(t, err)
 		search := func(f Filter, limit int) (ids []string) {
-			found, err := s.Search(t.Context(), f, limit)
+			found, err := s.Sessions.Search(t.Context(), f, limit)
 			must(t, err)
 			for _, session := range found {
 				ids = append(ids, session.ID)
@@ -33,7 +33,7 @@ func TestSearchPagesThroughSessionsOfTheSameMoment(t *testing.T) {
 		if got := search(Filter{}, 9); got != nil {
 			t.Errorf("no repository gives %v", got)
 		}
-		run, err := s.RolesRun(t.Context())
+		run, err := s.Sessions.RolesRun(t.Context())
 		if must(t, err); len(run) != 2 || !slices.Contains(run, RoleIn{7, "fix"}) {
 			t.Errorf("got the roles %v", run)
 		}
@@ -46,11 +46,11 @@ func TestSuccessorIsTheNextSessionInTheSlot(t *testing.T) {
 		finish(t, s, id, func(*Lease) {})
 		_, err := s.db.ExecContext(t.Context(), `UPDATE sessions SET created_at = 1`)
 		must(t, err)
-		first, err := s.Session(t.Context(), id)
+		first, err := s.Sessions.Get(t.Context(), id)
 		must(t, err)
 		wantSuccessor := func(want string) {
 			t.Helper()
-			if got, err := s.Successor(t.Context(), &first); err != nil || got != want {
+			if got, err := s.Sessions.Successor(t.Context(), &first); err != nil || got != want {
 				t.Errorf("got %q, %v; want %q", got, err, want)
 			}
 		}

@@ -13,13 +13,13 @@ import (
 // wake-ups. Its id is that of its first session.
 
 // Rounds returns how many sessions of a role a chain has had.
-func (s *Store) Rounds(ctx context.Context, chain, role string) (rounds int, err error) {
+func (s Sessions) Rounds(ctx context.Context, chain, role string) (rounds int, err error) {
 	err = s.db.QueryRowContext(ctx, `SELECT count(*) FROM sessions WHERE chain = $1 AND role = $2`, chain, role).Scan(&rounds)
 	return rounds, err
 }
 
 // Opener returns the session that opened a pull request, or [ErrNoSession].
-func (s *Store) Opener(ctx context.Context, repoID int64, pull int) (record.Session, error) {
+func (s Sessions) Opener(ctx context.Context, repoID int64, pull int) (record.Session, error) {
 	session, err := scanSession(s.db.QueryRowContext(ctx,
 		selectSessions+`WHERE repo_id = $1 AND opened = $2 ORDER BY created_at LIMIT 1`, repoID, pull))
 	if errors.Is(err, sql.ErrNoRows) {
@@ -29,7 +29,7 @@ func (s *Store) Opener(ctx context.Context, repoID int64, pull int) (record.Sess
 }
 
 // LatestChain returns the chain of the latest session on an issue or its pull requests.
-func (s *Store) LatestChain(ctx context.Context, repoID int64, issue int) (chain string, err error) {
+func (s Sessions) LatestChain(ctx context.Context, repoID int64, issue int) (chain string, err error) {
 	err = s.db.QueryRowContext(ctx,
 		`SELECT chain FROM sessions WHERE repo_id = $1 AND issue = $2 ORDER BY created_at DESC LIMIT 1`, repoID, issue).Scan(&chain)
 	return chain, err

@@ -66,13 +66,13 @@ func (s *Store) Ping(ctx context.Context) error {
 	if err := s.health.damage(); err != nil {
 		return err
 	}
-	return diagnose(s.setMark(ctx, "ping", s.now()))
+	return diagnose(s.setTime(ctx, "ping", s.now()))
 }
 
 // Verify reads the whole store, and returns an [ErrDamaged] if it is not sound.
 func (s *Store) Verify(ctx context.Context) error { return s.scan(ctx, true) }
 
-func (s *Store) scan(ctx context.Context, thorough bool) error {
+func (s *core) scan(ctx context.Context, thorough bool) error {
 	if err := s.integrity.glance(); err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func (s *Store) scan(ctx context.Context, thorough bool) error {
 }
 
 // scanIfDue returns the channel of the scan that it starts, or nil.
-func (s *Store) scanIfDue() <-chan struct{} {
+func (s *core) scanIfDue() <-chan struct{} {
 	h := &s.health
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -28,7 +28,7 @@ func openFor(t *testing.T, dir, url string) *Store {
 func soundStore(t *testing.T, dir, url string) *Store {
 	t.Helper()
 	s := openFor(t, dir, url)
-	must(t, s.Accept(t.Context(), webhook.Event{Delivery: "first"}))
+	must(t, s.Deliveries.Accept(t.Context(), webhook.Event{Delivery: "first"}))
 	must(t, errors.Join(s.Ping(t.Context()), s.Verify(t.Context())))
 	return s
 }
@@ -89,7 +89,7 @@ func TestLostSQLiteFileIsNeverANewStore(t *testing.T) {
 
 			must(t, os.Rename(backup, path))
 			restored := openFor(t, dir, "")
-			if kept, err := restored.Accepted(t.Context(), "first"); err != nil || !kept {
+			if kept, err := restored.Deliveries.Accepted(t.Context(), "first"); err != nil || !kept {
 				t.Errorf("the backup has the delivery: %t, %v", kept, err)
 			}
 		})
@@ -113,7 +113,7 @@ func TestStoreThatIsLostWhileOpenTakesNoDelivery(t *testing.T) {
 		if strings.Contains(fmt.Sprint(err), dir) {
 			t.Errorf("anybody may read %q", err)
 		}
-		wantDamage(t, "accept", s.Accept(t.Context(), webhook.Event{Delivery: "second"}), cause)
+		wantDamage(t, "accept", s.Deliveries.Accept(t.Context(), webhook.Event{Delivery: "second"}), cause)
 	}
 }
 
@@ -144,7 +144,7 @@ func TestDamageThatADeliveryMeetsIsReportedWithoutAScan(t *testing.T) {
 		must(t, err)
 	}
 	rename("deliveries", "elsewhere")
-	wantDamage(t, "accept", s.Accept(t.Context(), webhook.Event{Delivery: "second"}), "tables is missing")
+	wantDamage(t, "accept", s.Deliveries.Accept(t.Context(), webhook.Event{Delivery: "second"}), "tables is missing")
 	wantDamage(t, "ping", s.Ping(t.Context()), "tables is missing")
 }
 
@@ -182,7 +182,7 @@ func TestProcessesThatStartTogetherMakeOneSQLiteStore(t *testing.T) {
 		starts.Go(func() {
 			s, err := Open(t.Context(), dir, "")
 			if err == nil {
-				err = errors.Join(s.Accept(t.Context(), webhook.Event{Delivery: fmt.Sprint(i)}), s.Close())
+				err = errors.Join(s.Deliveries.Accept(t.Context(), webhook.Event{Delivery: fmt.Sprint(i)}), s.Close())
 			}
 			if err != nil {
 				t.Error(err)

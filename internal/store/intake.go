@@ -46,7 +46,7 @@ type batch struct {
 }
 
 // Accept commits an event together with its dispatch job, unless its delivery was seen before.
-func (s *Store) Accept(ctx context.Context, event webhook.Event) error {
+func (s Deliveries) Accept(ctx context.Context, event webhook.Event) error {
 	job, err := newDispatchJob(event)
 	if err != nil {
 		return err
@@ -108,7 +108,7 @@ func (in *intake) priority(event webhook.Event) int {
 	}
 }
 
-func (s *Store) insertBatch(ctx context.Context, tx *sql.Tx, b *batch) error {
+func (s *core) insertBatch(ctx context.Context, tx *sql.Tx, b *batch) error {
 	args := []any{time.Now().UnixMilli()}
 	var values []string
 	// In order, so that two processes with the same deliveries cannot wait for each other.
@@ -127,15 +127,14 @@ func (s *Store) insertBatch(ctx context.Context, tx *sql.Tx, b *batch) error {
 		return err
 	}
 	_, err = s.jobs.InsertManyFastTx(ctx, tx, fresh)
-	s.enqueued.ring()
 	return err
 }
 
 // Refused reports whether this process has failed to store a delivery since it was last asked.
-func (s *Store) Refused() bool { return s.intake.refused.Swap(false) }
+func (s Deliveries) Refused() bool { return s.intake.refused.Swap(false) }
 
 // Accepted reports whether a delivery has been stored.
-func (s *Store) Accepted(ctx context.Context, delivery string) (bool, error) {
+func (s Deliveries) Accepted(ctx context.Context, delivery string) (bool, error) {
 	err := s.db.QueryRowContext(ctx, `SELECT id FROM deliveries WHERE id = $1`, storable(delivery)).Scan(&delivery)
 	if errors.Is(err, sql.ErrNoRows) {
 		return false, nil

@@ -51,7 +51,7 @@ func (j dispatchJob) event() (event webhook.Event, err error) {
 	return event, err
 }
 
-type welcomeJob struct {
+type labelsJob struct {
 	Event webhook.Event `json:"event"`
 }
 
@@ -68,7 +68,7 @@ type publishJob struct {
 }
 
 func (dispatchJob) Kind() string { return "dispatch" }
-func (welcomeJob) Kind() string  { return "welcome" }
+func (labelsJob) Kind() string   { return "welcome" }
 func (followUpJob) Kind() string { return "follow_up" }
 func (announceJob) Kind() string { return "announce" }
 func (publishJob) Kind() string  { return "publish" }
@@ -87,7 +87,7 @@ func (j dispatchJob) identify(log zerolog.Context) zerolog.Context {
 	return log.Str("delivery", event.Delivery)
 }
 
-func (j welcomeJob) identify(log zerolog.Context) zerolog.Context {
+func (j labelsJob) identify(log zerolog.Context) zerolog.Context {
 	return log.Str("delivery", j.Event.Delivery).Str("repo", j.Event.Repos[0].FullName())
 }
 
@@ -107,8 +107,7 @@ func jobOptions(priority int) *river.InsertOpts {
 	return &river.InsertOpts{Queue: shortQueue, MaxAttempts: maxTries, Priority: priority}
 }
 
-func (s *Store) enqueue(ctx context.Context, tx *sql.Tx, job river.JobArgs) error {
+func (s *core) enqueue(ctx context.Context, tx *sql.Tx, job river.JobArgs) error {
 	_, err := s.jobs.InsertTx(ctx, tx, job, jobOptions(sessionPriority))
-	s.enqueued.ring()
 	return err
 }

@@ -2,36 +2,61 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 
 	"github.com/paddock-app/paddock/webhook"
 )
 
-// labelsMark is set once a repository has been seen to for the set of trigger labels that digest
-// identifies or, without a digest, for any.
-func labelsMark(repoID int64, digest string) string {
+// labelsName names the time at which a repository was given the set of trigger labels that digest
+// identifies or, without a digest, any set.
+func labelsName(repoID int64, digest string) string {
 	return fmt.Sprint("labels ", repoID, " ", digest)
 }
 
 // SetLabelled records that a repository has been given a set of trigger labels.
-func (s *Store) SetLabelled(ctx context.Context, repoID int64, digest string) error {
-	if err := s.setMark(ctx, labelsMark(repoID, digest), s.now()); err != nil {
+func (s Repos) SetLabelled(ctx context.Context, repoID int64, digest string) error {
+	if err := s.setTime(ctx, labelsName(repoID, digest), s.now()); err != nil {
 		return err
 	}
-	return s.setMark(ctx, labelsMark(repoID, ""), s.now())
+	return s.setTime(ctx, labelsName(repoID, ""), s.now())
 }
 
-// Relabel has an event's repository welcomed again, once for each set of labels that it has not been
-// given. It does nothing before the first welcome, which may still be in the queue.
-func (s *Store) Relabel(ctx context.Context, event webhook.Event, digest string) error {
-	if given, err := s.mark(ctx, labelsMark(event.Repo.ID, digest)); err != nil || !given.IsZero() {
+// Relabel has an event's repository given its labels again, once for each set of labels that it has not been
+// given. It does nothing before the first time, which may still be in the queue.
+func (s Repos) Relabel(ctx context.Context, event webhook.Event, digest string) error {
+	if given, err := s.getTime(ctx, labelsName(event.Repo.ID, digest)); err != nil || !given.IsZero() {
 		return err
 	}
-	if first, err := s.mark(ctx, labelsMark(event.Repo.ID, "")); err != nil || first.IsZero() {
+	if first, err := s.getTime(ctx, labelsName(event.Repo.ID, "")); err != nil || first.IsZero() {
 		return err
 	}
-	if err := s.Welcome(ctx, webhook.Event{Delivery: event.Delivery, Installation: event.Installation, Repos: []webhook.Repo{event.Repo}}); err != nil {
+	if err := s.CreateLabels(ctx, webhook.Event{Delivery: event.Delivery, Installation: event.Installation, Repos: []webhook.Repo{event.Repo}}); err != nil {
 		return err
 	}
-	return s.setMark(ctx, labelsMark(event.Repo.ID, digest), s.now())
+	return s.setTime(ctx, labelsName(event.Repo.ID, digest), s.now())
+}
+
+// CreateLabels enqueues the job that gives an event's Repos their roles' labels. It takes them
+// one after another, so a thousand are one job in the queue, and one request when that has to wait.
+func (s Repos) CreateLabels(ctx context.Context, event webhook.Event) error {
+	if len(event.Repos) == 0 {
+		return nil
+	}
+	options := jobOptions(sessionPriority)
+	options.Queue = slowQueue
+	return s.atomically(ctx, func(tx *sql.Tx) error {
+		_, err := s.jobs.InsertTx(ctx, tx, labelsJob{event}, options)
+		return err
+	})
+}
+
+// labelFirst has handle label the job's first repository, and leaves a job for the rest.
+func (s *core) labelFirst(ctx context.Context, job labelsJob, handle func(context.Context, webhook.Event) error) error {
+	first, rest := job.Event, job.Event
+	first.Repo, first.Repos, rest.Repos = first.Repos[0], nil, rest.Repos[1:]
+	if err := handle(ctx, first); err != nil {
+		return err
+	}
+	return Repos{s}.CreateLabels(ctx, rest)
 }

@@ -49,7 +49,7 @@ type Lease struct {
 	// HandOffs are left waiting, each with its job, in the transaction that finishes the session.
 	HandOffs []record.Waiting
 
-	store    *Store
+	store    *core
 	id       string
 	attempt  int64
 	claimed  record.State
@@ -63,7 +63,7 @@ type Lease struct {
 // Current reports whether no other worker can have taken the session. If it is false the store is
 // away, and nothing should be sent to GitHub in the session's name.
 func (l *Lease) Current() bool {
-	term := l.store.holder.lease
+	term := l.store.self.lease
 	return time.Since(*l.renewed.Load()) < term-term/6
 }
 
@@ -89,7 +89,7 @@ func (l *Lease) Waited() bool {
 }
 
 // Inherited reports whether the session is older than this worker.
-func (l *Lease) Inherited() bool { return l.Session.Created.Before(l.store.holder.since) }
+func (l *Lease) Inherited() bool { return l.Session.Created.Before(l.store.self.since) }
 
 // Save stores the session and brings its CancelReason up to date. It waits for as long as the store is away.
 func (l *Lease) Save() error { return l.write(l.store.atomically, l.save) }
@@ -113,7 +113,7 @@ func (l *Lease) SaveRole() error {
 // store no more. A database that restarts, or a disk that is full for a while, then costs a session nothing.
 func (l *Lease) write(transact func(context.Context, func(*sql.Tx) error) error, do func(context.Context, *sql.Tx) error) error {
 	for {
-		ctx, stop := context.WithTimeout(context.Background(), min(l.store.holder.lease, gracePeriod))
+		ctx, stop := context.WithTimeout(context.Background(), min(l.store.self.lease, gracePeriod))
 		err := transact(ctx, func(tx *sql.Tx) error { return do(ctx, tx) })
 		stop()
 		if err == nil || errors.Is(err, ErrLeaseLost) {
@@ -159,7 +159,7 @@ func fenced(result sql.Result, err error) error {
 }
 
 // withLease calls do with a lease on the session, if that is in the given state. A repeated job thus does nothing.
-func (s *Store) withLease(ctx context.Context, id string, state record.State, do func(context.Context, *Lease) error) error {
+func (s *core) withLease(ctx context.Context, id string, state record.State, do func(context.Context, *Lease) error) error {
 	lease, err := s.claim(ctx, id, state)
 	if err != nil || lease == nil {
 		return err
@@ -168,10 +168,10 @@ func (s *Store) withLease(ctx context.Context, id string, state record.State, do
 }
 
 // errLeased postpones a job whose session somebody else has.
-var errLeased = record.WaitFor(time.Second, "another job holds the session")
+var errLeased = record.WaitFor(time.Second, "another job has the session")
 
 // claim returns nil if the session is past the state. A queued one may be claimed as Running.
-func (s *Store) claim(ctx context.Context, id string, state record.State) (*Lease, error) {
+func (s *core) claim(ctx context.Context, id string, state record.State) (*Lease, error) {
 	var lease *Lease
 	asked := time.Now()
 	err := s.transact(ctx, func(tx *sql.Tx) error {
@@ -191,7 +191,7 @@ func (s *Store) claim(ctx context.Context, id string, state record.State) (*Leas
 			`UPDATE sessions SET state = $1, attempt = attempt + 1, held_until = $2, worker = $3,
 			        taken_at = CASE $1 WHEN 'running' THEN $4 ELSE taken_at END
 			 WHERE id = $5 AND held_until < $6 RETURNING attempt`,
-			state, now.Add(s.holder.lease).UnixMilli(), s.holder.id, now.UnixMicro(), id, now.UnixMilli()).Scan(&lease.attempt)
+			state, now.Add(s.self.lease).UnixMilli(), s.self.id, now.UnixMicro(), id, now.UnixMilli()).Scan(&lease.attempt)
 		if errors.Is(err, sql.ErrNoRows) {
 			return errLeased
 		}
@@ -283,14 +283,14 @@ func (l *Lease) keepAlive(ctx context.Context, cancel context.CancelCauseFunc) e
 // beat only reads, unless a renewal is due.
 func (l *Lease) beat(ctx context.Context) (cancelReason string, err error) {
 	s, sent := l.store, time.Now()
-	ctx, stop := context.WithTimeout(ctx, s.holder.lease/3)
+	ctx, stop := context.WithTimeout(ctx, s.self.lease/3)
 	defer stop()
-	if sent.Sub(*l.renewed.Load()) < s.holder.lease/6 {
+	if sent.Sub(*l.renewed.Load()) < s.self.lease/6 {
 		err = s.db.QueryRowContext(ctx, `SELECT cancel_reason FROM sessions WHERE id = $1 AND attempt = $2`, l.id, l.attempt).Scan(&cancelReason)
 		return cancelReason, err
 	}
 	err = s.db.QueryRowContext(ctx, `UPDATE sessions SET held_until = $1 WHERE id = $2 AND attempt = $3 RETURNING cancel_reason`,
-		s.now().Add(s.holder.lease).UnixMilli(), l.id, l.attempt).Scan(&cancelReason)
+		s.now().Add(s.self.lease).UnixMilli(), l.id, l.attempt).Scan(&cancelReason)
 	if err == nil {
 		l.renewed.Store(&sent)
 	}

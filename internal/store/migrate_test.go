@@ -36,7 +36,7 @@ func TestSessionStoredInTheFirstFormatGoesOn(t *testing.T) {
 			must(t, err)
 			defer s.Close()
 			finish(t, s, "old", func(lease *Lease) { lease.Session.Outcome = roles.Done })
-			got, err := s.Session(ctx, "old")
+			got, err := s.Sessions.Get(ctx, "old")
 			if err != nil || got.Outcome != roles.Done || got.Subject.Title != "Mend it" || got.Slot() != (record.Slot{RepoID: 7, Number: 3, Role: "fix"}) {
 				t.Errorf("got %+v, %v", got, err)
 			}

@@ -59,7 +59,6 @@ func openPostgres(ctx context.Context, url string) (database, error) {
 		integrity:   postgresTables{db},
 		lockWriters: `SELECT pg_advisory_xact_lock(` + writersLock + `)`,
 		selectClock: `SELECT clock_timestamp()`,
-		jobWorker:   `attempted_by[cardinality(attempted_by)]`,
 		lockSchema:  func(ctx context.Context) (func(), error) { return lockPostgresSchema(ctx, conn) },
 		close: func() error {
 			listeners.Close()
@@ -99,7 +98,7 @@ func (postgresTables) glance() error { return nil }
 
 func (p postgresTables) scan(ctx context.Context, _ bool) error {
 	// Only a table has ctid, so no index can answer.
-	for _, table := range []string{"river_job", "deliveries", "sessions", "triggers", "chunks", "mail", "notes", "workers", "writes"} {
+	for _, table := range []string{jobsTable, "deliveries", "sessions", "triggers", "chunks", "mail", "notes", "workers", "writes"} {
 		if _, err := p.db.ExecContext(ctx, `SELECT count(ctid) FROM `+table); err != nil {
 			return err
 		}

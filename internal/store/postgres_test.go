@@ -49,7 +49,7 @@ func TestSessionOutlivesItsConnectionsToPostgres(t *testing.T) {
 		}
 		return succeed(ctx, lease)
 	}))
-	if session, err := s.Session(t.Context(), id); err != nil || session.Run.Turns != 3 || session.State != record.Publishing {
+	if session, err := s.Sessions.Get(t.Context(), id); err != nil || session.Run.Turns != 3 || session.State != record.Publishing {
 		t.Errorf("got %+v, %v", session, err)
 	}
 }
@@ -90,7 +90,7 @@ func TestNewRoleDoesNotUndoARenameThatIsBeingCommitted(t *testing.T) {
 		record.Apply(lease.Session, record.RoleChanged{Role: roles.Role{Name: "fix", Prompt: "New."}})
 		return lease.SaveRole()
 	})
-	if got, err := s.Session(ctx, lease.Session.ID); err != nil || got.Repo.Name != "gadgets" || got.Role.Prompt != "New." {
+	if got, err := s.Sessions.Get(ctx, lease.Session.ID); err != nil || got.Repo.Name != "gadgets" || got.Role.Prompt != "New." {
 		t.Errorf("got the repository %q and the prompt %q, %v", got.Repo.Name, got.Role.Prompt, err)
 	}
 }
@@ -108,7 +108,7 @@ func TestCancelAndPushDoNotBothWin(t *testing.T) {
 	record.Apply(lease.Session, record.Wrote{Step: record.Push, Write: record.Write{Intended: true}})
 	cancelled := false
 	overlap(t, s, func(tx *sql.Tx) error { return lease.save(ctx, tx) }, func() (err error) {
-		cancelled, err = s.Cancel(ctx, id, "enough")
+		cancelled, err = s.Sessions.Cancel(ctx, id, "enough")
 		return err
 	})
 	if cancelled {

@@ -40,7 +40,7 @@ func TestLimitsHoldAcrossProcesses(t *testing.T) {
 	onEachPlace(t, func(t *testing.T, open func() *Store) {
 		ctx, limits := t.Context(), map[time.Duration]int{time.Hour: 5, time.Millisecond: 100}
 		writes := race(t, open, func(s *Store, _ int) (bool, error) {
-			wait, err := s.Ledger(limits).Spend(ctx, 1)
+			wait, err := s.RateLimits(limits).Spend(ctx, 1)
 			return wait == 0, err
 		})
 		sessions := race(t, open, func(s *Store, i int) (bool, error) {
@@ -49,16 +49,16 @@ func TestLimitsHoldAcrossProcesses(t *testing.T) {
 		})
 		chores := race(t, open, func(s *Store, _ int) (bool, error) { return s.Due(ctx, "chore", time.Hour) })
 		race(t, open, func(s *Store, i int) (bool, error) {
-			return true, s.Accept(ctx, webhook.Event{Delivery: fmt.Sprint(i / 4)})
+			return true, s.Deliveries.Accept(ctx, webhook.Event{Delivery: fmt.Sprint(i / 4)})
 		})
 		s := open()
 		if diff := cmp.Diff([]int{5, 1, 1, 4}, []int{writes, sessions, chores, countJobs(t, s, "dispatch")}); diff != "" {
 			t.Errorf("writes, sessions, chores and deliveries: %s", diff)
 		}
 
-		must(t, errors.Join(s.Ledger(nil).KeepQuiet(ctx, 1, time.Hour), s.Ledger(nil).KeepQuiet(ctx, 1, time.Second)))
+		must(t, errors.Join(s.RateLimits(nil).KeepQuiet(ctx, 1, time.Hour), s.RateLimits(nil).KeepQuiet(ctx, 1, time.Second)))
 		for installation, limited := range map[int64]bool{1: true, 2: false} {
-			ledger := open().Ledger(limits)
+			ledger := open().RateLimits(limits)
 			quiet, quietErr := ledger.QuietFor(ctx, installation)
 			full, err := ledger.UntilRoom(ctx, installation, 1)
 			must(t, errors.Join(quietErr, err))

@@ -30,12 +30,12 @@ const (
 // When a handler that was given a [Lease] returns nil, the session is stored in the state that it then has.
 type Handlers struct {
 	Dispatch func(ctx context.Context, event webhook.Event) error
-	// Welcome gets the event of [Store.Welcome] once for each of its Repos, as its Repo.
-	Welcome  func(ctx context.Context, event webhook.Event) error
-	FollowUp func(ctx context.Context, slot record.Slot) error
-	Announce func(ctx context.Context, lease *Lease) error
-	Run      func(ctx context.Context, lease *Lease) error
-	Publish  func(ctx context.Context, lease *Lease) error
+	// CreateLabels gets the event of [Repos.CreateLabels] once for each of its Repos, as its Repo.
+	CreateLabels func(ctx context.Context, event webhook.Event) error
+	FollowUp     func(ctx context.Context, slot record.Slot) error
+	Announce     func(ctx context.Context, lease *Lease) error
+	Run          func(ctx context.Context, lease *Lease) error
+	Publish      func(ctx context.Context, lease *Lease) error
 }
 
 // newQueue returns the River client that does the worker's jobs.
@@ -49,10 +49,10 @@ func (w *Worker) newQueue(ctx context.Context, handle Handlers) (*river.Client[*
 		}
 		return handle.Dispatch(ctx, event)
 	})
-	addJob(w, jobs, func(ctx context.Context, job welcomeJob) error { return s.welcomeFirst(ctx, job, handle.Welcome) })
+	addJob(w, jobs, func(ctx context.Context, job labelsJob) error { return s.labelFirst(ctx, job, handle.CreateLabels) })
 	addJob(w, jobs, func(ctx context.Context, job followUpJob) error { return handle.FollowUp(ctx, job.Slot) })
 	addJob(w, jobs, func(ctx context.Context, job announceJob) error {
-		defer s.ready.ring()
+		defer s.ready.notify()
 		return s.withLease(ctx, job.Session, record.Queued, handle.Announce)
 	})
 	addJob(w, jobs, func(ctx context.Context, job publishJob) error {
@@ -60,14 +60,14 @@ func (w *Worker) newQueue(ctx context.Context, handle Handlers) (*river.Client[*
 	})
 	log := zerolog.Ctx(ctx)
 	return river.NewClient(s.driver, &river.Config{
-		ID:                s.holder.id,
+		ID:                s.self.id,
 		Queues:            map[string]river.QueueConfig{shortQueue: {MaxWorkers: shortWorkers}, slowQueue: {MaxWorkers: 1}},
 		Workers:           jobs,
 		Logger:            slog.New(zerolog.NewSlogHandler(log.Level(max(log.GetLevel(), zerolog.WarnLevel)))),
 		FetchCooldown:     fetchCooldown,
 		FetchPollInterval: pollEvery,
 		JobTimeout:        shortJobTimeout,
-		RetryPolicy:       doubling{s.holder},
+		RetryPolicy:       doubling{s.self},
 		SoftStopTimeout:   w.options.Drain,
 	})
 }
@@ -87,7 +87,7 @@ func addJob[Job identifiedJob](w *Worker, jobs *river.Workers, work func(context
 		log.Warn().Err(err).Int("try", job.Attempt).Msg("job will be tried again")
 		// Nothing else would end the session, or free its slot.
 		if job.Kind == (publishJob{}).Kind() && job.Attempt >= job.MaxAttempts {
-			return river.JobSnooze(w.store.holder.backoff(job.Attempt))
+			return river.JobSnooze(w.store.self.backoff(job.Attempt))
 		}
 		// River stores the error's text, which unlike the log's is not redacted.
 		return errors.New("see the log")
@@ -105,7 +105,7 @@ func postponement(err error) (time.Duration, bool) {
 	return wait + rand.N(min(wait, maxJitter)+time.Second), true //nolint:gosec // nothing secret
 }
 
-type doubling struct{ holder }
+type doubling struct{ self }
 
 func (d doubling) NextRetry(job *rivertype.JobRow) time.Time {
 	return time.Now().Add(d.backoff(job.Attempt))

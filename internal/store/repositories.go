@@ -10,14 +10,14 @@ import (
 	"github.com/paddock-app/paddock/webhook"
 )
 
-// ReposUnder returns the ids of the repositories that have had a session under an installation.
-func (s *Store) ReposUnder(ctx context.Context, installation int64) ([]int64, error) {
+// Under returns the ids of the repositories that have had a session under an installation.
+func (s Repos) Under(ctx context.Context, installation int64) ([]int64, error) {
 	rows, err := s.db.QueryContext(ctx, `SELECT DISTINCT repo_id FROM sessions WHERE installation = $1`, installation)
 	return collect(rows, err, scanOne[int64])
 }
 
 // Unfinished returns a repository's active sessions, and the triggers that wait there.
-func (s *Store) Unfinished(ctx context.Context, repoID int64) ([]record.Session, []record.Waiting, error) {
+func (s Repos) Unfinished(ctx context.Context, repoID int64) ([]record.Session, []record.Waiting, error) {
 	// Triggers first: one may become a session meanwhile.
 	rows, err := s.db.QueryContext(ctx, `SELECT role, body FROM triggers WHERE repo_id = $1 AND session_id IS NULL`, repoID)
 	triggers, err := collect(rows, err, scanWaiting)
@@ -29,23 +29,23 @@ func (s *Store) Unfinished(ctx context.Context, repoID int64) ([]record.Session,
 	return sessions, triggers, err
 }
 
-// Depart records that the App has left a repository, so that every worker deletes its files.
-func (s *Store) Depart(ctx context.Context, repoID int64) error {
+// MarkRemoved records that the App has left a repository, so that every worker deletes its files.
+func (s Repos) MarkRemoved(ctx context.Context, repoID int64) error {
 	_, err := s.db.ExecContext(ctx,
 		`INSERT INTO departures (repo_id, at) VALUES ($1, $2) ON CONFLICT (repo_id) DO UPDATE SET at = excluded.at`,
 		repoID, time.Now().UnixMilli())
 	return err
 }
 
-// Departed returns the ids of the repositories that the App has left, and that have had no session since.
-func (s *Store) Departed(ctx context.Context) ([]int64, error) {
+// Removed returns the ids of the repositories that the App has left, and that have had no session since.
+func (s Repos) Removed(ctx context.Context) ([]int64, error) {
 	rows, err := s.db.QueryContext(ctx,
 		`SELECT repo_id FROM departures d WHERE NOT EXISTS (SELECT 1 FROM sessions WHERE repo_id = d.repo_id AND created_at > d.at)`)
 	return collect(rows, err, scanOne[int64])
 }
 
 // Relocate gives a repository's sessions and waiting triggers its present name and installation.
-func (s *Store) Relocate(ctx context.Context, installation int64, repo webhook.Repo) error {
+func (s Repos) Relocate(ctx context.Context, installation int64, repo webhook.Repo) error {
 	_, triggers, err := s.Unfinished(ctx, repo.ID)
 	if err != nil {
 		return err

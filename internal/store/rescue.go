@@ -18,14 +18,8 @@ func (w *Worker) rescue(ctx context.Context) error {
 		if _, err := tx.ExecContext(ctx, `DELETE FROM workers WHERE alive_until < $1`, w.lapsedBefore()); err != nil {
 			return err
 		}
-		if _, err := tx.ExecContext(ctx, `DELETE FROM river_leader WHERE leader_id NOT IN (SELECT id FROM workers)`); err != nil {
-			return err
-		}
-		result, err := tx.ExecContext(ctx, //nolint:gosec // the expression is a constant
-			`UPDATE river_job SET state = 'available' WHERE state = 'running' AND `+s.jobWorker+` NOT IN (SELECT id FROM workers)`)
-		if err == nil {
-			rescued, err = result.RowsAffected()
-		}
+		var err error
+		rescued, err = s.requeueOrphans(ctx, tx)
 		return err
 	})
 	if err != nil {
@@ -40,30 +34,27 @@ func (w *Worker) rescue(ctx context.Context) error {
 // rescueOwn puts back the worker's own jobs whose end could not be stored, as on a full disk.
 func (w *Worker) rescueOwn(ctx context.Context) error {
 	s := w.store
-	rows, err := s.db.QueryContext(ctx, //nolint:gosec // the expression is a constant
-		`SELECT id FROM river_job WHERE state = 'running' AND `+s.jobWorker+` = $1`, s.holder.id)
-	running, err := collect(rows, err, scanOne[int64])
+	running, err := s.runningJobsOf(ctx, s.self.id)
 	if err != nil {
 		return err
 	}
 	for _, id := range w.jobs.dropped(running) {
-		_, err := s.db.ExecContext(ctx, `UPDATE river_job SET state = 'available' WHERE id = $1 AND state = 'running'`, id)
-		if err != nil {
+		if err := s.requeue(ctx, id); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// jobsInHand is the jobs that a worker is doing.
-type jobsInHand struct {
+// runningJobs is the jobs that a worker is doing.
+type runningJobs struct {
 	mu  sync.Mutex
 	ids []int64
-	// suspects were not in hand at the last look, and have not been since.
+	// suspects were not being done at the last look, and have not been since.
 	suspects []int64
 }
 
-func (j *jobsInHand) begin(id int64) (end func()) {
+func (j *runningJobs) begin(id int64) (end func()) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.ids = append(j.ids, id)
@@ -76,9 +67,9 @@ func (j *jobsInHand) begin(id int64) (end func()) {
 	}
 }
 
-// dropped returns those of the running jobs that were not in hand at this look or the last. One look
+// dropped returns those of the running jobs that were not being done at this look or the last. One look
 // proves nothing: a job runs a moment before it begins and after it ends.
-func (j *jobsInHand) dropped(running []int64) []int64 {
+func (j *runningJobs) dropped(running []int64) []int64 {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	earlier := j.suspects

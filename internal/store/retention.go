@@ -9,8 +9,8 @@ import (
 	"github.com/paddock-app/paddock/internal/record"
 )
 
-// WithStream returns the ids of the sessions that finished before a time and still have a stream.
-func (s *Store) WithStream(ctx context.Context, stream record.Stream, before time.Time) ([]string, error) {
+// SessionsWith returns the ids of the sessions that finished before a time and still have a stream.
+func (s Streams) SessionsWith(ctx context.Context, stream record.Stream, before time.Time) ([]string, error) {
 	rows, err := s.db.QueryContext(ctx,
 		`SELECT id FROM sessions WHERE state = 'finished' AND finished_at < $1
 		 AND id IN (SELECT session_id FROM chunks WHERE seq = 0 AND stream IN ($2, $3))`,
@@ -20,7 +20,7 @@ func (s *Store) WithStream(ctx context.Context, stream record.Stream, before tim
 
 // Expire deletes a stream of a finished session and records that, if due agrees. Nothing can send
 // the session back to publishing between the two.
-func (s *Store) Expire(ctx context.Context, id string, stream record.Stream, due func(*record.Session) bool) (session record.Session, expired bool, err error) {
+func (s Streams) Expire(ctx context.Context, id string, stream record.Stream, due func(*record.Session) bool) (session record.Session, expired bool, err error) {
 	err = s.transact(ctx, func(tx *sql.Tx) error {
 		if session, err = getSession(ctx, tx, id); err != nil {
 			return err
@@ -37,8 +37,8 @@ func (s *Store) Expire(ctx context.Context, id string, stream record.Stream, due
 	return session, expired && err == nil, err
 }
 
-// ForgetDeliveries deletes the ids of those received before a time, and returns how many there were.
-func (s *Store) ForgetDeliveries(ctx context.Context, before time.Time) (total int64, err error) {
+// Forget deletes the ids of those received before a time, and returns how many there were.
+func (s Deliveries) Forget(ctx context.Context, before time.Time) (total int64, err error) {
 	// A few at a time, since new deliveries wait for SQLite meanwhile.
 	for {
 		result, err := s.db.ExecContext(ctx,
@@ -53,9 +53,9 @@ func (s *Store) ForgetDeliveries(ctx context.Context, before time.Time) (total i
 	}
 }
 
-// KeptWork returns the finished sessions for which [record.Session.KeepsWork] holds, oldest first: those of
+// WithKeptWork returns the finished sessions for which [record.Session.KeepsWork] holds, oldest first: those of
 // one repository or, if its id is zero, all.
-func (s *Store) KeptWork(ctx context.Context, repoID int64) ([]record.Session, error) {
+func (s Sessions) WithKeptWork(ctx context.Context, repoID int64) ([]record.Session, error) {
 	rows, err := s.db.QueryContext(ctx, selectSessions+
 		`WHERE CAST($1 AS BIGINT) IN (0, repo_id) AND state = 'finished' AND keeps_work = 1 ORDER BY created_at`, repoID)
 	sessions, err := collect(rows, err, scanSession)

@@ -88,7 +88,7 @@ func logRetry(ctx context.Context, lease *Lease, err error) {
 func (w *Worker) await(ctx context.Context) *Lease {
 	for ctx.Err() == nil {
 		// A claim is seen through, or it might commit with nobody to use it.
-		taking, stop := context.WithTimeout(context.WithoutCancel(ctx), w.store.holder.lease/2)
+		taking, stop := context.WithTimeout(context.WithoutCancel(ctx), w.store.self.lease/2)
 		lease, err := w.take(taking)
 		stop()
 		if lease != nil {
@@ -114,7 +114,7 @@ func (w *Worker) take(ctx context.Context) (*Lease, error) {
 	for {
 		var id string
 		offer := w.offer.Load()
-		err := s.db.QueryRowContext(ctx, selectNext, s.holder.id, modeList(offer.Modes), s.now().UnixMilli(), modeList(offer.Paused), w.lapsedBefore()).Scan(&id)
+		err := s.db.QueryRowContext(ctx, selectNext, s.self.id, modeList(offer.Modes), s.now().UnixMilli(), modeList(offer.Paused), w.lapsedBefore()).Scan(&id)
 		if errors.Is(err, sql.ErrNoRows) {
 			return nil, nil //nolint:nilnil // an empty queue is no error
 		}
@@ -130,7 +130,7 @@ func (w *Worker) take(ctx context.Context) (*Lease, error) {
 
 // mustWait reports whether the sessions that are queued or running are more than the workers have room
 // for, leaving out those on which the mode is paused, or the whole service is paused.
-func (s *Store) mustWait(ctx context.Context, tx *sql.Tx, mode sandbox.Mode) (full bool, err error) {
+func (s *core) mustWait(ctx context.Context, tx *sql.Tx, mode sandbox.Mode) (full bool, err error) {
 	err = tx.QueryRowContext(ctx,
 		`SELECT (SELECT count(*) FROM sessions WHERE state <> 'finished' AND state <> $1)
 		      > (SELECT coalesce(sum(places), 0) FROM workers WHERE alive_until >= $2 AND paused_modes NOT LIKE $3)

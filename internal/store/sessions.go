@@ -23,8 +23,8 @@ var ErrNoSession = errors.New("no such session")
 // returns "" if none waits, or if the slot is taken: they then follow when it comes free.
 //
 // If the workers have no room for the new one, it is announced as queued first.
-func (s *Store) Begin(ctx context.Context, slot record.Slot, role roles.Role) (string, error) {
-	defer s.ready.ring()
+func (s Sessions) Begin(ctx context.Context, slot record.Slot, role roles.Role) (string, error) {
+	defer s.ready.notify()
 	var id string
 	err := s.transact(ctx, func(tx *sql.Tx) error {
 		waiting, err := waitingTriggers(ctx, tx, slot)
@@ -47,7 +47,7 @@ func (s *Store) Begin(ctx context.Context, slot record.Slot, role roles.Role) (s
 	return id, err
 }
 
-func (s *Store) insertSession(ctx context.Context, tx *sql.Tx, slot record.Slot, request record.Request) (string, error) {
+func (s *core) insertSession(ctx context.Context, tx *sql.Tx, slot record.Slot, request record.Request) (string, error) {
 	body, err := json.Marshal(request)
 	if err != nil {
 		return "", err
@@ -78,8 +78,8 @@ func scanSession(row scanner) (record.Session, error) {
 	return s, err
 }
 
-// Session returns the session with the given id.
-func (s *Store) Session(ctx context.Context, id string) (record.Session, error) {
+// Get returns the session with the given id.
+func (s Sessions) Get(ctx context.Context, id string) (record.Session, error) {
 	return getSession(ctx, s.db, id)
 }
 
@@ -92,7 +92,7 @@ func getSession(ctx context.Context, db querier, id string) (record.Session, err
 }
 
 // Active returns the unfinished sessions of an issue or pull request.
-func (s *Store) Active(ctx context.Context, repoID int64, number int) ([]record.Session, error) {
+func (s Sessions) Active(ctx context.Context, repoID int64, number int) ([]record.Session, error) {
 	return activeSessions(ctx, s.db, repoID, number)
 }
 
@@ -115,7 +115,7 @@ type Listing struct {
 }
 
 // List returns the latest sessions, newest first.
-func (s *Store) List(ctx context.Context, limit int) ([]Listing, error) {
+func (s Sessions) List(ctx context.Context, limit int) ([]Listing, error) {
 	rows, err := s.db.QueryContext(ctx,
 		`SELECT id, repo, number, role, mode, state, outcome, created_at, cost_usd, tokens
 		 FROM sessions ORDER BY created_at DESC LIMIT $1`, limit)

@@ -26,12 +26,9 @@ func openSQLite(ctx context.Context, dir string) (database, error) {
 	}
 	// SQLite has one writer at a time; queueing for a connection is cheaper than retrying on its lock.
 	db.SetMaxOpenConns(1)
-	// With one connection, the worker that the bell wakes cannot look before the job is committed.
-	enqueued := newBell()
 	return database{
-		db: db, driver: ringingDriver{riversqlite.New(db), enqueued}, enqueued: enqueued, dialect: goose.DialectSQLite3, close: db.Close,
+		db: db, driver: riversqlite.New(db), dialect: goose.DialectSQLite3, close: db.Close,
 		integrity: file,
-		jobWorker: `attempted_by ->> '$[#-1]'`,
 		lockSchema: func(context.Context) (func(), error) {
 			held, err := lock(filepath.Join(dir, migrateLockName), waitForLock)
 			return func() { held.Close() }, err

@@ -2,7 +2,7 @@
 // or in Postgres, with one set of queries for both.
 //
 // A record and the job that acts on it are always committed together, so nothing that was
-// acknowledged can be forgotten. A worker writes to a session only through a [Hold].
+// acknowledged can be forgotten. A worker writes to a session only through a [Lease].
 package store
 
 import (
@@ -21,16 +21,39 @@ import (
 
 // Store is an open database. Any number of processes may have the same one open.
 type Store struct {
+	*core
+	Deliveries Deliveries
+	Triggers   Triggers
+	Sessions   Sessions
+	Streams    Streams
+	Repos      Repos
+}
+
+type (
+	// Deliveries are the webhook's events, each stored once.
+	Deliveries struct{ *core }
+	// Triggers are the requests that wait to become sessions.
+	Triggers struct{ *core }
+	// Sessions are the records.
+	Sessions struct{ *core }
+	// Streams are the logs and the bundle of each session.
+	Streams struct{ *core }
+	// Repos is what is kept about repositories as a whole.
+	Repos struct{ *core }
+)
+
+// core is the connection, the clock and the queue, which every part of a store shares.
+type core struct {
 	database
 	dir    string
 	jobs   *river.Client[*sql.Tx]
 	intake intake
-	// writing is held during [Store.transact], so that those who wait leave the connections to heartbeats.
+	// writing is locked during [core.transact], so that those who wait leave the connections to heartbeats.
 	writing chan struct{}
-	// holder is who takes this process's holds.
-	holder holder
+	// self is this process as a worker.
+	self self
 	// ready tells this process's worker that a session may be waiting for it. Others find it when they poll.
-	ready bell
+	ready signal
 	// skew is how far the database's clock is ahead of this machine's.
 	skew atomic.Int64
 
@@ -50,22 +73,19 @@ type database struct {
 	lockSchema func(context.Context) (unlock func(), err error)
 	close      func() error
 	integrity  integrity
-	// enqueued is rung inside a transaction that adds a job, if the database cannot tell of one itself.
-	enqueued bell
 
 	// lockWriters is the statement that makes a transaction the only writer, if BEGIN does not.
 	lockWriters string
 	// selectClock is the query for the time, if the database has a clock of its own.
 	selectClock string
-	// jobWorker is the expression for the worker that last took a river_job.
-	jobWorker string
 }
 
 // Open opens the Postgres database at url or, if that is empty, the SQLite one in dir. It creates
 // and migrates the tables as needed, but never replaces a SQLite database that has been lost: that
 // is an [ErrDamaged]. No error holds the URL's password.
 func Open(ctx context.Context, dir, url string) (*Store, error) {
-	s := &Store{dir: dir, holder: holder{lease: defaultLease}, writing: make(chan struct{}, 1), ready: newBell()}
+	c := &core{dir: dir, self: self{lease: defaultLease}, writing: make(chan struct{}, 1), ready: newSignal()}
+	s := &Store{c, Deliveries{c}, Triggers{c}, Sessions{c}, Streams{c}, Repos{c}}
 	s.open, s.markClosed = context.WithCancel(context.Background())
 	var err error
 	s.database, err = openDatabase(ctx, dir, url)
@@ -91,7 +111,7 @@ func openDatabase(ctx context.Context, dir, url string) (database, error) {
 	return openPostgres(ctx, url)
 }
 
-func (s *Store) prepare(ctx context.Context) (err error) {
+func (s *core) prepare(ctx context.Context) (err error) {
 	if err := s.migrate(ctx); err != nil {
 		return err
 	}
@@ -109,9 +129,9 @@ func (s *Store) Close() error {
 }
 
 // now is the time by the database's clock, which is the only one that machines may compare.
-func (s *Store) now() time.Time { return time.Now().Add(time.Duration(s.skew.Load())) }
+func (s *core) now() time.Time { return time.Now().Add(time.Duration(s.skew.Load())) }
 
-func (s *Store) readClock(ctx context.Context) error {
+func (s *core) readClock(ctx context.Context) error {
 	if s.selectClock == "" {
 		return nil
 	}
@@ -130,7 +150,7 @@ func (s *Store) readClock(ctx context.Context) error {
 
 // transact runs do in a transaction. Such transactions run one at a time, across all processes and
 // on both databases, so what do reads stays true until it commits.
-func (s *Store) transact(ctx context.Context, do func(*sql.Tx) error) error {
+func (s *core) transact(ctx context.Context, do func(*sql.Tx) error) error {
 	select {
 	case s.writing <- struct{}{}:
 		defer func() { <-s.writing }()
@@ -149,7 +169,7 @@ func (s *Store) transact(ctx context.Context, do func(*sql.Tx) error) error {
 
 // atomically runs do in a transaction that others may overlap. It is for frequent writes that a
 // unique key or a fence keeps right.
-func (s *Store) atomically(ctx context.Context, do func(*sql.Tx) error) error {
+func (s *core) atomically(ctx context.Context, do func(*sql.Tx) error) error {
 	tx, err := s.db.BeginTx(ctx, nil)
 	if err != nil {
 		return err

@@ -64,11 +64,11 @@ func testTrigger(delivery string) record.Trigger {
 func begin(ctx context.Context, s *Store, trigger record.Trigger) (string, error) {
 	role := roles.Role{Name: "fix", Sandbox: roles.Sandbox{Mode: sandbox.Claude}}
 	waiting := record.Waiting{Trigger: trigger, Role: role.Name}
-	slot, err := waiting.Slot(), s.AddTrigger(ctx, waiting)
+	slot, err := waiting.Slot(), s.Triggers.Add(ctx, waiting)
 	if err != nil {
 		return "", err
 	}
-	return s.Begin(ctx, slot, role)
+	return s.Sessions.Begin(ctx, slot, role)
 }
 
 func mustBegin(t *testing.T, s *Store, trigger record.Trigger) string {
@@ -105,7 +105,7 @@ func TestDeliveryIsAcceptedOnce(t *testing.T) {
 		var senders sync.WaitGroup
 		for i := range 20 {
 			senders.Go(func() {
-				if err := s.Accept(t.Context(), webhook.Event{Delivery: strconv.Itoa(i % 2)}); err != nil {
+				if err := s.Deliveries.Accept(t.Context(), webhook.Event{Delivery: strconv.Itoa(i % 2)}); err != nil {
 					t.Error(err)
 				}
 			})
@@ -115,7 +115,7 @@ func TestDeliveryIsAcceptedOnce(t *testing.T) {
 			t.Errorf("%d jobs for 2 deliveries", got)
 		}
 		must(t, s.Close())
-		if s.Accept(t.Context(), webhook.Event{Delivery: "late"}) == nil || s.Ping(t.Context()) == nil {
+		if s.Deliveries.Accept(t.Context(), webhook.Event{Delivery: "late"}) == nil || s.Ping(t.Context()) == nil {
 			t.Error("a closed store acknowledged a write")
 		}
 	})
@@ -132,7 +132,7 @@ func TestSlotHoldsOneSessionHoweverManyRace(t *testing.T) {
 			})
 		}
 		racers.Wait()
-		active, err := s.Active(t.Context(), 7, 1)
+		active, err := s.Sessions.Active(t.Context(), 7, 1)
 		must(t, err)
 		if len(active) != 1 || countJobs(t, s, "announce") != 1 {
 			t.Errorf("%d sessions and %d jobs, want one of each", len(active), countJobs(t, s, "announce"))
@@ -155,7 +155,7 @@ func TestWaitingTriggersMergeIntoTheFollowUp(t *testing.T) {
 			t.Errorf("%d follow-up jobs, want 1", got)
 		}
 
-		second, err := s.Session(t.Context(), mustBegin(t, s, testTrigger("a")))
+		second, err := s.Sessions.Get(t.Context(), mustBegin(t, s, testTrigger("a")))
 		must(t, err)
 		want := older
 		want.Labels, want.Subject, want.Chain = newer.Labels, newer.Subject, ""
@@ -200,7 +200,7 @@ func TestStreamIsStoredWhole(t *testing.T) {
 			must(t, err)
 			_, err = stream.Write(want)
 			must(t, errors.Join(err, stream.Close()))
-			got, err := io.ReadAll(s.Read(t.Context(), lease.Session.ID, record.BundleStream))
+			got, err := io.ReadAll(s.Streams.Read(t.Context(), lease.Session.ID, record.BundleStream))
 			must(t, err)
 			if !bytes.Equal(got, want) {
 				t.Errorf("read %d bytes, which are not the %d written", len(got), len(want))
@@ -234,7 +234,7 @@ func TestPullRequestCountsTowardsItsIssue(t *testing.T) {
 			}
 			return record.Spending{}
 		}))
-		if found, err := s.Opener(t.Context(), 7, 2); err != nil || found.ID != opener {
+		if found, err := s.Sessions.Opener(t.Context(), 7, 2); err != nil || found.ID != opener {
 			t.Errorf("got the opener %q, %v", found.ID, err)
 		}
 	})

@@ -114,7 +114,7 @@ func (w *chunkWriter) flush() {
 
 // Read returns a session's stream. It loads a chunk at a time, so a slow reader does not lease the
 // database. After [io.EOF] it can be read again, for whatever has been written since.
-func (s *Store) Read(ctx context.Context, session string, stream record.Stream) io.Reader {
+func (s Streams) Read(ctx context.Context, session string, stream record.Stream) io.Reader {
 	return &chunkReader{load: func(seq int64) ([]byte, error) {
 		data, err := s.Chunk(ctx, session, stream, seq)
 		if data == nil && err == nil {
@@ -126,7 +126,7 @@ func (s *Store) Read(ctx context.Context, session string, stream record.Stream) 
 
 // Chunk returns one of the pieces in which a stream is stored, counting from zero, or nil if there is
 // no such piece yet. A piece never changes until its stream is created anew.
-func (s *Store) Chunk(ctx context.Context, session string, stream record.Stream, seq int64) (data []byte, err error) {
+func (s Streams) Chunk(ctx context.Context, session string, stream record.Stream, seq int64) (data []byte, err error) {
 	err = s.db.QueryRowContext(ctx,
 		`SELECT data FROM chunks WHERE session_id = $1 AND stream = $2 AND seq = $3`, session, stream, seq).Scan(&data)
 	return data, ignoreNoRows(err)

@@ -10,9 +10,9 @@ import (
 	"github.com/paddock-app/paddock/internal/record"
 )
 
-// AddTrigger leaves a trigger waiting in its slot, until [Store.Begin] takes it. A delivery adds to a
+// Add leaves a trigger waiting in its slot, until [Sessions.Begin] takes it. A delivery adds to a
 // slot at most once, and a re-run that is waiting or active already is not asked for again.
-func (s *Store) AddTrigger(ctx context.Context, waiting record.Waiting) error {
+func (s Triggers) Add(ctx context.Context, waiting record.Waiting) error {
 	return s.transact(ctx, func(tx *sql.Tx) error { return insertTrigger(ctx, tx, waiting) })
 }
 
@@ -49,7 +49,7 @@ func repeatsRerun(ctx context.Context, tx *sql.Tx, w record.Waiting) (bool, erro
 }
 
 // Waiting returns the triggers that wait on an issue or pull request, oldest first.
-func (s *Store) Waiting(ctx context.Context, repoID int64, number int) ([]record.Waiting, error) {
+func (s Triggers) Waiting(ctx context.Context, repoID int64, number int) ([]record.Waiting, error) {
 	return waitingOn(ctx, s.db, repoID, number)
 }
 
@@ -66,7 +66,7 @@ func scanWaiting(row scanner) (waiting record.Waiting, err error) {
 }
 
 // WaitingIn returns the triggers that wait in a slot, oldest first.
-func (s *Store) WaitingIn(ctx context.Context, slot record.Slot) ([]record.Trigger, error) {
+func (s Triggers) WaitingIn(ctx context.Context, slot record.Slot) ([]record.Trigger, error) {
 	return waitingTriggers(ctx, s.db, slot)
 }
 
@@ -82,7 +82,7 @@ func waitingTriggers(ctx context.Context, db querier, slot record.Slot) ([]recor
 }
 
 // Withdraw drops a trigger, unless a session has taken it.
-func (s *Store) Withdraw(ctx context.Context, waiting record.Waiting) error {
+func (s Triggers) Withdraw(ctx context.Context, waiting record.Waiting) error {
 	return s.transact(ctx, func(tx *sql.Tx) error {
 		_, err := tx.ExecContext(ctx,
 			`DELETE FROM triggers WHERE delivery = $1 AND repo_id = $2 AND number = $3 AND role = $4 AND session_id IS NULL`,
@@ -93,11 +93,11 @@ func (s *Store) Withdraw(ctx context.Context, waiting record.Waiting) error {
 
 // FollowUp leaves a trigger waiting and enqueues the job that starts it. It is for callers that
 // cannot load roles themselves.
-func (s *Store) FollowUp(ctx context.Context, waiting record.Waiting) error {
+func (s Triggers) FollowUp(ctx context.Context, waiting record.Waiting) error {
 	return s.transact(ctx, func(tx *sql.Tx) error { return s.followUp(ctx, tx, waiting) })
 }
 
-func (s *Store) followUp(ctx context.Context, tx *sql.Tx, waiting record.Waiting) error {
+func (s *core) followUp(ctx context.Context, tx *sql.Tx, waiting record.Waiting) error {
 	if err := insertTrigger(ctx, tx, waiting); err != nil {
 		return err
 	}

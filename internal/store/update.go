@@ -14,7 +14,7 @@ import (
 var ErrSlotTaken = errors.New("the role has an active session there")
 
 // Cancel is [record.Cancel] on the stored session.
-func (s *Store) Cancel(ctx context.Context, id, reason string) (cancelled bool, err error) {
+func (s Sessions) Cancel(ctx context.Context, id, reason string) (cancelled bool, err error) {
 	err = s.transact(ctx, func(tx *sql.Tx) error {
 		session, err := lockSession(ctx, tx, id)
 		if err != nil {
@@ -38,8 +38,8 @@ func (s *Store) Cancel(ctx context.Context, id, reason string) (cancelled bool, 
 
 // Reopen lets request send a finished session back to an earlier state, as [record.Approve] does. Any
 // other change is dropped. The error is request's, or [ErrSlotTaken].
-func (s *Store) Reopen(ctx context.Context, id string, request func(*record.Session) error) error {
-	defer s.ready.ring()
+func (s Sessions) Reopen(ctx context.Context, id string, request func(*record.Session) error) error {
+	defer s.ready.notify()
 	return s.transact(ctx, func(tx *sql.Tx) error {
 		session, err := lockSession(ctx, tx, id)
 		if err != nil {
@@ -64,8 +64,8 @@ func (s *Store) Reopen(ctx context.Context, id string, request func(*record.Sess
 
 // HasWorkspace records that this worker keeps a session's workspace, so that the session comes
 // back here if it is reopened to be bundled.
-func (s *Store) HasWorkspace(ctx context.Context, id string) error {
-	_, err := s.db.ExecContext(ctx, `UPDATE sessions SET workspace_worker = $1 WHERE id = $2 AND workspace_worker <> $1`, s.holder.id, id)
+func (s Sessions) HasWorkspace(ctx context.Context, id string) error {
+	_, err := s.db.ExecContext(ctx, `UPDATE sessions SET workspace_worker = $1 WHERE id = $2 AND workspace_worker <> $1`, s.self.id, id)
 	return err
 }
 

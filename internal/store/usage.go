@@ -30,7 +30,7 @@ func (l writeLimits) longest() (longest time.Duration) {
 // withSlack allows for a write's reaching GitHub some time after it was counted.
 func withSlack(period time.Duration) time.Duration { return period + min(period/2, 2*time.Second) }
 
-// usage is what this process knows of each installation's use of GitHub's limits, for a [Ledger] whose
+// usage is what this process knows of each installation's use of GitHub's limits, for a [RateLimits] whose
 // database is away.
 type usage struct {
 	mu   sync.Mutex
@@ -118,7 +118,7 @@ func (u *usage) writesLocked(installation int64) []time.Time {
 	return writes
 }
 
-// spend is [Ledger.Spend] without the database.
+// spend is [RateLimits.Spend] without the database.
 func (u *usage) spend(installation int64, limits writeLimits, now time.Time) time.Duration {
 	u.mu.Lock()
 	defer u.mu.Unlock()

@@ -23,8 +23,8 @@ const (
 	defaultFirstRetry = time.Second
 )
 
-// holder is a worker as its leases know it.
-type holder struct {
+// self is a worker as its leases know it.
+type self struct {
 	id string
 	// since is when it started, by the store's clock.
 	since             time.Time
@@ -32,7 +32,7 @@ type holder struct {
 }
 
 // backoff is the pause after a failed try. It doubles, up to thirty times the first.
-func (h holder) backoff(try int) time.Duration {
+func (h self) backoff(try int) time.Duration {
 	return cmp.Or(h.firstRetry, defaultFirstRetry) * time.Duration(min(1<<min(try-1, 16), 30))
 }
 
@@ -73,7 +73,7 @@ type Worker struct {
 	options WorkerOptions
 	offer   atomic.Pointer[Offer]
 	contact contact
-	jobs    jobsInHand
+	jobs    runningJobs
 }
 
 // NewWorker makes this process a worker, and takes over whatever the data directory's last one was
@@ -83,7 +83,7 @@ func (s *Store) NewWorker(ctx context.Context, options WorkerOptions) (*Worker, 
 	if err != nil {
 		return nil, err
 	}
-	s.holder = holder{id: strings.ToLower(rand.Text()), since: s.now(), lease: cmp.Or(options.Lease, defaultLease), firstRetry: options.FirstRetry}
+	s.self = self{id: strings.ToLower(rand.Text()), since: s.now(), lease: cmp.Or(options.Lease, defaultLease), firstRetry: options.FirstRetry}
 	w := &Worker{store: s, lock: lock, options: options}
 	w.offer.Store(&options.Offer)
 	if err := w.takeOver(ctx); err != nil {
@@ -108,14 +108,14 @@ func (w *Worker) takeOver(ctx context.Context) error {
 			}
 			_, err := tx.ExecContext(ctx,
 				`UPDATE sessions SET worker = $1, held_until = CASE held_until WHEN $2 THEN held_until ELSE $3 END
-				 WHERE state <> 'finished' AND worker = $4`, s.holder.id, released, interrupted, last.id)
+				 WHERE state <> 'finished' AND worker = $4`, s.self.id, released, interrupted, last.id)
 			return err
 		})
 		if err != nil {
 			return err
 		}
 	}
-	if err := w.lock.sign(s.holder.id); err != nil {
+	if err := w.lock.sign(s.self.id); err != nil {
 		return err
 	}
 	return w.rescue(ctx)
@@ -153,7 +153,7 @@ func (w *Worker) Work(ctx context.Context, handle Handlers) error {
 
 // beat keeps the worker's lease, and rescues the jobs of those that have not kept theirs.
 func (w *Worker) beat(ctx context.Context) {
-	lease := w.store.holder.lease
+	lease := w.store.self.lease
 	for {
 		select {
 		case <-ctx.Done():
@@ -177,16 +177,16 @@ func (w *Worker) renew(ctx context.Context) error {
 	_, err := s.db.ExecContext(ctx,
 		`INSERT INTO workers (id, modes, paused_modes, places, alive_until) VALUES ($1, $2, $3, $4, $5)
 		 ON CONFLICT (id) DO UPDATE SET modes = excluded.modes, paused_modes = excluded.paused_modes, alive_until = excluded.alive_until`,
-		s.holder.id, modeList(offer.Modes), modeList(offer.Paused), w.options.Capacity, s.now().Add(s.holder.lease).UnixMilli())
+		s.self.id, modeList(offer.Modes), modeList(offer.Paused), w.options.Capacity, s.now().Add(s.self.lease).UnixMilli())
 	if err == nil {
-		w.contact.made(s.now(), s.holder.lease)
+		w.contact.made(s.now(), s.self.lease)
 	}
 	return err
 }
 
 // lapsedBefore returns the time before which another worker's lease must have ended to count as lapsed.
 func (w *Worker) lapsedBefore() int64 {
-	return w.contact.cutoff(w.store.now(), w.store.holder.lease).UnixMilli()
+	return w.contact.cutoff(w.store.now(), w.store.self.lease).UnixMilli()
 }
 
 // contact is when a worker has reached the store. While it could not, perhaps no other could renew its

@@ -34,7 +34,7 @@ func expire(t *testing.T, w *Worker) {
 	for _, statement := range []string{
 		`UPDATE workers SET alive_until = 2 WHERE id = $1`, `UPDATE sessions SET held_until = 2 WHERE worker = $1 AND held_until > 0`,
 	} {
-		_, err := w.store.db.ExecContext(t.Context(), statement, w.store.holder.id)
+		_, err := w.store.db.ExecContext(t.Context(), statement, w.store.self.id)
 		must(t, err)
 	}
 }
@@ -45,9 +45,9 @@ func ask(tb testing.TB, s *Store, repo int64, number int, mode sandbox.Mode) str
 	trigger := testTrigger("a")
 	trigger.Installation, trigger.Repo.ID, trigger.Subject.Number = repo/100, repo, number
 	waiting := record.Waiting{Trigger: trigger, Role: "fix"}
-	slot, err := waiting.Slot(), s.AddTrigger(tb.Context(), waiting)
+	slot, err := waiting.Slot(), s.Triggers.Add(tb.Context(), waiting)
 	must(tb, err)
-	id, err := s.Begin(tb.Context(), slot, roles.Role{Name: "fix", Sandbox: roles.Sandbox{Mode: mode}})
+	id, err := s.Sessions.Begin(tb.Context(), slot, roles.Role{Name: "fix", Sandbox: roles.Sandbox{Mode: mode}})
 	must(tb, err)
 	return id
 }
@@ -103,7 +103,7 @@ func TestBusyRepositoryStarvesNobody(t *testing.T) {
 func TestFloodOfDeliveriesGivesWay(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, s *Store) {
 		accept := func(id string, repo int64) {
-			must(t, s.Accept(t.Context(), webhook.Event{Delivery: id, Installation: repo / 100, Repo: webhook.Repo{ID: repo}}))
+			must(t, s.Deliveries.Accept(t.Context(), webhook.Event{Delivery: id, Installation: repo / 100, Repo: webhook.Repo{ID: repo}}))
 		}
 		// The count starts again each minute, so a flood that straddles two has two bursts.
 		for i := range 4 * burst {
@@ -193,13 +193,13 @@ func TestReopenedSessionGoesToTheWorkerThatHasItsWorkspace(t *testing.T) {
 		s, ctx := other.store, t.Context()
 		id := mustBegin(t, s, testTrigger("a"))
 		finish(t, s, id, func(lease *Lease) { lease.Session.Run.Work = record.Work{State: record.Unbundled, Error: "no"} })
-		must(t, owner.store.HasWorkspace(ctx, id))
+		must(t, owner.store.Sessions.HasWorkspace(ctx, id))
 		later := mustBegin(t, s, testTrigger("b"))
-		if err := s.Reopen(ctx, id, record.Force); !errors.Is(err, ErrSlotTaken) {
+		if err := s.Sessions.Reopen(ctx, id, record.Force); !errors.Is(err, ErrSlotTaken) {
 			t.Fatalf("got %v, want ErrSlotTaken", err)
 		}
 		finish(t, s, later, func(*Lease) {})
-		must(t, s.Reopen(ctx, id, record.Force))
+		must(t, s.Sessions.Reopen(ctx, id, record.Force))
 		wantTurn(t, other, "", "the work is on another's disk")
 		if session := wantTurn(t, owner, id, "it has the work").Session; session.Run.Work.State != record.InWorkspace || !session.Outputs.Forced {
 			t.Errorf("got %+v", session)
@@ -280,7 +280,7 @@ func TestPostponedRunWaitsUnlessItIsCancelled(t *testing.T) {
 		}
 		_ = s.withLease(t.Context(), id, record.Running, func(context.Context, *Lease) error { return laterError{} })
 		wantTurn(t, w, "", "it is postponed")
-		_, err = s.Cancel(t.Context(), id, "enough\x00")
+		_, err = s.Sessions.Cancel(t.Context(), id, "enough\x00")
 		must(t, err)
 		wantTurn(t, w, id, "it is cancelled")
 	})
@@ -316,7 +316,7 @@ func TestJobIsRescuedOnlyOnceItsWorkerHasGone(t *testing.T) {
 			<-ctx.Done()
 			return nil
 		}})
-		must(t, other.store.Accept(t.Context(), sent))
+		must(t, other.store.Deliveries.Accept(t.Context(), sent))
 		if event := <-got; event.Subject != sent.Subject {
 			t.Errorf("got %+v", event)
 		}
@@ -340,7 +340,7 @@ func TestWorkerRescuesItsOwnJobWhoseEndWasNotStored(t *testing.T) {
 			done <- struct{}{}
 			return nil
 		}})
-		must(t, s.Accept(t.Context(), webhook.Event{Delivery: "a"}))
+		must(t, s.Deliveries.Accept(t.Context(), webhook.Event{Delivery: "a"}))
 		<-done
 		for countRunning(t, s) > 0 {
 			time.Sleep(10 * time.Millisecond)
@@ -373,7 +373,7 @@ func TestPublishingOutlastsItsTries(t *testing.T) {
 		for jobs := 1; jobs > 0; time.Sleep(10 * time.Millisecond) {
 			must(t, s.db.QueryRowContext(ctx, `SELECT count(*) FROM river_job WHERE finalized_at IS NULL`).Scan(&jobs))
 		}
-		if session, err := s.Session(ctx, id); err != nil || session.State != record.Finished {
+		if session, err := s.Sessions.Get(ctx, id); err != nil || session.State != record.Finished {
 			t.Errorf("no job is left, and the session is %s: %v", session.State, err)
 		}
 	})

@@ -158,8 +158,8 @@ func (s *stage) awaitSessions(ctx context.Context, number int, ended func(record
 		// A session is stored before it comments, so a comment that was there before any session is a refusal.
 		comments := s.repo.Issue(number).Comments
 		// A hand-off is stored as its session finishes, and turns into the next: so look for it before that.
-		waiting, err := s.store.Waiting(ctx, s.repo.ID(), number+1)
-		listed, listErr := s.store.List(ctx, maxSessions)
+		waiting, err := s.store.Triggers.Waiting(ctx, s.repo.ID(), number+1)
+		listed, listErr := s.store.Sessions.List(ctx, maxSessions)
 		if err := cmp.Or(context.Cause(ctx), err, listErr); err != nil {
 			return finished, err
 		}
@@ -169,7 +169,7 @@ func (s *stage) awaitSessions(ctx context.Context, number int, ended func(record
 		case len(listed) > 0 && unseen == 0 && len(waiting) == 0:
 			return finished, nil
 		case unseen > 0 && listed[unseen-1].State == record.Finished:
-			session, err := s.store.Session(ctx, listed[unseen-1].ID)
+			session, err := s.store.Sessions.Get(ctx, listed[unseen-1].ID)
 			if err != nil {
 				return finished, err
 			}

@@ -30,7 +30,7 @@ type Console struct {
 
 // List prints the latest sessions, newest first.
 func (c Console) List(ctx context.Context, limit int, asJSON bool) error {
-	sessions, err := c.Store.List(ctx, limit)
+	sessions, err := c.Store.Sessions.List(ctx, limit)
 	if err != nil {
 		return err
 	}
@@ -50,7 +50,7 @@ func (c Console) List(ctx context.Context, limit int, asJSON bool) error {
 
 // Show prints a session's report, as its check run has it.
 func (c Console) Show(ctx context.Context, id string) error {
-	session, err := c.Store.Session(ctx, id)
+	session, err := c.Store.Sessions.Get(ctx, id)
 	if err != nil {
 		return err
 	}
@@ -65,13 +65,13 @@ func (c Console) Show(ctx context.Context, id string) error {
 
 // Logs prints one of a session's streams. With follow it goes on until the agent has ended.
 func (c Console) Logs(ctx context.Context, id string, stream record.Stream, follow bool) error {
-	log, launch := c.Store.Read(ctx, id, stream), 1
+	log, launch := c.Store.Streams.Read(ctx, id, stream), 1
 	return c.watch(ctx, id, func(session record.Session) (bool, error) {
 		if session.Expired(stream) {
 			return true, fmt.Errorf("the %s of session %s: %w", stream, id, record.ErrExpired)
 		}
 		if session.Run.Turns > launch { // The streams begin again with each launch of the agent.
-			log, launch = c.Store.Read(ctx, id, stream), session.Run.Turns
+			log, launch = c.Store.Streams.Read(ctx, id, stream), session.Run.Turns
 		}
 		err := terminal.Copy(c.Out, log)
 		return !follow || session.State == record.Publishing || session.State == record.Finished, err
@@ -81,7 +81,7 @@ func (c Console) Logs(ctx context.Context, id string, stream record.Stream, foll
 // watch shows look the session until it has seen enough.
 func (c Console) watch(ctx context.Context, id string, look func(record.Session) (enough bool, err error)) error {
 	for {
-		session, err := c.Store.Session(ctx, id)
+		session, err := c.Store.Sessions.Get(ctx, id)
 		if err != nil {
 			return err
 		}
@@ -98,7 +98,7 @@ func (c Console) watch(ctx context.Context, id string, look func(record.Session)
 
 // Cancel stops a session whose push has not begun.
 func (c Console) Cancel(ctx context.Context, id string) error {
-	stopped, err := c.Store.Cancel(ctx, id, "the operator cancelled it")
+	stopped, err := c.Store.Sessions.Cancel(ctx, id, "the operator cancelled it")
 	if err != nil {
 		return err
 	}
@@ -111,13 +111,13 @@ func (c Console) Cancel(ctx context.Context, id string) error {
 
 // Rerun asks for a new session of the same role on the same subject.
 func (c Console) Rerun(ctx context.Context, id string) error {
-	session, err := c.Store.Session(ctx, id)
+	session, err := c.Store.Sessions.Get(ctx, id)
 	if err != nil {
 		return err
 	}
 	// The operator has no login, and a later wake-up is authorised in the sender's name.
 	trigger := session.Rerun("rerun-"+strings.ToLower(rand.Text()), session.Sender)
-	if err := c.Store.FollowUp(ctx, trigger); err != nil {
+	if err := c.Store.Triggers.FollowUp(ctx, trigger); err != nil {
 		return err
 	}
 	_, err = fmt.Fprintf(c.Out, "%s will run again on %s#%d if that is still open\n",

@@ -14,9 +14,9 @@ func (c Console) Pause(ctx context.Context, wait bool) error {
 	if err := c.Store.Pause(ctx); err != nil {
 		return err
 	}
-	var told store.Census
+	var told store.Stats
 	for {
-		now, err := c.Store.Census(ctx)
+		now, err := c.Store.Stats(ctx)
 		if err != nil {
 			return err
 		}

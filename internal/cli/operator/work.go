@@ -22,12 +22,12 @@ func (c Console) Bundle(ctx context.Context, id string) (bundle io.Reader, start
 	if err == nil {
 		err = requireBundle(&session)
 	}
-	return c.Store.Read(ctx, id, record.BundleStream), session.Run.Checkout.Start, err
+	return c.Store.Streams.Read(ctx, id, record.BundleStream), session.Run.Checkout.Start, err
 }
 
 // LFS returns the tar file of the Git LFS objects that go with a session's bundle, or nil if it has none.
 func (c Console) LFS(ctx context.Context, id string) (io.Reader, error) {
-	archive := bufio.NewReader(c.Store.Read(ctx, id, record.LFSStream))
+	archive := bufio.NewReader(c.Store.Streams.Read(ctx, id, record.LFSStream))
 	_, err := archive.Peek(1)
 	if errors.Is(err, io.EOF) {
 		return nil, nil
@@ -69,7 +69,7 @@ func whyUnpublished(s *record.Session) string {
 
 // ask makes a request of a session, and waits until the service has got far enough with it.
 func (c Console) ask(ctx context.Context, id string, request func(*record.Session) error, enough func(record.Session) bool) (session record.Session, err error) {
-	if err := c.Store.Reopen(ctx, id, request); err != nil {
+	if err := c.Store.Sessions.Reopen(ctx, id, request); err != nil {
 		return session, err
 	}
 	ctx, stop := context.WithTimeout(ctx, serviceTime)

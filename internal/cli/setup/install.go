@@ -91,7 +91,7 @@ func openInbox(ctx context.Context, cfg *config.Config) (delivered <-chan struct
 	for _, secret := range cfg.GitHub.WebhookSecrets {
 		secrets = append(secrets, string(secret))
 	}
-	intake, err := webhook.NewHandler(secrets, db)
+	intake, err := webhook.NewHandler(secrets, db.Deliveries)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -57,7 +57,7 @@ func (d *Dispatcher) visit(ctx context.Context, installation int64, repo webhook
 	// Left waiting, the triggers and their grants would join some later session.
 	var errs []error
 	for _, waiting := range v.added {
-		errs = append(errs, d.Store.Withdraw(ctx, waiting))
+		errs = append(errs, d.Store.Triggers.Withdraw(ctx, waiting))
 	}
 	return errors.Join(errs...)
 }
@@ -65,7 +65,7 @@ func (d *Dispatcher) visit(ctx context.Context, installation int64, repo webhook
 // addTrigger leaves a trigger waiting, which is withdrawn if GitHub refuses what the job needs.
 func (v *visit) addTrigger(ctx context.Context, waiting record.Waiting) (record.Slot, error) {
 	v.added = append(v.added, waiting)
-	return waiting.Slot(), v.Store.AddTrigger(ctx, waiting)
+	return waiting.Slot(), v.Store.Triggers.Add(ctx, waiting)
 }
 
 // Dispatch acts on one event. It is safe to repeat, and an error asks for that.
@@ -101,7 +101,7 @@ func (d *Dispatcher) Dispatch(ctx context.Context, event webhook.Event) error {
 
 // FollowUp starts the session for the triggers that wait in a slot, if they still stand.
 func (d *Dispatcher) FollowUp(ctx context.Context, slot record.Slot) error {
-	waiting, err := d.Store.WaitingIn(ctx, slot)
+	waiting, err := d.Store.Triggers.WaitingIn(ctx, slot)
 	if err != nil || len(waiting) == 0 {
 		return err
 	}

@@ -21,7 +21,7 @@ func (d *Dispatcher) installationChanged(ctx context.Context, event webhook.Even
 	switch event.Kind {
 	case webhook.Installed, webhook.ReposAdded:
 		event.Repos = slices.DeleteFunc(event.Repos, func(repo webhook.Repo) bool { return !d.serves(repo) })
-		return d.Store.Welcome(ctx, event)
+		return d.Store.Repos.CreateLabels(ctx, event)
 	case webhook.RepoRenamed, webhook.RepoTransferred:
 		repo, found, err := d.follow(ctx, event.Installation, event.Repos[0].ID)
 		if found && err == nil {
@@ -43,7 +43,7 @@ func (d *Dispatcher) serves(repo webhook.Repo) bool {
 // suspension, the workers then delete those repositories' files.
 func (d *Dispatcher) leave(ctx context.Context, event webhook.Event) error {
 	// Only a repository that has had a session has work or files.
-	ids, err := d.Store.ReposUnder(ctx, event.Installation)
+	ids, err := d.Store.Repos.Under(ctx, event.Installation)
 	if err != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ func (d *Dispatcher) leave(ctx context.Context, event webhook.Event) error {
 	for _, id := range ids {
 		// Files can be fetched again, so they go without asking.
 		if event.Kind != webhook.Suspended {
-			if err := d.Store.Depart(ctx, id); err != nil {
+			if err := d.Store.Repos.MarkRemoved(ctx, id); err != nil {
 				return err
 			}
 		}
@@ -73,7 +73,7 @@ func (d *Dispatcher) leave(ctx context.Context, event webhook.Event) error {
 }
 
 func (d *Dispatcher) stopIfOutOfReach(ctx context.Context, installation, repoID int64, reason string) error {
-	sessions, triggers, err := d.Store.Unfinished(ctx, repoID)
+	sessions, triggers, err := d.Store.Repos.Unfinished(ctx, repoID)
 	if err != nil || len(sessions)+len(triggers) == 0 {
 		return err
 	}
@@ -92,17 +92,17 @@ func outOfReach(err error) bool {
 
 // stopAll withdraws a repository's triggers and cancels its sessions, of those that match.
 func (d *Dispatcher) stopAll(ctx context.Context, repoID int64, reason string, match func(record.Trigger) bool) error {
-	sessions, triggers, err := d.Store.Unfinished(ctx, repoID)
+	sessions, triggers, err := d.Store.Repos.Unfinished(ctx, repoID)
 	errs := []error{err}
 	for _, waiting := range triggers {
 		if match(waiting.Trigger) {
-			errs = append(errs, d.Store.Withdraw(ctx, waiting))
+			errs = append(errs, d.Store.Triggers.Withdraw(ctx, waiting))
 		}
 	}
 	for _, session := range sessions {
 		if match(session.Trigger) && session.Cancellable() {
 			zerolog.Ctx(ctx).Info().Str("repo", session.Repo.FullName()).Str("session", session.ID).Str("reason", reason).Msg("cancelling")
-			_, err := d.Store.Cancel(ctx, session.ID, reason)
+			_, err := d.Store.Sessions.Cancel(ctx, session.ID, reason)
 			errs = append(errs, err)
 		}
 	}
@@ -126,7 +126,7 @@ func (d *Dispatcher) follow(ctx context.Context, installation, repoID int64) (re
 	// What one owner's people asked for does not go on under another owner.
 	err = d.stopAll(ctx, repoID, record.ReasonTransferred, func(t record.Trigger) bool { return t.Transferred(installation, repo) })
 	if err == nil {
-		err = d.Store.Relocate(ctx, installation, repo)
+		err = d.Store.Repos.Relocate(ctx, installation, repo)
 	}
 	return repo, true, err
 }

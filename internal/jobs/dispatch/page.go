@@ -14,7 +14,7 @@ func (d *Dispatcher) Cancel(ctx context.Context, session *record.Session, sender
 	if refusal, err := d.admit(ctx, session, sender); refusal != "" || err != nil {
 		return refusal, err
 	}
-	cancelled, err := d.Store.Cancel(ctx, session.ID, sender.Login+" cancelled it")
+	cancelled, err := d.Store.Sessions.Cancel(ctx, session.ID, sender.Login+" cancelled it")
 	if err == nil && !cancelled {
 		refusal = "it has ended, or its push has begun"
 	}
@@ -26,7 +26,7 @@ func (d *Dispatcher) Rerun(ctx context.Context, session *record.Session, sender 
 	if refusal, err := d.admit(ctx, session, sender); refusal != "" || err != nil {
 		return refusal, err
 	}
-	return "", d.Store.FollowUp(ctx, session.Rerun("page-"+strings.ToLower(press), sender))
+	return "", d.Store.Triggers.FollowUp(ctx, session.Rerun("page-"+strings.ToLower(press), sender))
 }
 
 // admit checks the sender as for a button on the session's check run.

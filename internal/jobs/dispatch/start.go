@@ -46,7 +46,7 @@ func (v *visit) start(ctx context.Context, event webhook.Event) error {
 		return transient(ctx, err)
 	}
 	// GitHub tells of no change to the roles, so this is where a new role's label is noticed.
-	if err := v.Store.Relabel(ctx, event, labelsOf(set).digest()); err != nil {
+	if err := v.Store.Repos.Relabel(ctx, event, labelsOf(set).digest()); err != nil {
 		return err
 	}
 	matched := set.Match(event)
@@ -108,7 +108,7 @@ func (v *visit) resume(ctx context.Context, slot record.Slot) error {
 	role, found := set.Get(slot.Role)
 	if !found {
 		// Disabling a role is the way to do without a hand-off, so only a person's request gets an answer.
-		waiting, err := v.Store.WaitingIn(ctx, slot)
+		waiting, err := v.Store.Triggers.WaitingIn(ctx, slot)
 		if slices.ContainsFunc(waiting, func(t record.Trigger) bool { return t.Chain == "" }) {
 			err = v.refuse(ctx, slot.Number, slot.Role, "the role has been removed or disabled")
 		}
@@ -122,9 +122,9 @@ func (v *visit) resume(ctx context.Context, slot record.Slot) error {
 }
 
 func withdraw(ctx context.Context, db *store.Store, slot record.Slot) error {
-	waiting, err := db.WaitingIn(ctx, slot)
+	waiting, err := db.Triggers.WaitingIn(ctx, slot)
 	for _, trigger := range waiting {
-		err = errors.Join(err, db.Withdraw(ctx, record.Waiting{Trigger: trigger, Role: slot.Role}))
+		err = errors.Join(err, db.Triggers.Withdraw(ctx, record.Waiting{Trigger: trigger, Role: slot.Role}))
 	}
 	return err
 }
@@ -138,7 +138,7 @@ func (v *visit) begin(ctx context.Context, slot record.Slot, role roles.Role) er
 	if remaining, err := v.capRounds(ctx, slot); err != nil || len(remaining) == 0 {
 		return err
 	}
-	id, err := v.Store.Begin(ctx, slot, role)
+	id, err := v.Store.Sessions.Begin(ctx, slot, role)
 	if err != nil {
 		return err
 	}

@@ -46,7 +46,7 @@ func noun(subject webhook.Subject) string {
 // prune looks at a subject and withdraws the triggers that no longer stand.
 func (v *visit) prune(ctx context.Context, number int) (liveSubject, error) {
 	// Read first: a trigger that arrives later may be newer than the view.
-	waiting, err := v.Store.Waiting(ctx, v.repo.ID, number)
+	waiting, err := v.Store.Triggers.Waiting(ctx, v.repo.ID, number)
 	if err != nil {
 		return liveSubject{}, err
 	}
@@ -61,7 +61,7 @@ func (v *visit) prune(ctx context.Context, number int) (liveSubject, error) {
 	for _, trigger := range waiting {
 		if reason := live.denial(trigger.Trigger); reason != "" {
 			zerolog.Ctx(ctx).Info().Str("role", trigger.Role).Str("reason", reason).Msg("trigger withdrawn")
-			if err := v.Store.Withdraw(ctx, trigger); err != nil {
+			if err := v.Store.Triggers.Withdraw(ctx, trigger); err != nil {
 				return live, err
 			}
 		}
@@ -72,7 +72,7 @@ func (v *visit) prune(ctx context.Context, number int) (liveSubject, error) {
 // stop cancels the sessions whose subject is closed or whose label is gone.
 func (v *visit) stop(ctx context.Context, event webhook.Event) error {
 	number := event.Subject.Number
-	waiting, err := v.Store.Waiting(ctx, v.repo.ID, number)
+	waiting, err := v.Store.Triggers.Waiting(ctx, v.repo.ID, number)
 	if err != nil {
 		return err
 	}
@@ -103,7 +103,7 @@ func (v *visit) stop(ctx context.Context, event webhook.Event) error {
 			continue
 		}
 		zerolog.Ctx(ctx).Info().Str("session", session.ID).Str("reason", reason).Msg("cancelling")
-		if _, err := v.Store.Cancel(ctx, session.ID, reason); err != nil {
+		if _, err := v.Store.Sessions.Cancel(ctx, session.ID, reason); err != nil {
 			return err
 		}
 	}
@@ -111,6 +111,6 @@ func (v *visit) stop(ctx context.Context, event webhook.Event) error {
 }
 
 func (v *visit) stoppable(ctx context.Context, number int) ([]record.Session, error) {
-	active, err := v.Store.Active(ctx, v.repo.ID, number)
+	active, err := v.Store.Sessions.Active(ctx, v.repo.ID, number)
 	return slices.DeleteFunc(active, func(s record.Session) bool { return !s.Cancellable() }), err
 }

@@ -69,7 +69,7 @@ func (d *Dispatcher) Welcome(ctx context.Context, event webhook.Event) error {
 				return fmt.Errorf("create the label %s: %w", label.GetName(), err)
 			}
 		}
-		if err := d.Store.SetLabelled(ctx, repo.ID, wanted.digest()); err != nil {
+		if err := d.Store.Repos.SetLabelled(ctx, repo.ID, wanted.digest()); err != nil {
 			return err
 		}
 		zerolog.Ctx(ctx).Info().Msg("the repository has its trigger labels")
@@ -83,7 +83,7 @@ func (d *Dispatcher) yield(ctx context.Context, installation int64) error {
 	for period, most := range d.Config.GitHub.WriteLimits {
 		halves[period] = max(1, most/2)
 	}
-	wait, err := d.Store.Ledger(halves).UntilRoom(ctx, installation, 1)
+	wait, err := d.Store.RateLimits(halves).UntilRoom(ctx, installation, 1)
 	if err == nil && wait > 0 {
 		return yieldError{time.Now().Add(wait)}
 	}

@@ -39,11 +39,11 @@ func (r reporter) removeLabels(ctx context.Context) (record.Result, error) {
 func (r reporter) otherTriggers(ctx context.Context) ([]record.Trigger, error) {
 	slot := r.lease.Session.Slot()
 	// In this order, a trigger that becomes a session meanwhile is seen at least once.
-	waiting, err := r.store.Waiting(ctx, slot.RepoID, slot.Number)
+	waiting, err := r.store.Triggers.Waiting(ctx, slot.RepoID, slot.Number)
 	if err != nil {
 		return nil, err
 	}
-	active, err := r.store.Active(ctx, slot.RepoID, slot.Number)
+	active, err := r.store.Sessions.Active(ctx, slot.RepoID, slot.Number)
 	var triggers []record.Trigger
 	for _, other := range waiting {
 		triggers = append(triggers, other.Trigger)

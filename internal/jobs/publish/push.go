@@ -43,7 +43,7 @@ func (p *pusher) close() {
 }
 
 func (p *pusher) read(ctx context.Context, stream record.Stream) io.Reader {
-	return p.publisher.Store.Read(ctx, p.lease.Session.ID, stream)
+	return p.publisher.Store.Streams.Read(ctx, p.lease.Session.ID, stream)
 }
 
 // check is the step [record.Check].

@@ -38,7 +38,7 @@ func (b bundler) bundle(ctx context.Context) (record.Result, error) {
 	})
 	if clone := b.clone(s); err == nil && collected.Bundled && clone.HasLFS() {
 		err = b.store(record.LFSStream, func(w io.Writer) error {
-			return mirror.ArchiveLFS(ctx, clone, b.worker.Store.Read(ctx, s.ID, record.BundleStream), w)
+			return mirror.ArchiveLFS(ctx, clone, b.worker.Store.Streams.Read(ctx, s.ID, record.BundleStream), w)
 		})
 	}
 	if err != nil || !collected.Bundled { // Part of a bundle is of no use.

@@ -167,7 +167,7 @@ func (r *run) release(ctx context.Context) {
 	var err error
 	if work := s.Run.Work; work.KeepsWorkspace() && work.State != record.WorkerAway {
 		log.Warn().Str("workspace", r.dir.workspace()).Str("error", work.Error).Msg("not all of the work could be bundled, so its workspace is kept")
-		err = r.worker.Store.HasWorkspace(ctx, s.ID)
+		err = r.worker.Store.Sessions.HasWorkspace(ctx, s.ID)
 	} else {
 		err = r.dir.remove()
 	}

@@ -30,7 +30,7 @@ func (w *Worker) Sweep(ctx context.Context) error {
 
 func (w *Worker) sweep(ctx context.Context, id string) error {
 	dir := w.directory(id)
-	session, err := w.Store.Session(ctx, id)
+	session, err := w.Store.Sessions.Get(ctx, id)
 	switch {
 	case errors.Is(err, store.ErrNoSession):
 		// The store may be the wrong one, or restored from before the session.
@@ -49,19 +49,19 @@ func (w *Worker) sweep(ctx context.Context, id string) error {
 	case !has:
 		return dir.remove()
 	}
-	if err := w.Store.HasWorkspace(ctx, id); err != nil || !session.Reclaimable() {
+	if err := w.Store.Sessions.HasWorkspace(ctx, id); err != nil || !session.Reclaimable() {
 		return err
 	}
 	return w.reclaim(ctx, &session)
 }
 
 func (w *Worker) reclaim(ctx context.Context, session *record.Session) error {
-	if active, err := w.Store.Active(ctx, session.Repo.ID, session.Subject.Number); err != nil || len(active) > 0 {
+	if active, err := w.Store.Sessions.Active(ctx, session.Repo.ID, session.Subject.Number); err != nil || len(active) > 0 {
 		return err // A later sweep will do.
 	}
 	unwanted, err := w.whyUnwanted(ctx, session)
 	if err == nil {
-		err = w.Store.Reopen(ctx, session.ID, func(s *record.Session) error {
+		err = w.Store.Sessions.Reopen(ctx, session.ID, func(s *record.Session) error {
 			record.Reclaim(s, unwanted)
 			return nil
 		})
@@ -77,7 +77,7 @@ func (w *Worker) whyUnwanted(ctx context.Context, session *record.Session) (stri
 	if !w.Config.For(session.Repo.FullName()).Serves(session.Repo.Owner) {
 		return notServed, nil
 	}
-	if later, err := w.Store.Successor(ctx, session); err != nil || later != "" {
+	if later, err := w.Store.Sessions.Successor(ctx, session); err != nil || later != "" {
 		return "a later session, " + later + ", has taken its place", err
 	}
 	repo := w.Hub.Repo(session.Installation, session.Repo, tokens.Permissions{tokens.Issues: tokens.Read, tokens.PullRequests: tokens.Read})

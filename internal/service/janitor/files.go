@@ -38,7 +38,7 @@ func (j *Janitor) tendFiles(ctx context.Context, cfg *config.Config) (err error)
 	if err != nil {
 		return err
 	}
-	departed, err := j.store.Departed(ctx)
+	departed, err := j.store.Repos.Removed(ctx)
 	if err != nil {
 		return err
 	}
@@ -51,7 +51,7 @@ func (j *Janitor) tendFiles(ctx context.Context, cfg *config.Config) (err error)
 			errs = append(errs, j.discard(ctx, cfg, id, "the App has left the repository"))
 		case time.Since(lastUse) > cfg.Retention.Mirrors:
 			// A bundle builds on commits that GitHub may have lost since.
-			kept, err := j.store.KeptWork(ctx, id)
+			kept, err := j.store.Sessions.WithKeptWork(ctx, id)
 			if err == nil && len(kept) == 0 {
 				err = j.discard(ctx, cfg, id, "unused for retention.mirrors")
 			}
@@ -73,13 +73,13 @@ func (j *Janitor) tendWorkspaces(ctx context.Context, cfg *config.Config) (map[i
 	}
 	borrowed := map[int64]bool{}
 	for _, entry := range entries {
-		session, err := j.store.Session(ctx, entry.Name())
+		session, err := j.store.Sessions.Get(ctx, entry.Name())
 		if errors.Is(err, store.ErrNoSession) {
 			continue
 		}
 		expired := session.Expired(record.BundleStream)
 		if err == nil && !expired && due(&session) {
-			if _, expired, err = j.store.Expire(ctx, session.ID, record.BundleStream, due); expired {
+			if _, expired, err = j.store.Streams.Expire(ctx, session.ID, record.BundleStream, due); expired {
 				warnOfLoss(ctx, &session, "retention.stranded")
 			}
 		}

@@ -17,7 +17,7 @@ func (j *Janitor) tendStore(ctx context.Context, keep config.Retention) error {
 	if due, err := j.store.Due(ctx, "retention", often); err != nil || !due {
 		return err
 	}
-	forgotten, err := j.store.ForgetDeliveries(ctx, time.Now().Add(-keep.Deliveries))
+	forgotten, err := j.store.Deliveries.Forget(ctx, time.Now().Add(-keep.Deliveries))
 	if forgotten > 0 {
 		zerolog.Ctx(ctx).Info().Int64("count", forgotten).Msg("retention: deliveries forgotten")
 	}
@@ -30,7 +30,7 @@ func (j *Janitor) tendStore(ctx context.Context, keep config.Retention) error {
 
 // expireAll deletes a stream from the sessions that are older than period or, if they keep work, than keptPeriod.
 func (j *Janitor) expireAll(ctx context.Context, stream record.Stream, period, keptPeriod time.Duration) error {
-	ids, err := j.store.WithStream(ctx, stream, time.Now().Add(-min(period, keptPeriod)))
+	ids, err := j.store.Streams.SessionsWith(ctx, stream, time.Now().Add(-min(period, keptPeriod)))
 	if err != nil {
 		return err
 	}
@@ -46,7 +46,7 @@ func (j *Janitor) expireAll(ctx context.Context, stream record.Stream, period, k
 	}
 	count := 0
 	for _, id := range ids {
-		session, expired, err := j.store.Expire(ctx, id, stream, due)
+		session, expired, err := j.store.Streams.Expire(ctx, id, stream, due)
 		if err != nil {
 			return err
 		}

@@ -46,7 +46,7 @@ func (c *census) Collect(to chan<- prometheus.Metric) {
 	}
 	ctx, stop := context.WithTimeout(context.Background(), 5*time.Second)
 	defer stop()
-	now, err := c.store.Census(ctx)
+	now, err := c.store.Stats(ctx)
 	if send(c.up, oneIf(err == nil)); err != nil {
 		return
 	}
@@ -56,7 +56,7 @@ func (c *census) Collect(to chan<- prometheus.Metric) {
 	send(c.oldest, oneIf(now.Queued > 0)*time.Since(now.OldestQueued).Seconds())
 	send(c.paused, oneIf(!now.Paused.IsZero()))
 	send(c.workers, float64(now.Workers))
-	send(c.places, float64(now.Places))
+	send(c.places, float64(now.Capacity))
 	send(c.jobs, float64(now.Jobs))
 	send(c.failing, float64(now.FailingJobs))
 }

@@ -28,7 +28,7 @@ var errNoSession error = &problem{
 // onSession returns the handler of a page or a form for those who may see the session in its path.
 func (s *site) onSession(serve func(*sessionVisit) error) http.Handler {
 	return s.private(func(v *visit) error {
-		session, err := s.store.Session(v.ctx(), mux.Vars(v.r)["id"])
+		session, err := s.store.Sessions.Get(v.ctx(), mux.Vars(v.r)["id"])
 		if errors.Is(err, store.ErrNoSession) {
 			return errNoSession
 		} else if err != nil {

@@ -48,7 +48,7 @@ func (v *visit) list() error {
 	if err != nil {
 		return err
 	}
-	if page.Sessions, err = v.store.Search(v.ctx(), filter, sessionsPerPage+1); err != nil {
+	if page.Sessions, err = v.store.Sessions.Search(v.ctx(), filter, sessionsPerPage+1); err != nil {
 		return err
 	}
 	if len(page.Sessions) > sessionsPerPage {
@@ -75,7 +75,7 @@ func (v *visit) visible() (names map[int64]string, roleNames []string, err error
 	for _, access := range readable {
 		all[access.Repo.ID] = access.Repo.FullName()
 	}
-	run, err := v.store.RolesRun(v.ctx())
+	run, err := v.store.Sessions.RolesRun(v.ctx())
 	names = map[int64]string{}
 	for _, r := range run {
 		if name, ok := all[r.RepoID]; ok {

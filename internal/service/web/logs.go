@@ -39,7 +39,7 @@ type logPage[T any] struct {
 }
 
 func (v *sessionVisit) chunks(stream record.Stream) chunks {
-	return func(seq int64) ([]byte, error) { return v.store.Chunk(v.ctx(), v.session.ID, stream, seq) }
+	return func(seq int64) ([]byte, error) { return v.store.Streams.Chunk(v.ctx(), v.session.ID, stream, seq) }
 }
 
 // showLog renders the tab of a stream, whose lines take adds to page.

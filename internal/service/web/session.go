@@ -63,7 +63,7 @@ func showTab[T any](v *sessionVisit, status int, tab string, content T, news url
 		CanCancel: v.mayAct && s.Cancellable() && s.CancelReason == "", WorkExpired: s.Expired(record.BundleStream),
 	}
 	var err error
-	if page.Successor, err = v.store.Successor(v.ctx(), s); err != nil {
+	if page.Successor, err = v.store.Sessions.Successor(v.ctx(), s); err != nil {
 		return err
 	}
 	page.Awaited = v.r.URL.Query().Has("rerun") && page.Successor == ""

@@ -26,13 +26,13 @@ func TestLedgerGoesOnWithoutItsDatabase(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			ctx, dir, url := t.Context(), t.TempDir(), databases()[c.database](t)
-			process := func() Ledger {
+			process := func() RateLimits {
 				s, err := Open(ctx, dir, url)
 				must(t, err)
 				t.Cleanup(func() { s.Close() })
-				return s.Ledger(map[time.Duration]int{time.Hour: 5})
+				return s.RateLimits(map[time.Duration]int{time.Hour: 5})
 			}
-			spend := func(l Ledger, tries int) (granted int) {
+			spend := func(l RateLimits, tries int) (granted int) {
 				for range tries {
 					wait, err := l.Spend(ctx, 1)
 					must(t, err)
@@ -42,7 +42,7 @@ func TestLedgerGoesOnWithoutItsDatabase(t *testing.T) {
 				}
 				return granted
 			}
-			quiet := func(l Ledger, installation int64) bool {
+			quiet := func(l RateLimits, installation int64) bool {
 				wait, err := l.QuietFor(ctx, installation)
 				must(t, err)
 				return wait > time.Minute

@@ -5,15 +5,15 @@ import (
 	"time"
 )
 
-// A mark is a named moment that all processes share. It only moves forward.
+// The table marks holds named times that all processes share. Each only moves forward.
 
-// mark returns the zero time for a mark that was never set.
-func (s *Store) mark(ctx context.Context, name string) (at time.Time, err error) {
+// getTime returns the zero time for a name that was never set.
+func (s *core) getTime(ctx context.Context, name string) (at time.Time, err error) {
 	err = s.db.QueryRowContext(ctx, `SELECT at FROM marks WHERE name = $1`, name).Scan(timeColumn(&at))
 	return at, ignoreNoRows(err)
 }
 
-func (s *Store) setMark(ctx context.Context, name string, at time.Time) error {
+func (s *core) setTime(ctx context.Context, name string, at time.Time) error {
 	_, err := s.db.ExecContext(ctx,
 		`INSERT INTO marks (name, at) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET at = excluded.at WHERE marks.at < excluded.at`,
 		name, at.UnixMilli())
@@ -29,13 +29,13 @@ func (s *Store) Due(ctx context.Context, chore string, period time.Duration) (bo
 		"chore "+chore, now.UnixMilli(), now.Add(-period).UnixMilli()))
 }
 
-// DeliveriesChecked returns the time, by GitHub's clock, up to which failed deliveries have been
+// Checked returns the time, by GitHub's clock, up to which failed deliveries have been
 // asked for again.
-func (s *Store) DeliveriesChecked(ctx context.Context) (time.Time, error) {
-	return s.mark(ctx, "deliveries checked")
+func (s Deliveries) Checked(ctx context.Context) (time.Time, error) {
+	return s.getTime(ctx, "deliveries checked")
 }
 
-// SetDeliveriesChecked moves that time forward.
-func (s *Store) SetDeliveriesChecked(ctx context.Context, at time.Time) error {
-	return s.setMark(ctx, "deliveries checked", at)
+// SetChecked moves that time forward.
+func (s Deliveries) SetChecked(ctx context.Context, at time.Time) error {
+	return s.setTime(ctx, "deliveries checked", at)
 }

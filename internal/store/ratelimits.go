@@ -8,41 +8,41 @@ import (
 	"time"
 )
 
-// How long a request waits for the database, before the ledger goes on without it.
+// How long a request waits for the database, before it is answered from memory.
 const (
-	ledgerReadTime  = time.Second
-	ledgerWriteTime = 3 * time.Second
-	// ledgerRetry is the pause between tries at a database that is away.
-	ledgerRetry = 500 * time.Millisecond
+	limitsReadTime  = time.Second
+	limitsWriteTime = 3 * time.Second
+	// limitsRetry is the pause between tries at a database that is away.
+	limitsRetry = 500 * time.Millisecond
 )
 
 var errClosed = errors.New("the store is closed")
 
-// Ledger counts each installation's writes to GitHub across all processes, and remembers when
+// RateLimits counts each installation's writes to GitHub across all processes, and remembers when
 // GitHub has asked for quiet.
 //
 // While the database is away or locked, it answers at once from what this process last read and has
 // done since, and stores that when the database is back. So its only errors are that the caller's
 // context has ended, and that the store is closed.
-type Ledger struct {
+type RateLimits struct {
 	store  *Store
 	limits writeLimits
 }
 
-// Ledger returns the ledger under limits, which hold the most writes for each length of time.
-func (s *Store) Ledger(limits map[time.Duration]int) Ledger { return Ledger{s, limits} }
+// RateLimits returns the count under limits, which give the most writes for each length of time.
+func (s *Store) RateLimits(limits map[time.Duration]int) RateLimits { return RateLimits{s, limits} }
 
 // Spend counts one write if the limits allow it, and otherwise returns how long it is until they do.
-func (l Ledger) Spend(ctx context.Context, installation int64) (time.Duration, error) {
+func (l RateLimits) Spend(ctx context.Context, installation int64) (time.Duration, error) {
 	if len(l.limits) == 0 {
 		return 0, nil
 	}
-	return l.ask(ctx, ledgerWriteTime,
+	return l.ask(ctx, limitsWriteTime,
 		func(ctx context.Context) (time.Duration, error) { return l.spendStored(ctx, installation) },
 		func() time.Duration { return l.store.usage.spend(installation, l.limits, l.store.now()) })
 }
 
-func (l Ledger) spendStored(ctx context.Context, installation int64) (wait time.Duration, err error) {
+func (l RateLimits) spendStored(ctx context.Context, installation int64) (wait time.Duration, err error) {
 	var writes []time.Time
 	err = l.store.transact(ctx, func(tx *sql.Tx) error {
 		now := l.store.now()
@@ -66,11 +66,11 @@ func (l Ledger) spendStored(ctx context.Context, installation int64) (wait time.
 }
 
 // UntilRoom returns how long it is until the limits allow some writes in a row.
-func (l Ledger) UntilRoom(ctx context.Context, installation int64, writes int) (time.Duration, error) {
+func (l RateLimits) UntilRoom(ctx context.Context, installation int64, writes int) (time.Duration, error) {
 	known := func() time.Duration {
 		return l.limits.untilRoom(l.store.usage.writes(installation), writes, l.store.now())
 	}
-	return l.ask(ctx, ledgerReadTime, func(ctx context.Context) (time.Duration, error) {
+	return l.ask(ctx, limitsReadTime, func(ctx context.Context) (time.Duration, error) {
 		stored, err := storedWrites(ctx, l.store.db, installation)
 		if err == nil {
 			l.store.usage.sawWrites(installation, stored)
@@ -80,11 +80,11 @@ func (l Ledger) UntilRoom(ctx context.Context, installation int64, writes int) (
 }
 
 // KeepQuiet records that GitHub wants no request for some time.
-func (l Ledger) KeepQuiet(ctx context.Context, installation int64, wait time.Duration) error {
+func (l RateLimits) KeepQuiet(ctx context.Context, installation int64, wait time.Duration) error {
 	until := l.store.now().Add(wait)
 	l.store.usage.sawQuiet(installation, until)
-	_, err := l.ask(ctx, ledgerReadTime, func(ctx context.Context) (time.Duration, error) {
-		return 0, l.store.setMark(ctx, quietMark(installation), until)
+	_, err := l.ask(ctx, limitsReadTime, func(ctx context.Context) (time.Duration, error) {
+		return 0, l.store.setTime(ctx, quietName(installation), until)
 	}, func() time.Duration {
 		l.store.usage.saveQuietLater(installation, until)
 		return 0
@@ -93,18 +93,18 @@ func (l Ledger) KeepQuiet(ctx context.Context, installation int64, wait time.Dur
 }
 
 // QuietFor returns what is left of that time.
-func (l Ledger) QuietFor(ctx context.Context, installation int64) (time.Duration, error) {
+func (l RateLimits) QuietFor(ctx context.Context, installation int64) (time.Duration, error) {
 	left := func(stored time.Time) time.Duration {
 		return max(0, l.store.usage.sawQuiet(installation, stored).Sub(l.store.now()))
 	}
-	return l.ask(ctx, ledgerReadTime, func(ctx context.Context) (time.Duration, error) {
-		until, err := l.store.mark(ctx, quietMark(installation))
+	return l.ask(ctx, limitsReadTime, func(ctx context.Context) (time.Duration, error) {
+		until, err := l.store.getTime(ctx, quietName(installation))
 		return left(until), err
 	}, func() time.Duration { return left(time.Time{}) })
 }
 
 // ask returns the database's answer if that comes in time, and otherwise the one from memory.
-func (l Ledger) ask(ctx context.Context, timeout time.Duration, stored func(context.Context) (time.Duration, error), remembered func() time.Duration) (time.Duration, error) {
+func (l RateLimits) ask(ctx context.Context, timeout time.Duration, stored func(context.Context) (time.Duration, error), remembered func() time.Duration) (time.Duration, error) {
 	s := l.store
 	if s.open.Err() != nil {
 		return 0, errClosed
@@ -146,15 +146,15 @@ func abandonAfter(ctx context.Context, timeout time.Duration, query func(context
 	}
 }
 
-// catchUp stores what the ledger did without the database, and then has it use the database again.
-func (s *Store) catchUp() {
+// catchUp stores what was counted without the database, and then uses the database again.
+func (s *core) catchUp() {
 	for {
 		unsaved := s.usage.unsaved()
 		if err := s.saveUsage(unsaved); err != nil {
 			select {
 			case <-s.open.Done():
 				return
-			case <-time.After(ledgerRetry):
+			case <-time.After(limitsRetry):
 			}
 		} else if s.usage.saved(unsaved) {
 			return
@@ -163,12 +163,12 @@ func (s *Store) catchUp() {
 }
 
 // saveUsage takes the writers' lock even with nothing to save, which shows that the database is back.
-func (s *Store) saveUsage(unsaved []usageEvent) error {
+func (s *core) saveUsage(unsaved []usageEvent) error {
 	ctx, stop := context.WithTimeout(s.open, commitTime)
 	defer stop()
 	for _, event := range unsaved {
 		if event.quiet {
-			if err := s.setMark(ctx, quietMark(event.installation), event.at); err != nil {
+			if err := s.setTime(ctx, quietName(event.installation), event.at); err != nil {
 				return err
 			}
 		}
@@ -199,4 +199,4 @@ func insertWrite(ctx context.Context, tx *sql.Tx, installation int64, at time.Ti
 	return err
 }
 
-func quietMark(installation int64) string { return "quiet " + strconv.FormatInt(installation, 10) }
+func quietName(installation int64) string { return "quiet " + strconv.FormatInt(installation, 10) }
