@@ -103,8 +103,14 @@ linters:
             - {pkg: github.com/paddock-app/paddock/internal/github, desc: imports point down}
         run:
           files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs,store,text,record,github,run}/**"]
+          list-mode: lax
+          allow: [github.com/paddock-app/paddock/internal/run/agent]
           deny:
             - {pkg: github.com/paddock-app/paddock/internal/run/, desc: imports point down}
+        agent: # a leaf, so that every layer may read the agents' descriptors
+          files: ["!$test", "**/internal/run/agent/**"]
+          list-mode: strict
+          allow: [$gostd, github.com/paddock-app/paddock/internal/tail]
         git:
           files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs,store,text,record,github,run,git}/**"]
           deny:

@@ -6,11 +6,12 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/paddock-app/paddock/internal/run/agent"
 	"github.com/paddock-app/paddock/internal/yamldoc"
 )
 
-func readAgentKind(v yamldoc.Value) (AgentKind, bool) {
-	return yamldoc.OneOf(v, "a kind of agent", AgentClaudeCode, AgentCodex, AgentCommand)
+func readAgentKind(v yamldoc.Value) (agent.Kind, bool) {
+	return yamldoc.OneOf(v, "a kind of agent", agent.Kinds(agent.All())...)
 }
 
 // modelName cannot be taken for a flag on the agent's command line.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/paddock-app/paddock/internal/run/agent"
 	"github.com/paddock-app/paddock/internal/yamldoc"
 )
 
@@ -44,7 +45,7 @@ func (e *edit) fail(name, cause, suggestion string, culprits ...string) {
 // dropSuperseded forgets inherited values that described an agent or an image that the layer replaced.
 func (e *edit) dropSuperseded() {
 	if e.wrote(keyAgentCommand) && !e.wrote(keyAgentKind) {
-		e.role.Agent.Kind = AgentCommand
+		e.role.Agent.Kind = agent.Command
 		e.role.Origins[keyAgentKind] = slices.Clone(e.role.Origins[keyAgentCommand])
 	}
 	if e.role.Agent.Kind != e.before.Agent.Kind {
@@ -87,22 +88,22 @@ func (e *edit) checkCoherent() {
 }
 
 func (e *edit) checkAgent() {
-	agent := e.role.Agent
-	inapplicable := fmt.Sprintf("does not apply to a %s agent", agent.Kind)
+	chosen := e.role.Agent
+	inapplicable := fmt.Sprintf("does not apply to a %s agent", chosen.Kind)
 	switch {
-	case agent.Kind != AgentCommand && agent.Command != nil:
+	case chosen.Kind != agent.Command && chosen.Command != nil:
 		e.fail(keyAgentCommand, inapplicable, "remove it, or write kind: command")
-	case agent.Kind == AgentCommand && agent.Command == nil:
+	case chosen.Kind == agent.Command && chosen.Command == nil:
 		e.fail(keyAgentCommand, "is missing", "add one, like command: [./fix.sh]", keyAgentKind)
 	}
-	if agent.Kind == AgentCommand && agent.Model != "" {
+	if chosen.Kind == agent.Command && chosen.Model != "" {
 		e.fail(keyAgentModel, inapplicable, "remove it")
 	}
-	if agent.Kind != AgentClaudeCode && agent.MaxTurns != 0 {
+	if descriptor, _ := agent.Lookup(chosen.Kind); !descriptor.LimitsTurns && chosen.MaxTurns != 0 {
 		e.fail(keyAgentTurns, inapplicable, "remove it; timeout bounds the agent")
 	}
-	if agent.Kind != AgentClaudeCode && e.role.Sandbox.Enforcer != "" {
-		e.fail(keyEnforcer, fmt.Sprintf("confines only Claude Code, and this is a %s agent", agent.Kind), "remove it", keyAgentKind, keyAgentCommand)
+	if chosen.Kind != agent.ClaudeCode && e.role.Sandbox.Enforcer != "" {
+		e.fail(keyEnforcer, fmt.Sprintf("confines only Claude Code, and this is a %s agent", chosen.Kind), "remove it", keyAgentKind, keyAgentCommand)
 	}
 }
 

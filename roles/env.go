@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/paddock-app/paddock/internal/run/agent"
 	"github.com/paddock-app/paddock/internal/yamldoc"
 )
 
@@ -24,8 +25,8 @@ var (
 		`|GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL)|GIT_CONFIG_(COUNT|KEY_\d+|VALUE_\d+))$`)
 
 	// operatorVariable matches what loads code into, or redirects, the programs that Paddock itself
-	// starts: its init, the shell, git and the agent.
-	operatorVariable = lazyRegexp(`(?i)^((LD|DYLD|GLIBC|MALLOC|OPENSSL|BASH|GIT|GH|SSH|XDG|BUN|ANTHROPIC|CLAUDE|OPENAI|CODEX|OTEL)_\w*` +
+	// starts: its init, the shell and git. Each agent's descriptor names its own.
+	operatorVariable = lazyRegexp(`(?i)^((LD|DYLD|GLIBC|MALLOC|OPENSSL|BASH|GIT|GH|SSH|XDG|BUN|OTEL)_\w*` +
 		`|GCONV_PATH|LOCPATH|GODEBUG|ENV|BASHOPTS|SHELLOPTS|PS4|ZDOTDIR|IS_SANDBOX` +
 		`|NODE_(OPTIONS|PATH|TLS_REJECT_UNAUTHORIZED))$`)
 )
@@ -90,7 +91,7 @@ func envKey(name string) key {
 			r.Env[name] = e.text
 		},
 	}).pinnedByEscapes()
-	if operatorVariable().MatchString(name) {
+	if operatorVariable().MatchString(name) || agent.IsConfigVariable(name) {
 		return k
 	}
 	return k.free()

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/paddock-app/paddock/internal/run/agent"
 	"github.com/paddock-app/paddock/internal/yamldoc"
 	"github.com/paddock-app/paddock/sandbox"
 	"github.com/paddock-app/paddock/tokens"
@@ -37,7 +38,7 @@ var table = sync.OnceValue(func() []key {
 		field("wake", names(readWake), func(r *Role) *[]Wake { return &r.Wake }).free(),
 		field("prompt", scalar(yamldoc.Value.Text, harmless), func(r *Role) *string { return &r.Prompt }).free(),
 
-		field(keyAgentKind, scalar(readAgentKind, differs), func(r *Role) *AgentKind { return &r.Agent.Kind }).free().pinnedByEscapes(),
+		field(keyAgentKind, scalar(readAgentKind, differs), func(r *Role) *agent.Kind { return &r.Agent.Kind }).free().pinnedByEscapes(),
 		field(keyAgentModel, scalar(readModel, harmless), func(r *Role) *string { return &r.Agent.Model }).free(),
 		field(keyAgentTurns, scalar(readTurns, moreTurns), func(r *Role) *int { return &r.Agent.MaxTurns }).narrowOnly(),
 		field(keyAgentCommand, commandLine(), func(r *Role) *[]string { return &r.Agent.Command }).free().pinnedByEscapes(),

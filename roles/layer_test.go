@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/paddock-app/paddock/internal/run/agent"
 	"github.com/paddock-app/paddock/roles"
 )
 
@@ -158,7 +159,7 @@ func TestAReplacedAgentOrModeLeavesNothingStale(t *testing.T) {
 		"ceiling: {modes: claude}\n"+one("agent: {model: opus}, sandbox: {mode: container, image: a, reason: needs the image, limits: {pids: 9}}"),
 		one("agent: {command: ./x}, sandbox: {mode: claude}"),
 	), "r")
-	if diff := cmp.Diff(roles.Agent{Kind: roles.AgentCommand, Command: []string{"./x"}}, role.Agent); diff != "" {
+	if diff := cmp.Diff(roles.Agent{Kind: agent.Command, Command: []string{"./x"}}, role.Agent); diff != "" {
 		t.Error(diff)
 	}
 	if box := role.Sandbox; box.Image != "" || box.Reason != "" || box.Limits.PIDs != 9 {

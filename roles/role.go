@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/paddock-app/paddock/internal/confine/policy"
+	"github.com/paddock-app/paddock/internal/run/agent"
 	"github.com/paddock-app/paddock/sandbox"
 	"github.com/paddock-app/paddock/tokens"
 )
@@ -60,22 +61,12 @@ type Role struct {
 
 // Agent is the program that does a role's work.
 type Agent struct {
-	Kind  AgentKind `json:"kind"`
-	Model string    `json:"model,omitempty"`
+	Kind  agent.Kind `json:"kind"`
+	Model string     `json:"model,omitempty"`
 	// MaxTurns is zero for no limit.
 	MaxTurns int      `json:"max_turns,omitempty"`
 	Command  []string `json:"command,omitempty"`
 }
-
-// AgentKind names a way to run an agent and read its result.
-type AgentKind string
-
-// The kinds of agent.
-const (
-	AgentClaudeCode AgentKind = "claude-code"
-	AgentCodex      AgentKind = "codex"
-	AgentCommand    AgentKind = "command"
-)
 
 // Sandbox is the part of a [sandbox.Spec] that a role chooses.
 type Sandbox struct {
@@ -158,7 +149,7 @@ func (r Role) Settings() []Setting {
 func newRole(name string) Role {
 	return Role{
 		Name:        name,
-		Agent:       Agent{Kind: AgentClaudeCode},
+		Agent:       Agent{Kind: agent.ClaudeCode},
 		Permissions: tokens.Permissions{tokens.Contents: tokens.Read},
 		Timeout:     defaultTimeout,
 		Sandbox:     Sandbox{Mode: sandbox.Claude},

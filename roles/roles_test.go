@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/paddock-app/paddock/internal/run/agent"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
 	"github.com/paddock-app/paddock/tokens"
@@ -87,7 +88,7 @@ func TestEveryKeyIsRead(t *testing.T) {
 		Name:        "fixer",
 		Triggers:    []roles.Trigger{{Label: "paddock:fix"}, {Comment: "/fix"}, {Event: webhook.PullOpened}},
 		Prompt:      "Fix it.",
-		Agent:       roles.Agent{Kind: roles.AgentClaudeCode, Model: "sonnet", MaxTurns: 80},
+		Agent:       roles.Agent{Kind: agent.ClaudeCode, Model: "sonnet", MaxTurns: 80},
 		Permissions: tokens.Permissions{tokens.Contents: tokens.Write, tokens.Issues: tokens.Read},
 		Credentials: []string{"MODEL_KEY"},
 		Env:         map[string]string{"CI": "true", "EMPTY": "", "VERSION": "1.20"},

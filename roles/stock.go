@@ -1,8 +1,7 @@
 package roles
 
 import (
-	"slices"
-
+	"github.com/paddock-app/paddock/internal/run/agent"
 	"github.com/paddock-app/paddock/internal/yamldoc"
 	"github.com/paddock-app/paddock/manifests"
 )
@@ -21,18 +20,6 @@ func stockRoles() (*Set, error) {
 	return set, nil
 }
 
-// keyVariables returns the variables from which a kind of agent takes its model's key.
-func keyVariables(kind AgentKind) []string {
-	switch kind {
-	case AgentClaudeCode:
-		return []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"}
-	case AgentCodex:
-		return []string{"OPENAI_API_KEY", "CODEX_API_KEY"}
-	default:
-		return nil
-	}
-}
-
 // giveKeys lets each stock role that names no credentials use its agent's key, if the operator has
 // defined one. Without this a stock role could not run until the operator had edited it.
 func (l *layer) giveKeys(stock []string, defined []yamldoc.Value) {
@@ -41,8 +28,9 @@ func (l *layer) giveKeys(stock []string, defined []yamldoc.Value) {
 		if len(role.Origins[keyCredentials]) > 0 {
 			continue
 		}
+		descriptor, _ := agent.Lookup(role.Agent.Kind) // An unknown kind has no keys.
 		for _, v := range defined {
-			if _, inEnv := role.Env[v.Key]; !inEnv && slices.Contains(keyVariables(role.Agent.Kind), v.Key) {
+			if _, inEnv := role.Env[v.Key]; !inEnv && descriptor.Provider.HasKey(v.Key) {
 				role.Credentials = append(role.Credentials, v.Key)
 				role.Origins[keyCredentials] = append(role.Origins[keyCredentials], Origin{l.file, v.Line()})
 			}

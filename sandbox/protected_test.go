@@ -6,10 +6,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/paddock-app/paddock/internal/confine/protected"
 	"github.com/paddock-app/paddock/internal/fake/testenv"
 )
 
@@ -53,12 +56,19 @@ func (f *fixture) tree(name string) []string {
 
 // protectedFiles has a file in each protected place, as seen from "projects/app".
 func protectedFiles() []string {
-	return []string{
+	files := []string{
 		".claude/settings.json", ".claude/settings.local.json", ".claude/skills/a", ".claude/agents/a", ".claude/commands/a",
-		".claude/hooks/a", ".claude/workflows/a", ".claude/scheduled_tasks.json", ".mcp.json",
-		"../.claude/settings.json", "../.claude/hooks/a", "../.mcp.json",
-		".bashrc", ".zshrc", ".profile", ".gitconfig", ".vscode/tasks.json", ".idea/workspace.xml", ".git/hooks/pre-commit",
+		".claude/hooks/a", ".claude/workflows/a", ".claude/scheduled_tasks.json", ".mcp.json", ".codex/config.toml", ".envrc",
+		"../.claude/settings.json", "../.claude/hooks/a", "../.mcp.json", "../.codex/config.toml", "../.envrc",
+		".vscode/tasks.json", ".idea/workspace.xml", ".git/hooks/pre-commit",
 	}
+	// Whatever else the check before a push would hold back.
+	for _, p := range protected.Paths() {
+		if !slices.ContainsFunc(files, func(file string) bool { return strings.HasPrefix(file+"/", p.Name+"/") }) {
+			files = append(files, p.Unwritable()...)
+		}
+	}
+	return files
 }
 
 func TestProtectedPathsAreUnwritableWhateverTheListsSay(t *testing.T) {
@@ -184,9 +194,10 @@ func TestTheAgentsOwnConfigurationIsProtectedEvenFromAThrowawayClone(t *testing.
 		f.serviceHome()
 		t.Setenv("CLAUDE_CONFIG_DIR", f.mkdir("home/elsewhere"))
 		f.write("home/.claude/settings.json", "original")
-		f.Filesystem.Write = []string{"~", "~/.claude", "~/elsewhere"}
+		f.write("home/.codex/config.toml", "original")
+		f.Filesystem.Write = []string{"~", "~/.claude", "~/.codex", "~/elsewhere"}
 		f.allows("touch $HOST/home/file; cat $HOST/home/.claude/settings.json", "original")
-		for _, name := range []string{".claude/settings.json", ".claude.json", "elsewhere/.credentials.json"} {
+		for _, name := range []string{".claude/settings.json", ".claude.json", ".codex/config.toml", "elsewhere/.credentials.json"} {
 			f.refuses("echo changed >$HOST/home/"+name, readOnly, "is a directory")
 		}
 	})

@@ -13,6 +13,7 @@ import (
 
 	"github.com/paddock-app/paddock/internal/cli/doctor"
 	"github.com/paddock-app/paddock/internal/cli/setup"
+	"github.com/paddock-app/paddock/internal/run/agent"
 	"github.com/paddock-app/paddock/sandbox"
 )
 
@@ -35,7 +36,7 @@ them. The answers may be piped, one a line. It overwrites nothing.`,
 	flags.StringVar(&opts.Name, "name", "", "the App's `name` (default Paddock and the organisation's)")
 	flags.StringVar(&opts.GitHubURL, "github-url", "https://github.com", "the `URL` of GitHub, or of an Enterprise Server")
 	flags.StringVar(&opts.CAFile, "ca-file", "", "a `file` of PEM roots to trust beside the system's")
-	flags.StringVar(&opts.Agent, "agent", "", "the stock roles' `agent`, claude-code or codex")
+	flags.StringVar(&opts.Agent, "agent", "", "the stock roles' `agent`, "+agent.CLIChoices())
 	flags.StringVar(&opts.Mode, "mode", "", "the stock roles' sandbox `mode` (default their own)")
 	flags.StringVar(&opts.Image, "image", "", "the stock roles' `image`, in container mode")
 	flags.Uint16Var(&opts.Port, "port", 0, "the `port` of the local set-up page (default any)")

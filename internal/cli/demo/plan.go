@@ -15,8 +15,7 @@ import (
 
 	"github.com/paddock-app/paddock/internal/fake/fakehub"
 	"github.com/paddock-app/paddock/internal/fake/hostimage"
-	"github.com/paddock-app/paddock/internal/run/agentcli"
-	"github.com/paddock-app/paddock/roles"
+	"github.com/paddock-app/paddock/internal/run/agent"
 	"github.com/paddock-app/paddock/sandbox"
 )
 
@@ -48,7 +47,7 @@ var (
 // Agents lists the agents that the demo can run.
 func Agents() []string {
 	names := []string{Script}
-	for _, cli := range agentcli.All() {
+	for _, cli := range agent.CLIs() {
 		names = append(names, string(cli.Kind))
 	}
 	return names
@@ -83,7 +82,7 @@ func newPlan(ctx context.Context, opts Options) (plan, error) {
 		return p, err
 	}
 	p.Confined, p.Brokered = layout.Confined, layout.Brokered
-	switch cli, isCLI := agentcli.Of(roles.AgentKind(opts.Agent)); {
+	switch cli, isCLI := agent.LookupCLI(agent.Kind(opts.Agent)); {
 	case opts.Agent == Script:
 		p.Reviewer, err = os.Executable()
 	case isCLI:
@@ -112,8 +111,8 @@ func (p plan) importImage(ctx context.Context) (string, error) {
 }
 
 // findModel reads the environment, and takes the first of the agent's keys that is set.
-func findModel(cli agentcli.CLI) (*model, error) {
-	m, credentials := model{Program: cli.Program, Host: cli.Host(), BaseURLVariable: cli.BaseURLVariable}, cli.OwnKeys()
+func findModel(cli agent.Descriptor) (*model, error) {
+	m, credentials := model{Program: cli.Program, Host: cli.Provider.Host(), BaseURLVariable: cli.Provider.BaseURLVariable}, cli.Provider.OwnKeys()
 	i := slices.IndexFunc(credentials, func(name string) bool { return os.Getenv(name) != "" })
 	if i < 0 {
 		return nil, fmt.Errorf("this agent needs %s; set it, or leave out --agent to run a script", strings.Join(credentials, " or "))

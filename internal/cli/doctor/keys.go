@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -12,7 +13,7 @@ import (
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/confine/policy"
 	"github.com/paddock-app/paddock/internal/github"
-	"github.com/paddock-app/paddock/internal/run/agentcli"
+	"github.com/paddock-app/paddock/internal/run/agent"
 )
 
 // answerTime is how long a server other than GitHub gets to answer.
@@ -28,26 +29,26 @@ func checkKeys(ctx context.Context, used []usedRole, try bool) []Finding {
 	check := keyCheck{try: try, tried: map[string]Finding{}}
 	var found byRole
 	for _, role := range used {
-		if agent, needsKey := agentcli.Of(role.Agent.Kind); needsKey {
-			found.add(role.Name, check.role(ctx, role, agent))
+		if cli, needsKey := agent.LookupCLI(role.Agent.Kind); needsKey {
+			found.add(role.Name, check.role(ctx, role, cli))
 		}
 	}
 	return found.list()
 }
 
-func (c keyCheck) role(ctx context.Context, role usedRole, agent agentcli.CLI) Finding {
-	if len(role.Credentials) > 0 && slices.ContainsFunc(agent.Elsewhere, func(name string) bool { return role.Env[name] != "" }) {
+func (c keyCheck) role(ctx context.Context, role usedRole, cli agent.Descriptor) Finding {
+	if len(role.Credentials) > 0 && slices.ContainsFunc(cli.Provider.SwitchVariables, func(name string) bool { return role.Env[name] != "" }) {
 		return good("agent key", "it uses another provider, whose key was not tried")
 	}
-	base, err := url.Parse(cmp.Or(role.Env[agent.BaseURLVariable], agent.BaseURL))
+	base, err := url.Parse(cmp.Or(role.Env[cli.Provider.BaseURLVariable], cli.Provider.BaseURL))
 	if err != nil || base.Hostname() == "" {
-		return fail("agent key", "%s is not a URL", agent.BaseURLVariable).fix("write it like %s", agent.BaseURL)
+		return fail("agent key", "%s is not a URL", cli.Provider.BaseURLVariable).fix("write it like %s", cli.Provider.BaseURL)
 	}
-	i := slices.IndexFunc(agent.Keys, func(key agentcli.Key) bool { return slices.Contains(role.Credentials, key.Variable) })
+	i := slices.IndexFunc(cli.Provider.Keys, func(key agent.Key) bool { return slices.Contains(role.Credentials, key.Variable) })
 	if i < 0 {
-		return missingKey(role, agent, base)
+		return missingKey(role, cli, base)
 	}
-	key := agent.Keys[i]
+	key := cli.Provider.Keys[i]
 	credential, err := role.config.Credential(key.Variable)
 	if err != nil {
 		return fail("agent key", "%s has no value", key.Variable).fix("%s, and reload or start the service", whereToSet(role.config, key.Variable))
@@ -61,18 +62,18 @@ func (c keyCheck) role(ctx context.Context, role usedRole, agent agentcli.CLI) F
 	if !c.try || !listed || key.Header == "" {
 		return good("agent key", "%s is set, and was not tried", key.Variable)
 	}
-	models := base.JoinPath(agent.ModelsPath)
+	models := base.JoinPath(cli.Provider.ModelsPath)
 	attempt := key.Variable + " " + models.String()
 	if _, done := c.tried[attempt]; !done {
-		c.tried[attempt] = tryKey(ctx, role.config, key, credential.Value, models)
+		c.tried[attempt] = tryKey(ctx, role.config, cli.Provider, key, credential.Value, models)
 	}
 	return c.tried[attempt]
 }
 
-func missingKey(role usedRole, agent agentcli.CLI, base *url.URL) Finding {
-	name := agent.Keys[0].Variable
-	finding := fail("agent key", "%s has no key for its model", agent.Program)
-	if role.Env[agent.BaseURLVariable] != "" {
+func missingKey(role usedRole, cli agent.Descriptor, base *url.URL) Finding {
+	name := cli.Provider.Keys[0].Variable
+	finding := fail("agent key", "%s has no key for its model", cli.Program)
+	if role.Env[cli.Provider.BaseURLVariable] != "" {
 		finding.Status = Warn // The operator's own server may want none.
 	}
 	if _, defined := role.config.Credentials[name]; defined {
@@ -97,8 +98,9 @@ func mayGoTo(credential config.Credential, address *url.URL) bool {
 	return hostsErr == nil && err == nil && listed
 }
 
-func tryKey(ctx context.Context, cfg *config.Config, key agentcli.Key, value config.Secret, models *url.URL) Finding {
-	header := http.Header{key.Header: {key.Scheme + string(value)}, "Anthropic-Version": {"2023-06-01"}}
+func tryKey(ctx context.Context, cfg *config.Config, provider agent.Provider, key agent.Key, value config.Secret, models *url.URL) Finding {
+	header := http.Header{key.Header: {key.Scheme + string(value)}}
+	maps.Copy(header, provider.ModelsHeader)
 	switch status, err := get(ctx, cfg, models.String(), header); {
 	case err != nil:
 		return warn("agent key", "%s could not be tried: %v", key.Variable, err).

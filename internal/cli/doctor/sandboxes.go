@@ -15,7 +15,6 @@ import (
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/confine/purge"
 	"github.com/paddock-app/paddock/internal/run/agent"
-	"github.com/paddock-app/paddock/internal/run/agentcli"
 	"github.com/paddock-app/paddock/internal/run/runner"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
@@ -58,7 +57,7 @@ func tryRole(ctx context.Context, role usedRole) (mode, program []Finding) {
 	if lacksImage(role.Sandbox) {
 		return tryMode(ctx, role), nil
 	}
-	tool, isCLI := agentcli.Of(role.Agent.Kind)
+	tool, isCLI := agent.LookupCLI(role.Agent.Kind)
 	if !isCLI {
 		return tryMode(ctx, role), findCommand(ctx, role)
 	}

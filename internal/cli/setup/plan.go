@@ -17,7 +17,7 @@ import (
 
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/github"
-	"github.com/paddock-app/paddock/internal/run/agentcli"
+	"github.com/paddock-app/paddock/internal/run/agent"
 	"github.com/paddock-app/paddock/internal/service/web"
 	"github.com/paddock-app/paddock/roles"
 )
@@ -28,7 +28,7 @@ const maxNameLength = 34
 // plan is the options and the answers, known to make a valid operator's file.
 type plan struct {
 	Options
-	Chosen agentcli.CLI
+	Chosen agent.Descriptor
 	Key    credential
 	// draft is that file, with made-up values for what GitHub has yet to say.
 	draft    *config.Config
@@ -38,7 +38,7 @@ type plan struct {
 var accountName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\w[\w-]{0,99}$`) })
 
 func newPlan(ctx context.Context, opts Options, console *Console) (p *plan, err error) {
-	usual := agentcli.All()[0]
+	usual := agent.CLIs()[0]
 	p = &plan{Options: opts, Chosen: usual, Key: inheritedKey(usual)}
 	if p.Org = strings.TrimPrefix(p.Org, "@"); p.Org != "" && !accountName().MatchString(p.Org) {
 		return nil, fmt.Errorf("--org %q is not an organisation's name; write it as it is in the organisation's URL", p.Org)

@@ -13,7 +13,7 @@ import (
 	"github.com/paddock-app/paddock/internal/git/workspace"
 )
 
-func protected(paths ...string) []string {
+func protectedFindings(paths ...string) []string {
 	for i, path := range paths {
 		paths[i] = "protected-path " + path
 	}
@@ -39,49 +39,49 @@ func TestCheck(t *testing.T) {
 		{
 			name:  "agent configuration",
 			agent: `for f in .claude/settings.json .claude/skills/a/SKILL.md .mcp.json pkg/.claude/hooks/x pkg/.mcp.json; do put $f; done`,
-			want:  protected(".claude/settings.json", ".claude/skills/a/SKILL.md", ".mcp.json", "pkg/.claude/hooks/x", "pkg/.mcp.json"),
+			want:  protectedFindings(".claude/settings.json", ".claude/skills/a/SKILL.md", ".mcp.json", "pkg/.claude/hooks/x", "pkg/.mcp.json"),
 		},
 		{
 			name:  "shell, editor and git configuration",
 			agent: `for f in .bashrc .gitconfig .idea/a.xml .zshrc web/.vscode/tasks.json; do put $f; done`,
-			want:  protected(".bashrc", ".gitconfig", ".idea/a.xml", ".zshrc", "web/.vscode/tasks.json"),
+			want:  protectedFindings(".bashrc", ".gitconfig", ".idea/a.xml", ".zshrc", "web/.vscode/tasks.json"),
 		},
 		{
 			name:  "other spellings",
 			agent: "for f in .MCP.Json .idea./a .proﬁle .vſcode/a .z\u200cshrc; do put $f; done",
-			want:  protected(".MCP.Json", ".idea./a", ".proﬁle", ".vſcode/a", ".z\u200cshrc"),
+			want:  protectedFindings(".MCP.Json", ".idea./a", ".proﬁle", ".vſcode/a", ".z\u200cshrc"),
 		},
 		{
 			name: "bare repositories", existing: `put sub/config`,
 			agent: `for f in HEAD sub/HEAD sub/objects/a sub/refs/a sub/other; do put $f; done`,
-			want:  protected("HEAD", "sub/HEAD", "sub/objects/a", "sub/refs/a"),
+			want:  protectedFindings("HEAD", "sub/HEAD", "sub/objects/a", "sub/refs/a"),
 		},
 		{
 			name: "removal and mode", existing: settings + `; put .bashrc`,
-			agent: `mv .vscode elsewhere; chmod +x .bashrc`, want: protected(".bashrc", ".vscode/settings.json"),
+			agent: `mv .vscode elsewhere; chmod +x .bashrc`, want: protectedFindings(".bashrc", ".vscode/settings.json"),
 		},
-		{name: "undone by a later commit", agent: `put .mcp.json; save one; rm .mcp.json; put a`, want: protected(".mcp.json")},
+		{name: "undone by a later commit", agent: `put .mcp.json; save one; rm .mcp.json; put a`, want: protectedFindings(".mcp.json")},
 		{
 			name: "exempt", exempt: []string{"./.vscode/", "pkg/.mcp.json", ".claude/commands"},
 			agent: `for f in .vscode/a pkg/.mcp.json .claude/commands/a .claude/commands2 .mcp.json; do put $f; done`,
-			want:  protected(".claude/commands2", ".mcp.json"),
+			want:  protectedFindings(".claude/commands2", ".mcp.json"),
 		},
 
-		{name: "new symlink", agent: `ln -s README .mcp.json`, want: protected(".mcp.json")},
+		{name: "new symlink", agent: `ln -s README .mcp.json`, want: protectedFindings(".mcp.json")},
 		{
 			name: "targets of symlinks",
 			existing: `put tools/agent/settings.json; ln -s tools/agent .claude; ln -s ../../alias/run tools/agent/hook
 				put scripts/run; ln -s scripts alias; ln -s Missing .mcp.json; ln -s .zshrc .zshrc; ln -s ../out .bashrc`,
 			agent: `for f in tools/agent/settings.json tools/other scripts/run scripts/other missing out; do put $f new; done`,
-			want:  protected("missing", "scripts/run", "tools/agent/settings.json"),
+			want:  protectedFindings("missing", "scripts/run", "tools/agent/settings.json"),
 		},
 		{
 			name: "symlink on the way to a target", existing: `put a/rc; put b/rc other; ln -s a alias; ln -s alias/rc .bashrc`,
-			agent: `ln -sfn b alias`, want: protected("alias"),
+			agent: `ln -sfn b alias`, want: protectedFindings("alias"),
 		},
 		{
 			name: "target of a symlink that the base gained", upstream: `ln -s mcp .mcp.json`,
-			agent: `put mcp`, want: protected("mcp"),
+			agent: `put mcp`, want: protectedFindings("mcp"),
 		},
 
 		{name: "merge of the base", existing: settings, upstream: advance, agent: fetch + `git merge -q --no-edit origin/main`},
@@ -89,16 +89,16 @@ func TestCheck(t *testing.T) {
 		{name: "squashed merge of the base", existing: settings, upstream: advance, agent: fetch + `git merge -q --squash origin/main`},
 		{
 			name: "merge with an edit slipped in", existing: settings, upstream: advance,
-			agent: fetch + `git merge -q --no-commit origin/main; put .claude/hooks/x mine; save merge`, want: protected(".claude/hooks/x"),
+			agent: fetch + `git merge -q --no-commit origin/main; put .claude/hooks/x mine; save merge`, want: protectedFindings(".claude/hooks/x"),
 		},
 		{
 			name: "merge that discards the base's change", existing: settings, upstream: advance,
-			agent: fetch + `git merge -q --no-edit -s ours origin/main`, want: protected(".claude/hooks/x", ".vscode/settings.json"),
+			agent: fetch + `git merge -q --no-edit -s ours origin/main`, want: protectedFindings(".claude/hooks/x", ".vscode/settings.json"),
 		},
 		{
 			name: "merge that revives an old version", existing: settings + `; save old; put .vscode/settings.json new`,
 			agent: `git reset -q --hard $(git commit-tree -p HEAD -p HEAD^ -m merge HEAD^^{tree})`,
-			want:  protected(".vscode/settings.json"),
+			want:  protectedFindings(".vscode/settings.json"),
 		},
 
 		{name: "secret in a file", exempt: []string{"conf"}, agent: `put conf "key=$SECRET"`, want: []string{"secret-in-file conf"}},

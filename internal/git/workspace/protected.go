@@ -4,46 +4,26 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/paddock-app/paddock/internal/confine/protected"
 )
 
-// What a protected path is, as a finding words it.
-const (
-	agentConfig  = "agent configuration"
-	shellConfig  = "shell configuration"
-	editorConfig = "editor configuration"
-	gitConfig    = "git configuration"
-	bareMarker   = "part of a bare git repository"
-)
+// bareMarker is how a finding words a file by which git would take a directory for a repository.
+const bareMarker = "part of a bare git repository"
 
-// protectedAnywhere classifies the folded names that a tool obeys in whichever directory it is opened.
-func protectedAnywhere(name string) string {
-	switch name {
-	case ".claude", ".claude.json", ".mcp.json", ".codex":
-		return agentConfig
-	case ".vscode", ".idea":
-		return editorConfig
-	case ".envrc":
-		return shellConfig
+// protectedByName indexes the protected paths, whose names are folded already.
+var protectedByName = sync.OnceValue(func() map[string]protected.Path {
+	byName := map[string]protected.Path{}
+	for _, p := range protected.Paths() {
+		byName[p.Name] = p
 	}
-	return ""
-}
-
-// protectedAtTop classifies the folded names that matter only at the top of a checkout. Further down
-// they are templates and fixtures.
-func protectedAtTop(name string) string {
-	switch name {
-	case ".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".profile",
-		".zshrc", ".zshenv", ".zprofile", ".zlogin", ".zlogout", ".ripgreprc":
-		return shellConfig
-	case ".gitconfig":
-		return gitConfig
-	}
-	return ""
-}
+	return byName
+})
 
 // classify returns what each entry of a directory is, or "" for one that is not protected.
 func classify(entries []treeEntry, top bool) []string {
@@ -57,14 +37,12 @@ func classify(entries []treeEntry, top bool) []string {
 
 	kinds := make([]string, len(entries))
 	for i, name := range names {
-		switch {
+		switch listed := protectedByName()[name]; {
 		case name == "head" && !entries[i].isTree() && (top || bare),
 			bare && slices.Contains([]string{"objects", "refs", "commondir", "config", "config.worktree", "hooks"}, name):
 			kinds[i] = bareMarker
-		case top && protectedAtTop(name) != "":
-			kinds[i] = protectedAtTop(name)
-		default:
-			kinds[i] = protectedAnywhere(name)
+		case top || listed.Anywhere:
+			kinds[i] = string(listed.Kind)
 		}
 	}
 	return kinds

@@ -1,5 +1,8 @@
-// Package agent knows how to start each kind of coding agent and how to read what it says.
-// It runs nothing itself. Every agent takes its prompt on standard input.
+// Package agent holds one [Descriptor] for each kind of coding agent: how to start it, how to read
+// what it prints, and which keys, variables and paths are its own.
+//
+// It runs nothing itself and imports none of Paddock's layers, so each of them may import it.
+// Every agent takes its prompt on standard input.
 package agent
 
 import (
@@ -29,11 +32,42 @@ type Agent interface {
 	Result(exitCode int) Result
 }
 
+// Options says how to start an agent, which ignores those that it has no use for.
+type Options struct {
+	// Command is the command line of an agent that has no program of its own.
+	Command []string
+	// Model, MaxTurns, MaxCostUSD and BaseURL keep the agent's defaults when they are zero.
+	Model      string
+	MaxTurns   int
+	MaxCostUSD float64
+	BaseURL    string
+	// Credentials are the variables that hold the run's secrets.
+	Credentials []string
+	MCP         []MCPServer
+	Permissions Permissions
+	// Plugin, if set, is the directory of a plugin that holds the role's skills.
+	Plugin string
+	// Home is where the host sees the agent's home directory.
+	Home string
+}
+
+// Permissions says what becomes of an agent's own permission prompts, which nobody is there to answer.
+type Permissions int
+
+const (
+	// SkipChecks suits a sandbox that holds the whole agent. Claude Code refuses it to root.
+	SkipChecks Permissions = iota
+	// AllowTools approves the ordinary tools by name, which comes closest for root.
+	AllowTools
+	// SetBySandbox passes no flag, for a sandbox that adds its own.
+	SetBySandbox
+)
+
 // Progress is how far a run has come, by the agent's own output.
 type Progress int
 
 const (
-	// Working is all that an agent which reports nothing ever is.
+	// Working is the initial state. An agent that prints no events never leaves it.
 	Working Progress = iota
 	// Delegating says that subagents are at work.
 	Delegating

@@ -35,7 +35,7 @@ func TestCommandResult(t *testing.T) {
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
 			for _, size := range []int{1, 1000, 1 << 20} {
-				agent := Command([]string{"./fix.sh"})
+				agent := newCommand(Options{Command: []string{"./fix.sh"}})
 				feed(agent, test.output, size)
 				if diff := cmp.Diff(test.want, agent.Result(test.code)); diff != "" {
 					t.Errorf("writes of %d bytes (-want +got):\n%s", size, diff)
@@ -86,7 +86,7 @@ func TestClaudeCodeResult(t *testing.T) {
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
-			agent := ClaudeCode(ClaudeCodeOptions{})
+			agent := newClaudeCode(Options{})
 			feed(agent, test.output, 7)
 			if diff := cmp.Diff(test.want, agent.Result(test.code)); diff != "" {
 				t.Errorf("(-want +got):\n%s", diff)
@@ -97,7 +97,7 @@ func TestClaudeCodeResult(t *testing.T) {
 
 func TestClaudeCodeReadsHugeLinesInBoundedMemory(t *testing.T) {
 	mebibyte := []byte(strings.Repeat(`é\"\u00e9x`, 1<<20/11))
-	agent := ClaudeCode(ClaudeCodeOptions{})
+	agent := newClaudeCode(Options{})
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	for _, part := range []string{
@@ -123,13 +123,13 @@ func TestClaudeCodeReadsHugeLinesInBoundedMemory(t *testing.T) {
 }
 
 func TestClaudeCodeSkipsPermissionChecksOnlyWhereItShould(t *testing.T) {
-	for want, options := range map[string]ClaudeCodeOptions{
+	for want, options := range map[string]Options{
 		"--permission-mode=bypassPermissions": {},
 		"--permission-mode=dontAsk":           {Permissions: AllowTools},
 		"--model=--settings":                  {Model: "--settings"},
 		"--max-turns=80":                      {MaxTurns: 80},
 	} {
-		args := ClaudeCode(options).Args()
+		args := newClaudeCode(options).Args()
 		if !slices.Contains(args, want) || !slices.Contains(args, "--setting-sources=") {
 			t.Errorf("%+v gives %q, want %s and no settings loaded", options, args, want)
 		}
@@ -165,7 +165,8 @@ func FuzzJSONLines(f *testing.F) {
 		}}
 		feed(&lines, output+"\n", 3)
 
-		for _, agent := range []Agent{ClaudeCode(ClaudeCodeOptions{}), Codex(CodexOptions{})} {
+		for _, d := range All() {
+			agent := d.New(Options{})
 			feed(agent, output, 3)
 			if result := agent.Result(0); !utf8.ValidString(result.Summary + result.Failure) {
 				t.Errorf("not UTF-8: %+v", result)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,33 +20,43 @@ const maxAnswers = 4096
 const backgroundNotice = "This session ends when you end your turn with no subagent at work. Background commands are then stopped, " +
 	"and you are not woken for them. If you need a command's result, wait for it in the foreground before you end your turn."
 
-// ClaudeCodeOptions says how to start Claude Code.
-type ClaudeCodeOptions struct {
-	// Model, MaxTurns and MaxCostUSD keep Claude Code's defaults when they are zero.
-	Model       string
-	MaxTurns    int
-	MaxCostUSD  float64
-	MCP         []MCPServer
-	Permissions Permissions
-	// Plugin, if set, is the directory of a plugin that holds the role's skills.
-	Plugin string
-}
-
-// Permissions says what becomes of Claude Code's permission checks, which nobody is there to answer.
-type Permissions int
-
-const (
-	// SkipChecks suits a sandbox that holds the whole agent. Claude Code refuses it to root.
-	SkipChecks Permissions = iota
-	// AllowTools approves the ordinary tools by name, which comes closest for root.
-	AllowTools
-	// SetBySandbox passes no flag, for a sandbox that adds its own.
-	SetBySandbox
-)
-
 // ClaudeCode is Anthropic's CLI, run headless. It loads no settings, hooks or MCP servers from the
 // repository or from a home directory.
-func ClaudeCode(options ClaudeCodeOptions) Agent {
+const ClaudeCode Kind = "claude-code"
+
+func describeClaudeCode() Descriptor {
+	return Descriptor{
+		Kind: ClaudeCode, Program: "claude", NPMPackage: "@anthropic-ai/claude-code",
+		Provider: Provider{
+			BaseURL: "https://api.anthropic.com", BaseURLVariable: "ANTHROPIC_BASE_URL",
+			ModelsPath: "v1/models", ModelsHeader: http.Header{"Anthropic-Version": {"2023-06-01"}},
+			Keys: []Key{
+				{Variable: "ANTHROPIC_API_KEY", Header: "X-Api-Key"},
+				{Variable: "ANTHROPIC_AUTH_TOKEN", Header: "Authorization", Scheme: "Bearer ", ThirdParty: true},
+				{Variable: "CLAUDE_CODE_OAUTH_TOKEN", Prefix: "sk-ant-oat"},
+			},
+			SwitchVariables: []string{"CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"},
+		},
+		VariablePrefixes: []string{"ANTHROPIC_", "CLAUDE_"},
+		Paths: Paths{
+			Project: []ProjectPath{
+				{Name: ".claude", Loaded: []string{
+					"settings.json", "settings.local.json", "skills", "agents", "commands", "hooks", "workflows", "scheduled_tasks.json",
+				}},
+				{Name: ".claude.json"},
+				{Name: ".mcp.json"},
+			},
+			Home: []string{".claude", ".claude.json"}, HomeVariable: "CLAUDE_CONFIG_DIR",
+			Installed: []string{".claude/local"},
+			Ignored:   []string{"**/.claude/worktrees/"},
+		},
+		LimitsTurns: true,
+		New:         newClaudeCode,
+		entries:     claudeEntries,
+	}
+}
+
+func newClaudeCode(options Options) Agent {
 	c := &claudeCode{options: options, answers: map[[sha256.Size]byte]tokens{}}
 	c.emit = c.readEvent
 	return c
@@ -53,9 +64,9 @@ func ClaudeCode(options ClaudeCodeOptions) Agent {
 
 type claudeCode struct {
 	jsonLines
-	options ClaudeCodeOptions
+	options Options
 	// last is the result of the latest turn, and nil while one is under way.
-	last *claudeResult
+	last *claudeEvent
 	// reported is the usage in the latest result, which covers the turns before it too.
 	reported Usage
 	// delegating says that a background task other than a command is running.
@@ -111,13 +122,31 @@ func (c *claudeCode) Env() []string {
 	return []string{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"}
 }
 
-// claudeResult is the event with which Claude Code ends a run.
-type claudeResult struct {
-	Type    string   `json:"type"`
-	Subtype string   `json:"subtype"`
-	IsError bool     `json:"is_error"`
-	Text    string   `json:"result"`
-	Errors  []string `json:"errors"`
+// claudeEvent is a line of Claude Code's stream-json.
+type claudeEvent struct {
+	Type, Subtype string
+
+	// These are set in a "system" event.
+	Model string
+	Tasks []claudeTask
+
+	// These are set in an "assistant" or "user" event, which holds one block of a message.
+	Parent  string `json:"parent_tool_use_id"`
+	Message struct {
+		ID      string
+		Content []claudeBlock
+		Usage   *struct {
+			Input      tokenCount `json:"input_tokens"`
+			CacheRead  tokenCount `json:"cache_read_input_tokens"`
+			CacheWrite tokenCount `json:"cache_creation_input_tokens"`
+			Output     tokenCount `json:"output_tokens"`
+		}
+	}
+
+	// These are set in a "result" event, which ends a turn.
+	IsError bool   `json:"is_error"`
+	Text    string `json:"result"`
+	Errors  []string
 	Turns   int      `json:"num_turns"`
 	CostUSD *float64 `json:"total_cost_usd"`
 	// Models covers subagents too, which the event's "usage" leaves out.
@@ -129,27 +158,34 @@ type claudeResult struct {
 	} `json:"modelUsage"`
 }
 
-// claudeMessage is the event for one block of the model's answer, a subagent's included.
-type claudeMessage struct {
-	Message struct {
-		ID    string `json:"id"`
-		Usage *struct {
-			Input      tokenCount `json:"input_tokens"`
-			CacheRead  tokenCount `json:"cache_read_input_tokens"`
-			CacheWrite tokenCount `json:"cache_creation_input_tokens"`
-			Output     tokenCount `json:"output_tokens"`
-		} `json:"usage"`
-	} `json:"message"`
+// claudeTask is something that Claude Code runs in the background.
+type claudeTask struct {
+	Type string `json:"task_type"`
+}
+
+type claudeBlock struct {
+	Type, Text, Thinking, Name string
+	Input                      json.RawMessage
+	Content                    content
+	IsError                    bool `json:"is_error"`
+}
+
+// failed reports whether a result is an error. A failed API call has the subtype "success".
+func (e *claudeEvent) failed() bool { return e.IsError || e.Subtype != "success" }
+
+// cause returns why a result failed, with sep between its errors.
+func (e *claudeEvent) cause(sep string) string {
+	return cmp.Or(strings.Join(e.Errors, sep), e.Text, e.Subtype)
 }
 
 func (c *claudeCode) readEvent(line []byte) {
-	var event claudeResult
-	err := json.Unmarshal(line, &event)
+	var event claudeEvent
+	err := json.Unmarshal(line, &event) // A field of another shape stays empty, which matters only in a result.
 	switch event.Type {
 	case "assistant":
-		c.countMessage(line)
+		c.countMessage(&event)
 	case "system":
-		c.readSystemEvent(line)
+		c.readSystemEvent(&event)
 	case "result":
 		if err != nil {
 			event.IsError, event.Errors = true, []string{"its result could not be read: " + err.Error()}
@@ -160,17 +196,7 @@ func (c *claudeCode) readEvent(line []byte) {
 	}
 }
 
-// claudeTask is something that Claude Code runs in the background.
-type claudeTask struct {
-	Type string `json:"task_type"`
-}
-
-func (c *claudeCode) readSystemEvent(line []byte) {
-	var event struct {
-		Subtype string       `json:"subtype"`
-		Tasks   []claudeTask `json:"tasks"`
-	}
-	_ = json.Unmarshal(line, &event) // A field of another shape stays empty.
+func (c *claudeCode) readSystemEvent(event *claudeEvent) {
 	switch event.Subtype {
 	case "init": // which begins each turn
 		c.last = nil
@@ -191,9 +217,8 @@ func (c *claudeCode) Progress() Progress {
 }
 
 // countMessage keeps a running total, in which each answer counts once however many blocks it has.
-func (c *claudeCode) countMessage(line []byte) {
-	var event claudeMessage
-	if json.Unmarshal(line, &event) != nil || event.Message.Usage == nil {
+func (c *claudeCode) countMessage(event *claudeEvent) {
+	if event.Message.Usage == nil {
 		return
 	}
 	if len(c.answers) >= maxAnswers {
@@ -237,21 +262,118 @@ func (c *claudeCode) Result(exitCode int) Result {
 		result.Failure, result.OverBudget = fmt.Sprintf("the agent was stopped at its budget of $%v", math.Round(c.options.MaxCostUSD*1e4)/1e4), true
 	case last.Subtype == "error_max_turns":
 		result.Failure = "the agent ran out of turns; raise the role's agent.max_turns"
-	case last.Subtype != "success" || last.IsError: // A failed API call has the subtype "success".
-		result.Failure = reportedFailure(cmp.Or(strings.Join(last.Errors, "; "), last.Text, last.Subtype))
+	case last.failed():
+		result.Failure = reportedFailure(last.cause("; "))
 	default:
 		result.Failure = exitFailure(exitCode)
 	}
 	return result
 }
 
-func (r *claudeResult) usage() Usage {
-	usage := Usage{Turns: max(0, r.Turns), CostUnknown: r.CostUSD == nil}
-	if r.CostUSD != nil {
-		usage.CostUSD = max(0, *r.CostUSD)
+func (e *claudeEvent) usage() Usage {
+	usage := Usage{Turns: max(0, e.Turns), CostUnknown: e.CostUSD == nil}
+	if e.CostUSD != nil {
+		usage.CostUSD = max(0, *e.CostUSD)
 	}
-	for _, model := range r.Models {
+	for _, model := range e.Models {
 		usage.add(model.Input+model.CacheRead+model.CacheWrite, model.Output)
 	}
 	return usage
+}
+
+// claudeEntries turns an event into transcript entries.
+func claudeEntries(line []byte) (entries []Entry, known bool) {
+	var event claudeEvent
+	if json.Unmarshal(line, &event) != nil {
+		return nil, false
+	}
+	switch event.Type {
+	case "system":
+		return claudeSystemEntries(event), true
+	case "assistant", "user":
+		for _, block := range event.Message.Content {
+			entry := block.entry(event.Type == "assistant")
+			entry.Nested = event.Parent != ""
+			entries = append(entries, entry)
+		}
+		return entries, true
+	case "result":
+		if event.failed() {
+			return []Entry{{Kind: EntryNote, Subject: "Claude Code stopped with an error", Text: event.cause("\n"), Failed: true}}, true
+		}
+		return []Entry{{Kind: EntryNote, Subject: fmt.Sprintf("Claude Code finished in turn %d", event.Turns)}}, true
+	case "rate_limit_event", "tool_progress":
+		return nil, true
+	}
+	return nil, false
+}
+
+func claudeSystemEntries(event claudeEvent) []Entry {
+	switch event.Subtype {
+	case "init":
+		return []Entry{{Kind: EntryNote, Subject: "Claude Code started with " + event.Model}}
+	case "compact_boundary":
+		return []Entry{{Kind: EntryNote, Subject: "The conversation was summarised to make room"}}
+	case "api_retry":
+		return []Entry{{Kind: EntryNote, Subject: "A request to the model failed, and is tried again", Failed: true}}
+	}
+	return nil // The rest is progress for a terminal to draw.
+}
+
+func (b claudeBlock) entry(fromModel bool) Entry {
+	switch {
+	case b.Type == "text" && fromModel:
+		return Entry{Kind: EntrySaid, Text: b.Text}
+	case b.Type == "thinking", b.Type == "redacted_thinking":
+		return Entry{Kind: EntryThought, Text: b.Thinking}
+	case b.Type == "tool_use":
+		return claudeCall(b.Name, b.Input)
+	case b.Type == "tool_result":
+		return resultEntry(string(b.Content), b.IsError)
+	}
+	return resultEntry(cmp.Or(b.Text, "["+b.Type+"]"), false)
+}
+
+func claudeCall(tool string, input json.RawMessage) Entry {
+	if server, name, ok := strings.Cut(strings.TrimPrefix(tool, "mcp__"), "__"); ok {
+		return Entry{Kind: EntryCall, Tool: server, Subject: name, Text: indented(input)}
+	}
+	var in struct {
+		Command, Content, Pattern, URL, Query, Description string
+
+		File  string `json:"file_path"`
+		Old   string `json:"old_string"`
+		New   string `json:"new_string"`
+		Todos []struct{ Content, Status string }
+	}
+	entry := Entry{Kind: EntryCall, Tool: tool, Text: indented(input)}
+	if json.Unmarshal(input, &in) != nil {
+		return entry
+	}
+	entry.Subject = cmp.Or(in.File, in.Pattern, in.URL, in.Query, in.Description)
+	switch tool {
+	case "Bash":
+		return commandEntry(tool, in.Command)
+	case "Read":
+		entry.Text = ""
+	case "Write":
+		entry.Text, entry.Diff = prefixed("+", in.Content), true
+	case "Edit":
+		entry.Text, entry.Diff = prefixed("-", in.Old)+prefixed("+", in.New), true
+	case "TodoWrite":
+		var list strings.Builder
+		for _, todo := range in.Todos {
+			list.WriteString(checklistItem(todo.Status == "completed", todo.Content))
+		}
+		entry.Tool, entry.Text = "Plan", list.String()
+	}
+	return entry
+}
+
+func prefixed(mark, text string) string {
+	var out strings.Builder
+	for line := range strings.Lines(text) {
+		out.WriteString(mark + strings.TrimSuffix(line, "\n") + "\n")
+	}
+	return out.String()
 }

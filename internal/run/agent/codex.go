@@ -5,24 +5,40 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 )
-
-// CodexOptions says how to start Codex.
-type CodexOptions struct {
-	// Model and BaseURL default to Codex's own model, and to OpenAI.
-	Model   string
-	BaseURL string
-	// Credentials are the variables that hold the run's secrets. The model's key is OPENAI_API_KEY,
-	// unless CODEX_API_KEY is among them.
-	Credentials []string
-	MCP         []MCPServer
-	// Home is where the host sees the agent's home directory.
-	Home string
-}
 
 // Codex is OpenAI's CLI, run headless with its own sandbox off. It loads no settings, hooks or MCP
 // servers from the repository or from a home directory.
-func Codex(options CodexOptions) Agent {
+const Codex Kind = "codex"
+
+// codexDir holds Codex's configuration in a project, and all of its files in a home directory.
+const codexDir = ".codex"
+
+func describeCodex() Descriptor {
+	return Descriptor{
+		Kind: Codex, Program: "codex", NPMPackage: "@openai/codex",
+		Provider: Provider{
+			BaseURL: "https://api.openai.com/v1", BaseURLVariable: "OPENAI_BASE_URL", ModelsPath: "models",
+			Keys: []Key{
+				{Variable: "OPENAI_API_KEY", Header: "Authorization", Scheme: "Bearer "},
+				{Variable: "CODEX_API_KEY", Header: "Authorization", Scheme: "Bearer "},
+			},
+		},
+		VariablePrefixes: []string{"OPENAI_", "CODEX_"},
+		Paths: Paths{
+			Project: []ProjectPath{{Name: codexDir}},
+			Home:    []string{codexDir}, HomeVariable: "CODEX_HOME",
+			Installed: []string{codexDir + "/packages"},
+			Usage:     codexDir,
+		},
+		SkillsInPrompt: true,
+		New:            newCodex,
+		entries:        codexEntries,
+	}
+}
+
+func newCodex(options Options) Agent {
 	c := &codex{options: options, journal: codexJournal{home: options.Home, threads: map[string]*codexThread{}}}
 	c.emit = c.readEvent
 	return c
@@ -30,7 +46,7 @@ func Codex(options CodexOptions) Agent {
 
 type codex struct {
 	jsonLines
-	options CodexOptions
+	options Options
 	journal codexJournal
 
 	summary   string
@@ -40,9 +56,12 @@ type codex struct {
 }
 
 func (c *codex) Args() []string {
-	key := "OPENAI_API_KEY"
-	if slices.Contains(c.options.Credentials, "CODEX_API_KEY") {
-		key = "CODEX_API_KEY"
+	provider := describeCodex().Provider
+	key := provider.Keys[0].Variable
+	for _, k := range provider.Keys { // Of several that the role holds, the last is the most specific.
+		if slices.Contains(c.options.Credentials, k.Variable) {
+			key = k.Variable
+		}
 	}
 	args := []string{
 		"codex", "exec", "--json", "--skip-git-repo-check", "--ignore-user-config", "--ignore-rules",
@@ -57,7 +76,7 @@ func (c *codex) Args() []string {
 		"--config=mcp_optional_startup_grace_ms=60000",
 		`--config=model_provider="paddock"`,
 		fmt.Sprintf(`--config=model_providers.paddock={name="paddock",wire_api="responses",base_url=%s,env_key=%s}`,
-			quote(cmp.Or(c.options.BaseURL, "https://api.openai.com/v1")), quote(key)),
+			quote(cmp.Or(c.options.BaseURL, provider.BaseURL)), quote(key)),
 	}
 	if c.options.Model != "" {
 		args = append(args, "--model="+c.options.Model)
@@ -67,7 +86,7 @@ func (c *codex) Args() []string {
 		if server.TokenVariable != "" {
 			token = ",bearer_token_env_var=" + quote(server.TokenVariable)
 		}
-		// The broker times calls, and can say why one ran out.
+		// Paddock's MCP broker has its own timeout for calls, with a better error.
 		args = append(args, fmt.Sprintf("--config=mcp_servers.%s={url=%s%s,startup_timeout_sec=60,tool_timeout_sec=86400}", server.Name, quote(server.URL), token))
 	}
 	return append(args, "-")
@@ -81,14 +100,35 @@ type codexTokens struct {
 	Output tokenCount `json:"output_tokens"`
 }
 
-func (c *codex) readEvent(line []byte) {
-	var event struct {
-		Type    string                      `json:"type"`
-		Message string                      `json:"message"`
-		Error   struct{ Message string }    `json:"error"`
-		Item    struct{ Type, Text string } `json:"item"`
-		Usage   codexTokens                 `json:"usage"`
+// codexEvent is a line of `codex exec --json`.
+type codexEvent struct {
+	Type, Message string
+	Error         struct{ Message string }
+	Item          codexItem
+	Usage         codexTokens
+}
+
+type codexItem struct {
+	Type, Text, Message, Status string
+
+	Command  string
+	Output   string `json:"aggregated_output"`
+	ExitCode int    `json:"exit_code"`
+
+	Server, Tool string
+	Arguments    json.RawMessage
+	Result       struct{ Content content }
+	Error        struct{ Message string }
+
+	Changes []struct{ Kind, Path string }
+	Items   []struct {
+		Text      string
+		Completed bool
 	}
+}
+
+func (c *codex) readEvent(line []byte) {
+	var event codexEvent
 	_ = json.Unmarshal(line, &event) // A field of another shape stays empty.
 	switch event.Type {
 	case "item.completed":
@@ -135,4 +175,74 @@ func (c *codex) Result(exitCode int) Result {
 		result.Failure = unreported(exitCode)
 	}
 	return result
+}
+
+// codexEntries turns an event into transcript entries.
+func codexEntries(line []byte) (entries []Entry, known bool) {
+	var event codexEvent
+	if json.Unmarshal(line, &event) != nil {
+		return nil, false
+	}
+	switch event.Type {
+	case "thread.started":
+		return []Entry{{Kind: EntryNote, Subject: "Codex started"}}, true
+	case "turn.started":
+		return nil, true
+	case "turn.completed":
+		return []Entry{{Kind: EntryNote, Subject: "Codex finished"}}, true
+	case "error", "turn.failed":
+		return []Entry{codexError(cmp.Or(event.Error.Message, event.Message))}, true
+	case "item.started", "item.updated":
+		return event.Item.started(), true
+	case "item.completed":
+		return event.Item.completed()
+	}
+	return nil, false
+}
+
+func codexError(message string) Entry {
+	return Entry{Kind: EntryNote, Subject: "Codex reported an error", Text: message, Failed: true}
+}
+
+func (item codexItem) started() []Entry {
+	switch item.Type {
+	case "command_execution":
+		return []Entry{commandEntry("Shell", item.Command)}
+	case "mcp_tool_call":
+		return []Entry{{Kind: EntryCall, Tool: item.Server, Subject: item.Tool, Text: indented(item.Arguments)}}
+	case "todo_list":
+		var list strings.Builder
+		for _, todo := range item.Items {
+			list.WriteString(checklistItem(todo.Completed, todo.Text))
+		}
+		return []Entry{{Kind: EntryCall, Tool: "Plan", Text: list.String()}}
+	}
+	return nil
+}
+
+func (item codexItem) completed() (entries []Entry, known bool) {
+	failed := item.Status == "failed"
+	switch item.Type {
+	case "agent_message":
+		return []Entry{{Kind: EntrySaid, Text: item.Text}}, true
+	case "reasoning":
+		return []Entry{{Kind: EntryThought, Text: item.Text}}, true
+	case "command_execution":
+		if item.ExitCode != 0 {
+			return []Entry{resultEntry(fmt.Sprintf("Exit code %d\n%s", item.ExitCode, item.Output), true)}, true
+		}
+		return []Entry{resultEntry(item.Output, failed)}, true
+	case "mcp_tool_call":
+		return []Entry{resultEntry(cmp.Or(item.Error.Message, string(item.Result.Content)), failed)}, true
+	case "file_change":
+		for _, change := range item.Changes {
+			entries = append(entries, Entry{Kind: EntryCall, Tool: "Patch", Subject: change.Kind + " " + change.Path, Failed: failed})
+		}
+		return entries, true
+	case "error":
+		return []Entry{codexError(item.Message)}, true
+	case "todo_list":
+		return nil, true
+	}
+	return nil, false
 }

@@ -8,12 +8,9 @@ import (
 	"syscall"
 )
 
-// CodexDir is the directory in its home where Codex keeps the only running count of its tokens.
-const CodexDir = ".codex"
-
 const (
 	// journalDir holds a file for each of Codex's threads, as YEAR/MONTH/DAY/NAME.jsonl.
-	journalDir   = CodexDir + "/sessions"
+	journalDir   = codexDir + "/sessions"
 	journalDepth = 4
 	// The sandbox can write anything there, so these bound what the host looks at.
 	maxJournalEntries = 512
@@ -21,7 +18,8 @@ const (
 	maxJournalLine    = 64 << 10
 )
 
-// codexJournal follows the files in which Codex records each answer's tokens as it arrives.
+// codexJournal follows the files in which Codex records each answer's tokens as it arrives. They
+// are its only running count.
 type codexJournal struct {
 	home    string
 	threads map[string]*codexThread

@@ -21,7 +21,7 @@ func TestCodexResult(t *testing.T) {
 		retried + `{"type":"turn.failed","error":{"message":"401"}}`: {Failure: "the agent reported an error: 401"},
 		said: {Summary: "Done.", Failure: "the agent ended before it reported a result"},
 	} {
-		agent := Codex(CodexOptions{Home: t.TempDir()})
+		agent := newCodex(Options{Home: t.TempDir()})
 		feed(agent, output, 7)
 		if diff := cmp.Diff(want, agent.Result(0)); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", output, diff)
@@ -50,7 +50,7 @@ func TestCodexCountsEachThreadAndNoPipeOrLink(t *testing.T) {
 	must(syscall.Mkfifo(filepath.Join(home, journalDir, "2027"), 0o600))
 
 	// The agent prints nothing, so only the monitor's own pace can stop it.
-	running, monitor := Watch(t.Context(), Codex(CodexOptions{Home: home}), Budget{Tokens: 13})
+	running, monitor := Watch(t.Context(), newCodex(Options{Home: home}), Budget{Tokens: 13})
 	<-running.Done()
 	must(os.RemoveAll(day))
 	want := Result{Failure: "the agent was stopped at its budget of 13 tokens", OverBudget: true, Usage: &Usage{CostUnknown: true, Turns: 3, InputTokens: 13}}

@@ -1,9 +1,11 @@
 package agent
 
 // Command is any program as an agent: exit 0 is success, and the end of its output is the summary.
-func Command(args []string) Agent {
-	return &command{args: args}
-}
+const Command Kind = "command"
+
+func describeCommand() Descriptor { return Descriptor{Kind: Command, New: newCommand} }
+
+func newCommand(options Options) Agent { return &command{args: options.Command} }
 
 type command struct {
 	Tail

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// checkInterval paces the look at an agent that is silent.
+	// checkInterval is how often an agent that prints nothing is checked.
 	checkInterval = time.Second
 	// exitGrace is how long an agent that has finished may take to exit.
 	exitGrace = 10 * time.Second
@@ -86,7 +86,7 @@ func (m *Monitor) Exited(exitCode int) Result {
 // Stopped returns the result of an agent that was ended from outside, and whether it had finished
 // its work by then. If it had not, the result is a failure whose cost is unknown.
 func (m *Monitor) Stopped() (result Result, finished bool) {
-	result = m.Exited(0) // The exit code is the stop's doing.
+	result = m.Exited(0) // The real exit code reflects the stop, not the agent's work.
 	// The answer that passes the budget can be the last, with the result just behind it.
 	if m.progress == Finished || m.overBudget && m.progress == Working && result.Failure == "" {
 		return result, true

@@ -53,7 +53,7 @@ func TestWhatBecomesOfARunThatIsStopped(t *testing.T) {
 				ctx, cancel := context.WithTimeout(t.Context(), timeout)
 				defer cancel()
 				began := time.Now()
-				running, monitor := Watch(ctx, ClaudeCode(ClaudeCodeOptions{}), Budget{Tokens: test.tokens})
+				running, monitor := Watch(ctx, newClaudeCode(Options{}), Budget{Tokens: test.tokens})
 				feed(monitor, test.before, 7)
 				<-running.Done()
 				if got := time.Since(began); got != test.stoppedAt {
@@ -70,7 +70,7 @@ func TestWhatBecomesOfARunThatIsStopped(t *testing.T) {
 
 func TestCodexHasFinishedOnceItsTurnIsComplete(t *testing.T) {
 	for output, want := range map[string]bool{`{"type":"turn.started"}`: false, `{"type":"turn.completed"}`: true} {
-		_, monitor := Watch(t.Context(), Codex(CodexOptions{}), Budget{})
+		_, monitor := Watch(t.Context(), newCodex(Options{}), Budget{})
 		feed(monitor, output+"\n", 7)
 		if result, finished := monitor.Stopped(); finished != want || (result.Failure == "") != want {
 			t.Errorf("%s: finished %t with %+v", output, finished, result)

@@ -8,7 +8,7 @@ const maxTokens = 1 << 40
 // Budget caps one run. A zero field caps nothing. A cap acts between the model's answers, so a run
 // can pass it by those that are under way.
 type Budget struct {
-	// CostUSD binds Claude Code only, which keeps it itself: see [ClaudeCodeOptions].
+	// CostUSD binds only an agent that enforces [Options.MaxCostUSD] itself.
 	CostUSD float64
 	Tokens  int64
 }

@@ -12,7 +12,6 @@ import (
 	"sync"
 
 	"github.com/paddock-app/paddock/internal/run/agent"
-	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
 )
 
@@ -55,14 +54,15 @@ func prepareAndRun(ctx context.Context, l *launcher, setup *preparation, prompt 
 		return err
 	}
 	defer tools.close()
-	worker, err := newAgent(l, tools)
-	if err != nil {
-		return err
+	descriptor, known := agent.Lookup(l.job.Role.Agent.Kind)
+	if !known {
+		return fmt.Errorf("this Paddock knows no agent of kind %q; upgrade it, or change the role's agent.kind", l.job.Role.Agent.Kind)
 	}
+	worker := newAgent(l, descriptor, tools)
 	if err := setup.fetch(ctx); err != nil {
 		return err
 	}
-	box, err := tools.open(ctx, agentChild(ctx, l, worker, setup.cacheEnv()), result)
+	box, err := tools.open(ctx, agentChild(ctx, l, descriptor, worker, setup.cacheEnv()), result)
 	if err != nil {
 		return err
 	}
@@ -77,7 +77,7 @@ func prepareAndRun(ctx context.Context, l *launcher, setup *preparation, prompt 
 		}
 	}
 	if err = cmp.Or(err, timed.Err()); err == nil {
-		input := prompt + tools.skills.prompt(l.job.Role.Agent.Kind) + briefing
+		input := prompt + tools.skills.prompt(descriptor) + briefing
 		err = runAgent(timed, box, worker, l.job.Budget, input, transcript, result)
 	}
 	if timedOut(timed, err) {
@@ -115,26 +115,17 @@ func runAgent(ctx context.Context, box *openChild, worker agent.Agent, budget ag
 	return err
 }
 
-func newAgent(l *launcher, tools *toolset) (agent.Agent, error) {
-	switch role := l.job.Role; role.Agent.Kind {
-	case roles.AgentCommand:
-		return agent.Command(role.Agent.Command), nil
-	case roles.AgentCodex:
-		return agent.Codex(agent.CodexOptions{
-			Model: role.Agent.Model, MCP: tools.agentServers(), Home: l.layout.HostHome,
-			BaseURL: role.Env["OPENAI_BASE_URL"], Credentials: role.Credentials,
-		}), nil
-	case roles.AgentClaudeCode:
-		return agent.ClaudeCode(agent.ClaudeCodeOptions{
-			Model: role.Agent.Model, MaxTurns: role.Agent.MaxTurns, MaxCostUSD: l.job.Budget.CostUSD,
-			MCP: tools.agentServers(), Plugin: tools.skills.plugin, Permissions: claudePermissions(l.spec, l.layout),
-		}), nil
-	default:
-		return nil, fmt.Errorf("this Paddock knows no agent of kind %q; upgrade it, or change the role's agent.kind", role.Agent.Kind)
-	}
+func newAgent(l *launcher, descriptor agent.Descriptor, tools *toolset) agent.Agent {
+	role := l.job.Role
+	return descriptor.New(agent.Options{
+		Command: role.Agent.Command, Model: role.Agent.Model, MaxTurns: role.Agent.MaxTurns, MaxCostUSD: l.job.Budget.CostUSD,
+		BaseURL: role.Env[descriptor.Provider.BaseURLVariable], Credentials: role.Credentials,
+		MCP: tools.agentServers(), Plugin: tools.skills.plugin,
+		Permissions: agentPermissions(l.spec, l.layout), Home: l.layout.HostHome,
+	})
 }
 
-func claudePermissions(spec sandbox.Spec, layout sandbox.Layout) agent.Permissions {
+func agentPermissions(spec sandbox.Spec, layout sandbox.Layout) agent.Permissions {
 	switch {
 	case spec.Enforcer == sandbox.ClaudeCode:
 		return agent.SetBySandbox

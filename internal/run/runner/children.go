@@ -14,7 +14,6 @@ import (
 	"github.com/paddock-app/paddock/internal/confine/policy"
 	"github.com/paddock-app/paddock/internal/git/workspace"
 	"github.com/paddock-app/paddock/internal/run/agent"
-	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
 )
 
@@ -39,13 +38,11 @@ func mainChild(l *launcher, program string, defaults variables) child {
 }
 
 // agentChild is [mainChild] for an agent.
-func agentChild(ctx context.Context, l *launcher, worker agent.Agent, defaults variables) child {
+func agentChild(ctx context.Context, l *launcher, descriptor agent.Descriptor, worker agent.Agent, defaults variables) child {
 	defaults.parse(worker.Env())
 	c := mainChild(l, worker.Args()[0], defaults)
 	c.spec.Commands = append(c.spec.Commands, bundlingTools(ctx, l)...)
-	if l.job.Role.Agent.Kind == roles.AgentCodex {
-		c.spec.Watched = agent.CodexDir
-	}
+	c.spec.Watched = descriptor.Paths.Usage
 	return c
 }
 

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/paddock-app/paddock/internal/run/agent"
 	"github.com/paddock-app/paddock/internal/run/skills"
 	"github.com/paddock-app/paddock/roles"
 )
@@ -36,8 +37,8 @@ func installSkills(ctx context.Context, l *launcher) (s skillSet, err error) {
 func (s skillSet) dir() string { return filepath.Join(s.plugin, "skills") }
 
 // prompt names the skills to an agent that has no other way to learn of them.
-func (s skillSet) prompt(kind roles.AgentKind) string {
-	if s.plugin == "" || kind != roles.AgentCodex {
+func (s skillSet) prompt(descriptor agent.Descriptor) string {
+	if s.plugin == "" || !descriptor.SkillsInPrompt {
 		return ""
 	}
 	var b strings.Builder

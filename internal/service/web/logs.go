@@ -13,9 +13,8 @@ import (
 
 	"github.com/paddock-app/paddock/internal/confine/policy"
 	"github.com/paddock-app/paddock/internal/record"
-	"github.com/paddock-app/paddock/internal/run/transcript"
+	"github.com/paddock-app/paddock/internal/run/agent"
 	"github.com/paddock-app/paddock/internal/text/markdown"
-	"github.com/paddock-app/paddock/roles"
 )
 
 // What one page of a log holds at most.
@@ -65,19 +64,20 @@ func (v *sessionVisit) transcript() error {
 	return v.output(record.TranscriptStream, v.session.Role.Agent.Kind)
 }
 
-func (v *sessionVisit) setup() error { return v.output(record.SetupStream, roles.AgentCommand) }
+func (v *sessionVisit) setup() error { return v.output(record.SetupStream, agent.Command) }
 
 // output renders the tab of a stream that a kind of agent wrote.
-func (v *sessionVisit) output(stream record.Stream, writer roles.AgentKind) error {
-	var page logPage[transcript.Entry]
+func (v *sessionVisit) output(stream record.Stream, writer agent.Kind) error {
+	var page logPage[agent.Entry]
 	var counted, text int
+	descriptor, _ := agent.Lookup(writer) // The output of an unknown kind is shown as it is.
 	return showLog(v, stream, &page, func(line []byte) bool {
-		page.Items = transcript.Append(page.Items, writer, line)
+		page.Items = descriptor.AppendEntries(page.Items, line)
 		for ; counted < len(page.Items)-1; counted++ { // The last entry may still grow.
 			text += len(page.Items[counted].Text)
 		}
 		if len(page.Items) > 2*entriesPerPage { // One line can claim any number of steps.
-			page.Items = append(page.Items[:2*entriesPerPage], transcript.Entry{Kind: transcript.Note, Subject: "The rest of this event is in the download"})
+			page.Items = append(page.Items[:2*entriesPerPage], agent.Entry{Kind: agent.EntryNote, Subject: "The rest of this event is in the download"})
 		}
 		return len(page.Items) >= entriesPerPage || text >= textPerPage
 	})

@@ -13,7 +13,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/paddock-app/paddock/internal/record"
-	"github.com/paddock-app/paddock/internal/run/transcript"
+	"github.com/paddock-app/paddock/internal/run/agent"
 	"github.com/paddock-app/paddock/internal/service/web/theme"
 	"github.com/paddock-app/paddock/internal/text/markdown"
 	"github.com/paddock-app/paddock/roles"
@@ -107,7 +107,7 @@ func took(d time.Duration) string {
 
 // prose renders a model's Markdown as its comments are: with no HTML, link or image of its own.
 func prose(text string) template.HTML {
-	return markdown.HTML(markdown.Prose(text, 2*transcript.MaxText), func(string) string { return "#" })
+	return markdown.HTML(markdown.Prose(text, 2*agent.MaxEntryText), func(string) string { return "#" })
 }
 
 type diffLine struct {

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/paddock-app/paddock/internal/run/agent"
 )
 
 // maxInterpreters is as far as the kernel follows one script to the next.
@@ -36,8 +38,13 @@ func (p *planner) installations(programs []string) []hostPath {
 // isCredential keeps a secret that happens to be executable from being opened as a program. Agents
 // install themselves beside their credentials, in directories that hold none.
 func (p *planner) isCredential(path string) bool {
-	installed := func(dir string) bool { return strings.Contains(path, dir) }
-	return withinAny(path, p.stores) && !slices.ContainsFunc([]string{"/.claude/local/", "/.codex/packages/"}, installed)
+	return withinAny(path, p.stores) && !inAgentInstallation(path)
+}
+
+func inAgentInstallation(path string) bool {
+	return slices.ContainsFunc(agent.All(), func(d agent.Descriptor) bool {
+		return slices.ContainsFunc(d.Paths.Installed, func(dir string) bool { return strings.Contains(path, "/"+dir+"/") })
+	})
 }
 
 // installation recognises the usual layouts around a program. It never returns a whole prefix, which

@@ -8,6 +8,9 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/paddock-app/paddock/internal/confine/protected"
+	"github.com/paddock-app/paddock/internal/run/agent"
 )
 
 const (
@@ -18,50 +21,60 @@ const (
 )
 
 // agentConfiguration lists what an agent that the service's user starts on the host would load.
-func agentConfiguration() []string {
+func agentConfiguration() []string { return agentFiles(ownHomes()) }
+
+// agentFiles lists every agent's configuration and credentials in homes, and where a variable has moved them.
+func agentFiles(homes []string) []string {
 	var paths []string
-	for _, home := range ownHomes() {
-		paths = append(paths, under(home, ".claude", ".claude.json")...)
+	for _, d := range agent.All() {
+		for _, home := range homes {
+			paths = append(paths, under(home, d.Paths.Home...)...)
+		}
+		if dir := os.Getenv(d.Paths.HomeVariable); filepath.IsAbs(dir) {
+			paths = append(paths, dir)
+		}
 	}
-	if dir := os.Getenv("CLAUDE_CONFIG_DIR"); filepath.IsAbs(dir) {
-		paths = append(paths, dir)
+	return paths
+}
+
+// listedPaths places the protected names in the workspace and, if they count anywhere, in each directory above it.
+func listedPaths(workspace string) []string {
+	var paths []string
+	for _, p := range protected.Paths() {
+		paths = append(paths, under(workspace, p.Unwritable()...)...)
+		for dir := filepath.Dir(workspace); p.Anywhere && dir != "/"; dir = filepath.Dir(dir) {
+			paths = append(paths, under(dir, p.Unwritable()...)...)
+		}
 	}
 	return paths
 }
 
 // protectedPaths lists what programs on the host load and run from a directory in which someone
-// works. The swept ones are those for which git would mistake a placeholder.
-func protectedPaths(workspace string) (protected, swept []string) {
-	for dir := workspace; dir != "/"; dir = filepath.Dir(dir) {
-		protected = append(protected, filepath.Join(dir, ".mcp.json"))
-		protected = append(protected, under(filepath.Join(dir, ".claude"),
-			"settings.json", "settings.local.json", "skills", "agents", "commands", "hooks", "workflows", "scheduled_tasks.json")...)
-	}
-	protected = append(protected, under(workspace,
-		".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".profile",
-		".zshrc", ".zshenv", ".zprofile", ".zlogin", ".gitconfig", ".vscode", ".idea")...)
+// works. The swept ones are removed after each command instead, since git would take a placeholder for the real thing.
+func protectedPaths(workspace string) (frozen, swept []string) {
+	frozen = listedPaths(workspace)
 
 	// With these, git would take the workspace for a bare repository and obey its config.
 	swept = under(workspace, "HEAD", "objects", "refs")
 	ifPresent := under(workspace, "config", "hooks")
 	for _, dir := range gitDirs(workspace) {
-		protected = append(protected, under(dir, "hooks", "config")...)
+		frozen = append(frozen, under(dir, "hooks", "config")...)
 		swept = append(swept, under(dir, "commondir", "config.worktree")...)
 		hooks, included := namedByConfig(filepath.Join(dir, "config"), checkoutOf(dir, workspace))
-		protected, swept = append(protected, hooks...), append(swept, included...)
+		frozen, swept = append(frozen, hooks...), append(swept, included...)
 		for _, worktree := range children(filepath.Join(dir, "worktrees")) {
 			if !within(readPointer(filepath.Join(worktree, "gitdir"), ""), workspace) {
-				protected = append(protected, worktree) // git would prune it, since its checkout is out of sight
+				frozen = append(frozen, worktree) // git would prune it, since its checkout is out of sight
 			}
 			swept = append(swept, under(worktree, "commondir", "gitdir", "config.worktree")...)
 		}
 	}
 	for _, path := range slices.Concat(swept, ifPresent) {
 		if _, err := os.Lstat(path); err == nil {
-			protected = append(protected, path)
+			frozen = append(frozen, path)
 		}
 	}
-	return append(protected, linksBelow(protected, workspace)...), swept
+	return append(frozen, linksBelow(frozen, workspace)...), swept
 }
 
 // linksBelow finds the links in the workspace's protected directories, such as a hook that is a link

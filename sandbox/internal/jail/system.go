@@ -73,13 +73,12 @@ func credentialStores() []string {
 		"ssl/private", "pki/tls/private", "letsencrypt", "kubernetes", "credstore", "credstore.encrypted",
 		"apt/auth.conf", "apt/auth.conf.d", "NetworkManager/system-connections", "wireguard")
 	stores = append(stores, "/run/secrets", "/run/credentials", "/var/backups")
-	if dir := os.Getenv("CLAUDE_CONFIG_DIR"); filepath.IsAbs(dir) {
-		stores = append(stores, dir)
-	}
-	for _, home := range allHomes() {
+	homes := allHomes()
+	stores = append(stores, agentFiles(homes)...)
+	for _, home := range homes {
 		stores = append(stores, under(home,
 			".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".netrc", ".git-credentials", ".npmrc", ".pypirc",
-			".pgpass", ".vault-token", ".password-store", ".terraform.d", ".claude", ".claude.json", ".codex",
+			".pgpass", ".vault-token", ".password-store", ".terraform.d",
 			".config/gh", ".config/hub", ".config/gcloud", ".config/git/credentials", ".config/containers/auth.json",
 			".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials", ".m2/settings.xml",
 			".gradle/gradle.properties", ".local/share/keyrings")...)

@@ -1,8 +1,4 @@
-// Package transcript turns what an agent wrote into entries for people to read.
-//
-// Each line is read on its own, so a reader can start at any line. Nothing is trusted: a line that
-// is not an event of a known shape is shown as it is.
-package transcript
+package agent
 
 import (
 	"bytes"
@@ -11,35 +7,33 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
-
-	"github.com/paddock-app/paddock/roles"
 )
 
-// MaxText bounds, in bytes, the text of an entry.
-const MaxText = 16 << 10
+// MaxEntryText bounds, in bytes, the text of an entry.
+const MaxEntryText = 16 << 10
 
 const maxSubject = 300
 
-// Kind is what an entry is.
-type Kind string
+// EntryKind is what an entry of a transcript is.
+type EntryKind string
 
-// The kinds.
+// The kinds of entry.
 const (
-	// Output is text that is no event, such as a command's output or a CLI's standard error.
-	Output Kind = "output"
-	// Said and Thought are the model's words, in Markdown.
-	Said    Kind = "said"
-	Thought Kind = "thought"
-	// Call is the use of a tool, and Result is what came back.
-	Call   Kind = "call"
-	Result Kind = "result"
-	// Note is a remark on the run itself, such as its start and end.
-	Note Kind = "note"
+	// EntryOutput is text that is no event, such as a command's output or a CLI's standard error.
+	EntryOutput EntryKind = "output"
+	// EntrySaid and EntryThought are the model's words, in Markdown.
+	EntrySaid    EntryKind = "said"
+	EntryThought EntryKind = "thought"
+	// EntryCall is the use of a tool, and EntryResult is what came back.
+	EntryCall   EntryKind = "call"
+	EntryResult EntryKind = "result"
+	// EntryNote is a remark on the run itself, such as its start and end.
+	EntryNote EntryKind = "note"
 )
 
-// Entry is one step of a run.
+// Entry is one step of a run, for people to read.
 type Entry struct {
-	Kind Kind
+	Kind EntryKind
 	// Tool names what a call uses.
 	Tool string
 	// Subject is one line: the command or the file of a call, or the gist of a result.
@@ -52,25 +46,20 @@ type Entry struct {
 	Nested bool
 }
 
-// Append adds the entries that a line of an agent's output stands for. Output joins the output before it.
-func Append(entries []Entry, agent roles.AgentKind, line []byte) []Entry {
+// AppendEntries adds the entries that a line of the agent's output stands for. Each line is read on its
+// own, so a reader can start at any. One that is no known event joins the plain output before it.
+func (d Descriptor) AppendEntries(entries []Entry, line []byte) []Entry {
 	var found []Entry
 	var known bool
-	if bytes.HasPrefix(line, []byte("{")) {
-		switch agent {
-		case roles.AgentClaudeCode:
-			found, known = claudeEntries(line)
-		case roles.AgentCodex:
-			found, known = codexEntries(line)
-		default:
-		}
+	if d.entries != nil && bytes.HasPrefix(line, []byte("{")) {
+		found, known = d.entries(line)
 	}
 	if !known {
 		return appendOutput(entries, readable(string(line))+"\n")
 	}
 	for _, entry := range found {
 		entry.Tool, entry.Subject, entry.Text = firstLine(entry.Tool), firstLine(entry.Subject), strings.TrimRight(readable(entry.Text), "\n")
-		if entry.Text != "" || entry.Kind != Said && entry.Kind != Thought {
+		if entry.Text != "" || entry.Kind != EntrySaid && entry.Kind != EntryThought {
 			entries = append(entries, entry)
 		}
 	}
@@ -78,18 +67,18 @@ func Append(entries []Entry, agent roles.AgentKind, line []byte) []Entry {
 }
 
 func appendOutput(entries []Entry, text string) []Entry {
-	// Joining copies, so a block stays small.
+	// Joining copies the text, so a limit keeps it from taking quadratic time.
 	const block = 4 << 10
-	if last := len(entries) - 1; last >= 0 && entries[last].Kind == Output && len(entries[last].Text)+len(text) <= block {
+	if last := len(entries) - 1; last >= 0 && entries[last].Kind == EntryOutput && len(entries[last].Text)+len(text) <= block {
 		entries[last].Text += text
 		return entries
 	}
-	return append(entries, Entry{Kind: Output, Text: text})
+	return append(entries, Entry{Kind: EntryOutput, Text: text})
 }
 
-// result returns the entry for what a tool gave back.
-func result(text string, failed bool) Entry {
-	entry := Entry{Kind: Result, Subject: strings.TrimSpace(text), Failed: failed}
+// resultEntry returns the entry for what a tool gave back.
+func resultEntry(text string, failed bool) Entry {
+	entry := Entry{Kind: EntryResult, Subject: strings.TrimSpace(text), Failed: failed}
 	if entry.Subject == "" {
 		entry.Subject = "no output"
 	} else if !fits(entry.Subject) {
@@ -98,9 +87,9 @@ func result(text string, failed bool) Entry {
 	return entry
 }
 
-// command returns the entry for a shell command.
-func command(tool, text string) Entry {
-	entry := Entry{Kind: Call, Tool: tool, Subject: text}
+// commandEntry returns the entry for a shell command.
+func commandEntry(tool, text string) Entry {
+	entry := Entry{Kind: EntryCall, Tool: tool, Subject: text}
 	if !fits(text) {
 		entry.Text = text
 	}
@@ -121,10 +110,10 @@ func firstLine(text string) string {
 var terminalCodes = regexp.MustCompile("\x1b\\[[0-?]*[ -/]*[@-~]")
 
 // readable keeps both ends of a long text, drops a terminal's colours, and marks what would be
-// invisible or would turn the text around.
+// invisible or would reverse its direction.
 func readable(text string) string {
-	if excess := len(text) - MaxText; excess > 0 {
-		text = fmt.Sprintf("%s\n[… %d bytes are left out here; the download has them …]\n%s", text[:MaxText/2], excess, text[len(text)-MaxText/2:])
+	if excess := len(text) - MaxEntryText; excess > 0 {
+		text = fmt.Sprintf("%s\n[… %d bytes are left out here; the download has them …]\n%s", text[:MaxEntryText/2], excess, text[len(text)-MaxEntryText/2:])
 	}
 	return strings.Map(func(r rune) rune {
 		switch {
@@ -143,7 +132,7 @@ func indented(raw json.RawMessage) string {
 	switch {
 	case len(raw) <= len("{}") || string(raw) == "null":
 		return ""
-	case len(raw) > MaxText/4 || json.Indent(&out, raw, "", "  ") != nil: // Indenting deep JSON squares its size.
+	case len(raw) > MaxEntryText/4 || json.Indent(&out, raw, "", "  ") != nil: // Indenting deep JSON squares its size.
 		return string(raw)
 	}
 	return out.String()
