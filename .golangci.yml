@@ -98,7 +98,7 @@ linters:
           deny:
             - {pkg: github.com/paddock-app/paddock/internal/record, desc: imports point down}
         github:
-          files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs,store,text,record,github}/**"]
+          files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs,github}/**"]
           deny:
             - {pkg: github.com/paddock-app/paddock/internal/github, desc: imports point down}
         run:
@@ -153,6 +153,10 @@ linters:
           files: ["!$test", "!**/internal/store/**"]
           deny:
             - {pkg: github.com/riverqueue/river, desc: only the store knows of the queue}
+        go-github:
+          files: ["!$test", "!**/internal/{github,fake}/**", "!**/tokens/**", "!**/webhook/**"]
+          deny:
+            - {pkg: github.com/google/go-github, desc: add a method to internal/github}
         docker:
           files: ["!$test", "!**/sandbox/**", "!**/internal/fake/hostimage/**"]
           deny:

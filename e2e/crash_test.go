@@ -212,8 +212,8 @@ func TestWorkIsPublishedWhenItsWorkerComesBack(t *testing.T) {
 func TestWorkThatComesBackUnwantedIsOnlyKept(t *testing.T) {
 	t.Parallel()
 	for reason, meanwhile := range map[string]func(w *world, number int){
-		"has been closed": func(w *world, number int) { w.repo.Close(writer, number) },
-		"has been moved": func(w *world, _ int) {
+		"the issue was closed": func(w *world, number int) { w.repo.Close(writer, number) },
+		"the issue was moved": func(w *world, _ int) {
 			home := w.createRepo("acme/other", fakehub.Files{"f": "x"})
 			home.MakePublic()
 			home.OpenIssue(writer, "Moved", "")

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"time"
-
-	"github.com/google/go-github/v66/github"
 )
 
 // Scope is what a token may touch.
@@ -17,26 +15,6 @@ type Scope struct {
 	RepoID      int64
 	RepoName    string
 	Permissions Permissions
-}
-
-var (
-	// ErrNoRepository means that the repository does not exist or that the App is not installed on
-	// it. GitHub does not say which.
-	ErrNoRepository = errors.New("the repository is not part of the App's installation; add it under the installation's repository access")
-	// ErrNoInstallation means that the installation was removed or is suspended.
-	ErrNoInstallation = errors.New("the App's installation is suspended or removed; restore it in the account's GitHub App settings")
-)
-
-// MissingPermissionsError names the permissions that a [Scope] needs and its installation lacks.
-type MissingPermissionsError struct {
-	Missing Permissions
-	// SettingsURL is the page on which the installation's owner accepts new permissions.
-	SettingsURL string
-}
-
-func (e *MissingPermissionsError) Error() string {
-	return fmt.Sprintf("the App's installation lacks the permission %s; add it under the App's "+
-		"\"Permissions & events\", then accept the change at %s", e.Missing, e.SettingsURL)
 }
 
 type mintRequest struct {
@@ -88,7 +66,8 @@ func (a *App) mint(ctx context.Context, scope Scope) (token, error) {
 func (a *App) explainRefusal(ctx context.Context, scope Scope, err error) error {
 	switch status(err) {
 	case http.StatusForbidden, http.StatusNotFound:
-		return fmt.Errorf("%w: %w", ErrNoInstallation, err)
+		// Only the text is kept, so that this 404 is not mistaken for one from the request that needed the token.
+		return fmt.Errorf("%w: %s", ErrNoInstallation, err.Error())
 	case http.StatusUnprocessableEntity:
 		return a.explainScope(ctx, scope)
 	default:
@@ -107,7 +86,7 @@ func (a *App) explainScope(ctx context.Context, scope Scope) error {
 		HTMLURL     string      `json:"html_url"`
 	}
 	if _, err := a.asApp.Do(ctx, req, &installation); err != nil {
-		return fmt.Errorf("GitHub refused the token's scope, and asking why failed: %w", err)
+		return fmt.Errorf("GitHub refused the token's scope, and asking why failed: %w", WrapAPIError(err))
 	}
 	missing := Permissions{}
 	for name, level := range scope.Permissions {
@@ -122,16 +101,9 @@ func (a *App) explainScope(ctx context.Context, scope Scope) error {
 }
 
 func explainUnauthorized(err error) error {
+	err = WrapAPIError(err)
 	if status(err) == http.StatusUnauthorized {
 		return fmt.Errorf("%w; check the App's id, its private key and this machine's clock", err)
 	}
 	return err
-}
-
-// status returns the HTTP status with which GitHub refused a request, or zero.
-func status(err error) int {
-	if refusal, ok := errors.AsType[*github.ErrorResponse](err); ok {
-		return refusal.Response.StatusCode
-	}
-	return 0
 }

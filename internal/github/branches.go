@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"net/url"
 
-	gogithub "github.com/google/go-github/v66/github"
+	"github.com/google/go-github/v66/github"
 
 	"github.com/paddock-app/paddock/tokens"
 )
@@ -24,12 +24,8 @@ func (r *Repo) Branch(ctx context.Context, name string) (Branch, error) {
 		return Branch{}, err
 	}
 	// go-github's own GetBranch does not return GitHub's refusal as an error that can be examined.
-	req, err := r.API.NewRequest(http.MethodGet, fmt.Sprintf("repos/%s/branches/%s", r.FullName(), url.PathEscape(name)), nil)
-	if err != nil {
-		return Branch{}, err
-	}
-	var branch gogithub.Branch
-	if _, err := r.API.Do(ctx, req, &branch); err != nil && !Gone(err) {
+	var branch github.Branch
+	if _, err := get(ctx, r.api, fmt.Sprintf("repos/%s/branches/%s", r.FullName(), url.PathEscape(name)), &branch); err != nil && !Gone(err) {
 		return Branch{}, fmt.Errorf("look up the branch %s: %w", name, err)
 	}
 	// GitHub redirects the old name of a branch to its new one.
@@ -39,19 +35,16 @@ func (r *Repo) Branch(ctx context.Context, name string) (Branch, error) {
 	return Branch{Head: branch.GetCommit().GetSHA(), Protected: branch.GetProtected()}, nil
 }
 
-// branchRule stands in for go-github's type, which fails on a kind of rule that it does not know.
+// branchRule replaces go-github's type, which fails on a kind of rule that it does not know.
 type branchRule struct {
 	Type string `json:"type"`
 }
 
 // RequiresSignatures reports whether a ruleset demands signed commits on a branch, which need not exist.
 func (r *Repo) RequiresSignatures(ctx context.Context, branch string) (bool, error) {
-	for rule, err := range pages(func(page gogithub.ListOptions) (rules []*branchRule, resp *gogithub.Response, err error) {
+	for rule, err := range pages(func(page github.ListOptions) (rules []*branchRule, resp *github.Response, err error) {
 		path := fmt.Sprintf("repos/%s/rules/branches/%s?page=%d&per_page=%d", r.FullName(), url.PathEscape(branch), page.Page, page.PerPage)
-		req, err := r.API.NewRequest(http.MethodGet, path, nil)
-		if err == nil {
-			resp, err = r.API.Do(ctx, req, &rules)
-		}
+		resp, err = get(ctx, r.api, path, &rules)
 		return rules, resp, err
 	}) {
 		switch {
@@ -64,4 +57,10 @@ func (r *Repo) RequiresSignatures(ctx context.Context, branch string) (bool, err
 		}
 	}
 	return false, nil
+}
+
+// MergeBase returns the latest commit that two refs have in common. The error is [Gone] if they have none.
+func (r *Repo) MergeBase(ctx context.Context, base, head string) (string, error) {
+	comparison, _, err := r.api.Repositories.CompareCommits(ctx, r.Owner, r.Name, base, head, &github.ListOptions{PerPage: 1})
+	return comparison.GetMergeBaseCommit().GetSHA(), apiError(err)
 }

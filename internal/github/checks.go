@@ -5,54 +5,128 @@ import (
 	"fmt"
 	"iter"
 
-	gogithub "github.com/google/go-github/v66/github"
+	"github.com/google/go-github/v66/github"
 )
+
+// CheckRun is a check run as it is read.
+type CheckRun struct {
+	ID                    int64
+	Name, ExternalID, URL string
+	// Conclusion is empty until the run has completed.
+	Status, Conclusion string
+	Title, Summary     string
+	// ActionsJob says that the run is a job of GitHub Actions, whose log [Repo.JobLog] reads.
+	ActionsJob bool
+
+	appID int64
+}
+
+// Failed reports whether the run failed or timed out.
+func (c CheckRun) Failed() bool { return c.Conclusion == "failure" || c.Conclusion == "timed_out" }
+
+func checkRunOf(run *github.CheckRun) CheckRun {
+	return CheckRun{
+		ID: run.GetID(), Name: run.GetName(), ExternalID: run.GetExternalID(), URL: run.GetHTMLURL(),
+		Status: run.GetStatus(), Conclusion: run.GetConclusion(), Title: run.GetOutput().GetTitle(), Summary: run.GetOutput().GetSummary(),
+		ActionsJob: run.GetApp().GetSlug() == "github-actions", appID: run.GetApp().GetID(),
+	}
+}
 
 // Checks yields the App's own check runs on a commit: all that have the given name, or with no name,
 // the latest of each.
-func (r *Repo) Checks(ctx context.Context, sha, name string) iter.Seq2[*gogithub.CheckRun, error] {
-	options := gogithub.ListCheckRunsOptions{AppID: &r.client.appID, Filter: new("latest")}
+func (r *Repo) Checks(ctx context.Context, sha, name string) iter.Seq2[CheckRun, error] {
+	options := github.ListCheckRunsOptions{AppID: &r.client.appID, Filter: new("latest")}
 	if name != "" {
 		options.CheckName, options.Filter = &name, new("all")
 	}
 	return r.checks(ctx, sha, options)
 }
 
-func (r *Repo) checks(ctx context.Context, sha string, options gogithub.ListCheckRunsOptions) iter.Seq2[*gogithub.CheckRun, error] {
-	return pages(func(page gogithub.ListOptions) ([]*gogithub.CheckRun, *gogithub.Response, error) {
+func (r *Repo) checks(ctx context.Context, sha string, options github.ListCheckRunsOptions) iter.Seq2[CheckRun, error] {
+	return pages(func(page github.ListOptions) ([]CheckRun, *github.Response, error) {
 		options.ListOptions = page
-		list, resp, err := r.API.Checks.ListCheckRunsForRef(ctx, r.Owner, r.Name, sha, &options)
+		list, resp, err := r.api.Checks.ListCheckRunsForRef(ctx, r.Owner, r.Name, sha, &options)
 		if err != nil {
 			return nil, nil, err
 		}
-		return list.CheckRuns, resp, nil
+		return convertAll(list.CheckRuns, checkRunOf), resp, nil
 	})
 }
 
 // AllChecks yields the latest run of every check on a commit, whichever App it belongs to.
-func (r *Repo) AllChecks(ctx context.Context, sha string) iter.Seq2[*gogithub.CheckRun, error] {
-	return r.checks(ctx, sha, gogithub.ListCheckRunsOptions{Filter: new("latest")})
+func (r *Repo) AllChecks(ctx context.Context, sha string) iter.Seq2[CheckRun, error] {
+	return r.checks(ctx, sha, github.ListCheckRunsOptions{Filter: new("latest")})
 }
 
 // ForeignChecks returns the latest check runs that other Apps have on a commit.
-func (r *Repo) ForeignChecks(ctx context.Context, sha string) ([]*gogithub.CheckRun, error) {
-	var runs []*gogithub.CheckRun
+func (r *Repo) ForeignChecks(ctx context.Context, sha string) ([]CheckRun, error) {
+	var runs []CheckRun
 	for run, err := range r.AllChecks(ctx, sha) {
 		if err != nil {
 			return nil, fmt.Errorf("list the checks on %s: %w", sha, err)
 		}
-		if run.GetApp().GetID() != r.client.appID {
+		if run.appID != r.client.appID {
 			runs = append(runs, run)
 		}
 	}
 	return runs, nil
 }
 
-// CheckOutput returns a check run's output as GitHub's API takes it. The text may be empty.
-func CheckOutput(title, summary, text string) *gogithub.CheckRunOutput {
-	output := &gogithub.CheckRunOutput{Title: &title, Summary: &summary}
-	if text != "" {
-		output.Text = &text
+// CheckDraft is a check run to write. DetailsURL, Conclusion and Text may be empty.
+type CheckDraft struct {
+	Name, Commit, ExternalID, DetailsURL string
+	Status, Conclusion                   string
+	Title, Summary, Text                 string
+	Annotations                          []Annotation
+	Buttons                              []Button
+}
+
+// Annotation is a check run's note on one line of a file.
+type Annotation struct {
+	Path           string
+	Line           int
+	Level, Message string
+}
+
+// Button is an action that a check run offers.
+type Button struct {
+	Label, Description, Identifier string
+}
+
+func (d CheckDraft) output() *github.CheckRunOutput {
+	return &github.CheckRunOutput{
+		Title: &d.Title, Summary: &d.Summary, Text: optional(d.Text),
+		Annotations: convertAll(d.Annotations, func(a Annotation) *github.CheckRunAnnotation {
+			return &github.CheckRunAnnotation{Path: &a.Path, StartLine: &a.Line, EndLine: &a.Line, AnnotationLevel: &a.Level, Message: &a.Message}
+		}),
 	}
-	return output
+}
+
+func (d CheckDraft) actions() []*github.CheckRunAction {
+	return convertAll(d.Buttons, func(b Button) *github.CheckRunAction { return new(github.CheckRunAction(b)) })
+}
+
+// CreateCheck creates a check run.
+func (r *Repo) CreateCheck(ctx context.Context, d CheckDraft) (CheckRun, error) {
+	run, _, err := r.api.Checks.CreateCheckRun(ctx, r.Owner, r.Name, github.CreateCheckRunOptions{
+		Name: d.Name, HeadSHA: d.Commit, ExternalID: &d.ExternalID, DetailsURL: optional(d.DetailsURL),
+		Status: &d.Status, Conclusion: optional(d.Conclusion), Output: d.output(), Actions: d.actions(),
+	})
+	return checkRunOf(run), apiError(err)
+}
+
+// UpdateCheck rewrites a check run. Its commit and external id stay as they are.
+func (r *Repo) UpdateCheck(ctx context.Context, id int64, d CheckDraft) error {
+	_, _, err := r.api.Checks.UpdateCheckRun(ctx, r.Owner, r.Name, id, github.UpdateCheckRunOptions{
+		Name: d.Name, DetailsURL: optional(d.DetailsURL),
+		Status: &d.Status, Conclusion: optional(d.Conclusion), Output: d.output(), Actions: d.actions(),
+	})
+	return apiError(err)
+}
+
+func optional(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
 }

@@ -1,14 +1,22 @@
-// Package github is the service's one way to GitHub: its URLs, its CA, pacing and retries.
+// Package github is the service's one way to GitHub: its URLs, its CA, rate limits and retries. It wraps
+// go-github, whose types stay inside it.
+//
+// Its errors describe themselves through the methods Permanent() bool, RetryAt() time.Time and
+// Explain() string, so a caller can classify one without importing this package.
 package github
 
 import (
+	"context"
+	"fmt"
 	"net/http"
 	"net/url"
+	"os"
 	"sync"
 
 	"github.com/bradleyfalzon/ghinstallation/v2"
-	gogithub "github.com/google/go-github/v66/github"
+	"github.com/google/go-github/v66/github"
 
+	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/tokens"
 )
 
@@ -23,6 +31,15 @@ type Config struct {
 	Ledger Ledger
 }
 
+// LoadConfig returns the settings in the operator's file, with the App's key read from its own file.
+func LoadConfig(cfg *config.Config) (Config, error) {
+	key, err := os.ReadFile(cfg.GitHub.PrivateKeyFile)
+	if err != nil {
+		return Config{}, fmt.Errorf("github.private_key_file: %w", err)
+	}
+	return Config{URL: cfg.GitHub.URL, APIURL: cfg.GitHub.APIURL, CAFile: cfg.CAFile, AppID: cfg.GitHub.AppID, PrivateKey: key}, nil
+}
+
 // Client is GitHub as one App sees it. It is safe for concurrent use.
 type Client struct {
 	webURL, apiURL *url.URL
@@ -33,7 +50,7 @@ type Client struct {
 	wire           *wire
 	ledger         Ledger
 	// asApp speaks as the App itself, not for an installation.
-	asApp *gogithub.Client
+	asApp *github.Client
 
 	mu     sync.Mutex
 	login  string
@@ -66,7 +83,7 @@ func New(cfg Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	asApp := gogithub.NewClient(&http.Client{Transport: signing})
+	asApp := github.NewClient(&http.Client{Transport: signing})
 	asApp.BaseURL = apiURL
 	return &Client{
 		webURL: webURL, apiURL: apiURL, caFile: cfg.CAFile, appID: cfg.AppID,
@@ -88,4 +105,14 @@ func ServicePermissions() tokens.Permissions {
 	return tokens.Permissions{
 		tokens.Contents: tokens.Read, tokens.Issues: tokens.Write, tokens.PullRequests: tokens.Write, tokens.Checks: tokens.Write,
 	}
+}
+
+// get reads a path of the API for which go-github has no suitable method.
+func get[T any](ctx context.Context, api *github.Client, path string, answer *T) (*github.Response, error) {
+	req, err := api.NewRequest(http.MethodGet, path, nil)
+	if err != nil {
+		return nil, err
+	}
+	resp, err := api.Do(ctx, req, answer)
+	return resp, apiError(err)
 }

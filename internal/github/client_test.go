@@ -8,8 +8,6 @@ import (
 	"testing"
 	"time"
 
-	gogithub "github.com/google/go-github/v66/github"
-
 	"github.com/paddock-app/paddock/internal/fake/fakehub"
 	"github.com/paddock-app/paddock/internal/fake/fakehub/hubtest"
 	"github.com/paddock-app/paddock/internal/github"
@@ -21,8 +19,8 @@ import (
 
 type fixture struct {
 	*testing.T
-	fake *fakehub.Hub
-	hub  *github.Client
+	fake   *fakehub.Hub
+	client *github.Client
 }
 
 func newFixture(t *testing.T, trusted bool) fixture {
@@ -55,12 +53,12 @@ func newFixture(t *testing.T, trusted bool) fixture {
 func (f fixture) repo(owner string) *github.Repo {
 	created := f.fake.CreateRepo(owner+"/widgets", fakehub.Files{"dir/file": "text"})
 	created.OpenIssue("someone", "Title", "")
-	return f.hub.Repo(created.InstallationID(), webhook.Repo{ID: created.ID(), Owner: owner, Name: "widgets"},
+	return f.client.Repo(created.InstallationID(), webhook.Repo{ID: created.ID(), Owner: owner, Name: "widgets"},
 		tokens.Permissions{tokens.Contents: tokens.Read, tokens.Issues: tokens.Write})
 }
 
 func (f fixture) comment(repo *github.Repo) error {
-	_, _, err := repo.API.Issues.CreateComment(f.Context(), repo.Owner, repo.Name, 1, &gogithub.IssueComment{Body: new("text")})
+	_, err := repo.CreateComment(f.Context(), 1, "text")
 	return err
 }
 
@@ -126,7 +124,7 @@ func TestRepoGoesOnWithoutAPermissionAndNamesIt(t *testing.T) {
 	if err := f.comment(repo); err != nil {
 		t.Error(err)
 	}
-	if _, _, err := repo.File(t.Context(), "dir/file", ""); !github.Permanent(err) || !strings.Contains(github.Explain(err), "contents: read") {
+	if _, _, err := repo.File(t.Context(), "dir/file", ""); !github.Permanent(err) || !strings.Contains(record.Explain(err), "contents: read") {
 		t.Errorf("got %v, want the missing permission", err)
 	}
 }
@@ -145,9 +143,53 @@ func TestFileTellsAbsenceFromADirectory(t *testing.T) {
 func TestTokenGoesToTheAPIAlone(t *testing.T) {
 	f := newFixture(t, true)
 	repo := f.repo("acme")
-	// The same server under another name, as a redirect might give it.
-	req, _ := repo.API.NewRequest(http.MethodGet, "https://"+f.fake.Addr()+"/api/v3/repos/acme/widgets", nil)
-	if _, err := repo.API.Do(t.Context(), req, nil); err == nil || !strings.Contains(err.Error(), "check github.api_url") {
+	// The same server under another name.
+	elsewhere := http.Header{"Location": {"https://" + f.fake.Addr() + "/api/v3/repos/acme/widgets/issues/1"}}
+	f.fake.Inject(fakehub.Fault{Path: "/issues/1$", Times: 1, Status: http.StatusMovedPermanently, Header: elsewhere})
+	if _, err := repo.Issue(t.Context(), 1); err == nil || !strings.Contains(err.Error(), "check github.api_url") {
 		t.Errorf("got %v, want a refusal", err)
+	}
+}
+
+func TestARefusalDescribesItself(t *testing.T) {
+	f := newFixture(t, true)
+	ctx := t.Context()
+	for name, request := range map[string]func(*github.Repo) error{
+		"Branch":         func(r *github.Repo) error { return errorOf(r.Branch(ctx, "main")) },
+		"MergeBase":      func(r *github.Repo) error { return errorOf(r.MergeBase(ctx, "a", "b")) },
+		"Current":        func(r *github.Repo) error { return errorOf(r.Current(ctx)) },
+		"Level":          func(r *github.Repo) error { return errorOf(r.Level(ctx, "someone")) },
+		"Issue":          func(r *github.Repo) error { return errorOf(r.Issue(ctx, 1)) },
+		"CreateIssue":    func(r *github.Repo) error { return errorOf(r.CreateIssue(ctx, "a", "b")) },
+		"CommentHistory": func(r *github.Repo) error { return errorOf(r.CommentHistory(ctx, 1)) },
+		"CommentOnce":    func(r *github.Repo) error { return r.CommentOnce(ctx, 1, "a", "b") },
+		"EditComment":    func(r *github.Repo) error { return r.EditComment(ctx, 1, "a") },
+		"AddLabels":      func(r *github.Repo) error { return r.AddLabels(ctx, 1, []string{"a"}) },
+		"RemoveLabel":    func(r *github.Repo) error { return r.RemoveLabel(ctx, 1, "a") },
+		"Pull":           func(r *github.Repo) error { return errorOf(r.Pull(ctx, 1)) },
+		"PullsFrom":      func(r *github.Repo) error { return errorOf(r.PullsFrom(ctx, "a")) },
+		"CreatePull":     func(r *github.Repo) error { return errorOf(r.CreatePull(ctx, "a", "b", "c", "d")) },
+		"ForeignChecks":  func(r *github.Repo) error { return errorOf(r.ForeignChecks(ctx, "a")) },
+		"Commit":         func(r *github.Repo) error { return errorOf(r.Commit(ctx, "a")) },
+		"CreateBlob":     func(r *github.Repo) error { return errorOf(r.CreateBlob(ctx, []byte("a"))) },
+	} {
+		owner := strings.ToLower(name)
+		f.fake.Inject(fakehub.Fault{Path: "/repos/" + owner + "/", Status: http.StatusForbidden})
+		err := request(f.repo(owner))
+		if err == nil || record.Classify(err) != record.Permanent || !strings.HasPrefix(record.Explain(err), "GitHub answered 403") {
+			t.Errorf("%s: got %v, want a permanent 403", name, err)
+		}
+	}
+}
+
+func errorOf[T any](_ T, err error) error { return err }
+
+func TestALostInstallationIsNotAMissingIssue(t *testing.T) {
+	f := newFixture(t, true)
+	repo := f.repo("acme")
+	f.fake.Inject(fakehub.Fault{Path: "/access_tokens$", Status: http.StatusNotFound})
+	_, err := repo.Issue(t.Context(), 1)
+	if github.Gone(err) || record.Classify(err) != record.Permanent || !strings.Contains(record.Explain(err), "suspended or removed") {
+		t.Errorf("got %v, want the lost installation", err)
 	}
 }

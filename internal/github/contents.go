@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"net/http"
 
-	gogithub "github.com/google/go-github/v66/github"
+	"github.com/google/go-github/v66/github"
 
 	"github.com/paddock-app/paddock/tokens"
 )
@@ -20,8 +20,8 @@ func (r *Repo) File(ctx context.Context, path, ref string) (data []byte, found b
 	if err := r.Require(ctx, tokens.Contents); err != nil {
 		return nil, false, err
 	}
-	file, _, _, err := r.API.Repositories.GetContents(ctx, r.Owner, r.Name, path, &gogithub.RepositoryContentGetOptions{Ref: ref})
-	if Status(err) == http.StatusNotFound {
+	file, _, _, err := r.api.Repositories.GetContents(ctx, r.Owner, r.Name, path, &github.RepositoryContentGetOptions{Ref: ref})
+	if err = apiError(err); Status(err) == http.StatusNotFound {
 		return nil, false, nil
 	}
 	if err != nil {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	gogithub "github.com/google/go-github/v66/github"
+	"github.com/google/go-github/v66/github"
 )
 
 // FailedDelivery is a delivery whose latest attempt got no 2xx answer.
@@ -30,9 +30,9 @@ type FailedDelivery struct {
 func (c *Client) FailedDeliveries(ctx context.Context, after time.Time) (failures []FailedDelivery, latest time.Time, err error) {
 	seen := map[string]bool{}
 	for cursor, more := "", true; more; {
-		attempts, resp, err := c.asApp.Apps.ListHookDeliveries(ctx, &gogithub.ListCursorOptions{Cursor: cursor, PerPage: 100})
+		attempts, resp, err := c.asApp.Apps.ListHookDeliveries(ctx, &github.ListCursorOptions{Cursor: cursor, PerPage: 100})
 		if err != nil {
-			return nil, latest, fmt.Errorf("list the App's deliveries: %w", err)
+			return nil, latest, fmt.Errorf("list the App's deliveries: %w", apiError(err))
 		}
 		cursor, more = resp.Cursor, resp.Cursor != ""
 		for _, attempt := range attempts {
@@ -60,8 +60,8 @@ func (c *Client) FailedDeliveries(ctx context.Context, after time.Time) (failure
 // Redeliver asks GitHub to attempt a delivery again.
 func (c *Client) Redeliver(ctx context.Context, failure FailedDelivery) error {
 	_, _, err := c.asApp.Apps.RedeliverHookDelivery(ctx, failure.attempt)
-	if _, accepted := errors.AsType[*gogithub.AcceptedError](err); accepted || err == nil {
+	if _, accepted := errors.AsType[*github.AcceptedError](err); accepted || err == nil {
 		return nil
 	}
-	return fmt.Errorf("ask for the delivery %s again: %w", failure.GUID, err)
+	return fmt.Errorf("ask for the delivery %s again: %w", failure.GUID, apiError(err))
 }

@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/google/go-github/v66/github"
+
 	"github.com/paddock-app/paddock/tokens"
 	"github.com/paddock-app/paddock/webhook"
 )
 
-// Find returns a repository under its present name, which its former one may since have passed from.
+// Find looks a repository up by its id, since its name may have changed or passed to another.
 // The error is [tokens.ErrNoRepository] or [tokens.ErrNoInstallation] if the installation cannot reach it.
 func (c *Client) Find(ctx context.Context, installation, repoID int64) (webhook.Repo, error) {
 	r := c.Repo(installation, webhook.Repo{ID: repoID}, tokens.Permissions{})
@@ -17,14 +19,24 @@ func (c *Client) Find(ctx context.Context, installation, repoID int64) (webhook.
 		return webhook.Repo{}, err
 	}
 	// The token is for that repository alone.
-	reached, _, err := r.API.Apps.ListRepos(ctx, nil)
+	reached, _, err := r.api.Apps.ListRepos(ctx, nil)
 	if err != nil {
-		return webhook.Repo{}, fmt.Errorf("look up the repository %d: %w", repoID, err)
+		return webhook.Repo{}, fmt.Errorf("look up the repository %d: %w", repoID, apiError(err))
 	}
 	for _, repo := range reached.Repositories {
 		if repo.GetID() == repoID {
-			return webhook.Repo{ID: repoID, Owner: repo.GetOwner().GetLogin(), Name: repo.GetName(), DefaultBranch: repo.GetDefaultBranch()}, nil
+			return repoOf(repo), nil
 		}
 	}
 	return webhook.Repo{}, tokens.ErrNoRepository
+}
+
+// Current returns the repository with its present name and default branch.
+func (r *Repo) Current(ctx context.Context) (webhook.Repo, error) {
+	repo, _, err := r.api.Repositories.Get(ctx, r.Owner, r.Name)
+	return repoOf(repo), apiError(err)
+}
+
+func repoOf(repo *github.Repository) webhook.Repo {
+	return webhook.Repo{ID: repo.GetID(), Owner: repo.GetOwner().GetLogin(), Name: repo.GetName(), DefaultBranch: repo.GetDefaultBranch()}
 }

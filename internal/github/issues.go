@@ -2,58 +2,67 @@ package github
 
 import (
 	"context"
-	"fmt"
-	"iter"
-	"net/http"
+	"strings"
 	"time"
 
-	gogithub "github.com/google/go-github/v66/github"
+	"github.com/google/go-github/v66/github"
+
+	"github.com/paddock-app/paddock/webhook"
 )
 
-// Comments yields the comments on an issue or pull request, oldest first.
-func (r *Repo) Comments(ctx context.Context, number int) iter.Seq2[*gogithub.IssueComment, error] {
-	return pages(r.comments(ctx, number))
+// Issue is an issue, or what a pull request has in common with one.
+type Issue struct {
+	Number int
+	Title  string
+	Content
+	// State is "open" or "closed".
+	State  string
+	Labels []string
+	IsPull bool
+
+	repositoryURL string
 }
 
-// CommentHistory returns the same comments, for a reader that wants the newest.
-func (r *Repo) CommentHistory(ctx context.Context, number int) (History[gogithub.IssueComment], error) {
-	return openHistory(r.comments(ctx, number))
+// Open reports whether the issue is open.
+func (i Issue) Open() bool { return i.State == "open" }
+
+// In reports whether the issue is in a repository of that name. Asked for an issue that has been
+// transferred, GitHub answers with the issue in its new repository.
+func (i Issue) In(repo webhook.Repo) bool {
+	return strings.HasSuffix(strings.ToLower(i.repositoryURL), strings.ToLower("/"+repo.FullName()))
 }
 
-func (r *Repo) comments(ctx context.Context, number int) lister[gogithub.IssueComment] {
-	return func(page gogithub.ListOptions) ([]*gogithub.IssueComment, *gogithub.Response, error) {
-		return r.API.Issues.ListComments(ctx, r.Owner, r.Name, number, &gogithub.IssueListCommentsOptions{ListOptions: page})
+func issueOf(i *github.Issue) Issue {
+	if i == nil {
+		return Issue{}
+	}
+	return Issue{
+		Number: i.GetNumber(), Title: i.GetTitle(), Content: contentOf(i, i.GetUpdatedAt()), State: i.GetState(),
+		Labels: labelNames(i.Labels), IsPull: i.IsPullRequest(), repositoryURL: i.GetRepositoryURL(),
 	}
 }
 
-// Labels yields the repository's labels.
-func (r *Repo) Labels(ctx context.Context) iter.Seq2[*gogithub.Label, error] {
-	return pages(func(page gogithub.ListOptions) ([]*gogithub.Label, *gogithub.Response, error) {
-		return r.API.Issues.ListLabels(ctx, r.Owner, r.Name, &page)
-	})
+// Issue returns an issue or a pull request.
+func (r *Repo) Issue(ctx context.Context, number int) (Issue, error) {
+	issue, _, err := r.api.Issues.Get(ctx, r.Owner, r.Name, number)
+	return issueOf(issue), apiError(err)
 }
 
-// OwnIssues yields the issues and pull requests that the App opened, of those changed since about then.
-func (r *Repo) OwnIssues(ctx context.Context, since time.Time) iter.Seq2[*gogithub.Issue, error] {
+// CreateIssue opens an issue.
+func (r *Repo) CreateIssue(ctx context.Context, title, body string) (Issue, error) {
+	issue, _, err := r.api.Issues.Create(ctx, r.Owner, r.Name, &github.IssueRequest{Title: &title, Body: &body})
+	return issueOf(issue), apiError(err)
+}
+
+// OwnIssue returns the App's issue that starts with marker, among those changed since about the given time.
+func (r *Repo) OwnIssue(ctx context.Context, since time.Time, marker string) (_ Issue, found bool, _ error) {
 	const skew = time.Hour // between this machine's clock and GitHub's
-	return pages(func(page gogithub.ListOptions) ([]*gogithub.Issue, *gogithub.Response, error) {
-		bot, err := r.Login(ctx)
-		if err != nil {
-			return nil, nil, err
-		}
-		options := &gogithub.IssueListByRepoOptions{Creator: bot, State: "all", Since: since.Add(-skew), ListOptions: page}
-		return r.API.Issues.ListByRepo(ctx, r.Owner, r.Name, options)
-	})
-}
-
-// AddLabels puts labels on an issue or a pull request. The client's own method sends a bare list,
-// which GitHub's description of its API does not have.
-func (r *Repo) AddLabels(ctx context.Context, number int, names []string) error {
-	req, err := r.API.NewRequest(http.MethodPost, fmt.Sprintf("repos/%s/issues/%d/labels", r.FullName(), number), struct {
-		Labels []string `json:"labels"`
-	}{names})
-	if err == nil {
-		_, err = r.API.Do(ctx, req, nil)
+	bot, err := r.Login(ctx)
+	if err != nil {
+		return Issue{}, false, err
 	}
-	return err
+	return findOwn(ctx, r, converted(issueOf, func(page github.ListOptions) ([]*github.Issue, *github.Response, error) {
+		options := &github.IssueListByRepoOptions{Creator: bot, State: "all", Since: since.Add(-skew), ListOptions: page}
+		return r.api.Issues.ListByRepo(ctx, r.Owner, r.Name, options)
+	}), marker)
 }

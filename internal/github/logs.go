@@ -31,12 +31,12 @@ func (r *Repo) JobLog(ctx context.Context, job int64, size int) ([]byte, error) 
 	if err := reader.Require(ctx, actions); err != nil {
 		return nil, err
 	}
-	address, resp, err := reader.API.Actions.GetWorkflowJobLogs(ctx, r.Owner, r.Name, job, 0)
+	address, resp, err := reader.api.Actions.GetWorkflowJobLogs(ctx, r.Owner, r.Name, job, 0)
 	if resp != nil && (resp.StatusCode == http.StatusNotFound || resp.StatusCode == http.StatusGone) {
 		return nil, fmt.Errorf("%d is not a GitHub Actions job of %s that still has a log", job, r.FullName())
 	}
 	if err != nil {
-		return nil, fmt.Errorf("find the log of job %d: %w", job, err)
+		return nil, fmt.Errorf("find the log of job %d: %w", job, apiError(err))
 	}
 	// The address is signed, and on another host: it gets no token, and no error repeats it.
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)

@@ -4,14 +4,14 @@ import (
 	"errors"
 	"testing"
 
-	gogithub "github.com/google/go-github/v66/github"
+	"github.com/google/go-github/v66/github"
 )
 
 // numbers lists 1 to total as GitHub would, with or without a link to the last page.
-func numbers(total int, linksLast bool, requests *int) lister[int] {
-	return func(options gogithub.ListOptions) (items []*int, resp *gogithub.Response, _ error) {
+func numbers(total int, linksLast bool, requests *int) lister[*int] {
+	return func(options github.ListOptions) (items []*int, resp *github.Response, _ error) {
 		*requests++
-		resp = &gogithub.Response{}
+		resp = &github.Response{}
 		for n := (options.Page-1)*options.PerPage + 1; n <= min(total, options.Page*options.PerPage); n++ {
 			items = append(items, new(n))
 		}
@@ -53,7 +53,7 @@ func TestHistoryBeginsAtTheNewest(t *testing.T) {
 
 func TestHistoryReportsAPageThatFails(t *testing.T) {
 	refused, list := errors.New("refused"), numbers(300, true, new(0))
-	history, err := openHistory(func(options gogithub.ListOptions) ([]*int, *gogithub.Response, error) {
+	history, err := openHistory(func(options github.ListOptions) ([]*int, *github.Response, error) {
 		if options.Page == 2 {
 			return nil, nil, refused
 		}

@@ -8,8 +8,8 @@ import (
 
 // Level returns a person's access: "admin", "write", "read" or "none".
 func (r *Repo) Level(ctx context.Context, login string) (string, error) {
-	level, _, err := r.API.Repositories.GetPermissionLevel(ctx, r.Owner, r.Name, login)
-	if Gone(err) {
+	level, _, err := r.api.Repositories.GetPermissionLevel(ctx, r.Owner, r.Name, login)
+	if err = apiError(err); Gone(err) {
 		return "none", nil
 	}
 	if err != nil {
@@ -39,8 +39,8 @@ func (r *Repo) Identity(ctx context.Context) (Identity, error) {
 	}
 	// The address holds the id of the bot's user, which is not the App's id.
 	id, err := remember(&r.client.mu, &r.client.userID, func() (int64, error) {
-		user, _, err := r.API.Users.Get(ctx, login)
-		return user.GetID(), err
+		user, _, err := r.api.Users.Get(ctx, login)
+		return user.GetID(), apiError(err)
 	})
 	if err != nil {
 		return Identity{}, fmt.Errorf("look up the App's bot: %w", err)

@@ -5,57 +5,104 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"time"
 
-	gogithub "github.com/google/go-github/v66/github"
+	"github.com/google/go-github/v66/github"
 )
 
+// Pull is a pull request.
+type Pull struct {
+	Issue
+	Draft, Merged bool
+	Head, Base    Ref
+	// The counts are zero in a pull request that came in a list.
+	ChangedFiles, Additions, Deletions int
+}
+
+// Ref is a pull request's head or base.
+type Ref struct {
+	// Label is the branch with its owner, as "owner:branch".
+	Branch, Label, SHA string
+	// The rest is about the branch's repository, and is zero if that has been deleted.
+	RepoID        int64
+	DefaultBranch string
+	PushedAt      time.Time
+}
+
+func pullOf(p *github.PullRequest) Pull {
+	if p == nil {
+		return Pull{}
+	}
+	return Pull{
+		Issue: Issue{
+			Number: p.GetNumber(), Title: p.GetTitle(), Content: contentOf(p, p.GetUpdatedAt()), State: p.GetState(),
+			Labels: labelNames(p.Labels), IsPull: true, repositoryURL: p.GetBase().GetRepo().GetURL(),
+		},
+		Draft: p.GetDraft(), Merged: p.GetMerged() || p.MergedAt != nil, Head: refOf(p.Head), Base: refOf(p.Base),
+		ChangedFiles: p.GetChangedFiles(), Additions: p.GetAdditions(), Deletions: p.GetDeletions(),
+	}
+}
+
+func refOf(b *github.PullRequestBranch) Ref {
+	repo := b.GetRepo()
+	return Ref{
+		Branch: b.GetRef(), Label: b.GetLabel(), SHA: b.GetSHA(),
+		RepoID: repo.GetID(), DefaultBranch: repo.GetDefaultBranch(), PushedAt: repo.GetPushedAt().Time,
+	}
+}
+
+// Pull returns a pull request.
+func (r *Repo) Pull(ctx context.Context, number int) (Pull, error) {
+	pull, _, err := r.api.PullRequests.Get(ctx, r.Owner, r.Name, number)
+	return pullOf(pull), apiError(err)
+}
+
+// CreatePull opens a pull request from the branch head into base.
+func (r *Repo) CreatePull(ctx context.Context, head, base, title, body string) (Pull, error) {
+	pull, _, err := r.api.PullRequests.Create(ctx, r.Owner, r.Name, &github.NewPullRequest{Head: &head, Base: &base, Title: &title, Body: &body})
+	return pullOf(pull), apiError(err)
+}
+
 // PullsFrom returns the latest pull requests from one of the repository's own branches, newest first.
-func (r *Repo) PullsFrom(ctx context.Context, branch string) ([]*gogithub.PullRequest, error) {
-	pulls, _, err := r.API.PullRequests.List(ctx, r.Owner, r.Name, &gogithub.PullRequestListOptions{
-		State: "all", Head: r.Owner + ":" + branch, ListOptions: gogithub.ListOptions{PerPage: 100},
+func (r *Repo) PullsFrom(ctx context.Context, branch string) ([]Pull, error) {
+	pulls, _, err := r.api.PullRequests.List(ctx, r.Owner, r.Name, &github.PullRequestListOptions{
+		State: "all", Head: r.Owner + ":" + branch, ListOptions: github.ListOptions{PerPage: perPage},
 	})
 	if err != nil {
-		return nil, fmt.Errorf("list the pull requests from %s: %w", branch, err)
+		return nil, fmt.Errorf("list the pull requests from %s: %w", branch, apiError(err))
 	}
 	// The filter names an owner, who may have a fork too.
-	return slices.DeleteFunc(pulls, func(pull *gogithub.PullRequest) bool { return pull.GetHead().GetRepo().GetID() != r.ID }), nil
+	return slices.DeleteFunc(convertAll(pulls, pullOf), func(pull Pull) bool { return pull.Head.RepoID != r.ID }), nil
 }
 
-// Files yields the files that a pull request changes. GitHub gives no patch for a binary or huge one.
-func (r *Repo) Files(ctx context.Context, number int) iter.Seq2[*gogithub.CommitFile, error] {
-	return pages(func(page gogithub.ListOptions) ([]*gogithub.CommitFile, *gogithub.Response, error) {
-		return r.API.PullRequests.ListFiles(ctx, r.Owner, r.Name, number, &page)
-	})
+// PullsWith returns the first page of the pull requests that have a commit.
+func (r *Repo) PullsWith(ctx context.Context, sha string) ([]Pull, error) {
+	pulls, _, err := r.api.PullRequests.ListPullRequestsWithCommit(ctx, r.Owner, r.Name, sha, &github.ListOptions{PerPage: perPage})
+	if err != nil {
+		return nil, fmt.Errorf("list the pull requests of %s: %w", sha, apiError(err))
+	}
+	return convertAll(pulls, pullOf), nil
 }
 
-// Reviews yields a pull request's reviews, oldest first.
-func (r *Repo) Reviews(ctx context.Context, number int) iter.Seq2[*gogithub.PullRequestReview, error] {
-	return pages(r.reviews(ctx, number))
+// ChangedFile is a file that a pull request changes.
+type ChangedFile struct {
+	// PreviousPath is empty unless the file was renamed.
+	Path, PreviousPath, Status string
+	Additions, Deletions       int
+	// Patch is empty for a binary or huge file.
+	Patch string
 }
 
-// ReviewHistory returns the same reviews, for a reader that wants the newest.
-func (r *Repo) ReviewHistory(ctx context.Context, number int) (History[gogithub.PullRequestReview], error) {
-	return openHistory(r.reviews(ctx, number))
-}
-
-func (r *Repo) reviews(ctx context.Context, number int) lister[gogithub.PullRequestReview] {
-	return func(page gogithub.ListOptions) ([]*gogithub.PullRequestReview, *gogithub.Response, error) {
-		return r.API.PullRequests.ListReviews(ctx, r.Owner, r.Name, number, &page)
+func changedFileOf(f *github.CommitFile) ChangedFile {
+	return ChangedFile{
+		Path: f.GetFilename(), PreviousPath: f.GetPreviousFilename(), Status: f.GetStatus(),
+		Additions: f.GetAdditions(), Deletions: f.GetDeletions(), Patch: f.GetPatch(),
 	}
 }
 
-// ReviewComments yields the inline comments on a pull request, oldest first.
-func (r *Repo) ReviewComments(ctx context.Context, number int) iter.Seq2[*gogithub.PullRequestComment, error] {
-	return pages(r.reviewComments(ctx, number))
-}
-
-// ReviewCommentHistory returns the same comments, for a reader that wants the newest.
-func (r *Repo) ReviewCommentHistory(ctx context.Context, number int) (History[gogithub.PullRequestComment], error) {
-	return openHistory(r.reviewComments(ctx, number))
-}
-
-func (r *Repo) reviewComments(ctx context.Context, number int) lister[gogithub.PullRequestComment] {
-	return func(page gogithub.ListOptions) ([]*gogithub.PullRequestComment, *gogithub.Response, error) {
-		return r.API.PullRequests.ListComments(ctx, r.Owner, r.Name, number, &gogithub.PullRequestListCommentsOptions{ListOptions: page})
-	}
+// Files yields the files that a pull request changes.
+func (r *Repo) Files(ctx context.Context, number int) iter.Seq2[ChangedFile, error] {
+	return pages(converted(changedFileOf, func(page github.ListOptions) ([]*github.CommitFile, *github.Response, error) {
+		return r.api.PullRequests.ListFiles(ctx, r.Owner, r.Name, number, &page)
+	}))
 }

@@ -7,12 +7,12 @@ import (
 	"net/url"
 	"time"
 
-	gogithub "github.com/google/go-github/v66/github"
+	"github.com/google/go-github/v66/github"
 )
 
 // Registrar finishes GitHub's manifest flow, which needs no App yet.
 type Registrar struct {
-	api  *gogithub.Client
+	api  *github.Client
 	wire *wire
 }
 
@@ -26,7 +26,7 @@ func NewRegistrar(apiURL, caFile string) (*Registrar, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Registrar{api: gogithub.NewClient(&http.Client{Transport: wire}), wire: wire}
+	r := &Registrar{api: github.NewClient(&http.Client{Transport: wire}), wire: wire}
 	r.api.BaseURL = api
 	return r, nil
 }
@@ -34,13 +34,23 @@ func NewRegistrar(apiURL, caFile string) (*Registrar, error) {
 // Close drops idle connections.
 func (r *Registrar) Close() { r.wire.next.CloseIdleConnections() }
 
+// NewApp is an App that was just created, with its secrets.
+type NewApp struct {
+	ID                                      int64
+	Name, URL, ClientID                     string
+	ClientSecret, WebhookSecret, PrivateKey string
+}
+
 // Convert trades a code for the App that was just created. GitHub tells its key and secrets only this once.
-func (r *Registrar) Convert(ctx context.Context, code string) (*gogithub.AppConfig, error) {
+func (r *Registrar) Convert(ctx context.Context, code string) (*NewApp, error) {
 	ctx, stop := context.WithTimeout(ctx, time.Minute)
 	defer stop()
 	app, _, err := r.api.Apps.CompleteAppManifest(ctx, url.PathEscape(code))
 	if err != nil {
-		return nil, fmt.Errorf("fetch the new App's key: %w", err)
+		return nil, fmt.Errorf("fetch the new App's key: %w", apiError(err))
 	}
-	return app, nil
+	return &NewApp{
+		ID: app.GetID(), Name: app.GetName(), URL: app.GetHTMLURL(), ClientID: app.GetClientID(),
+		ClientSecret: app.GetClientSecret(), WebhookSecret: app.GetWebhookSecret(), PrivateKey: app.GetPEM(),
+	}, nil
 }

@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"time"
 
-	gogithub "github.com/google/go-github/v66/github"
+	"github.com/google/go-github/v66/github"
 
 	"github.com/paddock-app/paddock/tokens"
 )
@@ -24,7 +24,7 @@ type Registration struct {
 
 // Registration returns the App, and the time by GitHub's clock. A refusal has that time too.
 func (c *Client) Registration(ctx context.Context) (app Registration, now time.Time, err error) {
-	resp, err := c.getAsApp(ctx, "app", &app)
+	resp, err := get(ctx, c.asApp, "app", &app)
 	if resp != nil {
 		now, _ = http.ParseTime(resp.Header.Get("Date")) // it stays zero without one
 	}
@@ -45,22 +45,20 @@ type Installation struct {
 
 // Installations yields every installation of the App.
 func (c *Client) Installations(ctx context.Context) iter.Seq2[*Installation, error] {
-	return pages(func(page gogithub.ListOptions) (some []*Installation, resp *gogithub.Response, err error) {
-		resp, err = c.getAsApp(ctx, fmt.Sprintf("app/installations?per_page=%d&page=%d", page.PerPage, page.Page), &some)
+	return pages(func(page github.ListOptions) (some []*Installation, resp *github.Response, err error) {
+		resp, err = get(ctx, c.asApp, fmt.Sprintf("app/installations?per_page=%d&page=%d", page.PerPage, page.Page), &some)
 		return some, resp, err
 	})
 }
 
-// Webhook returns where and how GitHub sends the App's deliveries.
-func (c *Client) Webhook(ctx context.Context) (*gogithub.HookConfig, error) {
-	hook, _, err := c.asApp.Apps.GetHookConfig(ctx)
-	return hook, err
+// Webhook is where and how GitHub sends the App's deliveries.
+type Webhook struct {
+	URL                       string
+	HasSecret, SkipsTLSVerify bool
 }
 
-func (c *Client) getAsApp(ctx context.Context, path string, answer any) (*gogithub.Response, error) {
-	req, err := c.asApp.NewRequest(http.MethodGet, path, nil)
-	if err != nil {
-		return nil, err
-	}
-	return c.asApp.Do(ctx, req, answer)
+// Webhook returns the App's webhook.
+func (c *Client) Webhook(ctx context.Context) (Webhook, error) {
+	hook, _, err := c.asApp.Apps.GetHookConfig(ctx)
+	return Webhook{URL: hook.GetURL(), HasSecret: hook.GetSecret() != "", SkipsTLSVerify: hook.GetInsecureSSL() == "1"}, apiError(err)
 }

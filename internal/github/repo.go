@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	gogithub "github.com/google/go-github/v66/github"
+	"github.com/google/go-github/v66/github"
 	"github.com/rs/zerolog"
 
 	"github.com/paddock-app/paddock/internal/git/workspace"
@@ -23,11 +23,11 @@ import (
 // the calls that needed them fail, with a [tokens.MissingPermissionsError].
 type Repo struct {
 	webhook.Repo
-	API *gogithub.Client
 	// URL is the repository's page.
 	URL string
 
 	client *Client
+	api    *github.Client
 	*credential
 }
 
@@ -66,7 +66,7 @@ func (r *Repo) ForAgent() *Repo {
 
 // connect makes the client, which passes the header of each answer to observe.
 func (r *Repo) connect(pacer *Pacer, observe func(http.Header)) {
-	r.API = gogithub.NewClient(&http.Client{Transport: pacer.around(roundTripFunc(func(req *http.Request) (*http.Response, error) {
+	r.api = github.NewClient(&http.Client{Transport: pacer.around(roundTripFunc(func(req *http.Request) (*http.Response, error) {
 		resp, err := r.authenticate(req)
 		if err == nil {
 			observe(resp.Header)
@@ -75,7 +75,7 @@ func (r *Repo) connect(pacer *Pacer, observe func(http.Header)) {
 		}
 		return resp, err
 	}))})
-	r.API.BaseURL = r.client.apiURL
+	r.api.BaseURL = r.client.apiURL
 }
 
 // Sibling returns access, by a token of its own, to another repository of the same account.
@@ -102,7 +102,7 @@ func (r *Repo) Remote() workspace.Remote {
 // Reachable reports whether GitHub answers at all. It tells a request that keeps failing, which is
 // given up in the end, from an outage, which is waited out.
 func (r *Repo) Reachable(ctx context.Context) bool {
-	_, _, err := r.API.Repositories.Get(ctx, r.Owner, r.Name)
+	_, err := r.Current(ctx)
 	return err == nil || Permanent(err)
 }
 

@@ -4,21 +4,30 @@ import (
 	"context"
 	"iter"
 
-	gogithub "github.com/google/go-github/v66/github"
+	"github.com/google/go-github/v66/github"
 
 	"github.com/paddock-app/paddock/tokens"
 )
 
+// CommitStatus is what one context of CI says of a commit.
+type CommitStatus struct {
+	Context, State, Description, URL string
+}
+
+func statusOf(s *github.RepoStatus) CommitStatus {
+	return CommitStatus{Context: s.GetContext(), State: s.GetState(), Description: s.GetDescription(), URL: s.GetTargetURL()}
+}
+
 // Statuses yields the latest status of each context on a commit.
-func (r *Repo) Statuses(ctx context.Context, sha string) iter.Seq2[*gogithub.RepoStatus, error] {
-	return pages(func(page gogithub.ListOptions) ([]*gogithub.RepoStatus, *gogithub.Response, error) {
+func (r *Repo) Statuses(ctx context.Context, sha string) iter.Seq2[CommitStatus, error] {
+	return pages(func(page github.ListOptions) ([]CommitStatus, *github.Response, error) {
 		if err := r.Require(ctx, tokens.Statuses); err != nil {
 			return nil, nil, err
 		}
-		combined, resp, err := r.API.Repositories.GetCombinedStatus(ctx, r.Owner, r.Name, sha, &page)
+		combined, resp, err := r.api.Repositories.GetCombinedStatus(ctx, r.Owner, r.Name, sha, &page)
 		if err != nil {
 			return nil, nil, err
 		}
-		return combined.Statuses, resp, nil
+		return convertAll(combined.Statuses, statusOf), resp, nil
 	})
 }

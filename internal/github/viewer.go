@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	gogithub "github.com/google/go-github/v66/github"
+	"github.com/google/go-github/v66/github"
 	"golang.org/x/oauth2"
 
 	"github.com/paddock-app/paddock/webhook"
@@ -26,7 +26,7 @@ const viewerTime = 30 * time.Second
 type Viewer struct {
 	client *Client
 	token  string
-	api    *gogithub.Client
+	api    *github.Client
 }
 
 // Exchange trades the code of a sign-in for the person's token.
@@ -42,8 +42,8 @@ func (c *Client) Viewer(token string) *Viewer {
 	return &Viewer{client: c, token: token, api: c.viewerClient(func(req *http.Request) { req.Header.Set("Authorization", "Bearer "+token) })}
 }
 
-func (c *Client) viewerClient(authenticate func(*http.Request)) *gogithub.Client {
-	api := gogithub.NewClient(&http.Client{Transport: roundTripFunc(func(req *http.Request) (*http.Response, error) {
+func (c *Client) viewerClient(authenticate func(*http.Request)) *github.Client {
+	api := github.NewClient(&http.Client{Transport: roundTripFunc(func(req *http.Request) (*http.Response, error) {
 		req = req.Clone(req.Context())
 		authenticate(req)
 		return c.wire.RoundTrip(req)
@@ -57,7 +57,7 @@ func (v *Viewer) Login(ctx context.Context) (string, error) {
 	ctx, stop := context.WithTimeout(ctx, viewerTime)
 	defer stop()
 	user, _, err := v.api.Users.Get(ctx, "")
-	return user.GetLogin(), viewerError("ask who signed in", err)
+	return user.GetLogin(), viewerError("ask who signed in", apiError(err))
 }
 
 // Access is what a person may do in a repository.
@@ -67,10 +67,8 @@ type Access struct {
 	Repo webhook.Repo
 }
 
-func accessTo(repo *gogithub.Repository) Access {
-	return Access{Read: true, Write: repo.GetPermissions()["push"], Repo: webhook.Repo{
-		ID: repo.GetID(), Owner: repo.GetOwner().GetLogin(), Name: repo.GetName(), DefaultBranch: repo.GetDefaultBranch(),
-	}}
+func accessTo(repo *github.Repository) Access {
+	return Access{Read: true, Write: repo.GetPermissions()["push"], Repo: repoOf(repo)}
 }
 
 // Access returns what the person may do in a repository. If repo has an ID, then that decides which
@@ -79,7 +77,7 @@ func (v *Viewer) Access(ctx context.Context, repo webhook.Repo) (Access, error) 
 	ctx, stop := context.WithTimeout(ctx, viewerTime)
 	defer stop()
 	found, _, err := v.api.Repositories.Get(ctx, repo.Owner, repo.Name)
-	switch {
+	switch err = apiError(err); {
 	case err == nil && (repo.ID == 0 || found.GetID() == repo.ID):
 		return accessTo(found), nil
 	case err != nil && !Permanent(err):
@@ -100,13 +98,13 @@ func (v *Viewer) Repos(ctx context.Context) ([]Access, error) {
 	ctx, stop := context.WithTimeout(ctx, viewerTime)
 	defer stop()
 	var all []Access
-	for installation, err := range pages(func(page gogithub.ListOptions) ([]*gogithub.Installation, *gogithub.Response, error) {
+	for installation, err := range pages(func(page github.ListOptions) ([]*github.Installation, *github.Response, error) {
 		return v.api.Apps.ListUserInstallations(ctx, &page)
 	}) {
 		if err != nil {
 			return nil, viewerError("list installations", err)
 		}
-		for repo, err := range pages(func(page gogithub.ListOptions) ([]*gogithub.Repository, *gogithub.Response, error) {
+		for repo, err := range pages(func(page github.ListOptions) ([]*github.Repository, *github.Response, error) {
 			list, resp, err := v.api.Apps.ListUserRepos(ctx, installation.GetID(), &page)
 			if err != nil {
 				return nil, nil, err
@@ -129,8 +127,8 @@ func (v *Viewer) Revoke(ctx context.Context, client *oauth2.Config) error {
 	ctx, stop := context.WithTimeout(ctx, viewerTime)
 	defer stop()
 	api := v.client.viewerClient(func(req *http.Request) { req.SetBasicAuth(client.ClientID, client.ClientSecret) })
-	if _, err := api.Authorizations.Revoke(ctx, client.ClientID, v.token); err != nil && !Gone(err) {
-		return fmt.Errorf("revoke a sign-in: %w", err)
+	if _, err := api.Authorizations.Revoke(ctx, client.ClientID, v.token); err != nil && !Gone(apiError(err)) {
+		return fmt.Errorf("revoke a sign-in: %w", apiError(err))
 	}
 	return nil
 }

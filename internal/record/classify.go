@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/paddock-app/paddock/internal/git/workspace"
-	"github.com/paddock-app/paddock/internal/github"
 )
 
 // Class says what follows an error.
@@ -35,11 +34,36 @@ func Classify(err error) Class {
 	switch _, waits := RetryAt(err); {
 	case waits:
 		return Wait
-	case github.Permanent(err), errors.Is(err, workspace.ErrBranchMoved), errors.Is(err, workspace.ErrOverQuota):
+	case isPermanent(err), errors.Is(err, workspace.ErrBranchMoved), errors.Is(err, workspace.ErrOverQuota):
 		return Permanent
 	default:
 		return Retry
 	}
+}
+
+// permanent is an error that knows whether a retry would fail in the same way.
+type permanent interface {
+	error
+	Permanent() bool
+}
+
+func isPermanent(err error) bool {
+	cause, ok := errors.AsType[permanent](err)
+	return ok && cause.Permanent()
+}
+
+// explained is an error that has a message for a person, without the detail that only a log needs.
+type explained interface {
+	error
+	Explain() string
+}
+
+// Explain returns what to tell a person about an error.
+func Explain(err error) string {
+	if cause, ok := errors.AsType[explained](err); ok {
+		return cause.Explain()
+	}
+	return err.Error()
 }
 
 type classedError struct {

@@ -9,7 +9,6 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/paddock-app/paddock/internal/confine/secret"
-	"github.com/paddock-app/paddock/internal/github"
 )
 
 // Loop takes a session through the steps of its state: next, do, apply, save.
@@ -75,7 +74,7 @@ func (l Loop) fail(ctx context.Context, step Step, err error) error {
 		err = l.Diagnose(ctx, step, err)
 	}
 	class := Classify(err)
-	if !l.Session.fail(step, class, l.Secrets.Redact(github.Explain(err))) {
+	if !l.Session.fail(step, class, l.Secrets.Redact(Explain(err))) {
 		return fmt.Errorf("%s: %w", step, err)
 	}
 	if class != Cancelled {

@@ -4,10 +4,8 @@ package service
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"net/http"
-	"os"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -47,19 +45,17 @@ func New(ctx context.Context, cfg *config.Config, part Part, log Logger) (*Servi
 	if err := cfg.CheckServe(); err != nil {
 		return nil, err
 	}
-	key, err := os.ReadFile(cfg.GitHub.PrivateKeyFile)
+	clientConfig, err := github.LoadConfig(cfg)
 	if err != nil {
-		return nil, fmt.Errorf("github.private_key_file: %w", err)
+		return nil, err
 	}
-	s := &Service{part: part, log: log, key: key, reserve: disk.Open(cfg.DataDir), untidy: make(chan struct{}, 1)}
+	s := &Service{part: part, log: log, key: clientConfig.PrivateKey, reserve: disk.Open(cfg.DataDir), untidy: make(chan struct{}, 1)}
 	s.machine = &machine{config: func() *config.Config { return s.current().config }, diskReady: s.reserve.Ready}
 	if s.store, err = store.Open(ctx, cfg.DataDir, string(cfg.Database)); err != nil {
 		return nil, err
 	}
-	s.hub, err = github.New(github.Config{
-		URL: cfg.GitHub.URL, APIURL: cfg.GitHub.APIURL, CAFile: cfg.CAFile, AppID: cfg.GitHub.AppID, PrivateKey: key,
-		Ledger: s.store.RateLimits(cfg.GitHub.WriteLimits),
-	})
+	clientConfig.Ledger = s.store.RateLimits(cfg.GitHub.WriteLimits)
+	s.hub, err = github.New(clientConfig)
 	if err == nil {
 		s.metrics, s.janitor = metrics.New(s.store), janitor.New(s.store)
 		err = s.adopt(cfg)

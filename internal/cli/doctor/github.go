@@ -11,6 +11,7 @@ import (
 
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/github"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/tokens"
 )
 
@@ -25,11 +26,11 @@ const settingsPage = `the App's settings (Settings, Developer settings, GitHub A
 
 func checkGitHub(ctx context.Context, cfg *config.Config, used []usedRole) []Finding {
 	g := cfg.GitHub
-	key, err := os.ReadFile(g.PrivateKeyFile)
+	settings, err := github.LoadConfig(cfg)
 	if err != nil || g.AppID == 0 {
 		return nil // The file's check has said so.
 	}
-	client, err := github.New(github.Config{URL: g.URL, APIURL: g.APIURL, CAFile: cfg.CAFile, AppID: g.AppID, PrivateKey: key})
+	client, err := github.New(settings)
 	if err != nil {
 		return []Finding{fail("app key", "%v", err).fix("check github.private_key_file and ca_file")}
 	}
@@ -45,10 +46,10 @@ func checkGitHub(ctx context.Context, cfg *config.Config, used []usedRole) []Fin
 	}
 	switch status := github.Status(err); {
 	case status == http.StatusUnauthorized || status == http.StatusNotFound:
-		return append(findings, fail("app key", "GitHub does not accept the key for App %d: %s", g.AppID, github.Explain(err)).
+		return append(findings, fail("app key", "GitHub does not accept the key for App %d: %s", g.AppID, record.Explain(err)).
 			fix("check the clock, github.url and github.app_id, or generate a new private key in %s", settingsPage))
 	case err != nil:
-		return append(findings, fail("app key", "GitHub cannot be asked: %s", github.Explain(err)).
+		return append(findings, fail("app key", "GitHub cannot be asked: %s", record.Explain(err)).
 			fix("let this machine reach %s; a proxy goes in HTTPS_PROXY, and a private CA in ca_file", g.APIURL))
 	}
 	manifest, err := github.AppManifest()
@@ -153,7 +154,7 @@ func checkInstallations(ctx context.Context, client *github.Client, app github.R
 	var served, working []string
 	for in, err := range client.Installations(ctx) {
 		if err != nil {
-			return append(findings, fail(check, "they cannot be listed: %s", github.Explain(err)).fix("try again"))
+			return append(findings, fail(check, "they cannot be listed: %s", record.Explain(err)).fix("try again"))
 		}
 		owner, pending := in.Account.Login, lacking(in.Permissions, app.Permissions)
 		if !g.Serves(owner) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/github"
+	"github.com/paddock-app/paddock/internal/record"
 )
 
 // recently is how far back the doctor looks for failed deliveries.
@@ -29,19 +30,19 @@ func checkHookSettings(ctx context.Context, client *github.Client, cfg *config.C
 	wanted := cfg.PublicURL + "/webhook"
 	switch hook, err := client.Webhook(ctx); {
 	case err != nil && !github.Gone(err):
-		return fail("webhook", "its settings cannot be read: %s", github.Explain(err)).fix("try again")
-	case hook.GetURL() == "":
+		return fail("webhook", "its settings cannot be read: %s", record.Explain(err)).fix("try again")
+	case hook.URL == "":
 		return fail("webhook", "the App has none").fix("make it active, with this service's address ending in %s, %s", wanted, change)
-	case hook.GetSecret() == "":
+	case !hook.HasSecret:
 		return fail("webhook", "it has no secret, so every delivery is refused").fix("enter the value of github.webhook_secret %s", change)
-	case cfg.PublicURL == "" && !strings.HasSuffix(hook.GetURL(), wanted):
-		return warn("webhook", "GitHub delivers to %s, and Paddock listens at /webhook", hook.GetURL()).fix("unless a proxy joins the two, change it %s", change)
-	case cfg.PublicURL != "" && !strings.EqualFold(hook.GetURL(), wanted):
-		return fail("webhook", "GitHub delivers to %s, not to %s", hook.GetURL(), wanted).fix("change public_url, or the address %s", change)
-	case hook.GetInsecureSSL() == "1":
-		return warn("webhook", "GitHub does not verify the certificate of %s", hook.GetURL()).fix("enable SSL verification %s", change)
+	case cfg.PublicURL == "" && !strings.HasSuffix(hook.URL, wanted):
+		return warn("webhook", "GitHub delivers to %s, and Paddock listens at /webhook", hook.URL).fix("unless a proxy joins the two, change it %s", change)
+	case cfg.PublicURL != "" && !strings.EqualFold(hook.URL, wanted):
+		return fail("webhook", "GitHub delivers to %s, not to %s", hook.URL, wanted).fix("change public_url, or the address %s", change)
+	case hook.SkipsTLSVerify:
+		return warn("webhook", "GitHub does not verify the certificate of %s", hook.URL).fix("enable SSL verification %s", change)
 	default:
-		return good("webhook", "GitHub delivers to %s", hook.GetURL())
+		return good("webhook", "GitHub delivers to %s", hook.URL)
 	}
 }
 
@@ -63,7 +64,7 @@ func checkDeliveries(ctx context.Context, client *github.Client) []Finding {
 	failures, latest, err := client.FailedDeliveries(ctx, time.Now().Add(-recently))
 	switch {
 	case err != nil:
-		return []Finding{warn("deliveries", "they cannot be listed: %s", github.Explain(err)).fix("try again")}
+		return []Finding{warn("deliveries", "they cannot be listed: %s", record.Explain(err)).fix("try again")}
 	case latest.IsZero():
 		return []Finding{good("deliveries", "GitHub has sent none in the last day")}
 	case len(failures) == 0:

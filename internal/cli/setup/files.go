@@ -11,7 +11,7 @@ import (
 	"strings"
 	"text/template"
 
-	"github.com/google/go-github/v66/github"
+	"github.com/paddock-app/paddock/internal/github"
 )
 
 // The files that are written beside the operator's.
@@ -57,7 +57,7 @@ func checkRoom(config string) error {
 	return errors.Join(trial.Close(), os.Remove(trial.Name()))
 }
 
-func (p *plan) operatorFile(app *github.AppConfig) (string, error) {
+func (p *plan) operatorFile(app *github.NewApp) (string, error) {
 	parsed, err := template.New("paddock.yml").Funcs(template.FuncMap{"quote": strconv.Quote, "url": withScheme}).Parse(operatorTemplate)
 	if err != nil {
 		return "", err
@@ -65,22 +65,22 @@ func (p *plan) operatorFile(app *github.AppConfig) (string, error) {
 	var text strings.Builder
 	err = parsed.Execute(&text, struct {
 		*plan
-		App              *github.AppConfig
+		App              *github.NewApp
 		KeyFile, EnvFile string
 	}{p, app, keyFile, envFile})
 	return text.String(), err
 }
 
 // write writes all the files or none.
-func (p *plan) write(app *github.AppConfig) error {
+func (p *plan) write(app *github.NewApp) error {
 	operator, err := p.operatorFile(app)
 	if err != nil {
 		return err
 	}
 	secrets := fmt.Sprintf("# The secrets that %s names.\nPADDOCK_WEBHOOK_SECRET=%s\nPADDOCK_CLIENT_SECRET=%s\n%s=%s\n",
-		filepath.Base(p.Config), app.GetWebhookSecret(), app.GetClientSecret(), p.Key.Variable, p.Key.value)
+		filepath.Base(p.Config), app.WebhookSecret, app.ClientSecret, p.Key.Variable, p.Key.value)
 	files := paths(p.Config)
-	for i, content := range []string{app.GetPEM(), secrets, operator} {
+	for i, content := range []string{app.PrivateKey, secrets, operator} {
 		if err := create(files[i], content); err != nil {
 			for _, written := range files[:i] {
 				err = errors.Join(err, os.Remove(written))

@@ -3,7 +3,6 @@ package setup
 import (
 	"context"
 	"net/http"
-	"os"
 	"time"
 
 	"github.com/paddock-app/paddock/internal/config"
@@ -21,15 +20,15 @@ const (
 // awaitInstallation returns once the App is installed, or after wait. Meanwhile it stands in for the
 // service and stores deliveries, which GitHub would not send again. That also tries the public URL.
 func awaitInstallation(ctx context.Context, cfg *config.Config, wait time.Duration, console *Console) error {
-	key, err := os.ReadFile(cfg.GitHub.PrivateKeyFile)
+	settings, err := github.LoadConfig(cfg)
 	if err != nil {
 		return err
 	}
-	github, err := github.New(github.Config{URL: cfg.GitHub.URL, APIURL: cfg.GitHub.APIURL, CAFile: cfg.CAFile, AppID: cfg.GitHub.AppID, PrivateKey: key})
+	client, err := github.New(settings)
 	if err != nil {
 		return err
 	}
-	defer github.Close()
+	defer client.Close()
 	delivered, stop, err := openInbox(ctx, cfg)
 	if err != nil {
 		console.say("\nDeliveries cannot be taken until the service runs: %v", err)
@@ -38,7 +37,7 @@ func awaitInstallation(ctx context.Context, cfg *config.Config, wait time.Durati
 	}
 
 	console.say("\nWaiting up to %s for that.", wait)
-	account := installedOn(ctx, github, wait)
+	account := installedOn(ctx, client, wait)
 	if account == "" {
 		console.say("The App is not installed yet. You can do that at any time, at the address above.")
 		return ctx.Err()
@@ -58,12 +57,12 @@ func awaitInstallation(ctx context.Context, cfg *config.Config, wait time.Durati
 }
 
 // installedOn returns the first account to install the App, or "" if none does in time.
-func installedOn(ctx context.Context, github *github.Client, wait time.Duration) string {
+func installedOn(ctx context.Context, client *github.Client, wait time.Duration) string {
 	ctx, stop := context.WithTimeout(ctx, wait)
 	defer stop()
 	for {
 		// A new key can take a moment to be known everywhere, and doctor reports a failure that lasts.
-		for installation, err := range github.Installations(ctx) {
+		for installation, err := range client.Installations(ctx) {
 			if err == nil {
 				return installation.Account.Login
 			}

@@ -11,7 +11,6 @@ import (
 	"net/url"
 	"sync"
 
-	gogithub "github.com/google/go-github/v66/github"
 	"github.com/gorilla/mux"
 
 	"github.com/paddock-app/paddock/internal/github"
@@ -42,7 +41,7 @@ type page struct {
 	mu     sync.Mutex
 	opened bool
 	// app is kept from the moment GitHub tells it, so that a failure to write it loses nothing.
-	app     *gogithub.AppConfig
+	app     *github.NewApp
 	written bool
 }
 
@@ -145,7 +144,7 @@ func (p *page) receive(w http.ResponseWriter, r *http.Request) {
 }
 
 // keep does whatever is left of fetching the App and writing its files.
-func (p *page) keep(ctx context.Context, code string) (_ *gogithub.AppConfig, err error) {
+func (p *page) keep(ctx context.Context, code string) (_ *github.NewApp, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.app == nil {

@@ -13,8 +13,6 @@ import (
 	"strings"
 	"sync"
 
-	gogithub "github.com/google/go-github/v66/github"
-
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/run/agent"
@@ -92,7 +90,7 @@ func withScheme(address string) string {
 
 // check drafts the operator's file, and has its own reader judge the flags.
 func (p *plan) check() error {
-	text, err := p.operatorFile(&gogithub.AppConfig{ID: new(int64(1)), ClientID: new("unknown")})
+	text, err := p.operatorFile(&github.NewApp{ID: 1, ClientID: "unknown"})
 	if err != nil {
 		return err
 	}
@@ -135,4 +133,4 @@ func (p *plan) registrationURL() string {
 	return p.draft.GitHub.URL + "/organizations/" + p.Org + "/settings/apps/new"
 }
 
-func installURL(app *gogithub.AppConfig) string { return app.GetHTMLURL() + "/installations/new" }
+func installURL(app *github.NewApp) string { return app.URL + "/installations/new" }

@@ -77,7 +77,7 @@ func Run(ctx context.Context, opts Options, console *Console) error {
 	case <-page.done:
 	}
 	stop()
-	console.say("\nCreated the App %s, and wrote:", page.app.GetName())
+	console.say("\nCreated the App %s, and wrote:", page.app.Name)
 	for _, path := range paths(opts.Config) {
 		console.say("  %s", path)
 	}

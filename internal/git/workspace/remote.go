@@ -29,6 +29,9 @@ type RefusedError struct {
 
 func (e *RefusedError) Error() string { return "refused by the remote: " + e.Message }
 
+// Permanent reports that a retry would be refused too.
+func (*RefusedError) Permanent() bool { return true }
+
 // Remote is a repository served over HTTP, or at a file URL. HTTPS_PROXY, HTTP_PROXY and NO_PROXY apply.
 type Remote struct {
 	// URL holds no credential.

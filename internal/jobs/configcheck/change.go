@@ -8,8 +8,6 @@ import (
 	"errors"
 	"fmt"
 
-	gogithub "github.com/google/go-github/v66/github"
-
 	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/jobs/rolefiles"
 	"github.com/paddock-app/paddock/internal/text/report"
@@ -47,15 +45,14 @@ func (v version) over(set *roles.Set) (*roles.Set, roles.Problems) {
 // touches reports whether a commit has changed the roles file since it left the default branch. The
 // pull request's list of files cannot say: GitHub cuts it short, and its base can be changed later.
 func (c Checker) touches(ctx context.Context, commit string, proposed version) (bool, error) {
-	comparison, _, err := c.Repo.API.Repositories.CompareCommits(ctx, c.Repo.Owner, c.Repo.Name,
-		c.Repo.DefaultBranch, commit, &gogithub.ListOptions{PerPage: 1})
+	base, err := c.Repo.MergeBase(ctx, c.Repo.DefaultBranch, commit)
 	if github.Gone(err) {
 		return true, nil // they have no history in common
 	}
 	if err != nil {
 		return false, fmt.Errorf("compare %s with the default branch: %w", commit, err)
 	}
-	original, err := c.read(ctx, comparison.GetMergeBaseCommit().GetSHA())
+	original, err := c.read(ctx, base)
 	return !original.same(proposed), err
 }
 

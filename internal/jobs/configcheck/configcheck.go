@@ -5,7 +5,6 @@ package configcheck
 import (
 	"context"
 
-	gogithub "github.com/google/go-github/v66/github"
 	"github.com/rs/zerolog"
 
 	"github.com/paddock-app/paddock/internal/config"
@@ -59,7 +58,7 @@ func (c Checker) Rerun(ctx context.Context, commit, delivery string, earlier ID)
 // write creates a new check run each time, since GitHub only ever adds to a run's annotations.
 func (c Checker) write(ctx context.Context, commit string, measured change, id ID) error {
 	for run, err := range c.Repo.Checks(ctx, commit, name) {
-		earlier, _ := ParseID(run.GetExternalID())
+		earlier, _ := ParseID(run.ExternalID)
 		if err != nil || earlier.Delivery == id.Delivery {
 			return err
 		}
@@ -70,27 +69,25 @@ func (c Checker) write(ctx context.Context, commit string, measured change, id I
 	}
 	measured.ApprovedBy, measured.RefusedTo = id.ApprovedBy, id.RefusedTo
 	output, annotations := report.ConfigCheck(measured.Config)
-	run := gogithub.CreateCheckRunOptions{
-		Name: name, HeadSHA: commit, ExternalID: new(id.String()),
-		Status: new("completed"), Conclusion: new("success"), Output: github.CheckOutput(output.Title, output.Summary, output.Text),
+	run := github.CheckDraft{
+		Name: name, Commit: commit, ExternalID: id.String(), Status: "completed", Conclusion: "success",
+		Title: output.Title, Summary: output.Summary, Text: output.Text,
 	}
 	switch {
 	case len(measured.Problems) > 0:
-		run.Conclusion = new("failure")
+		run.Conclusion = "failure"
 	case measured.relation == roles.Wider && id.ApprovedBy == "":
-		run.Conclusion = new("action_required")
-		run.Actions = []*gogithub.CheckRunAction{
+		run.Conclusion = "action_required"
+		run.Buttons = []github.Button{
 			{Label: report.ApproveButton, Description: "Admins: accept the wider access", Identifier: ApproveButton},
 		}
 	}
 	for _, note := range annotations {
-		run.Output.Annotations = append(run.Output.Annotations, &gogithub.CheckRunAnnotation{
-			Path: &note.Path, StartLine: &note.Line, EndLine: &note.Line, AnnotationLevel: &note.Level, Message: &note.Message,
-		})
+		run.Annotations = append(run.Annotations, github.Annotation{Path: note.Path, Line: note.Line, Level: note.Level, Message: note.Message})
 	}
-	_, _, err := c.Repo.API.Checks.CreateCheckRun(ctx, c.Repo.Owner, c.Repo.Name, run)
+	_, err := c.Repo.CreateCheck(ctx, run)
 	if err == nil {
-		zerolog.Ctx(ctx).Info().Str("commit", commit).Str("conclusion", *run.Conclusion).Msg("roles file checked")
+		zerolog.Ctx(ctx).Info().Str("commit", commit).Str("conclusion", run.Conclusion).Msg("roles file checked")
 	}
 	return err
 }

@@ -39,12 +39,12 @@ func (c Checker) measureGroup(ctx context.Context, group webhook.MergeGroup) (ch
 
 // approver returns the admin who approved that change on a pull request's head, or "".
 func (c Checker) approver(ctx context.Context, number int, digest string) (string, error) {
-	pull, _, err := c.Repo.API.PullRequests.Get(ctx, c.Repo.Owner, c.Repo.Name, number)
+	pull, err := c.Repo.Pull(ctx, number)
 	if err != nil {
 		return "", fmt.Errorf("look up #%d: %w", number, err)
 	}
-	for run, err := range c.Repo.Checks(ctx, pull.GetHead().GetSHA(), name) {
-		if id, _ := ParseID(run.GetExternalID()); err != nil || id.Digest == digest && id.ApprovedBy != "" {
+	for run, err := range c.Repo.Checks(ctx, pull.Head.SHA, name) {
+		if id, _ := ParseID(run.ExternalID); err != nil || id.Digest == digest && id.ApprovedBy != "" {
 			return id.ApprovedBy, err
 		}
 	}

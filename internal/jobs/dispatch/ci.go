@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 
-	gogithub "github.com/google/go-github/v66/github"
 	"github.com/rs/zerolog"
 
 	"github.com/paddock-app/paddock/internal/github"
@@ -19,14 +18,13 @@ import (
 
 // statusFailed is ciFailed for a commit status, whose event names no pull request.
 func (v *visit) statusFailed(ctx context.Context, event webhook.Event) error {
-	pulls, _, err := v.repo.API.PullRequests.ListPullRequestsWithCommit(ctx, v.repo.Owner, v.repo.Name,
-		event.Check.HeadSHA, &gogithub.ListOptions{PerPage: 100})
+	pulls, err := v.repo.PullsWith(ctx, event.Check.HeadSHA)
 	if err != nil {
-		return fmt.Errorf("list the pull requests of %s: %w", event.Check.HeadSHA, err)
+		return err
 	}
 	for _, pull := range pulls {
-		if pull.GetState() == "open" {
-			event.Check.Pulls = append(event.Check.Pulls, pull.GetNumber())
+		if pull.Open() {
+			event.Check.Pulls = append(event.Check.Pulls, pull.Number)
 		}
 	}
 	return v.ciFailed(ctx, event)
@@ -38,8 +36,8 @@ func (v *visit) ciFailed(ctx context.Context, event webhook.Event) error {
 	var errs []error
 	for _, number := range event.Check.Pulls {
 		errs = append(errs, v.wake(ctx, event, number, roles.WakeOnCI, func(opener record.Session) (*wakeUp, error) {
-			pull, _, err := v.repo.API.PullRequests.Get(ctx, v.repo.Owner, v.repo.Name, number)
-			if err != nil || pull.GetHead().GetSHA() != event.Check.HeadSHA {
+			pull, err := v.repo.Pull(ctx, number)
+			if err != nil || pull.Head.SHA != event.Check.HeadSHA {
 				return nil, err
 			}
 			failures, err := v.newFailures(ctx, pull)
@@ -51,8 +49,8 @@ func (v *visit) ciFailed(ctx context.Context, event webhook.Event) error {
 				return nil, nil
 			}
 			subject := webhook.Subject{
-				Number: number, Pull: true, Title: pull.GetTitle(), Body: pull.GetBody(), Author: pull.GetUser().GetLogin(),
-				AsOf: pull.GetUpdatedAt().Time, HeadSHA: event.Check.HeadSHA,
+				Number: number, Pull: true, Title: pull.Title, Body: pull.Body, Author: pull.Author,
+				AsOf: pull.Updated, HeadSHA: event.Check.HeadSHA,
 			}
 			return &wakeUp{"ci-" + event.Check.HeadSHA, opener.Sender, subject, failures}, nil
 		}))
@@ -68,22 +66,22 @@ type ciResult struct {
 	title, summary string
 }
 
-func (v *visit) newFailures(ctx context.Context, pull *gogithub.PullRequest) ([]record.Feedback, error) {
+func (v *visit) newFailures(ctx context.Context, pull github.Pull) ([]record.Feedback, error) {
 	// A token of its own, so that only a wake-up is slowed by an installation that lacks the permission.
 	statuses := v.repo.Sibling(v.repo.Name, tokens.Permissions{tokens.Statuses: tokens.Read})
 	defer statuses.Close(ctx)
-	onHead, err := v.ciResults(ctx, statuses, pull.GetHead().GetSHA())
+	onHead, err := v.ciResults(ctx, statuses, pull.Head.SHA)
 	onHead = slices.DeleteFunc(onHead, func(r ciResult) bool { return !r.failed })
 	if err != nil || len(onHead) == 0 {
 		return nil, err
 	}
-	base, err := v.repo.Branch(ctx, pull.GetBase().GetRef())
+	base, err := v.repo.Branch(ctx, pull.Base.Branch)
 	if err != nil {
 		return nil, err
 	}
 	// The base's head comes first. Where CI has not finished there, the commit that the pull request last saw stands in.
 	var onBase []ciResult
-	for _, commit := range slices.Compact([]string{cmp.Or(base.Head, pull.GetBase().GetSHA()), pull.GetBase().GetSHA()}) {
+	for _, commit := range slices.Compact([]string{cmp.Or(base.Head, pull.Base.SHA), pull.Base.SHA}) {
 		results, err := v.ciResults(ctx, statuses, commit)
 		if err != nil {
 			return nil, err
@@ -109,10 +107,10 @@ func (v *visit) ciResults(ctx context.Context, statuses *github.Repo, commit str
 	}
 	var results []ciResult
 	for _, run := range runs {
-		if conclusion := run.GetConclusion(); conclusion != "" {
+		if run.Conclusion != "" {
 			results = append(results, ciResult{
-				name: run.GetName(), failed: conclusion == "failure" || conclusion == "timed_out",
-				title: fmt.Sprintf("%s (check run %d): %s", run.GetName(), run.GetID(), run.GetOutput().GetTitle()), summary: run.GetOutput().GetSummary(),
+				name: run.Name, failed: run.Failed(),
+				title: fmt.Sprintf("%s (check run %d): %s", run.Name, run.ID, run.Title), summary: run.Summary,
 			})
 		}
 	}
@@ -123,10 +121,10 @@ func (v *visit) ciResults(ctx context.Context, statuses *github.Repo, commit str
 		if err != nil {
 			return nil, fmt.Errorf("list the statuses of %s: %w", commit, err)
 		}
-		if state := status.GetState(); state != "pending" {
+		if state := status.State; state != "pending" {
 			results = append(results, ciResult{
-				name: status.GetContext(), failed: state != "success",
-				title: fmt.Sprintf("%s (commit status): %s", status.GetContext(), status.GetDescription()), summary: status.GetTargetURL(),
+				name: status.Context, failed: state != "success",
+				title: fmt.Sprintf("%s (commit status): %s", status.Context, status.Description), summary: status.URL,
 			})
 		}
 	}

@@ -4,8 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-github/v66/github"
-
+	"github.com/paddock-app/paddock/internal/jobs/subject"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/text/report"
 	"github.com/paddock-app/paddock/roles"
@@ -15,30 +14,6 @@ import (
 // says reports whether a reason is as wanted: both empty, or holding the words.
 func says(reason, want string) bool {
 	return (reason == "") == (want == "") && strings.Contains(reason, want)
-}
-
-func TestWhetherATriggerStillStands(t *testing.T) {
-	labelled := record.Session{Request: record.Request{Trigger: record.Trigger{Labels: []string{"fix", "mend"}}}}
-	reopened := labelled
-	reopened.Outputs.Label.Digest = "removed"
-	open := func(label string) liveSubject {
-		return liveSubject{open: true, labels: []*github.Label{{Name: &label}}}
-	}
-	for name, c := range map[string]struct {
-		live    liveSubject
-		session record.Session
-		want    string
-	}{
-		"one of its labels is on, in any case": {open("MEND"), labelled, ""},
-		"none is":                              {open("bug"), labelled, "the label fix was removed"},
-		"Paddock took them off itself":         {open("bug"), reopened, ""},
-		"a comment started it":                 {open("bug"), record.Session{}, ""},
-		"the issue is closed":                  {liveSubject{}, reopened, "the issue was closed"},
-	} {
-		if got := c.live.denial(c.session.LiveTrigger()); !says(got, c.want) {
-			t.Errorf("%s: got %q, want %q", name, got, c.want)
-		}
-	}
 }
 
 func TestWhoMayPressWhichButton(t *testing.T) {
@@ -61,7 +36,7 @@ func TestWhoMayPressWhichButton(t *testing.T) {
 			session.Outputs.ApprovedBy = "writer"
 		}
 		event := webhook.Event{Sender: webhook.Account{Bot: c.bot}, Check: webhook.Check{Button: c.button}}
-		if got := refusePress(event, standing{admin: c.admin}, &session, liveSubject{open: !c.closed}); !says(got, c.want) {
+		if got := refusePress(event, standing{admin: c.admin}, &session, subject.State{Open: !c.closed}); !says(got, c.want) {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}

@@ -26,20 +26,20 @@ func (v *visit) pin(ctx context.Context, event *webhook.Event) (refusal string, 
 			return "", nil
 		}
 	}
-	pull, _, err := v.repo.API.PullRequests.Get(ctx, v.repo.Owner, v.repo.Name, subject.Number)
+	pull, err := v.repo.Pull(ctx, subject.Number)
 	if err != nil {
 		return "", fmt.Errorf("look up #%d: %w", subject.Number, err)
 	}
 	// GitHub stamps a push, whereas a commit's dates are its author's to choose. Both stamps are in
 	// whole seconds, so equal ones do not say which came first.
-	from, written := pull.GetHead().GetRepo(), cmp.Or(event.Comment.Created, subject.AsOf)
-	switch pushed := from.GetPushedAt(); {
-	case from.GetID() == event.Repo.ID:
+	written := cmp.Or(event.Comment.Created, subject.AsOf)
+	switch pushed := pull.Head.PushedAt; {
+	case pull.Head.RepoID == event.Repo.ID:
 	case pushed.IsZero():
 		return "the pull request's fork is gone, so a comment cannot say which commit it means; start the role with a label", nil
 	case !pushed.Before(written):
 		return "the pull request's fork has been pushed to since that comment; read its latest commit, and comment again", nil
 	}
-	subject.HeadSHA = pull.GetHead().GetSHA()
+	subject.HeadSHA = pull.Head.SHA
 	return "", nil
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/paddock-app/paddock/internal/jobs/configcheck"
+	"github.com/paddock-app/paddock/internal/jobs/subject"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/internal/text/report"
@@ -32,7 +33,7 @@ func (v *visit) press(ctx context.Context, event webhook.Event) error {
 	}
 	for run, err := range v.repo.Checks(ctx, event.Check.HeadSHA, "") {
 		if err == nil {
-			err = v.pressOne(ctx, event, sender, run.GetExternalID())
+			err = v.pressOne(ctx, event, sender, run.ExternalID)
 		}
 		if err != nil {
 			return err
@@ -78,12 +79,12 @@ func (v *visit) pressOne(ctx context.Context, event webhook.Event, sender standi
 }
 
 // refusePress says why a button does nothing for somebody who may start sessions, or returns "".
-func refusePress(event webhook.Event, sender standing, session *record.Session, live liveSubject) string {
+func refusePress(event webhook.Event, sender standing, session *record.Session, live subject.State) string {
 	switch button := event.Check.Button; {
 	case button == report.PublishAction && !session.AwaitsApproval():
 		return "" // It has been pressed already.
-	case !live.open:
-		return "the " + noun(session.Subject) + " is closed; reopen it, and press the button again"
+	case !live.Open:
+		return "the " + subject.Noun(session.Subject) + " is closed; reopen it, and press the button again"
 	case button == report.PublishAction && event.Sender.Bot:
 		return "approving its changes takes a person, not a bot"
 	case button == report.AllowAction && !sender.admin:

@@ -11,6 +11,7 @@ import (
 
 	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/jobs/rolefiles"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/text/report"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/webhook"
@@ -24,7 +25,7 @@ func (v *visit) explain(ctx context.Context, number int, err error) error {
 		return v.repo.CommentOnce(ctx, number, report.Marker(key), report.BrokenRolesNotice(key, problems))
 	}
 	if github.Permanent(err) {
-		return v.refuse(ctx, number, "", github.Explain(err))
+		return v.refuse(ctx, number, "", record.Explain(err))
 	}
 	return err
 }

@@ -94,10 +94,10 @@ func (v *visit) reviewed(ctx context.Context, event webhook.Event) error {
 			if err != nil {
 				return nil, fmt.Errorf("read the review's comments: %w", err)
 			}
-			if comment.GetPullRequestReviewID() == event.Review.ID {
+			if comment.ReviewID == event.Review.ID {
 				review = append(review, record.Feedback{
 					About: "a remark in that review", Author: event.Sender.Login, Member: true,
-					Title: fmt.Sprintf("On %s, line %d", comment.GetPath(), comment.GetLine()), Text: comment.GetBody(),
+					Title: fmt.Sprintf("On %s, line %d", comment.Path, comment.Line), Text: comment.Body,
 				})
 			}
 		}

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	gogithub "github.com/google/go-github/v66/github"
 	"github.com/rs/zerolog"
 
 	"github.com/paddock-app/paddock/internal/github"
@@ -55,18 +54,18 @@ func (d *Dispatcher) Welcome(ctx context.Context, event webhook.Event) error {
 			return err
 		}
 		for _, label := range wanted {
-			if taken[strings.ToLower(label.GetName())] {
+			if taken[strings.ToLower(label.Name)] {
 				continue
 			}
 			if err := d.yield(ctx, installation); err != nil {
 				return err
 			}
 			// GitHub refuses in this way a name that is taken, or one that no label can have.
-			_, _, err := v.repo.API.Issues.CreateLabel(ctx, v.repo.Owner, v.repo.Name, label)
+			err := v.repo.CreateLabel(ctx, label)
 			if github.Status(err) == http.StatusUnprocessableEntity {
-				zerolog.Ctx(ctx).Warn().Err(err).Str("label", label.GetName()).Msg("a trigger label was not created")
+				zerolog.Ctx(ctx).Warn().Err(err).Str("label", label.Name).Msg("a trigger label was not created")
 			} else if err != nil {
-				return fmt.Errorf("create the label %s: %w", label.GetName(), err)
+				return fmt.Errorf("create the label %s: %w", label.Name, err)
 			}
 		}
 		if err := d.Store.Repos.SetLabelled(ctx, repo.ID, wanted.digest()); err != nil {
@@ -92,19 +91,16 @@ func (d *Dispatcher) yield(ctx context.Context, installation int64) error {
 
 // labelNames returns those that the repository has, in lower case.
 func (v *visit) labelNames(ctx context.Context) (map[string]bool, error) {
+	names, quota, err := v.repo.Labels(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("list the labels: %w", err)
+	}
+	if quota.Remaining < quota.Limit/2 {
+		return nil, yieldError{time.Now().Add(spareAgain)}
+	}
 	taken := map[string]bool{}
-	for page := 1; page != 0; {
-		labels, resp, err := v.repo.API.Issues.ListLabels(ctx, v.repo.Owner, v.repo.Name, &gogithub.ListOptions{Page: page, PerPage: 100})
-		if err != nil {
-			return nil, fmt.Errorf("list the labels: %w", err)
-		}
-		if resp.Rate.Remaining < resp.Rate.Limit/2 {
-			return nil, yieldError{time.Now().Add(spareAgain)}
-		}
-		for _, label := range labels {
-			taken[strings.ToLower(label.GetName())] = true
-		}
-		page = resp.NextPage
+	for _, name := range names {
+		taken[strings.ToLower(name)] = true
 	}
 	return taken, nil
 }
@@ -121,7 +117,7 @@ func (v *visit) wantedLabels(ctx context.Context) (triggerLabels, error) {
 }
 
 // triggerLabels are the labels that start a set of roles, each once.
-type triggerLabels []*gogithub.Label
+type triggerLabels []github.Label
 
 func labelsOf(set *roles.Set) (labels triggerLabels) {
 	seen := map[string]bool{}
@@ -129,7 +125,7 @@ func labelsOf(set *roles.Set) (labels triggerLabels) {
 		for _, trigger := range role.Triggers {
 			if name := strings.ToLower(trigger.Label); name != "" && !seen[name] {
 				seen[name] = true
-				labels = append(labels, &gogithub.Label{Name: &trigger.Label, Color: new(labelColour), Description: new(describeLabel(role))})
+				labels = append(labels, github.Label{Name: trigger.Label, Colour: labelColour, Description: describeLabel(role)})
 			}
 		}
 	}
@@ -140,7 +136,7 @@ func labelsOf(set *roles.Set) (labels triggerLabels) {
 func (l triggerLabels) digest() string {
 	sum := sha256.New()
 	for _, label := range l {
-		fmt.Fprintln(sum, strings.ToLower(label.GetName()))
+		fmt.Fprintln(sum, strings.ToLower(label.Name))
 	}
 	return fmt.Sprintf("%.12x", sum.Sum(nil))
 }

@@ -5,11 +5,6 @@ package post
 import (
 	"context"
 	"fmt"
-	"iter"
-	"net/url"
-	"strings"
-
-	gogithub "github.com/google/go-github/v66/github"
 
 	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/record"
@@ -26,22 +21,24 @@ type Sender struct {
 // Send makes the write and returns its progress. If the post was intended before, Send first looks for
 // what that try may have made.
 func (s Sender) Send(ctx context.Context, p record.Post) (record.Write, error) {
+	if p.Write.Intended {
+		switch earlier, found, err := s.find(ctx, p); {
+		case err != nil:
+			return record.Write{}, fmt.Errorf("look for an earlier try: %w", err)
+		case found:
+			return earlier, nil
+		}
+	}
 	switch p.Kind {
 	case record.CommentPost:
-		return once(ctx, s.Repo, p, s.Repo.Comments(ctx, p.Number), func() (*gogithub.IssueComment, error) {
-			body := report.AgentComment(p.Key, s.words(p))
-			comment, _, err := s.Repo.API.Issues.CreateComment(ctx, s.Repo.Owner, s.Repo.Name, p.Number, &gogithub.IssueComment{Body: &body})
-			return comment, err
-		})
+		comment, err := s.Repo.CreateComment(ctx, p.Number, report.AgentComment(p.Key, s.words(p)))
+		return record.Write{URL: comment.URL, Digest: p.Key}, err
 	case record.IssuePost:
-		return once(ctx, s.Repo, p, s.Repo.OwnIssues(ctx, s.Session.Created), func() (*gogithub.Issue, error) {
-			issue, _, err := s.Repo.API.Issues.Create(ctx, s.Repo.Owner, s.Repo.Name, &gogithub.IssueRequest{
-				Title: new(markdown.Title(p.Title)), Body: new(report.AgentComment(p.Key, s.words(p))),
-			})
-			return issue, err
-		})
+		issue, err := s.Repo.CreateIssue(ctx, markdown.Title(p.Title), report.AgentComment(p.Key, s.words(p)))
+		return record.Write{ID: int64(issue.Number), URL: issue.URL, Digest: p.Key}, err
 	case record.ReviewPost:
-		return once(ctx, s.Repo, p, s.Repo.Reviews(ctx, p.Number), func() (*gogithub.PullRequestReview, error) { return s.review(ctx, p) })
+		review, err := s.review(ctx, p)
+		return record.Write{URL: review.URL, Digest: p.Key}, err
 	case record.LabelPost:
 		return record.Write{Digest: p.Key}, s.relabel(ctx, p)
 	default:
@@ -53,38 +50,21 @@ func (s Sender) words(p record.Post) report.Words {
 	return report.Words{Role: s.Session.Role.Name, Number: s.Session.Subject.Number, Text: p.Body}
 }
 
-// posted is a comment, an issue or a review, as GitHub returns it.
-type posted interface {
-	GetUser() *gogithub.User
-	GetBody() string
-	GetHTMLURL() string
-}
-
-func once[T posted](ctx context.Context, repo *github.Repo, p record.Post, existing iter.Seq2[T, error], create func() (T, error)) (record.Write, error) {
-	if p.Write.Intended {
-		bot, err := repo.Login(ctx)
-		if err != nil {
-			return record.Write{}, err
-		}
-		for candidate, err := range existing {
-			if err != nil {
-				return record.Write{}, fmt.Errorf("look for an earlier try: %w", err)
-			}
-			if candidate.GetUser().GetLogin() == bot && strings.HasPrefix(candidate.GetBody(), report.Marker(p.Key)) {
-				return written(p, candidate), nil
-			}
-		}
+// find returns what an earlier try of the post created. A change of labels is safe to repeat, and is never found.
+func (s Sender) find(ctx context.Context, p record.Post) (_ record.Write, found bool, _ error) {
+	switch marker := report.Marker(p.Key); p.Kind {
+	case record.CommentPost:
+		comment, found, err := s.Repo.OwnComment(ctx, p.Number, marker)
+		return record.Write{URL: comment.URL, Digest: p.Key}, found, err
+	case record.IssuePost:
+		issue, found, err := s.Repo.OwnIssue(ctx, s.Session.Created, marker)
+		return record.Write{ID: int64(issue.Number), URL: issue.URL, Digest: p.Key}, found, err
+	case record.ReviewPost:
+		review, found, err := s.Repo.OwnReview(ctx, p.Number, marker)
+		return record.Write{URL: review.URL, Digest: p.Key}, found, err
+	default:
+		return record.Write{}, false, nil
 	}
-	created, err := create()
-	return written(p, created), err
-}
-
-func written(p record.Post, made posted) record.Write {
-	write := record.Write{URL: made.GetHTMLURL(), Digest: p.Key}
-	if issue, ok := made.(*gogithub.Issue); ok {
-		write.ID = int64(issue.GetNumber())
-	}
-	return write
 }
 
 func (s Sender) relabel(ctx context.Context, p record.Post) error {
@@ -94,9 +74,7 @@ func (s Sender) relabel(ctx context.Context, p record.Post) error {
 		}
 	}
 	for _, name := range p.Remove {
-		// The client puts the name into the path as it is.
-		_, err := s.Repo.API.Issues.RemoveLabelForIssue(ctx, s.Repo.Owner, s.Repo.Name, p.Number, url.PathEscape(name))
-		if err != nil && !github.Gone(err) {
+		if err := s.Repo.RemoveLabel(ctx, p.Number, name); err != nil {
 			return err
 		}
 	}

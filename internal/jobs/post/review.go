@@ -9,8 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	gogithub "github.com/google/go-github/v66/github"
-
 	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/text/report"
@@ -18,19 +16,19 @@ import (
 
 // review puts on their lines the remarks that GitHub will take there. One that it refuses would
 // sink the whole review, so then all go in the body.
-func (s Sender) review(ctx context.Context, p record.Post) (*gogithub.PullRequestReview, error) {
-	pull, _, err := s.Repo.API.PullRequests.Get(ctx, s.Repo.Owner, s.Repo.Name, p.Number)
+func (s Sender) review(ctx context.Context, p record.Post) (github.Review, error) {
+	pull, err := s.Repo.Pull(ctx, p.Number)
 	if err != nil {
-		return nil, err
+		return github.Review{}, err
 	}
 	bot, err := s.Repo.Login(ctx)
 	if err != nil {
-		return nil, err
+		return github.Review{}, err
 	}
 	checkout := s.Session.Run.Checkout
 	// GitHub refuses a verdict on the App's own pull request, and a fork's code may have dictated one.
 	event := strings.ToUpper(string(p.Verdict))
-	if pull.GetUser().GetLogin() == bot || checkout.Fork {
+	if pull.Author == bot || checkout.Fork {
 		event = "COMMENT"
 	}
 	// The review is of the commit that the agent was given. The diff is known only for the head.
@@ -39,15 +37,15 @@ func (s Sender) review(ctx context.Context, p record.Post) (*gogithub.PullReques
 		commit = checkout.BaseCommit
 	}
 	var lines diffLines
-	if pull.GetHead().GetSHA() == commit && len(p.Remarks) > 0 {
+	if pull.Head.SHA == commit && len(p.Remarks) > 0 {
 		if lines, err = s.diffLines(ctx, p.Number); err != nil {
-			return nil, err
+			return github.Review{}, err
 		}
 	}
 	for {
 		request := s.reviewRequest(p, lines)
-		request.CommitID, request.Event = &commit, &event
-		made, _, err := s.Repo.API.PullRequests.CreateReview(ctx, s.Repo.Owner, s.Repo.Name, p.Number, request)
+		request.Commit, request.Event = commit, event
+		made, err := s.Repo.CreateReview(ctx, p.Number, request)
 		if github.Status(err) != http.StatusUnprocessableEntity || len(request.Comments) == 0 {
 			return made, err
 		}
@@ -55,21 +53,19 @@ func (s Sender) review(ctx context.Context, p record.Post) (*gogithub.PullReques
 	}
 }
 
-func (s Sender) reviewRequest(p record.Post, lines diffLines) *gogithub.PullRequestReviewRequest {
-	request := &gogithub.PullRequestReviewRequest{}
+func (s Sender) reviewRequest(p record.Post, lines diffLines) github.ReviewDraft {
+	var request github.ReviewDraft
 	var moved []report.Remark
 	for _, remark := range p.Remarks {
 		if !lines.cover(remark) {
 			moved = append(moved, report.Remark{Place: remark.Lines(), Text: remark.Body})
 			continue
 		}
-		draft := &gogithub.DraftReviewComment{Path: &remark.Path, Line: &remark.Last, Side: &remark.Side, Body: new(report.AgentRemark(remark.Body))}
-		if remark.First < remark.Last {
-			draft.StartLine, draft.StartSide = &remark.First, &remark.Side
-		}
-		request.Comments = append(request.Comments, draft)
+		request.Comments = append(request.Comments, github.DraftComment{
+			Path: remark.Path, Side: remark.Side, First: remark.First, Last: remark.Last, Body: report.AgentRemark(remark.Body),
+		})
 	}
-	request.Body = new(report.AgentReview(p.Key, s.words(p), p.Verdict.Outcome(), moved))
+	request.Body = report.AgentReview(p.Key, s.words(p), p.Verdict.Outcome(), moved)
 	return request
 }
 
@@ -89,12 +85,12 @@ func (s Sender) diffLines(ctx context.Context, number int) (diffLines, error) {
 		if err != nil {
 			return nil, err
 		}
-		for _, hunk := range hunkHeader.FindAllStringSubmatch(file.GetPatch(), -1) {
+		for _, hunk := range hunkHeader.FindAllStringSubmatch(file.Patch, -1) {
 			for i, side := range []string{"LEFT", "RIGHT"} {
 				// A number that is too large reads as some span, and GitHub has the last word.
 				first, _ := strconv.Atoi(hunk[1+2*i])
 				count, _ := strconv.Atoi(cmp.Or(hunk[2+2*i], "1"))
-				where := fileSide{file.GetFilename(), side}
+				where := fileSide{file.Path, side}
 				lines[where] = append(lines[where], span{first, count})
 			}
 		}

@@ -5,8 +5,6 @@ import (
 	"context"
 	"fmt"
 
-	gogithub "github.com/google/go-github/v66/github"
-
 	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/text/report"
@@ -44,27 +42,31 @@ func (r reporter) writeHeadCheck(ctx context.Context) error {
 func (r reporter) check(commit string, onHead bool) check {
 	s, described := r.lease.Session, r.describe()
 	described.Links.Check = ""
-	c := check{repo: r.repo, name: report.CheckName(s.Role.Name), commit: commit, session: s.ID, page: r.pageURL, output: report.Check(described)}
+	output := report.Check(described)
+	draft := github.CheckDraft{
+		Name: report.CheckName(s.Role.Name), Commit: commit, ExternalID: s.ID, DetailsURL: r.pageURL,
+		Title: output.Title, Summary: output.Summary, Text: output.Text,
+	}
 	switch r.state {
 	case record.Queued:
-		c.status = "queued"
+		draft.Status = "queued"
 	case record.Running:
-		c.status = "in_progress"
+		draft.Status = "in_progress"
 	default:
-		c.status, c.conclusion, c.buttons = "completed", conclusion(s.Outcome, onHead), buttons(s)
+		draft.Status, draft.Conclusion, draft.Buttons = "completed", conclusion(s.Outcome, onHead), buttons(s)
 	}
-	return c
+	return check{r.repo, draft}
 }
 
-func buttons(s *record.Session) []*gogithub.CheckRunAction {
-	var buttons []*gogithub.CheckRunAction
+func buttons(s *record.Session) []github.Button {
+	var buttons []github.Button
 	if s.Previewed() {
-		buttons = append(buttons, &gogithub.CheckRunAction{
+		buttons = append(buttons, github.Button{
 			Label: report.PublishButton, Description: "Push the changes that are shown here", Identifier: report.PublishAction,
 		})
 	}
 	if len(report.Offered(s.Run.Grantable)) > 0 {
-		buttons = append(buttons, &gogithub.CheckRunAction{
+		buttons = append(buttons, github.Button{
 			Label: report.AllowButton, Description: "Admins: allow the listed hosts once", Identifier: report.AllowAction,
 		})
 	}
@@ -92,44 +94,31 @@ func conclusion(outcome roles.Outcome, onHead bool) string {
 
 // check is known by its commit and by its external id, which is the session's.
 type check struct {
-	repo                  *github.Repo
-	name, commit, session string
-	page                  string
-	status, conclusion    string
-	output                report.Output
-	buttons               []*gogithub.CheckRunAction
+	repo *github.Repo
+	github.CheckDraft
 }
 
-func (c check) content() string { return fmt.Sprint(c.status, c.conclusion, c.output) }
+func (c check) content() string {
+	return fmt.Sprint(c.Status, c.Conclusion, report.Output{Title: c.Title, Summary: c.Summary, Text: c.Text})
+}
 
 func (c check) find(ctx context.Context) (located, error) {
-	for run, err := range c.repo.Checks(ctx, c.commit, c.name) {
-		if err != nil || run.GetExternalID() == c.session {
-			return located{run.GetID(), run.GetHTMLURL()}, err
+	for run, err := range c.repo.Checks(ctx, c.Commit, c.Name) {
+		if err != nil {
+			return located{}, err
+		}
+		if run.ExternalID == c.ExternalID {
+			return located{run.ID, run.URL}, nil
 		}
 	}
 	return located{}, nil
 }
 
 func (c check) create(ctx context.Context) (located, error) {
-	run, _, err := c.repo.API.Checks.CreateCheckRun(ctx, c.repo.Owner, c.repo.Name, gogithub.CreateCheckRunOptions{
-		Name: c.name, HeadSHA: c.commit, ExternalID: &c.session, DetailsURL: optional(c.page),
-		Status: &c.status, Conclusion: optional(c.conclusion), Output: github.CheckOutput(c.output.Title, c.output.Summary, c.output.Text), Actions: c.buttons,
-	})
-	return located{run.GetID(), run.GetHTMLURL()}, err
+	run, err := c.repo.CreateCheck(ctx, c.CheckDraft)
+	return located{run.ID, run.URL}, err
 }
 
 func (c check) update(ctx context.Context, id int64) error {
-	_, _, err := c.repo.API.Checks.UpdateCheckRun(ctx, c.repo.Owner, c.repo.Name, id, gogithub.UpdateCheckRunOptions{
-		Name: c.name, DetailsURL: optional(c.page),
-		Status: &c.status, Conclusion: optional(c.conclusion), Output: github.CheckOutput(c.output.Title, c.output.Summary, c.output.Text), Actions: c.buttons,
-	})
-	return err
-}
-
-func optional(text string) *string {
-	if text == "" {
-		return nil
-	}
-	return &text
+	return c.repo.UpdateCheck(ctx, id, c.CheckDraft)
 }

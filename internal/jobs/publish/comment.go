@@ -3,8 +3,6 @@ package publish
 import (
 	"context"
 
-	gogithub "github.com/google/go-github/v66/github"
-
 	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/text/report"
@@ -39,16 +37,15 @@ type comment struct {
 func (c comment) content() string { return c.body }
 
 func (c comment) find(ctx context.Context) (located, error) {
-	found, err := c.repo.OwnComment(ctx, c.number, report.Marker(c.key))
-	return located{found.GetID(), found.GetHTMLURL()}, err
+	found, _, err := c.repo.OwnComment(ctx, c.number, report.Marker(c.key))
+	return located{found.ID, found.URL}, err
 }
 
 func (c comment) create(ctx context.Context) (located, error) {
-	created, _, err := c.repo.API.Issues.CreateComment(ctx, c.repo.Owner, c.repo.Name, c.number, &gogithub.IssueComment{Body: &c.body})
-	return located{created.GetID(), created.GetHTMLURL()}, err
+	created, err := c.repo.CreateComment(ctx, c.number, c.body)
+	return located{created.ID, created.URL}, err
 }
 
 func (c comment) update(ctx context.Context, id int64) error {
-	_, _, err := c.repo.API.Issues.EditComment(ctx, c.repo.Owner, c.repo.Name, id, &gogithub.IssueComment{Body: &c.body})
-	return err
+	return c.repo.EditComment(ctx, id, c.body)
 }

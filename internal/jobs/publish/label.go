@@ -2,10 +2,8 @@ package publish
 
 import (
 	"context"
-	"net/url"
 	"slices"
 
-	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/record"
 )
 
@@ -27,8 +25,7 @@ func (r reporter) removeLabels(ctx context.Context) (record.Result, error) {
 		if err := r.lease.Save(); err != nil {
 			return nil, err
 		}
-		_, err := r.repo.API.Issues.RemoveLabelForIssue(ctx, s.Repo.Owner, s.Repo.Name, s.Subject.Number, url.PathEscape(label))
-		if err != nil && !github.Gone(err) {
+		if err := r.repo.RemoveLabel(ctx, s.Subject.Number, label); err != nil {
 			return nil, err
 		}
 	}

@@ -3,8 +3,7 @@ package publish
 import (
 	"context"
 
-	"github.com/google/go-github/v66/github"
-
+	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/text/report"
 )
@@ -21,8 +20,8 @@ func (r reporter) openPull(ctx context.Context) (record.Result, error) {
 	}
 	for _, pull := range pulls {
 		// A closed one counts if it is the subject, or if an earlier try opened it.
-		ours := pull.GetNumber() == s.Subject.Number || s.Outputs.Pull.Intended && pull.GetHead().GetSHA() == s.Outputs.Push.Commit
-		if pull.GetState() == "open" || ours {
+		ours := pull.Number == s.Subject.Number || s.Outputs.Pull.Intended && pull.Head.SHA == s.Outputs.Push.Commit
+		if pull.Open() || ours {
 			return record.Wrote{Step: record.OpenPull, Write: pullWrite(pull)}, nil
 		}
 	}
@@ -30,16 +29,13 @@ func (r reporter) openPull(ctx context.Context) (record.Result, error) {
 		return nil, err
 	}
 	described := r.describe()
-	pull, _, err := r.repo.API.PullRequests.Create(ctx, s.Repo.Owner, s.Repo.Name, &github.NewPullRequest{
-		Head: &checkout.Branch, Base: &checkout.Base,
-		Title: new(report.PullTitle(described)), Body: new(report.PullBody(pullKey(s), described)),
-	})
+	pull, err := r.repo.CreatePull(ctx, checkout.Branch, checkout.Base, report.PullTitle(described), report.PullBody(pullKey(s), described))
 	if err != nil {
 		return nil, err
 	}
 	return record.Wrote{Step: record.OpenPull, Write: pullWrite(pull)}, nil
 }
 
-func pullWrite(pull *github.PullRequest) record.Write {
-	return record.Write{Intended: true, ID: int64(pull.GetNumber()), URL: pull.GetHTMLURL(), Commit: pull.GetHead().GetSHA()}
+func pullWrite(pull github.Pull) record.Write {
+	return record.Write{Intended: true, ID: int64(pull.Number), URL: pull.URL, Commit: pull.Head.SHA}
 }

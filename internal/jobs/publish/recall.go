@@ -3,9 +3,6 @@ package publish
 import (
 	"context"
 	"slices"
-	"strings"
-
-	gogithub "github.com/google/go-github/v66/github"
 
 	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/record"
@@ -19,7 +16,7 @@ func (*Publisher) Recall(ctx context.Context, repo *github.Repo, s *record.Sessi
 }
 
 func recall(ctx context.Context, repo *github.Repo, s *record.Session) (record.Result, error) {
-	status, err := repo.OwnComment(ctx, s.Subject.Number, report.Marker(statusKey(s)))
+	status, commented, err := repo.OwnComment(ctx, s.Subject.Number, report.Marker(statusKey(s)))
 	if err != nil {
 		return nil, err
 	}
@@ -32,9 +29,9 @@ func recall(ctx context.Context, repo *github.Repo, s *record.Session) (record.R
 		return nil, err
 	}
 	// An outcome whose work was only kept is not taken over, since the store has lost that work.
-	found := record.Found{Outcome: report.PublishedOutcome(statusKey(s), status.GetBody())}
-	opened := slices.IndexFunc(pulls, func(pull *gogithub.PullRequest) bool {
-		return pull.GetUser().GetLogin() == bot && strings.HasPrefix(pull.GetBody(), report.Marker(pullKey(s)))
+	found := record.Found{Outcome: report.PublishedOutcome(statusKey(s), status.Body)}
+	opened := slices.IndexFunc(pulls, func(pull github.Pull) bool {
+		return pull.Marked(bot, report.Marker(pullKey(s)))
 	})
 	switch {
 	case opened >= 0:
@@ -43,13 +40,13 @@ func recall(ctx context.Context, repo *github.Repo, s *record.Session) (record.R
 	case len(pulls) > 0:
 		found.Pull, found.Opened = pullWrite(pulls[0]), found.Outcome == roles.PROpened
 	case s.Subject.Pull:
-		pull, _, err := repo.API.PullRequests.Get(ctx, repo.Owner, repo.Name, s.Subject.Number)
+		pull, err := repo.Pull(ctx, s.Subject.Number)
 		if err != nil {
 			return nil, err
 		}
 		found.Pull = pullWrite(pull)
 	}
-	if status == nil && opened < 0 {
+	if !commented && opened < 0 {
 		return nil, nil
 	}
 	return found, nil

@@ -3,13 +3,10 @@ package publish
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"slices"
 	"unicode/utf8"
-
-	gogithub "github.com/google/go-github/v66/github"
 
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/git/workspace"
@@ -81,17 +78,13 @@ func (g signer) signAsApp(ctx context.Context, draft workspace.Draft) (string, e
 	return g.once(draft.ID, func() (string, error) { return g.createCommit(ctx, draft) })
 }
 
-// createCommit has GitHub make the commit, which it signs only if no author or committer is named.
+// createCommit has GitHub make and sign the commit.
 func (g signer) createCommit(ctx context.Context, draft workspace.Draft) (string, error) {
-	request := &gogithub.Commit{Message: &draft.Message, Tree: &gogithub.Tree{SHA: &draft.Tree}}
-	for _, parent := range draft.Parents {
-		request.Parents = append(request.Parents, &gogithub.Commit{SHA: &parent})
-	}
-	commit, _, err := g.repo.API.Git.CreateCommit(ctx, g.repo.Owner, g.repo.Name, request, nil)
+	commit, err := g.repo.CreateCommit(ctx, draft.Message, draft.Tree, draft.Parents)
 	if err != nil {
 		return "", err
 	}
-	return commit.GetSHA(), verified(commit, "this GitHub does not sign for Apps; give Paddock a key under signing")
+	return commit.SHA, verified(commit, "this GitHub does not sign for Apps; give Paddock a key under signing")
 }
 
 // checkSignature asks what GitHub makes of the operator's key, which it can say only after the push.
@@ -99,16 +92,16 @@ func (g signer) checkSignature(ctx context.Context) error {
 	if g.key.SSHKeyFile == "" || g.lease.Session.Outputs.Signed.Commit == "" {
 		return nil
 	}
-	commit, _, err := g.repo.API.Git.GetCommit(ctx, g.repo.Owner, g.repo.Name, g.lease.Session.Outputs.Signed.Commit)
+	commit, err := g.repo.Commit(ctx, g.lease.Session.Outputs.Signed.Commit)
 	if err != nil {
 		return err
 	}
 	return verified(commit, "add the key, as a signing key, to the account that has signing.email")
 }
 
-func verified(commit *gogithub.Commit, remedy string) error {
-	if verification := commit.GetVerification(); !verification.GetVerified() {
-		return &workspace.RefusedError{Message: fmt.Sprintf("commit %.12s is not verified (%s); %s", commit.GetSHA(), verification.GetReason(), remedy)}
+func verified(commit github.Commit, remedy string) error {
+	if !commit.Verified {
+		return &workspace.RefusedError{Message: fmt.Sprintf("commit %.12s is not verified (%s); %s", commit.SHA, commit.Reason, remedy)}
 	}
 	return nil
 }
@@ -120,28 +113,24 @@ func (g signer) createTree(ctx context.Context, draft workspace.Draft) error {
 	}
 	// Deletions go first, since a file may give way to a directory of the same name, or the reverse.
 	slices.SortStableFunc(changes, func(a, b workspace.Change) int { return cmp.Compare(len(a.Object), len(b.Object)) })
-	entries := make([]*gogithub.TreeEntry, len(changes))
+	entries := make([]github.TreeEntry, len(changes))
 	room := maxInline
 	for i, change := range changes {
 		if entries[i], err = g.treeEntry(ctx, draft, change, &room); err != nil {
 			return err
 		}
 	}
-	tree, _, err := g.repo.API.Git.CreateTree(ctx, g.repo.Owner, g.repo.Name, baseTree, entries)
-	if err == nil && tree.GetSHA() != draft.Tree {
+	tree, err := g.repo.CreateTree(ctx, baseTree, entries)
+	if err == nil && tree != draft.Tree {
 		return &workspace.RefusedError{Message: "GitHub's API cannot reproduce the work's files exactly, " +
 			"as with a name that is not UTF-8; give Paddock a key under signing"}
 	}
 	return err
 }
 
-func (g signer) treeEntry(ctx context.Context, draft workspace.Draft, change workspace.Change, room *int) (*gogithub.TreeEntry, error) {
-	const submodule = "160000"
-	entry := &gogithub.TreeEntry{Path: &change.Path, Mode: &change.Mode, Type: new("blob"), SHA: optional(change.Object)}
-	if change.Mode == submodule {
-		entry.Type = new("commit")
-	}
-	if change.Object == "" || change.Mode == submodule {
+func (g signer) treeEntry(ctx context.Context, draft workspace.Draft, change workspace.Change, room *int) (github.TreeEntry, error) {
+	entry := github.TreeEntry{Path: change.Path, Mode: change.Mode, SHA: change.Object}
+	if change.Object == "" || change.Mode == github.SubmoduleMode {
 		return entry, nil
 	}
 	content, onRemote, err := draft.Blob(change.Object)
@@ -150,13 +139,9 @@ func (g signer) treeEntry(ctx context.Context, draft workspace.Draft, change wor
 	}
 	if len(content) > 0 && len(content) <= *room && utf8.Valid(content) && !slices.Contains(content, 0) {
 		*room -= len(content)
-		entry.SHA, entry.Content = nil, new(string(content))
+		entry.SHA, entry.Content = "", string(content)
 		return entry, nil
 	}
-	_, err = g.once(change.Object, func() (string, error) {
-		blob, _, err := g.repo.API.Git.CreateBlob(ctx, g.repo.Owner, g.repo.Name,
-			&gogithub.Blob{Content: new(base64.StdEncoding.EncodeToString(content)), Encoding: new("base64")})
-		return blob.GetSHA(), err
-	})
+	_, err = g.once(change.Object, func() (string, error) { return g.repo.CreateBlob(ctx, content) })
 	return entry, err
 }

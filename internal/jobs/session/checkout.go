@@ -19,37 +19,37 @@ func locate(ctx context.Context, repo *github.Repo, s *record.Session) (record.C
 
 func locateIssue(ctx context.Context, repo *github.Repo, s *record.Session) (record.Checkout, error) {
 	// The event's default branch may be old: a re-run repeats the first trigger.
-	live, _, err := repo.API.Repositories.Get(ctx, s.Repo.Owner, s.Repo.Name)
+	live, err := repo.Current(ctx)
 	if err != nil {
 		return record.Checkout{}, fmt.Errorf("look up the repository: %w", err)
 	}
-	base, err := repo.Branch(ctx, live.GetDefaultBranch())
+	base, err := repo.Branch(ctx, live.DefaultBranch)
 	if err != nil {
 		return record.Checkout{}, err
 	}
 	if base.Head == "" {
-		return record.Checkout{}, record.Errorf(record.Permanent, "the repository has no commits; push a first one to %s", live.GetDefaultBranch())
+		return record.Checkout{}, record.Errorf(record.Permanent, "the repository has no commits; push a first one to %s", live.DefaultBranch)
 	}
-	return ownBranch(ctx, repo, s.OwnBranch(), live.GetDefaultBranch(), base.Head)
+	return ownBranch(ctx, repo, s.OwnBranch(), live.DefaultBranch, base.Head)
 }
 
 func locatePull(ctx context.Context, repo *github.Repo, s *record.Session) (record.Checkout, error) {
-	pull, _, err := repo.API.PullRequests.Get(ctx, s.Repo.Owner, s.Repo.Name, s.Subject.Number)
+	pull, err := repo.Pull(ctx, s.Subject.Number)
 	if err != nil {
 		return record.Checkout{}, fmt.Errorf("look up the pull request: %w", err)
 	}
-	base, err := repo.Branch(ctx, pull.GetBase().GetRef())
+	base, err := repo.Branch(ctx, pull.Base.Branch)
 	if err != nil {
 		return record.Checkout{}, err
 	}
 	checkout := record.Checkout{
-		Branch: pull.GetHead().GetRef(),
-		Base:   pull.GetBase().GetRef(), BaseCommit: cmp.Or(base.Head, pull.GetBase().GetSHA()),
+		Branch: pull.Head.Branch,
+		Base:   pull.Base.Branch, BaseCommit: cmp.Or(base.Head, pull.Base.SHA),
 		Pull: s.Subject.Number, OnHead: true,
 	}
-	if pull.GetHead().GetRepo().GetID() != s.Repo.ID {
+	if pull.Head.RepoID != s.Repo.ID {
 		// Whoever triggered the session vouched for the commit that they saw, not for a later one.
-		checkout.Start = cmp.Or(s.Subject.HeadSHA, pull.GetHead().GetSHA())
+		checkout.Start = cmp.Or(s.Subject.HeadSHA, pull.Head.SHA)
 		checkout.Branch, checkout.Fork = s.OwnBranch(), true
 		return checkout, nil
 	}
@@ -59,7 +59,7 @@ func locatePull(ctx context.Context, repo *github.Repo, s *record.Session) (reco
 		return record.Checkout{}, err
 	case head.Head == "":
 		return record.Checkout{}, record.Errorf(record.Permanent, "the pull request's branch %s has been deleted; restore it and try again", checkout.Branch)
-	case checkout.Branch == cmp.Or(pull.GetBase().GetRepo().GetDefaultBranch(), s.Repo.DefaultBranch):
+	case checkout.Branch == cmp.Or(pull.Base.DefaultBranch, s.Repo.DefaultBranch):
 		return ownBranch(ctx, repo, s.OwnBranch(), checkout.Branch, head.Head)
 	case head.Protected:
 		checkout, err = ownBranch(ctx, repo, s.OwnBranch(), checkout.Branch, head.Head)
@@ -84,12 +84,12 @@ func ownBranch(ctx context.Context, repo *github.Repo, name, base, baseCommit st
 	}
 	checkout.Start, checkout.LacksPull = branch.Head, len(pulls) == 0 && branch.Head != baseCommit
 	for _, pull := range pulls {
-		if pull.GetState() == "open" {
-			checkout.Pull = pull.GetNumber()
+		if pull.Open() {
+			checkout.Pull = pull.Number
 			return checkout, nil
 		}
 	}
-	if len(pulls) > 0 && pulls[0].MergedAt != nil && pulls[0].GetHead().GetSHA() == branch.Head {
+	if len(pulls) > 0 && pulls[0].Merged && pulls[0].Head.SHA == branch.Head {
 		checkout.Start, checkout.Merged = baseCommit, branch.Head
 	}
 	return checkout, nil

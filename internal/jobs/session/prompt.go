@@ -36,10 +36,10 @@ func writePrompt(ctx context.Context, repo *github.Repo, s *record.Session, bot 
 			return "", fmt.Errorf("read the comments: %w", err)
 		}
 		quoted := prompt.Comment{
-			Author: prompt.AuthorOf(comment.GetUser().GetLogin(), comment.GetAuthorAssociation(), bot),
-			Body:   comment.GetBody(), Updated: comment.GetUpdatedAt().Time,
+			Author: prompt.AuthorOf(comment.Author, comment.Association, bot),
+			Body:   comment.Body, Updated: comment.Updated,
 		}
-		if i := slices.IndexFunc(unseen, func(c webhook.Comment) bool { return c.ID == comment.GetID() }); i >= 0 {
+		if i := slices.IndexFunc(unseen, func(c webhook.Comment) bool { return c.ID == comment.ID }); i >= 0 {
 			quoted.Body, quoted.Trigger, quoted.Author.Standing = unseen[i].Body, true, prompt.Member
 			unseen = slices.Delete(unseen, i, i+1)
 		}

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"strings"
 
 	"github.com/paddock-app/paddock/internal/github"
+	"github.com/paddock-app/paddock/internal/jobs/subject"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/tokens"
@@ -82,16 +82,12 @@ func (w *Worker) whyUnwanted(ctx context.Context, session *record.Session) (stri
 	}
 	repo := w.Hub.Repo(session.Installation, session.Repo, tokens.Permissions{tokens.Issues: tokens.Read, tokens.PullRequests: tokens.Read})
 	defer repo.Close(ctx)
-	subject, _, err := repo.API.Issues.Get(ctx, repo.Owner, repo.Name, session.Subject.Number)
+	state, err := subject.Read(ctx, repo, session.Subject.Number)
 	switch {
 	case github.Permanent(err):
 		return "what it worked on can no longer be read", nil
 	case err != nil:
 		return "", err
-	case subject.GetState() != "open":
-		return "what it worked on has been closed", nil
-	case !strings.HasSuffix(strings.ToLower(subject.GetRepositoryURL()), strings.ToLower("/"+repo.FullName())):
-		return "what it worked on has been moved", nil // GitHub answers with the issue in its new home
 	}
-	return "", nil
+	return state.WhyUnwanted(session.LiveTrigger()), nil
 }

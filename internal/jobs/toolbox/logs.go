@@ -6,8 +6,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/google/go-github/v66/github"
-
+	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/text/prompt"
 )
 
@@ -20,11 +19,9 @@ const (
 // logNoise is the time that starts each line of a job's log, and the codes that colour it.
 var logNoise = regexp.MustCompile(`(?m)^\x{FEFF}?\d{4}-\d\d-\d\dT[\d:.]+Z ?|\x1b\[[\d;?]*[A-Za-z]|\r`)
 
-func isJob(check *github.CheckRun) bool { return check.GetApp().GetSlug() == "github-actions" }
-
 // JobLog is the tool ci_logs.
 func (t *Toolbox) JobLog(ctx context.Context, number int, job int64, lines int) (string, error) {
-	jobs := []*github.CheckRun{{ID: &job}}
+	jobs := []github.CheckRun{{ID: job}}
 	if job == 0 {
 		var err error
 		if jobs, err = t.failedJobs(ctx, number); err != nil || len(jobs) == 0 {
@@ -34,12 +31,12 @@ func (t *Toolbox) JobLog(ctx context.Context, number int, job int64, lines int) 
 	shown := min(len(jobs), maxJobs)
 	var logs []prompt.Entry
 	for _, job := range jobs[:shown] {
-		log, err := t.Repo.JobLog(ctx, job.GetID(), 4*logRoom)
+		log, err := t.Repo.JobLog(ctx, job.ID, 4*logRoom)
 		if err != nil {
 			return t.answer("", err)
 		}
 		logs = append(logs, prompt.Entry{
-			Part: strings.TrimSpace(fmt.Sprintf("end of the log of job %d %s", job.GetID(), job.GetName())),
+			Part: strings.TrimSpace(fmt.Sprintf("end of the log of job %d %s", job.ID, job.Name)),
 			Text: lastLines(t.clean(logNoise.ReplaceAllString(string(log), "")), lines, logRoom/shown),
 		})
 	}
@@ -50,17 +47,17 @@ func (t *Toolbox) JobLog(ctx context.Context, number int, job int64, lines int) 
 	return t.answer(text, nil)
 }
 
-func (t *Toolbox) failedJobs(ctx context.Context, number int) ([]*github.CheckRun, error) {
+func (t *Toolbox) failedJobs(ctx context.Context, number int) ([]github.CheckRun, error) {
 	pull, err := t.pull(ctx, number)
 	if err != nil {
 		return nil, err
 	}
-	var failed []*github.CheckRun
-	for check, err := range t.Repo.AllChecks(ctx, pull.GetHead().GetSHA()) {
+	var failed []github.CheckRun
+	for check, err := range t.Repo.AllChecks(ctx, pull.Head.SHA) {
 		if err != nil {
 			return nil, err
 		}
-		if isJob(check) && (check.GetConclusion() == "failure" || check.GetConclusion() == "timed_out") {
+		if check.ActionsJob && check.Failed() {
 			failed = append(failed, check)
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/record"
 )
 
@@ -35,7 +34,7 @@ func (o *outbox) flush(ctx context.Context) error {
 		case err == nil:
 			p.Write = write
 		case record.Classify(err) == record.Permanent:
-			p.Write.Abandoned = github.Explain(err)
+			p.Write.Abandoned = record.Explain(err)
 		default:
 			p.Write.Intended = true
 			return err
@@ -77,7 +76,7 @@ func (t *Toolbox) post(ctx context.Context, p record.Post, writes int, sent func
 		t.outbox.posts = slices.Delete(t.outbox.posts, i, i+1)
 		return "", errors.New(write.Abandoned)
 	default:
-		return "Stored. It cannot be sent now (" + github.Explain(delay) + "), and Paddock will send it when it can. Go on as if it had been.", nil
+		return "Stored. It cannot be sent now (" + record.Explain(delay) + "), and Paddock will send it when it can. Go on as if it had been.", nil
 	}
 }
 

@@ -105,7 +105,7 @@ func (t *Toolbox) repositoryRoles(ctx context.Context) (_ *roles.Set, err error)
 // answer takes secrets out of what an agent is told.
 func (t *Toolbox) answer(text string, err error) (string, error) {
 	if err != nil {
-		return "", errors.New(t.Secrets.Redact(github.Explain(err)))
+		return "", errors.New(t.Secrets.Redact(record.Explain(err)))
 	}
 	return t.Secrets.Redact(text), nil
 }

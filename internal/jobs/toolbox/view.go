@@ -7,8 +7,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
-
-	gogithub "github.com/google/go-github/v66/github"
+	"time"
 
 	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/text/prompt"
@@ -40,7 +39,7 @@ func listed[T any](items iter.Seq2[T, error], show func(T) prompt.Entry) entries
 
 // historyEntries keeps a short conversation in its own order. A long one begins with the newest, which an
 // agent would otherwise reach only after many pages.
-func historyEntries[T any](history github.History[T], show func(*T) prompt.Entry) entries {
+func historyEntries[T any](history github.History[T], show func(T) prompt.Entry) entries {
 	items, whole := history.Whole()
 	if !whole {
 		return listed(history.NewestFirst(), show)
@@ -89,23 +88,17 @@ func (t *Toolbox) viewer(ctx context.Context, number int) (viewer, error) {
 	return viewer{bot: bot}, err
 }
 
-// writing is a comment, a review or a description.
-type writing interface {
-	GetUser() *gogithub.User
-	GetBody() string
-	GetAuthorAssociation() string
-}
-
-func (v viewer) entry(part string, w writing, changed gogithub.Timestamp) prompt.Entry {
-	author := prompt.AuthorOf(w.GetUser().GetLogin(), w.GetAuthorAssociation(), v.bot)
-	if author.Standing == prompt.Outsider && !v.vouched.AsOf.IsZero() && changed.After(v.vouched.AsOf) {
+func (v viewer) entry(part string, w github.Content) prompt.Entry {
+	author := prompt.AuthorOf(w.Author, w.Association, v.bot)
+	if author.Standing == prompt.Outsider && !v.vouched.AsOf.IsZero() && w.Updated.After(v.vouched.AsOf) {
 		return prompt.Entry{Part: "left out", Author: author, Text: "It was written or edited after this session was triggered."}
 	}
-	return prompt.Entry{Part: part, Author: author, Text: w.GetBody(), Markdown: true}
+	return prompt.Entry{Part: part, Author: author, Text: w.Body, Markdown: true}
 }
 
-func (v viewer) heading(title string, description writing, facts ...string) entries {
-	body := v.entry("description", description, gogithub.Timestamp{})
+func (v viewer) heading(issue github.Issue, facts ...string) entries {
+	issue.Updated = time.Time{} // Any activity changes it, so it says nothing of the description.
+	title, body := issue.Title, v.entry("description", issue.Content)
 	// Only a writer can change what Paddock wrote, and a hand-off does not carry it.
 	if v.vouched.Number != 0 && body.Author.Standing != prompt.Self {
 		title, body.Text = v.vouched.Title, v.vouched.Body
@@ -116,11 +109,7 @@ func (v viewer) heading(title string, description writing, facts ...string) entr
 		body)
 }
 
-func labelFact(labels []*gogithub.Label) string {
-	names := make([]string, len(labels))
-	for i, label := range labels {
-		names[i] = label.GetName()
-	}
+func labelFact(names []string) string {
 	return "labels: " + cmp.Or(strings.Join(names, ", "), "none")
 }
 
@@ -131,22 +120,19 @@ func (t *Toolbox) Issue(ctx context.Context, number, page int) (string, error) {
 	if err != nil {
 		return t.answer("", err)
 	}
-	issue, _, err := t.Repo.API.Issues.Get(ctx, t.Repo.Owner, t.Repo.Name, number)
+	issue, err := t.Repo.Issue(ctx, number)
 	if err != nil {
 		return t.answer("", err)
 	}
 	kind := "issue"
-	if issue.IsPullRequest() {
+	if issue.IsPull {
 		kind = "pull request"
 	}
-	facts := []string{fmt.Sprintf("%s #%d, %s", kind, number, issue.GetState()), labelFact(issue.Labels)}
+	facts := []string{fmt.Sprintf("%s #%d, %s", kind, number, issue.State), labelFact(issue.Labels)}
 	if slices.Contains(t.Session.Role.Tools, labelTool) {
-		var known []*gogithub.Label
-		for label, err := range t.Repo.Labels(ctx) {
-			if err != nil {
-				return t.answer("", err)
-			}
-			known = append(known, label)
+		known, _, err := t.Repo.Labels(ctx)
+		if err != nil {
+			return t.answer("", err)
 		}
 		facts = append(facts, "the repository's "+labelFact(known))
 	}
@@ -155,19 +141,18 @@ func (t *Toolbox) Issue(ctx context.Context, number, page int) (string, error) {
 		return t.answer("", err)
 	}
 	facts = append(facts, historyFact("comments", comments))
-	return t.answer(prompt.Page(joined(v.heading(issue.GetTitle(), issue, facts...), historyEntries(comments, v.commentEntry)), page))
+	return t.answer(prompt.Page(joined(v.heading(issue, facts...), historyEntries(comments, v.commentEntry)), page))
 }
 
 // pull returns a pull request by its number, or else the session's own.
-func (t *Toolbox) pull(ctx context.Context, number int) (*gogithub.PullRequest, error) {
+func (t *Toolbox) pull(ctx context.Context, number int) (github.Pull, error) {
 	if number == 0 && t.Session.Subject.Pull {
 		number = t.Session.Subject.Number
 	}
 	if number = cmp.Or(number, t.Session.Run.Checkout.Pull); number == 0 {
-		return nil, fmt.Errorf("#%d is an issue that has no pull request yet; give a number", t.Session.Subject.Number)
+		return github.Pull{}, fmt.Errorf("#%d is an issue that has no pull request yet; give a number", t.Session.Subject.Number)
 	}
-	pull, _, err := t.Repo.API.PullRequests.Get(ctx, t.Repo.Owner, t.Repo.Name, number)
-	return pull, err
+	return t.Repo.Pull(ctx, number)
 }
 
 // Pull is the tool pr_view.
@@ -176,7 +161,7 @@ func (t *Toolbox) Pull(ctx context.Context, number int, part string, page int) (
 	if err != nil {
 		return t.answer("", err)
 	}
-	number = pull.GetNumber()
+	number = pull.Number
 	v, err := t.viewer(ctx, number)
 	if err != nil {
 		return t.answer("", err)
@@ -190,12 +175,12 @@ func (t *Toolbox) Pull(ctx context.Context, number int, part string, page int) (
 			return t.answer("", err)
 		}
 	case "checks":
-		shown = listed(t.Repo.AllChecks(ctx, pull.GetHead().GetSHA()), checkEntry)
+		shown = listed(t.Repo.AllChecks(ctx, pull.Head.SHA), checkEntry)
 	default:
-		shown = v.heading(pull.GetTitle(), pull, pullFacts(pull)...)
+		shown = v.heading(pull.Issue, pullFacts(pull)...)
 	}
 	text, err := prompt.Page(shown, page)
-	if head, start := pull.GetHead().GetSHA(), t.Session.Run.Checkout; number == t.Session.Subject.Number && start.OnHead && head != start.Start {
+	if head, start := pull.Head.SHA, t.Session.Run.Checkout; number == t.Session.Subject.Number && start.OnHead && head != start.Start {
 		text = fmt.Sprintf("This is the pull request at %s. Your clone began at %s.\n", head, start.Start) + text
 	}
 	return t.answer(text, err)
@@ -214,51 +199,51 @@ func (t *Toolbox) reviewEntries(ctx context.Context, v viewer, number int) (entr
 	return joined(facts, joined(historyEntries(reviews, v.reviewEntry), historyEntries(remarks, v.remarkEntry))), nil
 }
 
-func pullFacts(pull *gogithub.PullRequest) []string {
-	state := pull.GetState()
-	if pull.GetMerged() {
+func pullFacts(pull github.Pull) []string {
+	state := pull.State
+	if pull.Merged {
 		state = "merged"
-	} else if pull.GetDraft() {
+	} else if pull.Draft {
 		state += ", a draft"
 	}
 	return []string{
-		fmt.Sprintf("pull request #%d, %s", pull.GetNumber(), state),
-		fmt.Sprintf("from %s at %s into %s", pull.GetHead().GetLabel(), pull.GetHead().GetSHA(), pull.GetBase().GetRef()),
-		fmt.Sprintf("%d files changed, +%d -%d", pull.GetChangedFiles(), pull.GetAdditions(), pull.GetDeletions()),
+		fmt.Sprintf("pull request #%d, %s", pull.Number, state),
+		fmt.Sprintf("from %s at %s into %s", pull.Head.Label, pull.Head.SHA, pull.Base.Branch),
+		fmt.Sprintf("%d files changed, +%d -%d", pull.ChangedFiles, pull.Additions, pull.Deletions),
 		labelFact(pull.Labels),
 		"other parts: diff, reviews, checks; issue_view has the comments",
 	}
 }
 
-func fileEntry(file *gogithub.CommitFile) prompt.Entry {
-	name := file.GetFilename()
-	if from := file.GetPreviousFilename(); from != "" {
+func fileEntry(file github.ChangedFile) prompt.Entry {
+	name := file.Path
+	if from := file.PreviousPath; from != "" {
 		name = from + " -> " + name
 	}
-	patch := cmp.Or(file.GetPatch(), "GitHub shows no diff for this file. Use git in your clone.")
-	return prompt.Entry{Part: "diff", Text: fmt.Sprintf("%s (%s, +%d -%d)\n%s", name, file.GetStatus(), file.GetAdditions(), file.GetDeletions(), patch)}
+	patch := cmp.Or(file.Patch, "GitHub shows no diff for this file. Use git in your clone.")
+	return prompt.Entry{Part: "diff", Text: fmt.Sprintf("%s (%s, +%d -%d)\n%s", name, file.Status, file.Additions, file.Deletions, patch)}
 }
 
-func (v viewer) commentEntry(c *gogithub.IssueComment) prompt.Entry {
-	return v.entry("comment", c, c.GetUpdatedAt())
+func (v viewer) commentEntry(c github.Comment) prompt.Entry {
+	return v.entry("comment", c.Content)
 }
 
-func (v viewer) reviewEntry(r *gogithub.PullRequestReview) prompt.Entry {
-	return v.entry(fmt.Sprintf("review of %.12s: %s", r.GetCommitID(), strings.ToLower(r.GetState())), r, r.GetSubmittedAt())
+func (v viewer) reviewEntry(r github.Review) prompt.Entry {
+	return v.entry(fmt.Sprintf("review of %.12s: %s", r.Commit, strings.ToLower(r.State)), r.Content)
 }
 
-func (v viewer) remarkEntry(c *gogithub.PullRequestComment) prompt.Entry {
-	part := fmt.Sprintf("comment on %s:%d", c.GetPath(), c.GetLine())
-	if c.GetLine() == 0 {
-		part = fmt.Sprintf("comment on an earlier version of %s:%d", c.GetPath(), c.GetOriginalLine())
+func (v viewer) remarkEntry(c github.ReviewComment) prompt.Entry {
+	part := fmt.Sprintf("comment on %s:%d", c.Path, c.Line)
+	if c.Line == 0 {
+		part = fmt.Sprintf("comment on an earlier version of %s:%d", c.Path, c.OriginalLine)
 	}
-	return v.entry(part, c, c.GetUpdatedAt())
+	return v.entry(part, c.Content)
 }
 
-func checkEntry(check *gogithub.CheckRun) prompt.Entry {
-	text := fmt.Sprintf("%s: %s", check.GetName(), cmp.Or(check.GetConclusion(), check.GetStatus()))
-	if isJob(check) {
-		text += fmt.Sprintf(" (job_id %d)", check.GetID())
+func checkEntry(check github.CheckRun) prompt.Entry {
+	text := fmt.Sprintf("%s: %s", check.Name, cmp.Or(check.Conclusion, check.Status))
+	if check.ActionsJob {
+		text += fmt.Sprintf(" (job_id %d)", check.ID)
 	}
-	return prompt.Entry{Part: "check", Text: text + "\n" + check.GetOutput().GetTitle()}
+	return prompt.Entry{Part: "check", Text: text + "\n" + check.Title}
 }
