@@ -24,7 +24,7 @@ const ruleHostMismatch = "host-mismatch"
 // errChanged is for a request that the policy allowed just after it had said that it would not.
 var errChanged = errors.New("the policy has just changed its answer; try again")
 
-// request starts the policy request for a crossing to endpoint, with what is known of that host.
+// request starts the policy request for a connection to endpoint, with what is known of that host.
 func (g *Gateway) request(action policy.Action, endpoint policy.Endpoint) policy.Request {
 	req := policy.Request{Action: action, Endpoint: endpoint}
 	if g.guards(endpoint) {
@@ -39,8 +39,8 @@ func (g *Gateway) guards(endpoint policy.Endpoint) bool {
 	return g.guard != nil && g.guard.Covers(endpoint)
 }
 
-// passage is a connection that the policy has allowed.
-type passage struct {
+// allowedConn is a connection that the policy has allowed.
+type allowedConn struct {
 	req      policy.Request
 	decision policy.Decision
 	// route has only the addresses that may be dialled.
@@ -48,13 +48,13 @@ type passage struct {
 }
 
 // admit decides a connection. It resolves a name only if the policy would allow that name.
-func (g *Gateway) admit(ctx context.Context, endpoint policy.Endpoint, secure bool) (passage, error) {
+func (g *Gateway) admit(ctx context.Context, endpoint policy.Endpoint, secure bool) (allowedConn, error) {
 	return g.admitRequest(ctx, g.request(policy.NetConnect, endpoint), secure)
 }
 
-func (g *Gateway) admitRequest(ctx context.Context, req policy.Request, secure bool) (passage, error) {
+func (g *Gateway) admitRequest(ctx context.Context, req policy.Request, secure bool) (allowedConn, error) {
 	endpoint := req.Endpoint
-	p := passage{req: req, route: route{err: errChanged}}
+	p := allowedConn{req: req, route: route{err: errChanged}}
 	if g.policy.Admits(p.req) {
 		if g.guards(endpoint) {
 			endpoint = g.guard.Upstream(endpoint)
@@ -67,8 +67,8 @@ func (g *Gateway) admitRequest(ctx context.Context, req policy.Request, secure b
 	return p, cmp.Or(p.decision.Err(), p.route.err)
 }
 
-// object records and returns the refusal of a request that is wrong whatever the lists say.
-func (g *Gateway) object(req policy.Request, rule, reason string) error {
+// deny records and returns the refusal of a request that is wrong whatever the lists say.
+func (g *Gateway) deny(req policy.Request, rule, reason string) error {
 	req.Denial = &policy.Denial{Rule: rule, Reason: reason}
 	return g.policy.Decide(req).Err()
 }
@@ -77,7 +77,7 @@ func (g *Gateway) object(req policy.Request, rule, reason string) error {
 func (g *Gateway) parseTarget(authority string, defaultPort uint16) (policy.Endpoint, error) {
 	endpoint, err := policy.ParseEndpoint(authority, defaultPort)
 	if err != nil {
-		return endpoint, g.object(policy.Request{Action: policy.NetConnect, Target: fmt.Sprintf("%+q", authority)}, policy.Malformed, err.Error())
+		return endpoint, g.deny(policy.Request{Action: policy.NetConnect, Target: fmt.Sprintf("%+q", authority)}, policy.Malformed, err.Error())
 	}
 	return endpoint, nil
 }

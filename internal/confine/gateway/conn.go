@@ -14,14 +14,14 @@ import (
 type client struct {
 	net.Conn
 	unread []byte
-	door
+	listenerOptions
 	release func()
-	// unhold, if set, tells the policy that the client's tunnel has ended.
-	unhold func()
+	// untrack, if set, tells the policy that the client's tunnel has ended.
+	untrack func()
 }
 
-// door is what a listener gives its clients.
-type door struct {
+// listenerOptions apply to every client of one listener.
+type listenerOptions struct {
 	// local answers the requests that are for the session itself.
 	local http.Handler
 	// anonymous keeps the session's GitHub tokens off their requests.
@@ -29,9 +29,9 @@ type door struct {
 }
 
 // newClient returns conn as a client that is closed when ctx ends. Its Close calls closed, once.
-func newClient(ctx context.Context, conn net.Conn, by door, closed func()) *client {
+func newClient(ctx context.Context, conn net.Conn, options listenerOptions, closed func()) *client {
 	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
-	return &client{Conn: conn, door: by, release: sync.OnceFunc(func() {
+	return &client{Conn: conn, listenerOptions: options, release: sync.OnceFunc(func() {
 		stop()
 		closed()
 	})}
@@ -48,14 +48,14 @@ func (c *client) Read(p []byte) (int, error) {
 
 func (c *client) Close() error {
 	defer c.release()
-	if c.unhold != nil {
-		defer c.unhold()
+	if c.untrack != nil {
+		defer c.untrack()
 	}
 	return c.Conn.Close()
 }
 
-// cut breaks the connection, which makes whatever is serving it fail and close it.
-func (c *client) cut() {
+// abort breaks the connection, which makes whatever is serving it fail and close it.
+func (c *client) abort() {
 	_ = c.Conn.Close()
 }
 
@@ -75,7 +75,7 @@ func closeWrite(conn net.Conn) error {
 // finish lets an answer arrive: closing a socket that has unread input would reset it.
 func (c *client) finish() {
 	if c.CloseWrite() == nil {
-		defer c.within(turnAwayTimeout)()
+		defer c.readWithin(rejectTimeout)()
 		_, _ = io.CopyN(io.Discard, c, maxHeaderBytes)
 	}
 }
@@ -94,7 +94,7 @@ func (c *client) putBack(p []byte) {
 // peek returns the next byte and leaves it to be read. A zero timeout waits for ever.
 func (c *client) peek(timeout time.Duration) (byte, error) {
 	if timeout > 0 {
-		defer c.within(timeout)()
+		defer c.readWithin(timeout)()
 	}
 	first := make([]byte, 1)
 	if _, err := io.ReadFull(c, first); err != nil {
@@ -104,8 +104,8 @@ func (c *client) peek(timeout time.Duration) (byte, error) {
 	return first[0], nil
 }
 
-// within makes reads fail after timeout, until lift is called.
-func (c *client) within(timeout time.Duration) (lift func()) {
+// readWithin makes reads fail after timeout, until reset is called.
+func (c *client) readWithin(timeout time.Duration) (reset func()) {
 	_ = c.SetReadDeadline(time.Now().Add(timeout))
 	return func() { _ = c.SetReadDeadline(time.Time{}) }
 }

@@ -28,7 +28,7 @@ type credential struct {
 
 type credentials []credential
 
-func newCredentials(given []Credential, conceal func(string)) (credentials, error) {
+func newCredentials(given []Credential, addSecret func(string)) (credentials, error) {
 	var all credentials
 	for _, c := range given {
 		value := strings.TrimSpace(c.Value)
@@ -39,7 +39,7 @@ func newCredentials(given []Credential, conceal func(string)) (credentials, erro
 		if err != nil {
 			return nil, fmt.Errorf("credential %s: hosts: %w", c.Name, err)
 		}
-		conceal(value)
+		addSecret(value)
 		all = append(all, credential{name: c.Name, value: value, placeholder: newPlaceholder(), hosts: hosts})
 	}
 	return all, nil

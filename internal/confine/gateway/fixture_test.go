@@ -28,8 +28,8 @@ import (
 )
 
 const (
-	realKey  = "sk-made-up/0123456789+abcdefghij"
-	patience = time.Minute
+	realKey     = "sk-made-up/0123456789+abcdefghij"
+	testTimeout = time.Minute
 	// publicAddr is from a range kept for documentation. The fixture's dialer never connects to it.
 	publicAddr = "203.0.113.7"
 )
@@ -101,7 +101,7 @@ func newWorld(tb testing.TB, s setup) *world {
 	}
 	w.policy = must(policy.New(s.rules, w.log))
 	s.Policy, s.CAFile = w.policy, cmp.Or(s.CAFile, writeFile(tb, "sites.pem", w.siteCA.certificatePEM()))
-	w.gateway = must(newGateway(s.Config, limits{cmp.Or(s.limits.connections, maxConnections), cmp.Or(s.limits.greeting, patience), cmp.Or(s.limits.idle, patience)}))
+	w.gateway = must(newGateway(s.Config, limits{cmp.Or(s.limits.connections, maxConnections), cmp.Or(s.limits.handshake, testTimeout), cmp.Or(s.limits.idle, testTimeout)}))
 	up := w.gateway.upstream
 	up.dial, up.resolve, up.proxyFor = w.dial, w.resolver(s.names), s.proxyFor
 	if s.proxyFor == nil {
@@ -269,7 +269,7 @@ func (c rawConn) WriteTo(w io.Writer) (int64, error) { return c.in.WriteTo(w) }
 func (w *world) send(text string) rawConn {
 	conn := must(net.Dial("tcp", w.addr))
 	w.Cleanup(func() { conn.Close() })
-	_ = conn.SetDeadline(time.Now().Add(patience))
+	_ = conn.SetDeadline(time.Now().Add(testTimeout))
 	must(io.WriteString(conn, text))
 	return rawConn{conn.(*net.TCPConn), bufio.NewReader(conn)}
 }

@@ -1,5 +1,5 @@
 // Package gateway is the one way out of a sandbox: a proxy for HTTP, CONNECT and SOCKS5 that asks
-// the policy about every crossing, swaps placeholders for credentials, and guards GitHub.
+// the policy about every connection and request, swaps placeholders for credentials, and guards GitHub.
 package gateway
 
 import (
@@ -21,9 +21,9 @@ import (
 
 const (
 	maxHeaderBytes = 64 << 10
-	// greetingTimeout bounds a handshake or a request's header. Bodies and tunnels have no deadline.
-	greetingTimeout = 30 * time.Second
-	idleTimeout     = 5 * time.Minute
+	// handshakeTimeout bounds a handshake or a request's header. Bodies and tunnels have no deadline.
+	handshakeTimeout = 30 * time.Second
+	idleTimeout      = 5 * time.Minute
 )
 
 // GitHub is a session's access to its repository.
@@ -87,7 +87,7 @@ type Gateway struct {
 // New returns a gateway with a certificate authority and placeholders of its own. It chains to the
 // proxies that this process's HTTPS_PROXY, HTTP_PROXY and NO_PROXY name. The caller closes it.
 func New(cfg Config) (*Gateway, error) {
-	return newGateway(cfg, limits{connections: maxConnections, greeting: greetingTimeout, idle: idleTimeout})
+	return newGateway(cfg, limits{connections: maxConnections, handshake: handshakeTimeout, idle: idleTimeout})
 }
 
 func newGateway(cfg Config, limits limits) (*Gateway, error) {
@@ -105,7 +105,7 @@ func newGateway(cfg Config, limits limits) (*Gateway, error) {
 		limits:   limits,
 	}
 	var err error
-	if g.credentials, err = newCredentials(cfg.Credentials, g.conceal); err != nil {
+	if g.credentials, err = newCredentials(cfg.Credentials, g.addSecret); err != nil {
 		return nil, err
 	}
 	if g.authority, err = newAuthority(); err != nil {
@@ -120,7 +120,7 @@ func newGateway(cfg Config, limits limits) (*Gateway, error) {
 			Placeholder: newPlaceholder(),
 			SpoolDir:    cfg.SpoolDir,
 			Secrets:     g.secrets,
-			Conceal:     g.conceal,
+			AddSecret:   g.addSecret,
 			Transport:   g.upstream,
 		})
 		if err != nil {
@@ -137,7 +137,7 @@ func (g *Gateway) start() {
 		Handler:           http.HandlerFunc(g.serveHTTP),
 		BaseContext:       func(net.Listener) context.Context { return g.ctx },
 		ConnContext:       withOrigin,
-		ReadHeaderTimeout: g.limits.greeting,
+		ReadHeaderTimeout: g.limits.handshake,
 		IdleTimeout:       g.limits.idle,
 		MaxHeaderBytes:    maxHeaderBytes,
 		ErrorLog:          silentLog(),
@@ -180,8 +180,8 @@ func (g *Gateway) Close() error {
 	return err
 }
 
-// conceal notes a value that is about to be given to a server.
-func (g *Gateway) conceal(value string) {
+// addSecret registers a credential for redaction before a server is given it.
+func (g *Gateway) addSecret(value string) {
 	g.secrets.Add(value)
 	g.injected.Add(value)
 }

@@ -143,7 +143,7 @@ func TestStreamsPassUnbufferedAndOutliveEveryTimeout(t *testing.T) {
 	for _, url := range []string{"http://a.test", "https://a.test", "https://api.test"} {
 		t.Run(url, func(t *testing.T) {
 			t.Parallel()
-			w := newWorld(t, setup{rules: allowing("a.test"), Config: withKey("api.test"), limits: limits{greeting: short, idle: short},
+			w := newWorld(t, setup{rules: allowing("a.test"), Config: withKey("api.test"), limits: limits{handshake: short, idle: short},
 				site: func(w http.ResponseWriter, r *http.Request) {
 					control := http.NewResponseController(w)
 					_ = control.EnableFullDuplex()
@@ -220,7 +220,7 @@ func TestConnectionsAreLimited(t *testing.T) {
 	refused.wantRefused(ruleConnections, "at most 2")
 	first.Close()
 	third.Close()
-	for deadline := time.Now().Add(patience); w.gateway.clients.Load() > 1 && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(testTimeout); w.gateway.clients.Load() > 1 && time.Now().Before(deadline); {
 		time.Sleep(time.Millisecond)
 	}
 	w.tunnel("a.test:80").wantOK("")
@@ -228,7 +228,7 @@ func TestConnectionsAreLimited(t *testing.T) {
 
 func TestSlowClientsAreDropped(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, setup{rules: allowing("a.test"), Config: withKey("api.test"), limits: limits{greeting: 50 * time.Millisecond, idle: 50 * time.Millisecond}})
+	w := newWorld(t, setup{rules: allowing("a.test"), Config: withKey("api.test"), limits: limits{handshake: 50 * time.Millisecond, idle: 50 * time.Millisecond}})
 	const connect = "CONNECT %s:443 HTTP/1.1\r\nHost: x\r\n\r\n"
 	for _, opening := range []string{
 		"", "GET http://a.test/ HT", "\x05\x01", "\x05\x01\x00\x05\x01", "GET http://a.test/ HTTP/1.1\r\nHost: a.test\r\n\r\n",

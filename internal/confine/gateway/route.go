@@ -25,13 +25,13 @@ const (
 	dialStagger = 250 * time.Millisecond
 )
 
-// route is the way to an endpoint: the addresses that its name had when it was checked, or an
+// route is how to reach an endpoint: the addresses that its name had when it was checked, or an
 // upstream proxy.
 type route struct {
 	endpoint policy.Endpoint
 	addrs    []netip.Addr
 	proxy    *url.URL
-	err      error // why there is no way
+	err      error // why it cannot be reached
 }
 
 type routeKey struct{}
@@ -110,13 +110,13 @@ func (u *upstream) dialChecked(ctx context.Context, to route) (net.Conn, error) 
 	}
 	var failures []error
 	for untried := to.addrs; len(failures) < len(to.addrs); {
-		var impatient <-chan time.Time
+		var stagger <-chan time.Time
 		if len(untried) > 0 {
 			go try(untried[0])
-			untried, impatient = untried[1:], time.After(dialStagger)
+			untried, stagger = untried[1:], time.After(dialStagger)
 		}
 		select {
-		case <-impatient:
+		case <-stagger:
 		case a := <-attempts:
 			if a.err == nil {
 				return a.conn, nil

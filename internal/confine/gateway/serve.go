@@ -13,44 +13,44 @@ import (
 
 const (
 	maxConnections = 512
-	// maxTurnedAway is how many connections past the limit are told why at once. Any more are just closed.
-	maxTurnedAway   = 64
-	turnAwayTimeout = 2 * time.Second
-	acceptPause     = 100 * time.Millisecond
+	// maxRejecting is how many connections past the limit are told why at once. Any more are just closed.
+	maxRejecting  = 64
+	rejectTimeout = 2 * time.Second
+	acceptPause   = 100 * time.Millisecond
 
 	ruleConnections = "connection-limit"
 )
 
 // limits keep one session from tying up the service.
 type limits struct {
-	connections    int64
-	greeting, idle time.Duration
+	connections     int64
+	handshake, idle time.Duration
 }
 
 // Serve answers connections until the gateway or the listener is closed, and closes the listener.
 // It returns nil after [Gateway.Close].
 func (g *Gateway) Serve(listener net.Listener) error {
-	return g.serve(listener, door{local: g.local})
+	return g.serve(listener, listenerOptions{local: g.local})
 }
 
 // ServeProxy is [Gateway.Serve] without the mounted handlers, for a sandbox that gets the network alone.
 func (g *Gateway) ServeProxy(listener net.Listener) error {
-	return g.serve(listener, door{local: http.NotFoundHandler()})
+	return g.serve(listener, listenerOptions{local: http.NotFoundHandler()})
 }
 
 // ServeAnonymous is [Gateway.ServeProxy] for a sandbox that is not to use the session's access to GitHub.
 func (g *Gateway) ServeAnonymous(listener net.Listener) error {
-	return g.serve(listener, door{local: http.NotFoundHandler(), anonymous: true})
+	return g.serve(listener, listenerOptions{local: http.NotFoundHandler(), anonymous: true})
 }
 
-func (g *Gateway) serve(listener net.Listener, by door) error {
+func (g *Gateway) serve(listener net.Listener, options listenerOptions) error {
 	defer listener.Close()
 	defer context.AfterFunc(g.ctx, func() { _ = listener.Close() })()
 	for {
 		conn, err := listener.Accept()
 		switch {
 		case err == nil:
-			g.accept(conn, by)
+			g.accept(conn, options)
 		case g.ctx.Err() != nil:
 			return nil
 		case errors.Is(err, net.ErrClosed):
@@ -61,29 +61,29 @@ func (g *Gateway) serve(listener net.Listener, by door) error {
 	}
 }
 
-func (g *Gateway) accept(conn net.Conn, by door) {
+func (g *Gateway) accept(conn net.Conn, options listenerOptions) {
 	over := g.clients.Add(1) - g.limits.connections
-	c := newClient(g.ctx, conn, by, func() { g.clients.Add(-1) })
-	if over > maxTurnedAway || !g.begin() {
+	c := newClient(g.ctx, conn, options, func() { g.clients.Add(-1) })
+	if over > maxRejecting || !g.begin() {
 		_ = c.Close()
 		return
 	}
 	go func() {
 		defer g.work.Done()
 		if over > 0 {
-			g.turnAway(c)
+			g.reject(c)
 		} else {
 			g.serveConn(c)
 		}
 	}()
 }
 
-// turnAway refuses a connection past the limit. To leave it waiting would look like a hung network.
-func (g *Gateway) turnAway(c *client) {
+// reject refuses a connection past the limit. To leave it waiting would look like a hung network.
+func (g *Gateway) reject(c *client) {
 	defer c.Close()
-	err := g.object(policy.Request{Action: policy.NetConnect, Target: "one more connection"}, ruleConnections,
+	err := g.deny(policy.Request{Action: policy.NetConnect, Target: "one more connection"}, ruleConnections,
 		fmt.Sprintf("a session has at most %d connections open; close some and try again", g.limits.connections))
-	_ = c.SetDeadline(time.Now().Add(turnAwayTimeout))
+	_ = c.SetDeadline(time.Now().Add(rejectTimeout))
 	if first, _ := c.peek(0); first == socksVersion {
 		_, _ = c.Write([]byte{socksVersion, socksNoMethod})
 	} else {
@@ -94,7 +94,7 @@ func (g *Gateway) turnAway(c *client) {
 
 // serveConn tells SOCKS5 from HTTP by the first byte.
 func (g *Gateway) serveConn(c *client) {
-	switch first, err := c.peek(g.limits.greeting); {
+	switch first, err := c.peek(g.limits.handshake); {
 	case err != nil:
 		_ = c.Close()
 	case first == socksVersion:

@@ -20,7 +20,7 @@ var errHelloRead = errors.New("the client's hello has been read")
 
 // peekServerName returns the name, if any, in the client's TLS hello, and leaves the hello to be read.
 func peekServerName(ctx context.Context, c *client, timeout time.Duration) (name string, err error) {
-	defer c.within(timeout)()
+	defer c.readWithin(timeout)()
 	var seen bytes.Buffer
 	config := &tls.Config{GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 		name = hello.ServerName

@@ -33,9 +33,9 @@ const (
 var errSOCKSUnsupported = errors.New("only SOCKS5 CONNECT without authentication is supported")
 
 func (g *Gateway) serveSOCKS(c *client) {
-	lift := c.within(g.limits.greeting)
+	reset := c.readWithin(g.limits.handshake)
 	authority, err := negotiateSOCKS(c)
-	lift()
+	reset()
 	if err != nil {
 		_ = c.Close()
 		return

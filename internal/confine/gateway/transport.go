@@ -21,42 +21,42 @@ type transport struct {
 
 func (t transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancel(r.Context())
-	flight := &flight{cancel: cancel}
-	resp, err := t.send(r.WithContext(ctx), flight)
+	body := &trackedBody{cancel: cancel}
+	resp, err := t.send(r.WithContext(ctx), body)
 	if err == nil {
 		if err = scrubResponse(resp, t.gateway.secrets); err == nil {
-			flight.ReadCloser, resp.Body = resp.Body, flight
+			body.ReadCloser, resp.Body = resp.Body, body
 			return resp, nil
 		}
 		resp.Body.Close()
 	}
-	flight.end()
+	body.end()
 	if r.Body != nil {
 		r.Body.Close()
 	}
 	return nil, errors.New(t.gateway.secrets.Redact(err.Error()))
 }
 
-// flight is a response's body, which the policy cuts off if a rule comes to forbid its request.
-type flight struct {
+// trackedBody is a response's body, which the policy cuts off if a rule comes to forbid its request.
+type trackedBody struct {
 	io.ReadCloser
 	cancel   context.CancelFunc
 	releases []func()
 }
 
-func (f *flight) Close() error {
-	defer f.end()
-	return f.ReadCloser.Close()
+func (b *trackedBody) Close() error {
+	defer b.end()
+	return b.ReadCloser.Close()
 }
 
-func (f *flight) end() {
-	f.cancel()
-	for _, release := range f.releases {
+func (b *trackedBody) end() {
+	b.cancel()
+	for _, release := range b.releases {
 		release()
 	}
 }
 
-func (t transport) send(r *http.Request, flight *flight) (*http.Response, error) {
+func (t transport) send(r *http.Request, body *trackedBody) (*http.Response, error) {
 	g, secure := t.gateway, r.URL.Scheme == "https"
 	endpoint, err := g.parseTarget(r.URL.Host, defaultPort(secure))
 	if err != nil {
@@ -64,7 +64,7 @@ func (t transport) send(r *http.Request, flight *flight) (*http.Response, error)
 	}
 	connect := policy.Request{Action: policy.NetConnect, Endpoint: endpoint, Grant: t.grant}
 	if g.guards(endpoint) {
-		return nil, g.object(connect, t.grant.Rule, "GitHub is reached only through its guard")
+		return nil, g.deny(connect, t.grant.Rule, "GitHub is reached only through its guard")
 	}
 	via, err := g.admitRequest(r.Context(), connect, secure)
 	if err != nil {
@@ -72,11 +72,10 @@ func (t transport) send(r *http.Request, flight *flight) (*http.Response, error)
 	}
 	out := outbound(r, via.route, secure)
 	out.Header.Set("Accept-Encoding", "identity")
-	req := g.authenticate(out, via)
-	d := g.policy.Decide(req)
-	if !d.Allowed {
-		return nil, d.Err()
+	release, err := g.decide(out, g.injectCredentials(out, via), body.cancel)
+	if err != nil {
+		return nil, err
 	}
-	flight.releases = []func(){g.policy.Track(via.req, via.decision, flight.cancel), g.policy.Track(req, d, flight.cancel)}
+	body.releases = []func(){g.policy.Track(via.req, via.decision, body.cancel), release}
 	return g.upstream.RoundTrip(out)
 }

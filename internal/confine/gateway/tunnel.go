@@ -21,7 +21,7 @@ const (
 
 // tunnel is an allowed CONNECT or SOCKS5 request. It may be used only for the endpoint in req.
 type tunnel struct {
-	passage
+	allowedConn
 	// server is nil if the gateway intercepts the tunnel, to decide the requests in it one by one.
 	server net.Conn
 }
@@ -55,8 +55,11 @@ func (g *Gateway) openTunnel(authority string) (t tunnel, err error) {
 	if err != nil {
 		return t, err
 	}
-	if t.passage, err = g.admit(g.ctx, endpoint, endpoint.Port != httpPort); err != nil || g.intercepts(endpoint) {
+	if t.allowedConn, err = g.admit(g.ctx, endpoint, endpoint.Port != httpPort); err != nil {
 		return t, err
+	}
+	if g.intercepts(endpoint) {
+		return t, nil
 	}
 	t.server, err = g.upstream.connect(g.ctx, t.route)
 	return t, err
@@ -74,7 +77,7 @@ func (t tunnel) close() {
 
 // carry tells the client that its tunnel is open, and takes over both ends.
 func (g *Gateway) carry(c *client, t tunnel, opened []byte) {
-	c.unhold = g.policy.Track(t.req, t.decision, c.cut)
+	c.untrack = g.policy.Track(t.req, t.decision, c.abort)
 	_, _ = c.Write(opened) // if the client has gone, the next read says so
 	if t.server == nil {
 		g.intercept(c, t)
@@ -139,20 +142,23 @@ func pipe(dst, src net.Conn) error {
 // checkServerName refuses a TLS handshake that asks an allowed address for a site that the client
 // could not have asked the gateway for. Content networks serve many sites from one address.
 func (g *Gateway) checkServerName(c *client, asked policy.Endpoint) error {
-	name, err := peekServerName(g.ctx, c, g.limits.greeting)
+	name, err := peekServerName(g.ctx, c, g.limits.handshake)
 	if err != nil {
-		return g.object(policy.Request{Action: policy.NetConnect, Endpoint: asked}, ruleHostMismatch, "the TLS greeting cannot be read")
+		return g.deny(policy.Request{Action: policy.NetConnect, Endpoint: asked}, ruleHostMismatch, "the TLS greeting cannot be read")
 	}
 	if name == "" {
 		return nil
 	}
 	named, err := g.parseTarget(name, asked.Port)
-	if err != nil || named == asked {
+	if err != nil {
 		return err
+	}
+	if named == asked {
+		return nil
 	}
 	req := g.request(policy.NetConnect, named)
 	if g.intercepts(named) || !g.policy.Admits(req) {
-		return g.object(req, ruleHostMismatch, fmt.Sprintf("a tunnel to %s asked for the site %s", asked, named.Host))
+		return g.deny(req, ruleHostMismatch, fmt.Sprintf("a tunnel to %s asked for the site %s", asked, named.Host))
 	}
 	return nil
 }

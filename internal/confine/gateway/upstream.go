@@ -67,7 +67,7 @@ func (u *upstream) newTransport() *http.Transport {
 			return u.dial(ctx, network, address) // the proxy's
 		},
 		TLSClientConfig:        &tls.Config{RootCAs: u.roots()},
-		TLSHandshakeTimeout:    greetingTimeout,
+		TLSHandshakeTimeout:    handshakeTimeout,
 		DisableCompression:     true,
 		MaxIdleConns:           maxIdleUpstream,
 		MaxIdleConnsPerHost:    maxIdleUpstream,
@@ -116,8 +116,11 @@ func (u *upstream) dialProxy(ctx context.Context, proxy *url.URL) (net.Conn, err
 	}
 	port := cmp.Or(proxy.Port(), strconv.Itoa(int(defaultPort(secure))))
 	conn, err := u.dial(ctx, "tcp", net.JoinHostPort(proxy.Hostname(), port))
-	if err != nil || !secure {
-		return conn, err
+	if err != nil {
+		return nil, err
+	}
+	if !secure {
+		return conn, nil
 	}
 	return tls.Client(conn, &tls.Config{ServerName: proxy.Hostname(), RootCAs: u.roots()}), nil
 }

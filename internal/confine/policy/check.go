@@ -103,14 +103,14 @@ func checkTypes(r *rule) (mistake, bool) {
 	if err == nil {
 		return mistake{}, true
 	}
-	for complaint := range strings.SplitSeq(err.Error(), "\n") {
-		if !strings.HasPrefix(complaint, "attribute ") {
-			return explain(complaint, ""), false
+	for message := range strings.SplitSeq(err.Error(), "\n") {
+		if !strings.HasPrefix(message, "attribute ") {
+			return explain(message, ""), false
 		}
 	}
 	// The validator does not see that a condition such as action == … keeps other actions away from a fact.
 	for _, action := range r.actions {
-		q := question(action, nil)
+		q := cedarRequest(action, nil)
 		env := eval.Env{Entities: cedar.EntityMap{}, Principal: q.Principal, Action: q.Action, Resource: q.Resource, Context: eval.Variable("context")}
 		narrowed, applies := eval.PartialPolicy(env, r.tree())
 		if !applies {
@@ -118,30 +118,30 @@ func checkTypes(r *rule) (mistake, bool) {
 		}
 		narrowed.Action = ast.ScopeTypeEq{Entity: q.Action}
 		if err := validator().Policy("", narrowed); err != nil {
-			complaint, _, _ := strings.Cut(err.Error(), "\n")
-			return explain(complaint, action), false
+			message, _, _ := strings.Cut(err.Error(), "\n")
+			return explain(message, action), false
 		}
 	}
 	return mistake{}, true
 }
 
-// explain puts the validator's complaint in the terms of a role.
-func explain(complaint string, action Action) mistake {
+// explain puts the validator's message in the terms of a role.
+func explain(message string, action Action) mistake {
 	var name string
-	if m := culprit.FindStringSubmatch(complaint); m != nil {
+	if m := culprit.FindStringSubmatch(message); m != nil {
 		name = m[1]
 	}
 	switch {
-	case strings.Contains(complaint, "unrecognized action"):
-		return mistake{name, fmt.Sprintf("names the unknown action %.100s", name), "choose from " + join(ruledActions())}
-	case action != "" && strings.HasSuffix(complaint, "not found"):
+	case strings.Contains(message, "unrecognized action"):
+		return mistake{name, fmt.Sprintf("names the unknown action %.100s", name), "choose from " + join(cedarActions())}
+	case action != "" && strings.HasSuffix(message, "not found"):
 		facts := slices.Sorted(input(&Request{Action: action}, &Files{}, false).Keys())
 		return mistake{
 			name, fmt.Sprintf("reads %.100q, which %s does not have", name, action),
 			"name the actions that the rule is for; under context.input this one has " + join(facts),
 		}
 	default:
-		return mistake{name, fmt.Sprintf("has a rule that cannot be evaluated: %.200s", complaint), "docs/policy.md lists each action's facts and their types"}
+		return mistake{name, fmt.Sprintf("has a rule that cannot be evaluated: %.200s", message), "docs/policy.md lists each action's facts and their types"}
 	}
 }
 

@@ -6,8 +6,8 @@ import (
 	"github.com/cedar-policy/cedar-go"
 )
 
-// ruledActions returns the actions that rules can name.
-func ruledActions() []Action {
+// cedarActions returns the actions that rules can name.
+func cedarActions() []Action {
 	return []Action{ShellExec, ShellSpawn, FSRead, FSWrite, FSDelete, FSMove, NetConnect, HTTPRequest, MCPCall}
 }
 
@@ -15,8 +15,8 @@ func (a Action) entity() cedar.EntityUID {
 	return cedar.NewEntityUID("Action", cedar.String(a))
 }
 
-// question is what Cedar is asked. Who asks, and of what, never varies: the facts are in the context.
-func question(action Action, context cedar.RecordMap) cedar.Request {
+// cedarRequest is what Cedar is asked. Who asks, and of what, never varies: the facts are in the context.
+func cedarRequest(action Action, context cedar.RecordMap) cedar.Request {
 	return cedar.Request{
 		Principal: cedar.NewEntityUID("Session", "this"),
 		Action:    action.entity(),
@@ -29,7 +29,7 @@ func question(action Action, context cedar.RecordMap) cedar.Request {
 func input(req *Request, files *Files, listed bool) cedar.Record {
 	facts := cedar.RecordMap{"listed": cedar.Boolean(listed)}
 	set := func(name cedar.String, value string) { facts[name] = cedar.String(value) }
-	switch req.Action.ruled() {
+	switch req.Action.cedarAction() {
 	case ShellSpawn:
 		set("path", req.Command.Path)
 		fallthrough

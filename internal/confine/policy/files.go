@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Files are the places that fs:* requests are held to. Every path is absolute and clean, has its
+// Files are the paths that fs:* requests are limited to. Every path is absolute and clean, has its
 // symbolic links resolved, and stands for all that is under it.
 type Files struct {
 	// Workspace and Temp are the session's own, even if they lie under a hidden path.

@@ -6,47 +6,47 @@ import (
 	"github.com/cedar-policy/cedar-go"
 )
 
-// history is what rules can look back on. The policy's lock guards it, and the rulebooks' marks.
+// history is the earlier decisions on which rules can depend. The policy's lock guards it, and the rule sets' marks.
 type history struct {
 	permitted map[Action]int64
 	// watched are the actions whose counts some rule reads.
 	watched []Action
-	// current is context.permitted as it now stands.
+	// current is context.permitted for the next request.
 	current cedar.Record
-	held    map[*hold]struct{}
+	active  map[*tracked]struct{}
 }
 
-// hold is a permitted request that is still under way.
-type hold struct {
+// tracked is a permitted request that is still under way.
+type tracked struct {
 	req     Request
 	earlier int64
 	end     func()
 }
 
-// Track keeps a request that d allowed under the rules for as long as it lasts. If a mark or a count
+// Track keeps checking a request that d allowed, for as long as it lasts. If a mark or a count
 // of another action comes to forbid it, end is called before the decision that brought this about
 // is returned, so a connection opened before a file is read cannot carry the file away. end must
 // not call the policy. The caller calls release when the request is over.
 func (p *Policy) Track(req Request, d Decision, end func()) (release func()) {
-	if !p.looksBack {
+	if !p.usesHistory {
 		return func() {}
 	}
-	h := &hold{req: req, earlier: d.earlier, end: end}
+	h := &tracked{req: req, earlier: d.earlier, end: end}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.history.held[h] = struct{}{}
-	p.review(h)
+	p.history.active[h] = struct{}{}
+	p.recheck(h)
 	return func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		delete(p.history.held, h)
+		delete(p.history.active, h)
 	}
 }
 
 // remember adds a decision to the history. A marked forbid counts when it matches, and a marked
 // permit when its request is allowed.
-func (p *Policy) remember(d Decision, marks []mark) {
-	action, changed := d.Action.ruled(), false
+func (p *Policy) remember(d Decision, marks []markMatch) {
+	action, changed := d.Action.cedarAction(), false
 	if d.Allowed {
 		p.history.permitted[action]++
 		changed = slices.Contains(p.history.watched, action)
@@ -57,24 +57,24 @@ func (p *Policy) remember(d Decision, marks []mark) {
 	marked := false
 	for _, m := range marks {
 		if d.Allowed || m.rule.forbids() {
-			m.set()
+			m.apply()
 			marked = true
 		}
 	}
 	if !changed && !marked {
 		return
 	}
-	for h := range p.history.held {
-		if marked || h.req.Action.ruled() != action {
-			p.review(h)
+	for h := range p.history.active {
+		if marked || h.req.Action.cedarAction() != action {
+			p.recheck(h)
 		}
 	}
 }
 
-// review ends a held request that would now be refused.
-func (p *Policy) review(h *hold) {
+// recheck ends a tracked request that would now be refused.
+func (p *Policy) recheck(h *tracked) {
 	if d, _ := p.evaluate(&h.req, h.earlier); !d.Allowed {
-		delete(p.history.held, h)
+		delete(p.history.active, h)
 		p.record(&h.req, &d)
 		h.end()
 	}

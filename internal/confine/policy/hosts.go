@@ -33,8 +33,11 @@ func ParseDeny(entries []string) (Hosts, error) {
 // accept but that may not mean what its author thinks.
 func CheckEntry(entry string) (warning string, err error) {
 	r, err := parseEntry(entry)
-	if err != nil || !isBareIPv6(entry) {
+	if err != nil {
 		return "", err
+	}
+	if !isBareIPv6(entry) {
+		return "", nil
 	}
 	var spellings []string
 	for _, p := range r.all() {

@@ -13,7 +13,7 @@ func (p *Policy) limit(req *Request) (Decision, bool) {
 	if req.Denial != nil {
 		return Decision{Rule: req.Denial.Rule, Reason: req.Denial.Reason, RetryAfter: req.Denial.RetryAfter}, true
 	}
-	switch req.Action.ruled() {
+	switch req.Action.cedarAction() {
 	case FSRead, FSWrite, FSDelete, FSMove:
 		return p.files.limit(req)
 	case NetConnect, HTTPRequest:
@@ -31,7 +31,7 @@ func (p *Policy) limit(req *Request) (Decision, bool) {
 // listing is the stock policy: it allows the shell's own commands, and what the role lists or declares.
 func (p *Policy) listing(req *Request) Decision {
 	d := Decision{Rule: req.Grant.Rule}
-	switch req.Action.ruled() {
+	switch req.Action.cedarAction() {
 	case ShellExec:
 		d.Rule = cmp.Or(d.Rule, "stock: shell")
 	case FSRead, FSWrite, FSDelete, FSMove:
@@ -50,7 +50,7 @@ func (p *Policy) listing(req *Request) Decision {
 func (p *Policy) unlisted(req *Request) Decision {
 	switch action := req.Action; {
 	case !p.stock:
-		return refuse(DefaultDeny, "no rule permits %s of %s, and stock_policy is false; add one to the role's sandbox.policy", action.ruled(), shorten(req.target()))
+		return refuse(DefaultDeny, "no rule permits %s of %s, and stock_policy is false; add one to the role's sandbox.policy", action.cedarAction(), shorten(req.target()))
 	case req.HTTP.Connection != "":
 		return refuse(DefaultDeny, "no rule permits this request to %s; permit http:request in the role's sandbox.policy", req.Endpoint)
 	case action.networked():

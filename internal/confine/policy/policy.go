@@ -1,4 +1,4 @@
-// Package policy decides what may cross out of a sandbox, and keeps count of its decisions.
+// Package policy decides what a sandbox may do outside itself, and keeps count of its decisions.
 //
 // The order is fixed: hard limits (deny lists, hidden paths, a guard's denial), then a Cedar
 // forbid, then a list or a Cedar permit. Whatever is left is refused.
@@ -23,7 +23,7 @@ const (
 	Malformed      = "malformed-target"
 )
 
-// Rules are all that a session's requests are held to.
+// Rules are all that decides a session's requests.
 type Rules struct {
 	// Allow and Deny are host patterns, as written.
 	Allow, Deny []string
@@ -41,13 +41,13 @@ type Policy struct {
 	allow, deny, private Hosts
 	files                Files
 	stock                bool
-	books                []*rulebook
+	ruleSets             []*ruleSet
 	log                  *Log
 
-	// looksBack says that some rule depends on earlier decisions. Only then are they made under mu.
-	looksBack bool
-	mu        sync.Mutex
-	history   history
+	// usesHistory says that some rule depends on earlier decisions. Only then are they made under mu.
+	usesHistory bool
+	mu          sync.Mutex
+	history     history
 }
 
 // New returns a policy that records its decisions in log.
@@ -56,7 +56,7 @@ func New(rules Rules, log *Log) (*Policy, error) {
 		files:   rules.Files,
 		stock:   !rules.NoStock,
 		log:     log,
-		history: history{permitted: map[Action]int64{}, held: map[*hold]struct{}{}},
+		history: history{permitted: map[Action]int64{}, active: map[*tracked]struct{}{}},
 	}
 	var err error
 	if p.allow, err = ParseAllow(rules.Allow); err != nil {
@@ -69,13 +69,13 @@ func New(rules Rules, log *Log) (*Policy, error) {
 		return nil, fmt.Errorf("private_hosts: %w", err)
 	}
 	for _, source := range rules.Sources {
-		book, err := newRulebook(source)
+		set, err := newRuleSet(source)
 		if err != nil {
 			return nil, err
 		}
-		p.books = append(p.books, book)
-		for _, r := range book.byID {
-			p.looksBack = p.looksBack || r.readsMarks || len(r.counts) > 0
+		p.ruleSets = append(p.ruleSets, set)
+		for _, r := range set.byID {
+			p.usesHistory = p.usesHistory || r.readsMarks || len(r.counts) > 0
 			p.history.watched = append(p.history.watched, r.counts...)
 		}
 	}
@@ -87,16 +87,16 @@ func New(rules Rules, log *Log) (*Policy, error) {
 }
 
 // Decide answers a request and records the answer. Deciding and counting are one step, so a limit
-// holds however many requests race for it.
+// is kept however many requests race for it.
 func (p *Policy) Decide(req Request) Decision {
-	if p.looksBack {
+	if p.usesHistory {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 	}
-	earlier := p.history.permitted[req.Action.ruled()]
+	earlier := p.history.permitted[req.Action.cedarAction()]
 	d, marks := p.evaluate(&req, earlier)
 	d.earlier = earlier
-	if probe := p.record(&req, &d); p.looksBack && !probe {
+	if probe := p.record(&req, &d); p.usesHistory && !probe {
 		p.remember(d, marks)
 	}
 	return d
@@ -105,11 +105,11 @@ func (p *Policy) Decide(req Request) Decision {
 // Admits says whether Decide would allow the request, and records nothing. It lets a caller skip
 // work, such as resolving a name, for a request that is going to be refused.
 func (p *Policy) Admits(req Request) bool {
-	if p.looksBack {
+	if p.usesHistory {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 	}
-	d, _ := p.evaluate(&req, p.history.permitted[req.Action.ruled()])
+	d, _ := p.evaluate(&req, p.history.permitted[req.Action.cedarAction()])
 	return d.Allowed
 }
 
@@ -118,7 +118,7 @@ func (p *Policy) Admits(req Request) bool {
 func (p *Policy) Inspects(endpoint Endpoint) bool {
 	concerned := func(r *rule) bool { return r.concerns(endpoint) }
 	return !p.stock || slices.Contains(p.history.watched, HTTPRequest) ||
-		slices.ContainsFunc(p.books, func(b *rulebook) bool { return slices.ContainsFunc(b.byAction[HTTPRequest], concerned) })
+		slices.ContainsFunc(p.ruleSets, func(b *ruleSet) bool { return slices.ContainsFunc(b.byAction[HTTPRequest], concerned) })
 }
 
 // record completes a decision and logs it.
@@ -130,56 +130,56 @@ func (p *Policy) record(req *Request, d *Decision) (probe bool) {
 	return p.log.record(*d)
 }
 
-// evaluate answers a request that had so many of its own action permitted before it.
-func (p *Policy) evaluate(req *Request, earlier int64) (Decision, []mark) {
+// evaluate answers a request before which its action had been permitted earlier times.
+func (p *Policy) evaluate(req *Request, earlier int64) (Decision, []markMatch) {
 	if d, refused := p.limit(req); refused {
 		return d, nil
 	}
 	listing := p.listing(req)
-	ruled := p.consult(req, listing.Allowed, earlier)
+	result := p.authorize(req, listing.Allowed, earlier)
 	var d Decision
 	switch {
-	case ruled.refusal != nil:
-		d = *ruled.refusal
+	case result.refusal != nil:
+		d = *result.refusal
 	case listing.Allowed && p.stock:
 		d = listing
-	case ruled.permit != nil:
-		d = Decision{Allowed: true, Rule: ruled.permit.id, used: listing.used}
+	case result.permit != nil:
+		d = Decision{Allowed: true, Rule: result.permit.id, used: listing.used}
 	case req.HTTP.Connection != "" && !p.Inspects(req.Endpoint):
 		// With no rule about them, requests go where a tunnel would have carried them unseen.
 		d = Decision{Allowed: true, Rule: req.HTTP.Connection}
-	case ruled.overreach != nil:
+	case result.aboveCeiling != nil:
 		d = refuse(Ceiling, "the repository's rule %s would permit %s of %s, which is above the ceiling; only the operator can allow it",
-			ruled.overreach.id, req.Action, shorten(req.target()))
+			result.aboveCeiling.id, req.Action, shorten(req.target()))
 	default:
 		d = p.unlisted(req)
 	}
 	if d.Allowed {
 		d = p.checkAddrs(req, d)
 	}
-	return d, ruled.marks
+	return d, result.marks
 }
 
-func (p *Policy) consult(req *Request, listed bool, earlier int64) ruling {
+func (p *Policy) authorize(req *Request, listed bool, earlier int64) cedarResult {
 	var (
-		ruled   ruling
+		result  cedarResult
 		context cedar.RecordMap
 	)
-	action := req.Action.ruled()
-	for _, book := range p.books {
-		if len(book.byAction[action]) == 0 {
+	action := req.Action.cedarAction()
+	for _, set := range p.ruleSets {
+		if len(set.byAction[action]) == 0 {
 			continue
 		}
 		if context == nil {
 			context = cedar.RecordMap{"input": input(req, &p.files, listed), "permitted": p.history.counts(action, earlier)}
 		}
-		context["marks"] = book.marks
-		book.consult(req, question(action, context), listed, &ruled)
+		context["marks"] = set.marks
+		set.authorize(req, cedarRequest(action, context), listed, &result)
 	}
-	if action == HTTPRequest && ruled.refusal == nil && context != nil && ambiguous(req.HTTP.Path) && p.Inspects(req.Endpoint) {
-		ruled.refusal = new(refuse(Malformed, `rules apply to this host, so write the path without ".", "..", empty segments, backslashes or semicolons`))
+	if action == HTTPRequest && result.refusal == nil && context != nil && ambiguous(req.HTTP.Path) && p.Inspects(req.Endpoint) {
+		result.refusal = new(refuse(Malformed, `rules apply to this host, so write the path without ".", "..", empty segments, backslashes or semicolons`))
 	}
-	return ruled
+	return result
 }
 
 // ambiguous says whether a server might take a URL's path for another than a rule does.

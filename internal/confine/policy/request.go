@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// Action is a kind of crossing out of a sandbox.
+// Action is a kind of request that a sandbox can make.
 type Action string
 
 // The actions that rules can name.
@@ -28,8 +28,8 @@ const (
 	GitHubWrite Action = "github:write"
 )
 
-// ruled returns the action by which rules know a.
-func (a Action) ruled() Action {
+// cedarAction returns the action by which rules know a.
+func (a Action) cedarAction() Action {
 	if a == GitPush || a == GitHubWrite {
 		return HTTPRequest
 	}
@@ -37,10 +37,10 @@ func (a Action) ruled() Action {
 }
 
 func (a Action) networked() bool {
-	return a == NetConnect || a.ruled() == HTTPRequest
+	return a == NetConnect || a.cedarAction() == HTTPRequest
 }
 
-// Request is one attempt to cross. It needs only the facts of its own action.
+// Request is one attempt at an action. It needs only the facts of its own action.
 type Request struct {
 	Action Action
 
@@ -57,7 +57,7 @@ type Request struct {
 	// Grant, if set, says that the role provides for the request: a declared program, server or
 	// tool, GitHub, a credential's host. It counts as a list's entry does.
 	Grant Grant
-	// Denial, if set, is what a guard holds against the request. Nothing overrides it.
+	// Denial, if set, is a guard's refusal of the request. Nothing overrides it.
 	Denial *Denial
 }
 
@@ -103,7 +103,7 @@ type Grant struct {
 	Private bool
 }
 
-// Denial is a guard's ground for refusing.
+// Denial is a guard's reason for refusing a request.
 type Denial struct {
 	Rule string
 	// Reason gives the cause and the remedy.

@@ -55,7 +55,7 @@ type rule struct {
 	id, mark, reason string
 	line             int
 	actions          []Action
-	looksAt
+	dependencies
 }
 
 func (r *rule) forbids() bool { return r.policy.Effect() == cedar.Forbid }
@@ -80,7 +80,7 @@ func parse(text string) ([]*rule, []Problem) {
 	for i, p := range policies {
 		notes := p.Annotations()
 		r := &rule{policy: p, id: string(notes["id"]), mark: string(notes["mark"]), reason: string(notes["reason"]), line: p.Position().Line}
-		r.actions, r.looksAt = scopeOf(r.tree()), survey(r.tree())
+		r.actions, r.dependencies = scopeOf(r.tree()), analyse(r.tree())
 		rules[i] = r
 	}
 	return rules, checkRules(text, rules)
@@ -111,9 +111,9 @@ func scopeOf(p *ast.Policy) []Action {
 	case ast.ScopeTypeInSet:
 		named = scope.Entities
 	default:
-		return ruledActions()
+		return cedarActions()
 	}
-	return slices.DeleteFunc(ruledActions(), func(a Action) bool { return !slices.Contains(named, a.entity()) })
+	return slices.DeleteFunc(cedarActions(), func(a Action) bool { return !slices.Contains(named, a.entity()) })
 }
 
 // NamedActions returns the actions that the heads of a text's rules name.
@@ -168,7 +168,7 @@ func ClausesOf(text string) Clauses {
 	return clauses
 }
 
-// place names a line of the source's text.
-func (s Source) place(line int) string {
+// position names a line of the source's text.
+func (s Source) position(line int) string {
 	return fmt.Sprintf("%s:%d", cmp.Or(s.File, "policy"), max(s.Line, 1)+line-1)
 }

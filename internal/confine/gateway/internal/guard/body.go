@@ -2,13 +2,12 @@ package guard
 
 import (
 	"bytes"
-	"encoding/json"
-	"errors"
-	"fmt"
+	"context"
 	"io"
-	"iter"
+	"net/http"
+	"os"
+	"slices"
 	"time"
-	"unicode/utf8"
 )
 
 const (
@@ -17,85 +16,90 @@ const (
 	bodyTimeout  = 30 * time.Second
 )
 
-// fields are the members of a JSON object.
-type fields map[string]json.RawMessage
+// requestBody reads a request's body within limits, and replaces it with what was checked.
+type requestBody struct {
+	out        *http.Request
+	controller *http.ResponseController
+	// inMemory bounds how many bodies are kept in memory at once.
+	inMemory semaphore
+	cleanups []func()
+}
 
 // readJSON consumes the request's body, which must be one JSON object.
-func (v *Verdict) readJSON() ([]byte, fields, error) {
-	if err := v.await(v.guard.bodies); err != nil {
+func (b *requestBody) readJSON() ([]byte, fields, error) {
+	if err := b.acquire(b.inMemory); err != nil {
 		return nil, nil, err
 	}
-	defer v.readWithin(bodyTimeout)()
-	body, err := io.ReadAll(io.LimitReader(v.out.Body, maxBodyBytes+1))
+	defer b.readWithin(bodyTimeout)()
+	body, err := io.ReadAll(io.LimitReader(b.out.Body, maxBodyBytes+1))
 	if err != nil {
 		return nil, nil, err
 	}
 	if len(body) > maxBodyBytes {
-		return nil, nil, object(ruleUnreadable, "the body is over %d KiB; send less", maxBodyBytes>>10)
+		return nil, nil, deny(ruleUnreadable, "the body is over %d KiB; send less", maxBodyBytes>>10)
 	}
 	given, err := parseFields(body)
 	if err != nil {
-		return nil, nil, object(ruleUnreadable, "the body must be one JSON object: %v", err)
+		return nil, nil, deny(ruleUnreadable, "the body must be one JSON object: %v", err)
 	}
 	return body, given, nil
 }
 
-func (v *Verdict) sendJSON(body []byte) {
-	v.send("application/json", bytes.NewReader(body), int64(len(body)))
+func (b *requestBody) sendJSON(body []byte) {
+	b.send("application/json", bytes.NewReader(body), int64(len(body)))
 }
 
 // send replaces the request's body, and whatever told GitHub how to read the old one.
-func (v *Verdict) send(contentType string, body io.Reader, length int64) {
-	v.out.Body, v.out.ContentLength = io.NopCloser(body), length
-	v.out.TransferEncoding, v.out.Trailer = nil, nil
-	v.out.Header.Set("Content-Type", contentType)
-	v.out.Header.Del("Content-Encoding")
-	v.out.Header.Del("Expect")
+func (b *requestBody) send(contentType string, body io.Reader, length int64) {
+	b.out.Body, b.out.ContentLength = io.NopCloser(body), length
+	b.out.TransferEncoding, b.out.Trailer = nil, nil
+	b.out.Header.Set("Content-Type", contentType)
+	b.out.Header.Del("Content-Encoding")
+	b.out.Header.Del("Expect")
 }
 
-// parseFields reads a JSON object that every parser reads alike: one in UTF-8 that repeats no name.
-// Names keep their case, which decoding into a struct would ignore.
-func parseFields(data []byte) (fields, error) {
-	if !utf8.Valid(data) || !json.Valid(data) {
-		return nil, errors.New("this is not JSON in UTF-8")
+// acquire takes one unit of a semaphore until close.
+func (b *requestBody) acquire(t semaphore) error {
+	select {
+	case t <- struct{}{}:
+		b.cleanups = append(b.cleanups, func() { <-t })
+		return nil
+	case <-b.context().Done():
+		return b.context().Err()
 	}
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	if open, _ := decoder.Token(); open != json.Delim('{') {
-		return nil, errors.New("this is a list or a single value")
-	}
-	parsed := fields{}
-	for decoder.More() {
-		token, _ := decoder.Token()
-		name, _ := token.(string)
-		if _, repeated := parsed[name]; repeated {
-			return nil, fmt.Errorf("%.50q appears twice", name)
-		}
-		var value json.RawMessage
-		if err := decoder.Decode(&value); err != nil {
-			return nil, err
-		}
-		parsed[name] = value
-	}
-	return parsed, nil
 }
 
-// text returns the named member if it is a string, and otherwise nothing.
-func (f fields) text(name string) (s string) {
-	_ = json.Unmarshal(f[name], &s)
-	return s
+// readWithin keeps a slow client from keeping a semaphore for longer than timeout, until reset is called.
+func (b *requestBody) readWithin(timeout time.Duration) (reset func()) {
+	_ = b.controller.SetReadDeadline(time.Now().Add(timeout))
+	return func() { _ = b.controller.SetReadDeadline(time.Time{}) }
 }
 
-// texts yields every string in the members, at any depth.
-func (f fields) texts() iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for _, value := range f {
-			decoder := json.NewDecoder(bytes.NewReader(value))
-			decoder.UseNumber() // or one out of range would end the search
-			for token, err := decoder.Token(); err == nil; token, err = decoder.Token() {
-				if s, ok := token.(string); ok && !yield(s) {
-					return
-				}
-			}
-		}
+func (b *requestBody) context() context.Context {
+	return b.out.Context()
+}
+
+// spoolPack copies a pack to a file in dir, which lasts until close.
+func (b *requestBody) spoolPack(dir string, body io.Reader) (io.ReaderAt, int64, error) {
+	file, err := os.CreateTemp(dir, "push-")
+	if err != nil {
+		return nil, 0, err
+	}
+	b.cleanups = append(b.cleanups, func() { _ = file.Close() })
+	// Without a name, the file can be neither changed after its check nor left behind.
+	if err := os.Remove(file.Name()); err != nil {
+		return nil, 0, err
+	}
+	size, err := io.Copy(file, io.LimitReader(body, maxPackBytes+1))
+	if size > maxPackBytes {
+		return nil, 0, deny(rulePushCheck, "the push is over %d MiB; leave large files out", maxPackBytes>>20)
+	}
+	return file, size, err
+}
+
+// close releases the semaphores and files that the request has taken.
+func (b *requestBody) close() {
+	for _, cleanup := range slices.Backward(b.cleanups) {
+		cleanup()
 	}
 }

@@ -21,8 +21,8 @@ const maxGraphQLTokens = 10_000
 // mutation is a GraphQL write that is allowed.
 type mutation struct {
 	scope scope
-	// aim is the input field that holds the node id.
-	aim    string
+	// target is the input field that holds the node id.
+	target string
 	fields []string
 }
 
@@ -46,38 +46,38 @@ type graphQL struct {
 	input    fields
 }
 
-func (v *Verdict) examineGraphQL() error {
-	if v.out.Method != http.MethodPost || v.out.URL.Path != v.guard.graphQLPath {
-		return object(ruleUnreadable, "send GraphQL as a POST to %s", v.guard.graphQLPath)
+func (c apiCheck) examineGraphQL() error {
+	if c.out.Method != http.MethodPost || c.out.URL.Path != c.guard.graphQLPath {
+		return deny(ruleUnreadable, "send GraphQL as a POST to %s", c.guard.graphQLPath)
 	}
-	_, envelope, err := v.readJSON()
+	_, envelope, err := c.body.readJSON()
 	if err != nil {
 		return err
 	}
 	request, err := parseGraphQL(envelope)
 	if err != nil {
-		return object(ruleUnreadable, "%.300s", err)
+		return deny(ruleUnreadable, "%.300s", err)
 	}
-	v.sendJSON(request.body)
+	c.body.sendJSON(request.body)
 	if request.mutation == "" {
-		v.allowRead(bearer) // GitHub has no anonymous GraphQL
+		c.allowRead(c.guard.ownAuth(bearer)) // GitHub has no anonymous GraphQL
 		return nil
 	}
-	v.describe(policy.GitHubWrite, "mutation "+request.mutation)
+	c.describe(policy.GitHubWrite, "mutation "+request.mutation)
 	m, listed := mutations()[request.mutation]
 	if !listed {
-		return object(ruleUnlisted, unlistedWrite)
+		return deny(ruleUnlisted, unlistedWrite)
 	}
-	nodeID := request.input.text(m.aim)
+	nodeID := request.input.text(m.target)
 	if nodeID == "" {
-		return object(ruleUnreadable, "%s needs a string in %s", request.mutation, m.aim)
+		return deny(ruleUnreadable, "%s needs a string in %s", request.mutation, m.target)
 	}
-	return v.examineWrite(write{
+	return c.examineWrite(write{
 		scope:   m.scope,
 		nodeID:  nodeID,
 		head:    request.input.text("headRefName"),
 		fields:  request.input,
-		allowed: slices.Concat(m.fields, []string{m.aim, "clientMutationId"}),
+		allowed: slices.Concat(m.fields, []string{m.target, "clientMutationId"}),
 	})
 }
 

@@ -1,4 +1,4 @@
-// Package guard holds a sandbox's requests to GitHub to one repository and one branch.
+// Package guard restricts a sandbox's requests to GitHub to one repository and one branch.
 //
 // It decides nothing itself: it reads a request, and says what grant or denial the policy
 // should weigh and what may then be sent.
@@ -47,7 +47,7 @@ const (
 	ruleUnverified = "github: unverified"
 )
 
-// TokenFunc returns a token as it now stands.
+// TokenFunc returns the current token.
 type TokenFunc = func(ctx context.Context) (string, error)
 
 // Access is what a session may do on GitHub.
@@ -84,10 +84,9 @@ type Config struct {
 	SpoolDir    string
 	// Secrets may not appear in text sent to GitHub.
 	Secrets *secret.Set
-	// Conceal is told of every token before it is used.
-	Conceal func(token string)
-	// Transport carries the guard's own questions to the API, under the context of the request
-	// that raised them.
+	// AddSecret is told of every token before it is used.
+	AddSecret func(token string)
+	// Transport carries the guard's own API lookups, under the context of the request that needs them.
 	Transport http.RoundTripper
 }
 
@@ -97,8 +96,8 @@ type Guard struct {
 	site
 
 	pushes     allowance
-	bodies     turns
-	spool      turns
+	bodies     semaphore
+	spool      semaphore
 	repository atomic.Pointer[record] // once it has been looked up
 }
 
@@ -124,8 +123,8 @@ func New(cfg Config) (*Guard, error) {
 		cfg:    cfg,
 		site:   site,
 		pushes: allowance{of: "pushes", limit: maxPushes},
-		bodies: make(turns, maxBodies),
-		spool:  make(turns, 1),
+		bodies: make(semaphore, maxBodies),
+		spool:  make(semaphore, 1),
 	}, nil
 }
 
@@ -139,13 +138,15 @@ func (g *Guard) Placeholder() string {
 // only to put a deadline on reading. A tokenless client may only read what is public. The caller closes
 // the verdict.
 func (g *Guard) Examine(w http.ResponseWriter, out *http.Request, req policy.Request, tokenless bool) *Verdict {
-	v := &Verdict{Request: req, guard: g, token: g.cfg.Token, controller: http.NewResponseController(w), out: out}
+	body := &requestBody{out: out, controller: http.NewResponseController(w), inMemory: g.bodies}
+	v := &Verdict{guard: g, request: req, body: body}
+	e := &examination{guard: g, out: out, body: body, verdict: v}
 	if !isRead(out) {
-		v.describe(policy.GitHubWrite, fmt.Sprintf("%.20s %s", out.Method, out.URL.EscapedPath()))
+		e.describe(policy.GitHubWrite, fmt.Sprintf("%.20s %s", out.Method, out.URL.EscapedPath()))
 	}
-	err := v.examine(tokenless)
-	if err == nil {
-		err = v.account()
+	err := router{e}.examine(tokenless)
+	if err == nil && v.metered() {
+		err = g.charge(out.Context(), v.request.Action == policy.GitHubWrite)
 	}
 	if err != nil {
 		found, ok := errors.AsType[denial](err)
@@ -153,9 +154,9 @@ func (g *Guard) Examine(w http.ResponseWriter, out *http.Request, req policy.Req
 			found = denial{Rule: ruleUnverified, Reason: "the request could not be checked: " + err.Error()}
 		}
 		found.Reason = g.cfg.Secrets.Redact(found.Reason)
-		v.Request.Denial = (*policy.Denial)(&found)
+		v.request.Denial = (*policy.Denial)(&found)
 	}
-	v.Request.Target = g.cfg.Secrets.Redact(v.Request.Target)
+	v.request.Target = g.cfg.Secrets.Redact(v.request.Target)
 	return v
 }
 
@@ -164,14 +165,14 @@ func (g *Guard) token(ctx context.Context, source TokenFunc) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("get the session's token: %w", err)
 	}
-	g.cfg.Conceal(token)
+	g.cfg.AddSecret(token)
 	return token, nil
 }
 
 // denial is a ground for refusing, as an error.
 type denial policy.Denial
 
-func object(rule, format string, args ...any) error {
+func deny(rule, format string, args ...any) error {
 	return denial{Rule: rule, Reason: fmt.Sprintf(format, args...)}
 }
 
@@ -179,5 +180,5 @@ func (o denial) Error() string {
 	return o.Reason
 }
 
-// turns bounds how many requests use something at once.
-type turns chan struct{}
+// semaphore bounds how many requests use something at once.
+type semaphore chan struct{}

@@ -16,23 +16,23 @@ var lfsObject = regexp.MustCompile(`^(/storage)?/lfs/\d+/objects/[0-9a-f]{64}$`)
 
 // examineLFS allows a request for the addresses of large files. An upload would pass by the check
 // of the session's work.
-func (v *Verdict) examineLFS(repo string) error {
-	body, given, err := v.readJSON()
+func (c gitCheck) examineLFS(repo string) error {
+	body, given, err := c.body.readJSON()
 	if err != nil {
 		return err
 	}
 	for name := range given {
 		if !slices.Contains([]string{"operation", "objects", "transfers", "ref", "hash_algo"}, name) {
-			return object(ruleUnreadable, "a Git LFS request has no member %.50q", name)
+			return deny(ruleUnreadable, "a Git LFS request has no member %.50q", name)
 		}
 	}
 	if given.text("operation") != "download" {
-		v.describe(policy.GitPush, repo+" (Git LFS)")
-		return object(ruleLFS, "Paddock checks and uploads new Git LFS files when the session ends; commit them, and do not push")
+		c.describe(policy.GitPush, repo+" (Git LFS)")
+		return deny(ruleLFS, "Paddock checks and uploads new Git LFS files when the session ends; commit them, and do not push")
 	}
-	v.sendJSON(body)
-	v.out.Header.Set("Content-Type", "application/vnd.git-lfs+json")
-	v.allowRead(v.authForFetch(repo))
+	c.body.sendJSON(body)
+	c.out.Header.Set("Content-Type", "application/vnd.git-lfs+json")
+	c.allowRead(c.authForFetch(repo))
 	return nil
 }
 

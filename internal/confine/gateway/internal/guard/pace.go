@@ -23,7 +23,7 @@ const (
 type Pacer interface {
 	// Reserve returns how long it is until a request may be sent. If that is zero, a write has been counted.
 	Reserve(ctx context.Context, write bool) (wait time.Duration, err error)
-	// ObserveResponse takes note of an answer that asks the installation to wait, and returns for how long.
+	// ObserveResponse records an answer that asks the installation to wait, and returns for how long.
 	// The answer can still be read whole.
 	ObserveResponse(ctx context.Context, answer *http.Response) (wait time.Duration)
 }
@@ -34,53 +34,21 @@ type unpaced struct{}
 func (unpaced) Reserve(context.Context, bool) (time.Duration, error)          { return 0, nil }
 func (unpaced) ObserveResponse(context.Context, *http.Response) time.Duration { return 0 }
 
-// account charges a request that has passed examination to the session and to its installation.
-func (v *Verdict) account() error {
-	if !v.metered() {
-		return nil
-	}
-	if v.Request.Action != policy.GitHubWrite {
-		return v.guard.pace(v.context(), false)
-	}
-	writes := v.guard.cfg.Writes
-	if err := writes.spend(); err != nil {
-		return err
-	}
-	err := v.guard.pace(v.context(), true)
-	if err != nil {
-		writes.refund()
-	}
-	return err
-}
-
-// metered says whether GitHub charges the request to the installation. Without a token it is
-// charged to an address, whose limit must not stop the installation.
-func (v *Verdict) metered() bool {
-	return v.auth == bearer && v.guard.Upstream(v.Request.Endpoint) == v.guard.api
-}
-
-// ObserveResponse tells the installation of a rate limit in GitHub's answer.
-func (v *Verdict) ObserveResponse(answer *http.Response) {
-	if v.metered() {
-		v.guard.cfg.Pacer.ObserveResponse(v.context(), answer)
-	}
-}
-
 // pace returns once the installation may send a request, or with a denial if that is not soon.
 func (g *Guard) pace(ctx context.Context, write bool) error {
-	for patience := maxPause; ; {
+	for remaining := maxPause; ; {
 		wait, err := g.cfg.Pacer.Reserve(ctx, write)
 		switch {
 		case err != nil: // whose text could tell the sandbox where the service keeps its records
 			return errors.New("the installation's rate limits cannot be looked up just now; try again")
 		case wait <= 0:
 			return nil
-		case wait > patience:
+		case wait > remaining:
 			return postpone(wait)
 		}
 		select {
 		case <-time.After(wait):
-			patience -= wait
+			remaining -= wait
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -117,9 +85,24 @@ type allowance struct {
 func (a *allowance) spend() error {
 	if a.spent.Add(1) > a.limit {
 		a.refund()
-		return object(ruleCap, "a session makes at most %d %s; put the rest in your final summary", a.limit, a.of)
+		return deny(ruleCap, "a session makes at most %d %s; put the rest in your final summary", a.limit, a.of)
 	}
 	return nil
 }
 
 func (a *allowance) refund() { a.spent.Add(-1) }
+
+// charge counts an API request against the limits of the session and of its installation.
+func (g *Guard) charge(ctx context.Context, write bool) error {
+	if !write {
+		return g.pace(ctx, false)
+	}
+	if err := g.cfg.Writes.spend(); err != nil {
+		return err
+	}
+	err := g.pace(ctx, true)
+	if err != nil {
+		g.cfg.Writes.refund()
+	}
+	return err
+}

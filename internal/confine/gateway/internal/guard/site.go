@@ -25,8 +25,8 @@ type site struct {
 	files []string
 	// assets are the hosts that serve downloads at signed addresses.
 	assets []string
-	// sideDoors are other hosts through which GitHub can be written to. They need an allow entry.
-	sideDoors []string
+	// otherHosts are other hosts through which GitHub can be written to. They need an allow entry.
+	otherHosts []string
 }
 
 func newSite(webURL, apiURL string) (site, error) {
@@ -49,7 +49,7 @@ func newSite(webURL, apiURL string) (site, error) {
 		graphQLPath: strings.TrimSuffix(restRoot, "/v3") + "/graphql",
 		files:       []string{"codeload." + web.Host, "raw" + content},
 		assets:      []string{"objects" + content, "release-assets" + content, "media" + content, "github-cloud" + content},
-		sideDoors:   []string{"www." + web.Host, "gist." + web.Host, "uploads." + web.Host, "ssh." + web.Host},
+		otherHosts:  []string{"www." + web.Host, "gist." + web.Host, "uploads." + web.Host, "ssh." + web.Host},
 	}, nil
 }
 
@@ -68,7 +68,7 @@ func parseRoot(raw string) (policy.Endpoint, string, error) {
 // Covers says whether endpoint is GitHub's, so that nothing may reach it unexamined.
 func (s site) Covers(endpoint policy.Endpoint) bool {
 	ports := []uint16{s.web.Port, s.api.Port, httpsPort, httpPort, sshPort, gitPort}
-	return slices.Contains(ports, endpoint.Port) && (s.grants(endpoint.Host) || slices.Contains(s.sideDoors, endpoint.Host))
+	return slices.Contains(ports, endpoint.Port) && (s.grants(endpoint.Host) || slices.Contains(s.otherHosts, endpoint.Host))
 }
 
 // Admit returns what the policy should weigh about a connection to an endpoint that is covered.

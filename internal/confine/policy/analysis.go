@@ -8,8 +8,8 @@ import (
 	"github.com/cedar-policy/cedar-go/x/exp/eval"
 )
 
-// looksAt is what a rule's conditions depend on.
-type looksAt struct {
+// dependencies is what a rule's conditions depend on.
+type dependencies struct {
 	readsMarks bool
 	// counts are the actions whose counts it may read.
 	counts []Action
@@ -17,15 +17,15 @@ type looksAt struct {
 	marks, hosts []string
 }
 
-func survey(p *ast.Policy) looksAt {
-	var l looksAt
+func analyse(p *ast.Policy) dependencies {
+	var l dependencies
 	for _, condition := range p.Conditions {
 		ast.Inspect(ast.NewNode(condition.Body), l.visit)
 	}
 	return l
 }
 
-func (l *looksAt) visit(node ast.IsNode) (descend bool) {
+func (l *dependencies) visit(node ast.IsNode) (descend bool) {
 	if path, ok := contextPath(node); ok {
 		l.read(path)
 		return false
@@ -51,18 +51,18 @@ func (l *looksAt) visit(node ast.IsNode) (descend bool) {
 }
 
 // read notes a use of the context. A record that is used whole counts as a use of all that is in it.
-func (l *looksAt) read(path []cedar.String) {
+func (l *dependencies) read(path []cedar.String) {
 	whole := len(path) == 0
 	l.readsMarks = l.readsMarks || whole || path[0] == "marks"
 	switch {
 	case whole || len(path) == 1 && path[0] == "permitted":
-		l.counts = ruledActions()
+		l.counts = cedarActions()
 	case path[0] == "permitted":
 		l.counts = append(l.counts, Action(path[1]))
 	}
 }
 
-func (l *looksAt) compare(n ast.BinaryNode) {
+func (l *dependencies) compare(n ast.BinaryNode) {
 	for _, sides := range [][2]ast.IsNode{{n.Left, n.Right}, {n.Right, n.Left}} {
 		switch path, _ := contextPath(sides[0]); join(path) {
 		case "marks":
@@ -103,7 +103,7 @@ func contextPath(node ast.IsNode) ([]cedar.String, bool) {
 
 // concerns says whether some HTTP request to endpoint might match the rule. It errs towards yes.
 func (r *rule) concerns(endpoint Endpoint) bool {
-	q := question(HTTPRequest, cedar.RecordMap{"input": input(&Request{Action: NetConnect, Endpoint: endpoint}, nil, false)})
+	q := cedarRequest(HTTPRequest, cedar.RecordMap{"input": input(&Request{Action: NetConnect, Endpoint: endpoint}, nil, false)})
 	env := eval.Env{Entities: cedar.EntityMap{}, Principal: q.Principal, Action: q.Action, Resource: q.Resource, Context: q.Context}
 	return !slices.ContainsFunc(r.tree().Conditions, func(c ast.ConditionType) bool {
 		return settled(c.Body, c.Condition == ast.ConditionUnless, env)

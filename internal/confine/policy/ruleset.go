@@ -10,23 +10,23 @@ import (
 	"github.com/cedar-policy/cedar-go"
 )
 
-// rulebook is a [Source], ready to be asked. Its marks are its own, so that a repository's rules
+// ruleSet is a [Source], compiled. Its marks are its own, so that a repository's rules
 // cannot set one on which the operator's rely.
-type rulebook struct {
+type ruleSet struct {
 	bounded  bool
 	ceiling  Hosts
-	byAction map[Action]chapter
+	byAction map[Action]ruleList
 	byID     map[cedar.PolicyID]*rule
 
 	marked []string
 	marks  cedar.Set // marked, as rules see it
 }
 
-// chapter is the rules for one action, in the order written.
-type chapter []*rule
+// ruleList is the rules for one action, in the order written.
+type ruleList []*rule
 
-// All makes a chapter a [cedar.PolicyIterator].
-func (c chapter) All() iter.Seq2[cedar.PolicyID, *cedar.Policy] {
+// All makes a ruleList a [cedar.PolicyIterator].
+func (c ruleList) All() iter.Seq2[cedar.PolicyID, *cedar.Policy] {
 	return func(yield func(cedar.PolicyID, *cedar.Policy) bool) {
 		for _, r := range c {
 			if !yield(r.key, r.policy) {
@@ -36,19 +36,19 @@ func (c chapter) All() iter.Seq2[cedar.PolicyID, *cedar.Policy] {
 	}
 }
 
-func newRulebook(source Source) (*rulebook, error) {
+func newRuleSet(source Source) (*ruleSet, error) {
 	rules, problems := parse(source.Text)
 	var errs []error
 	for _, p := range problems {
-		errs = append(errs, fmt.Errorf("%s: sandbox.policy %s; %s", source.place(p.Line), p.Cause, p.Suggestion))
+		errs = append(errs, fmt.Errorf("%s: sandbox.policy %s; %s", source.position(p.Line), p.Cause, p.Suggestion))
 	}
 	ceiling, err := ParseAllow(source.Ceiling)
 	if err := errors.Join(append(errs, err)...); err != nil {
 		return nil, err
 	}
-	b := &rulebook{bounded: source.Bounded, ceiling: ceiling, byAction: map[Action]chapter{}, byID: map[cedar.PolicyID]*rule{}}
+	b := &ruleSet{bounded: source.Bounded, ceiling: ceiling, byAction: map[Action]ruleList{}, byID: map[cedar.PolicyID]*rule{}}
 	for i, r := range rules {
-		r.key, r.id = cedar.PolicyID(fmt.Sprint(i)), cmp.Or(r.id, source.place(r.line))
+		r.key, r.id = cedar.PolicyID(fmt.Sprint(i)), cmp.Or(r.id, source.position(r.line))
 		b.byID[r.key] = r
 		for _, action := range r.actions {
 			b.byAction[action] = append(b.byAction[action], r)
@@ -57,24 +57,24 @@ func newRulebook(source Source) (*rulebook, error) {
 	return b, nil
 }
 
-// ruling is what the rulebooks make of a request.
-type ruling struct {
+// cedarResult is the combined answer of the rule sets to a request.
+type cedarResult struct {
 	// refusal is set if a rule forbids the request, or fails.
 	refusal *Decision
-	// permit is the first permit that counts, and overreach one that does not.
-	permit, overreach *rule
-	marks             []mark
+	// permit is the first permit that counts, and aboveCeiling one that is above its ceiling.
+	permit, aboveCeiling *rule
+	marks                []markMatch
 }
 
-// mark is a marked rule that matched.
-type mark struct {
-	book *rulebook
+// markMatch is a rule with a @mark that matched.
+type markMatch struct {
+	set  *ruleSet
 	rule *rule
 }
 
-// consult adds the rulebook's answer to a ruling.
-func (b *rulebook) consult(req *Request, q cedar.Request, listed bool, into *ruling) {
-	_, answer := cedar.Authorize(b.byAction[req.Action.ruled()], nil, q)
+// authorize adds the rule set's answer to a cedarResult.
+func (b *ruleSet) authorize(req *Request, q cedar.Request, listed bool, into *cedarResult) {
+	_, answer := cedar.Authorize(b.byAction[req.Action.cedarAction()], nil, q)
 	// cedar-go skips a rule that fails, which for a forbid would allow the request.
 	if len(answer.Errors) > 0 && into.refusal == nil {
 		failed := answer.Errors[0]
@@ -88,10 +88,10 @@ func (b *rulebook) consult(req *Request, q cedar.Request, listed bool, into *rul
 		case b.reaches(req, listed):
 			into.permit = cmp.Or(into.permit, r)
 		default:
-			into.overreach = r
+			into.aboveCeiling = r
 		}
 		if r.mark != "" && !slices.Contains(b.marked, r.mark) {
-			into.marks = append(into.marks, mark{b, r})
+			into.marks = append(into.marks, markMatch{b, r})
 		}
 	}
 }
@@ -101,8 +101,8 @@ func forbidden(req *Request, r *rule) Decision {
 		cmp.Or(r.reason, "change that rule in the role's sandbox.policy to allow it"))
 }
 
-// reaches says whether the rulebook's permits count for a request.
-func (b *rulebook) reaches(req *Request, listed bool) bool {
+// reaches says whether the rule set's permits count for a request.
+func (b *ruleSet) reaches(req *Request, listed bool) bool {
 	if !b.bounded || listed {
 		return true
 	}
@@ -110,7 +110,7 @@ func (b *rulebook) reaches(req *Request, listed bool) bool {
 	return ok && req.Action.networked()
 }
 
-func (m mark) set() {
-	m.book.marked = append(m.book.marked, m.rule.mark)
-	m.book.marks = setOf(m.book.marked)
+func (m markMatch) apply() {
+	m.set.marked = append(m.set.marked, m.rule.mark)
+	m.set.marks = setOf(m.set.marked)
 }

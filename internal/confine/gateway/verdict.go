@@ -1,0 +1,80 @@
+package gateway
+
+import (
+	"cmp"
+	"net/http"
+	"strings"
+
+	"github.com/paddock-app/paddock/internal/confine/policy"
+)
+
+// verdict is the result of examining one HTTP request. A guard for a kind of host implements it, and
+// [Gateway.examine] chooses that guard.
+type verdict interface {
+	// Request returns what the policy must decide.
+	Request() policy.Request
+	// Authorize completes a request that has been allowed. An error refuses it.
+	Authorize(out *http.Request) error
+	// WriteRefusal answers in the client's own protocol, or writes nothing and returns false.
+	WriteRefusal(w http.ResponseWriter, reason string) bool
+	// CheckResponse sees the response first. It may return a denied request, whose refusal replaces it.
+	CheckResponse(resp *http.Response) (denied policy.Request, ok bool)
+	// ScrubsResponse says whether the response to the authorized request could contain a credential.
+	ScrubsResponse(out *http.Request) bool
+	// Close is called once the response has been relayed or the request refused.
+	Close()
+}
+
+// examine passes a sandbox's request to the guard for its host. It may rewrite out.
+func (g *Gateway) examine(w http.ResponseWriter, out *http.Request, via allowedConn) (verdict, error) {
+	if !g.guards(via.req.Endpoint) {
+		return g.injectCredentials(out, via), nil
+	}
+	// Examining a request can use up an allowance, or check a whole push, so one that is sure to be refused skips it.
+	req := via.httpRequest(out)
+	if !g.policy.Admits(req) {
+		return nil, cmp.Or(g.policy.Decide(req).Err(), errChanged)
+	}
+	return g.guard.Examine(w, out, req, originOf(out.Context()).client.anonymous), nil
+}
+
+// decide is the one step by which an HTTP request is allowed. Until release is called, the policy
+// calls cancel if a rule comes to forbid the request.
+func (g *Gateway) decide(out *http.Request, v verdict, cancel func()) (release func(), err error) {
+	req := v.Request()
+	d := g.policy.Decide(req)
+	if !d.Allowed {
+		return nil, d.Err()
+	}
+	if err := v.Authorize(out); err != nil {
+		return nil, err
+	}
+	return g.policy.Track(req, d, cancel), nil
+}
+
+// unguarded is the verdict on a request to a host that has no guard.
+type unguarded struct {
+	req           policy.Request
+	hasCredential bool
+}
+
+// injectCredentials swaps the placeholders in a request that goes over TLS.
+func (g *Gateway) injectCredentials(out *http.Request, via allowedConn) unguarded {
+	req := via.httpRequest(out)
+	own := g.credentials.forEndpoint(req.Endpoint)
+	if out.URL.Scheme == "https" {
+		if names := own.inject(out.Header); len(names) > 0 {
+			req.Target += " with " + strings.Join(names, ", ")
+		}
+	}
+	return unguarded{req: req, hasCredential: len(own) > 0}
+}
+
+func (u unguarded) Request() policy.Request                           { return u.req }
+func (unguarded) Authorize(*http.Request) error                       { return nil }
+func (unguarded) WriteRefusal(http.ResponseWriter, string) bool       { return false }
+func (unguarded) CheckResponse(*http.Response) (policy.Request, bool) { return policy.Request{}, false }
+func (unguarded) Close()                                              {}
+
+// ScrubsResponse does not depend on the request: a server can repeat a value that an earlier one gave it.
+func (u unguarded) ScrubsResponse(*http.Request) bool { return u.hasCredential }
