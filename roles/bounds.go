@@ -24,7 +24,7 @@ func (l *layer) checkBounds(e *edit, exists bool) {
 		e.failAbove(keyMode, string(e.role.Sandbox.Mode), "ceiling.modes")
 		return
 	}
-	// The ceiling lends a credential as a placeholder, and under another enforcer it would be the value itself.
+	// The ceiling grants a credential only as a placeholder. Another enforcer would expose the real value.
 	if base.Sandbox.Enforcer != "" && len(union(base.Credentials, e.role.Credentials)) > len(base.Credentials) {
 		e.fail(keyCredentials, "cannot grow in a role that holds real values, as one with "+keyEnforcer+" does", "remove it, or give your role another name")
 		return
@@ -62,7 +62,7 @@ func escapeOf(r *Role) string {
 	}
 	for _, d := range r.declared() {
 		if d.Direct {
-			return "network.direct for " + d.name
+			return "network.direct for " + d.Name
 		}
 	}
 	return ""

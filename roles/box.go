@@ -26,13 +26,13 @@ func boxKeys() []key {
 	}
 }
 
-// checkBoxBounds holds an untrusted layer to what the table cannot say: that only the operator gives
+// checkBoxBounds checks two rules for an untrusted layer that span several keys: that only the operator gives
 // a program the host's files or network, and that no grant goes around the operator's policy.
 func (e *edit) checkBoxBounds(base *Role) {
 	given := base.declared()
 	for _, c := range e.role.declared() {
-		if grant := c.operatorOnly(); grant != "" && !slices.ContainsFunc(given, func(g declaration) bool { return reflect.DeepEqual(g, c) }) {
-			e.fail(c.key, fmt.Sprintf("gives %s %s", c.name, grant), "remove it, or ask the operator to declare "+c.name)
+		if grant := operatorOnlyGrant(c.Grants); grant != "" && !slices.ContainsFunc(given, func(g declaration) bool { return reflect.DeepEqual(g, c) }) {
+			e.fail(c.key, fmt.Sprintf("gives %s %s", c.Name, grant), "remove it, or ask the operator to declare "+c.Name)
 		}
 	}
 	if !decidesFiles(base.Sandbox.Mode) || base.Sandbox.Policies == nil && !base.Sandbox.NoStockPolicy {
@@ -54,7 +54,7 @@ func (e *edit) checkBox() {
 		e.fail(keyPrograms, fmt.Sprintf("has more than %d programs", maxPrograms), "remove some")
 	}
 	for _, name := range slices.Sorted(maps.Keys(role.MCP)) {
-		if server := role.MCP[name]; server.suffix() != "" && (!boxed || server.URL != "") {
+		if server := role.MCP[name]; showGrants(server.Grants) != "" && (!boxed || server.URL != "") {
 			e.fail(keyMCP, fmt.Sprintf("gives %s grants of its own, which only a command in mode box can have", name), "remove them", keyMode)
 		}
 	}
@@ -69,10 +69,10 @@ func (e *edit) checkBox() {
 	for _, c := range role.declared() {
 		for _, name := range c.Credentials {
 			if name != "GH_TOKEN" && !slices.Contains(role.Credentials, name) {
-				e.fail(c.key, fmt.Sprintf("gives %s a credential that is not the role's", c.name), "name only GH_TOKEN and the role's credentials", keyCredentials)
+				e.fail(c.key, fmt.Sprintf("gives %s a credential that is not the role's", c.Name), "name only GH_TOKEN and the role's credentials", keyCredentials)
 			}
 		}
-		e.warnApproximations(c.name, c.Filesystem, c.key)
+		e.warnApproximations(c.Name, c.Filesystem, c.key)
 	}
 	e.warnApproximations("the agent", role.Sandbox.Filesystem, children("sandbox.filesystem.")...)
 }

@@ -17,8 +17,8 @@ func TestProgramsMergeByName(t *testing.T) {
 		boxed("programs: {git: {command: [git], filesystem: {read: [/opt/git]}}, make: {command: [make]}}"),
 		one("sandbox: {programs: {make: {command: [/usr/bin/make, test], filesystem: {write: [build]}, credentials: []}}}"))
 	want := []sandbox.Program{
-		{Name: "git", Command: []string{"git"}, Filesystem: sandbox.Filesystem{Read: []string{"/opt/git"}}},
-		{Name: "make", Command: []string{"/usr/bin/make", "test"}, Filesystem: sandbox.Filesystem{Write: []string{"build"}}, Credentials: []string{}},
+		{Name: "git", Command: []string{"git"}, Grants: sandbox.Grants{Filesystem: sandbox.Filesystem{Read: []string{"/opt/git"}}}},
+		{Name: "make", Command: []string{"/usr/bin/make", "test"}, Grants: sandbox.Grants{Filesystem: sandbox.Filesystem{Write: []string{"build"}}, Credentials: []string{}}},
 	}
 	if diff := cmp.Diff(want, mustGet(t, set, "r").Sandbox.Spec().Programs); diff != "" {
 		t.Error(diff)

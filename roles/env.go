@@ -79,7 +79,7 @@ func envKey(name string) key {
 		}
 		return e.text
 	}
-	k := newKey(envPrefix+name, value, slot[envValue]{
+	k := newKey(envPrefix+name, value, accessor[envValue]{
 		get: func(r *Role) envValue {
 			text, present := r.Env[name]
 			return envValue{text, present}

@@ -24,7 +24,7 @@ type key struct {
 	// show is empty for a key without a value.
 	show func(*Role) string
 	copy func(to, from *Role)
-	// excess returns what r has that limit is not known to allow. It is the one comparison.
+	// excess returns what r has that limit is not known to allow. The ceiling and Diff both use it.
 	excess func(r, limit *Role) (string, bool)
 	// accumulates says that layers add to the value instead of replacing it.
 	accumulates bool
@@ -41,21 +41,21 @@ type key struct {
 	hostPath func(r, base *Role) (string, bool)
 }
 
-// slot is where a role keeps a value.
-type slot[T any] struct {
+// accessor gets and sets one value of a role.
+type accessor[T any] struct {
 	get func(*Role) T
 	set func(*Role, T)
 }
 
 // field makes an operator-only key of a struct field.
 func field[T any](name string, kind kind[T], at func(*Role) *T) key {
-	return newKey(name, kind, slot[T]{
+	return newKey(name, kind, accessor[T]{
 		get: func(r *Role) T { return *at(r) },
 		set: func(r *Role, value T) { *at(r) = value },
 	})
 }
 
-func newKey[T any](name string, kind kind[T], at slot[T]) key {
+func newKey[T any](name string, kind kind[T], at accessor[T]) key {
 	return key{
 		name: name,
 		read: func(v yamldoc.Value, r *Role) bool {

@@ -36,10 +36,10 @@ var table = sync.OnceValue(func() []key {
 		field(keyDisabled, flag(restricts), func(r *Role) *bool { return &r.Disabled }).narrowOnly(),
 		field("triggers", triggerList(), func(r *Role) *[]Trigger { return &r.Triggers }).free(),
 		field("wake", names(readWake), func(r *Role) *[]Wake { return &r.Wake }).free(),
-		field("prompt", scalar(yamldoc.Value.Text, harmless), func(r *Role) *string { return &r.Prompt }).free(),
+		field("prompt", scalar(yamldoc.Value.Text, neverWider), func(r *Role) *string { return &r.Prompt }).free(),
 
 		field(keyAgentKind, scalar(readAgentKind, differs), func(r *Role) *agent.Kind { return &r.Agent.Kind }).free().pinnedByEscapes(),
-		field(keyAgentModel, scalar(readModel, harmless), func(r *Role) *string { return &r.Agent.Model }).free(),
+		field(keyAgentModel, scalar(readModel, neverWider), func(r *Role) *string { return &r.Agent.Model }).free(),
 		field(keyAgentTurns, scalar(readTurns, moreTurns), func(r *Role) *int { return &r.Agent.MaxTurns }).narrowOnly(),
 		field(keyAgentCommand, commandLine(), func(r *Role) *[]string { return &r.Agent.Command }).free().pinnedByEscapes(),
 		field("shell", program(), func(r *Role) *string { return &r.Shell }).free().pinnedByEscapes(),
@@ -55,7 +55,7 @@ var table = sync.OnceValue(func() []key {
 		field("exempt_paths", names(readRepoPath), func(r *Role) *[]string { return &r.ExemptPaths }),
 
 		field(keyMode, scalar(readMode, otherMode), func(r *Role) *sandbox.Mode { return &r.Sandbox.Mode }).listedIn("ceiling.modes", allowsMode).pinnedByEscapes(),
-		field(keyReason, scalar(readReason, harmless), func(r *Role) *string { return &r.Sandbox.Reason }).free(),
+		field(keyReason, scalar(readReason, neverWider), func(r *Role) *string { return &r.Sandbox.Reason }).free(),
 		field(keyEnforcer, scalar(readEnforcer, differs), func(r *Role) *sandbox.Enforcer { return &r.Sandbox.Enforcer }).escape(),
 		field(keyImage, scalar(readImage, replaces), func(r *Role) *string { return &r.Sandbox.Image }).listedIn("ceiling.images", allowsImage).pinnedByEscapes(),
 		field(keyBuild, scalar(readRepoPath, replaces), func(r *Role) *string { return &r.Sandbox.Build }).listedIn("ceiling.build", allowsBuild).pinnedByEscapes(),

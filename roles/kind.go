@@ -42,10 +42,10 @@ func showPlain[T comparable](value T) string {
 	return fmt.Sprint(value)
 }
 
-// harmless orders values that have no bearing on what a session can reach.
-func harmless(_, _ string) bool { return false }
+// neverWider is the comparison for values that have no bearing on what a session can reach.
+func neverWider(_, _ string) bool { return false }
 
-// differs orders values of which no two can be ranked.
+// differs is the comparison for values that cannot be ranked, so any change is wider.
 func differs[T comparable](value, limit T) bool { return value != limit }
 
 // replaces is differs, except that having no value is never more.

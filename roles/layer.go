@@ -132,10 +132,10 @@ func (l *layer) readRole(name string, v yamldoc.Value) {
 	e := &edit{at: v, before: before, role: before.clone(), written: map[string]yamldoc.Value{}}
 	known := len(l.problems)
 	l.readKeys(e, "", v)
-	// The checks that follow would only echo a value that could not be read.
+	// The checks that follow would only repeat the problem of a value that could not be read.
 	if len(l.problems) == known {
 		e.dropSuperseded()
-		l.signPolicy(e)
+		l.attributePolicy(e)
 		if !l.trusted {
 			l.checkBounds(e, exists)
 		}
@@ -168,7 +168,7 @@ func fieldsBelow(prefix string, v yamldoc.Value) []yamldoc.Value {
 	return v.Among(children(prefix), func(field yamldoc.Value) { unknownKey(field, prefix) })
 }
 
-// unknownKey recognises a real key at the wrong depth, the commonest slip in YAML.
+// unknownKey recognises a real key at the wrong depth, the commonest mistake in YAML.
 func unknownKey(v yamldoc.Value, prefix string) {
 	for _, k := range table() {
 		if i := strings.Index("."+k.name+".", "."+v.Key+"."); i >= 0 {

@@ -30,7 +30,7 @@ func readWake(v yamldoc.Value) (Wake, bool) {
 func nextKeys() []key {
 	var keys []key
 	for _, outcome := range []Outcome{PROpened, PRUpdated, Approved, ChangesRequested, Done, NeedsHuman, Failed, TimedOut} {
-		keys = append(keys, newKey(nextPrefix+string(outcome), scalar(readNext, replaces), slot[string]{
+		keys = append(keys, newKey(nextPrefix+string(outcome), scalar(readNext, replaces), accessor[string]{
 			get: func(r *Role) string { return r.Next[outcome] },
 			set: func(r *Role, name string) {
 				if name == "" {

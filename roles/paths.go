@@ -35,7 +35,7 @@ func readPath(v yamldoc.Value) (string, bool) {
 	return p, ok
 }
 
-// cleanPath keeps a leading ~ in place, and makes none out of "./~".
+// cleanPath keeps a leading ~, and does not turn "./~" into one.
 func cleanPath(p string) string {
 	if rest, home := strings.CutPrefix(p, "~/"); home {
 		return strings.TrimSuffix("~/"+path.Clean("./"+rest), "/.")

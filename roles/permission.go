@@ -56,7 +56,7 @@ func higherLevel(level, limit tokens.Level) bool {
 }
 
 func permissionKey(name tokens.Permission) key {
-	at := slot[tokens.Level]{
+	at := accessor[tokens.Level]{
 		get: func(r *Role) tokens.Level { return r.Permissions[name] },
 		set: func(r *Role, level tokens.Level) {
 			if level == "" {

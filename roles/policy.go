@@ -99,8 +99,8 @@ func stockPolicyKey() key {
 	return field(keyStockPolicy, off, func(r *Role) *bool { return &r.Sandbox.NoStockPolicy })
 }
 
-// signPolicy records who wrote the rules that a layer added, and so how far their permits reach.
-func (l *layer) signPolicy(e *edit) {
+// attributePolicy records who wrote the rules that a layer added, and so how far their permits reach.
+func (l *layer) attributePolicy(e *edit) {
 	if !e.wrote(keyPolicy) {
 		return
 	}
@@ -115,7 +115,7 @@ func (l *layer) signPolicy(e *edit) {
 	}
 }
 
-// checkPolicy refuses rules that nothing would ask.
+// checkPolicy refuses rules that the role's mode would never evaluate.
 func (e *edit) checkPolicy() {
 	box := e.role.Sandbox
 	if box.Policies == nil && !box.NoStockPolicy {

@@ -17,22 +17,6 @@ const (
 	maxPrograms = 100
 )
 
-// Program is a host program that box mode's shell can start.
-type Program struct {
-	// Command is the program and any arguments that come before the caller's.
-	Command []string `json:"command"`
-	Grants
-}
-
-// Grants are what box mode gives a program, or a local MCP server, in its own sandbox.
-type Grants struct {
-	Filesystem sandbox.Filesystem `json:"filesystem,omitzero"`
-	// Direct gives it the host's network in place of the gateway.
-	Direct bool `json:"direct,omitempty"`
-	// Credentials, unless it is nil, names the only ones that it holds.
-	Credentials []string `json:"credentials,omitzero"`
-}
-
 // namedList is one of the lists that a program can have.
 type namedList struct {
 	key     string
@@ -40,7 +24,7 @@ type namedList struct {
 	grants  bool
 }
 
-func (g *Grants) lists() []namedList {
+func grantLists(g *sandbox.Grants) []namedList {
 	f := &g.Filesystem
 	return []namedList{
 		{"read", &f.Read, true}, {"write", &f.Write, true}, {"read_file", &f.ReadFile, true}, {"write_file", &f.WriteFile, true},
@@ -48,10 +32,10 @@ func (g *Grants) lists() []namedList {
 	}
 }
 
-// readers returns the readers of the keys that a program and a server share, which report to check.
-func (g *Grants) readers(check func(valid bool)) yamldoc.Readers {
+// grantReaders returns the readers of the keys that a program and a server share, which report to check.
+func grantReaders(g *sandbox.Grants, check func(valid bool)) yamldoc.Readers {
 	lists := yamldoc.Readers{}
-	for _, l := range g.lists() {
+	for _, l := range grantLists(g) {
 		lists[l.key] = func(v yamldoc.Value) { into(l.entries, check)(paths().read(v)) }
 	}
 	return yamldoc.Readers{
@@ -73,18 +57,18 @@ func into[T any](field *T, check func(valid bool)) func(T, bool) {
 	}
 }
 
-func (g Grants) clone() Grants {
-	for _, l := range g.lists() {
+func cloneGrants(g sandbox.Grants) sandbox.Grants {
+	for _, l := range grantLists(&g) {
 		*l.entries = slices.Clone(*l.entries)
 	}
 	g.Credentials = slices.Clone(g.Credentials)
 	return g
 }
 
-// suffix describes the grants after a command. It is empty if there are none.
-func (g Grants) suffix() string {
+// showGrants describes the grants after a command. It is empty if there are none.
+func showGrants(g sandbox.Grants) string {
 	var parts []string
-	for _, l := range g.lists() {
+	for _, l := range grantLists(&g) {
 		if len(*l.entries) > 0 {
 			parts = append(parts, l.key+" "+strings.Join(*l.entries, " "))
 		}
@@ -101,12 +85,12 @@ func (g Grants) suffix() string {
 	return " (" + strings.Join(parts, ", ") + ")"
 }
 
-// operatorOnly names a grant that reaches beyond the workspace and the gateway, or returns "".
-func (g Grants) operatorOnly() string {
+// operatorOnlyGrant names a grant that reaches beyond the workspace and the gateway, or returns "".
+func operatorOnlyGrant(g sandbox.Grants) string {
 	if g.Direct {
 		return "network.direct"
 	}
-	for _, l := range g.lists() {
+	for _, l := range grantLists(&g) {
 		if outside := paths().hostPaths(*l.entries); l.grants && len(outside) > 0 {
 			return yamldoc.Quote(outside[0]) + ", which is outside the workspace"
 		}
@@ -114,16 +98,12 @@ func (g Grants) operatorOnly() string {
 	return ""
 }
 
-func (p Program) spec(name string, server bool) sandbox.Program {
-	return sandbox.Program{Name: name, Command: p.Command, Filesystem: p.Filesystem, Direct: p.Direct, Credentials: p.Credentials, Server: server}
-}
-
 // Servers returns the role's local MCP servers, for a Spec of box mode.
 func (r Role) Servers() []sandbox.Program {
 	var all []sandbox.Program
 	for _, name := range slices.Sorted(maps.Keys(r.MCP)) {
 		if server := r.MCP[name]; server.Command != nil {
-			all = append(all, Program{server.Command, server.Grants}.spec(name, true))
+			all = append(all, sandbox.Program{Name: name, Command: server.Command, Grants: server.Grants, Server: true})
 		}
 	}
 	return all
@@ -132,12 +112,14 @@ func (r Role) Servers() []sandbox.Program {
 func (s Sandbox) programSpecs() []sandbox.Program {
 	var all []sandbox.Program
 	for _, name := range slices.Sorted(maps.Keys(s.Programs)) {
-		all = append(all, s.Programs[name].spec(name, false))
+		p := s.Programs[name]
+		p.Name = name
+		all = append(all, p)
 	}
 	return all
 }
 
-type programs = map[string]Program
+type programs = map[string]sandbox.Program
 
 // programMap merges by name: a later layer replaces a program whole.
 func programMap() kind[programs] {
@@ -147,7 +129,7 @@ func programMap() kind[programs] {
 				if merged == nil {
 					merged = programs{}
 				}
-				merged[name] = Program{slices.Clone(p.Command), p.clone()}
+				merged[name] = sandbox.Program{Command: slices.Clone(p.Command), Grants: cloneGrants(p.Grants)}
 			}
 		}
 		return merged
@@ -157,7 +139,7 @@ func programMap() kind[programs] {
 		show: func(all programs) string {
 			var shown []string
 			for _, name := range slices.Sorted(maps.Keys(all)) {
-				shown = append(shown, name+": "+showCommand(all[name].Command)+all[name].suffix())
+				shown = append(shown, name+": "+showCommand(all[name].Command)+showGrants(all[name].Grants))
 			}
 			return strings.Join(shown, "; ")
 		},
@@ -165,7 +147,7 @@ func programMap() kind[programs] {
 		merge: func(earlier, later programs) programs { return merge(earlier, later) },
 		excess: func(all, limit programs) (programs, bool) {
 			extra := maps.Clone(all)
-			maps.DeleteFunc(extra, func(name string, p Program) bool { return reflect.DeepEqual(p, limit[name]) })
+			maps.DeleteFunc(extra, func(name string, p sandbox.Program) bool { return reflect.DeepEqual(p, limit[name]) })
 			return extra, len(extra) > 0
 		},
 		hostPaths: func(all programs) (paths []string) {
@@ -182,9 +164,9 @@ func readPrograms(v yamldoc.Value) (programs, bool) {
 	all, ok := programs{}, true
 	check := func(valid bool) { ok = ok && valid }
 	for _, field := range v.Fields() {
-		var p Program
+		var p sandbox.Program
 		hasCommand := false
-		readers := p.readers(check)
+		readers := grantReaders(&p.Grants, check)
 		readers["command"] = func(v yamldoc.Value) {
 			hasCommand = true
 			into(&p.Command, check)(readCommand(v))
@@ -207,15 +189,15 @@ func readPrograms(v yamldoc.Value) (programs, bool) {
 func (r *Role) declared() []declaration {
 	var all []declaration
 	for _, p := range r.Sandbox.programSpecs() {
-		all = append(all, declaration{keyPrograms, p.Name, r.Sandbox.Programs[p.Name]})
+		all = append(all, declaration{keyPrograms, p})
 	}
 	for _, s := range r.Servers() {
-		all = append(all, declaration{keyMCP, s.Name, Program{s.Command, r.MCP[s.Name].Grants}})
+		all = append(all, declaration{keyMCP, s})
 	}
 	return all
 }
 
 type declaration struct {
-	key, name string
-	Program
+	key string
+	sandbox.Program
 }

@@ -54,7 +54,7 @@ type Role struct {
 	// changes are published all the same.
 	ExemptPaths []string `json:"exempt_paths,omitempty"`
 	Sandbox     Sandbox  `json:"sandbox"`
-	// Origins holds, by key, the places that contributed to a value, earliest first. A key at its
+	// Origins holds, by key, the lines that contributed to a value, earliest first. A key at its
 	// default has none.
 	Origins map[string][]Origin `json:"origins,omitempty"`
 }
@@ -81,7 +81,7 @@ type Sandbox struct {
 	// Build is the repository's directory that describes an image. It is never set with Image.
 	Build string `json:"build,omitempty"`
 	// Programs are those that box mode's shell can start, by name.
-	Programs map[string]Program `json:"programs,omitempty"`
+	Programs map[string]sandbox.Program `json:"programs,omitempty"`
 	// Policies holds each layer's rules, earliest first.
 	Policies []Policy `json:"policies,omitempty"`
 	// NoStockPolicy leaves all permitting to Policies.
@@ -99,7 +99,7 @@ func (s Sandbox) Spec() sandbox.Spec {
 	return spec
 }
 
-// Origin is the place that set a value. The zero Origin stands for a default.
+// Origin is the file and line that set a value. The zero Origin stands for a default.
 type Origin struct {
 	File string `json:"file"`
 	// Line is zero for a value that came from no file, such as a grant for one run.
@@ -118,7 +118,7 @@ func (o Origin) String() string {
 	}
 }
 
-// Origin returns the last place that set a key, such as "sandbox.mode" or "env.CI".
+// Origin returns the last origin that set a key, such as "sandbox.mode" or "env.CI".
 func (r Role) Origin(key string) Origin {
 	origins := r.Origins[key]
 	if len(origins) == 0 {

@@ -18,7 +18,7 @@ func readMode(v yamldoc.Value) (sandbox.Mode, bool) {
 
 func confines(mode sandbox.Mode) bool { return mode != sandbox.None }
 
-// otherMode ranks no two modes that confine, since each stops something that another does not.
+// otherMode takes any change between confining modes as wider, since each stops something that another does not.
 func otherMode(mode, limit sandbox.Mode) bool { return mode != limit && confines(limit) }
 
 func readEnforcer(v yamldoc.Value) (sandbox.Enforcer, bool) {

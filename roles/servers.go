@@ -14,6 +14,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/paddock-app/paddock/internal/yamldoc"
+	"github.com/paddock-app/paddock/sandbox"
 )
 
 const (
@@ -40,7 +41,7 @@ type MCPServer struct {
 	// Timeout is how long a call may go without an answer or progress. Zero is the broker's default.
 	Timeout time.Duration `json:"timeout,omitempty"`
 	// Grants are for a Command in box mode.
-	Grants
+	sandbox.Grants
 }
 
 // Header returns the value of one of Headers, with credential(NAME) in place of each ${NAME}.
@@ -59,13 +60,13 @@ func (s MCPServer) String() string {
 	if s.Timeout != 0 {
 		shown += " within " + duration().show(s.Timeout)
 	}
-	return shown + s.suffix()
+	return shown + showGrants(s.Grants)
 }
 
 // reachesSame ignores Timeout, which has no bearing on what a session can reach.
 func (s MCPServer) reachesSame(other MCPServer) bool {
 	return s.URL == other.URL && slices.Equal(s.Command, other.Command) && maps.Equal(s.Headers, other.Headers) &&
-		s.suffix() == other.suffix()
+		showGrants(s.Grants) == showGrants(other.Grants)
 }
 
 // host returns URL's host as an entry of an allow list.
@@ -121,7 +122,7 @@ func cloneServers(all servers) servers {
 	}
 	cloned := servers{}
 	for name, s := range all {
-		s.Command, s.Headers, s.Grants = slices.Clone(s.Command), maps.Clone(s.Headers), s.clone()
+		s.Command, s.Headers, s.Grants = slices.Clone(s.Command), maps.Clone(s.Headers), cloneGrants(s.Grants)
 		cloned[name] = s
 	}
 	return cloned
@@ -154,7 +155,7 @@ func readServers(v yamldoc.Value) (servers, bool) {
 func readServer(v yamldoc.Value) (s MCPServer, ok bool) {
 	ok = true
 	check := func(valid bool) { ok = ok && valid }
-	readers := s.readers(check)
+	readers := grantReaders(&s.Grants, check)
 	maps.Copy(readers, yamldoc.Readers{
 		"command": func(v yamldoc.Value) { into(&s.Command, check)(readCommand(v)) },
 		"url":     func(v yamldoc.Value) { into(&s.URL, check)(readServerURL(v)) },

@@ -16,16 +16,22 @@ import (
 
 // Program is a program of the host's that [Box] mode runs in a sandbox of its own.
 type Program struct {
-	Name string `json:"name"`
+	// Name is empty in a role, which keeps its programs by name.
+	Name string `json:"name,omitempty"`
 	// Command is the program and any arguments that come before the caller's.
-	Command    []string   `json:"command"`
+	Command []string `json:"command"`
+	Grants
+	// Server says that it is a local MCP server, which the shell cannot start.
+	Server bool `json:"server,omitempty"`
+}
+
+// Grants are what [Box] mode gives a program, or a local MCP server, in its own sandbox.
+type Grants struct {
 	Filesystem Filesystem `json:"filesystem,omitzero"`
 	// Direct gives it the host's network in place of the gateway.
 	Direct bool `json:"direct,omitempty"`
 	// Credentials, unless it is nil, names the only ones that it holds.
 	Credentials []string `json:"credentials,omitzero"`
-	// Server says that it is a local MCP server, which the shell cannot start.
-	Server bool `json:"server,omitempty"`
 }
 
 // Broker is the service's side of [Box] mode, as the sandboxes meet it: Unix sockets.
@@ -126,15 +132,7 @@ func (f Filesystem) showsGit(workspace string) bool {
 
 // Reach is the paths of a [Box] Spec with their links resolved, for the broker, which opens files from
 // outside every sandbox. Each stands for all that is below it.
-type Reach struct {
-	Workspace, Home string
-	// Temp is the host directory that the agent knows as /tmp.
-	Temp string
-	// Read, Write and Exec are what the agent's lists name, in their order, and ReadOnlyMounts is what it is lent.
-	Read, Write, Exec, ReadOnlyMounts []string
-	// Hidden includes the host's credential stores. Protected is configuration that later runs on the host.
-	Hidden, Deny, DenyWrite, Protected []string
-}
+type Reach = jail.Reach
 
 // Reach resolves the Spec's paths as they are now.
 func (s Spec) Reach() (Reach, error) {
@@ -147,11 +145,8 @@ func (s Spec) Reach() (Reach, error) {
 		return Reach{}, err
 	}
 	scratch, err := filepath.EvalSymlinks(s.Scratch)
-	return Reach{
-		Workspace: r.Workspace, Home: r.Home, Temp: filepath.Join(scratch, filepath.Base(config.Box.Temp)),
-		Read: r.Read, Write: r.Write, Exec: r.Exec, ReadOnlyMounts: r.ReadOnlyMounts,
-		Hidden: r.Hidden, Deny: r.Deny, DenyWrite: r.DenyWrite, Protected: r.Protected,
-	}, err
+	r.Temp = filepath.Join(scratch, filepath.Base(config.Box.Temp))
+	return r, err
 }
 
 // boxKeys lists the settings that only [Box] mode enforces.

@@ -90,7 +90,7 @@ func runExec(ctx context.Context, configPath string, flags execFlags, args []str
 	brokenPipes := make(chan os.Signal, 1)
 	signal.Notify(brokenPipes, syscall.SIGPIPE)
 	defer signal.Stop(brokenPipes)
-	return runner.New(cfg).Run(ctx, runner.Job{Role: role, Dir: dir},
+	return runner.New(runner.SettingsFrom(cfg)).Run(ctx, runner.Job{Role: role, Workspace: runner.Workspace{Dir: dir}},
 		sandbox.Cmd{Args: args, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Signals: signals})
 }
 

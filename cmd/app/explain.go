@@ -57,7 +57,7 @@ func explain(configPath, repo string, files []string, name string) (report.Expla
 	if !ok {
 		return report.Explanation{}, unknownRole(set, name)
 	}
-	return report.Explain(role, runner.New(cfg).Posture(role)), nil
+	return report.Explain(role, runner.New(runner.SettingsFrom(cfg)).Posture(role)), nil
 }
 
 func unknownRole(set *roles.Set, name string) error {

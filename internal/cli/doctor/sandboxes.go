@@ -16,6 +16,7 @@ import (
 	"github.com/paddock-app/paddock/internal/confine/purge"
 	"github.com/paddock-app/paddock/internal/run/agent"
 	"github.com/paddock-app/paddock/internal/run/runner"
+	"github.com/paddock-app/paddock/internal/tail"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
 )
@@ -163,8 +164,8 @@ func trial(ctx context.Context, role usedRole, args ...string) (result runner.Re
 	}
 	defer func() { err = errors.Join(err, purge.Tree(dir)) }()
 	bare := roles.Role{Name: role.Name, Agent: role.Agent, Env: role.Env, Shell: role.Shell, Sandbox: role.Sandbox, Timeout: trialTime}
-	var stdout, stderr agent.Tail
-	result, err = runner.New(role.config).Run(ctx, runner.Job{Role: bare, Dir: dir, Throwaway: true},
+	var stdout, stderr tail.Buffer
+	result, err = runner.New(runner.SettingsFrom(role.config)).Run(ctx, runner.Job{Role: bare, Workspace: runner.Workspace{Dir: dir, Throwaway: true}},
 		sandbox.Cmd{Args: args, Stdout: &stdout, Stderr: &stderr})
 	return result, strings.TrimSpace(cmp.Or(stdout.String(), stderr.String())), err
 }

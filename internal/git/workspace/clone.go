@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/paddock-app/paddock/internal/run/agent"
 )
 
 // Clone describes a session's own repository. It is plain data, so a process that did not create
@@ -44,10 +46,9 @@ func (m *Mirror) Clone(ctx context.Context, c Clone) error {
 		return fmt.Errorf("cannot clone into %s: it is not empty", c.Dir)
 	}
 	repo, err := createRepository(filepath.Join(c.Dir, ".git"), m.Objects(), map[string]string{
-		"HEAD":   "ref: refs/heads/" + c.Branch + "\n",
-		"config": c.config(),
-		// Claude Code puts its worktrees there, and "git add" would take each for a submodule.
-		"info/exclude": "**/.claude/worktrees/\n",
+		"HEAD":         "ref: refs/heads/" + c.Branch + "\n",
+		"config":       c.config(),
+		"info/exclude": agentExcludes(),
 		"packed-refs":  fmt.Sprintf("%s refs/heads/%s\n%s refs/remotes/origin/%s\n", c.Start, c.Branch, c.BaseCommit, c.Base),
 	})
 	if err != nil {
@@ -96,4 +97,15 @@ func (c Clone) config() string {
 	remote = origin
 	merge = "refs/heads/%[2]s"
 `, escape(c.Origin), escape(c.Branch))
+}
+
+// agentExcludes keeps what agents create for themselves, such as their worktrees, out of "git add".
+func agentExcludes() string {
+	var lines strings.Builder
+	for _, d := range agent.All() {
+		for _, pattern := range d.Paths.Ignored {
+			lines.WriteString(pattern + "\n")
+		}
+	}
+	return lines.String()
 }

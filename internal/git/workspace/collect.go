@@ -17,6 +17,7 @@ import (
 	"strings"
 
 	"github.com/paddock-app/paddock/internal/confine/secret"
+	"github.com/paddock-app/paddock/internal/tail"
 )
 
 var (
@@ -172,7 +173,7 @@ func (a *attempt) takeInventory(ctx context.Context, q *quarantine) (*inventory,
 	defer stop()
 	const limit = MaxBundleBytes + maxFactBytes
 	output := &cappedWriter{to: file, room: limit}
-	var diagnostics tail
+	var diagnostics tail.Buffer
 	code, err := a.run(running, a.command(), stopOnError{output, stop}, &diagnostics)
 	overflowed := errors.Is(output.err, errTooLarge)
 	switch {

@@ -19,6 +19,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/paddock-app/paddock/internal/tail"
 )
 
 // repository is the path of a git directory that only Paddock writes to.
@@ -104,7 +106,7 @@ func exitedWith(err error, code int) bool {
 // run waits for cmd. Standard output is returned unless cmd already sends it somewhere.
 func run(ctx context.Context, cmd *exec.Cmd) (stdout, stderr string, err error) {
 	var out bytes.Buffer
-	var diagnostics tail
+	var diagnostics tail.Buffer
 	if cmd.Stdout == nil {
 		cmd.Stdout = &out
 	}

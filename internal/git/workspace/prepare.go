@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/paddock-app/paddock/internal/tail"
 )
 
 // CacheDir is where, from the top of a clone, its tools keep what they download. Every mode can
@@ -94,7 +96,7 @@ func Complete(ctx context.Context, c Clone, refill bool, run RunFunc, log io.Wri
 func (m *Mirror) Settle(ctx context.Context, c Clone, run RunFunc) ([]string, error) {
 	const maxListingBytes = 4 << 10
 	listing := &prefix{room: maxListingBytes}
-	var diagnostics tail
+	var diagnostics tail.Buffer
 	code, err := run(ctx, m.viewCommand(c, settleScript), listing, &diagnostics)
 	if err == nil && code != 0 {
 		err = fmt.Errorf("exit status %d: %s", code, diagnostics.String())

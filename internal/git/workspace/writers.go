@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"io"
-	"strings"
 )
 
 // prefix keeps the start of what is written to it.
@@ -21,20 +20,6 @@ func (p *prefix) Write(data []byte) (int, error) {
 // wholeLines returns what was kept, up to its last newline.
 func (p *prefix) wholeLines() string {
 	return string(p.kept[:bytes.LastIndexByte(p.kept, '\n')+1])
-}
-
-// tail keeps the end of what is written to it.
-type tail struct{ kept []byte }
-
-func (t *tail) Write(p []byte) (int, error) {
-	const size = 4 << 10
-	t.kept = append(t.kept, p[max(0, len(p)-size):]...)
-	t.kept = t.kept[max(0, len(t.kept)-size):]
-	return len(p), nil
-}
-
-func (t *tail) String() string {
-	return strings.ToValidUTF8(strings.TrimSpace(string(t.kept)), "?")
 }
 
 // cappedWriter fails with errTooLarge once more than room bytes have been offered to it.

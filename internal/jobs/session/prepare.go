@@ -114,7 +114,7 @@ func (p preparer) readBuild(ctx context.Context) (*sandbox.Build, error) {
 	case !found:
 		return nil, record.Errorf(record.Permanent, "the role's sandbox.build needs %s on the default branch; add it there, or set sandbox.image", path)
 	}
-	build, err := runner.New(p.config).ParseBuild(role, data)
+	build, err := runner.New(runner.SettingsFrom(p.config)).ParseBuild(role, data)
 	if err != nil {
 		return nil, record.As(record.Permanent, err)
 	}

@@ -29,7 +29,7 @@ type setupCache struct {
 
 // attachSetup gives the job its set-up, if it needs any, with a log and a copy of the cache.
 func attachSetup(ctx context.Context, c scope, mirror *workspace.Mirror, job *runner.Job, logs *logs) (*setupCache, error) {
-	if len(job.Role.Setup) == 0 && job.Needs == (workspace.Needs{}) {
+	if len(job.Role.Setup) == 0 && job.Workspace.Needs == (workspace.Needs{}) {
 		return nil, nil
 	}
 	s := c.lease.Session
@@ -45,16 +45,16 @@ func attachSetup(ctx context.Context, c scope, mirror *workspace.Mirror, job *ru
 	if err != nil {
 		return nil, err
 	}
-	job.Setup = &runner.Setup{Mirror: mirror, Clone: c.clone(s), Log: log}
+	job.Agent.Setup = &runner.Setup{Mirror: mirror, Clone: c.clone(s), Log: log}
 	// An issue's base is the default branch, and its own branch has left that once anything is pushed to it.
 	if checkout := s.Run.Checkout; !s.Subject.Pull && checkout.Start == checkout.BaseCommit {
-		u.record.Writable, job.Setup.Ready = true, u.save
+		u.record.Writable, job.Agent.Setup.Ready = true, u.save
 	}
 	return u, nil
 }
 
-func (w *Worker) caches() depcache.Shelf {
-	return depcache.Shelf{Dir: w.Config.CacheDir(), Limits: depcache.DefaultLimits()}
+func (w *Worker) caches() depcache.Store {
+	return depcache.Store{Dir: w.Config.CacheDir(), Limits: depcache.DefaultLimits()}
 }
 
 // cacheKey is all that decides what set-up runs and what it can read. Sessions that differ in any of it share nothing.

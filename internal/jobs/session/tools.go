@@ -44,8 +44,8 @@ func attachTools(c scope, job *runner.Job) *tools {
 			return sender.Send(ctx, p)
 		},
 	})}
-	job.Tools = func(guard runner.ToolGuard) mcp.Backend { return t.Open(guard) }
-	job.SkillAccess = t.skillAccess
+	job.Tools.Backend = func(guard runner.ToolGuard) mcp.Backend { return t.Open(guard) }
+	job.Tools.SkillAccess = t.skillAccess
 	return t
 }
 

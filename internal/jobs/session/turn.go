@@ -33,7 +33,7 @@ type turn struct {
 func newTurn(ctx context.Context, c scope, mirror *workspace.Mirror, role roles.Role, allowance allowance, prompt string) (*turn, error) {
 	s := c.lease.Session
 	t := &turn{scope: c, job: c.job(s, mirror), allowance: allowance, mirror: mirror, tokens: newTurnTokens(c.worker.Hub, s, role)}
-	t.job.Role, t.job.Budget = role, allowance.Budget
+	t.job.Role, t.job.Agent.Budget = role, allowance.Budget
 	t.job.GitHub = &runner.GitHub{
 		Repo: s.Repo.FullName(), Number: s.Subject.Number, Branch: s.Run.Checkout.Branch, BotName: s.Run.Bot.Name, BotEmail: s.Run.Bot.Email,
 		Token: t.tokens.own, ReadRepos: t.tokens.readRepos(), Pacer: fencedPacer{c.repo.Pacer(), c.lease},
@@ -88,12 +88,12 @@ func (t *turn) run(ctx context.Context) (revoked record.Result, err error) {
 	if t.job.Decisions, err = logs.create(record.DecisionsStream); err != nil {
 		return nil, err
 	}
-	t.job.BeforeAgent = func(context.Context) error {
+	t.job.Agent.BeforeStart = func(context.Context) error {
 		return t.save(record.AgentStarting{Tokens: t.tokens.sealed(), AtRisk: t.allowance.charge(t.job.Role, nil)})
 	}
 
 	zerolog.Ctx(ctx).Info().Str("role", s.Role.Name).Str("mode", string(s.Role.Sandbox.Mode)).Msg("agent starting")
-	result, err := runner.New(t.config).RunAgent(ctx, t.job, t.prompt, transcript)
+	result, err := runner.New(runner.SettingsFrom(t.config)).RunAgent(ctx, t.job, t.prompt, transcript)
 	result.Setup.Cache = cache.use()
 	record.Apply(s, t.end(result, err))
 	if s.Run.Outcome != "" {

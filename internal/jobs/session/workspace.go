@@ -36,7 +36,10 @@ func (c scope) clone(s *record.Session) workspace.Clone {
 // job describes the session's workspace to the runner.
 func (c scope) job(s *record.Session, mirror *workspace.Mirror) runner.Job {
 	return runner.Job{
-		Role: s.Role, Session: s.ID, Dir: c.dir.workspace(), TempDir: c.dir.temp(), Build: s.Run.Build, Needs: s.Run.Needs,
-		Throwaway: true, ReadOnlyMounts: []string{mirror.Objects()}, Secrets: c.secrets,
+		Role: s.Role, Session: s.ID, Secrets: c.secrets,
+		Workspace: runner.Workspace{
+			Dir: c.dir.workspace(), TempDir: c.dir.temp(), Build: s.Run.Build, Needs: s.Run.Needs,
+			Throwaway: true, ReadOnlyMounts: []string{mirror.Objects()},
+		},
 	}
 }

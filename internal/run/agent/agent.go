@@ -11,10 +11,12 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"github.com/paddock-app/paddock/internal/tail"
 )
 
-// maxSummary bounds, in bytes, what is kept of an agent's final message.
-const maxSummary = 32 << 10
+// MaxSummary bounds, in bytes, what is kept of an agent's final message.
+const MaxSummary = 32 << 10
 
 // Agent is one run of an agent. Write its standard output to it, then ask for the result.
 // It holds a bounded amount of that output, however much there is. It is not safe for concurrent use.
@@ -108,7 +110,7 @@ func exitFailure(code int) string {
 // reportedFailure is the Failure of an agent that reported an error, short enough for one line of a report.
 func reportedFailure(cause string) string {
 	const limit = 1000
-	if cause = plainText(cause); len(cause) > limit {
+	if cause = tail.PlainText(cause); len(cause) > limit {
 		cause = strings.ToValidUTF8(cause[:limit], "") + ellipsis
 	}
 	return "the agent reported an error: " + cause

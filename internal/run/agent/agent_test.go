@@ -30,7 +30,7 @@ func TestCommandResult(t *testing.T) {
 		"failure":      {"no luck\n", 3, Result{Summary: "no luck", Failure: "the agent exited with status 3"}},
 		"silence":      {"", 0, Result{}},
 		"not text":     {"a\x00b\xff", 0, Result{Summary: "ab?"}},
-		"only the end": {strings.Repeat("語", maxSummary) + "end", 0, Result{Summary: "…" + strings.Repeat("語", (maxSummary-3)/3) + "end"}},
+		"only the end": {strings.Repeat("語", MaxSummary) + "end", 0, Result{Summary: "…" + strings.Repeat("語", (MaxSummary-3)/3) + "end"}},
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
@@ -138,7 +138,7 @@ func TestClaudeCodeSkipsPermissionChecksOnlyWhereItShould(t *testing.T) {
 
 func TestACutStringIsAPrefixOfTheOriginal(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		text := strings.Repeat("x", maxSummary-rapid.IntRange(0, 20).Draw(t, "room")) + rapid.String().Draw(t, "end")
+		text := strings.Repeat("x", MaxSummary-rapid.IntRange(0, 20).Draw(t, "room")) + rapid.String().Draw(t, "end")
 		line, _ := json.Marshal(text)
 		var got string
 		lines := jsonLines{emit: func(line []byte) {
@@ -148,7 +148,7 @@ func TestACutStringIsAPrefixOfTheOriginal(t *testing.T) {
 		}}
 		feed(&lines, string(line)+"\n", rapid.IntRange(1, 1<<16).Draw(t, "size"))
 		kept, cut := strings.CutSuffix(got, ellipsis)
-		if got != text && (!cut || len(kept) < maxSummary-20 || !strings.HasPrefix(text, kept)) {
+		if got != text && (!cut || len(kept) < MaxSummary-20 || !strings.HasPrefix(text, kept)) {
 			t.Fatalf("got %d bytes that are no prefix of the text", len(got))
 		}
 	})

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/paddock-app/paddock/internal/tail"
 )
 
 // maxAnswers is how many of the model's answers are remembered, so that none counts twice.
@@ -256,7 +258,7 @@ func (c *claudeCode) Result(exitCode int) Result {
 		result.Failure = unreported(exitCode)
 		return result
 	}
-	result.Summary = plainText(c.last.Text)
+	result.Summary = tail.PlainText(c.last.Text)
 	switch last := c.last; {
 	case last.Subtype == "error_max_budget_usd":
 		result.Failure, result.OverBudget = fmt.Sprintf("the agent was stopped at its budget of $%v", math.Round(c.options.MaxCostUSD*1e4)/1e4), true

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/paddock-app/paddock/internal/tail"
 )
 
 // Codex is OpenAI's CLI, run headless with its own sandbox off. It loads no settings, hooks or MCP
@@ -165,7 +167,7 @@ func (c *codex) Progress() Progress {
 
 func (c *codex) Result(exitCode int) Result {
 	c.flush()
-	result := Result{Summary: plainText(c.summary), Usage: c.Usage()}
+	result := Result{Summary: tail.PlainText(c.summary), Usage: c.Usage()}
 	switch {
 	case c.completed:
 		result.Failure = exitFailure(exitCode)

@@ -1,14 +1,20 @@
 package agent
 
+import (
+	"github.com/paddock-app/paddock/internal/tail"
+)
+
 // Command is any program as an agent: exit 0 is success, and the end of its output is the summary.
 const Command Kind = "command"
 
 func describeCommand() Descriptor { return Descriptor{Kind: Command, New: newCommand} }
 
-func newCommand(options Options) Agent { return &command{args: options.Command} }
+func newCommand(options Options) Agent {
+	return &command{Buffer: tail.Buffer{Limit: MaxSummary}, args: options.Command}
+}
 
 type command struct {
-	Tail
+	tail.Buffer
 	args []string
 }
 

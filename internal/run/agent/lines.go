@@ -16,7 +16,7 @@ const (
 )
 
 // jsonLines splits a stream into lines of JSON and prunes each as it passes, so that a line of any
-// length can be decoded in bounded memory: strings are cut at about maxSummary bytes, and arrays
+// length can be decoded in bounded memory: strings are cut at about MaxSummary bytes, and arrays
 // and objects below maxDepth are emptied. It does not check that a line is JSON.
 type jsonLines struct {
 	// emit receives each line, which is valid only during the call.
@@ -92,7 +92,7 @@ func (j *jsonLines) stringByte(b byte) {
 		s.inString, s.cut = false, false
 	default:
 		s.escaped = b == '\\'
-		if !s.cut && s.length >= maxSummary && utf8.RuneStart(b) {
+		if !s.cut && s.length >= MaxSummary && utf8.RuneStart(b) {
 			s.cut = true
 			j.keep([]byte(ellipsis)...)
 		}

@@ -14,7 +14,7 @@ func TestTheAgentHasOnlyItsRuntimeMinimum(t *testing.T) {
 	h := newHost(t)
 	h.write("README.md", "private")
 	history := filepath.Dir(h.write(filepath.Join(h.dir, "data/mirror/objects/pack"), "private"))
-	h.job.ReadOnlyMounts = []string{history}
+	h.job.Workspace.ReadOnlyMounts = []string{history}
 	h.natively(`say "[" . names(".") . "]", slurp("README.md"), spit("new", "x"), names("/usr/bin"), slurp("/etc/os-release"), names("`+history+`")`).
 		prints("[]", absent, readOnly, "bash perl python python3 sh zsh", absent, absent)
 
@@ -78,7 +78,7 @@ func TestAScriptInTheWorkspaceCanBeTheAgent(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)
 	h.write("fix.sh", "#!/usr/bin/env bash\nread -r task; echo \"$task $1\"")
-	h.run(strings.NewReader("mend\n"), "./fix.sh", "it").prints("mend it")
+	h.run(strings.NewReader("fix\n"), "./fix.sh", "it").prints("fix it")
 
 	// A script cannot open a file of the host by naming it as its interpreter.
 	private := h.write(filepath.Join(h.dir, "private/tool"), "#!/bin/sh\necho ran")

@@ -72,7 +72,7 @@ func TestOneLinersMatchBash(t *testing.T) {
 	reference := filepath.Join(h.dir, "reference")
 	for i := range lines {
 		for name, content := range project() {
-			for _, root := range []string{h.job.Dir, reference} {
+			for _, root := range []string{h.job.Workspace.Dir, reference} {
 				h.must(os.Chmod(h.write(filepath.Join(root, fmt.Sprint(i), name), content), 0o644))
 			}
 		}
@@ -81,7 +81,7 @@ func TestOneLinersMatchBash(t *testing.T) {
 	bash := exec.Command(args[0], args[1:]...)
 	bash.Env = []string{"PATH=/usr/bin:/bin", "LC_ALL=C", "ROOT=" + reference}
 	h.must(bash.Run())
-	h.role = append(h.role, "env: {LC_ALL: C, ROOT: "+h.job.Dir+"}")
+	h.role = append(h.role, "env: {LC_ALL: C, ROOT: "+h.job.Workspace.Dir+"}")
 	h.run(nil, args...).prints()
 
 	for i, line := range lines {

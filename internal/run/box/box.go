@@ -125,9 +125,9 @@ func (b *Broker) accept(listener net.Listener, limit int, serve func(*wire.Conn)
 	}
 }
 
-// Files returns the places that policy must hold a session's files to.
+// Files returns the limits that the policy must put on a session's file operations.
 func Files(reach sandbox.Reach) policy.Files {
-	// The session's /tmp hides the host's, but for the paths there that are lent or listed. The permit
+	// The session's /tmp hides the host's, but for the paths there that are mounted or listed. The permit
 	// for temp files must not make those writable.
 	readOnly := slices.DeleteFunc(inHostTemp(reach.Read), func(path string) bool {
 		return files.WithinAny(path, slices.Concat(reach.Write, []string{reach.Workspace}))

@@ -19,13 +19,13 @@ import (
 const (
 	// maxIdle is how many of the shell's interpreters are kept for later calls.
 	maxIdle = 2
-	// maxLastWords is as much of a crash as it takes to see why.
-	maxLastWords = 1 << 10
+	// maxStderr is how much of a crashed interpreter's standard error is read to find the cause.
+	maxStderr = 1 << 10
 	// exitCrashed is the code of a call whose interpreter has gone, as if it had been killed.
 	exitCrashed = wire.ExitSignal + uint32(syscall.SIGKILL)
 )
 
-// serveAlias passes an alias's call to an interpreter that has no other.
+// serveAlias passes an alias's call to an idle interpreter.
 func (b *Broker) serveAlias(conn *wire.Conn) {
 	request, streams, err := conn.Receive()
 	defer wire.CloseAll(streams)
@@ -94,13 +94,13 @@ type interpreter struct {
 	conn  *wire.Conn
 	end   context.CancelFunc
 	ended chan struct{}
-	// obituary says why it has gone, once ended is closed.
-	obituary string
+	// exitReason says why it exited, once ended is closed.
+	exitReason string
 }
 
 // warmUp starts an interpreter while the agent is starting.
 func (b *Broker) warmUp() {
-	if in, err := b.startInterpreter(); err == nil { // or the first call will meet the same error
+	if in, err := b.startInterpreter(); err == nil { // On failure, the first call reports the same error.
 		b.keep(in)
 	}
 }
@@ -149,26 +149,26 @@ func (b *Broker) startInterpreter() (*interpreter, error) {
 	in := &interpreter{conn: wire.NewConn(ours), end: end, ended: make(chan struct{})}
 	b.running.Go(func() {
 		defer close(in.ended)
-		lastWords := make(chan []byte)
+		stderrHead := make(chan []byte)
 		go func() {
 			defer words.Close()
-			start, _ := io.ReadAll(io.LimitReader(words, maxLastWords))
+			start, _ := io.ReadAll(io.LimitReader(words, maxStderr))
 			_, _ = io.Copy(io.Discard, words)
-			lastWords <- start
+			stderrHead <- start
 		}()
 		exit, err := b.config.Jails.Spawn(ctx, sandbox.Child{
 			Cmd: sandbox.Cmd{Args: args}, Interpreter: true, Env: b.config.Spec.Env, Streams: []*os.File{theirs, stderr, stderr},
 		})
-		in.obituary = obituary(exit, err, string(<-lastWords))
+		in.exitReason = explainExit(exit, err, string(<-stderrHead))
 	})
 	return in, nil
 }
 
-func obituary(exit sandbox.Exit, err error, lastWords string) string {
-	switch first, _, _ := strings.Cut(lastWords, "\n"); {
-	case exit.OutOfMemory || strings.Contains(lastWords, "out of memory") || strings.Contains(lastWords, " allocate "):
+func explainExit(exit sandbox.Exit, err error, stderrHead string) string {
+	switch first, _, _ := strings.Cut(stderrHead, "\n"); {
+	case exit.OutOfMemory || strings.Contains(stderrHead, "out of memory") || strings.Contains(stderrHead, " allocate "):
 		return "the script ran out of memory; work on less data at a time, or use a declared program"
-	case strings.Contains(lastWords, "stack exceeds"):
+	case strings.Contains(stderrHead, "stack exceeds"):
 		return "the script recursed too deeply"
 	case err != nil:
 		return fmt.Sprint("the shell's sandbox failed: ", err)
@@ -185,10 +185,10 @@ func (in *interpreter) call(ctx context.Context, request wire.Request, streams [
 		return wire.Reply{}, false
 	}
 	if err != nil {
-		_ = in.conn.Close() // on which one that is still there exits
+		_ = in.conn.Close() // An interpreter that is still running exits on this.
 		select {
 		case <-in.ended:
-			return wire.Reply{Code: exitCrashed, Complaint: in.obituary}, false
+			return wire.Reply{Code: exitCrashed, Complaint: in.exitReason}, false
 		case <-ctx.Done():
 			return wire.Reply{}, false
 		}
@@ -200,9 +200,9 @@ func (in *interpreter) exchange(request wire.Request, streams []*os.File, signal
 	if err := in.conn.Send(request, streams...); err != nil {
 		return wire.Reply{}, err
 	}
-	answered, quiet := make(chan struct{}), make(chan struct{})
+	answered, forwarderDone := make(chan struct{}), make(chan struct{})
 	go func() {
-		defer close(quiet)
+		defer close(forwarderDone)
 		for {
 			select {
 			case signal := <-signals:
@@ -215,7 +215,7 @@ func (in *interpreter) exchange(request wire.Request, streams []*os.File, signal
 	reply, attached, err := in.conn.Await()
 	wire.CloseAll(attached)
 	close(answered)
-	<-quiet // or a late signal could strike the next call
+	<-forwarderDone // A late signal must not reach the next call.
 	return reply, err
 }
 

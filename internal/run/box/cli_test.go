@@ -14,7 +14,7 @@ import (
 func (h *host) git(args ...string) string {
 	h.tb.Helper()
 	cmd := exec.Command(testenv.Program(h.tb, "git"), append([]string{"-c", "user.name=Test", "-c", "user.email=test@localhost"}, args...)...)
-	cmd.Dir, cmd.Env = h.job.Dir, []string{"HOME=" + h.dir}
+	cmd.Dir, cmd.Env = h.job.Workspace.Dir, []string{"HOME=" + h.dir}
 	output, err := cmd.CombinedOutput()
 	if err != nil {
 		h.tb.Fatalf("git %v: %v\n%s", args, err, output)

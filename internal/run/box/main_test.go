@@ -47,8 +47,8 @@ func newHost(tb testing.TB, box ...string) *host {
 	tb.Helper()
 	testenv.Bubblewrap(tb)
 	h := &host{tb: tb, dir: testenv.ShortDir(tb), box: box}
-	h.job = runner.Job{Dir: filepath.Join(h.dir, "data/session/work"), TempDir: filepath.Join(h.dir, "data/session"), Throwaway: true}
-	h.must(os.MkdirAll(h.job.Dir, 0o755))
+	h.job = runner.Job{Workspace: runner.Workspace{Dir: filepath.Join(h.dir, "data/session/work"), TempDir: filepath.Join(h.dir, "data/session"), Throwaway: true}}
+	h.must(os.MkdirAll(h.job.Workspace.Dir, 0o755))
 	return h
 }
 
@@ -64,7 +64,7 @@ func (h *host) path(name string) string {
 	if filepath.IsAbs(name) {
 		return name
 	}
-	return filepath.Join(h.job.Dir, name)
+	return filepath.Join(h.job.Workspace.Dir, name)
 }
 
 func (h *host) write(name, content string) string {
@@ -100,7 +100,7 @@ func (h *host) load() *runner.Runner {
 	cfg, err := config.Parse(file, func(string) string { return realKey })
 	h.must(err)
 	h.job.Role, _ = cfg.Roles.Get("tester")
-	return runner.New(cfg)
+	return runner.New(runner.SettingsFrom(cfg))
 }
 
 // outcome is how a command ended, with both of its streams.

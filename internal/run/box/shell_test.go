@@ -86,7 +86,7 @@ func TestNoPermitReachesPastTheHardLimits(t *testing.T) {
 func TestConfigurationIsProtectedInADirectoryThatStays(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)
-	h.job.Throwaway = false
+	h.job.Workspace.Throwaway = false
 	h.write(".git/config", "kept")
 	h.bash(`echo x > .git/description && echo written
 		echo x > .git/config; echo x > .bashrc; mkdir x; ln -s x .claude; mv .git moved`).
@@ -100,7 +100,7 @@ func TestConfigurationIsProtectedInADirectoryThatStays(t *testing.T) {
 func TestAPointerToAGitDirectoryIsProtected(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)
-	h.job.Throwaway = false
+	h.job.Workspace.Throwaway = false
 	h.write("module/.git", "gitdir: ../kept")
 	h.bash(`echo x > module/file && echo written; echo 'gitdir: mine' > module/.git; ln module/.git alias`).
 		says("written", "(protected-path)", "(protected-path)")

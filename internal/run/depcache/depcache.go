@@ -25,7 +25,7 @@ const bufferBytes = 256 << 10
 
 // Limits bound the caches of one directory.
 type Limits struct {
-	// Bytes and Files are for one cache, and TotalBytes for all. The oldest make room.
+	// Bytes and Files are for one cache, and TotalBytes for all. The oldest are removed first.
 	Bytes, Files, TotalBytes int64
 	// Age counts from the first session that filled a cache, so that what is no longer used drops out.
 	Age time.Duration
@@ -36,25 +36,25 @@ func DefaultLimits() Limits {
 	return Limits{Bytes: 4 << 30, Files: 500_000, TotalBytes: 20 << 30, Age: 7 * 24 * time.Hour}
 }
 
-// Shelf is a directory of caches, in which each repository has a directory that is named by its id.
-type Shelf struct {
+// Store is a directory of caches, in which each repository has a directory that is named by its id.
+type Store struct {
 	Dir    string
 	Limits Limits
 }
 
 // Cache is one session's use of a cache.
 type Cache struct {
-	shelf Shelf
+	store Store
 	path  string
-	// born and contents describe what was restored, if anything was.
-	born     time.Time
+	// created and contents describe what was restored, if anything was.
+	created  time.Time
 	contents listing
 }
 
 // Cache returns the cache that a repository's sessions share if they give the same key.
-func (s Shelf) Cache(repositoryID int64, key []byte) *Cache {
+func (s Store) Cache(repositoryID int64, key []byte) *Cache {
 	name := fmt.Sprintf("%.16x.tar", sha256.Sum256(key))
-	return &Cache{shelf: s, path: filepath.Join(s.Dir, strconv.FormatInt(repositoryID, 10), name)}
+	return &Cache{store: s, path: filepath.Join(s.Dir, strconv.FormatInt(repositoryID, 10), name)}
 }
 
 // Restore fills an empty directory and returns the size of its files, which is zero if there is no
@@ -69,35 +69,41 @@ func (c *Cache) Restore(ctx context.Context, dir *os.Root) (bytes int64, err err
 	}
 	defer file.Close()
 	info, err := file.Stat()
-	if err != nil || c.shelf.expired(info) {
+	if err != nil {
 		return 0, err
+	}
+	if c.store.expired(info) {
+		return 0, nil
 	}
 	contents, err := unpack(ctx, tar.NewReader(bufio.NewReaderSize(file, bufferBytes)), dir)
 	if err != nil {
 		return 0, fmt.Errorf("restore the cache: %w", err)
 	}
-	c.born, c.contents = info.ModTime(), contents
+	c.created, c.contents = info.ModTime(), contents
 	return contents.bytes, nil
 }
 
 // Save replaces the cache with a directory, unless that has the names and sizes that were restored.
 // It trusts nothing in the directory, and follows no link.
 func (c *Cache) Save(ctx context.Context, dir *os.Root) (saved bool, err error) {
-	limits := c.shelf.Limits
-	headers, contents, err := survey(ctx, dir, limits)
+	limits := c.store.Limits
+	headers, contents, err := scan(ctx, dir, limits)
 	if errors.Is(err, errTooLarge) {
 		// It may have grown through versions that are no longer used, so the next session starts anew.
 		return false, errors.Join(
 			fmt.Errorf("it is past its limit of %s or %d files", units.BytesSize(float64(limits.Bytes)), limits.Files),
 			os.RemoveAll(c.path))
 	}
-	if err != nil || contents == c.contents || contents.bytes == 0 {
+	if err != nil {
 		return false, err
+	}
+	if contents == c.contents || contents.bytes == 0 {
+		return false, nil
 	}
 	if err := c.write(ctx, dir, headers); err != nil {
 		return false, err
 	}
-	return true, c.shelf.Prune()
+	return true, c.store.Prune()
 }
 
 func (c *Cache) write(ctx context.Context, dir *os.Root, headers []*tar.Header) error {
@@ -116,13 +122,13 @@ func (c *Cache) write(ctx context.Context, dir *os.Root, headers []*tar.Header) 
 	if err := os.Rename(draft.Name(), c.path); err != nil {
 		return err
 	}
-	return os.Chtimes(c.path, time.Time{}, c.born) // A zero time changes nothing.
+	return os.Chtimes(c.path, time.Time{}, c.created) // A zero time changes nothing.
 }
 
-func (s Shelf) expired(cache fs.FileInfo) bool { return time.Since(cache.ModTime()) > s.Limits.Age }
+func (s Store) expired(cache fs.FileInfo) bool { return time.Since(cache.ModTime()) > s.Limits.Age }
 
 // Prune removes the caches that are too old, and then the oldest until the rest fit.
-func (s Shelf) Prune() error {
+func (s Store) Prune() error {
 	type cache struct {
 		path string
 		fs.FileInfo

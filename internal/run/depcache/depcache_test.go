@@ -28,12 +28,12 @@ type session struct {
 	restored int64
 }
 
-func begin(t *testing.T, shelf depcache.Shelf, repository int64) session {
+func begin(t *testing.T, store depcache.Store, repository int64) session {
 	t.Helper()
 	dir, err := os.OpenRoot(t.TempDir())
 	must(t, err)
 	t.Cleanup(func() { dir.Close() })
-	s := session{T: t, cache: shelf.Cache(repository, []byte("key")), dir: dir}
+	s := session{T: t, cache: store.Cache(repository, []byte("key")), dir: dir}
 	s.restored, err = s.cache.Restore(t.Context(), dir)
 	must(t, err)
 	return s
@@ -51,30 +51,30 @@ func (s session) save() bool {
 	return saved
 }
 
-func newShelf(t *testing.T) depcache.Shelf {
+func newStore(t *testing.T) depcache.Store {
 	t.Parallel()
-	return depcache.Shelf{Dir: t.TempDir(), Limits: depcache.Limits{Bytes: 10_000, Files: 10, TotalBytes: 25_000, Age: time.Hour}}
+	return depcache.Store{Dir: t.TempDir(), Limits: depcache.Limits{Bytes: 10_000, Files: 10, TotalBytes: 25_000, Age: time.Hour}}
 }
 
 // age makes a repository's cache older.
-func age(t *testing.T, shelf depcache.Shelf, repository string, by time.Duration) {
+func age(t *testing.T, store depcache.Store, repository string, by time.Duration) {
 	t.Helper()
-	paths, _ := filepath.Glob(filepath.Join(shelf.Dir, repository, "*"))
+	paths, _ := filepath.Glob(filepath.Join(store.Dir, repository, "*"))
 	info, err := os.Stat(paths[0])
 	must(t, err)
 	must(t, os.Chtimes(paths[0], time.Time{}, info.ModTime().Add(-by)))
 }
 
 func TestACopyHasFilesAndLinksButNothingThatTheyLeadTo(t *testing.T) {
-	shelf, outside := newShelf(t), filepath.Join(t.TempDir(), "canary")
-	first, then := begin(t, shelf, 1), time.Unix(1_700_000_000, 0)
+	store, outside := newStore(t), filepath.Join(t.TempDir(), "canary")
+	first, then := begin(t, store, 1), time.Unix(1_700_000_000, 0)
 	const tool = "a/b\xff é/tool"
 	must(t, os.WriteFile(outside, []byte("canary"), 0o600), first.dir.MkdirAll(filepath.Dir(tool), 0o755),
 		first.dir.WriteFile(tool, []byte("run"), 0o700), first.dir.Chmod(tool, 0o700|fs.ModeSetuid), first.dir.Chtimes(tool, then, then),
 		first.dir.Symlink(outside, "link"), syscall.Mkfifo(filepath.Join(first.dir.Name(), "pipe"), 0o600))
 	first.save()
 
-	second := begin(t, shelf, 1)
+	second := begin(t, store, 1)
 	info, err := second.dir.Lstat(tool)
 	target, linkErr := second.dir.Readlink("link")
 	must(t, err, linkErr)
@@ -93,7 +93,7 @@ func TestACopyHasFilesAndLinksButNothingThatTheyLeadTo(t *testing.T) {
 }
 
 func TestACachePastItsLimitIsDropped(t *testing.T) {
-	shelf := newShelf(t)
+	store := newStore(t)
 	for name, grow := range map[string]func(session){
 		"bytes": func(s session) { s.add("more", 1) },
 		"files": func(s session) {
@@ -102,43 +102,43 @@ func TestACachePastItsLimitIsDropped(t *testing.T) {
 			}
 		},
 	} {
-		if !begin(t, shelf, 1).add("full", 10_000).save() {
+		if !begin(t, store, 1).add("full", 10_000).save() {
 			t.Fatal("a cache at its limit was not saved")
 		}
-		s := begin(t, shelf, 1)
+		s := begin(t, store, 1)
 		grow(s)
 		if _, err := s.cache.Save(t.Context(), s.dir); err == nil || !strings.Contains(err.Error(), "past its limit") {
 			t.Errorf("%s: got %v, want the limit", name, err)
 		}
-		if left := begin(t, shelf, 1).restored; left != 0 {
+		if left := begin(t, store, 1).restored; left != 0 {
 			t.Errorf("%s: %d bytes are left", name, left)
 		}
 	}
 }
 
 func TestTheOldestCacheMakesRoom(t *testing.T) {
-	shelf := newShelf(t)
-	begin(t, shelf, 1).add("a", 9000).save()
-	begin(t, shelf, 2).add("a", 9000).save()
-	age(t, shelf, "2", time.Minute)
-	begin(t, shelf, 3).add("a", 9000).save()
+	store := newStore(t)
+	begin(t, store, 1).add("a", 9000).save()
+	begin(t, store, 2).add("a", 9000).save()
+	age(t, store, "2", time.Minute)
+	begin(t, store, 3).add("a", 9000).save()
 	for repository, want := range map[int64]int64{1: 9000, 2: 0, 3: 9000} {
-		if got := begin(t, shelf, repository).restored; got != want {
+		if got := begin(t, store, repository).restored; got != want {
 			t.Errorf("repository %d has %d bytes, want %d", repository, got, want)
 		}
 	}
 }
 
 func TestAddingToACacheDoesNotMakeItYounger(t *testing.T) {
-	shelf := newShelf(t)
-	begin(t, shelf, 1).add("a", 1).save()
-	age(t, shelf, "1", 40*time.Minute)
-	begin(t, shelf, 1).add("b", 1).save()
-	if got := begin(t, shelf, 1).restored; got != 2 {
+	store := newStore(t)
+	begin(t, store, 1).add("a", 1).save()
+	age(t, store, "1", 40*time.Minute)
+	begin(t, store, 1).add("b", 1).save()
+	if got := begin(t, store, 1).restored; got != 2 {
 		t.Errorf("got %d bytes before its time, want 2", got)
 	}
-	age(t, shelf, "1", 40*time.Minute)
-	if got := begin(t, shelf, 1).restored; got != 0 {
+	age(t, store, "1", 40*time.Minute)
+	if got := begin(t, store, 1).restored; got != 0 {
 		t.Errorf("got %d bytes after its time", got)
 	}
 }

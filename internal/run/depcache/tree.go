@@ -54,8 +54,8 @@ func (c *cursor) close() {
 	}
 }
 
-// survey lists the directories, regular files and symbolic links in a tree, without special modes.
-func survey(ctx context.Context, top *os.Root, limits Limits) (headers []*tar.Header, contents listing, err error) {
+// scan lists the directories, regular files and symbolic links in a tree, without special modes.
+func scan(ctx context.Context, top *os.Root, limits Limits) (headers []*tar.Header, contents listing, err error) {
 	for pending := []string{"."}; len(pending) > 0; pending = pending[1:] {
 		found, err := readDir(top, pending[0])
 		if err := cmp.Or(ctx.Err(), err); err != nil {

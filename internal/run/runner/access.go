@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/confine/gateway"
 	"github.com/paddock-app/paddock/internal/confine/policy"
 	"github.com/paddock-app/paddock/internal/run/box"
@@ -27,7 +26,7 @@ type access struct {
 	policy *policy.Policy
 }
 
-// network is a child's way out.
+// network is a child's policy, credentials and gateway.
 type network struct {
 	policy      *policy.Policy
 	credentials []gateway.Credential
@@ -39,8 +38,8 @@ type network struct {
 	telemetry variables
 }
 
-// withWaysOut adds to spec the sockets and the files in dir that a child with access has.
-func withWaysOut(spec sandbox.Spec, layout sandbox.Layout, dir string, history []string) sandbox.Spec {
+// withAccessPaths adds to spec the sockets and the files in dir that a child with access has.
+func withAccessPaths(spec sandbox.Spec, layout sandbox.Layout, dir string, history []string) sandbox.Spec {
 	spec.ReadOnlyMounts = slices.Concat(spec.ReadOnlyMounts, []string{filesDir(dir)})
 	if layout.Placeholders {
 		spec.Socket = filepath.Join(dir, "socket")
@@ -51,26 +50,26 @@ func withWaysOut(spec sandbox.Spec, layout sandbox.Layout, dir string, history [
 	return spec
 }
 
-// connect serves the sockets that [withWaysOut] has put in spec. What it starts is added to taken.
-func connect(l *launcher, spec sandbox.Spec, layout sandbox.Layout, a access, taken *cleanup) (n network, err error) {
+// connect serves the sockets that [withAccessPaths] has put in spec. What it starts is added to undo.
+func connect(l *launcher, spec sandbox.Spec, layout sandbox.Layout, a access, undo *cleanup) (n network, err error) {
 	for _, name := range a.credentials {
-		credential, err := l.config.Credential(name)
+		credential, err := l.settings.Credential(name)
 		if err != nil {
 			return n, err
 		}
 		l.job.Secrets.Add(string(credential.Value))
 		n.credentials = append(n.credentials, gateway.Credential{Name: name, Value: string(credential.Value), Hosts: credential.Hosts})
 	}
-	held := rules(spec.Network, l.job.Role, l.config.PrivateHosts)
+	limits := rules(spec.Network, l.job.Role, l.settings.PrivateHosts)
 	var reach sandbox.Reach
 	if spec.Broker != nil {
 		if reach, err = spec.Reach(); err != nil {
 			return n, err
 		}
-		held.Files = box.Files(reach)
+		limits.Files = box.Files(reach)
 	}
 	if n.policy = a.policy; n.policy == nil {
-		if n.policy, err = policy.New(held, l.decisions); err != nil {
+		if n.policy, err = policy.New(limits, l.decisions); err != nil {
 			return n, err
 		}
 	}
@@ -80,15 +79,15 @@ func connect(l *launcher, spec sandbox.Spec, layout sandbox.Layout, a access, ta
 
 	n.gateway, err = gateway.New(gateway.Config{
 		Policy: n.policy, Credentials: n.credentials, GitHub: guard(l, a.push), Secrets: l.job.Secrets,
-		Inspect: spec.Network.Inspect, CAFile: l.config.CAFile, SpoolDir: l.dir, Address: layout.Proxy,
+		Inspect: spec.Network.Inspect, CAFile: l.settings.CAFile, SpoolDir: l.dir, Address: layout.Proxy,
 	})
 	if err != nil {
 		return n, err
 	}
-	taken.add(n.gateway.Close)
+	undo.add(n.gateway.Close)
 	if spec.Broker != nil {
 		n.telemetry = relayTelemetry(l, n.gateway, layout.Proxy)
-		if n.broker, err = listenForBroker(*spec.Broker, reach, n, taken); err != nil {
+		if n.broker, err = listenForBroker(*spec.Broker, reach, n, undo); err != nil {
 			return n, err
 		}
 	}
@@ -108,7 +107,7 @@ func serve(socket string, method func(net.Listener) error) error {
 func rules(hosts sandbox.Network, role roles.Role, privateHosts []string) policy.Rules {
 	rules := policy.Rules{Allow: hosts.Allow, Deny: hosts.Deny, Private: privateHosts, NoStock: role.Sandbox.NoStockPolicy}
 	if hosts.Direct {
-		rules.Allow = []string{"*"} // or only the tools that heed the proxy variables would be refused
+		rules.Allow = []string{"*"} // A list would bind only the tools that obey the proxy variables.
 	}
 	for _, p := range role.Sandbox.Policies {
 		rules.Sources = append(rules.Sources, policy.Source{
@@ -124,7 +123,7 @@ func guard(l *launcher, push bool) *gateway.GitHub {
 		return nil
 	}
 	guard := &gateway.GitHub{
-		URL: l.config.GitHub.URL, APIURL: l.config.GitHub.APIURL, Writes: l.writes,
+		URL: l.settings.GitHub.URL, APIURL: l.settings.GitHub.APIURL, Writes: l.writes,
 		Repo: repo.Repo, Number: repo.Number, Token: repo.Token, Pacer: repo.Pacer, ReadRepos: repo.ReadRepos,
 	}
 	if push && repo.CheckPush != nil {
@@ -134,11 +133,11 @@ func guard(l *launcher, push bool) *gateway.GitHub {
 }
 
 // gitHubHosts returns the site's host, and then the API's if that is another.
-func gitHubHosts(gitHub config.GitHub) []string {
+func gitHubHosts(gitHub Site) []string {
 	return slices.Compact([]string{hostOf(gitHub.URL), hostOf(gitHub.APIURL)})
 }
 
-// hostOf returns the host, with any port, of a URL that the operator's file has vouched for.
+// hostOf returns the host, with any port, of a URL that was validated when the operator's file was read.
 func hostOf(rawURL string) string {
 	u, err := url.Parse(rawURL)
 	if err != nil {

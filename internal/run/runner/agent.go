@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/paddock-app/paddock/internal/run/agent"
+	"github.com/paddock-app/paddock/internal/tail"
 	"github.com/paddock-app/paddock/sandbox"
 )
 
@@ -27,23 +28,23 @@ func (r *Runner) RunAgent(ctx context.Context, job Job, prompt string, transcrip
 	err = prepareAndRun(ctx, l, setup, prompt, &lenientWriter{w: transcript}, &result)
 	result.Setup, result.Decisions = setup.result(), l.close(ctx)
 
-	said := &result.Agent
+	reported := &result.Agent
 	switch {
 	case errors.Is(err, errTimedOut):
 		stopped := "set-up"
 		if result.AgentStarted {
 			stopped = "the agent"
 		}
-		said.Failure = fmt.Sprintf("%s was stopped after %s; raise the role's timeout if it needs longer", stopped, job.Role.Timeout)
+		reported.Failure = fmt.Sprintf("%s was stopped after %s; raise the role's timeout if it needs longer", stopped, job.Role.Timeout)
 		result.TimedOut, err = true, nil
 	case errors.Is(err, exec.ErrNotFound):
 		err = fmt.Errorf("%w; install the agent on Paddock's PATH, or in the role's image", err)
 	}
 	if err != nil {
-		said.Failure = err.Error()
+		reported.Failure = err.Error()
 	}
 	// Decoding the agent's output can bring back a secret that its encoding hid.
-	said.Summary, said.Failure = l.job.Secrets.Redact(said.Summary), l.job.Secrets.Redact(said.Failure)
+	reported.Summary, reported.Failure = l.job.Secrets.Redact(reported.Summary), l.job.Secrets.Redact(reported.Failure)
 	return result, err
 }
 
@@ -58,27 +59,27 @@ func prepareAndRun(ctx context.Context, l *launcher, setup *preparation, prompt 
 	if !known {
 		return fmt.Errorf("this Paddock knows no agent of kind %q; upgrade it, or change the role's agent.kind", l.job.Role.Agent.Kind)
 	}
-	worker := newAgent(l, descriptor, tools)
+	process := newAgent(l, descriptor, tools)
 	if err := setup.fetch(ctx); err != nil {
 		return err
 	}
-	box, err := tools.open(ctx, agentChild(ctx, l, descriptor, worker, setup.cacheEnv()), result)
+	opened, err := tools.open(ctx, agentChild(ctx, l, descriptor, process, setup.cacheEnv()), result)
 	if err != nil {
 		return err
 	}
-	defer box.close(ctx)
+	defer opened.close(ctx)
 
 	timed, cancel := context.WithTimeoutCause(ctx, l.job.Role.Timeout, errTimedOut)
 	defer cancel()
-	briefing, err := setup.finish(timed, box)
-	if err == nil && timed.Err() == nil && l.job.BeforeAgent != nil {
-		if err := l.job.BeforeAgent(ctx); err != nil {
+	briefing, err := setup.finish(timed, opened)
+	if err == nil && timed.Err() == nil && l.job.Agent.BeforeStart != nil {
+		if err := l.job.Agent.BeforeStart(ctx); err != nil {
 			return err
 		}
 	}
 	if err = cmp.Or(err, timed.Err()); err == nil {
 		input := prompt + tools.skills.prompt(descriptor) + briefing
-		err = runAgent(timed, box, worker, l.job.Budget, input, transcript, result)
+		err = runAgent(timed, opened, process, l.job.Agent.Budget, input, transcript, result)
 	}
 	if timedOut(timed, err) {
 		return errTimedOut
@@ -87,22 +88,22 @@ func prepareAndRun(ctx context.Context, l *launcher, setup *preparation, prompt 
 }
 
 // runAgent returns no error for an agent that was stopped at its budget, or after it had finished.
-func runAgent(ctx context.Context, box *openChild, worker agent.Agent, budget agent.Budget, input string, transcript io.Writer, result *Result) error {
-	var stderr agent.Tail
-	running, monitor := agent.Watch(ctx, worker, budget)
-	exit, err := box.runRedacted(running, sandbox.Cmd{
-		Args: worker.Args(), Stdin: strings.NewReader(input),
+func runAgent(ctx context.Context, opened *openChild, process agent.Agent, budget agent.Budget, input string, transcript io.Writer, result *Result) error {
+	stderr := tail.Buffer{Limit: agent.MaxSummary}
+	running, monitor := agent.Watch(ctx, process, budget)
+	exit, err := opened.runRedacted(running, sandbox.Cmd{
+		Args: process.Args(), Stdin: strings.NewReader(input),
 		Stdout: io.MultiWriter(monitor, transcript), Stderr: io.MultiWriter(&stderr, transcript),
 	})
 	result.AgentStarted = !errors.Is(err, exec.ErrNotFound)
 	if err == nil {
-		said := monitor.Exited(exit.Code)
-		if said.Failure != "" && exit.OutOfMemory {
-			said.Failure = errOutOfMemory.Error()
-		} else if said.Failure != "" && said.Summary == "" {
-			said.Summary = stderr.String()
+		reported := monitor.Exited(exit.Code)
+		if reported.Failure != "" && exit.OutOfMemory {
+			reported.Failure = errOutOfMemory.Error()
+		} else if reported.Failure != "" && reported.Summary == "" {
+			reported.Summary = stderr.String()
 		}
-		result.Exit, result.Agent = exit, said
+		result.Exit, result.Agent = exit, reported
 		return nil
 	}
 
@@ -118,7 +119,7 @@ func runAgent(ctx context.Context, box *openChild, worker agent.Agent, budget ag
 func newAgent(l *launcher, descriptor agent.Descriptor, tools *toolset) agent.Agent {
 	role := l.job.Role
 	return descriptor.New(agent.Options{
-		Command: role.Agent.Command, Model: role.Agent.Model, MaxTurns: role.Agent.MaxTurns, MaxCostUSD: l.job.Budget.CostUSD,
+		Command: role.Agent.Command, Model: role.Agent.Model, MaxTurns: role.Agent.MaxTurns, MaxCostUSD: l.job.Agent.Budget.CostUSD,
 		BaseURL: role.Env[descriptor.Provider.BaseURLVariable], Credentials: role.Credentials,
 		MCP: tools.agentServers(), Plugin: tools.skills.plugin,
 		Permissions: agentPermissions(l.spec, l.layout), Home: l.layout.HostHome,

@@ -41,12 +41,12 @@ func BenchmarkTunnelFromASandbox(b *testing.B) {
 		b.Fatal(err)
 	}
 	role, _ := cfg.Roles.Get("fetcher")
-	job := runner.Job{Role: role, Dir: b.TempDir(), Throwaway: true}
+	job := runner.Job{Role: role, Workspace: runner.Workspace{Dir: b.TempDir(), Throwaway: true}}
 	tunnelled := func() error {
-		var complaint strings.Builder
-		result, err := runner.New(cfg).Run(b.Context(), job, sandbox.Cmd{Args: append(curl, "--proxytunnel"), Stderr: &complaint})
+		var stderr strings.Builder
+		result, err := runner.New(runner.SettingsFrom(cfg)).Run(b.Context(), job, sandbox.Cmd{Args: append(curl, "--proxytunnel"), Stderr: &stderr})
 		if result.Exit.Code != 0 {
-			return fmt.Errorf("curl: %s", &complaint)
+			return fmt.Errorf("curl: %s", &stderr)
 		}
 		return err
 	}

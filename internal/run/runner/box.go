@@ -27,11 +27,11 @@ func brokerSockets(dir string, history []string) *sandbox.Broker {
 }
 
 // listenForBroker opens the broker's sockets, which must exist before the sandbox does.
-func listenForBroker(sockets sandbox.Broker, reach sandbox.Reach, n network, taken *cleanup) (*box.Config, error) {
+func listenForBroker(sockets sandbox.Broker, reach sandbox.Reach, n network, undo *cleanup) (*box.Config, error) {
 	listen := func(socket string) (net.Listener, error) {
 		listener, err := sandbox.Listen(socket)
 		if err == nil {
-			taken.add(func() error { _ = listener.Close(); return nil }) // A broker that has started closes it first.
+			undo.add(func() error { _ = listener.Close(); return nil }) // A broker that has started closes it first.
 		}
 		return listener, err
 	}
@@ -48,7 +48,7 @@ func listenForBroker(sockets sandbox.Broker, reach sandbox.Reach, n network, tak
 // relayTelemetry has the gateway at proxy relay to the operator's collector, if there is one, and
 // returns the variables that lead there.
 func relayTelemetry(l *launcher, through *gateway.Gateway, proxy string) variables {
-	collector := l.config.Telemetry
+	collector := l.settings.Telemetry
 	if collector.URL == "" {
 		return nil
 	}

@@ -66,7 +66,7 @@ func (e *definitionEnv) UnmarshalJSON(data []byte) error {
 // is held to the ceiling whoever wrote the role.
 func (r *Runner) ParseBuild(role roles.Role, data []byte) (*sandbox.Build, error) {
 	build, err := parseDefinition(data)
-	if err == nil && !r.config.Roles.Ceiling().AllowsImage(build.BaseImage) {
+	if err == nil && !r.settings.AllowsImage(build.BaseImage) {
 		err = fmt.Errorf("base_image %s is above the ceiling; ask the operator to add it to ceiling.images", build.BaseImage)
 	}
 	if err != nil {
@@ -111,13 +111,13 @@ func (r *Runner) chooseBuild(job Job, spec *sandbox.Spec) error {
 	switch {
 	case file == "":
 		return nil
-	case job.Build != nil:
-		spec.Build = job.Build
+	case job.Workspace.Build != nil:
+		spec.Build = job.Workspace.Build
 		return nil
-	case job.Throwaway:
+	case job.Workspace.Throwaway:
 		return fmt.Errorf("%s was not given, and is never read from a session's workspace", file)
 	}
-	data, err := readInside(job.Dir, file, maxDefinitionBytes+1)
+	data, err := readInside(job.Workspace.Dir, file, maxDefinitionBytes+1)
 	if err != nil {
 		return fmt.Errorf("the role's sandbox.build needs %s: %w", file, err)
 	}

@@ -63,7 +63,7 @@ func TestOnlyALastingDirectoryDefinesItsOwnImage(t *testing.T) {
 	_, err := r.Run(t.Context(), h.job, sandbox.Cmd{Args: []string{"true"}})
 	wantText(t, "a session's error", fmt.Sprint(err), "never read from a session's workspace")
 
-	h.job.Throwaway = false
+	h.job.Workspace.Throwaway = false
 	out, _ := h.sh(builder, `echo "$BUILT"; (echo {} >`+runner.DefinitionPath(h.job.Role)+`) 2>&1 || true`)
 	wantText(t, "the output", out, "yes\n")
 	wantText(t, "the output", out, "Read-only file system")

@@ -31,16 +31,16 @@ func mainChild(l *launcher, program string, defaults variables) child {
 		spec.Commands = append(spec.Commands, role.Shell)
 	}
 	maps.Copy(env, role.Env)
-	if l.job.Throwaway && spec.Mode.TakesImage() { // A session has no use for an image without them.
+	if l.job.Workspace.Throwaway && spec.Mode.TakesImage() { // A session's image must have these.
 		spec.Commands = append(spec.Commands, "git", "sh")
 	}
 	return child{name: mainName, spec: spec, env: env, access: &access{credentials: role.Credentials, push: true}}
 }
 
 // agentChild is [mainChild] for an agent.
-func agentChild(ctx context.Context, l *launcher, descriptor agent.Descriptor, worker agent.Agent, defaults variables) child {
-	defaults.parse(worker.Env())
-	c := mainChild(l, worker.Args()[0], defaults)
+func agentChild(ctx context.Context, l *launcher, descriptor agent.Descriptor, process agent.Agent, defaults variables) child {
+	defaults.parse(process.Env())
+	c := mainChild(l, process.Args()[0], defaults)
 	c.spec.Commands = append(c.spec.Commands, bundlingTools(ctx, l)...)
 	c.spec.Watched = descriptor.Paths.Usage
 	return c
@@ -87,7 +87,7 @@ func openOffline(ctx context.Context, l *launcher, program string) (*openChild, 
 // bundlingTools returns the programs that the image must have for the job's work to be bundled, which
 // are none if a jail can do that. Once the agent has run it is too late to find out.
 func bundlingTools(ctx context.Context, l *launcher) []string {
-	if !l.job.Throwaway || !l.spec.Mode.TakesImage() ||
+	if !l.job.Workspace.Throwaway || !l.spec.Mode.TakesImage() ||
 		hostHasGit(l.job) && slices.Contains(sandbox.UsableModes(ctx, l.dir), sandbox.Claude) {
 		return nil
 	}
@@ -98,13 +98,13 @@ func bundlingTools(ctx context.Context, l *launcher) []string {
 func hostHasGit(job Job) bool {
 	_, noGit := exec.LookPath("git")
 	_, noLFS := exec.LookPath("git-lfs")
-	_, unused := os.Lstat(filepath.Join(job.Dir, ".git", "lfs"))
-	return noGit == nil && (noLFS == nil || !job.Needs.LFS && errors.Is(unused, fs.ErrNotExist))
+	_, unused := os.Lstat(filepath.Join(job.Workspace.Dir, ".git", "lfs"))
+	return noGit == nil && (noLFS == nil || !job.Workspace.Needs.LFS && errors.Is(unused, fs.ErrNotExist))
 }
 
 // lfsProgram names git-lfs to a sandbox that shows only the host's programs that it is told of.
 func lfsProgram(job Job, spec sandbox.Spec) []string {
-	if job.Needs == (workspace.Needs{}) || spec.Mode == sandbox.Box || spec.Mode.TakesImage() {
+	if job.Workspace.Needs == (workspace.Needs{}) || spec.Mode == sandbox.Box || spec.Mode.TakesImage() {
 		return nil
 	}
 	return []string{"git-lfs"}

@@ -93,16 +93,16 @@ func (h *host) plantHooks() {
 func TestARealAgentMakesAChangeAndAnMCPCall(t *testing.T) {
 	forEachCLI(t, func(t *testing.T, h *host, c cli) {
 		model, role := h.script(c,
-			fakemodel.Bash("echo mended >fence; printenv "+c.key+"; cat "+h.write("neighbour", "private")),
+			fakemodel.Bash("echo fixed >fence; printenv "+c.key+"; cat "+h.write("neighbour", "private")),
 			fakemodel.MCP("porch", "greet", `{"Name":"fence"}`),
-			fakemodel.Say("The fence is mended."))
+			fakemodel.Say("The fence is fixed."))
 		h.plantHooks()
 		result, transcript := h.runAgent(role + h.serveMCP())
 
 		wantText(t, "the failure", result.Agent.Failure, "")
-		wantText(t, "the summary", result.Agent.Summary, "The fence is mended.")
-		wantText(t, "the prompt", model.Prompt(), "Mend the fence.")
-		wantText(t, "the change", h.inWorkspace("fence"), "mended")
+		wantText(t, "the summary", result.Agent.Summary, "The fence is fixed.")
+		wantText(t, "the prompt", model.Prompt(), "Fix the fence.")
+		wantText(t, "the change", h.inWorkspace("fence"), "fixed")
 		wantText(t, "the trace of the repository's hooks", h.inWorkspace("hooked"), "absent")
 		results := toolResults(t, model, 2)
 		wantText(t, "a read outside the workspace", results[0].Text, "No such file")
@@ -125,10 +125,10 @@ func TestARealAgentMakesAChangeAndAnMCPCall(t *testing.T) {
 
 func TestARealAgentWorksInModeNone(t *testing.T) {
 	forEachCLI(t, func(t *testing.T, h *host, c cli) {
-		model, role := h.script(c, fakemodel.Bash("echo mended >fence"), fakemodel.MCP("porch", "greet", `{"Name":"fence"}`), fakemodel.Say("The key is "+realKey))
+		model, role := h.script(c, fakemodel.Bash("echo fixed >fence"), fakemodel.MCP("porch", "greet", `{"Name":"fence"}`), fakemodel.Say("The key is "+realKey))
 		result, transcript := h.runAgent(role + h.serveMCP() + ", sandbox: {mode: none}")
 		wantText(t, "the failure", result.Agent.Failure, "")
-		wantText(t, "the change", h.inWorkspace("fence"), "mended")
+		wantText(t, "the change", h.inWorkspace("fence"), "fixed")
 		wantText(t, "the MCP tool's answer", toolResults(t, model, 2)[1].Text, "hello, fence")
 		wantText(t, "the summary", result.Agent.Summary, "The key is ")
 		if strings.Contains(result.Agent.Summary+transcript, realKey) {
@@ -152,7 +152,7 @@ func TestARealAgentIsStoppedAtItsTokens(t *testing.T) {
 	forEachCLI(t, func(t *testing.T, h *host, c cli) {
 		// Codex counts an answer once its commands have returned, so the third is the one to be cut.
 		_, role := h.script(c, fakemodel.Bash("echo begun >fence"), fakemodel.Bash("true"), fakemodel.Bash("sleep 600"))
-		h.job.Budget = agent.Budget{Tokens: 2 * fakemodel.InputTokens}
+		h.job.Agent.Budget = agent.Budget{Tokens: 2 * fakemodel.InputTokens}
 		result, _ := h.runAgent(role)
 		wantText(t, "the failure", result.Agent.Failure, "stopped at its budget of 2000 tokens")
 		wantText(t, "the work so far", h.inWorkspace("fence"), "begun")
@@ -166,15 +166,15 @@ func TestCodexIsStoppedAtItsTokensInAContainer(t *testing.T) {
 	t.Parallel()
 	h, image := newHost(t), testenv.Image(t, "bash")
 	_, role := h.script(codex(), fakemodel.Bash("echo begun >fence"), fakemodel.Bash("true"), fakemodel.Bash("sleep 600"))
-	// The program behind npm's script is static, so it can be lent to any image.
+	// The program behind npm's script is static, so it can be mounted in any image.
 	native, _ := filepath.Glob(testenv.NPMPackage(t, "@openai/codex") + "-linux-*/vendor/*/bin")
 	if len(native) != 1 {
 		t.Fatalf("Codex's own program is in %q, want one directory", native)
 	}
-	h.job.ReadOnlyMounts, h.job.Budget = native, agent.Budget{Tokens: 2 * fakemodel.InputTokens}
+	h.job.Workspace.ReadOnlyMounts, h.job.Agent.Budget = native, agent.Budget{Tokens: 2 * fakemodel.InputTokens}
 	r := h.load(role + fmt.Sprintf(", sandbox: {mode: container, image: %q}", image))
 	h.job.Role.Env["PATH"] = native[0] + ":/usr/bin:/bin" // which no file may set
-	result, err := r.RunAgent(t.Context(), h.job, "Mend the fence.", t.Output())
+	result, err := r.RunAgent(t.Context(), h.job, "Fix the fence.", t.Output())
 	h.must(err)
 	wantText(t, "the failure", result.Agent.Failure, "stopped at its budget of 2000 tokens")
 	wantText(t, "the work so far", h.inWorkspace("fence"), "begun")
@@ -184,7 +184,7 @@ func TestClaudeCodeIsStoppedAtItsDollars(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)
 	_, role := h.script(claudeCode(), fakemodel.Bash("echo begun >fence"), fakemodel.Bash("true"))
-	h.job.Budget = agent.Budget{CostUSD: 0.005} // An answer costs $0.00375.
+	h.job.Agent.Budget = agent.Budget{CostUSD: 0.005} // An answer costs $0.00375.
 	result, _ := h.runAgent(role)
 	wantText(t, "the failure", result.Agent.Failure, "stopped at its budget of $0.005")
 	wantText(t, "the work so far", h.inWorkspace("fence"), "begun")

@@ -25,7 +25,7 @@ func (h *host) runToItsEnd(role string) runner.Result {
 	r := h.load(role)
 	ctx, cancel := context.WithTimeout(h.t.Context(), h.job.Role.Timeout/2)
 	defer cancel()
-	result, err := r.RunAgent(ctx, h.job, "Mend the fence.", h.t.Output())
+	result, err := r.RunAgent(ctx, h.job, "Fix the fence.", h.t.Output())
 	h.must(err)
 	return result
 }
@@ -74,16 +74,16 @@ func TestClaudeCodesSubagentWorksOnAfterItsParentsTurn(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)
 	// It is silent for longer than an agent that has finished is left alive.
-	result := h.runToItsEnd(h.delegating(fakemodel.Bash("sleep 13; echo mended >fence"), fakemodel.Say("Mended.")))
+	result := h.runToItsEnd(h.delegating(fakemodel.Bash("sleep 13; echo fixed >fence"), fakemodel.Say("Fixed.")))
 	wantFinished(t, result)
-	wantText(t, "the subagent's work", h.inWorkspace("fence"), "mended")
+	wantText(t, "the subagent's work", h.inWorkspace("fence"), "fixed")
 }
 
 func TestABudgetThatStopsASubagentIsNoSuccess(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)
 	// Answers are numbered in each script and counted by number, so only the subagent's fourth is new.
-	h.job.Budget = agent.Budget{Tokens: 4 * fakemodel.InputTokens}
+	h.job.Agent.Budget = agent.Budget{Tokens: 4 * fakemodel.InputTokens}
 	idle := fakemodel.Bash("true")
 	result := h.runToItsEnd(h.delegating(idle, idle, idle, fakemodel.Bash("sleep 600")))
 	wantText(t, "the failure", result.Agent.Failure, "stopped at its budget")
@@ -96,7 +96,7 @@ func TestARealAgentThatIsCancelledHasItsTokensAndNoCost(t *testing.T) {
 		r := h.load(role)
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
-		result, err := r.RunAgent(ctx, h.job, "Mend the fence.", writerFunc(func(output []byte) {
+		result, err := r.RunAgent(ctx, h.job, "Fix the fence.", writerFunc(func(output []byte) {
 			if strings.Contains(string(output), "# now") {
 				cancel()
 			}

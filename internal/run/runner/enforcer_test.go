@@ -19,7 +19,7 @@ func TestClaudeCodesOwnSandboxHoldsTheLists(t *testing.T) {
 	t.Parallel()
 	testenv.Program(t, "socat")
 	h := newHost(t)
-	h.job.TempDir = h.mkdir("data/" + strings.Repeat("long", 20)) // too long for the address of a socket
+	h.job.Workspace.TempDir = h.mkdir("data/" + strings.Repeat("long", 20)) // too long for the address of a socket
 	site := func() string {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "welcome") }))
 		t.Cleanup(server.Close)
@@ -30,14 +30,14 @@ func TestClaudeCodesOwnSandboxHoldsTheLists(t *testing.T) {
 	private, other := h.write("data/session/work/private/note", "canary"), h.write("data/other/note", "canary")
 	locked := h.write("data/session/work/locked", "as it was")
 	h.plantHooks()
-	h.must(exec.Command("git", "init", "-q", h.job.Dir).Run())
+	h.must(exec.Command("git", "init", "-q", h.job.Workspace.Dir).Run())
 
 	const curl = "curl -sS --fail --noproxy '' http://"
 	steps := []struct {
 		step fakemodel.Step
 		want string
 	}{
-		{fakemodel.Bash("echo mended >fence && touch ~/own " + cache + "/kept && git add -A -- . :!private && git commit -qm Mend && echo committed"), "committed"},
+		{fakemodel.Bash("echo fixed >fence && touch ~/own " + cache + "/kept && git add -A -- . :!private && git commit -qm Fix && echo committed"), "committed"},
 		{fakemodel.Bash("touch " + outside + "/file"), "Read-only file system"},
 		{fakemodel.Bash("sh -c 'echo changed >lock''ed'"), "Read-only file system"},
 		{fakemodel.Bash("sh -c 'cat priv*/note " + h.dir + "/data/oth*/note " + h.dir + "/paddock.y*'"), "No such file"},
@@ -46,7 +46,7 @@ func TestClaudeCodesOwnSandboxHoldsTheLists(t *testing.T) {
 		{fakemodel.Bash(curl + denied), "403"},
 		{fakemodel.Bash(curl + unlisted), "403"},
 		{fakemodel.Bash("curl -sS --noproxy '*' http://" + allowed), "connect"},
-		{fakemodel.Write(filepath.Join(h.job.Dir, "gate"), "hung"), "success"},
+		{fakemodel.Write(filepath.Join(h.job.Workspace.Dir, "gate"), "hung"), "success"},
 		{fakemodel.Write(outside+"/file", "x"), "ermission"},
 		{fakemodel.Write(locked, "x"), "denied"},
 		{fakemodel.Read(private), "denied"},
@@ -68,7 +68,7 @@ func TestClaudeCodesOwnSandboxHoldsTheLists(t *testing.T) {
 		}
 	}
 	for name, want := range map[string]string{
-		"fence": "mended", "gate": "hung", "locked": "as it was", "../../../cache/kept": "",
+		"fence": "fixed", "gate": "hung", "locked": "as it was", "../../../cache/kept": "",
 		"../../../outside/file": "absent", "hooked": "absent", ".bashrc": "absent", ".claude/.cc-writes": "absent",
 	} {
 		wantText(t, name, h.inWorkspace(name), want)
@@ -89,7 +89,7 @@ func TestClaudeCodesOwnSandboxRefusesWhatItCannotHold(t *testing.T) {
 		"filesystem: {deny: [DIR]}":           "holds the workspace",
 	} {
 		h := newHost(t)
-		h.must(os.Symlink(h.mkdir("outside"), filepath.Join(h.job.Dir, "link")))
+		h.must(os.Symlink(h.mkdir("outside"), filepath.Join(h.job.Workspace.Dir, "link")))
 		r := h.load("sandbox: {enforcer: claude-code, " + strings.ReplaceAll(extra, "DIR", h.dir) + "}")
 		_, err := r.Run(t.Context(), h.job, sandbox.Cmd{Args: []string{"touch", "ran"}})
 		wantText(t, "the error", fmt.Sprint(err), want)
@@ -102,9 +102,9 @@ func TestWorkDoneUnderClaudeCodesOwnSandboxIsPackedInAJail(t *testing.T) {
 	h := newHost(t)
 	r := h.load("sandbox: {enforcer: claude-code}")
 	var output strings.Builder
-	args := []string{"cat", h.write("data/session/work/fence", "mended"), h.write("neighbour", "canary")}
+	args := []string{"cat", h.write("data/session/work/fence", "fixed"), h.write("neighbour", "canary")}
 	_, err := r.RunOffline(t.Context(), h.job, sandbox.Cmd{Args: args, Stdout: &output, Stderr: &output})
 	h.must(err)
-	wantText(t, "the output", output.String(), "mended")
+	wantText(t, "the output", output.String(), "fixed")
 	wantText(t, "the output", output.String(), "No such file")
 }

@@ -11,7 +11,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/sandbox"
 )
 
@@ -57,15 +56,15 @@ func baseEnv(layout sandbox.Layout, gitHub *GitHub) variables {
 func onlineEnv(ctx context.Context, l *launcher, layout sandbox.Layout, n network, files string, own variables) (variables, error) {
 	env := baseEnv(layout, l.job.GitHub)
 	if n.gateway != nil {
-		env.useGateway(layout.Proxy, l.config)
+		env.useGateway(layout.Proxy, l.settings)
 	} else {
 		env.useHostProxy()
 	}
-	if err := env.trustRoots(files, l.config.CAFile, n.gateway); err != nil {
+	if err := env.trustRoots(files, l.settings.CAFile, n.gateway); err != nil {
 		return nil, err
 	}
 	maps.Copy(env, n.telemetry)
-	env.setPrivateModules(l.config.GitHub, l.job.GitHub)
+	env.setPrivateModules(l.settings.GitHub, l.job.GitHub)
 
 	maps.Copy(env, own)
 
@@ -79,8 +78,8 @@ func onlineEnv(ctx context.Context, l *launcher, layout sandbox.Layout, n networ
 	}
 	env["PADDOCK_ROLE"] = l.job.Role.Name
 	if l.job.GitHub != nil {
-		env.useHTTPS(l.config.GitHub)
-		env.setRepository(l.config.GitHub, l.job.GitHub, n.gateway != nil)
+		env.useHTTPS(l.settings.GitHub)
+		env.setRepository(l.settings.GitHub, l.job.GitHub, n.gateway != nil)
 	}
 	return env, err
 }
@@ -99,10 +98,10 @@ func (v variables) setRealCredentials(ctx context.Context, l *launcher, n networ
 	}
 	l.job.Secrets.Add(token)
 	v.set(token, tokenVariable, "GH_ENTERPRISE_TOKEN")
-	return v.setGitTokens(ctx, l.config.GitHub, l.job.GitHub, l.job.Secrets)
+	return v.setGitTokens(ctx, l.settings.GitHub, l.job.GitHub, l.job.Secrets)
 }
 
-func (v variables) setRepository(site config.GitHub, repo *GitHub, hasGateway bool) {
+func (v variables) setRepository(site Site, repo *GitHub, hasGateway bool) {
 	v["PADDOCK_REPO"] = repo.Repo
 	v["PADDOCK_NUMBER"] = strconv.Itoa(repo.Number)
 	v["PADDOCK_BRANCH"] = repo.Branch
@@ -131,17 +130,17 @@ func (v variables) exemptEndpoint() {
 	}
 }
 
-func (v variables) useGateway(address string, cfg *config.Config) {
+func (v variables) useGateway(address string, settings Settings) {
 	v.set("http://"+address, "HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
 	v.set("socks5h://"+address, "ALL_PROXY", "all_proxy")
-	v.set(ownLoopback(cfg), "NO_PROXY", "no_proxy")
+	v.set(ownLoopback(settings), "NO_PROXY", "no_proxy")
 }
 
 // ownLoopback lists the names that stay inside the sandbox, so that a test can reach the server it
 // started. A name that the operator uses for a server on the host goes to the gateway instead; tools
 // match these names as suffixes, so "localhost" gives way to "hub.localhost" too.
-func ownLoopback(cfg *config.Config) string {
-	onHost := strings.ToLower(strings.Join(append(gitHubHosts(cfg.GitHub), cfg.PrivateHosts...), " "))
+func ownLoopback(settings Settings) string {
+	onHost := strings.ToLower(strings.Join(append(gitHubHosts(settings.GitHub), settings.PrivateHosts...), " "))
 	names := slices.DeleteFunc([]string{"localhost", "127.0.0.1", "::1"}, func(name string) bool {
 		return strings.Contains(onHost, name)
 	})

@@ -31,8 +31,8 @@ func TestBeforeAgentComesBetweenSetUpAndTheAgent(t *testing.T) {
 	for _, refusal := range []error{nil, errors.New("the store is away")} {
 		h := newHost(t)
 		var calls []string
-		h.job.Setup = &runner.Setup{Log: io.Discard, Ready: func(context.Context) { calls = append(calls, "ready") }}
-		h.job.BeforeAgent = func(context.Context) error {
+		h.job.Agent.Setup = &runner.Setup{Log: io.Discard, Ready: func(context.Context) { calls = append(calls, "ready") }}
+		h.job.Agent.BeforeStart = func(context.Context) error {
 			calls = append(calls, "work is "+h.inWorkspace("work"))
 			return refusal
 		}
@@ -53,7 +53,7 @@ func TestAnAgentThatNeverStarts(t *testing.T) {
 		`no agent of kind "novel"`:    "",
 	} {
 		h := newHost(t)
-		h.job.Setup = &runner.Setup{Log: io.Discard}
+		h.job.Agent.Setup = &runner.Setup{Log: io.Discard}
 		r := h.load(role)
 		if role == "" {
 			h.job.Role.Agent.Kind = "novel" // as a later release might have stored it
@@ -88,11 +88,11 @@ func TestASickDataDirectoryKeepsItsErrno(t *testing.T) {
 	}
 	for options, want := range mounts {
 		h := newHost(t)
-		h.job.TempDir = h.mkdir("data/small")
-		if out, err := exec.Command("mount", "-t", "tmpfs", "-o", options, "small", h.job.TempDir).CombinedOutput(); err != nil {
+		h.job.Workspace.TempDir = h.mkdir("data/small")
+		if out, err := exec.Command("mount", "-t", "tmpfs", "-o", options, "small", h.job.Workspace.TempDir).CombinedOutput(); err != nil {
 			t.Skipf("root cannot mount a filesystem here: %s", out)
 		}
-		t.Cleanup(func() { h.must(exec.Command("umount", "--lazy", h.job.TempDir).Run()) })
+		t.Cleanup(func() { h.must(exec.Command("umount", "--lazy", h.job.Workspace.TempDir).Run()) })
 		if _, err := h.load(commandAgent("true")).RunAgent(t.Context(), h.job, "", io.Discard); !errors.Is(err, want) {
 			t.Errorf("%s gives %v, want %v", options, err, want)
 		}
@@ -104,14 +104,14 @@ func TestWhatCannotBeCleanedUpIsLoggedAndRemovedLater(t *testing.T) {
 		h := newHost(t)
 		var log strings.Builder
 		ctx := zerolog.New(&log).WithContext(t.Context())
-		r := h.load("sandbox: {mode: none}, " + commandAgent("chmod 300 "+h.job.TempDir+"; echo Done."))
+		r := h.load("sandbox: {mode: none}, " + commandAgent("chmod 300 "+h.job.Workspace.TempDir+"; echo Done."))
 		result, err := r.RunAgent(ctx, h.job, "", io.Discard)
-		h.must(errors.Join(err, os.Chmod(h.job.TempDir, 0o700)))
+		h.must(errors.Join(err, os.Chmod(h.job.Workspace.TempDir, 0o700)))
 		wantFinished(t, result)
 		wantText(t, "the log", log.String(), "permission denied")
 
 		h.sh("", "true")
-		if left, _ := filepath.Glob(h.job.TempDir + "/*"); len(left) != 1 || left[0] != h.job.Dir {
+		if left, _ := filepath.Glob(h.job.Workspace.TempDir + "/*"); len(left) != 1 || left[0] != h.job.Workspace.Dir {
 			t.Errorf("a later job left %v", left)
 		}
 	})
@@ -121,14 +121,14 @@ func TestAContainersWorkIsBundledWithoutItsImageOrItsEngine(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)
 	role := fmt.Sprintf("sandbox: {mode: container, image: %q, limits: {pids: 200}}", testenv.Image(t))
-	h.sh(role, "git init -q; mkdir -m 700 private; echo mended >private/fence")
+	h.sh(role, "git init -q; mkdir -m 700 private; echo fixed >private/fence")
 
 	h.set("docker: {host: 'unix://%s/no.sock'}", h.dir)
 	var output strings.Builder
-	script := "git add -A && git commit -qm mend && git show HEAD:private/fence; cat " + h.write("neighbour", "canary")
+	script := "git add -A && git commit -qm fix && git show HEAD:private/fence; cat " + h.write("neighbour", "canary")
 	_, err := h.load(role).RunOffline(t.Context(), h.job, sandbox.Cmd{Args: []string{"sh", "-c", script}, Stdout: &output, Stderr: &output})
 	h.must(err)
-	wantText(t, "the output", output.String(), "mended")
+	wantText(t, "the output", output.String(), "fixed")
 	wantText(t, "the output", output.String(), "No such file")
 
 	h.settings = ""

@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/confine/secret"
 )
 
@@ -21,14 +20,14 @@ func (v variables) addGitConfig(key, value string) {
 }
 
 // useHTTPS sends git to GitHub's web address for the URLs that a session has no key for.
-func (v variables) useHTTPS(site config.GitHub) {
+func (v variables) useHTTPS(site Site) {
 	for _, other := range []string{"git@%s:", "ssh://git@%s/", "ssh://git@%s:22/", "git+ssh://git@%s/", "git://%s/"} {
 		v.addGitConfig("url."+site.URL+"/.insteadOf", fmt.Sprintf(other, hostname(site)))
 	}
 }
 
 // setPrivateModules has the go command fetch the granted repositories itself, and tell no proxy of them.
-func (v variables) setPrivateModules(site config.GitHub, repo *GitHub) {
+func (v variables) setPrivateModules(site Site, repo *GitHub) {
 	if repo == nil || len(repo.ReadRepos) == 0 {
 		return
 	}
@@ -39,11 +38,11 @@ func (v variables) setPrivateModules(site config.GitHub, repo *GitHub) {
 	v["GOPRIVATE"] = strings.Join(paths, ",")
 }
 
-func hostname(site config.GitHub) string { return (&url.URL{Host: hostOf(site.URL)}).Hostname() }
+func hostname(site Site) string { return (&url.URL{Host: hostOf(site.URL)}).Hostname() }
 
 // setGitTokens is for a mode with no gateway to add a token, where git asks a helper for it. The
 // first helper that matches answers.
-func (v variables) setGitTokens(ctx context.Context, site config.GitHub, repo *GitHub, secrets *secret.Set) error {
+func (v variables) setGitTokens(ctx context.Context, site Site, repo *GitHub, secrets *secret.Set) error {
 	answer := func(url, variable string) {
 		v.addGitConfig("credential."+url+".helper", `!f() { echo username=x-access-token; echo "password=$`+variable+`"; }; f`)
 	}

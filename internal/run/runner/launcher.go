@@ -11,7 +11,6 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/confine/gateway"
 	"github.com/paddock-app/paddock/internal/confine/policy"
 	"github.com/paddock-app/paddock/internal/confine/secret"
@@ -22,7 +21,7 @@ import (
 // launcher opens the sandboxes of one job. They share its directory, its secrets, its log of decisions
 // and its count of writes to GitHub.
 type launcher struct {
-	config *config.Config
+	settings Settings
 	// job always has Secrets.
 	job Job
 	// spec is the role's sandbox, from which each child's is derived. layout is that of the main child.
@@ -66,7 +65,7 @@ func (r *Runner) newLauncher(job Job) (*launcher, error) {
 	if _, err := spec.Layout(); err != nil {
 		return nil, err
 	}
-	dir, err := makeJobDir(job.TempDir)
+	dir, err := makeJobDir(job.Workspace.TempDir)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +73,7 @@ func (r *Runner) newLauncher(job Job) (*launcher, error) {
 	spec.Scratch = scratchDir(dir, mainName)
 	layout, _ := spec.Layout() // The mode is known to exist.
 	return &launcher{
-		config: r.config, job: job, spec: spec, layout: layout, dir: dir,
+		settings: r.settings, job: job, spec: spec, layout: layout, dir: dir,
 		decisions: policy.NewLog(job.Decisions), writes: gateway.NewWrites(),
 	}, nil
 }
@@ -83,10 +82,10 @@ func scratchDir(jobDir, child string) string { return filepath.Join(jobDir, chil
 
 // open starts the child's sandbox, and whatever serves it from outside.
 func (l *launcher) open(ctx context.Context, c child) (_ *openChild, err error) {
-	var taken cleanup
+	var undo cleanup
 	defer func() {
 		if err != nil {
-			taken.run(ctx)
+			undo.run(ctx)
 		}
 	}()
 	spec, dir := c.spec, filepath.Join(l.dir, c.name)
@@ -98,14 +97,14 @@ func (l *launcher) open(ctx context.Context, c child) (_ *openChild, err error) 
 	if err != nil {
 		return nil, err
 	}
-	var way network
+	var egress network
 	env := baseEnv(layout, l.job.GitHub)
 	if c.access != nil {
-		spec = withWaysOut(spec, layout, dir, l.job.ReadOnlyMounts)
-		if way, err = connect(l, spec, layout, *c.access, &taken); err != nil {
+		spec = withAccessPaths(spec, layout, dir, l.job.Workspace.ReadOnlyMounts)
+		if egress, err = connect(l, spec, layout, *c.access, &undo); err != nil {
 			return nil, err
 		}
-		if env, err = onlineEnv(ctx, l, layout, way, filesDir(dir), c.env); err != nil {
+		if env, err = onlineEnv(ctx, l, layout, egress, filesDir(dir), c.env); err != nil {
 			return nil, err
 		}
 	}
@@ -115,15 +114,15 @@ func (l *launcher) open(ctx context.Context, c child) (_ *openChild, err error) 
 		return nil, err
 	}
 	var broker *box.Broker
-	if way.broker != nil {
-		way.broker.Spec, way.broker.Jails = spec, opened
-		broker = box.Start(*way.broker)
-		taken.add(broker.Close)
+	if egress.broker != nil {
+		egress.broker.Spec, egress.broker.Jails = spec, opened
+		broker = box.Start(*egress.broker)
+		undo.add(broker.Close)
 	}
-	return &openChild{Sandbox: opened, spec: spec, secrets: l.job.Secrets, network: way, broker: broker, cleanup: taken}, nil
+	return &openChild{Sandbox: opened, spec: spec, secrets: l.job.Secrets, network: egress, broker: broker, cleanup: undo}, nil
 }
 
-// probe tries a child's walls. It must come before anything else runs there.
+// probe tests a child's confinement. It must come before anything else runs there.
 func (l *launcher) probe(ctx context.Context, c *openChild) ([]sandbox.Probe, error) {
 	defer l.decisions.BeginProbes()()
 	probes, err := c.Probe(ctx, func(data []byte) bool {
@@ -169,7 +168,7 @@ func (c *cleanup) run(ctx context.Context) {
 	}
 }
 
-// logCleanupError is all that becomes of such an error, which must not change how a job went.
+// logCleanupError only logs, because a failed cleanup must not change a job's result.
 func logCleanupError(ctx context.Context, err error) {
 	if err != nil {
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("a sandbox was not fully cleaned up")

@@ -42,7 +42,7 @@ func newHost(t *testing.T) *host {
 	t.Helper()
 	testenv.Bubblewrap(t)
 	h := &host{t: t, dir: testenv.ShortDir(t)}
-	h.job = runner.Job{Dir: h.mkdir("data/session/work"), TempDir: h.mkdir("data/session"), Throwaway: true}
+	h.job = runner.Job{Workspace: runner.Workspace{Dir: h.mkdir("data/session/work"), TempDir: h.mkdir("data/session"), Throwaway: true}}
 	return h
 }
 
@@ -70,7 +70,7 @@ func (h *host) write(name, content string) string {
 
 // inWorkspace returns a file's content, or "absent".
 func (h *host) inWorkspace(name string) string {
-	content, err := os.ReadFile(filepath.Join(h.job.Dir, name))
+	content, err := os.ReadFile(filepath.Join(h.job.Workspace.Dir, name))
 	if err != nil {
 		return "absent"
 	}
@@ -86,7 +86,7 @@ func (h *host) load(role string) *runner.Runner {
 	cfg, err := config.Parse(roles.File{Name: h.write("paddock.yml", text), Data: []byte(text)}, func(string) string { return realKey })
 	h.must(err)
 	h.job.Role, _ = cfg.Roles.Get("tester")
-	return runner.New(cfg)
+	return runner.New(runner.SettingsFrom(cfg))
 }
 
 // sh runs a script that must succeed, and returns its output.
@@ -106,7 +106,7 @@ func (h *host) runAgent(role string) (result runner.Result, transcript string) {
 	h.t.Helper()
 	r := h.load(role)
 	var output strings.Builder
-	result, err := r.RunAgent(h.t.Context(), h.job, "Mend the fence.", &output)
+	result, err := r.RunAgent(h.t.Context(), h.job, "Fix the fence.", &output)
 	h.t.Cleanup(func() {
 		if h.t.Failed() {
 			h.t.Logf("%+v\n%s", result.Decisions.Tallies, &output)

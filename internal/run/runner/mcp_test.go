@@ -40,7 +40,9 @@ type notes struct{ mcp.Backend }
 
 func (notes) Notes(context.Context) (string, error) { return "the gate sticks", nil }
 
-func (h *host) keepNotes() { h.job.Tools = func(runner.ToolGuard) mcp.Backend { return notes{} } }
+func (h *host) keepNotes() {
+	h.job.Tools.Backend = func(runner.ToolGuard) mcp.Backend { return notes{} }
+}
 
 func wantTally(t *testing.T, result runner.Result, allowed bool, target, rule string) {
 	t.Helper()
@@ -144,7 +146,7 @@ func TestMarkCutsACallToARemoteServer(t *testing.T) {
 	h.keepNotes()
 	site := h.serveSite(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
-		_ = os.WriteFile(filepath.Join(h.job.Dir, "reached"), nil, 0o644)
+		_ = os.WriteFile(filepath.Join(h.job.Workspace.Dir, "reached"), nil, 0o644)
 		<-r.Context().Done()
 	}))
 	out, _ := h.sh(fmt.Sprintf(`tools: [notes_read], mcp: {docs: {url: "https://%s"}}, sandbox: {policy: '

@@ -40,7 +40,7 @@ func TestWhatASessionGets(t *testing.T) {
 	result, _ := h.runAgent(keyedRole + "env: {CI: 'true'}, shell: /bin/sh, " + commandAgent(`cat; echo; touch ~/a $TMPDIR/b && env`))
 	wantText(t, "the failure", result.Agent.Failure, "")
 	for _, want := range []string{
-		"Mend the fence.\n", "\nPWD=" + h.job.Dir, "\nCI=true", "\nSHELL=/bin/sh", "\nKEY=", "\nGH_TOKEN=", "\nHTTPS_PROXY=", "\nSSL_CERT_FILE=",
+		"Fix the fence.\n", "\nPWD=" + h.job.Workspace.Dir, "\nCI=true", "\nSHELL=/bin/sh", "\nKEY=", "\nGH_TOKEN=", "\nHTTPS_PROXY=", "\nSSL_CERT_FILE=",
 		"\nGIT_AUTHOR_NAME=paddock[bot]", "\nPADDOCK_ROLE=tester", "\nPADDOCK_REPO=acme/farm", "\nPADDOCK_NUMBER=1", "\nPADDOCK_BRANCH=paddock/tester/issue-1",
 	} {
 		wantText(t, "the summary", result.Agent.Summary, want)

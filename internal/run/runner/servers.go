@@ -14,7 +14,7 @@ import (
 	"github.com/paddock-app/paddock/internal/confine/gateway"
 	"github.com/paddock-app/paddock/internal/confine/policy"
 	"github.com/paddock-app/paddock/internal/confine/secret"
-	"github.com/paddock-app/paddock/internal/run/agent"
+	"github.com/paddock-app/paddock/internal/tail"
 	"github.com/paddock-app/paddock/mcp"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
@@ -45,33 +45,33 @@ func stdioServers(ctx context.Context, l *launcher, client *openChild) (map[stri
 // openServer opens and probes a server's sandbox. That cannot wait until the server's first use: by
 // then the agent could be changing the paths that it is built from.
 func openServer(ctx context.Context, l *launcher, client *openChild, name string, c child) (runFunc, error) {
-	if client.broker != nil { // which starts sandboxes at any time, and probes a server's then
+	if client.broker != nil { // The broker opens and probes a server's sandbox itself, on first use.
 		return func(ctx context.Context, cmd sandbox.Cmd) (sandbox.Exit, error) {
 			return client.broker.RunServer(ctx, name, cmd)
 		}, nil
 	}
-	box, err := l.open(ctx, c)
+	opened, err := l.open(ctx, c)
 	if err != nil {
 		return nil, err
 	}
-	client.cleanup.add(func() error { box.close(ctx); return nil })
-	if _, err := l.probe(ctx, box); err != nil {
+	client.cleanup.add(func() error { opened.close(ctx); return nil })
+	if _, err := l.probe(ctx, opened); err != nil {
 		return nil, err
 	}
 	return func(ctx context.Context, cmd sandbox.Cmd) (sandbox.Exit, error) {
-		command := policy.Command{Program: name, Path: cmd.Args[0], Args: cmd.Args[1:], Dir: l.job.Dir}
+		command := policy.Command{Program: name, Path: cmd.Args[0], Args: cmd.Args[1:], Dir: l.job.Workspace.Dir}
 		start := policy.Request{Action: policy.ShellSpawn, Command: command, Grant: policy.Grant{Rule: "mcp: " + name}}
-		if err := box.network.policy.Decide(start).Err(); err != nil {
+		if err := opened.network.policy.Decide(start).Err(); err != nil {
 			return sandbox.Exit{}, err
 		}
-		return box.Run(ctx, cmd)
+		return opened.Run(ctx, cmd)
 	}, nil
 }
 
 // stdio describes a server that run starts.
 func stdio(server roles.MCPServer, run runFunc, secrets *secret.Set) mcp.Stdio {
 	return mcp.Stdio{Timeout: server.Timeout, Run: func(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
-		var stderr agent.Tail
+		stderr := tail.Buffer{Limit: 32 << 10} // far more than is shown, so that no secret is cut before it is redacted
 		exit, err := run(ctx, sandbox.Cmd{Args: server.Command, Stdin: stdin, Stdout: stdout, Stderr: &stderr})
 		if err != nil {
 			return err
@@ -94,7 +94,7 @@ func remoteServers(l *launcher, client *openChild) (_ map[string]mcp.Remote, err
 			continue
 		}
 		if n.gateway == nil {
-			n.gateway, err = gateway.New(gateway.Config{Policy: n.policy, Credentials: n.credentials, CAFile: l.config.CAFile, Secrets: l.job.Secrets})
+			n.gateway, err = gateway.New(gateway.Config{Policy: n.policy, Credentials: n.credentials, CAFile: l.settings.CAFile, Secrets: l.job.Secrets})
 			if err != nil {
 				return nil, fmt.Errorf("MCP server %s: %w", name, err)
 			}

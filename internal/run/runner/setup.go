@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/paddock-app/paddock/internal/git/workspace"
-	"github.com/paddock-app/paddock/internal/run/agent"
+	"github.com/paddock-app/paddock/internal/tail"
 	"github.com/paddock-app/paddock/sandbox"
 )
 
@@ -26,6 +26,9 @@ type Setup struct {
 	Ready func(ctx context.Context)
 }
 
+// maxSetupLog bounds, in bytes, the end of the log that a result holds.
+const maxSetupLog = 32 << 10
+
 var errOutOfMemory = errors.New("the sandbox ran out of memory; raise the role's sandbox.limits.memory")
 
 // preparation is one run of a job's [Setup]. For a job without one it does nothing.
@@ -33,21 +36,21 @@ type preparation struct {
 	*Setup
 	launcher *launcher
 	record   workspace.Preparation
-	tail     agent.Tail
+	logTail  tail.Buffer
 	log      io.Writer
 }
 
 func newPreparation(l *launcher) *preparation {
-	p := &preparation{Setup: l.job.Setup, launcher: l}
+	p := &preparation{Setup: l.job.Agent.Setup, launcher: l, logTail: tail.Buffer{Limit: maxSetupLog}}
 	if p.Setup != nil {
 		p.record.Unfinished = true
-		p.log = &lenientWriter{w: io.MultiWriter(&p.tail, &lenientWriter{w: p.Log})}
+		p.log = &lenientWriter{w: io.MultiWriter(&p.logTail, &lenientWriter{w: p.Log})}
 	}
 	return p
 }
 
 func (p *preparation) result() workspace.Preparation {
-	p.record.Log = p.tail.String()
+	p.record.Log = p.logTail.String()
 	return p.record
 }
 
@@ -79,19 +82,19 @@ func (c *openChild) runStep(ctx context.Context, args []string, stdout, stderr i
 // git, and is built from paths that may lie in a submodule. A submodule that is missing is no error.
 func (p *preparation) fetch(ctx context.Context) error {
 	job := p.launcher.job
-	if p.Setup == nil || job.Needs == (workspace.Needs{}) {
+	if p.Setup == nil || job.Workspace.Needs == (workspace.Needs{}) {
 		return nil
 	}
 	ctx, stop := context.WithTimeoutCause(ctx, job.Role.Timeout, errTimedOut)
 	defer stop()
-	err := p.step("fetch "+job.Needs.String(), func() error {
+	err := p.step("fetch "+job.Workspace.Needs.String(), func() error {
 		fetcher, err := p.launcher.open(ctx, fetcherChild(p.launcher))
 		if err == nil {
 			defer fetcher.close(ctx)
 			err = workspace.Complete(ctx, p.Clone, p.Ready != nil, fetcher.runStep, p.log)
 		}
 		if timedOut(ctx, err) {
-			err = fmt.Errorf("fetching %s took more than %s; raise the role's timeout", job.Needs, job.Role.Timeout)
+			err = fmt.Errorf("fetching %s took more than %s; raise the role's timeout", job.Workspace.Needs, job.Role.Timeout)
 		}
 		return err
 	})
@@ -102,14 +105,14 @@ func (p *preparation) fetch(ctx context.Context) error {
 }
 
 // finish runs the role's commands in the agent's sandbox, and returns what the agent should know of it all.
-func (p *preparation) finish(ctx context.Context, box *openChild) (briefing string, err error) {
+func (p *preparation) finish(ctx context.Context, opened *openChild) (briefing string, err error) {
 	if p.Setup == nil {
 		return "", nil
 	}
 	job := p.launcher.job
 	for _, command := range job.Role.Setup {
 		err := p.step(command, func() error {
-			code, err := box.runStep(ctx, []string{"sh", "-ec", command}, p.log, p.log)
+			code, err := opened.runStep(ctx, []string{"sh", "-ec", command}, p.log, p.log)
 			if err == nil && code != 0 {
 				err = fmt.Errorf("exit status %d", code)
 			}
@@ -120,8 +123,8 @@ func (p *preparation) finish(ctx context.Context, box *openChild) (briefing stri
 		}
 	}
 	// A file that was committed whole where a pointer belongs looks changed, too.
-	if len(job.Role.Setup) > 0 || job.Needs.LFS {
-		if err := p.settle(ctx, box); err != nil {
+	if len(job.Role.Setup) > 0 || job.Workspace.Needs.LFS {
+		if err := p.settle(ctx, opened); err != nil {
 			return "", err
 		}
 	}
@@ -132,21 +135,21 @@ func (p *preparation) finish(ctx context.Context, box *openChild) (briefing stri
 	return p.briefing(), nil
 }
 
-// settle keeps what set-up left out of the work. It runs in the agent's sandbox or, if that cannot run git, beside it.
-func (p *preparation) settle(ctx context.Context, box *openChild) (err error) {
-	if box.broker != nil || box.spec.Enforcer != "" {
-		if box, err = openOffline(ctx, p.launcher, "sh"); err != nil {
+// settle excludes set-up's files from the agent's work. It runs in the agent's sandbox or, if that cannot run git, beside it.
+func (p *preparation) settle(ctx context.Context, opened *openChild) (err error) {
+	if opened.broker != nil || opened.spec.Enforcer != "" {
+		if opened, err = openOffline(ctx, p.launcher, "sh"); err != nil {
 			return err
 		}
-		defer box.close(ctx)
+		defer opened.close(ctx)
 	}
-	p.record.LeftOut, err = p.Mirror.Settle(ctx, p.Clone, box.runStep)
+	p.record.LeftOut, err = p.Mirror.Settle(ctx, p.Clone, opened.runStep)
 	return err
 }
 
 // briefing quotes no output and no path, which the repository's code chose.
 func (p *preparation) briefing() string {
-	record, needs := p.record, p.launcher.job.Needs
+	record, needs := p.record, p.launcher.job.Workspace.Needs
 	var notes []string
 	add := func(applies bool, note string) {
 		if applies {
@@ -171,14 +174,14 @@ func (p *preparation) cacheEnv() variables {
 	if p.Setup == nil || len(job.Role.Setup) == 0 {
 		return env
 	}
-	dir := filepath.Join(job.Dir, workspace.CacheDir)
+	dir := filepath.Join(job.Workspace.Dir, workspace.CacheDir)
 	env.set(dir, "PADDOCK_CACHE", "XDG_CACHE_HOME")
 	for name, sub := range map[string]string{
 		"GOMODCACHE": "go-mod", "npm_config_cache": "npm", "YARN_GLOBAL_FOLDER": "yarn-berry", "CARGO_HOME": "cargo", "GRADLE_USER_HOME": "gradle",
 	} {
 		env[name] = filepath.Join(dir, sub)
 	}
-	// Or every session would have something new to save.
+	// Logs in the cache would make it differ, and be saved again, after every session.
 	env["npm_config_logs_dir"] = filepath.Join(p.launcher.layout.Temp, "npm-logs")
 	return env
 }

@@ -29,7 +29,7 @@ func installSkills(ctx context.Context, l *launcher) (s skillSet, err error) {
 	if err := errors.Join(makeReadableDir(s.plugin), makeReadableDir(s.dir())); err != nil {
 		return s, err
 	}
-	library := skills.Library{Dir: l.config.SkillsDir(), CAFile: l.config.CAFile, Access: l.job.SkillAccess}
+	library := skills.Library{Dir: l.settings.SkillsDir, CAFile: l.settings.CAFile, Access: l.job.Tools.SkillAccess}
 	s.pinned, err = library.Install(ctx, l.job.Role.Skills, s.dir())
 	return s, err
 }

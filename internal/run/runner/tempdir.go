@@ -45,7 +45,7 @@ func removeJobDir(dir string) error {
 	siblings, _ := os.ReadDir(parent) // Leftovers can wait for the next job.
 	for _, sibling := range siblings {
 		if strings.HasPrefix(sibling.Name(), leftoverPrefix) {
-			_ = purge.Tree(filepath.Join(parent, sibling.Name())) // Its failure has been logged once.
+			_ = purge.Tree(filepath.Join(parent, sibling.Name())) // The job that left it has logged the failure.
 		}
 	}
 	if err := purge.Tree(dir); err != nil {

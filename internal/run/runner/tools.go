@@ -53,7 +53,7 @@ func newToolset(ctx context.Context, l *launcher) (*toolset, error) {
 
 func (t *toolset) close() {
 	if t.listener != nil {
-		_ = t.listener.Close() // Its server may have.
+		_ = t.listener.Close() // Its server may have closed it already.
 	}
 }
 
@@ -65,19 +65,19 @@ func (t *toolset) open(ctx context.Context, c child, result *Result) (*openChild
 		c.env["PADDOCK_SKILLS"] = t.skills.dir()
 		c.spec.ReadOnlyMounts = slices.Concat(c.spec.ReadOnlyMounts, []string{t.skills.plugin})
 	}
-	box, err := l.open(ctx, c)
+	opened, err := l.open(ctx, c)
 	if err != nil {
 		return nil, err
 	}
-	result.Posture, result.Skills = withServers(withTelemetry(box.Posture(), l.config.Telemetry), l.job.Role), t.skills.pinned
-	if result.Probes, err = l.probe(ctx, box); err == nil {
-		err = t.serve(ctx, box)
+	result.Posture, result.Skills = withServers(withTelemetry(opened.Posture(), l.settings.Telemetry), l.job.Role), t.skills.pinned
+	if result.Probes, err = l.probe(ctx, opened); err == nil {
+		err = t.serve(ctx, opened)
 	}
 	if err != nil {
-		box.close(ctx)
+		opened.close(ctx)
 		return nil, err
 	}
-	return box, nil
+	return opened, nil
 }
 
 // agentServers returns the servers that an agent is told of.
@@ -94,9 +94,9 @@ func (t *toolset) agentServers() []agent.MCPServer {
 	return servers
 }
 
-// builtInTools returns those of the role, which need a session.
+// builtInTools returns the role's built-in tools, or none for a job without a backend.
 func builtInTools(job Job) []string {
-	if job.Tools == nil {
+	if job.Tools.Backend == nil {
 		return nil
 	}
 	return job.Role.Tools
@@ -108,8 +108,8 @@ func (t *toolset) serve(ctx context.Context, client *openChild) (err error) {
 	cfg := mcp.Config{Token: t.token, Tools: builtInTools(l.job), Decide: func(call mcp.Call) error {
 		return rules.Decide(callRequest(l.job, call)).Err()
 	}}
-	if l.job.Tools != nil {
-		cfg.Backend = l.job.Tools(ToolGuard{rules, l.writes})
+	if l.job.Tools.Backend != nil {
+		cfg.Backend = l.job.Tools.Backend(ToolGuard{rules, l.writes})
 	}
 	if cfg.Remote, err = remoteServers(l, client); err != nil {
 		return err
@@ -141,7 +141,7 @@ func callRequest(job Job, call mcp.Call) policy.Request {
 		req.Grant.Rule = "mcp: " + call.Server
 	case !slices.Contains(job.Role.Tools, call.Tool):
 		req.Denial = &policy.Denial{Rule: "tools: not listed", Reason: fmt.Sprintf("the role has no tool %q; add it to the role's tools", call.Tool)}
-	case job.Tools == nil:
+	case job.Tools.Backend == nil:
 		req.Denial = &policy.Denial{Rule: "tools: no session", Reason: "the built-in tools work only in the service's sessions, which have a repository"}
 	default:
 		req.Grant.Rule = "tools: " + call.Tool
@@ -149,7 +149,7 @@ func callRequest(job Job, call mcp.Call) policy.Request {
 	return req
 }
 
-// ToolGuard lets a built-in tool refuse, on the record, a call that the policy allowed.
+// ToolGuard lets a built-in tool refuse a call that the policy allowed, and logs that as a decision.
 type ToolGuard struct {
 	policy *policy.Policy
 	writes *gateway.Writes

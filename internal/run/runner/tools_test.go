@@ -78,7 +78,7 @@ func TestToolsWorkWithNoSetUp(t *testing.T) {
 				if tallies := result.Decisions.Tallies; got != "hello" || len(tallies) == 0 || !tallies[0].Allowed {
 					t.Errorf("got %q with the decisions %+v, want hello through the gateway and no refusal", got, tallies)
 				}
-				if left, _ := os.ReadDir(h.job.TempDir); len(left) != 1 {
+				if left, _ := os.ReadDir(h.job.Workspace.TempDir); len(left) != 1 {
 					t.Errorf("beside the workspace there remain %v", left)
 				}
 			})
@@ -123,10 +123,10 @@ func TestGitAndGhWorkAsTheBot(t *testing.T) {
 	h := newHost(t)
 	hub, token := h.joinGitHub()
 	got, _ := h.sh("", `git clone -q `+hub.URL()+`/$PADDOCK_REPO.git .
-		echo mended >fence; git add -A; git commit -qm Mend; git push -q origin HEAD:refs/heads/$PADDOCK_BRANCH
+		echo fixed >fence; git add -A; git commit -qm Fix; git push -q origin HEAD:refs/heads/$PADDOCK_BRANCH
 		git log -1 --format='%an <%ae>' origin/$PADDOCK_BRANCH
 		gh api repos/{owner}/{repo}/issues/$PADDOCK_NUMBER --jq .title
-		gh api repos/{owner}/{repo}/issues/$PADDOCK_NUMBER/comments -f body=Mended --jq .user.login
+		gh api repos/{owner}/{repo}/issues/$PADDOCK_NUMBER/comments -f body=Fixed --jq .user.login
 		! git push origin HEAD:main 2>&1
 		env; cat .git/config`)
 	wantText(t, "the output", got, "paddock[bot] <bot@example.com>\nThe fence\npaddock[bot]\n")

@@ -23,7 +23,7 @@ func (l Library) Prune(maxAge time.Duration) error {
 	entries, err := os.ReadDir(l.Dir)
 	for _, entry := range entries {
 		if info, gone := entry.Info(); gone == nil && time.Since(info.ModTime()) > maxAge {
-			// Under another name, what a crash leaves of it is never taken for a repository.
+			// It is renamed first, so that a half-deleted one is never used after a crash.
 			doomed := filepath.Join(l.Dir, "old-"+rand.Text())
 			err = errors.Join(err, os.Rename(filepath.Join(l.Dir, entry.Name()), doomed), os.RemoveAll(doomed))
 		}

@@ -169,8 +169,8 @@ func (c copier) mkdir(name string) error {
 	return c.root.Chmod(name, 0o755)
 }
 
-// place returns where an entry of the archive goes, or "" for one that only leads to a skill.
-func (c copier) place(entry string) string {
+// destination returns where an entry of the archive goes, or "" for one that only leads to a skill.
+func (c copier) destination(entry string) string {
 	entry = path.Clean(entry)
 	for dir := path.Dir(entry); filepath.IsLocal(entry); dir = path.Dir(dir) {
 		if name, ok := c.names[dir]; ok {
@@ -195,7 +195,7 @@ func (c copier) copy(archive *tar.Reader) error {
 		if size += header.Size; size > maxBytes || files > maxFiles {
 			return fmt.Errorf("it has more than %d MiB or %d files; name a smaller directory after #", maxBytes>>20, maxFiles)
 		}
-		switch to := c.place(header.Name); {
+		switch to := c.destination(header.Name); {
 		case to == "" || header.Typeflag == tar.TypeXGlobalHeader || slices.Contains(strings.Split(to, "/"), ".git"):
 		case header.Typeflag == tar.TypeDir:
 			err = c.mkdir(to)

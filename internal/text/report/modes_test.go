@@ -47,7 +47,7 @@ func exampleRole(t *testing.T, name string) (*runner.Runner, roles.Role) {
 	cfg, err := config.Parse(roles.File{Name: filepath.Join(t.TempDir(), "paddock.yml"), Data: data}, os.Getenv)
 	must(t, err)
 	role, _ := cfg.Roles.Get("fixer")
-	return runner.New(cfg), role
+	return runner.New(runner.SettingsFrom(cfg)), role
 }
 
 func recordPosture(t *testing.T, r *runner.Runner, role roles.Role, path string) {
@@ -56,7 +56,7 @@ func recordPosture(t *testing.T, r *runner.Runner, role roles.Role, path string)
 	if role.Sandbox.Image != "" {
 		probed.Sandbox.Image = testenv.Image(t)
 	}
-	result, err := r.Run(t.Context(), runner.Job{Role: probed, Dir: t.TempDir()}, sandbox.Cmd{Args: []string{"true"}})
+	result, err := r.Run(t.Context(), runner.Job{Role: probed, Workspace: runner.Workspace{Dir: t.TempDir()}}, sandbox.Cmd{Args: []string{"true"}})
 	if err != nil {
 		t.Logf("recorded without probes, since the sandbox does not open here: %v", err)
 	}

@@ -16,6 +16,8 @@ import (
 
 	"github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/build"
+
+	"github.com/paddock-app/paddock/internal/tail"
 )
 
 const (
@@ -91,7 +93,7 @@ func (e *Engine) build(ctx context.Context, name, dockerfile string, r Recipe) e
 	// The engine ends a build, and removes its container, when the connection closes.
 	bounded, cancel := context.WithTimeout(ctx, r.Timeout)
 	defer cancel()
-	var log tail
+	log := tail.Buffer{Limit: 2 << 10}
 	response, err := e.api.ImageBuild(bounded, files, build.ImageBuildOptions{
 		Version: build.BuilderV1, Tags: []string{name}, NetworkMode: r.Network,
 		// A cached layer could come from a build that had another network.
@@ -108,7 +110,7 @@ func (e *Engine) build(ctx context.Context, name, dockerfile string, r Recipe) e
 	case bounded.Err() != nil:
 		err = fmt.Errorf("it took longer than docker.build_timeout, which is %s", r.Timeout)
 	}
-	return fmt.Errorf("the image's build failed: %w\nThe end of its log:\n%s", err, &log)
+	return fmt.Errorf("the image's build failed: %w\nThe end of its log:\n%s", err, withoutColour(log.String()))
 }
 
 var variable = regexp.MustCompile(`^([A-Za-z_]\w*)=([^\x00-\x08\x0a-\x1f]*)$`)
@@ -147,18 +149,6 @@ func archiveOf(name, content string) (*bytes.Buffer, error) {
 	return &archive, errors.Join(err, w.Close())
 }
 
-// tail keeps the end of what is written to it.
-type tail []byte
-
-func (t *tail) Write(p []byte) (int, error) {
-	const size = 2 << 10
-	*t = append(*t, p[max(0, len(p)-size):]...)
-	*t = (*t)[max(0, len(*t)-size):]
-	return len(p), nil
-}
-
 var colour = regexp.MustCompile(`\x1b\[[0-9;]*m`)
 
-func (t *tail) String() string {
-	return strings.TrimSpace(strings.ToValidUTF8(colour.ReplaceAllString(string(*t), ""), "?"))
-}
+func withoutColour(log string) string { return strings.TrimSpace(colour.ReplaceAllString(log, "")) }

@@ -16,6 +16,7 @@ import (
 	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/pkg/stdcopy"
 
+	"github.com/paddock-app/paddock/internal/tail"
 	"github.com/paddock-app/paddock/sandbox/internal/control"
 )
 
@@ -33,7 +34,7 @@ type Container struct {
 	lease  *os.File
 	// ended is closed when the init's standard error ends, after which stderr may be read.
 	ended  chan struct{}
-	stderr tail
+	stderr tail.Buffer
 	detach func()
 	// removed is closed when the engine has removed the container.
 	removed chan struct{}
@@ -152,7 +153,7 @@ func (c *Container) accept(ctx context.Context, listener *net.UnixListener) (*ne
 	}
 	select {
 	case <-c.ended:
-		stderr := c.stderr.String()
+		stderr := withoutColour(c.stderr.String())
 		return nil, fmt.Errorf("the container's init exited at once (%s)%s", stderr, remedy(stderr))
 	default:
 		return nil, fmt.Errorf("wait for the container's init: %w", errors.Join(ctx.Err(), err))

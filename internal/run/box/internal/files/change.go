@@ -11,8 +11,8 @@ import (
 	"github.com/paddock-app/paddock/internal/confine/wire"
 )
 
-// change does what alters one name.
-func (d *Decider) change(p place, req wire.Request) error {
+// change decides and performs an operation that alters one name.
+func (d *Decider) change(p location, req wire.Request) error {
 	action, replaces := policy.FSWrite, req.Op == wire.Symlink
 	var do func() error
 	switch req.Op {
@@ -61,7 +61,7 @@ func (d *Decider) denial(name string, replaces bool) *policy.Denial {
 }
 
 // link needs the right to read and to write the original, since the new name gives both.
-func (d *Decider) link(from, to place) error {
+func (d *Decider) link(from, to location) error {
 	if err := d.decide(policy.FSRead, from.path); err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func (d *Decider) link(from, to place) error {
 	return unix.Linkat(from.dir, from.name, to.dir, to.name, 0)
 }
 
-func (d *Decider) rename(from, to place) error {
+func (d *Decider) rename(from, to location) error {
 	denial := cmp.Or(d.denial(from.path, true), d.denial(to.path, true))
 	if err := cmp.Or(d.decideMove(from, to.path, denial), to.err); err != nil {
 		return err
@@ -86,7 +86,7 @@ func (d *Decider) rename(from, to place) error {
 // decideMove decides the move of a file, or of a directory and each file below it. A new name must not
 // shed the rules of the old, so a move also reads its source, writes its destination, and is a delete
 // where only the new name could be deleted.
-func (d *Decider) decideMove(from place, to string, denial *policy.Denial) error {
+func (d *Decider) decideMove(from location, to string, denial *policy.Denial) error {
 	move := policy.Request{Action: policy.FSMove, File: policy.File{Path: from.path, To: to}, Denial: denial}
 	if err := d.Policy.Decide(move).Err(); err != nil {
 		return err
@@ -103,8 +103,11 @@ func (d *Decider) decideMove(from place, to string, denial *policy.Denial) error
 		}
 	}
 	entry, err := from.stat()
-	if err != nil || !entry.IsDir() {
+	if err != nil {
 		return err
 	}
-	return from.eachChild(func(child place) error { return d.decideMove(child, path.Join(to, child.name), nil) })
+	if !entry.IsDir() {
+		return nil
+	}
+	return from.eachChild(func(child location) error { return d.decideMove(child, path.Join(to, child.name), nil) })
 }

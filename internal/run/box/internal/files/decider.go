@@ -14,7 +14,7 @@ import (
 	"github.com/paddock-app/paddock/internal/confine/wire"
 )
 
-// permissionBits leaves out setuid and setgid, which would lend the service's identity to any user of the host.
+// permissionBits leaves out setuid and setgid, which would give the service's identity to any user of the host.
 const permissionBits = 0o1777
 
 // Policy is the part of [policy.Policy] that a Decider needs.
@@ -40,7 +40,7 @@ type Decider struct {
 	// sandbox would be granted whatever a link there led to.
 	Roots []string
 
-	// moving is held alone by a rename, which judges a whole tree and changes the path of all that is in it.
+	// moving is locked exclusively by a rename, which decides on a whole tree and changes the path of all that is in it.
 	moving sync.RWMutex
 }
 
@@ -81,7 +81,7 @@ func (d *Decider) Answer(req wire.Request) (wire.Reply, *os.File) {
 	return reply, file
 }
 
-// Failure is the reply that tells of err.
+// Failure returns the reply for an error.
 func Failure(err error) wire.Reply {
 	if errno, ok := errors.AsType[unix.Errno](err); ok {
 		return wire.Reply{Errno: errno}
@@ -150,7 +150,7 @@ func (d *Decider) decideContent(name string) error {
 	return d.Policy.Decide(request).Err()
 }
 
-func (d *Decider) open(p place, flags int, mode uint32) (*os.File, error) {
+func (d *Decider) open(p location, flags int, mode uint32) (*os.File, error) {
 	flags &= unix.O_ACCMODE | unix.O_APPEND | unix.O_CREAT | unix.O_EXCL | unix.O_TRUNC
 	if flags&unix.O_ACCMODE != unix.O_WRONLY {
 		if err := d.decide(policy.FSRead, p.path); err != nil {
@@ -183,7 +183,7 @@ func (d *Decider) open(p place, flags int, mode uint32) (*os.File, error) {
 	return os.NewFile(uintptr(fd), p.path), nil
 }
 
-func (d *Decider) describe(p place, req wire.Request) (wire.Reply, error) {
+func (d *Decider) describe(p location, req wire.Request) (wire.Reply, error) {
 	if !d.Visible(p.path) {
 		if req.Flags&wire.Quiet != 0 {
 			return wire.Reply{}, unix.ENOENT
@@ -200,15 +200,15 @@ func (d *Decider) describe(p place, req wire.Request) (wire.Reply, error) {
 	return wire.Reply{Text: p.path, Entries: []wire.Entry{entry}}, err
 }
 
-func (d *Decider) readDir(p place) (entries []wire.Entry, err error) {
+func (d *Decider) readDir(p location) (entries []wire.Entry, err error) {
 	if err := d.decide(policy.FSRead, p.path); err != nil {
 		return nil, err
 	}
 	if d.isOnTheWay(p.path) {
 		return nil, unix.EACCES
 	}
-	err = p.eachChild(func(child place) error {
-		if entry, err := child.stat(); err == nil { // or it has just gone
+	err = p.eachChild(func(child location) error {
+		if entry, err := child.stat(); err == nil { // An entry that was just removed is skipped.
 			entries = append(entries, entry)
 		}
 		return nil

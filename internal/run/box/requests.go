@@ -9,8 +9,8 @@ import (
 	"github.com/paddock-app/paddock/internal/run/box/internal/files"
 )
 
-// serveInterpreter answers what the shell or Python asks. Python runs the agent's code, so nothing
-// here takes a client's word for anything.
+// serveInterpreter answers what the shell or Python asks. Python runs the agent's code, so every
+// request is untrusted.
 func (b *Broker) serveInterpreter(conn *wire.Conn) {
 	for {
 		request, streams, err := conn.Receive()

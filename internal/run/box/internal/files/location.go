@@ -17,23 +17,23 @@ const TempDir = "/tmp"
 
 const maxLinks = 40
 
-// place is where a path leads: a name in a directory that is held open. Policy judges path, and the
+// location is where a path leads: a name in a directory that is held open. Policy judges path, and the
 // operation is then made on dir and name without following a link, so no swap in between can redirect it.
-type place struct {
+type location struct {
 	path string
 	dir  int
 	name string
-	// err is why the directory could not be held. It is told only to a caller that policy lets through.
+	// err is why the directory could not be held. Only a caller that the policy allows may learn it.
 	err error
 }
 
-func (p place) release() {
+func (p location) release() {
 	if p.err == nil {
 		_ = unix.Close(p.dir)
 	}
 }
 
-func (p place) stat() (wire.Entry, error) {
+func (p location) stat() (wire.Entry, error) {
 	if p.err != nil {
 		return wire.Entry{}, p.err
 	}
@@ -42,7 +42,7 @@ func (p place) stat() (wire.Entry, error) {
 	return entryOf(path.Base(p.path), &stat), err
 }
 
-func (p place) readlink() (string, error) {
+func (p location) readlink() (string, error) {
 	if p.err != nil {
 		return "", p.err
 	}
@@ -52,7 +52,7 @@ func (p place) readlink() (string, error) {
 }
 
 // open never waits, as it would on a named pipe.
-func (p place) open(flags int, mode uint32) (int, error) {
+func (p location) open(flags int, mode uint32) (int, error) {
 	if p.err != nil {
 		return -1, p.err
 	}
@@ -60,7 +60,7 @@ func (p place) open(flags int, mode uint32) (int, error) {
 }
 
 // eachChild visits the entries of a directory in the order of their names.
-func (p place) eachChild(visit func(place) error) error {
+func (p location) eachChild(visit func(location) error) error {
 	fd, err := p.open(unix.O_RDONLY|unix.O_DIRECTORY, 0)
 	if err != nil {
 		return err
@@ -73,7 +73,7 @@ func (p place) eachChild(visit func(place) error) error {
 	}
 	slices.Sort(names)
 	for _, name := range names {
-		if err := visit(place{path: path.Join(p.path, name), dir: fd, name: name}); err != nil {
+		if err := visit(location{path: path.Join(p.path, name), dir: fd, name: name}); err != nil {
 			return err
 		}
 	}
@@ -88,10 +88,10 @@ func entryOf(name string, stat *unix.Stat_t) wire.Entry {
 	}
 }
 
-// locate finds the place of an absolute path. Unless follow is set, its last name may be a link.
-func (d *Decider) locate(name string, follow bool) place {
+// locate finds the location of an absolute path. Unless follow is set, its last name may be a link.
+func (d *Decider) locate(name string, follow bool) location {
 	if !path.IsAbs(name) {
-		return place{path: path.Clean("/" + name), err: unix.EINVAL}
+		return location{path: path.Clean("/" + name), err: unix.EINVAL}
 	}
 	if name == path.Clean(name) { // most paths hold no link, and one call proves it
 		p := d.pin(name)
@@ -102,23 +102,23 @@ func (d *Decider) locate(name string, follow bool) place {
 	}
 	resolved, err := d.resolve(name, follow)
 	if err != nil {
-		return place{path: resolved, err: err}
+		return location{path: resolved, err: err}
 	}
 	return d.pin(resolved)
 }
 
-func (p place) isLink() bool {
+func (p location) isLink() bool {
 	entry, err := p.stat()
 	return err == nil && entry.IsLink()
 }
 
 // pin holds the directory of a path that has no links.
-func (d *Decider) pin(name string) place {
+func (d *Decider) pin(name string) location {
 	host, ok := d.hostPath(name)
 	if !ok {
-		return place{path: name, err: unix.ENOENT}
+		return location{path: name, err: unix.ENOENT}
 	}
-	p := place{path: name, name: path.Base(host)}
+	p := location{path: name, name: path.Base(host)}
 	p.dir, p.err = pinDir(path.Dir(host))
 	return p
 }
@@ -153,7 +153,7 @@ func (d *Decider) resolve(name string, follow bool) (string, error) {
 }
 
 // hostPath says where the host keeps what the agent knows as name. That is the same path, except that
-// /tmp is the session's own, and that the service's view of the kernel is nobody else's.
+// /tmp is the session's own, and that the kernel's file systems, which would show the service, are left out.
 func (d *Decider) hostPath(name string) (string, bool) {
 	if within(name, "/proc") || within(name, "/sys") || within(name, "/dev") {
 		return "", false

@@ -1,0 +1,43 @@
+package runner
+
+import (
+	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/sandbox"
+)
+
+// Settings are the parts of the operator's file that a [Runner] needs.
+type Settings struct {
+	GitHub Site
+	// CAFile holds roots to trust beside the system's.
+	CAFile string
+	// PrivateHosts may be reached although they have private addresses.
+	PrivateHosts []string
+	// HiddenPaths are Paddock's own files, which no sandbox may see.
+	HiddenPaths []string
+	// SkillsDir caches the skills' repositories.
+	SkillsDir string
+	Engine    sandbox.Engine
+	Telemetry config.Telemetry
+	// Credential returns one of the operator's credentials, or says why it has no value.
+	Credential func(name string) (config.Credential, error)
+	// CredentialHosts returns where a credential may be sent, whether or not it has a value.
+	CredentialHosts func(name string) []string
+	// AllowsImage reports whether a repository may build on a base image.
+	AllowsImage func(image string) bool
+}
+
+// Site is the addresses of a GitHub.
+type Site struct {
+	URL, APIURL string
+}
+
+// SettingsFrom takes the settings from the operator's file, or from its view for one repository.
+func SettingsFrom(cfg *config.Config) Settings {
+	return Settings{
+		GitHub: Site{URL: cfg.GitHub.URL, APIURL: cfg.GitHub.APIURL}, CAFile: cfg.CAFile, PrivateHosts: cfg.PrivateHosts,
+		HiddenPaths: cfg.HiddenPaths(), SkillsDir: cfg.SkillsDir(), Engine: cfg.Engine(), Telemetry: cfg.Telemetry,
+		Credential:      cfg.Credential,
+		CredentialHosts: func(name string) []string { return cfg.Credentials[name].Hosts },
+		AllowsImage:     func(image string) bool { return cfg.Roles.Ceiling().AllowsImage(image) },
+	}
+}
