@@ -1,12 +1,11 @@
 package webhook
 
 import (
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json"
 )
 
 var fullName = regexp.MustCompile(`^[\w.-]{1,100}/[\w.-]{1,100}$`)
@@ -18,7 +17,7 @@ type briefRepo struct {
 }
 
 // reduceInstallation turns an event about which repositories the App has into an Event.
-func reduceInstallation(name string, body []byte, options json.Options) (Event, error) {
+func reduceInstallation(name string, body []byte) (Event, error) {
 	var p struct {
 		Action       string `json:"action"`
 		Installation struct {
@@ -30,7 +29,7 @@ func reduceInstallation(name string, body []byte, options json.Options) (Event, 
 		Added        list[briefRepo] `json:"repositories_added"`
 		Removed      list[briefRepo] `json:"repositories_removed"`
 	}
-	if err := json.Unmarshal(body, &p, options); err != nil {
+	if err := json.Unmarshal(body, &p); err != nil {
 		return Event{}, fmt.Errorf("the body is not the JSON of a %s event: %w", name, err)
 	}
 	event := Event{

@@ -1,13 +1,11 @@
 package webhook
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
 	"strings"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // What an [Event] may hold. GitHub sends nothing larger.
@@ -66,27 +64,20 @@ func boundedText(text string) string {
 		fmt.Sprintf("[cut: this text had %d bytes, and the limit is %d KiB, so the rest is left out]", len(text), maxText>>10)
 }
 
-// list is a JSON array of at most maxItems. Decoded items can take many times the room of their JSON.
+// list is a JSON array of at most maxItems objects. Decoded items can take many times the room of their JSON.
 type list[T any] []T
 
-func (l *list[T]) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
-	opening, err := decoder.ReadToken()
-	if err != nil || opening.Kind() == 'n' {
-		return err
-	}
-	if opening.Kind() != '[' {
+func (l *list[T]) UnmarshalJSON(data []byte) error {
+	if data[0] != '[' && string(data) != "null" {
 		return errors.New("it is not a list")
 	}
-	for decoder.PeekKind() != ']' {
-		if len(*l) == maxItems {
-			return fmt.Errorf("%w: a list has more than %d items", errOverLimit, maxItems)
-		}
-		var item T
-		if err := json.UnmarshalDecode(decoder, &item); err != nil {
-			return err
-		}
-		*l = append(*l, item)
+	// Empty structs take no memory, so the items are counted before any is kept.
+	var items []struct{}
+	if err := json.Unmarshal(data, &items); err != nil {
+		return err
 	}
-	_, err = decoder.ReadToken()
-	return err
+	if len(items) > maxItems {
+		return fmt.Errorf("%w: a list has more than %d items", errOverLimit, maxItems)
+	}
+	return json.Unmarshal(data, (*[]T)(l))
 }

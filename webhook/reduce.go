@@ -2,15 +2,13 @@ package webhook
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // payload is the few fields of a delivery that an Event is made from.
@@ -90,21 +88,19 @@ var errUnwanted = errors.New("nothing acts on this delivery")
 
 // reduce turns the JSON body of the named event into an Event.
 func reduce(name string, body []byte) (Event, error) {
-	// Most of a delivery is skipped, which this decoder does several times faster than encoding/json.
-	lenient := json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	switch name {
 	case "issues", "issue_comment", "pull_request", "pull_request_review", "check_run", "check_suite", "status", "merge_group":
 	case "installation", "installation_repositories", "repository":
-		return reduceInstallation(name, body, lenient)
+		return reduceInstallation(name, body)
 	default:
 		// Other events use the same keys for other shapes, so they are not decoded.
-		if !jsontext.Value(body).IsValid(lenient) {
+		if !json.Valid(body) {
 			return Event{}, errors.New("the body is not JSON")
 		}
 		return Event{}, errUnwanted
 	}
 	var p payload
-	if err := json.Unmarshal(body, &p, lenient); err != nil {
+	if err := json.Unmarshal(body, &p); err != nil {
 		return Event{}, fmt.Errorf("the body is not the JSON of a %s event: %w", name, err)
 	}
 	kind := Kind(name + "." + p.Action)
