@@ -55,8 +55,6 @@ func TestEveryWayOfSavingAFileReadsTheSame(t *testing.T) {
 		"CR":              strings.ReplaceAll(text, "\n", "\r"),
 		"UTF-16LE":        asUTF16("\uFEFF"+crlf, binary.LittleEndian),
 		"UTF-16BE":        asUTF16("\uFEFF"+text, binary.BigEndian),
-		"UTF-16LE no BOM": asUTF16(text, binary.LittleEndian),
-		"UTF-16BE no BOM": asUTF16(text, binary.BigEndian),
 		"no final LF":     strings.TrimSuffix(text, "\n"),
 		"markers":         strings.Replace(text, "# note", "---", 1) + "...\n",
 		"trailing marker": text + "---\n",
@@ -105,6 +103,8 @@ func aliasBomb() string {
 func TestRefusals(t *testing.T) {
 	for _, test := range []struct{ text, want string }{
 		{"a: 1\nb: caf\xe9", "2: the line is neither UTF-8 nor UTF-16"},
+		{asUTF16("a: 1", binary.LittleEndian), "1: the line has a zero byte, as UTF-16 without a byte order mark does"},
+		{asUTF16("a: 1", binary.BigEndian), "1: the line has a zero byte, as UTF-16 without a byte order mark does"},
 		{"a: 1\nb: \x1b[2J", "2: the line holds the control character U+001B"},
 		{`a: "x\0"`, "1: a holds a NUL"},
 		{"a:\n\tb: 1", "2: the line is indented with a tab"},
