@@ -16,7 +16,7 @@ import (
 
 // builtIn serves Paddock's own tools. Only calls of a tool are decided: nothing else has an effect.
 type builtIn struct {
-	*referee
+	*messageFilter
 	// handler is built on first use, so a session that never asks does not pay for the schemas.
 	handler func() (http.Handler, error)
 }
@@ -32,8 +32,8 @@ func newBuiltIn(h *Handler, cfg Config) (*builtIn, error) {
 		return nil, errors.New("the built-in tools need a backend")
 	}
 	return &builtIn{
-		referee: newReferee(BuiltIn, cfg.Decide),
-		handler: sync.OnceValues(func() (http.Handler, error) { return newToolHandler(h, cfg.Tools, cfg.Backend) }),
+		messageFilter: newMessageFilter(BuiltIn, cfg.Decide),
+		handler:       sync.OnceValues(func() (http.Handler, error) { return newToolHandler(h, cfg.Tools, cfg.Backend) }),
 	}, nil
 }
 
@@ -69,7 +69,7 @@ func (h *Handler) confine(next sdk.MethodHandler) sdk.MethodHandler {
 
 func (b *builtIn) serve(w http.ResponseWriter, r *http.Request, msg jsonrpc.Message) {
 	if req, ok := msg.(*jsonrpc.Request); ok && req.Method == methodCallTool {
-		if err := b.judge(req); err != nil {
+		if err := b.check(req); err != nil {
 			fail(w, msg, http.StatusForbidden, err)
 			return
 		}

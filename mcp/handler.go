@@ -80,10 +80,10 @@ func New(cfg Config) (*Handler, error) {
 	tools, err := newBuiltIn(h, cfg)
 	h.servers = map[string]server{BuiltIn: tools}
 	for name, stdio := range cfg.Stdio {
-		err = errors.Join(err, h.add(name, newBridge(h, newReferee(name, cfg.Decide), stdio)))
+		err = errors.Join(err, h.add(name, newBridge(h, newMessageFilter(name, cfg.Decide), stdio)))
 	}
 	for name, remote := range cfg.Remote {
-		err = errors.Join(err, h.add(name, &relay{Remote: remote, referee: newReferee(name, cfg.Decide)}))
+		err = errors.Join(err, h.add(name, &relay{Remote: remote, messageFilter: newMessageFilter(name, cfg.Decide)}))
 	}
 	if err != nil {
 		h.cancel()

@@ -78,7 +78,7 @@ func (p *process) write(stdin io.WriteCloser) {
 	}
 }
 
-// read skips lines that are not messages: many servers print a greeting.
+// read skips lines that are not messages: many servers print a banner.
 func (p *process) read(stdout io.Reader) {
 	lines := bufio.NewScanner(stdout)
 	lines.Buffer(nil, MaxMessageBytes+1)
@@ -108,7 +108,7 @@ func (p *process) deliver(msg jsonrpc.Message) {
 		}
 	}
 	if req, ok := msg.(*jsonrpc.Request); ok && req.Method != methodProgress {
-		p.bridge.hold(req)
+		p.bridge.enqueue(req)
 	}
 }
 
@@ -194,10 +194,10 @@ func (p *process) call(ctx context.Context, req *jsonrpc.Request, aside func(jso
 	x := p.expect(ctx, req, aside != nil)
 	defer p.forget(x)
 	defer x.cancel(nil)
-	patience := newPatience(p.bridge.server, p.bridge.Timeout, x.cancel)
-	defer patience.end()
+	timer := newCallTimer(p.bridge.server, p.bridge.Timeout, x.cancel)
+	defer timer.stop()
 	if req.Method == methodListen {
-		patience.end()
+		timer.stop()
 	}
 	if err := p.send(x.ctx, &jsonrpc.Request{ID: x.id, Method: req.Method, Params: req.Params}); err != nil {
 		return nil, err
@@ -208,7 +208,7 @@ func (p *process) call(ctx context.Context, req *jsonrpc.Request, aside func(jso
 			if resp, ok := msg.(*jsonrpc.Response); ok {
 				return &jsonrpc.Response{ID: req.ID, Result: resp.Result, Error: resp.Error}, nil
 			}
-			patience.notice(msg)
+			timer.observe(msg)
 			if aside != nil {
 				aside(msg)
 			}

@@ -33,7 +33,7 @@ type Remote struct {
 // relay passes messages to a remote server and back, reading each on the way.
 type relay struct {
 	Remote
-	*referee
+	*messageFilter
 }
 
 func (s *relay) serve(w http.ResponseWriter, r *http.Request, msg jsonrpc.Message) {
@@ -45,18 +45,18 @@ func (s *relay) serve(w http.ResponseWriter, r *http.Request, msg jsonrpc.Messag
 	ctx, cancel := context.WithCancelCause(r.Context())
 	defer cancel(nil)
 	r = r.WithContext(ctx)
-	patience := newPatience(s.server, s.Timeout, cancel)
-	defer patience.end()
+	timer := newCallTimer(s.server, s.Timeout, cancel)
+	defer timer.stop()
 
 	if msg != nil {
-		if err := s.judge(msg, methodPing, methodDiscover, methodListen); err != nil {
+		if err := s.check(msg, methodPing, methodDiscover, methodListen); err != nil {
 			if msg = refuse(w, msg, err); msg == nil {
 				return
 			}
 		}
 	}
 	out := &stream{w: w}
-	err := s.exchange(out, r, msg, patience)
+	err := s.exchange(out, r, msg, timer)
 	if err == nil {
 		return
 	}
@@ -101,7 +101,7 @@ func (s *relay) forward(r *http.Request, msg jsonrpc.Message) (*http.Response, e
 }
 
 // exchange forwards a request and copies the answer. After an error the agent still awaits a response.
-func (s *relay) exchange(out *stream, r *http.Request, msg jsonrpc.Message, patience patience) error {
+func (s *relay) exchange(out *stream, r *http.Request, msg jsonrpc.Message, timer callTimer) error {
 	resp, err := s.forward(r, msg)
 	if err != nil {
 		return fmt.Errorf("the server %s could not be reached: %w", s.server, err)
@@ -117,10 +117,10 @@ func (s *relay) exchange(out *stream, r *http.Request, msg jsonrpc.Message, pati
 		return s.copyAnswer(out.w, resp, call)
 	}
 	if !call || req.Method == methodListen {
-		patience.end()
+		timer.stop()
 	}
 	out.write(nil)
-	answered, resumable, err := s.copyEvents(out, resp.Body, patience)
+	answered, resumable, err := s.copyEvents(out, resp.Body, timer)
 	switch {
 	case answered || !call:
 		return nil
@@ -133,8 +133,8 @@ func (s *relay) exchange(out *stream, r *http.Request, msg jsonrpc.Message, pati
 	}
 }
 
-// copyAnswer passes on an answer that is not a stream. It keeps the statuses by which the protocol
-// speaks; any other, 401 above all, would be taken for the broker's.
+// copyAnswer passes on an answer that is not a stream. It keeps only the statuses that the protocol
+// defines, since the agent would take any other, such as 401, for the broker's own.
 func (s *relay) copyAnswer(w http.ResponseWriter, resp *http.Response, call bool) error {
 	data, err := io.ReadAll(io.LimitReader(resp.Body, MaxMessageBytes+1))
 	if err == nil && len(data) > MaxMessageBytes {
@@ -164,7 +164,7 @@ func (s *relay) copyAnswer(w http.ResponseWriter, resp *http.Response, call bool
 }
 
 // copyEvents passes on server-sent events until a response has gone by or the stream ends.
-func (s *relay) copyEvents(out *stream, body io.Reader, patience patience) (answered, resumable bool, err error) {
+func (s *relay) copyEvents(out *stream, body io.Reader, timer callTimer) (answered, resumable bool, err error) {
 	lines := bufio.NewScanner(body)
 	lines.Buffer(nil, MaxMessageBytes+len("data: \r\n"))
 	var fields, data []byte
@@ -191,7 +191,7 @@ func (s *relay) copyEvents(out *stream, body io.Reader, patience patience) (answ
 			out.write(append(fields, "data: \n\n"...))
 		default:
 			s.observe(msg)
-			patience.notice(msg)
+			timer.observe(msg)
 			out.write(fmt.Appendf(fields, "event: message\ndata: %s\n\n", line(msg)))
 		}
 		if _, ok := msg.(*jsonrpc.Response); ok {

@@ -14,8 +14,8 @@ import (
 const (
 	// maxQueued bounds the messages that wait for a server to read them.
 	maxQueued = 16
-	// maxHeld bounds the messages that wait for the agent to open a stream.
-	maxHeld = 16
+	// maxBacklog bounds the messages that wait for the agent to open a stream.
+	maxBacklog = 16
 )
 
 // Stdio is a server that speaks on its standard streams. It is started on first use, and again after
@@ -30,32 +30,32 @@ type Stdio struct {
 // bridge serves a stdio server over HTTP, without sessions.
 type bridge struct {
 	Stdio
-	*referee
+	*messageFilter
 	handler *Handler
-	// held has the server's messages that belong to no call.
-	held chan *jsonrpc.Request
+	// backlog has the server's messages that belong to no call.
+	backlog chan *jsonrpc.Request
 
-	// turn is held while the server is started or greeted.
-	turn chan struct{}
-	// greeting is the initialize request that the server accepted, and welcome is its answer. Later
+	// startLock is taken while the server is started or initialized.
+	startLock chan struct{}
+	// initRequest is the initialize request that the server accepted, and initResponse is its answer. Later
 	// clients get that answer, and later runs get that request.
-	greeting *jsonrpc.Request
-	welcome  *jsonrpc.Response
+	initRequest  *jsonrpc.Request
+	initResponse *jsonrpc.Response
 
 	mu      sync.Mutex
 	process *process
 }
 
-func newBridge(h *Handler, referee *referee, stdio Stdio) *bridge {
-	return &bridge{Stdio: stdio, referee: referee, handler: h, held: make(chan *jsonrpc.Request, maxHeld), turn: make(chan struct{}, 1)}
+func newBridge(h *Handler, filter *messageFilter, stdio Stdio) *bridge {
+	return &bridge{Stdio: stdio, messageFilter: filter, handler: h, backlog: make(chan *jsonrpc.Request, maxBacklog), startLock: make(chan struct{}, 1)}
 }
 
 func (b *bridge) serve(w http.ResponseWriter, r *http.Request, msg jsonrpc.Message) {
 	if msg == nil {
-		b.serveHeld(w, r)
+		b.serveBacklog(w, r)
 		return
 	}
-	if err := b.judge(msg, methodInitialize, methodPing, methodDiscover, methodListen); err != nil {
+	if err := b.check(msg, methodInitialize, methodPing, methodDiscover, methodListen); err != nil {
 		if msg = refuse(w, msg, err); msg == nil {
 			return
 		}
@@ -78,7 +78,7 @@ func (b *bridge) serve(w http.ResponseWriter, r *http.Request, msg jsonrpc.Messa
 	out.finish(resp)
 }
 
-func (b *bridge) serveHeld(w http.ResponseWriter, r *http.Request) {
+func (b *bridge) serveBacklog(w http.ResponseWriter, r *http.Request) {
 	if r.Method != http.MethodGet || !acceptsStream(r) {
 		w.Header().Set("Allow", "GET, POST")
 		reject(w, http.StatusMethodNotAllowed, errors.New("send a message with POST, or GET a stream of events"))
@@ -88,7 +88,7 @@ func (b *bridge) serveHeld(w http.ResponseWriter, r *http.Request) {
 	out.write(nil)
 	for {
 		select {
-		case msg := <-b.held:
+		case msg := <-b.backlog:
 			out.send(msg)
 		case <-r.Context().Done():
 			return
@@ -96,10 +96,10 @@ func (b *bridge) serveHeld(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// hold keeps a message for a stream. When there is no room, a request is refused and a notification is lost.
-func (b *bridge) hold(req *jsonrpc.Request) {
+// enqueue keeps a message for a stream. When there is no room, a request is refused and a notification is lost.
+func (b *bridge) enqueue(req *jsonrpc.Request) {
 	select {
-	case b.held <- req:
+	case b.backlog <- req:
 	default:
 		if req.IsCall() {
 			b.answered(question{id: req.ID})
@@ -136,12 +136,15 @@ func (b *bridge) current() *process {
 }
 
 func (b *bridge) call(ctx context.Context, req *jsonrpc.Request, aside func(jsonrpc.Message)) (*jsonrpc.Response, error) {
-	p, welcome, err := b.prepare(ctx, req)
-	if err != nil || welcome != nil {
-		return welcome, err
+	p, initResponse, err := b.prepare(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	if initResponse != nil {
+		return initResponse, nil
 	}
 	resp, err := p.call(ctx, req, aside)
-	if _, silent := errors.AsType[silenceError](err); silent {
+	if _, timedOut := errors.AsType[timeoutError](err); timedOut {
 		b.handler.work.Go(func() { b.stopIfStuck(p) })
 	}
 	return resp, err
@@ -158,16 +161,16 @@ func (b *bridge) stopIfStuck(p *process) {
 // prepare returns a running server. If req is an initialize request it returns the response too.
 func (b *bridge) prepare(ctx context.Context, req *jsonrpc.Request) (*process, *jsonrpc.Response, error) {
 	select {
-	case b.turn <- struct{}{}:
-		defer func() { <-b.turn }()
+	case b.startLock <- struct{}{}:
+		defer func() { <-b.startLock }()
 	case <-ctx.Done():
 		return nil, nil, ctx.Err()
 	}
 	p := b.current()
 	if p == nil || p.ctx.Err() != nil {
 		p = b.start(p)
-		if b.greeting != nil {
-			if _, err := b.greet(ctx, p, b.greeting); err != nil {
+		if b.initRequest != nil {
+			if _, err := b.initialize(ctx, p, b.initRequest); err != nil {
 				return nil, nil, err
 			}
 		}
@@ -175,10 +178,10 @@ func (b *bridge) prepare(ctx context.Context, req *jsonrpc.Request) (*process, *
 	switch {
 	case req.Method != methodInitialize:
 		return p, nil, nil
-	case b.welcome != nil:
-		return p, &jsonrpc.Response{ID: req.ID, Result: b.welcome.Result}, nil
+	case b.initResponse != nil:
+		return p, &jsonrpc.Response{ID: req.ID, Result: b.initResponse.Result}, nil
 	}
-	resp, err := b.greet(ctx, p, req)
+	resp, err := b.initialize(ctx, p, req)
 	return p, resp, err
 }
 
@@ -197,11 +200,11 @@ func (b *bridge) start(previous *process) *process {
 	return p
 }
 
-// greet makes the whole handshake, and stops a server that leaves it half made.
-func (b *bridge) greet(ctx context.Context, p *process, req *jsonrpc.Request) (*jsonrpc.Response, error) {
+// initialize makes the whole handshake, and stops a server that leaves it half made.
+func (b *bridge) initialize(ctx context.Context, p *process, req *jsonrpc.Request) (*jsonrpc.Response, error) {
 	resp, err := p.call(ctx, req, nil)
 	if err == nil && resp.Error == nil {
-		b.greeting, b.welcome = req, resp
+		b.initRequest, b.initResponse = req, resp
 		err = p.send(ctx, &jsonrpc.Request{Method: methodInitialized})
 	}
 	if err != nil {

@@ -43,8 +43,10 @@ func addRepoFlag(cmd *cobra.Command, repo *string) {
 func loadFor(configPath, repo string) (*config.Config, error) {
 	cfg, err := config.Load(configPath)
 	switch {
-	case err != nil || repo == "":
-		return cfg, err
+	case err != nil:
+		return nil, err
+	case repo == "":
+		return cfg, nil
 	case !roles.MatchRepository("*/*", repo):
 		return nil, fmt.Errorf("--repo %s names no repository; write it like acme/widgets", repo)
 	}

@@ -17,7 +17,7 @@ func loadForStore(opts *options) (*config.Config, error) {
 	return cfg, cfg.CheckStore()
 }
 
-// lacksStore reports whether to open the store would be to create it.
+// lacksStore reports whether the store does not exist yet, so that opening it would create it.
 func lacksStore(cfg *config.Config) bool { return cfg.Database == "" && !store.HasSQLite(cfg.DataDir) }
 
 // withConsole opens the store for the length of do.

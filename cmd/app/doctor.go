@@ -14,8 +14,8 @@ func newDoctorCommand(opts *options) *cobra.Command {
 	var checks doctor.Options
 	cmd := &cobra.Command{
 		Use:   "doctor",
-		Short: "Try everything that the service relies on, and say how to mend what fails",
-		Long: `Try everything that the service relies on, and say how to mend what fails.
+		Short: "Try everything that the service relies on, and say how to fix what fails",
+		Long: `Try everything that the service relies on, and say how to fix what fails.
 
 Run it as the service's user, with the service's environment. It exits 1 if any check fails.`,
 		Args: cobra.NoArgs,
@@ -34,8 +34,11 @@ Run it as the service's user, with the service's environment. It exits 1 if any 
 		if *asJSON {
 			write = report.PrintJSON
 		}
-		if err := write(cmd.OutOrStdout()); err != nil || !report.Failed() {
+		if err := write(cmd.OutOrStdout()); err != nil {
 			return err
+		}
+		if !report.Failed() {
+			return nil
 		}
 		return &exitError{status: 1}
 	}

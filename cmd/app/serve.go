@@ -24,7 +24,7 @@ func newServeCommand(opts *options) *cobra.Command {
 		Long:  "Receive GitHub's webhooks and run sessions. SIGHUP reloads the operator's file.",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			// From the first moment, or an early one would end the process.
+			// SIGHUP is caught from the start, since by default it ends the process.
 			hangups := make(chan os.Signal, 1)
 			signal.Notify(hangups, syscall.SIGHUP)
 			cfg, err := config.Load(opts.configPath())
@@ -47,7 +47,7 @@ func newServeCommand(opts *options) *cobra.Command {
 			defer svc.Close()
 			listener, err := new(net.ListenConfig).Listen(ctx, "tcp", cfg.Listen)
 			if part == service.Worker && errors.Is(err, syscall.EADDRINUSE) {
-				// As when it shares a machine and a file with the web part.
+				// The web part may be on the same machine, with the same listen address.
 				log.Warn().Err(err).Msg("this worker answers no health checks; give it its own listen for that")
 			} else if err != nil {
 				return fmt.Errorf("%w; change listen in %s", err, cfg.Path)

@@ -77,8 +77,11 @@ func finishSetup(ctx context.Context, cmd *cobra.Command, config string, console
 	if console.Attended() && !report.Failed() && !cmd.Flags().Changed("serve") {
 		serve, err = console.Confirm(ctx, "Start the service now?")
 	}
-	if err != nil || !serve {
+	if err != nil {
 		return err
+	}
+	if !serve {
+		return nil
 	}
 	self, err := os.Executable()
 	if err != nil {

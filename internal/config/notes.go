@@ -15,10 +15,10 @@ type Notes struct {
 	Workspace string
 }
 
-// NotesBackend names a place for notes. The zero value is [NotesInStore].
+// NotesBackend names where notes are stored. The zero value is [NotesInStore].
 type NotesBackend string
 
-// The places for notes.
+// The backends.
 const (
 	NotesInStore NotesBackend = "store"
 	NotesInNeo4j NotesBackend = "neo4j"

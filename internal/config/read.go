@@ -74,7 +74,7 @@ func (r *reader) warn(line int, cause, suggestion string) {
 	r.config.warnings = append(r.config.warnings, roles.Problem{File: r.config.name, Line: line, Cause: cause, Suggestion: suggestion})
 }
 
-// deferring skips a setting whose variable is unset, and leaves the complaint to whoever needs it.
+// deferring skips a setting whose variable is unset, and records the problem for the commands that need the setting.
 func (r *reader) deferring(read func(yamldoc.Value)) func(yamldoc.Value) {
 	return func(v yamldoc.Value) {
 		name, unset := v.Unset()
@@ -92,7 +92,7 @@ func (r *reader) deferring(read func(yamldoc.Value)) func(yamldoc.Value) {
 
 func (r *reader) readRoles(data []byte) {
 	c := r.config
-	// Origins appear in check runs, which have no business showing the host's directories.
+	// Origins appear in check runs, which must not show the host's directories.
 	set, err := roles.Load(roles.File{Name: filepath.Base(c.Path), Data: data}, r.getenv)
 	if problems, ok := errors.AsType[roles.Problems](err); ok {
 		for _, p := range problems {

@@ -32,7 +32,7 @@ type repositoryRule struct {
 	apply   func(*Config)
 }
 
-// For returns the settings that hold in the repository "owner/name". Its credentials, roles and
+// For returns the settings that apply in the repository "owner/name". Its credentials, roles and
 // ceiling know nothing of a credential that is meant for other repositories.
 func (c *Config) For(repository string) *Config {
 	own := *c
@@ -57,7 +57,7 @@ func (c *Config) For(repository string) *Config {
 // Serves reports whether Paddock works in the repository that [Config.For] was given, which has that owner.
 func (c *Config) Serves(owner string) bool { return c.GitHub.Serves(owner) && !c.Repository.Unenrolled }
 
-// Ceilings returns the general ceiling, and then the one that holds under each pattern of "repositories".
+// Ceilings returns the general ceiling, and then the one that applies under each pattern of "repositories".
 func (c *Config) Ceilings() []roles.Ceiling {
 	ceilings := []roles.Ceiling{c.Roles.Ceiling()}
 	for _, pattern := range c.ceilingPatterns {

@@ -41,7 +41,7 @@ func (c *Config) AddSecretsTo(set *secret.Set) {
 			set.Add(value)
 		}
 	}
-	// Line by line, so that a key is recognised however its lines are joined. Whatever needs a key reports a missing one.
+	// Each line is added, so that a key is recognised however its lines are joined. A missing file is reported where it is used.
 	for _, path := range []string{c.GitHub.PrivateKeyFile, c.Signing.SSHKeyFile} {
 		key, _ := os.ReadFile(path)
 		for line := range strings.Lines(string(key)) {

@@ -195,7 +195,7 @@ func (v Value) Word() (string, bool) {
 	return text, true
 }
 
-// Expanding returns v with ${NAME} standing for getenv(NAME) in every value below it, and $${ for ${.
+// Expanding returns v with ${NAME} replaced by getenv(NAME) in every value below it, and $${ by ${.
 // What a variable holds is never read as YAML.
 func (v Value) Expanding(getenv func(string) string) Value {
 	v.getenv = getenv

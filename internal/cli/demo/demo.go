@@ -51,11 +51,11 @@ func Run(ctx context.Context, opts Options, out io.Writer) (err error) {
 
 	sessions, err := s.awaitSessions(ctx, number, story.ended)
 	if err != nil {
-		return fmt.Errorf("%w%s", err, s.complaints())
+		return fmt.Errorf("%w%s", err, s.loggedProblems())
 	}
 	story.results(number, sessions[0])
 	if err = verify(plan, sessions, s.repo); err != nil {
-		err = fmt.Errorf("the demo did not work: %w%s", err, s.complaints())
+		err = fmt.Errorf("the demo did not work: %w%s", err, s.loggedProblems())
 	}
 	story.end(err == nil)
 	if opts.Keep {

@@ -138,8 +138,11 @@ func (p plan) files() (fakehub.Files, error) {
 		files[scriptFile] = script
 	}
 	return files, fs.WalkDir(project, "project", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
+		if err != nil {
 			return err
+		}
+		if entry.IsDir() {
+			return nil
 		}
 		content, err := project.ReadFile(path)
 		files[strings.TrimPrefix(path, "project/")] = string(content)
@@ -147,7 +150,7 @@ func (p plan) files() (fakehub.Files, error) {
 	})
 }
 
-func (p plan) writeOperatorFile(path string, hub *fakehub.Hub) error {
+func (p plan) writeOperatorFile(path string, gitHub *fakehub.Hub) error {
 	parsed, err := template.New("paddock.yml").Funcs(template.FuncMap{"quote": strconv.Quote}).Parse(operatorTemplate)
 	if err != nil {
 		return err
@@ -155,11 +158,11 @@ func (p plan) writeOperatorFile(path string, hub *fakehub.Hub) error {
 	var text strings.Builder
 	err = parsed.Execute(&text, struct {
 		plan
-		Hub                                *fakehub.Hub
+		GitHub                             *fakehub.Hub
 		AppID                              int64
 		Script, ReviewCommand, RefusedHost string
 		Timeout                            time.Duration
-	}{p, hub, fakehub.AppID, scriptFile, ReviewCommand, refusedHost, timeout})
+	}{p, gitHub, fakehub.AppID, scriptFile, ReviewCommand, refusedHost, timeout})
 	if err != nil {
 		return err
 	}

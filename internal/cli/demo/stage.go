@@ -25,10 +25,10 @@ const pollInterval = 50 * time.Millisecond
 
 // stage is the local GitHub and the service, joined by a webhook.
 type stage struct {
-	dir   string
-	hub   *fakehub.Hub
-	repo  *fakehub.Repo
-	store *store.Store
+	dir    string
+	gitHub *fakehub.Hub
+	repo   *fakehub.Repo
+	store  *store.Store
 	// pages and sessions are where a browser finds the local GitHub and the session pages, if they are served.
 	pages, sessions string
 	// closers run last to first.
@@ -74,13 +74,13 @@ func (s *stage) startHub(p plan, fail func(error)) error {
 	if err != nil {
 		return err
 	}
-	if s.hub, err = fakehub.Start(fakehub.Config{Dir: dir, Report: fail}); err != nil {
+	if s.gitHub, err = fakehub.Start(fakehub.Config{Dir: dir, Report: fail}); err != nil {
 		return err
 	}
-	s.onClose(func() error { s.hub.Close(); return nil })
-	s.repo = s.hub.CreateRepo(repoName, files)
+	s.onClose(func() error { s.gitHub.Close(); return nil })
+	s.repo = s.gitHub.CreateRepo(repoName, files)
 	s.repo.AddUser(maintainer, fakehub.Write)
-	return p.writeOperatorFile(s.configPath(), s.hub)
+	return p.writeOperatorFile(s.configPath(), s.gitHub)
 }
 
 func (s *stage) startService(ctx context.Context, fail func(error)) error {
@@ -94,7 +94,7 @@ func (s *stage) startService(ctx context.Context, fail func(error)) error {
 	}
 	s.onClose(func() error { listener.Close(); return nil }) // The service closes it too, if it gets that far.
 	address := "http://" + listener.Addr().String()
-	s.hub.SetWebhook(address + "/webhook")
+	s.gitHub.SetWebhook(address + "/webhook")
 	if s.pages != "" {
 		s.enableSignIn(cfg, address)
 	}
@@ -126,9 +126,9 @@ func (s *stage) startService(ctx context.Context, fail func(error)) error {
 // enableSignIn turns the session pages on. Somebody without access can sign in too, to see nothing.
 func (s *stage) enableSignIn(cfg *config.Config, address string) {
 	s.sessions, cfg.PublicURL, cfg.GitHub.BrowserURL = address, address, s.pages
-	cfg.GitHub.ClientID, cfg.GitHub.ClientSecret = fakehub.ClientID, config.Secret(s.hub.ClientSecret())
-	s.hub.EditApp(func(app *fakehub.App) { app.CallbackURLs = []string{address + web.CallbackPath} })
-	s.hub.AddPerson("stranger")
+	cfg.GitHub.ClientID, cfg.GitHub.ClientSecret = fakehub.ClientID, config.Secret(s.gitHub.ClientSecret())
+	s.gitHub.EditApp(func(app *fakehub.App) { app.CallbackURLs = []string{address + web.CallbackPath} })
+	s.gitHub.AddPerson("stranger")
 }
 
 func listen(ctx context.Context) (net.Listener, error) {
@@ -141,7 +141,7 @@ func (s *stage) servePages(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	server := &http.Server{Handler: s.hub.Pages(), ReadHeaderTimeout: time.Minute}
+	server := &http.Server{Handler: s.gitHub.Pages(), ReadHeaderTimeout: time.Minute}
 	go func() { _ = server.Serve(listener) }() // it ends with Close
 	s.onClose(server.Close)
 	return "http://" + listener.Addr().String(), nil
@@ -180,8 +180,8 @@ func (s *stage) awaitSessions(ctx context.Context, number int, ended func(record
 	return finished, errors.New("a session did not finish in time")
 }
 
-// complaints returns the service's warnings and errors, as lines to add to an error.
-func (s *stage) complaints() string {
+// loggedProblems returns the service's warnings and errors, as lines to add to an error.
+func (s *stage) loggedProblems() string {
 	log, _ := os.ReadFile(s.logPath()) // a log that cannot be read adds nothing
 	var found strings.Builder
 	for line := range strings.SplitSeq(string(log), "\n") {

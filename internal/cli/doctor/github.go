@@ -88,10 +88,10 @@ func judgeKeyFile(path string, app github.Registration) Finding {
 	return good("app key", "GitHub accepts it as the App %s", app.Slug)
 }
 
-// lacking returns those of the wanted permissions that are not held.
-func lacking(held, wanted tokens.Permissions) tokens.Permissions {
+// lacking returns those of the wanted permissions that are not granted.
+func lacking(granted, wanted tokens.Permissions) tokens.Permissions {
 	missing := maps.Clone(wanted)
-	maps.DeleteFunc(missing, held.Allows)
+	maps.DeleteFunc(missing, granted.Allows)
 	return missing
 }
 

@@ -81,7 +81,7 @@ func tryWriting(dir string) error {
 	return errors.Join(err, file.Sync(), file.Close(), os.Remove(file.Name()))
 }
 
-// otherOwner returns the user who owns dir or, if it is yet to be made, its place, and whether that is
+// otherOwner returns the user who owns dir or, if it is yet to be made, its parent, and whether that is
 // somebody else.
 func otherOwner(dir string) (uid int, other bool) {
 	dir, _ = nearest(dir) // Its error comes again.

@@ -121,7 +121,7 @@ func tryMode(ctx context.Context, role usedRole) []Finding {
 		result, _, err := trial(ctx, role, "true")
 		return judgeMode(role, result, err)
 	}
-	// No image has gone unused for so long, so this only asks.
+	// No image is this old, so the call tests the engine and removes nothing.
 	if _, err := role.config.Engine().Prune(ctx, math.MaxInt64); err != nil {
 		return judgeMode(role, runner.Result{}, err)
 	}

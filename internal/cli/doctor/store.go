@@ -57,9 +57,9 @@ func storeFailure(err error, remedy string) []Finding {
 
 // checkBacklog finds what waits for the operator.
 func checkBacklog(ctx context.Context, db *store.Store) (findings []Finding) {
-	now, censusErr := db.Stats(ctx)
+	now, statsErr := db.Stats(ctx)
 	kept, err := db.Sessions.WithKeptWork(ctx, 0)
-	if err := errors.Join(censusErr, err); err != nil {
+	if err := errors.Join(statsErr, err); err != nil {
 		return []Finding{fail("store", "its sessions cannot be read: %v", err).fix("restore a backup if this lasts (docs/operating.md)")}
 	}
 	if !now.Paused.IsZero() {

@@ -80,7 +80,7 @@ func checkDeliveries(ctx context.Context, client *github.Client) []Finding {
 		answer, remedy := explainStatus(status)
 		finding := warn("deliveries", "%d of the last day's got %s, the latest at %s (%s)",
 			len(byStatus[status]), answer, last.At.UTC().Format(time.RFC3339), last.GUID)
-		// No answer is what a service that is yet to start gives. A wrong secret does not mend itself.
+		// A delivery without an answer may only mean that the service has not started. A wrong secret always needs fixing.
 		if status == http.StatusUnauthorized && last.At.Equal(latest) {
 			finding.Status = Fail
 		}

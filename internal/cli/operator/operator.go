@@ -78,15 +78,17 @@ func (c Console) Logs(ctx context.Context, id string, stream record.Stream, foll
 	})
 }
 
-// watch shows look the session until it has seen enough.
+// watch polls the session, and calls look with it until that reports enough.
 func (c Console) watch(ctx context.Context, id string, look func(record.Session) (enough bool, err error)) error {
 	for {
 		session, err := c.Store.Sessions.Get(ctx, id)
 		if err != nil {
 			return err
 		}
-		if enough, err := look(session); enough || err != nil {
+		if enough, err := look(session); err != nil {
 			return err
+		} else if enough {
+			return nil
 		}
 		select {
 		case <-ctx.Done():

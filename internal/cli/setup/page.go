@@ -40,7 +40,7 @@ type page struct {
 
 	mu     sync.Mutex
 	opened bool
-	// app is kept from the moment GitHub tells it, so that a failure to write it loses nothing.
+	// app is kept as soon as GitHub returns it, so that a failure to write it loses nothing.
 	app     *github.NewApp
 	written bool
 }
@@ -132,8 +132,8 @@ func (p *page) receive(w http.ResponseWriter, r *http.Request) {
 		view{Title: "This did not come from your set-up", Advice: `Nothing was written. Open the link that "paddock setup" printed.`}.show(w, http.StatusForbidden)
 		return
 	}
-	// A browser that goes away must not interrupt the one telling of the key.
-	app, err := p.keep(context.WithoutCancel(r.Context()), query.Get("code"))
+	// GitHub returns the key only once, so the request goes on even if the browser leaves.
+	app, err := p.finish(context.WithoutCancel(r.Context()), query.Get("code"))
 	if err != nil {
 		const remedy = "Leave setup running, put that right, and reload the page in your browser."
 		p.console.say("The App is not saved yet: %v\n%s", err, remedy)
@@ -143,8 +143,8 @@ func (p *page) receive(w http.ResponseWriter, r *http.Request) {
 	http.Redirect(w, r, installURL(app), http.StatusSeeOther)
 }
 
-// keep does whatever is left of fetching the App and writing its files.
-func (p *page) keep(ctx context.Context, code string) (_ *github.NewApp, err error) {
+// finish does whatever is left of fetching the App and writing its files.
+func (p *page) finish(ctx context.Context, code string) (_ *github.NewApp, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.app == nil {

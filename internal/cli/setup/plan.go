@@ -96,7 +96,7 @@ func (p *plan) check() error {
 	}
 	p.draft, err = config.Parse(roles.File{Name: p.Config, Data: []byte(text)}, func(string) string { return "unknown" })
 	if problems, ok := errors.AsType[roles.Problems](err); ok {
-		// The line is that of a file which nobody has seen.
+		// The line number is left out, since the user has not seen the draft.
 		flags := strings.NewReplacer("public_url", "--url", "github.url", "--github-url", "listen ", "--listen ")
 		return fmt.Errorf("%s; %s", flags.Replace(problems[0].Cause), problems[0].Suggestion)
 	}

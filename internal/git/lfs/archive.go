@@ -41,15 +41,21 @@ func WriteArchive(w io.Writer, gitDir *os.Root, objects []Object) error {
 
 func add(archive *tar.Writer, file *os.File, object Object, room *int64) error {
 	info, err := file.Stat()
-	if err != nil || !info.Mode().IsRegular() || info.Size() != object.Size {
+	if err != nil {
 		return err
+	}
+	if !info.Mode().IsRegular() || info.Size() != object.Size {
+		return nil
 	}
 	if *room -= object.Size; *room < 0 {
 		return ErrTooLarge
 	}
 	sum := sha256.New()
-	if _, err := io.Copy(sum, io.NewSectionReader(file, 0, object.Size)); err != nil || hex.EncodeToString(sum.Sum(nil)) != object.OID {
+	if _, err := io.Copy(sum, io.NewSectionReader(file, 0, object.Size)); err != nil {
 		return err
+	}
+	if hex.EncodeToString(sum.Sum(nil)) != object.OID {
+		return nil
 	}
 	if err := archive.WriteHeader(&tar.Header{Name: object.path(), Size: object.Size, Mode: 0o644}); err != nil {
 		return err

@@ -144,7 +144,7 @@ func (u *Upload) Send(ctx context.Context, archive io.Reader) error {
 }
 
 func (u *Upload) send(ctx context.Context, object Object, content io.Reader) error {
-	steps, body := u.wanted[object], &loan{reader: content}
+	steps, body := u.wanted[object], &requestBody{reader: content}
 	defer body.Close()
 	req, err := newRequest(ctx, http.MethodPut, *steps.Upload, "application/octet-stream", body)
 	if err != nil {
@@ -166,25 +166,25 @@ func (u *Upload) send(ctx context.Context, object Object, content io.Reader) err
 	return err
 }
 
-// loan lends a reader to a transport, which may go on reading after its answer, until Close.
-type loan struct {
+// requestBody stops reading at Close, since a transport may go on reading after the response has come.
+type requestBody struct {
 	mu     sync.Mutex
 	reader io.Reader
 }
 
-func (l *loan) Read(p []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.reader == nil {
+func (b *requestBody) Read(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.reader == nil {
 		return 0, io.EOF
 	}
-	return l.reader.Read(p)
+	return b.reader.Read(p)
 }
 
-func (l *loan) Close() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.reader = nil
+func (b *requestBody) Close() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.reader = nil
 	return nil
 }
 
@@ -220,8 +220,11 @@ func (s Server) exchange(req *http.Request) ([]byte, error) {
 	}
 	defer resp.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswerBytes))
-	if err != nil || resp.StatusCode < http.StatusMultipleChoices {
-		return body, err
+	if err != nil {
+		return nil, err
+	}
+	if resp.StatusCode < http.StatusMultipleChoices {
+		return body, nil
 	}
 	var said struct {
 		Message string `json:"message"`

@@ -148,9 +148,9 @@ func TestOnlyTheMachineMakesCollectFail(t *testing.T) {
 	w := newWorld(t, "")
 	c := w.clone()
 	w.sh(c.Dir, "put a; save one")
-	exits := func(code int, complaint string) workspace.RunFunc {
+	exits := func(code int, message string) workspace.RunFunc {
 		return func(_ context.Context, _ []string, _, stderr io.Writer) (int, error) {
-			_, err := io.WriteString(stderr, complaint)
+			_, err := io.WriteString(stderr, message)
 			return code, err
 		}
 	}

@@ -34,13 +34,13 @@ func (co *collection) branchTip() string {
 
 const stashRefs = "refs/paddock/stashes/"
 
-// maxCandidates bounds the places that are compared with each other. Any more are kept and named.
+// maxCandidates bounds the candidates that are compared with each other. Any more are kept and named.
 const maxCandidates = 20
 
-// candidates lists the places where the agent left changes, the session's branch first.
+// candidates lists the commits that have changes of the agent's, the session's branch first.
 func (co *collection) candidates(ctx context.Context) ([]candidate, error) {
 	var found []candidate
-	for _, c := range co.places() {
+	for _, c := range co.allCandidates() {
 		changes, err := co.hasChanges(ctx, c)
 		if err != nil {
 			return nil, err
@@ -58,49 +58,49 @@ func (co *collection) candidates(ctx context.Context) ([]candidate, error) {
 	return found, nil
 }
 
-// places lists everything that may hold changes.
-func (co *collection) places() []candidate {
-	places := []candidate{{holder: onSessionBranch, name: "the session's branch", ref: "refs/paddock/session", commit: co.branchTip()}}
+// allCandidates lists every commit that may have changes.
+func (co *collection) allCandidates() []candidate {
+	all := []candidate{{location: onSessionBranch, name: "the session's branch", ref: "refs/paddock/session", commit: co.branchTip()}}
 	for i, tree := range co.worktrees {
-		place := candidate{holder: atHead, name: "what is checked out", ref: "refs/paddock/checked-out"}
+		next := candidate{location: atHead, name: "what is checked out", ref: "refs/paddock/checked-out"}
 		if i > 0 {
-			place = candidate{holder: onSideBranch, ref: fmt.Sprintf("refs/paddock/worktrees/%d", i)}
-			place.name = fmt.Sprintf("the worktree %q", shorten(strings.TrimPrefix(tree.path, "/")))
+			next = candidate{location: onSideBranch, ref: fmt.Sprintf("refs/paddock/worktrees/%d", i)}
+			next.name = fmt.Sprintf("the worktree %q", shorten(strings.TrimPrefix(tree.path, "/")))
 		}
-		place.commit, place.unfinished = cmp.Or(tree.uncommitted, tree.head), tree.unfinished()
-		places = append(places, place)
+		next.commit, next.unfinished = cmp.Or(tree.uncommitted, tree.head), tree.unfinished()
+		all = append(all, next)
 	}
 	var aside []candidate
 	for i, r := range co.refs {
 		kind, name, _ := strings.Cut(strings.TrimPrefix(r.name, "refs/"), "/")
-		place := candidate{holder: putAside, commit: r.commit, ref: fmt.Sprintf("refs/paddock/%s/%d", kind, i)}
+		next := candidate{location: putAside, commit: r.commit, ref: fmt.Sprintf("refs/paddock/%s/%d", kind, i)}
 		if validateBranch(name) == nil {
-			place.ref = "refs/paddock/" + kind + "/" + name
+			next.ref = "refs/paddock/" + kind + "/" + name
 		}
 		switch kind {
 		case "heads":
-			place.holder, place.name = onSideBranch, fmt.Sprintf("the branch %q", shorten(name))
+			next.location, next.name = onSideBranch, fmt.Sprintf("the branch %q", shorten(name))
 			if name != co.clone.Branch {
-				places = append(places, place)
+				all = append(all, next)
 			}
 			continue
 		case "tags":
-			place.name = fmt.Sprintf("the tag %q", shorten(name))
+			next.name = fmt.Sprintf("the tag %q", shorten(name))
 		case "remotes":
-			place.holder, place.name, place.ref = onRemote, "what the session pushed", "refs/paddock/pushed"
+			next.location, next.name, next.ref = onRemote, "what the session pushed", "refs/paddock/pushed"
 		case "stash":
-			place.name, place.ref = "a stash", stashRefs+r.commit[:12]
+			next.name, next.ref = "a stash", stashRefs+r.commit[:12]
 		default:
-			place.name, place.ref = "a commit made on a detached HEAD", "refs/paddock/detached/"+r.commit[:12]
+			next.name, next.ref = "a commit made on a detached HEAD", "refs/paddock/detached/"+r.commit[:12]
 		}
-		if !slices.ContainsFunc(aside, func(other candidate) bool { return other.ref == place.ref }) {
-			aside = append(aside, place)
+		if !slices.ContainsFunc(aside, func(other candidate) bool { return other.ref == next.ref }) {
+			aside = append(aside, next)
 		}
 	}
-	return append(places, aside...)
+	return append(all, aside...)
 }
 
-// unfinished says why a worktree is not at rest.
+// unfinished says which operation or conflict a worktree has left open.
 func (t worktree) unfinished() []Finding {
 	var findings []Finding
 	where := ""
@@ -116,10 +116,10 @@ func (t worktree) unfinished() []Finding {
 	return findings
 }
 
-// hasChanges tells a place where the agent changed something from one that it only looked at.
+// hasChanges reports whether the agent changed something in a candidate, and did not just check it out.
 func (co *collection) hasChanges(ctx context.Context, c candidate) (bool, error) {
 	switch {
-	case c.holder == onSessionBranch:
+	case c.location == onSessionBranch:
 		return co.changesBranch(ctx, c.commit)
 	case !co.made[c.commit]:
 		return false, nil
@@ -130,13 +130,18 @@ func (co *collection) hasChanges(ctx context.Context, c candidate) (bool, error)
 		return true, nil
 	}
 	changes, err := co.changesBranch(ctx, c.commit)
-	if err != nil || changes {
-		return changes, err
+	if err != nil {
+		return false, err
+	}
+	if changes {
+		return true, nil
 	}
 	// To undo what the session's branch did is a change too.
 	tip := co.branchTip()
-	if descends, err := co.quarantine.isAncestor(ctx, tip, c.commit); err != nil || !descends || tip == co.clone.Start {
+	if descends, err := co.quarantine.isAncestor(ctx, tip, c.commit); err != nil {
 		return false, err
+	} else if !descends || tip == co.clone.Start {
+		return false, nil
 	}
 	undone, err := co.quarantine.changes(ctx, tip, c.commit)
 	return len(undone) > 0, err
@@ -163,8 +168,10 @@ func (co *collection) changesBranch(ctx context.Context, commit string) (bool, e
 		return false, err
 	}
 	if baseBefore != start { // the branch has commits of its own
-		if baseNow, err := co.quarantine.mergeBase(ctx, commit, co.base); err != nil || baseNow != baseBefore {
-			return err == nil, err
+		if baseNow, err := co.quarantine.mergeBase(ctx, commit, co.base); err != nil {
+			return false, err
+		} else if baseNow != baseBefore {
+			return true, nil
 		}
 		from = start
 	}
@@ -175,7 +182,7 @@ func (co *collection) changesBranch(ctx context.Context, commit string) (bool, e
 // relate finds out how a candidate stands to the session's branch and to the other candidates.
 func (co *collection) relate(ctx context.Context, c *candidate, all []candidate) (err error) {
 	tip := co.branchTip()
-	if c.holder == atHead || c.holder == onSideBranch {
+	if c.location == atHead || c.location == onSideBranch {
 		if c.continues, err = co.continues(ctx, c.commit, tip); err != nil {
 			return err
 		}
@@ -199,12 +206,16 @@ func (co *collection) continues(ctx context.Context, commit, tip string) (bool, 
 	if commit == tip {
 		return true, nil
 	}
-	if descends, err := co.quarantine.isAncestor(ctx, tip, commit); err != nil || !descends {
+	if descends, err := co.quarantine.isAncestor(ctx, tip, commit); err != nil {
 		return false, err
+	} else if !descends {
+		return false, nil
 	}
 	// Only on the session's branch itself can the agent take back all that it did there.
-	if changes, err := co.changesBranch(ctx, commit); err != nil || !changes && co.worktrees[0].head != tip {
+	if changes, err := co.changesBranch(ctx, commit); err != nil {
 		return false, err
+	} else if !changes && co.worktrees[0].head != tip {
+		return false, nil
 	}
 	added, err := co.quarantine.commits(ctx, append(co.known(), commit, "^"+tip)...)
 	return !slices.ContainsFunc(added, func(id string) bool { return !co.made[id] }), err
@@ -213,8 +224,11 @@ func (co *collection) continues(ctx context.Context, commit, tip string) (bool, 
 // isWithin reports whether other has c's commits, or copies of them, or every file as c changed it.
 func (co *collection) isWithin(ctx context.Context, c candidate, other string) (bool, error) {
 	fork, err := co.quarantine.mergeBase(ctx, c.commit, other)
-	if err != nil || fork == c.commit || fork == "" || fork == other && c.holder != putAside {
-		return fork == c.commit, err
+	if err != nil {
+		return false, err
+	}
+	if fork == c.commit || fork == "" || fork == other && c.location != putAside {
+		return fork == c.commit, nil
 	}
 	changes, err := co.ownChanges(ctx, c, other)
 	if err != nil {
@@ -248,19 +262,25 @@ func (co *collection) ownChanges(ctx context.Context, c candidate, other string)
 	}
 	// A stash's parents are HEAD, the index and any untracked files.
 	stash, err := co.objects.commit(c.commit)
-	if err != nil || len(stash.parents) == 0 {
+	if err != nil {
 		return nil, err
 	}
+	if len(stash.parents) == 0 {
+		return nil, nil
+	}
 	changes, err := co.quarantine.changes(ctx, stash.parents[0], c.commit)
-	if err != nil || len(stash.parents) < 3 {
-		return changes, err
+	if err != nil {
+		return nil, err
+	}
+	if len(stash.parents) < 3 {
+		return changes, nil
 	}
 	untracked, err := co.quarantine.changes(ctx, emptyTree, stash.parents[2])
 	return append(changes, untracked...), err
 }
 
 // wasCopied reports whether other has the same patch as each of the agent's commits that it lacks.
-// If a file that git needs to tell was not sent, it does not.
+// It reports false if a file that the comparison needs was not sent.
 func (co *collection) wasCopied(ctx context.Context, commit, other string) bool {
 	unmatched, err := co.quarantine.commits(ctx, "--cherry-pick", "--left-only", commit+"..."+other)
 	return err == nil && !slices.ContainsFunc(unmatched, func(id string) bool { return co.made[id] })

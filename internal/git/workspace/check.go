@@ -82,7 +82,7 @@ func (m *Mirror) Check(ctx context.Context, remote Remote, rules Rules, bundle i
 		if err != nil {
 			_ = q.remove() // a later check clears what is left
 			if err = rules.redact(err); looksDamaged.MatchString(err.Error()) || isMalformed(err) {
-				err = m.blame(ctx, err)
+				err = m.repairIfDamaged(ctx, err)
 			}
 		}
 	}()
@@ -121,7 +121,7 @@ func (m *Mirror) fetchKnown(ctx context.Context, remote Remote, rules Rules) (sp
 	return span{start: rules.Start, base: base}, m.FetchCommit(ctx, remote, rules.Start)
 }
 
-// redact takes secrets out of findings, which quote paths and git's complaints.
+// redact takes secrets out of findings, which quote paths and git's error output.
 func (r Rules) redact(err error) error {
 	if refusal, ok := errors.AsType[*HeldError](err); ok {
 		redactFindings(refusal.Findings, r.Secrets)

@@ -2,11 +2,11 @@ package workspace
 
 import "slices"
 
-// holder is where in a clone some changes were found.
-type holder int
+// location is where in a clone some changes were found.
+type location int
 
 const (
-	onSessionBranch holder = iota
+	onSessionBranch location = iota
 	atHead
 	// onSideBranch stands for a linked worktree too.
 	onSideBranch
@@ -19,7 +19,7 @@ const (
 // candidate is a commit that has changes of the agent's. What a worktree has uncommitted counts as a
 // commit on its HEAD.
 type candidate struct {
-	holder holder
+	location location
 	// name completes "the work lacks", and ref is the candidate's name in a bundle.
 	name, ref string
 	commit    string
@@ -28,15 +28,15 @@ type candidate struct {
 	continues bool
 	// within are the other candidates' commits that have all of this one's changes.
 	within []string
-	// unfinished says why the worktree that it comes from is not at rest.
+	// unfinished says which operation or conflict its worktree has left open.
 	unfinished []Finding
 }
 
 // choose applies the rule in docs/workspaces.md. It returns the work, if any, and the candidates that
 // have changes which the work lacks.
 func choose(candidates []candidate) (work *candidate, others []candidate) {
-	find := func(h holder) *candidate {
-		if i := slices.IndexFunc(candidates, func(c candidate) bool { return c.holder == h }); i >= 0 {
+	find := func(h location) *candidate {
+		if i := slices.IndexFunc(candidates, func(c candidate) bool { return c.location == h }); i >= 0 {
 			return &candidates[i]
 		}
 		return nil
@@ -48,7 +48,7 @@ func choose(candidates []candidate) (work *candidate, others []candidate) {
 	case branch != nil:
 		work = branch
 	default:
-		if rest := distinct(candidates, nil); len(rest) == 1 && rest[0].holder == onSideBranch && rest[0].continues {
+		if rest := distinct(candidates, nil); len(rest) == 1 && rest[0].location == onSideBranch && rest[0].continues {
 			work = &rest[0]
 		}
 	}
@@ -64,7 +64,7 @@ func distinct(candidates []candidate, work *candidate) []candidate {
 			return other.ref != c.ref && (other.commit == c.commit || slices.Contains(c.within, other.commit))
 		}
 		// The work supersedes what the session pushed earlier.
-		inWork := work != nil && (c.ref == work.ref || covers(*work) || c.holder == onRemote)
+		inWork := work != nil && (c.ref == work.ref || covers(*work) || c.location == onRemote)
 		if inWork || slices.ContainsFunc(rest, covers) {
 			rest = slices.Delete(rest, i, i+1)
 		}

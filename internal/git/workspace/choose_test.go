@@ -7,8 +7,8 @@ import (
 
 func TestChoose(t *testing.T) {
 	t.Parallel()
-	at := func(h holder, name string, continues bool, within ...string) candidate {
-		return candidate{holder: h, ref: name, commit: name, continues: continues, within: within}
+	at := func(h location, name string, continues bool, within ...string) candidate {
+		return candidate{location: h, ref: name, commit: name, continues: continues, within: within}
 	}
 	for _, test := range []struct {
 		name       string

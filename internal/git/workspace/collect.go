@@ -80,17 +80,17 @@ func (m *Mirror) Collect(ctx context.Context, c Clone, leftovers Leftovers, run 
 		}
 		if isMalformed(err) { // which a damaged mirror would cause too
 			if _, err := m.repo.output(ctx, "rev-list", "--quiet", "--objects", "--no-walk", c.Start, c.BaseCommit); err != nil {
-				return Collected{}, m.blame(ctx, fmt.Errorf("collect the work: %w", err))
+				return Collected{}, m.repairIfDamaged(ctx, fmt.Errorf("collect the work: %w", err))
 			}
 		}
-		if !a.askForLess(refusal.Findings[0].Kind) {
+		if !a.reduceScope(refusal.Findings[0].Kind) {
 			return Collected{Held: tidy(refusal.Findings)}, nil
 		}
 	}
 }
 
-// What an attempt takes, in bytes. The first leaves it to the pack to show whether the work fits, since
-// nothing else tells how well it compresses.
+// How many bytes of files an attempt takes. The first may take more than a bundle has room for, since
+// only packing them shows how well they compress.
 const (
 	firstRoom           = 1 << 30
 	secondRoom          = MaxBundleBytes * 9 / 10
@@ -112,8 +112,8 @@ type attempt struct {
 	filesOnly bool
 }
 
-// askForLess prepares the next try after one that met a limit or damage, and reports whether there is one.
-func (a *attempt) askForLess(trouble Kind) bool {
+// reduceScope prepares the next try after one that met a limit or damage, and reports whether there is one.
+func (a *attempt) reduceScope(trouble Kind) bool {
 	switch {
 	case len(a.crowded) > 0:
 		a.crowds, a.crowded = append(a.crowds, a.crowded...), nil
@@ -269,8 +269,10 @@ func (co *collection) publishable(ctx context.Context, trimmer *trimmer, commit 
 	if err != nil {
 		return "", err
 	}
-	if changes, err := co.changesBranch(ctx, head); err != nil || !changes {
+	if changes, err := co.changesBranch(ctx, head); err != nil {
 		return "", err
+	} else if !changes {
+		return "", nil
 	}
 	return head, nil
 }

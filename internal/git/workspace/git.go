@@ -1,10 +1,10 @@
 // Package workspace carries commits between a git remote and a session.
 //
-// A [Mirror] holds one repository's objects. A session works in a [Clone] that borrows them, and
+// A [Mirror] holds one repository's objects. A session works in a [Clone] that reads them from there, and
 // from the moment the agent starts, git on the host never opens that clone: a sandbox reports what
 // it holds, and from that [Mirror.Collect] decides what the work is and writes a bundle.
 // [Mirror.Check] reads a bundle as untrusted bytes, in a quarantine, and returns the [Work] that can
-// be pushed. A [PushGuard] holds a sandbox's own pushes to the same rules.
+// be pushed. A [PushGuard] applies the same rules to a sandbox's own pushes.
 package workspace
 
 import (
@@ -68,15 +68,15 @@ func (r repository) isAncestor(ctx context.Context, older, newer string) (bool, 
 	return err == nil, err
 }
 
-// createRepository lays out an empty git directory, which borrows from the given object directory.
+// createRepository lays out an empty git directory, with the given object directory as its alternate.
 // It is several times quicker than "git init" and copies no template.
-func createRepository(dir, borrowed string, files map[string]string) (repository, error) {
+func createRepository(dir, alternate string, files map[string]string) (repository, error) {
 	for _, sub := range []string{"objects/info", "objects/pack", "refs/heads", "refs/tags", "hooks", "info"} {
 		if err := os.MkdirAll(dir+"/"+sub, 0o755); err != nil {
 			return "", err
 		}
 	}
-	files["objects/info/alternates"] = borrowed + "\n"
+	files["objects/info/alternates"] = alternate + "\n"
 	for name, content := range files {
 		if err := os.WriteFile(dir+"/"+name, []byte(content), 0o644); err != nil {
 			return "", err

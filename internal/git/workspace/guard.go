@@ -29,7 +29,7 @@ func (m *Mirror) PushGuard(remote Remote, branch string, rules Rules) *PushGuard
 	return &PushGuard{mirror: m, remote: remote, branch: branch, rules: rules}
 }
 
-// CheckPush holds a push to the rules of [Mirror.Check]. Besides what those let it replace, a push may
+// CheckPush applies the rules of [Mirror.Check] to a push. Besides what those let it replace, a push may
 // replace the session's own earlier ones. It reads pack to its end. A push that must not go on gives
 // a [HeldError].
 func (g *PushGuard) CheckPush(ctx context.Context, oldSHA, newSHA string, pack io.Reader) error {
@@ -63,7 +63,7 @@ func (g *PushGuard) check(ctx context.Context, oldSHA, newSHA string, pack io.Re
 	if err != nil {
 		return err
 	}
-	// What is on the branch is not checked again, so the sandbox's word for it is not enough.
+	// What is on the branch is not checked again, so the branch's tip is read from the remote, not from the push.
 	s.head = newSHA
 	if s.pushed, err = g.mirror.FetchBranch(ctx, g.remote, g.branch); err != nil && !errors.Is(err, ErrNoSuchRef) {
 		return err

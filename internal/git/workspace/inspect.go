@@ -132,8 +132,11 @@ func (in *inspection) ancestryOf(ctx context.Context, c commit) (a ancestry, err
 	if len(c.parents) == 0 {
 		return a, nil
 	}
-	if a.ours, err = in.objects.rootOf(c.parents[0]); err != nil || len(c.parents) != 2 {
-		return ancestry{a.ours, a.ours, a.ours}, err
+	if a.ours, err = in.objects.rootOf(c.parents[0]); err != nil {
+		return ancestry{}, err
+	}
+	if len(c.parents) != 2 {
+		return ancestry{a.ours, a.ours, a.ours}, nil
 	}
 	if a.theirs, err = in.objects.rootOf(c.parents[1]); err != nil {
 		return a, err

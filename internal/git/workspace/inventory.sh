@@ -169,7 +169,7 @@ list_objects() {
 	ration large-blob "$temp/sizes"
 }
 
-# write_pack gives the session's branch and HEAD the first claim on the room. Of a newer base it sends
+# write_pack packs the session's branch and HEAD first. Of a newer base it sends
 # no files: the host needs only to tell its commits from the agent's.
 write_pack() {
 	{ lines "$temp/tips" && lines "$temp/heads" && lines "$temp/snapshots" && lines "$temp/fetched"; } >"$temp/revisions"

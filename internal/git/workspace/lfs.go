@@ -68,8 +68,11 @@ func (m *Mirror) ArchiveLFS(ctx context.Context, c Clone, bundle io.Reader, w io
 	if _, unfit := errors.AsType[*HeldError](err); unfit {
 		return nil // The check says why.
 	}
-	if err != nil || len(files) == 0 {
+	if err != nil {
 		return err
+	}
+	if len(files) == 0 {
+		return nil
 	}
 	tree, err := os.OpenRoot(c.Dir)
 	if err != nil {

@@ -14,7 +14,7 @@ import (
 )
 
 // Mirror is the bare repository in which one remote repository's objects are kept. It loses only
-// files that are damaged, so a clone can borrow from it for as long as it likes. Any number of
+// files that are damaged, so a clone can use it as an alternate for any length of time. Any number of
 // goroutines and processes may use one mirror at once.
 type Mirror struct {
 	repo repository
@@ -71,7 +71,7 @@ func initMirror(ctx context.Context, repo repository) error {
 	return err
 }
 
-// Objects returns the directory that clones borrow from. A sandbox must be able to read it.
+// Objects returns the directory that clones have as their alternate. A sandbox must be able to read it.
 func (m *Mirror) Objects() string { return filepath.Join(string(m.repo), "objects") }
 
 // FetchBranch brings a branch into the mirror and returns its commit, or [ErrNoSuchRef].

@@ -74,7 +74,7 @@ func TestFetchNeedsTheCertificateAuthority(t *testing.T) {
 	w := newWorld(t, "")
 	w.remote.CAFile = ""
 	if _, err := w.mirror.FetchBranch(t.Context(), w.remote, "main"); err == nil || !strings.Contains(err.Error(), "certificate") {
-		t.Errorf("got %v, want a complaint about the certificate", err)
+		t.Errorf("got %v, want an error about the certificate", err)
 	}
 }
 
@@ -175,7 +175,7 @@ func TestClone(t *testing.T) {
 	c.Dir, c.Branch = t.TempDir(), `it's/"quoted";#`
 	w.must(w.mirror.Clone(t.Context(), c))
 
-	// The clone outlives a rewrite of the history that it borrows.
+	// The clone outlives a rewrite of the history that it reads from the mirror.
 	w.sh(w.person, "git commit -q --amend -m rewritten; git push -qf origin main")
 	w.clone()
 	got := w.sh(c.Dir, `git fsck --no-dangling; git status --porcelain; git branch --show-current; git rev-parse HEAD origin/main

@@ -129,7 +129,7 @@ func (o *objectReader) commit(id string) (commit, error) {
 	header, message, _ := strings.Cut(string(data), "\n\n")
 	subject, _, _ := strings.Cut(strings.TrimSpace(message), "\n")
 	c := commit{id: id, subject: strings.Clone(subject)}
-	// Like git, heed only the first line and the parents directly after it.
+	// Like git, read only the first line and the parents directly after it.
 	tree, rest, _ := strings.Cut(header, "\n")
 	c.root = node{mode: modeTree, id: strings.Clone(strings.TrimPrefix(tree, "tree "))}
 	for line := range strings.SplitSeq(rest, "\n") {

@@ -66,8 +66,11 @@ type packEntries struct {
 // maxObjectBytes it must not be called again.
 func (p *packEntries) next() (uint64, error) {
 	kind, stored, err := p.readHeader()
-	if err != nil || stored > maxObjectBytes {
-		return stored, err
+	if err != nil {
+		return 0, err
+	}
+	if stored > maxObjectBytes {
+		return stored, nil
 	}
 	if resetter, ok := p.inflater.(zlib.Resetter); ok {
 		err = resetter.Reset(p.pack, nil)

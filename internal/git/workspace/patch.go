@@ -25,8 +25,11 @@ func (q *quarantine) before(ctx context.Context, s span) (string, error) {
 		return s.start, nil
 	}
 	merged, err := q.mergeBase(ctx, s.head, s.base)
-	if err != nil || merged == "" {
-		return s.start, err
+	if err != nil {
+		return "", err
+	}
+	if merged == "" {
+		return s.start, nil
 	}
 	switch common, err := q.mergeBase(ctx, s.start, merged); {
 	case err != nil:

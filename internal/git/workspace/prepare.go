@@ -79,8 +79,10 @@ func (m *Mirror) Needs(ctx context.Context, commit string) (Needs, error) {
 func Complete(ctx context.Context, c Clone, refill bool, run RunFunc, log io.Writer) error {
 	code, err := run(ctx, []string{"sh", "-c", completeScript, "complete", filepath.Join(c.Dir, CacheDir), strconv.FormatBool(refill)}, log, log)
 	switch {
-	case err != nil || code == 0:
+	case err != nil:
 		return err
+	case code == 0:
+		return nil
 	case code == exitSubmodule:
 		return ErrSubmodule
 	case code == exitNoLFS:

@@ -30,8 +30,10 @@ func (w *Work) Push(ctx context.Context, remote Remote, branch, replace string) 
 		if lastErr != nil && tip == lastTip {
 			return lastErr // the push did not fail because of a race
 		}
-		if needed, err := w.needsPush(ctx, tip, replace); err != nil || !needed {
+		if needed, err := w.needsPush(ctx, tip, replace); err != nil {
 			return err
+		} else if !needed {
+			return nil
 		}
 		if lastErr = w.swap(ctx, remote, branch, tip); lastErr == nil {
 			return nil
@@ -52,25 +54,29 @@ func (w *Work) needsPush(ctx context.Context, tip, replace string) (bool, error)
 	if err != nil {
 		return false, err
 	}
-	if included, err := w.quarantine.isAncestor(ctx, w.Head, tip); err != nil || included && !wentBack {
+	if included, err := w.quarantine.isAncestor(ctx, w.Head, tip); err != nil {
 		return false, err
+	} else if included && !wentBack {
+		return false, nil
 	}
-	if behind, err := w.quarantine.isAncestor(ctx, tip, w.Head); err != nil || behind {
-		return behind, err
+	if behind, err := w.quarantine.isAncestor(ctx, tip, w.Head); err != nil {
+		return false, err
+	} else if behind {
+		return true, nil
 	}
 	return false, fmt.Errorf("%w: it is at %.12s", ErrBranchMoved, tip)
 }
 
 var (
 	rejection = regexp.MustCompile(`\[remote rejected\] \((.*)\)`)
-	// passing matches the reasons that a server gives for its own failures.
-	passing = regexp.MustCompile(`(?i)^failure$|^failed|internal server error|cannot lock ref|timed? ?out`)
+	// transient matches the reasons that a server gives for its own failures.
+	transient = regexp.MustCompile(`(?i)^failure$|^failed|internal server error|cannot lock ref|timed? ?out`)
 )
 
 // swap moves the branch to the work's head if, and only if, it is still at expected.
 func (w *Work) swap(ctx context.Context, remote Remote, branch, expected string) error {
 	ref := "refs/heads/" + branch
-	stdout, stderr, err := remote.talk(ctx, w.quarantine.repository, "push", "--porcelain",
+	stdout, stderr, err := remote.runGit(ctx, w.quarantine.repository, "push", "--porcelain",
 		"--force-with-lease="+ref+":"+expected, "--", remote.URL, w.Head+":"+ref)
 	match := rejection.FindStringSubmatch(stdout)
 	if err == nil || match == nil {
@@ -82,7 +88,7 @@ func (w *Work) swap(ctx context.Context, remote Remote, branch, expected string)
 			words = append(words, strings.TrimSpace(said))
 		}
 	}
-	if passing.MatchString(match[1]) {
+	if transient.MatchString(match[1]) {
 		return fmt.Errorf("%w: %s", ErrUnavailable, strings.Join(words, "\n"))
 	}
 	return &RefusedError{Message: strings.Join(words, "\n")}

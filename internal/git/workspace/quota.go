@@ -11,7 +11,7 @@ import (
 // ErrOverQuota says that a workspace has outgrown its [Quota].
 var ErrOverQuota = errors.New("the workspace is past its limit")
 
-// Quota bounds a checkout, which no sandbox watches. Zero Bytes stands for the default disk limit.
+// Quota bounds a checkout, which runs outside any sandbox. Zero Bytes stands for the default disk limit.
 type Quota struct{ Bytes int64 }
 
 // Watch returns a context that ends, with [ErrOverQuota] as its cause, once dir is past the quota or is

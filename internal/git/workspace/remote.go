@@ -42,13 +42,13 @@ type Remote struct {
 	CAFile string
 }
 
-// read is talk for a command that is safe to repeat. A fetch takes several requests, so on a bad day
-// it fails far more often than one does.
+// read is runGit for a command that is safe to repeat. It retries, since a fetch takes several requests
+// and fails if any of them does.
 func (r Remote) read(ctx context.Context, repo repository, args ...string) error {
-	const tries, pause, patience = 3, 200 * time.Millisecond, 30 * time.Second
+	const tries, pause, retryWindow = 3, 200 * time.Millisecond, 30 * time.Second
 	for try, began := 1, time.Now(); ; try++ {
-		_, stderr, err := r.talk(ctx, repo, args...)
-		if !errors.Is(err, ErrUnavailable) || try == tries || time.Since(began) > patience || strings.Contains(stderr, "returned error: 429") {
+		_, stderr, err := r.runGit(ctx, repo, args...)
+		if !errors.Is(err, ErrUnavailable) || try == tries || time.Since(began) > retryWindow || strings.Contains(stderr, "returned error: 429") {
 			return err
 		}
 		select {
@@ -59,9 +59,9 @@ func (r Remote) read(ctx context.Context, repo repository, args ...string) error
 	}
 }
 
-// talk runs a git command that contacts the remote. The token travels in git's environment, so it
+// runGit runs a git command that contacts the remote. The token travels in git's environment, so it
 // is on no command line and in no file.
-func (r Remote) talk(ctx context.Context, repo repository, args ...string) (stdout, stderr string, err error) {
+func (r Remote) runGit(ctx context.Context, repo repository, args ...string) (stdout, stderr string, err error) {
 	cmd := repo.git(ctx, slices.Concat([]string{
 		"-c", "protocol.version=2",
 		"-c", "http.followRedirects=false", // git would send the token on to the new host

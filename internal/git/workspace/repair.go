@@ -24,13 +24,13 @@ type repairedError struct{}
 func (repairedError) Error() string        { return "the mirror was damaged and must be fetched again" }
 func (repairedError) Is(target error) bool { return target == ErrUnavailable }
 
-// looksDamaged matches what git says about a broken repository. It only decides whether to look.
+// looksDamaged matches what git says about a broken repository. A match only starts a verification.
 var looksDamaged = regexp.MustCompile(`(?i)corrupt|bad (object|config|tree|ref)|not a git repository|broken|inflate|` +
 	`unable to (read|unpack|resolve)|(could not|cannot) read ([0-9a-f]|object)|missing \w+ object|necessary objects|unresolved delta|` +
 	`is empty|too small|packfile|packed-refs|collision|unpack-objects failed|invalid index-pack output`)
 
-// blame returns [ErrRepaired] if the mirror turns out to be damaged, and otherwise failure.
-func (m *Mirror) blame(ctx context.Context, failure error) error {
+// repairIfDamaged returns [ErrRepaired] if the mirror turns out to be damaged, and otherwise failure.
+func (m *Mirror) repairIfDamaged(ctx context.Context, failure error) error {
 	unlock, err := m.lock(ctx)
 	if err != nil {
 		return failure
@@ -39,8 +39,8 @@ func (m *Mirror) blame(ctx context.Context, failure error) error {
 	return m.repair(ctx, failure)
 }
 
-// repair is blame for a caller that holds the lock. The mirror is mended in place and keeps every
-// sound file, because running sessions borrow from it.
+// repair is repairIfDamaged for a caller that holds the lock. The mirror is repaired in place and keeps every
+// sound file, because running sessions read from it.
 func (m *Mirror) repair(ctx context.Context, failure error) error {
 	// A git that was killed, or never ran, has said nothing about the mirror.
 	_, err := m.repo.output(ctx, "fsck", "--no-dangling", "--no-reflogs", "--no-progress", "--connectivity-only")
@@ -48,7 +48,7 @@ func (m *Mirror) repair(ctx context.Context, failure error) error {
 		return failure
 	}
 	connected := err == nil
-	// Refs only save a fetch some work. Without them it takes nothing for granted.
+	// Without refs, the next fetch assumes that no object is here, and so restores those that were removed.
 	if !connected {
 		if err := m.reset(ctx); err != nil {
 			return fmt.Errorf("repair the mirror %s: %w", m.repo, err)

@@ -44,8 +44,10 @@ func (in *inspection) checkHistory(ctx context.Context, s span) error {
 		return nil
 	}
 	// GitHub would close a pull request that has no commits left.
-	if empty, err := in.quarantine.isAncestor(ctx, s.head, s.base); err != nil || !empty {
+	if empty, err := in.quarantine.isAncestor(ctx, s.head, s.base); err != nil {
 		return err
+	} else if !empty {
+		return nil
 	}
 	return held(NotFastForward, "the work drops every commit of the branch: close its pull request instead")
 }

@@ -166,11 +166,11 @@ measure() {
 
 # add_files LIST reports the files that git does not take. Git stops at the first, or only mentions it.
 add_files() {
-	if git update-index --add --remove --replace --stdin <"$1" 2>"$temp/complaint" && ! [ -s "$temp/complaint" ]; then return; fi
+	if git update-index --add --remove --replace --stdin <"$1" 2>"$temp/add-errors" && ! [ -s "$temp/add-errors" ]; then return; fi
 	while IFS= read -r path; do
-		printf '%s\n' "$path" | git update-index --add --remove --replace --stdin 2>"$temp/complaint" &&
-			case $(lines "$temp/complaint") in 'Ignoring path'*) false ;; esac && continue
-		lines "$temp/complaint" >&2
+		printf '%s\n' "$path" | git update-index --add --remove --replace --stdin 2>"$temp/add-errors" &&
+			case $(lines "$temp/add-errors") in 'Ignoring path'*) false ;; esac && continue
+		lines "$temp/add-errors" >&2
 		report refused "$path"
 	done <"$1"
 }

@@ -64,8 +64,11 @@ func (s *surveyor) survey(root node, extra []link) (*survey, error) {
 func (s *survey) protectWorkflows() error {
 	const dir = ".github/workflows"
 	n, err := s.objects.lookUp(s.root, dir)
-	if err != nil || n == (node{}) {
+	if err != nil {
 		return err
+	}
+	if n == (node{}) {
+		return nil
 	}
 	strict := &survey{surveyor: &surveyor{objects: s.objects}, files: s.files, visited: map[string]bool{}}
 	return strict.protect(dir, n, "a workflow",
@@ -123,8 +126,11 @@ func (s *survey) search(dir string, n node) (found bool, err error) {
 // protect records a file, or every file in a directory.
 func (s *survey) protect(file string, n node, what, reason string) error {
 	entries, err := s.children(file, n)
-	if err != nil || s.visited[file] || isExempt(s.exempt, file) {
+	if err != nil {
 		return err
+	}
+	if s.visited[file] || isExempt(s.exempt, file) {
+		return nil
 	}
 	s.visited[file] = true
 	for _, entry := range entries {

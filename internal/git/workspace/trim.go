@@ -55,8 +55,10 @@ func (t *trimmer) trimCommit(ctx context.Context, id string) (string, error) {
 	}
 	if len(parents) == 1 && root == trees[0] {
 		// A commit that the trimming leaves empty is dropped.
-		if before, err := t.objects.rootOf(c.parents[0]); err != nil || before != c.root {
-			return parents[0], err
+		if before, err := t.objects.rootOf(c.parents[0]); err != nil {
+			return "", err
+		} else if before != c.root {
+			return parents[0], nil
 		}
 	}
 	_, raw, err := t.objects.read(id)

@@ -38,7 +38,7 @@ without() {
 	done
 }
 
-# new_git_dir DIR OBJECTS... makes a git directory that borrows objects.
+# new_git_dir DIR OBJECTS... makes a git directory with OBJECTS as its alternates.
 new_git_dir() (
 	unset GIT_WORK_TREE GIT_INDEX_FILE
 	export GIT_DIR="$1"

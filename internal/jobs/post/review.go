@@ -58,7 +58,7 @@ func (s Sender) reviewRequest(p record.Post, lines diffLines) github.ReviewDraft
 	var moved []report.Remark
 	for _, remark := range p.Remarks {
 		if !lines.cover(remark) {
-			moved = append(moved, report.Remark{Place: remark.Lines(), Text: remark.Body})
+			moved = append(moved, report.Remark{Location: remark.Lines(), Text: remark.Body})
 			continue
 		}
 		request.Comments = append(request.Comments, github.DraftComment{

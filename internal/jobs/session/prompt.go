@@ -40,7 +40,7 @@ func writePrompt(ctx context.Context, repo *github.Repo, s *record.Session, bot 
 			Body:   comment.Body, Updated: comment.Updated,
 		}
 		if i := slices.IndexFunc(unseen, func(c webhook.Comment) bool { return c.ID == comment.ID }); i >= 0 {
-			quoted.Body, quoted.Trigger, quoted.Author.Standing = unseen[i].Body, true, prompt.Member
+			quoted.Body, quoted.Trigger, quoted.Author.Relation = unseen[i].Body, true, prompt.Member
 			unseen = slices.Delete(unseen, i, i+1)
 		}
 		if p.Comments = append(p.Comments, quoted); len(p.Comments) == maxComments {
@@ -49,7 +49,7 @@ func writePrompt(ctx context.Context, repo *github.Repo, s *record.Session, bot 
 	}
 	slices.Reverse(p.Comments)
 	for _, comment := range unseen {
-		sender := prompt.Author{Login: s.Sender.Login, Standing: prompt.Member}
+		sender := prompt.Author{Login: s.Sender.Login, Relation: prompt.Member}
 		p.Comments = append(p.Comments, prompt.Comment{Author: sender, Body: comment.Body, Trigger: true})
 	}
 	p.Comments = append(p.Comments, briefing(s, bot)...)
@@ -68,7 +68,7 @@ func briefing(s *record.Session, bot string) []prompt.Comment {
 	for _, feedback := range s.Feedback {
 		from := prompt.AuthorOf(feedback.Author, "", bot)
 		if feedback.Member {
-			from.Standing = prompt.Member
+			from.Relation = prompt.Member
 		}
 		quotes = append(quotes, prompt.Comment{About: "feedback: " + feedback.About, Author: from, Title: feedback.Title, Body: feedback.Text, Trigger: true})
 	}

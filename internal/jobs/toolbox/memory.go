@@ -86,7 +86,7 @@ func (t *Toolbox) showMail(ctx context.Context) (string, error) {
 	for _, letter := range slices.Concat(fresh, shown) {
 		entries = append(entries, prompt.Entry{
 			Part:   fmt.Sprintf("mail from the work on #%d, %s", letter.Number, letter.Sent.UTC().Format(time.RFC3339)),
-			Author: prompt.Author{Login: letter.Sender, Standing: prompt.Self},
+			Author: prompt.Author{Login: letter.Sender, Relation: prompt.Self},
 			Text:   strings.TrimSpace(letter.Subject + "\n\n" + letter.Body),
 		})
 	}

@@ -90,7 +90,7 @@ func (t *Toolbox) viewer(ctx context.Context, number int) (viewer, error) {
 
 func (v viewer) entry(part string, w github.Content) prompt.Entry {
 	author := prompt.AuthorOf(w.Author, w.Association, v.bot)
-	if author.Standing == prompt.Outsider && !v.vouched.AsOf.IsZero() && w.Updated.After(v.vouched.AsOf) {
+	if author.Relation == prompt.Outsider && !v.vouched.AsOf.IsZero() && w.Updated.After(v.vouched.AsOf) {
 		return prompt.Entry{Part: "left out", Author: author, Text: "It was written or edited after this session was triggered."}
 	}
 	return prompt.Entry{Part: part, Author: author, Text: w.Body, Markdown: true}
@@ -100,7 +100,7 @@ func (v viewer) heading(issue github.Issue, facts ...string) entries {
 	issue.Updated = time.Time{} // Any activity changes it, so it says nothing of the description.
 	title, body := issue.Title, v.entry("description", issue.Content)
 	// Only a writer can change what Paddock wrote, and a hand-off does not carry it.
-	if v.vouched.Number != 0 && body.Author.Standing != prompt.Self {
+	if v.vouched.Number != 0 && body.Author.Relation != prompt.Self {
 		title, body.Text = v.vouched.Title, v.vouched.Body
 	}
 	return fixed(

@@ -17,7 +17,7 @@ const (
 	spareSteps   = 64 << 10
 	// What a table's cell and a footnote that is passed over cost.
 	stepsPerCell, stepsPerNote = 256, 8
-	// maxOpenBlocks counts a quotation once and a list twice. Every line is held against each.
+	// maxOpenBlocks counts a quotation once and a list twice. The parser matches every line against each.
 	maxOpenBlocks = 32
 )
 

@@ -56,15 +56,15 @@ type Comment struct {
 // Author is who wrote something.
 type Author struct {
 	Login    string
-	Standing Standing
+	Relation Relation
 }
 
-// Standing is an author's relation to the repository.
-type Standing int
+// Relation is how an author is related to the repository.
+type Relation int
 
-// The standings. An author about whom nothing is known is an outsider.
+// The relations. An author about whom nothing is known is an outsider.
 const (
-	Outsider Standing = iota
+	Outsider Relation = iota
 	// Member is an owner of the repository, a collaborator or a member of its organisation.
 	Member
 	// Self is Paddock's own account. What it wrote may repeat an earlier agent's words.

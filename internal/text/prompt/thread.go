@@ -107,7 +107,7 @@ func (c Comment) rank() int {
 	switch {
 	case c.Trigger:
 		return 0
-	case c.Author.Standing == Member:
+	case c.Author.Relation == Member:
 		return 1
 	}
 	return 2
@@ -115,7 +115,7 @@ func (c Comment) rank() int {
 
 func newQuote(part string, author Author, text string, limit int) quote {
 	login := notInLogin.ReplaceAllString(markdown.Truncate(author.Login, 64), "")
-	attributes := fmt.Sprintf("part=%q author=%q standing=%q", part, login, author.Standing)
+	attributes := fmt.Sprintf("part=%q author=%q standing=%q", part, login, author.Relation)
 	if len(text) > limit {
 		attributes += fmt.Sprintf(` cut="after %d of %d bytes"`, limit, len(text))
 	}
@@ -124,9 +124,9 @@ func newQuote(part string, author Author, text string, limit int) quote {
 
 func (q quote) size() int { return len(q.text) + framing }
 
-// String returns the word by which a prompt names the standing.
-func (s Standing) String() string {
-	switch s {
+// String returns the value of the attribute "standing" in a prompt.
+func (r Relation) String() string {
+	switch r {
 	case Member:
 		return "member"
 	case Self:

@@ -33,11 +33,11 @@ func Title(author Author, title string) Entry {
 func AuthorOf(login, association, bot string) Author {
 	switch {
 	case login == bot:
-		return Author{Login: login, Standing: Self}
+		return Author{Login: login, Relation: Self}
 	case association == "OWNER" || association == "MEMBER" || association == "COLLABORATOR":
-		return Author{Login: login, Standing: Member}
+		return Author{Login: login, Relation: Member}
 	default:
-		return Author{Login: login, Standing: Outsider}
+		return Author{Login: login, Relation: Outsider}
 	}
 }
 

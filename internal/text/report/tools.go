@@ -17,8 +17,8 @@ type Words struct {
 
 // Remark is an agent's comment on lines of a file.
 type Remark struct {
-	// Place is a path and its lines.
-	Place, Text string
+	// Location is a path and its lines.
+	Location, Text string
 }
 
 // AgentComment returns the body of an agent's comment or issue.
@@ -38,7 +38,7 @@ func AgentReview(key string, w Words, verdict roles.Outcome, remarks []Remark) s
 		}
 		p.quote(w.Text)
 		for _, remark := range remarks {
-			p.add("On " + p.code(remark.Place) + ":")
+			p.add("On " + p.code(remark.Location) + ":")
 			p.add(markdown.Prose(remark.Text, 4*p.width))
 		}
 		p.signature(w)

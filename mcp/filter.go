@@ -19,9 +19,9 @@ const (
 	maxNameBytes = 256
 )
 
-// referee has every message from the agent to one server decided. For that it must see the server's
-// messages too: a reply names no method, and is decided by the request that it answers.
-type referee struct {
+// messageFilter asks for a decision on each message from the agent to one server. It must see the
+// server's messages too: a reply names no method, and is decided by the request that it answers.
+type messageFilter struct {
 	server string
 	decide func(Call) error
 
@@ -37,55 +37,55 @@ type question struct {
 	method string
 }
 
-func newReferee(server string, decide func(Call) error) *referee {
-	return &referee{server: server, decide: decide, questions: map[question]struct{}{}}
+func newMessageFilter(server string, decide func(Call) error) *messageFilter {
+	return &messageFilter{server: server, decide: decide, questions: map[question]struct{}{}}
 }
 
-// observe notes the requests in a message from the server. One that finds no room cannot be answered.
-func (r *referee) observe(msg jsonrpc.Message) {
+// observe notes the requests in a message from the server. A request past the limits is dropped, and cannot be answered.
+func (f *messageFilter) observe(msg jsonrpc.Message) {
 	switch msg := msg.(type) {
 	case *jsonrpc.Request:
 		if msg.IsCall() {
-			r.remember(question{id: msg.ID, method: msg.Method})
+			f.remember(question{id: msg.ID, method: msg.Method})
 		}
 	case *jsonrpc.Response:
 		for key, request := range objectOf(objectOf(msg.Result)["inputRequests"]) {
-			r.remember(question{key: key, method: objectOf(request).text("method")})
+			f.remember(question{key: key, method: objectOf(request).text("method")})
 		}
 	}
 }
 
-func (r *referee) remember(q question) {
+func (f *messageFilter) remember(q question) {
 	id, _ := q.id.Raw().(string)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if len(r.questions) < maxQuestions && max(len(id), len(q.key), len(q.method)) <= maxNameBytes {
-		r.questions[q] = struct{}{}
-	} else if _, known := r.questions[q]; !known {
-		// Or its reply would be decided as that to an earlier request with the same id.
-		maps.DeleteFunc(r.questions, func(old question, _ struct{}) bool { return old.id == q.id && old.key == q.key })
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if len(f.questions) < maxQuestions && max(len(id), len(q.key), len(q.method)) <= maxNameBytes {
+		f.questions[q] = struct{}{}
+	} else if _, known := f.questions[q]; !known {
+		// Forget any earlier request with this id, so that the reply is not decided as an answer to it.
+		maps.DeleteFunc(f.questions, func(old question, _ struct{}) bool { return old.id == q.id && old.key == q.key })
 	}
 }
 
-// judge returns nil if msg may go to the server. It leaves a request's params in the one spelling
-// that was judged. Calls of the methods in undecided need no decision, and neither do notifications.
-func (r *referee) judge(msg jsonrpc.Message, undecided ...string) error {
+// check returns nil if msg may go to the server. It rewrites a request's params, so that the server reads
+// what was decided. Calls of the methods in undecided need no decision, and neither do notifications.
+func (f *messageFilter) check(msg jsonrpc.Message, undecided ...string) error {
 	req, ok := msg.(*jsonrpc.Request)
 	if !ok {
-		return r.judgeReply(question{id: msg.(*jsonrpc.Response).ID})
+		return f.checkReply(question{id: msg.(*jsonrpc.Response).ID})
 	}
-	params, err := settleParams(req)
+	params, err := normalizeParams(req)
 	if err != nil {
 		return err
 	}
 	notification := !req.IsCall() && strings.HasPrefix(req.Method, "notifications/")
 	if !notification && !slices.Contains(undecided, req.Method) {
-		if err := r.decide(Call{Server: r.server, Method: req.Method, Tool: toolOf(req.Method, params)}); err != nil {
+		if err := f.decide(Call{Server: f.server, Method: req.Method, Tool: toolOf(req.Method, params)}); err != nil {
 			return err
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(objectOf(params["inputResponses"]))) {
-		if err := r.judgeReply(question{key: key}); err != nil {
+		if err := f.checkReply(question{key: key}); err != nil {
 			return err
 		}
 	}
@@ -95,7 +95,7 @@ func (r *referee) judge(msg jsonrpc.Message, undecided ...string) error {
 var errUnasked = errors.New("the server has asked nothing that this answers")
 
 // refuse answers a message that may not go to its server. For a reply it returns an error to send in
-// its place instead: the server would wait for ever, and clients hang up when a reply is turned away.
+// instead: the server would wait for ever, and clients hang up when a reply is turned away.
 func refuse(w http.ResponseWriter, msg jsonrpc.Message, err error) jsonrpc.Message {
 	if reply, ok := msg.(*jsonrpc.Response); ok && !errors.Is(err, errUnasked) {
 		return failure(reply.ID, err)
@@ -104,9 +104,9 @@ func refuse(w http.ResponseWriter, msg jsonrpc.Message, err error) jsonrpc.Messa
 	return nil
 }
 
-// judgeReply decides a reply as every method that was asked under its id or key.
-func (r *referee) judgeReply(to question) error {
-	methods := r.answered(to)
+// checkReply decides a reply as every method that was asked under its id or key.
+func (f *messageFilter) checkReply(to question) error {
+	methods := f.answered(to)
 	if len(methods) == 0 {
 		return errUnasked
 	}
@@ -114,7 +114,7 @@ func (r *referee) judgeReply(to question) error {
 		if method == methodPing {
 			continue
 		}
-		if err := r.decide(Call{Server: r.server, Method: method}); err != nil {
+		if err := f.decide(Call{Server: f.server, Method: method}); err != nil {
 			return err
 		}
 	}
@@ -122,23 +122,23 @@ func (r *referee) judgeReply(to question) error {
 }
 
 // answered forgets a request that has an id. One that has a key may be answered again on a retry.
-func (r *referee) answered(to question) (methods []string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for q := range r.questions {
+func (f *messageFilter) answered(to question) (methods []string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for q := range f.questions {
 		if q.id == to.id && q.key == to.key {
 			methods = append(methods, q.method)
 			if q.id.IsValid() {
-				delete(r.questions, q)
+				delete(f.questions, q)
 			}
 		}
 	}
 	return methods
 }
 
-// settleParams writes a request's params again, without repeated keys. It refuses a key that a server
+// normalizeParams writes a request's params again, without repeated keys. It refuses a key that a server
 // which ignores case would take for one that is judged.
-func settleParams(req *jsonrpc.Request) (object, error) {
+func normalizeParams(req *jsonrpc.Request) (object, error) {
 	params := objectOf(req.Params)
 	if len(req.Method) > maxNameBytes || len(params.text("name")) > maxNameBytes {
 		return nil, fmt.Errorf("a method or a name is longer than %d bytes", maxNameBytes)
