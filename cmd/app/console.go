@@ -36,5 +36,5 @@ func withConsoleOf(cmd *cobra.Command, cfg *config.Config, do func(operator.Cons
 		return err
 	}
 	defer db.Close()
-	return do(operator.Console{Config: cfg, Store: db, Out: cmd.OutOrStdout()})
+	return do(operator.Console{GitHubURL: cfg.GitHub.URL, Store: db, Out: cmd.OutOrStdout()})
 }

@@ -12,7 +12,6 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/internal/text/report"
@@ -23,9 +22,10 @@ const pollEvery = 200 * time.Millisecond
 
 // Console acts on stored sessions, and writes its answers to Out.
 type Console struct {
-	Config *config.Config
-	Store  *store.Store
-	Out    io.Writer
+	// GitHubURL is the site to which reports link.
+	GitHubURL string
+	Store     *store.Store
+	Out       io.Writer
 }
 
 // List prints the latest sessions, newest first.
@@ -54,7 +54,7 @@ func (c Console) Show(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	output := report.Check(report.Describe(&session, c.Config.GitHub.URL))
+	output := report.Check(report.Describe(&session, c.GitHubURL))
 	_, err = fmt.Fprintf(c.Out, "# %s#%d (%s)\n\n%s\n\n%s\n",
 		session.Repo.FullName(), session.Subject.Number, session.State, output.Summary, output.Text)
 	if err == nil && session.Expired(record.BundleStream) {

@@ -58,7 +58,7 @@ func (p *page) handler() http.Handler {
 	router.HandleFunc("/created", p.receive).Methods(http.MethodGet)
 	router.Handle("/assets/{name}", theme.Assets()).Methods(http.MethodGet)
 	// The policy covers redirects too, and GitHub may redirect to a single sign-on.
-	return theme.Guard(router, p.plan.draft.GitHub.URL+" https:")
+	return theme.Guard(router, p.plan.draft.gitHubURL+" https:")
 }
 
 // view is either a form that carries the manifest, or a problem.
@@ -111,7 +111,7 @@ func (p *page) offer(w http.ResponseWriter, r *http.Request) {
 	// The browser's own name for this page is the one that it can return to, through a tunnel too.
 	manifest.RedirectURL = "http://" + r.Host + "/created"
 	if p.plan.Remote {
-		manifest.RedirectURL = p.plan.draft.PublicURL + "/created"
+		manifest.RedirectURL = p.plan.draft.publicURL + "/created"
 	}
 	encoded, err := json.Marshal(manifest)
 	if err != nil {

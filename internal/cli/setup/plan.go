@@ -28,8 +28,8 @@ type plan struct {
 	Options
 	Chosen agent.Descriptor
 	Key    credential
-	// draft is that file, with made-up values for what GitHub has yet to say.
-	draft    *config.Config
+	// draft is what that file's reader makes of the options.
+	draft    draft
 	manifest github.Manifest
 }
 
@@ -67,8 +67,8 @@ func newPlan(ctx context.Context, opts Options, console *Console) (p *plan, err 
 		return nil, err
 	}
 	p.adviseOnAgent(console)
-	if p.draft.GitHub.URL == "https://github.com" && isLocal(p.draft.PublicURL) {
-		console.say("github.com cannot reach %s, so no label will start anything. Consider a tunnel, and its address for --url.", p.draft.PublicURL)
+	if p.draft.gitHubURL == "https://github.com" && isLocal(p.draft.publicURL) {
+		console.say("github.com cannot reach %s, so no label will start anything. Consider a tunnel, and its address for --url.", p.draft.publicURL)
 	}
 	return p, p.describeApp()
 }
@@ -88,13 +88,22 @@ func withScheme(address string) string {
 	return "https://" + address
 }
 
+// draft is the settings that registering the App needs, with their defaults filled in.
+type draft struct {
+	gitHubURL, apiURL, caFile string
+	publicURL, listen         string
+}
+
 // check drafts the operator's file, and has its own reader judge the flags.
 func (p *plan) check() error {
 	text, err := p.operatorFile(&github.NewApp{ID: 1, ClientID: "unknown"})
 	if err != nil {
 		return err
 	}
-	p.draft, err = config.Parse(roles.File{Name: p.Config, Data: []byte(text)}, func(string) string { return "unknown" })
+	cfg, err := config.Parse(roles.File{Name: p.Config, Data: []byte(text)}, func(string) string { return "unknown" })
+	if err == nil {
+		p.draft = draft{gitHubURL: cfg.GitHub.URL, apiURL: cfg.GitHub.APIURL, caFile: cfg.CAFile, publicURL: cfg.PublicURL, listen: cfg.Listen}
+	}
 	if problems, ok := errors.AsType[roles.Problems](err); ok {
 		// The line number is left out, since the user has not seen the draft.
 		flags := strings.NewReplacer("public_url", "--url", "github.url", "--github-url", "listen ", "--listen ")
@@ -120,17 +129,17 @@ func (p *plan) describeApp() (err error) {
 	// No two Apps on a GitHub have the same name.
 	usual := m.Name + " " + cmp.Or(p.Org, strings.ToLower(rand.Text()[:6]))
 	m.Name = cmp.Or(p.Name, usual[:min(len(usual), maxNameLength)])
-	m.URL, m.Hook.URL = p.draft.PublicURL, p.draft.PublicURL+"/webhook"
-	m.CallbackURLs = []string{p.draft.PublicURL + web.CallbackPath}
+	m.URL, m.Hook.URL = p.draft.publicURL, p.draft.publicURL+"/webhook"
+	m.CallbackURLs = []string{p.draft.publicURL + web.CallbackPath}
 	return nil
 }
 
 // registrationURL is where a browser posts the manifest.
 func (p *plan) registrationURL() string {
 	if p.Org == "" {
-		return p.draft.GitHub.URL + "/settings/apps/new"
+		return p.draft.gitHubURL + "/settings/apps/new"
 	}
-	return p.draft.GitHub.URL + "/organizations/" + p.Org + "/settings/apps/new"
+	return p.draft.gitHubURL + "/organizations/" + p.Org + "/settings/apps/new"
 }
 
 func installURL(app *github.NewApp) string { return app.URL + "/installations/new" }

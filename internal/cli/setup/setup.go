@@ -50,7 +50,7 @@ func Run(ctx context.Context, opts Options, console *Console) error {
 	if err != nil {
 		return err
 	}
-	registrar, err := github.NewRegistrar(p.draft.GitHub.APIURL, p.draft.CAFile)
+	registrar, err := github.NewRegistrar(p.draft.apiURL, p.draft.caFile)
 	if err != nil {
 		return err
 	}
@@ -58,7 +58,7 @@ func Run(ctx context.Context, opts Options, console *Console) error {
 
 	address := net.JoinHostPort("127.0.0.1", strconv.Itoa(int(opts.Port)))
 	if opts.Remote {
-		address = p.draft.Listen
+		address = p.draft.listen
 	}
 	page := newPage(p, registrar, console)
 	listener, stop, err := serve(ctx, address, page.handler())
@@ -112,10 +112,10 @@ func serve(ctx context.Context, address string, handler http.Handler) (listener 
 func invite(console *Console, p *plan, key, address string) {
 	root := "http://" + address
 	if p.Remote {
-		root = p.draft.PublicURL
+		root = p.draft.publicURL
 	}
 	console.say("\nOpen this link in a browser that is signed in to %s. It works once:\n\n  %s/?%s\n",
-		p.draft.GitHub.URL, root, url.Values{"key": {key}}.Encode())
+		p.draft.gitHubURL, root, url.Values{"key": {key}}.Encode())
 	// SSH_CONNECTION is the client's address and port, then the server's.
 	if ssh := strings.Fields(os.Getenv("SSH_CONNECTION")); len(ssh) == 4 && !p.Remote {
 		_, port, _ := net.SplitHostPort(address)
