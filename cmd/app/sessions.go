@@ -100,7 +100,8 @@ func newExportCommand(opts *options) *cobra.Command {
 		if err := writeFile(path, bundle); err != nil {
 			return err
 		}
-		cmd.PrintErrf("wrote %s; in a clone that has commit %.12s, run: git fetch %[1]s HEAD\n", path, start)
+		cmd.PrintErrf("wrote %s; in a clone that has commit %.12s and has just fetched the base branch, run: git fetch %[1]s HEAD\n", path, start)
+		cmd.PrintErrf("any other branches, stashes and worktrees are under refs/paddock/; for those, run: git fetch %s 'refs/*:refs/exported/*'\n", path)
 		if large == nil {
 			return nil
 		}
