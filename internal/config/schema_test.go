@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/santhosh-tekuri/jsonschema/v6"
+	"github.com/google/jsonschema-go/jsonschema"
 	"go.yaml.in/yaml/v4"
 
 	"github.com/paddock-app/paddock/internal/yamldoc"
@@ -78,11 +78,9 @@ func TestSchemasAreCurrent(t *testing.T) {
 // validator returns a function that checks YAML against one of the schemas, as an editor would.
 func validator(t *testing.T, name string) func(text string) error {
 	t.Helper()
-	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(schemas(t)[name]))
-	must(t, err)
-	compiler := jsonschema.NewCompiler()
-	must(t, compiler.AddResource(name, document))
-	schema, err := compiler.Compile(name)
+	var document jsonschema.Schema
+	must(t, json.Unmarshal(schemas(t)[name], &document))
+	schema, err := document.Resolve(nil)
 	must(t, err)
 	return func(text string) error {
 		var value any
@@ -100,17 +98,17 @@ func TestSchemasFlagMistakes(t *testing.T) {
 		validate          func(string) error
 		good, bad, reason string
 	}{
-		{operator, "version: 1", "version: 2", "/version"},
-		{operator, "workers: ${N}", "workers: many", "/workers"},
-		{operator, "github: {app_id: 1}", "github: {appid: 1}", "'appid' not allowed"},
-		{operator, "credentials: {A: {value: x, hosts: a.example}}", "credentials: {A: {host: a.example}}", "'host' not allowed"},
-		{operator, "ceiling: {modes: [claude]}", "ceiling: {modes: [cluade]}", "/ceiling/modes"},
-		{operator, role("sandbox: {network: {direct: true}}"), role("sandbox: {network: {direct: 3}}"), "want boolean"},
-		{repository, "roles:", "ceiling: {}", "'ceiling' not allowed"},
-		{repository, role("sandbox: {network: {deny: a.example}}"), role("sandbox: {network: {direct: true}}"), "'direct' not allowed"},
-		{repository, role("triggers: {label: a}"), role("triggers: [{event: push}]"), "/triggers/0/event"},
-		{repository, role("permissions: {issues: none}"), role("permissions: {contents: none}"), "/permissions/contents"},
-		{repository, role("env: {CI: true}"), role("env: {CI: [a]}"), "/env/CI"},
+		{operator, "version: 1", "version: 2", "/properties/version"},
+		{operator, "workers: ${N}", "workers: many", "/properties/workers"},
+		{operator, "github: {app_id: 1}", "github: {appid: 1}", `additional properties ["appid"]`},
+		{operator, "credentials: {A: {value: x, hosts: a.example}}", "credentials: {A: {host: a.example}}", `additional properties ["host"]`},
+		{operator, "ceiling: {modes: [claude]}", "ceiling: {modes: [cluade]}", "/ceiling/properties/modes"},
+		{operator, role("sandbox: {network: {direct: true}}"), role("sandbox: {network: {direct: 3}}"), `want one of "boolean"`},
+		{repository, "roles:", "ceiling: {}", `additional properties ["ceiling"]`},
+		{repository, role("sandbox: {network: {deny: a.example}}"), role("sandbox: {network: {direct: true}}"), `additional properties ["direct"]`},
+		{repository, role("triggers: {label: a}"), role("triggers: [{event: push}]"), "/properties/event"},
+		{repository, role("permissions: {issues: none}"), role("permissions: {contents: none}"), "/permissions/properties/contents"},
+		{repository, role("env: {CI: true}"), role("env: {CI: [a]}"), "/properties/env/additionalProperties"},
 	} {
 		if err := test.validate(test.good); err != nil {
 			t.Errorf("%s: %v", test.good, err)
