@@ -35,7 +35,7 @@ func (s *Service) dispatch(ctx context.Context, event webhook.Event) error {
 
 func (s *Service) run(ctx context.Context, lease *store.Lease) error {
 	g := s.current()
-	defer s.janitor.Use(g.config, lease.Session.Repo.ID)()
+	defer s.janitor.Use(janitorSettings(g.config), lease.Session.Repo.ID)()
 	err := g.sessions.Run(ctx, lease)
 	if reopened := !lease.Session.Finished.IsZero(); err == nil && !reopened {
 		s.metrics.Ran(lease.Session)
@@ -48,7 +48,7 @@ func (s *Service) publish(ctx context.Context, lease *store.Lease) error {
 		defer s.tidySoon() // It may have been the last to use a removed repository's files.
 	}
 	g := s.current()
-	defer s.janitor.Use(g.config, lease.Session.Repo.ID)()
+	defer s.janitor.Use(janitorSettings(g.config), lease.Session.Repo.ID)()
 	err := g.publisher.Publish(ctx, lease)
 	if err == nil {
 		s.metrics.Finished(lease.Session)

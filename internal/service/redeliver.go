@@ -47,7 +47,7 @@ func (s *Service) askAgain(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	failures, latest, err := s.hub.FailedDeliveries(ctx, checked.Add(-listingLag))
+	failures, latest, err := s.github.FailedDeliveries(ctx, checked.Add(-listingLag))
 	if err != nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func (s *Service) askAgain(ctx context.Context) error {
 		if err := pace.Wait(ctx); err != nil {
 			return err
 		}
-		switch err := s.hub.Redeliver(ctx, failure); {
+		switch err := s.github.Redeliver(ctx, failure); {
 		case err == nil:
 			s.log.Info().Str("delivery", failure.GUID).Int("status", failure.Status).Msg("asked for a failed delivery again")
 		case github.RateLimited(err):

@@ -30,10 +30,12 @@ func (s *Service) adopt(cfg *config.Config) (err error) {
 	cfg.AddSecretsTo(secrets)
 	g := &generation{
 		config:     cfg,
-		dispatcher: &dispatch.Dispatcher{Config: cfg, Hub: s.hub, Store: s.store},
-		publisher:  &publish.Publisher{Config: cfg, Hub: s.hub, Store: s.store, Secrets: secrets, Machine: s.machine},
+		dispatcher: &dispatch.Dispatcher{Settings: dispatchSettings(cfg), GitHub: s.github, Store: s.store},
+		publisher:  &publish.Publisher{Settings: publishSettings(cfg), GitHub: s.github, Store: s.store, Secrets: secrets, Machine: s.machine},
 	}
-	g.sessions = &session.Worker{Config: cfg, Hub: s.hub, Store: s.store, Secrets: secrets, Reports: g.publisher, Machine: s.machine}
+	g.sessions = &session.Worker{
+		Settings: sessionSettings(cfg), GitHub: s.github, Store: s.store, Secrets: secrets, Reports: g.publisher, Machine: s.machine,
+	}
 	if g.routes, err = s.routes(g); err == nil {
 		s.generation.Store(g)
 	}

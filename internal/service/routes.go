@@ -24,7 +24,7 @@ func (s *Service) routes(g *generation) (http.Handler, error) {
 	if err != nil {
 		return nil, err
 	}
-	pages, err := web.New(g.config, s.hub, s.store, g.dispatcher)
+	pages, err := web.New(webSettings(g.config), s.github, s.store, g.dispatcher)
 	if err != nil {
 		return nil, err
 	}

@@ -24,11 +24,11 @@ type Service struct {
 
 	log     Logger
 	metrics *metrics.Metrics
-	// key is the App's, as hub has it.
-	key   []byte
-	hub   *github.Client
-	store *store.Store
-	part  Part
+	// key is the App's, as the client has it.
+	key    []byte
+	github *github.Client
+	store  *store.Store
+	part   Part
 	// reserve keeps sessions from filling the data directory's volume.
 	reserve *disk.Reserve
 	machine *machine
@@ -55,7 +55,7 @@ func New(ctx context.Context, cfg *config.Config, part Part, log Logger) (*Servi
 		return nil, err
 	}
 	clientConfig.Ledger = s.store.RateLimits(cfg.GitHub.WriteLimits)
-	s.hub, err = github.New(clientConfig)
+	s.github, err = github.New(clientConfig)
 	if err == nil {
 		s.metrics, s.janitor = metrics.New(s.store), janitor.New(s.store)
 		err = s.adopt(cfg)
@@ -71,7 +71,7 @@ func New(ctx context.Context, cfg *config.Config, part Part, log Logger) (*Servi
 
 // Close releases the store.
 func (s *Service) Close() error {
-	s.hub.Close()
+	s.github.Close()
 	err := s.store.Close()
 	if s.worker != nil {
 		err = errors.Join(err, s.worker.Close())

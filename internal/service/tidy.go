@@ -11,7 +11,7 @@ import (
 func (s *Service) tidy(ctx context.Context) {
 	for {
 		g := s.current()
-		if err := errors.Join(g.sessions.Sweep(ctx), s.janitor.Tend(ctx, g.config)); err != nil && ctx.Err() == nil {
+		if err := errors.Join(g.sessions.Sweep(ctx), s.janitor.Tend(ctx, janitorSettings(g.config))); err != nil && ctx.Err() == nil {
 			s.log.Warn().Err(err).Msg("some of what is due to be deleted remains")
 		}
 		select {

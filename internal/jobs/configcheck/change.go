@@ -88,7 +88,7 @@ func (c Checker) measure(ctx context.Context, commit string) (change, error) {
 	organisation, err := rolefiles.ReadOrganisation(ctx, c.Repo)
 	var beneath *roles.Set
 	if err == nil {
-		beneath, err = rolefiles.Files{Organisation: organisation}.Over(c.Config.Roles)
+		beneath, err = rolefiles.Files{Organisation: organisation}.Over(c.Roles)
 	}
 	if problems, ok := errors.AsType[roles.Problems](err); ok {
 		result.Problems, err = problems, nil

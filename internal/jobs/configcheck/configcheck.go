@@ -7,7 +7,6 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/text/report"
 	"github.com/paddock-app/paddock/roles"
@@ -20,8 +19,11 @@ const name = "paddock / config"
 
 // Checker checks the commits of one repository.
 type Checker struct {
-	Config *config.Config
-	Repo   *github.Repo
+	Repo *github.Repo
+	// Roles are the operator's, for this repository.
+	Roles *roles.Set
+	// Always asks for a check even of a commit that leaves the roles file as it is.
+	Always bool
 }
 
 // Run checks a pull request's head, if it changes the roles or every pull request is to be checked.
@@ -34,7 +36,7 @@ func (c Checker) Run(ctx context.Context, commit, delivery string) error {
 }
 
 func (c Checker) answer(ctx context.Context, commit string, measured change, id ID) error {
-	if !measured.touched && c.Config.GitHub.ConfigCheck != config.CheckAlways {
+	if !measured.touched && !c.Always {
 		zerolog.Ctx(ctx).Info().Str("commit", commit).Msg("the roles file is untouched")
 		return nil
 	}

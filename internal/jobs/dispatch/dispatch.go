@@ -8,7 +8,6 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
@@ -17,17 +16,16 @@ import (
 
 // Dispatcher acts on events. It is safe for concurrent use.
 type Dispatcher struct {
-	Config *config.Config
-	Hub    *github.Client
-	Store  *store.Store
+	Settings Settings
+	GitHub   *github.Client
+	Store    *store.Store
 }
 
 // visit is one job's dealings with a repository.
 type visit struct {
-	// Config is the operator's file as it applies to the repository.
-	Config *config.Config
-	Store  *store.Store
-	repo   *github.Repo
+	settings RepoSettings
+	store    *store.Store
+	repo     *github.Repo
 	// delivery is the event that the job is about, which names any notice that it leaves.
 	delivery string
 	// added are the triggers that the job has left waiting.
@@ -38,16 +36,16 @@ type visit struct {
 func (d *Dispatcher) visit(ctx context.Context, installation int64, repo webhook.Repo, delivery string, do func(context.Context, *visit) error) error {
 	log := zerolog.Ctx(ctx).With().Str("delivery", delivery).Str("repo", repo.FullName()).Logger()
 	ctx = log.WithContext(ctx)
-	if !d.Config.GitHub.Serves(repo.Owner) {
+	settings := d.Settings.For(repo)
+	if !settings.OwnerServed {
 		log.Info().Msg("ignored: the account is not in github.owners")
 		return nil
 	}
-	cfg := d.Config.For(repo.FullName())
-	if cfg.Repository.Unenrolled {
+	if settings.Rules.Unenrolled {
 		log.Info().Msg("ignored: the repository is not enrolled")
 		return nil
 	}
-	v := &visit{Config: cfg, Store: d.Store, delivery: delivery, repo: d.Hub.Repo(installation, repo, github.ServicePermissions())}
+	v := &visit{settings: settings, store: d.Store, delivery: delivery, repo: d.GitHub.Repo(installation, repo, github.ServicePermissions())}
 	defer v.repo.Close(ctx)
 	err := do(ctx, v)
 	if !github.Permanent(err) {
@@ -65,7 +63,7 @@ func (d *Dispatcher) visit(ctx context.Context, installation int64, repo webhook
 // addTrigger leaves a trigger waiting, which is withdrawn if GitHub refuses what the job needs.
 func (v *visit) addTrigger(ctx context.Context, waiting record.Waiting) (record.Slot, error) {
 	v.added = append(v.added, waiting)
-	return waiting.Slot(), v.Store.Triggers.Add(ctx, waiting)
+	return waiting.Slot(), v.store.Triggers.Add(ctx, waiting)
 }
 
 // Dispatch acts on one event. It is safe to repeat, and an error asks for that.

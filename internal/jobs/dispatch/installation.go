@@ -36,7 +36,8 @@ func (d *Dispatcher) installationChanged(ctx context.Context, event webhook.Even
 }
 
 func (d *Dispatcher) serves(repo webhook.Repo) bool {
-	return d.Config.For(repo.FullName()).Serves(repo.Owner)
+	settings := d.Settings.For(repo)
+	return settings.OwnerServed && !settings.Rules.Unenrolled
 }
 
 // leave ends the work in the repositories that an event has put out of reach. Unless that is only a
@@ -77,7 +78,7 @@ func (d *Dispatcher) stopIfOutOfReach(ctx context.Context, installation, repoID 
 	if err != nil || len(sessions)+len(triggers) == 0 {
 		return err
 	}
-	if _, err = d.Hub.Find(ctx, installation, repoID); err == nil {
+	if _, err = d.GitHub.Find(ctx, installation, repoID); err == nil {
 		zerolog.Ctx(ctx).Info().Int64("repo_id", repoID).Msg("nothing to cancel: the App has the repository again")
 	}
 	if !outOfReach(err) {
@@ -112,7 +113,7 @@ func (d *Dispatcher) stopAll(ctx context.Context, repoID int64, reason string, m
 // follow brings a repository's records up to its present name and installation. It reports false
 // for one that the installation no longer has, or that is not served.
 func (d *Dispatcher) follow(ctx context.Context, installation, repoID int64) (repo webhook.Repo, found bool, err error) {
-	repo, err = d.Hub.Find(ctx, installation, repoID)
+	repo, err = d.GitHub.Find(ctx, installation, repoID)
 	if outOfReach(err) || github.Permanent(err) {
 		zerolog.Ctx(ctx).Info().Err(err).Int64("repo_id", repoID).Msg("ignored: the repository has moved on")
 		return repo, false, nil

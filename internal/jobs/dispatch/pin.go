@@ -16,7 +16,7 @@ func (v *visit) pin(ctx context.Context, event *webhook.Event) (refusal string, 
 	if !subject.Pull || subject.HeadSHA != "" {
 		return "", nil
 	}
-	waiting, err := v.Store.Triggers.Waiting(ctx, event.Repo.ID, subject.Number)
+	waiting, err := v.store.Triggers.Waiting(ctx, event.Repo.ID, subject.Number)
 	if err != nil {
 		return "", err
 	}

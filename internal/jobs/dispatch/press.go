@@ -15,7 +15,7 @@ import (
 )
 
 func (v *visit) configCheck() configcheck.Checker {
-	return configcheck.Checker{Config: v.Config, Repo: v.repo}
+	return configcheck.Checker{Repo: v.repo, Roles: v.settings.Roles, Always: v.settings.AlwaysCheckConfig}
 }
 
 // press answers a button on a check run or a check suite.
@@ -53,7 +53,7 @@ func (v *visit) pressOne(ctx context.Context, event webhook.Event, sender standi
 		}
 		return v.configCheck().Rerun(ctx, event.Check.HeadSHA, event.Delivery, earlier)
 	}
-	session, err := v.Store.Sessions.Get(ctx, externalID)
+	session, err := v.store.Sessions.Get(ctx, externalID)
 	if errors.Is(err, store.ErrNoSession) || err == nil && session.Repo.ID != event.Repo.ID {
 		zerolog.Ctx(ctx).Info().Str("session", externalID).Msg("nothing started: the check's session is unknown")
 		return nil
@@ -110,7 +110,7 @@ func (v *visit) approve(ctx context.Context, session *record.Session, sender web
 		zerolog.Ctx(ctx).Info().Str("session", session.ID).Msg("nothing waits for approval")
 		return nil
 	}
-	err := v.Store.Sessions.Reopen(ctx, session.ID, func(s *record.Session) error { return record.Approve(s, sender.Login) })
+	err := v.store.Sessions.Reopen(ctx, session.ID, func(s *record.Session) error { return record.Approve(s, sender.Login) })
 	if errors.Is(err, record.ErrExpired) || errors.Is(err, store.ErrSlotTaken) {
 		return v.refuse(ctx, session.Subject.Number, session.Role.Name, "its changes were not published, because "+err.Error())
 	}

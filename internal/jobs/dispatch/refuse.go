@@ -49,7 +49,7 @@ func (v *visit) refuse(ctx context.Context, number int, role, cause string) erro
 // aimsAtARole guesses whether an event was meant to start something, when a broken file hides the
 // roles. It keeps that file from being reported on every label and comment in the repository.
 func (v *visit) aimsAtARole(event webhook.Event, files rolefiles.Files) bool {
-	if len(v.Config.Roles.Match(event)) > 0 {
+	if len(v.settings.Roles.Match(event)) > 0 {
 		return true
 	}
 	word := string(event.Kind)

@@ -16,13 +16,13 @@ const maxRounds = 3
 // capRounds withdraws the hand-offs and wake-ups in a slot whose role has had its rounds, and asks
 // for a person instead. It returns the triggers that remain.
 func (v *visit) capRounds(ctx context.Context, slot record.Slot) ([]record.Trigger, error) {
-	waiting, err := v.Store.Triggers.WaitingIn(ctx, slot)
+	waiting, err := v.store.Triggers.WaitingIn(ctx, slot)
 	if err != nil {
 		return nil, err
 	}
 	var remaining []record.Trigger
 	for _, trigger := range waiting {
-		rounds, err := v.Store.Sessions.Rounds(ctx, trigger.Chain, slot.Role)
+		rounds, err := v.store.Sessions.Rounds(ctx, trigger.Chain, slot.Role)
 		if err != nil {
 			return nil, err
 		}
@@ -37,7 +37,7 @@ func (v *visit) capRounds(ctx context.Context, slot record.Slot) ([]record.Trigg
 		if err := v.repo.CommentOnce(ctx, slot.Number, report.Marker(key), report.RefusalNotice(key, slot.Role, cause)); err != nil {
 			return nil, err
 		}
-		if err := v.Store.Triggers.Withdraw(ctx, record.Waiting{Trigger: trigger, Role: slot.Role}); err != nil {
+		if err := v.store.Triggers.Withdraw(ctx, record.Waiting{Trigger: trigger, Role: slot.Role}); err != nil {
 			return nil, err
 		}
 	}

@@ -25,7 +25,7 @@ func (v *visit) authorise(ctx context.Context, sender webhook.Account) (standing
 			return standing{}, err
 		case strings.EqualFold(sender.Login, own):
 			return standing{refusal: "Paddock's own actions start nothing", self: true}, nil
-		case !v.Config.GitHub.AllowsBot(sender.Login):
+		case !v.settings.AllowsBot(sender.Login):
 			return standing{refusal: "the bot " + sender.Login + " is not in the operator's github.bots"}, nil
 		}
 		return v.narrow(sender, standing{}), nil
@@ -42,7 +42,7 @@ func (v *visit) authorise(ctx context.Context, sender webhook.Account) (standing
 
 // narrow applies the operator's rules for the repository to a sender who has passed the general check.
 func (v *visit) narrow(sender webhook.Account, s standing) standing {
-	switch rules := v.Config.Repository; {
+	switch rules := v.settings.Rules; {
 	case !rules.AllowsSender(sender.Login):
 		s.refusal = sender.Login + " is not among the senders that the operator allows in this repository"
 	case rules.AdminsOnly && !s.admin && !sender.Bot:

@@ -37,7 +37,7 @@ func (v *visit) start(ctx context.Context, event webhook.Event) error {
 	files, err := rolefiles.Read(ctx, v.repo)
 	var set *roles.Set
 	if err == nil {
-		set, err = files.Over(v.Config.Roles)
+		set, err = files.Over(v.settings.Roles)
 	}
 	if err != nil {
 		if sender.refusal == "" && v.aimsAtARole(event, files) {
@@ -46,7 +46,7 @@ func (v *visit) start(ctx context.Context, event webhook.Event) error {
 		return transient(ctx, err)
 	}
 	// GitHub tells of no change to the roles, so this is where a new role's label is noticed.
-	if err := v.Store.Repos.Relabel(ctx, event, labelsOf(set).digest()); err != nil {
+	if err := v.store.Repos.Relabel(ctx, event, labelsOf(set).digest()); err != nil {
 		return err
 	}
 	matched := set.Match(event)
@@ -98,17 +98,17 @@ func triggerOf(event webhook.Event) record.Trigger {
 
 // resume begins the session for triggers that were authorised earlier.
 func (v *visit) resume(ctx context.Context, slot record.Slot) error {
-	set, err := rolefiles.Load(ctx, v.repo, v.Config.Roles)
+	set, err := rolefiles.Load(ctx, v.repo, v.settings.Roles)
 	if err != nil {
 		if err := v.explain(ctx, slot.Number, err); err != nil {
 			return err
 		}
-		return withdraw(ctx, v.Store, slot)
+		return withdraw(ctx, v.store, slot)
 	}
 	role, found := set.Get(slot.Role)
 	if !found {
 		// Disabling a role is the way to do without a hand-off, so only a person's request gets an answer.
-		waiting, err := v.Store.Triggers.WaitingIn(ctx, slot)
+		waiting, err := v.store.Triggers.WaitingIn(ctx, slot)
 		if slices.ContainsFunc(waiting, func(t record.Trigger) bool { return t.Chain == "" }) {
 			err = v.refuse(ctx, slot.Number, slot.Role, "the role has been removed or disabled")
 		}
@@ -116,7 +116,7 @@ func (v *visit) resume(ctx context.Context, slot record.Slot) error {
 			return err
 		}
 		zerolog.Ctx(ctx).Info().Str("role", slot.Role).Msg("trigger withdrawn: its role is disabled")
-		return withdraw(ctx, v.Store, slot)
+		return withdraw(ctx, v.store, slot)
 	}
 	return v.begin(ctx, slot, role)
 }
@@ -138,7 +138,7 @@ func (v *visit) begin(ctx context.Context, slot record.Slot, role roles.Role) er
 	if remaining, err := v.capRounds(ctx, slot); err != nil || len(remaining) == 0 {
 		return err
 	}
-	id, err := v.Store.Sessions.Begin(ctx, slot, role)
+	id, err := v.store.Sessions.Begin(ctx, slot, role)
 	if err != nil {
 		return err
 	}

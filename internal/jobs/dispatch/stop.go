@@ -14,7 +14,7 @@ import (
 // prune looks at a subject and withdraws the triggers that no longer stand.
 func (v *visit) prune(ctx context.Context, number int) (subject.State, error) {
 	// Read first: a trigger that arrives later may be newer than the view.
-	waiting, err := v.Store.Triggers.Waiting(ctx, v.repo.ID, number)
+	waiting, err := v.store.Triggers.Waiting(ctx, v.repo.ID, number)
 	if err != nil {
 		return subject.State{}, err
 	}
@@ -25,7 +25,7 @@ func (v *visit) prune(ctx context.Context, number int) (subject.State, error) {
 	for _, trigger := range waiting {
 		if reason := live.WhyUnwanted(trigger.Trigger); reason != "" {
 			zerolog.Ctx(ctx).Info().Str("role", trigger.Role).Str("reason", reason).Msg("trigger withdrawn")
-			if err := v.Store.Triggers.Withdraw(ctx, trigger); err != nil {
+			if err := v.store.Triggers.Withdraw(ctx, trigger); err != nil {
 				return live, err
 			}
 		}
@@ -36,7 +36,7 @@ func (v *visit) prune(ctx context.Context, number int) (subject.State, error) {
 // stop cancels the sessions whose subject is closed or whose label is gone.
 func (v *visit) stop(ctx context.Context, event webhook.Event) error {
 	number := event.Subject.Number
-	waiting, err := v.Store.Triggers.Waiting(ctx, v.repo.ID, number)
+	waiting, err := v.store.Triggers.Waiting(ctx, v.repo.ID, number)
 	if err != nil {
 		return err
 	}
@@ -67,7 +67,7 @@ func (v *visit) stop(ctx context.Context, event webhook.Event) error {
 			continue
 		}
 		zerolog.Ctx(ctx).Info().Str("session", session.ID).Str("reason", reason).Msg("cancelling")
-		if _, err := v.Store.Sessions.Cancel(ctx, session.ID, reason); err != nil {
+		if _, err := v.store.Sessions.Cancel(ctx, session.ID, reason); err != nil {
 			return err
 		}
 	}
@@ -75,6 +75,6 @@ func (v *visit) stop(ctx context.Context, event webhook.Event) error {
 }
 
 func (v *visit) stoppable(ctx context.Context, number int) ([]record.Session, error) {
-	active, err := v.Store.Sessions.Active(ctx, v.repo.ID, number)
+	active, err := v.store.Sessions.Active(ctx, v.repo.ID, number)
 	return slices.DeleteFunc(active, func(s record.Session) bool { return !s.Cancellable() }), err
 }

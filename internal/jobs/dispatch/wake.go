@@ -45,14 +45,14 @@ type wakeUp struct {
 // wake starts the role that opened a pull request, if Paddock did and that role asks for it. learn
 // returns the news, or nil if there is none.
 func (v *visit) wake(ctx context.Context, event webhook.Event, pull int, on roles.Wake, learn func(opener record.Session) (*wakeUp, error)) error {
-	opener, err := v.Store.Sessions.Opener(ctx, event.Repo.ID, pull)
+	opener, err := v.store.Sessions.Opener(ctx, event.Repo.ID, pull)
 	if errors.Is(err, store.ErrNoSession) {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	set, err := rolefiles.Load(ctx, v.repo, v.Config.Roles)
+	set, err := rolefiles.Load(ctx, v.repo, v.settings.Roles)
 	if err != nil {
 		return transient(ctx, err)
 	}
@@ -76,7 +76,7 @@ func (v *visit) wake(ctx context.Context, event webhook.Event, pull int, on role
 	trigger := opener.Follow(news.delivery, news.subject)
 	trigger.Installation, trigger.Repo, trigger.Sender = event.Installation, event.Repo, news.sender
 	trigger.Feedback = bounded(news.feedback)
-	if trigger.Chain, err = v.Store.Sessions.LatestChain(ctx, event.Repo.ID, opener.Issue); err != nil {
+	if trigger.Chain, err = v.store.Sessions.LatestChain(ctx, event.Repo.ID, opener.Issue); err != nil {
 		return err
 	}
 	slot, err := v.addTrigger(ctx, record.Waiting{Trigger: trigger, Role: role.Name})

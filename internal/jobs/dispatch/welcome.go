@@ -79,7 +79,7 @@ func (d *Dispatcher) Welcome(ctx context.Context, event webhook.Event) error {
 // yield returns a [yieldError] once the installation has made half of the writes that it may.
 func (d *Dispatcher) yield(ctx context.Context, installation int64) error {
 	halves := map[time.Duration]int{}
-	for period, most := range d.Config.GitHub.WriteLimits {
+	for period, most := range d.Settings.WriteLimits {
 		halves[period] = max(1, most/2)
 	}
 	wait, err := d.Store.RateLimits(halves).UntilRoom(ctx, installation, 1)
@@ -106,10 +106,10 @@ func (v *visit) labelNames(ctx context.Context) (map[string]bool, error) {
 }
 
 func (v *visit) wantedLabels(ctx context.Context) (triggerLabels, error) {
-	set, err := rolefiles.Load(ctx, v.repo, v.Config.Roles)
+	set, err := rolefiles.Load(ctx, v.repo, v.settings.Roles)
 	if _, broken := errors.AsType[roles.Problems](err); broken {
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("a roles file is broken, so only the operator's roles get labels")
-		set = v.Config.Roles
+		set = v.settings.Roles
 	} else if err != nil {
 		return nil, err
 	}

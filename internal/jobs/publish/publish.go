@@ -27,11 +27,20 @@ const (
 	progressRoom = 2 * resultWrites
 )
 
+// Settings are the operator's settings that a [Publisher] needs.
+type Settings struct {
+	GitHubURL string
+	// SessionURL returns the address of a session's page, or "" if there are no pages.
+	SessionURL func(id string) string
+	MirrorDir  string
+	Signing    config.Signing
+}
+
 // Publisher writes sessions to GitHub. It is safe for concurrent use.
 type Publisher struct {
-	Config *config.Config
-	Hub    *github.Client
-	Store  *store.Store
+	Settings Settings
+	GitHub   *github.Client
+	Store    *store.Store
 	// Secrets are the service's own, which no work may hold.
 	Secrets *secret.Set
 	Machine record.Machine
@@ -54,7 +63,7 @@ func (p *Publisher) Announce(ctx context.Context, repo *github.Repo, lease *stor
 func (p *Publisher) Publish(ctx context.Context, lease *store.Lease) error {
 	s := lease.Session
 	record.Apply(s, record.Leased{MayBeStale: lease.Inherited()})
-	repo := p.Hub.Repo(s.Installation, s.Repo, permissions(s))
+	repo := p.GitHub.Repo(s.Installation, s.Repo, permissions(s))
 	defer repo.Close(ctx)
 	if err := repo.Room(ctx, resultWrites); err != nil {
 		return err

@@ -33,7 +33,7 @@ type pusher struct {
 }
 
 func (p *Publisher) pusher(repo *github.Repo, lease *store.Lease) *pusher {
-	return &pusher{publisher: p, lease: lease, repo: repo, signer: signer{lease: lease, repo: repo, key: p.Config.Signing}}
+	return &pusher{publisher: p, lease: lease, repo: repo, signer: signer{lease: lease, repo: repo, key: p.Settings.Signing}}
 }
 
 func (p *pusher) close() {
@@ -53,7 +53,7 @@ func (p *pusher) check(ctx context.Context) (record.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	mirror, err := workspace.OpenMirror(ctx, p.publisher.Config.MirrorDir(), s.Repo.ID)
+	mirror, err := workspace.OpenMirror(ctx, p.publisher.Settings.MirrorDir, s.Repo.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +84,7 @@ func heldBack(err error) (record.Result, error) {
 
 // secrets returns the service's, and the session's own tokens.
 func (p *pusher) secrets() (*secret.Set, error) {
-	own, err := p.publisher.Hub.Sealer().Open(p.lease.Session.Run.Token.Sealed)
+	own, err := p.publisher.GitHub.Sealer().Open(p.lease.Session.Run.Token.Sealed)
 	if err != nil {
 		return nil, record.As(record.Permanent, err)
 	}
@@ -102,7 +102,7 @@ func (p *pusher) push(ctx context.Context) (record.Result, error) {
 		return nil, err
 	}
 	// The server's address comes from the operator's file, never from the repository.
-	server := lfs.Server{URL: p.repo.Remote().LFSURL(), Token: p.repo.Token, Transport: p.publisher.Hub.Transport()}
+	server := lfs.Server{URL: p.repo.Remote().LFSURL(), Token: p.repo.Token, Transport: p.publisher.GitHub.Transport()}
 	err := p.work.UploadLFS(ctx, server, p.lease.Session.Run.Checkout.Branch, p.publisher.Secrets, p.read(ctx, record.LFSStream))
 	if err != nil {
 		return heldBack(err)

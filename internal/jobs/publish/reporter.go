@@ -25,7 +25,7 @@ type reporter struct {
 func (p *Publisher) reporter(repo *github.Repo, lease *store.Lease, state record.State) reporter {
 	return reporter{
 		lease: lease, repo: repo, store: p.Store, state: state,
-		gitHubURL: p.Config.GitHub.URL, pageURL: p.Config.SessionURL(lease.Session.ID),
+		gitHubURL: p.Settings.GitHubURL, pageURL: p.Settings.SessionURL(lease.Session.ID),
 	}
 }
 

@@ -21,14 +21,14 @@ type budget struct {
 }
 
 // sharedBudgets returns the caps that are set and that other sessions count towards.
-func sharedBudgets(s *record.Session, cfg *config.Config) []budget {
-	set, midnight := cfg.Budgets, time.Now().Truncate(24*time.Hour)
+func sharedBudgets(s *record.Session, settings RepoSettings) []budget {
+	set, midnight := settings.Budgets, time.Now().Truncate(24*time.Hour)
 	return slices.DeleteFunc([]budget{
 		{key: "budgets.issue", what: "the sessions for this issue", Budget: set.Issue, account: store.Account{RepoID: s.Repo.ID, Issue: s.Issue}},
 		{key: "budgets.day", what: "today's sessions (UTC)", Budget: set.Day, account: store.Account{Since: midnight}},
 		{
 			key: "repositories.*.budgets.day", what: "today's sessions (UTC) in this repository",
-			Budget: cfg.Repository.Day, account: store.Account{RepoID: s.Repo.ID, Since: midnight},
+			Budget: settings.DayBudget, account: store.Account{RepoID: s.Repo.ID, Since: midnight},
 		},
 	}, func(b budget) bool { return b.Budget == config.Budget{} })
 }
@@ -46,10 +46,10 @@ type allowance struct {
 
 // reserve works out the session's allowance and sets it aside, so that sessions which run side by
 // side cannot pass a budget together.
-func reserve(ctx context.Context, lease *store.Lease, cfg *config.Config) (left allowance, err error) {
+func reserve(ctx context.Context, lease *store.Lease, settings RepoSettings, retry time.Duration) (left allowance, err error) {
 	s := lease.Session
-	own := budget{key: "budgets.session", what: "this session", Budget: cfg.Budgets.Session, Balance: store.Balance{Spent: s.Run.Spent}}
-	shared := sharedBudgets(s, cfg)
+	own := budget{key: "budgets.session", what: "this session", Budget: settings.Budgets.Session, Balance: store.Balance{Spent: s.Run.Spent}}
+	shared := sharedBudgets(s, settings)
 	if len(shared) == 0 {
 		left, _ = allow(own, nil)
 		return left, nil
@@ -67,7 +67,7 @@ func reserve(ctx context.Context, lease *store.Lease, cfg *config.Config) (left 
 		return left.reserved
 	})
 	if err == nil && taken != "" { // The others may not need it all.
-		err = record.WaitFor(cfg.Lease/2, "what remains of "+taken+" is set aside for the sessions that are running")
+		err = record.WaitFor(retry, "what remains of "+taken+" is set aside for the sessions that are running")
 	}
 	return left, err
 }

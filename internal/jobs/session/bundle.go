@@ -9,7 +9,6 @@ import (
 
 	"github.com/paddock-app/paddock/internal/git/workspace"
 	"github.com/paddock-app/paddock/internal/record"
-	"github.com/paddock-app/paddock/internal/run/runner"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
 )
@@ -71,7 +70,7 @@ func (b bundler) collect(ctx context.Context, mirror *workspace.Mirror, w io.Wri
 		FitDisk: s.Run.Outcome == roles.Failed,
 	}
 	return mirror.Collect(ctx, b.clone(s), leftovers, func(ctx context.Context, args []string, stdout, stderr io.Writer) (int, error) {
-		exit, err := runner.New(runner.SettingsFrom(b.config)).RunOffline(ctx, b.job(s, mirror), sandbox.Cmd{Args: args, Stdout: stdout, Stderr: stderr})
+		exit, err := b.settings.Runner.RunOffline(ctx, b.job(s, mirror), sandbox.Cmd{Args: args, Stdout: stdout, Stderr: stderr})
 		return exit.Code, err
 	}, w)
 }

@@ -17,7 +17,7 @@ import (
 type directory string
 
 func (w *Worker) directory(id string) directory {
-	return directory(filepath.Join(w.Config.SessionsDir(), id))
+	return directory(filepath.Join(w.Settings.SessionsDir, id))
 }
 
 func (d directory) workspace() string { return filepath.Join(string(d), "work") }

@@ -27,7 +27,7 @@ type preparer struct{ scope }
 func (p preparer) prepare(ctx context.Context) (*turn, error) {
 	s := p.lease.Session
 	// The budget comes first, so that waiting for it asks nothing of GitHub.
-	allowance, err := reserve(ctx, p.lease, p.config)
+	allowance, err := reserve(ctx, p.lease, p.settings, p.worker.Settings.BudgetRetry)
 	if record.Classify(err) == record.Wait && s.Run.Checkout == (record.Checkout{}) {
 		p.announceQueued(ctx)
 	}
@@ -43,7 +43,7 @@ func (p preparer) prepare(ctx context.Context) (*turn, error) {
 	}
 	// From here on a refusal has a commit on which to be shown.
 	record.Apply(s, record.Located{Checkout: checkout})
-	role, err := grantedRole(s.Request, checkout, p.config.Roles.Ceiling())
+	role, err := grantedRole(s.Request, checkout, p.settings.Roles.Ceiling())
 	if err != nil {
 		return nil, err
 	}
@@ -72,13 +72,13 @@ func (p preparer) prepare(ctx context.Context) (*turn, error) {
 // the repository has taken away meanwhile must not come back through the queue.
 func (p preparer) refreshRole(ctx context.Context) error {
 	s := p.lease.Session
-	if !p.config.Serves(s.Repo.Owner) {
+	if !p.settings.Served {
 		return record.Errorf(record.Cancelled, notServed)
 	}
 	if !p.lease.Waited() {
 		return nil
 	}
-	set, err := rolefiles.Load(ctx, p.repo, p.config.Roles)
+	set, err := rolefiles.Load(ctx, p.repo, p.settings.Roles)
 	if _, broken := errors.AsType[roles.Problems](err); broken {
 		return record.As(record.Permanent, err)
 	}
@@ -114,7 +114,7 @@ func (p preparer) readBuild(ctx context.Context) (*sandbox.Build, error) {
 	case !found:
 		return nil, record.Errorf(record.Permanent, "the role's sandbox.build needs %s on the default branch; add it there, or set sandbox.image", path)
 	}
-	build, err := runner.New(runner.SettingsFrom(p.config)).ParseBuild(role, data)
+	build, err := p.settings.Runner.ParseBuild(role, data)
 	if err != nil {
 		return nil, record.As(record.Permanent, err)
 	}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/confine/secret"
 	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/record"
@@ -32,22 +31,21 @@ type Reports interface {
 
 // Worker runs sessions on this machine. It is safe for concurrent use.
 type Worker struct {
-	Config  *config.Config
-	Hub     *github.Client
-	Store   *store.Store
-	Reports Reports
-	Machine record.Machine
+	Settings Settings
+	GitHub   *github.Client
+	Store    *store.Store
+	Reports  Reports
+	Machine  record.Machine
 	// Secrets are the service's own, which no session's output or work may hold.
 	Secrets *secret.Set
 }
 
 // scope is what every step of one session has to work with.
 type scope struct {
-	worker *Worker
-	lease  *store.Lease
-	// config is the operator's file as it applies to the repository.
-	config *config.Config
-	repo   *github.Repo
+	worker   *Worker
+	lease    *store.Lease
+	settings RepoSettings
+	repo     *github.Repo
 	// secrets gains the session's tokens.
 	secrets *secret.Set
 	dir     directory
@@ -57,8 +55,8 @@ type scope struct {
 func (w *Worker) open(lease *store.Lease) scope {
 	s := lease.Session
 	return scope{
-		worker: w, lease: lease, config: w.Config.For(s.Repo.FullName()),
-		repo: w.Hub.Repo(s.Installation, s.Repo, github.ServicePermissions()), secrets: w.Secrets.Clone(), dir: w.directory(s.ID),
+		worker: w, lease: lease, settings: w.Settings.For(s.Repo),
+		repo: w.GitHub.Repo(s.Installation, s.Repo, github.ServicePermissions()), secrets: w.Secrets.Clone(), dir: w.directory(s.ID),
 	}
 }
 
@@ -103,7 +101,7 @@ func (w *Worker) Run(ctx context.Context, lease *store.Lease) error {
 	if ended, ok := r.dir.endedRun(s.Run.Work); ok && s.Run.Outcome == "" {
 		record.Apply(s, record.Noted{Run: ended})
 	}
-	earlier, _ := w.Hub.Sealer().Open(s.Run.Token.Sealed) // The check refuses the work if one cannot be opened.
+	earlier, _ := w.GitHub.Sealer().Open(s.Run.Token.Sealed) // The check refuses the work if one cannot be opened.
 	r.secrets.Add(earlier...)
 	record.Apply(s, record.Leased{MayBeStale: lease.Inherited()})
 	return record.Loop{Session: s, Do: r.do, Diagnose: r.diagnose, Save: lease.Save, Secrets: r.secrets}.Run(ctx)

@@ -54,7 +54,7 @@ func attachSetup(ctx context.Context, c scope, mirror *workspace.Mirror, job *ru
 }
 
 func (w *Worker) caches() depcache.Store {
-	return depcache.Store{Dir: w.Config.CacheDir(), Limits: depcache.DefaultLimits()}
+	return depcache.Store{Dir: w.Settings.CacheDir, Limits: depcache.DefaultLimits()}
 }
 
 // cacheKey is all that decides what set-up runs and what it can read. Sessions that differ in any of it share nothing.

@@ -17,7 +17,7 @@ import (
 // Sweep deals with the directories that a crash left behind. One that holds the only copy of a
 // session's work is kept, and that work is published if nothing but this worker's absence prevented it.
 func (w *Worker) Sweep(ctx context.Context) error {
-	entries, err := os.ReadDir(w.Config.SessionsDir())
+	entries, err := os.ReadDir(w.Settings.SessionsDir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -74,13 +74,13 @@ func (w *Worker) reclaim(ctx context.Context, session *record.Session) error {
 
 // whyUnwanted returns what would have cancelled the session, had it been running all along.
 func (w *Worker) whyUnwanted(ctx context.Context, session *record.Session) (string, error) {
-	if !w.Config.For(session.Repo.FullName()).Serves(session.Repo.Owner) {
+	if !w.Settings.For(session.Repo).Served {
 		return notServed, nil
 	}
 	if later, err := w.Store.Sessions.Successor(ctx, session); err != nil || later != "" {
 		return "a later session, " + later + ", has taken its place", err
 	}
-	repo := w.Hub.Repo(session.Installation, session.Repo, tokens.Permissions{tokens.Issues: tokens.Read, tokens.PullRequests: tokens.Read})
+	repo := w.GitHub.Repo(session.Installation, session.Repo, tokens.Permissions{tokens.Issues: tokens.Read, tokens.PullRequests: tokens.Read})
 	defer repo.Close(ctx)
 	state, err := subject.Read(ctx, repo, session.Subject.Number)
 	switch {

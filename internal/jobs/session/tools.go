@@ -34,9 +34,9 @@ func attachTools(c scope, job *runner.Job) *tools {
 	s := *c.lease.Session
 	s.Run.Turns++ // The tools are for the turn that is about to begin.
 	sender := post.Sender{Repo: c.repo.ForAgent(), Session: &s}
-	t := &tools{repo: c.repo, accountURL: strings.ToLower(c.config.GitHub.URL + "/" + s.Repo.Owner + "/"), Toolbox: toolbox.New(toolbox.Config{
+	t := &tools{repo: c.repo, accountURL: strings.ToLower(c.worker.Settings.GitHubURL + "/" + s.Repo.Owner + "/"), Toolbox: toolbox.New(toolbox.Config{
 		Session: &s, Repo: sender.Repo, Mailbox: c.lease, Notebook: notebook(c), Secrets: c.secrets,
-		Roles: func(ctx context.Context) (*roles.Set, error) { return rolefiles.Load(ctx, c.repo, c.config.Roles) },
+		Roles: func(ctx context.Context) (*roles.Set, error) { return rolefiles.Load(ctx, c.repo, c.settings.Roles) },
 		Send: func(ctx context.Context, p record.Post) (record.Write, error) {
 			if !c.lease.Current() {
 				return record.Write{}, errStoreAway
@@ -50,13 +50,13 @@ func attachTools(c scope, job *runner.Job) *tools {
 }
 
 func notebook(c scope) toolbox.Notebook {
-	notes := c.config.Notes
+	notes := c.worker.Settings.Notes
 	if notes.Backend != config.NotesInNeo4j {
 		return c.lease.Notebook()
 	}
-	service := neo4j.Service{URL: notes.URL, Key: string(notes.APIKey), Workspace: notes.Workspace, Transport: c.worker.Hub.Transport()}
+	service := neo4j.Service{URL: notes.URL, Key: string(notes.APIKey), Workspace: notes.Workspace, Transport: c.worker.GitHub.Transport()}
 	// A repository's name can pass to another. Its id cannot, on one GitHub.
-	_, site, _ := strings.Cut(c.config.GitHub.URL, "://")
+	_, site, _ := strings.Cut(c.worker.Settings.GitHubURL, "://")
 	return service.Notebook(fmt.Sprintf("paddock:%s:%d:%s", site, c.repo.ID, c.lease.Session.Role.Name))
 }
 

@@ -32,14 +32,14 @@ type turn struct {
 // newTurn mints the turn's token. The caller must run or close the turn.
 func newTurn(ctx context.Context, c scope, mirror *workspace.Mirror, role roles.Role, allowance allowance, prompt string) (*turn, error) {
 	s := c.lease.Session
-	t := &turn{scope: c, job: c.job(s, mirror), allowance: allowance, mirror: mirror, tokens: newTurnTokens(c.worker.Hub, s, role)}
+	t := &turn{scope: c, job: c.job(s, mirror), allowance: allowance, mirror: mirror, tokens: newTurnTokens(c.worker.GitHub, s, role)}
 	t.job.Role, t.job.Agent.Budget = role, allowance.Budget
 	t.job.GitHub = &runner.GitHub{
 		Repo: s.Repo.FullName(), Number: s.Subject.Number, Branch: s.Run.Checkout.Branch, BotName: s.Run.Bot.Name, BotEmail: s.Run.Bot.Email,
 		Token: t.tokens.own, ReadRepos: t.tokens.readRepos(), Pacer: fencedPacer{c.repo.Pacer(), c.lease},
 	}
 	if role.Permissions.Allows(tokens.Contents, tokens.Write) {
-		t.guard = mirror.PushGuard(c.repo.Remote(), s.Run.Checkout.Branch, s.Rules(c.secrets, c.config.Signing.Email))
+		t.guard = mirror.PushGuard(c.repo.Remote(), s.Run.Checkout.Branch, s.Rules(c.secrets, c.worker.Settings.SigningEmail))
 		t.job.GitHub.CheckPush = t.checkPush
 	}
 	t.tools = attachTools(c, &t.job)
@@ -93,7 +93,7 @@ func (t *turn) run(ctx context.Context) (revoked record.Result, err error) {
 	}
 
 	zerolog.Ctx(ctx).Info().Str("role", s.Role.Name).Str("mode", string(s.Role.Sandbox.Mode)).Msg("agent starting")
-	result, err := runner.New(runner.SettingsFrom(t.config)).RunAgent(ctx, t.job, t.prompt, transcript)
+	result, err := t.settings.Runner.RunAgent(ctx, t.job, t.prompt, transcript)
 	result.Setup.Cache = cache.use()
 	record.Apply(s, t.end(result, err))
 	if s.Run.Outcome != "" {
@@ -132,7 +132,7 @@ func (t *turn) end(result runner.Result, err error) record.TurnEnded {
 	if t.guard != nil {
 		end.Pushed = t.guard.Replaceable()
 	}
-	ceiling := t.config.Roles.Ceiling()
+	ceiling := t.settings.Roles.Ceiling()
 	for _, host := range result.Decisions.Grantable {
 		if ceiling.AllowsHost(host) {
 			end.Grantable = append(end.Grantable, host)

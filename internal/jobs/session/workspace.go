@@ -11,7 +11,7 @@ import (
 )
 
 func openMirror(ctx context.Context, c scope) (*workspace.Mirror, error) {
-	mirror, err := workspace.OpenMirror(ctx, c.config.MirrorDir(), c.repo.ID)
+	mirror, err := workspace.OpenMirror(ctx, c.worker.Settings.MirrorDir, c.repo.ID)
 	if err != nil {
 		return nil, fmt.Errorf("the repository's mirror could not be opened: %w", err)
 	}

@@ -15,26 +15,25 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/confine/purge"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
 )
 
-func mirrorOf(cfg *config.Config, repoID int64) string {
-	return filepath.Join(cfg.MirrorDir(), strconv.FormatInt(repoID, 10)+".git")
+func mirrorOf(settings Settings, repoID int64) string {
+	return filepath.Join(settings.MirrorDir, strconv.FormatInt(repoID, 10)+".git")
 }
 
-func cachesOf(cfg *config.Config, repoID int64) string {
-	return filepath.Join(cfg.CacheDir(), strconv.FormatInt(repoID, 10))
+func cachesOf(settings Settings, repoID int64) string {
+	return filepath.Join(settings.CacheDir, strconv.FormatInt(repoID, 10))
 }
 
 // trashDir is where a directory goes in one step, so that nothing ever finds half of it.
-func trashDir(cfg *config.Config) string { return filepath.Join(cfg.DataDir, "trash") }
+func trashDir(settings Settings) string { return filepath.Join(settings.DataDir, "trash") }
 
-func (j *Janitor) tendFiles(ctx context.Context, cfg *config.Config) (err error) {
-	defer func() { err = errors.Join(err, purge.Tree(trashDir(cfg))) }()
-	borrowed, err := j.tendWorkspaces(ctx, cfg)
+func (j *Janitor) tendFiles(ctx context.Context, settings Settings) (err error) {
+	defer func() { err = errors.Join(err, purge.Tree(trashDir(settings))) }()
+	borrowed, err := j.tendWorkspaces(ctx, settings)
 	if err != nil {
 		return err
 	}
@@ -42,18 +41,18 @@ func (j *Janitor) tendFiles(ctx context.Context, cfg *config.Config) (err error)
 	if err != nil {
 		return err
 	}
-	repos, err := lastUses(cfg)
+	repos, err := lastUses(settings)
 	errs := []error{err}
 	for id, lastUse := range repos {
 		switch {
 		case borrowed[id]:
 		case slices.Contains(departed, id):
-			errs = append(errs, j.discard(ctx, cfg, id, "the App has left the repository"))
-		case time.Since(lastUse) > cfg.Retention.Mirrors:
+			errs = append(errs, j.discard(ctx, settings, id, "the App has left the repository"))
+		case time.Since(lastUse) > settings.Retention.Mirrors:
 			// A bundle builds on commits that GitHub may have lost since.
 			kept, err := j.store.Sessions.WithKeptWork(ctx, id)
 			if err == nil && len(kept) == 0 {
-				err = j.discard(ctx, cfg, id, "unused for retention.mirrors")
+				err = j.discard(ctx, settings, id, "unused for retention.mirrors")
 			}
 			errs = append(errs, err)
 		}
@@ -63,13 +62,13 @@ func (j *Janitor) tendFiles(ctx context.Context, cfg *config.Config) (err error)
 
 // tendWorkspaces removes the stranded workspaces that are due, and returns the repositories from
 // whose mirrors the remaining workspaces borrow.
-func (j *Janitor) tendWorkspaces(ctx context.Context, cfg *config.Config) (map[int64]bool, error) {
-	entries, err := readDir(cfg.SessionsDir())
+func (j *Janitor) tendWorkspaces(ctx context.Context, settings Settings) (map[int64]bool, error) {
+	entries, err := readDir(settings.SessionsDir)
 	if err != nil {
 		return nil, err
 	}
 	due := func(s *record.Session) bool {
-		return s.State == record.Finished && s.Run.Work.OnlyInWorkspace() && time.Since(s.Finished) > cfg.Retention.Stranded
+		return s.State == record.Finished && s.Run.Work.OnlyInWorkspace() && time.Since(s.Finished) > settings.Retention.Stranded
 	}
 	borrowed := map[int64]bool{}
 	for _, entry := range entries {
@@ -84,7 +83,7 @@ func (j *Janitor) tendWorkspaces(ctx context.Context, cfg *config.Config) (map[i
 			}
 		}
 		if err == nil && expired {
-			err = moveToTrash(cfg, filepath.Join(cfg.SessionsDir(), entry.Name()))
+			err = moveToTrash(settings, filepath.Join(settings.SessionsDir, entry.Name()))
 		}
 		if err != nil {
 			return nil, err
@@ -97,9 +96,9 @@ func (j *Janitor) tendWorkspaces(ctx context.Context, cfg *config.Config) (map[i
 }
 
 // lastUses returns when each repository that has files here was last used.
-func lastUses(cfg *config.Config) (map[int64]time.Time, error) {
-	mirrors, mirrorsErr := readDir(cfg.MirrorDir())
-	caches, cachesErr := readDir(cfg.CacheDir())
+func lastUses(settings Settings) (map[int64]time.Time, error) {
+	mirrors, mirrorsErr := readDir(settings.MirrorDir)
+	caches, cachesErr := readDir(settings.CacheDir)
 	uses := map[int64]time.Time{}
 	for _, entry := range slices.Concat(mirrors, caches) {
 		id, err := strconv.ParseInt(strings.TrimSuffix(entry.Name(), ".git"), 10, 64)
@@ -114,24 +113,24 @@ func lastUses(cfg *config.Config) (map[int64]time.Time, error) {
 }
 
 // discard takes a repository's files away, unless a job has used them since they were judged.
-func (j *Janitor) discard(ctx context.Context, cfg *config.Config, repoID int64, reason string) error {
+func (j *Janitor) discard(ctx context.Context, settings Settings, repoID int64, reason string) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if j.users[repoID] > 0 || j.used[repoID] {
 		return nil
 	}
-	if err := errors.Join(moveToTrash(cfg, cachesOf(cfg, repoID)), moveToTrash(cfg, mirrorOf(cfg, repoID))); err != nil {
+	if err := errors.Join(moveToTrash(settings, cachesOf(settings, repoID)), moveToTrash(settings, mirrorOf(settings, repoID))); err != nil {
 		return err
 	}
 	zerolog.Ctx(ctx).Info().Int64("repo_id", repoID).Str("reason", reason).Msg("mirror and caches deleted")
 	return nil
 }
 
-func moveToTrash(cfg *config.Config, path string) error {
-	if err := os.MkdirAll(trashDir(cfg), 0o700); err != nil {
+func moveToTrash(settings Settings, path string) error {
+	if err := os.MkdirAll(trashDir(settings), 0o700); err != nil {
 		return err
 	}
-	err := os.Rename(path, filepath.Join(trashDir(cfg), rand.Text()))
+	err := os.Rename(path, filepath.Join(trashDir(settings), rand.Text()))
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil

@@ -14,6 +14,14 @@ import (
 	"github.com/paddock-app/paddock/internal/store"
 )
 
+// Settings are the operator's settings that a [Janitor] needs. Each call is given them, since a
+// janitor outlives a reload.
+type Settings struct {
+	DataDir, SessionsDir, MirrorDir, CacheDir, SkillsDir string
+
+	Retention config.Retention
+}
+
 // Janitor looks after one worker's data directory, and takes its turn with the store. It is safe
 // for concurrent use, except that one Tend must end before the next begins.
 type Janitor struct {
@@ -32,12 +40,12 @@ func New(db *store.Store) *Janitor {
 }
 
 // Use keeps a repository's mirror and caches in place until release is called.
-func (j *Janitor) Use(cfg *config.Config, repoID int64) (release func()) {
+func (j *Janitor) Use(settings Settings, repoID int64) (release func()) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.users[repoID]++
 	return func() {
-		_ = os.Chtimes(mirrorOf(cfg, repoID), time.Time{}, time.Now()) // The job may have needed no mirror.
+		_ = os.Chtimes(mirrorOf(settings, repoID), time.Time{}, time.Now()) // The job may have needed no mirror.
 		j.mu.Lock()
 		defer j.mu.Unlock()
 		j.used[repoID] = true
@@ -48,10 +56,10 @@ func (j *Janitor) Use(cfg *config.Config, repoID int64) (release func()) {
 }
 
 // Tend deletes what is due. Whatever it fails to delete is due again at the next call.
-func (j *Janitor) Tend(ctx context.Context, cfg *config.Config) error {
+func (j *Janitor) Tend(ctx context.Context, settings Settings) error {
 	j.mu.Lock()
 	clear(j.used)
 	j.mu.Unlock()
-	library := skills.Library{Dir: cfg.SkillsDir()}
-	return errors.Join(j.tendStore(ctx, cfg.Retention), j.tendFiles(ctx, cfg), library.Prune(cfg.Retention.Mirrors))
+	library := skills.Library{Dir: settings.SkillsDir}
+	return errors.Join(j.tendStore(ctx, settings.Retention), j.tendFiles(ctx, settings), library.Prune(settings.Retention.Mirrors))
 }

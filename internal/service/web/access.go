@@ -68,7 +68,7 @@ func (v *visit) access(repo webhook.Repo) (github.Access, error) {
 		return access, nil
 	}
 	v.recent.forget(key)
-	access, err := v.github().Access(v.ctx(), repo)
+	access, err := v.asViewer().Access(v.ctx(), repo)
 	if err != nil {
 		return access, unanswered(err)
 	}

@@ -67,7 +67,7 @@ func (v *visit) list() error {
 
 // visible returns, of the viewer's repositories that have had a session, the present names and the roles.
 func (v *visit) visible() (names map[int64]string, roleNames []string, err error) {
-	readable, err := v.github().Repos(v.ctx())
+	readable, err := v.asViewer().Repos(v.ctx())
 	if err != nil {
 		return nil, nil, unanswered(err)
 	}

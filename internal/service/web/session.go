@@ -56,7 +56,7 @@ type sessionPage[T any] struct {
 // that it should not.
 func showTab[T any](v *sessionVisit, status int, tab string, content T, news url.Values) error {
 	s := v.session
-	links := report.Describe(s, v.config.GitHub.URL).Links
+	links := report.Describe(s, v.settings.GitHubURL).Links
 	page := sessionPage[T]{
 		Session: s, Path: v.base + v.path(), Tab: tab, Content: content, Press: rand.Text(),
 		Links:     report.Links{Subject: v.relink(links.Subject), Check: v.relink(links.Check), Pull: v.relink(links.Pull)},
@@ -86,8 +86,8 @@ func showTab[T any](v *sessionVisit, status int, tab string, content T, news url
 
 // relink returns an address on GitHub as a browser reaches it.
 func (s *site) relink(address string) string {
-	if path, ok := strings.CutPrefix(address, s.config.GitHub.URL+"/"); ok {
-		return s.config.GitHub.BrowserURL + "/" + path
+	if path, ok := strings.CutPrefix(address, s.settings.GitHubURL+"/"); ok {
+		return s.settings.BrowserURL + "/" + path
 	}
 	return address
 }
@@ -101,7 +101,7 @@ func (v *sessionVisit) home() error {
 }
 
 func (v *sessionVisit) report() error {
-	output := report.Check(report.Describe(v.session, v.config.GitHub.URL))
+	output := report.Check(report.Describe(v.session, v.settings.GitHubURL))
 	parts := []template.HTML{markdown.HTML(output.Summary, v.relink), markdown.HTML(output.Text, v.relink)}
 	return showTab(v, http.StatusOK, "report", parts, url.Values{})
 }
@@ -131,7 +131,7 @@ func (v *sessionVisit) rerun() error {
 
 // act does something in the viewer's name, and then goes to an address under the session's.
 func (v *sessionVisit) act(verb, next string, do func(sender webhook.Account) (refusal string, err error)) error {
-	login, err := v.github().Login(v.ctx())
+	login, err := v.asViewer().Login(v.ctx())
 	if err != nil {
 		return unanswered(err)
 	}

@@ -59,7 +59,7 @@ func (s *site) private(serve func(*visit) error) http.Handler {
 
 func same(a, b string) bool { return subtle.ConstantTimeCompare([]byte(a), []byte(b)) == 1 }
 
-func (v *visit) github() *github.Viewer { return v.hub.Viewer(v.viewer.Token) }
+func (v *visit) asViewer() *github.Viewer { return v.github.Viewer(v.viewer.Token) }
 
 func (v *visit) askToSignIn() {
 	if v.viewer != nil {
@@ -71,7 +71,7 @@ func (v *visit) askToSignIn() {
 		next = next[:strings.LastIndex(v.r.URL.EscapedPath(), "/")] // the page that has the form
 	}
 	// The link is absolute, so that the attempt's cookie is set on the host to which GitHub returns.
-	link := v.config.PublicURL + "/auth/sign-in?" + url.Values{"next": {next}}.Encode()
+	link := v.settings.PublicURL + "/auth/sign-in?" + url.Values{"next": {next}}.Encode()
 	render(v, http.StatusUnauthorized, "signin.html", frame[string]{Title: "Sign in", Page: link})
 }
 
@@ -96,7 +96,7 @@ func (v *visit) finishSignIn() error {
 	if v.param("code") == "" {
 		return &problem{http.StatusForbidden, "You were not signed in", "The sign-in was cancelled or refused on GitHub."}
 	}
-	token, err := v.hub.Exchange(v.ctx(), v.oauth, v.param("code"), a.Verifier)
+	token, err := v.github.Exchange(v.ctx(), v.oauth, v.param("code"), a.Verifier)
 	if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok && refused.ErrorCode != "" {
 		return &problem{
 			http.StatusForbidden, "GitHub refused the sign-in",
@@ -105,21 +105,21 @@ func (v *visit) finishSignIn() error {
 	} else if err != nil {
 		return unanswered(err)
 	}
-	login, err := v.hub.Viewer(token.AccessToken).Login(v.ctx())
+	login, err := v.github.Viewer(token.AccessToken).Login(v.ctx())
 	if err != nil {
 		return unanswered(err)
 	}
 	if err := viewerCookie.set(v.w, v.cookies, viewer{Login: login, Token: token.AccessToken, CSRF: rand.Text()}, signInLifetime); err != nil {
 		return err
 	}
-	http.Redirect(v.w, v.r, v.config.PublicURL+a.Next, http.StatusSeeOther)
+	http.Redirect(v.w, v.r, v.settings.PublicURL+a.Next, http.StatusSeeOther)
 	return nil
 }
 
 // signOut also revokes the token, which makes any copy of the cookie worthless.
 func (v *visit) signOut() error {
 	viewerCookie.clear(v.w, v.cookies)
-	if err := v.github().Revoke(v.ctx(), v.oauth); err != nil {
+	if err := v.asViewer().Revoke(v.ctx(), v.oauth); err != nil {
 		zerolog.Ctx(v.ctx()).Warn().Err(err).Str("viewer", v.viewer.Login).Msg("a viewer's token stays valid until it expires")
 	}
 	return v.redirect("/")

@@ -32,10 +32,20 @@ const (
 	maxQueryBytes = 2 << 10
 )
 
+// Settings are the operator's settings that the pages need. No URL has a trailing slash.
+type Settings struct {
+	PublicURL string
+	// GitHubURL is GitHub as the service reaches it, and BrowserURL as a browser does.
+	GitHubURL, BrowserURL string
+	// Without a ClientSecret the pages are off.
+	ClientID     string
+	ClientSecret config.Secret
+}
+
 // site is the pages of one Paddock.
 type site struct {
-	config     *config.Config
-	hub        *github.Client
+	settings   Settings
+	github     *github.Client
 	store      *store.Store
 	dispatcher *dispatch.Dispatcher
 
@@ -47,20 +57,20 @@ type site struct {
 }
 
 // New returns the pages. If the operator's file does not let people sign in, every page says so.
-func New(cfg *config.Config, github *github.Client, db *store.Store, dispatcher *dispatch.Dispatcher) (http.Handler, error) {
-	public, err := url.Parse(cfg.PublicURL)
+func New(settings Settings, client *github.Client, db *store.Store, dispatcher *dispatch.Dispatcher) (http.Handler, error) {
+	public, err := url.Parse(settings.PublicURL)
 	if err != nil {
 		return nil, err
 	}
-	s := &site{config: cfg, hub: github, store: db, dispatcher: dispatcher, base: public.EscapedPath(), oauth: &oauth2.Config{
-		ClientID: cfg.GitHub.ClientID, ClientSecret: string(cfg.GitHub.ClientSecret), RedirectURL: cfg.PublicURL + CallbackPath,
+	s := &site{settings: settings, github: client, store: db, dispatcher: dispatcher, base: public.EscapedPath(), oauth: &oauth2.Config{
+		ClientID: settings.ClientID, ClientSecret: string(settings.ClientSecret), RedirectURL: settings.PublicURL + CallbackPath,
 		Endpoint: oauth2.Endpoint{
-			AuthURL:   cfg.GitHub.BrowserURL + "/login/oauth/authorize",
-			TokenURL:  cfg.GitHub.URL + "/login/oauth/access_token",
+			AuthURL:   settings.BrowserURL + "/login/oauth/authorize",
+			TokenURL:  settings.GitHubURL + "/login/oauth/access_token",
 			AuthStyle: oauth2.AuthStyleInParams,
 		},
 	}}
-	if s.cookies, err = newCookies(cfg.GitHub.ClientSecret, public.Scheme == "https"); err != nil {
+	if s.cookies, err = newCookies(settings.ClientSecret, public.Scheme == "https"); err != nil {
 		return nil, err
 	}
 	sameOrigin := http.NewCrossOriginProtection()

@@ -1,0 +1,35 @@
+package session
+
+import (
+	"time"
+
+	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/run/runner"
+	"github.com/paddock-app/paddock/roles"
+	"github.com/paddock-app/paddock/webhook"
+)
+
+// Settings are the operator's settings that a [Worker] needs.
+type Settings struct {
+	SessionsDir, MirrorDir, CacheDir string
+
+	GitHubURL    string
+	SigningEmail string
+	Notes        config.Notes
+	// BudgetRetry is how long a session waits when running sessions have reserved the rest of a budget.
+	BudgetRetry time.Duration
+	// For returns the settings that hold in one repository.
+	For func(webhook.Repo) RepoSettings
+}
+
+// RepoSettings are the operator's settings for one repository.
+type RepoSettings struct {
+	Served bool
+	// Roles are the operator's, with the ceiling.
+	Roles   *roles.Set
+	Budgets config.Budgets
+	// DayBudget is the repository's own, which holds beside Budgets.Day.
+	DayBudget config.Budget
+	// Runner has only the credentials that are meant for the repository.
+	Runner *runner.Runner
+}

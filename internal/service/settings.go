@@ -1,0 +1,57 @@
+package service
+
+import (
+	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/jobs/dispatch"
+	"github.com/paddock-app/paddock/internal/jobs/publish"
+	"github.com/paddock-app/paddock/internal/jobs/session"
+	"github.com/paddock-app/paddock/internal/run/runner"
+	"github.com/paddock-app/paddock/internal/service/janitor"
+	"github.com/paddock-app/paddock/internal/service/web"
+	"github.com/paddock-app/paddock/webhook"
+)
+
+func dispatchSettings(cfg *config.Config) dispatch.Settings {
+	return dispatch.Settings{
+		WriteLimits: cfg.GitHub.WriteLimits,
+		For: func(repo webhook.Repo) dispatch.RepoSettings {
+			own := cfg.For(repo.FullName())
+			return dispatch.RepoSettings{
+				OwnerServed: own.GitHub.Serves(repo.Owner), Rules: own.Repository, AllowsBot: own.GitHub.AllowsBot,
+				Roles: own.Roles, AlwaysCheckConfig: own.GitHub.ConfigCheck == config.CheckAlways,
+			}
+		},
+	}
+}
+
+func sessionSettings(cfg *config.Config) session.Settings {
+	return session.Settings{
+		SessionsDir: cfg.SessionsDir(), MirrorDir: cfg.MirrorDir(), CacheDir: cfg.CacheDir(),
+		GitHubURL: cfg.GitHub.URL, SigningEmail: cfg.Signing.Email, Notes: cfg.Notes, BudgetRetry: cfg.Lease / 2,
+		For: func(repo webhook.Repo) session.RepoSettings {
+			own := cfg.For(repo.FullName())
+			return session.RepoSettings{
+				Served: own.Serves(repo.Owner), Roles: own.Roles, Budgets: own.Budgets, DayBudget: own.Repository.Day,
+				Runner: runner.New(runner.SettingsFrom(own)),
+			}
+		},
+	}
+}
+
+func publishSettings(cfg *config.Config) publish.Settings {
+	return publish.Settings{GitHubURL: cfg.GitHub.URL, SessionURL: cfg.SessionURL, MirrorDir: cfg.MirrorDir(), Signing: cfg.Signing}
+}
+
+func janitorSettings(cfg *config.Config) janitor.Settings {
+	return janitor.Settings{
+		DataDir: cfg.DataDir, SessionsDir: cfg.SessionsDir(), MirrorDir: cfg.MirrorDir(), CacheDir: cfg.CacheDir(), SkillsDir: cfg.SkillsDir(),
+		Retention: cfg.Retention,
+	}
+}
+
+func webSettings(cfg *config.Config) web.Settings {
+	return web.Settings{
+		PublicURL: cfg.PublicURL, GitHubURL: cfg.GitHub.URL, BrowserURL: cfg.GitHub.BrowserURL,
+		ClientID: cfg.GitHub.ClientID, ClientSecret: cfg.GitHub.ClientSecret,
+	}
+}
