@@ -88,8 +88,12 @@ func (p *Pacer) Reserve(ctx context.Context, write bool) (time.Duration, error) 
 	if p.ledger == nil {
 		return 0, nil
 	}
-	if wait, err := p.ledger.QuietFor(ctx, p.installation); err != nil || wait > 0 || !write {
-		return wait, err
+	wait, err := p.ledger.QuietFor(ctx, p.installation)
+	if err != nil {
+		return 0, err
+	}
+	if wait > 0 || !write {
+		return wait, nil
 	}
 	return p.ledger.Spend(ctx, p.installation)
 }

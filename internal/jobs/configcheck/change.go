@@ -77,11 +77,18 @@ func (c Checker) measure(ctx context.Context, commit string) (change, error) {
 		return change{}, err
 	}
 	current, err := c.read(ctx, "")
-	if err != nil || current.same(proposed) {
-		return change{relation: roles.Same}, err
+	if err != nil {
+		return change{}, err
 	}
-	if touched, err := c.touches(ctx, commit, proposed); err != nil || !touched {
-		return change{relation: roles.Same}, err
+	if current.same(proposed) {
+		return change{relation: roles.Same}, nil
+	}
+	touched, err := c.touches(ctx, commit, proposed)
+	if err != nil {
+		return change{}, err
+	}
+	if !touched {
+		return change{relation: roles.Same}, nil
 	}
 	result := change{Config: report.Config{Path: proposed.Name}, touched: true}
 

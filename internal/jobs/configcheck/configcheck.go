@@ -60,9 +60,12 @@ func (c Checker) Rerun(ctx context.Context, commit, delivery string, earlier ID)
 // write creates a new check run each time, since GitHub only ever adds to a run's annotations.
 func (c Checker) write(ctx context.Context, commit string, measured change, id ID) error {
 	for run, err := range c.Repo.Checks(ctx, commit, name) {
-		earlier, _ := ParseID(run.ExternalID)
-		if err != nil || earlier.Delivery == id.Delivery {
+		if err != nil {
 			return err
+		}
+		earlier, _ := ParseID(run.ExternalID)
+		if earlier.Delivery == id.Delivery {
+			return nil
 		}
 		// An approval is for the commit, so a late or repeated event does not take it back.
 		if earlier.Digest == id.Digest && id.ApprovedBy == "" {

@@ -31,8 +31,11 @@ func (c Checker) measureGroup(ctx context.Context, group webhook.MergeGroup) (ch
 		return change{}, err
 	}
 	proposed, err := c.read(ctx, group.HeadSHA)
-	if err != nil || ahead.same(proposed) {
-		return change{relation: roles.Same}, err
+	if err != nil {
+		return change{}, err
+	}
+	if ahead.same(proposed) {
+		return change{relation: roles.Same}, nil
 	}
 	return c.measure(ctx, group.HeadSHA)
 }
@@ -44,8 +47,11 @@ func (c Checker) approver(ctx context.Context, number int, digest string) (strin
 		return "", fmt.Errorf("look up #%d: %w", number, err)
 	}
 	for run, err := range c.Repo.Checks(ctx, pull.Head.SHA, name) {
-		if id, _ := ParseID(run.ExternalID); err != nil || id.Digest == digest && id.ApprovedBy != "" {
-			return id.ApprovedBy, err
+		if err != nil {
+			return "", err
+		}
+		if id, _ := ParseID(run.ExternalID); id.Digest == digest && id.ApprovedBy != "" {
+			return id.ApprovedBy, nil
 		}
 	}
 	return "", nil

@@ -37,8 +37,11 @@ func (v *visit) ciFailed(ctx context.Context, event webhook.Event) error {
 	for _, number := range event.Check.Pulls {
 		errs = append(errs, v.wake(ctx, event, number, roles.WakeOnCI, func(opener record.Session) (*wakeUp, error) {
 			pull, err := v.repo.Pull(ctx, number)
-			if err != nil || pull.Head.SHA != event.Check.HeadSHA {
+			if err != nil {
 				return nil, err
+			}
+			if pull.Head.SHA != event.Check.HeadSHA {
+				return nil, nil
 			}
 			failures, err := v.newFailures(ctx, pull)
 			if err != nil {
@@ -71,9 +74,12 @@ func (v *visit) newFailures(ctx context.Context, pull github.Pull) ([]record.Fee
 	statuses := v.repo.Sibling(v.repo.Name, tokens.Permissions{tokens.Statuses: tokens.Read})
 	defer statuses.Close(ctx)
 	onHead, err := v.ciResults(ctx, statuses, pull.Head.SHA)
-	onHead = slices.DeleteFunc(onHead, func(r ciResult) bool { return !r.failed })
-	if err != nil || len(onHead) == 0 {
+	if err != nil {
 		return nil, err
+	}
+	onHead = slices.DeleteFunc(onHead, func(r ciResult) bool { return !r.failed })
+	if len(onHead) == 0 {
+		return nil, nil
 	}
 	base, err := v.repo.Branch(ctx, pull.Base.Branch)
 	if err != nil {

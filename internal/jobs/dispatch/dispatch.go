@@ -100,8 +100,11 @@ func (d *Dispatcher) Dispatch(ctx context.Context, event webhook.Event) error {
 // FollowUp starts the session for the triggers that wait in a slot, if they still stand.
 func (d *Dispatcher) FollowUp(ctx context.Context, slot record.Slot) error {
 	waiting, err := d.Store.Triggers.WaitingIn(ctx, slot)
-	if err != nil || len(waiting) == 0 {
+	if err != nil {
 		return err
+	}
+	if len(waiting) == 0 {
+		return nil
 	}
 	last := waiting[len(waiting)-1]
 	resumed := false
@@ -110,8 +113,11 @@ func (d *Dispatcher) FollowUp(ctx context.Context, slot record.Slot) error {
 		resumed = err == nil
 		return err
 	})
-	if err != nil || resumed {
+	if err != nil {
 		return err
+	}
+	if resumed {
+		return nil
 	}
 	// The repository is no longer served. Left waiting, the triggers and their grants would join some later session.
 	return withdraw(ctx, d.Store, slot)

@@ -75,8 +75,11 @@ func (d *Dispatcher) leave(ctx context.Context, event webhook.Event) error {
 
 func (d *Dispatcher) stopIfOutOfReach(ctx context.Context, installation, repoID int64, reason string) error {
 	sessions, triggers, err := d.Store.Repos.Unfinished(ctx, repoID)
-	if err != nil || len(sessions)+len(triggers) == 0 {
+	if err != nil {
 		return err
+	}
+	if len(sessions)+len(triggers) == 0 {
+		return nil
 	}
 	if _, err = d.GitHub.Find(ctx, installation, repoID); err == nil {
 		zerolog.Ctx(ctx).Info().Int64("repo_id", repoID).Msg("nothing to cancel: the App has the repository again")

@@ -11,8 +11,11 @@ import (
 // Cancel stops a session for a person who pressed the button on its page. It returns why it did not,
 // or "".
 func (d *Dispatcher) Cancel(ctx context.Context, session *record.Session, sender webhook.Account) (refusal string, err error) {
-	if refusal, err := d.admit(ctx, session, sender); refusal != "" || err != nil {
-		return refusal, err
+	if refusal, err = d.admit(ctx, session, sender); err != nil {
+		return "", err
+	}
+	if refusal != "" {
+		return refusal, nil
 	}
 	cancelled, err := d.Store.Sessions.Cancel(ctx, session.ID, sender.Login+" cancelled it")
 	if err == nil && !cancelled {
@@ -23,8 +26,11 @@ func (d *Dispatcher) Cancel(ctx context.Context, session *record.Session, sender
 
 // Rerun is [Dispatcher.Cancel] for running a session's role again. Presses with the same id count once.
 func (d *Dispatcher) Rerun(ctx context.Context, session *record.Session, sender webhook.Account, press string) (refusal string, err error) {
-	if refusal, err := d.admit(ctx, session, sender); refusal != "" || err != nil {
-		return refusal, err
+	if refusal, err = d.admit(ctx, session, sender); err != nil {
+		return "", err
+	}
+	if refusal != "" {
+		return refusal, nil
 	}
 	return "", d.Store.Triggers.FollowUp(ctx, session.Rerun("page-"+strings.ToLower(press), sender))
 }

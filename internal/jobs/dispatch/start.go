@@ -135,8 +135,12 @@ func (v *visit) begin(ctx context.Context, slot record.Slot, role roles.Role) er
 	if _, err := v.prune(ctx, slot.Number); err != nil {
 		return err
 	}
-	if remaining, err := v.capRounds(ctx, slot); err != nil || len(remaining) == 0 {
+	remaining, err := v.capRounds(ctx, slot)
+	if err != nil {
 		return err
+	}
+	if len(remaining) == 0 {
+		return nil
 	}
 	id, err := v.store.Sessions.Begin(ctx, slot, role)
 	if err != nil {

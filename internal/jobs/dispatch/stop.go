@@ -41,8 +41,11 @@ func (v *visit) stop(ctx context.Context, event webhook.Event) error {
 		return err
 	}
 	before, err := v.stoppable(ctx, number)
-	if err != nil || len(waiting)+len(before) == 0 {
+	if err != nil {
 		return err
+	}
+	if len(waiting)+len(before) == 0 {
+		return nil
 	}
 	live, err := v.prune(ctx, number)
 	if err != nil {

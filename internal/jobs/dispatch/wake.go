@@ -62,8 +62,11 @@ func (v *visit) wake(ctx context.Context, event webhook.Event, pull int, on role
 		return nil
 	}
 	news, err := learn(opener)
-	if err != nil || news == nil {
+	if err != nil {
 		return err
+	}
+	if news == nil {
+		return nil
 	}
 	sender, err := v.authorise(ctx, news.sender)
 	if err != nil {

@@ -41,8 +41,11 @@ func (d *Dispatcher) Welcome(ctx context.Context, event webhook.Event) error {
 	}
 	// The event may be old, and sessions from an earlier installation may have work to publish.
 	repo, found, err := d.follow(ctx, installation, event.Repo.ID)
-	if err != nil || !found {
+	if err != nil {
 		return err
+	}
+	if !found {
+		return nil
 	}
 	return d.visit(ctx, installation, repo, event.Delivery, func(ctx context.Context, v *visit) error {
 		taken, err := v.labelNames(ctx)

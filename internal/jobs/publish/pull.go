@@ -25,8 +25,12 @@ func (r reporter) openPull(ctx context.Context) (record.Result, error) {
 			return record.Wrote{Step: record.OpenPull, Write: pullWrite(pull)}, nil
 		}
 	}
-	if wanted, err := intend(r.lease, record.OpenPull); err != nil || !wanted {
+	wanted, err := intend(r.lease, record.OpenPull)
+	if err != nil {
 		return nil, err
+	}
+	if !wanted {
+		return nil, nil
 	}
 	described := r.describe()
 	pull, err := r.repo.CreatePull(ctx, checkout.Branch, checkout.Base, report.PullTitle(described), report.PullBody(pullKey(s), described))

@@ -125,8 +125,12 @@ func (p *pusher) push(ctx context.Context) (record.Result, error) {
 }
 
 func (p *pusher) moveBranch(ctx context.Context) (record.Result, error) {
-	if wanted, err := intend(p.lease, record.Push); err != nil || !wanted {
+	wanted, err := intend(p.lease, record.Push)
+	if err != nil {
 		return nil, err
+	}
+	if !wanted {
+		return nil, nil
 	}
 	run := p.lease.Session.Run
 	if err := p.work.Push(ctx, p.repo.Remote(), run.Checkout.Branch, cmp.Or(run.Work.Replaceable, run.Checkout.Merged)); err != nil {

@@ -31,8 +31,12 @@ func (g signer) required(ctx context.Context) (bool, error) {
 		return true, nil
 	}
 	for _, branch := range []string{g.lease.Session.Run.Checkout.Base, g.lease.Session.Run.Checkout.Branch} {
-		if required, err := g.repo.RequiresSignatures(ctx, branch); required || err != nil {
-			return required, err
+		required, err := g.repo.RequiresSignatures(ctx, branch)
+		if err != nil {
+			return false, err
+		}
+		if required {
+			return true, nil
 		}
 	}
 	return false, nil
@@ -108,8 +112,11 @@ func verified(commit github.Commit, remedy string) error {
 
 func (g signer) createTree(ctx context.Context, draft workspace.Draft) error {
 	baseTree, changes, err := draft.Changes(ctx)
-	if err != nil || len(changes) == 0 {
+	if err != nil {
 		return err
+	}
+	if len(changes) == 0 {
+		return nil
 	}
 	// Deletions go first, since a file may give way to a directory of the same name, or the reverse.
 	slices.SortStableFunc(changes, func(a, b workspace.Change) int { return cmp.Compare(len(a.Object), len(b.Object)) })
@@ -134,8 +141,11 @@ func (g signer) treeEntry(ctx context.Context, draft workspace.Draft, change wor
 		return entry, nil
 	}
 	content, onRemote, err := draft.Blob(change.Object)
-	if err != nil || onRemote {
+	if err != nil {
 		return entry, err
+	}
+	if onRemote {
+		return entry, nil
 	}
 	if len(content) > 0 && len(content) <= *room && utf8.Valid(content) && !slices.Contains(content, 0) {
 		*room -= len(content)

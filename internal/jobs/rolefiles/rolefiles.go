@@ -66,8 +66,11 @@ func read(ctx context.Context, repo *github.Repo, commit, prefix string) (roles.
 				File: prefix + path, Line: 1, Cause: github.ErrNotAFile.Error(), Suggestion: "replace it with a small YAML file",
 			}}
 		}
-		if err != nil || found {
-			return roles.File{Name: prefix + path, Data: data}, err
+		if err != nil {
+			return roles.File{Name: prefix + path}, err
+		}
+		if found {
+			return roles.File{Name: prefix + path, Data: data}, nil
 		}
 	}
 	return roles.File{}, nil

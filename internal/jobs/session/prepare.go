@@ -91,8 +91,11 @@ func (p preparer) refreshRole(ctx context.Context) error {
 	}
 	taken := s.Role.Sandbox.Mode
 	record.Apply(s, record.RoleChanged{Role: role})
-	if err := p.lease.SaveRole(); err != nil || role.Sandbox.Mode == taken {
+	if err := p.lease.SaveRole(); err != nil {
 		return err
+	}
+	if role.Sandbox.Mode == taken {
+		return nil
 	}
 	return record.WaitFor(0, "the role has another mode now, which may be for another worker")
 }

@@ -38,8 +38,10 @@ func (w *Worker) sweep(ctx context.Context, id string) error {
 			return fmt.Errorf("%s may hold an agent's work, for a session that this store does not know; check database, or remove it", dir)
 		}
 		return dir.remove()
-	case err != nil || session.State == record.Queued || session.State == record.Running:
+	case err != nil:
 		return err
+	case session.State == record.Queued || session.State == record.Running:
+		return nil
 	case !session.Run.Work.KeepsWorkspace():
 		return dir.remove()
 	}
@@ -49,15 +51,22 @@ func (w *Worker) sweep(ctx context.Context, id string) error {
 	case !has:
 		return dir.remove()
 	}
-	if err := w.Store.Sessions.HasWorkspace(ctx, id); err != nil || !session.Reclaimable() {
+	if err := w.Store.Sessions.HasWorkspace(ctx, id); err != nil {
 		return err
+	}
+	if !session.Reclaimable() {
+		return nil
 	}
 	return w.reclaim(ctx, &session)
 }
 
 func (w *Worker) reclaim(ctx context.Context, session *record.Session) error {
-	if active, err := w.Store.Sessions.Active(ctx, session.Repo.ID, session.Subject.Number); err != nil || len(active) > 0 {
-		return err // A later sweep will do.
+	active, err := w.Store.Sessions.Active(ctx, session.Repo.ID, session.Subject.Number)
+	if err != nil {
+		return err
+	}
+	if len(active) > 0 {
+		return nil // A later sweep tries again.
 	}
 	unwanted, err := w.whyUnwanted(ctx, session)
 	if err == nil {
@@ -77,8 +86,12 @@ func (w *Worker) whyUnwanted(ctx context.Context, session *record.Session) (stri
 	if !w.Settings.For(session.Repo).Served {
 		return notServed, nil
 	}
-	if later, err := w.Store.Sessions.Successor(ctx, session); err != nil || later != "" {
-		return "a later session, " + later + ", has taken its place", err
+	later, err := w.Store.Sessions.Successor(ctx, session)
+	if err != nil {
+		return "", err
+	}
+	if later != "" {
+		return "a later session, " + later + ", has taken its place", nil
 	}
 	repo := w.GitHub.Repo(session.Installation, session.Repo, tokens.Permissions{tokens.Issues: tokens.Read, tokens.PullRequests: tokens.Read})
 	defer repo.Close(ctx)

@@ -24,8 +24,11 @@ func (t *Toolbox) JobLog(ctx context.Context, number int, job int64, lines int) 
 	jobs := []github.CheckRun{{ID: job}}
 	if job == 0 {
 		var err error
-		if jobs, err = t.failedJobs(ctx, number); err != nil || len(jobs) == 0 {
-			return t.answer("No GitHub Actions job has failed on the pull request's head.", err)
+		if jobs, err = t.failedJobs(ctx, number); err != nil {
+			return t.answer("", err)
+		}
+		if len(jobs) == 0 {
+			return t.answer("No GitHub Actions job has failed on the pull request's head.", nil)
 		}
 	}
 	shown := min(len(jobs), maxJobs)

@@ -71,8 +71,11 @@ func (t *Toolbox) Mail(ctx context.Context) (string, error) {
 // showMail gives room first to the messages that the agent has not been shown.
 func (t *Toolbox) showMail(ctx context.Context) (string, error) {
 	all, err := t.Mailbox.Mail(ctx)
-	if err != nil || len(all) == 0 {
+	if err != nil {
 		return "", err
+	}
+	if len(all) == 0 {
+		return "", nil
 	}
 	var fresh, shown []store.Letter
 	for _, letter := range all {

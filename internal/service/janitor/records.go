@@ -14,8 +14,12 @@ import (
 // tendStore expires the store's records, in one of the workers and about once an hour.
 func (j *Janitor) tendStore(ctx context.Context, keep config.Retention) error {
 	often := min(time.Hour, keep.Transcripts, keep.Decisions, keep.Bundles, keep.Unpublished)
-	if due, err := j.store.Due(ctx, "retention", often); err != nil || !due {
+	due, err := j.store.Due(ctx, "retention", often)
+	if err != nil {
 		return err
+	}
+	if !due {
+		return nil
 	}
 	forgotten, err := j.store.Deliveries.Forget(ctx, time.Now().Add(-keep.Deliveries))
 	if forgotten > 0 {
