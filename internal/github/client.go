@@ -27,8 +27,8 @@ type Config struct {
 	CAFile     string
 	AppID      int64
 	PrivateKey []byte
-	// Ledger paces the requests of each installation. Without one nothing does.
-	Ledger Ledger
+	// RateLimits paces the requests of each installation. Without one nothing does.
+	RateLimits RateLimits
 }
 
 // LoadConfig returns the settings in the operator's file, with the App's key read from its own file.
@@ -47,8 +47,8 @@ type Client struct {
 	appID          int64
 	app            *tokens.App
 	sealer         *tokens.Sealer
-	wire           *wire
-	ledger         Ledger
+	transport      *apiTransport
+	limits         RateLimits
 	// asApp speaks as the App itself, not for an installation.
 	asApp *github.Client
 
@@ -67,15 +67,15 @@ func New(cfg Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	wire, err := newWire(apiURL, cfg.CAFile)
+	transport, err := newAPITransport(apiURL, cfg.CAFile)
 	if err != nil {
 		return nil, err
 	}
-	app, err := tokens.NewApp(tokens.Config{AppID: cfg.AppID, PrivateKey: cfg.PrivateKey, APIURL: cfg.APIURL, Transport: wire})
+	app, err := tokens.NewApp(tokens.Config{AppID: cfg.AppID, PrivateKey: cfg.PrivateKey, APIURL: cfg.APIURL, Transport: transport})
 	if err != nil {
 		return nil, err
 	}
-	signing, err := ghinstallation.NewAppsTransport(wire, cfg.AppID, cfg.PrivateKey)
+	signing, err := ghinstallation.NewAppsTransport(transport, cfg.AppID, cfg.PrivateKey)
 	if err != nil {
 		return nil, err
 	}
@@ -87,12 +87,12 @@ func New(cfg Config) (*Client, error) {
 	asApp.BaseURL = apiURL
 	return &Client{
 		webURL: webURL, apiURL: apiURL, caFile: cfg.CAFile, appID: cfg.AppID,
-		app: app, sealer: sealer, wire: wire, ledger: cfg.Ledger, asApp: asApp,
+		app: app, sealer: sealer, transport: transport, limits: cfg.RateLimits, asApp: asApp,
 	}, nil
 }
 
 // Close drops idle connections.
-func (c *Client) Close() { c.wire.next.CloseIdleConnections() }
+func (c *Client) Close() { c.transport.next.CloseIdleConnections() }
 
 // Lease returns a lease on tokens that somebody other than the service will use.
 func (c *Client) Lease(scope tokens.Scope) *tokens.Lease { return c.app.Lease(scope) }

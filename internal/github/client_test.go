@@ -37,7 +37,7 @@ func newFixture(t *testing.T, trusted bool) fixture {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { db.Close() })
-	cfg.Ledger = db.RateLimits(map[time.Duration]int{time.Hour: 3})
+	cfg.RateLimits = db.RateLimits(map[time.Duration]int{time.Hour: 3})
 	if trusted {
 		cfg.CAFile = fake.CAFile()
 	}
@@ -105,11 +105,11 @@ func TestWritePastThePaceIsPostponedUnsent(t *testing.T) {
 	f := newFixture(t, true)
 	busy, other := f.repo("acme"), f.repo("other")
 	for range 3 {
-		if err := errors.Join(busy.Room(t.Context(), 1), f.comment(busy)); err != nil {
+		if err := errors.Join(busy.CheckWriteLimit(t.Context(), 1), f.comment(busy)); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if err := f.comment(busy); !github.RateLimited(err) || !github.RateLimited(busy.Room(t.Context(), 1)) || f.fake.Writes() != 3 {
+	if err := f.comment(busy); !github.RateLimited(err) || !github.RateLimited(busy.CheckWriteLimit(t.Context(), 1)) || f.fake.Writes() != 3 {
 		t.Errorf("got %v after %d writes, want a postponement after 3", err, f.fake.Writes())
 	}
 	if _, _, err := busy.File(t.Context(), "dir/file", ""); errors.Join(err, f.comment(other)) != nil {

@@ -19,7 +19,7 @@ const (
 )
 
 // Transport reaches any host with the operator's roots and proxy, and adds no credential.
-func (c *Client) Transport() http.RoundTripper { return c.wire.next }
+func (c *Client) Transport() http.RoundTripper { return c.transport.next }
 
 // JobLog returns at most the last size bytes of the log of a GitHub Actions job, whose id is that of
 // its check run.

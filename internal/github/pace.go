@@ -11,10 +11,10 @@ import (
 	"time"
 )
 
-// heedTime bounds the recording of a limit, which goes on if the agent that met it has hung up.
-const heedTime = 5 * time.Second
+// recordTime bounds the recording of a rate limit, which goes on even if the agent that met it has disconnected.
+const recordTime = 5 * time.Second
 
-// rateLimitError is GitHub asking for quiet until a time.
+// rateLimitError says that no request may be sent until a time.
 type rateLimitError struct {
 	until time.Time
 }
@@ -50,9 +50,9 @@ func rateLimit(resp *http.Response) *rateLimitError {
 	return nil
 }
 
-// Ledger is where the processes of one App agree on each installation's use of GitHub's limits. Every
-// request of an agent asks it, so it must answer promptly even while they cannot reach each other.
-type Ledger interface {
+// RateLimits tracks each installation's use of GitHub's limits, across all processes of the App. Every
+// request of an agent consults it, so it must answer promptly even while the store is unreachable.
+type RateLimits interface {
 	// Spend counts one write if the limits allow it, and otherwise returns how long it is until they do.
 	Spend(ctx context.Context, installation int64) (wait time.Duration, err error)
 	// UntilRoom returns how long it is until the limits allow some writes in a row.
@@ -64,73 +64,73 @@ type Ledger interface {
 
 // Pacer keeps one installation within GitHub's limits, whether the service or an agent asks.
 type Pacer struct {
-	// ledger is nil for a command that makes only a few requests.
-	ledger       Ledger
+	// limits is nil for a command that makes only a few requests.
+	limits       RateLimits
 	installation int64
-	// yielding is the time, in Unix seconds, until which an agent leaves the installation's requests to the service.
-	yielding atomic.Int64
+	// pausedUntil is the time, in Unix seconds, until which the remaining requests are kept for the service.
+	pausedUntil atomic.Int64
 }
 
-// keptShare is the part of an installation's hourly requests that agents must leave: a fifth. Without
+// serviceShare is the part of an installation's hourly requests that agents must leave: a fifth. Without
 // it one agent could keep every session of the installation from starting or publishing.
-const keptShare = 5
+const serviceShare = 5
 
 // Pacer returns a pacer of the repository's installation, for one agent or one job.
 func (r *Repo) Pacer() *Pacer {
-	return &Pacer{ledger: r.client.ledger, installation: r.scope.Installation}
+	return &Pacer{limits: r.client.limits, installation: r.scope.Installation}
 }
 
 // Reserve returns how long it is until a request may be sent. If that is zero, a write has been counted.
 func (p *Pacer) Reserve(ctx context.Context, write bool) (time.Duration, error) {
-	if wait := time.Until(time.Unix(p.yielding.Load(), 0)); wait > 0 {
+	if wait := time.Until(time.Unix(p.pausedUntil.Load(), 0)); wait > 0 {
 		return wait, nil
 	}
-	if p.ledger == nil {
+	if p.limits == nil {
 		return 0, nil
 	}
-	wait, err := p.ledger.QuietFor(ctx, p.installation)
+	wait, err := p.limits.QuietFor(ctx, p.installation)
 	if err != nil {
 		return 0, err
 	}
 	if wait > 0 || !write {
 		return wait, nil
 	}
-	return p.ledger.Spend(ctx, p.installation)
+	return p.limits.Spend(ctx, p.installation)
 }
 
-// ObserveResponse silences the installation if the answer to an agent's request asks for that, and returns for
+// ObserveResponse pauses the installation's requests if the answer to an agent's request asks for that, and returns for
 // how long. The answer can still be read whole.
 func (p *Pacer) ObserveResponse(ctx context.Context, answer *http.Response) time.Duration {
 	limited := rateLimit(answer)
 	if limited == nil {
-		p.yieldIfLow(answer.Header)
+		p.pauseIfLow(answer.Header)
 		return 0
 	}
 	wait := time.Until(limited.until)
 	// Search and GraphQL have primary limits of their own, which hold up no other request.
 	resource := answer.Header.Get("X-RateLimit-Resource")
-	apart := resource != "" && resource != "core" && answer.Header.Get("X-RateLimit-Remaining") == "0"
-	if p.ledger != nil && !apart {
-		ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), heedTime)
+	separate := resource != "" && resource != "core" && answer.Header.Get("X-RateLimit-Remaining") == "0"
+	if p.limits != nil && !separate {
+		ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), recordTime)
 		defer stop()
-		_ = p.ledger.KeepQuiet(ctx, p.installation, wait) // or else the next request meets the same answer
+		_ = p.limits.KeepQuiet(ctx, p.installation, wait) // or else the next request meets the same answer
 	}
 	return wait
 }
 
-func (p *Pacer) yieldIfLow(header http.Header) {
+func (p *Pacer) pauseIfLow(header http.Header) {
 	limit, _ := strconv.Atoi(header.Get("X-RateLimit-Limit")) // a server without limits sends none of these
 	remaining, err := strconv.Atoi(header.Get("X-RateLimit-Remaining"))
 	reset, _ := strconv.ParseInt(header.Get("X-RateLimit-Reset"), 10, 64)
-	if err == nil && header.Get("X-RateLimit-Resource") == "core" && remaining <= limit/keptShare {
-		p.yielding.Store(reset)
+	if err == nil && header.Get("X-RateLimit-Resource") == "core" && remaining <= limit/serviceShare {
+		p.pausedUntil.Store(reset)
 	}
 }
 
-// around refuses the service's own request rather than hold it back, so that a busy installation's
-// jobs leave the workers to the others.
+// around paces the service's own requests. It fails one that is over a limit rather than delay it, so
+// that a busy installation's jobs do not tie up the workers.
 func (p *Pacer) around(next http.RoundTripper) http.RoundTripper {
-	if p.ledger == nil {
+	if p.limits == nil {
 		return next
 	}
 	return roundTripFunc(func(req *http.Request) (*http.Response, error) {
@@ -140,23 +140,23 @@ func (p *Pacer) around(next http.RoundTripper) http.RoundTripper {
 		}
 		resp, err := next.RoundTrip(req)
 		if limited, ok := errors.AsType[*rateLimitError](err); ok {
-			err = errors.Join(err, p.ledger.KeepQuiet(ctx, p.installation, time.Until(limited.until)))
+			err = errors.Join(err, p.limits.KeepQuiet(ctx, p.installation, time.Until(limited.until)))
 		}
 		return resp, err
 	})
 }
 
-// Room returns an error that postpones a job unless the installation may now make some writes in a
-// row. A job that asks first spends no token and no read on what it could not finish.
-func (r *Repo) Room(ctx context.Context, writes int) error {
-	ledger := r.client.ledger
-	if ledger == nil {
+// CheckWriteLimit returns an error that postpones a job unless the installation may now make that many
+// writes in a row. Call it first, so as to spend no token and no read on a job that could not finish.
+func (r *Repo) CheckWriteLimit(ctx context.Context, writes int) error {
+	limits := r.client.limits
+	if limits == nil {
 		return nil
 	}
-	if err := limitedFor(ledger.QuietFor(ctx, r.scope.Installation)); err != nil {
+	if err := limitedFor(limits.QuietFor(ctx, r.scope.Installation)); err != nil {
 		return err
 	}
-	return limitedFor(ledger.UntilRoom(ctx, r.scope.Installation, writes))
+	return limitedFor(limits.UntilRoom(ctx, r.scope.Installation, writes))
 }
 
 func limitedFor(wait time.Duration, err error) error {

@@ -20,7 +20,7 @@ func (r *Repo) Level(ctx context.Context, login string) (string, error) {
 
 // Login returns the login of the App's bot.
 func (r *Repo) Login(ctx context.Context) (string, error) {
-	return remember(&r.client.mu, &r.client.login, func() (string, error) {
+	return cached(&r.client.mu, &r.client.login, func() (string, error) {
 		slug, err := r.client.app.Slug(ctx)
 		return slug + "[bot]", err
 	})
@@ -38,7 +38,7 @@ func (r *Repo) Identity(ctx context.Context) (Identity, error) {
 		return Identity{}, err
 	}
 	// The address holds the id of the bot's user, which is not the App's id.
-	id, err := remember(&r.client.mu, &r.client.userID, func() (int64, error) {
+	id, err := cached(&r.client.mu, &r.client.userID, func() (int64, error) {
 		user, _, err := r.api.Users.Get(ctx, login)
 		return user.GetID(), apiError(err)
 	})
@@ -48,8 +48,8 @@ func (r *Repo) Identity(ctx context.Context) (Identity, error) {
 	return Identity{Name: login, Email: fmt.Sprintf("%d+%s@users.noreply.%s", id, login, r.client.webURL.Hostname())}, nil
 }
 
-// remember returns *kept, filling it first if it is zero. The lock is not held while it asks.
-func remember[T comparable](mu *sync.Mutex, kept *T, ask func() (T, error)) (T, error) {
+// cached returns *kept, filling it from fetch if it is zero. The lock is not held during fetch.
+func cached[T comparable](mu *sync.Mutex, kept *T, fetch func() (T, error)) (T, error) {
 	mu.Lock()
 	value := *kept
 	mu.Unlock()
@@ -57,7 +57,7 @@ func remember[T comparable](mu *sync.Mutex, kept *T, ask func() (T, error)) (T, 
 	if value != zero {
 		return value, nil
 	}
-	value, err := ask()
+	value, err := fetch()
 	if err != nil {
 		return zero, err
 	}

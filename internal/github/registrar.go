@@ -12,8 +12,8 @@ import (
 
 // Registrar finishes GitHub's manifest flow, which needs no App yet.
 type Registrar struct {
-	api  *github.Client
-	wire *wire
+	api       *github.Client
+	transport *apiTransport
 }
 
 // NewRegistrar returns the Registrar of the GitHub at apiURL. It makes no request.
@@ -22,17 +22,17 @@ func NewRegistrar(apiURL, caFile string) (*Registrar, error) {
 	if err != nil {
 		return nil, err
 	}
-	wire, err := newWire(api, caFile)
+	transport, err := newAPITransport(api, caFile)
 	if err != nil {
 		return nil, err
 	}
-	r := &Registrar{api: github.NewClient(&http.Client{Transport: wire}), wire: wire}
+	r := &Registrar{api: github.NewClient(&http.Client{Transport: transport}), transport: transport}
 	r.api.BaseURL = api
 	return r, nil
 }
 
 // Close drops idle connections.
-func (r *Registrar) Close() { r.wire.next.CloseIdleConnections() }
+func (r *Registrar) Close() { r.transport.next.CloseIdleConnections() }
 
 // NewApp is an App that was just created, with its secrets.
 type NewApp struct {

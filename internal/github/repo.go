@@ -31,7 +31,7 @@ type Repo struct {
 	*credential
 }
 
-// credential is a Repo's token, which it shares with what it lends.
+// credential is a Repo's token, which the copies from [Repo.ForAgent] share.
 type credential struct {
 	scope tokens.Scope
 
@@ -56,12 +56,12 @@ func (c *Client) Repo(installation int64, repo webhook.Repo, permissions tokens.
 	return r
 }
 
-// ForAgent returns the same access for requests that an agent asks for, which leave the service its
-// share of the installation's. It is closed with r.
+// ForAgent returns the same access for requests made on an agent's behalf, which may not use up the
+// service's share of the rate limit. It is closed with r.
 func (r *Repo) ForAgent() *Repo {
-	lent, pacer := *r, r.Pacer()
-	lent.connect(pacer, pacer.yieldIfLow)
-	return &lent
+	paced, pacer := *r, r.Pacer()
+	paced.connect(pacer, pacer.pauseIfLow)
+	return &paced
 }
 
 // connect makes the client, which passes the header of each answer to observe.
@@ -145,7 +145,7 @@ func (r *Repo) authenticate(req *http.Request) (*http.Response, error) {
 	}
 	req = req.Clone(req.Context())
 	req.Header.Set("Authorization", "Bearer "+token)
-	resp, err := r.client.wire.RoundTrip(req)
+	resp, err := r.client.transport.RoundTrip(req)
 	if err != nil {
 		return nil, err
 	}

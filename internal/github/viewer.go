@@ -17,7 +17,7 @@ import (
 // ErrSignedOut means that a person's token has expired or was revoked.
 var ErrSignedOut = errors.New("the sign-in has ended")
 
-// viewerTime bounds each question that is asked for a person, who is waiting for a page. It is not
+// viewerTime bounds each request that is made for a person, who is waiting for a page. It is not
 // the client's Timeout, whose timer would outlive each refusal: go-github does not close their bodies.
 const viewerTime = 30 * time.Second
 
@@ -46,7 +46,7 @@ func (c *Client) viewerClient(authenticate func(*http.Request)) *github.Client {
 	api := github.NewClient(&http.Client{Transport: roundTripFunc(func(req *http.Request) (*http.Response, error) {
 		req = req.Clone(req.Context())
 		authenticate(req)
-		return c.wire.RoundTrip(req)
+		return c.transport.RoundTrip(req)
 	})})
 	api.BaseURL = c.apiURL
 	return api

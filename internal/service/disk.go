@@ -5,13 +5,13 @@ import (
 	"sync"
 )
 
-// workWithReserve is the worker's part, with every sandbox held to the reserve of the data directory's
-// volume. That is guarded until the last session has drained.
+// workWithReserve is [Service.work] while enforcing sandboxes from using the free space reserved on the
+// data directory's volume. The reserve is enforced until the last session has drained.
 func (s *Service) workWithReserve(ctx context.Context) error {
-	keeping, stop := context.WithCancel(context.WithoutCancel(ctx))
-	var keeper sync.WaitGroup
-	defer keeper.Wait()
+	enforcing, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var enforcer sync.WaitGroup
+	defer enforcer.Wait()
 	defer stop()
-	keeper.Go(func() { s.reserve.Keep(keeping) })
+	enforcer.Go(func() { s.reserve.Keep(enforcing) })
 	return s.work(s.reserve.WithContext(ctx))
 }

@@ -7,22 +7,22 @@ import (
 	"github.com/paddock-app/paddock/sandbox"
 )
 
-// tendEngine removes the containers that a dead process left, and the built images that have gone
+// cleanEngine removes the containers that a dead process left, and the built images that have gone
 // unused: at once, and then from time to time until ctx ends. Sessions need not wait for it, since
 // it leaves a living process's containers alone.
-func (s *Service) tendEngine(ctx context.Context) {
+func (s *Service) cleanEngine(ctx context.Context) {
 	for {
 		cfg := s.current().config
 		if cfg.UsesEngine() {
-			s.clearEngine(ctx, cfg.Engine(), cfg.Docker.KeepBuilt)
+			s.cleanEngineOnce(ctx, cfg.Engine(), cfg.Docker.KeepBuilt)
 		}
-		if !pause(ctx, min(cfg.Docker.KeepBuilt, time.Hour)) {
+		if !sleep(ctx, min(cfg.Docker.KeepBuilt, time.Hour)) {
 			return
 		}
 	}
 }
 
-func (s *Service) clearEngine(ctx context.Context, engine sandbox.Engine, keep time.Duration) {
+func (s *Service) cleanEngineOnce(ctx context.Context, engine sandbox.Engine, keep time.Duration) {
 	var images []string
 	containers, err := engine.Sweep(ctx)
 	if err == nil {

@@ -8,12 +8,12 @@ import (
 	"github.com/paddock-app/paddock/webhook"
 )
 
-// handlers give each job to the current generation, and measure it.
+// handlers pass each job to the current components, and count its result.
 func (s *Service) handlers() store.Handlers {
 	return store.Handlers{
 		Dispatch: s.dispatch,
 		CreateLabels: func(ctx context.Context, event webhook.Event) error {
-			return s.metrics.Tried("welcome", s.current().dispatcher.Welcome(ctx, event))
+			return s.metrics.Tried("welcome", s.current().dispatcher.CreateLabels(ctx, event))
 		},
 		FollowUp: func(ctx context.Context, slot record.Slot) error {
 			return s.metrics.Tried("follow_up", s.current().dispatcher.FollowUp(ctx, slot))
@@ -28,15 +28,15 @@ func (s *Service) handlers() store.Handlers {
 
 func (s *Service) dispatch(ctx context.Context, event webhook.Event) error {
 	if event.Kind == webhook.Uninstalled || event.Kind == webhook.ReposRemoved || event.Kind == webhook.RepoDeleted {
-		defer s.tidySoon()
+		defer s.cleanUpSoon()
 	}
 	return s.metrics.Tried("dispatch", s.current().dispatcher.Dispatch(ctx, event))
 }
 
 func (s *Service) run(ctx context.Context, lease *store.Lease) error {
-	g := s.current()
-	defer s.janitor.Use(janitorSettings(g.config), lease.Session.Repo.ID)()
-	err := g.sessions.Run(ctx, lease)
+	c := s.current()
+	defer s.janitor.Use(janitorSettings(c.config), lease.Session.Repo.ID)()
+	err := c.sessions.Run(ctx, lease)
 	if reopened := !lease.Session.Finished.IsZero(); err == nil && !reopened {
 		s.metrics.Ran(lease.Session)
 	}
@@ -45,11 +45,11 @@ func (s *Service) run(ctx context.Context, lease *store.Lease) error {
 
 func (s *Service) publish(ctx context.Context, lease *store.Lease) error {
 	if lease.Session.CancelReason != "" {
-		defer s.tidySoon() // It may have been the last to use a removed repository's files.
+		defer s.cleanUpSoon() // It may have been the last to use a removed repository's files.
 	}
-	g := s.current()
-	defer s.janitor.Use(janitorSettings(g.config), lease.Session.Repo.ID)()
-	err := g.publisher.Publish(ctx, lease)
+	c := s.current()
+	defer s.janitor.Use(janitorSettings(c.config), lease.Session.Repo.ID)()
+	err := c.publisher.Publish(ctx, lease)
 	if err == nil {
 		s.metrics.Finished(lease.Session)
 	}

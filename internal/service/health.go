@@ -19,7 +19,7 @@ const pingTime = 5 * time.Second
 func alive(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }
 
 // ready answers whether a delivery could be stored now, and whether the machine can run its sessions.
-// Anybody may ask, and ping is a write for which deliveries wait, so requests that overlap share one.
+// Anybody may ask, and ping is a write that delays deliveries, so concurrent requests share one ping.
 func ready(ping func(context.Context) error, machine func() error) http.HandlerFunc {
 	var pings singleflight.Group
 	return func(w http.ResponseWriter, r *http.Request) {

@@ -13,13 +13,13 @@ const (
 	stallTime = 30 * time.Second
 )
 
-// guardedListener bounds what slow clients can hold. When it is full it closes the oldest connection
-// rather than refuse the newest: a delivery needs its own for milliseconds.
+// guardedListener bounds the connections that slow clients can keep open. When it is full it closes the oldest connection
+// rather than refuse the newest: a delivery is new, and needs only milliseconds.
 type guardedListener struct {
 	net.Listener
 	most  int
 	stall time.Duration
-	// evicted is told of each connection that is closed to make room.
+	// evicted is called for each connection that is closed to make room.
 	evicted func()
 
 	mu   sync.Mutex
@@ -39,16 +39,16 @@ func (l *guardedListener) Accept() (net.Conn, error) {
 			l.evicted()
 		}
 	}
-	return &guardedConn{Conn: conn, listener: l, place: l.open.PushBack(conn)}, nil
+	return &guardedConn{Conn: conn, listener: l, element: l.open.PushBack(conn)}, nil
 }
 
 type guardedConn struct {
 	net.Conn
 	listener *guardedListener
-	place    *list.Element
+	element  *list.Element
 }
 
-// Write has a deadline for each part. One for the whole answer would end a live transcript.
+// Write sets a deadline for each call. One for the whole response would cut off a live transcript.
 func (c *guardedConn) Write(p []byte) (int, error) {
 	if err := c.SetWriteDeadline(time.Now().Add(c.listener.stall)); err != nil {
 		return 0, err
@@ -66,7 +66,7 @@ func (c *guardedConn) CloseWrite() error {
 
 func (c *guardedConn) Close() error {
 	c.listener.mu.Lock()
-	c.listener.open.Remove(c.place)
+	c.listener.open.Remove(c.element)
 	c.listener.mu.Unlock()
 	return c.Conn.Close()
 }

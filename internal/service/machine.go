@@ -21,9 +21,9 @@ const (
 	// trialEvery is how often a worker tries a jail, and trialTime how long that may take.
 	trialEvery = time.Minute
 	trialTime  = 20 * time.Second
-	// engineMemory is how long an engine that has answered is waited for. After that the worker has none,
-	// and a session that needs one fails with the remedy.
-	engineMemory = 24 * time.Hour
+	// engineGrace is how long sessions wait for an engine that has stopped answering. After that the
+	// worker counts as having none, and a session that needs one fails with the remedy.
+	engineGrace = 24 * time.Hour
 )
 
 var (
@@ -37,7 +37,7 @@ type machine struct {
 	config func() *config.Config
 	// diskReady says why no session should be put on the disk.
 	diskReady func() error
-	// offer is told of each look's result. It is nil until this process is a worker.
+	// offer is called with the result of each check. It is nil until this process is a worker.
 	offer func(store.Offer)
 
 	mu     sync.Mutex
@@ -50,7 +50,7 @@ type health struct {
 	// modes are those that need no engine, and worked when they were last tried.
 	modes      []sandbox.Mode
 	hasEngine  bool
-	engineAway bool
+	engineDown bool
 	diskFault  bool
 }
 
@@ -62,21 +62,21 @@ func (h health) offer() store.Offer {
 	switch {
 	case h.diskFault:
 		offer.Paused = []sandbox.Mode{sandbox.None, sandbox.Claude, sandbox.Box, sandbox.Container}
-	case h.engineAway:
+	case h.engineDown:
 		offer.Paused = []sandbox.Mode{sandbox.Container}
 	}
 	return offer
 }
 
-// watch looks at the machine from time to time, until ctx ends.
+// watch checks the machine from time to time, until ctx ends.
 func (m *machine) watch(ctx context.Context) {
-	for pause(ctx, min(m.config().Lease/6, 2*time.Second)) {
-		m.look(ctx, true)
+	for sleep(ctx, min(m.config().Lease/6, 2*time.Second)) {
+		m.check(ctx, true)
 	}
 }
 
-// look brings the health up to date. A frozen engine takes seconds to ask, so that can be left out.
-func (m *machine) look(ctx context.Context, askEngine bool) health {
+// check updates the health. Asking the engine is optional, since a frozen one takes seconds to time out.
+func (m *machine) check(ctx context.Context, askEngine bool) health {
 	cfg, log := m.config(), zerolog.Ctx(ctx)
 	var engineErr error
 	if askEngine = askEngine && cfg.UsesEngine(); askEngine {
@@ -95,20 +95,20 @@ func (m *machine) look(ctx context.Context, askEngine bool) health {
 	}
 	switch marker := filepath.Join(cfg.DataDir, "engine-seen"); {
 	case !cfg.UsesEngine():
-		now.hasEngine, now.engineAway = false, false
+		now.hasEngine, now.engineDown = false, false
 	case askEngine && engineErr == nil:
-		if now.hasEngine, now.engineAway = true, false; trialDue || !before.hasEngine {
-			_ = os.WriteFile(marker, nil, 0o600) // Without it, only a restart during an outage forgets the engine.
+		if now.hasEngine, now.engineDown = true, false; trialDue || !before.hasEngine {
+			_ = os.WriteFile(marker, nil, 0o600) // A failure matters only if the worker restarts while the engine is down.
 		}
 	case askEngine:
 		seen, err := os.Stat(marker)
-		now.hasEngine = err == nil && time.Since(seen.ModTime()) < engineMemory || err != nil && before.hasEngine
-		now.engineAway = now.hasEngine
+		now.hasEngine = err == nil && time.Since(seen.ModTime()) < engineGrace || err != nil && before.hasEngine
+		now.engineDown = now.hasEngine
 	}
 	switch {
 	case now.diskFault && !before.diskFault:
-		log.Error().Err(diskErr).Msg("taking no sessions until the disk is mended")
-	case now.engineAway && !before.engineAway:
+		log.Error().Err(diskErr).Msg("taking no sessions until the disk is repaired")
+	case now.engineDown && !before.engineDown:
 		log.Error().Err(engineErr).Msg("taking no container sessions until the engine answers")
 	case len(now.offer().Paused) < len(before.offer().Paused):
 		log.Info().Msg("the machine has recovered")
@@ -131,11 +131,11 @@ func tryModes(ctx context.Context, dataDir string) []sandbox.Mode {
 
 // Fault implements [record.Machine].
 func (m *machine) Fault(ctx context.Context, failure error) error {
-	engineWasAway := errors.Is(failure, sandbox.ErrEngineAway)
-	switch now := m.look(ctx, engineWasAway); {
+	engineWasDown := errors.Is(failure, sandbox.ErrEngineAway)
+	switch now := m.check(ctx, engineWasDown); {
 	case now.diskFault:
 		return record.As(record.WorkerFault, errors.Join(errDiskFault, failure))
-	case engineWasAway && now.hasEngine: // It may be back already.
+	case engineWasDown && now.hasEngine: // It may be back already.
 		return record.As(record.WorkerFault, failure)
 	default:
 		return nil
@@ -151,7 +151,7 @@ func (m *machine) ready() error {
 		return nil
 	case m.diskReady() != nil:
 		return errDiskFault
-	case m.health.engineAway:
+	case m.health.engineDown:
 		return errEngineFault
 	default:
 		return nil

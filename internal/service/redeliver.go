@@ -26,23 +26,23 @@ const (
 // once, soon after the store has refused one, and from time to time in one of the web processes.
 func (s *Service) redeliver(ctx context.Context) {
 	lease := s.current().config.Lease
-	for owed := true; ; {
-		owed = s.store.Deliveries.Refused() || owed
+	for pending := true; ; {
+		pending = s.store.Deliveries.Refused() || pending
 		due, _ := s.store.Due(ctx, "redeliver", redeliverEvery*lease)
 		// It is no use asking for what could not be stored.
-		if (due || owed) && s.store.Ping(ctx) == nil {
-			err := s.askAgain(ctx)
-			if owed = err != nil; owed && ctx.Err() == nil {
+		if (due || pending) && s.store.Ping(ctx) == nil {
+			err := s.redeliverFailed(ctx)
+			if pending = err != nil; pending && ctx.Err() == nil {
 				s.log.Warn().Err(err).Msg("failed deliveries will be asked for later")
 			}
 		}
-		if !pause(ctx, lease) {
+		if !sleep(ctx, lease) {
 			return
 		}
 	}
 }
 
-func (s *Service) askAgain(ctx context.Context) error {
+func (s *Service) redeliverFailed(ctx context.Context) error {
 	checked, err := s.store.Deliveries.Checked(ctx)
 	if err != nil {
 		return err
@@ -54,9 +54,9 @@ func (s *Service) askAgain(ctx context.Context) error {
 	// Each request costs 5 of the 900 points that GitHub allows in a minute.
 	pace := rate.NewLimiter(2, 50)
 	repeats := 0
-	var setback error
-	// The next pass starts no later than a failure that this one leaves.
-	leave := func(failure github.FailedDelivery) {
+	var retryErr error
+	// postpone makes the next pass start early enough to include a failure.
+	postpone := func(failure github.FailedDelivery) {
 		if failure.At.Before(latest) {
 			latest = failure.At
 		}
@@ -71,7 +71,7 @@ func (s *Service) askAgain(ctx context.Context) error {
 		}
 		if failure.Repeated {
 			if repeats++; repeats > maxRepeats {
-				leave(failure)
+				postpone(failure)
 				continue
 			}
 		}
@@ -86,11 +86,11 @@ func (s *Service) askAgain(ctx context.Context) error {
 		case github.Permanent(err):
 			s.log.Warn().Err(err).Str("delivery", failure.GUID).Msg("GitHub will not send a failed delivery again")
 		default:
-			setback = err
-			leave(failure)
+			retryErr = err
+			postpone(failure)
 		}
 	}
-	return errors.Join(setback, s.store.Deliveries.SetChecked(ctx, latest))
+	return errors.Join(retryErr, s.store.Deliveries.SetChecked(ctx, latest))
 }
 
 // urgency puts what a person may be waiting for ahead of CI's reports. After a long outage those are

@@ -11,9 +11,9 @@ import (
 	"github.com/paddock-app/paddock/internal/jobs/session"
 )
 
-// generation is all that is built from one reading of the operator's file. A request or a job keeps
-// the generation with which it began.
-type generation struct {
+// components are built from one reading of the operator's file. A request or a job keeps those with
+// which it began, even across a reload.
+type components struct {
 	config     *config.Config
 	dispatcher *dispatch.Dispatcher
 	sessions   *session.Worker
@@ -21,23 +21,23 @@ type generation struct {
 	routes     http.Handler
 }
 
-func (s *Service) current() *generation { return s.generation.Load() }
+func (s *Service) current() *components { return s.components.Load() }
 
-// adopt makes cfg the one for whatever begins from now on.
-func (s *Service) adopt(cfg *config.Config) (err error) {
+// applyConfig makes cfg the one for whatever begins from now on.
+func (s *Service) applyConfig(cfg *config.Config) (err error) {
 	// Earlier secrets stay in the set: running sessions still use them.
 	secrets := s.log.secrets
 	cfg.AddSecretsTo(secrets)
-	g := &generation{
+	c := &components{
 		config:     cfg,
 		dispatcher: &dispatch.Dispatcher{Settings: dispatchSettings(cfg), GitHub: s.github, Store: s.store},
 		publisher:  &publish.Publisher{Settings: publishSettings(cfg), GitHub: s.github, Store: s.store, Secrets: secrets, Machine: s.machine},
 	}
-	g.sessions = &session.Worker{
-		Settings: sessionSettings(cfg), GitHub: s.github, Store: s.store, Secrets: secrets, Reports: g.publisher, Machine: s.machine,
+	c.sessions = &session.Worker{
+		Settings: sessionSettings(cfg), GitHub: s.github, Store: s.store, Secrets: secrets, Reports: c.publisher, Machine: s.machine,
 	}
-	if g.routes, err = s.routes(g); err == nil {
-		s.generation.Store(g)
+	if c.routes, err = s.routes(c); err == nil {
+		s.components.Store(c)
 	}
 	return err
 }
@@ -47,7 +47,7 @@ func (s *Service) adopt(cfg *config.Config) (err error) {
 func (s *Service) Reload() {
 	cfg, pinned, err := s.current().config.Reload()
 	if err == nil {
-		err = s.adopt(cfg)
+		err = s.applyConfig(cfg)
 	}
 	if s.metrics.Reloaded(err); err != nil {
 		s.log.Error().Err(err).Msg("reload refused: the earlier settings stay in force")
@@ -63,5 +63,5 @@ func (s *Service) Reload() {
 		s.log.Warn().Strs("keys", pinned).Msg("these changes need a restart")
 	}
 	s.log.Info().Str("file", cfg.Path).Msg("reloaded")
-	s.tidySoon()
+	s.cleanUpSoon()
 }

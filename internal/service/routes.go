@@ -9,7 +9,7 @@ import (
 	"github.com/paddock-app/paddock/webhook"
 )
 
-func (s *Service) routes(g *generation) (http.Handler, error) {
+func (s *Service) routes(c *components) (http.Handler, error) {
 	router := mux.NewRouter()
 	router.HandleFunc("/healthz", alive).Methods(http.MethodGet, http.MethodHead)
 	router.HandleFunc("/readyz", ready(s.store.Ping, s.machine.ready)).Methods(http.MethodGet, http.MethodHead)
@@ -17,14 +17,14 @@ func (s *Service) routes(g *generation) (http.Handler, error) {
 		return router, nil
 	}
 	var secrets []string
-	for _, secret := range g.config.GitHub.WebhookSecrets {
+	for _, secret := range c.config.GitHub.WebhookSecrets {
 		secrets = append(secrets, string(secret))
 	}
 	intake, err := webhook.NewHandler(secrets, s.store.Deliveries)
 	if err != nil {
 		return nil, err
 	}
-	pages, err := web.New(webSettings(g.config), s.github, s.store, g.dispatcher)
+	pages, err := web.New(webSettings(c.config), s.github, s.store, c.dispatcher)
 	if err != nil {
 		return nil, err
 	}

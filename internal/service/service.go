@@ -20,7 +20,7 @@ import (
 
 // Service is a Paddock that is ready to serve. The caller must Close it.
 type Service struct {
-	generation atomic.Pointer[generation]
+	components atomic.Pointer[components]
 
 	log     Logger
 	metrics *metrics.Metrics
@@ -35,8 +35,8 @@ type Service struct {
 	// worker is nil in the Web part.
 	worker  *store.Worker
 	janitor *janitor.Janitor
-	// untidy asks the janitor not to wait for its next round.
-	untidy chan struct{}
+	// cleanUpNow wakes the clean-up before its next round.
+	cleanUpNow chan struct{}
 }
 
 // New opens the store and takes over whatever an earlier process left unfinished. It asks nothing
@@ -49,16 +49,16 @@ func New(ctx context.Context, cfg *config.Config, part Part, log Logger) (*Servi
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{part: part, log: log, key: clientConfig.PrivateKey, reserve: disk.Open(cfg.DataDir), untidy: make(chan struct{}, 1)}
+	s := &Service{part: part, log: log, key: clientConfig.PrivateKey, reserve: disk.Open(cfg.DataDir), cleanUpNow: make(chan struct{}, 1)}
 	s.machine = &machine{config: func() *config.Config { return s.current().config }, diskReady: s.reserve.Ready}
 	if s.store, err = store.Open(ctx, cfg.DataDir, string(cfg.Database)); err != nil {
 		return nil, err
 	}
-	clientConfig.Ledger = s.store.RateLimits(cfg.GitHub.WriteLimits)
+	clientConfig.RateLimits = s.store.RateLimits(cfg.GitHub.WriteLimits)
 	s.github, err = github.New(clientConfig)
 	if err == nil {
 		s.metrics, s.janitor = metrics.New(s.store), janitor.New(s.store)
-		err = s.adopt(cfg)
+		err = s.applyConfig(cfg)
 	}
 	if err == nil && part != Web {
 		err = s.becomeWorker(log.WithContext(ctx))

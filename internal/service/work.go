@@ -9,15 +9,15 @@ import (
 	"github.com/paddock-app/paddock/internal/store"
 )
 
-// tendEvery is how often a worker tidies its data directory.
-const tendEvery = time.Minute
+// cleanUpEvery is how often a worker cleans up its data directory.
+const cleanUpEvery = time.Minute
 
 func (s *Service) becomeWorker(ctx context.Context) (err error) {
 	cfg := s.current().config
 	if err := os.MkdirAll(cfg.DataDir, 0o700); err != nil {
 		return err
 	}
-	offer := s.machine.look(ctx, true).offer()
+	offer := s.machine.check(ctx, true).offer()
 	s.worker, err = s.store.NewWorker(ctx, store.WorkerOptions{
 		Capacity: cfg.Workers, Offer: offer, Lease: cfg.Lease, FirstRetry: min(cfg.Lease/30, time.Second), Drain: cfg.Drain,
 	})
@@ -30,18 +30,18 @@ func (s *Service) becomeWorker(ctx context.Context) (err error) {
 
 // work is the worker's part.
 func (s *Service) work(ctx context.Context) error {
-	tending, stop := context.WithCancel(ctx)
-	var chores sync.WaitGroup
-	defer chores.Wait()
+	background, stop := context.WithCancel(ctx)
+	var tasks sync.WaitGroup
+	defer tasks.Wait()
 	defer stop()
-	chores.Go(func() { s.tidy(tending) })
-	chores.Go(func() { s.tendEngine(tending) })
-	chores.Go(func() { s.machine.watch(tending) })
+	tasks.Go(func() { s.cleanUp(background) })
+	tasks.Go(func() { s.cleanEngine(background) })
+	tasks.Go(func() { s.machine.watch(background) })
 	return s.worker.Work(ctx, s.handlers())
 }
 
-// pause waits, and reports whether ctx outlasted the wait.
-func pause(ctx context.Context, wait time.Duration) bool {
+// sleep waits, and returns false if ctx ends first.
+func sleep(ctx context.Context, wait time.Duration) bool {
 	select {
 	case <-ctx.Done():
 		return false

@@ -23,7 +23,7 @@ func TestRequestsGoOnAndArePacedWhileTheStoreIsAway(t *testing.T) {
 	w := newGitHubWorld(t, func(s *setup) {
 		app := must(github.New(github.Config{
 			URL: s.GitHub.URL, APIURL: s.GitHub.APIURL, AppID: fakehub.AppID, PrivateKey: must(os.ReadFile(hubtest.New(t).KeyFile())),
-			Ledger: db.RateLimits(map[time.Duration]int{time.Hour: 2}),
+			RateLimits: db.RateLimits(map[time.Duration]int{time.Hour: 2}),
 		}))
 		s.GitHub.Pacer = app.Repo(1, webhook.Repo{}, tokens.Permissions{}).Pacer()
 	})

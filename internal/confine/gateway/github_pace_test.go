@@ -20,7 +20,7 @@ func TestTheGuardsOwnQuestionsArePaced(t *testing.T) {
 	defer db.Close()
 	w := newGitHubWorld(t, func(s *setup) {
 		key := must(os.ReadFile(hubtest.New(t).KeyFile()))
-		app := must(github.New(github.Config{URL: s.GitHub.URL, APIURL: s.GitHub.APIURL, AppID: fakehub.AppID, PrivateKey: key, Ledger: db.RateLimits(nil)}))
+		app := must(github.New(github.Config{URL: s.GitHub.URL, APIURL: s.GitHub.APIURL, AppID: fakehub.AppID, PrivateKey: key, RateLimits: db.RateLimits(nil)}))
 		s.GitHub.Pacer = app.Repo(1, webhook.Repo{}, tokens.Permissions{}).Pacer()
 	})
 	w.openPull(branch) // 3

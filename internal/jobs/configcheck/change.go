@@ -70,8 +70,8 @@ func (c change) digest() string {
 	return hex.EncodeToString(sum[:12])
 }
 
-// measure compares a commit's roles with those in force, which are the default branch's.
-func (c Checker) measure(ctx context.Context, commit string) (change, error) {
+// compare returns how a commit's roles differ from those in force, which are the default branch's.
+func (c Checker) compare(ctx context.Context, commit string) (change, error) {
 	proposed, err := c.read(ctx, commit)
 	if err != nil {
 		return change{}, err

@@ -28,37 +28,37 @@ type Checker struct {
 
 // Run checks a pull request's head, if it changes the roles or every pull request is to be checked.
 func (c Checker) Run(ctx context.Context, commit, delivery string) error {
-	measured, err := c.measure(ctx, commit)
+	compared, err := c.compare(ctx, commit)
 	if err != nil {
 		return err
 	}
-	return c.answer(ctx, commit, measured, ID{Delivery: delivery, Digest: measured.digest()})
+	return c.writeIfDue(ctx, commit, compared, ID{Delivery: delivery, Digest: compared.digest()})
 }
 
-func (c Checker) answer(ctx context.Context, commit string, measured change, id ID) error {
-	if !measured.touched && !c.Always {
+func (c Checker) writeIfDue(ctx context.Context, commit string, compared change, id ID) error {
+	if !compared.touched && !c.Always {
 		zerolog.Ctx(ctx).Info().Str("commit", commit).Msg("the roles file is untouched")
 		return nil
 	}
-	return c.write(ctx, commit, measured, id)
+	return c.write(ctx, commit, compared, id)
 }
 
 // Rerun checks a commit again. An approval holds only if the change is still the one that the
-// earlier check showed: the default branch or the operator's roles may have moved beneath it.
+// earlier check showed: the default branch or the operator's roles may have changed since.
 func (c Checker) Rerun(ctx context.Context, commit, delivery string, earlier ID) error {
-	measured, err := c.measure(ctx, commit)
+	compared, err := c.compare(ctx, commit)
 	if err != nil {
 		return err
 	}
-	id := ID{Delivery: delivery, Digest: measured.digest(), RefusedTo: earlier.RefusedTo}
+	id := ID{Delivery: delivery, Digest: compared.digest(), RefusedTo: earlier.RefusedTo}
 	if id.Digest == earlier.Digest {
 		id.ApprovedBy = earlier.ApprovedBy
 	}
-	return c.write(ctx, commit, measured, id)
+	return c.write(ctx, commit, compared, id)
 }
 
 // write creates a new check run each time, since GitHub only ever adds to a run's annotations.
-func (c Checker) write(ctx context.Context, commit string, measured change, id ID) error {
+func (c Checker) write(ctx context.Context, commit string, compared change, id ID) error {
 	for run, err := range c.Repo.Checks(ctx, commit, name) {
 		if err != nil {
 			return err
@@ -72,16 +72,16 @@ func (c Checker) write(ctx context.Context, commit string, measured change, id I
 			id.ApprovedBy = earlier.ApprovedBy
 		}
 	}
-	measured.ApprovedBy, measured.RefusedTo = id.ApprovedBy, id.RefusedTo
-	output, annotations := report.ConfigCheck(measured.Config)
+	compared.ApprovedBy, compared.RefusedTo = id.ApprovedBy, id.RefusedTo
+	output, annotations := report.ConfigCheck(compared.Config)
 	run := github.CheckDraft{
 		Name: name, Commit: commit, ExternalID: id.String(), Status: "completed", Conclusion: "success",
 		Title: output.Title, Summary: output.Summary, Text: output.Text,
 	}
 	switch {
-	case len(measured.Problems) > 0:
+	case len(compared.Problems) > 0:
 		run.Conclusion = "failure"
-	case measured.relation == roles.Wider && id.ApprovedBy == "":
+	case compared.relation == roles.Wider && id.ApprovedBy == "":
 		run.Conclusion = "action_required"
 		run.Buttons = []github.Button{
 			{Label: report.ApproveButton, Description: "Admins: accept the wider access", Identifier: ApproveButton},

@@ -8,24 +8,24 @@ import (
 	"github.com/paddock-app/paddock/webhook"
 )
 
-// RunOnGroup checks a merge queue's commit. It is what will be merged, so it is measured afresh, and
+// RunOnGroup checks a merge queue's commit. It is what will be merged, so it is compared afresh, and
 // its pull request's approval holds only if the change is still the one that was approved.
 func (c Checker) RunOnGroup(ctx context.Context, group webhook.MergeGroup, delivery string) error {
-	measured, err := c.measureGroup(ctx, group)
+	compared, err := c.compareGroup(ctx, group)
 	if err != nil {
 		return err
 	}
-	id := ID{Delivery: delivery, Digest: measured.digest()}
-	if measured.relation == roles.Wider && group.Pull != 0 {
+	id := ID{Delivery: delivery, Digest: compared.digest()}
+	if compared.relation == roles.Wider && group.Pull != 0 {
 		if id.ApprovedBy, err = c.approver(ctx, group.Pull, id.Digest); err != nil {
 			return err
 		}
 	}
-	return c.answer(ctx, group.HeadSHA, measured, id)
+	return c.writeIfDue(ctx, group.HeadSHA, compared, id)
 }
 
-// measureGroup passes over a change that only the pull requests ahead have made, which have checks of their own.
-func (c Checker) measureGroup(ctx context.Context, group webhook.MergeGroup) (change, error) {
+// compareGroup skips a change that only the pull requests ahead have made, which have checks of their own.
+func (c Checker) compareGroup(ctx context.Context, group webhook.MergeGroup) (change, error) {
 	ahead, err := c.read(ctx, group.BaseSHA)
 	if err != nil {
 		return change{}, err
@@ -37,7 +37,7 @@ func (c Checker) measureGroup(ctx context.Context, group webhook.MergeGroup) (ch
 	if ahead.same(proposed) {
 		return change{relation: roles.Same}, nil
 	}
-	return c.measure(ctx, group.HeadSHA)
+	return c.compare(ctx, group.HeadSHA)
 }
 
 // approver returns the admin who approved that change on a pull request's head, or "".

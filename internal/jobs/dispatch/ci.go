@@ -17,8 +17,8 @@ import (
 )
 
 // statusFailed is ciFailed for a commit status, whose event names no pull request.
-func (v *visit) statusFailed(ctx context.Context, event webhook.Event) error {
-	pulls, err := v.repo.PullsWith(ctx, event.Check.HeadSHA)
+func (j *job) statusFailed(ctx context.Context, event webhook.Event) error {
+	pulls, err := j.repo.PullsWith(ctx, event.Check.HeadSHA)
 	if err != nil {
 		return err
 	}
@@ -27,23 +27,23 @@ func (v *visit) statusFailed(ctx context.Context, event webhook.Event) error {
 			event.Check.Pulls = append(event.Check.Pulls, pull.Number)
 		}
 	}
-	return v.ciFailed(ctx, event)
+	return j.ciFailed(ctx, event)
 }
 
 // ciFailed passes on the checks that fail on a pull request's head and not on its base. It acts in
 // the name of whoever asked for the pull request.
-func (v *visit) ciFailed(ctx context.Context, event webhook.Event) error {
+func (j *job) ciFailed(ctx context.Context, event webhook.Event) error {
 	var errs []error
 	for _, number := range event.Check.Pulls {
-		errs = append(errs, v.wake(ctx, event, number, roles.WakeOnCI, func(opener record.Session) (*wakeUp, error) {
-			pull, err := v.repo.Pull(ctx, number)
+		errs = append(errs, j.wake(ctx, event, number, roles.WakeOnCI, func(opener record.Session) (*wakeUp, error) {
+			pull, err := j.repo.Pull(ctx, number)
 			if err != nil {
 				return nil, err
 			}
 			if pull.Head.SHA != event.Check.HeadSHA {
 				return nil, nil
 			}
-			failures, err := v.newFailures(ctx, pull)
+			failures, err := j.newFailures(ctx, pull)
 			if err != nil {
 				return nil, err
 			}
@@ -69,11 +69,11 @@ type ciResult struct {
 	title, summary string
 }
 
-func (v *visit) newFailures(ctx context.Context, pull github.Pull) ([]record.Feedback, error) {
-	// A token of its own, so that only a wake-up is slowed by an installation that lacks the permission.
-	statuses := v.repo.Sibling(v.repo.Name, tokens.Permissions{tokens.Statuses: tokens.Read})
+func (j *job) newFailures(ctx context.Context, pull github.Pull) ([]record.Feedback, error) {
+	// A separate token, since asking for a permission that the installation lacks would slow every job.
+	statuses := j.repo.Sibling(j.repo.Name, tokens.Permissions{tokens.Statuses: tokens.Read})
 	defer statuses.Close(ctx)
-	onHead, err := v.ciResults(ctx, statuses, pull.Head.SHA)
+	onHead, err := j.ciResults(ctx, statuses, pull.Head.SHA)
 	if err != nil {
 		return nil, err
 	}
@@ -81,14 +81,14 @@ func (v *visit) newFailures(ctx context.Context, pull github.Pull) ([]record.Fee
 	if len(onHead) == 0 {
 		return nil, nil
 	}
-	base, err := v.repo.Branch(ctx, pull.Base.Branch)
+	base, err := j.repo.Branch(ctx, pull.Base.Branch)
 	if err != nil {
 		return nil, err
 	}
-	// The base's head comes first. Where CI has not finished there, the commit that the pull request last saw stands in.
+	// The base's head comes first. Where CI has not finished there, the base commit that the pull request last saw is used.
 	var onBase []ciResult
 	for _, commit := range slices.Compact([]string{cmp.Or(base.Head, pull.Base.SHA), pull.Base.SHA}) {
-		results, err := v.ciResults(ctx, statuses, commit)
+		results, err := j.ciResults(ctx, statuses, commit)
 		if err != nil {
 			return nil, err
 		}
@@ -106,8 +106,8 @@ func (v *visit) newFailures(ctx context.Context, pull github.Pull) ([]record.Fee
 }
 
 // ciResults returns what others' CI has said of a commit. Statuses are left out if they may not be read.
-func (v *visit) ciResults(ctx context.Context, statuses *github.Repo, commit string) ([]ciResult, error) {
-	runs, err := v.repo.ForeignChecks(ctx, commit)
+func (j *job) ciResults(ctx context.Context, statuses *github.Repo, commit string) ([]ciResult, error) {
+	runs, err := j.repo.ForeignChecks(ctx, commit)
 	if err != nil {
 		return nil, err
 	}

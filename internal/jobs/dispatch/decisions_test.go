@@ -36,7 +36,7 @@ func TestWhoMayPressWhichButton(t *testing.T) {
 			session.Outputs.ApprovedBy = "writer"
 		}
 		event := webhook.Event{Sender: webhook.Account{Bot: c.bot}, Check: webhook.Check{Button: c.button}}
-		if got := refusePress(event, standing{admin: c.admin}, &session, subject.State{Open: !c.closed}); !says(got, c.want) {
+		if got := refusePress(event, permission{admin: c.admin}, &session, subject.State{Open: !c.closed}); !says(got, c.want) {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}

@@ -1,5 +1,8 @@
-// Package dispatch decides what an event starts and what it stops. It is the only way in which a
-// session begins, and every way in passes the same check of the sender.
+// Package dispatch decides what an event starts and what it stops. Every session begins here.
+//
+// A sender is checked once, by the same rules for a label, a comment, a review and a button, before
+// their trigger is stored. A stored trigger is trusted: [Dispatcher.FollowUp] does not check its sender
+// again, and a hand-off relies on the check that began its chain.
 package dispatch
 
 import (
@@ -21,19 +24,19 @@ type Dispatcher struct {
 	Store    *store.Store
 }
 
-// visit is one job's dealings with a repository.
-type visit struct {
+// job is the work on one event, in one repository.
+type job struct {
 	settings RepoSettings
 	store    *store.Store
 	repo     *github.Repo
-	// delivery is the event that the job is about, which names any notice that it leaves.
+	// delivery is the id of the job's event. It is the key of any notice, so a retry posts none twice.
 	delivery string
 	// added are the triggers that the job has left waiting.
 	added []record.Waiting
 }
 
-// visit calls do for a repository, if it is served. It returns only errors that are worth another try.
-func (d *Dispatcher) visit(ctx context.Context, installation int64, repo webhook.Repo, delivery string, do func(context.Context, *visit) error) error {
+// inRepo calls do with a job in a repository, if it is served. It returns only errors that are worth another try.
+func (d *Dispatcher) inRepo(ctx context.Context, installation int64, repo webhook.Repo, delivery string, do func(context.Context, *job) error) error {
 	log := zerolog.Ctx(ctx).With().Str("delivery", delivery).Str("repo", repo.FullName()).Logger()
 	ctx = log.WithContext(ctx)
 	settings := d.Settings.For(repo)
@@ -45,25 +48,25 @@ func (d *Dispatcher) visit(ctx context.Context, installation int64, repo webhook
 		log.Info().Msg("ignored: the repository is not enrolled")
 		return nil
 	}
-	v := &visit{settings: settings, store: d.Store, delivery: delivery, repo: d.GitHub.Repo(installation, repo, github.ServicePermissions())}
-	defer v.repo.Close(ctx)
-	err := do(ctx, v)
+	j := &job{settings: settings, store: d.Store, delivery: delivery, repo: d.GitHub.Repo(installation, repo, github.ServicePermissions())}
+	defer j.repo.Close(ctx)
+	err := do(ctx, j)
 	if !github.Permanent(err) {
 		return err
 	}
 	log.Warn().Err(err).Msg("GitHub refused what the event needs")
 	// Left waiting, the triggers and their grants would join some later session.
 	var errs []error
-	for _, waiting := range v.added {
+	for _, waiting := range j.added {
 		errs = append(errs, d.Store.Triggers.Withdraw(ctx, waiting))
 	}
 	return errors.Join(errs...)
 }
 
 // addTrigger leaves a trigger waiting, which is withdrawn if GitHub refuses what the job needs.
-func (v *visit) addTrigger(ctx context.Context, waiting record.Waiting) (record.Slot, error) {
-	v.added = append(v.added, waiting)
-	return waiting.Slot(), v.store.Triggers.Add(ctx, waiting)
+func (j *job) addTrigger(ctx context.Context, waiting record.Waiting) (record.Slot, error) {
+	j.added = append(j.added, waiting)
+	return waiting.Slot(), j.store.Triggers.Add(ctx, waiting)
 }
 
 // Dispatch acts on one event. It is safe to repeat, and an error asks for that.
@@ -71,33 +74,33 @@ func (d *Dispatcher) Dispatch(ctx context.Context, event webhook.Event) error {
 	if event.Repo.ID == 0 {
 		return d.installationChanged(ctx, event)
 	}
-	return d.visit(ctx, event.Installation, event.Repo, event.Delivery, func(ctx context.Context, v *visit) error {
+	return d.inRepo(ctx, event.Installation, event.Repo, event.Delivery, func(ctx context.Context, j *job) error {
 		switch event.Kind {
 		case webhook.IssueClosed, webhook.IssueDeleted, webhook.IssueTransferred, webhook.IssueUnlabeled,
 			webhook.PullClosed, webhook.PullUnlabeled:
-			return v.stop(ctx, event)
+			return j.stop(ctx, event)
 		case webhook.CheckRunRerequested, webhook.CheckButtonPressed, webhook.CheckSuiteRerequested:
-			return v.press(ctx, event)
+			return j.press(ctx, event)
 		case webhook.ReviewSubmitted:
-			return v.reviewed(ctx, event)
+			return j.reviewed(ctx, event)
 		case webhook.CheckRunCompleted, webhook.CheckSuiteCompleted:
-			return v.ciFailed(ctx, event)
+			return j.ciFailed(ctx, event)
 		case webhook.StatusFailed:
-			return v.statusFailed(ctx, event)
+			return j.statusFailed(ctx, event)
 		case webhook.MergeGroupFormed:
-			return v.configCheck().RunOnGroup(ctx, event.MergeGroup, event.Delivery)
+			return j.configCheck().RunOnGroup(ctx, event.MergeGroup, event.Delivery)
 		case webhook.PullOpened, webhook.PullReopened, webhook.PullSynchronized:
-			if err := v.start(ctx, event); err != nil {
+			if err := j.start(ctx, event); err != nil {
 				return err
 			}
-			return v.configCheck().Run(ctx, event.Subject.HeadSHA, event.Delivery)
+			return j.configCheck().Run(ctx, event.Subject.HeadSHA, event.Delivery)
 		default:
-			return v.start(ctx, event)
+			return j.start(ctx, event)
 		}
 	})
 }
 
-// FollowUp starts the session for the triggers that wait in a slot, if they still stand.
+// FollowUp starts the session for the triggers that wait in a slot, if they are still wanted.
 func (d *Dispatcher) FollowUp(ctx context.Context, slot record.Slot) error {
 	waiting, err := d.Store.Triggers.WaitingIn(ctx, slot)
 	if err != nil {
@@ -108,8 +111,8 @@ func (d *Dispatcher) FollowUp(ctx context.Context, slot record.Slot) error {
 	}
 	last := waiting[len(waiting)-1]
 	resumed := false
-	err = d.visit(ctx, last.Installation, last.Repo, last.Delivery, func(ctx context.Context, v *visit) error {
-		err := v.resume(ctx, slot)
+	err = d.inRepo(ctx, last.Installation, last.Repo, last.Delivery, func(ctx context.Context, j *job) error {
+		err := j.resume(ctx, slot)
 		resumed = err == nil
 		return err
 	})

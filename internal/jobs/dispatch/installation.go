@@ -14,7 +14,7 @@ import (
 )
 
 // installationChanged acts on an event about which repositories the App has, and under which names.
-// Such events come late and out of order too, so each is only a reason to ask GitHub how things stand.
+// Such events come late and out of order too, so each is only a reason to ask GitHub for the present state.
 func (d *Dispatcher) installationChanged(ctx context.Context, event webhook.Event) error {
 	ctx = zerolog.Ctx(ctx).With().Str("delivery", event.Delivery).Int64("installation", event.Installation).Logger().WithContext(ctx)
 	zerolog.Ctx(ctx).Info().Str("event", string(event.Kind)).Int("repositories", len(event.Repos)).Msg("the installation changed")
@@ -23,13 +23,13 @@ func (d *Dispatcher) installationChanged(ctx context.Context, event webhook.Even
 		event.Repos = slices.DeleteFunc(event.Repos, func(repo webhook.Repo) bool { return !d.serves(repo) })
 		return d.Store.Repos.CreateLabels(ctx, event)
 	case webhook.RepoRenamed, webhook.RepoTransferred:
-		repo, found, err := d.follow(ctx, event.Installation, event.Repos[0].ID)
+		repo, found, err := d.relocate(ctx, event.Installation, event.Repos[0].ID)
 		if found && err == nil {
 			zerolog.Ctx(ctx).Info().Str("repo", repo.FullName()).Msg("the repository's records have its present name")
 		}
 		return err
 	case webhook.Uninstalled, webhook.Suspended, webhook.ReposRemoved, webhook.RepoDeleted:
-		return d.leave(ctx, event)
+		return d.reposRemoved(ctx, event)
 	default:
 		return nil
 	}
@@ -40,9 +40,9 @@ func (d *Dispatcher) serves(repo webhook.Repo) bool {
 	return settings.OwnerServed && !settings.Rules.Unenrolled
 }
 
-// leave ends the work in the repositories that an event has put out of reach. Unless that is only a
+// reposRemoved ends the work in the repositories that an event has put out of reach. Unless that is only a
 // suspension, the workers then delete those repositories' files.
-func (d *Dispatcher) leave(ctx context.Context, event webhook.Event) error {
+func (d *Dispatcher) reposRemoved(ctx context.Context, event webhook.Event) error {
 	// Only a repository that has had a session has work or files.
 	ids, err := d.Store.Repos.Under(ctx, event.Installation)
 	if err != nil {
@@ -60,7 +60,7 @@ func (d *Dispatcher) leave(ctx context.Context, event webhook.Event) error {
 	default:
 	}
 	for _, id := range ids {
-		// Files can be fetched again, so they go without asking.
+		// Files can be fetched again, so they are deleted without first checking with GitHub.
 		if event.Kind != webhook.Suspended {
 			if err := d.Store.Repos.MarkRemoved(ctx, id); err != nil {
 				return err
@@ -113,9 +113,9 @@ func (d *Dispatcher) stopAll(ctx context.Context, repoID int64, reason string, m
 	return errors.Join(errs...)
 }
 
-// follow brings a repository's records up to its present name and installation. It reports false
+// relocate brings a repository's records up to its present name and installation. It reports false
 // for one that the installation no longer has, or that is not served.
-func (d *Dispatcher) follow(ctx context.Context, installation, repoID int64) (repo webhook.Repo, found bool, err error) {
+func (d *Dispatcher) relocate(ctx context.Context, installation, repoID int64) (repo webhook.Repo, found bool, err error) {
 	repo, err = d.GitHub.Find(ctx, installation, repoID)
 	if outOfReach(err) || github.Permanent(err) {
 		zerolog.Ctx(ctx).Info().Err(err).Int64("repo_id", repoID).Msg("ignored: the repository has moved on")

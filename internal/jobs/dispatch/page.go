@@ -11,7 +11,7 @@ import (
 // Cancel stops a session for a person who pressed the button on its page. It returns why it did not,
 // or "".
 func (d *Dispatcher) Cancel(ctx context.Context, session *record.Session, sender webhook.Account) (refusal string, err error) {
-	if refusal, err = d.admit(ctx, session, sender); err != nil {
+	if refusal, err = d.checkSender(ctx, session, sender); err != nil {
 		return "", err
 	}
 	if refusal != "" {
@@ -24,9 +24,10 @@ func (d *Dispatcher) Cancel(ctx context.Context, session *record.Session, sender
 	return refusal, err
 }
 
-// Rerun is [Dispatcher.Cancel] for running a session's role again. Presses with the same id count once.
+// Rerun runs a session's role again for a person who pressed the button on its page. It returns why it
+// did not, or "". Presses with the same id count once.
 func (d *Dispatcher) Rerun(ctx context.Context, session *record.Session, sender webhook.Account, press string) (refusal string, err error) {
-	if refusal, err = d.admit(ctx, session, sender); err != nil {
+	if refusal, err = d.checkSender(ctx, session, sender); err != nil {
 		return "", err
 	}
 	if refusal != "" {
@@ -35,14 +36,14 @@ func (d *Dispatcher) Rerun(ctx context.Context, session *record.Session, sender 
 	return "", d.Store.Triggers.FollowUp(ctx, session.Rerun("page-"+strings.ToLower(press), sender))
 }
 
-// admit checks the sender as for a button on the session's check run.
-func (d *Dispatcher) admit(ctx context.Context, session *record.Session, sender webhook.Account) (refusal string, err error) {
-	// It stands wherever visit gives up without an error.
+// checkSender checks the sender as for a button on the session's check run.
+func (d *Dispatcher) checkSender(ctx context.Context, session *record.Session, sender webhook.Account) (refusal string, err error) {
+	// This is the answer if inRepo skips the repository, or GitHub refuses the check.
 	refusal = "Paddock no longer serves " + session.Repo.FullName() + ", or cannot reach it"
-	err = d.visit(ctx, session.Installation, session.Repo, "page", func(ctx context.Context, v *visit) error {
-		standing, err := v.authorise(ctx, sender)
+	err = d.inRepo(ctx, session.Installation, session.Repo, "page", func(ctx context.Context, j *job) error {
+		permission, err := j.authorise(ctx, sender)
 		if err == nil {
-			refusal = standing.refusal
+			refusal = permission.refusal
 		}
 		return err
 	})

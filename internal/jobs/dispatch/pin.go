@@ -11,12 +11,12 @@ import (
 // pin fills in a pull request's head, which a comment's event lacks. A session on a fork's code runs
 // that commit and no later one, so it must be the commit that was there when the comment was written.
 // If that is in doubt, pin returns why nothing may start.
-func (v *visit) pin(ctx context.Context, event *webhook.Event) (refusal string, err error) {
+func (j *job) pin(ctx context.Context, event *webhook.Event) (refusal string, err error) {
 	subject := &event.Subject
 	if !subject.Pull || subject.HeadSHA != "" {
 		return "", nil
 	}
-	waiting, err := v.store.Triggers.Waiting(ctx, event.Repo.ID, subject.Number)
+	waiting, err := j.store.Triggers.Waiting(ctx, event.Repo.ID, subject.Number)
 	if err != nil {
 		return "", err
 	}
@@ -26,11 +26,11 @@ func (v *visit) pin(ctx context.Context, event *webhook.Event) (refusal string, 
 			return "", nil
 		}
 	}
-	pull, err := v.repo.Pull(ctx, subject.Number)
+	pull, err := j.repo.Pull(ctx, subject.Number)
 	if err != nil {
 		return "", fmt.Errorf("look up #%d: %w", subject.Number, err)
 	}
-	// GitHub stamps a push, whereas a commit's dates are its author's to choose. Both stamps are in
+	// GitHub sets the time of a push, whereas a commit's dates are its author's to choose. Both times are in
 	// whole seconds, so equal ones do not say which came first.
 	written := cmp.Or(event.Comment.Created, subject.AsOf)
 	switch pushed := pull.Head.PushedAt; {

@@ -14,13 +14,13 @@ import (
 	"github.com/paddock-app/paddock/webhook"
 )
 
-func (v *visit) configCheck() configcheck.Checker {
-	return configcheck.Checker{Repo: v.repo, Roles: v.settings.Roles, Always: v.settings.AlwaysCheckConfig}
+func (j *job) configCheck() configcheck.Checker {
+	return configcheck.Checker{Repo: j.repo, Roles: j.settings.Roles, Always: j.settings.AlwaysCheckConfig}
 }
 
 // press answers a button on a check run or a check suite.
-func (v *visit) press(ctx context.Context, event webhook.Event) error {
-	sender, err := v.authorise(ctx, event.Sender)
+func (j *job) press(ctx context.Context, event webhook.Event) error {
+	sender, err := j.authorise(ctx, event.Sender)
 	if err != nil {
 		return err
 	}
@@ -29,11 +29,11 @@ func (v *visit) press(ctx context.Context, event webhook.Event) error {
 		return nil
 	}
 	if event.Kind != webhook.CheckSuiteRerequested {
-		return v.pressOne(ctx, event, sender, event.Check.ExternalID)
+		return j.pressOne(ctx, event, sender, event.Check.ExternalID)
 	}
-	for run, err := range v.repo.Checks(ctx, event.Check.HeadSHA, "") {
+	for run, err := range j.repo.Checks(ctx, event.Check.HeadSHA, "") {
 		if err == nil {
-			err = v.pressOne(ctx, event, sender, run.ExternalID)
+			err = j.pressOne(ctx, event, sender, run.ExternalID)
 		}
 		if err != nil {
 			return err
@@ -42,7 +42,7 @@ func (v *visit) press(ctx context.Context, event webhook.Event) error {
 	return nil
 }
 
-func (v *visit) pressOne(ctx context.Context, event webhook.Event, sender standing, externalID string) error {
+func (j *job) pressOne(ctx context.Context, event webhook.Event, sender permission, externalID string) error {
 	if earlier, ok := configcheck.ParseID(externalID); ok {
 		if event.Check.Button == configcheck.ApproveButton {
 			if sender.admin {
@@ -51,9 +51,9 @@ func (v *visit) pressOne(ctx context.Context, event webhook.Event, sender standi
 				earlier.RefusedTo = event.Sender.Login
 			}
 		}
-		return v.configCheck().Rerun(ctx, event.Check.HeadSHA, event.Delivery, earlier)
+		return j.configCheck().Rerun(ctx, event.Check.HeadSHA, event.Delivery, earlier)
 	}
-	session, err := v.store.Sessions.Get(ctx, externalID)
+	session, err := j.store.Sessions.Get(ctx, externalID)
 	if errors.Is(err, store.ErrNoSession) || err == nil && session.Repo.ID != event.Repo.ID {
 		zerolog.Ctx(ctx).Info().Str("session", externalID).Msg("nothing started: the check's session is unknown")
 		return nil
@@ -61,25 +61,25 @@ func (v *visit) pressOne(ctx context.Context, event webhook.Event, sender standi
 	if err != nil {
 		return err
 	}
-	live, err := v.prune(ctx, session.Subject.Number)
+	live, err := j.prune(ctx, session.Subject.Number)
 	if err != nil {
 		return err
 	}
 	if refusal := refusePress(event, sender, &session, live); refusal != "" {
-		return v.refuse(ctx, session.Subject.Number, session.Role.Name, refusal)
+		return j.refuse(ctx, session.Subject.Number, session.Role.Name, refusal)
 	}
 	if event.Check.Button == report.PublishAction {
-		return v.approve(ctx, &session, event.Sender)
+		return j.approve(ctx, &session, event.Sender)
 	}
-	slot, err := v.addTrigger(ctx, rerunOf(event, &session))
+	slot, err := j.addTrigger(ctx, rerunOf(event, &session))
 	if err != nil {
 		return err
 	}
-	return v.resume(ctx, slot)
+	return j.resume(ctx, slot)
 }
 
 // refusePress says why a button does nothing for somebody who may start sessions, or returns "".
-func refusePress(event webhook.Event, sender standing, session *record.Session, live subject.State) string {
+func refusePress(event webhook.Event, sender permission, session *record.Session, live subject.State) string {
 	switch button := event.Check.Button; {
 	case button == report.PublishAction && !session.AwaitsApproval():
 		return "" // It has been pressed already.
@@ -105,14 +105,14 @@ func rerunOf(event webhook.Event, session *record.Session) record.Waiting {
 }
 
 // approve releases work that waits for it.
-func (v *visit) approve(ctx context.Context, session *record.Session, sender webhook.Account) error {
+func (j *job) approve(ctx context.Context, session *record.Session, sender webhook.Account) error {
 	if !session.AwaitsApproval() {
 		zerolog.Ctx(ctx).Info().Str("session", session.ID).Msg("nothing waits for approval")
 		return nil
 	}
-	err := v.store.Sessions.Reopen(ctx, session.ID, func(s *record.Session) error { return record.Approve(s, sender.Login) })
+	err := j.store.Sessions.Reopen(ctx, session.ID, func(s *record.Session) error { return record.Approve(s, sender.Login) })
 	if errors.Is(err, record.ErrExpired) || errors.Is(err, store.ErrSlotTaken) {
-		return v.refuse(ctx, session.Subject.Number, session.Role.Name, "its changes were not published, because "+err.Error())
+		return j.refuse(ctx, session.Subject.Number, session.Role.Name, "its changes were not published, because "+err.Error())
 	}
 	return err
 }

@@ -17,21 +17,21 @@ import (
 	"github.com/paddock-app/paddock/webhook"
 )
 
-// explain tells the subject why its roles could not be loaded, unless another try may load them.
-func (v *visit) explain(ctx context.Context, number int, err error) error {
+// reportLoadError comments on why the roles could not be loaded. It returns an error that is worth a retry.
+func (j *job) reportLoadError(ctx context.Context, number int, err error) error {
 	if problems, ok := errors.AsType[roles.Problems](err); ok {
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("nothing started: a roles file is broken")
-		key := "notice-" + v.delivery
-		return v.repo.CommentOnce(ctx, number, report.Marker(key), report.BrokenRolesNotice(key, problems))
+		key := "notice-" + j.delivery
+		return j.repo.CommentOnce(ctx, number, report.Marker(key), report.BrokenRolesNotice(key, problems))
 	}
 	if github.Permanent(err) {
-		return v.refuse(ctx, number, "", record.Explain(err))
+		return j.refuse(ctx, number, "", record.Explain(err))
 	}
 	return err
 }
 
-// transient drops an error that a broken roles file caused, which another try would meet again.
-func transient(ctx context.Context, err error) error {
+// ignoreBrokenRoles drops an error that a broken roles file caused, which another try would meet again.
+func ignoreBrokenRoles(ctx context.Context, err error) error {
 	if _, broken := errors.AsType[roles.Problems](err); broken {
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("nothing started: a roles file is broken")
 		return nil
@@ -39,17 +39,17 @@ func transient(ctx context.Context, err error) error {
 	return err
 }
 
-// refuse tells the subject why nothing started. The role may be empty.
-func (v *visit) refuse(ctx context.Context, number int, role, cause string) error {
+// refuse comments on why nothing started. The role may be empty.
+func (j *job) refuse(ctx context.Context, number int, role, cause string) error {
 	zerolog.Ctx(ctx).Info().Str("reason", cause).Msg("nothing started")
-	key := "notice-" + v.delivery
-	return v.repo.CommentOnce(ctx, number, report.Marker(key), report.RefusalNotice(key, role, cause))
+	key := "notice-" + j.delivery
+	return j.repo.CommentOnce(ctx, number, report.Marker(key), report.RefusalNotice(key, role, cause))
 }
 
-// aimsAtARole guesses whether an event was meant to start something, when a broken file hides the
+// targetsARole guesses whether an event was meant to start something, when a broken file hides the
 // roles. It keeps that file from being reported on every label and comment in the repository.
-func (v *visit) aimsAtARole(event webhook.Event, files rolefiles.Files) bool {
-	if len(v.settings.Roles.Match(event)) > 0 {
+func (j *job) targetsARole(event webhook.Event, files rolefiles.Files) bool {
+	if len(j.settings.Roles.Match(event)) > 0 {
 		return true
 	}
 	word := string(event.Kind)

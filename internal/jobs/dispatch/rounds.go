@@ -13,16 +13,16 @@ import (
 // maxRounds is how often one role may run without a person asking for it again.
 const maxRounds = 3
 
-// capRounds withdraws the hand-offs and wake-ups in a slot whose role has had its rounds, and asks
+// capRounds withdraws the hand-offs and wake-ups in a slot whose role has reached maxRounds, and asks
 // for a person instead. It returns the triggers that remain.
-func (v *visit) capRounds(ctx context.Context, slot record.Slot) ([]record.Trigger, error) {
-	waiting, err := v.store.Triggers.WaitingIn(ctx, slot)
+func (j *job) capRounds(ctx context.Context, slot record.Slot) ([]record.Trigger, error) {
+	waiting, err := j.store.Triggers.WaitingIn(ctx, slot)
 	if err != nil {
 		return nil, err
 	}
 	var remaining []record.Trigger
 	for _, trigger := range waiting {
-		rounds, err := v.store.Sessions.Rounds(ctx, trigger.Chain, slot.Role)
+		rounds, err := j.store.Sessions.Rounds(ctx, trigger.Chain, slot.Role)
 		if err != nil {
 			return nil, err
 		}
@@ -34,10 +34,10 @@ func (v *visit) capRounds(ctx context.Context, slot record.Slot) ([]record.Trigg
 		key := "rounds-" + trigger.Chain + "-" + slot.Role
 		cause := fmt.Sprintf("it has had %d rounds on this, and now needs a person. Look at where the work stands; "+
 			"starting the role yourself gives it %[1]d more", maxRounds)
-		if err := v.repo.CommentOnce(ctx, slot.Number, report.Marker(key), report.RefusalNotice(key, slot.Role, cause)); err != nil {
+		if err := j.repo.CommentOnce(ctx, slot.Number, report.Marker(key), report.RefusalNotice(key, slot.Role, cause)); err != nil {
 			return nil, err
 		}
-		if err := v.store.Triggers.Withdraw(ctx, record.Waiting{Trigger: trigger, Role: slot.Role}); err != nil {
+		if err := j.store.Triggers.Withdraw(ctx, record.Waiting{Trigger: trigger, Role: slot.Role}); err != nil {
 			return nil, err
 		}
 	}

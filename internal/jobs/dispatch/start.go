@@ -16,11 +16,11 @@ import (
 )
 
 // start begins a session for each role that the event triggers.
-func (v *visit) start(ctx context.Context, event webhook.Event) error {
+func (j *job) start(ctx context.Context, event webhook.Event) error {
 	if !roles.CanTrigger(event) {
 		return nil
 	}
-	sender, err := v.authorise(ctx, event.Sender)
+	sender, err := j.authorise(ctx, event.Sender)
 	if err != nil {
 		return err
 	}
@@ -34,19 +34,19 @@ func (v *visit) start(ctx context.Context, event webhook.Event) error {
 		return nil
 	}
 
-	files, err := rolefiles.Read(ctx, v.repo)
+	files, err := rolefiles.Read(ctx, j.repo)
 	var set *roles.Set
 	if err == nil {
-		set, err = files.Over(v.settings.Roles)
+		set, err = files.Over(j.settings.Roles)
 	}
 	if err != nil {
-		if sender.refusal == "" && v.aimsAtARole(event, files) {
-			return v.explain(ctx, event.Subject.Number, err)
+		if sender.refusal == "" && j.targetsARole(event, files) {
+			return j.reportLoadError(ctx, event.Subject.Number, err)
 		}
-		return transient(ctx, err)
+		return ignoreBrokenRoles(ctx, err)
 	}
-	// GitHub tells of no change to the roles, so this is where a new role's label is noticed.
-	if err := v.store.Repos.Relabel(ctx, event, labelsOf(set).digest()); err != nil {
+	// GitHub sends no event when the roles change, so this is where a new role's label is noticed.
+	if err := j.store.Repos.Relabel(ctx, event, labelsOf(set).digest()); err != nil {
 		return err
 	}
 	matched := set.Match(event)
@@ -54,29 +54,29 @@ func (v *visit) start(ctx context.Context, event webhook.Event) error {
 	case len(matched) == 0:
 		return nil
 	case sender.refusal != "":
-		return v.refuse(ctx, event.Subject.Number, matched[0].Name, sender.refusal)
+		return j.refuse(ctx, event.Subject.Number, matched[0].Name, sender.refusal)
 	}
-	return v.beginAll(ctx, event, matched)
+	return j.beginAll(ctx, event, matched)
 }
 
 // beginAll stores every trigger before any session begins, since the first to end would otherwise
 // take the label off before the others had seen it.
-func (v *visit) beginAll(ctx context.Context, event webhook.Event, matched []roles.Role) error {
-	refusal, err := v.pin(ctx, &event)
+func (j *job) beginAll(ctx context.Context, event webhook.Event, matched []roles.Role) error {
+	refusal, err := j.pin(ctx, &event)
 	if err != nil {
 		return err
 	}
 	if refusal != "" {
-		return v.refuse(ctx, event.Subject.Number, matched[0].Name, refusal)
+		return j.refuse(ctx, event.Subject.Number, matched[0].Name, refusal)
 	}
 	slots := make([]record.Slot, len(matched))
 	for i, role := range matched {
-		if slots[i], err = v.addTrigger(ctx, record.Waiting{Trigger: triggerOf(event), Role: role.Name}); err != nil {
+		if slots[i], err = j.addTrigger(ctx, record.Waiting{Trigger: triggerOf(event), Role: role.Name}); err != nil {
 			return err
 		}
 	}
 	for i, role := range matched {
-		if err := v.begin(ctx, slots[i], role); err != nil {
+		if err := j.begin(ctx, slots[i], role); err != nil {
 			return err
 		}
 	}
@@ -97,28 +97,28 @@ func triggerOf(event webhook.Event) record.Trigger {
 }
 
 // resume begins the session for triggers that were authorised earlier.
-func (v *visit) resume(ctx context.Context, slot record.Slot) error {
-	set, err := rolefiles.Load(ctx, v.repo, v.settings.Roles)
+func (j *job) resume(ctx context.Context, slot record.Slot) error {
+	set, err := rolefiles.Load(ctx, j.repo, j.settings.Roles)
 	if err != nil {
-		if err := v.explain(ctx, slot.Number, err); err != nil {
+		if err := j.reportLoadError(ctx, slot.Number, err); err != nil {
 			return err
 		}
-		return withdraw(ctx, v.store, slot)
+		return withdraw(ctx, j.store, slot)
 	}
 	role, found := set.Get(slot.Role)
 	if !found {
 		// Disabling a role is the way to do without a hand-off, so only a person's request gets an answer.
-		waiting, err := v.store.Triggers.WaitingIn(ctx, slot)
+		waiting, err := j.store.Triggers.WaitingIn(ctx, slot)
 		if slices.ContainsFunc(waiting, func(t record.Trigger) bool { return t.Chain == "" }) {
-			err = v.refuse(ctx, slot.Number, slot.Role, "the role has been removed or disabled")
+			err = j.refuse(ctx, slot.Number, slot.Role, "the role has been removed or disabled")
 		}
 		if err != nil {
 			return err
 		}
 		zerolog.Ctx(ctx).Info().Str("role", slot.Role).Msg("trigger withdrawn: its role is disabled")
-		return withdraw(ctx, v.store, slot)
+		return withdraw(ctx, j.store, slot)
 	}
-	return v.begin(ctx, slot, role)
+	return j.begin(ctx, slot, role)
 }
 
 func withdraw(ctx context.Context, db *store.Store, slot record.Slot) error {
@@ -129,20 +129,20 @@ func withdraw(ctx context.Context, db *store.Store, slot record.Slot) error {
 	return err
 }
 
-// begin turns the triggers in a slot into a session. They are stored before the subject is looked
-// at, so an event that closes it either is seen here or finds something to stop.
-func (v *visit) begin(ctx context.Context, slot record.Slot, role roles.Role) error {
-	if _, err := v.prune(ctx, slot.Number); err != nil {
+// begin turns the triggers in a slot into a session. They are stored before the subject is read, so a
+// concurrent close is never missed: either this read sees it, or its event finds the triggers.
+func (j *job) begin(ctx context.Context, slot record.Slot, role roles.Role) error {
+	if _, err := j.prune(ctx, slot.Number); err != nil {
 		return err
 	}
-	remaining, err := v.capRounds(ctx, slot)
+	remaining, err := j.capRounds(ctx, slot)
 	if err != nil {
 		return err
 	}
 	if len(remaining) == 0 {
 		return nil
 	}
-	id, err := v.store.Sessions.Begin(ctx, slot, role)
+	id, err := j.store.Sessions.Begin(ctx, slot, role)
 	if err != nil {
 		return err
 	}

@@ -11,21 +11,21 @@ import (
 	"github.com/paddock-app/paddock/webhook"
 )
 
-// prune looks at a subject and withdraws the triggers that no longer stand.
-func (v *visit) prune(ctx context.Context, number int) (subject.State, error) {
-	// Read first: a trigger that arrives later may be newer than the view.
-	waiting, err := v.store.Triggers.Waiting(ctx, v.repo.ID, number)
+// prune reads a subject and withdraws the triggers that are no longer wanted.
+func (j *job) prune(ctx context.Context, number int) (subject.State, error) {
+	// The triggers are read first, since one that is newer than the state must not be judged by it.
+	waiting, err := j.store.Triggers.Waiting(ctx, j.repo.ID, number)
 	if err != nil {
 		return subject.State{}, err
 	}
-	live, err := subject.Read(ctx, v.repo, number)
+	live, err := subject.Read(ctx, j.repo, number)
 	if err != nil {
 		return live, err
 	}
 	for _, trigger := range waiting {
 		if reason := live.WhyUnwanted(trigger.Trigger); reason != "" {
 			zerolog.Ctx(ctx).Info().Str("role", trigger.Role).Str("reason", reason).Msg("trigger withdrawn")
-			if err := v.store.Triggers.Withdraw(ctx, trigger); err != nil {
+			if err := j.store.Triggers.Withdraw(ctx, trigger); err != nil {
 				return live, err
 			}
 		}
@@ -34,32 +34,32 @@ func (v *visit) prune(ctx context.Context, number int) (subject.State, error) {
 }
 
 // stop cancels the sessions whose subject is closed or whose label is gone.
-func (v *visit) stop(ctx context.Context, event webhook.Event) error {
+func (j *job) stop(ctx context.Context, event webhook.Event) error {
 	number := event.Subject.Number
-	waiting, err := v.store.Triggers.Waiting(ctx, v.repo.ID, number)
+	waiting, err := j.store.Triggers.Waiting(ctx, j.repo.ID, number)
 	if err != nil {
 		return err
 	}
-	before, err := v.stoppable(ctx, number)
+	before, err := j.stoppable(ctx, number)
 	if err != nil {
 		return err
 	}
 	if len(waiting)+len(before) == 0 {
 		return nil
 	}
-	live, err := v.prune(ctx, number)
+	live, err := j.prune(ctx, number)
 	if err != nil {
 		return err
 	}
 	if event.Kind == webhook.IssueTransferred {
 		live.Moved = true
 	}
-	after, err := v.stoppable(ctx, number)
+	after, err := j.stoppable(ctx, number)
 	if err != nil {
 		return err
 	}
 	for _, session := range after {
-		// Only a trigger that is older than the view can be judged by it.
+		// A session whose trigger arrived after the subject was read must not be judged by that state.
 		wasWaiting := slices.ContainsFunc(waiting, func(w record.Waiting) bool { return w.Delivery == session.Delivery })
 		if !wasWaiting && !slices.ContainsFunc(before, func(s record.Session) bool { return s.ID == session.ID }) {
 			continue
@@ -70,14 +70,14 @@ func (v *visit) stop(ctx context.Context, event webhook.Event) error {
 			continue
 		}
 		zerolog.Ctx(ctx).Info().Str("session", session.ID).Str("reason", reason).Msg("cancelling")
-		if _, err := v.store.Sessions.Cancel(ctx, session.ID, reason); err != nil {
+		if _, err := j.store.Sessions.Cancel(ctx, session.ID, reason); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (v *visit) stoppable(ctx context.Context, number int) ([]record.Session, error) {
-	active, err := v.store.Sessions.Active(ctx, v.repo.ID, number)
+func (j *job) stoppable(ctx context.Context, number int) ([]record.Session, error) {
+	active, err := j.store.Sessions.Active(ctx, j.repo.ID, number)
 	return slices.DeleteFunc(active, func(s record.Session) bool { return !s.Cancellable() }), err
 }

@@ -18,7 +18,7 @@ import (
 // maxFeedback bounds the text of one review or one list of failures. The role's tools have the rest.
 const maxFeedback = 96 << 10
 
-// bounded keeps the pieces that fit. None is cut or joined to another, either of which could lay bare
+// bounded keeps the pieces that fit. None is cut or joined to another, either of which could expose
 // what its Markdown hides.
 func bounded(pieces []record.Feedback) (kept []record.Feedback) {
 	room := maxFeedback
@@ -33,42 +33,42 @@ func bounded(pieces []record.Feedback) (kept []record.Feedback) {
 	return kept
 }
 
-// wakeUp is news about a pull request, for the role that opened it.
+// wakeUp is feedback on a pull request, for the role that opened it.
 type wakeUp struct {
-	// delivery is the same for the same news, which then wakes the role once.
+	// delivery is the same for the same feedback, which then wakes the role once.
 	delivery string
 	sender   webhook.Account
 	subject  webhook.Subject
 	feedback []record.Feedback
 }
 
-// wake starts the role that opened a pull request, if Paddock did and that role asks for it. learn
-// returns the news, or nil if there is none.
-func (v *visit) wake(ctx context.Context, event webhook.Event, pull int, on roles.Wake, learn func(opener record.Session) (*wakeUp, error)) error {
-	opener, err := v.store.Sessions.Opener(ctx, event.Repo.ID, pull)
+// wake starts the role that opened a pull request, if Paddock did and that role asks for it. fetch
+// returns the feedback, or nil if there is none.
+func (j *job) wake(ctx context.Context, event webhook.Event, pull int, on roles.Wake, fetch func(opener record.Session) (*wakeUp, error)) error {
+	opener, err := j.store.Sessions.Opener(ctx, event.Repo.ID, pull)
 	if errors.Is(err, store.ErrNoSession) {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	set, err := rolefiles.Load(ctx, v.repo, v.settings.Roles)
+	set, err := rolefiles.Load(ctx, j.repo, j.settings.Roles)
 	if err != nil {
-		return transient(ctx, err)
+		return ignoreBrokenRoles(ctx, err)
 	}
 	role, found := set.Get(opener.Role.Name)
 	if !found || !slices.Contains(role.Wake, on) {
 		zerolog.Ctx(ctx).Info().Str("role", opener.Role.Name).Msg("nothing started: the role does not wake on " + string(on))
 		return nil
 	}
-	news, err := learn(opener)
+	wakeup, err := fetch(opener)
 	if err != nil {
 		return err
 	}
-	if news == nil {
+	if wakeup == nil {
 		return nil
 	}
-	sender, err := v.authorise(ctx, news.sender)
+	sender, err := j.authorise(ctx, wakeup.sender)
 	if err != nil {
 		return err
 	}
@@ -76,24 +76,24 @@ func (v *visit) wake(ctx context.Context, event webhook.Event, pull int, on role
 		zerolog.Ctx(ctx).Info().Str("reason", sender.refusal).Msg("nothing started")
 		return nil
 	}
-	trigger := opener.Follow(news.delivery, news.subject)
-	trigger.Installation, trigger.Repo, trigger.Sender = event.Installation, event.Repo, news.sender
-	trigger.Feedback = bounded(news.feedback)
-	if trigger.Chain, err = v.store.Sessions.LatestChain(ctx, event.Repo.ID, opener.Issue); err != nil {
+	trigger := opener.Follow(wakeup.delivery, wakeup.subject)
+	trigger.Installation, trigger.Repo, trigger.Sender = event.Installation, event.Repo, wakeup.sender
+	trigger.Feedback = bounded(wakeup.feedback)
+	if trigger.Chain, err = j.store.Sessions.LatestChain(ctx, event.Repo.ID, opener.Issue); err != nil {
 		return err
 	}
-	slot, err := v.addTrigger(ctx, record.Waiting{Trigger: trigger, Role: role.Name})
+	slot, err := j.addTrigger(ctx, record.Waiting{Trigger: trigger, Role: role.Name})
 	if err != nil {
 		return err
 	}
-	return v.begin(ctx, slot, role)
+	return j.begin(ctx, slot, role)
 }
 
 // reviewed passes on a review that requests changes.
-func (v *visit) reviewed(ctx context.Context, event webhook.Event) error {
-	return v.wake(ctx, event, event.Subject.Number, roles.WakeOnReview, func(record.Session) (*wakeUp, error) {
+func (j *job) reviewed(ctx context.Context, event webhook.Event) error {
+	return j.wake(ctx, event, event.Subject.Number, roles.WakeOnReview, func(record.Session) (*wakeUp, error) {
 		review := []record.Feedback{{About: "a review that requests changes", Author: event.Sender.Login, Member: true, Text: event.Review.Body}}
-		for comment, err := range v.repo.ReviewComments(ctx, event.Subject.Number) {
+		for comment, err := range j.repo.ReviewComments(ctx, event.Subject.Number) {
 			if err != nil {
 				return nil, fmt.Errorf("read the review's comments: %w", err)
 			}

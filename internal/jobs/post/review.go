@@ -14,8 +14,8 @@ import (
 	"github.com/paddock-app/paddock/internal/text/report"
 )
 
-// review puts on their lines the remarks that GitHub will take there. One that it refuses would
-// sink the whole review, so then all go in the body.
+// review submits a review, with each remark on its lines if the diff shows them. GitHub refuses a whole
+// review for one misplaced remark, so after a refusal all of them go in the body.
 func (s Sender) review(ctx context.Context, p record.Post) (github.Review, error) {
 	pull, err := s.Repo.Pull(ctx, p.Number)
 	if err != nil {
@@ -87,7 +87,7 @@ func (s Sender) diffLines(ctx context.Context, number int) (diffLines, error) {
 		}
 		for _, hunk := range hunkHeader.FindAllStringSubmatch(file.Patch, -1) {
 			for i, side := range []string{"LEFT", "RIGHT"} {
-				// A number that is too large reads as some span, and GitHub has the last word.
+				// A number that is too large gives a wrong span, which GitHub then refuses.
 				first, _ := strconv.Atoi(hunk[1+2*i])
 				count, _ := strconv.Atoi(cmp.Or(hunk[2+2*i], "1"))
 				where := fileSide{file.Path, side}

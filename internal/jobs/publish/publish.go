@@ -23,8 +23,8 @@ import (
 const (
 	// resultWrites is how many writes a result usually takes. Progress is shown only while there is
 	// room for more than that, so that near GitHub's limit the results come first.
-	resultWrites = 6
-	progressRoom = 2 * resultWrites
+	resultWrites   = 6
+	progressWrites = 2 * resultWrites
 )
 
 // Settings are the operator's settings that a [Publisher] needs.
@@ -41,14 +41,14 @@ type Publisher struct {
 	Settings Settings
 	GitHub   *github.Client
 	Store    *store.Store
-	// Secrets are the service's own, which no work may hold.
+	// Secrets are the service's own, which no work may contain.
 	Secrets *secret.Set
 	Machine record.Machine
 }
 
 // Announce shows that a session is in a state, which is Queued or Running.
 func (p *Publisher) Announce(ctx context.Context, repo *github.Repo, lease *store.Lease, state record.State) error {
-	if err := repo.Room(ctx, progressRoom); err != nil {
+	if err := repo.CheckWriteLimit(ctx, progressWrites); err != nil {
 		return err
 	}
 	r := p.reporter(repo, lease, state)
@@ -65,7 +65,7 @@ func (p *Publisher) Publish(ctx context.Context, lease *store.Lease) error {
 	record.Apply(s, record.Leased{MayBeStale: lease.Inherited()})
 	repo := p.GitHub.Repo(s.Installation, s.Repo, permissions(s))
 	defer repo.Close(ctx)
-	if err := repo.Room(ctx, resultWrites); err != nil {
+	if err := repo.CheckWriteLimit(ctx, resultWrites); err != nil {
 		return err
 	}
 	steps := publication{lease: lease, repo: repo, reporter: p.reporter(repo, lease, record.Finished), pusher: p.pusher(repo, lease)}
@@ -101,7 +101,7 @@ func permissions(s *record.Session) tokens.Permissions {
 	return needed
 }
 
-// publication gives each step of publishing to what does it.
+// publication routes each step of publishing to its handler.
 type publication struct {
 	lease    *store.Lease
 	repo     *github.Repo

@@ -16,7 +16,7 @@ import (
 	"github.com/paddock-app/paddock/tokens"
 )
 
-// What a check run has room to show of work that waits for approval.
+// The most that a check run shows of work that waits for approval.
 const (
 	maxPreviewBytes = 40 << 10
 	maxPreviewFiles = 100
@@ -61,7 +61,7 @@ func (p *pusher) check(ctx context.Context) (record.Result, error) {
 		err = p.work.CheckLFS(ctx, p.repo.Remote(), secrets, p.read(ctx, record.LFSStream))
 	}
 	if err != nil {
-		return heldBack(err)
+		return blockedResult(err)
 	}
 	if !s.AwaitsApproval() {
 		return record.Checked{}, nil
@@ -74,8 +74,8 @@ func (p *pusher) check(ctx context.Context) (record.Result, error) {
 	return record.Checked{Preview: preview}, nil
 }
 
-// heldBack makes a result of an error that is a judgement on the work.
-func heldBack(err error) (record.Result, error) {
+// blockedResult turns an error that lists findings in the work into a result. Other errors stay errors.
+func blockedResult(err error) (record.Result, error) {
 	if held, ok := errors.AsType[*workspace.HeldError](err); ok {
 		return record.Checked{Held: held.Findings}, nil
 	}
@@ -105,14 +105,14 @@ func (p *pusher) push(ctx context.Context) (record.Result, error) {
 	server := lfs.Server{URL: p.repo.Remote().LFSURL(), Token: p.repo.Token, Transport: p.publisher.GitHub.Transport()}
 	err := p.work.UploadLFS(ctx, server, p.lease.Session.Run.Checkout.Branch, p.publisher.Secrets, p.read(ctx, record.LFSStream))
 	if err != nil {
-		return heldBack(err)
+		return blockedResult(err)
 	}
 	required, err := p.signer.required(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if !required {
-		// Classic branch protection cannot be read without an administrator's permission, but it refuses.
+		// Classic branch protection cannot be read without an administrator's permission, so a refused push is the only sign of it.
 		pushed, err := p.moveBranch(ctx)
 		if refused, ok := errors.AsType[*workspace.RefusedError](err); !ok || !strings.Contains(refused.Message, "verified signatures") {
 			return pushed, err

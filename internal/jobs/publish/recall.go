@@ -28,7 +28,7 @@ func recall(ctx context.Context, repo *github.Repo, s *record.Session) (record.R
 	if err != nil {
 		return nil, err
 	}
-	// An outcome whose work was only kept is not taken over, since the store has lost that work.
+	// Only a published outcome is recovered. Unpublished work was lost with the store's record of it.
 	found := record.Found{Outcome: report.PublishedOutcome(statusKey(s), status.Body)}
 	opened := slices.IndexFunc(pulls, func(pull github.Pull) bool {
 		return pull.Marked(bot, report.Marker(pullKey(s)))

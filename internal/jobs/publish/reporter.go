@@ -11,7 +11,7 @@ import (
 	"github.com/paddock-app/paddock/internal/text/report"
 )
 
-// reporter writes what people read of a session.
+// reporter writes a session's check runs, comments, labels and pull request.
 type reporter struct {
 	lease *store.Lease
 	repo  *github.Repo
@@ -50,8 +50,8 @@ type resource interface {
 	update(ctx context.Context, id int64) error
 }
 
-// put makes GitHub hold exactly one copy of a step's resource, with its present content. The progress
-// is where that stood before. What put does after its last save is saved with the next.
+// put creates or updates a step's resource, exactly once. Progress is what earlier tries recorded. The
+// final progress is applied to the session, and left for the caller to save.
 func (r reporter) put(ctx context.Context, step record.Step, progress record.Write, it resource) error {
 	sum := sha256.Sum256([]byte(it.content()))
 	digest := hex.EncodeToString(sum[:16])

@@ -25,7 +25,7 @@ type signer struct {
 	key   config.Signing
 }
 
-// required looks at the base too, into which an unsigned commit could not be merged.
+// required reports whether the work must be signed. The base's rules count too, since they decide the merge.
 func (g signer) required(ctx context.Context) (bool, error) {
 	if g.lease.Session.Role.Sign || g.lease.Session.Outputs.Signed.Commit != "" {
 		return true, nil
@@ -91,7 +91,7 @@ func (g signer) createCommit(ctx context.Context, draft workspace.Draft) (string
 	return commit.SHA, verified(commit, "this GitHub does not sign for Apps; give Paddock a key under signing")
 }
 
-// checkSignature asks what GitHub makes of the operator's key, which it can say only after the push.
+// checkSignature asks whether GitHub accepts the operator's key, which it can say only after the push.
 func (g signer) checkSignature(ctx context.Context) error {
 	if g.key.SSHKeyFile == "" || g.lease.Session.Outputs.Signed.Commit == "" {
 		return nil

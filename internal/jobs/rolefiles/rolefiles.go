@@ -22,7 +22,7 @@ type Files struct {
 	Organisation, Repository roles.File
 }
 
-// Read returns the layers as they stand on the default branches. A file that cannot be read for a
+// Read returns the layers as they are on the default branches. A file that cannot be read for a
 // reason of its own gives [roles.Problems].
 func Read(ctx context.Context, repo *github.Repo) (Files, error) {
 	var files Files

@@ -12,7 +12,7 @@ import (
 	"github.com/paddock-app/paddock/roles"
 )
 
-// budget is one of the operator's caps, as it stands for a session.
+// budget is one of the operator's caps, with its balance for a session.
 type budget struct {
 	key, what string
 	config.Budget
@@ -58,22 +58,22 @@ func reserve(ctx context.Context, lease *store.Lease, settings RepoSettings, ret
 	for _, b := range shared {
 		accounts = append(accounts, b.account)
 	}
-	var taken string
+	var contested string
 	err = lease.Reserve(ctx, accounts, func(balances []store.Balance) record.Spending {
 		for i := range shared {
 			shared[i].Balance = balances[i]
 		}
-		left, taken = allow(own, shared)
+		left, contested = allow(own, shared)
 		return left.reserved
 	})
-	if err == nil && taken != "" { // The others may not need it all.
-		err = record.WaitFor(retry, "what remains of "+taken+" is set aside for the sessions that are running")
+	if err == nil && contested != "" { // The running sessions may not use all that they reserved.
+		err = record.WaitFor(retry, "what remains of "+contested+" is set aside for the sessions that are running")
 	}
 	return left, err
 }
 
 // allow returns a session's allowance, or else the key of a shared budget whose remainder others have set aside.
-func allow(own budget, shared []budget) (left allowance, taken string) {
+func allow(own budget, shared []budget) (left allowance, contested string) {
 	left = tightest(append([]budget{own}, shared...))
 	left.reserved = left.share(own.Budget)
 	if i := slices.IndexFunc(shared, func(b budget) bool { return !b.covers(left.reserved) }); i >= 0 {
@@ -128,7 +128,7 @@ func fits[T int64 | float64](share, limit, spent, reserved T) bool {
 const assumedPrice = 10.0 / 1e6
 
 // charge returns what the budgets are charged for a turn besides the usage that its agent reported, which
-// may be nil. What is unknown is taken to be all that was set aside. If no cost was set aside, the tokens
+// may be nil. What is unknown is contested to be all that was set aside. If no cost was set aside, the tokens
 // give an estimate.
 func (a allowance) charge(role roles.Role, usage *agent.Usage) record.Spending {
 	switch {

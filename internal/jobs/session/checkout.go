@@ -9,7 +9,7 @@ import (
 	"github.com/paddock-app/paddock/internal/record"
 )
 
-// locate finds the session's branch and commits as the repository stands now.
+// locate finds the session's branch and commits as the repository has them now.
 func locate(ctx context.Context, repo *github.Repo, s *record.Session) (record.Checkout, error) {
 	if s.Subject.Pull {
 		return locatePull(ctx, repo, s)

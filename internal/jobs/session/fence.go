@@ -9,11 +9,11 @@ import (
 	"github.com/paddock-app/paddock/internal/store"
 )
 
-// errStoreAway refuses a write to GitHub. An agent goes on while the store is away, but once its lease
-// is in doubt another worker may have started the session again, and only one of them may write.
-var errStoreAway = errors.New("writes to GitHub wait while Paddock's store is away")
+// errStoreUnreachable refuses a write to GitHub. An agent goes on while the store is unreachable, but
+// once its lease may have expired another worker may have restarted the session, and only one may write.
+var errStoreUnreachable = errors.New("writes to GitHub wait while Paddock's store is away")
 
-// fencedPacer makes the gateway hold back an agent's own writes in the same way.
+// fencedPacer makes the gateway delay an agent's own writes in the same way.
 type fencedPacer struct {
 	*github.Pacer
 	lease *store.Lease

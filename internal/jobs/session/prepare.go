@@ -41,7 +41,7 @@ func (p preparer) prepare(ctx context.Context) (*turn, error) {
 	if err != nil {
 		return nil, err
 	}
-	// From here on a refusal has a commit on which to be shown.
+	// With the checkout recorded, a failure from here on can be shown in a check run on its commit.
 	record.Apply(s, record.Located{Checkout: checkout})
 	role, err := grantedRole(s.Request, checkout, p.settings.Roles.Ceiling())
 	if err != nil {
@@ -68,7 +68,7 @@ func (p preparer) prepare(ctx context.Context) (*turn, error) {
 	return newTurn(ctx, p.scope, mirror, role, allowance, prompt)
 }
 
-// refreshRole gives a session that has waited its role as it stands now. Whatever the operator or
+// refreshRole gives a session that has waited its role as it is now. Whatever the operator or
 // the repository has taken away meanwhile must not come back through the queue.
 func (p preparer) refreshRole(ctx context.Context) error {
 	s := p.lease.Session
@@ -89,12 +89,12 @@ func (p preparer) refreshRole(ctx context.Context) error {
 	if !found {
 		return record.Errorf(record.Cancelled, "the role has been removed or disabled")
 	}
-	taken := s.Role.Sandbox.Mode
+	leasedFor := s.Role.Sandbox.Mode
 	record.Apply(s, record.RoleChanged{Role: role})
 	if err := p.lease.SaveRole(); err != nil {
 		return err
 	}
-	if role.Sandbox.Mode == taken {
+	if role.Sandbox.Mode == leasedFor {
 		return nil
 	}
 	return record.WaitFor(0, "the role has another mode now, which may be for another worker")

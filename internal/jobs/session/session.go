@@ -21,7 +21,7 @@ import (
 // announceTime is how long a session waits to show that it has started.
 const announceTime = 10 * time.Second
 
-// Reports is what GitHub shows of a session.
+// Reports writes a session's progress to GitHub, and reads it back.
 type Reports interface {
 	// Announce shows that the session is in a state, which is Queued or Running.
 	Announce(ctx context.Context, repo *github.Repo, lease *store.Lease, state record.State) error
@@ -36,7 +36,7 @@ type Worker struct {
 	Store    *store.Store
 	Reports  Reports
 	Machine  record.Machine
-	// Secrets are the service's own, which no session's output or work may hold.
+	// Secrets are the service's own, which no session's output or work may contain.
 	Secrets *secret.Set
 }
 
@@ -66,7 +66,7 @@ func (c scope) save(result record.Result) error {
 	return c.lease.Save()
 }
 
-// Announce shows that a session waits for a worker. Nothing that goes wrong here holds it up.
+// Announce shows that a session waits for a worker. A failure here does not delay it.
 func (w *Worker) Announce(ctx context.Context, lease *store.Lease) error {
 	c := w.open(lease)
 	defer c.repo.Close(ctx)
@@ -107,7 +107,7 @@ func (w *Worker) Run(ctx context.Context, lease *store.Lease) error {
 	return record.Loop{Session: s, Do: r.do, Diagnose: r.diagnose, Save: lease.Save, Secrets: r.secrets}.Run(ctx)
 }
 
-// run gives each step to what does it.
+// run routes each step to its handler.
 type run struct {
 	scope
 	// turn is set from the step that prepares it until it is run.
@@ -124,14 +124,14 @@ func (r *run) do(ctx context.Context, step record.Step) (_ record.Result, err er
 			return nil, err
 		})
 	case record.Turn:
-		if fault := r.worker.Machine.Fault(ctx, nil); fault != nil { // It has come about since the session was taken.
+		if fault := r.worker.Machine.Fault(ctx, nil); fault != nil { // The fault is newer than the lease.
 			return nil, fault
 		}
 		turn := r.turn
 		r.turn = nil
 		return r.cancellably(ctx, turn.run)
 	case record.Bundle:
-		// No other worker could do this, so it goes on for a while at a shutdown.
+		// Only this worker has the workspace, so bundling gets a grace period at shutdown.
 		return bundler{r.scope}.bundle(r.lease.Grace())
 	case record.Release:
 		r.release(ctx)

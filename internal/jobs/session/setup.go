@@ -37,8 +37,8 @@ func attachSetup(ctx context.Context, c scope, mirror *workspace.Mirror, job *ru
 	if err != nil {
 		return nil, err
 	}
-	u := &setupCache{workspace: c.dir.workspace(), cache: c.worker.caches().Cache(s.Repo.ID, key), secrets: c.secrets}
-	if err := u.restore(ctx); err != nil {
+	sc := &setupCache{workspace: c.dir.workspace(), cache: c.worker.caches().Cache(s.Repo.ID, key), secrets: c.secrets}
+	if err := sc.restore(ctx); err != nil {
 		return nil, err
 	}
 	log, err := logs.create(record.SetupStream)
@@ -46,11 +46,11 @@ func attachSetup(ctx context.Context, c scope, mirror *workspace.Mirror, job *ru
 		return nil, err
 	}
 	job.Agent.Setup = &runner.Setup{Mirror: mirror, Clone: c.clone(s), Log: log}
-	// An issue's base is the default branch, and its own branch has left that once anything is pushed to it.
+	// Only the default branch's code may write the cache: an issue's session, before anything is pushed to its branch.
 	if checkout := s.Run.Checkout; !s.Subject.Pull && checkout.Start == checkout.BaseCommit {
-		u.record.Writable, job.Agent.Setup.Ready = true, u.save
+		sc.record.Writable, job.Agent.Setup.Ready = true, sc.save
 	}
-	return u, nil
+	return sc, nil
 }
 
 func (w *Worker) caches() depcache.Store {
@@ -72,40 +72,40 @@ func cacheKey(s *record.Session, role roles.Role) ([]byte, error) {
 		return nil, err
 	}
 	build, err := json.Marshal(s.Run.Build)
-	// A repository that is transferred keeps its id.
+	// The installation is part of the key, since a transferred repository keeps its id.
 	return fmt.Appendf(nil, "%d %s %s", s.Installation, settings, build), err
 }
 
 // restore leaves an empty directory in place of a cache that cannot be read.
-func (u *setupCache) restore(ctx context.Context) error {
-	dir := filepath.Join(u.workspace, workspace.CacheDir)
+func (sc *setupCache) restore(ctx context.Context) error {
+	dir := filepath.Join(sc.workspace, workspace.CacheDir)
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	err := u.inCache(func(dir *os.Root) (err error) {
-		u.record.RestoredBytes, err = u.cache.Restore(ctx, dir)
+	err := sc.inCache(func(dir *os.Root) (err error) {
+		sc.record.RestoredBytes, err = sc.cache.Restore(ctx, dir)
 		return err
 	})
 	if err == nil {
 		return nil
 	}
-	u.record.Trouble = u.secrets.Redact(err.Error())
+	sc.record.Trouble = sc.secrets.Redact(err.Error())
 	return errors.Join(ctx.Err(), purge.Tree(dir), os.Mkdir(dir, 0o755))
 }
 
-func (u *setupCache) save(ctx context.Context) {
-	err := u.inCache(func(dir *os.Root) (err error) {
-		u.record.Saved, err = u.cache.Save(ctx, dir)
+func (sc *setupCache) save(ctx context.Context) {
+	err := sc.inCache(func(dir *os.Root) (err error) {
+		sc.record.Saved, err = sc.cache.Save(ctx, dir)
 		return err
 	})
 	if err != nil {
-		u.record.Trouble = u.secrets.Redact("save the cache: " + err.Error())
+		sc.record.Trouble = sc.secrets.Redact("save the cache: " + err.Error())
 	}
 }
 
-// inCache follows no link out of the workspace.
-func (u *setupCache) inCache(do func(*os.Root) error) error {
-	tree, err := os.OpenRoot(u.workspace)
+// inCache calls do with the cache's directory, following no link out of the workspace.
+func (sc *setupCache) inCache(do func(*os.Root) error) error {
+	tree, err := os.OpenRoot(sc.workspace)
 	if err != nil {
 		return err
 	}
@@ -118,9 +118,9 @@ func (u *setupCache) inCache(do func(*os.Root) error) error {
 	return do(dir)
 }
 
-func (u *setupCache) use() workspace.CacheUse {
-	if u == nil {
+func (sc *setupCache) use() workspace.CacheUse {
+	if sc == nil {
 		return workspace.CacheUse{}
 	}
-	return u.record
+	return sc.record
 }

@@ -15,7 +15,7 @@ import (
 )
 
 // Sweep deals with the directories that a crash left behind. One that holds the only copy of a
-// session's work is kept, and that work is published if nothing but this worker's absence prevented it.
+// session's work is kept, and that work is published if only this worker's being down prevented that.
 func (w *Worker) Sweep(ctx context.Context) error {
 	entries, err := os.ReadDir(w.Settings.SessionsDir)
 	if errors.Is(err, fs.ErrNotExist) {

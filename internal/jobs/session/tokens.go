@@ -43,7 +43,7 @@ func newTurnTokens(gitHub *github.Client, s *record.Session, role roles.Role) *t
 }
 
 func (t *turnTokens) token(ctx context.Context, repo string) (string, error) {
-	// A token whose answer nobody waits for could not be revoked.
+	// A cancelled request could still mint a token, which could then never be revoked.
 	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), tokenTime)
 	defer stop()
 	token, err := t.leases[repo].Token(ctx)

@@ -39,7 +39,7 @@ func attachTools(c scope, job *runner.Job) *tools {
 		Roles: func(ctx context.Context) (*roles.Set, error) { return rolefiles.Load(ctx, c.repo, c.settings.Roles) },
 		Send: func(ctx context.Context, p record.Post) (record.Write, error) {
 			if !c.lease.Current() {
-				return record.Write{}, errStoreAway
+				return record.Write{}, errStoreUnreachable
 			}
 			return sender.Send(ctx, p)
 		},

@@ -57,7 +57,7 @@ func newTurn(ctx context.Context, c scope, mirror *workspace.Mirror, role roles.
 
 func (t *turn) checkPush(ctx context.Context, oldSHA, newSHA string, pack io.Reader) error {
 	if !t.lease.Current() {
-		return errStoreAway
+		return errStoreUnreachable
 	}
 	return t.guard.CheckPush(ctx, oldSHA, newSHA, pack)
 }
@@ -97,7 +97,7 @@ func (t *turn) run(ctx context.Context) (revoked record.Result, err error) {
 	result.Setup.Cache = cache.use()
 	record.Apply(s, t.end(result, err))
 	if s.Run.Outcome != "" {
-		// Should the store be away and this process end, the next one still knows that the agent has finished.
+		// Noted on disk, so that a crash during an outage of the store does not make the agent run again.
 		if ended, err := t.dir.noteEndedRun(s.Run); err != nil {
 			zerolog.Ctx(ctx).Warn().Err(err).Msg("the agent's result is not on disk")
 		} else {

@@ -54,9 +54,9 @@ func (t *Toolbox) checkLabels(names []string) error {
 		return fmt.Errorf("name from 1 to %d labels in add and remove", maxLabels)
 	}
 	for _, name := range names {
-		// GitHub trims a name, and would so make a role's label of one that was judged to be none.
-		tidy := strings.Join(strings.Fields(markdown.Visible(t.clean(name))), " ")
-		if name != tidy || strings.Trim(name, ".") == "" || len([]rune(name)) > maxLabelRunes {
+		// GitHub trims a name, so an untrimmed one could pass as plain here and still start a role.
+		normalised := strings.Join(strings.Fields(markdown.Visible(t.clean(name))), " ")
+		if name != normalised || strings.Trim(name, ".") == "" || len([]rune(name)) > maxLabelRunes {
 			return fmt.Errorf("%.60q is not a label's name, which has up to %d visible characters and no space around it", name, maxLabelRunes)
 		}
 	}

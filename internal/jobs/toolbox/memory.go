@@ -68,7 +68,7 @@ func (t *Toolbox) Mail(ctx context.Context) (string, error) {
 	})
 }
 
-// showMail gives room first to the messages that the agent has not been shown.
+// showMail quotes as much mail as fits, beginning with what the agent has not been shown.
 func (t *Toolbox) showMail(ctx context.Context) (string, error) {
 	all, err := t.Mailbox.Mail(ctx)
 	if err != nil {

@@ -21,7 +21,7 @@ const (
 	maxReviewKept = 48 << 10
 )
 
-// reviewState is where a session's reviews stand.
+// reviewState tracks a session's reviews.
 type reviewState struct {
 	// content identifies the latest, and count is how many different ones there have been in a row.
 	content string

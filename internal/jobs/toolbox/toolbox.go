@@ -53,13 +53,13 @@ type Mailbox interface {
 
 // Config is what a session gives its tools.
 type Config struct {
-	// Session is a copy, as it stood when the turn began.
+	// Session is a copy, as it was when the turn began.
 	Session *record.Session
 	Repo    *github.Repo
 	// Send makes a write on GitHub.
 	Send    func(context.Context, record.Post) (record.Write, error)
 	Mailbox Mailbox
-	// Roles returns the repository's roles as they stand.
+	// Roles returns the repository's roles as they are now.
 	Roles    func(context.Context) (*roles.Set, error)
 	Notebook Notebook
 	Secrets  *secret.Set
@@ -110,7 +110,7 @@ func (t *Toolbox) answer(text string, err error) (string, error) {
 	return t.Secrets.Redact(text), nil
 }
 
-// change runs a call that leaves something behind, which a session on a fork's code may not make.
+// change runs a call that has a lasting effect, which a session on a fork's code may not make.
 func (t *Toolbox) change(tool string, do func() (string, error)) (string, error) {
 	if t.Session.Run.Checkout.Fork {
 		return "", t.refuse(tool, ruleFork, "the pull request comes from a fork, so this session leaves nothing behind but its review and its summary")

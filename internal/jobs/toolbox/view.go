@@ -73,9 +73,9 @@ func joined(first, second entries) entries {
 // viewer shows what people wrote on one issue or pull request.
 type viewer struct {
 	bot string
-	// vouched is the issue or pull request as it stood when this session, or its chain, was triggered
+	// atTrigger is the issue or pull request as it was when this session, or its chain, was triggered
 	// on it. What an outsider wrote there later stays out, as it does from the prompt.
-	vouched webhook.Subject
+	atTrigger webhook.Subject
 }
 
 func (t *Toolbox) viewer(ctx context.Context, number int) (viewer, error) {
@@ -90,7 +90,7 @@ func (t *Toolbox) viewer(ctx context.Context, number int) (viewer, error) {
 
 func (v viewer) entry(part string, w github.Content) prompt.Entry {
 	author := prompt.AuthorOf(w.Author, w.Association, v.bot)
-	if author.Relation == prompt.Outsider && !v.vouched.AsOf.IsZero() && w.Updated.After(v.vouched.AsOf) {
+	if author.Relation == prompt.Outsider && !v.atTrigger.AsOf.IsZero() && w.Updated.After(v.atTrigger.AsOf) {
 		return prompt.Entry{Part: "left out", Author: author, Text: "It was written or edited after this session was triggered."}
 	}
 	return prompt.Entry{Part: part, Author: author, Text: w.Body, Markdown: true}
@@ -100,8 +100,8 @@ func (v viewer) heading(issue github.Issue, facts ...string) entries {
 	issue.Updated = time.Time{} // Any activity changes it, so it says nothing of the description.
 	title, body := issue.Title, v.entry("description", issue.Content)
 	// Only a writer can change what Paddock wrote, and a hand-off does not carry it.
-	if v.vouched.Number != 0 && body.Author.Relation != prompt.Self {
-		title, body.Text = v.vouched.Title, v.vouched.Body
+	if v.atTrigger.Number != 0 && body.Author.Relation != prompt.Self {
+		title, body.Text = v.atTrigger.Title, v.atTrigger.Body
 	}
 	return fixed(
 		prompt.Title(body.Author, title),

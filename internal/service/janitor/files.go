@@ -28,16 +28,16 @@ func cachesOf(settings Settings, repoID int64) string {
 	return filepath.Join(settings.CacheDir, strconv.FormatInt(repoID, 10))
 }
 
-// trashDir is where a directory goes in one step, so that nothing ever finds half of it.
+// trashDir is where a directory is renamed to before it is deleted, so that no job finds it half deleted.
 func trashDir(settings Settings) string { return filepath.Join(settings.DataDir, "trash") }
 
-func (j *Janitor) tendFiles(ctx context.Context, settings Settings) (err error) {
+func (j *Janitor) cleanFiles(ctx context.Context, settings Settings) (err error) {
 	defer func() { err = errors.Join(err, purge.Tree(trashDir(settings))) }()
-	borrowed, err := j.tendWorkspaces(ctx, settings)
+	inUse, err := j.cleanWorkspaces(ctx, settings)
 	if err != nil {
 		return err
 	}
-	departed, err := j.store.Repos.Removed(ctx)
+	removed, err := j.store.Repos.Removed(ctx)
 	if err != nil {
 		return err
 	}
@@ -45,8 +45,8 @@ func (j *Janitor) tendFiles(ctx context.Context, settings Settings) (err error) 
 	errs := []error{err}
 	for id, lastUse := range repos {
 		switch {
-		case borrowed[id]:
-		case slices.Contains(departed, id):
+		case inUse[id]:
+		case slices.Contains(removed, id):
 			errs = append(errs, j.discard(ctx, settings, id, "the App has left the repository"))
 		case time.Since(lastUse) > settings.Retention.Mirrors:
 			// A bundle builds on commits that GitHub may have lost since.
@@ -60,9 +60,9 @@ func (j *Janitor) tendFiles(ctx context.Context, settings Settings) (err error) 
 	return errors.Join(errs...)
 }
 
-// tendWorkspaces removes the stranded workspaces that are due, and returns the repositories from
-// whose mirrors the remaining workspaces borrow.
-func (j *Janitor) tendWorkspaces(ctx context.Context, settings Settings) (map[int64]bool, error) {
+// cleanWorkspaces removes the unbundled workspaces that have expired, and returns the repositories
+// whose mirrors the remaining workspaces depend on.
+func (j *Janitor) cleanWorkspaces(ctx context.Context, settings Settings) (map[int64]bool, error) {
 	entries, err := readDir(settings.SessionsDir)
 	if err != nil {
 		return nil, err
@@ -70,7 +70,7 @@ func (j *Janitor) tendWorkspaces(ctx context.Context, settings Settings) (map[in
 	due := func(s *record.Session) bool {
 		return s.State == record.Finished && s.Run.Work.OnlyInWorkspace() && time.Since(s.Finished) > settings.Retention.Stranded
 	}
-	borrowed := map[int64]bool{}
+	inUse := map[int64]bool{}
 	for _, entry := range entries {
 		session, err := j.store.Sessions.Get(ctx, entry.Name())
 		if errors.Is(err, store.ErrNoSession) {
@@ -89,10 +89,10 @@ func (j *Janitor) tendWorkspaces(ctx context.Context, settings Settings) (map[in
 			return nil, err
 		}
 		if !expired {
-			borrowed[session.Repo.ID] = true
+			inUse[session.Repo.ID] = true
 		}
 	}
-	return borrowed, nil
+	return inUse, nil
 }
 
 // lastUses returns when each repository that has files here was last used.
@@ -112,7 +112,7 @@ func lastUses(settings Settings) (map[int64]time.Time, error) {
 	return uses, errors.Join(mirrorsErr, cachesErr)
 }
 
-// discard takes a repository's files away, unless a job has used them since they were judged.
+// discard deletes a repository's files, unless a job has used them since this round began.
 func (j *Janitor) discard(ctx context.Context, settings Settings, repoID int64, reason string) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()

@@ -1,5 +1,5 @@
 // Package janitor deletes what has outlived its period under retention, and the files of
-// repositories that the App has left.
+// repositories from which the App was removed.
 package janitor
 
 import (
@@ -22,13 +22,13 @@ type Settings struct {
 	Retention config.Retention
 }
 
-// Janitor looks after one worker's data directory, and takes its turn with the store. It is safe
-// for concurrent use, except that one Tend must end before the next begins.
+// Janitor cleans one worker's data directory, and shares the cleaning of the store with the other workers.
+// It is safe for concurrent use, except that calls of Clean must not overlap.
 type Janitor struct {
 	store *store.Store
 
 	mu sync.Mutex
-	// users counts the jobs in each repository, and used has those that had one since Tend last began.
+	// users counts the jobs in each repository, and used has those that had one since Clean last began.
 	// A data directory has only one worker, so no other process can be using a mirror.
 	users map[int64]int
 	used  map[int64]bool
@@ -55,11 +55,11 @@ func (j *Janitor) Use(settings Settings, repoID int64) (release func()) {
 	}
 }
 
-// Tend deletes what is due. Whatever it fails to delete is due again at the next call.
-func (j *Janitor) Tend(ctx context.Context, settings Settings) error {
+// Clean deletes what is due. Whatever it fails to delete is due again at the next call.
+func (j *Janitor) Clean(ctx context.Context, settings Settings) error {
 	j.mu.Lock()
 	clear(j.used)
 	j.mu.Unlock()
 	library := skills.Library{Dir: settings.SkillsDir}
-	return errors.Join(j.tendStore(ctx, settings.Retention), j.tendFiles(ctx, settings), library.Prune(settings.Retention.Mirrors))
+	return errors.Join(j.cleanStore(ctx, settings.Retention), j.cleanFiles(ctx, settings), library.Prune(settings.Retention.Mirrors))
 }

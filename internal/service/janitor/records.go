@@ -11,8 +11,8 @@ import (
 	"github.com/paddock-app/paddock/internal/record"
 )
 
-// tendStore expires the store's records, in one of the workers and about once an hour.
-func (j *Janitor) tendStore(ctx context.Context, keep config.Retention) error {
+// cleanStore expires the store's records, in one of the workers and about once an hour.
+func (j *Janitor) cleanStore(ctx context.Context, keep config.Retention) error {
 	often := min(time.Hour, keep.Transcripts, keep.Decisions, keep.Bundles, keep.Unpublished)
 	due, err := j.store.Due(ctx, "retention", often)
 	if err != nil {

@@ -32,7 +32,7 @@ type Metrics struct {
 // New returns metrics that also report the state of the store.
 func New(db *store.Store) *Metrics {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), newCensus(db))
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), newStoreStats(db))
 	own := promauto.With(registry)
 	long := []float64{1, 5, 15, 60, 180, 600, 1800, 3600, 7200}
 	m := &Metrics{

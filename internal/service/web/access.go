@@ -16,63 +16,63 @@ import (
 	"github.com/paddock-app/paddock/webhook"
 )
 
-// recheckAfter is how long a page that is already open goes on getting news before GitHub is asked
+// recheckAfter is how long a page that is already open goes on getting updates before GitHub is asked
 // again. Every other request asks.
 const recheckAfter = 10 * time.Second
 
-// errNoSession does not tell a session that is hidden from one that does not exist.
+// errNoSession is the same for a hidden session as for one that does not exist.
 var errNoSession error = &problem{
 	http.StatusNotFound, "There is no such session", "It does not exist, or it belongs to a repository that you cannot read.",
 }
 
 // onSession returns the handler of a page or a form for those who may see the session in its path.
-func (s *site) onSession(serve func(*sessionVisit) error) http.Handler {
-	return s.private(func(v *visit) error {
-		session, err := s.store.Sessions.Get(v.ctx(), mux.Vars(v.r)["id"])
+func (s *site) onSession(serve func(*sessionRequest) error) http.Handler {
+	return s.private(func(req *request) error {
+		session, err := s.store.Sessions.Get(req.ctx(), mux.Vars(req.http)["id"])
 		if errors.Is(err, store.ErrNoSession) {
 			return errNoSession
 		} else if err != nil {
 			return err
 		}
-		access, err := v.access(session.Repo)
+		access, err := req.access(session.Repo)
 		if err != nil {
 			return err
 		} else if !access.Read {
 			return errNoSession
 		}
 		session.Repo.Owner, session.Repo.Name = access.Repo.Owner, access.Repo.Name
-		return serve(&sessionVisit{visit: v, session: &session, mayAct: access.Write})
+		return serve(&sessionRequest{request: req, session: &session, mayAct: access.Write})
 	})
 }
 
 // onLog is onSession for a log. Unlike the report, which is on GitHub anyway, a log can hold whatever
 // the session could read, so the viewer must be able to read all of that.
-func (s *site) onLog(serve func(*sessionVisit) error) http.Handler {
-	return s.onSession(func(v *sessionVisit) error {
-		for _, other := range v.session.Role.ReadRepos {
+func (s *site) onLog(serve func(*sessionRequest) error) http.Handler {
+	return s.onSession(func(req *sessionRequest) error {
+		for _, other := range req.session.Role.ReadRepos {
 			owner, name, _ := strings.Cut(other, "/")
-			if access, err := v.access(webhook.Repo{Owner: owner, Name: name}); err != nil {
+			if access, err := req.access(webhook.Repo{Owner: owner, Name: name}); err != nil {
 				return err
 			} else if !access.Read {
-				return v.withhold()
+				return req.withhold()
 			}
 		}
-		return serve(v)
+		return serve(req)
 	})
 }
 
 // access returns what the viewer may do in a repository.
-func (v *visit) access(repo webhook.Repo) (github.Access, error) {
-	key := accessKey{sha256.Sum256([]byte(v.viewer.Token)), repo}
-	if access, ok := v.recent.get(key); ok && v.polled() {
+func (req *request) access(repo webhook.Repo) (github.Access, error) {
+	key := accessKey{sha256.Sum256([]byte(req.viewer.Token)), repo}
+	if access, ok := req.recent.get(key); ok && req.polled() {
 		return access, nil
 	}
-	v.recent.forget(key)
-	access, err := v.asViewer().Access(v.ctx(), repo)
+	req.recent.forget(key)
+	access, err := req.asViewer().Access(req.ctx(), repo)
 	if err != nil {
-		return access, unanswered(err)
+		return access, gitHubFailed(err)
 	}
-	v.recent.put(key, access)
+	req.recent.put(key, access)
 	return access, nil
 }
 

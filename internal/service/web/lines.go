@@ -13,7 +13,7 @@ const (
 	maxScan = 16 << 20
 )
 
-// position is a place in a stream, at the start of a line.
+// position is the start of a line in a stream.
 type position struct {
 	chunk  int64
 	offset int
@@ -22,8 +22,8 @@ type position struct {
 func (p position) String() string { return fmt.Sprintf("%d.%d", p.chunk, p.offset) }
 
 // from returns the position that the request names, or the start.
-func (v *visit) from() (p position, err error) {
-	if text := v.param("from"); text != "" {
+func (req *request) from() (p position, err error) {
+	if text := req.param("from"); text != "" {
 		_, err = fmt.Sscanf(text, "%d.%d", &p.chunk, &p.offset)
 	}
 	if err != nil || p.chunk < 0 || p.offset < 0 {

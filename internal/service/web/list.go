@@ -31,29 +31,29 @@ type choice struct {
 }
 
 // list shows the sessions of the repositories that the viewer has been given access to.
-func (v *visit) list() error {
-	names, roleNames, err := v.visible()
+func (req *request) list() error {
+	names, roleNames, err := req.visible()
 	if err != nil {
 		return err
 	}
-	page := listPage{Number: v.param("number"), Filtered: v.r.URL.RawQuery != "", Choices: []choice{
-		v.choice("repo", "Repository", slices.Sorted(maps.Values(names))),
-		v.choice("role", "Role", roleNames),
-		v.choice("mode", "Mode", words(sandbox.Modes()...)),
-		v.choice("state", "State", words(record.Queued, record.Running, record.Publishing, record.Finished)),
-		v.choice("outcome", "Outcome", words(roles.PROpened, roles.PRUpdated, roles.Approved, roles.ChangesRequested,
+	page := listPage{Number: req.param("number"), Filtered: req.http.URL.RawQuery != "", Choices: []choice{
+		req.choice("repo", "Repository", slices.Sorted(maps.Values(names))),
+		req.choice("role", "Role", roleNames),
+		req.choice("mode", "Mode", words(sandbox.Modes()...)),
+		req.choice("state", "State", words(record.Queued, record.Running, record.Publishing, record.Finished)),
+		req.choice("outcome", "Outcome", words(roles.PROpened, roles.PRUpdated, roles.Approved, roles.ChangesRequested,
 			roles.Done, roles.NeedsHuman, roles.Failed, roles.TimedOut, roles.Cancelled)),
 	}}
-	filter, err := v.filter(names)
+	filter, err := req.filter(names)
 	if err != nil {
 		return err
 	}
-	if page.Sessions, err = v.store.Sessions.Search(v.ctx(), filter, sessionsPerPage+1); err != nil {
+	if page.Sessions, err = req.store.Sessions.Search(req.ctx(), filter, sessionsPerPage+1); err != nil {
 		return err
 	}
 	if len(page.Sessions) > sessionsPerPage {
 		page.Sessions = page.Sessions[:sessionsPerPage]
-		query := v.r.URL.Query()
+		query := req.http.URL.Query()
 		query.Set("before", page.Sessions[sessionsPerPage-1].ID)
 		page.Older = "?" + query.Encode()
 	}
@@ -61,21 +61,21 @@ func (v *visit) list() error {
 		repo := &page.Sessions[i].Repo
 		repo.Owner, repo.Name, _ = strings.Cut(names[repo.ID], "/")
 	}
-	render(v, http.StatusOK, "list.html", frame[listPage]{Title: "Sessions", Page: page})
+	render(req, http.StatusOK, "list.html", frame[listPage]{Title: "Sessions", Page: page})
 	return nil
 }
 
 // visible returns, of the viewer's repositories that have had a session, the present names and the roles.
-func (v *visit) visible() (names map[int64]string, roleNames []string, err error) {
-	readable, err := v.asViewer().Repos(v.ctx())
+func (req *request) visible() (names map[int64]string, roleNames []string, err error) {
+	readable, err := req.asViewer().Repos(req.ctx())
 	if err != nil {
-		return nil, nil, unanswered(err)
+		return nil, nil, gitHubFailed(err)
 	}
 	all := map[int64]string{}
 	for _, access := range readable {
 		all[access.Repo.ID] = access.Repo.FullName()
 	}
-	run, err := v.store.Sessions.RolesRun(v.ctx())
+	run, err := req.store.Sessions.RolesRun(req.ctx())
 	names = map[int64]string{}
 	for _, r := range run {
 		if name, ok := all[r.RepoID]; ok {
@@ -86,18 +86,18 @@ func (v *visit) visible() (names map[int64]string, roleNames []string, err error
 	return names, slices.Compact(roleNames), err
 }
 
-func (v *visit) filter(names map[int64]string) (store.Filter, error) {
+func (req *request) filter(names map[int64]string) (store.Filter, error) {
 	filter := store.Filter{
-		Role: v.param("role"), Mode: sandbox.Mode(v.param("mode")), Before: v.param("before"),
-		State: record.State(v.param("state")), Outcome: roles.Outcome(v.param("outcome")),
+		Role: req.param("role"), Mode: sandbox.Mode(req.param("mode")), Before: req.param("before"),
+		State: record.State(req.param("state")), Outcome: roles.Outcome(req.param("outcome")),
 	}
-	wanted := v.param("repo")
+	wanted := req.param("repo")
 	for id, name := range names {
 		if wanted == "" || strings.EqualFold(name, wanted) {
 			filter.Repos = append(filter.Repos, id)
 		}
 	}
-	if text := strings.TrimPrefix(v.param("number"), "#"); text != "" {
+	if text := strings.TrimPrefix(req.param("number"), "#"); text != "" {
 		number, err := strconv.ParseInt(text, 10, 32)
 		if err != nil || number < 1 {
 			return filter, &problem{http.StatusBadRequest, "That is not the number of an issue", "Write it like 42 or #42."}
@@ -108,8 +108,8 @@ func (v *visit) filter(names map[int64]string) (store.Filter, error) {
 }
 
 // choice keeps what was asked for among the options, so that the form shows why nothing matched.
-func (v *visit) choice(name, label string, options []string) choice {
-	c := choice{Name: name, Label: label, Chosen: v.param(name), Options: options}
+func (req *request) choice(name, label string, options []string) choice {
+	c := choice{Name: name, Label: label, Chosen: req.param(name), Options: options}
 	if c.Chosen != "" && !slices.Contains(options, c.Chosen) {
 		c.Options = append(c.Options, c.Chosen)
 	}

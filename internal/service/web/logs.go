@@ -24,10 +24,10 @@ const (
 	decisionsPerPage = 500
 )
 
-// logPage is a stretch of one of a session's logs.
+// logPage is a part of one of a session's logs.
 type logPage[T any] struct {
 	Items []T
-	// Later says that this is not the first stretch, and Next is the query of the one after it.
+	// Later says that this is not the first part, and Next is the query of the one after it.
 	Later   bool
 	Next    string
 	Writing bool
@@ -37,41 +37,43 @@ type logPage[T any] struct {
 	Query, Verdict string
 }
 
-func (v *sessionVisit) chunks(stream record.Stream) chunks {
-	return func(seq int64) ([]byte, error) { return v.store.Streams.Chunk(v.ctx(), v.session.ID, stream, seq) }
+func (req *sessionRequest) chunks(stream record.Stream) chunks {
+	return func(seq int64) ([]byte, error) {
+		return req.store.Streams.Chunk(req.ctx(), req.session.ID, stream, seq)
+	}
 }
 
 // showLog renders the tab of a stream, whose lines take adds to page.
-func showLog[T any](v *sessionVisit, stream record.Stream, page *logPage[T], take func(line []byte) (enough bool)) error {
-	from, err := v.from()
+func showLog[T any](req *sessionRequest, stream record.Stream, page *logPage[T], take func(line []byte) (enough bool)) error {
+	from, err := req.from()
 	if err != nil {
 		return err
 	}
 	// The session was read first, so if it had ended then, the stream is whole now.
-	next, more, err := v.chunks(stream).scan(from, !v.writing(), take)
+	next, more, err := req.chunks(stream).scan(from, !req.writing(), take)
 	if err != nil {
 		return err
 	}
 	query := url.Values{"from": {next.String()}, "q": {page.Query}, "verdict": {page.Verdict}}
-	page.Later, page.Writing, page.Expired = from != position{}, v.writing(), v.session.Expired(stream)
+	page.Later, page.Writing, page.Expired = from != position{}, req.writing(), req.session.Expired(stream)
 	if more {
 		page.Next = "?" + query.Encode()
 	}
-	return showTab(v, http.StatusOK, string(stream), page, query)
+	return showTab(req, http.StatusOK, string(stream), page, query)
 }
 
-func (v *sessionVisit) transcript() error {
-	return v.output(record.TranscriptStream, v.session.Role.Agent.Kind)
+func (req *sessionRequest) transcript() error {
+	return req.output(record.TranscriptStream, req.session.Role.Agent.Kind)
 }
 
-func (v *sessionVisit) setup() error { return v.output(record.SetupStream, agent.Command) }
+func (req *sessionRequest) setup() error { return req.output(record.SetupStream, agent.Command) }
 
 // output renders the tab of a stream that a kind of agent wrote.
-func (v *sessionVisit) output(stream record.Stream, writer agent.Kind) error {
+func (req *sessionRequest) output(stream record.Stream, writer agent.Kind) error {
 	var page logPage[agent.Entry]
 	var counted, text int
 	descriptor, _ := agent.Lookup(writer) // The output of an unknown kind is shown as it is.
-	return showLog(v, stream, &page, func(line []byte) bool {
+	return showLog(req, stream, &page, func(line []byte) bool {
 		page.Items = descriptor.AppendEntries(page.Items, line)
 		for ; counted < len(page.Items)-1; counted++ { // The last entry may still grow.
 			text += len(page.Items[counted].Text)
@@ -106,13 +108,13 @@ func (d decision) matches(verdict string, words []string) bool {
 	return true
 }
 
-func (v *sessionVisit) decisions() error {
-	page := logPage[decision]{Query: v.param("q"), Verdict: v.param("verdict")}
+func (req *sessionRequest) decisions() error {
+	page := logPage[decision]{Query: req.param("q"), Verdict: req.param("verdict")}
 	if page.Verdict != "" && page.Verdict != "allowed" && page.Verdict != "refused" {
 		return &problem{http.StatusBadRequest, "There is no such verdict", "Choose allowed or refused."}
 	}
 	words := strings.Fields(strings.ToLower(page.Query))
-	return showLog(v, record.DecisionsStream, &page, func(line []byte) bool {
+	return showLog(req, record.DecisionsStream, &page, func(line []byte) bool {
 		var d decision
 		if len(line) == 0 {
 			return false
@@ -128,24 +130,24 @@ func (v *sessionVisit) decisions() error {
 }
 
 // download serves a stream as it was stored, as a file that no browser will render.
-func download(stream record.Stream) func(*sessionVisit) error {
-	return func(v *sessionVisit) error {
-		if v.session.Expired(stream) {
+func download(stream record.Stream) func(*sessionRequest) error {
+	return func(req *sessionRequest) error {
+		if req.session.Expired(stream) {
 			return &problem{http.StatusGone, "This log is no longer kept", "It was deleted at the end of its retention period."}
 		}
-		load := v.chunks(stream)
+		load := req.chunks(stream)
 		data, err := load(0)
 		if err != nil {
 			return err
 		}
-		v.w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-		v.w.Header().Set("Content-Disposition", fmt.Sprintf(`attachment; filename="%s-%s"`, v.session.ID, path.Base(v.r.URL.Path)))
+		req.w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		req.w.Header().Set("Content-Disposition", fmt.Sprintf(`attachment; filename="%s-%s"`, req.session.ID, path.Base(req.http.URL.Path)))
 		for seq := int64(1); data != nil; seq++ {
-			if _, err = v.w.Write(data); err == nil {
+			if _, err = req.w.Write(data); err == nil {
 				data, err = load(seq)
 			}
 			if err != nil {
-				zerolog.Ctx(v.ctx()).Info().Err(err).Str("session", v.session.ID).Msg("a download broke off")
+				zerolog.Ctx(req.ctx()).Info().Err(err).Str("session", req.session.ID).Msg("a download broke off")
 				panic(http.ErrAbortHandler) // so that it does not look complete
 			}
 		}

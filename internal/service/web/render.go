@@ -32,13 +32,13 @@ var templates = sync.OnceValue(func() *template.Template {
 type frame[T any] struct {
 	Title string
 	Page  T
-	// Poll is where the page looks for news, if there may be any. Epoch changes when that is not enough.
+	// Poll is where the page looks for updates, if there may be any. A new Epoch makes it reload.
 	Poll, Epoch string
 
 	Base, Login, CSRF string
 }
 
-// Head adds the script to a page that looks for news.
+// Head adds the script to a page that looks for updates.
 func (f frame[T]) Head() theme.Head {
 	head := theme.Head{Title: f.Title, Base: f.Base}
 	if f.Poll != "" {
@@ -47,19 +47,19 @@ func (f frame[T]) Head() theme.Head {
 	return head
 }
 
-func render[T any](v *visit, status int, name string, f frame[T]) {
-	if f.Base = v.base; v.viewer != nil {
-		f.Login, f.CSRF = v.viewer.Login, v.viewer.CSRF
+func render[T any](req *request, status int, name string, f frame[T]) {
+	if f.Base = req.base; req.viewer != nil {
+		f.Login, f.CSRF = req.viewer.Login, req.viewer.CSRF
 	}
 	var page bytes.Buffer
 	if err := templates().ExecuteTemplate(&page, name, f); err != nil {
-		zerolog.Ctx(v.ctx()).Error().Err(err).Msg("a page could not be rendered")
-		http.Error(v.w, "the page could not be rendered", http.StatusInternalServerError)
+		zerolog.Ctx(req.ctx()).Error().Err(err).Msg("a page could not be rendered")
+		http.Error(req.w, "the page could not be rendered", http.StatusInternalServerError)
 		return
 	}
-	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	v.w.WriteHeader(status)
-	_, _ = page.WriteTo(v.w) // There is nobody left to tell.
+	req.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	req.w.WriteHeader(status)
+	_, _ = page.WriteTo(req.w) // There is nobody left to tell.
 }
 
 // status is a session's state or, once it has finished, its outcome. Tone is a class of the style sheet.

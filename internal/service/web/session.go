@@ -19,19 +19,19 @@ import (
 	"github.com/paddock-app/paddock/webhook"
 )
 
-// sessionVisit is a request about a session that the viewer may see.
-type sessionVisit struct {
-	*visit
+// sessionRequest is a request about a session that the viewer may see.
+type sessionRequest struct {
+	*request
 	session *record.Session
 	// mayAct decides only whether the buttons are shown. The dispatcher decides what they do.
 	mayAct bool
 }
 
-func (v *sessionVisit) path() string { return "/sessions/" + v.session.ID }
+func (req *sessionRequest) path() string { return "/sessions/" + req.session.ID }
 
 // writing reports whether the session's streams may still grow.
-func (v *sessionVisit) writing() bool {
-	return v.session.State == record.Queued || v.session.State == record.Running
+func (req *sessionRequest) writing() bool {
+	return req.session.State == record.Queued || req.session.State == record.Running
 }
 
 // sessionPage is one tab of a session.
@@ -52,35 +52,35 @@ type sessionPage[T any] struct {
 	Content T
 }
 
-// showTab renders a tab. While there may be news, the page asks for it with the query news; nil means
-// that it should not.
-func showTab[T any](v *sessionVisit, status int, tab string, content T, news url.Values) error {
-	s := v.session
-	links := report.Describe(s, v.settings.GitHubURL).Links
+// showTab renders a tab. While the session may change, the page polls with the query poll. If that is
+// nil it never does.
+func showTab[T any](req *sessionRequest, status int, tab string, content T, poll url.Values) error {
+	s := req.session
+	links := report.Describe(s, req.settings.GitHubURL).Links
 	page := sessionPage[T]{
-		Session: s, Path: v.base + v.path(), Tab: tab, Content: content, Press: rand.Text(),
-		Links:     report.Links{Subject: v.relink(links.Subject), Check: v.relink(links.Check), Pull: v.relink(links.Pull)},
-		CanCancel: v.mayAct && s.Cancellable() && s.CancelReason == "", WorkExpired: s.Expired(record.BundleStream),
+		Session: s, Path: req.base + req.path(), Tab: tab, Content: content, Press: rand.Text(),
+		Links:     report.Links{Subject: req.relink(links.Subject), Check: req.relink(links.Check), Pull: req.relink(links.Pull)},
+		CanCancel: req.mayAct && s.Cancellable() && s.CancelReason == "", WorkExpired: s.Expired(record.BundleStream),
 	}
 	var err error
-	if page.Successor, err = v.store.Sessions.Successor(v.ctx(), s); err != nil {
+	if page.Successor, err = req.store.Sessions.Successor(req.ctx(), s); err != nil {
 		return err
 	}
-	page.Awaited = v.r.URL.Query().Has("rerun") && page.Successor == ""
-	page.CanRerun = v.mayAct && s.State == record.Finished && !page.Awaited
+	page.Awaited = req.http.URL.Query().Has("rerun") && page.Successor == ""
+	page.CanRerun = req.mayAct && s.State == record.Finished && !page.Awaited
 
 	f := frame[sessionPage[T]]{
 		Title: fmt.Sprintf("%s on %s#%d", s.Role.Name, s.Repo.FullName(), s.Subject.Number), Page: page,
 		// The streams begin again with each launch of the agent.
 		Epoch: strconv.Itoa(max(s.Run.Turns, 1)),
 	}
-	if news != nil && (s.State != record.Finished || page.Awaited) {
-		if news.Set("poll", "1"); page.Awaited {
-			news.Set("rerun", "1")
+	if poll != nil && (s.State != record.Finished || page.Awaited) {
+		if poll.Set("poll", "1"); page.Awaited {
+			poll.Set("rerun", "1")
 		}
-		f.Poll = page.Path + "/" + tab + "?" + news.Encode()
+		f.Poll = page.Path + "/" + tab + "?" + poll.Encode()
 	}
-	render(v.visit, status, tab+".html", f)
+	render(req.request, status, tab+".html", f)
 	return nil
 }
 
@@ -92,58 +92,58 @@ func (s *site) relink(address string) string {
 	return address
 }
 
-// home leads to the tab that has the most to say.
-func (v *sessionVisit) home() error {
-	if v.writing() {
-		return v.redirect(v.path() + "/transcript")
+// home redirects to the transcript while it may grow, and afterwards to the report.
+func (req *sessionRequest) home() error {
+	if req.writing() {
+		return req.redirect(req.path() + "/transcript")
 	}
-	return v.redirect(v.path() + "/report")
+	return req.redirect(req.path() + "/report")
 }
 
-func (v *sessionVisit) report() error {
-	output := report.Check(report.Describe(v.session, v.settings.GitHubURL))
-	parts := []template.HTML{markdown.HTML(output.Summary, v.relink), markdown.HTML(output.Text, v.relink)}
-	return showTab(v, http.StatusOK, "report", parts, url.Values{})
+func (req *sessionRequest) report() error {
+	output := report.Check(report.Describe(req.session, req.settings.GitHubURL))
+	parts := []template.HTML{markdown.HTML(output.Summary, req.relink), markdown.HTML(output.Text, req.relink)}
+	return showTab(req, http.StatusOK, "report", parts, url.Values{})
 }
 
-// withhold answers in place of a log, and leaves the rest of the session within reach.
-func (v *sessionVisit) withhold() error {
-	return showTab(v, http.StatusForbidden, "withheld", struct{}{}, nil)
+// withhold answers in place of a log, with links to the rest of the session.
+func (req *sessionRequest) withhold() error {
+	return showTab(req, http.StatusForbidden, "withheld", struct{}{}, nil)
 }
 
-func (v *sessionVisit) cancel() error {
-	return v.act("cancel", "", func(sender webhook.Account) (string, error) {
-		return v.dispatcher.Cancel(v.ctx(), v.session, sender)
+func (req *sessionRequest) cancel() error {
+	return req.act("cancel", "", func(sender webhook.Account) (string, error) {
+		return req.dispatcher.Cancel(req.ctx(), req.session, sender)
 	})
 }
 
 var pressID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\w{1,64}$`) })
 
-func (v *sessionVisit) rerun() error {
-	press := v.r.PostFormValue("press")
+func (req *sessionRequest) rerun() error {
+	press := req.http.PostFormValue("press")
 	if !pressID().MatchString(press) {
 		return errForged
 	}
-	return v.act("re-run", "/report?rerun=1", func(sender webhook.Account) (string, error) {
-		return v.dispatcher.Rerun(v.ctx(), v.session, sender, press)
+	return req.act("re-run", "/report?rerun=1", func(sender webhook.Account) (string, error) {
+		return req.dispatcher.Rerun(req.ctx(), req.session, sender, press)
 	})
 }
 
 // act does something in the viewer's name, and then goes to an address under the session's.
-func (v *sessionVisit) act(verb, next string, do func(sender webhook.Account) (refusal string, err error)) error {
-	login, err := v.asViewer().Login(v.ctx())
+func (req *sessionRequest) act(verb, next string, do func(sender webhook.Account) (refusal string, err error)) error {
+	login, err := req.asViewer().Login(req.ctx())
 	if err != nil {
-		return unanswered(err)
+		return gitHubFailed(err)
 	}
 	refusal, err := do(webhook.Account{Login: login})
 	if err != nil {
 		return err
 	}
-	log := zerolog.Ctx(v.ctx()).With().Str("session", v.session.ID).Str("repo", v.session.Repo.FullName()).Str("sender", login).Str("button", verb).Logger()
+	log := zerolog.Ctx(req.ctx()).With().Str("session", req.session.ID).Str("repo", req.session.Repo.FullName()).Str("sender", login).Str("button", verb).Logger()
 	if refusal != "" {
 		log.Info().Str("reason", refusal).Msg("button refused")
 		return &problem{http.StatusForbidden, "You cannot " + verb + " this session", refusal + "."}
 	}
 	log.Info().Msg("button pressed")
-	return v.redirect(v.path() + next)
+	return req.redirect(req.path() + next)
 }

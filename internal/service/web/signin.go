@@ -45,82 +45,82 @@ type attempt struct {
 }
 
 // private returns the handler of a page or a form that needs a sign-in.
-func (s *site) private(serve func(*visit) error) http.Handler {
-	return s.open(func(v *visit) error {
-		if v.viewer = viewerCookie.get(v.r, s.cookies); v.viewer == nil {
+func (s *site) private(serve func(*request) error) http.Handler {
+	return s.open(func(req *request) error {
+		if req.viewer = viewerCookie.get(req.http, s.cookies); req.viewer == nil {
 			return github.ErrSignedOut
 		}
-		if v.r.Method == http.MethodPost && !same(v.r.PostFormValue("csrf"), v.viewer.CSRF) {
+		if req.http.Method == http.MethodPost && !same(req.http.PostFormValue("csrf"), req.viewer.CSRF) {
 			return errForged
 		}
-		return serve(v)
+		return serve(req)
 	})
 }
 
 func same(a, b string) bool { return subtle.ConstantTimeCompare([]byte(a), []byte(b)) == 1 }
 
-func (v *visit) asViewer() *github.Viewer { return v.github.Viewer(v.viewer.Token) }
+func (req *request) asViewer() *github.Viewer { return req.github.Viewer(req.viewer.Token) }
 
-func (v *visit) askToSignIn() {
-	if v.viewer != nil {
-		v.viewer = nil
-		viewerCookie.clear(v.w, v.cookies)
+func (req *request) askToSignIn() {
+	if req.viewer != nil {
+		req.viewer = nil
+		viewerCookie.clear(req.w, req.cookies)
 	}
-	next := v.r.URL.RequestURI()
-	if v.r.Method == http.MethodPost {
-		next = next[:strings.LastIndex(v.r.URL.EscapedPath(), "/")] // the page that has the form
+	next := req.http.URL.RequestURI()
+	if req.http.Method == http.MethodPost {
+		next = next[:strings.LastIndex(req.http.URL.EscapedPath(), "/")] // the page that has the form
 	}
 	// The link is absolute, so that the attempt's cookie is set on the host to which GitHub returns.
-	link := v.settings.PublicURL + "/auth/sign-in?" + url.Values{"next": {next}}.Encode()
-	render(v, http.StatusUnauthorized, "signin.html", frame[string]{Title: "Sign in", Page: link})
+	link := req.settings.PublicURL + "/auth/sign-in?" + url.Values{"next": {next}}.Encode()
+	render(req, http.StatusUnauthorized, "signin.html", frame[string]{Title: "Sign in", Page: link})
 }
 
-func (v *visit) beginSignIn() error {
-	a := attempt{State: rand.Text(), Verifier: oauth2.GenerateVerifier(), Next: v.param("next")}
+func (req *request) beginSignIn() error {
+	a := attempt{State: rand.Text(), Verifier: oauth2.GenerateVerifier(), Next: req.param("next")}
 	if !strings.HasPrefix(a.Next, "/sessions") && !strings.HasPrefix(a.Next, "/?") {
 		a.Next = "/"
 	}
-	if err := attemptCookie.set(v.w, v.cookies, a, attemptLifetime); err != nil {
+	if err := attemptCookie.set(req.w, req.cookies, a, attemptLifetime); err != nil {
 		return err
 	}
-	http.Redirect(v.w, v.r, v.oauth.AuthCodeURL(a.State, oauth2.S256ChallengeOption(a.Verifier)), http.StatusSeeOther)
+	http.Redirect(req.w, req.http, req.oauth.AuthCodeURL(a.State, oauth2.S256ChallengeOption(a.Verifier)), http.StatusSeeOther)
 	return nil
 }
 
-func (v *visit) finishSignIn() error {
-	a := attemptCookie.get(v.r, v.cookies)
-	if a == nil || !same(v.param("state"), a.State) {
+func (req *request) finishSignIn() error {
+	a := attemptCookie.get(req.http, req.cookies)
+	if a == nil || !same(req.param("state"), a.State) {
 		return &problem{http.StatusBadRequest, "This sign-in did not start here", "It began in another browser, or more than ten minutes ago. Sign in again."}
 	}
-	attemptCookie.clear(v.w, v.cookies)
-	if v.param("code") == "" {
+	attemptCookie.clear(req.w, req.cookies)
+	if req.param("code") == "" {
 		return &problem{http.StatusForbidden, "You were not signed in", "The sign-in was cancelled or refused on GitHub."}
 	}
-	token, err := v.github.Exchange(v.ctx(), v.oauth, v.param("code"), a.Verifier)
+	token, err := req.github.Exchange(req.ctx(), req.oauth, req.param("code"), a.Verifier)
 	if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok && refused.ErrorCode != "" {
 		return &problem{
 			http.StatusForbidden, "GitHub refused the sign-in",
 			"It answered " + refused.ErrorCode + ". If that happens again, the operator should check github.client_secret.",
 		}
 	} else if err != nil {
-		return unanswered(err)
+		return gitHubFailed(err)
 	}
-	login, err := v.github.Viewer(token.AccessToken).Login(v.ctx())
+	login, err := req.github.Viewer(token.AccessToken).Login(req.ctx())
 	if err != nil {
-		return unanswered(err)
+		return gitHubFailed(err)
 	}
-	if err := viewerCookie.set(v.w, v.cookies, viewer{Login: login, Token: token.AccessToken, CSRF: rand.Text()}, signInLifetime); err != nil {
+	if err := viewerCookie.set(req.w, req.cookies, viewer{Login: login, Token: token.AccessToken, CSRF: rand.Text()}, signInLifetime); err != nil {
 		return err
 	}
-	http.Redirect(v.w, v.r, v.settings.PublicURL+a.Next, http.StatusSeeOther)
+	http.Redirect(req.w, req.http, req.settings.PublicURL+a.Next, http.StatusSeeOther)
 	return nil
 }
 
 // signOut also revokes the token, which makes any copy of the cookie worthless.
-func (v *visit) signOut() error {
-	viewerCookie.clear(v.w, v.cookies)
-	if err := v.asViewer().Revoke(v.ctx(), v.oauth); err != nil {
-		zerolog.Ctx(v.ctx()).Warn().Err(err).Str("viewer", v.viewer.Login).Msg("a viewer's token stays valid until it expires")
+func (req *request) signOut() error {
+	viewerCookie.clear(req.w, req.cookies)
+	if err := req.asViewer().Revoke(req.ctx(), req.oauth); err != nil {
+		zerolog.Ctx(req.ctx()).Warn().Err(err).Str("viewer", req.viewer.Login).Msg("a viewer's token stays valid until it expires")
 	}
-	return v.redirect("/")
+	return req.redirect("/")
 }

@@ -74,7 +74,7 @@ func New(settings Settings, client *github.Client, db *store.Store, dispatcher *
 		return nil, err
 	}
 	sameOrigin := http.NewCrossOriginProtection()
-	sameOrigin.SetDenyHandler(s.open(func(*visit) error { return errForged }))
+	sameOrigin.SetDenyHandler(s.open(func(*request) error { return errForged }))
 	if public.Host != "" {
 		// A proxy may change the Host header.
 		err = sameOrigin.AddTrustedOrigin(public.Scheme + "://" + public.Host)
@@ -88,67 +88,67 @@ func (s *site) routes() http.Handler {
 	get := func(path string, h http.Handler) { router.Handle(path, h).Methods(http.MethodGet, http.MethodHead) }
 	post := func(path string, h http.Handler) { router.Handle(path, h).Methods(http.MethodPost) }
 	get("/assets/{name}", theme.Assets())
-	get("/auth/sign-in", s.open((*visit).beginSignIn))
-	get(CallbackPath, s.open((*visit).finishSignIn))
-	post("/auth/sign-out", s.private((*visit).signOut))
-	get("/", s.private((*visit).list))
-	get("/sessions", s.private((*visit).list))
-	get(session, s.onSession((*sessionVisit).home))
-	get(session+"/report", s.onSession((*sessionVisit).report))
-	get(session+"/setup", s.onLog((*sessionVisit).setup))
+	get("/auth/sign-in", s.open((*request).beginSignIn))
+	get(CallbackPath, s.open((*request).finishSignIn))
+	post("/auth/sign-out", s.private((*request).signOut))
+	get("/", s.private((*request).list))
+	get("/sessions", s.private((*request).list))
+	get(session, s.onSession((*sessionRequest).home))
+	get(session+"/report", s.onSession((*sessionRequest).report))
+	get(session+"/setup", s.onLog((*sessionRequest).setup))
 	get(session+"/setup.txt", s.onLog(download(record.SetupStream)))
-	get(session+"/transcript", s.onLog((*sessionVisit).transcript))
+	get(session+"/transcript", s.onLog((*sessionRequest).transcript))
 	get(session+"/transcript.txt", s.onLog(download(record.TranscriptStream)))
-	get(session+"/decisions", s.onLog((*sessionVisit).decisions))
+	get(session+"/decisions", s.onLog((*sessionRequest).decisions))
 	get(session+"/decisions.jsonl", s.onLog(download(record.DecisionsStream)))
-	post(session+"/cancel", s.onSession((*sessionVisit).cancel))
-	post(session+"/rerun", s.onSession((*sessionVisit).rerun))
-	router.NotFoundHandler = s.open(func(*visit) error {
+	post(session+"/cancel", s.onSession((*sessionRequest).cancel))
+	post(session+"/rerun", s.onSession((*sessionRequest).rerun))
+	router.NotFoundHandler = s.open(func(*request) error {
 		return &problem{http.StatusNotFound, "There is no such page", "Check the address."}
 	})
 	return router
 }
 
-// visit is one request.
-type visit struct {
+// request is one HTTP request for a page or a form.
+type request struct {
 	*site
-	w http.ResponseWriter
-	r *http.Request
+	w    http.ResponseWriter
+	http *http.Request
 	// viewer is nil until somebody is known to have signed in.
 	viewer *viewer
 }
 
-func (v *visit) ctx() context.Context { return v.r.Context() }
+func (req *request) ctx() context.Context { return req.http.Context() }
 
 // param returns a parameter of the query as text that any database takes.
-func (v *visit) param(name string) string {
-	return strings.TrimSpace(strings.ReplaceAll(strings.ToValidUTF8(v.r.URL.Query().Get(name), "?"), "\x00", "?"))
+func (req *request) param(name string) string {
+	return strings.TrimSpace(strings.ReplaceAll(strings.ToValidUTF8(req.http.URL.Query().Get(name), "?"), "\x00", "?"))
 }
 
-// polled reports whether the request is a page's own, looking for news.
-func (v *visit) polled() bool { return v.r.URL.Query().Has("poll") }
+// polled reports whether an open page sent the request to look for updates.
+func (req *request) polled() bool { return req.http.URL.Query().Has("poll") }
 
-func (v *visit) redirect(path string) error {
-	http.Redirect(v.w, v.r, v.base+path, http.StatusSeeOther)
+func (req *request) redirect(path string) error {
+	http.Redirect(req.w, req.http, req.base+path, http.StatusSeeOther)
 	return nil
 }
 
 // open returns the handler of a page that needs no sign-in.
-func (s *site) open(serve func(*visit) error) http.Handler {
+func (s *site) open(serve func(*request) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
-		v := &visit{site: s, w: w, r: r}
+		req := &request{site: s, w: w, http: r}
 		switch {
 		case len(r.URL.RawQuery) > maxQueryBytes:
-			v.fail(&problem{http.StatusRequestURITooLong, "The address is too long", "Search for something shorter."})
+			req.fail(&problem{http.StatusRequestURITooLong, "The address is too long", "Search for something shorter."})
 		case s.oauth.ClientSecret == "":
-			v.fail(&problem{
+			req.fail(&problem{
 				http.StatusNotFound, "The session pages are off",
 				"Whoever runs this Paddock can turn them on by setting public_url, github.client_id and github.client_secret.",
 			})
 		default:
-			if err := serve(v); err != nil {
-				v.fail(err)
+			if err := serve(req); err != nil {
+				req.fail(err)
 			}
 		}
 	})
@@ -162,27 +162,27 @@ type problem struct {
 
 func (p *problem) Error() string { return p.Title }
 
-// unanswered is the problem of a question that GitHub did not answer. Nothing is shown without its word.
-func unanswered(err error) error {
+// gitHubFailed reports a failed request to GitHub. Nothing is shown unless GitHub has confirmed access.
+func gitHubFailed(err error) error {
 	return errors.Join(err, &problem{
 		http.StatusBadGateway, "GitHub did not answer", "Paddock asks GitHub what you may see and do, and could not. Try again shortly.",
 	})
 }
 
-// fail answers with what may be said of err. The rest goes to the log.
-func (v *visit) fail(err error) {
+// fail shows the part of err that the viewer may read, and logs the rest.
+func (req *request) fail(err error) {
 	p, ok := errors.AsType[*problem](err)
 	switch {
-	case v.ctx().Err() != nil:
+	case req.ctx().Err() != nil:
 		return
 	case errors.Is(err, github.ErrSignedOut):
-		v.askToSignIn()
+		req.askToSignIn()
 		return
 	case !ok:
 		p = &problem{http.StatusInternalServerError, "Something went wrong", "The service's log has the cause. Try again shortly."}
 	}
 	if p.status >= http.StatusInternalServerError {
-		zerolog.Ctx(v.ctx()).Warn().Err(err).Str("path", v.r.URL.Path).Msg("a page could not be served")
+		zerolog.Ctx(req.ctx()).Warn().Err(err).Str("path", req.http.URL.Path).Msg("a page could not be served")
 	}
-	render(v, p.status, "problem.html", frame[*problem]{Title: p.Title, Page: p})
+	render(req, p.status, "problem.html", frame[*problem]{Title: p.Title, Page: p})
 }

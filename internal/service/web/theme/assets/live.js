@@ -22,34 +22,34 @@ function poll() {
   request.timeout = 60000;
   request.onloadend = () => {
     const failed = request.status === 0 || request.status >= 500;
-    const news = request.response?.querySelector("main");
+    const update = request.response?.querySelector("main");
     document.getElementById("offline").hidden = !failed;
     if (failed) {
       setTimeout(poll, slowest);
-    } else if (request.status !== 200 || !news) {
+    } else if (request.status !== 200 || !update) {
       location.reload(); // The server will say why.
-    } else if (news.dataset.epoch !== main.dataset.epoch) {
+    } else if (update.dataset.epoch !== main.dataset.epoch) {
       location.replace(location.pathname);
     } else {
-      show(news);
+      show(update);
     }
   };
   request.send();
 }
 
-function show(news) {
+function show(update) {
   const page = document.documentElement;
   const following = innerHeight + scrollY >= page.scrollHeight - 80;
   let grown = false;
   let rows = 0;
   for (const list of main.querySelectorAll("[data-append]")) {
-    const added = news.querySelector("#" + list.id).children;
+    const added = update.querySelector("#" + list.id).children;
     grown ||= added.length > 0;
     list.append(...added);
     rows += list.childElementCount;
   }
   for (const part of main.querySelectorAll("[data-swap]")) {
-    const fresh = news.querySelector("#" + part.id);
+    const fresh = update.querySelector("#" + part.id);
     if (fresh.dataset.swap !== part.dataset.swap) {
       part.dataset.swap = fresh.dataset.swap;
       part.replaceChildren(...fresh.childNodes);
@@ -58,8 +58,8 @@ function show(news) {
   if (grown && following) scrollTo(0, page.scrollHeight);
 
   const behind = main.querySelector("a[rel=next]");
-  if (news.dataset.poll && !(behind && rows > maxRows)) {
-    main.dataset.poll = news.dataset.poll;
+  if (update.dataset.poll && !(behind && rows > maxRows)) {
+    main.dataset.poll = update.dataset.poll;
     pause = grown ? quickest : Math.min(pause * 1.2, slowest);
     setTimeout(poll, behind ? 0 : pause);
   }

@@ -10,37 +10,37 @@ import (
 	"github.com/paddock-app/paddock/internal/store"
 )
 
-// census reads the store at each scrape, so every process reports the same values.
-type census struct {
+// storeStats reads the store at each scrape, so every process reports the same values.
+type storeStats struct {
 	store *store.Store
 
-	up, sessions, oldest, paused, workers, places, jobs, failing *prometheus.Desc
+	up, sessions, oldest, paused, workers, capacity, jobs, failing *prometheus.Desc
 }
 
-func newCensus(db *store.Store) *census {
+func newStoreStats(db *store.Store) *storeStats {
 	gauge := func(name, help string, labels ...string) *prometheus.Desc {
 		return prometheus.NewDesc(name, help, labels, nil)
 	}
-	return &census{
+	return &storeStats{
 		store:    db,
 		up:       gauge("paddock_store_up", "1 if the store answered this scrape. The other gauges of the store are missing if not."),
 		sessions: gauge("paddock_sessions", "Unfinished sessions.", "state"),
 		oldest:   gauge("paddock_oldest_queued_seconds", "Age of the oldest queued session."),
 		paused:   gauge("paddock_paused", "1 between paddock pause and paddock resume."),
 		workers:  gauge("paddock_workers", "Worker processes that are alive."),
-		places:   gauge("paddock_worker_places", "Sessions that they can run at once."),
+		capacity: gauge("paddock_worker_places", "Sessions that they can run at once."),
 		jobs:     gauge("paddock_jobs", "Unfinished jobs."),
 		failing:  gauge("paddock_jobs_failing", "Jobs that wait for another try after a failure."),
 	}
 }
 
-func (c *census) Describe(to chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{c.up, c.sessions, c.oldest, c.paused, c.workers, c.places, c.jobs, c.failing} {
+func (c *storeStats) Describe(to chan<- *prometheus.Desc) {
+	for _, desc := range []*prometheus.Desc{c.up, c.sessions, c.oldest, c.paused, c.workers, c.capacity, c.jobs, c.failing} {
 		to <- desc
 	}
 }
 
-func (c *census) Collect(to chan<- prometheus.Metric) {
+func (c *storeStats) Collect(to chan<- prometheus.Metric) {
 	send := func(desc *prometheus.Desc, value float64, labels ...string) {
 		to <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
 	}
@@ -56,7 +56,7 @@ func (c *census) Collect(to chan<- prometheus.Metric) {
 	send(c.oldest, oneIf(now.Queued > 0)*time.Since(now.OldestQueued).Seconds())
 	send(c.paused, oneIf(!now.Paused.IsZero()))
 	send(c.workers, float64(now.Workers))
-	send(c.places, float64(now.Capacity))
+	send(c.capacity, float64(now.Capacity))
 	send(c.jobs, float64(now.Jobs))
 	send(c.failing, float64(now.FailingJobs))
 }

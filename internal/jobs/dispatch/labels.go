@@ -22,37 +22,37 @@ const (
 	labelColour = "2f7d4f"
 	// maxDescription is GitHub's limit, in characters.
 	maxDescription = 100
-	// spareAgain is how long a welcome waits when half of the hour's requests are spent.
-	spareAgain = 10 * time.Minute
+	// quotaRetry is how long creating labels waits when half of the hour's requests are spent.
+	quotaRetry = 10 * time.Minute
 )
 
-// yieldError postpones a welcome, which leaves half of each of GitHub's limits to sessions.
-type yieldError struct{ until time.Time }
+// throttledError postpones creating labels, which leaves half of each of GitHub's limits to sessions.
+type throttledError struct{ until time.Time }
 
-func (yieldError) Error() string        { return "the rest of GitHub's rate limit is kept for sessions" }
-func (e yieldError) RetryAt() time.Time { return e.until }
+func (throttledError) Error() string        { return "the rest of GitHub's rate limit is kept for sessions" }
+func (e throttledError) RetryAt() time.Time { return e.until }
 
-// Welcome readies a repository that the App has gained, or whose roles have other labels now: it creates
-// the labels that trigger its roles. A label that exists is left as it is.
-func (d *Dispatcher) Welcome(ctx context.Context, event webhook.Event) error {
+// CreateLabels creates the labels that trigger a repository's roles, when the App has gained it or the
+// roles' labels have changed. A label that exists is left as it is.
+func (d *Dispatcher) CreateLabels(ctx context.Context, event webhook.Event) error {
 	installation := event.Installation
-	if err := d.yield(ctx, installation); err != nil {
+	if err := d.throttle(ctx, installation); err != nil {
 		return err
 	}
 	// The event may be old, and sessions from an earlier installation may have work to publish.
-	repo, found, err := d.follow(ctx, installation, event.Repo.ID)
+	repo, found, err := d.relocate(ctx, installation, event.Repo.ID)
 	if err != nil {
 		return err
 	}
 	if !found {
 		return nil
 	}
-	return d.visit(ctx, installation, repo, event.Delivery, func(ctx context.Context, v *visit) error {
-		taken, err := v.labelNames(ctx)
+	return d.inRepo(ctx, installation, repo, event.Delivery, func(ctx context.Context, j *job) error {
+		taken, err := j.labelNames(ctx)
 		if err != nil {
 			return err
 		}
-		wanted, err := v.wantedLabels(ctx)
+		wanted, err := j.wantedLabels(ctx)
 		if err != nil {
 			return err
 		}
@@ -60,11 +60,11 @@ func (d *Dispatcher) Welcome(ctx context.Context, event webhook.Event) error {
 			if taken[strings.ToLower(label.Name)] {
 				continue
 			}
-			if err := d.yield(ctx, installation); err != nil {
+			if err := d.throttle(ctx, installation); err != nil {
 				return err
 			}
 			// GitHub refuses in this way a name that is taken, or one that no label can have.
-			err := v.repo.CreateLabel(ctx, label)
+			err := j.repo.CreateLabel(ctx, label)
 			if github.Status(err) == http.StatusUnprocessableEntity {
 				zerolog.Ctx(ctx).Warn().Err(err).Str("label", label.Name).Msg("a trigger label was not created")
 			} else if err != nil {
@@ -79,27 +79,27 @@ func (d *Dispatcher) Welcome(ctx context.Context, event webhook.Event) error {
 	})
 }
 
-// yield returns a [yieldError] once the installation has made half of the writes that it may.
-func (d *Dispatcher) yield(ctx context.Context, installation int64) error {
+// throttle returns a [throttledError] once the installation has made half of the writes that it may.
+func (d *Dispatcher) throttle(ctx context.Context, installation int64) error {
 	halves := map[time.Duration]int{}
 	for period, most := range d.Settings.WriteLimits {
 		halves[period] = max(1, most/2)
 	}
 	wait, err := d.Store.RateLimits(halves).UntilRoom(ctx, installation, 1)
 	if err == nil && wait > 0 {
-		return yieldError{time.Now().Add(wait)}
+		return throttledError{time.Now().Add(wait)}
 	}
 	return err
 }
 
 // labelNames returns those that the repository has, in lower case.
-func (v *visit) labelNames(ctx context.Context) (map[string]bool, error) {
-	names, quota, err := v.repo.Labels(ctx)
+func (j *job) labelNames(ctx context.Context) (map[string]bool, error) {
+	names, quota, err := j.repo.Labels(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("list the labels: %w", err)
 	}
 	if quota.Remaining < quota.Limit/2 {
-		return nil, yieldError{time.Now().Add(spareAgain)}
+		return nil, throttledError{time.Now().Add(quotaRetry)}
 	}
 	taken := map[string]bool{}
 	for _, name := range names {
@@ -108,11 +108,11 @@ func (v *visit) labelNames(ctx context.Context) (map[string]bool, error) {
 	return taken, nil
 }
 
-func (v *visit) wantedLabels(ctx context.Context) (triggerLabels, error) {
-	set, err := rolefiles.Load(ctx, v.repo, v.settings.Roles)
+func (j *job) wantedLabels(ctx context.Context) (triggerLabels, error) {
+	set, err := rolefiles.Load(ctx, j.repo, j.settings.Roles)
 	if _, broken := errors.AsType[roles.Problems](err); broken {
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("a roles file is broken, so only the operator's roles get labels")
-		set = v.settings.Roles
+		set = j.settings.Roles
 	} else if err != nil {
 		return nil, err
 	}

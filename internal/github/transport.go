@@ -15,22 +15,22 @@ import (
 )
 
 const (
-	wireTries = 3
-	wirePause = 200 * time.Millisecond
-	// bodyTime bounds the reading of an answer, so that one which stops halfway holds no job.
+	maxTries   = 3
+	retryPause = 200 * time.Millisecond
+	// bodyTime bounds the reading of an answer, so that a stalled one cannot block a job.
 	bodyTime = 2 * time.Minute
 )
 
-// wire carries requests to GitHub's API and nowhere else. It repeats a failed request only where
+// apiTransport carries requests to GitHub's API and nowhere else. It repeats a failed request only where
 // that is harmless: a write may have happened although its answer was lost.
-type wire struct {
+type apiTransport struct {
 	api  *url.URL
 	next *http.Transport
 }
 
-func newWire(api *url.URL, caFile string) (*wire, error) {
+func newAPITransport(api *url.URL, caFile string) (*apiTransport, error) {
 	next, err := NewTransport(caFile)
-	return &wire{api: api, next: next}, err
+	return &apiTransport{api: api, next: next}, err
 }
 
 // NewTransport returns a transport that obeys the proxy variables and trusts caFile beside the system's roots.
@@ -60,13 +60,13 @@ func dial(ctx context.Context, network, address string) (net.Conn, error) {
 	return dialer.DialContext(ctx, network, address)
 }
 
-func (w *wire) RoundTrip(req *http.Request) (*http.Response, error) {
+func (t *apiTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	// Credentials are added below the client that follows redirects, so one must not lead elsewhere.
-	if req.URL.Scheme != w.api.Scheme || !strings.EqualFold(req.URL.Host, w.api.Host) {
-		return nil, fmt.Errorf("GitHub's API is at %s, but the request is for %s; check github.api_url", w.api.Host, req.URL.Host)
+	if req.URL.Scheme != t.api.Scheme || !strings.EqualFold(req.URL.Host, t.api.Host) {
+		return nil, fmt.Errorf("GitHub's API is at %s, but the request is for %s; check github.api_url", t.api.Host, req.URL.Host)
 	}
 	for try := 1; ; try++ {
-		resp, err := w.next.RoundTrip(req)
+		resp, err := t.next.RoundTrip(req)
 		if err == nil {
 			resp.Body = timed(resp.Body)
 			if limited := rateLimit(resp); limited != nil {
@@ -74,7 +74,7 @@ func (w *wire) RoundTrip(req *http.Request) (*http.Response, error) {
 				return nil, limited
 			}
 		}
-		if failed := err != nil || resp.StatusCode >= 500; !failed || !repeatable(req) || try == wireTries {
+		if failed := err != nil || resp.StatusCode >= 500; !failed || !repeatable(req) || try == maxTries {
 			return resp, err
 		}
 		if err == nil {
@@ -83,7 +83,7 @@ func (w *wire) RoundTrip(req *http.Request) (*http.Response, error) {
 		select {
 		case <-req.Context().Done():
 			return nil, req.Context().Err()
-		case <-time.After(wirePause * time.Duration(try)):
+		case <-time.After(retryPause * time.Duration(try)):
 		}
 		if req.GetBody != nil {
 			req = req.Clone(req.Context())
