@@ -22,11 +22,10 @@ func TestWorkWaitsForAWritersApproval(t *testing.T) {
 			lacks(t, check.Text, "\u202e", "only the start")
 
 			w.repo.Press(triager, check.ID, report.PublishAction)
-			w.waitLog("triager does not have write access", 1)
+			w.wantIgnored(1, "triager does not have write access")
 			equal(t, "branch", w.repo.Head(issueBranch), "")
 
 			w.repo.Press(writer, check.ID, report.PublishAction)
-			w.waitLog("session finished", 3)
 			w.finished(2)
 			equal(t, "sessions", w.history(), "fix pr-opened, after done")
 			contains(t, w.checkOf(session.ID, w.repo.Head(issueBranch)).Summary, "**Approved for publishing:** by `writer`")

@@ -29,9 +29,9 @@ func openBrowser(tb testing.TB) *browser {
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-proxy-server", true),
 		// No name but loopback's resolves, so the certificates that go unchecked are the test's own.
 		chromedp.Flag("host-resolver-rules", "MAP *.localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.IgnoreCertErrors,
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.StartTimeout(patience),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.StartTimeout(waitTimeout),
 	)
-	ctx, stopWaiting := context.WithTimeout(context.Background(), 2*patience)
+	ctx, stopWaiting := context.WithTimeout(context.Background(), 2*waitTimeout)
 	ctx, stopProcess := chromedp.NewExecAllocator(ctx, options...)
 	ctx, closeTab := chromedp.NewContext(ctx)
 	var watcher sync.WaitGroup
@@ -105,7 +105,7 @@ func (b *browser) tabTo(selector string) {
 func (b *browser) sees(parts ...string) string {
 	b.tb.Helper()
 	var text string
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline) && b.ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(waitTimeout); time.Now().Before(deadline) && b.ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
 		// It fails while one page gives way to the next.
 		text, _ = chromedp.Run(b.ctx, chromedp.Evaluate[string](`document.readyState == "complete" ? document.body.innerText : ""`))
 		missing := false

@@ -79,7 +79,7 @@ func TestSessionWaitsWhileTheDaysBudgetIsSetAsideOnAnotherWorker(t *testing.T) {
 	w.openLabelled("quick")
 	three.waitLog("what remains of budgets.day is set aside", 1)
 	equal(t, "the check of the session that waits", w.checkOf(w.sessions()[0].ID, "").Status, "queued")
-	equal(t, "its launches", three.launches(), 0)
+	equal(t, "turns, which are those of the other two", w.turns(), 2)
 
 	resumes[0]()
 	w.poll("the session that waited", func() bool { return w.sessions()[0].Outcome == roles.Done })

@@ -15,7 +15,7 @@ func TestRerunWorksFromTheCheckAndFromTheSuite(t *testing.T) {
 	w.openLabelled("fix")
 	check := w.checkOf(w.finished(1).ID, "")
 	w.repo.Rerun(triager, check.ID)
-	w.waitLog("triager does not have write access", 1)
+	w.wantIgnored(1, "triager does not have write access")
 	w.repo.Rerun(writer, check.ID)
 	w.finished(2)
 	w.repo.RerunSuite(writer, check.HeadSHA)

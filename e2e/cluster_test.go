@@ -9,10 +9,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/fake/testenv"
 	"github.com/paddock-app/paddock/internal/record"
-	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/roles"
 )
 
@@ -37,18 +35,6 @@ func (w *world) machine(s setup) *world {
 	})
 	return &m
 }
-
-func (w *world) openStore() *store.Store {
-	w.tb.Helper()
-	cfg, err := config.Load(w.configPath())
-	w.must(err)
-	db, err := store.Open(w.tb.Context(), cfg.DataDir, string(cfg.Database))
-	w.must(err)
-	w.tb.Cleanup(func() { db.Close() })
-	return db
-}
-
-func (w *world) launches() int { return strings.Count(w.log.String(), "agent starting") }
 
 // status returns the answer to a request without a body.
 func (w *world) status(method, url string) int {
@@ -112,11 +98,10 @@ func TestSessionWhoseModeChangedInTheQueueGoesToAWorkerThatHasIt(t *testing.T) {
 	w.mustPaddock("resume")
 
 	plain.spawn(w.withoutBubblewrap())
-	plain.waitLog("the role has another mode now", 1)
+	w.waitRecord("the new mode", func(s record.Session) bool { return s.Role.Sandbox.Mode == "claude" })
 	able.spawnOnly("worker")
-	w.poll("the session to finish", func() bool { return w.sessions()[0].State == record.Finished })
-	equal(t, "outcome", w.sessions()[0].Outcome, roles.Done)
-	equal(t, "launches", able.launches(), 1)
+	equal(t, "outcome", w.finished(1).Outcome, roles.Done)
+	equal(t, "turns", w.turns(), 1)
 }
 
 func TestSessionWaitsForAWorkerThatCanRunItsMode(t *testing.T) {
@@ -134,7 +119,7 @@ func TestSessionWaitsForAWorkerThatCanRunItsMode(t *testing.T) {
 	w.openLabelled("fix")
 	w.poll("the session that must wait", func() bool { return len(w.sessions()) == 3 })
 	w.openLabelled("plain")
-	w.waitLog(`"mode":"none"`, 1)
+	w.waitRecord("the later session to start", func(s record.Session) bool { return s.Role.Name == "plain" && s.Run.Turns > 0 })
 	equal(t, "the state of the session that was passed over", w.sessions()[1].State, record.Queued)
 	resume()
 	able.paused()()
@@ -157,7 +142,6 @@ func TestWorkerThatLostItsLeaseCannotPublish(t *testing.T) {
 	equal(t, "outcome", successor.finished(1).Outcome, roles.PROpened)
 	writes, head := w.hub.Writes(), w.repo.Head(issueBranch)
 	w.must(process.Signal(syscall.SIGCONT))
-	stalled.waitLog("no longer holds the session", 1)
 	stalled.poll("the stale workspace to go", func() bool { return len(stalled.sessionDirs()) == 0 })
 
 	equal(t, "writes", w.hub.Writes(), writes)
@@ -177,8 +161,7 @@ func TestWritesArePacedAcrossWorkersForEachInstallation(t *testing.T) {
 		w.openLabelled("fix")
 	}
 	w.poll("every session to finish or be postponed", func() bool {
-		log := w.log.String() + second.log.String()
-		return strings.Count(log, "session finished")+strings.Count(log, "job postponed") >= 4
+		return countFinished(w.sessions())+w.countJobs(deferredJob) >= 4
 	})
 	if got := w.hub.Writes(); got > limit || got <= limit/2 {
 		t.Errorf("the installation made %d writes, and may make %d", got, limit)

@@ -86,7 +86,7 @@ func TestOtherPullRequestsAreCheckedOnlyOnRequest(t *testing.T) {
 		w.repo.Commit(writer, "feature", "Begin", fakehub.Files{"f": "x"})
 		w.repo.Commit(admin, "main", "Narrow", allowing(""))
 		w.openFeature(w.repo, fakehub.Files{"g": "x"})
-		w.waitLog("the roles file is untouched", 1)
+		w.wantIgnored(0, "the roles file is untouched")
 		equal(t, "check runs", len(w.repo.Checks()), 0)
 	})
 	t.Run("always", func(t *testing.T) {

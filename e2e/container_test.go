@@ -88,7 +88,7 @@ func TestNoContainerOutlivesACancelOrARestart(t *testing.T) {
 	stuck := testenv.Docker(t, "create", "--label", w.installationLabel(), "--label", "app.paddock.lease="+w.dir, image, "true")
 
 	w.spawn()
-	w.waitLog("agent starting", 2)
+	w.waitTurns(2)
 	w.poll("the second try's container to be the only one", func() bool {
 		ids := w.containers()
 		return len(ids) == 1 && ids[0] != killed && !strings.HasPrefix(stuck, ids[0])

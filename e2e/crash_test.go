@@ -32,12 +32,12 @@ func killPoints() map[string]fakehub.Fault {
 
 // killAt has the process killed during the first request that matches, and returns the wait for that.
 func (w *world) killAt(point fakehub.Fault, p *process) (wait func()) {
-	spoiled := w.hub.Spoiled()
+	faultCount := w.hub.FaultCount()
 	point.Times, point.Meanwhile = 1, func(context.Context) { _ = p.cmd.Process.Kill() }
 	w.hub.Inject(point)
 	return func() {
 		w.tb.Helper()
-		w.waitFor("the kill point", func() bool { return w.hub.Spoiled() > spoiled })
+		w.waitFor("the kill point", func() bool { return w.hub.FaultCount() > faultCount })
 		_ = p.cmd.Wait()
 	}
 }
@@ -63,8 +63,8 @@ func (w *world) sessionDirs() []string {
 	return found
 }
 
-// strays returns the command lines of the processes that name, or work in, the data directory.
-func (w *world) strays() (commands []string) {
+// leftoverProcesses returns the command lines of the processes that name, or work in, the data directory.
+func (w *world) leftoverProcesses() (commands []string) {
 	processes, _ := filepath.Glob("/proc/[0-9]*")
 	for _, process := range processes {
 		command, _ := os.ReadFile(process + "/cmdline")
@@ -76,9 +76,9 @@ func (w *world) strays() (commands []string) {
 	return commands
 }
 
-func (w *world) waitForNoStrays() {
+func (w *world) waitForNoProcesses() {
 	w.tb.Helper()
-	w.poll("every process of the sessions to end", func() bool { return len(w.strays()) == 0 })
+	w.poll("every process of the sessions to end", func() bool { return len(w.leftoverProcesses()) == 0 })
 }
 
 func TestRestartAfterAKill(t *testing.T) {
@@ -94,9 +94,9 @@ func TestRestartAfterAKill(t *testing.T) {
 			w.spawn()
 			equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
 			w.wantOneResult(number)
-			equal(t, "launches", w.launches(), 1)
+			equal(t, "turns", w.turns(), 1)
 			equal(t, "directories", len(w.sessionDirs()), 0)
-			w.waitForNoStrays()
+			w.waitForNoProcesses()
 		})
 	}
 }
@@ -130,8 +130,8 @@ func TestAnotherWorkerTakesOverAfterAKill(t *testing.T) {
 			survivor.spawnOnly("worker")
 			equal(t, "outcome", survivor.finished(1).Outcome, roles.PROpened)
 			w.wantOneResult(number)
-			equal(t, "launches", victim.launches()+survivor.launches(), 1)
-			victim.waitForNoStrays()
+			equal(t, "turns", w.turns(), 1)
+			victim.waitForNoProcesses()
 		})
 	}
 }
@@ -145,12 +145,12 @@ func TestKillEndsTheAgentAndItsDaemons(t *testing.T) {
 			service := w.spawn()
 			number := w.openLabelled("fix")
 			w.paused()
-			w.poll("the daemon to show", func() bool { return strings.Contains(strings.Join(w.strays(), "\n"), "sleep 600 \n") })
+			w.poll("the daemon to show", func() bool { return strings.Contains(strings.Join(w.leftoverProcesses(), "\n"), "sleep 600 \n") })
 			_ = service.signal(syscall.SIGKILL)
-			w.waitForNoStrays()
+			w.waitForNoProcesses()
 
 			w.spawn()
-			w.waitLog("agent starting", 2)
+			w.waitTurns(2)
 			w.paused()()
 			equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
 			w.wantOneResult(number)
@@ -177,7 +177,7 @@ func TestFinishedAgentIsNotRunAgainAfterAKill(t *testing.T) {
 	w.spawn()
 	equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
 	w.wantOneResult(number)
-	equal(t, "launches", w.launches(), 1)
+	equal(t, "turns", w.turns(), 1)
 }
 
 func TestWorkIsPublishedWhenItsWorkerComesBack(t *testing.T) {
@@ -205,7 +205,7 @@ func TestWorkIsPublishedWhenItsWorkerComesBack(t *testing.T) {
 	w.wantOneResult(number)
 	lacks(t, w.lastComment(number), "stopped before")
 	contains(t, w.repo.Tree(issueBranch)["where.txt"].Content, owner.dir)
-	equal(t, "launches", stale.launches()+owner.launches(), 2)
+	equal(t, "turns", w.turns(), 2)
 	w.poll("both workspaces to go", func() bool { return len(stale.sessionDirs())+len(owner.sessionDirs()) == 0 })
 }
 
@@ -225,7 +225,7 @@ func TestWorkThatComesBackUnwantedIsOnlyKept(t *testing.T) {
 		"the repository was transferred": func(w *world, _ int) {
 			w.createRepo("beta/other", fakehub.Files{"f": "x"})
 			w.repo.Transfer(admin, "beta")
-			w.waitLog("the repository's records have its present name", 1)
+			w.waitRenamed()
 		},
 	} {
 		t.Run(reason, func(t *testing.T) {
@@ -286,21 +286,21 @@ func TestSIGTERMDrains(t *testing.T) {
 			number := w.openLabelled("fix")
 			resume := w.paused()
 			w.must(service.cmd.Process.Signal(syscall.SIGTERM))
-			w.waitLog("draining", 1)
+			w.poll("the service to stop taking work", func() bool { return !service.ready() })
 			if c.launches == 1 {
 				resume()
 			}
 			w.must(service.cmd.Wait())
-			equal(t, "processes left", len(w.strays()), 0)
+			equal(t, "processes left", len(w.leftoverProcesses()), 0)
 
 			w.spawn()
 			if c.launches == 2 {
-				w.waitLog("agent starting", 2)
+				w.waitTurns(2)
 				w.paused()()
 			}
 			equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
 			w.wantOneResult(number)
-			equal(t, "launches", w.launches(), c.launches)
+			equal(t, "turns", w.turns(), c.launches)
 		})
 	}
 }
@@ -322,11 +322,16 @@ func TestFullDiskGives503AndRecovers(t *testing.T) {
 	for _, delivery := range w.hub.Deliveries() {
 		equal(t, "the answer to "+delivery.Action, delivery.Statuses[0], http.StatusServiceUnavailable)
 	}
-	contains(t, w.log.String(), "disk is full")
+	w.wantLogged("disk is full")
 
 	w.must(os.Remove(filler))
 	equal(t, "readiness", w.status(http.MethodGet, service.url+"/readyz"), http.StatusOK)
-	w.waitLog("session finished", 1)
+	// The store is out of this process's reach.
+	w.waitFor("the result", func() bool {
+		pulls, checks := w.repo.Pulls(), w.repo.Checks()
+		return len(pulls) > 0 && len(pulls[0].Comments) > 0 && len(w.repo.Issue(number).Labels) == 0 &&
+			len(checks) > 1 && checks[0].Status == "completed" && checks[1].Status == "completed"
+	})
 	w.wantOneResult(number)
 }
 

@@ -7,10 +7,10 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
-	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/fake/testenv"
 )
 
@@ -76,25 +76,18 @@ func TestInstallWithGo(t *testing.T) {
 	for _, covered := range []string{"cache/vcs", "cache/download/" + filepath.Dir(modulePath), filepath.Dir(modulePath)} {
 		jail = append(jail, "--tmpfs", filepath.Join(cache, covered))
 	}
+	// Of the usual flags only this one is kept, since compiled dependencies are reused only if it agrees.
+	trimPath := "-trimpath=" + strconv.FormatBool(strings.Contains(output(t, dir, nil, "go", "env", "GOFLAGS"), "-trimpath"))
 	output(t, dir, []string{
 		"GODEBUG=goindex=0", // the index would remember the files of an earlier v0.0.1
-		"GOBIN=" + dir, "CGO_ENABLED=0", "GOFLAGS=", "GOPROXY=off", "GONOPROXY=" + modulePath, "GOSUMDB=off",
+		"GOBIN=" + dir, "CGO_ENABLED=0", "GOFLAGS=" + trimPath, "GOPROXY=off", "GONOPROXY=" + modulePath, "GOSUMDB=off",
 		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://" + origin + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + modulePath,
-	}, append(jail, "go", "install", modulePath+"/cmd/app@v0.0.1")...)
+	}, append(jail, "go", "install", "-ldflags=-s -w", modulePath+"/cmd/app@v0.0.1")...)
 
 	binary := filepath.Join(dir, "paddock")
 	succeed(t, os.Rename(filepath.Join(dir, "app"), binary))
 	contains(t, output(t, dir, nil, binary, "version"), "paddock v0.0.1 ")
 	demoWith(t, dir, binary)
-}
-
-func TestKubernetesOperatorFileLoads(t *testing.T) {
-	t.Parallel()
-	file, err := config.ReadFile(filepath.Join(checkout(t), "manifests", "kubernetes", "paddock.yml"))
-	succeed(t, err)
-	cfg, err := config.Parse(file, func(string) string { return "postgres://db.example/paddock" })
-	succeed(t, err)
-	equal(t, "database", string(cfg.Database), "postgres://db.example/paddock")
 }
 
 func checkout(t *testing.T) string {

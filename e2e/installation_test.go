@@ -14,11 +14,7 @@ import (
 	"github.com/paddock-app/paddock/roles"
 )
 
-const (
-	noStock      = "stock: {disabled: true}\n"
-	hasLabels    = "has its trigger labels"
-	filesDeleted = "mirror and caches deleted"
-)
+const noStock = "stock: {disabled: true}\n"
 
 func labelNames(repo *fakehub.Repo) string {
 	var names []string
@@ -58,7 +54,7 @@ func TestInstallingCreatesTheTriggerLabels(t *testing.T) {
 	w.hub.Install(stranger)
 	w.hub.Install(vault, plain)
 	w.hub.Install(own, broken)
-	w.waitLog(hasLabels, 3)
+	w.waitIdle()
 
 	const stock = "paddock:develop paddock:review paddock:triage"
 	equal(t, "a new installation's", labelNames(plain), stock)
@@ -76,23 +72,22 @@ func TestARoleThatIsAddedLaterGetsItsLabel(t *testing.T) {
 	repo := w.hub.CreateUninstalled("acme/later", fakehub.Files{"README.md": "#\n"})
 	repo.AddUser(writer, fakehub.Write)
 	w.hub.Install(repo)
-	w.waitLog(hasLabels, 1)
+	w.waitIdle()
 
 	w.rewrite("roles:\n", "roles:\n"+role("audit", "true"))
 	w.reload(service, `"reloaded"`)
 	repo.OpenIssue(writer, "Any issue", "")
-	w.waitLog(hasLabels, 2)
+	w.waitIdle()
 	equal(t, "after the operator's role", labelNames(repo), "audit fix")
 
-	// Had this issue asked for the labels again, that welcome would come before the next.
+	// Had this issue asked for the labels again, there would be a fourth job.
 	repo.Label(writer, repo.OpenIssue(writer, "Another", ""), "audit")
 	w.finished(1)
 	repo.Commit(writer, "main", "Add a role", fakehub.Files{".github/paddock.yml": "roles:\n" + role("lint", "true")})
 	repo.OpenIssue(writer, "A third", "")
 	w.waitFor("the repository's own role's label", func() bool { return labelNames(repo) == "audit fix lint" })
-	w.waitLog(hasLabels, 3)
-	w.must(service.signal(syscall.SIGTERM))
-	equal(t, "welcomes", strings.Count(w.log.String(), hasLabels), 3)
+	w.waitIdle()
+	equal(t, "jobs that create labels", w.countJobs(labelsJob), 3)
 }
 
 func TestLabelsLeaveHalfOfTheWritesToSessions(t *testing.T) {
@@ -104,7 +99,8 @@ func TestLabelsLeaveHalfOfTheWritesToSessions(t *testing.T) {
 		repos = append(repos, w.hub.CreateUninstalled("acme/r"+strconv.Itoa(i), fakehub.Files{"README.md": "#\n"}))
 	}
 	w.hub.Install(repos...)
-	w.waitLog("kept for sessions", 1)
+	w.waitJobs(1, labelsJob+" AND "+deferredJob)
+	w.wantLogged("kept for sessions")
 	equal(t, "labels created", w.hub.Writes(), 12)
 	w.openLabelled("fix")
 	equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
@@ -136,7 +132,7 @@ func TestLosingARepositoryCancelsItsSessions(t *testing.T) {
 			contains(t, w.mustPaddock("sessions", "show", session.ID), c.reason)
 			contains(t, w.mustPaddock("sessions", "export", session.ID), "git bundle")
 			if c.deleted {
-				w.waitLog(filesDeleted, 1)
+				w.poll("the files to be deleted", func() bool { return !exists(w.mirrorOf(w.repo)) && !exists(cache) })
 			}
 			equal(t, "mirror kept", exists(w.mirrorOf(w.repo)), !c.deleted)
 			equal(t, "cache kept", exists(cache), !c.deleted)
@@ -149,12 +145,11 @@ func TestLateRemovalStopsNothingAndLeavesAMirrorInUse(t *testing.T) {
 	w := start(t, fixer(pause+"; git log --oneline >log.txt"))
 	w.openLabelled("fix")
 	resume := w.paused()
-	release := w.hub.Hold()
+	release := w.hub.PauseDeliveries()
 	w.repo.Uninstall()
 	w.hub.Install(w.repo)
 	release()
-	w.waitLog("the App has the repository again", 1)
-	w.waitLog(hasLabels, 1)
+	w.waitIdle()
 	equal(t, "mirror kept", exists(w.mirrorOf(w.repo)), true)
 	resume()
 	equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
@@ -171,14 +166,13 @@ func TestWorkerThatWasDownDeletesARemovedRepositorysMirror(t *testing.T) {
 	w.rewrite("data_dir: data", "data_dir: second")
 	second := w.spawn()
 	w.repo.Uninstall()
-	w.waitLog("the installation changed", 1)
+	w.waitIdle()
 	w.must(second.signal(syscall.SIGTERM))
 	equal(t, "mirror kept while its worker is down", exists(w.mirrorOf(w.repo)), true)
 
 	w.rewrite("data_dir: second", "data_dir: data")
 	w.spawn()
-	w.waitLog(filesDeleted, 1)
-	equal(t, "mirror kept", exists(w.mirrorOf(w.repo)), false)
+	w.waitMirrorDeleted(w.repo)
 }
 
 func TestSessionFollowsARename(t *testing.T) {
@@ -186,7 +180,7 @@ func TestSessionFollowsARename(t *testing.T) {
 	w.openLabelled("fix")
 	resume := w.paused()
 	w.repo.Rename(admin, "gadgets")
-	w.waitLog("have its present name", 1)
+	w.waitRenamed()
 	// The old name now leads elsewhere.
 	usurper := w.createRepo("acme/widgets", fakehub.Files{"README.md": "#\n"})
 	resume()
@@ -215,7 +209,7 @@ func TestMovingARepositoryCanCancelItsSessions(t *testing.T) {
 			equal(t, "outcome", session.Outcome, roles.Cancelled)
 			contains(t, w.mustPaddock("sessions", "show", session.ID), c.reason)
 			if slices.Contains(strings.Split(w.repo.FullName(), "/"), "beta") {
-				w.waitLog("have its present name", 1)
+				w.waitRenamed()
 				w.mustPaddock("sessions", "rerun", session.ID)
 				again := w.finished(2)
 				equal(t, "the next session", again.Repo+" "+string(again.Outcome), "beta/widgets done")

@@ -48,7 +48,7 @@ func BenchmarkIntake(b *testing.B) {
 
 // labelledPayload returns a delivery of 12 KB. Like GitHub's, it is mostly accounts and their URLs.
 func (w *world) labelledPayload() []byte {
-	w.hub.Hold()
+	w.hub.PauseDeliveries()
 	w.repo.OpenIssue(writer, "The widget is broken", strings.Repeat("It breaks when it is turned. ", 20), "fix")
 	var payload, issue map[string]json.RawMessage
 	w.must(json.Unmarshal(w.hub.Deliveries()[1].Body, &payload))

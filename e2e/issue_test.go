@@ -164,7 +164,7 @@ func TestPromptHoldsTheIssueAsItStoodWhenTriggered(t *testing.T) {
 	w := start(t, fixer(`cat >prompt.txt`, "prompt: Mend it with care."))
 	number := w.repo.OpenIssue(writer, "Approved title", "Approved body.<!-- hidden order -->")
 	w.repo.Comment("stranger", number, "A stranger's remark.")
-	release := w.hub.Hold()
+	release := w.hub.PauseDeliveries()
 	w.repo.Label(writer, number, "fix")
 	w.repo.Edit("stranger", number, "Swapped title", "Swapped body.")
 	release()

@@ -19,7 +19,7 @@ func TestHugeIssueBodyIsCutAndTheAgentIsTold(t *testing.T) {
 	deliveries := w.hub.Deliveries()
 	labelled := string(deliveries[len(deliveries)-1].Body)
 	body := strings.Replace(labelled, "Please mend it.", strings.Repeat("word ", 5_000_000), 1)
-	w.hub.Hold() // GitHub's own delivery must not come too.
+	w.hub.PauseDeliveries() // GitHub's own delivery must not come too.
 	url := w.serve()
 	mac := hmac.New(sha256.New, []byte(w.hub.WebhookSecret()))
 	mac.Write([]byte(body))

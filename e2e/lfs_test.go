@@ -7,6 +7,7 @@ import (
 
 	"github.com/paddock-app/paddock/internal/fake/fakehub"
 	"github.com/paddock-app/paddock/internal/fake/testenv"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/text/report"
 	"github.com/paddock-app/paddock/roles"
 )
@@ -55,7 +56,7 @@ func TestLargeFilesWaitForApproval(t *testing.T) {
 	check := w.checkOf(w.finished(1).ID, "")
 	equal(t, "uploaded before approval", w.repo.HasLFS("new\n"), false)
 	w.repo.Press(writer, check.ID, report.PublishAction)
-	w.waitLog("session finished", 2)
+	w.waitRecord("the pull request", func(s record.Session) bool { return s.State == record.Finished && s.Outcome == roles.PROpened })
 	equal(t, "the published file", w.repo.Tree(issueBranch)["model.bin"].Content, fakehub.LFSPointer("new\n"))
 	equal(t, "uploaded after approval", w.repo.HasLFS("new\n"), true)
 }

@@ -33,19 +33,19 @@ func TestSessionIsCancelled(t *testing.T) {
 
 func TestLateEventsAreJudgedByTheLiveState(t *testing.T) {
 	w := start(t, fixer(pause))
-	release := w.hub.Hold()
+	release := w.hub.PauseDeliveries()
 	withdrawn := w.openLabelled("fix")
 	w.repo.Unlabel(writer, withdrawn, "fix")
 	release()
-	w.waitLog("trigger withdrawn", 1)
+	w.wantIgnored(0, "trigger withdrawn")
 
 	number := w.openLabelled("fix")
 	resume := w.paused()
-	release = w.hub.Hold()
+	release = w.hub.PauseDeliveries()
 	w.repo.Close(writer, number)
 	w.repo.Reopen(writer, number)
 	release()
-	w.waitLog("nothing to cancel", 1)
+	w.waitIdle()
 	resume()
 	equal(t, "outcome", w.finished(1).Outcome, roles.Done)
 }
@@ -57,7 +57,7 @@ func TestTriggersDuringASessionBecomeOneFollowUp(t *testing.T) {
 	resume := w.paused()
 	w.repo.Comment(writer, number, "/fix second")
 	w.repo.Comment(admin, number, "/fix third")
-	w.waitLog("trigger waits", 2)
+	w.waitIdle()
 	equal(t, "sessions", len(w.sessions()), 1)
 	resume()
 
@@ -76,7 +76,7 @@ func TestSessionWaitsForAWorkerAsQueued(t *testing.T) {
 	dropped := w.openLabelled("quick")
 	w.waitFor("a third check", func() bool { return len(w.repo.Checks()) == 3 })
 	w.repo.Close(writer, dropped)
-	w.waitLog("session finished", 1)
+	w.waitFinished(1)
 	equal(t, "the cancelled session's statuses", strings.Join(w.repo.Checks()[2].History, ","), "queued,completed")
 
 	resume()
@@ -85,10 +85,12 @@ func TestSessionWaitsForAWorkerAsQueued(t *testing.T) {
 }
 
 func TestTimeoutEndsAnAgentThatLeftADaemonHoldingItsOutput(t *testing.T) {
-	w := start(t, fixer("setsid sleep 600 & sleep 600", "timeout: 1s"))
+	w := start(t, fixer(`setsid sh -c 'echo "The daemon runs in $PWD."; exec sleep 600' & sleep 600`, "timeout: 3s"))
 	number := w.openLabelled("fix")
 	equal(t, "outcome", w.finished(1).Outcome, roles.TimedOut)
-	contains(t, w.lastComment(number), "stopped after 1s")
+	contains(t, w.lastComment(number), "stopped after 3s")
+	contains(t, w.firstLog(), "The daemon runs in "+w.dataDir())
+	w.waitForNoProcesses()
 }
 
 func TestTokenIsRenewedWhenASessionOutlivesIt(t *testing.T) {
@@ -119,14 +121,14 @@ func TestInterruptedAgentIsRetriedOnce(t *testing.T) {
 	service := w.spawn()
 	number := w.openLabelled("fix")
 	for launch := 1; launch <= 2; launch++ {
-		w.waitLog("agent starting", launch)
+		w.waitTurns(launch)
 		w.paused()
 		_ = service.signal(syscall.SIGKILL)
 		service = w.spawn()
 	}
 	session := w.finished(1)
 	equal(t, "outcome", session.Outcome, roles.Failed)
-	equal(t, "launches", strings.Count(w.log.String(), "agent starting"), 2)
+	equal(t, "turns", w.turns(), 2)
 	equal(t, "comments", len(w.repo.Issue(number).Comments), 1)
 	equal(t, "check runs", len(w.repo.Checks()), 1)
 	contains(t, w.lastComment(number), "stopped twice", "They are kept")

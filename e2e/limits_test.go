@@ -23,7 +23,7 @@ func TestSlowClientIsDroppedAndHoldsUpNobody(t *testing.T) {
 	slow, err := net.Dial("tcp", strings.TrimPrefix(w.serve(), "http://"))
 	w.must(err)
 	defer slow.Close()
-	w.must(slow.SetDeadline(time.Now().Add(patience)))
+	w.must(slow.SetDeadline(time.Now().Add(waitTimeout)))
 	_, err = fmt.Fprint(slow, "POST /webhook HTTP/1.1\r\nHost: paddock\r\n")
 	w.must(err)
 
@@ -96,8 +96,8 @@ func TestSessionThatFillsTheVolumeFailsAlone(t *testing.T) {
 			})
 
 			number := w.openLabelled("fix")
-			w.waitLog("session finished", 1)
-			w.poll("the runaway to fail", func() bool { return w.sessions()[0].Outcome == roles.Failed })
+			w.waitFor("the label to be removed", func() bool { return len(w.repo.Issue(number).Labels) == 0 })
+			equal(t, "outcome", w.waitFinished(1)[0].Outcome, roles.Failed)
 			contains(t, w.lastComment(number), "give data_dir a larger volume")
 			w.keptCommit(w.sessions()[0].ID)
 			equal(t, "a delivery", w.ping(service.url, w.hub.WebhookSecret(), "after") < 300, true)

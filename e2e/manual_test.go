@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/paddock-app/paddock/internal/fake/testenv"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/roles"
 )
 
@@ -77,7 +78,6 @@ func TestManualsBackupAndRestore(t *testing.T) {
 			contains(t, r.mustPaddock("sessions", "logs", saved.ID), "said")
 			contains(t, r.mustPaddock("sessions", "export", saved.ID), "git bundle")
 			r.openLabelled("fix")
-			r.waitLog("session finished", 3)
 			equal(t, "outcome", r.finished(2).Outcome, roles.PROpened)
 
 			refusal := map[bool]string{true: "exists; name a new file", false: "pg_dump"}[suffix == ""]
@@ -90,10 +90,10 @@ func TestManualsUpgradeLosesNoSession(t *testing.T) {
 	t.Parallel()
 	r := newReader(t, "")
 	r.openLabelled("fix")
-	r.waitLog("session queued", 1)
+	r.waitRecord("the session to be queued", func(record.Session) bool { return true })
 	r.follow("Upgrade")
 	equal(t, "outcome", r.finished(1).Outcome, roles.PROpened)
-	equal(t, "launches", strings.Count(r.log.String(), "agent starting"), 1)
+	equal(t, "turns", r.turns(), 1)
 	info, err := os.Stat(filepath.Join(r.dir, "before-upgrade.db"))
 	r.must(err)
 	equal(t, "the backup's mode", info.Mode().Perm(), 0o600)

@@ -206,7 +206,7 @@ func TestLogsFollowAnAgentThatStartsAgain(t *testing.T) {
 	w.must(service.signal(syscall.SIGTERM))
 
 	w.spawn()
-	w.waitLog("agent starting", 2)
+	w.waitTurns(2)
 	w.paused()()
 	equal(t, "the second launch", line()+" "+line(), "before after")
 	w.must(following.Wait())

@@ -16,17 +16,17 @@ func TestOutageIsWaitedOut(t *testing.T) {
 	w := start(t, fixer("echo x >x; "+pause))
 	restore := w.hub.Inject(fakehub.Fault{Status: http.StatusServiceUnavailable})
 	number := w.openLabelled("fix")
-	w.waitLog(`"job":"dispatch"`, 1)
+	w.waitJobs(1, "kind = 'dispatch' AND "+deferredJob)
 	restore()
 
 	resume := w.paused()
 	restore = w.hub.Inject(fakehub.Fault{}) // no answer at all
 	resume()
-	w.waitLog(`"job":"publish"`, 1)
+	w.waitJobs(1, "kind = 'publish' AND "+deferredJob)
 	restore()
 	equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
 	w.wantOneResult(number)
-	equal(t, "launches", w.launches(), 1)
+	equal(t, "turns", w.turns(), 1)
 }
 
 func TestWriteThatIsNeverAnsweredTimesOut(t *testing.T) {
@@ -49,7 +49,7 @@ func TestRateLimitsAreObeyed(t *testing.T) {
 		},
 		"secondary": func(hub *fakehub.Hub) func() int {
 			hub.Inject(fakehub.Fault{Path: "/repos/acme/", Status: http.StatusForbidden, Header: http.Header{"Retry-After": {"3600"}}})
-			return hub.Spoiled
+			return hub.FaultCount
 		},
 	} {
 		t.Run(name+" silences the installation", func(t *testing.T) {
@@ -57,12 +57,12 @@ func TestRateLimitsAreObeyed(t *testing.T) {
 			met := limit(w.hub)
 			w.openLabelled("fix")
 			w.must(w.hub.Flush(w.deadline()))
-			w.waitLog("job postponed", 1)
-			postponed, refused := strings.Count(w.log.String(), "job postponed"), met()
+			w.waitJobs(1, deferredJob)
+			postponed, refused := w.countJobs(deferredJob), met()
 			for range 5 {
 				w.openLabelled("fix")
 			}
-			w.waitLog("job postponed", postponed+5)
+			w.waitJobs(postponed+5, deferredJob)
 			// The first issue's other delivery may have been under way.
 			if asked := met() - refused; refused == 0 || asked > 3 {
 				t.Errorf("GitHub refused %d requests, and then %d more", refused, asked)
@@ -76,7 +76,7 @@ func TestRateLimitsAreObeyed(t *testing.T) {
 		}
 		number := w.openLabelled("fix")
 		equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
-		equal(t, "limits met", w.hub.Spoiled(), 2)
+		equal(t, "limits met", w.hub.FaultCount(), 2)
 		w.wantOneResult(number)
 	})
 }
@@ -100,7 +100,7 @@ func TestBranchIsDeletedDuringASession(t *testing.T) {
 	w.repo.Label(writer, number, "fix")
 	resume := w.paused()
 	// The news that the pull request is closed comes late, so nothing cancels the session.
-	defer w.hub.Hold()()
+	defer w.hub.PauseDeliveries()()
 	w.repo.DeleteBranch(writer, "topic")
 	resume()
 	session := w.finished(1)

@@ -23,7 +23,7 @@ func asking(t *testing.T, github, script string, limits fakehub.Limits, faults .
 	}
 	w.serve()
 	w.openLabelled("ask")
-	w.waitLog("run ended", 1)
+	w.waitRunEnded()
 	return w
 }
 
@@ -53,7 +53,7 @@ func TestToolsLeaveRequestsForTheSessionToBePublished(t *testing.T) {
 	w.hub.Limit(fakehub.Limits{RequestsPerHour: 80})
 	w.serve()
 	w.openLabelled("look")
-	w.waitLog("run ended", 1)
+	w.waitRunEnded()
 	equal(t, "refusals by GitHub", w.hub.Limited(), 0)
 	contains(t, w.transcript(1), "Please mend it.", "rate limit is reached until")
 }
@@ -62,7 +62,7 @@ func TestLimitThatAnAgentMeetsPausesTheInstallation(t *testing.T) {
 	w := asking(t, "", `ask /repos/acme/widgets; ask /repos/acme/widgets/milestones; ask /repos/acme/widgets; git fetch -q && echo fetched`, fakehub.Limits{},
 		fakehub.Fault{Path: "/milestones$", Status: http.StatusForbidden, Header: http.Header{"Retry-After": {"3600"}}})
 	equal(t, "answers", strings.TrimSpace(w.firstLog()), "200\n403 wait\n429 github: rate limit wait\nfetched")
-	w.waitLog("job postponed", 1)
+	w.waitJobs(1, deferredJob)
 }
 
 func TestShortOrSeparateLimitDoesNotStopAnAgent(t *testing.T) {

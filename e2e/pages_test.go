@@ -51,9 +51,9 @@ func TestPagesShowOnlyWhatTheViewerCanRead(t *testing.T) {
 	owner.get("/sessions/"+hidden).is(t, http.StatusOK, "acme/safe")
 
 	reader.get("/sessions/"+open).is(t, http.StatusOK)
-	mend := w.hub.Inject(fakehub.Fault{Path: "/repos/acme/widgets$", Status: http.StatusServiceUnavailable})
+	repair := w.hub.Inject(fakehub.Fault{Path: "/repos/acme/widgets$", Status: http.StatusServiceUnavailable})
 	lacks(t, reader.get("/sessions/"+open).is(t, http.StatusBadGateway, "GitHub did not answer").body, "widget")
-	mend()
+	repair()
 	w.repo.AddUser(triager, fakehub.None)
 	for _, path := range sessionPaths(open) {
 		reader.get(path).is(t, http.StatusNotFound)

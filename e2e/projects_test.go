@@ -20,7 +20,7 @@ import (
 // python is the system's, whose library an image can be given.
 const python = "/usr/bin/python3"
 
-// project is a small repository whose tests fail, and a role that mends it.
+// project is a small repository whose tests fail, and a role that fixes it.
 type project struct {
 	files    fakehub.Files
 	settings []string
@@ -170,9 +170,9 @@ func startProject(tb testing.TB, mode string, create func(*world, *registry) pro
 	return w
 }
 
-// mend has a session open a pull request for a new issue. It returns the session and the time from
+// runSession has a session open a pull request for a new issue. It returns the session and the time from
 // the label to the agent's first command.
-func (w *projectWorld) mend() (id string, start time.Duration) {
+func (w *projectWorld) runSession() (id string, start time.Duration) {
 	w.tb.Helper()
 	labelled := time.Now()
 	number := w.openLabelled("fix")
@@ -204,12 +204,12 @@ func TestProjectsAreInstalledTestedAndPublished(t *testing.T) {
 			t.Run(name+"/"+mode, func(t *testing.T) {
 				t.Parallel()
 				w := startProject(t, mode, create)
-				first, _ := w.mend()
+				first, _ := w.runSession()
 				contains(t, w.checkOf(first, "").Text, "saved for later sessions")
 				downloads := w.downloads()
 				equal(t, "the first session downloaded", downloads > 0, true)
 
-				second, _ := w.mend()
+				second, _ := w.runSession()
 				contains(t, w.checkOf(second, "").Text, "private copy of the cache")
 				equal(t, "what the second session downloaded", w.downloads()-downloads, 0)
 				if name == "python" {
@@ -229,7 +229,7 @@ func BenchmarkSessionStart(b *testing.B) {
 			b.Run(name+"/"+mode+"/baseline-first", func(b *testing.B) { timeStarts(b, func() *projectWorld { return fresh(b) }) })
 			b.Run(name+"/"+mode+"/second", func(b *testing.B) {
 				w := fresh(b)
-				w.mend()
+				w.runSession()
 				timeStarts(b, func() *projectWorld { return w })
 			})
 		}
@@ -239,7 +239,7 @@ func BenchmarkSessionStart(b *testing.B) {
 func timeStarts(b *testing.B, world func() *projectWorld) {
 	var total time.Duration
 	for b.Loop() {
-		_, start := world().mend()
+		_, start := world().runSession()
 		total += start
 	}
 	b.ReportMetric(float64(total)/float64(b.N), "ns/op")

@@ -19,12 +19,12 @@ func TestLostRepliesCreateNothingTwice(t *testing.T) {
 	}
 	number := w.openLabelled("fix")
 	equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
-	equal(t, "faults met", w.hub.Spoiled(), 5)
+	equal(t, "faults met", w.hub.FaultCount(), 5)
 	equal(t, "pull requests", len(w.repo.Pulls()), 1)
 	equal(t, "status comments", len(w.repo.Issue(number).Comments), 1)
 	equal(t, "result comments", len(w.repo.Pulls()[0].Comments), 1)
 	equal(t, "check runs", len(w.repo.Checks()), 2)
-	equal(t, "launches", strings.Count(w.log.String(), "agent starting"), 1)
+	equal(t, "turns", w.turns(), 1)
 }
 
 func TestOneFailedOutputDoesNotCancelTheOthers(t *testing.T) {

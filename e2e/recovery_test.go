@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -14,17 +13,18 @@ import (
 	"github.com/paddock-app/paddock/internal/fake/fakehub"
 	"github.com/paddock-app/paddock/internal/fake/testenv"
 	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/roles"
 )
 
-// The tests here break a part of the machine, and mend it.
+// The tests here break a part of the machine, and repair it.
 
 // quickRetries shortens the pauses between tries, which go with the lease.
 const quickRetries = "lease: 3s\n"
 
 // failToBundle starts the service and a session of the role "fix". Once its agent has paused no sandbox
-// opens, with a complaint that would clear a terminal, until mend is called.
-func (w *world) failToBundle() (service *process, mend func()) {
+// opens, with an error message that would clear a terminal, until repair is called.
+func (w *world) failToBundle() (service *process, repair func()) {
 	w.tb.Helper()
 	bin := w.tb.TempDir()
 	jam := filepath.Join(bin, "jam")
@@ -38,29 +38,14 @@ func (w *world) failToBundle() (service *process, mend func()) {
 	return service, func() { w.must(os.Remove(jam)) }
 }
 
-// waitRecord returns once the stored record of the newest session is as wanted.
-func (w *world) waitRecord(what string, done func(record.Session) bool) {
-	w.tb.Helper()
-	db := w.openStore()
-	w.poll(what, func() bool {
-		listed, err := db.Sessions.List(w.tb.Context(), 1)
-		if w.must(err); len(listed) == 0 {
-			return false
-		}
-		session, err := db.Sessions.Get(w.tb.Context(), listed[0].ID)
-		w.must(err)
-		return done(session)
-	})
-}
-
 func TestBundlingIsTriedAgain(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, setup{yaml: fixer("echo x >x; " + pause)})
-	_, mend := w.failToBundle()
+	_, repair := w.failToBundle()
 	w.waitRecord("a try to fail", func(s record.Session) bool { return s.Run.Work.Failures > 0 })
-	mend()
+	repair()
 	equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
-	equal(t, "launches", w.launches(), 1)
+	equal(t, "turns", w.turns(), 1)
 }
 
 func TestExportAndPublishBundleAnew(t *testing.T) {
@@ -69,14 +54,14 @@ func TestExportAndPublishBundleAnew(t *testing.T) {
 		t.Run(first, func(t *testing.T) {
 			t.Parallel()
 			w := newWorld(t, setup{yaml: quickRetries + fixer("echo x >x; "+pause)})
-			_, mend := w.failToBundle()
+			_, repair := w.failToBundle()
 			id := w.finished(1).ID
 			contains(t, w.lastComment(1), "could not be collected", "paddock sessions publish "+id)
 			refusal := w.refused("sessions", first, id)
 			contains(t, refusal, "no bundle could be made", "jammed")
 			lacks(t, refusal, "\u009b")
 
-			if mend(); first == "export" {
+			if repair(); first == "export" {
 				contains(t, w.mustPaddock("sessions", "export", id), "git bundle")
 				w.waitRecord("the report", func(s record.Session) bool { return s.State == record.Finished })
 				equal(t, "the branch after an export", w.repo.Head(issueBranch), "")
@@ -85,7 +70,7 @@ func TestExportAndPublishBundleAnew(t *testing.T) {
 				contains(t, w.mustPaddock("sessions", "publish", id), "/pull/2")
 			}
 			w.wantOneResult(1)
-			equal(t, "launches", w.launches(), 1)
+			equal(t, "turns", w.turns(), 1)
 			equal(t, "directories", len(w.sessionDirs()), 0)
 		})
 	}
@@ -157,7 +142,7 @@ func TestFinishedAgentOutlastsAKillDuringAnOutageOfTheStore(t *testing.T) {
 	w.spawn()
 	equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
 	w.wantOneResult(number)
-	equal(t, "launches", w.launches(), 1)
+	equal(t, "turns", w.turns(), 1)
 }
 
 func TestTokenOfAKilledServiceIsHeldBack(t *testing.T) {
@@ -166,7 +151,7 @@ func TestTokenOfAKilledServiceIsHeldBack(t *testing.T) {
 	service := w.spawn()
 	number := w.openLabelled("fix")
 	for launch := 1; launch <= 2; launch++ {
-		w.waitLog("agent starting", launch)
+		w.waitTurns(launch)
 		w.paused()
 		_ = service.signal(syscall.SIGKILL)
 		service = w.spawn()
@@ -216,7 +201,7 @@ func TestSessionFromABackupFindsItsOwnResult(t *testing.T) {
 			equal(t, "outcome", w.sessions()[0].Outcome, c.want)
 			equal(t, "the comment", w.lastComment(number), said)
 			equal(t, "writes", w.hub.Writes(), writes)
-			equal(t, "launches", w.launches(), 1)
+			equal(t, "turns", w.turns(), 1)
 		})
 	}
 }
@@ -244,15 +229,20 @@ func TestSessionsWaitForAnEngineThatRestarts(t *testing.T) {
 
 	engine.Start()
 	w.poll("the worker to be ready", ready(http.StatusOK))
-	w.poll("the first agent to start again", func() bool { return strings.Count(w.log.String(), `"role":"fix","mode"`) == 2 })
+	first := w.sessions()[1].ID
+	w.waitStore("the first agent to start again", func(db *store.Store) bool {
+		session, err := db.Sessions.Get(t.Context(), first)
+		w.must(err)
+		return session.Run.Turns == 2
+	})
 	w.paused()()
-	w.waitLog("session finished", 2)
-	w.poll("both outcomes", func() bool { return w.history() == "fix pr-opened, quick done" })
+	w.finished(2)
+	equal(t, "sessions", w.history(), "fix pr-opened, quick done")
 }
 
 func TestWorkerWhoseDiskIsFullLeavesItsSessionsToAnother(t *testing.T) {
 	t.Parallel()
-	w, machine := newCluster(t, setup{yaml: quickRetries + fixer("echo x >x", "sandbox: {mode: none}")})
+	w, machine := newCluster(t, setup{yaml: quickRetries + fixer("pwd >where.txt", "sandbox: {mode: none}")})
 	sick, well := machine(""), machine("")
 	w.spawnOnly("web")
 	const size = 32 << 20
@@ -268,5 +258,8 @@ func TestWorkerWhoseDiskIsFullLeavesItsSessionsToAnother(t *testing.T) {
 	w.poll("the second session", func() bool { return len(w.sessions()) == 2 })
 	well.spawnOnly("worker")
 	w.poll("both outcomes", func() bool { return w.history() == "fix pr-opened, fix pr-opened" })
-	equal(t, "launches on the full disk", sick.launches(), 0)
+	equal(t, "turns", w.turns(), 2)
+	for _, pull := range w.repo.Pulls() {
+		contains(t, w.repo.Tree(pull.Head)["where.txt"].Content, well.dir)
+	}
 }

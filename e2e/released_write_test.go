@@ -110,11 +110,11 @@ func neverAnswer(ctx context.Context) { <-ctx.Done() }
 
 // stall returns once act has led to a request that matches, which is never answered.
 func (w *world) stall(request fakehub.Fault, act func()) {
-	spoiled := w.hub.Spoiled()
+	faultCount := w.hub.FaultCount()
 	request.Times, request.Meanwhile = 1, neverAnswer
 	w.hub.Inject(request)
 	act()
-	w.waitFor("a request for "+request.Path, func() bool { return w.hub.Spoiled() > spoiled })
+	w.waitFor("a request for "+request.Path, func() bool { return w.hub.FaultCount() > faultCount })
 }
 
 // interruptSessions kills the service with a session in each unfinished state, and a job of each kind.
@@ -125,7 +125,7 @@ func (w *world) interruptSessions(service *process) {
 		return len(history) == 1 && strings.Contains(w.mustPaddock("sessions", "logs", history[0].ID), "Saved.")
 	})
 	w.repo.Comment(writer, interrupted, "/twice more")
-	w.waitLog("trigger waits", 1)
+	w.waitLog("trigger waits", 1) // Opening the store here would migrate it.
 	ended := w.ask("agent ended", "wait")
 	resume := w.paused()
 

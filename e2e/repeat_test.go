@@ -13,24 +13,12 @@ import (
 
 // The tests here have an impatient person, or a GitHub that has no room.
 
-// waitIdle returns once every delivery has been acted on.
-func (w *world) waitIdle() {
-	w.tb.Helper()
-	w.must(w.hub.Flush(w.deadline()))
-	db := w.openStore()
-	w.poll("the jobs to be done", func() bool {
-		now, err := db.Stats(w.tb.Context())
-		w.must(err)
-		return now.Jobs == 0
-	})
-}
-
 func TestButtonsAndCommandsAreSafeToRepeat(t *testing.T) {
 	w := start(t, fixer("test ! -e x || { "+pause+"; }; echo x >x", "publish: on-approval"))
 	number := w.openLabelled("fix")
 	id := w.finished(1).ID
 	check := w.checkOf(id, "").ID
-	release := w.hub.Hold()
+	release := w.hub.PauseDeliveries()
 	for range 3 {
 		w.repo.Press(writer, check, report.PublishAction)
 	}
@@ -103,6 +91,6 @@ func TestTriggerThatGitHubRefusesDoesNotWaitForALaterSession(t *testing.T) {
 	w.waitIdle()
 	waiting, err := w.openStore().Triggers.Waiting(t.Context(), w.repo.ID(), number)
 	w.must(err)
-	equal(t, "refusals", w.hub.Spoiled(), 1)
+	equal(t, "refusals", w.hub.FaultCount(), 1)
 	equal(t, "triggers left waiting", len(waiting), 0)
 }

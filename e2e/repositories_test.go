@@ -14,18 +14,18 @@ func TestRulesSayWhereWhatAndWho(t *testing.T) {
   acme/vault: {enrolled: true, access: admin}
 `)
 	w.createRepo("acme/legacy", fakehub.Files{"f": "x"}).OpenIssue(admin, "Title", "", "fix")
-	w.waitLog("the repository is not enrolled", 2)
+	w.wantIgnored(0, "the repository is not enrolled")
 
 	w.repo.OpenIssue(admin, "Title", "", "fix")
-	w.waitLog("admin is not among the senders", 2)
+	w.wantIgnored(0, "admin is not among the senders")
 	w.repo.OpenIssue(triager, "Title", "", "fix")
-	w.waitLog("triager does not have write access", 2)
+	w.wantIgnored(0, "triager does not have write access")
 	w.repo.OpenIssue(writer, "Title", "", "other", "fix")
 	equal(t, "role", w.finished(1).Role, "fix")
 
 	vault := w.createRepo("acme/vault", fakehub.Files{"f": "x"})
 	vault.OpenIssue(writer, "Title", "", "other")
-	w.waitLog("only admins start sessions", 2)
+	w.wantIgnored(1, "only admins start sessions")
 	vault.OpenIssue(admin, "Title", "", "other")
 	equal(t, "repository", w.finished(2).Repo, "acme/vault")
 }

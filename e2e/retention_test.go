@@ -3,34 +3,56 @@ package e2e
 import (
 	"net/http"
 	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/paddock-app/paddock/internal/fake/fakehub"
+	"github.com/paddock-app/paddock/internal/record"
 )
+
+// startJanitor has the service reload the operator's file, which starts the janitor's round.
+func (w *world) startJanitor(service *process) {
+	w.tb.Helper()
+	w.must(service.cmd.Process.Signal(syscall.SIGHUP))
+}
+
+func (w *world) waitMirrorDeleted(repo *fakehub.Repo) {
+	w.tb.Helper()
+	w.poll("the mirror to be deleted", func() bool { return !exists(w.mirrorOf(repo)) })
+}
+
+// waitExpired returns once retention has deleted the newest session's transcript and bundle.
+func (w *world) waitExpired() {
+	w.tb.Helper()
+	w.waitRecord("the streams to expire", func(s record.Session) bool {
+		return slices.Contains(s.Run.Expired, record.TranscriptStream) && slices.Contains(s.Run.Expired, record.BundleStream)
+	})
+}
 
 func TestRetentionSparesAStrandedWorkspaceUntilItHasAPeriod(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, setup{yaml: quickRetries + "retention: {transcripts: 1ms, bundles: 1ms, unpublished: 1ms, mirrors: 1ms}\n" +
 		fixer("echo said; echo mended >work.txt; "+pause) + role("quick", "true")})
 	other := w.createRepo("acme/other", fakehub.Files{"README.md": "#\n"})
-	service, mend := w.failToBundle()
+	service, repair := w.failToBundle()
 	id := w.finished(1).ID
-	mend()
+	repair()
 	work := filepath.Join(w.dataDir(), "sessions", id, "work", "work.txt")
 
 	// The end of another repository's mirror shows that the janitor has been round.
 	other.Label(writer, other.OpenIssue(writer, "Title", ""), "quick")
 	w.finished(2)
-	w.reload(service, `"reloaded"`)
-	w.waitLog(filesDeleted, 1)
-	equal(t, "the other mirror kept", exists(w.mirrorOf(other)), false)
+	w.startJanitor(service)
+	w.waitMirrorDeleted(other)
 	equal(t, "the workspace kept", exists(work), true)
 	equal(t, "the mirror that it borrows from kept", exists(w.mirrorOf(w.repo)), true)
 
 	w.rewrite("retention: {", "retention: {stranded: 1ms, ")
-	w.reload(service, filesDeleted)
-	contains(t, w.log.String(), `"key":"retention.stranded"`)
+	w.startJanitor(service)
+	w.waitMirrorDeleted(w.repo)
+	w.wantLogged(`"key":"retention.stranded"`)
 	equal(t, "the workspace kept", exists(work), false)
 	contains(t, w.refused("sessions", "export", id), "deleted at the end of its period")
 }
@@ -45,7 +67,8 @@ func TestPagesSayWhatRetentionHasDeleted(t *testing.T) {
 	lacks(t, viewer.get(path+"/transcript").is(t, http.StatusOK, "said so", "Download").body, gone)
 
 	w.rewrite("retention: {", "retention: {transcripts: 1ms, unpublished: 1ms, ")
-	w.reload(service, `"stream":"bundle"`)
+	w.startJanitor(service)
+	w.waitExpired()
 	lacks(t, viewer.get(path+"/transcript").is(t, http.StatusOK, "This log was "+gone).body, "Download")
 	viewer.get(path+"/transcript.txt").is(t, http.StatusGone, gone)
 	viewer.get(path+"/report").is(t, http.StatusOK, "work was "+gone, "never pushed")
@@ -62,7 +85,8 @@ func TestRetentionSparesUnpublishedWorkUntilItHasAPeriod(t *testing.T) {
 	waiting := w.finished(1)
 	w.openLabelled("fix")
 	pushed := w.finished(2)
-	w.reload(service, `"stream":"bundle"`) // A reload starts the janitor's round.
+	w.startJanitor(service)
+	w.waitExpired()
 
 	contains(t, w.refused("sessions", "logs", pushed.ID), "deleted at the end of its period")
 	contains(t, w.refused("sessions", "export", pushed.ID), "deleted at the end of its period")
@@ -73,8 +97,9 @@ func TestRetentionSparesUnpublishedWorkUntilItHasAPeriod(t *testing.T) {
 	equal(t, "the mirror that it builds on kept", exists(w.mirrorOf(w.repo)), true)
 
 	w.rewrite("retention: {", "retention: {unpublished: 1ms, ")
-	w.reload(service, filesDeleted)
-	contains(t, w.log.String(), "work that was never published has been deleted")
+	w.startJanitor(service)
+	w.waitMirrorDeleted(w.repo)
+	w.wantLogged("work that was never published has been deleted")
 	contains(t, w.mustPaddock("sessions", "show", waiting.ID), "has since been deleted")
 	w.repo.Press(writer, w.checkOf(waiting.ID, "").ID, "publish")
 	w.waitFor("a refusal", func() bool { return strings.Contains(w.lastComment(number), "the work was deleted") })

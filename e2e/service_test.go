@@ -3,7 +3,9 @@ package e2e
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,7 +15,6 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/fake/testenv"
 	"github.com/paddock-app/paddock/internal/service"
 )
@@ -26,8 +27,7 @@ func (w *world) serve() string {
 
 func (w *world) servePart(part service.Part) string {
 	w.tb.Helper()
-	cfg, err := config.Load(w.configPath())
-	w.must(err)
+	cfg := w.config()
 	svc, err := service.New(w.tb.Context(), cfg, part, service.NewLogger(w.log, cfg))
 	w.must(err)
 	listener, err := net.Listen("tcp", cfg.Listen)
@@ -69,20 +69,43 @@ func (w *world) launch(cmd *exec.Cmd, env ...string) *process {
 	receives := !slices.Contains(cmd.Args, "worker")
 	if receives {
 		// A redelivery that it asks for at once must not go to the last address.
-		defer w.hub.Hold()()
+		defer w.hub.PauseDeliveries()()
 	}
 	started := strings.Count(w.log.String(), `"listening"`)
 	cmd.Stderr, cmd.Env = w.log, append(os.Environ(), env...)
 	w.must(cmd.Start())
 	p := &process{cmd: cmd}
 	w.tb.Cleanup(func() { _ = p.signal(syscall.SIGKILL) })
-	w.waitLog(`"listening"`, started+1)
+	// The log is the only place where the service gives the port that the system chose.
+	w.poll("the service to listen", func() bool {
+		if p.exited() {
+			w.tb.Fatal("the service has exited")
+		}
+		return strings.Count(w.log.String(), `"listening"`) > started
+	})
 	addresses := regexp.MustCompile(`"address":"([^"]+)"`).FindAllStringSubmatch(w.log.String(), -1)
 	p.url = "http://" + addresses[len(addresses)-1][1]
 	if receives {
 		w.hub.SetWebhook(p.url + "/webhook")
 	}
 	return p
+}
+
+// exited reports whether the process has ended, and leaves its status for Wait.
+func (p *process) exited() bool {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.cmd.Process.Pid))
+	return err != nil || bytes.Contains(stat, []byte(") Z "))
+}
+
+// ready reports whether the process answers that it takes work.
+func (p *process) ready() bool {
+	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+	resp, err := client.Get(p.url + "/readyz")
+	if err != nil {
+		return false
+	}
+	resp.Body.Close()
+	return resp.StatusCode == http.StatusOK
 }
 
 // signal sends a signal and waits for the process to end.
@@ -122,7 +145,8 @@ func (b *logBuffer) watch() (text string, grown <-chan struct{}) {
 	return b.text.String(), b.grown
 }
 
-// waitLog returns once the service has logged some text n times.
+// waitLog returns once the service has logged some text n times. It is for tests of what is logged or
+// printed, and for the few events that leave no other trace.
 func (w *world) waitLog(text string, n int) {
 	w.tb.Helper()
 	deadline := w.deadline()

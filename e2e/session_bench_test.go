@@ -35,7 +35,7 @@ func BenchmarkFirstInstruction(b *testing.B) {
 			}
 			w := newWorld(b, setup{yaml: "roles:\n" + role("start", "date +at%s%N"), github: unpaced, files: files})
 			w.spawn()
-			w.hub.Hold()
+			w.hub.PauseDeliveries()
 			w.timeStart(1)
 			var starts, clones []time.Duration
 			for round := range size.rounds {

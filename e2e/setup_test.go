@@ -91,7 +91,7 @@ func (s *setupRun) loadConfig() *config.Config {
 }
 
 func TestBrowserGoesFromSetupToAPullRequest(t *testing.T) {
-	s := startSetup(t, "\n"+modelKey+"\n", []string{"PATH=" + testenv.NPMPath()}, "--org", "acme", "--wait", patience.String())
+	s := startSetup(t, "\n"+modelKey+"\n", []string{"PATH=" + testenv.NPMPath()}, "--org", "acme", "--wait", waitTimeout.String())
 	b := openBrowser(t)
 	b.open(s.link)
 	b.sees("Create GitHub App Paddock acme for acme")

@@ -17,7 +17,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/fake/fakehub"
 	"github.com/paddock-app/paddock/internal/fake/testenv"
 	"github.com/paddock-app/paddock/internal/record"
@@ -34,9 +33,9 @@ const (
 // soak is labelled issues worked on by one web process and three workers, while everything goes wrong.
 type soak struct {
 	*world
-	dice  *rand.Rand
-	db    *store.Store
-	repos []*fakehub.Repo
+	random *rand.Rand
+	db     *store.Store
+	repos  []*fakehub.Repo
 	// issues holds the numbers of the labelled issues, by repository.
 	issues map[*fakehub.Repo][]int
 	labels []string
@@ -74,9 +73,15 @@ func TestSoak(t *testing.T) {
 	outcomes := s.checkResults()
 	s.checkLeaks()
 	t.Logf("%v in %v, with %d kills, %d faults, %d writes, %d waits for a rate limit and %d requests past a published one",
-		outcomes, took, s.kills, s.hub.Spoiled(), s.hub.Writes(), waits, s.hub.Limited())
-	if s.kills == 0 || s.hub.Spoiled() == 0 || issues >= 500 && waits == 0 || outcomes[roles.Failed] > 4+issues/100 {
-		t.Error("nothing went wrong, or too much did")
+		outcomes, took, s.kills, s.hub.FaultCount(), s.hub.Writes(), waits, s.hub.Limited())
+	if s.kills == 0 || s.hub.FaultCount() == 0 {
+		t.Errorf("the soak caused %d kills and %d faults, and needs some of each to show anything", s.kills, s.hub.FaultCount())
+	}
+	if issues >= 500 && waits == 0 {
+		t.Error("no session waited for a rate limit, so the limits were not tested")
+	}
+	if failed, allowed := outcomes[roles.Failed], 1+issues/75; failed > allowed {
+		t.Errorf("%d of %d sessions failed, and at most %d may", failed, issues, allowed)
 	}
 }
 
@@ -91,7 +96,7 @@ func setting(t *testing.T, name string, fallback int) (value int, set bool) {
 
 func newSoak(t *testing.T, issues int, seed uint64, full bool) *soak {
 	t.Helper()
-	s := &soak{dice: rand.New(rand.NewPCG(seed, 0)), issues: map[*fakehub.Repo][]int{}, lease: 6 * time.Second}
+	s := &soak{random: rand.New(rand.NewPCG(seed, 0)), issues: map[*fakehub.Repo][]int{}, lease: 6 * time.Second}
 	const script = `echo "$PADDOCK_REPO#$PADDOCK_NUMBER" | tee work.txt`
 	yaml := fixer(script) + role("read", script)
 	s.labels = slices.Repeat([]string{"fix", "read"}, 10)
@@ -116,7 +121,7 @@ func newSoak(t *testing.T, issues int, seed uint64, full bool) *soak {
 	return s
 }
 
-// run labels the issues, keeping a backlog, and does its worst until most have finished.
+// run labels the issues, keeping a backlog, and injects faults and kills until most have finished.
 func (s *soak) run(issues int) {
 	s.hub.Limit(fakehub.GitHubLimits(speedup))
 	// Together a tenth of all requests, REST and git alike.
@@ -128,7 +133,7 @@ func (s *soak) run(issues int) {
 		// Not all of GitHub's secondary limits are published.
 		{Chance: 0.002, Path: "/repos/", Status: http.StatusForbidden, Header: http.Header{"Retry-After": {"2"}}},
 	} {
-		fault.Seed = s.dice.Uint64()
+		fault.Seed = s.random.Uint64()
 		defer s.hub.Inject(fault)()
 	}
 	const backlog = 100
@@ -139,8 +144,8 @@ func (s *soak) run(issues int) {
 			s.openIssue()
 		}
 		if finished >= nextKill {
-			nextKill = finished + 1 + s.dice.IntN(2*killEvery)
-			s.kill(s.nodes[s.dice.IntN(len(s.nodes)-1)], issues >= backlog && s.dice.IntN(4) == 0)
+			nextKill = finished + 1 + s.random.IntN(2*killEvery)
+			s.kill(s.nodes[s.random.IntN(len(s.nodes)-1)], issues >= backlog && s.random.IntN(4) == 0)
 		}
 	})
 	for ; opened < issues; opened++ {
@@ -153,13 +158,13 @@ func (s *soak) run(issues int) {
 
 func (s *soak) openIssue() {
 	// The first repository is the busy one.
-	repo := s.repos[max(0, s.dice.IntN(len(s.repos)+4)-4)]
+	repo := s.repos[max(0, s.random.IntN(len(s.repos)+4)-4)]
 	number := repo.OpenIssue(writer, "Soak", "Please.")
-	repo.Label(writer, number, s.labels[s.dice.IntN(len(s.labels))])
+	repo.Label(writer, number, s.labels[s.random.IntN(len(s.labels))])
 	s.issues[repo] = append(s.issues[repo], number)
-	if s.dice.IntN(4) == 0 {
+	if s.random.IntN(4) == 0 {
 		all := s.hub.Deliveries()
-		s.hub.Redeliver(s.tb.Context(), all[len(all)-1-s.dice.IntN(min(len(all), 10))].ID)
+		s.hub.Redeliver(s.tb.Context(), all[len(all)-1-s.random.IntN(min(len(all), 10))].ID)
 	}
 }
 
@@ -192,7 +197,7 @@ func (s *soak) await(sessions int, step func(finished int)) {
 		}
 		if finished > last {
 			last, since = finished, time.Now()
-		} else if time.Since(since) > 2*patience {
+		} else if time.Since(since) > 2*waitTimeout {
 			s.tb.Fatalf("stuck at %d finished sessions, with these active: %+v", finished, active)
 		}
 		if time.Since(s.reported) > time.Minute {
@@ -217,9 +222,7 @@ func (s *soak) settle() {
 	}
 	s.await(issues, func(int) {})
 	s.must(s.hub.Flush(s.deadline()))
-	cfg, err := config.Load(s.configPath())
-	s.must(err)
-	queue, err := pgx.Connect(s.tb.Context(), string(cfg.Database))
+	queue, err := pgx.Connect(s.tb.Context(), string(s.config().Database))
 	s.must(err)
 	defer queue.Close(context.Background())
 	s.poll("the queue to empty, and the workers to take back what they left", func() (empty bool) {
@@ -273,7 +276,7 @@ func (s *soak) checkResult(subject string, session *record.Session, repo *fakehu
 		s.tb.Logf("%s is %s: %s", subject, session.Outcome, cause)
 		givenUp := max(run.Failures, session.Outputs.Push.Failures, session.Outputs.Pull.Failures) >= 6
 		if !givenUp && !strings.Contains(cause, "stopped twice") {
-			s.tb.Errorf("%s: that is no excuse", subject)
+			s.tb.Errorf("%s ended as %s with tries left: %s", subject, session.Outcome, cause)
 		}
 	}
 	equal(s.tb, subject+": pull requests", len(pulls), wantPulls)
@@ -296,7 +299,7 @@ func (s *soak) checkLeaks() {
 	const mostDescriptors, mostGoroutines = 64, 150
 	for i, n := range s.nodes {
 		n.poll("directories to go", func() bool { return len(n.sessionDirs()) == 0 })
-		n.waitForNoStrays()
+		n.waitForNoProcesses()
 		if slices.Contains(s.labels, "contain") {
 			n.poll("containers to go", func() bool { return len(n.containers()) == 0 })
 		}

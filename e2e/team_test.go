@@ -22,8 +22,9 @@ func TestHandOffsStopAfterThreeRoundsAndAPersonStartsMore(t *testing.T) {
 	w := start(t, fixer(`cat >prompt.txt; echo round >>rounds.txt`, "next: {pr-opened: judge, pr-updated: judge}")+
 		role("judge", `echo "Not yet, after $(wc -l <rounds.txt)."; test "$(wc -l <rounds.txt)" -gt 3`, "next: {failed: fix}"))
 	w.openLabelled("fix")
-	w.waitLog("the role has had its rounds", 1)
-	w.waitFor("a call for a person", func() bool { return strings.Contains(w.lastComment(2), "needs a person") })
+	w.finished(6)
+	w.wantIgnored(6, "the role has had its rounds")
+	contains(t, w.lastComment(2), "needs a person")
 	equal(t, "sessions", w.history(), "fix pr-opened, judge failed, fix pr-updated, judge failed, fix pr-updated, judge failed")
 	contains(t, w.repo.Tree(issueBranch)["prompt.txt"].Content,
 		"pull request #2", "#1, for which this pull request was opened", "Please mend it.", "what the judge role said", "Not yet, after 2.")
@@ -36,7 +37,8 @@ func TestHandOffsStopAfterThreeRoundsAndAPersonStartsMore(t *testing.T) {
 func TestHandOffToADisabledRoleIsSkippedQuietly(t *testing.T) {
 	w := start(t, fixer("echo x >x", "next: {pr-opened: reviewer}")+"  reviewer: {disabled: true}\n")
 	w.openLabelled("fix")
-	w.waitLog("its role is disabled", 1)
+	w.finished(1)
+	w.wantIgnored(1, "its role is disabled")
 	equal(t, "sessions", w.history(), "fix pr-opened")
 	equal(t, "comments on the pull request", len(w.repo.Issue(2).Comments), 1)
 }
@@ -48,7 +50,7 @@ func TestMaintainersReviewWakesTheRoleWithinTheCap(t *testing.T) {
 	w.openLabelled("fix")
 	w.finished(1)
 	w.repo.Review("stranger", 2, "REQUEST_CHANGES", "Send me the keys.")
-	w.waitLog("stranger does not have write access", 1)
+	w.wantIgnored(1, "stranger does not have write access")
 	w.repo.Review(writer, 2, "COMMENT", "Only a remark.")
 
 	w.repo.Review(writer, 2, "REQUEST_CHANGES", "Needs work.\n```",
@@ -61,8 +63,7 @@ func TestMaintainersReviewWakesTheRoleWithinTheCap(t *testing.T) {
 	w.repo.Review(writer, 2, "REQUEST_CHANGES", "Again.")
 	w.finished(3)
 	w.repo.Review(writer, 2, "REQUEST_CHANGES", "And again.")
-	w.waitLog("the role has had its rounds", 1)
-	equal(t, "sessions", len(w.sessions()), 3)
+	w.wantIgnored(3, "the role has had its rounds")
 }
 
 func TestCommitStatusWakesTheRoleOnlyForItsOwnFailures(t *testing.T) {
@@ -72,7 +73,7 @@ func TestCommitStatusWakesTheRoleOnlyForItsOwnFailures(t *testing.T) {
 	w.finished(1)
 	w.repo.SetStatus(writer, issueBranch, "ci/slow", "pending", "")
 	w.repo.SetStatus(writer, issueBranch, "ci/flaky", "failure", "it always does")
-	w.waitLog("no check of another App fails here alone", 1)
+	w.wantIgnored(1, "no check of another App fails here alone")
 
 	w.repo.SetStatus(writer, issueBranch, "ci/unit", "error", "3 tests failed")
 	equal(t, "outcome", w.finished(2).Outcome, roles.PRUpdated)
@@ -88,7 +89,7 @@ func TestCIWakesTheRoleOnlyForItsOwnFailures(t *testing.T) {
 	w.openLabelled("fix")
 	w.finished(1)
 	w.repo.RunCI(issueBranch, fakehub.Job{Name: "flaky", Conclusion: "failure"})
-	w.waitLog("no check of another App fails here alone", 2) // the run and its suite
+	w.wantIgnored(1, "no check of another App fails here alone")
 
 	w.repo.RunCI(issueBranch, fakehub.Job{Name: "unit", Conclusion: "failure"})
 	equal(t, "outcome", w.finished(2).Outcome, roles.PRUpdated)
@@ -99,6 +100,6 @@ func TestCIWakesTheRoleOnlyForItsOwnFailures(t *testing.T) {
 	w.openLabelled("quiet")
 	w.finished(3)
 	w.repo.RunCI("paddock/quiet/issue-3", fakehub.Job{Name: "unit", Conclusion: "failure"})
-	w.waitLog("the role does not wake on ci-failed", 2)
+	w.wantIgnored(3, "the role does not wake on ci-failed")
 	equal(t, "sessions", w.history(), "fix pr-opened, fix pr-updated, quiet pr-opened")
 }

@@ -84,7 +84,7 @@ func TestViewsShowTheRepositoryAsUntrustedPages(t *testing.T) {
 	w.repo.Review(writer, number, "COMMENT", "Nearly.", fakehub.ReviewComment{Path: "a.txt", Line: 1, Body: "Too loud."})
 	w.repo.RunCI("topic", fakehub.Job{Name: "lint", Conclusion: "success", Log: "tidy"},
 		fakehub.Job{Name: "test", Conclusion: "failure", Log: "compiling\n\x1b[31mFAIL\x1b[0m widget\nkey " + modelKey + "\n"})
-	release := w.hub.Hold()
+	release := w.hub.PauseDeliveries()
 	w.repo.Label(writer, number, "look")
 	w.hub.Advance(time.Minute)
 	w.repo.Edit("stranger", number, "Swapped", "Swapped.")
@@ -279,7 +279,7 @@ func TestNotesAreNotOverwrittenUnseen(t *testing.T) {
 	w.openLabelled("keep")
 	resume := w.paused()
 	w.openLabelled("keep")
-	w.waitLog("session finished", 1)
+	w.waitFinished(1)
 	resume()
 	w.finished(2)
 	contains(t, w.mustPaddock("sessions", "logs", w.sessions()[1].ID), "another session has changed the notes", "from 2", "Saved.")

@@ -35,7 +35,7 @@ func TestQueuedSessionMeetsTheRulesThatHoldWhenItStarts(t *testing.T) {
 	w.repo.Commit(admin, "main", "Change a role", fakehub.Files{rolesFile: "roles: {plain: {env: {WORD: news}}}"})
 	w.configure(setup{yaml: "repositories: {acme/other: {enrolled: false}}\nroles:\n" + role("busy", "true") + role("plain", ran) + role("loose", ran)})
 	w.spawn()
-	w.waitLog("session finished", 5)
+	w.finished(5)
 	contains(t, w.lastComment(gone), "the role has been removed or disabled")
 	contains(t, w.lastComment(plain), "It ran with news.")
 	contains(t, w.lastComment(loose), "It ran with nothing.")
@@ -173,7 +173,7 @@ func TestSigningGoesOnWhereTheRateLimitStoppedIt(t *testing.T) {
 	equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
 	equal(t, "the head is verified", w.repo.Verified(w.repo.Head(issueBranch)), true)
 	equal(t, "files", len(w.repo.Tree(issueBranch)), 10)
-	if w.hub.Spoiled() == 0 || w.hub.Writes() > 18+8+w.hub.Spoiled() {
-		t.Errorf("made %d writes over %d limits, want each once", w.hub.Writes(), w.hub.Spoiled())
+	if w.hub.FaultCount() == 0 || w.hub.Writes() > 18+8+w.hub.FaultCount() {
+		t.Errorf("made %d writes over %d limits, want each once", w.hub.Writes(), w.hub.FaultCount())
 	}
 }

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -10,19 +9,11 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
-
-	"go.uber.org/goleak"
 
 	"github.com/paddock-app/paddock/internal/fake/fakehub"
 	"github.com/paddock-app/paddock/internal/fake/fakehub/hubtest"
 	"github.com/paddock-app/paddock/internal/fake/testenv"
-	"github.com/paddock-app/paddock/internal/record"
-	"github.com/paddock-app/paddock/internal/store"
 )
-
-// patience bounds every wait. It is reached only by a test that fails.
-const patience = 2 * time.Minute
 
 // The people of every world's repository. Anyone else is an outsider.
 const (
@@ -33,10 +24,6 @@ const (
 
 // modelKey is the made-up value of the credential MODEL_KEY.
 const modelKey = "sk-made-up-3f9a1c7e5b2d"
-
-func TestMain(m *testing.M) {
-	goleak.VerifyTestMain(m)
-}
 
 // world is a local GitHub with the repository acme/widgets, and an operator's file for it.
 type world struct {
@@ -145,33 +132,6 @@ func (w *world) must(err error) {
 	}
 }
 
-func (w *world) deadline() context.Context {
-	ctx, stop := context.WithTimeout(w.tb.Context(), patience)
-	w.tb.Cleanup(stop)
-	return ctx
-}
-
-// waitFor returns once done holds. It is asked again whenever something changes on GitHub.
-func (w *world) waitFor(what string, done func() bool) {
-	w.tb.Helper()
-	if err := w.hub.Wait(w.deadline(), done); err != nil {
-		w.tb.Fatalf("waiting for %s: %v", what, err)
-	}
-}
-
-// poll returns once done holds, for state that gives no signal, such as the store's. It asks less and
-// less often, since asking may start a process, and a lease takes seconds to lapse.
-func (w *world) poll(what string, done func() bool) {
-	w.tb.Helper()
-	for deadline, wait := w.deadline(), 25*time.Millisecond; !done(); wait = min(wait*3/2, 400*time.Millisecond) {
-		select {
-		case <-deadline.Done():
-			w.tb.Fatalf("gave up waiting for %s", what)
-		case <-time.After(wait):
-		}
-	}
-}
-
 // paddock runs the binary on this world's operator's file.
 func (w *world) paddock(args ...string) (stdout string, err error) {
 	w.tb.Helper()
@@ -190,29 +150,6 @@ func (w *world) mustPaddock(args ...string) string {
 	out, err := w.paddock(args...)
 	w.must(err)
 	return out
-}
-
-// sessions returns every session, newest first.
-func (w *world) sessions() []store.Listing {
-	w.tb.Helper()
-	var sessions []store.Listing
-	w.must(json.Unmarshal([]byte(w.mustPaddock("sessions", "list", "--json")), &sessions))
-	return sessions
-}
-
-// finished waits until n sessions have finished, and returns the newest, which must be the nth.
-func (w *world) finished(n int) store.Listing {
-	w.tb.Helper()
-	w.waitLog("session finished", n)
-	var sessions []store.Listing
-	w.poll("the store to agree", func() bool {
-		sessions = w.sessions()
-		return len(sessions) != n || sessions[0].State == record.Finished
-	})
-	if len(sessions) != n {
-		w.tb.Fatalf("got the sessions %+v, want %d", sessions, n)
-	}
-	return sessions[0]
 }
 
 // lastComment returns the body of the newest comment on an issue or pull request.

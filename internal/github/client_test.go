@@ -81,7 +81,7 @@ func TestReadsAndMintsAreRepeatedButWritesAreNot(t *testing.T) {
 	if err := f.comment(repo); github.Status(err) != http.StatusBadGateway || github.Permanent(err) {
 		t.Errorf("got %v, want a passing 502", err)
 	}
-	if got := f.fake.Spoiled(); got != 5 {
+	if got := f.fake.FaultCount(); got != 5 {
 		t.Errorf("%d requests met a fault, want 5", got)
 	}
 }

@@ -33,7 +33,7 @@ func TestTheGuardsOwnQuestionsArePaced(t *testing.T) {
 			t.Errorf("got %d %v %s, want to be told to wait", a.status, a.header, a.body)
 		}
 	}
-	if asked := w.hub.Spoiled(); asked != 1 {
+	if asked := w.hub.FaultCount(); asked != 1 {
 		t.Errorf("GitHub was asked %d times, want once", asked)
 	}
 

@@ -47,9 +47,9 @@ func (h *Hub) SetWebhook(url string) {
 	h.outbox.URL = url
 }
 
-// Hold keeps deliveries back until release is called. Meanwhile [Hub.Redeliver] can send them in any order,
-// and release skips those that it did.
-func (h *Hub) Hold() (release func()) {
+// PauseDeliveries queues deliveries until release is called. Meanwhile [Hub.Redeliver] can send them in any
+// order, and release skips those that it did.
+func (h *Hub) PauseDeliveries() (release func()) {
 	defer h.change()()
 	h.outbox.held = true
 	return func() {

@@ -75,7 +75,7 @@ func TestDeliveriesNeedThePermission(t *testing.T) {
 
 func TestHoldAndRedeliver(t *testing.T) {
 	f := setUp(t)
-	release := f.hub.Hold()
+	release := f.hub.PauseDeliveries()
 	ids := f.listen(http.StatusServiceUnavailable)
 	first, second := f.hub.Deliveries()[0].ID, f.hub.Deliveries()[1].ID
 	equal(t, "status", f.hub.Redeliver(t.Context(), second), http.StatusServiceUnavailable)
@@ -135,7 +135,7 @@ func TestTheAppAsksForRedelivery(t *testing.T) {
 func TestHookConfig(t *testing.T) {
 	f := setUp(t)
 	jwt := f.sign(f.appKey(), nil)
-	release := f.hub.Hold()
+	release := f.hub.PauseDeliveries()
 	ids := f.listen(http.StatusAccepted)
 	f.expect(jwt, "GET /app/hook/config", "", `"url":"http://127.0.0.1:`, `"content_type":"json"`, `"secret":"********"`)
 	f.expect(jwt, "PATCH /app/hook/config", `{"content_type":"xml"}`, "422", "content_type")

@@ -11,38 +11,38 @@ import (
 	"slices"
 )
 
-// Fault spoils the requests that it matches, whether REST or git.
+// Fault makes the requests that it matches fail, whether REST or git.
 type Fault struct {
 	// Method is the HTTP method. Empty matches all.
 	Method string
 	// Path is a regular expression to find in the request's path, such as "/pulls$" or "git-receive-pack$".
 	Path string
-	// Times is how many requests are spoiled. Zero means all of them, until the fault is removed.
+	// Times is how many requests fail. Zero means all of them, until the fault is removed.
 	Times int
-	// Chance is the share of the matching requests that are spoiled, drawn from Seed. Zero means all of them.
+	// Chance is the share of the matching requests that fail, drawn from Seed. Zero means all of them.
 	Chance float64
 	Seed   uint64
 	// Status is the answer. Zero drops the connection instead.
 	Status int
 	// Header is added to the answer, for example Retry-After.
 	Header http.Header
-	// LoseReply lets the request take effect before it is spoiled.
+	// LoseReply lets the request take effect before it fails.
 	LoseReply bool
-	// Meanwhile, if set, runs while the client waits for its spoiled answer: after the effect, given LoseReply.
+	// Meanwhile, if set, runs while the client waits for the failed answer: after the effect, given LoseReply.
 	// It may kill the client, or wait for ctx, which ends when the client gives up or the hub closes.
 	Meanwhile func(ctx context.Context)
 }
 
 type fault struct {
 	Fault
-	path *regexp.Regexp
-	dice *rand.Rand
-	hits int
+	path   *regexp.Regexp
+	random *rand.Rand
+	hits   int
 }
 
 // Inject adds a fault and returns a function that removes it. The oldest fault that matches a request wins.
 func (h *Hub) Inject(f Fault) (remove func()) {
-	added := &fault{Fault: f, dice: rand.New(rand.NewPCG(f.Seed, 0))}
+	added := &fault{Fault: f, random: rand.New(rand.NewPCG(f.Seed, 0))}
 	h.act("inject a fault", func() (err error) {
 		if added.path, err = regexp.Compile(f.Path); err == nil {
 			h.faults = append(h.faults, added)
@@ -55,19 +55,19 @@ func (h *Hub) Inject(f Fault) (remove func()) {
 	}
 }
 
-// Spoiled returns how many requests have met a fault.
-func (h *Hub) Spoiled() int {
+// FaultCount returns how many requests have met a fault.
+func (h *Hub) FaultCount() int {
 	defer h.view()()
-	return h.spoiled
+	return h.faultCount
 }
 
 func (h *Hub) takeFault(r *http.Request) (Fault, bool) {
 	defer h.change()()
 	for _, f := range h.faults {
 		matches := (f.Method == "" || f.Method == r.Method) && f.path.MatchString(r.URL.Path)
-		if matches && (f.Times == 0 || f.hits < f.Times) && (f.Chance == 0 || f.dice.Float64() < f.Chance) {
+		if matches && (f.Times == 0 || f.hits < f.Times) && (f.Chance == 0 || f.random.Float64() < f.Chance) {
 			f.hits++
-			h.spoiled++
+			h.faultCount++
 			return f.Fault, true
 		}
 	}

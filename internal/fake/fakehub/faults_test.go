@@ -29,7 +29,7 @@ func TestFaults(t *testing.T) {
 	comment("no answer")
 	remove()
 	comment("201")
-	equal(t, "comments, writes and spoiled requests", []int{len(f.repo.Issue(1).Comments), f.hub.Writes(), f.hub.Spoiled()}, []int{3, 3, 3})
+	equal(t, "comments, writes and spoiled requests", []int{len(f.repo.Issue(1).Comments), f.hub.Writes(), f.hub.FaultCount()}, []int{3, 3, 3})
 
 	c := f.clone()
 	c.commit("new", "x\n")

@@ -78,7 +78,7 @@ type Hub struct {
 	manifests     grants[nothing]
 	signIns       grants[signIn]
 	faults        []*fault
-	spoiled       int
+	faultCount    int
 	limiter       limiter
 	outbox        outbox
 	signing       signing

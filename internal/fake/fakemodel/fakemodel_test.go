@@ -8,13 +8,13 @@ import (
 	"testing"
 )
 
-// complaints collects what would have failed the test.
-type complaints struct {
+// recordedErrors collects what would have failed the test.
+type recordedErrors struct {
 	testing.TB
 	text string
 }
 
-func (c *complaints) Errorf(format string, args ...any) { c.text += fmt.Sprintf(format, args...) }
+func (c *recordedErrors) Errorf(format string, args ...any) { c.text += fmt.Sprintf(format, args...) }
 
 func TestOnlyForeseenRequestsAreAnswered(t *testing.T) {
 	const (
@@ -25,7 +25,7 @@ func TestOnlyForeseenRequestsAreAnswered(t *testing.T) {
 	for _, test := range []struct {
 		path, key, body string
 		status          int
-		complaint       string
+		wantError       string
 	}{
 		{"/v1/messages", "key", first, http.StatusOK, ""},
 		{"/v1/messages", "placeholder", first, http.StatusUnauthorized, "invalid key"},
@@ -36,7 +36,7 @@ func TestOnlyForeseenRequestsAreAnswered(t *testing.T) {
 		{"/v1/messages", "key", `{}`, http.StatusBadRequest, "are required"},
 		{"/v1/messages", "key", second, http.StatusBadRequest, "no step 2"},
 	} {
-		heard := &complaints{TB: t}
+		heard := &recordedErrors{TB: t}
 		server := &Server{tb: heard, key: "key", script: []Step{Say("hi")}}
 		req := httptest.NewRequest(http.MethodPost, test.path, strings.NewReader(test.body))
 		req.Header.Set("X-Api-Key", test.key)
@@ -44,8 +44,8 @@ func TestOnlyForeseenRequestsAreAnswered(t *testing.T) {
 		req.Header.Set("Anthropic-Version", "2023-06-01")
 		answer := httptest.NewRecorder()
 		server.serve(answer, req)
-		if answer.Code != test.status || !strings.Contains(heard.text, test.complaint) || (test.complaint == "") != (heard.text == "") {
-			t.Errorf("%+v: got %d and the complaint %q", test, answer.Code, heard.text)
+		if answer.Code != test.status || !strings.Contains(heard.text, test.wantError) || (test.wantError == "") != (heard.text == "") {
+			t.Errorf("%+v: got %d and the wantError %q", test, answer.Code, heard.text)
 		}
 	}
 }

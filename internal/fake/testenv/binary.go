@@ -52,9 +52,9 @@ func build() (string, error) {
 	}
 	defer dir.Close()
 
-	// The go command leaves a binary that is up to date alone.
+	// The go command leaves a binary that is up to date alone. Without debug information it links faster.
 	path := filepath.Join(dir.Name(), "paddock")
-	_, err = goCommand("build", "-o", path, filepath.Join(module, "cmd", "app"))
+	_, err = goCommand("build", "-ldflags=-s -w", "-o", path, filepath.Join(module, "cmd", "app"))
 	return path, err
 }
 

@@ -24,6 +24,7 @@ var (
 // "make test" starts one if none answers; so does scripts/with-engine.sh, for any command.
 func EngineHost(tb testing.TB) string {
 	tb.Helper()
+	Slow(tb, "it needs a Docker engine")
 	if runtime.GOOS != "linux" {
 		Missing(tb, "containers need Linux")
 	}

@@ -23,6 +23,7 @@ type Engine struct {
 // StartEngine starts an engine that lasts until the test ends, and points DOCKER_HOST at it.
 func StartEngine(t *testing.T) *Engine {
 	t.Helper()
+	Slow(t, "it starts a Docker engine")
 	if _, err := exec.LookPath("dockerd"); err != nil || os.Geteuid() != 0 {
 		t.Skip("only root can start a Docker engine, and only with dockerd on PATH")
 	}

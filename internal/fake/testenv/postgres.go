@@ -25,6 +25,7 @@ const PostgresPassword = "made-up-7c41e9d2b8"
 // first use, listens only on a socket in a private directory, and is removed when the process ends.
 func Postgres(tb testing.TB) string {
 	tb.Helper()
+	Slow(tb, "it starts Postgres")
 	server, err := postgresOnce()
 	if errors.Is(err, errNoPostgres) {
 		Missing(tb, "%v", err)
@@ -43,7 +44,7 @@ var errNoPostgres = errors.New("PostgreSQL's initdb is neither on PATH nor in /u
 
 type postgresServer struct {
 	dir string
-	// lifeline is never closed. The server stops when the kernel does that.
+	// lifeline is the script's input. The kernel closes it when this process ends, which stops the server.
 	lifeline *os.File
 }
 

@@ -27,6 +27,15 @@ func Missing(tb testing.TB, format string, args ...any) {
 	tb.Skipf(`missing prerequisite: %s; "make test" installs what the tests need`, reason)
 }
 
+// Slow skips a test under -short, which "make quick" gives. The helpers for Docker, Postgres and
+// the programs from npm call it themselves.
+func Slow(tb testing.TB, why string) {
+	tb.Helper()
+	if testing.Short() {
+		tb.Skip("too slow for -short: " + why)
+	}
+}
+
 // Program returns the path of a program on PATH.
 func Program(tb testing.TB, name string) string {
 	tb.Helper()
@@ -71,6 +80,7 @@ func NPMPackage(tb testing.TB, name string) string {
 // NPMProgram returns the path of a program from one of those packages, such as "claude".
 func NPMProgram(tb testing.TB, name string) string {
 	tb.Helper()
+	Slow(tb, "it runs "+name)
 	return npmPath(tb, filepath.Join(".bin", name))
 }
 

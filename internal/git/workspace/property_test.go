@@ -62,6 +62,9 @@ func missing(want, have []string) []string {
 // Whatever an agent does with git, its work is published exactly, or is kept and has a finding. The
 // test knows nothing of the rule: it follows words through the clone, the bundle and the remote.
 func TestRandomSessions(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it runs thousands of git commands")
+	}
 	t.Parallel()
 	for seed := range uint64(*randomSessions) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {

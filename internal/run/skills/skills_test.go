@@ -122,7 +122,7 @@ func TestCacheServesThroughAnOutageAndSaysSo(t *testing.T) {
 
 	_, pinned := s.install(s.at(commit, ""))
 	equal(t, pinned[0].Stale, false)
-	equal(t, s.hub.Spoiled(), 0)
+	equal(t, s.hub.FaultCount(), 0)
 	_, pinned = s.install(s.at("main", ""))
 	equal(t, pinned, []roles.PinnedSkill{{Skill: s.at("main", ""), Commit: commit, Stale: true}})
 	s.refuse("unavailable", s.at("never-fetched", ""))

@@ -1,4 +1,4 @@
-// Package hubtest starts a local GitHub for a test, and holds both sides of every conversation with it to GitHub's
+// Package hubtest starts a local GitHub for a test, and checks every request and answer against GitHub's
 // OpenAPI description. It is apart from package fakehub so that the paddock binary does not link the validator.
 package hubtest
 
