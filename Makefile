@@ -8,15 +8,19 @@ BENCH := .
 ISSUES := 1000
 SEED := 1
 
-.PHONY: build demo test test-tools lint bench soak dist
+.PHONY: build demo quick test test-tools lint bench soak dist
 
 build:
 	@scripts/install.sh build
-	CGO_ENABLED=0 go build -o bin/paddock ./cmd/app
+	CGO_ENABLED=0 go build -ldflags='-s -w' -o bin/paddock ./cmd/app
 
 demo: build
 	@scripts/install.sh demo
 	bin/paddock demo $(if $(MODE),--mode $(MODE)) $(if $(AGENT),--agent $(AGENT))
+
+quick:
+	@scripts/install.sh quick
+	@scripts/quick.sh
 
 test: lint test-tools
 	@scripts/with-engine.sh scripts/test.sh

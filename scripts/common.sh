@@ -20,6 +20,13 @@ have() { command -v "$1" >/dev/null; }
 # engine_answers asks the Docker engine that the tests would use.
 engine_answers() { docker --host "${DOCKER_HOST:-unix:///var/run/docker.sock}" version >/dev/null 2>&1; }
 
+check_format() {
+	say gofmt
+	local unformatted
+	unformatted=$("$(go env GOROOT)/bin/gofmt" -l .)
+	[ -z "$unformatted" ] || die "run gofmt -w on: $unformatted"
+}
+
 as_root() {
 	if [ "$(id -u)" = 0 ]; then
 		"$@"

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what a make target lacks, saying so first. It prints nothing when nothing is missing.
-# Usage: install.sh build|demo|lint|test
+# Usage: install.sh build|demo|lint|quick|test
 . "$(dirname "$0")/common.sh"
 
 golangci_lint_version=2.12.2
@@ -68,6 +68,10 @@ lint)
 	system_packages git:git
 	golangci_lint
 	;;
+quick)
+	system_packages git:git bwrap:bubblewrap curl:curl python3:python3 node:nodejs npm:npm
+	npm_tools
+	;;
 test)
 	# gcc is for the race detector; socat and ripgrep are for Claude Code's own sandbox.
 	system_packages git:git bwrap:bubblewrap gcc:build-essential curl:curl gh:gh ssh-keygen:openssh-client python3:python3 perl:perl-base \
@@ -78,5 +82,5 @@ test)
 	compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || system_packages initdb:postgresql
 	npm_tools
 	;;
-*) die "usage: $0 build|demo|lint|test" ;;
+*) die "usage: $0 build|demo|lint|quick|test" ;;
 esac

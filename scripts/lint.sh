@@ -5,14 +5,9 @@
 # As the binary is built, so that these steps and the build share one cache.
 export CGO_ENABLED=0
 
-say gofmt
-unformatted=$("$(go env GOROOT)/bin/gofmt" -l .)
-[ -z "$unformatted" ] || die "run gofmt -w on: $unformatted"
+check_format
 
-say go vet
-go vet ./...
-
-say golangci-lint
+say golangci-lint, which includes go vet
 "$tools/lint/bin/golangci-lint" run --allow-serial-runners ./...
 
 say checking the types for macOS
