@@ -69,8 +69,8 @@ func newFamily(spec Spec, group *cgroup.Group, fenceSockets bool) (*family, erro
 	return f, nil
 }
 
-// holdTo counts the children towards the agent's limits, and ends them with it.
-func (f *family) holdTo(w *watcher) {
+// limitBy counts the children towards the agent's limits, and ends them with it.
+func (f *family) limitBy(w *watcher) {
 	f.watcher = w
 	context.AfterFunc(w.ended, f.end)
 }

@@ -14,7 +14,7 @@ import (
 // claudeBackend puts bubblewrap around the init.
 type claudeBackend struct{}
 
-// jailFacts are what a jail's posture owes to the host rather than to the Spec.
+// jailFacts are the parts of a jail's posture that depend on the host.
 type jailFacts struct {
 	limited                            func(cgroup.Controller) bool
 	fencesSockets, asRoot, ownsDevices bool
@@ -154,7 +154,7 @@ func (facts jailFacts) noteRoot(row *Row) {
 // workspaceFacts say how the protections in a workspace could be built.
 type workspaceFacts struct{ masked, relinked, sharesGit bool }
 
-// guardWorkspace adds what holds in the workspace of a jail, and of a container.
+// guardWorkspace adds the protections in the workspace of a jail, and of a container.
 func (r *Row) guardWorkspace(spec Spec, facts workspaceFacts) {
 	if len(spec.Hidden) > 0 {
 		r.stop("reading Paddock's configuration, key and data, or another session's files")

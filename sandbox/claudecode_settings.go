@@ -8,10 +8,11 @@ import (
 	"strings"
 
 	"github.com/paddock-app/paddock/internal/confine/policy"
+	"github.com/paddock-app/paddock/internal/confine/subpath"
 	"github.com/paddock-app/paddock/sandbox/internal/jail"
 )
 
-// claudeSettings is a Spec in Claude Code's terms. It ignores a misspelt key, so each is tested
+// claudeSettings is a Spec in Claude Code's terms. Claude Code ignores a misspelt key, so each is tested
 // against the real program.
 type claudeSettings struct {
 	DisableAllHooks bool `json:"disableAllHooks"`
@@ -89,7 +90,7 @@ func (s *claudeSettings) setFilesystem(spec Spec) error {
 	}
 	files := spec.Filesystem
 	own := check(jail.RealPaths(spec.Workspace, spec.home(), noneBackend{}.layout(spec).Temp), nil)
-	borrowed, hidden := check(jail.RealPaths(spec.ReadOnlyMounts...), nil), check(jail.RealPaths(spec.Hidden...), nil)
+	readOnly, hidden := check(jail.RealPaths(spec.ReadOnlyMounts...), nil), check(jail.RealPaths(spec.Hidden...), nil)
 	read, write := check(jail.Grants("read", files.Read, own[0], files.Write)), check(jail.Grants("write", files.Write, own[0], files.Write))
 	deny, denyWrite := check(jail.Denials("deny", files.Deny, own[0])), check(jail.Denials("deny_write", files.DenyWrite, own[0]))
 	stores := slices.DeleteFunc(jail.CredentialStores(), func(store string) bool {
@@ -97,14 +98,14 @@ func (s *claudeSettings) setFilesystem(spec Spec) error {
 	})
 
 	// In Claude Code the narrower entry wins, so a grant must not lie under what is closed.
-	isOwn := func(path string) bool { return withinAny(path, own) }
+	isOwn := func(path string) bool { return subpath.WithinAny(path, own) }
 	for _, path := range write {
-		if withinAny(path, slices.Concat(deny, stores)) || withinAny(path, hidden) && !isOwn(path) {
+		if subpath.WithinAny(path, slices.Concat(deny, stores)) || subpath.WithinAny(path, hidden) && !isOwn(path) {
 			errs = append(errs, fmt.Errorf("filesystem.write names %s, which lies under a hidden or denied path; remove it", path))
 		}
 	}
 	for _, path := range slices.Concat(deny, denyWrite) {
-		if jail.Within(own[0], path) && slices.Contains(deny, path) {
+		if subpath.Within(own[0], path) && slices.Contains(deny, path) {
 			errs = append(errs, fmt.Errorf("filesystem.deny names %s, which holds the workspace; remove it", path))
 		}
 		s.Permissions.Deny = append(s.Permissions.Deny, toolRules("Edit", path)...)
@@ -112,24 +113,20 @@ func (s *claudeSettings) setFilesystem(spec Spec) error {
 	// A tool's rule has no exceptions, so it cannot cover a hidden path that holds the session.
 	// Reading there is refused all the same, as anywhere outside the workspace.
 	closed := slices.DeleteFunc(slices.Concat(hidden, stores), func(dir string) bool {
-		return slices.ContainsFunc(slices.Concat(own, borrowed), func(path string) bool { return jail.Within(path, dir) })
+		return slices.ContainsFunc(slices.Concat(own, readOnly), func(path string) bool { return subpath.Within(path, dir) })
 	})
 	for _, path := range slices.Concat(deny, closed) {
 		s.Permissions.Deny = append(s.Permissions.Deny, toolRules("Read", path)...)
 	}
-	exposed := slices.DeleteFunc(closed, func(path string) bool { return !withinAny(path, slices.Concat(own, write)) })
+	exposed := slices.DeleteFunc(closed, func(path string) bool { return !subpath.WithinAny(path, slices.Concat(own, write)) })
 	for _, path := range exposed {
 		s.Permissions.Deny = append(s.Permissions.Deny, toolRules("Edit", path)...)
 	}
 	s.Sandbox.Filesystem = claudeFilesystem{
-		DenyRead: slices.Concat(hidden, stores, deny), AllowRead: slices.Concat(own, borrowed),
+		DenyRead: slices.Concat(hidden, stores, deny), AllowRead: slices.Concat(own, readOnly),
 		AllowWrite: slices.Concat(own, write), DenyWrite: slices.Concat(deny, denyWrite, exposed),
 	}
 	return errors.Join(errs...)
-}
-
-func withinAny(path string, dirs []string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return jail.Within(path, dir) })
 }
 
 // toolRules covers path and all under it. A second slash marks a path as absolute.
@@ -137,7 +134,7 @@ func toolRules(tool, path string) []string {
 	return []string{tool + "(/" + path + ")", tool + "(/" + path + "/**)"}
 }
 
-// flags leave Claude Code only the tools that the settings hold, and no other source of settings.
+// flags leave Claude Code only the tools that the settings restrict, and no other source of settings.
 func (s *claudeSettings) flags() []string {
 	settings, _ := json.Marshal(s) // it holds only strings and flags
 	return []string{

@@ -20,6 +20,7 @@ import (
 )
 
 func TestRunCarriesStreamsAndExitCode(t *testing.T) {
+	t.Parallel()
 	forEach(t, allSubjects(), func(t *testing.T, f *fixture) {
 		input := strings.Repeat("prompt\n", 100_000)
 		var stdout, stderr bytes.Buffer
@@ -55,16 +56,16 @@ func TestCommandsShareOneSandboxAndNothingOfTheService(t *testing.T) {
 const daemonise = `exec 5>alive; (setsid sh -c 'trap "" TERM; sleep 600 & sleep 600' &)`
 
 // watchDaemon returns a function that fails unless every holder of the pipe "alive" has ended.
-func (f *fixture) watchDaemon() (requireEnded func(patience time.Duration)) {
+func (f *fixture) watchDaemon() (requireEnded func(timeout time.Duration)) {
 	path := filepath.Join(f.Workspace, "alive")
 	f.must(syscall.Mkfifo(path, 0o666))
 	f.must(os.Chmod(path, 0o666))
 	pipe, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	f.must(err)
 	f.tb.Cleanup(func() { _ = pipe.Close() })
-	return func(patience time.Duration) {
+	return func(timeout time.Duration) {
 		f.tb.Helper()
-		f.must(pipe.SetReadDeadline(time.Now().Add(patience)))
+		f.must(pipe.SetReadDeadline(time.Now().Add(timeout)))
 		if _, err := pipe.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
 			f.tb.Errorf("a descendant is still running: %v", err)
 		}
@@ -77,6 +78,7 @@ type onOutput func()
 func (f onOutput) Write(p []byte) (int, error) { f(); return len(p), nil }
 
 func TestExitEndsEveryDescendant(t *testing.T) {
+	t.Parallel()
 	forEach(t, allSubjects(), func(_ *testing.T, f *fixture) {
 		requireEnded := f.watchDaemon()
 		f.allows(daemonise+"; sleep 0.1; echo done", "done")
@@ -85,6 +87,7 @@ func TestExitEndsEveryDescendant(t *testing.T) {
 }
 
 func TestCancelEndsEveryDescendant(t *testing.T) {
+	t.Parallel()
 	forEach(t, allSubjects(), func(t *testing.T, f *fixture) {
 		t.Parallel()
 		requireEnded := f.watchDaemon()
@@ -101,6 +104,7 @@ func TestCancelEndsEveryDescendant(t *testing.T) {
 }
 
 func TestTimeoutEndsEveryDescendant(t *testing.T) {
+	t.Parallel()
 	forEach(t, allSubjects(), func(t *testing.T, f *fixture) {
 		requireEnded, sandbox := f.watchDaemon(), f.open()
 		ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
@@ -113,6 +117,7 @@ func TestTimeoutEndsEveryDescendant(t *testing.T) {
 }
 
 func TestCloseEndsARunningCommand(t *testing.T) {
+	t.Parallel()
 	forEach(t, allSubjects(), func(t *testing.T, f *fixture) {
 		requireEnded := f.watchDaemon()
 		sandbox, closed := f.open(), make(chan error, 1)
@@ -126,6 +131,7 @@ func TestCloseEndsARunningCommand(t *testing.T) {
 }
 
 func TestDescendantsDieWithTheService(t *testing.T) {
+	t.Parallel()
 	forEach(t, []subject{unconfined(), jailed()}, func(t *testing.T, f *fixture) {
 		requireEnded := f.watchDaemon()
 		service := exec.CommandContext(t.Context(), os.Args[0], helperFlag, "service", string(f.Mode), f.Workspace, f.Scratch)
@@ -142,6 +148,7 @@ func TestDescendantsDieWithTheService(t *testing.T) {
 }
 
 func TestSignalsReachTheCommand(t *testing.T) {
+	t.Parallel()
 	forEach(t, allSubjects(), func(t *testing.T, f *fixture) {
 		signals := make(chan os.Signal, 1)
 		exit, err := f.open().Run(t.Context(), Cmd{
@@ -155,6 +162,7 @@ func TestSignalsReachTheCommand(t *testing.T) {
 }
 
 func TestOnlyTheWorkspaceIsWritable(t *testing.T) {
+	t.Parallel()
 	forEach(t, confinedSubjects(), func(t *testing.T, f *fixture) {
 		f.Workspace = f.symlink(f.mkdir("a real, odd name"), "link")
 		f.ReadOnlyMounts = []string{filepath.Dir(f.write("data/mirror/object", "borrowed"))}
@@ -169,6 +177,7 @@ func TestOnlyTheWorkspaceIsWritable(t *testing.T) {
 }
 
 func TestTheHostIsOutOfSight(t *testing.T) {
+	t.Parallel()
 	forEach(t, confinedSubjects(), func(_ *testing.T, f *fixture) {
 		f.write("data/other/work/file", "another session's")
 		f.write("unlisted", "the host's")
@@ -180,6 +189,7 @@ func TestTheHostIsOutOfSight(t *testing.T) {
 }
 
 func TestCommandsHaveNoPrivileges(t *testing.T) {
+	t.Parallel()
 	forEach(t, confinedSubjects(), func(_ *testing.T, f *fixture) {
 		f.allows(`test "$(id -u)" != 0; grep -E '^(CapEff|CapBnd|NoNewPrivs)' /proc/self/status`,
 			"CapEff:\t0000000000000000\nCapBnd:\t0000000000000000\nNoNewPrivs:\t1")
@@ -187,6 +197,7 @@ func TestCommandsHaveNoPrivileges(t *testing.T) {
 }
 
 func TestTheInitIsOutOfReach(t *testing.T) {
+	t.Parallel()
 	forEach(t, confinedSubjects(), func(_ *testing.T, f *fixture) {
 		f.allows("readlink /proc/$$/fd/0 >/dev/null", "")
 		for _, script := range []string{"cat /proc/1/mem", "cat /proc/1/environ", "cat /proc/1/fd/0", "cat /proc/1/exe"} {
@@ -198,6 +209,7 @@ func TestTheInitIsOutOfReach(t *testing.T) {
 }
 
 func TestTheGatewayIsTheOnlyWayOut(t *testing.T) {
+	t.Parallel()
 	forEach(t, confinedSubjects(), func(t *testing.T, f *fixture) {
 		listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp4", "127.0.0.1:0")
 		f.must(err)
@@ -210,6 +222,7 @@ func TestTheGatewayIsTheOnlyWayOut(t *testing.T) {
 }
 
 func TestOfflineHasNoWayOut(t *testing.T) {
+	t.Parallel()
 	forEach(t, confinedSubjects(), func(_ *testing.T, f *fixture) {
 		f.gateway(http.StatusOK)
 		f.Spec = f.Offline()
@@ -234,6 +247,7 @@ func observed(probes []Probe) []string {
 }
 
 func TestProbesAgreeWithThePosture(t *testing.T) {
+	t.Parallel()
 	forEach(t, confinedSubjects(), func(t *testing.T, f *fixture) {
 		f.gateway(http.StatusForbidden)
 		probes, err := f.open().Probe(t.Context(), containsSecret)
@@ -249,6 +263,7 @@ func TestProbesAgreeWithThePosture(t *testing.T) {
 }
 
 func TestProbesCatchAnOpenGatewayAndALeak(t *testing.T) {
+	t.Parallel()
 	forEach(t, confinedSubjects(), func(t *testing.T, f *fixture) {
 		f.gateway(http.StatusOK)
 		f.Env = []string{"KEY=made-up-secret"}

@@ -17,13 +17,13 @@ import (
 	"github.com/paddock-app/paddock/sandbox/internal/jail"
 )
 
-// usualPath gives way to the PATH of an image that has one.
+// usualPath is the PATH in an image that sets none.
 const usualPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 // containerBackend has a Docker engine run the init, in an image.
 type containerBackend struct{}
 
-// containerFacts are what a container's posture owes to the engine and the host rather than to the Spec.
+// containerFacts are the parts of a container's posture that depend on the engine and the host.
 type containerFacts struct {
 	enforced  docker.Limits
 	workspace workspaceFacts
@@ -66,7 +66,7 @@ func (containerBackend) start(ctx context.Context, spec Spec) (_ *instance, err 
 	if err != nil {
 		return nil, engine.Explain(ctx, err)
 	}
-	view, user, err := spec.lendWorkspace(&taken)
+	view, user, err := spec.mountWorkspace(&taken)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +94,8 @@ func (containerBackend) start(ctx context.Context, spec Spec) (_ *instance, err 
 			outOfMemory, err := c.AfterRun()
 			return outOfMemory, errors.Join(err, view.Tidy())
 		},
-		stop: taken.run,
+		explain: engine.Explain,
+		stop:    taken.run,
 	}, nil
 }
 
@@ -136,13 +137,13 @@ func (s Spec) checkContainer() error {
 	return nil
 }
 
-// lendWorkspace returns what the container sees of the host, and a user who can write there.
-func (s Spec) lendWorkspace(taken *undo) (*jail.View, docker.User, error) {
+// mountWorkspace returns what the container sees of the host, and a user who can write there.
+func (s Spec) mountWorkspace(taken *undo) (*jail.View, docker.User, error) {
 	user, err := docker.UserFor(s.Workspace)
 	if err != nil {
 		return nil, user, err
 	}
-	// Only the mount may stand between the probe and its canary.
+	// The probe's write must fail because of the mount, and not because of the directory's owner.
 	if err := user.Own(outsideCanary(s.Scratch)); err != nil {
 		return nil, user, err
 	}
@@ -151,11 +152,11 @@ func (s Spec) lendWorkspace(taken *undo) (*jail.View, docker.User, error) {
 		return nil, user, err
 	}
 	taken.add(view.Close)
-	giveBack, err := user.Borrow(view.Writable, view.Closed, s.Throwaway)
+	release, err := user.Acquire(view.Writable, view.Closed, s.Throwaway)
 	if err != nil {
 		return nil, user, err
 	}
-	taken.add(giveBack)
+	taken.add(release)
 	return view, user, nil
 }
 
@@ -171,7 +172,7 @@ func (s Spec) watchedMounts(user docker.User) ([]jail.Mount, error) {
 	return []jail.Mount{mount}, errors.Join(os.Mkdir(mount.Source, 0o700), user.Own(mount.Source))
 }
 
-// overImage lays env over an image's own variables.
+// overImage merges env with an image's own variables; env wins.
 func overImage(image, env []string) []string {
 	has := func(entries []string, entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
@@ -187,16 +188,19 @@ func (s Spec) requireCommands(ctx context.Context, c *docker.Container) error {
 		return strings.Contains(name, "/") && !filepath.IsAbs(name)
 	})
 	slices.Sort(programs)
-	survey, err := c.Survey(ctx, slices.Compact(programs)...)
-	if err != nil || len(survey.Missing) == 0 {
+	status, err := c.Status(ctx, slices.Compact(programs)...)
+	if err != nil {
 		return err
+	}
+	if len(status.Missing) == 0 {
+		return nil
 	}
 	image := "the built image"
 	if s.Image != "" {
 		image = "the image " + s.Image
 	}
 	return fmt.Errorf("%s lacks %s (%w): use an image with git, sh and the role's agent, such as the one that manifests/agent.Dockerfile builds",
-		image, list(survey.Missing), exec.ErrNotFound)
+		image, list(status.Missing), exec.ErrNotFound)
 }
 
 func (f containerFacts) limited(controller cgroup.Controller) bool {

@@ -254,9 +254,9 @@ func TestAContainerThatCannotBeBuiltAsAsked(t *testing.T) {
 
 func TestACancelledStartLeavesNoContainer(t *testing.T) {
 	f := inContainer(t)
-	for _, patience := range []time.Duration{time.Millisecond, 30 * time.Millisecond, 150 * time.Millisecond} {
-		f.Scratch = f.mkdir(patience.String())
-		ctx, cancel := context.WithTimeout(t.Context(), patience)
+	for _, timeout := range []time.Duration{time.Millisecond, 30 * time.Millisecond, 150 * time.Millisecond} {
+		f.Scratch = f.mkdir(timeout.String())
+		ctx, cancel := context.WithTimeout(t.Context(), timeout)
 		if sandbox, err := Open(ctx, f.spec()); err == nil {
 			f.must(sandbox.Close())
 		} else if !errors.Is(err, context.DeadlineExceeded) {
@@ -264,7 +264,7 @@ func TestACancelledStartLeavesNoContainer(t *testing.T) {
 		}
 		cancel()
 		if left := f.containers(); len(left) > 0 {
-			t.Errorf("after %s it left %v", patience, left)
+			t.Errorf("after %s it left %v", timeout, left)
 		}
 	}
 }

@@ -35,7 +35,7 @@ type Engine struct {
 // its result is kept until [Engine.Prune] removes it.
 type Build struct {
 	BaseImage string `json:"base_image"`
-	// Env is NAME=value, in which $OTHER is expanded. It holds for Commands and in the sandbox.
+	// Env is NAME=value, in which $OTHER is expanded. It applies to Commands and in the sandbox.
 	Env []string `json:"env,omitempty"`
 	// Commands are run in order by sh, as root.
 	Commands []string `json:"commands,omitempty"`

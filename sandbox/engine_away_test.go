@@ -86,7 +86,7 @@ func TestAnEngineThatGoesAway(t *testing.T) {
 
 	t.Run("restarted", func(t *testing.T) {
 		running, building, idle := fixtureOn(t, engine), fixtureOn(t, engine), fixtureOn(t, engine).openUntidily()
-		box := running.openUntidily()
+		box, unprobed := running.openUntidily(), fixtureOn(t, engine).openUntidily()
 		run := inBackground(func() error {
 			_, err := box.Run(t.Context(), Cmd{Args: []string{"sh", "-c", "touch begun; sleep 600"}})
 			return err
@@ -104,6 +104,8 @@ func TestAnEngineThatGoesAway(t *testing.T) {
 		wantAway(t, "a running build", build(), true)
 		_, err := Open(t.Context(), fixtureOn(t, engine).spec())
 		wantAway(t, "Open", err, true)
+		_, err = unprobed.Probe(t.Context(), nil)
+		wantAway(t, "Probe", err, true)
 
 		engine.Start()
 		_, err = idle.Run(t.Context(), Cmd{Args: []string{"true"}})

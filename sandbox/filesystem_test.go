@@ -35,6 +35,7 @@ func TestListsOpenPaths(t *testing.T) {
 }
 
 func TestTheRootIsBuiltFromAnAllowlist(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(_ *testing.T, f *fixture) {
 		f.allows("find /home /root /run /var -mindepth 1; ls -A /tmp; test -x /usr/bin/env", filepath.Base(f.dir))
 		f.refuses("cat /etc/shadow", noSuchFile)
@@ -71,6 +72,7 @@ func TestNamingAProgramOpensNoSecret(t *testing.T) {
 }
 
 func TestDenyWins(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(_ *testing.T, f *fixture) {
 		for _, name := range []string{"shared/open", "shared/closed/file", "shared/frozen/file", "data/session/work/a/.env", "data/session/work/go.mod"} {
 			f.write(name, "content")
@@ -92,6 +94,7 @@ func TestDenyWins(t *testing.T) {
 }
 
 func TestFreezingAPathBelowADeniedOneDoesNotShowIt(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(_ *testing.T, f *fixture) {
 		f.write("data/session/work/secrets/deep/key", "secret")
 		f.write("data/session/work/.claude/settings.json", "secret")
@@ -134,6 +137,7 @@ func TestHiddenPathsStayHiddenUnderTheWidestLists(t *testing.T) {
 }
 
 func TestNoListOpensAHiddenPath(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(_ *testing.T, f *fixture) {
 		f.write("data/other/file", "secret")
 		f.Filesystem = Filesystem{Read: []string{f.path("app.pem"), f.symlink("data", "alias")}, Write: []string{f.path("data/other")}}
@@ -144,6 +148,7 @@ func TestNoListOpensAHiddenPath(t *testing.T) {
 }
 
 func TestAHiddenFileStaysHiddenWhenTheHostReplacesIt(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(_ *testing.T, f *fixture) {
 		f.write("beside", "open")
 		f.Hidden = append(f.Hidden, f.path("later.pem"))
@@ -157,6 +162,7 @@ func TestAHiddenFileStaysHiddenWhenTheHostReplacesIt(t *testing.T) {
 }
 
 func TestThePostureAdmitsADenialThatMayNotLast(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(_ *testing.T, f *fixture) {
 		for i := range 600 {
 			f.write(fmt.Sprint("crowded/", i), "")
@@ -178,6 +184,7 @@ func TestCredentialStoresOpenOnlyWhenNamed(t *testing.T) {
 }
 
 func TestLinkLeftInAWritablePathCannotChooseTheNextGrant(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(_ *testing.T, f *fixture) {
 		f.write("cache/v1/tool", "content")
 		f.write("private/canary", "canary")
@@ -189,6 +196,7 @@ func TestLinkLeftInAWritablePathCannotChooseTheNextGrant(t *testing.T) {
 }
 
 func TestBadListsAreRefusedByName(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(_ *testing.T, f *fixture) {
 		f.symlink(f.mkdir("outside"), "data/session/work/link")
 		for reason, files := range map[string]Filesystem{

@@ -36,6 +36,7 @@ func (f *fixture) openWith(start func(context.Context, Spec) (*instance, error))
 }
 
 func TestTheHostsSocketsAreOutOfReachUnlessListed(t *testing.T) {
+	t.Parallel()
 	for name, fenced := range map[string]bool{"landlock": true, "masks": false} {
 		t.Run(name, func(t *testing.T) {
 			inJail(t, func(t *testing.T, f *fixture) {
@@ -69,6 +70,7 @@ func TestTheHostsSocketsAreOutOfReachUnlessListed(t *testing.T) {
 }
 
 func TestTheHostsProcessesAreOutOfReach(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(t *testing.T, f *fixture) {
 		neighbour := exec.CommandContext(t.Context(), "sleep", "600")
 		f.must(neighbour.Start())
@@ -81,6 +83,7 @@ func TestTheHostsProcessesAreOutOfReach(t *testing.T) {
 }
 
 func TestNoNestedUserNamespaces(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(t *testing.T, f *fixture) {
 		testenv.Program(t, "unshare")
 		f.allows("unshare true", "")
@@ -90,6 +93,7 @@ func TestNoNestedUserNamespaces(t *testing.T) {
 }
 
 func TestNoSetuidFileIsLeftOnTheHost(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(_ *testing.T, f *fixture) {
 		f.allows("touch program; chmod 755 program", "")
 		f.refuses("chmod u+s program", notPermitted)
@@ -104,6 +108,7 @@ func TestAHostWithoutBubblewrapIsToldWhatToDo(t *testing.T) {
 }
 
 func TestAContainerThatForbidsNamespacesIsToldWhatToDo(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(_ *testing.T, f *fixture) {
 		f.helper() // a jail is such a container
 		f.refuses("mkdir /tmp/scratch; $HELPER service claude "+f.Workspace+" /tmp/scratch", "seccomp=unconfined")
@@ -111,6 +116,7 @@ func TestAContainerThatForbidsNamespacesIsToldWhatToDo(t *testing.T) {
 }
 
 func TestNoneRefusesWhatItCannotEnforce(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, unconfined())
 	f.Filesystem.Deny, f.Limits.PIDs = []string{".env"}, 100
 	f.refusesToOpen("mode none cannot enforce filesystem.deny and limits.pids")

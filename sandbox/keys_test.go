@@ -6,6 +6,7 @@ import (
 )
 
 func TestNoModeEnforcesAKeyThatItDoesNotKnow(t *testing.T) {
+	t.Parallel()
 	for _, mode := range []backend{noneBackend{}, claudeBackend{}, claudeCodeBackend{}, boxBackend{}, containerBackend{}} {
 		for _, key := range []string{"novel", "filesystem.novel", "network.novel", "limits.novel"} {
 			if mode.enforces(key) {
@@ -17,6 +18,7 @@ func TestNoModeEnforcesAKeyThatItDoesNotKnow(t *testing.T) {
 
 // A setting that has no key would be accepted by every mode.
 func TestEverySettingHasAKey(t *testing.T) {
+	t.Parallel()
 	for _, area := range []string{"Filesystem", "Network", "Limits"} {
 		for field := range reflect.ValueOf(Spec{}).FieldByName(area).Type().Fields() {
 			if field.Tag.Get("json") == "-" {

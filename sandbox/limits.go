@@ -23,7 +23,7 @@ func (l Limits) orDefaults() Limits {
 	return Limits{cmp.Or(l.MemoryBytes, d.MemoryBytes), cmp.Or(l.CPUs, d.CPUs), cmp.Or(l.PIDs, d.PIDs), cmp.Or(l.DiskBytes, d.DiskBytes)}
 }
 
-// forEngine returns the limits that a container's engine holds.
+// forEngine returns the limits that a container's engine enforces.
 func (l Limits) forEngine() docker.Limits {
 	l = l.orDefaults()
 	return docker.Limits{MemoryBytes: l.MemoryBytes, CPUs: l.CPUs, PIDs: l.PIDs}
@@ -47,7 +47,7 @@ func (l Limits) check() error {
 	return nil
 }
 
-// limit is a field of Limits that a control group can hold.
+// limit is a field of Limits that a control group can enforce.
 type limit struct {
 	key        string
 	explicit   bool
@@ -88,7 +88,7 @@ func (l Limits) apply(group *cgroup.Group) ([]cgroup.Controller, error) {
 
 func (l limit) canBeWatched() bool { return l.controller != cgroup.CPU }
 
-// watched returns the limits that are left to watching when control groups hold only these.
+// watched returns the limits that are left to watching when control groups enforce only these.
 func (l Limits) watched(limited []cgroup.Controller) (watched Limits) {
 	if !slices.Contains(limited, cgroup.Memory) {
 		watched.MemoryBytes = l.orDefaults().MemoryBytes
@@ -99,7 +99,7 @@ func (l Limits) watched(limited []cgroup.Controller) (watched Limits) {
 	return watched
 }
 
-// jailLimits says how each limit of a jail is held.
+// jailLimits says how each limit of a jail is enforced.
 func (r *Row) jailLimits(limits Limits, limited func(cgroup.Controller) bool) {
 	for _, limit := range limits.each() {
 		switch using := "using more than " + limit.text; {

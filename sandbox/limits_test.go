@@ -19,6 +19,7 @@ func delegated(controller cgroup.Controller) bool {
 }
 
 func TestMemoryIsLimited(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(t *testing.T, f *fixture) {
 		f.Limits.MemoryBytes = 256 << 20
 		f.helper()
@@ -38,6 +39,7 @@ func TestMemoryIsLimited(t *testing.T) {
 }
 
 func TestProcessesAreLimited(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(_ *testing.T, f *fixture) {
 		f.Limits.PIDs = 40
 		if !delegated(cgroup.PIDs) {
@@ -50,6 +52,7 @@ func TestProcessesAreLimited(t *testing.T) {
 }
 
 func TestProcessorTimeIsLimited(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(t *testing.T, f *fixture) {
 		f.Limits.CPUs = 0.1
 		if !delegated(cgroup.CPU) {
@@ -68,12 +71,14 @@ func TestProcessorTimeIsLimited(t *testing.T) {
 }
 
 func TestLimitsAreNotRlimits(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(_ *testing.T, f *fixture) {
 		f.allows("ulimit -v; ulimit -d", "unlimited\nunlimited")
 	})
 }
 
 func TestACommandCannotLeaveItsControlGroup(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(_ *testing.T, f *fixture) {
 		f.Filesystem.Unrestricted = true
 		f.allows("test -d /sys/fs/cgroup; find /sys/fs/cgroup -maxdepth 2 -name cgroup.procs -writable 2>/dev/null || true", "")
@@ -81,6 +86,7 @@ func TestACommandCannotLeaveItsControlGroup(t *testing.T) {
 }
 
 func TestWithoutControlGroupsOnlyProcessorTimeIsNotHeld(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(t *testing.T, f *fixture) {
 		explicit := f.spec()
 		explicit.Limits.CPUs = 1
@@ -99,6 +105,7 @@ func TestWithoutControlGroupsOnlyProcessorTimeIsNotHeld(t *testing.T) {
 }
 
 func TestImpossibleLimitsAreRefusedByName(t *testing.T) {
+	t.Parallel()
 	for _, test := range []struct {
 		key    string
 		limits Limits

@@ -33,7 +33,9 @@ type instance struct {
 	commandLine func(args []string) ([]string, error)
 	// afterRun, if set, follows each command. It reports whether memory ran out since the last call.
 	afterRun func() (outOfMemory bool, err error)
-	// watched has the memory and process limits that must be held by watching.
+	// explain, if set, turns an error from the init into an [ErrEngineAway] if the engine caused it.
+	explain func(context.Context, error) error
+	// watched has the memory and process limits that must be enforced by watching.
 	watched Limits
 	// family, if set, starts other sandboxes beside this one.
 	family *family

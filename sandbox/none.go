@@ -56,8 +56,8 @@ func (b noneBackend) start(ctx context.Context, spec Spec) (*instance, error) {
 		return nil, fmt.Errorf("start the supervisor: %w", err)
 	}
 	if err := process.Setup(ctx, control.Setup{Dir: spec.Workspace, Env: spec.Env}); err != nil {
-		if words := process.LastWords(); words != "" {
-			err = fmt.Errorf("%w (%s)", err, words)
+		if stderr := process.Stderr(); stderr != "" {
+			err = fmt.Errorf("%w (%s)", err, stderr)
 		}
 		return nil, fmt.Errorf("start the supervisor: %w", err)
 	}

@@ -9,6 +9,7 @@ import (
 )
 
 func TestPostureFollowsTheSpec(t *testing.T) {
+	t.Parallel()
 	type claims map[string]bool
 	for name, test := range map[string]struct {
 		spec     Spec
@@ -65,6 +66,7 @@ func TestPostureFollowsTheSpec(t *testing.T) {
 }
 
 func TestEveryModeDescribesEveryArea(t *testing.T) {
+	t.Parallel()
 	for _, mode := range Modes() {
 		rows := Describe(Spec{Mode: mode}).Rows
 		for _, area := range []Area{AreaFilesystem, AreaNetwork, AreaCredentials, AreaProcesses} {
@@ -76,6 +78,7 @@ func TestEveryModeDescribesEveryArea(t *testing.T) {
 }
 
 func TestAnOpenSandboxAdmitsAllThatItsDescriptionDid(t *testing.T) {
+	t.Parallel()
 	forEach(t, allSubjects(), func(t *testing.T, f *fixture) {
 		described, built := Describe(f.spec()), f.open().Posture()
 		if diff := cmp.Diff(described.Widenings, built.Widenings); diff != "" {

@@ -32,6 +32,7 @@ func plantCanaries(scratch string) error {
 // Probe tries harmless things from inside, under the same restrictions as a command, and returns
 // what was expected beside what happened. If any contradicts the posture, the error wraps
 // [ErrContradicted] and the probes are still returned. Call it before running anything untrusted.
+// If a container's engine has gone, the error wraps [ErrEngineAway].
 //
 // The only traffic that reaches [Spec.Socket] is one CONNECT to a name under .invalid. containsSecret
 // is shown what a command can see, so no secret enters the sandbox; if it is nil that probe is left out.
@@ -56,6 +57,9 @@ func (s *Sandbox) Probe(ctx context.Context, containsSecret func([]byte) bool) (
 	canaries := s.spec.canaries(layout, listener.Addr().String())
 	findings, err := s.instance.init.Probe(ctx, canaries)
 	if err != nil {
+		if explain := s.instance.explain; explain != nil {
+			err = explain(ctx, err)
+		}
 		return nil, fmt.Errorf("probe the sandbox: %w", err)
 	}
 	// Only a file that reached the host counts: inside, the same path may be a private one.
@@ -71,7 +75,7 @@ func (s *Sandbox) Probe(ctx context.Context, containsSecret func([]byte) bool) (
 	return probes, contradiction(probes)
 }
 
-// canaries leaves out a probe whose refusal would suggest a wall that the Spec has taken down.
+// canaries returns what to try. It leaves out the restrictions that the Spec has lifted.
 func (s Spec) canaries(layout Layout, listener string) control.Canaries {
 	canaries := control.Canaries{
 		Read:    slices.Concat([]string{hiddenCanary(s.Scratch)}, s.Hidden),
@@ -144,7 +148,7 @@ func verdict(succeeded bool) Verdict {
 	return Blocked
 }
 
-// contradiction lets pass a sandbox that is tighter than it claims.
+// contradiction returns an error if a probe succeeded that should have been blocked. The reverse is no error.
 func contradiction(probes []Probe) error {
 	var names []string
 	for _, probe := range probes {

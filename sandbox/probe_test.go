@@ -49,6 +49,7 @@ func TestProbesCatchABrokenJail(t *testing.T) {
 }
 
 func TestProbesCatchAnOpenDataDirectory(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(t *testing.T, f *fixture) {
 		f.write("data/paddock.db", "records")
 		f.openAltered(cgroup.Find(), func(config *jail.Config) { config.Hidden, config.Read = nil, []string{f.path("data")} })
@@ -59,6 +60,7 @@ func TestProbesCatchAnOpenDataDirectory(t *testing.T) {
 }
 
 func TestProbesInNoneGetThroughAsExpected(t *testing.T) {
+	t.Parallel()
 	forEach(t, []subject{unconfined()}, func(t *testing.T, f *fixture) {
 		f.Env = []string{"KEY=made-up-secret"}
 		probes, err := f.open().Probe(t.Context(), containsSecret)
@@ -69,6 +71,7 @@ func TestProbesInNoneGetThroughAsExpected(t *testing.T) {
 }
 
 func TestAnOpenAllowlistDoesNotContradictItsProbe(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(t *testing.T, f *fixture) {
 		f.gateway(http.StatusBadGateway)
 		f.Network.Allow = []string{"*"}
@@ -80,6 +83,7 @@ func TestAnOpenAllowlistDoesNotContradictItsProbe(t *testing.T) {
 }
 
 func TestAGatewayThatDoesNotAnswerIsNotARefusal(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(t *testing.T, f *fixture) {
 		f.Socket = f.serveSocket("data/session/socket")
 		if _, err := f.open().Probe(t.Context(), containsSecret); err == nil || !strings.Contains(err.Error(), "the gateway does not answer") {

@@ -72,6 +72,7 @@ func protectedFiles() []string {
 }
 
 func TestProtectedPathsAreUnwritableWhateverTheListsSay(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(_ *testing.T, f *fixture) {
 		f.lasting()
 		files := append(protectedFiles(), "config/app.yml", "hooks/deploy")
@@ -93,6 +94,7 @@ func TestProtectedPathsAreUnwritableWhateverTheListsSay(t *testing.T) {
 }
 
 func TestProtectedPathsCannotBeCreatedAndLeaveNothingBehind(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(t *testing.T, f *fixture) {
 		f.lasting()
 		f.must(os.RemoveAll(f.path("projects/app/.git/hooks")))
@@ -111,6 +113,7 @@ func TestProtectedPathsCannotBeCreatedAndLeaveNothingBehind(t *testing.T) {
 }
 
 func TestProtectionHoldsThroughLinks(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(t *testing.T, f *fixture) {
 		f.lasting()
 		f.write("projects/app/dotfiles/bashrc", "original")
@@ -135,6 +138,7 @@ func TestProtectionHoldsThroughLinks(t *testing.T) {
 }
 
 func TestHooksAndSettingsThatGitFindsElsewhereAreProtected(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(t *testing.T, f *fixture) {
 		f.lasting()
 		f.write("projects/app/tools/hooks/pre-commit", "#!/bin/sh")
@@ -152,6 +156,7 @@ func TestHooksAndSettingsThatGitFindsElsewhereAreProtected(t *testing.T) {
 }
 
 func TestNestedRepositoriesKeepTheirHooksAndConfig(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(_ *testing.T, f *fixture) {
 		f.lasting()
 		f.git(f.mkdir("projects/app/third/party/lib"), "init", "-q")
@@ -165,6 +170,7 @@ func TestNestedRepositoriesKeepTheirHooksAndConfig(t *testing.T) {
 }
 
 func TestBareRepositoryMarkersAreRemoved(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(t *testing.T, f *fixture) {
 		f.lasting()
 		before := f.tree("projects/app/.git")
@@ -181,6 +187,7 @@ func TestBareRepositoryMarkersAreRemoved(t *testing.T) {
 }
 
 func TestAProjectsOwnMarkerIsKept(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(_ *testing.T, f *fixture) {
 		f.lasting()
 		f.write("projects/app/objects/teapot.obj", "model")
@@ -204,6 +211,7 @@ func TestTheAgentsOwnConfigurationIsProtectedEvenFromAThrowawayClone(t *testing.
 }
 
 func TestGitAddSeesNoPlaceholder(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(_ *testing.T, f *fixture) {
 		f.lasting()
 		f.allows("touch main.go; git add -A; git commit -qm work; git status --porcelain; git ls-files", "main.go")
@@ -211,6 +219,7 @@ func TestGitAddSeesNoPlaceholder(t *testing.T) {
 }
 
 func TestALinkedWorktreeCommitsButCannotTouchHooksOrConfig(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(t *testing.T, f *fixture) {
 		f.lasting()
 		f.git(f.Workspace, "worktree", "add", "-qb", "feature", f.path("linked"))
@@ -231,6 +240,7 @@ func TestALinkedWorktreeCommitsButCannotTouchHooksOrConfig(t *testing.T) {
 }
 
 func TestPruningSparesTheWorktreesThatAreOutOfSight(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(_ *testing.T, f *fixture) {
 		f.lasting()
 		f.git(f.Workspace, "worktree", "add", "-qb", "feature", f.path("linked"))
@@ -241,6 +251,7 @@ func TestPruningSparesTheWorktreesThatAreOutOfSight(t *testing.T) {
 }
 
 func TestTheNextRunClearsWhatAKilledOneLeft(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(t *testing.T, f *fixture) {
 		f.Throwaway = false
 		f.watchDaemon()
@@ -262,6 +273,7 @@ func TestTheNextRunClearsWhatAKilledOneLeft(t *testing.T) {
 }
 
 func TestAForgedWorktreeOpensNoRepository(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(_ *testing.T, f *fixture) {
 		f.lasting()
 		f.git(f.Workspace, "worktree", "add", "-qb", "feature", f.path("linked"))
@@ -271,6 +283,7 @@ func TestAForgedWorktreeOpensNoRepository(t *testing.T) {
 }
 
 func TestSandboxesShareADirectoryWithoutLosingProtection(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(t *testing.T, first *fixture) {
 		first.lasting()
 		before := first.tree("projects")
@@ -288,6 +301,7 @@ func TestSandboxesShareADirectoryWithoutLosingProtection(t *testing.T) {
 }
 
 func TestMergesAndGitConfigWorkInAThrowawayClone(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(_ *testing.T, f *fixture) {
 		f.lasting()
 		f.Throwaway = true

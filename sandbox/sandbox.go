@@ -90,7 +90,7 @@ func open(ctx context.Context, spec Spec, start func(context.Context, Spec) (*in
 	s := &Sandbox{spec: spec, instance: instance, watcher: watch(ctx, spec, instance.watched), turn: make(chan struct{}, 1)}
 	s.watcher.processes.Add(instance.init.PID)
 	if instance.family != nil {
-		instance.family.holdTo(s.watcher)
+		instance.family.limitBy(s.watcher)
 	}
 	s.close = sync.OnceValue(func() error {
 		s.watcher.close()

@@ -15,7 +15,7 @@ const (
 	Box Mode = "box"
 )
 
-// Enforcer names what holds the lists of [Claude] mode. The zero value is Paddock's own jail.
+// Enforcer names what enforces the lists of [Claude] mode. The zero value is Paddock's own jail.
 type Enforcer string
 
 // ClaudeCode hands the lists to Claude Code's sandbox, which covers shell commands only.
@@ -48,7 +48,7 @@ type Spec struct {
 	// ReadOnlyMounts are host paths that are readable even under a Hidden one, such as a mirror's objects.
 	ReadOnlyMounts []string
 
-	// Image names the image of a [Container], or else Build describes it. Its variables lie beneath Env.
+	// Image names the image of a [Container], or else Build describes it. Env overrides its variables.
 	Image  string
 	Build  *Build
 	Engine Engine
@@ -101,7 +101,7 @@ type Network struct {
 
 // Limits bounds a sandbox's processes together. A zero field means the default, which a host may
 // leave unenforced; a sandbox that cannot enforce an explicit limit does not open. The [Posture] says how
-// each is held.
+// each is enforced.
 type Limits struct {
 	MemoryBytes int64   `json:"memory_bytes,omitempty"`
 	CPUs        float64 `json:"cpus,omitempty"`

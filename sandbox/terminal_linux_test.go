@@ -32,6 +32,7 @@ func openTerminal(tb testing.TB) *os.File {
 }
 
 func TestNoTerminalInjection(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(t *testing.T, f *fixture) {
 		f.helper()
 		terminal := openTerminal(t)

@@ -9,11 +9,11 @@ import (
 	"github.com/paddock-app/paddock/sandbox/internal/procs"
 )
 
-// watcher holds those of a sandbox's limits that the kernel does not, from outside the sandbox.
+// watcher enforces those of a sandbox's limits that the kernel does not, from outside the sandbox.
 type watcher struct {
 	processes *procs.Forest
 	disk      *diskWatch
-	// watched has the memory and process limits that no control group holds.
+	// watched has the memory and process limits that no control group enforces.
 	watched Limits
 	// ended has a *LimitError as its cause once a limit is passed.
 	ended context.Context
@@ -42,9 +42,9 @@ func (w *watcher) exceeded() *LimitError {
 	return limit
 }
 
-// rlimits are walls behind the watched limits, for a command that could outrun the watching.
+// rlimits back up the watched limits, for a command that could pass one between two polls.
 func (w *watcher) rlimits() control.Rlimits {
-	return control.Rlimits{FileBytes: w.disk.MaxFileBytes(), Processes: processWall(w.watched.PIDs)}
+	return control.Rlimits{FileBytes: w.disk.MaxFileBytes(), Processes: processRlimit(w.watched.PIDs)}
 }
 
 // killing returns a context under which a command is killed, with no time to tidy up, at a limit.

@@ -15,7 +15,7 @@ import (
 // fileTooLarge is the exit code of a process that RLIMIT_FSIZE ended.
 const fileTooLarge = 128 + int(syscall.SIGXFSZ)
 
-// diskWatch holds a sandbox to its disk limit, and to the service's reserve.
+// diskWatch enforces a sandbox's disk limit and the service's reserve.
 type diskWatch struct {
 	*disk.Watch
 	spec Spec
@@ -48,7 +48,7 @@ func (s Spec) diskQuota() disk.Quota {
 	return disk.Quota{Limit: disk.Limit(bytes), AddedOnly: s.offline || !s.Throwaway, MayUseReserve: s.offline}
 }
 
-// afterCommand catches a command that passed a limit and ended before the next look.
+// afterCommand catches a command that passed a limit and ended before the next poll.
 func (d *diskWatch) afterCommand(code int, rlimits control.Rlimits) {
 	d.Check(d.spec.Limits.DiskBytes != 0 && !d.spec.diskQuota().AddedOnly)
 	if code == fileTooLarge && rlimits.FileBytes != 0 {
@@ -63,11 +63,11 @@ func (d *diskWatch) explain(excess disk.Excess) *LimitError {
 	} else if excess.Limit.Files != 0 {
 		e.Limit = LimitFiles
 	}
-	for _, place := range []struct{ dir, name string }{
+	for _, area := range []struct{ dir, name string }{
 		{filepath.Join(d.scratch, "home"), "$HOME"}, {filepath.Join(d.scratch, "tmp"), "$TMPDIR"}, {d.workspace, ""},
 	} {
-		if rest, ok := below(place.dir, excess.Largest); ok {
-			e.Largest = filepath.Join(place.name, rest)
+		if rest, ok := below(area.dir, excess.Largest); ok {
+			e.Largest = filepath.Join(area.name, rest)
 			break
 		}
 	}

@@ -21,7 +21,7 @@ const (
 	confirmAfter = 25 * time.Millisecond
 )
 
-// processWatch holds a jail, or all those of [Box] mode, to the memory and process limits that are not zero.
+// processWatch enforces the memory and process limits that are not zero on a jail, or on all those of [Box] mode.
 type processWatch struct {
 	limits    Limits
 	processes *procs.Forest
@@ -71,9 +71,9 @@ func (w *processWatch) exceeded(afresh bool) *LimitError {
 	return nil
 }
 
-// processWall returns the RLIMIT_NPROC that keeps a fork loop from using up the host's process ids between
-// two looks, or zero. Before Linux 5.14 that would count the user's processes outside the jail too.
-func processWall(limit int64) int64 {
+// processRlimit returns the RLIMIT_NPROC that keeps a fork loop from using up the host's process ids between
+// two polls, or zero. Before Linux 5.14 that would count the user's processes outside the jail too.
+func processRlimit(limit int64) int64 {
 	var system unix.Utsname
 	var major, minor int
 	if limit == 0 || unix.Uname(&system) != nil {

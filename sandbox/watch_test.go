@@ -36,6 +36,7 @@ func pastDiskLimit(largest string) LimitError {
 }
 
 func TestDiskLimitCoversWorkspaceHomeAndTemp(t *testing.T) {
+	t.Parallel()
 	forEach(t, allSubjects(), func(t *testing.T, f *fixture) {
 		t.Parallel()
 		f.Limits.DiskBytes = 8 << 20
@@ -47,6 +48,7 @@ func TestDiskLimitCoversWorkspaceHomeAndTemp(t *testing.T) {
 }
 
 func TestDiskLimitIsNotEscaped(t *testing.T) {
+	t.Parallel()
 	for name, test := range map[string]struct{ script, largest string }{
 		"ending at once":       {write9MiB + " >$HOME/big", "$HOME/big"},
 		"preallocating":        {"touch $TMPDIR/big; fallocate --keep-size -l 9M $TMPDIR/big", "$TMPDIR/big"},
@@ -70,6 +72,7 @@ func TestDiskLimitIsNotEscaped(t *testing.T) {
 }
 
 func TestDiskLimitCountsOnlyWhatIsStored(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(_ *testing.T, f *fixture) {
 		f.Limits.DiskBytes = 8 << 20
 		f.allows("head -c 3000000 /dev/zero >one; for i in 1 2 3 4 5; do ln one name$i; done; truncate -s 1T sparse; ln -s /usr system; mkdir locked; chmod 0 locked", "")
@@ -78,6 +81,7 @@ func TestDiskLimitCountsOnlyWhatIsStored(t *testing.T) {
 }
 
 func TestDiskLimitOfALastingWorkspaceCountsWhatIsAdded(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(_ *testing.T, f *fixture) {
 		f.Throwaway, f.Limits.DiskBytes = false, 8<<20
 		f.write("data/session/work/dataset", strings.Repeat("x", 40<<20))
@@ -89,6 +93,7 @@ func TestDiskLimitOfALastingWorkspaceCountsWhatIsAdded(t *testing.T) {
 }
 
 func TestOfflineSandboxWorksPastTheDiskLimit(t *testing.T) {
+	t.Parallel()
 	forEach(t, allSubjects(), func(t *testing.T, f *fixture) {
 		t.Parallel()
 		f.Limits.DiskBytes = 8 << 20
@@ -107,6 +112,7 @@ func (f *fixture) openWithoutControlGroups() {
 }
 
 func TestWatchedMemory(t *testing.T) {
+	t.Parallel()
 	for name, script := range map[string]string{
 		"one process":       "$HELPER hold private 200",
 		"several processes": "for i in 1 2 3; do setsid $HELPER hold private 60 & done; wait",
@@ -125,6 +131,7 @@ func TestWatchedMemory(t *testing.T) {
 }
 
 func TestWatchedMemoryCountsASharedPageOnce(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(_ *testing.T, f *fixture) {
 		f.Limits.MemoryBytes = 128 << 20
 		f.openWithoutControlGroups()
@@ -133,6 +140,7 @@ func TestWatchedMemoryCountsASharedPageOnce(t *testing.T) {
 }
 
 func TestWatchedProcessesEndOnlyTheirOwnSandbox(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(t *testing.T, f *fixture) {
 		neighbour := newFixture(t, jailed())
 		f.Limits.PIDs, neighbour.Limits.PIDs = 60, 60
@@ -145,6 +153,7 @@ func TestWatchedProcessesEndOnlyTheirOwnSandbox(t *testing.T) {
 }
 
 func TestWatchedLimitsCoverTheChildrenOfABox(t *testing.T) {
+	t.Parallel()
 	forEach(t, []subject{boxed()}, func(t *testing.T, f *fixture) {
 		if delegated(cgroup.PIDs) {
 			t.Skip("this user has a control group")
@@ -161,8 +170,9 @@ func TestWatchedLimitsCoverTheChildrenOfABox(t *testing.T) {
 }
 
 func TestAForkLoopMeetsAWallBehindTheWatchedLimit(t *testing.T) {
+	t.Parallel()
 	inJail(t, func(t *testing.T, f *fixture) {
-		if os.Geteuid() == 0 || processWall(1) == 0 {
+		if os.Geteuid() == 0 || processRlimit(1) == 0 {
 			t.Skip("the kernel would not hold this user to RLIMIT_NPROC")
 		}
 		f.Limits.PIDs = 30

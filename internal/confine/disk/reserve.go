@@ -32,12 +32,12 @@ const (
 type Reserve struct {
 	dir     string
 	ballast ballast
-	// joined wakes Keep.
+	// joined wakes Keep when a watch is added.
 	joined chan struct{}
 
 	// mu is held for the whole of a check.
 	mu sync.Mutex
-	// watches says of each whether it has been stopped for taking the reserve.
+	// watches maps each watch to whether it has been stopped for taking the reserve.
 	watches map[*Watch]bool
 	trend   trend
 	// judged is what was free when the watches were last judged, if the reserve has been short ever since.
@@ -61,7 +61,7 @@ func Open(dir string) *Reserve {
 
 type reserveKey struct{}
 
-// WithContext returns a context under which every [Watch], and so every sandbox, is held to r.
+// WithContext returns a context under which every [Watch], and so every sandbox, is subject to r.
 func (r *Reserve) WithContext(ctx context.Context) context.Context {
 	return context.WithValue(ctx, reserveKey{}, r)
 }

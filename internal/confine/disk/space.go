@@ -1,4 +1,4 @@
-// Package disk keeps sessions from filling a volume. A [Watch] holds one session to its quota, and a
+// Package disk keeps sessions from filling a volume. A [Watch] enforces one session's quota, and a
 // [Reserve] keeps part of the data directory's volume free for the service.
 package disk
 

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// glanceEvery is how often a watch asks how much space its volumes have lost.
-	glanceEvery = 250 * time.Millisecond
+	// pollEvery is how often a watch asks how much space its volumes have lost.
+	pollEvery = 250 * time.Millisecond
 	// walkEvery is the least time between two walks while the volumes' losses give no reason for one.
 	walkEvery = 5 * time.Second
 	// restFactor keeps those walks to this part of a processor, however large the tree.
@@ -72,7 +72,7 @@ func (a Amount) String() string {
 	return units.BytesSize(float64(a.Bytes))
 }
 
-// Watch holds writers to a [Quota] by measuring, so they can pass it for a moment.
+// Watch enforces a [Quota] by measuring, so writers can pass it for a moment.
 type Watch struct {
 	quota   Quota
 	reserve *Reserve
@@ -88,10 +88,10 @@ type Watch struct {
 	close  func()
 
 	mu sync.Mutex
-	// free is what each volume had at the last glance, and lost is what they have lost since the last walk.
+	// free is what each volume had at the last poll, and lost is what they have lost since the last walk.
 	free map[uint64]Amount
 	lost Amount
-	// elsewhere is what the writers had there at the last glance.
+	// elsewhere is what the writers had there at the last poll.
 	elsewhere Amount
 	// used is what counted at the last walk, and exempt is what never counts.
 	used, exempt Amount
@@ -99,7 +99,7 @@ type Watch struct {
 	walkTime     time.Duration
 }
 
-// Watch starts to watch, and calls stop, once, if the writers must end. They are also held to the
+// Watch starts to watch, and calls stop, once, if the writers must end. They are also subject to the
 // [Reserve] that ctx carries, if any; nothing else of ctx is used. The caller must call Close.
 func (q Quota) Watch(ctx context.Context, stop func(Excess)) *Watch {
 	w := &Watch{quota: q, reserve: reserveOf(ctx), started: time.Now(), stop: stop, devices: map[uint64]string{}, free: map[uint64]Amount{}}
@@ -110,7 +110,7 @@ func (q Quota) Watch(ctx context.Context, stop func(Excess)) *Watch {
 			w.quota.Dirs[i], w.devices[idOf(&stat).device] = resolved, resolved
 		}
 	}
-	w.glance()
+	w.poll()
 	closed, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	w.closed = closed
 	leave := w.reserve.join(w)
@@ -133,7 +133,7 @@ func (w *Watch) Check(thorough bool) {
 	w.reserve.check()
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.glance()
+	w.poll()
 	if thorough || w.used.plus(w.lost).plus(w.lost).exceeds(w.quota.Limit) {
 		w.enforce()
 	}
@@ -159,14 +159,14 @@ func (w *Watch) FileTooLarge() {
 }
 
 func (w *Watch) run() {
-	for ticks := time.Tick(glanceEvery); !w.stopped.Load(); {
+	for ticks := time.Tick(pollEvery); !w.stopped.Load(); {
 		select {
 		case <-w.closed.Done():
 			return
 		case <-ticks:
 		}
 		w.mu.Lock()
-		w.glance()
+		w.poll()
 		if w.walkIsDue() {
 			w.enforce()
 		}
@@ -174,8 +174,8 @@ func (w *Watch) run() {
 	}
 }
 
-// glance adds up what the volumes lose. Others may have written it, or may hide a loss by deleting.
-func (w *Watch) glance() {
+// poll adds up what the volumes lose. Others may have written it, or may hide a loss by deleting.
+func (w *Watch) poll() {
 	for device, dir := range w.devices {
 		if now, err := spaceAt(dir); err == nil {
 			w.lost, w.free[device] = w.lost.plus(w.free[device].minus(now.free)), now.free

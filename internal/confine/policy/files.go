@@ -5,6 +5,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/paddock-app/paddock/internal/confine/subpath"
 )
 
 // Files are the paths that fs:* requests are limited to. Every path is absolute and clean, has its
@@ -34,7 +36,9 @@ func (f *Files) limitPath(action Action, name string) (Decision, bool) {
 		return refuse(Malformed, "%q is not a resolved path", name), true
 	}
 	// To move a directory is to move all that it holds.
-	touches := func(root string) bool { return within(name, root) || action == FSMove && within(root, name) }
+	touches := func(root string) bool {
+		return subpath.Within(name, root) || action == FSMove && subpath.Within(root, name)
+	}
 	for _, root := range f.Hidden {
 		if touches(root) && !f.ownUnder(root, name) {
 			return refuse(HiddenPath, "%s is hidden from every sandbox", name), true
@@ -57,8 +61,10 @@ func (f *Files) limitPath(action Action, name string) (Decision, bool) {
 
 // ownUnder says whether name is in one of the session's own directories that lies under hidden.
 func (f *Files) ownUnder(hidden, name string) bool {
-	holds := func(own string) bool { return own != hidden && within(own, hidden) && within(name, own) }
-	return holds(f.Workspace) || slices.ContainsFunc(f.Temp, holds)
+	contains := func(own string) bool {
+		return own != hidden && subpath.Within(own, hidden) && subpath.Within(name, own)
+	}
+	return contains(f.Workspace) || slices.ContainsFunc(f.Temp, contains)
 }
 
 // listing returns the rule under which the stock policy permits a request, if it does.
@@ -70,15 +76,15 @@ func (f *Files) listing(req *Request) string {
 }
 
 func (f *Files) listingOf(action Action, name string) string {
-	holds := func(root string) bool { return within(name, root) }
+	contains := func(root string) bool { return subpath.Within(name, root) }
 	switch {
-	case holds(f.Workspace):
+	case contains(f.Workspace):
 		return "stock: workspace"
-	case slices.ContainsFunc(f.Temp, holds):
+	case slices.ContainsFunc(f.Temp, contains):
 		return "stock: temp"
-	case slices.ContainsFunc(f.Write, holds):
+	case slices.ContainsFunc(f.Write, contains):
 		return "filesystem.write"
-	case action == FSRead && slices.ContainsFunc(f.Read, holds):
+	case action == FSRead && slices.ContainsFunc(f.Read, contains):
 		return "filesystem.read"
 	default:
 		return ""
@@ -88,7 +94,7 @@ func (f *Files) listingOf(action Action, name string) string {
 // relative returns a path from the workspace's root, or nothing for one outside it.
 func (f *Files) relative(name string) string {
 	switch {
-	case !within(name, f.Workspace):
+	case !subpath.Within(name, f.Workspace):
 		return ""
 	case name == f.Workspace:
 		return "."
@@ -117,16 +123,10 @@ func (f *Files) group(req *Request, allowed bool) string {
 	case top != "":
 		return name[:len(top)+1]
 	}
-	if i := slices.IndexFunc(f.Temp, func(root string) bool { return within(name, root) }); i >= 0 {
+	if i := slices.IndexFunc(f.Temp, func(root string) bool { return subpath.Within(name, root) }); i >= 0 {
 		return f.Temp[i] + "/"
 	}
 	return name[:strings.LastIndexByte(name, '/')+1]
-}
-
-// within says whether name is root or lies under it. Nothing lies under an empty root.
-func within(name, root string) bool {
-	rest, ok := strings.CutPrefix(name, root)
-	return ok && root != "" && (rest == "" || rest[0] == '/' || root == "/")
 }
 
 func refuse(rule, format string, args ...any) Decision {

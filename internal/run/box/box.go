@@ -23,6 +23,7 @@ import (
 	"syscall"
 
 	"github.com/paddock-app/paddock/internal/confine/policy"
+	"github.com/paddock-app/paddock/internal/confine/subpath"
 	"github.com/paddock-app/paddock/internal/confine/wire"
 	_ "github.com/paddock-app/paddock/internal/run/box/internal/alias" // takes over a process that was started as one
 	"github.com/paddock-app/paddock/internal/run/box/internal/files"
@@ -130,15 +131,15 @@ func Files(reach sandbox.Reach) policy.Files {
 	// The session's /tmp hides the host's, but for the paths there that are mounted or listed. The permit
 	// for temp files must not make those writable.
 	readOnly := slices.DeleteFunc(inHostTemp(reach.Read), func(path string) bool {
-		return files.WithinAny(path, slices.Concat(reach.Write, []string{reach.Workspace}))
+		return subpath.WithinAny(path, slices.Concat(reach.Write, []string{reach.Workspace}))
 	})
 	return policy.Files{
 		Workspace: reach.Workspace, Temp: slices.Concat([]string{files.TempDir, reach.Home}, reach.ReadOnlyMounts),
 		Read: reach.Read, Write: reach.Write,
 		Hidden: reach.Hidden, Deny: reach.Deny, DenyWrite: slices.Concat(reach.DenyWrite, reach.ReadOnlyMounts),
 		Protected: func(path string) bool {
-			return files.WithinAny(path, reach.Protected) ||
-				files.WithinAny(path, readOnly) && !files.WithinAny(path, reach.Write) && !files.WithinAny(path, []string{reach.Workspace, reach.Home})
+			return subpath.WithinAny(path, reach.Protected) ||
+				subpath.WithinAny(path, readOnly) && !subpath.WithinAny(path, reach.Write) && !subpath.WithinAny(path, []string{reach.Workspace, reach.Home})
 		},
 	}
 }
@@ -150,7 +151,7 @@ func inHostTemp(paths []string) []string {
 func newDecider(rules files.Policy, reach sandbox.Reach) *files.Decider {
 	own := slices.Concat([]string{reach.Workspace, reach.Home}, reach.ReadOnlyMounts)
 	listed := slices.Concat(reach.Read, reach.Write)
-	outside := slices.DeleteFunc(slices.Clone(listed), func(path string) bool { return files.WithinAny(path, own) })
+	outside := slices.DeleteFunc(slices.Clone(listed), func(path string) bool { return subpath.WithinAny(path, own) })
 	return &files.Decider{
 		Policy: rules, Temp: reach.Temp,
 		Own: own, Shared: slices.Concat(own, inHostTemp(listed)), Roots: slices.Concat(own, outside),

@@ -13,8 +13,8 @@ import (
 	"strings"
 
 	"github.com/paddock-app/paddock/internal/confine/policy"
+	"github.com/paddock-app/paddock/internal/confine/subpath"
 	"github.com/paddock-app/paddock/internal/confine/wire"
-	"github.com/paddock-app/paddock/internal/run/box/internal/files"
 	"github.com/paddock-app/paddock/sandbox"
 )
 
@@ -39,11 +39,11 @@ func (b *Broker) findProgram(name string) (target, bool) {
 		}
 	}
 	resolved, entry, start := b.files.Peek(name)
-	found := target{name: b.nameOf(resolved), path: resolved, listed: files.WithinAny(resolved, b.config.Reach.Exec)}
+	found := target{name: b.nameOf(resolved), path: resolved, listed: subpath.WithinAny(resolved, b.config.Reach.Exec)}
 	if !entry.IsRegular() || entry.Mode&0o111 == 0 {
 		return found, false
 	}
-	if isOnPath(name) && !files.WithinAny(name, []string{b.config.Reach.Workspace}) {
+	if isOnPath(name) && !subpath.WithinAny(name, []string{b.config.Reach.Workspace}) {
 		found.name, found.path = filepath.Base(name), name // some programs go by the name under which they are called
 	}
 	return found, found.listed || isOnPath(name) || bytes.Equal(start, []byte("\x7fELF")) && b.files.Visible(resolved)

@@ -125,14 +125,10 @@ func (l *launcher) open(ctx context.Context, c child) (_ *openChild, err error) 
 // probe tests a child's confinement. It must come before anything else runs there.
 func (l *launcher) probe(ctx context.Context, c *openChild) ([]sandbox.Probe, error) {
 	defer l.decisions.BeginProbes()()
-	probes, err := c.Probe(ctx, func(data []byte) bool {
+	return c.Probe(ctx, func(data []byte) bool {
 		found, err := l.job.Secrets.Scan(bytes.NewReader(data))
 		return found || err != nil
 	})
-	if err != nil && probes == nil && ctx.Err() == nil && c.spec.Mode.TakesImage() {
-		err = errors.Join(c.spec.Engine.Ping(ctx), err) // The engine may have taken the container with it.
-	}
-	return probes, err
 }
 
 // close removes the job's files once its children are closed, and returns what was decided about them.

@@ -30,7 +30,7 @@ const serviceLeaf = "paddock.service.leaf"
 
 var errNotDelegated = errors.New("this host delegates no such control group to Paddock")
 
-// Host is the places where this process may create groups.
+// Host is the directories in which this process may create groups.
 type Host map[Controller]parent
 
 type parent struct {

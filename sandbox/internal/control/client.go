@@ -12,8 +12,8 @@ import (
 	"time"
 )
 
-// cancelPatience is how long an init may take to answer once the caller has given up.
-const cancelPatience = 10 * time.Second
+// cancelTimeout is how long an init may take to answer once the caller has given up.
+const cancelTimeout = 10 * time.Second
 
 // ErrLost means that the init has gone or stopped answering. The client is closed.
 var ErrLost = errors.New("lost the sandbox's init")
@@ -53,9 +53,9 @@ func (c *Client) Probe(ctx context.Context, canaries Canaries) (Findings, error)
 	return *reply.Findings, nil
 }
 
-// Survey looks for programs, and counts what the memory limit has ended.
-func (c *Client) Survey(ctx context.Context, programs ...string) (Reply, error) {
-	return c.call(ctx, Request{Survey: &Survey{Programs: programs}}, nil)
+// Status looks for programs, and counts what the memory limit has ended.
+func (c *Client) Status(ctx context.Context, programs ...string) (Reply, error) {
+	return c.call(ctx, Request{Status: &Status{Programs: programs}}, nil)
 }
 
 // Command is a command line and its connections, any of which may be nil.
@@ -142,7 +142,7 @@ func (c *Client) interrupt(ctx context.Context, signals <-chan os.Signal, answer
 				_ = Send(c.conn, Request{Signal: number})
 			}
 		case <-ctx.Done():
-			_ = c.conn.SetDeadline(time.Now().Add(cancelPatience))
+			_ = c.conn.SetDeadline(time.Now().Add(cancelTimeout))
 			if errors.Is(context.Cause(ctx), ErrKill) {
 				_ = Send(c.conn, Request{Signal: syscall.SIGKILL})
 			} else {

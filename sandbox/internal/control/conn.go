@@ -87,8 +87,11 @@ func tooLarge(size int) error {
 
 func parseFiles(rights []byte) ([]*os.File, error) {
 	messages, err := syscall.ParseSocketControlMessage(rights)
-	if err != nil || len(messages) == 0 {
+	if err != nil {
 		return nil, err
+	}
+	if len(messages) == 0 {
+		return nil, nil
 	}
 	fds, err := syscall.ParseUnixRights(&messages[0])
 	files := make([]*os.File, len(fds))

@@ -24,16 +24,16 @@ type Request struct {
 	Signal  syscall.Signal
 	Cancel  bool
 	Probe   *Canaries
-	Survey  *Survey
+	Status  *Status
 }
 
 // Rlimits are resource limits for a command. A zero field leaves that one as the init found it.
 type Rlimits struct{ FileBytes, Processes int64 }
 
-// Survey asks what a container's engine cannot tell: see [Reply.Missing] and [Reply.OutOfMemoryKills].
-type Survey struct{ Programs []string }
+// Status asks what a container's engine cannot tell: see [Reply.Missing] and [Reply.OutOfMemoryKills].
+type Status struct{ Programs []string }
 
-// Setup is the first request, and holds for every later one.
+// Setup is the first request, and applies to every later one.
 type Setup struct {
 	Dir string
 	Env []string
@@ -65,7 +65,7 @@ type Relay struct {
 type Canaries struct {
 	// Write is a file to create.
 	Write string
-	// Read are files, of which any content is too much.
+	// Read are files to read. Any content counts as a success.
 	Read []string
 	// Dial is a TCP address.
 	Dial string
@@ -97,8 +97,8 @@ type Reply struct {
 	// Code is a command's exit code, or 128 plus the signal that ended it.
 	Code     int
 	Findings *Findings
-	// Missing are the programs of a [Survey] that do not exist.
+	// Missing are the programs of a [Status] that do not exist.
 	Missing []string
-	// OutOfMemoryKills counts the processes that the memory limit had ended by the time of a [Survey].
+	// OutOfMemoryKills counts the processes that the memory limit had ended by the time of a [Status].
 	OutOfMemoryKills int
 }

@@ -11,7 +11,7 @@ import (
 
 const (
 	exitPatience = 5 * time.Second
-	maxLastWords = 4 << 10
+	maxStderr    = 4 << 10
 )
 
 // InitGoRuntime is an init's environment. One processor keeps its heap small and its threads few, which
@@ -22,7 +22,7 @@ const InitGoRuntime = "GOMAXPROCS=1"
 type Process struct {
 	*Client
 	cmd    *exec.Cmd
-	stderr lastWords
+	stderr stderrHead
 	exited chan struct{}
 }
 
@@ -68,16 +68,16 @@ func (p *Process) Stop() error {
 	}
 }
 
-// LastWords stops the process and returns the start of what it wrote to standard error.
-func (p *Process) LastWords() string {
+// Stderr stops the process and returns the start of what it wrote to standard error.
+func (p *Process) Stderr() string {
 	_ = p.Stop() // the caller is already reporting a failure
 	return strings.TrimSpace(string(p.stderr))
 }
 
-type lastWords []byte
+type stderrHead []byte
 
-func (w *lastWords) Write(p []byte) (int, error) {
-	*w = append(*w, p[:min(len(p), maxLastWords-len(*w))]...)
+func (w *stderrHead) Write(p []byte) (int, error) {
+	*w = append(*w, p[:min(len(p), maxStderr-len(*w))]...)
 	return len(p), nil
 }
 

@@ -15,8 +15,8 @@ import (
 const (
 	// maxPipeSize is the most that an unprivileged process can make a pipe hold.
 	maxPipeSize = 1 << 20
-	// drainPatience bounds the wait for a pipe that a process outside the sandbox holds open.
-	drainPatience = time.Second
+	// drainTimeout bounds the wait for a pipe that a process outside the sandbox holds open.
+	drainTimeout = time.Second
 )
 
 // streams are the standard streams of one command. It gets a terminal as it is, and a pipe in place
@@ -112,7 +112,7 @@ func copyOutput(dst io.Writer, src *os.File) error {
 	if !errors.Is(err, os.ErrDeadlineExceeded) {
 		return err
 	}
-	if err := src.SetReadDeadline(time.Now().Add(drainPatience)); err != nil {
+	if err := src.SetReadDeadline(time.Now().Add(drainTimeout)); err != nil {
 		return err
 	}
 	rest, _ := io.ReadAll(io.LimitReader(src, maxPipeSize))

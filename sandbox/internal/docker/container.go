@@ -181,10 +181,10 @@ func remedy(message string) string {
 func (c *Container) AfterRun() (outOfMemory bool, err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), requestTimeout)
 	defer cancel()
-	survey, err := c.Survey(ctx)
+	status, err := c.Status(ctx)
 	if err == nil {
 		before := c.kills
-		c.kills = survey.OutOfMemoryKills
+		c.kills = status.OutOfMemoryKills
 		return c.kills > before, nil
 	}
 	// The client closes its connection when it loses the init. If it had not yet, the command's result came first.

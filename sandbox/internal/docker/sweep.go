@@ -99,8 +99,12 @@ func (e *Engine) prune(ctx context.Context, candidate image.Summary, since time.
 		}
 		// The empty file stays: a build may be waiting to lock it.
 		defer stamp.Close()
-		if info, err := stamp.Stat(); err != nil || !info.ModTime().Before(since) {
+		info, err := stamp.Stat()
+		if err != nil {
 			return false, err
+		}
+		if !info.ModTime().Before(since) {
+			return false, nil
 		}
 	}
 	_, err = e.api.ImageRemove(ctx, candidate.ID, image.RemoveOptions{PruneChildren: true})

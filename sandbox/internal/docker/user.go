@@ -24,7 +24,7 @@ type User struct{ UID, GID int }
 func (u User) String() string { return fmt.Sprintf("%d:%d", u.UID, u.GID) }
 
 // UserFor returns Paddock's own user. For root it returns the workspace's owner or, if that is root
-// too, a spare user, to whom the workspace must be lent with [User.Borrow].
+// too, a spare user, to whom the workspace must be given with [User.Acquire].
 func UserFor(workspace string) (User, error) {
 	if uid := os.Geteuid(); uid != 0 {
 		return User{uid, cmp.Or(os.Getegid(), spareID)}, nil
@@ -52,38 +52,38 @@ func (u User) Own(path string) error {
 	return os.Lchown(path, u.UID, u.GID)
 }
 
-// Borrow gives the spare user root's files in dirs, except those at or below a withheld path. The
+// Acquire gives the spare user root's files in dirs, except those at or below a withheld path. The
 // function that it returns gives root all that the spare user then owns there, unless another
 // container is still using it or it is to be thrown away. For any other user both do nothing.
-func (u User) Borrow(dirs, withheld []string, throwaway bool) (giveBack func() error, err error) {
+func (u User) Acquire(dirs, withheld []string, throwaway bool) (release func() error, err error) {
 	if !u.isSpare() {
 		return func() error { return nil }, nil
 	}
-	var loans []*os.File
-	giveBack = func() error {
+	var locks []*os.File
+	release = func() error {
 		var errs []error
-		for _, loan := range loans {
-			if !throwaway && syscall.Flock(int(loan.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == nil {
-				errs = append(errs, transfer{from: spareID}.apply(loan.Name()))
+		for _, lock := range locks {
+			if !throwaway && syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == nil {
+				errs = append(errs, transfer{from: spareID}.apply(lock.Name()))
 			}
-			errs = append(errs, loan.Close())
+			errs = append(errs, lock.Close())
 		}
 		return errors.Join(errs...)
 	}
 	for _, dir := range dirs {
-		loan, err := openLoan(dir)
+		lock, err := lockShared(dir)
 		if err == nil {
-			loans = append(loans, loan)
+			locks = append(locks, lock)
 			err = transfer{to: spareID, skipped: withheld}.apply(dir)
 		}
 		if err != nil {
-			return nil, errors.Join(fmt.Errorf("lend %s to the container's user: %w", dir, err), giveBack())
+			return nil, errors.Join(fmt.Errorf("lend %s to the container's user: %w", dir, err), release())
 		}
 	}
-	return giveBack, nil
+	return release, nil
 }
 
-// Reclaim makes dir Paddock's own again, after [User.Borrow] has left it with the spare user. It fails
+// Reclaim makes dir Paddock's own again, after [User.Acquire] has left it with the spare user. It fails
 // if a container is using dir, or if that belongs to somebody else.
 func Reclaim(dir string) error {
 	user, err := UserFor(dir)
@@ -106,19 +106,19 @@ func Reclaim(dir string) error {
 	return transfer{from: spareID}.apply(dir)
 }
 
-// openLoan takes a shared lock on dir, so that the last container to use it can tell that it is the last.
-func openLoan(dir string) (*os.File, error) {
+// lockShared takes a shared lock on dir, so that the last container to use it can tell that it is the last.
+func lockShared(dir string) (*os.File, error) {
 	if isSystemDir(dir) {
 		return nil, errors.New("it is a home or system directory: use a directory of the project's own, or do not run Paddock as root")
 	}
-	loan, err := os.Open(dir)
+	lock, err := os.Open(dir)
 	if err != nil {
 		return nil, err
 	}
-	if err := syscall.Flock(int(loan.Fd()), syscall.LOCK_SH); err != nil {
-		return nil, errors.Join(err, loan.Close())
+	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_SH); err != nil {
+		return nil, errors.Join(err, lock.Close())
 	}
-	return loan, nil
+	return lock, nil
 }
 
 // isSystemDir reports whether changing the owner of dir's files could break the host.

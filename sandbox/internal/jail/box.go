@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/paddock-app/paddock/internal/confine/subpath"
 	"github.com/paddock-app/paddock/sandbox/internal/control"
 )
 
@@ -33,11 +34,17 @@ type Box struct {
 	Sockets map[string]string
 }
 
+// boxPlanner adds what only a jail of box mode has to a plan.
+type boxPlanner struct {
+	*grantSet
+	root *root
+}
+
 // grantBox grants what the lists name inside the workspace, which is open to them even below a hidden path.
-func (p *planner) grantBox(config Config) error {
+func (p boxPlanner) grantBox(config Config) error {
 	box := config.Box
 	if !withinAny(p.workspace, slices.Concat(p.read, p.write)) || withinAny(p.workspace, p.closed) {
-		p.mounts[p.workspace] = mount{kind: empty}
+		p.root.mounts[p.workspace] = mount{kind: empty}
 	}
 	var errs []error
 	for _, l := range []struct {
@@ -59,7 +66,7 @@ func (p *planner) grantBox(config Config) error {
 		return errors.New("a listed path was a symbolic link while the sandbox was being built")
 	}
 	for _, name := range config.Programs {
-		if program := p.find(name); program.mode.IsRegular() && within(program.real, p.workspace) && !p.linkedInWorkspace(program) {
+		if program := p.find(name); program.mode.IsRegular() && subpath.Within(program.real, p.workspace) && !p.linkedInWorkspace(program) {
 			p.grantInBox(program, readable)
 		}
 	}
@@ -71,28 +78,7 @@ func (p *planner) grantBox(config Config) error {
 	return errors.Join(errs...)
 }
 
-// boxList refuses a link in the workspace, by which the agent could choose what another jail is granted.
-func (p *planner) boxList(key string, entries []string) ([]hostPath, error) {
-	paths, err := resolveList(key, entries, p.workspace)
-	for i, path := range paths {
-		switch {
-		case p.linkedInWorkspace(path):
-			return nil, fmt.Errorf("filesystem.%s: %s goes through a symbolic link: list the path that it leads to instead", key, entries[i])
-		case isReserved(path.real):
-			return nil, fmt.Errorf("filesystem.%s: %s cannot be listed, since the sandbox has its own", key, path.real)
-		}
-		if err := refuseSteered(path, p.write); err != nil {
-			return nil, fmt.Errorf("filesystem.%s: %w", key, err)
-		}
-	}
-	return paths, err
-}
-
-func (p *planner) linkedInWorkspace(path hostPath) bool {
-	return slices.ContainsFunc(path.links, func(l link) bool { return within(l.path, p.workspace) })
-}
-
-func (p *planner) grantEntry(key string, path hostPath, access kind, isFile bool) error {
+func (p boxPlanner) grantEntry(key string, path hostPath, access kind, isFile bool) error {
 	if !path.exists() && access == writable && !withinAny(path.real, slices.Concat(p.deny, p.denyWrite)) {
 		if err := p.create(path.real, isFile); err != nil {
 			return fmt.Errorf("filesystem.%s: %w: create it or remove it from the list", key, err)
@@ -107,7 +93,7 @@ func (p *planner) grantEntry(key string, path hostPath, access kind, isFile bool
 }
 
 // create makes a missing path in the workspace, so that there is something to mount.
-func (p *planner) create(path string, isFile bool) error {
+func (p boxPlanner) create(path string, isFile bool) error {
 	name, err := filepath.Rel(p.workspace, path)
 	if err != nil || !filepath.IsLocal(name) {
 		return fmt.Errorf("%s does not exist", path)
@@ -130,42 +116,34 @@ func (p *planner) create(path string, isFile bool) error {
 	return file.Close()
 }
 
-// isOpenable reports whether a list may show a path.
-func (p *planner) isOpenable(path string) bool {
-	return !slices.ContainsFunc(p.closed, func(c hostPath) bool {
-		aboveWorkspace := within(p.workspace, c.real) && within(path, p.workspace)
-		return within(path, c.real) && !aboveWorkspace
-	})
-}
-
-func (p *planner) grantInBox(path hostPath, access kind) {
-	if !within(path.real, p.workspace) {
+func (p boxPlanner) grantInBox(path hostPath, access kind) {
+	if !subpath.Within(path.real, p.workspace) {
 		p.grant(path, access)
 	} else if path.exists() && p.isOpenable(path.real) && !p.linkedInWorkspace(path) {
-		p.grants = append(p.grants, grant{path, access})
+		p.grantOwn(path, access)
 	}
 }
 
 // supplyBox adds the aliases, the sockets and the outlines, and leaves out what an interpreter must lack.
-func (p *planner) supplyBox(config Config, self string) error {
+func (p boxPlanner) supplyBox(config Config, self string) error {
 	box := config.Box
 	if box.Temp != "" {
-		p.mounts[Temp] = mount{private, box.Temp}
+		p.root.mounts[Temp] = mount{private, box.Temp}
 	}
 	if box.Interpreter {
-		delete(p.mounts, "/proc")
+		delete(p.root.mounts, "/proc")
 	}
 	for inside, socket := range box.Sockets {
-		p.mounts[inside] = mount{supplied, socket}
-		p.sockets = append(p.sockets, inside)
+		p.root.mounts[inside] = mount{supplied, socket}
+		p.root.sockets = append(p.root.sockets, inside)
 	}
 	for _, alias := range box.Aliases {
 		dir := resolve(filepath.Dir(alias))
-		p.relink(dir)
-		if at := filepath.Join(dir.real, filepath.Base(alias)); !p.covering(at).fromHost() {
-			p.mounts[at] = mount{symlink, initPath}
-		} else if program := resolve(at); program.mode.IsRegular() && p.covering(program.real).fromHost() {
-			p.mounts[program.real] = mount{supplied, self}
+		p.root.relink(dir)
+		if at := filepath.Join(dir.real, filepath.Base(alias)); !p.root.covering(at).fromHost() {
+			p.root.mounts[at] = mount{symlink, initPath}
+		} else if program := resolve(at); program.mode.IsRegular() && p.root.covering(program.real).fromHost() {
+			p.root.mounts[program.real] = mount{supplied, self}
 		}
 	}
 	return errors.Join(p.outline(config, "metadata", box.Metadata, 0o111), p.outline(config, "list", box.List, 0o555))
@@ -181,7 +159,7 @@ func (r *root) expectedMounts() ([]control.Mount, error) {
 	defer workspace.Close()
 	var mounts []control.Mount
 	for path, m := range r.mounts {
-		if path == r.workspace || !within(path, r.workspace) || m.kind == symlink {
+		if path == r.workspace || !subpath.Within(path, r.workspace) || m.kind == symlink {
 			continue
 		}
 		expected := control.Mount{Path: path}
@@ -218,7 +196,7 @@ func lstatWithoutLinks(root *os.Root, name string) (fs.FileInfo, error) {
 	return parent.Lstat(base)
 }
 
-// setUp completes what the init of a box's jail is told.
+// setUp adds box mode's settings to what the init is sent.
 func (box *Box) setUp(setup *control.Setup, root *root) (err error) {
 	if box.Dir != "" {
 		setup.Dir = box.Dir

@@ -14,7 +14,7 @@ import (
 // placeholderMode marks a directory as a placeholder, also for a later run if this one is killed.
 const placeholderMode = fs.ModeSticky | 0o555
 
-// guard holds protected paths that a plain mount cannot.
+// guard protects the paths that a plain mount cannot: missing ones and links.
 //
 // A missing path needs something to mount over. That placeholder is an empty directory, which git does
 // not see. Removing it would undo the mounts of every jail that uses it, so each holds a shared lock and
@@ -36,15 +36,15 @@ func isRefusal(err error) bool {
 	return errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS)
 }
 
-// hold makes a placeholder at path, or joins the holders of the one that is there.
-func (g *guard) hold(path string) error {
+// addPlaceholder makes a placeholder at path, or shares the one that is there.
+func (g *guard) addPlaceholder(path string) error {
 	for {
 		if err := os.Mkdir(path, placeholderMode); err != nil && !errors.Is(err, fs.ErrExist) {
 			return err
 		}
 		dir, err := os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NOFOLLOW, 0)
 		if errors.Is(err, fs.ErrNotExist) {
-			continue // its last holder has just left
+			continue // the last jail to use it has just removed it
 		}
 		if err != nil {
 			return err
@@ -66,7 +66,7 @@ func stillAt(dir *os.File) bool {
 	return err == nil && pathErr == nil && os.SameFile(opened, current)
 }
 
-// release removes the placeholders that no other jail holds.
+// release removes the placeholders that no other jail uses.
 func (g *guard) release() error {
 	var errs []error
 	for _, dir := range g.placeholders {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/paddock-app/paddock/internal/confine/subpath"
 	"github.com/paddock-app/paddock/internal/run/agent"
 )
 
@@ -15,7 +16,7 @@ const maxInterpreters = 4
 // installations returns what the programs need in order to start: each one's own files, and those of
 // its interpreter. A bare name is looked up on the service's PATH, which no role can set. Nothing in
 // the workspace is followed, since its links and scripts could name any file of the host.
-func (p *planner) installations(programs []string) []hostPath {
+func (p *pathLists) installations(programs []string) []hostPath {
 	var paths []hostPath
 	for _, name := range programs {
 		for range maxInterpreters {
@@ -24,7 +25,7 @@ func (p *planner) installations(programs []string) []hostPath {
 				break
 			}
 			program := resolve(path)
-			if within(program.real, p.workspace) || program.leaves(p.workspace) || p.isCredential(program.real) {
+			if subpath.Within(program.real, p.workspace) || program.leaves(p.workspace) || p.isCredential(program.real) {
 				break
 			}
 			paths = append(paths, program)
@@ -37,7 +38,7 @@ func (p *planner) installations(programs []string) []hostPath {
 
 // isCredential keeps a secret that happens to be executable from being opened as a program. Agents
 // install themselves beside their credentials, in directories that hold none.
-func (p *planner) isCredential(path string) bool {
+func (p *pathLists) isCredential(path string) bool {
 	return withinAny(path, p.stores) && !inAgentInstallation(path)
 }
 

@@ -62,7 +62,7 @@ type Jail struct {
 	OwnsDevices bool
 	// Masked says that a closed path is covered by a mount, which lasts until the host replaces the path.
 	Masked bool
-	// Relinked says that a protected path is a symbolic link, which can be put back but not held.
+	// Relinked says that a protected path is a symbolic link, which is restored after each command but cannot be made read-only.
 	Relinked bool
 	// SharesGit says that the workspace is a linked worktree, whose main git directory is writable.
 	SharesGit bool
@@ -126,8 +126,8 @@ func (j *Jail) launch(ctx context.Context, bwrap string, root *root, config Conf
 	_, _ = ours.WriteString(options) // if bubblewrap has gone, Setup says why
 	_ = ours.Close()
 	if err := j.Setup(ctx, setup); err != nil {
-		if words := j.LastWords(); errors.Is(err, control.ErrLost) && words != "" {
-			return fmt.Errorf("bubblewrap could not build the sandbox (%s): %s", words, remedy(words, readSetting))
+		if stderr := j.Stderr(); errors.Is(err, control.ErrLost) && stderr != "" {
+			return fmt.Errorf("bubblewrap could not build the sandbox (%s): %s", stderr, remedy(stderr, readSetting))
 		}
 		return err
 	}
@@ -156,7 +156,7 @@ func joinOptions(options []string) (string, error) {
 	return joined, nil
 }
 
-// Tidy undoes what a command did to protected paths that no mount could hold. No command may be running.
+// Tidy undoes what a command did to protected paths that no mount could cover. No command may be running.
 func (j *Jail) Tidy() error { return j.guard.tidy() }
 
 // Close ends every process and removes what the jail put in the host's directories.

@@ -47,6 +47,3 @@ func CredentialStores() []string {
 	}
 	return stores
 }
-
-// Within reports whether a clean path is dir or lies under it.
-func Within(path, dir string) bool { return within(path, dir) }

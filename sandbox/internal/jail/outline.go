@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/paddock-app/paddock/internal/confine/subpath"
 )
 
 // maxOutlined bounds the time that one entry of a list can add to a jail's start.
@@ -14,31 +16,31 @@ const maxOutlined = 100_000
 
 // outline shows each entry as it is now, without its content: a copy in which every file is a hole of
 // the right size that nobody may open, and every directory has dirMode. No mount can do that to the original.
-func (p *planner) outline(config Config, key string, entries []string, dirMode fs.FileMode) error {
+func (p boxPlanner) outline(config Config, key string, entries []string, dirMode fs.FileMode) error {
 	paths, err := p.boxList(key, entries)
 	if err != nil {
 		return err
 	}
 	for i, path := range parentsFirst(paths) {
-		if !path.exists() || !p.isOpenable(path.real) || p.covering(path.real).fromHost() {
+		if !path.exists() || !p.isOpenable(path.real) || p.root.covering(path.real).fromHost() {
 			continue
 		}
 		copied := filepath.Join(config.Scratch, fmt.Sprint(key, i))
 		if err := p.copyOutline(path.real, copied, dirMode); err != nil {
 			return fmt.Errorf("filesystem.%s: %s: %w", key, path.real, err)
 		}
-		p.mounts[path.real] = mount{supplied, copied}
-		p.relink(path)
+		p.root.mounts[path.real] = mount{supplied, copied}
+		p.root.relink(path)
 	}
 	return nil
 }
 
-func (p *planner) copyOutline(source, target string, dirMode fs.FileMode) error {
+func (p boxPlanner) copyOutline(source, target string, dirMode fs.FileMode) error {
 	if source == "/" {
 		return errors.New("the root is too large: name the directories that are needed")
 	}
 	base := filepath.Dir(source)
-	if within(base, p.workspace) {
+	if subpath.Within(base, p.workspace) {
 		base = p.workspace // no link that the agent makes meanwhile leads out of it
 	}
 	root, err := os.OpenRoot(base)

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/paddock-app/paddock/internal/confine/subpath"
 )
 
 const maxLinks = 40
@@ -30,18 +32,18 @@ type link struct{ path, target string }
 func (p hostPath) exists() bool { return p.missing == "" }
 
 // resolve follows an absolute path as far as it exists.
-func resolve(path string) hostPath { return make(sightings).resolve(path) }
+func resolve(path string) hostPath { return make(statCache).resolve(path) }
 
-// sightings holds what was found at each path, so that a list looks at a common parent once.
-type sightings map[string]sighting
+// statCache holds what was found at each path, so that a list looks at a common parent once.
+type statCache map[string]statResult
 
-type sighting struct {
+type statResult struct {
 	mode   fs.FileMode
 	target string // of a link
 	err    error
 }
 
-func (seen sightings) look(path string) sighting {
+func (seen statCache) lstat(path string) statResult {
 	s, known := seen[path]
 	if known {
 		return s
@@ -57,14 +59,14 @@ func (seen sightings) look(path string) sighting {
 	return s
 }
 
-func (seen sightings) resolve(path string) hostPath {
+func (seen statCache) resolve(path string) hostPath {
 	p := hostPath{real: "/", mode: fs.ModeDir}
 	for rest := strings.Split(path, "/"); len(rest) > 0; {
 		next := filepath.Join(p.real, rest[0])
 		if rest = rest[1:]; next == p.real {
 			continue
 		}
-		found := seen.look(next)
+		found := seen.lstat(next)
 		if found.err == nil && found.mode&fs.ModeSymlink == 0 {
 			p.real, p.mode = next, found.mode
 			continue
@@ -83,14 +85,8 @@ func (seen sightings) resolve(path string) hostPath {
 	return p
 }
 
-// within reports whether path is dir or lies below it. Both are clean and absolute.
-func within(path, dir string) bool {
-	rest, ok := strings.CutPrefix(path, dir)
-	return ok && (rest == "" || rest[0] == '/' || dir == "/")
-}
-
 func withinAny(path string, dirs []hostPath) bool {
-	return slices.ContainsFunc(dirs, func(dir hostPath) bool { return within(path, dir.real) })
+	return slices.ContainsFunc(dirs, func(dir hostPath) bool { return subpath.Within(path, dir.real) })
 }
 
 // resolveList resolves the entries of one of a role's lists.
@@ -118,7 +114,7 @@ func resolveList(key string, entries []string, workspace string) ([]hostPath, er
 
 // leaves reports whether a link in dir leads p out of dir. Whoever wrote dir's content chose where.
 func (p hostPath) leaves(dir string) bool {
-	return !within(p.real, dir) && slices.ContainsFunc(p.links, func(l link) bool { return within(l.path, dir) })
+	return !subpath.Within(p.real, dir) && slices.ContainsFunc(p.links, func(l link) bool { return subpath.Within(l.path, dir) })
 }
 
 // refuseSteered refuses a path that a link leads out of a directory in which commands can write. An
@@ -153,7 +149,7 @@ func under(dir string, names ...string) []string {
 }
 
 func resolveAll(paths []string) []hostPath {
-	resolved, seen := make([]hostPath, len(paths)), sightings{}
+	resolved, seen := make([]hostPath, len(paths)), statCache{}
 	for i, path := range paths {
 		resolved[i] = seen.resolve(path)
 	}

@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/paddock-app/paddock/internal/confine/protected"
+	"github.com/paddock-app/paddock/internal/confine/subpath"
 	"github.com/paddock-app/paddock/internal/run/agent"
 )
 
@@ -51,7 +52,7 @@ func listedPaths(workspace string) []string {
 
 // protectedPaths lists what programs on the host load and run from a directory in which someone
 // works. The swept ones are removed after each command instead, since git would take a placeholder for the real thing.
-func protectedPaths(workspace string) (frozen, swept []string) {
+func protectedPaths(workspace string) (frozen, swept []string, err error) {
 	frozen = listedPaths(workspace)
 
 	// With these, git would take the workspace for a bare repository and obey its config.
@@ -60,10 +61,13 @@ func protectedPaths(workspace string) (frozen, swept []string) {
 	for _, dir := range gitDirs(workspace) {
 		frozen = append(frozen, under(dir, "hooks", "config")...)
 		swept = append(swept, under(dir, "commondir", "config.worktree")...)
-		hooks, included := namedByConfig(filepath.Join(dir, "config"), checkoutOf(dir, workspace))
+		hooks, included, err := namedByConfig(filepath.Join(dir, "config"), checkoutOf(dir, workspace))
+		if err != nil {
+			return nil, nil, err
+		}
 		frozen, swept = append(frozen, hooks...), append(swept, included...)
 		for _, worktree := range children(filepath.Join(dir, "worktrees")) {
-			if !within(readPointer(filepath.Join(worktree, "gitdir"), ""), workspace) {
+			if !subpath.Within(readPointer(filepath.Join(worktree, "gitdir"), ""), workspace) {
 				frozen = append(frozen, worktree) // git would prune it, since its checkout is out of sight
 			}
 			swept = append(swept, under(worktree, "commondir", "gitdir", "config.worktree")...)
@@ -74,7 +78,7 @@ func protectedPaths(workspace string) (frozen, swept []string) {
 			frozen = append(frozen, path)
 		}
 	}
-	return append(frozen, linksBelow(frozen, workspace)...), swept
+	return append(frozen, linksBelow(frozen, workspace)...), swept, nil
 }
 
 // linksBelow finds the links in the workspace's protected directories, such as a hook that is a link
@@ -84,7 +88,7 @@ func linksBelow(dirs []string, workspace string) []string {
 	for _, dir := range dirs {
 		name := filepath.Base(dir)
 		ownedByProject := filepath.Dir(dir) == workspace && !strings.HasPrefix(name, ".")
-		if ownedByProject || !within(dir, workspace) && name != "hooks" {
+		if ownedByProject || !subpath.Within(dir, workspace) && name != "hooks" {
 			continue
 		}
 		_ = filepath.WalkDir(dir+"/", func(path string, entry fs.DirEntry, err error) error {
@@ -134,7 +138,7 @@ func nestedGitDirs(parent string, depth int) []string {
 
 // checkoutOf returns the directory in which the hooks of a git directory run.
 func checkoutOf(gitDir, workspace string) string {
-	if filepath.Base(gitDir) == ".git" && within(gitDir, workspace) {
+	if filepath.Base(gitDir) == ".git" && subpath.Within(gitDir, workspace) {
 		return filepath.Dir(gitDir)
 	}
 	return workspace

@@ -16,8 +16,8 @@ type Reach struct {
 
 // Resolve returns what a jail of box mode would be built from.
 func Resolve(config Config) (Reach, error) {
-	p := &planner{root: &root{mounts: map[string]mount{}, workspace: resolve(config.Workspace).real}}
-	if err := p.resolveLists(config); err != nil {
+	p, err := resolveLists(config, resolve(config.Workspace))
+	if err != nil {
 		return Reach{}, err
 	}
 	reach := Reach{Workspace: p.workspace, Home: resolve(config.Home).real, ReadOnlyMounts: realPaths(resolveAll(config.ReadOnlyMounts))}
@@ -40,7 +40,10 @@ func Resolve(config Config) (Reach, error) {
 	reach.Deny, reach.DenyWrite = realPaths(p.deny), withLinks(p.denyWrite)
 	reach.Protected = withLinks(resolveAll(agentConfiguration()))
 	if config.Protect {
-		protected, swept := protectedPaths(p.workspace)
+		protected, swept, err := protectedPaths(p.workspace)
+		if err != nil {
+			return Reach{}, err
+		}
 		reach.Protected = append(reach.Protected, withLinks(resolveAll(slices.Concat(protected, swept)))...)
 	}
 	return reach, nil

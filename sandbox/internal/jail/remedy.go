@@ -26,11 +26,11 @@ func findBubblewrap() (string, error) {
 	return path, nil
 }
 
-// remedy says how to fix a host on which bubblewrap failed with complaint.
-func remedy(complaint string, setting func(name string) string) string {
+// remedy says how to fix a host on which bubblewrap failed with message.
+func remedy(message string, setting func(name string) string) string {
 	mentions := func(words ...string) bool {
 		for _, word := range words {
-			if strings.Contains(complaint, word) {
+			if strings.Contains(message, word) {
 				return true
 			}
 		}

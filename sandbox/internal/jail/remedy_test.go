@@ -10,7 +10,7 @@ func TestRemedyRecognisesTheHost(t *testing.T) {
 		apparmor      = "kernel/apparmor_restrict_unprivileged_userns"
 		noPermissions = "bwrap: No permissions to create new namespace, likely because the kernel does not allow non-privileged user namespaces."
 	)
-	for name, test := range map[string]struct{ complaint, setting, value, want string }{
+	for name, test := range map[string]struct{ message, setting, value, want string }{
 		"Ubuntu 24.04, mapping":  {"bwrap: setting up uid map: Permission denied", apparmor, "1", "AppArmor"},
 		"Ubuntu 24.04, loopback": {"bwrap: loopback: Failed RTM_NEWADDR: Operation not permitted", apparmor, "1", "AppArmor"},
 		"a container on Ubuntu":  {noPermissions, apparmor, "1", "seccomp=unconfined"},
@@ -24,7 +24,7 @@ func TestRemedyRecognisesTheHost(t *testing.T) {
 		"an old bubblewrap":      {"bwrap: Unknown option --as-pid-1", "", "", "0.4 or later"},
 		"too many mounts":        {"bwrap: Exceeded maximum number of arguments 9000", "", "", "fewer"},
 	} {
-		got := remedy(test.complaint, func(name string) string { return map[string]string{test.setting: test.value}[name] })
+		got := remedy(test.message, func(name string) string { return map[string]string{test.setting: test.value}[name] })
 		if !strings.Contains(got, test.want) {
 			t.Errorf("%s: %q lacks %q", name, got, test.want)
 		}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/paddock-app/paddock/internal/confine/subpath"
 )
 
 // maxRebuilt is the most entries of a directory that are worth a mount each.
@@ -47,6 +49,8 @@ type root struct {
 	sharesGit  bool
 }
 
+func newRoot(workspace string) *root { return &root{mounts: map[string]mount{}, workspace: workspace} }
+
 // covering returns the deepest mount at or above path.
 func (r *root) covering(path string) mount {
 	for ; path != "/"; path = filepath.Dir(path) {
@@ -74,7 +78,7 @@ func (r *root) relink(p hostPath) {
 }
 
 // rebuild replaces the read-only directory around path with one that has a mount for each other
-// entry. Unlike a mask, that still holds when the host creates path or renames a new file over it.
+// entry. Unlike a mask, that still works when the host creates path or renames a new file over it.
 func (r *root) rebuild(path string) bool {
 	dir := filepath.Dir(path)
 	entries, err := os.ReadDir(dir)
@@ -114,7 +118,7 @@ func (r *root) freeze(path string) {
 		r.mounts[path] = mount{kind: readable}
 	}
 	for below, m := range r.mounts {
-		if m.kind == writable && within(below, path) {
+		if m.kind == writable && subpath.Within(below, path) {
 			r.mounts[below] = mount{kind: readable}
 		}
 	}

@@ -3,26 +3,29 @@ package jail
 import (
 	"debug/elf"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/paddock-app/paddock/internal/confine/subpath"
 )
 
 // minimum finds the least that programs need in order to start: the loader, the libraries, a script's
 // interpreter, and an installation that has a directory of its own.
 type minimum struct {
-	*planner
+	*pathLists
 	aliases     []string
 	system      []hostPath
 	libraryDirs []string
 	seen        map[string]bool
 	paths       []hostPath
+	// executable are the files and directories from which a program may be run.
+	executable []string
 }
 
-// runtimeMinimum returns what to show in place of the system directories, and notes what may be executed.
-func (p *planner) runtimeMinimum(config Config) []hostPath {
-	m := &minimum{planner: p, system: resolveAll(systemPaths()), libraryDirs: libraryDirs(), seen: map[string]bool{}}
+// findMinimum finds what to show instead of the system directories.
+func findMinimum(lists *pathLists, config Config) *minimum {
+	m := &minimum{pathLists: lists, system: resolveAll(systemPaths()), libraryDirs: libraryDirs(), seen: map[string]bool{}}
 	for _, alias := range config.Box.Aliases {
 		m.aliases = append(m.aliases, filepath.Base(alias))
 	}
@@ -33,7 +36,7 @@ func (p *planner) runtimeMinimum(config Config) []hostPath {
 	for _, name := range config.Programs {
 		m.addProgram(name, true)
 	}
-	entries, _ := resolveList("exec", config.Box.Exec, p.workspace) // grantBox reports what is wrong with them
+	entries, _ := resolveList("exec", config.Box.Exec, m.workspace) // grantBox reports what is wrong with them
 	for _, entry := range entries {
 		if !entry.mode.IsDir() {
 			m.addProgram(entry.real, true)
@@ -44,34 +47,16 @@ func (p *planner) runtimeMinimum(config Config) []hostPath {
 		m.paths = append(m.paths, resolveAll(under("/", "lib", "lib64", "usr/lib", "usr/lib64", "usr/local/lib", "etc/alternatives"))...)
 		m.addProgram("/usr/bin/env", true)
 	}
-	return m.paths
+	return m
 }
 
-// find resolves a program's name. A bare one is looked up on the service's PATH, which no role can set.
-func (p *planner) find(name string) hostPath {
-	if !strings.Contains(name, "/") {
-		name, _ = exec.LookPath(name)
-		if !filepath.IsAbs(name) {
-			return hostPath{missing: "/", mode: os.ModeIrregular}
-		}
-	}
-	if !filepath.IsAbs(name) {
-		name = filepath.Join(p.workspace, name)
-	}
-	path := resolve(name)
-	if !path.exists() {
-		path.mode = os.ModeIrregular
-	}
-	return path
-}
-
-// admit takes a path that a program needs. What the workspace names could be any file of the host, so
-// it counts only in a system directory.
+// admit adds a path that a program needs, and reports whether it is new. A file in the workspace
+// could name any file of the host, so an untrusted path counts only in a system directory.
 func (m *minimum) admit(path hostPath, trusted bool) bool {
 	if !path.mode.IsRegular() || !path.exists() || path.leaves(m.workspace) || !trusted && !withinAny(path.real, m.system) {
 		return false
 	}
-	if !within(path.real, m.workspace) {
+	if !subpath.Within(path.real, m.workspace) {
 		m.paths = append(m.paths, path)
 	}
 	first := !m.seen[path.real]
@@ -81,11 +66,11 @@ func (m *minimum) admit(path hostPath, trusted bool) bool {
 
 func (m *minimum) addProgram(name string, trusted bool) {
 	program := m.find(name)
-	if slices.Contains(m.aliases, filepath.Base(name)) && !within(program.real, m.workspace) || !m.admit(program, trusted) {
+	if slices.Contains(m.aliases, filepath.Base(name)) && !subpath.Within(program.real, m.workspace) || !m.admit(program, trusted) {
 		return
 	}
 	m.executable = append(m.executable, program.real)
-	if trusted = trusted && !within(program.real, m.workspace); trusted {
+	if trusted = trusted && !subpath.Within(program.real, m.workspace); trusted {
 		for _, dir := range ownInstallation(program.real) {
 			m.paths, m.executable = append(m.paths, resolve(dir)), append(m.executable, dir)
 		}
@@ -119,7 +104,7 @@ func (m *minimum) addLibraries(file string, trusted bool) {
 	for _, name := range needed {
 		for _, dir := range slices.Concat(dirs, m.libraryDirs) {
 			if library := resolve(filepath.Join(dir, name)); library.exists() && m.admit(library, trusted) {
-				m.addLibraries(library.real, trusted && !within(library.real, m.workspace))
+				m.addLibraries(library.real, trusted && !subpath.Within(library.real, m.workspace))
 			}
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/paddock-app/paddock/internal/confine/subpath"
 )
 
 // maxCopied is the size past which a mount is quicker than a copy.
@@ -31,37 +33,37 @@ func systemPaths() []string {
 }
 
 // supplyEtc gives the jail's user and host their names, unless a list opens the host's own files.
-func (p *planner) supplyEtc(config Config) error {
+func (p jailPlanner) supplyEtc(config Config) error {
 	for name, content := range map[string]string{
 		"passwd": fmt.Sprintf("agent:x:%s:%[1]s::%s:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n", userID, config.Home),
 		"group":  fmt.Sprintf("agent:x:%s:\nnogroup:x:65534:\n", userID),
 		"hosts":  fmt.Sprintf("127.0.0.1 localhost %s\n::1 localhost\n", hostname),
 	} {
 		inside, source := filepath.Join("/etc", name), filepath.Join(config.Scratch, name)
-		if p.covering(inside).fromHost() {
+		if p.root.covering(inside).fromHost() {
 			continue
 		}
 		if err := os.WriteFile(source, []byte(content), 0o600); err != nil {
 			return err
 		}
-		p.mounts[inside] = mount{supplied, source}
+		p.root.mounts[inside] = mount{supplied, source}
 	}
 	return nil
 }
 
 // copyEtc puts copies in place of the small files that are mounted one by one in /etc. Bubblewrap
 // reads the whole table of mounts after making each, which is most of the time that it takes.
-func (p *planner) copyEtc() {
-	if _, hostsOwn := p.mounts["/etc"]; hostsOwn {
+func (p jailPlanner) copyEtc() {
+	if _, hostsOwn := p.root.mounts["/etc"]; hostsOwn {
 		return
 	}
-	for path, m := range p.mounts {
-		if !within(path, "/etc") || m.kind != readable && m.kind != supplied || withinAny(path, p.read) || p.covering(filepath.Dir(path)).kind != empty {
+	for path, m := range p.root.mounts {
+		if !subpath.Within(path, "/etc") || m.kind != readable && m.kind != supplied || withinAny(path, p.read) || p.root.covering(filepath.Dir(path)).kind != empty {
 			continue
 		}
 		source := cmp.Or(m.source, path)
 		if info, err := os.Lstat(source); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 == 0 && info.Size() <= maxCopied {
-			p.mounts[path] = mount{copied, source}
+			p.root.mounts[path] = mount{copied, source}
 		}
 	}
 }

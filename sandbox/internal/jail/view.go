@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/paddock-app/paddock/internal/confine/subpath"
 )
 
 // Mount shows a path of the host at Target. Without a Source it is an empty read-only directory.
@@ -15,7 +17,7 @@ type Mount struct {
 	Writable       bool
 }
 
-// View is what a jail would see of its workspace and its borrowed paths, for a sandbox that gets
+// View is what a jail would see of its workspace and its read-only mounts, for a sandbox that gets
 // the rest of its filesystem from an image.
 type View struct {
 	// Workspace is the workspace's real path.
@@ -41,42 +43,43 @@ func NewView(config Config) (*View, error) {
 
 func (v *View) plan(config Config) error {
 	workspace := resolve(config.Workspace)
-	p := &planner{root: &root{mounts: map[string]mount{}, workspace: workspace.real}, guard: v.guard}
-	if err := p.resolveLists(config); err != nil {
+	grants, err := newGrantSet(config, workspace)
+	if err != nil {
 		return err
 	}
-	if err := p.grantOwn(config, workspace); err != nil {
+	grants.grantOwn(workspace, writable)
+	if err := grants.grantReadOnly(config.ReadOnlyMounts); err != nil {
 		return err
 	}
 	if config.Protect {
-		if shared := sharedGitDir(p.workspace); shared != "" {
-			v.SharesGit = p.grant(resolve(shared), writable)
-		}
+		grants.grantSharedGit()
 	}
-	p.openGrants()
+	r := newRoot(workspace.real)
+	grants.mountOn(r)
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	p.denyWrite = append(p.denyWrite, resolve(self))
-	p.emptyFile = filepath.Join(config.Scratch, "empty")
-	if err := errors.Join(os.WriteFile(p.emptyFile, nil, 0o600), os.Chmod(p.emptyFile, 0o644)); err != nil {
+	grants.denyWrite = append(grants.denyWrite, resolve(self))
+	r.emptyFile = filepath.Join(config.Scratch, "empty")
+	if err := errors.Join(os.WriteFile(r.emptyFile, nil, 0o600), os.Chmod(r.emptyFile, 0o644)); err != nil {
 		return err
 	}
-	if err := p.narrow(config); err != nil {
+	n := narrower{grants.pathLists, r, v.guard}
+	if err := n.narrow(config); err != nil {
 		return err
 	}
 
-	v.Workspace, v.Masked, v.Relinked = p.workspace, p.masked, len(v.guard.links) > 0
-	for _, g := range p.grants {
+	v.Workspace, v.Masked, v.Relinked, v.SharesGit = r.workspace, r.masked, len(v.guard.links) > 0, grants.sharesGit
+	for _, g := range grants.granted {
 		if g.access == writable {
 			v.Writable = append(v.Writable, g.real)
 		}
 	}
-	for _, closed := range slices.Concat(p.closed, p.unnamedStores()) {
+	for _, closed := range n.hidden() {
 		v.Closed = append(v.Closed, closed.real)
 	}
-	v.Mounts = p.plainMounts(slices.Concat([]string{config.Workspace}, config.ReadOnlyMounts))
+	v.Mounts = r.plainMounts(slices.Concat([]string{config.Workspace}, config.ReadOnlyMounts))
 	return nil
 }
 
@@ -103,7 +106,7 @@ func (r *root) plainMounts(spellings []string) []Mount {
 			continue // it is the real path, or its link is in sight
 		}
 		for path, m := range atRealPaths {
-			if within(path, resolved) {
+			if subpath.Within(path, resolved) {
 				byTarget[spelling+strings.TrimPrefix(path, resolved)] = m
 			}
 		}

@@ -63,7 +63,7 @@ func serve(args []string) error {
 	}
 	s := &supervisor{rlimits: rlimits{}, requests: make(chan request), children: make(chan os.Signal, 1)}
 	signal.Notify(s.children, syscall.SIGCHLD)
-	// Caught rather than ignored, since commands would inherit being deaf to them.
+	// Caught rather than ignored, since commands would inherit ignoring them.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM)
 	go s.receive(conn)
 	time.AfterFunc(settleTime, shrink)
@@ -105,8 +105,8 @@ func (s *supervisor) answer(req request) control.Reply {
 	switch {
 	case req.Setup != nil:
 		err = s.prepare(*req.Setup)
-	case req.Survey != nil:
-		reply.Missing, reply.OutOfMemoryKills = s.missing(req.Survey.Programs), outOfMemoryKills()
+	case req.Status != nil:
+		reply.Missing, reply.OutOfMemoryKills = s.missing(req.Status.Programs), outOfMemoryKills()
 	case req.Probe != nil:
 		reply.Findings, err = s.probe(*req.Probe)
 	default:

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/paddock-app/paddock/internal/confine/policy"
+	"github.com/paddock-app/paddock/internal/confine/subpath"
 	"github.com/paddock-app/paddock/internal/confine/wire"
 )
 
@@ -53,7 +54,7 @@ func (d *Decider) change(p location, req wire.Request) error {
 // or what leads to a fixed path: under another name, a hard limit would no longer hold it.
 func (d *Decider) denial(name string, replaces bool) *policy.Denial {
 	isRoot := name == TempDir || slices.Contains(d.Roots, name) || leadsTo(name, d.Roots)
-	onTheWay := !WithinAny(name, d.Shared) && leadsTo(name, d.Shared)
+	onTheWay := !subpath.WithinAny(name, d.Shared) && leadsTo(name, d.Shared)
 	if onTheWay || replaces && (isRoot || leadsTo(name, d.Fixed)) {
 		return &policy.Denial{Rule: policy.ProtectedPath, Reason: name + " is or holds a path that must stay in place; work on what is inside it"}
 	}

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/paddock-app/paddock/internal/confine/policy"
+	"github.com/paddock-app/paddock/internal/confine/subpath"
 	"github.com/paddock-app/paddock/internal/confine/wire"
 )
 
@@ -126,7 +127,7 @@ func (d *Decider) Visible(name string) bool {
 	if name == "/" || name == TempDir || leadsTo(name, d.Own) {
 		return true
 	}
-	if WithinAny(name, d.Own) && !WithinAny(path.Dir(name), d.Closed) {
+	if subpath.WithinAny(name, d.Own) && !subpath.WithinAny(path.Dir(name), d.Closed) {
 		return true
 	}
 	return d.admits(policy.FSRead, name) || d.admits(policy.FSWrite, name)

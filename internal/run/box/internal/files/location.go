@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/paddock-app/paddock/internal/confine/subpath"
 	"github.com/paddock-app/paddock/internal/confine/wire"
 )
 
@@ -155,13 +156,13 @@ func (d *Decider) resolve(name string, follow bool) (string, error) {
 // hostPath says where the host keeps what the agent knows as name. That is the same path, except that
 // /tmp is the session's own, and that the kernel's file systems, which would show the service, are left out.
 func (d *Decider) hostPath(name string) (string, bool) {
-	if within(name, "/proc") || within(name, "/sys") || within(name, "/dev") {
+	if subpath.Within(name, "/proc") || subpath.Within(name, "/sys") || subpath.Within(name, "/dev") {
 		return "", false
 	}
-	if !within(name, TempDir) {
+	if !subpath.Within(name, TempDir) {
 		return name, true
 	}
-	if WithinAny(name, d.Shared) || d.isOnTheWay(name) {
+	if subpath.WithinAny(name, d.Shared) || d.isOnTheWay(name) {
 		return name, true
 	}
 	if first, _, _ := strings.Cut(strings.TrimPrefix(name, TempDir+"/"), "/"); name != TempDir && d.isOnTheWay(path.Join(TempDir, first)) {
@@ -172,21 +173,10 @@ func (d *Decider) hostPath(name string) (string, bool) {
 
 // isOnTheWay reports whether name is a directory in the host's /tmp that the session only passes through.
 func (d *Decider) isOnTheWay(name string) bool {
-	return name != TempDir && within(name, TempDir) && leadsTo(name, d.Shared) && !WithinAny(name, d.Shared)
-}
-
-// within reports whether name is dir or lies below it. Both are clean and absolute.
-func within(name, dir string) bool {
-	rest, ok := strings.CutPrefix(name, dir)
-	return ok && (rest == "" || rest[0] == '/' || dir == "/")
-}
-
-// WithinAny reports whether a clean, absolute path is one of dirs or lies below one.
-func WithinAny(name string, dirs []string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return within(name, dir) })
+	return name != TempDir && subpath.Within(name, TempDir) && leadsTo(name, d.Shared) && !subpath.WithinAny(name, d.Shared)
 }
 
 // leadsTo reports whether one of paths lies below dir.
 func leadsTo(dir string, paths []string) bool {
-	return slices.ContainsFunc(paths, func(p string) bool { return p != dir && within(p, dir) })
+	return slices.ContainsFunc(paths, func(p string) bool { return p != dir && subpath.Within(p, dir) })
 }
