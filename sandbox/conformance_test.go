@@ -87,6 +87,7 @@ func TestExitEndsEveryDescendant(t *testing.T) {
 }
 
 func TestCancelEndsEveryDescendant(t *testing.T) {
+	slow(t, "it waits out the grace period after SIGTERM")
 	t.Parallel()
 	forEach(t, allSubjects(), func(t *testing.T, f *fixture) {
 		t.Parallel()

@@ -53,7 +53,6 @@ func TestThePostureNamesTheImagesDigest(t *testing.T) {
 }
 
 func TestABuiltImage(t *testing.T) {
-	t.Parallel()
 	f := building(t, "mkdir -p /opt/bin; cp /bin/sh /opt/bin/tool\nenv >/opt/env; ls /sys/class/net >/opt/net # \\")
 	f.Build.Env = []string{"PATH=/opt/bin:$PATH", `QUOTED=a "b" \ c=d`, "ROLES=the image's"}
 	f.Env, f.Commands = []string{"KEY=a-placeholder", "ROLES=the role's"}, []string{"tool"}
@@ -65,7 +64,6 @@ func TestABuiltImage(t *testing.T) {
 }
 
 func TestThePostureSaysThatABuildHadANetwork(t *testing.T) {
-	t.Parallel()
 	f := building(t, "ls /sys/class/net >/net")
 	f.Engine.BuildNetwork = ""
 	f.allows("grep -x eth0 /net", "eth0")
@@ -75,7 +73,6 @@ func TestThePostureSaysThatABuildHadANetwork(t *testing.T) {
 }
 
 func TestSessionsThatRaceBuildOnce(t *testing.T) {
-	t.Parallel()
 	f := building(t, "cat /proc/sys/kernel/random/uuid >/built")
 	built := make([]string, 3)
 	var sessions errgroup.Group
@@ -125,7 +122,6 @@ func TestABuildThatFails(t *testing.T) {
 }
 
 func TestPruneKeepsWhatIsInUseOrRecent(t *testing.T) {
-	t.Parallel()
 	f := building(t)
 	prune := func(engine Engine, unusedFor time.Duration, want int) {
 		t.Helper()

@@ -52,6 +52,7 @@ func TestProcessesAreLimited(t *testing.T) {
 }
 
 func TestProcessorTimeIsLimited(t *testing.T) {
+	slow(t, "it runs a throttled command for two seconds")
 	t.Parallel()
 	inJail(t, func(t *testing.T, f *fixture) {
 		f.Limits.CPUs = 0.1

@@ -40,16 +40,25 @@ func confinedSubjects() []subject { return []subject{jailed(), contained(), boxe
 
 func allSubjects() []subject { return append(confinedSubjects(), unconfined()) }
 
+// slow leaves a test out under -short.
+func slow(t *testing.T, why string) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("too slow for -short: " + why)
+	}
+}
+
 func forEach(t *testing.T, subjects []subject, test func(*testing.T, *fixture)) {
 	t.Helper()
 	for _, subject := range subjects {
 		run := func(t *testing.T) { test(t, newFixture(t, subject)) }
 		// Paddock builds these with its own user's rights, so root can hide a fault or cause one.
 		both := subject.name == string(None) || subject.name == string(Claude) || subject.name == string(Box)
-		if !both || os.Geteuid() == 0 {
+		root := os.Geteuid() == 0
+		if !both || root {
 			t.Run(subject.name, run)
 		}
-		if both {
+		if both && (!root || !testing.Short()) { // root starts a copy of the test binary as a second user
 			t.Run(subject.name+"-unprivileged", func(t *testing.T) { testenv.Unprivileged(t, run) })
 		}
 	}

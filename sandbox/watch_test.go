@@ -27,8 +27,8 @@ func (f *fixture) isStopped(script string, want LimitError) {
 
 const (
 	write9MiB = "head -c 9437184 /dev/zero"
-	// outlastALook leaves time for a limit that is watched to end a command wrongly.
-	outlastALook = "sleep 0.8"
+	// outlastAPoll leaves time for a limit that is watched to end a command wrongly.
+	outlastAPoll = "sleep 0.8"
 )
 
 func pastDiskLimit(largest string) LimitError {
@@ -81,13 +81,14 @@ func TestDiskLimitCountsOnlyWhatIsStored(t *testing.T) {
 }
 
 func TestDiskLimitOfALastingWorkspaceCountsWhatIsAdded(t *testing.T) {
+	slow(t, "it writes a large file and waits for several polls")
 	t.Parallel()
 	inJail(t, func(_ *testing.T, f *fixture) {
 		f.Throwaway, f.Limits.DiskBytes = false, 8<<20
 		f.write("data/session/work/dataset", strings.Repeat("x", 40<<20))
 		time.Sleep(50 * time.Millisecond) // a file's time is only as exact as the kernel's tick
 		f.claims("adding more than 8MiB", true)
-		f.allows("head -c 5000000 /dev/zero >result; "+outlastALook, "")
+		f.allows("head -c 5000000 /dev/zero >result; "+outlastAPoll, "")
 		f.isStopped(write9MiB+" >big; sleep 600", pastDiskLimit("big"))
 	})
 }
@@ -101,7 +102,7 @@ func TestOfflineSandboxWorksPastTheDiskLimit(t *testing.T) {
 		f.must(f.sandbox.Close())
 		f.Spec, f.sandbox = f.Offline(), nil
 		f.Scratch = f.mkdir("data/session/offline")
-		f.allows("cp big copy; "+outlastALook, "")
+		f.allows("cp big copy; "+outlastAPoll, "")
 	})
 }
 
@@ -112,6 +113,7 @@ func (f *fixture) openWithoutControlGroups() {
 }
 
 func TestWatchedMemory(t *testing.T) {
+	slow(t, "it fills memory four times")
 	t.Parallel()
 	for name, script := range map[string]string{
 		"one process":       "$HELPER hold private 200",
@@ -131,11 +133,12 @@ func TestWatchedMemory(t *testing.T) {
 }
 
 func TestWatchedMemoryCountsASharedPageOnce(t *testing.T) {
+	slow(t, "it fills memory and waits for several polls")
 	t.Parallel()
 	inJail(t, func(_ *testing.T, f *fixture) {
 		f.Limits.MemoryBytes = 128 << 20
 		f.openWithoutControlGroups()
-		f.allows(`big=$(head -c 20000000 /dev/zero | tr '\0' x); for i in $(seq 20); do (`+outlastALook+`; true) & done; wait`, "")
+		f.allows(`big=$(head -c 20000000 /dev/zero | tr '\0' x); for i in $(seq 20); do (`+outlastAPoll+`; true) & done; wait`, "")
 	})
 }
 
@@ -146,7 +149,7 @@ func TestWatchedProcessesEndOnlyTheirOwnSandbox(t *testing.T) {
 		f.Limits.PIDs, neighbour.Limits.PIDs = 60, 60
 		f.openWithoutControlGroups()
 		neighbour.openWithoutControlGroups()
-		f.allows("for i in $(seq 20); do sleep 600 & done; "+outlastALook, "")
+		f.allows("for i in $(seq 20); do sleep 600 & done; "+outlastAPoll, "")
 		f.isStopped("for i in $(seq 70); do (setsid sleep 600 &); done; sleep 600", LimitError{Limit: LimitProcesses, Amount: "60"})
 		neighbour.allows("echo runs", "runs")
 	})

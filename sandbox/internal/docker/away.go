@@ -19,7 +19,7 @@ import (
 // ErrAway marks an error that the engine's absence caused.
 var ErrAway = errors.New("the Docker engine is unavailable")
 
-// awayError is an [ErrAway] in its own words. It wraps no cause, so that a request's timeout is not
+// awayError is an [ErrAway] with a message of its own. It wraps no cause, so that a request's timeout is not
 // taken for the caller's.
 type awayError string
 
@@ -70,7 +70,7 @@ func isDisconnect(err error) bool {
 
 // absence returns an [ErrAway] if the engine does not answer now, or has restarted since Connect.
 func (e *Engine) absence(ctx context.Context) error {
-	// An engine can answer in the instant in which its predecessor's exit is still on its way here.
+	// A restarted engine can answer the ping before the old one's exit has been noticed here.
 	const exitDelay = 20 * time.Millisecond
 	if err := Ping(ctx, e.api.DaemonHost()); errors.Is(err, ErrAway) {
 		return err
@@ -83,8 +83,8 @@ func (e *Engine) absence(ctx context.Context) error {
 	}
 }
 
-// Explain makes err an [ErrAway] if the engine's absence accounts for it. What an engine says as it
-// goes, such as that a build's command was killed, does not tell.
+// Explain makes err an [ErrAway] if the engine's absence accounts for it. The error's text cannot
+// show that: an engine that is shutting down may only report that a build's command was killed.
 func (e *Engine) Explain(ctx context.Context, err error) error {
 	if err == nil || ctx.Err() != nil || errors.Is(err, ErrAway) {
 		return err

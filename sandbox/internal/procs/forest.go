@@ -19,7 +19,7 @@ const forgetEvery = 30 * time.Second
 type Forest struct {
 	mu    sync.Mutex
 	roots map[int]struct{}
-	// known says of each process of the host whether it belongs. Only those that do are read again.
+	// known maps each process of the host to whether it is in the forest. Only those in it are read again.
 	known map[int]bool
 	// newest is the host's newest process id at the last listing, and forgot is when known was last emptied.
 	newest string
@@ -46,7 +46,7 @@ func (f *Forest) Add(root int) (remove func()) {
 		f.roots = map[int]struct{}{}
 	}
 	f.roots[root], f.newest = struct{}{}, ""
-	// It may have been met already, with its first children, and taken for unrelated.
+	// The root and its first children may already be cached as unrelated.
 	maps.DeleteFunc(f.known, func(pid int, _ bool) bool { return pid >= root })
 	return func() {
 		f.mu.Lock()

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// becomeInit makes this process the heir of every orphan below it, and closes its memory and
+// becomeInit makes this process adopt every orphan below it, and closes its memory and
 // descriptors to the commands, which have the same user id.
 func becomeInit() error {
 	if err := sealDescriptors(); err != nil {

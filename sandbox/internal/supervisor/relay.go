@@ -50,14 +50,14 @@ func forward(client *net.TCPConn, socket string) {
 	sent := make(chan struct{})
 	go func() {
 		defer close(sent)
-		pour(gateway, client)
+		copyStream(gateway, client)
 	}()
-	pour(client, gateway)
+	copyStream(client, gateway)
 	<-sent
 }
 
-// pour copies one direction and passes its end on. Each side learns of a failure from its own socket.
-func pour(dst, src halfCloser) {
+// copyStream copies one direction and passes its end on. Each side learns of a failure from its own socket.
+func copyStream(dst, src halfCloser) {
 	_, _ = io.Copy(dst, src)
 	_ = dst.CloseWrite()
 }

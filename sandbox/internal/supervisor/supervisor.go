@@ -63,7 +63,7 @@ func serve(args []string) error {
 	}
 	s := &supervisor{rlimits: rlimits{}, requests: make(chan request), children: make(chan os.Signal, 1)}
 	signal.Notify(s.children, syscall.SIGCHLD)
-	// Caught rather than ignored, since commands would inherit ignoring them.
+	// Caught rather than ignored, since an ignored signal stays ignored in the commands.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM)
 	go s.receive(conn)
 	time.AfterFunc(settleTime, shrink)
