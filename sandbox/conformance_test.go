@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/paddock-app/paddock/internal/fake/testenv"
 )
 
 func TestRunCarriesStreamsAndExitCode(t *testing.T) {
@@ -87,7 +89,7 @@ func TestExitEndsEveryDescendant(t *testing.T) {
 }
 
 func TestCancelEndsEveryDescendant(t *testing.T) {
-	slow(t, "it waits out the grace period after SIGTERM")
+	testenv.Slow(t, "it waits out the grace period after SIGTERM")
 	t.Parallel()
 	forEach(t, allSubjects(), func(t *testing.T, f *fixture) {
 		t.Parallel()

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paddock-app/paddock/internal/fake/testenv"
 	"github.com/paddock-app/paddock/sandbox/internal/cgroup"
 )
 
@@ -52,7 +53,7 @@ func TestProcessesAreLimited(t *testing.T) {
 }
 
 func TestProcessorTimeIsLimited(t *testing.T) {
-	slow(t, "it runs a throttled command for two seconds")
+	testenv.Slow(t, "it runs a throttled command for two seconds")
 	t.Parallel()
 	inJail(t, func(t *testing.T, f *fixture) {
 		f.Limits.CPUs = 0.1

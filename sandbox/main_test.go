@@ -40,14 +40,6 @@ func confinedSubjects() []subject { return []subject{jailed(), contained(), boxe
 
 func allSubjects() []subject { return append(confinedSubjects(), unconfined()) }
 
-// slow leaves a test out under -short.
-func slow(t *testing.T, why string) {
-	t.Helper()
-	if testing.Short() {
-		t.Skip("too slow for -short: " + why)
-	}
-}
-
 func forEach(t *testing.T, subjects []subject, test func(*testing.T, *fixture)) {
 	t.Helper()
 	for _, subject := range subjects {

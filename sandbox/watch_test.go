@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paddock-app/paddock/internal/fake/testenv"
 	"github.com/paddock-app/paddock/sandbox/internal/cgroup"
 	"github.com/paddock-app/paddock/sandbox/internal/jail"
 )
@@ -81,7 +82,7 @@ func TestDiskLimitCountsOnlyWhatIsStored(t *testing.T) {
 }
 
 func TestDiskLimitOfALastingWorkspaceCountsWhatIsAdded(t *testing.T) {
-	slow(t, "it writes a large file and waits for several polls")
+	testenv.Slow(t, "it writes a large file and waits for several polls")
 	t.Parallel()
 	inJail(t, func(_ *testing.T, f *fixture) {
 		f.Throwaway, f.Limits.DiskBytes = false, 8<<20
@@ -113,7 +114,7 @@ func (f *fixture) openWithoutControlGroups() {
 }
 
 func TestWatchedMemory(t *testing.T) {
-	slow(t, "it fills memory four times")
+	testenv.Slow(t, "it fills memory four times")
 	t.Parallel()
 	for name, script := range map[string]string{
 		"one process":       "$HELPER hold private 200",
@@ -133,7 +134,7 @@ func TestWatchedMemory(t *testing.T) {
 }
 
 func TestWatchedMemoryCountsASharedPageOnce(t *testing.T) {
-	slow(t, "it fills memory and waits for several polls")
+	testenv.Slow(t, "it fills memory and waits for several polls")
 	t.Parallel()
 	inJail(t, func(_ *testing.T, f *fixture) {
 		f.Limits.MemoryBytes = 128 << 20

@@ -19,6 +19,7 @@ const (
 )
 
 func TestGhWorksWithinTheAllowlist(t *testing.T) {
+	testenv.Slow(t, "it runs many git or gh commands")
 	t.Parallel()
 	testenv.Program(t, "gh")
 	w := newGitHubWorld(t, nil)
@@ -46,6 +47,7 @@ func TestGhWorksWithinTheAllowlist(t *testing.T) {
 }
 
 func TestGhEditsCommentsOnAndReviewsAPullRequest(t *testing.T) {
+	testenv.Slow(t, "it runs many git or gh commands")
 	t.Parallel()
 	testenv.Program(t, "gh")
 	w := newGitHubWorld(t, func(s *setup) { s.GitHub.Number = 3 })

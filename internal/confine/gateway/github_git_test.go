@@ -10,11 +10,13 @@ import (
 
 	"github.com/paddock-app/paddock/internal/confine/policy"
 	"github.com/paddock-app/paddock/internal/fake/fakehub"
+	"github.com/paddock-app/paddock/internal/fake/testenv"
 )
 
 const cloneAndCommit = `git clone -q $HUB/acme/app.git; cd app; git checkout -qb $BRANCH; echo fix >fix; git add .; git commit -qm fix; `
 
 func TestAPushMovesOnlyTheSessionsBranch(t *testing.T) {
+	testenv.Slow(t, "it runs many git or gh commands")
 	t.Parallel()
 	var spool string
 	w := newGitHubWorld(t, func(s *setup) { spool = s.SpoolDir })
