@@ -98,8 +98,8 @@ func (p *Pacer) Reserve(ctx context.Context, write bool) (time.Duration, error) 
 	return p.limits.Spend(ctx, p.installation)
 }
 
-// ObserveResponse pauses the installation's requests if the answer to an agent's request asks for that, and returns for
-// how long. The answer can still be read whole.
+// ObserveResponse pauses the installation's requests if the answer to an agent's request asks for that,
+// and returns for how long. The answer can still be read whole.
 func (p *Pacer) ObserveResponse(ctx context.Context, answer *http.Response) time.Duration {
 	limited := rateLimit(answer)
 	if limited == nil {

@@ -5,7 +5,7 @@ import (
 	"sync"
 )
 
-// workWithReserve is [Service.work] while enforcing sandboxes from using the free space reserved on the
+// workWithReserve is [Service.work] while keeping sandboxes from using the free space reserved on the
 // data directory's volume. The reserve is enforced until the last session has drained.
 func (s *Service) workWithReserve(ctx context.Context) error {
 	enforcing, stop := context.WithCancel(context.WithoutCancel(ctx))

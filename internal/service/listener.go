@@ -13,8 +13,8 @@ const (
 	stallTime = 30 * time.Second
 )
 
-// guardedListener bounds the connections that slow clients can keep open. When it is full it closes the oldest connection
-// rather than refuse the newest: a delivery is new, and needs only milliseconds.
+// guardedListener bounds the connections that slow clients can keep open. When it is full it closes
+// the oldest rather than refuse the newest: a delivery is new, and needs only milliseconds.
 type guardedListener struct {
 	net.Listener
 	most  int

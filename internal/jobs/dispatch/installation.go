@@ -83,6 +83,7 @@ func (d *Dispatcher) stopIfOutOfReach(ctx context.Context, installation, repoID 
 	}
 	if _, err = d.GitHub.Find(ctx, installation, repoID); err == nil {
 		zerolog.Ctx(ctx).Info().Int64("repo_id", repoID).Msg("nothing to cancel: the App has the repository again")
+		return nil
 	}
 	if !outOfReach(err) {
 		return err

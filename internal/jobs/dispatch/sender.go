@@ -40,7 +40,7 @@ func (j *job) authorise(ctx context.Context, sender webhook.Account) (permission
 	return j.applyRules(sender, permission{admin: level == "admin"}), nil
 }
 
-// applyRules applies the operator'p rules for the repository to a sender who has passed the general check.
+// applyRules applies the operator's rules for the repository to a sender who has passed the general check.
 func (j *job) applyRules(sender webhook.Account, p permission) permission {
 	switch rules := j.settings.Rules; {
 	case !rules.AllowsSender(sender.Login):

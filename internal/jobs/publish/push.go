@@ -112,7 +112,8 @@ func (p *pusher) push(ctx context.Context) (record.Result, error) {
 		return nil, err
 	}
 	if !required {
-		// Classic branch protection cannot be read without an administrator's permission, so a refused push is the only sign of it.
+		// Classic branch protection cannot be read without an administrator's permission,
+		// so a refused push is the only sign of it.
 		pushed, err := p.moveBranch(ctx)
 		if refused, ok := errors.AsType[*workspace.RefusedError](err); !ok || !strings.Contains(refused.Message, "verified signatures") {
 			return pushed, err

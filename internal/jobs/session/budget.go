@@ -128,7 +128,7 @@ func fits[T int64 | float64](share, limit, spent, reserved T) bool {
 const assumedPrice = 10.0 / 1e6
 
 // charge returns what the budgets are charged for a turn besides the usage that its agent reported, which
-// may be nil. What is unknown is contested to be all that was set aside. If no cost was set aside, the tokens
+// may be nil. What is unknown is taken to be all that was set aside. If no cost was set aside, the tokens
 // give an estimate.
 func (a allowance) charge(role roles.Role, usage *agent.Usage) record.Spending {
 	switch {

@@ -15,7 +15,7 @@ import (
 )
 
 // Sweep deals with the directories that a crash left behind. One that holds the only copy of a
-// session's work is kept, and that work is published if only this worker's being down prevented that.
+// session's work is kept, and that work is published if all that stopped it was this worker being down.
 func (w *Worker) Sweep(ctx context.Context) error {
 	entries, err := os.ReadDir(w.Settings.SessionsDir)
 	if errors.Is(err, fs.ErrNotExist) {
