@@ -108,7 +108,7 @@ func agentFilesRow(spec Spec, facts jailFacts) Row {
 		row.stop("reading Paddock's configuration, key and data, or another session's files")
 	}
 	if spec.protectsConfiguration() {
-		row.stop("changing agent, shell, editor or git configuration in the workspace")
+		row.stop("changing agent, shell, editor or git configuration at the top of the workspace")
 	}
 	if facts.masked {
 		row.allow("reading a hidden or denied path that the host replaces meanwhile in a directory open to it")

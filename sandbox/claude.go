@@ -166,7 +166,7 @@ func (r *Row) guardWorkspace(spec Spec, facts workspaceFacts) {
 	r.stopEach("writing ", spec.Filesystem.DenyWrite)
 	r.claim(spec.protectsConfiguration(), "changing agent, shell, editor or git configuration in the workspace")
 	if spec.protectsConfiguration() {
-		r.allow("changing any other file in the workspace, build scripts included, or adding a repository with hooks of its own")
+		r.allow("changing any other file in the workspace, build scripts and a subdirectory's configuration included, or adding a repository with hooks of its own")
 	} else {
 		r.allow("changing any other file in the workspace, build scripts included")
 	}
