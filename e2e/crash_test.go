@@ -313,6 +313,10 @@ func TestFullDiskGives503AndRecovers(t *testing.T) {
 	service := w.launch(exec.Command(testenv.Program(t, "unshare"), "--map-root-user", "--mount", "sh", "-ec",
 		`mount -t tmpfs -o size=32m tmpfs "$0"; exec "$@"`, w.dataDir(), testenv.Paddock(t), "serve", "--config", w.configPath()))
 	filler := filepath.Join("/proc", strconv.Itoa(service.cmd.Process.Pid), "root", w.dataDir(), "filler")
+	// The service would delete its ballast within a second, and then have room for a delivery.
+	ballast := filepath.Join(filepath.Dir(filler), "paddock-ballast")
+	w.poll("the ballast's last file", func() bool { return exists(filepath.Join(ballast, "511")) })
+	w.must(os.RemoveAll(ballast))
 	if err := os.WriteFile(filler, make([]byte, 32<<20), 0o600); err == nil {
 		t.Fatal("the disk did not fill")
 	}
