@@ -89,6 +89,13 @@ func cancels(result Result) []twist {
 	}}
 }
 
+func pushes(result Result, err error) []twist {
+	return []twist{func(s *Session) (Result, error) {
+		Apply(s, AgentPushing{Commit: "pushed"})
+		return result, err
+	}}
+}
+
 func TestASessionsLife(t *testing.T) {
 	const ran, published = "prepare, turn, bundle, release", ", check, push, open pull request"
 	flaky, away := errors.New("flaky"), Errorf(WorkerFault, "the engine is away")
@@ -113,7 +120,16 @@ func TestASessionsLife(t *testing.T) {
 			steps:  ran + ", open pull request", outcome: roles.PROpened,
 		},
 		"a push that the agent undid only in its clone": {
-			twists: map[Step][]twist{Turn: gives(TurnEnded{Outcome: roles.Done, Pushed: "x"}), Bundle: gives(Collected{})}, steps: ran, outcome: roles.NeedsHuman,
+			twists: map[Step][]twist{Turn: pushes(TurnEnded{Outcome: roles.Done}, nil), Bundle: gives(Collected{})}, steps: ran, outcome: roles.NeedsHuman,
+		},
+		"a push by a turn that was interrupted": {
+			twists: map[Step][]twist{
+				Prepare: append(gives(Preparing{}), gives(Preparing{Checkout: Checkout{Pull: 2, Start: "pushed"}})...), Turn: pushes(nil, away), Bundle: gives(Collected{}),
+			},
+			steps: "prepare, turn, " + ran + ", open pull request", outcome: roles.PRUpdated,
+		},
+		"a request for changes, with edits": {
+			twists: map[Step][]twist{Turn: gives(TurnEnded{Outcome: roles.ChangesRequested})}, steps: ran + published, outcome: roles.ChangesRequested,
 		},
 		"an agent that timed out": {
 			twists: map[Step][]twist{Turn: gives(TurnEnded{Outcome: roles.TimedOut})}, steps: ran + ", check", outcome: roles.TimedOut, keeps: true,
@@ -253,7 +269,14 @@ func TestRequestsAreSafeToRepeat(t *testing.T) {
 			twists: unbundled(gives(Collected{Bundled: true, Omitted: finding})...), request: Force, steps: "bundle, release, check", outcome: roles.NeedsHuman,
 		},
 		"export what is unbundled": {twists: unbundled(), request: Rebundle, steps: "bundle, release, check", outcome: roles.Failed},
-		"export what is bundled":   {request: Rebundle, outcome: roles.PROpened},
+		"export what is on a worker that was away": {
+			twists: map[Step][]twist{Bundle: gives(WorkspaceAbsent{})}, request: Rebundle, steps: "bundle, release, " + republished, outcome: roles.PROpened,
+		},
+		"force a cancelled session that has posts": {
+			twists:  map[Step][]twist{Turn: cancels(TurnEnded{Outcome: roles.Done, Tools: Tools{Posts: make([]Post, 1)}})},
+			request: Force, steps: republished, outcome: roles.PROpened,
+		},
+		"export what is bundled": {request: Rebundle, outcome: roles.PROpened},
 	} {
 		t.Run(name, func(t *testing.T) {
 			run := &script{session: newSession(), twists: c.twists}
@@ -286,6 +309,7 @@ func TestATurnThatIsNeverHeardOfAgainIsChargedOnce(t *testing.T) {
 func TestAnInterruptedWorkspaceKeepsItsCommit(t *testing.T) {
 	s := newSession()
 	Apply(s, Preparing{Checkout: Checkout{Start: "old"}})
+	Apply(s, TurnBegan{})
 	Apply(s, AgentStarting{})
 	if Apply(s, Located{Checkout{Start: "new"}}); s.Run.Checkout.Start != "old" {
 		t.Error("the workspace would be read against a commit that it did not begin from")

@@ -18,6 +18,8 @@ func (s *Session) outcome() roles.Outcome {
 		return roles.Cancelled
 	case ran == roles.NeedsHuman || lostPost && out.Pull.ID != 0:
 		return roles.NeedsHuman
+	case ran == roles.ChangesRequested && out.Pull.ID != 0: // Its own edits do not answer its own review.
+		return ran
 	case s.OpenedPull() != 0:
 		return roles.PROpened
 	case out.Pull.ID != 0:

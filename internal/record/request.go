@@ -61,6 +61,9 @@ func Force(s *Session) error {
 	if s.CancelReason != "" && (s.Run.Outcome == "" || !unfinished(s.Run.Outcome)) {
 		s.Run.Outcome, s.Run.Cause = roles.Cancelled, s.CancelReason
 	}
+	if s.CancelReason != "" { // Only its work is asked for, and not what else the cancel stopped.
+		s.Run.Tools.Posts = nil
+	}
 	s.CancelReason, s.Outputs.Forced = "", true
 	if work.AwaitsBundle() {
 		s.reopen(Running)
@@ -70,13 +73,14 @@ func Force(s *Session) error {
 	return nil
 }
 
-// Rebundle has a finished session's workspace bundled, if that failed before, and nothing pushed.
+// Rebundle has a finished session's workspace bundled, if that failed before. It asks for no push.
 func Rebundle(s *Session) error {
 	if err := s.RequireWork(); err != nil {
 		return err
 	}
 	if s.State == Finished && s.Run.Work.AwaitsBundle() {
-		s.Outputs.KeepOnly, s.Outputs.Forced = true, false
+		// Work whose worker was away is still due to be published when that comes back.
+		s.Outputs.KeepOnly, s.Outputs.Forced = s.Run.Work.State == Unbundled, false
 		s.reopen(Running)
 	}
 	return nil

@@ -48,7 +48,7 @@ type Located struct{ Checkout Checkout }
 
 func (r Located) apply(s *Session) {
 	// An interrupted turn's workspace can only be read against the commit from which it began.
-	if s.Run.Work.State != InWorkspace {
+	if s.Run.Turns == 0 {
 		s.Run.Checkout = r.Checkout
 	}
 }
@@ -63,6 +63,7 @@ type Preparing struct {
 
 func (r Preparing) apply(s *Session) {
 	run := &s.Run
+	r.Checkout.Pushed = r.Checkout.Start == run.Work.Replaceable && run.Work.Replaceable != "" || run.Checkout.Pushed && r.Checkout.Start == run.Checkout.Start
 	run.Started, run.Checkout, run.Build, run.Token.Permissions, run.Work = r.At, r.Checkout, r.Build, r.Permissions, Work{}
 }
 
@@ -97,6 +98,11 @@ func (r AgentStarting) apply(s *Session) {
 	}
 }
 
+// AgentPushing is saved before a push of the agent's own goes through.
+type AgentPushing struct{ Commit string }
+
+func (r AgentPushing) apply(s *Session) { s.Run.Work.Replaceable = r.Commit }
+
 // TurnEnded is what a turn showed, however it ended.
 type TurnEnded struct {
 	At time.Time
@@ -115,9 +121,6 @@ type TurnEnded struct {
 	Probes               []sandbox.Probe
 	Decisions            policy.Summary
 	Grantable, Forbidden []string
-
-	// Pushed is what the agent itself last pushed to its branch.
-	Pushed string
 }
 
 func (r TurnEnded) apply(s *Session) {
@@ -125,7 +128,7 @@ func (r TurnEnded) apply(s *Session) {
 	run.Duration, run.Outcome, run.Cause, run.Agent, run.Tools = r.At.Sub(run.Started), r.Outcome, r.Cause, r.Agent, r.Tools
 	run.Setup, run.Skills, run.Posture, run.Probes = r.Setup, r.Skills, r.Posture, r.Probes
 	run.Decisions, run.Grantable, run.Forbidden = r.Decisions, r.Grantable, r.Forbidden
-	run.OverDisk, run.Work.Replaceable = r.OverDisk, r.Pushed
+	run.OverDisk = r.OverDisk
 	run.Charged, run.AtRisk = run.Charged.Plus(r.Charged), Spending{}
 	if usage := r.Agent.Usage; usage != nil {
 		// The figures are the agent's, and must not add to a budget.

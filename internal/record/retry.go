@@ -69,7 +69,7 @@ func (s *Session) giveUp(step Step, class Class, cause string) {
 	case Bundle:
 		s.Run.Work.State, s.Run.Work.Error = Unbundled, cause
 	case Recall:
-		s.pass.mayBeStale = false
+		s.pass.mayBeStale, s.Run.Failures = false, 0 // Preparing has tries of its own.
 	case Release:
 		Apply(s, Released{})
 	case Conclude:

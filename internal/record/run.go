@@ -109,6 +109,8 @@ type Checkout struct {
 	Fork bool `json:"fork,omitempty"`
 	// LacksPull says that Branch held work already, and has never had a pull request.
 	LacksPull bool `json:"unproposed,omitempty"`
+	// Pushed says that an interrupted turn of this session pushed Start.
+	Pushed bool `json:"pushed,omitempty"`
 	// Merged is the head of Branch if that was merged earlier, which makes it safe to replace.
 	Merged string `json:"merged,omitempty"`
 }

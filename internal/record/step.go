@@ -133,8 +133,8 @@ func (s *Session) needsCheck() bool {
 
 func (s *Session) needsPull() bool {
 	run, out := s.Run, s.Outputs
-	// An earlier session that was cut short may have pushed all of the work itself.
-	pushedEarlier := run.Work.State == Unchanged && len(run.Work.Held) == 0 && run.Checkout.LacksPull &&
-		!unfinished(run.Outcome) && s.CancelReason == "" && s.Role.Publish != roles.OnApproval
+	// An earlier session or turn that was cut short may have pushed all of the work itself.
+	pushedEarlier := run.Work.State == Unchanged && len(run.Work.Held) == 0 && (run.Checkout.LacksPull || run.Checkout.Pushed) &&
+		!unfinished(run.Outcome) && s.CancelReason == "" && !out.KeepOnly && s.Role.Publish != roles.OnApproval
 	return (out.Push.Commit != "" || pushedEarlier) && out.Pull.ID == 0 && out.Pull.Abandoned == ""
 }

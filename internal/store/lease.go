@@ -109,14 +109,19 @@ func (l *Lease) SaveRole() error {
 	})
 }
 
-// write makes a fenced write that is safe to repeat, and repeats it until it succeeds or the lease can
-// store no more. A database that restarts, or a disk that is full for a while, then costs a session nothing.
+// write makes a fenced write that is safe to repeat, and repeats it for as long as the store is away. It
+// gives up if the lease can store no more, or if the store takes heartbeats for a whole lease and not this.
 func (l *Lease) write(transact func(context.Context, func(*sql.Tx) error) error, do func(context.Context, *sql.Tx) error) error {
-	for {
-		ctx, stop := context.WithTimeout(context.Background(), min(l.store.self.lease, gracePeriod))
+	for reachable := time.Now(); ; {
+		ctx, stop := context.WithTimeout(context.Background(), gracePeriod)
 		err := transact(ctx, func(tx *sql.Tx) error { return do(ctx, tx) })
 		stop()
 		if err == nil || errors.Is(err, ErrLeaseLost) {
+			return err
+		}
+		if !l.Current() {
+			reachable = time.Now()
+		} else if time.Since(reachable) > max(l.store.self.lease, defaultLease) {
 			return err
 		}
 		select {

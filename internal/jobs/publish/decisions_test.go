@@ -63,20 +63,23 @@ func TestWhatASessionMayDoAndOffers(t *testing.T) {
 }
 
 func TestHandOffs(t *testing.T) {
-	opened := func(s *record.Session) { s.Outcome, s.Outputs.Pull.ID = roles.PROpened, 2 }
+	opened := func(s *record.Session) {
+		s.Outcome, s.Outputs.Pull.ID, s.Outputs.Push.Commit = roles.PROpened, 2, "head"
+	}
 	for name, c := range map[string]struct {
 		change func(*record.Session)
 		want   string
 	}{
-		"on the new pull request":      {opened, "review #2"},
-		"and by a label":               {func(s *record.Session) { opened(s); s.Run.Tools.HandOff = "page" }, "review #2, page #2"},
-		"to the same role once":        {func(s *record.Session) { opened(s); s.Run.Tools.HandOff = "review" }, "review #2"},
-		"on the subject":               {func(s *record.Session) { s.Outcome = roles.ChangesRequested }, "mend #1"},
-		"not on a fork":                {func(s *record.Session) { s.Outcome, s.Run.Checkout.Fork = roles.ChangesRequested, true }, ""},
-		"not before an approval":       {awaitApproval, ""},
-		"not after a cancel":           {func(s *record.Session) { s.Outcome, s.Run.Tools.HandOff = roles.Cancelled, "page" }, ""},
-		"not again after a restore":    {func(s *record.Session) { opened(s); s.Outputs.Recalled = roles.PROpened }, ""},
-		"not for an outcome with none": {func(s *record.Session) { s.Outcome = roles.Failed }, ""},
+		"on the new pull request":                    {opened, "review #2"},
+		"and by a label":                             {func(s *record.Session) { opened(s); s.Run.Tools.HandOff = "page" }, "review #2, page #2"},
+		"to the same role once":                      {func(s *record.Session) { opened(s); s.Run.Tools.HandOff = "review" }, "review #2"},
+		"on the subject":                             {func(s *record.Session) { s.Outcome = roles.ChangesRequested }, "mend #1"},
+		"not on a fork":                              {func(s *record.Session) { s.Outcome, s.Run.Checkout.Fork = roles.ChangesRequested, true }, ""},
+		"not before an approval":                     {awaitApproval, ""},
+		"not by a label while the work is only kept": {func(s *record.Session) { s.Outcome, s.Run.Tools.HandOff = roles.Failed, "page" }, ""},
+		"not after a cancel":                         {func(s *record.Session) { s.Outcome, s.Run.Tools.HandOff = roles.Cancelled, "page" }, ""},
+		"not again after a restore":                  {func(s *record.Session) { opened(s); s.Outputs.Recalled = roles.PROpened }, ""},
+		"not for an outcome with none":               {func(s *record.Session) { s.Outcome = roles.Failed }, ""},
 	} {
 		var got []string
 		for _, next := range handOffs(bundled(c.change)) {

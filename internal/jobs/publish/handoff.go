@@ -32,8 +32,12 @@ func handOffs(s *record.Session) []record.Waiting {
 		Author: s.Run.Bot.Name,
 		Text:   cmp.Or(s.Run.Tools.Review, s.Run.Agent.Summary, s.Run.Cause),
 	}}
+	chosen := s.Run.Tools.HandOff
+	if s.KeepsWork() { // The agent chose a role to go on from its work.
+		chosen = ""
+	}
 	var handOffs []record.Waiting
-	for _, next := range slices.Compact([]string{s.Role.Next[s.Outcome], s.Run.Tools.HandOff}) {
+	for _, next := range slices.Compact([]string{s.Role.Next[s.Outcome], chosen}) {
 		if next != "" {
 			handOffs = append(handOffs, record.Waiting{Trigger: trigger, Role: next})
 		}

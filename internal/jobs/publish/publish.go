@@ -84,7 +84,6 @@ func (p *Publisher) Publish(ctx context.Context, lease *store.Lease) error {
 	if err := loop.Run(ctx); err != nil {
 		return err
 	}
-	lease.HandOffs = handOffs(s)
 	zerolog.Ctx(ctx).Info().Str("outcome", string(s.Outcome)).Msg("session finished")
 	return nil
 }
@@ -136,6 +135,7 @@ func (p publication) do(ctx context.Context, step record.Step) (record.Result, e
 	case record.WriteStatus:
 		return nil, p.reporter.writeStatus(ctx)
 	case record.Finish:
+		p.lease.HandOffs = handOffs(p.lease.Session)
 		return record.Ended{}, nil
 	default:
 		return nil, fmt.Errorf("a publisher has no step %q", step)

@@ -130,11 +130,16 @@ func TestOnlyTheDirectoryInWhichTheAgentEndedHasItsWork(t *testing.T) {
 	if !has(original, ended.Work) || has(copied, ended.Work) || has(original, record.Work{Workspace: "another"}) || has(directory(t.TempDir()), ended.Work) {
 		t.Error("the wrong directories have the work")
 	}
-	recovered, _ := original.endedRun(unsaved)
-	if diff := cmp.Diff(ended, recovered); diff != "" {
+	recovered, err := original.endedRun(unsaved)
+	must(err)
+	if diff := cmp.Diff(&ended, recovered); diff != "" {
 		t.Error(diff)
 	}
-	if _, ok := original.endedRun(record.Work{Workspace: "another"}); ok {
+	if other, _ := original.endedRun(record.Work{Workspace: "another"}); other != nil {
 		t.Error("an earlier turn's end passes for a later one's")
+	}
+	must(os.WriteFile(original.endFile(), []byte("{"), 0o600))
+	if _, err := original.has(ended.Work); err == nil {
+		t.Error("a note that cannot be read makes the only copy of the work look like a stale one")
 	}
 }

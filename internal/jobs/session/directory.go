@@ -4,10 +4,12 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/paddock-app/paddock/internal/confine/purge"
 	"github.com/paddock-app/paddock/internal/record"
@@ -57,23 +59,38 @@ func (d directory) noteEndedRun(run record.Run) (record.Run, error) {
 	return run, writeDurably(d.endFile(), content)
 }
 
-// endedRun returns the run that was noted for the workspace of work, if one was.
-func (d directory) endedRun(work record.Work) (run record.Run, ok bool) {
+// endedRun returns the run that was noted for the workspace of work, or nil.
+func (d directory) endedRun(work record.Work) (*record.Run, error) {
 	content, err := os.ReadFile(d.endFile())
-	ok = err == nil && json.Unmarshal(content, &run) == nil && run.Work.Workspace == strings.TrimSuffix(work.Workspace, endedSuffix)+endedSuffix
-	return run, ok
+	if err != nil {
+		return nil, ignoreAbsent(err)
+	}
+	var run record.Run
+	// A note is whole before a record has the new name. Until then a crash may have cut it short.
+	if err := json.Unmarshal(content, &run); err != nil && strings.HasSuffix(work.Workspace, endedSuffix) {
+		return nil, fmt.Errorf("read %s: %w", d.endFile(), err)
+	}
+	if run.Work.Workspace != strings.TrimSuffix(work.Workspace, endedSuffix)+endedSuffix {
+		return nil, nil
+	}
+	return &run, nil
 }
 
-// has reports whether the directory holds the workspace of work. It may hold that of an earlier turn
+// has reports whether this is the directory in which the work was done. It may be that of an earlier turn
 // that was interrupted, which must not pass for what the agent finished on another worker.
 func (d directory) has(work record.Work) (bool, error) {
 	name, err := os.ReadFile(d.nameFile())
-	if err == nil {
-		_, err = os.Stat(d.workspace())
+	if err != nil {
+		return false, ignoreAbsent(err)
 	}
-	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
+	ended, err := d.endedRun(work)
+	return ended != nil || string(name) == work.Workspace, err
+}
+
+// ignoreAbsent drops an error which says only that a file, or the directory itself, is not there.
+func ignoreAbsent(err error) error {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return nil
 	}
-	_, ended := d.endedRun(work)
-	return err == nil && (ended || string(name) == work.Workspace), err
+	return err
 }

@@ -98,8 +98,12 @@ func (w *Worker) Run(ctx context.Context, lease *store.Lease) error {
 	defer r.repo.Close(ctx)
 	defer r.dropTurn(ctx)
 	s := lease.Session
-	if ended, ok := r.dir.endedRun(s.Run.Work); ok && s.Run.Outcome == "" {
-		record.Apply(s, record.Noted{Run: ended})
+	if s.Run.Outcome == "" && s.Run.Turns > 0 {
+		if ended, err := r.dir.endedRun(s.Run.Work); err != nil {
+			return err
+		} else if ended != nil {
+			record.Apply(s, record.Noted{Run: *ended})
+		}
 	}
 	earlier, _ := w.GitHub.Sealer().Open(s.Run.Token.Sealed) // The check refuses the work if one cannot be opened.
 	r.secrets.Add(earlier...)
@@ -178,7 +182,8 @@ func (r *run) diagnose(ctx context.Context, step record.Step, err error) error {
 	if _, limited := errors.AsType[*sandbox.LimitError](err); limited && step == record.Turn {
 		return record.As(record.Permanent, err)
 	}
-	if fault := r.worker.Machine.Fault(ctx, err); fault != nil {
+	// A session that has filled the disk itself would wait for ever for that to be repaired.
+	if fault := r.worker.Machine.Fault(ctx, err); fault != nil && !r.lease.Session.Run.OverDisk {
 		return fault
 	}
 	switch {

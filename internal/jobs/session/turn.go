@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -27,6 +28,8 @@ type turn struct {
 	tools     *tools
 	// guard is nil unless the agent may push.
 	guard *workspace.PushGuard
+	// pushing is locked while a push is checked and recorded.
+	pushing sync.Mutex
 }
 
 // newTurn mints the turn's token. The caller must run or close the turn.
@@ -59,7 +62,12 @@ func (t *turn) checkPush(ctx context.Context, oldSHA, newSHA string, pack io.Rea
 	if !t.lease.Current() {
 		return errStoreUnreachable
 	}
-	return t.guard.CheckPush(ctx, oldSHA, newSHA, pack)
+	t.pushing.Lock()
+	defer t.pushing.Unlock()
+	if err := t.guard.CheckPush(ctx, oldSHA, newSHA, pack); err != nil {
+		return err
+	}
+	return t.save(record.AgentPushing{Commit: t.guard.Replaceable()})
 }
 
 // close revokes the turn's tokens.
@@ -128,9 +136,6 @@ func (t *turn) end(result runner.Result, err error) record.TurnEnded {
 	}
 	if result.AgentStarted {
 		end.Charged = t.allowance.charge(t.job.Role, result.Agent.Usage)
-	}
-	if t.guard != nil {
-		end.Pushed = t.guard.Replaceable()
 	}
 	ceiling := t.settings.Roles.Ceiling()
 	for _, host := range result.Decisions.Grantable {
