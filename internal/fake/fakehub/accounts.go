@@ -2,6 +2,7 @@ package fakehub
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 )
@@ -39,12 +40,13 @@ type account struct {
 	created time.Time
 }
 
-// account returns the account with that login, making it at first mention. A login that ends in [bot] is a bot's.
+// account returns the account with that login, making it at first mention. A login that ends in [bot] is a bot's,
+// and so is Copilot.
 func (h *Hub) account(login string) *account {
 	key := strings.ToLower(login)
 	if h.accounts[key] == nil {
 		kind := "User"
-		if strings.HasSuffix(login, "[bot]") {
+		if strings.HasSuffix(login, "[bot]") || login == "Copilot" {
 			kind = "Bot"
 		}
 		h.accounts[key] = &account{id: h.nextID(), login: login, kind: kind, created: h.stamp()}
@@ -74,6 +76,14 @@ func (r *Repo) AddUser(login string, level Level) {
 	r.members[r.hub.account(login)] = level
 }
 
+// AddPrivateMember is [Repo.AddUser] for a member of the organisation who does not show that in public.
+// An App without the members permission is told that what they write is a contributor's.
+func (r *Repo) AddPrivateMember(login string, level Level) {
+	r.AddUser(login, level)
+	defer r.hub.change()()
+	r.privateMembers = append(r.privateMembers, r.hub.account(login))
+}
+
 func (r *Repo) level(a *account) Level {
 	if a == r.owner {
 		return Admin
@@ -89,6 +99,8 @@ func (r *Repo) association(login string) string {
 	switch a := r.hub.account(login); {
 	case a == r.owner:
 		return "OWNER"
+	case slices.Contains(r.privateMembers, a):
+		return "CONTRIBUTOR"
 	case cmp.Or(r.members[a], None) != None:
 		return "COLLABORATOR"
 	default:

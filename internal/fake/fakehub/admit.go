@@ -71,7 +71,7 @@ func (h *Hub) onSubject(c *call, match func(*subject) bool) error {
 		return err
 	}
 	i := slices.IndexFunc(c.repo.subjects, match)
-	if i < 0 {
+	if i < 0 || c.repo.subjects[i].transferred {
 		return notFound()
 	}
 	c.subject = c.repo.subjects[i]
@@ -88,6 +88,12 @@ func (c *call) need(permission string) error {
 
 func (r *Repo) admitWrite(t *Token, permission string) error {
 	if err := r.authorize(t, permission, Write); err != nil {
+		return err
+	}
+	if r.archived {
+		return refuse(http.StatusForbidden, "Repository was archived so is read-only.")
+	}
+	if err := r.hub.admitAsContent(); err != nil {
 		return err
 	}
 	return r.hub.countWrite(t)

@@ -29,6 +29,8 @@ type Check struct {
 	Actions     []Action
 	Started     time.Time
 	Completed   time.Time
+
+	workflow string
 }
 
 // Annotation is a check run's remark on lines of a file.
@@ -51,13 +53,13 @@ type Action struct {
 	Identifier  string `json:"identifier"`
 }
 
-// suite names the check runs of one App on one commit.
+// suite names the check runs of one App on one commit. Actions has one for each workflow.
 type suite struct {
-	appID int64
-	sha   string
+	appID         int64
+	sha, workflow string
 }
 
-func (run *Check) suite() suite { return suite{run.AppID, run.HeadSHA} }
+func (run *Check) suite() suite { return suite{run.AppID, run.HeadSHA, run.workflow} }
 
 // Checks returns the App's check runs, oldest first. Those of [Repo.RunCI] are left out.
 func (r *Repo) Checks() []Check {
@@ -93,10 +95,10 @@ func (r *Repo) Press(login string, checkID int64, identifier string) {
 // RerunSuite has login press "Re-run all checks" on a commit.
 func (r *Repo) RerunSuite(login, sha string) {
 	r.hub.act("re-run the check suite of "+sha, func() error {
-		if r.suites[suite{AppID, sha}] == 0 {
+		if r.suites[suite{appID: AppID, sha: sha}] == 0 {
 			return errors.New("the commit has none of the App's check runs")
 		}
-		r.emitSuite("rerequested", login, suite{AppID, sha})
+		r.emitSuite("rerequested", login, suite{appID: AppID, sha: sha})
 		return nil
 	})
 }
@@ -115,7 +117,7 @@ func (r *Repo) headCommitJSON(sha string) document {
 // addCheck queues a run, in the suite of its App and commit.
 func (r *Repo) addCheck(s suite) *Check {
 	h := r.hub
-	run := &Check{ID: h.nextID(), AppID: s.appID, HeadSHA: s.sha, DetailsURL: h.url, Status: "queued", Started: h.stamp()}
+	run := &Check{ID: h.nextID(), AppID: s.appID, HeadSHA: s.sha, DetailsURL: h.url, Status: "queued", Started: h.stamp(), workflow: s.workflow}
 	r.checks = append(r.checks, run)
 	r.suites[s] = cmp.Or(r.suites[s], h.nextID())
 	return run
@@ -145,11 +147,11 @@ func (r *Repo) checksOn(sha string) []*Check {
 	return runs
 }
 
-// latestChecks returns the newest run of each App and name on a commit.
+// latestChecks returns the newest run of each suite and name on a commit.
 func (r *Repo) latestChecks(sha string) []*Check {
 	var latest []*Check
 	for _, run := range r.checksOn(sha) {
-		if !slices.ContainsFunc(latest, func(newer *Check) bool { return newer.AppID == run.AppID && newer.Name == run.Name }) {
+		if !slices.ContainsFunc(latest, func(newer *Check) bool { return newer.suite() == run.suite() && newer.Name == run.Name }) {
 			latest = append(latest, run)
 		}
 	}
@@ -185,7 +187,7 @@ func (r *Repo) checkJSON(run *Check) document {
 }
 
 func (r *Repo) suiteChecks(s suite) []*Check {
-	return filter(r.latestChecks(s.sha), func(run *Check) bool { return run.AppID == s.appID })
+	return filter(r.latestChecks(s.sha), func(run *Check) bool { return run.suite() == s })
 }
 
 // suiteConclusion is the worst of the suite's conclusions, or "" while a run has none.

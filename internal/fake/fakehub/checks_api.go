@@ -48,7 +48,7 @@ func (h *Hub) createCheck(c *call) (document, error) {
 		return nil, unprocessable("No commit found for SHA: " + req.HeadSHA)
 	}
 	r := c.repo
-	run := r.addCheck(suite{AppID, req.HeadSHA})
+	run := r.addCheck(suite{appID: AppID, sha: req.HeadSHA})
 	run.apply(req, h.stamp())
 	r.emitCheck("created", BotLogin, run)
 	if run.Status == completed {

@@ -38,7 +38,7 @@ func (r *Repo) listTree(commit, name string) []treeEntry {
 }
 
 func (h *Hub) getContents(c *call) (document, error) {
-	r, ref := c.repo, cmp.Or(c.query("ref"), DefaultBranch)
+	r, ref := c.repo, cmp.Or(c.query("ref"), c.repo.defaultBranch)
 	commit := r.resolve(ref)
 	if commit == "" {
 		return nil, refuse(http.StatusNotFound, "No commit found for the ref "+ref)
@@ -80,10 +80,10 @@ func (h *Hub) getBranch(c *call) (document, error) {
 	r, name := c.repo, c.vars["branch"]
 	sha := r.Head(name)
 	if sha == "" {
-		return nil, refuse(http.StatusNotFound, "Branch not found")
+		return nil, r.missingBranch(name)
 	}
 	self, protected := r.apiURL("/branches/%s", escape(name)), slices.Contains(r.protected, name)
-	return join(field("name", name), field("commit", r.commitJSON(sha)), field("protected", protected),
+	return join(field("name", name), field("commit", r.commitJSON(sha)), field("protected", protected || len(r.rulesetsOn(name)) > 0),
 		field("protection", field("enabled", protected)), links(self, "protection"),
 		field("_links", each(self, "self", "html"))), nil
 }

@@ -109,7 +109,7 @@ func (r *Repo) commit(login, branch, message string, files Files) error {
 	fmt.Fprintf(&script, "commit refs/heads/%s\ncommitter %s <%s@users.noreply.%s> %d +0000\n",
 		branch, login, login, Host, r.hub.now().Unix())
 	data(message + "\n")
-	for _, start := range []string{branch, DefaultBranch} {
+	for _, start := range []string{branch, r.defaultBranch} {
 		if parent := r.Head(start); parent != "" {
 			fmt.Fprintf(&script, "from %s\n", parent)
 			break

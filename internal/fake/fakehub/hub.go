@@ -79,6 +79,8 @@ type Hub struct {
 	signIns       grants[signIn]
 	faults        []*fault
 	faultCount    int
+	lag           Lag
+	lagged, spam  int
 	limiter       limiter
 	outbox        outbox
 	signing       signing

@@ -40,11 +40,13 @@ type Comment struct {
 // subject is an issue or a pull request.
 type subject struct {
 	Issue
-	repo     *Repo
-	id       int64
-	stamps   stamps
-	closedAt time.Time
-	pull     *pull // nil for an issue
+	repo                *Repo
+	id                  int64
+	stamps              stamps
+	closedAt            time.Time
+	pull                *pull // nil for an issue
+	replica             replica
+	locked, transferred bool
 }
 
 // OpenIssue has login open an issue, and returns its number. Each label is a delivery of its own, as on GitHub.
@@ -71,6 +73,9 @@ func (r *Repo) openIssue(login, title, body string, labels []string) (*subject, 
 		if s.labelIndex(name) < 0 {
 			s.Labels = append(s.Labels, r.label(name).Name)
 		}
+	}
+	if login != BotLogin && len(labels) > 0 {
+		s.replica.reads = r.hub.lag.Labels
 	}
 	s.emit("opened", login)
 	for _, name := range s.Labels {
@@ -224,6 +229,7 @@ func (s *subject) setClosed(login string, closed bool) error {
 	case s.Closed == closed:
 		return nil
 	case closed:
+		s.delayChange(login, s.repo.hub.lag.Withdrawals)
 		s.Closed, s.closedAt = true, s.repo.hub.stamp()
 		s.emit("closed", login)
 		return nil

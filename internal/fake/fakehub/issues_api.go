@@ -3,12 +3,22 @@ package fakehub
 import (
 	"cmp"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
 )
 
-func (h *Hub) getIssue(c *call) (document, error) { return c.subject.issueJSON(), nil }
+func (h *Hub) getIssue(c *call) (document, error) {
+	switch old := &c.subject.replica; {
+	case !h.behind(&old.reads):
+		return c.subject.issueJSON(), nil
+	case old.issue == nil:
+		return nil, notFound()
+	default:
+		return old.issue, nil
+	}
+}
 
 func (h *Hub) createIssue(c *call) (document, error) {
 	var req struct {
@@ -61,6 +71,9 @@ func (h *Hub) createComment(c *call) (document, error) {
 	if err := c.decode(&req); err != nil {
 		return nil, err
 	}
+	if c.subject.locked {
+		return nil, refuse(http.StatusForbidden, "Unable to create comment because issue is locked.")
+	}
 	comment, err := c.subject.addComment(BotLogin, req.Body)
 	if err != nil {
 		return nil, err
@@ -109,7 +122,7 @@ func (s *subject) commonJSON() document {
 		Labels   []document `json:"labels"`
 		ClosedAt *time.Time `json:"closed_at"`
 	}{s.Number, s.state(), s.Title, orNull(s.Body), list(s.Labels, s.repo.labelJSON), orNull(s.closedAt)},
-		s.repo.authorJSON(s.Author), s.stamps, field("locked", false), field("assignees", []document{}),
+		s.repo.authorJSON(s.Author), s.stamps, field("locked", s.locked), field("assignees", []document{}),
 		nulls("assignee", "milestone", "active_lock_reason"))
 }
 

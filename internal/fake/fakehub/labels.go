@@ -63,6 +63,7 @@ func (s *subject) addLabel(login, name string) error {
 		return invalidLabel("name", "invalid")
 	}
 	if s.labelIndex(name) < 0 {
+		s.delayChange(login, s.repo.hub.lag.Labels)
 		s.Labels = append(s.Labels, s.repo.label(name).Name)
 		s.emit("labeled", login, field("label", s.repo.labelJSON(name)))
 	}
@@ -74,6 +75,7 @@ func (s *subject) removeLabel(login, name string) error {
 	if i < 0 {
 		return refuse(http.StatusNotFound, "Label does not exist")
 	}
+	s.delayChange(login, s.repo.hub.lag.Withdrawals)
 	s.Labels = slices.Delete(s.Labels, i, i+1)
 	s.emit("unlabeled", login, field("label", s.repo.labelJSON(name)))
 	return nil

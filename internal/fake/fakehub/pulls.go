@@ -47,8 +47,8 @@ type pull struct {
 
 // OpenPull has login open a pull request, and returns its number.
 func (r *Repo) OpenPull(login string, p NewPull) (number int) {
-	p.Base = cmp.Or(p.Base, DefaultBranch)
 	r.hub.act("open a pull request from "+p.Head, func() error {
+		p.Base = cmp.Or(p.Base, r.defaultBranch)
 		s, err := r.openPull(login, p)
 		if err == nil {
 			number = s.Number

@@ -75,6 +75,9 @@ func (r *Repo) openPullAsApp(t *Token, req pullRequest) (*subject, error) {
 	case req.Draft && !r.public: // as on a plan without drafts
 		return nil, invalid(problem{Resource: "PullRequest", Code: "custom", Message: "Draft pull requests are not supported in this repository."})
 	}
+	if err := from.delayedPull(head, req.Base); err != nil {
+		return nil, err
+	}
 	return r.openPull(BotLogin, NewPull{Title: req.Title, Body: req.Body, From: from, Head: head, Base: req.Base, Draft: req.Draft})
 }
 

@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// DefaultBranch is the default branch of every repository.
+// DefaultBranch is the default branch that every repository starts with.
 const DefaultBranch = "main"
 
 // Repo is a repository on a hub.
@@ -24,24 +24,30 @@ type Repo struct {
 	fullName atomic.Pointer[string] // for callers that do not hold the hub's lock
 	fetches  atomic.Int64
 
-	owner                          *account
-	name                           string
-	formerNames                    []string
-	installation                   *installation // nil until the App is installed
-	pushed                         time.Time
-	public                         bool
-	members                        map[*account]Level
-	protected                      []string
-	signedBranches, signedRulesets []string
-	rejectPushes                   string
-	lfsDownloads                   int
-	subjects                       []*subject
-	labels                         map[string]Label // by lowercase name
-	checks                         []*Check
-	statuses                       []status
-	queueTip                       string // the commit of the last entry in the merge queue
-	suites                         map[suite]int64
-	logs                           map[int64]string // by job
+	owner                  *account
+	name                   string
+	formerNames            []string
+	installation           *installation // nil until the App is installed
+	pushed                 time.Time
+	public                 bool
+	members                map[*account]Level
+	protected              []string
+	signedBranches         []string
+	rulesets               []*ruleset
+	archived, laxWorkflows bool
+	defaultBranch          string
+	renamedBranches        map[string]string
+	unseenPushes           map[string]*int // what is left of each branch's lag
+	privateMembers         []*account
+	rejectPushes           string
+	lfsDownloads           int
+	subjects               []*subject
+	labels                 map[string]Label // by lowercase name
+	checks                 []*Check
+	statuses               []status
+	queueTip               string // the commit of the last entry in the merge queue
+	suites                 map[suite]int64
+	logs                   map[int64]string // by job
 }
 
 // CreateRepo makes the private repository "owner/name" with one commit, on which the App has long been installed:
@@ -83,6 +89,7 @@ func (h *Hub) addRepo(owner, name string) (*Repo, error) {
 	r := &Repo{
 		hub: h, id: h.nextID(), created: h.stamp(), pushed: h.stamp(),
 		members: map[*account]Level{}, suites: map[suite]int64{}, logs: map[int64]string{}, labels: map[string]Label{},
+		defaultBranch: DefaultBranch, renamedBranches: map[string]string{}, unseenPushes: map[string]*int{},
 	}
 	r.setName(h.account(owner), name)
 	r.dir = filepath.Join(h.cfg.Dir, strconv.FormatInt(r.id, 10)+".git")
@@ -160,12 +167,12 @@ func (r *Repo) json() document {
 		DefaultBranch string    `json:"default_branch"`
 		PushedAt      time.Time `json:"pushed_at"`
 		Topics        []string  `json:"topics"`
-	}{r.name, r.FullName(), r.hub.userJSON(r.owner.login), !r.public, visibility, r.parent != nil, DefaultBranch, r.pushed, []string{}},
+	}{r.name, r.FullName(), r.hub.userJSON(r.owner.login), !r.public, visibility, r.parent != nil, r.defaultBranch, r.pushed, []string{}},
 		identify("R", r.id, r.apiURL(""), r.htmlURL()), stamps{r.created, r.created},
 		each(r.CloneURL(), "clone_url", "git_url", "ssh_url", "svn_url"),
 		nulls("description", "homepage", "language", "license", "mirror_url"),
 		each(0, "forks", "forks_count", "open_issues", "open_issues_count", "size", "stargazers_count", "watchers", "watchers_count"),
-		each(false, "archived", "disabled", "has_discussions", "has_downloads", "has_pages", "has_projects", "has_wiki"),
+		field("archived", r.archived), each(false, "disabled", "has_discussions", "has_downloads", "has_pages", "has_projects", "has_wiki"),
 		field("has_issues", true),
 		links(r.apiURL(""), `archive assignees blobs branches collaborators comments commits compare contents
 			contributors deployments downloads events forks git_commits git_refs git_tags hooks issue_comment

@@ -51,6 +51,8 @@ func (h *Hub) routes() []route {
 		{get, repo + "/contents/{path:.+}", h.inRepo("contents"), ok, h.getContents},
 		{get, repo + "/branches/{branch:.+}", h.inRepo("contents"), ok, h.getBranch},
 		{get, repo + "/rules/branches/{branch:.+}", h.inRepo("metadata"), ok, h.listBranchRules},
+		{get, repo + "/rulesets/{ruleset_id}", h.inRepo("metadata"), ok, h.getRuleset},
+		{get, repo + "/git/matching-refs/{ref:.+}", h.inRepo("contents"), ok, h.listMatchingRefs},
 		{post, repo + "/git/blobs", h.inRepo("contents"), created, h.createBlob},
 		{post, repo + "/git/trees", h.inRepo("contents"), created, h.createTree},
 		{post, repo + "/git/commits", h.inRepo("contents"), created, h.createCommit},

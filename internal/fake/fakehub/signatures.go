@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 )
 
@@ -23,11 +22,12 @@ type signing struct {
 // RequireSignatures makes a branch refuse commits that are not verified. A ruleset shows in the
 // API, and classic protection does not.
 func (r *Repo) RequireSignatures(branch string, ruleset bool) {
+	if ruleset {
+		r.AddRuleset(Ruleset{Branches: branch, Rules: []string{"required_signatures"}})
+		return
+	}
 	defer r.hub.change()()
 	r.signedBranches = append(r.signedBranches, branch)
-	if ruleset {
-		r.signedRulesets = append(r.signedRulesets, branch)
-	}
 }
 
 // AddSigningKey verifies the commits that the holder of an SSH key makes under that address.
@@ -69,12 +69,4 @@ func (h *Hub) ownKey() (string, error) {
 		return "", err
 	}
 	return path, h.acceptKey(webFlow, string(public))
-}
-
-func (h *Hub) listBranchRules(c *call) (document, error) {
-	rules := []document{}
-	if slices.Contains(c.repo.signedRulesets, c.vars["branch"]) {
-		rules = append(rules, encode(field("type", "required_signatures")))
-	}
-	return encode(page(c, rules)), nil
 }

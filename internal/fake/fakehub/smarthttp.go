@@ -66,6 +66,7 @@ func (h *Hub) serveGit(w http.ResponseWriter, req *http.Request) {
 		_ = cmd.Run()
 	default:
 		// The answer waits until pull requests have followed their branches.
+		cmd.Env = append(cmd.Env, r.receive(body)...)
 		result, _ := cmd.Output()
 		h.act("follow a push", func() error { return r.branchesMoved(BotLogin) })
 		_, _ = w.Write(result)
@@ -111,6 +112,7 @@ func (h *Hub) admitGit(req *http.Request, service string) (*Repo, *exec.Cmd, err
 		"HUB_SIGNED="+strings.Join(r.signedBranches, " "),
 		"HUB_SIGNERS="+h.signersFile(),
 		"HUB_PROTECTED="+strings.Join(r.protected, " "),
+		"HUB_LAX_WORKFLOWS="+strconv.FormatBool(r.laxWorkflows),
 		"HUB_WORKFLOWS="+strconv.FormatBool(token.allows(r, "workflows", Write)))
 	return r, cmd, nil
 }
@@ -123,6 +125,8 @@ func (h *Hub) admitToContents(req *http.Request, level Level) (*Repo, *Token, er
 	}
 	r := h.followRepo(mux.Vars(req)["owner"], strings.TrimSuffix(mux.Vars(req)["repo"], ".git"))
 	switch {
+	case r != nil && r.archived && level == Write && r.visibleTo(token):
+		return nil, nil, refuse(http.StatusForbidden, "This repository was archived so it is read-only.")
 	case r != nil && r.authorize(token, "contents", level) == nil:
 	case token == nil:
 		return nil, nil, unauthenticated()

@@ -26,6 +26,8 @@ type Token struct {
 	Revoked     bool
 	// User is the person who signed in, if this is not an installation's token.
 	User string
+
+	lag Lag // what is left of it
 }
 
 // covers reports whether the token was issued for r. A nil token is an anonymous caller.
@@ -170,7 +172,7 @@ func (h *Hub) authenticate(r *http.Request) (*Token, error) {
 	case !in.suspended.IsZero():
 		return nil, suspended()
 	}
-	return t, nil
+	return t, h.admitNewToken(t, r)
 }
 
 func badCredentials() error { return refuse(http.StatusUnauthorized, "Bad credentials") }
@@ -190,6 +192,7 @@ func (h *Hub) createToken(c *call) (document, error) {
 	if err != nil {
 		return nil, err
 	}
+	h.delayToken(t)
 	granted := maps.Clone(t.Permissions)
 	granted["metadata"] = Read
 	return join(struct {
