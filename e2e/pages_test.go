@@ -60,7 +60,13 @@ func TestPagesShowOnlyWhatTheViewerCanRead(t *testing.T) {
 	}
 	lacks(t, reader.get("/").body, "widget")
 	w.repo.MakePublic()
-	reader.get("/sessions/"+open).is(t, http.StatusOK)
+	for _, path := range sessionPaths(open)[:2] {
+		reader.get(path).is(t, http.StatusOK)
+	}
+	for _, log := range sessionPaths(open)[2:] {
+		reader.get(log).is(t, http.StatusForbidden, "people with write access")
+		owner.get(log).is(t, http.StatusOK)
+	}
 	w.hub.SignOut(admin)
 	owner.get("/sessions/"+open).is(t, http.StatusUnauthorized, "Sign in with GitHub")
 }

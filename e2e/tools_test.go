@@ -154,7 +154,7 @@ const reviewScript = withTools + `tool submit_review '{"verdict":"request_change
 	tool done '{"outcome":"approved","summary":"Fine."}'`
 
 func TestReviewKeepsRemarksOutsideTheDiff(t *testing.T) {
-	w := start(t, "roles:\n"+role("judge", reviewScript, "tools: [submit_review, done]"))
+	w := start(t, "roles:\n"+role("judge", reviewScript, "tools: [submit_review, done]", "approve: true"))
 	number := w.openPull(nil)
 	w.repo.Label(writer, number, "judge")
 	contains(t, w.transcript(1), "your review's verdict is changes-requested")
@@ -174,7 +174,7 @@ func TestReviewKeepsRemarksOutsideTheDiff(t *testing.T) {
 
 func TestLastVerdictStandsOnGitHubToo(t *testing.T) {
 	w := start(t, "roles:\n"+role("judge", withTools+`for verdict in request_changes approve approve request_changes; do
-		tool submit_review '{"verdict":"'$verdict'","body":"So."}'; done`, "tools: [submit_review]"))
+		tool submit_review '{"verdict":"'$verdict'","body":"So."}'; done`, "tools: [submit_review]", "approve: true"))
 	w.repo.Label(writer, w.openPull(nil), "judge")
 	equal(t, "outcome", w.finished(1).Outcome, roles.ChangesRequested)
 	var states []string
@@ -213,7 +213,7 @@ func TestMailThatDoesNotFitWaitsForTheNextSession(t *testing.T) {
 }
 
 func TestReviewOfPaddocksOwnPullRequestIsAComment(t *testing.T) {
-	w := start(t, fixer(`echo new >a.txt`, "next: {pr-opened: judge}")+role("judge", reviewScript, "tools: [submit_review]"))
+	w := start(t, fixer(`echo new >a.txt`, "next: {pr-opened: judge}")+role("judge", reviewScript, "tools: [submit_review]", "approve: true"))
 	w.openLabelled("fix")
 	session := w.finished(2)
 	equal(t, "outcome", session.Outcome, roles.ChangesRequested)
@@ -289,7 +289,7 @@ func TestSessionOnAForksCodeLeavesOnlyItsReview(t *testing.T) {
 	w := start(t, "roles:\n"+role("judge", withTools+`tool notes_read; tool mail_list; tool notes_write '{"text":"planted"}'
 		tool mail_send '{"to":"judge","body":"planted"}'; tool comment '{"body":"planted"}'; tool label '{"add":["planted"]}'
 		tool issue_create '{"title":"planted"}'; tool submit_review '{"verdict":"approve","body":"Good."}'`,
-		"tools: [notes_read, notes_write, mail_send, mail_list, comment, label, issue_create, submit_review]"))
+		"tools: [notes_read, notes_write, mail_send, mail_list, comment, label, issue_create, submit_review]", "approve: true"))
 	number := w.openPull(w.repo.Fork(writer))
 	w.repo.Label(writer, number, "judge")
 	equal(t, "refusals", strings.Count(w.transcript(1), "tools: fork"), 5)

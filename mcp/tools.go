@@ -89,7 +89,7 @@ func tools() []tool {
 			func(ctx context.Context, b Backend, a newIssueArgs) (string, error) {
 				return b.CreateIssue(ctx, a.Title, a.Body)
 			}),
-		define("label", writes, "Add or remove labels on this session's issue or pull request, or on an issue that it created. A label that starts a role is allowed only if your role hands off to that role.",
+		define("label", writes, "Add or remove labels on this session's issue or pull request, or on an issue that it created. A label that starts a role is allowed only if your role hands off to that role. On a pull request, or if a workflow names the label, your role must list it.",
 			func(ctx context.Context, b Backend, a labelArgs) (string, error) {
 				return b.Label(ctx, a.Number, a.Add, a.Remove)
 			}),

@@ -48,6 +48,8 @@ var table = sync.OnceValue(func() []key {
 		field(keyCredentials, names(readCredentialName), func(r *Role) *[]string { return &r.Credentials }).bounded("ceiling.credentials", raiseCredentials),
 		field("read_repos", repoList(), func(r *Role) *[]string { return &r.ReadRepos }).bounded("ceiling.read_repos", raiseReadRepos),
 		field("tools", names(readTool), func(r *Role) *[]string { return &r.Tools }).bounded("ceiling.tools", raiseTools),
+		field("approve", flag(grants), func(r *Role) *bool { return &r.Approve }),
+		field("labels", labelList(), func(r *Role) *[]string { return &r.Labels }).free(),
 		field(keyMCP, serverMap(), func(r *Role) *servers { return &r.MCP }).bounded("ceiling.mcp, and ceiling.hosts for a URL", raiseServers).pinnedByEscapes(),
 		field("skills", names(readSkill), func(r *Role) *[]Skill { return &r.Skills }).bounded("ceiling.skills", raiseSkills).pinnedByEscapes(),
 		field("publish", publishTime(), func(r *Role) *Publish { return &r.Publish }).narrowOnly(),

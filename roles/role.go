@@ -48,6 +48,10 @@ type Role struct {
 	MCP     map[string]MCPServer `json:"mcp,omitempty"`
 	Skills  []Skill              `json:"skills,omitempty"`
 	Publish Publish              `json:"publish,omitempty"`
+	// Approve makes the role's verdicts real reviews, which branch protection may count.
+	Approve bool `json:"approve,omitempty"`
+	// Labels are those that the label tool may change even where they could start automation.
+	Labels []string `json:"labels,omitempty"`
 	// Sign asks for signed commits even where no rule requires them.
 	Sign bool `json:"sign,omitempty"`
 	// ExemptPaths are protected files and directories, relative to the repository's root, whose

@@ -2,6 +2,7 @@ package roles
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/paddock-app/paddock/internal/yamldoc"
 )
@@ -22,4 +23,14 @@ func readTool(v yamldoc.Value) (string, bool) {
 
 func raiseTools(c Ceiling, limit, _ *Role) {
 	limit.Tools = union(limit.Tools, slices.Concat(privateTools(), c.Tools))
+}
+
+// labelList is a list of labels, whose names GitHub takes in any case.
+func labelList() kind[[]string] {
+	return listOf(yamldoc.Value.Word, showPlain, func(limit []string) func(string) bool { return Role{Labels: limit}.ListsLabel })
+}
+
+// ListsLabel reports whether the role's labels have this one, in any case.
+func (r Role) ListsLabel(label string) bool {
+	return slices.ContainsFunc(r.Labels, func(listed string) bool { return strings.EqualFold(listed, label) })
 }

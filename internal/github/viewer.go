@@ -63,12 +63,14 @@ func (v *Viewer) Login(ctx context.Context) (string, error) {
 // Access is what a person may do in a repository.
 type Access struct {
 	Read, Write bool
+	// Public says that anybody can read the repository.
+	Public bool
 	// Repo has the repository's present name, if it may be read.
 	Repo webhook.Repo
 }
 
 func accessTo(repo *github.Repository) Access {
-	return Access{Read: true, Write: repo.GetPermissions()["push"], Repo: repoOf(repo)}
+	return Access{Read: true, Write: repo.GetPermissions()["push"], Public: !repo.GetPrivate(), Repo: repoOf(repo)}
 }
 
 // Access returns what the person may do in a repository. If repo has an ID, then that decides which

@@ -24,6 +24,7 @@ roles:
          - It is a question, or describes what was intended. Answer it, and point to the code or the
            documentation that shows it.
       4. Add the labels that fit, choosing only among those that the repository already uses.
+         If one is refused, suggest it in your summary.
       5. If you learnt something that will help with the next issue, add it to your notes.
 
       Finish with the done tool. Its summary becomes your comment on the issue, so write it for the

@@ -8,6 +8,7 @@ import (
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/text/report"
 	"github.com/paddock-app/paddock/roles"
+	"github.com/paddock-app/paddock/tokens"
 	"github.com/paddock-app/paddock/webhook"
 )
 
@@ -61,5 +62,33 @@ func TestFeedbackIsKeptWholeOrLeftOut(t *testing.T) {
 	huge, small := record.Feedback{Text: strings.Repeat("x", maxFeedback)}, record.Feedback{Text: "small"}
 	if kept := bounded([]record.Feedback{small, huge, small}); len(kept) != 3 || kept[1] != small || !strings.HasPrefix(kept[2].Title, "1 more") {
 		t.Errorf("kept %d pieces, of which the last is %q", len(kept), kept[len(kept)-1].Title)
+	}
+}
+
+func TestWhenARoleThatPushesMayFollowOnAPullRequest(t *testing.T) {
+	const bot, pull = "paddock[bot]", 2
+	for name, c := range map[string]struct {
+		author     string
+		askedOn    int
+		asked      tokens.Level
+		pushedTo   int64
+		fork, want bool
+	}{
+		"a review of a person's":                {author: "ann", askedOn: pull, asked: tokens.Read},
+		"a review of another bot's":             {author: "renovate[bot]", askedOn: pull, asked: tokens.Read},
+		"a review of Paddock's own":             {author: bot, askedOn: pull, asked: tokens.Read, want: true},
+		"a change to a person's":                {author: "ann", askedOn: pull, asked: tokens.Write, want: true},
+		"a change to something else":            {author: "ann", askedOn: 1, asked: tokens.Write},
+		"a change that went to a person's":      {author: "ann", askedOn: 1, asked: tokens.Write, pushedTo: pull, want: true},
+		"a review of a fork, where none pushes": {author: "ann", askedOn: pull, asked: tokens.Read, fork: true, want: true},
+		"a chain whose beginning is unknown":    {author: "ann"},
+	} {
+		var first record.Session
+		first.Subject.Number, first.Role.Permissions = c.askedOn, tokens.Permissions{tokens.Contents: c.asked}
+		first.Outputs.Pull.ID, first.Run.Checkout.Fork = c.pushedTo, c.fork
+		trigger := record.Trigger{Subject: webhook.Subject{Number: pull, Pull: true, Author: c.author}}
+		if got := mayFollow(trigger, &first, bot); got != c.want {
+			t.Errorf("%s: got %t", name, got)
+		}
 	}
 }

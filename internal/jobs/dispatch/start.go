@@ -135,6 +135,9 @@ func (j *job) begin(ctx context.Context, slot record.Slot, role roles.Role) erro
 	if _, err := j.prune(ctx, slot.Number); err != nil {
 		return err
 	}
+	if err := j.dropUnasked(ctx, slot, role); err != nil {
+		return err
+	}
 	remaining, err := j.capRounds(ctx, slot)
 	if err != nil {
 		return err

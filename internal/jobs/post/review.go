@@ -26,10 +26,11 @@ func (s Sender) review(ctx context.Context, p record.Post) (github.Review, error
 		return github.Review{}, err
 	}
 	checkout := s.Session.Run.Checkout
-	// GitHub refuses a verdict on the App's own pull request, and a fork's code may have dictated one.
-	event := strings.ToUpper(string(p.Verdict))
-	if pull.Author == bot || checkout.Fork {
-		event = "COMMENT"
+	// Branch protection may count a real verdict, so the operator has to ask for one. GitHub refuses it
+	// on the App's own pull request, and a fork's code may have dictated it.
+	event := "COMMENT"
+	if s.Session.Role.Approve && pull.Author != bot && !checkout.Fork {
+		event = strings.ToUpper(string(p.Verdict))
 	}
 	// The review is of the commit that the agent was given. The diff is known only for the head.
 	commit := checkout.Start

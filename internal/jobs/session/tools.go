@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/git/workspace"
 	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/jobs/post"
 	"github.com/paddock-app/paddock/internal/jobs/rolefiles"
@@ -30,13 +31,14 @@ type tools struct {
 }
 
 // attachTools gives the job its tools and its access to skills.
-func attachTools(c scope, job *runner.Job) *tools {
+func attachTools(c scope, mirror *workspace.Mirror, job *runner.Job) *tools {
 	s := *c.lease.Session
 	s.Run.Turns++ // The tools are for the turn that is about to begin.
 	sender := post.Sender{Repo: c.repo.ForAgent(), Session: &s}
 	t := &tools{repo: c.repo, accountURL: strings.ToLower(c.worker.Settings.GitHubURL + "/" + s.Repo.Owner + "/"), Toolbox: toolbox.New(toolbox.Config{
 		Session: &s, Repo: sender.Repo, Mailbox: c.lease, Notebook: notebook(c), Secrets: c.secrets,
-		Roles: func(ctx context.Context) (*roles.Set, error) { return rolefiles.Load(ctx, c.repo, c.settings.Roles) },
+		Roles:     func(ctx context.Context) (*roles.Set, error) { return rolefiles.Load(ctx, c.repo, c.settings.Roles) },
+		Workflows: func(ctx context.Context) (map[string][]byte, error) { return workflowFiles(ctx, c.repo, mirror) },
 		Send: func(ctx context.Context, p record.Post) (record.Write, error) {
 			if !c.lease.Current() {
 				return record.Write{}, errStoreUnreachable
@@ -47,6 +49,20 @@ func attachTools(c scope, job *runner.Job) *tools {
 	job.Tools.Backend = func(guard runner.ToolGuard) mcp.Backend { return t.Open(guard) }
 	job.Tools.SkillAccess = t.skillAccess
 	return t
+}
+
+// workflowFiles reads the default branch, whose workflows are the ones that an issue's events run.
+func workflowFiles(ctx context.Context, repo *github.Repo, mirror *workspace.Mirror) (map[string][]byte, error) {
+	const maxBytes = 16 << 20
+	live, err := repo.Current(ctx)
+	if err != nil {
+		return nil, err
+	}
+	head, err := mirror.FetchBranch(ctx, repo.Remote(), live.DefaultBranch)
+	if err != nil {
+		return nil, err
+	}
+	return mirror.Contents(ctx, head, maxBytes, ".github/workflows", ".github/actions")
 }
 
 func notebook(c scope) toolbox.Notebook {

@@ -45,7 +45,7 @@ func newTurn(ctx context.Context, c scope, mirror *workspace.Mirror, role roles.
 		t.guard = mirror.PushGuard(c.repo.Remote(), s.Run.Checkout.Branch, s.Rules(c.secrets, c.worker.Settings.SigningEmail))
 		t.job.GitHub.CheckPush = t.checkPush
 	}
-	t.tools = attachTools(c, &t.job)
+	t.tools = attachTools(c, mirror, &t.job)
 	mail, err := t.tools.MailPrompt(ctx)
 	if err == nil {
 		_, err = t.tokens.own(ctx)

@@ -31,6 +31,9 @@ func (t *Toolbox) Label(ctx context.Context, number int, add, remove []string) (
 		if err != nil {
 			return "", err
 		}
+		if err := t.guardLabels(ctx, number, slices.Concat(plain, remove)); err != nil {
+			return "", err
+		}
 		answer := ""
 		if writes := min(len(plain), 1) + len(remove); writes > 0 {
 			// Labels may change back and forth, so no call counts as a repeat of an earlier one.
@@ -58,6 +61,35 @@ func (t *Toolbox) checkLabels(names []string) error {
 		normalised := strings.Join(strings.Fields(markdown.Visible(t.clean(name))), " ")
 		if name != normalised || strings.Trim(name, ".") == "" || len([]rune(name)) > maxLabelRunes {
 			return fmt.Errorf("%.60q is not a label's name, which has up to %d visible characters and no space around it", name, maxLabelRunes)
+		}
+	}
+	return nil
+}
+
+// guardLabels refuses to put on or take off a label that could start or release the repository's own
+// automation, unless the role lists it. On a pull request any label could: Apps merge by them, and
+// nothing in the repository need say so.
+func (t *Toolbox) guardLabels(ctx context.Context, number int, labels []string) (err error) {
+	s := t.Session
+	for _, label := range slices.DeleteFunc(labels, s.Role.ListsLabel) {
+		refuse := func(why string) error {
+			return t.refuse(labelTool, ruleLabel, "%s, and %q is not in the labels of the role %s; no label was changed, so say in your summary that a person should",
+				why, label, s.Role.Name)
+		}
+		if number == s.Run.Checkout.Pull || number == s.Subject.Number && s.Subject.Pull {
+			return refuse("a pull request's labels can start a merge or a deployment")
+		}
+		if t.workflows == nil {
+			var files map[string][]byte
+			if files, err = t.Workflows(ctx); err == nil {
+				t.workflows, err = readWorkflows(files)
+			}
+			if err != nil {
+				return refuse("Paddock cannot tell which labels the workflows act on (" + t.Secrets.Redact(record.Explain(err)) + ")")
+			}
+		}
+		if file := t.workflows.naming(label); file != "" {
+			return refuse(file + " names the label")
 		}
 	}
 	return nil

@@ -23,6 +23,7 @@ const (
 	ruleFork    = "tools: fork"
 	ruleSubject = "tools: other subject"
 	ruleHandOff = "tools: undeclared hand-off"
+	ruleLabel   = "tools: unlisted label"
 )
 
 // The most bytes that an agent may write at once.
@@ -60,9 +61,11 @@ type Config struct {
 	Send    func(context.Context, record.Post) (record.Write, error)
 	Mailbox Mailbox
 	// Roles returns the repository's roles as they are now.
-	Roles    func(context.Context) (*roles.Set, error)
-	Notebook Notebook
-	Secrets  *secret.Set
+	Roles func(context.Context) (*roles.Set, error)
+	// Workflows returns the default branch's workflows and local actions, by path.
+	Workflows func(context.Context) (map[string][]byte, error)
+	Notebook  Notebook
+	Secrets   *secret.Set
 }
 
 // Toolbox is one session's tools. It is safe for concurrent use.
@@ -71,12 +74,13 @@ type Toolbox struct {
 	guard Guard
 
 	// mu is held for the whole of a call that changes anything, so those never overlap.
-	mu     sync.Mutex
-	outbox outbox
-	review reviewState
-	roles  *roles.Set // nil until they are needed
-	notes  notesSeen
-	mail   []string // the ids of the messages that the agent was shown
+	mu        sync.Mutex
+	outbox    outbox
+	review    reviewState
+	roles     *roles.Set    // nil until they are needed
+	workflows workflowTexts // likewise
+	notes     notesSeen
+	mail      []string // the ids of the messages that the agent was shown
 
 	result  mcp.Result
 	handOff string

@@ -41,20 +41,24 @@ func (s *site) onSession(serve func(*sessionRequest) error) http.Handler {
 			return errNoSession
 		}
 		session.Repo.Owner, session.Repo.Name = access.Repo.Owner, access.Repo.Name
-		return serve(&sessionRequest{request: req, session: &session, mayAct: access.Write})
+		return serve(&sessionRequest{request: req, session: &session, mayAct: access.Write, onlooker: access.Public && !access.Write})
 	})
 }
 
 // onLog is onSession for a log. Unlike the report, which is on GitHub anyway, a log can hold whatever
-// the session could read, so the viewer must be able to read all of that.
+// the session could read, so the viewer must be able to read all of that. It also holds the role's
+// notes and what its servers answered, which are not for everybody who can read a public repository.
 func (s *site) onLog(serve func(*sessionRequest) error) http.Handler {
 	return s.onSession(func(req *sessionRequest) error {
+		if req.onlooker {
+			return req.withhold("In a public repository, a session's logs are for people with write access.")
+		}
 		for _, other := range req.session.Role.ReadRepos {
 			owner, name, _ := strings.Cut(other, "/")
 			if access, err := req.access(webhook.Repo{Owner: owner, Name: name}); err != nil {
 				return err
 			} else if !access.Read {
-				return req.withhold()
+				return req.withhold("This session's role may read another repository that you cannot, and its logs could quote that.")
 			}
 		}
 		return serve(req)

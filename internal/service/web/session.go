@@ -25,6 +25,8 @@ type sessionRequest struct {
 	session *record.Session
 	// mayAct decides only whether the buttons are shown. The dispatcher decides what they do.
 	mayAct bool
+	// onlooker says that the repository is public, and that the viewer cannot write to it.
+	onlooker bool
 }
 
 func (req *sessionRequest) path() string { return "/sessions/" + req.session.ID }
@@ -94,7 +96,7 @@ func (s *site) relink(address string) string {
 
 // home redirects to the transcript while it may grow, and afterwards to the report.
 func (req *sessionRequest) home() error {
-	if req.writing() {
+	if req.writing() && !req.onlooker {
 		return req.redirect(req.path() + "/transcript")
 	}
 	return req.redirect(req.path() + "/report")
@@ -107,8 +109,8 @@ func (req *sessionRequest) report() error {
 }
 
 // withhold answers in place of a log, with links to the rest of the session.
-func (req *sessionRequest) withhold() error {
-	return showTab(req, http.StatusForbidden, "withheld", struct{}{}, nil)
+func (req *sessionRequest) withhold(why string) error {
+	return showTab(req, http.StatusForbidden, "withheld", why, nil)
 }
 
 func (req *sessionRequest) cancel() error {
