@@ -132,12 +132,12 @@ func TestMailboxIsBoundedAcrossProcesses(t *testing.T) {
 		sender, err := s.claim(t.Context(), ask(t, s, 101, 99, sandbox.None), record.Running)
 		must(t, err)
 		for i := range maxUnread - 3 {
-			must(t, sender.SendMail(t.Context(), "review", fmt.Sprint(i), "a\x00b"))
+			must(t, sender.SendMail(t.Context(), "review", ReachRepository, fmt.Sprint(i), "a\x00b"))
 		}
 		sent := race(t, open, func(s *Store, i int) (bool, error) {
 			lease, err := s.claim(t.Context(), ask(t, s, 101, i+1, sandbox.None), record.Running)
 			if err == nil {
-				err = lease.SendMail(t.Context(), "review", "last", "")
+				err = lease.SendMail(t.Context(), "review", ReachRepository, "last", "")
 			}
 			if errors.Is(err, ErrMailboxFull) {
 				return false, nil

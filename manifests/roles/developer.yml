@@ -35,6 +35,7 @@ roles:
       say exactly what you need, with the outcome needs-human.
 
       Add to your notes what would have saved you time, such as the command that runs the tests.
+      They cannot be written once you have read an outsider's text.
 
       Finish with the done tool. Give a pull request title in the imperative, and a body that says what
       was wrong, what you changed and how you tested it. Say plainly what you did not run or finish.

@@ -25,7 +25,8 @@ roles:
            documentation that shows it.
       4. Add the labels that fit, choosing only among those that the repository already uses.
          If one is refused, suggest it in your summary.
-      5. If you learnt something that will help with the next issue, add it to your notes.
+      5. If you learnt something that will help with the next issue, add it to your notes. They
+         cannot be written once you have read an outsider's text.
 
       Finish with the done tool. Its summary becomes your comment on the issue, so write it for the
       people there: the conclusion first, briefly, with a clear line between what you verified and

@@ -1,10 +1,12 @@
 package gateway
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/paddock-app/paddock/internal/confine/policy"
@@ -190,6 +192,26 @@ func TestWritesAreCappedAndRulesApplyToThem(t *testing.T) {
 	w.do("POST", w.api("/issues/1/comments"), `{"body": "b"}`).wantRefused("github: session cap", "at most 30")
 	w.graphQL(`mutation { addComment(input: {subjectId: "`+w.nodeID("/issues/1")+`"}) { a } }`, "{}").wantRefused("github: session cap", "at most 30")
 	w.get(w.api("/issues/1")).wantOK("Ours")
+}
+
+func TestReadsOfWhatPeopleWroteAreAnnounced(t *testing.T) {
+	t.Parallel()
+	var told atomic.Bool
+	w := newGitHubWorld(t, func(s *setup) { s.GitHub.BeforeDiscussion = func(context.Context) { told.Store(true) } })
+	for _, c := range []struct {
+		method, url, body string
+		want              bool
+	}{
+		{"GET", w.api(""), "", false},
+		{"POST", w.api("/issues/1/comments"), `{"body": "b"}`, false},
+		{"GET", w.api("/issues/2"), "", true},
+		{"GET", w.api("/pulls"), "", true},
+		{"POST", w.hub.URL() + "/api/graphql", `{"query": "{ viewer { login } }"}`, true},
+	} {
+		if w.do(c.method, c.url, c.body).wantOK(""); told.Swap(false) != c.want {
+			t.Errorf("%s %s: want %t", c.method, c.url, c.want)
+		}
+	}
 }
 
 func TestSomeoneElsesCredentialIsRefused(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"github.com/paddock-app/paddock/internal/jobs/rolefiles"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/run/runner"
+	"github.com/paddock-app/paddock/internal/text/prompt"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
 )
@@ -59,13 +60,13 @@ func (p preparer) prepare(ctx context.Context) (*turn, error) {
 		return nil, err
 	}
 	record.Apply(s, record.Preparing{At: time.Now(), Checkout: checkout, Build: build, Permissions: role.Permissions})
-	prepared, prompt, err := p.gather(ctx, mirror)
+	prepared, draft, err := p.gather(ctx, mirror)
 	if err != nil {
 		_ = p.dir.remove() // It may be what has filled the disk. If this fails, so will the next try, and say why.
 		return nil, err
 	}
 	record.Apply(s, prepared)
-	return newTurn(ctx, p.scope, mirror, role, allowance, prompt)
+	return newTurn(ctx, p.scope, mirror, role, allowance, draft)
 }
 
 // refreshRole gives a session that has waited its role as it is now. Whatever the operator or
@@ -125,7 +126,7 @@ func (p preparer) readBuild(ctx context.Context) (*sandbox.Build, error) {
 }
 
 // gather announces the session, makes its workspace and writes its prompt, side by side.
-func (p preparer) gather(ctx context.Context, mirror *workspace.Mirror) (prepared record.Prepared, prompt string, err error) {
+func (p preparer) gather(ctx context.Context, mirror *workspace.Mirror) (prepared record.Prepared, draft prompt.Session, err error) {
 	s := *p.lease.Session // The announcement changes the original.
 	var parts errgroup.Group
 	parts.Go(func() error {
@@ -142,12 +143,12 @@ func (p preparer) gather(ctx context.Context, mirror *workspace.Mirror) (prepare
 		bot, err := p.repo.Identity(ctx)
 		if err == nil {
 			prepared.Bot = record.Author(bot)
-			prompt, err = writePrompt(ctx, p.repo, &s, bot.Name)
+			draft, err = draftPrompt(ctx, p.repo, &s, bot.Name)
 		}
 		return err
 	})
 	err = parts.Wait()
-	return prepared, prompt, err
+	return prepared, draft, err
 }
 
 // checkOut makes a new workspace, in place of any that an interrupted turn left, and returns its name.

@@ -14,7 +14,7 @@ import (
 // maxComments is how many of the newest comments are fetched, which is more than fit in a prompt.
 const maxComments = 1000
 
-func writePrompt(ctx context.Context, repo *github.Repo, s *record.Session, bot string) (string, error) {
+func draftPrompt(ctx context.Context, repo *github.Repo, s *record.Session, bot string) (prompt.Session, error) {
 	p := prompt.Session{
 		Instructions: s.Role.Prompt,
 		Repo:         s.Repo.FullName(), Branch: s.Run.Checkout.Branch, MayPush: s.MayPush(),
@@ -26,14 +26,14 @@ func writePrompt(ctx context.Context, repo *github.Repo, s *record.Session, bot 
 	}
 	history, err := repo.CommentHistory(ctx, s.Subject.Number)
 	if err != nil {
-		return "", fmt.Errorf("read the comments: %w", err)
+		return p, fmt.Errorf("read the comments: %w", err)
 	}
 	p.Total = history.Total
 	// A comment that started the session is quoted as it was sent, even if it has been edited or deleted.
 	unseen := slices.Clone(s.Comments)
 	for comment, err := range history.NewestFirst() {
 		if err != nil {
-			return "", fmt.Errorf("read the comments: %w", err)
+			return p, fmt.Errorf("read the comments: %w", err)
 		}
 		quoted := prompt.Comment{
 			Author: prompt.AuthorOf(comment.Author, comment.Association, bot),
@@ -53,7 +53,7 @@ func writePrompt(ctx context.Context, repo *github.Repo, s *record.Session, bot 
 		p.Comments = append(p.Comments, prompt.Comment{Author: sender, Body: comment.Body, Trigger: true})
 	}
 	p.Comments = append(p.Comments, briefing(s, bot)...)
-	return prompt.Build(p), nil
+	return p, nil
 }
 
 // briefing is what a session that continues a chain needs to know of the earlier ones.

@@ -36,7 +36,7 @@ func attachTools(c scope, mirror *workspace.Mirror, job *runner.Job) *tools {
 	s.Run.Turns++ // The tools are for the turn that is about to begin.
 	sender := post.Sender{Repo: c.repo.ForAgent(), Session: &s}
 	t := &tools{repo: c.repo, accountURL: strings.ToLower(c.worker.Settings.GitHubURL + "/" + s.Repo.Owner + "/"), Toolbox: toolbox.New(toolbox.Config{
-		Session: &s, Repo: sender.Repo, Mailbox: c.lease, Notebook: notebook(c), Secrets: c.secrets,
+		Session: &s, Repo: sender.Repo, Mailbox: c.lease, Taint: &toolbox.Taint{Log: c.lease}, Notebook: notebook(c), Secrets: c.secrets,
 		Roles:     func(ctx context.Context) (*roles.Set, error) { return rolefiles.Load(ctx, c.repo, c.settings.Roles) },
 		Workflows: func(ctx context.Context) (map[string][]byte, error) { return workflowFiles(ctx, c.repo, mirror) },
 		Send: func(ctx context.Context, p record.Post) (record.Write, error) {
@@ -91,6 +91,7 @@ func (t *tools) skillAccess(ctx context.Context, url string) func(context.Contex
 }
 
 func (t *tools) close(ctx context.Context) {
+	t.Taint.Flush(ctx)
 	for _, source := range t.sources {
 		source.Close(ctx)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/paddock-app/paddock/internal/git/workspace"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/run/runner"
+	"github.com/paddock-app/paddock/internal/text/prompt"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
 	"github.com/paddock-app/paddock/tokens"
@@ -33,7 +34,7 @@ type turn struct {
 }
 
 // newTurn mints the turn's token. The caller must run or close the turn.
-func newTurn(ctx context.Context, c scope, mirror *workspace.Mirror, role roles.Role, allowance allowance, prompt string) (*turn, error) {
+func newTurn(ctx context.Context, c scope, mirror *workspace.Mirror, role roles.Role, allowance allowance, draft prompt.Session) (*turn, error) {
 	s := c.lease.Session
 	t := &turn{scope: c, job: c.job(s, mirror), allowance: allowance, mirror: mirror, tokens: newTurnTokens(c.worker.GitHub, s, role)}
 	t.job.Role, t.job.Agent.Budget = role, allowance.Budget
@@ -46,6 +47,10 @@ func newTurn(ctx context.Context, c scope, mirror *workspace.Mirror, role roles.
 		t.job.GitHub.CheckPush = t.checkPush
 	}
 	t.tools = attachTools(c, mirror, &t.job)
+	t.job.GitHub.BeforeDiscussion = t.tools.Taint.Set
+	if draft.QuotesOutsider() || s.Run.Checkout.Fork {
+		t.tools.Taint.Set(ctx)
+	}
 	mail, err := t.tools.MailPrompt(ctx)
 	if err == nil {
 		_, err = t.tokens.own(ctx)
@@ -54,7 +59,7 @@ func newTurn(ctx context.Context, c scope, mirror *workspace.Mirror, role roles.
 		t.close(ctx)
 		return nil, err
 	}
-	t.prompt = prompt + mail
+	t.prompt = prompt.Build(draft) + mail
 	return t, nil
 }
 

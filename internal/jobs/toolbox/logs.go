@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/paddock-app/paddock/internal/github"
@@ -22,14 +23,18 @@ var logNoise = regexp.MustCompile(`(?m)^\x{FEFF}?\d{4}-\d\d-\d\dT[\d:.]+Z ?|\x1b
 // JobLog is the tool ci_logs.
 func (t *Toolbox) JobLog(ctx context.Context, number int, job int64, lines int) (string, error) {
 	jobs := []github.CheckRun{{ID: job}}
-	if job == 0 {
-		var err error
-		if jobs, err = t.failedJobs(ctx, number); err != nil {
-			return t.answer("", err)
+	switch known, err := t.jobs(ctx, number); {
+	case job != 0:
+		if !slices.ContainsFunc(known, func(check github.CheckRun) bool { return check.ID == job }) {
+			t.Taint.Set(ctx) // It may have run anybody's code.
 		}
-		if len(jobs) == 0 {
-			return t.answer("No GitHub Actions job has failed on the pull request's head.", nil)
-		}
+	case err != nil:
+		return t.answer("", err)
+	default:
+		jobs = slices.DeleteFunc(known, func(check github.CheckRun) bool { return !check.Failed() })
+	}
+	if len(jobs) == 0 {
+		return t.answer("No GitHub Actions job has failed on the pull request's head.", nil)
 	}
 	shown := min(len(jobs), maxJobs)
 	var logs []prompt.Entry
@@ -50,21 +55,25 @@ func (t *Toolbox) JobLog(ctx context.Context, number int, job int64, lines int) 
 	return t.answer(text, nil)
 }
 
-func (t *Toolbox) failedJobs(ctx context.Context, number int) ([]github.CheckRun, error) {
+// jobs returns the GitHub Actions jobs on a pull request's head.
+func (t *Toolbox) jobs(ctx context.Context, number int) ([]github.CheckRun, error) {
 	pull, err := t.pull(ctx, number)
 	if err != nil {
 		return nil, err
 	}
-	var failed []github.CheckRun
+	if _, err := t.pullViewer(ctx, pull); err != nil {
+		return nil, err
+	}
+	var jobs []github.CheckRun
 	for check, err := range t.Repo.AllChecks(ctx, pull.Head.SHA) {
 		if err != nil {
 			return nil, err
 		}
-		if check.ActionsJob && check.Failed() {
-			failed = append(failed, check)
+		if check.ActionsJob {
+			jobs = append(jobs, check)
 		}
 	}
-	return failed, nil
+	return jobs, nil
 }
 
 // lastLines returns the end of text, with at most so many lines and bytes.

@@ -41,10 +41,19 @@ func (t *Toolbox) SendMail(ctx context.Context, role, subject, body string) (str
 			}
 			return "", fmt.Errorf("this repository has no role %s; %s", yamldoc.Quote(role), yamldoc.Suggest(role, names))
 		}
-		if err := t.Mailbox.SendMail(ctx, recipient.Name, t.clean(subject), t.clean(body)); err != nil {
+		reach, answer := store.ReachRepository, "Sent to "+recipient.Name+"."
+		tainted, err := t.tainted(ctx)
+		if tainted {
+			reach = store.ReachIssue
+			answer += fmt.Sprintf(" This work involves an outsider's text, so it is shown only on #%d and its pull requests.", t.Session.Issue)
+		}
+		if err == nil {
+			err = t.Mailbox.SendMail(ctx, recipient.Name, reach, t.clean(subject), t.clean(body))
+		}
+		if err != nil {
 			return "", fmt.Errorf("the message was not sent: %w", err)
 		}
-		return "Sent to " + recipient.Name + ".", nil
+		return answer, nil
 	})
 }
 
@@ -70,7 +79,7 @@ func (t *Toolbox) Mail(ctx context.Context) (string, error) {
 
 // showMail quotes as much mail as fits, beginning with what the agent has not been shown.
 func (t *Toolbox) showMail(ctx context.Context) (string, error) {
-	all, err := t.Mailbox.Mail(ctx)
+	all, err := t.readableMail(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -136,6 +145,12 @@ func (t *Toolbox) SetNotes(ctx context.Context, text string) (string, error) {
 	return t.change("notes_write", func() (string, error) {
 		if err := within("text", text, maxNotes); err != nil {
 			return "", err
+		}
+		switch tainted, err := t.tainted(ctx); {
+		case err != nil:
+			return "", fmt.Errorf("the notes were not saved: %w", err)
+		case tainted:
+			return "", t.refuse("notes_write", ruleTaint, "the work on #%d involves an outsider's text, which must not reach other issues through the notes; go on without them", t.Session.Issue)
 		}
 		if len(t.notes.versions) >= maxVersions {
 			return "", fmt.Errorf("a session writes at most %d versions of its notes", maxVersions)

@@ -24,6 +24,7 @@ const (
 	ruleSubject = "tools: other subject"
 	ruleHandOff = "tools: undeclared hand-off"
 	ruleLabel   = "tools: unlisted label"
+	ruleTaint   = "tools: outsider's text"
 )
 
 // The most bytes that an agent may write at once.
@@ -48,7 +49,8 @@ type Notebook interface {
 
 // Mailbox is the mail of a session's role in its repository.
 type Mailbox interface {
-	SendMail(ctx context.Context, role, subject, body string) error
+	SendMail(ctx context.Context, role string, reach store.Reach, subject, body string) error
+	SetReach(ctx context.Context, id string, reach store.Reach) error
 	Mail(ctx context.Context) ([]store.Letter, error)
 }
 
@@ -60,6 +62,7 @@ type Config struct {
 	// Send makes a write on GitHub.
 	Send    func(context.Context, record.Post) (record.Write, error)
 	Mailbox Mailbox
+	Taint   *Taint
 	// Roles returns the repository's roles as they are now.
 	Roles func(context.Context) (*roles.Set, error)
 	// Workflows returns the default branch's workflows and local actions, by path.

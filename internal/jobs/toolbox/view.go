@@ -76,22 +76,49 @@ type viewer struct {
 	// atTrigger is the issue or pull request as it was when this session, or its chain, was triggered
 	// on it. What an outsider wrote there later stays out, as it does from the prompt.
 	atTrigger webhook.Subject
+	// taint is called before an outsider's text is shown.
+	taint func()
 }
 
 func (t *Toolbox) viewer(ctx context.Context, number int) (viewer, error) {
 	bot, err := t.Repo.Login(ctx)
+	v := viewer{bot: bot, taint: func() { t.Taint.Set(ctx) }}
 	for _, subject := range []webhook.Subject{t.Session.Subject, t.Session.Origin} {
 		if subject.Number == number {
-			return viewer{bot, subject}, err
+			v.atTrigger = subject
+			return v, err
 		}
 	}
-	return viewer{bot: bot}, err
+	t.Taint.inherit(ctx, number)
+	return v, err
+}
+
+// pullViewer is for any part of a pull request. Its code and what CI says of that are its author's, or a fork's.
+func (t *Toolbox) pullViewer(ctx context.Context, pull github.Pull) (viewer, error) {
+	v, err := t.viewer(ctx, pull.Number)
+	if err != nil {
+		return v, err
+	}
+	if v.vet(pull.Issue); pull.Head.RepoID != t.Session.Repo.ID {
+		v.taint()
+	}
+	return v, nil
+}
+
+// vet calls taint if an issue or a pull request itself may be an outsider's.
+func (v viewer) vet(issue github.Issue) {
+	if (prompt.Subject{Pull: issue.IsPull, Author: prompt.AuthorOf(issue.Author, issue.Association, v.bot)}).FromOutside() {
+		v.taint()
+	}
 }
 
 func (v viewer) entry(part string, w github.Content) prompt.Entry {
 	author := prompt.AuthorOf(w.Author, w.Association, v.bot)
 	if author.Relation == prompt.Outsider && !v.atTrigger.AsOf.IsZero() && w.Updated.After(v.atTrigger.AsOf) {
 		return prompt.Entry{Part: "left out", Author: author, Text: "It was written or edited after this session was triggered."}
+	}
+	if author.Relation == prompt.Outsider {
+		v.taint()
 	}
 	return prompt.Entry{Part: part, Author: author, Text: w.Body, Markdown: true}
 }
@@ -124,6 +151,7 @@ func (t *Toolbox) Issue(ctx context.Context, number, page int) (string, error) {
 	if err != nil {
 		return t.answer("", err)
 	}
+	v.vet(issue)
 	kind := "issue"
 	if issue.IsPull {
 		kind = "pull request"
@@ -162,7 +190,7 @@ func (t *Toolbox) Pull(ctx context.Context, number int, part string, page int) (
 		return t.answer("", err)
 	}
 	number = pull.Number
-	v, err := t.viewer(ctx, number)
+	v, err := t.pullViewer(ctx, pull)
 	if err != nil {
 		return t.answer("", err)
 	}

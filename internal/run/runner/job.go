@@ -81,6 +81,8 @@ type GitHub struct {
 	ReadRepos map[string]func(ctx context.Context) (string, error)
 	// Pacer, if not nil, holds the API requests that pass the gateway to the installation's rate limits.
 	Pacer gateway.Pacer
+	// BeforeDiscussion, if not nil, is told before a request through the gateway reads what people wrote.
+	BeforeDiscussion func(context.Context)
 	// CheckPush judges a push to Branch. When it is nil the gateway refuses every push.
 	CheckPush func(ctx context.Context, oldSHA, newSHA string, pack io.Reader) error
 	// BotName and BotEmail are the author of the job's commits.

@@ -4,6 +4,7 @@ package prompt
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -82,6 +83,21 @@ func Build(s Session) string {
 	writeWorkings(&b, s)
 	writeThread(&b, s, t)
 	return b.String()
+}
+
+// QuotesOutsider reports whether the prompt may hold an outsider's words.
+func (s Session) QuotesOutsider() bool {
+	return s.Subject.FromOutside() || slices.ContainsFunc(s.Comments, func(c Comment) bool { return c.Author.Relation == Outsider && !s.tooLate(c) })
+}
+
+// FromOutside reports whether the words may be an outsider's. An issue that an agent opened could repeat
+// anything that the agent had read.
+func (s Subject) FromOutside() bool {
+	return s.Author.Relation == Outsider || s.Author.Relation == Self && !s.Pull
+}
+
+func (s Session) tooLate(c Comment) bool {
+	return !c.Trigger && !s.Triggered.IsZero() && c.Updated.After(s.Triggered)
 }
 
 func (s Subject) kind() string {

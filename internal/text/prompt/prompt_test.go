@@ -128,3 +128,25 @@ func TestTitleCannotLayBareWhatItsBodyHides(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestWhichPromptsQuoteAnOutsider(t *testing.T) {
+	at := time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)
+	member, self := Author{"maintainer", Member}, Author{"paddock[bot]", Self}
+	for name, c := range map[string]struct {
+		subject Subject
+		comment Comment
+		want    bool
+	}{
+		"members alone":                  {Subject{Author: member}, Comment{Author: member}, false},
+		"Paddock's pull request":         {Subject{Author: self, Pull: true}, Comment{Author: self}, false},
+		"an outsider's issue":            {Subject{}, Comment{Author: member}, true},
+		"an issue that an agent opened":  {Subject{Author: self}, Comment{Author: member}, true},
+		"an outsider's comment":          {Subject{Author: member}, Comment{Updated: at}, true},
+		"one that is left out as late":   {Subject{Author: member}, Comment{Updated: at.Add(time.Second)}, false},
+		"an outsider's text in feedback": {Subject{Author: self, Pull: true}, Comment{About: "feedback", Trigger: true}, true},
+	} {
+		if got := (Session{Subject: c.subject, Comments: []Comment{c.comment}, Triggered: at}).QuotesOutsider(); got != c.want {
+			t.Errorf("%s: got %t", name, got)
+		}
+	}
+}

@@ -40,9 +40,7 @@ func newThread(s Session) thread {
 		newQuote("title", s.Subject.Author, line(s.Subject.Title), maxTitle),
 		newQuote("description", s.Subject.Author, displayed(s.Subject.Body), maxBody),
 	}}
-	comments := slices.DeleteFunc(slices.Clone(s.Comments), func(c Comment) bool {
-		return !c.Trigger && !s.Triggered.IsZero() && c.Updated.After(s.Triggered)
-	})
+	comments := slices.DeleteFunc(slices.Clone(s.Comments), s.tooLate)
 	late := len(s.Comments) - len(comments)
 	var triggers, shown, dropped int
 	for i, q := range choose(comments, MaxQuoted-t.quotes[0].size()-t.quotes[1].size()) {

@@ -71,6 +71,9 @@ type Access struct {
 	Writes *Writes
 	// Pacer, if set, is asked before every API request that has a token.
 	Pacer Pacer
+	// BeforeDiscussion, if set, is told before a request reads issues, pull requests, comments or the
+	// like, where anybody may have written.
+	BeforeDiscussion func(context.Context)
 	// CheckPush sees a push to Branch before GitHub does; an error refuses it, and git prints the
 	// error. oldSHA is all zeros for a new branch. The pack may be thin, or hold no objects.
 	CheckPush func(ctx context.Context, oldSHA, newSHA string, pack io.Reader) error

@@ -3,6 +3,8 @@ package guard
 import (
 	"fmt"
 	"net/http"
+	"slices"
+	"strings"
 
 	"github.com/paddock-app/paddock/internal/confine/policy"
 )
@@ -21,8 +23,11 @@ type Verdict struct {
 // Request returns what the policy must decide.
 func (v *Verdict) Request() policy.Request { return v.request }
 
-// Authorize adds the token to a request that has been allowed, if it is one that gets the token.
+// Authorize readies a request that has been allowed, and adds the token if it is one that gets the token.
 func (v *Verdict) Authorize(out *http.Request) error {
+	if tell := v.guard.cfg.BeforeDiscussion; tell != nil && v.readsDiscussion(out.URL.Path) {
+		tell(out.Context())
+	}
 	if v.auth.scheme == anonymous {
 		return nil
 	}
@@ -36,6 +41,16 @@ func (v *Verdict) Authorize(out *http.Request) error {
 		out.Header.Set("Authorization", "Bearer "+token)
 	}
 	return nil
+}
+
+// readsDiscussion errs towards yes: it does not ask what a GraphQL query selects, or where in the path a word stands.
+func (v *Verdict) readsDiscussion(path string) bool {
+	if host := v.guard.Upstream(v.request.Endpoint); v.request.Action == policy.GitHubWrite || host != v.guard.api && host != v.guard.web {
+		return false
+	}
+	return slices.ContainsFunc(strings.Split(strings.ToLower(path), "/"), func(segment string) bool {
+		return slices.Contains([]string{"issues", "pull", "pulls", "comments", "discussions", "events", "search", "logs", "graphql"}, segment)
+	})
 }
 
 // ScrubsResponse says whether the authorized request carries a credential that GitHub could repeat.
