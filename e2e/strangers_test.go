@@ -1,6 +1,12 @@
 package e2e
 
-import "testing"
+import (
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/paddock-app/paddock/internal/fake/fakehub"
+)
 
 func TestAnOutsidersTextStaysWithItsIssue(t *testing.T) {
 	const tools = "tools: [issue_view, mail_send, notes_read, notes_write]"
@@ -25,4 +31,28 @@ func TestAnOutsidersTextStaysWithItsIssue(t *testing.T) {
 	said := w.transcript(5)
 	contains(t, said, "no notes yet", "Saved.")
 	lacks(t, said, "From judge", "shown only")
+}
+
+func TestAPublicRepositoryGetsNoPrivateOneUnlessARuleSaysSo(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, setup{})
+	w.repo.MakePublic()
+	var skills []string
+	for _, name := range []string{"acme/closed", "acme/theme", "acme/open"} {
+		repo := w.createRepo(name, fakehub.Files{"SKILL.md": "The skill of " + name + ".\n"})
+		if skills = append(skills, strconv.Quote(repo.CloneURL())); name == "acme/open" {
+			repo.MakePublic()
+		}
+	}
+	w.commit(withSubmodule(fakehub.Files{}, "lib", "../lib", w.library("acme/lib")))
+	w.configure(setup{yaml: "repositories:\n  acme/widgets: {may_read_private: [acme/Theme]}\n  acme/other: {may_read_private: ['acme/*']}\n" +
+		fixer(fetchEach("acme/lib", "acme/theme", "acme/open")+`; cat lib/name.txt "$PADDOCK_SKILLS"/*/SKILL.md || true`,
+			"read_repos: [acme/lib, acme/theme, acme/open]", "skills: ["+strings.Join(skills, ", ")+"]")})
+	w.serve()
+	w.openLabelled("fix")
+	said := w.transcript(1)
+	contains(t, said, "no acme/lib.", "may_read_private", "got acme/theme.", "got acme/open.", "skill of acme/theme", "skill of acme/open")
+	lacks(t, said, "this is acme/lib", "skill of acme/closed")
+	lacks(t, w.otherTokens(), "acme/lib", "acme/closed")
+	contains(t, w.checkOf(w.finished(1).ID, "").Text, "they are not: `acme/closed`, `acme/lib`.", "may_read_private")
 }

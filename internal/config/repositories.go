@@ -19,6 +19,14 @@ type Repository struct {
 	senders []string
 	// Day is a daily budget of the repository's own, beside the general one.
 	Day Budget
+	// readablePrivate holds patterns.
+	readablePrivate []string
+}
+
+// MayReadPrivate reports whether sessions may fetch the private repository "owner/name" even if their
+// own is public. It grants nothing.
+func (r Repository) MayReadPrivate(other string) bool {
+	return slices.ContainsFunc(r.readablePrivate, func(pattern string) bool { return roles.MatchRepository(pattern, other) })
 }
 
 // AllowsSender reports whether the rules let a person or a bot start sessions. It grants nothing.
@@ -82,6 +90,10 @@ func (r *reader) readRepositories(v yamldoc.Value) {
 			"senders": func(v yamldoc.Value) {
 				logins := append([]string{}, yamldoc.List(v, yamldoc.Value.Word)...)
 				add(func(c *Config) { c.Repository.senders = logins })
+			},
+			"may_read_private": func(v yamldoc.Value) {
+				patterns := yamldoc.List(v, yamldoc.Value.RepositoryPattern)
+				add(func(c *Config) { c.Repository.readablePrivate = patterns })
 			},
 			"budgets": func(v yamldoc.Value) {
 				var budgets Budgets

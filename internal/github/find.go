@@ -37,6 +37,24 @@ func (r *Repo) Current(ctx context.Context) (webhook.Repo, error) {
 	return repoOf(repo), apiError(err)
 }
 
+// IsPublic reports whether anybody can read the repository.
+func (r *Repo) IsPublic(ctx context.Context) (bool, error) { return r.isPublic(ctx, r.Name) }
+
+// SiblingIsPublic is IsPublic for another repository of the same account. It mints no token for that
+// one, so GitHub hides it unless it is public.
+func (r *Repo) SiblingIsPublic(ctx context.Context, name string) (bool, error) {
+	public, err := r.isPublic(ctx, name)
+	if Permanent(err) {
+		return false, nil
+	}
+	return public, err
+}
+
+func (r *Repo) isPublic(ctx context.Context, name string) (bool, error) {
+	repo, _, err := r.api.Repositories.Get(ctx, r.Owner, name)
+	return err == nil && !repo.GetPrivate(), apiError(err)
+}
+
 func repoOf(repo *github.Repository) webhook.Repo {
 	return webhook.Repo{ID: repo.GetID(), Owner: repo.GetOwner().GetLogin(), Name: repo.GetName(), DefaultBranch: repo.GetDefaultBranch()}
 }

@@ -59,12 +59,14 @@ type Preparing struct {
 	Checkout    Checkout
 	Build       *sandbox.Build
 	Permissions tokens.Permissions
+	Withheld    []string
 }
 
 func (r Preparing) apply(s *Session) {
 	run := &s.Run
 	r.Checkout.Pushed = r.Checkout.Start == run.Work.Replaceable && run.Work.Replaceable != "" || run.Checkout.Pushed && r.Checkout.Start == run.Checkout.Start
 	run.Started, run.Checkout, run.Build, run.Token.Permissions, run.Work = r.At, r.Checkout, r.Build, r.Permissions, Work{}
+	run.Token.Withheld = r.Withheld
 }
 
 // Prepared is the result of [Prepare].

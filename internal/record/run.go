@@ -120,6 +120,8 @@ type Token struct {
 	Permissions tokens.Permissions `json:"permissions,omitempty"`
 	// ReadRepos are the other repositories for which a token was minted.
 	ReadRepos []string `json:"read_repos,omitempty"`
+	// Withheld are the private repositories that the role names, and that a public one's session did not get.
+	Withheld []string `json:"withheld,omitempty"`
 	// Issued and Revoked count tokens, and not their renewals. One that a crash left behind is never revoked.
 	Issued  int `json:"issued,omitempty"`
 	Revoked int `json:"revoked,omitempty"`

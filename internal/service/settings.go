@@ -32,7 +32,7 @@ func sessionSettings(cfg *config.Config) session.Settings {
 			own := cfg.For(repo.FullName())
 			return session.RepoSettings{
 				Served: own.Serves(repo.Owner), Roles: own.Roles, Budgets: own.Budgets, DayBudget: own.Repository.Day,
-				Runner: runner.New(runner.SettingsFrom(own)),
+				MayReadPrivate: own.Repository.MayReadPrivate, Runner: runner.New(runner.SettingsFrom(own)),
 			}
 		},
 	}

@@ -51,6 +51,10 @@ func (p preparer) prepare(ctx context.Context) (*turn, error) {
 	if allowance.spent != nil {
 		return nil, allowance.spent
 	}
+	withheld, err := p.withholdPrivate(ctx, &role)
+	if err != nil {
+		return nil, err
+	}
 	build, err := p.readBuild(ctx)
 	if err != nil {
 		return nil, err
@@ -59,7 +63,7 @@ func (p preparer) prepare(ctx context.Context) (*turn, error) {
 	if err != nil {
 		return nil, err
 	}
-	record.Apply(s, record.Preparing{At: time.Now(), Checkout: checkout, Build: build, Permissions: role.Permissions})
+	record.Apply(s, record.Preparing{At: time.Now(), Checkout: checkout, Build: build, Permissions: role.Permissions, Withheld: withheld})
 	prepared, draft, err := p.gather(ctx, mirror)
 	if err != nil {
 		_ = p.dir.remove() // It may be what has filled the disk. If this fails, so will the next try, and say why.

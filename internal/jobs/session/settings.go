@@ -30,6 +30,8 @@ type RepoSettings struct {
 	Budgets config.Budgets
 	// DayBudget is the repository's own, which holds beside Budgets.Day.
 	DayBudget config.Budget
+	// MayReadPrivate reports whether a session may fetch another repository, "owner/name", although its own is public.
+	MayReadPrivate func(repo string) bool
 	// Runner has only the credentials that are meant for the repository.
 	Runner *runner.Runner
 }

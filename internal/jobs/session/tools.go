@@ -24,8 +24,8 @@ import (
 type tools struct {
 	*toolbox.Toolbox
 	repo *github.Repo
-	// accountURL is where the repositories of the session's account are, in lower case.
-	accountURL string
+	// siblingAt is [scope.siblingAt].
+	siblingAt func(url string) (name string, own bool)
 	// sources are the repositories that skills were fetched from with a token.
 	sources []*github.Repo
 }
@@ -35,7 +35,7 @@ func attachTools(c scope, mirror *workspace.Mirror, job *runner.Job) *tools {
 	s := *c.lease.Session
 	s.Run.Turns++ // The tools are for the turn that is about to begin.
 	sender := post.Sender{Repo: c.repo.ForAgent(), Session: &s}
-	t := &tools{repo: c.repo, accountURL: strings.ToLower(c.worker.Settings.GitHubURL + "/" + s.Repo.Owner + "/"), Toolbox: toolbox.New(toolbox.Config{
+	t := &tools{repo: c.repo, siblingAt: c.siblingAt, Toolbox: toolbox.New(toolbox.Config{
 		Session: &s, Repo: sender.Repo, Mailbox: c.lease, Taint: &toolbox.Taint{Log: c.lease}, Notebook: notebook(c), Secrets: c.secrets,
 		Roles:     func(ctx context.Context) (*roles.Set, error) { return rolefiles.Load(ctx, c.repo, c.settings.Roles) },
 		Workflows: func(ctx context.Context) (map[string][]byte, error) { return workflowFiles(ctx, c.repo, mirror) },
@@ -78,11 +78,11 @@ func notebook(c scope) toolbox.Notebook {
 
 // skillAccess lets skills come from the private repositories of the session's own installation.
 func (t *tools) skillAccess(ctx context.Context, url string) func(context.Context) (string, error) {
-	name, own := strings.CutPrefix(strings.ToLower(url), t.accountURL)
-	if !own || strings.Contains(name, "/") {
+	name, own := t.siblingAt(url)
+	if !own {
 		return nil
 	}
-	source := t.repo.Sibling(strings.TrimSuffix(name, ".git"), tokens.Permissions{tokens.Contents: tokens.Read})
+	source := t.repo.Sibling(name, tokens.Permissions{tokens.Contents: tokens.Read})
 	t.sources = append(t.sources, source)
 	if _, err := source.Token(ctx); errors.Is(err, tokens.ErrNoRepository) {
 		return nil

@@ -28,7 +28,7 @@ func filled(text string, n int) Session {
 		Mode:      Mode{sandbox.Mode(text), text, text},
 		Posture:   sandbox.Posture{Widenings: list, Facts: slices.Repeat([]sandbox.Fact{{Name: text, Value: text}}, n)},
 		Probes:    slices.Repeat([]sandbox.Probe{{Name: text, Expected: sandbox.Blocked, Observed: sandbox.Verdict(text), Detail: text}}, n),
-		Token:     Token{Repo: text, Permissions: tokens.Permissions{tokens.Contents: tokens.Write, tokens.Permission(text): tokens.Read}, ReadRepos: list, Issued: true},
+		Token:     Token{Repo: text, Permissions: tokens.Permissions{tokens.Contents: tokens.Write, tokens.Permission(text): tokens.Read}, ReadRepos: list, Withheld: list, Issued: true},
 		Decisions: policy.Summary{Unused: list},
 		Hosts:     Hosts{Allow: list, Granted: list, GrantedBy: text, Grantable: []string{"offered.example.com"}, Forbidden: list},
 		Work:      Work{Branch: text, Held: slices.Repeat([]Finding{{text, text}}, n)},

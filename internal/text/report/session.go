@@ -83,8 +83,10 @@ type Token struct {
 	Permissions tokens.Permissions
 	// ReadRepos are the repositories that each had a read-only token of their own.
 	ReadRepos []string
-	Issued    bool
-	Revoked   bool
+	// Withheld are the private repositories that the role names, and that were not opened to a public one.
+	Withheld []string
+	Issued   bool
+	Revoked  bool
 }
 
 // Hosts holds allow entries: those that a session had, and those that it lacked.

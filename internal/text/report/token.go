@@ -46,4 +46,8 @@ func (p *page) token(s Session) {
 	}
 	p.add("### Token")
 	p.add(scope + " " + fate)
+	if len(t.Withheld) > 0 {
+		p.add("Withheld, since this repository is public and they are not: " + p.codes(t.Withheld) +
+			". The operator can list them under `may_read_private` in a rule for this repository.")
+	}
 }

@@ -90,6 +90,6 @@ func (v *Verdict) CheckResponse(answer *http.Response) (policy.Request, bool) {
 	refusal := v.request
 	refusal.Target = "fetch " + repo
 	refusal.Denial = &policy.Denial{Rule: ruleUngranted, Reason: repo + " is private or does not exist; add it to the role's read_repos " +
-		"(which opens repositories of the same account, and none to a fork's code)"}
+		"(which opens repositories of the same account, none to a fork's code, and to a public repository only those in the operator's may_read_private)"}
 	return refusal, true
 }
