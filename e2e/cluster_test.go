@@ -153,7 +153,7 @@ func TestWorkerThatLostItsLeaseCannotPublish(t *testing.T) {
 func TestWritesArePacedAcrossWorkersForEachInstallation(t *testing.T) {
 	t.Parallel()
 	const limit = 14
-	w, machine := newCluster(t, setup{yaml: "workers: 1\n" + fixer("echo x >x"), github: fmt.Sprintf("write_limits: [{writes: %d, per: 1h}]", limit)})
+	w, machine := newCluster(t, setup{yaml: "workers: 1\n" + fixer("echo x >x"), github: anyOwner + fmt.Sprintf("write_limits: [{writes: %d, per: 1h}]", limit)})
 	second := machine("")
 	w.spawn()
 	second.spawnOnly("worker")

@@ -230,7 +230,7 @@ func TestWorkThatComesBackUnwantedIsOnlyKept(t *testing.T) {
 	} {
 		t.Run(reason, func(t *testing.T) {
 			t.Parallel()
-			w, machine := newCluster(t, setup{yaml: "lease: 6s\n" + fixer("echo x >x; "+pause)})
+			w, machine := newCluster(t, setup{github: anyOwner, yaml: "lease: 6s\n" + fixer("echo x >x; "+pause)})
 			owner, other := machine(""), machine("")
 			w.spawnOnly("web")
 			number := w.openLabelled("fix")

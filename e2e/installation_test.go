@@ -117,7 +117,9 @@ func TestLosingARepositoryCancelsItsSessions(t *testing.T) {
 		"suspended":   {func(w *world) { w.hub.Suspend("acme", true) }, "the App was suspended", false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := start(t, fixer("echo begun >work.txt; "+pause)+role("quick", "true"))
+			t.Parallel()
+			w := newWorld(t, setup{github: anyOwner, yaml: fixer("echo begun >work.txt; "+pause) + role("quick", "true")})
+			w.serve()
 			other := w.createRepo("beta/other", fakehub.Files{"README.md": "#\n"})
 			other.Label(writer, other.OpenIssue(writer, "Title", ""), "quick")
 			w.finished(1)
@@ -200,7 +202,9 @@ func TestMovingARepositoryCanCancelItsSessions(t *testing.T) {
 		"to another owner":               {func(w *world) { w.repo.Transfer(admin, "beta") }, "the repository"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := start(t, "repositories:\n  acme/vault: {enrolled: false}\n"+fixer("test \"$PADDOCK_REPO\" = beta/widgets || { "+pause+"; }"))
+			t.Parallel()
+			w := newWorld(t, setup{github: anyOwner, yaml: "repositories:\n  acme/vault: {enrolled: false}\n" + fixer("test \"$PADDOCK_REPO\" = beta/widgets || { "+pause+"; }")})
+			w.serve()
 			w.createRepo("beta/other", fakehub.Files{"README.md": "#\n"})
 			w.openLabelled("fix")
 			w.paused()
@@ -216,4 +220,22 @@ func TestMovingARepositoryCanCancelItsSessions(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestARenamedRepositoryWaitsUntilItsRulesFollow(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, setup{yaml: "repositories:\n  acme/widgets: {access: admin}\n" + fixer("true")})
+	service := w.spawn()
+	w.repo.Rename(admin, "gadgets") // This is the first that the service hears of it.
+	w.waitIdle()
+	number := w.openLabelled("fix")
+	w.wantIgnored(0, "this repository was acme/widgets")
+	contains(t, w.lastComment(number), "was acme/widgets", "id: "+strconv.FormatInt(w.repo.ID(), 10))
+
+	w.rewrite("acme/widgets:", "acme/gadgets:")
+	w.reload(service, `"reloaded"`)
+	w.openLabelled("fix")
+	w.wantIgnored(0, "only admins start sessions")
+	w.repo.OpenIssue(admin, "Title", "", "fix")
+	equal(t, "repository", w.finished(1).Repo, "acme/gadgets")
 }

@@ -130,6 +130,7 @@ func openFixture(t *testing.T, path, database string) *upgraded {
 	w.must(os.CopyFS(w.dir, archive))
 	w.replaceInFiles(w.dir, fixtureRoot, w.dir, fixtureHost, w.hubHost())
 	w.repo = w.hub.Restore(w.dir)
+	w.hub.GiveAppTo(w.repo)
 	u := &upgraded{world: w}
 	w.configure(setup{github: unpaced, yaml: databaseKey(database) + u.file("paddock.yml")})
 

@@ -107,7 +107,7 @@ func newSoak(t *testing.T, issues int, seed uint64, full bool) *soak {
 	var machine func(string) *world
 	s.world, machine = newCluster(t, setup{
 		yaml:   fmt.Sprintf("lease: %v\nworkers: 2\n%s", s.lease, yaml),
-		github: fmt.Sprintf("write_limits: [{writes: 80, per: %v}, {writes: 500, per: %v}]", time.Minute/speedup, time.Hour/speedup),
+		github: anyOwner + fmt.Sprintf("write_limits: [{writes: 80, per: %v}, {writes: 500, per: %v}]", time.Minute/speedup, time.Hour/speedup),
 	})
 	s.db = s.openStore()
 	for i := range max(installations, min(20, issues/10)) {

@@ -55,10 +55,8 @@ func TestBotsNeedAnEntryAndPaddockStartsNothingItself(t *testing.T) {
 	equal(t, "the reviewed pull request", w.finished(2).Number, theirs)
 }
 
-func TestOnlyListedOwnersAreServed(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t, setup{github: "owners: [ACME]", yaml: fixer("true")})
-	w.serve()
+func TestOnlyTheAppsOwnerIsServed(t *testing.T) {
+	w := start(t, fixer("true"))
 	other := w.createRepo("other/widgets", fakehub.Files{"f": "x"})
 	other.OpenIssue(writer, "Title", "", "fix")
 	w.wantIgnored(0, "not in github.owners")

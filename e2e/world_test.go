@@ -42,6 +42,9 @@ type setup struct {
 	files fakehub.Files
 }
 
+// anyOwner is the setting of a world that serves other accounts than acme, which owns the App.
+const anyOwner = "owners: ['*']\n  "
+
 // newWorld makes a world without starting its service.
 func newWorld(tb testing.TB, s setup) *world {
 	tb.Helper()
@@ -51,6 +54,7 @@ func newWorld(tb testing.TB, s setup) *world {
 		s.files = fakehub.Files{"README.md": "# Widgets\n"}
 	}
 	w.repo = w.createRepo("acme/widgets", s.files)
+	w.hub.GiveAppTo(w.repo)
 	w.configure(s)
 	tb.Cleanup(func() {
 		if tb.Failed() {

@@ -63,6 +63,8 @@ type Event struct {
 	MergeGroup MergeGroup `json:"merge_group,omitzero"`
 	// Repos have no DefaultBranch.
 	Repos []Repo `json:"repos,omitempty"`
+	// FormerName is the "owner/name" that a repository had before it was renamed or transferred.
+	FormerName string `json:"former_name,omitempty"`
 }
 
 // Repo identifies a repository. Its ID survives renames and transfers.

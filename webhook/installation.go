@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -16,6 +17,31 @@ type briefRepo struct {
 	FullName string `json:"full_name"`
 }
 
+// move is what a rename or a transfer has changed.
+type move struct {
+	Repository struct {
+		Name struct {
+			From string `json:"from"`
+		} `json:"name"`
+	} `json:"repository"`
+	Owner struct {
+		From struct {
+			User         account `json:"user"`
+			Organization account `json:"organization"`
+		} `json:"from"`
+	} `json:"owner"`
+}
+
+// formerName returns "" if the delivery does not give a valid one.
+func (m move) formerName(now Repo) string {
+	from := m.Owner.From
+	name := cmp.Or(from.Organization.Login, from.User.Login, now.Owner) + "/" + cmp.Or(m.Repository.Name.From, now.Name)
+	if name == now.FullName() || !fullName.MatchString(name) {
+		return ""
+	}
+	return name
+}
+
 // reduceInstallation turns an event about which repositories the App has into an Event.
 func reduceInstallation(name string, body []byte) (Event, error) {
 	var p struct {
@@ -25,6 +51,7 @@ func reduceInstallation(name string, body []byte) (Event, error) {
 		} `json:"installation"`
 		Sender       account         `json:"sender"`
 		Repository   briefRepo       `json:"repository"`
+		Changes      move            `json:"changes"`
 		Repositories list[briefRepo] `json:"repositories"`
 		Added        list[briefRepo] `json:"repositories_added"`
 		Removed      list[briefRepo] `json:"repositories_removed"`
@@ -57,6 +84,9 @@ func reduceInstallation(name string, body []byte) (Event, error) {
 			return Event{}, fmt.Errorf("the %s event has a repository without an id or a valid name", event.Kind)
 		}
 		event.Repos = append(event.Repos, Repo{ID: repo.ID, Owner: owner, Name: name})
+	}
+	if event.Kind == RepoRenamed || event.Kind == RepoTransferred {
+		event.FormerName = p.Changes.formerName(event.Repos[0])
 	}
 	return event, nil
 }

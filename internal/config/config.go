@@ -55,8 +55,10 @@ type Config struct {
 	Roles *roles.Set
 
 	rules []repositoryRule
-	// ceilingPatterns are those under "repositories" that have a ceiling.
-	ceilingPatterns []string
+	// patterns are the keys under "repositories", and ceilingPatterns those of them that have a ceiling.
+	patterns, ceilingPatterns []string
+	// pins holds the ids that rules give, by name in lower case.
+	pins map[string]int64
 	// name is Path as the operator spelt it.
 	name string
 	// deferred holds, by key, the settings that were skipped because a variable is unset.
@@ -113,6 +115,7 @@ func newReader(name, path string, getenv func(string) string) *reader {
 		Docker:      Docker{KeepBuilt: defaultKeepBuilt},
 		Retention:   defaultRetention(),
 		Credentials: map[string]Credential{},
+		pins:        map[string]int64{},
 		name:        name,
 		deferred:    map[string]roles.Problem{},
 	}}

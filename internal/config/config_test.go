@@ -71,7 +71,7 @@ func TestEverySettingIsRead(t *testing.T) {
 	wantEqual(t, []string{"artifacts.corp"}, c.PrivateHosts)
 	wantEqual(t, []Secret{canary, "old"}, g.WebhookSecrets)
 	wantEqual(t, []string{"/etc/paddock/paddock.yml", "/home/op/data", "/etc/paddock/app.pem"}, c.HiddenPaths()[:3])
-	wantEqual(t, []bool{true, false}, []bool{g.Serves("ACME"), g.Serves("other")})
+	wantEqual(t, []bool{true, false}, []bool{g.Serves("ACME", "other"), g.Serves("other", "other")})
 	wantEqual(t, []bool{true, true, false}, []bool{g.AllowsBot("Renovate[bot]"), g.AllowsBot("dependabot[bot]"), g.AllowsBot("renovate")})
 	key, err := c.Credential("KEY")
 	must(t, err)
@@ -83,7 +83,7 @@ func TestDefaults(t *testing.T) {
 	c := mustParse(t, "# nothing yet\n")
 	wantEqual(t, []string{"127.0.0.1:3000", "/etc/paddock/paddock-data", "4", "changed"},
 		[]string{c.Listen, c.DataDir, fmt.Sprint(c.Workers), string(c.GitHub.ConfigCheck)})
-	wantEqual(t, []bool{true, false}, []bool{c.GitHub.Serves("anyone"), c.GitHub.AllowsBot("any[bot]")})
+	wantEqual(t, []bool{true, false, false}, []bool{c.GitHub.Serves("Acme", "acme"), c.GitHub.Serves("anyone", "acme"), c.GitHub.AllowsBot("any[bot]")})
 }
 
 func TestTheAPIsAddressIsDerived(t *testing.T) {
@@ -112,27 +112,29 @@ func TestVariablesExpandOnlyOutsideRoles(t *testing.T) {
 
 func TestMistakes(t *testing.T) {
 	for text, want := range map[string]string{
-		"\nlisen: x":                               `paddock.yml:2: lisen is an unknown key; did you mean "listen"?`,
-		"version: 2":                               "not a version that this Paddock reads",
-		"listen: 3000":                             "write it like 127.0.0.1:3000",
-		"workers: 1001":                            "is more than 1000",
-		"data_dir: ${YAML}":                        "holds a line break",
-		"ca_file: ${UNSET}":                        "needs ${UNSET}",
-		"public_url: paddock.example.com":          "not a plain http or https URL",
-		"github: {url: https://api.github.com}":    "not the address of GitHub's front page",
-		"github: {url: https://github.com/acme}":   "not the address of GitHub's front page",
-		"github: {url: http://github.com}":         "without TLS",
-		"github: {owners: []}":                     "owners is empty",
-		"github: {owners: acme/widgets}":           "not an account's name",
-		"credentials: {KEY: {value: x}}":           "has no hosts",
-		"credentials: {KEY: {hosts: a.example}}":   "has no value",
-		`credentials: {K: {value: x, hosts: "*"}}`: "send the real value anywhere",
-		"credentials: {GH_TOKEN: {}}":              "a variable that Paddock sets",
-		"roles: {r: {credentials: KEY}}":           "names a credential that is not defined (KEY)",
-		"ceiling: {credentials: KEY}":              "ceiling.credentials names a credential that is not defined",
-		"ceiling: {build: true}":                   "builds are off",
-		`ceiling: {hosts: "${UNSET}"}`:             "needs ${UNSET}",
-		"ceiling: {host: a.example}":               `did you mean "hosts"?`,
+		"\nlisen: x":                                 `paddock.yml:2: lisen is an unknown key; did you mean "listen"?`,
+		"version: 2":                                 "not a version that this Paddock reads",
+		"listen: 3000":                               "write it like 127.0.0.1:3000",
+		"workers: 1001":                              "is more than 1000",
+		"data_dir: ${YAML}":                          "holds a line break",
+		"ca_file: ${UNSET}":                          "needs ${UNSET}",
+		"public_url: paddock.example.com":            "not a plain http or https URL",
+		"github: {url: https://api.github.com}":      "not the address of GitHub's front page",
+		"github: {url: https://github.com/acme}":     "not the address of GitHub's front page",
+		"github: {url: http://github.com}":           "without TLS",
+		"repositories: {'a/*': {id: 1}}":             "is under a pattern",
+		"repositories: {a/b: {id: 1}, a/c: {id: 1}}": "is that of a/b too",
+		"github: {owners: []}":                       "owners is empty",
+		"github: {owners: acme/widgets}":             "not an account's name",
+		"credentials: {KEY: {value: x}}":             "has no hosts",
+		"credentials: {KEY: {hosts: a.example}}":     "has no value",
+		`credentials: {K: {value: x, hosts: "*"}}`:   "send the real value anywhere",
+		"credentials: {GH_TOKEN: {}}":                "a variable that Paddock sets",
+		"roles: {r: {credentials: KEY}}":             "names a credential that is not defined (KEY)",
+		"ceiling: {credentials: KEY}":                "ceiling.credentials names a credential that is not defined",
+		"ceiling: {build: true}":                     "builds are off",
+		`ceiling: {hosts: "${UNSET}"}`:               "needs ${UNSET}",
+		"ceiling: {host: a.example}":                 `did you mean "hosts"?`,
 	} {
 		_, err := parse(text)
 		wantProblem(t, err, want)

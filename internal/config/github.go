@@ -29,7 +29,7 @@ type GitHub struct {
 	// ClientID and ClientSecret sign people in to the session pages.
 	ClientID     string
 	ClientSecret Secret
-	// Owners are the accounts served. If it is empty, all that installed the App are.
+	// Owners are the accounts served. It may hold [AnyOwner]. If it is empty, the App's owner is served.
 	Owners []string
 	// Bots may start sessions. Each name ends in "[bot]".
 	Bots        []string
@@ -49,8 +49,16 @@ const (
 	CheckAlways CheckScope = "always"
 )
 
-// Serves reports whether the account is one that Paddock works for.
-func (g GitHub) Serves(owner string) bool { return len(g.Owners) == 0 || containsFold(g.Owners, owner) }
+// AnyOwner stands for every account that installs the App.
+const AnyOwner = "*"
+
+// Serves reports whether the account is one that Paddock works for. appOwner counts only if there are no Owners.
+func (g GitHub) Serves(owner, appOwner string) bool {
+	if len(g.Owners) == 0 {
+		return strings.EqualFold(owner, appOwner)
+	}
+	return slices.Contains(g.Owners, AnyOwner) || containsFold(g.Owners, owner)
+}
 
 // AllowsBot reports whether the bot with that login may start sessions.
 func (g GitHub) AllowsBot(login string) bool { return containsFold(g.Bots, login) }
@@ -130,19 +138,23 @@ func readSiteURL(v yamldoc.Value) string {
 
 var login = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\w[\w-]{0,99}$`) })
 
-func readLogin(v yamldoc.Value, suffix string) (string, bool) {
+func readBot(v yamldoc.Value) (string, bool) {
+	const suffix = "[bot]"
 	return yamldoc.As(v, "an account's name", "write the name alone, as it is in the account's URL", func(word string) (string, bool) {
 		name := strings.TrimSuffix(strings.TrimPrefix(word, "@"), suffix)
 		return name + suffix, login().MatchString(name)
 	})
 }
 
-func readBot(v yamldoc.Value) (string, bool) { return readLogin(v, "[bot]") }
-
-// readOwners refuses an empty list, which could mean nobody and would mean everybody.
+// readOwners refuses an empty list, which could mean nobody and would mean the App's owner.
 func readOwners(v yamldoc.Value) []string {
 	if len(v.Items()) == 0 {
-		v.Fail("is empty", "list the accounts to serve, or remove it to serve all that install the App")
+		v.Fail("is empty", `list the accounts to serve, write "*" for all that install the App, or remove it to serve the App's owner`)
 	}
-	return yamldoc.List(v, func(v yamldoc.Value) (string, bool) { return readLogin(v, "") })
+	return yamldoc.List(v, func(v yamldoc.Value) (string, bool) {
+		return yamldoc.As(v, "an account's name", `write the name alone, as it is in the account's URL, or "*" for any`, func(word string) (string, bool) {
+			name := strings.TrimPrefix(word, "@")
+			return name, word == AnyOwner || login().MatchString(name)
+		})
+	})
 }

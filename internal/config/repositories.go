@@ -3,7 +3,9 @@ package config
 import (
 	"cmp"
 	"maps"
+	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/paddock-app/paddock/internal/yamldoc"
 	"github.com/paddock-app/paddock/roles"
@@ -62,8 +64,42 @@ func (c *Config) For(repository string) *Config {
 	return &own
 }
 
-// Serves reports whether Paddock works in the repository that [Config.For] was given, which has that owner.
-func (c *Config) Serves(owner string) bool { return c.GitHub.Serves(owner) && !c.Repository.Unenrolled }
+// SameRules reports whether two names get the same settings, roles and credentials.
+func (c *Config) SameRules(a, b string) bool { return reflect.DeepEqual(c.For(a), c.For(b)) }
+
+// Lists reports whether a rule or a credential spells the name out, and does not just match it.
+func (c *Config) Lists(repository string) bool {
+	patterns := slices.Clone(c.patterns)
+	for _, credential := range c.Credentials {
+		patterns = append(patterns, credential.repositories...)
+	}
+	return containsFold(patterns, repository)
+}
+
+// PinnedID returns the id that a rule gives the name, or zero.
+func (c *Config) PinnedID(repository string) int64 { return c.pins[strings.ToLower(repository)] }
+
+// PinnedName returns the name to which a rule gives the id, or "".
+func (c *Config) PinnedName(id int64) string {
+	for name, pinned := range c.pins {
+		if pinned == id {
+			return name
+		}
+	}
+	return ""
+}
+
+func (r *reader) readPin(name string, v yamldoc.Value) {
+	switch id, ok := v.Count(); {
+	case !ok:
+	case strings.Contains(name, "*"):
+		v.Fail("is under a pattern, which can match many repositories", "give the repository a rule under its own name")
+	case r.config.PinnedName(id) != "":
+		v.Fail("is that of "+r.config.PinnedName(id)+" too", "keep it under the repository's present name")
+	default:
+		r.config.pins[strings.ToLower(name)] = id
+	}
+}
 
 // Ceilings returns the general ceiling, and then the one that applies under each pattern of "repositories".
 func (c *Config) Ceilings() []roles.Ceiling {
@@ -77,8 +113,10 @@ func (c *Config) Ceilings() []roles.Ceiling {
 func (r *reader) readRepositories(v yamldoc.Value) {
 	for _, entry := range v.Fields() {
 		entry.CheckRepositoryKey()
+		r.config.patterns = append(r.config.patterns, entry.Key)
 		add := func(apply func(*Config)) { r.config.rules = append(r.config.rules, repositoryRule{entry.Key, apply}) }
 		entry.Read(yamldoc.Readers{
+			"id": func(v yamldoc.Value) { r.readPin(entry.Key, v) },
 			"enrolled": func(v yamldoc.Value) {
 				enrolled, _ := v.Bool()
 				add(func(c *Config) { c.Repository.Unenrolled = !enrolled })

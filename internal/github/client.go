@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"os"
 	"sync"
+	"time"
 
 	"github.com/bradleyfalzon/ghinstallation/v2"
 	"github.com/google/go-github/v66/github"
@@ -52,9 +53,11 @@ type Client struct {
 	// asApp speaks as the App itself, not for an installation.
 	asApp *github.Client
 
-	mu     sync.Mutex
-	login  string
-	userID int64
+	mu         sync.Mutex
+	login      string
+	userID     int64
+	owner      string
+	ownerAsked time.Time
 }
 
 // New checks cfg and returns its Client. It makes no request.

@@ -15,6 +15,10 @@ import (
 // Registration is the App as GitHub has it now. go-github's types have a field for each permission,
 // and would drop one that they do not know.
 type Registration struct {
+	// Owner has no Login if an enterprise owns the App.
+	Owner struct {
+		Login string `json:"login"`
+	} `json:"owner"`
 	Slug        string             `json:"slug"`
 	URL         string             `json:"html_url"`
 	ClientID    string             `json:"client_id"`
@@ -29,6 +33,25 @@ func (c *Client) Registration(ctx context.Context) (app Registration, now time.T
 		now, _ = http.ParseTime(resp.Header.Get("Date")) // it stays zero without one
 	}
 	return app, now, err
+}
+
+// Owner returns the login of the App's owner, as it was at most maxAge ago. An account can be renamed
+// and an App transferred, after which the login may pass to anybody.
+func (c *Client) Owner(ctx context.Context, maxAge time.Duration) (string, error) {
+	c.mu.Lock()
+	owner, asked := c.owner, c.ownerAsked
+	c.mu.Unlock()
+	if time.Since(asked) < maxAge {
+		return owner, nil
+	}
+	app, _, err := c.Registration(ctx)
+	if err != nil {
+		return "", fmt.Errorf("look up the App's owner: %w", err)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.owner, c.ownerAsked = app.Owner.Login, time.Now()
+	return c.owner, nil
 }
 
 // Installation is the App's presence on one account.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/jobs/dispatch"
+	"github.com/paddock-app/paddock/internal/jobs/enrolment"
 	"github.com/paddock-app/paddock/internal/jobs/publish"
 	"github.com/paddock-app/paddock/internal/jobs/session"
 )
@@ -28,13 +29,14 @@ func (s *Service) applyConfig(cfg *config.Config) (err error) {
 	// Earlier secrets stay in the set: running sessions still use them.
 	secrets := s.log.secrets
 	cfg.AddSecretsTo(secrets)
+	enrolled := &enrolment.Checker{Config: cfg, GitHub: s.github, Store: s.store}
 	c := &components{
 		config:     cfg,
-		dispatcher: &dispatch.Dispatcher{Settings: dispatchSettings(cfg), GitHub: s.github, Store: s.store},
+		dispatcher: &dispatch.Dispatcher{Settings: dispatchSettings(cfg), GitHub: s.github, Store: s.store, Enrolment: enrolled},
 		publisher:  &publish.Publisher{Settings: publishSettings(cfg), GitHub: s.github, Store: s.store, Secrets: secrets, Machine: s.machine},
 	}
 	c.sessions = &session.Worker{
-		Settings: sessionSettings(cfg), GitHub: s.github, Store: s.store, Secrets: secrets, Reports: c.publisher, Machine: s.machine,
+		Settings: sessionSettings(cfg), GitHub: s.github, Store: s.store, Enrolment: enrolled, Secrets: secrets, Reports: c.publisher, Machine: s.machine,
 	}
 	if c.routes, err = s.routes(c); err == nil {
 		s.components.Store(c)

@@ -17,7 +17,7 @@ func dispatchSettings(cfg *config.Config) dispatch.Settings {
 		For: func(repo webhook.Repo) dispatch.RepoSettings {
 			own := cfg.For(repo.FullName())
 			return dispatch.RepoSettings{
-				OwnerServed: own.GitHub.Serves(repo.Owner), Rules: own.Repository, AllowsBot: own.GitHub.AllowsBot,
+				Rules: own.Repository, AllowsBot: own.GitHub.AllowsBot,
 				Roles: own.Roles, AlwaysCheckConfig: own.GitHub.ConfigCheck == config.CheckAlways,
 			}
 		},
@@ -31,7 +31,7 @@ func sessionSettings(cfg *config.Config) session.Settings {
 		For: func(repo webhook.Repo) session.RepoSettings {
 			own := cfg.For(repo.FullName())
 			return session.RepoSettings{
-				Served: own.Serves(repo.Owner), Roles: own.Roles, Budgets: own.Budgets, DayBudget: own.Repository.Day,
+				Roles: own.Roles, Budgets: own.Budgets, DayBudget: own.Repository.Day,
 				MayReadPrivate: own.Repository.MayReadPrivate, Runner: runner.New(runner.SettingsFrom(own)),
 			}
 		},

@@ -27,7 +27,7 @@ func TestSessionStoredInTheFirstFormatGoesOn(t *testing.T) {
 			must(t, err)
 			_, err = old.db.ExecContext(ctx, `
 				INSERT INTO sessions (id, installation, repo_id, repo, number, role, mode, state, ready_at, created_at, chain, issue, request)
-				VALUES ('old', 1, 7, 'acme/widgets', 3, 'fix', 'none', 'queued', 1, 1, 'old', 3,
+				VALUES ('old', 1, 7, 'Acme/widgets', 3, 'fix', 'none', 'queued', 1, 1, 'old', 3,
 				        '{"trigger": {"repo": {"id": 7}, "subject": {"number": 3, "title": "Mend it"}}, "role": {"name": "fix"}}')`)
 			must(t, err)
 			must(t, old.close())
@@ -35,6 +35,10 @@ func TestSessionStoredInTheFirstFormatGoesOn(t *testing.T) {
 			s, err := Open(ctx, dir, url)
 			must(t, err)
 			defer s.Close()
+			names, err := s.Repos.Names(ctx, 7, "")
+			if want := (RepoName{RepoID: 7, Name: "acme/widgets", State: NameAccepted}); err != nil || len(names) != 1 || names[0] != want {
+				t.Errorf("the repository's names are %v, %v", names, err)
+			}
 			finish(t, s, "old", func(lease *Lease) { lease.Session.Outcome = roles.Done })
 			got, err := s.Sessions.Get(ctx, "old")
 			if err != nil || got.Outcome != roles.Done || got.Subject.Title != "Mend it" || got.Slot() != (record.Slot{RepoID: 7, Number: 3, Role: "fix"}) {

@@ -79,6 +79,7 @@ func (s *stage) startHub(p plan, fail func(error)) error {
 	}
 	s.onClose(func() error { s.gitHub.Close(); return nil })
 	s.repo = s.gitHub.CreateRepo(repoName, files)
+	s.gitHub.GiveAppTo(s.repo)
 	s.repo.AddUser(maintainer, fakehub.Write)
 	return p.writeOperatorFile(s.configPath(), s.gitHub)
 }

@@ -151,13 +151,16 @@ func checkInstallations(ctx context.Context, client *github.Client, app github.R
 	const check = "installation"
 	install := app.URL + "/installations/new"
 	var findings []Finding
-	var served, working []string
+	var served, working, ignored []string
 	for in, err := range client.Installations(ctx) {
 		if err != nil {
 			return append(findings, fail(check, "they cannot be listed: %s", record.Explain(err)).fix("try again"))
 		}
 		owner, pending := in.Account.Login, lacking(in.Permissions, app.Permissions)
-		if !g.Serves(owner) {
+		if !g.Serves(owner, app.Owner.Login) {
+			if len(g.Owners) == 0 {
+				ignored = append(ignored, owner)
+			}
 			continue
 		}
 		served = append(served, strings.ToLower(owner))
@@ -173,8 +176,12 @@ func checkInstallations(ctx context.Context, client *github.Client, app github.R
 	if len(working) > 0 {
 		findings = append(findings, good(check, "the App is installed on %s", strings.Join(working, ", ")))
 	}
+	if len(ignored) > 0 {
+		findings = append(findings, warn(check, "only the App's owner is served, and not %s", strings.Join(ignored, ", ")).
+			fix("list the accounts to serve in github.owners"))
+	}
 	for _, owner := range g.Owners {
-		if !slices.Contains(served, strings.ToLower(owner)) {
+		if owner != config.AnyOwner && !slices.Contains(served, strings.ToLower(owner)) {
 			findings = append(findings, warn(check, "the App is not installed on %s yet", owner).fix("install it at %s", install))
 		}
 	}

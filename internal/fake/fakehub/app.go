@@ -52,6 +52,12 @@ func (h *Hub) EditApp(edit func(*App)) {
 	edit(&h.app)
 }
 
+// GiveAppTo makes the owner of a repository the App's owner too, as it usually is.
+func (h *Hub) GiveAppTo(r *Repo) {
+	defer h.change()()
+	h.app.Owner = r.owner.login
+}
+
 // eventPermission returns the permission without which an App cannot hear of an event, or "" for an unknown event.
 func eventPermission(event string) string {
 	return map[string]string{

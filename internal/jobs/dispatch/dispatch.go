@@ -12,6 +12,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/paddock-app/paddock/internal/github"
+	"github.com/paddock-app/paddock/internal/jobs/enrolment"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/webhook"
@@ -19,9 +20,10 @@ import (
 
 // Dispatcher acts on events. It is safe for concurrent use.
 type Dispatcher struct {
-	Settings Settings
-	GitHub   *github.Client
-	Store    *store.Store
+	Settings  Settings
+	GitHub    *github.Client
+	Store     *store.Store
+	Enrolment *enrolment.Checker
 }
 
 // job is the work on one event, in one repository.
@@ -35,22 +37,29 @@ type job struct {
 	added []record.Waiting
 }
 
-// inRepo calls do with a job in a repository, if it is served. It returns only errors that are worth another try.
-func (d *Dispatcher) inRepo(ctx context.Context, installation int64, repo webhook.Repo, delivery string, do func(context.Context, *job) error) error {
-	log := zerolog.Ctx(ctx).With().Str("delivery", delivery).Str("repo", repo.FullName()).Logger()
+// inRepo calls do with a job in an event's repository, if it is served. It returns only errors that are worth another try.
+func (d *Dispatcher) inRepo(ctx context.Context, event webhook.Event, do func(context.Context, *job) error) error {
+	log := zerolog.Ctx(ctx).With().Str("delivery", event.Delivery).Str("repo", event.Repo.FullName()).Logger()
 	ctx = log.WithContext(ctx)
-	settings := d.Settings.For(repo)
-	if !settings.OwnerServed {
-		log.Info().Msg("ignored: the account is not in github.owners")
-		return nil
+	status, err := d.Enrolment.Check(ctx, event.Installation, event.Repo)
+	if err == nil && status.Renamed {
+		err = d.follow(ctx, event.Installation, status)
 	}
-	if settings.Rules.Unenrolled {
-		log.Info().Msg("ignored: the repository is not enrolled")
-		return nil
+	if err != nil {
+		return err
 	}
-	j := &job{settings: settings, store: d.Store, delivery: delivery, repo: d.GitHub.Repo(installation, repo, github.ServicePermissions())}
+	if status.Refusal != "" {
+		if logRefusal(ctx, status); !status.Held {
+			return nil
+		}
+		do = func(ctx context.Context, j *job) error { return j.explainHold(ctx, event, status.Refusal) }
+	}
+	j := &job{
+		settings: d.Settings.For(status.Repo), store: d.Store, delivery: event.Delivery,
+		repo: d.GitHub.Repo(event.Installation, status.Repo, github.ServicePermissions()),
+	}
 	defer j.repo.Close(ctx)
-	err := do(ctx, j)
+	err = do(ctx, j)
 	if !github.Permanent(err) {
 		return err
 	}
@@ -74,7 +83,8 @@ func (d *Dispatcher) Dispatch(ctx context.Context, event webhook.Event) error {
 	if event.Repo.ID == 0 {
 		return d.installationChanged(ctx, event)
 	}
-	return d.inRepo(ctx, event.Installation, event.Repo, event.Delivery, func(ctx context.Context, j *job) error {
+	return d.inRepo(ctx, event, func(ctx context.Context, j *job) error {
+		event.Repo = j.repo.Repo // The event's name for it may be out of date.
 		switch event.Kind {
 		case webhook.IssueClosed, webhook.IssueDeleted, webhook.IssueTransferred, webhook.IssueUnlabeled,
 			webhook.PullClosed, webhook.PullUnlabeled:
@@ -111,7 +121,7 @@ func (d *Dispatcher) FollowUp(ctx context.Context, slot record.Slot) error {
 	}
 	last := waiting[len(waiting)-1]
 	resumed := false
-	err = d.inRepo(ctx, last.Installation, last.Repo, last.Delivery, func(ctx context.Context, j *job) error {
+	err = d.inRepo(ctx, webhook.Event{Delivery: last.Delivery, Installation: last.Installation, Repo: last.Repo}, func(ctx context.Context, j *job) error {
 		err := j.resume(ctx, slot)
 		resumed = err == nil
 		return err

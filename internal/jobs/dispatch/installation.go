@@ -3,11 +3,9 @@ package dispatch
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/rs/zerolog"
 
-	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/tokens"
 	"github.com/paddock-app/paddock/webhook"
@@ -20,9 +18,11 @@ func (d *Dispatcher) installationChanged(ctx context.Context, event webhook.Even
 	zerolog.Ctx(ctx).Info().Str("event", string(event.Kind)).Int("repositories", len(event.Repos)).Msg("the installation changed")
 	switch event.Kind {
 	case webhook.Installed, webhook.ReposAdded:
-		event.Repos = slices.DeleteFunc(event.Repos, func(repo webhook.Repo) bool { return !d.serves(repo) })
-		return d.Store.Repos.CreateLabels(ctx, event)
+		return d.reposAdded(ctx, event)
 	case webhook.RepoRenamed, webhook.RepoTransferred:
+		if err := d.Enrolment.Moved(ctx, event.Repos[0], event.FormerName); err != nil {
+			return err
+		}
 		repo, found, err := d.relocate(ctx, event.Installation, event.Repos[0].ID)
 		if found && err == nil {
 			zerolog.Ctx(ctx).Info().Str("repo", repo.FullName()).Msg("the repository's records have its present name")
@@ -35,9 +35,20 @@ func (d *Dispatcher) installationChanged(ctx context.Context, event webhook.Even
 	}
 }
 
-func (d *Dispatcher) serves(repo webhook.Repo) bool {
-	settings := d.Settings.For(repo)
-	return settings.OwnerServed && !settings.Rules.Unenrolled
+// reposAdded has the repositories that are served given their labels.
+func (d *Dispatcher) reposAdded(ctx context.Context, event webhook.Event) error {
+	var served []webhook.Repo
+	for _, repo := range event.Repos {
+		status, err := d.Enrolment.Check(ctx, event.Installation, repo)
+		if err != nil {
+			return err
+		}
+		if status.Refusal == "" {
+			served = append(served, repo)
+		}
+	}
+	event.Repos = served
+	return d.Store.Repos.CreateLabels(ctx, event)
 }
 
 // reposRemoved ends the work in the repositories that an event has put out of reach. Unless that is only a
@@ -112,26 +123,4 @@ func (d *Dispatcher) stopAll(ctx context.Context, repoID int64, reason string, m
 		}
 	}
 	return errors.Join(errs...)
-}
-
-// relocate brings a repository's records up to its present name and installation. It reports false
-// for one that the installation no longer has, or that is not served.
-func (d *Dispatcher) relocate(ctx context.Context, installation, repoID int64) (repo webhook.Repo, found bool, err error) {
-	repo, err = d.GitHub.Find(ctx, installation, repoID)
-	if outOfReach(err) || github.Permanent(err) {
-		zerolog.Ctx(ctx).Info().Err(err).Int64("repo_id", repoID).Msg("ignored: the repository has moved on")
-		return repo, false, nil
-	}
-	if err != nil {
-		return repo, false, err
-	}
-	if !d.serves(repo) {
-		return repo, false, d.stopAll(ctx, repoID, "Paddock does not serve the repository under its new name", func(record.Trigger) bool { return true })
-	}
-	// What one owner's people asked for does not go on under another owner.
-	err = d.stopAll(ctx, repoID, record.ReasonTransferred, func(t record.Trigger) bool { return t.Transferred(installation, repo) })
-	if err == nil {
-		err = d.Store.Repos.Relocate(ctx, installation, repo)
-	}
-	return repo, true, err
 }

@@ -47,7 +47,8 @@ func (d *Dispatcher) CreateLabels(ctx context.Context, event webhook.Event) erro
 	if !found {
 		return nil
 	}
-	return d.inRepo(ctx, installation, repo, event.Delivery, func(ctx context.Context, j *job) error {
+	event.Repo = repo
+	return d.inRepo(ctx, event, func(ctx context.Context, j *job) error {
 		taken, err := j.labelNames(ctx)
 		if err != nil {
 			return err

@@ -40,7 +40,7 @@ func (d *Dispatcher) Rerun(ctx context.Context, session *record.Session, sender 
 func (d *Dispatcher) checkSender(ctx context.Context, session *record.Session, sender webhook.Account) (refusal string, err error) {
 	// This is the answer if inRepo skips the repository, or GitHub refuses the check.
 	refusal = "Paddock no longer serves " + session.Repo.FullName() + ", or cannot reach it"
-	err = d.inRepo(ctx, session.Installation, session.Repo, "page", func(ctx context.Context, j *job) error {
+	err = d.inRepo(ctx, webhook.Event{Delivery: "page", Installation: session.Installation, Repo: session.Repo}, func(ctx context.Context, j *job) error {
 		permission, err := j.authorise(ctx, sender)
 		if err == nil {
 			refusal = permission.refusal

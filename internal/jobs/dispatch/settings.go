@@ -18,9 +18,7 @@ type Settings struct {
 
 // RepoSettings are the operator's settings for one repository.
 type RepoSettings struct {
-	// OwnerServed says that github.owners allows the repository's account.
-	OwnerServed bool
-	Rules       config.Repository
+	Rules config.Repository
 	// AllowsBot reports whether the bot with a login may start sessions.
 	AllowsBot func(login string) bool
 	// Roles are the operator's, without the organisation's or the repository's file.

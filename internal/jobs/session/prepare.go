@@ -77,7 +77,10 @@ func (p preparer) prepare(ctx context.Context) (*turn, error) {
 // the repository has taken away meanwhile must not come back through the queue.
 func (p preparer) refreshRole(ctx context.Context) error {
 	s := p.lease.Session
-	if !p.settings.Served {
+	switch served, err := p.worker.Enrolment.Serves(ctx, s.Installation, s.Repo); {
+	case err != nil:
+		return err
+	case !served:
 		return record.Errorf(record.Cancelled, notServed)
 	}
 	if !p.lease.Waited() {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/paddock-app/paddock/internal/confine/secret"
 	"github.com/paddock-app/paddock/internal/github"
+	"github.com/paddock-app/paddock/internal/jobs/enrolment"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/sandbox"
@@ -31,11 +32,12 @@ type Reports interface {
 
 // Worker runs sessions on this machine. It is safe for concurrent use.
 type Worker struct {
-	Settings Settings
-	GitHub   *github.Client
-	Store    *store.Store
-	Reports  Reports
-	Machine  record.Machine
+	Settings  Settings
+	GitHub    *github.Client
+	Store     *store.Store
+	Enrolment *enrolment.Checker
+	Reports   Reports
+	Machine   record.Machine
 	// Secrets are the service's own, which no session's output or work may contain.
 	Secrets *secret.Set
 }

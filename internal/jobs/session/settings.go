@@ -24,7 +24,6 @@ type Settings struct {
 
 // RepoSettings are the operator's settings for one repository.
 type RepoSettings struct {
-	Served bool
 	// Roles are the operator's, with the ceiling.
 	Roles   *roles.Set
 	Budgets config.Budgets

@@ -83,7 +83,10 @@ func (w *Worker) reclaim(ctx context.Context, session *record.Session) error {
 
 // whyUnwanted returns what would have cancelled the session, had it been running all along.
 func (w *Worker) whyUnwanted(ctx context.Context, session *record.Session) (string, error) {
-	if !w.Settings.For(session.Repo).Served {
+	switch served, err := w.Enrolment.Serves(ctx, session.Installation, session.Repo); {
+	case err != nil:
+		return "", err
+	case !served:
 		return notServed, nil
 	}
 	later, err := w.Store.Sessions.Successor(ctx, session)
