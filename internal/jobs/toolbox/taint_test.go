@@ -45,8 +45,7 @@ func TestWhatTaints(t *testing.T) {
 	repo.Commit("ann", "topic", "Change", fakehub.Files{"b": "\n"})
 	pull := repo.OpenPull("ann", fakehub.NewPull{Title: "Topic", Head: "topic"})
 	repo.Review("eve", pull, "COMMENT", "Nice.")
-	repo.RunCI("topic", fakehub.Job{Name: "test", Conclusion: "failure", Log: "no"})
-	job := repo.Checks()[0].ID
+	job := repo.RunCI("topic", fakehub.Job{Name: "test", Conclusion: "failure", Log: "no"})[0]
 	fork := repo.Fork("eve")
 	fork.Commit("eve", "idea", "Change", fakehub.Files{"c": "\n"})
 	forked := repo.OpenPull("ann", fakehub.NewPull{Title: "Idea", Head: "idea", From: fork})
