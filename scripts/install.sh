@@ -29,6 +29,18 @@ system_packages() {
 		apt-get install -qq -y --no-install-recommends -o DPkg::Lock::Timeout=120 "${missing[@]}" >/dev/null
 }
 
+# Debian starts a PgBouncer and enables it at boot. The tests start their own.
+pgbouncer_without_service() {
+	! have pgbouncer || return 0
+	system_packages pgbouncer:pgbouncer
+	if [ -d /run/systemd/system ]; then
+		as_root systemctl disable --quiet --now pgbouncer.service
+	else
+		as_root invoke-rc.d --quiet pgbouncer stop
+		as_root update-rc.d pgbouncer disable
+	fi
+}
+
 golangci_lint() {
 	local dir=$tools/lint
 	[ "$(cat "$dir/installed" 2>/dev/null)" != "$golangci_lint_version" ] || return 0
@@ -80,6 +92,7 @@ test)
 	engine_answers || system_packages dockerd:docker.io ip:iproute2
 	# Debian keeps the server's programs off PATH. The tests start a private one: see internal/fake/testenv.
 	compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || system_packages initdb:postgresql
+	pgbouncer_without_service
 	npm_tools
 	;;
 *) die "usage: $0 build|demo|lint|quick|test" ;;

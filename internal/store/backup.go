@@ -15,6 +15,9 @@ func (s *Store) Backup(ctx context.Context, path string) error {
 	if s.dialect != goose.DialectSQLite3 {
 		return errors.New("the store is in Postgres; back it up with pg_dump, as docs/operating.md shows")
 	}
+	if err := requireAbsent(path); err != nil {
+		return err
+	}
 	if err := s.Verify(ctx); err != nil { // The copy could lack rows, and would pass for a backup.
 		return err
 	}
@@ -34,9 +37,28 @@ func (s *Store) Backup(ctx context.Context, path string) error {
 	if err := draft.Sync(); err != nil {
 		return err
 	}
-	// Unlike a rename, a link refuses to replace an earlier backup.
-	if err = os.Link(draft.Name(), path); errors.Is(err, os.ErrExist) {
-		return errors.New(path + " exists; name a new file")
+	return moveToNew(draft.Name(), path)
+}
+
+// moveToNew gives a draft its name, and replaces nothing. A link would do that in one step, but exFAT
+// and mounted buckets have none.
+func moveToNew(draft, path string) error {
+	if os.Link(draft, path) == nil {
+		return nil
 	}
-	return err
+	if err := requireAbsent(path); err != nil {
+		return err
+	}
+	return os.Rename(draft, path)
+}
+
+func requireAbsent(path string) error {
+	switch _, err := os.Lstat(path); {
+	case err == nil:
+		return errors.New(path + " exists; name a new file")
+	case errors.Is(err, os.ErrNotExist):
+		return nil
+	default:
+		return err
+	}
 }

@@ -20,6 +20,10 @@ const (
 	// maxConnections is per process. A worker has one more, on which it listens.
 	maxConnections = 8
 	connectTime    = 10 * time.Second
+	// connectionLife bounds how long a connection that only reads can stay with a server that has been replaced.
+	connectionLife = 30 * time.Minute
+	// schemaWait is how long a process waits for another to migrate the tables.
+	schemaWait = time.Minute
 
 	// The keys of the advisory locks: "padd" in ASCII, and a number.
 	schemaLock  = "1885430884, 1"
@@ -41,6 +45,7 @@ func openPostgres(ctx context.Context, url string) (database, error) {
 	conn := config.ConnConfig
 	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, connectTime)
 	conn.RuntimeParams["application_name"] = cmp.Or(conn.RuntimeParams["application_name"], "paddock")
+	followPrimary(&conn.Config, url)
 	config.MinConns, config.MaxConns = 0, 1
 	listeners, err := pgxpool.NewWithConfig(context.WithoutCancel(ctx), config)
 	if err != nil {
@@ -54,12 +59,13 @@ func openPostgres(ctx context.Context, url string) (database, error) {
 	db.SetMaxOpenConns(maxConnections)
 	db.SetMaxIdleConns(maxConnections)
 	db.SetConnMaxIdleTime(5 * time.Minute)
+	db.SetConnMaxLifetime(connectionLife)
 	return database{
 		db: db, driver: riverdatabasesql.NewWithPgxListener(db, listeners), dialect: goose.DialectPostgres,
 		integrity:   postgresTables{db},
 		lockWriters: `SELECT pg_advisory_xact_lock(` + writersLock + `)`,
 		selectClock: `SELECT clock_timestamp()`,
-		lockSchema:  func(ctx context.Context) (func(), error) { return lockPostgresSchema(ctx, conn) },
+		lockSchema:  func(ctx context.Context) (func(), error) { return lockPostgresSchema(ctx, conn, schemaWait) },
 		close: func() error {
 			listeners.Close()
 			return db.Close()
@@ -74,20 +80,6 @@ func sendArraysAsText(types *pgtype.Map) {
 		array, _ := types.TypeForName(name)
 		types.RegisterType(&pgtype.Type{Name: name, OID: array.OID, Codec: &pgtype.TextFormatOnlyCodec{Codec: array.Codec}})
 	}
-}
-
-// lockPostgresSchema takes a lock that lasts as long as a connection of its own.
-func lockPostgresSchema(ctx context.Context, config *pgx.ConnConfig) (unlock func(), err error) {
-	conn, err := pgx.ConnectConfig(ctx, config)
-	if err != nil {
-		return nil, err
-	}
-	unlock = func() { _ = conn.Close(context.WithoutCancel(ctx)) }
-	if _, err := conn.Exec(ctx, `SELECT pg_advisory_lock(`+schemaLock+`)`); err != nil {
-		unlock()
-		return nil, err
-	}
-	return unlock, nil
 }
 
 // postgresTables finds damage by reading every page of the store's tables. Postgres has no check of its

@@ -12,20 +12,35 @@ import (
 // restore is called.
 func CutOffPostgres(tb testing.TB, database string) (restore func()) {
 	tb.Helper()
+	return alterDatabase(tb, database, "ALLOW_CONNECTIONS false", "ALLOW_CONNECTIONS true")
+}
+
+// DemotePostgres ends the connections to a database that [Postgres] gave. Those that are made before
+// restore is called stay read-only, as do those to a former primary.
+func DemotePostgres(tb testing.TB, database string) (restore func()) {
+	tb.Helper()
+	return alterDatabase(tb, database, "SET default_transaction_read_only = on", "RESET default_transaction_read_only")
+}
+
+func alterDatabase(tb testing.TB, database, change, undo string) (restore func()) {
 	server, _ := postgresOnce()
-	address, err := url.Parse(database)
-	if err != nil {
-		tb.Fatal(err)
-	}
-	name := path.Base(address.Path)
+	name := databaseName(tb, database)
 	run := func(statement string) {
 		if err := server.exec(statement); err != nil {
 			tb.Fatal(err)
 		}
 	}
-	run("ALTER DATABASE " + name + " ALLOW_CONNECTIONS false")
+	run("ALTER DATABASE " + name + " " + change)
 	run("SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE datname = '" + name + "'")
-	return func() { run("ALTER DATABASE " + name + " ALLOW_CONNECTIONS true") }
+	return func() { run("ALTER DATABASE " + name + " " + undo) }
+}
+
+func databaseName(tb testing.TB, database string) string {
+	address, err := url.Parse(database)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return path.Base(address.Path)
 }
 
 // HoldLock runs a statement that begins a transaction and takes a lock, on a connection of its own. The
