@@ -50,14 +50,18 @@ func newToolHandler(h *Handler, granted []string, backend Backend) (http.Handler
 		}
 	}
 	return sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{
-		Stateless: true, JSONResponse: true,
+		Stateless: true, JSONResponse: true, PropagateRequestCancellation: true,
 		MaxRequestBodyBytes: -1, // The message has been read, within the limit.
 	}), nil
 }
 
-// confine makes Close end a tool's work and wait for it. The SDK lets that outlive its request.
+// confine makes Close end a tool's work and wait for it. A request that is cancelled ends a read, but not
+// a write, which is better whole than half made.
 func (h *Handler) confine(next sdk.MethodHandler) sdk.MethodHandler {
 	return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
+		if call, ok := req.(*sdk.CallToolRequest); ok && isWrite(call.Params.Name) {
+			ctx = context.WithoutCancel(ctx)
+		}
 		ctx, end, err := h.begin(ctx)
 		if err != nil {
 			return nil, err

@@ -215,7 +215,9 @@ func (p *process) call(ctx context.Context, req *jsonrpc.Request, aside func(jso
 		case <-p.ctx.Done():
 			return nil, context.Cause(p.ctx)
 		case <-x.ctx.Done():
-			p.offer(&jsonrpc.Request{Method: methodCancelled, Params: encode(object{"requestId": encode(x.id.Raw())})})
+			if req.Method != methodDiscover { // An older server expects no notification before its handshake.
+				p.offer(cancellation(x.id))
+			}
 			return nil, context.Cause(x.ctx)
 		}
 	}

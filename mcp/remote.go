@@ -17,7 +17,11 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 )
 
-const sessionHeader = "Mcp-Session-Id"
+const (
+	sessionHeader = "Mcp-Session-Id"
+	// cancelTime bounds the sending of a cancellation, for which the agent's error waits.
+	cancelTime = 5 * time.Second
+)
 
 // Remote is a server that speaks streamable HTTP.
 type Remote struct {
@@ -44,7 +48,6 @@ func (s *relay) serve(w http.ResponseWriter, r *http.Request, msg jsonrpc.Messag
 	}
 	ctx, cancel := context.WithCancelCause(r.Context())
 	defer cancel(nil)
-	r = r.WithContext(ctx)
 	timer := newCallTimer(s.server, s.Timeout, cancel)
 	defer timer.stop()
 
@@ -56,15 +59,33 @@ func (s *relay) serve(w http.ResponseWriter, r *http.Request, msg jsonrpc.Messag
 		}
 	}
 	out := &stream{w: w}
-	err := s.exchange(out, r, msg, timer)
+	err := s.exchange(out, r.WithContext(ctx), msg, timer)
 	if err == nil {
 		return
 	}
 	err = cmp.Or(context.Cause(ctx), err)
+	if ctx.Err() != nil || out.open {
+		s.cancelCall(r, msg)
+	}
 	if !out.open {
 		fail(w, msg, http.StatusBadGateway, err)
 	} else if req, ok := msg.(*jsonrpc.Request); ok {
 		out.send(failure(req.ID, err))
+	}
+}
+
+// cancelCall tells the server to stop a call that the agent is about to see fail, and may repeat. Before
+// protocol 2026-07-28, whose requests have Mcp-Method, hanging up does not. An agent that has hung up itself
+// may come back for the answer, so then nothing is sent.
+func (s *relay) cancelCall(r *http.Request, msg jsonrpc.Message) {
+	req, ok := msg.(*jsonrpc.Request)
+	if !ok || !req.IsCall() || req.Method == methodInitialize || r.Header.Get("Mcp-Method") != "" {
+		return
+	}
+	ctx, stop := context.WithTimeout(r.Context(), cancelTime)
+	defer stop()
+	if resp, err := s.forward(r.WithContext(ctx), cancellation(req.ID)); err == nil {
+		resp.Body.Close()
 	}
 }
 

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -16,6 +17,8 @@ const (
 	maxQueued = 16
 	// maxBacklog bounds the messages that wait for the agent to open a stream.
 	maxBacklog = 16
+	// discoverShare divides the timeout into the wait for server/discover: two seconds by default.
+	discoverShare = 25
 )
 
 // Stdio is a server that speaks on its standard streams. It is started on first use, and again after
@@ -143,9 +146,25 @@ func (b *bridge) call(ctx context.Context, req *jsonrpc.Request, aside func(json
 	if initResponse != nil {
 		return initResponse, nil
 	}
+	if req.Method == methodDiscover {
+		return b.discover(ctx, p, req)
+	}
 	resp, err := p.call(ctx, req, aside)
 	if _, timedOut := errors.AsType[timeoutError](err); timedOut {
 		b.handler.work.Go(func() { b.stopIfStuck(p) })
+	}
+	return resp, err
+}
+
+// discover answers for an older server, which may ignore a method that it does not know. The client then
+// goes on to the handshake.
+func (b *bridge) discover(ctx context.Context, p *process, req *jsonrpc.Request) (*jsonrpc.Response, error) {
+	silent := &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "paddock: the server " + b.server + " did not answer " + methodDiscover}
+	ctx, stop := context.WithTimeoutCause(ctx, cmp.Or(b.Timeout, defaultTimeout)/discoverShare, silent)
+	defer stop()
+	resp, err := p.call(ctx, req, nil)
+	if err != nil && errors.Is(context.Cause(ctx), silent) {
+		return &jsonrpc.Response{ID: req.ID, Error: silent}, nil
 	}
 	return resp, err
 }

@@ -19,7 +19,7 @@ type timeoutError struct {
 }
 
 func (e timeoutError) Error() string {
-	return fmt.Sprintf("the server %s did not answer within %s; raise the role's mcp.%[1]s.timeout if it needs longer", e.server, e.timeout)
+	return fmt.Sprintf("the server %s did not answer within %s, and may have done some of the work; raise the role's mcp.%[1]s.timeout if it needs longer", e.server, e.timeout)
 }
 
 // callTimer cancels a call on which a server makes no progress.

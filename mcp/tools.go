@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -22,8 +23,9 @@ func ToolNames() []string {
 
 // tool is one built-in tool.
 type tool struct {
-	name string
-	add  func(*sdk.Server, Backend) error
+	name   string
+	effect effect
+	add    func(*sdk.Server, Backend) error
 }
 
 type (
@@ -118,8 +120,12 @@ const (
 	writes effect = false
 )
 
+func isWrite(name string) bool {
+	return slices.ContainsFunc(tools(), func(t tool) bool { return t.name == name && t.effect == writes })
+}
+
 func define[Args any](name string, readOnly effect, description string, run func(context.Context, Backend, Args) (string, error)) tool {
-	return tool{name: name, add: func(server *sdk.Server, backend Backend) error {
+	return tool{name: name, effect: readOnly, add: func(server *sdk.Server, backend Backend) error {
 		schema, err := jsonschema.For[Args](nil)
 		if err != nil {
 			return fmt.Errorf("describe the tool %s: %w", name, err)

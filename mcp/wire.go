@@ -99,6 +99,10 @@ func failure(id jsonrpc.ID, err error) *jsonrpc.Response {
 	return &jsonrpc.Response{ID: id, Error: brokerError(err)}
 }
 
+func cancellation(id jsonrpc.ID) *jsonrpc.Request {
+	return &jsonrpc.Request{Method: methodCancelled, Params: encode(object{"requestId": encode(id.Raw())})}
+}
+
 // reject answers a request that is not a call, or could not be read as one.
 func reject(w http.ResponseWriter, status int, err error) {
 	writeJSON(w, status, failure(jsonrpc.ID{}, err))

@@ -3,6 +3,7 @@ package neo4j_test
 import (
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -114,4 +115,16 @@ func TestRefusedWriteKeepsTheLastVersion(t *testing.T) {
 		t.Errorf("got the error %v, want advice to shorten the notes", err)
 	}
 	expect(t, notes, "kept")
+}
+
+func TestOldestConversationIsFoundWhateverFormItsTimeHas(t *testing.T) {
+	t.Parallel()
+	for _, created := range []string{`"2026-01-02T03:04:05.6Z"`, `"2026-01-02 03:04:05"`, `"2026-01-02T03:04+01:00[Europe/Paris]"`, `""`, `null`} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			fmt.Fprintf(w, `{"messages": [{"content": %q}], "conversations": [{"id": "other", "userId": "reviewer", "createdAt": "last week"},
+				{"id": "a", "userId": "fixer", "createdAt": "2026-02-01 00:00:00"}, {"id": "b", "userId": "fixer", "createdAt": %s}]}`, r.URL.Path, created)
+		}))
+		expect(t, neo4j.Service{URL: server.URL, Key: key, Transport: server.Client().Transport}.Notebook("fixer"), "/conversations/b/messages")
+		server.Close()
+	}
 }

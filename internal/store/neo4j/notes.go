@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -77,7 +78,22 @@ func (n *Notebook) forgetIfGone(err error) error {
 type conversation struct {
 	ID      string    `json:"id,omitempty"`
 	Owner   string    `json:"userId"`
-	Created time.Time `json:"createdAt,omitzero"`
+	Created timestamp `json:"createdAt,omitzero"`
+}
+
+// timestamp is a time of which the service promises only that it is a string. One that cannot be read is zero.
+type timestamp struct{ time.Time }
+
+func (t *timestamp) UnmarshalJSON(data []byte) error {
+	// Neo4j may add the zone's name in brackets, or leave the zone out.
+	text, _, _ := strings.Cut(strings.Trim(string(data), `"`), "[")
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05"} {
+		if parsed, err := time.Parse(layout, strings.Replace(text, " ", "T", 1)); err == nil {
+			t.Time = parsed
+			break
+		}
+	}
+	return nil
 }
 
 // find looks for the owner's conversation. A lost answer or a race can make two, so everyone takes
@@ -97,7 +113,7 @@ func (n *Notebook) find(ctx context.Context) error {
 			return err
 		}
 		for _, c := range page.Conversations {
-			if c.Owner == n.owner && (oldest.ID == "" || cmp.Or(c.Created.Compare(oldest.Created), cmp.Compare(c.ID, oldest.ID)) < 0) {
+			if c.Owner == n.owner && (oldest.ID == "" || cmp.Or(c.Created.Compare(oldest.Created.Time), cmp.Compare(c.ID, oldest.ID)) < 0) {
 				oldest = c
 			}
 		}
