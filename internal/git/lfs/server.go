@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 )
@@ -21,6 +22,10 @@ const (
 	maxAnswerBytes = 4 << 20
 	// exchangeTime bounds one request, which may carry all of an archive.
 	exchangeTime = 30 * time.Minute
+	// userAgent begins as the official client's does, since some servers refuse any other.
+	userAgent = "git-lfs/3.0 (Paddock)"
+	// statusBandwidthExceeded has no name in net/http.
+	statusBandwidthExceeded = 509
 )
 
 // Server is a repository's Git LFS server.
@@ -36,9 +41,22 @@ type Server struct {
 type RefusedError struct {
 	// Message is other people's text.
 	Message string
+	// overQuota is a refusal that a new address would meet too.
+	overQuota bool
 }
 
 func (e *RefusedError) Error() string { return "Git LFS: " + e.Message }
+
+// Permanent reports that a retry would be refused too.
+func (*RefusedError) Permanent() bool { return true }
+
+// busyError is a failure after which the server has asked for a pause.
+type busyError struct {
+	error
+	until time.Time
+}
+
+func (e busyError) RetryAt() time.Time { return e.until }
 
 // Upload is what the server asks for, of some objects.
 type Upload struct {
@@ -157,7 +175,7 @@ func (u *Upload) send(ctx context.Context, object Object, content io.Reader) err
 		}
 	}
 	// An address may have expired, and the next try is given another.
-	if refused, ok := errors.AsType[*RefusedError](err); ok {
+	if refused, ok := errors.AsType[*RefusedError](err); ok && !refused.overQuota {
 		return fmt.Errorf("upload the Git LFS object %.12s: %s", object.OID, refused.Message)
 	}
 	if err == nil {
@@ -202,6 +220,7 @@ func newRequest(ctx context.Context, method string, to action, contentType strin
 	if err != nil || req.URL.Scheme != "https" {
 		return nil, &RefusedError{Message: "the server's address for an upload is not an https URL"}
 	}
+	req.Header.Set("User-Agent", userAgent)
 	req.Header.Set("Accept", mediaType)
 	req.Header.Set("Content-Type", contentType)
 	for name, value := range to.Header {
@@ -230,10 +249,33 @@ func (s Server) exchange(req *http.Request) ([]byte, error) {
 		Message string `json:"message"`
 	}
 	_ = json.Unmarshal(body, &said) // A store answers in words of its own, and then the status must do.
-	return nil, failure(resp.StatusCode, cmp.Or(said.Message, resp.Status))
+	err = failure(resp.StatusCode, cmp.Or(said.Message, resp.Status))
+	if pause, asked := retryAfter(resp); asked {
+		return nil, busyError{err, time.Now().Add(pause)}
+	}
+	return nil, err
+}
+
+// retryAfter returns the pause that a rate limit or an outage asks for, between a second and an hour.
+func retryAfter(resp *http.Response) (pause time.Duration, asked bool) {
+	if resp.StatusCode != http.StatusTooManyRequests && resp.StatusCode != http.StatusServiceUnavailable {
+		return 0, false
+	}
+	value := resp.Header.Get("Retry-After")
+	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil {
+		pause = time.Duration(seconds) * time.Second
+	} else if until, err := http.ParseTime(value); err == nil {
+		pause = time.Until(until)
+	} else {
+		return 0, false
+	}
+	return min(max(pause, time.Second), time.Hour), true
 }
 
 func failure(status int, message string) error {
+	if status == http.StatusInsufficientStorage || status == statusBandwidthExceeded {
+		return &RefusedError{Message: "the account's storage or bandwidth is used up; raise its quota, then publish again: " + message, overQuota: true}
+	}
 	passing := []int{http.StatusUnauthorized, http.StatusRequestTimeout, http.StatusTooManyRequests}
 	if status >= http.StatusInternalServerError || slices.Contains(passing, status) {
 		return fmt.Errorf("the Git LFS server failed: %s", message)
