@@ -67,7 +67,11 @@ func createMirror(ctx context.Context, path string) error {
 // initMirror makes objects readable whatever the umask, since a container's user is not the
 // service's. The directory above keeps other users out.
 func initMirror(ctx context.Context, repo repository) error {
-	_, err := repo.output(ctx, "init", "--quiet", "--bare", "--template=", "--shared=0644")
+	if _, err := CheckGit(ctx); err != nil {
+		return err
+	}
+	// Git 3.0 changes both defaults.
+	_, err := repo.output(ctx, "-c", "init.defaultRefFormat=files", "init", "--quiet", "--bare", "--template=", "--shared=0644", "--object-format=sha1")
 	return err
 }
 

@@ -43,7 +43,7 @@ new_git_dir() (
 	unset GIT_WORK_TREE GIT_INDEX_FILE
 	export GIT_DIR="$1"
 	shift
-	git init --quiet --bare --template= "$GIT_DIR"
+	git -c init.defaultRefFormat=files init --quiet --bare --template= --object-format=sha1 "$GIT_DIR"
 	git update-server-info # for the directory info
 	printf '%s\n' "$@" >"$GIT_DIR/objects/info/alternates"
 )
@@ -63,6 +63,14 @@ edited_submodules() {
 		if [ -s "$temp/patch" ]; then printf '%s %s\n' "$(git hash-object --stdin <"$temp/patch")" "$path"; fi
 	done
 }
+
+# An older git would ignore these settings, and then store large files whole.
+case $(git --version) in
+'git version 1.'* | 'git version 2.'[0-9].* | 'git version 2.'[12][0-9].* | 'git version 2.30.'*)
+	echo "the sandbox has $(git --version); install git 2.31 or later there"
+	exit 1
+	;;
+esac
 
 configure core.commitGraph false
 configure core.multiPackIndex false
