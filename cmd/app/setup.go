@@ -24,13 +24,16 @@ func newSetupCommand(global *options) *cobra.Command {
 		Long: `Create the GitHub App and write the operator's file, with the App's key and secrets beside it.
 
 Setup asks for the URL, the agent and the agent's key, unless the flags and the environment have
-them. The answers may be piped, one a line. It overwrites nothing.`,
+them. The answers may be piped, one a line. On a terminal it also asks who will own the App. It
+overwrites nothing.`,
 		Example: "  paddock setup --org acme --url https://paddock.example.com",
 		Args:    cobra.NoArgs,
 	}
 	var opts setup.Options
 	flags := cmd.Flags()
-	flags.StringVar(&opts.Org, "org", "", "the `organisation` that will own the App (default your personal account)")
+	flags.StringVar(&opts.Org, "org", "", "the `organisation` that will own the App (default: ask on a terminal, else your personal account)")
+	flags.BoolVar(&opts.Public, "public", false, "make the App public, so that outside collaborators can sign in to the pages")
+	flags.BoolVar(&opts.NoMergeQueue, "no-merge-queue", false, "leave out the event merge_group, for a server that refuses it")
 	flags.StringVar(&opts.PublicURL, "url", "", "the `URL` at which GitHub and browsers will reach the service")
 	flags.StringVar(&opts.Listen, "listen", "127.0.0.1:3000", "the service's `address`, to which that URL leads")
 	flags.StringVar(&opts.Name, "name", "", "the App's `name` (default Paddock and the organisation's)")
@@ -53,6 +56,7 @@ them. The answers may be piped, one a line. It overwrites nothing.`,
 		if opts.Config = global.configPath(); console.Attended() && !flags.Changed("wait") {
 			opts.Wait = 10 * time.Minute
 		}
+		opts.Personal = flags.Changed("org") && opts.Org == ""
 		sandbox.ClaimLimits()
 		if err := setup.Run(ctx, opts, console); err != nil {
 			return err

@@ -9,6 +9,9 @@ import (
 	"github.com/paddock-app/paddock/tokens"
 )
 
+// MergeQueueEvent is the one event in app.yml that only repositories with a merge queue need.
+const MergeQueueEvent = "merge_group"
+
 // Manifest describes an App. Its JSON form is what GitHub's manifest flow takes.
 type Manifest struct {
 	Name        string             `json:"name" yaml:"name"`

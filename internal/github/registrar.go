@@ -37,7 +37,7 @@ func (r *Registrar) Close() { r.transport.next.CloseIdleConnections() }
 // NewApp is an App that was just created, with its secrets.
 type NewApp struct {
 	ID                                      int64
-	Name, URL, ClientID                     string
+	Name, Owner, URL, ClientID              string
 	ClientSecret, WebhookSecret, PrivateKey string
 }
 
@@ -50,7 +50,7 @@ func (r *Registrar) Convert(ctx context.Context, code string) (*NewApp, error) {
 		return nil, fmt.Errorf("fetch the new App's key: %w", apiError(err))
 	}
 	return &NewApp{
-		ID: app.GetID(), Name: app.GetName(), URL: app.GetHTMLURL(), ClientID: app.GetClientID(),
+		ID: app.GetID(), Name: app.GetName(), Owner: app.GetOwner().GetLogin(), URL: app.GetHTMLURL(), ClientID: app.GetClientID(),
 		ClientSecret: app.GetClientSecret(), WebhookSecret: app.GetWebhookSecret(), PrivateKey: app.GetPEM(),
 	}, nil
 }

@@ -135,7 +135,11 @@ func (p *page) receive(w http.ResponseWriter, r *http.Request) {
 	// GitHub returns the key only once, so the request goes on even if the browser leaves.
 	app, err := p.finish(context.WithoutCancel(r.Context()), query.Get("code"))
 	if err != nil {
-		const remedy = "Leave setup running, put that right, and reload the page in your browser."
+		remedy := "Leave setup running, put that right, and reload the page in your browser."
+		if status := github.Status(err); status == http.StatusUnauthorized || status == http.StatusForbidden {
+			remedy = "Reload the page in a minute. If this GitHub keeps refusing, stop setup: the App exists, so generate its key and secrets " +
+				`on its settings page, and go on as in "By hand" in docs/install.md.`
+		}
 		p.console.say("The App is not saved yet: %v\n%s", err, remedy)
 		view{Title: "The App is not saved yet", Advice: err.Error() + ". " + remedy}.show(w, http.StatusInternalServerError)
 		return

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -38,8 +39,8 @@ var accountName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompi
 func newPlan(ctx context.Context, opts Options, console *Console) (p *plan, err error) {
 	usual := agent.CLIs()[0]
 	p = &plan{Options: opts, Chosen: usual, Key: inheritedKey(usual)}
-	if p.Org = strings.TrimPrefix(p.Org, "@"); p.Org != "" && !accountName().MatchString(p.Org) {
-		return nil, fmt.Errorf("--org %q is not an organisation's name; write it as it is in the organisation's URL", p.Org)
+	if err := p.chooseOrg(p.Org); err != nil {
+		return nil, err
 	}
 	if len([]rune(p.Name)) > maxNameLength {
 		return nil, fmt.Errorf("--name is longer than GitHub's %d characters", maxNameLength)
@@ -63,14 +64,33 @@ func newPlan(ctx context.Context, opts Options, console *Console) (p *plan, err 
 	if err := p.chooseKey(ctx, console); err != nil {
 		return nil, err
 	}
+	if err := p.chooseOwner(ctx, console); err != nil {
+		return nil, err
+	}
 	if err := p.check(); err != nil {
 		return nil, err
 	}
 	p.adviseOnAgent(console)
-	if p.draft.gitHubURL == "https://github.com" && isLocal(p.draft.publicURL) {
-		console.say("github.com cannot reach %s, so no label will start anything. Consider a tunnel, and its address for --url.", p.draft.publicURL)
-	}
 	return p, p.describeApp()
+}
+
+// chooseOwner asks only on a terminal, so that piped answers keep their order.
+func (p *plan) chooseOwner(ctx context.Context, console *Console) error {
+	switch {
+	case p.Org != "" || p.Personal:
+		return nil
+	case console.Attended():
+		return console.askUntil(ctx, "Which organisation has the repositories? It will own the App. [your personal account]", console.readLine, p.chooseOrg)
+	}
+	console.say("The App will belong to your personal account, and serve only its repositories. For an organisation's, start again with --org.")
+	return nil
+}
+
+func (p *plan) chooseOrg(name string) error {
+	if p.Org = strings.TrimPrefix(name, "@"); p.Org != "" && !accountName().MatchString(p.Org) {
+		return fmt.Errorf("--org %q is not an organisation's name; write it as it is in the organisation's URL", p.Org)
+	}
+	return nil
 }
 
 func (p *plan) chooseURL(address string) error {
@@ -78,7 +98,14 @@ func (p *plan) chooseURL(address string) error {
 		return errors.New("GitHub needs a URL for this service; give one, as in --url https://paddock.example.com")
 	}
 	p.PublicURL = strings.TrimSuffix(strings.TrimRight(withScheme(address), "/"), "/webhook")
-	return p.check()
+	if err := p.check(); err != nil {
+		return err
+	}
+	if site := hostname(p.draft.gitHubURL); (site == "github.com" || strings.HasSuffix(site, ".ghe.com")) && isLocal(hostname(p.draft.publicURL)) {
+		return fmt.Errorf("%s cannot reach %s, and creates no App with such a webhook; give --url a public address, such as a tunnel's, "+
+			`or try Paddock without GitHub in "paddock demo"`, site, p.draft.publicURL)
+	}
+	return nil
 }
 
 func withScheme(address string) string {
@@ -96,7 +123,7 @@ type draft struct {
 
 // check drafts the operator's file, and has its own reader judge the flags.
 func (p *plan) check() error {
-	text, err := p.operatorFile(&github.NewApp{ID: 1, ClientID: "unknown"})
+	text, err := p.operatorFile(&github.NewApp{ID: 1, ClientID: "unknown", Owner: "unknown"})
 	if err != nil {
 		return err
 	}
@@ -112,13 +139,22 @@ func (p *plan) check() error {
 	return err
 }
 
-func isLocal(address string) bool {
+func hostname(address string) string {
 	u, err := url.Parse(address)
 	if err != nil {
-		return false
+		return ""
 	}
-	ip, _ := netip.ParseAddr(u.Hostname()) // A name gives the zero address.
-	return ip.IsLoopback() || ip.IsPrivate() || strings.HasSuffix("."+u.Hostname(), ".localhost")
+	return strings.TrimSuffix(u.Hostname(), ".")
+}
+
+// isLocal reports whether a host's name or number is one that the internet cannot have.
+func isLocal(host string) bool {
+	if ip, err := netip.ParseAddr(host); err == nil {
+		carrierNAT := netip.MustParsePrefix("100.64.0.0/10")
+		return !ip.IsGlobalUnicast() || ip.IsPrivate() || carrierNAT.Contains(ip)
+	}
+	reserved := []string{".localhost", ".local", ".localdomain", ".internal", ".home.arpa"}
+	return !strings.Contains(host, ".") || slices.ContainsFunc(reserved, func(suffix string) bool { return strings.HasSuffix(host, suffix) })
 }
 
 func (p *plan) describeApp() (err error) {
@@ -126,6 +162,10 @@ func (p *plan) describeApp() (err error) {
 		return err
 	}
 	m := &p.manifest
+	m.Public = p.Public
+	if p.NoMergeQueue {
+		m.Events = slices.DeleteFunc(m.Events, func(event string) bool { return event == github.MergeQueueEvent })
+	}
 	// No two Apps on a GitHub have the same name.
 	usual := m.Name + " " + cmp.Or(p.Org, strings.ToLower(rand.Text()[:6]))
 	m.Name = cmp.Or(p.Name, usual[:min(len(usual), maxNameLength)])

@@ -27,8 +27,14 @@ type Options struct {
 	// Config is the operator's file to write.
 	Config string
 	// Org owns the App. If it is empty, the person who creates the App does.
-	Org  string
-	Name string
+	Org string
+	// Personal says that an empty Org is meant. Otherwise a person at a terminal is asked.
+	Personal bool
+	Name     string
+	// Public lets any account install the App, and so lets people outside its owner sign in to the pages.
+	Public bool
+	// NoMergeQueue leaves out the event of merge queues, for a server that has none.
+	NoMergeQueue bool
 
 	PublicURL, GitHubURL, CAFile, Listen string
 	Agent, Mode, Image                   string

@@ -22,7 +22,8 @@ const recheckAfter = 10 * time.Second
 
 // errNoSession is the same for a hidden session as for one that does not exist.
 var errNoSession error = &problem{
-	http.StatusNotFound, "There is no such session", "It does not exist, or it belongs to a repository that you cannot read.",
+	http.StatusNotFound, "There is no such session", "It does not exist, or it belongs to a repository that you cannot read. " +
+		"If its organisation uses SAML single sign-on, sign in to that on GitHub, then sign out here and in again.",
 }
 
 // onSession returns the handler of a page or a form for those who may see the session in its path.
