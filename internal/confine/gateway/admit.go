@@ -31,12 +31,22 @@ func (g *Gateway) request(action policy.Action, endpoint policy.Endpoint) policy
 		req.Grant, req.Denial = g.guard.Admit(endpoint)
 	} else if own := g.credentials.forEndpoint(endpoint); len(own) > 0 {
 		req.Grant.Rule = "credentials: " + own[0].name
+	} else if grant, ok := g.downloadGrant(endpoint); ok {
+		req.Grant = grant
 	}
 	return req
 }
 
 func (g *Gateway) guards(endpoint policy.Endpoint) bool {
 	return g.guard != nil && g.guard.Covers(endpoint)
+}
+
+// downloadGrant admits a host to which GitHub has sent the session for a file.
+func (g *Gateway) downloadGrant(endpoint policy.Endpoint) (policy.Grant, bool) {
+	if g.guard == nil {
+		return policy.Grant{}, false
+	}
+	return g.guard.DownloadGrant(endpoint)
 }
 
 // allowedConn is a connection that the policy has allowed.

@@ -66,7 +66,8 @@ func (g *Gateway) openTunnel(authority string) (t tunnel, err error) {
 }
 
 func (g *Gateway) intercepts(endpoint policy.Endpoint) bool {
-	return g.inspect || g.guards(endpoint) || len(g.credentials.forEndpoint(endpoint)) > 0 || g.policy.Inspects(endpoint)
+	_, download := g.downloadGrant(endpoint)
+	return g.inspect || g.guards(endpoint) || download || len(g.credentials.forEndpoint(endpoint)) > 0 || g.policy.Inspects(endpoint)
 }
 
 func (t tunnel) close() {

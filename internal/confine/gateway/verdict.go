@@ -28,6 +28,13 @@ type verdict interface {
 // examine passes a sandbox's request to the guard for its host. It may rewrite out.
 func (g *Gateway) examine(w http.ResponseWriter, out *http.Request, via allowedConn) (verdict, error) {
 	if !g.guards(via.req.Endpoint) {
+		if grant, ok := g.downloadGrant(via.req.Endpoint); ok && via.req.Grant == grant && !g.guard.IsDownload(via.req.Endpoint, out) {
+			// The request must stand by the role's own lists, as if GitHub had never named the host.
+			via.req.Grant = policy.Grant{}
+			if !g.policy.Admits(via.req) {
+				return nil, cmp.Or(g.policy.Decide(via.req).Err(), errChanged)
+			}
+		}
 		return g.injectCredentials(out, via), nil
 	}
 	// Examining a request can use up an allowance, or check a whole push, so one that is sure to be refused skips it.

@@ -21,9 +21,17 @@ func (v variables) addGitConfig(key, value string) {
 
 // useHTTPS sends git to GitHub's web address for the URLs that a session has no key for.
 func (v variables) useHTTPS(site Site) {
-	for _, other := range []string{"git@%s:", "ssh://git@%s/", "ssh://git@%s:22/", "git+ssh://git@%s/", "git://%s/"} {
-		v.addGitConfig("url."+site.URL+"/.insteadOf", fmt.Sprintf(other, hostname(site)))
+	key, host := "url."+site.URL+"/.insteadOf", hostname(site)
+	users := []string{"git"}
+	if tenant, ok := strings.CutSuffix(host, ".ghe.com"); ok {
+		users = append(users, tenant)
 	}
+	for _, user := range users {
+		for _, form := range []string{"%s@%s:", "ssh://%s@%s/", "ssh://%s@%s:22/", "git+ssh://%s@%s/"} {
+			v.addGitConfig(key, fmt.Sprintf(form, user, host))
+		}
+	}
+	v.addGitConfig(key, "git://"+host+"/")
 }
 
 // setPrivateModules has the go command fetch the granted repositories itself, and tell no proxy of them.

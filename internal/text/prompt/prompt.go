@@ -122,6 +122,8 @@ func writeWorkings(b *strings.Builder, s Session) {
 	}
 	b.WriteString("- Nobody is watching, so nobody can answer a question. If you cannot go on, stop and say what you need.\n" +
 		"- If a host or a path is refused, do not look for a way around. Say so: a maintainer can allow it.\n" +
+		"- gh may answer \"Resource not accessible by integration\", as `gh pr view` often does: your token lacks that permission. " +
+		"Use the tools issue_view and pr_view if you have them.\n" +
 		"- Your final message is posted on GitHub as your summary. Say briefly what you did, how you checked it and what is left.\n\n")
 }
 

@@ -101,6 +101,7 @@ type Guard struct {
 	pushes     allowance
 	bodies     semaphore
 	spool      semaphore
+	downloads  downloads
 	repository atomic.Pointer[record] // once it has been looked up
 }
 

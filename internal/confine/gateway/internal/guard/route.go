@@ -46,11 +46,11 @@ func (r router) examine(tokenless bool) error {
 		return gitCheck(r).examineGit(strings.TrimSuffix(repo, ".git"), rest)
 	case endpoint == s.web && rest == lfsBatch && r.out.Method == http.MethodPost:
 		return gitCheck(r).examineLFS(strings.TrimSuffix(repo, ".git"))
-	case slices.Contains(s.files, endpoint.Host):
-		return r.read(r.guard.authFor(repo, bearer))
-	default:
-		return r.read(auth{})
 	}
+	if repo, ok := s.fileRepo(endpoint, path); ok {
+		return r.read(r.guard.authFor(repo, bearer))
+	}
+	return r.read(auth{})
 }
 
 // examineTokenless allows the reads and fetches that anybody could make.

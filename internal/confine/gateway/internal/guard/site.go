@@ -16,6 +16,8 @@ const (
 	gitPort   = 9418
 )
 
+const hostedContent = ".githubusercontent.com"
+
 // site is where one GitHub lives: github.com, a GHE.com tenant or an Enterprise Server.
 type site struct {
 	web, api policy.Endpoint
@@ -23,6 +25,10 @@ type site struct {
 	restRoot, graphQLPath string
 	// files are the hosts that serve a repository's contents under /owner/name.
 	files []string
+	// filePaths stand in for them on an Enterprise Server without subdomain isolation.
+	filePaths []string
+	// storage has the endings of the other hosts to which GitHub may send a client for a download.
+	storage []string
 	// assets are the hosts that serve downloads at signed addresses.
 	assets []string
 	// otherHosts are other hosts through which GitHub can be written to. They need an allow entry.
@@ -40,9 +46,9 @@ func newSite(webURL, apiURL string) (site, error) {
 	}
 	content := "." + web.Host
 	if web.Host == "github.com" {
-		content = ".githubusercontent.com"
+		content = hostedContent
 	}
-	return site{
+	s := site{
 		web:         web,
 		api:         api,
 		restRoot:    restRoot,
@@ -50,7 +56,28 @@ func newSite(webURL, apiURL string) (site, error) {
 		files:       []string{"codeload." + web.Host, "raw" + content},
 		assets:      []string{"objects" + content, "release-assets" + content, "media" + content, "github-cloud" + content},
 		otherHosts:  []string{"www." + web.Host, "gist." + web.Host, "uploads." + web.Host, "ssh." + web.Host},
-	}, nil
+	}
+	if web.Host == "github.com" || strings.HasSuffix(web.Host, ".ghe.com") {
+		s.storage = []string{"." + web.Host, hostedContent, ".blob.core.windows.net", ".s3.amazonaws.com"}
+	} else {
+		s.storage, s.filePaths = []string{"." + web.Host}, []string{"/raw/", "/codeload/", "/_codeload/"}
+	}
+	return s, nil
+}
+
+// fileRepo returns the repository whose contents an address serves, if it is such an address.
+func (s site) fileRepo(endpoint policy.Endpoint, path string) (repo string, ok bool) {
+	if slices.Contains(s.files, endpoint.Host) {
+		repo, _ = cutRepo(strings.TrimPrefix(path, "/"))
+		return repo, true
+	}
+	for _, prefix := range s.filePaths {
+		if rest, ok := strings.CutPrefix(path, prefix); ok && endpoint == s.web {
+			repo, _ = cutRepo(rest)
+			return repo, true
+		}
+	}
+	return "", false
 }
 
 func parseRoot(raw string) (policy.Endpoint, string, error) {

@@ -80,6 +80,9 @@ func (v *Verdict) WriteRefusal(w http.ResponseWriter, reason string) bool {
 // not have, it returns a denied request to answer with instead: git's own message names no remedy.
 func (v *Verdict) CheckResponse(answer *http.Response) (policy.Request, bool) {
 	answer.Header.Del("Set-Cookie") // so that any cookie in a request is someone else's
+	if v.auth.scheme != anonymous {
+		v.guard.noteDownloads(answer)
+	}
 	if v.metered() {
 		v.guard.cfg.Pacer.ObserveResponse(v.body.out.Context(), answer)
 	}
