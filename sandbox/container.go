@@ -76,7 +76,7 @@ func (containerBackend) start(ctx context.Context, spec Spec) (_ *instance, err 
 	}
 	c, err := engine.Start(ctx, docker.Config{
 		Image: image, User: user, Mounts: slices.Concat(view.Mounts, watched), Dir: view.Workspace, Scratch: spec.Scratch,
-		Socket: spec.Socket, ProxyAddress: proxyAddress, Direct: spec.Network.Direct,
+		Socket: spec.Socket, ProxyAddress: proxyAddress, Direct: spec.Network.Direct, Unlabelled: spec.Engine.DisableSELinux,
 		Env: overImage(image.Env, spec.Env), Limits: spec.Limits.forEngine(),
 	})
 	if err != nil {

@@ -29,6 +29,8 @@ type Engine struct {
 	BuildNetwork string
 	// BuildTimeout is twenty minutes if it is zero.
 	BuildTimeout time.Duration
+	// DisableSELinux runs containers without a label. One with a label cannot connect to a socket of the host's.
+	DisableSELinux bool
 }
 
 // Build describes an image by how to make it. A build has no secrets and no files of the host, and

@@ -14,10 +14,11 @@ import (
 // Docker is the engine for container mode, and what Paddock may ask of it. Its zero values are those
 // of [sandbox.Engine].
 type Docker struct {
-	Host         string
-	Pull, Build  bool
-	BuildNetwork string
-	BuildTimeout time.Duration
+	Host           string
+	Pull, Build    bool
+	BuildNetwork   string
+	BuildTimeout   time.Duration
+	DisableSELinux bool
 	// KeepBuilt is how long a built image is kept without use.
 	KeepBuilt time.Duration
 }
@@ -28,7 +29,7 @@ const defaultKeepBuilt = 30 * 24 * time.Hour
 func (c *Config) Engine() sandbox.Engine {
 	d := c.Docker
 	return sandbox.Engine{
-		Host: d.Host, Dir: filepath.Join(c.DataDir, "docker"),
+		Host: d.Host, Dir: filepath.Join(c.DataDir, "docker"), DisableSELinux: d.DisableSELinux,
 		Pull: d.Pull, Build: d.Build, BuildNetwork: d.BuildNetwork, BuildTimeout: d.BuildTimeout,
 	}
 }
@@ -58,7 +59,8 @@ func (r *reader) readDocker(v yamldoc.Value) {
 			d.BuildNetwork, _ = yamldoc.As(v, "a network for builds", "write none, or the name of one of the engine's networks other than host",
 				func(word string) (string, bool) { return word, dockerNetwork.MatchString(word) && word != "host" })
 		},
-		"build_timeout": func(v yamldoc.Value) { d.BuildTimeout, _ = v.Duration() },
-		"keep_built":    func(v yamldoc.Value) { d.KeepBuilt, _ = v.Duration() },
+		"build_timeout":   func(v yamldoc.Value) { d.BuildTimeout, _ = v.Duration() },
+		"disable_selinux": func(v yamldoc.Value) { d.DisableSELinux, _ = v.Bool() },
+		"keep_built":      func(v yamldoc.Value) { d.KeepBuilt, _ = v.Duration() },
 	})
 }

@@ -26,11 +26,14 @@ RUN npm install --global --no-audit --no-fund \
       "@anthropic-ai/claude-code@${CLAUDE_CODE_VERSION}" "@openai/codex@${CODEX_VERSION}" \
  && npm cache clean --force
 
-RUN useradd --uid 10001 --user-group --home-dir /var/lib/paddock --no-create-home paddock \
+# The uid:gid that will run the service. ssh-keygen signs nothing for a user that /etc/passwd lacks.
+ARG PADDOCK_USER=10001:10001
+RUN groupadd --non-unique --gid "${PADDOCK_USER#*:}" paddock \
+ && useradd --non-unique --no-log-init --uid "${PADDOCK_USER%:*}" --gid paddock --home-dir /var/lib/paddock --no-create-home paddock \
  && install -d -m 700 -o paddock -g paddock /var/lib/paddock
 COPY --from=build /paddock /usr/bin/paddock
 
-USER 10001:10001
+USER ${PADDOCK_USER}
 WORKDIR /var/lib/paddock
 EXPOSE 3000
 ENTRYPOINT ["tini", "--", "paddock"]

@@ -6,6 +6,8 @@ services:
     build:
       context: ../..
       dockerfile: manifests/docker/Dockerfile
+      args:
+        PADDOCK_USER: ${PADDOCK_USER:?set it to the uid:gid that owns PADDOCK_DIR}
     image: paddock
     restart: unless-stopped
     user: ${PADDOCK_USER:?set it to the uid:gid that owns PADDOCK_DIR}

@@ -18,6 +18,7 @@ spec:
       terminationGracePeriodSeconds: 90
       # bubblewrap makes namespaces and mounts /proc in them. That takes the unconfined profiles and
       # an unmasked /proc, which Kubernetes gives only to a pod with a user namespace of its own.
+      # The node needs Linux 6.3, containerd 2.0 and runc 1.2, and the volumes need ID-mapped mounts (not NFS).
       hostUsers: false
       securityContext:
         runAsNonRoot: true
@@ -44,6 +45,7 @@ spec:
             initialDelaySeconds: 60
             timeoutSeconds: 10
           # A pod is given no control group to divide, so these bound all of its sessions together.
+          # Past the memory limit all of them end, unless the kubelet has singleProcessOOMKill.
           resources:
             requests: {cpu: "2", memory: 8Gi}
             limits: {memory: 8Gi}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/mount"
@@ -25,6 +26,8 @@ const (
 	hostname    = "paddock"
 )
 
+const privateTmpfs = "rw,exec,nosuid,nodev,mode=700"
+
 // cpuPeriod is in microseconds.
 const cpuPeriod = 100_000
 
@@ -41,6 +44,8 @@ type Config struct {
 	Socket, ProxyAddress string
 	// Direct joins the engine's default network. Otherwise there is only loopback.
 	Direct bool
+	// Unlabelled turns SELinux's separation off, under which a container cannot connect to Paddock's sockets.
+	Unlabelled bool
 	// Env reaches the init through its socket, so the engine never sees it.
 	Env    []string
 	Limits Limits
@@ -82,7 +87,7 @@ func (c Config) host() (*container.HostConfig, error) {
 		return nil, err
 	}
 	// The user owns them, since a tmpfs takes the mode of the image's directory beneath it.
-	private := fmt.Sprintf("rw,exec,nosuid,nodev,mode=700,uid=%d,gid=%d", c.User.UID, c.User.GID)
+	private := fmt.Sprintf("%s,uid=%d,gid=%d", privateTmpfs, c.User.UID, c.User.GID)
 	host := &container.HostConfig{
 		// The init exits when its connection closes, so the container goes even if Paddock is killed.
 		AutoRemove:     true,
@@ -104,7 +109,17 @@ func (c Config) host() (*container.HostConfig, error) {
 	if c.Direct {
 		host.NetworkMode = network.NetworkDefault
 	}
+	if c.Unlabelled {
+		host.SecurityOpt = append(host.SecurityOpt, "label=disable")
+	}
 	return host, nil
+}
+
+// podmanTmpfs stands in for a tmpfs's uid and gid, which Podman refuses. U gives it to the container's user.
+const podmanTmpfs = privateTmpfs + ",U"
+
+func refusesTmpfsOwner(err error) bool {
+	return err != nil && strings.Contains(err.Error(), `unknown mount option "uid=`)
 }
 
 // mounts are structured, so a path may hold commas and colons.

@@ -86,11 +86,7 @@ func (c *Container) start(ctx context.Context, config Config) error {
 
 func (c *Container) launch(ctx context.Context, config Config) error {
 	api := c.engine.api
-	host, err := config.host()
-	if err != nil {
-		return err
-	}
-	if _, err := api.ContainerCreate(ctx, config.process(c.engine.dir), host, nil, nil, c.name); err != nil {
+	if err := c.create(ctx, config); err != nil {
 		return err
 	}
 	created, err := api.ContainerInspect(ctx, c.name)
@@ -106,6 +102,19 @@ func (c *Container) launch(ctx context.Context, config Config) error {
 		return err
 	}
 	return api.ContainerStart(ctx, c.name, container.StartOptions{})
+}
+
+func (c *Container) create(ctx context.Context, config Config) error {
+	host, err := config.host()
+	if err != nil {
+		return err
+	}
+	process := config.process(c.engine.dir)
+	if _, err = c.engine.api.ContainerCreate(ctx, process, host, nil, nil, c.name); refusesTmpfsOwner(err) {
+		host.Tmpfs = map[string]string{Temp: podmanTmpfs, Home: podmanTmpfs}
+		_, err = c.engine.api.ContainerCreate(ctx, process, host, nil, nil, c.name)
+	}
+	return err
 }
 
 // watch arranges for c.ended and c.removed to be closed.
@@ -167,9 +176,10 @@ func remedy(message string) string {
 		return "; the engine cannot see Paddock's files: use an engine on this host and, if Paddock is itself in a container " +
 			"or has a private /tmp, give its binary, data_dir and TMPDIR the same paths as on the host"
 	case strings.Contains(message, "connect: permission denied"):
-		return "; the container's user is not Paddock's: use an engine that runs as root, and whose SELinux policy lets containers use data_dir"
+		return "; the container may not use Paddock's socket: use an engine that runs as root and, if it has SELinux on, set docker.disable_selinux"
 	case strings.Contains(message, "exec "+initPath), strings.Contains(message, "GLIBC_"), strings.Contains(message, "shared libraries"):
-		return "; Paddock's binary must run in any image: build it with CGO_ENABLED=0, and let every user execute it"
+		return "; Paddock's binary must run in any image: build it with CGO_ENABLED=0, and let every user execute it; " +
+			"if the engine has SELinux on, set docker.disable_selinux"
 	case strings.Contains(message, "pthread_create"), strings.Contains(message, "new OS thread"):
 		return "; raise limits.pids"
 	}

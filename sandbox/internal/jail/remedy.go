@@ -49,8 +49,9 @@ func remedy(message string, setting func(name string) string) string {
 		return "check that the paths in the role's filesystem lists exist and that Paddock's user can reach them"
 	// AppArmor lets the namespace be made and then refuses its use. A container sees its host's setting.
 	case setting("kernel/apparmor_restrict_unprivileged_userns") == "1" && mentions("uid map", "RTM_NEW"):
-		return "AppArmor restricts user namespaces, as on Ubuntu 24.04; give bwrap a profile that allows userns: " +
-			"copy manifests/apparmor/bwrap (from the .deb, /usr/share/paddock/apparmor/bwrap) to /etc/apparmor.d and run systemctl reload apparmor"
+		return "AppArmor restricts user namespaces; give bwrap a profile that allows userns: on Ubuntu 24.04, " +
+			"copy manifests/apparmor/bwrap (from the .deb, /usr/share/paddock/apparmor/bwrap) to /etc/apparmor.d and run systemctl reload apparmor; " +
+			"from 25.04 on, copy nothing, and see that Ubuntu's own bwrap-userns-restrict is loaded and that bwrap is /usr/bin/bwrap"
 	case setting("kernel/unprivileged_userns_clone") == "0":
 		return "user namespaces are off; run sysctl -w kernel.unprivileged_userns_clone=1"
 	case setting("user/max_user_namespaces") == "0":
