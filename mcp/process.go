@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 )
@@ -24,6 +25,8 @@ type process struct {
 	// gone is closed once nothing of the run is left.
 	gone  chan struct{}
 	input chan jsonrpc.Message
+	// undiscovered says that the broker has answered server/discover in the server's place.
+	undiscovered atomic.Bool
 
 	mu      sync.Mutex
 	lastID  int64

@@ -164,6 +164,7 @@ func (b *bridge) discover(ctx context.Context, p *process, req *jsonrpc.Request)
 	defer stop()
 	resp, err := p.call(ctx, req, nil)
 	if err != nil && errors.Is(context.Cause(ctx), silent) {
+		p.undiscovered.Store(true)
 		return &jsonrpc.Response{ID: req.ID, Error: silent}, nil
 	}
 	return resp, err
@@ -201,6 +202,12 @@ func (b *bridge) prepare(ctx context.Context, req *jsonrpc.Request) (*process, *
 		return p, &jsonrpc.Response{ID: req.ID, Result: b.initResponse.Result}, nil
 	}
 	resp, err := b.initialize(ctx, p, req)
+	if err == nil && resp.Error != nil && p.undiscovered.Load() {
+		// It was only slow to start, and has since taken server/discover for its handshake.
+		p.stop(errors.New("it is started again for an older protocol"))
+		p = b.start(p)
+		resp, err = b.initialize(ctx, p, req)
+	}
 	return p, resp, err
 }
 
