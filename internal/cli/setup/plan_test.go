@@ -3,6 +3,7 @@ package setup
 import (
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -47,5 +48,29 @@ func TestPublicAppServesOnlyItsOwner(t *testing.T) {
 	cfg, err := config.Parse(roles.File{Name: p.Config, Data: []byte(text)}, func(string) string { return "made-up" })
 	if err != nil || !slices.Equal(cfg.GitHub.Owners, []string{"ada"}) {
 		t.Errorf("got %v from:\n%s", err, text)
+	}
+}
+
+func TestOnlyATerminalIsAskedForTheOwner(t *testing.T) {
+	typed, err := os.Open(os.DevNull)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer typed.Close()
+	for name, tc := range map[string]struct {
+		opts     Options
+		terminal *os.File
+		want     string
+	}{
+		"asked until it is a name": {Options{}, typed, "acme"},
+		"given":                    {Options{Org: "beta"}, typed, "beta"},
+		"personal on purpose":      {Options{Personal: true}, typed, ""},
+		"a pipe":                   {Options{}, nil, ""},
+	} {
+		p, console := &plan{Options: tc.opts}, NewConsole(strings.NewReader("acme/widgets\n@acme\n"), io.Discard)
+		console.terminal = tc.terminal
+		if err := p.chooseOwner(t.Context(), console); err != nil || p.Org != tc.want {
+			t.Errorf("%s: got %q, %v", name, p.Org, err)
+		}
 	}
 }

@@ -36,7 +36,7 @@ func TestOnlyTheDownloadsThatGitHubNamesAreAllowed(t *testing.T) {
 	w := siteWorld(t, "https://acme.ghe.com", "https://api.acme.ghe.com", "ours.blob.core.windows.net")
 	refused := func(a answer) { t.Helper(); a.wantRefused("default-deny", "network.allow") }
 
-	refused(w.get(large, "Authorization: Ticket 1"))
+	refused(w.tunnel("media-eu.acme.ghe.com:443"))
 	w.do("POST", "https://acme.ghe.com/acme/app.git/info/lfs/objects/batch", `{"operation": "download"}`).wantOK("large?sig=1")
 	w.get(large, "Authorization: Ticket 1").wantOK("token: false")
 	refused(w.get(large, "Authorization: Ticket of a stranger"))
@@ -45,12 +45,12 @@ func TestOnlyTheDownloadsThatGitHubNamesAreAllowed(t *testing.T) {
 	refused(w.do("GET", large, "data", "Authorization: Ticket 1"))
 
 	w.get("https://acme.ghe.com/login?to=" + log)
-	refused(w.get(log))
+	refused(w.tunnel("logs.blob.core.windows.net:443"))
 	w.get(redirect + log)
 	w.get(log).wantOK("token: false")
 	refused(w.get(log + "2"))
 	w.get(redirect + "https://stranger.example/1")
-	refused(w.get("https://stranger.example/1"))
+	refused(w.tunnel("stranger.example:443"))
 
 	w.get(redirect + listed)
 	w.do("PUT", listed+"2", "data").wantOK("token: false")
