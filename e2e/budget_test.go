@@ -76,9 +76,9 @@ func TestSessionWaitsWhileTheDaysBudgetIsSetAsideOnAnotherWorker(t *testing.T) {
 		resumes = append(resumes, worker.paused())
 	}
 	three.spawnOnly("worker")
-	w.openLabelled("quick")
+	number := w.openLabelled("quick")
 	three.waitLog("what remains of budgets.day is set aside", 1)
-	equal(t, "the check of the session that waits", w.checkOf(w.sessions()[0].ID, "").Status, "queued")
+	w.waitQueued(w.repo, number)
 	equal(t, "turns, which are those of the other two", w.turns(), 2)
 
 	resumes[0]()

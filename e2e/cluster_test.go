@@ -92,8 +92,7 @@ func TestSessionWhoseModeChangedInTheQueueGoesToAWorkerThatHasIt(t *testing.T) {
 	w.mustPaddock("pause")
 	// Its modes stay on offer for its lease.
 	service := before.spawn()
-	w.openLabelled("fix")
-	w.waitFor("the queued check", func() bool { return len(w.repo.Checks()) == 1 })
+	w.waitQueued(w.repo, w.openLabelled("fix"))
 	w.must(service.signal(syscall.SIGTERM))
 	w.mustPaddock("resume")
 

@@ -32,6 +32,7 @@ func killPoints() map[string]fakehub.Fault {
 
 // killAt has the process killed during the first request that matches, and returns the wait for that.
 func (w *world) killAt(point fakehub.Fault, p *process) (wait func()) {
+	w.hub.SetLag(fakehub.Lag{}) // The request must be one that GitHub takes.
 	faultCount := w.hub.FaultCount()
 	point.Times, point.Meanwhile = 1, func(context.Context) { _ = p.cmd.Process.Kill() }
 	w.hub.Inject(point)

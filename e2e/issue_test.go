@@ -38,7 +38,7 @@ func TestLabelledIssueBecomesAPullRequest(t *testing.T) {
 	contains(t, issue.Comments[0].Body, "Opened a pull request", "Full report")
 
 	first := w.checkOf(session.ID, base)
-	equal(t, "statuses", strings.Join(first.History, ","), "in_progress,completed")
+	equal(t, "statuses", strings.Join(first.History, ","), "completed")
 	for _, check := range []fakehub.Check{first, w.checkOf(session.ID, pull.HeadSHA)} {
 		equal(t, "name", check.Name, "paddock / fix")
 		equal(t, "conclusion", check.Conclusion, "success")

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paddock-app/paddock/internal/fake/fakehub"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/roles"
 )
@@ -35,6 +36,7 @@ func TestLateEventsAreJudgedByTheLiveState(t *testing.T) {
 	w := start(t, fixer(pause))
 	release := w.hub.PauseDeliveries()
 	withdrawn := w.openLabelled("fix")
+	w.hub.Advance(time.Second) // Within one second, a state cannot be told from a replica that is behind.
 	w.repo.Unlabel(writer, withdrawn, "fix")
 	release()
 	w.wantIgnored(0, "trigger withdrawn")
@@ -43,6 +45,7 @@ func TestLateEventsAreJudgedByTheLiveState(t *testing.T) {
 	resume := w.paused()
 	release = w.hub.PauseDeliveries()
 	w.repo.Close(writer, number)
+	w.hub.Advance(time.Second)
 	w.repo.Reopen(writer, number)
 	release()
 	w.waitIdle()
@@ -69,19 +72,22 @@ func TestSessionWaitsForAWorkerAsQueued(t *testing.T) {
 	w := start(t, "workers: 1\n"+fixer(pause)+role("quick", "true"))
 	w.openLabelled("fix")
 	resume := w.paused()
-	w.openLabelled("quick")
-	w.waitFor("a second check", func() bool { return len(w.repo.Checks()) == 2 })
-	equal(t, "state", w.sessions()[0].State, record.Queued)
+	pull, head := w.openFeature(w.repo, fakehub.Files{"f": "x"})
+	w.repo.Label(writer, pull, "quick")
+	w.waitFor("the pull request's check", func() bool { return len(w.repo.Checks()) == 1 })
+	queued := w.sessions()[0]
+	equal(t, "state", queued.State, record.Queued)
 
 	dropped := w.openLabelled("quick")
-	w.waitFor("a third check", func() bool { return len(w.repo.Checks()) == 3 })
+	w.waitQueued(w.repo, dropped)
+	equal(t, "checks that hold up a deployment", len(w.repo.BlockingChecks("main")), 0)
 	w.repo.Close(writer, dropped)
-	w.waitFinished(1)
-	equal(t, "the cancelled session's statuses", strings.Join(w.repo.Checks()[2].History, ","), "queued,completed")
+	equal(t, "the cancelled session's statuses", strings.Join(w.checkOf(w.waitFinished(1)[0].ID, "").History, ","), "completed")
+	equal(t, "its comments", len(w.repo.Issue(dropped).Comments), 1)
 
 	resume()
 	w.finished(3)
-	equal(t, "statuses", strings.Join(w.repo.Checks()[1].History, ","), "queued,in_progress,completed")
+	equal(t, "statuses", strings.Join(w.checkOf(queued.ID, head).History, ","), "queued,in_progress,completed")
 }
 
 func TestTimeoutEndsAnAgentThatLeftADaemonHoldingItsOutput(t *testing.T) {

@@ -32,7 +32,7 @@ func TestOutageIsWaitedOut(t *testing.T) {
 func TestWriteThatIsNeverAnsweredTimesOut(t *testing.T) {
 	w := start(t, fixer("echo x >x"))
 	w.hub.Inject(fakehub.Fault{
-		Method: http.MethodPost, Path: "/check-runs$", Times: 1, LoseReply: true, Meanwhile: func(ctx context.Context) { <-ctx.Done() },
+		Method: http.MethodPost, Path: "/comments$", Times: 1, LoseReply: true, Meanwhile: func(ctx context.Context) { <-ctx.Done() },
 	})
 	number := w.openLabelled("fix")
 	equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)

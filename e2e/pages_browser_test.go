@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -32,7 +33,7 @@ func TestBrowserFollowsASessionLiveAndActsOnIt(t *testing.T) {
 	w.openLabelled("fix")
 	resume := w.paused()
 
-	b.open(w.repo.Checks()[0].DetailsURL)
+	b.open(w.detailsLink(1))
 	b.sees("Sign in with GitHub")
 	b.snap("sign-in")
 	b.signInAs(writer)
@@ -80,7 +81,7 @@ func TestBrowserIsRefusedAndLosesAnOpenPage(t *testing.T) {
 	b := openBrowser(t)
 	w.openLabelled("fix")
 	resume := w.paused()
-	page := w.repo.Checks()[0].DetailsURL
+	page := w.detailsLink(1)
 
 	b.open(page)
 	b.signInAs(stranger)
@@ -145,4 +146,14 @@ roles:
 			}
 		})
 	}
+}
+
+// detailsLink returns where the comment of a session that is running leads.
+func (w *world) detailsLink(number int) string {
+	w.tb.Helper()
+	link := regexp.MustCompile(`\[Details\]\(<?([^>)]+)`).FindStringSubmatch(w.lastComment(number))
+	if link == nil {
+		w.tb.Fatalf("no link to the session's page in:\n%s", w.lastComment(number))
+	}
+	return link[1]
 }

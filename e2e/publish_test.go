@@ -14,6 +14,7 @@ import (
 
 func TestLostRepliesCreateNothingTwice(t *testing.T) {
 	w := start(t, fixer("echo x >x"))
+	w.hub.SetLag(fakehub.Lag{}) // A write whose reply is lost must have been taken.
 	for _, path := range []string{"/pulls$", "/issues/1/comments$", "/issues/2/comments$", "/check-runs$", "git-receive-pack$"} {
 		w.hub.Inject(fakehub.Fault{Method: http.MethodPost, Path: path, Times: 1, Status: http.StatusBadGateway, LoseReply: true})
 	}

@@ -110,6 +110,7 @@ func neverAnswer(ctx context.Context) { <-ctx.Done() }
 
 // stall returns once act has led to a request that matches, which is never answered.
 func (w *world) stall(request fakehub.Fault, act func()) {
+	w.hub.SetLag(fakehub.Lag{}) // The request must be one that GitHub takes.
 	faultCount := w.hub.FaultCount()
 	request.Times, request.Meanwhile = 1, neverAnswer
 	w.hub.Inject(request)
@@ -132,10 +133,8 @@ func (w *world) interruptSessions(service *process) {
 	w.stall(fakehub.Fault{Method: http.MethodPost, Path: "git-receive-pack$"}, func() { w.ask("before the push", "fix") })
 	w.stall(fakehub.Fault{Method: http.MethodPost, Path: "/pulls$", LoseReply: true}, func() { w.ask("after the pull request", "fix") })
 	w.mustPaddock("pause")
-	checks := len(w.repo.Checks())
-	w.ask("announced", "fix")
-	w.waitFor("the queued check", func() bool { return len(w.repo.Checks()) > checks })
-	w.stall(fakehub.Fault{Method: http.MethodPost, Path: "/check-runs$"}, func() { w.ask("not announced", "fix") })
+	w.waitQueued(w.repo, w.ask("announced", "fix"))
+	w.stall(fakehub.Fault{Method: http.MethodPost, Path: "/comments$"}, func() { w.ask("not announced", "fix") })
 
 	// A worker saves its agent's result, which the report then shows, and revokes the token before it bundles.
 	w.hub.Inject(fakehub.Fault{Method: http.MethodDelete, Path: "/installation/token$", Meanwhile: neverAnswer})

@@ -51,8 +51,8 @@ func TestSessionIsCancelledUntilItsPushBegins(t *testing.T) {
 		t.Run(reason, func(t *testing.T) {
 			w := start(t, fixer("echo x >x"))
 			asked, cancelled := make(chan struct{}), make(chan struct{})
-			// The last question before a push is whether it must be signed.
-			w.hub.Inject(fakehub.Fault{Path: "/rules/branches/paddock", Times: 1, Status: http.StatusNotFound, Meanwhile: func(context.Context) {
+			// Just before a push comes the question whether the base wants it signed.
+			w.hub.Inject(fakehub.Fault{Path: "/rules/branches/main$", Times: 1, Status: http.StatusNotFound, Meanwhile: func(context.Context) {
 				close(asked)
 				<-cancelled
 			}})

@@ -124,6 +124,7 @@ func newSoak(t *testing.T, issues int, seed uint64, full bool) *soak {
 // run labels the issues, keeping a backlog, and injects faults and kills until most have finished.
 func (s *soak) run(issues int) {
 	s.hub.Limit(fakehub.GitHubLimits(speedup))
+	s.hub.SetLag(fakehub.Lag{REST: 2, Git: 2, Labels: 2, Pushes: 1})
 	// Together a tenth of all requests, REST and git alike.
 	for _, fault := range []fakehub.Fault{
 		{Chance: 0.04, Status: http.StatusBadGateway},

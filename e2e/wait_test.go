@@ -4,10 +4,12 @@ import (
 	"context"
 	"database/sql"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/fake/fakehub"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
 )
@@ -31,6 +33,14 @@ func (w *world) waitFor(what string, done func() bool) {
 	if err := w.hub.Wait(w.deadline(), done); err != nil {
 		w.tb.Fatalf("waiting for %s: %v", what, err)
 	}
+}
+
+// waitQueued returns once an issue's comment says that its session waits.
+func (w *world) waitQueued(repo *fakehub.Repo, number int) {
+	w.tb.Helper()
+	w.waitFor("a session to show as queued", func() bool {
+		return slices.ContainsFunc(repo.Issue(number).Comments, func(c fakehub.Comment) bool { return strings.Contains(c.Body, "**Queued**") })
+	})
 }
 
 // poll returns once done is true. It is for state that gives no signal, such as a file or a process.

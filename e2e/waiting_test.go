@@ -29,7 +29,10 @@ func TestQueuedSessionMeetsTheRulesThatHoldWhenItStarts(t *testing.T) {
 	w.paused()
 	gone, plain, loose := w.openLabelled("gone"), w.openLabelled("plain"), w.openLabelled("loose")
 	other.OpenIssue(writer, "Title", "", "plain")
-	w.waitFor("the queued checks", func() bool { return len(w.repo.Checks())+len(other.Checks()) == 5 })
+	for _, number := range []int{gone, plain, loose} {
+		w.waitQueued(w.repo, number)
+	}
+	w.waitQueued(other, 1)
 	_ = service.signal(syscall.SIGKILL)
 
 	w.repo.Commit(admin, "main", "Change a role", fakehub.Files{rolesFile: "roles: {plain: {env: {WORD: news}}}"})

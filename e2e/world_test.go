@@ -50,6 +50,9 @@ func newWorld(tb testing.TB, s setup) *world {
 	tb.Helper()
 	testenv.Bubblewrap(tb)
 	w := &world{tb: tb, hub: hubtest.New(tb), dir: testenv.ShortDir(tb), log: newLogBuffer()}
+	if _, timed := tb.(*testing.B); !timed {
+		w.hub.SetLag(fakehub.UsualLag())
+	}
 	if s.files == nil {
 		s.files = fakehub.Files{"README.md": "# Widgets\n"}
 	}

@@ -3,6 +3,7 @@
 package tokens
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,6 +25,8 @@ type Config struct {
 	APIURL string
 	// Transport carries every request. It is required.
 	Transport http.RoundTripper
+	// Lag is how long GitHub may take to know a token that it has minted. The default is 45 seconds.
+	Lag time.Duration
 }
 
 // App mints tokens as a GitHub App. It is safe for concurrent use.
@@ -31,6 +34,7 @@ type App struct {
 	asApp     *github.Client
 	apiURL    *url.URL
 	transport http.RoundTripper
+	lag       time.Duration
 	now       func() time.Time
 }
 
@@ -47,7 +51,7 @@ func NewApp(cfg Config) (*App, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the App's private key is unusable (%w); generate one on the App's settings page", err)
 	}
-	app := &App{apiURL: apiURL, transport: cfg.Transport, now: time.Now}
+	app := &App{apiURL: apiURL, transport: cfg.Transport, lag: cmp.Or(cfg.Lag, defaultLag), now: time.Now}
 	app.asApp = app.client(signing)
 	return app, nil
 }

@@ -1,9 +1,11 @@
 package tokens
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 
 	"github.com/google/go-github/v66/github"
@@ -57,11 +59,31 @@ func WrapAPIError(err error) error {
 	}
 	words := []string{"GitHub answered " + answer.Response.Status, answer.Message}
 	for _, detail := range answer.Errors {
-		if detail.Message != "" {
-			words = append(words, detail.Message)
-		}
+		words = append(words, describe(detail))
 	}
 	return &APIError{Status: answer.Response.StatusCode, explanation: strings.Join(words, ": "), cause: err}
+}
+
+// describe has the field and the code, which are all that many of GitHub's details hold.
+func describe(detail github.Error) string {
+	var names []string
+	if detail.Field != "" {
+		names = append(names, "field "+detail.Field)
+	}
+	if detail.Code != "" {
+		names = append(names, "code "+detail.Code)
+	}
+	if len(names) == 0 {
+		return detail.Message
+	}
+	return strings.TrimSpace(cmp.Or(detail.Message, detail.Resource) + " (" + strings.Join(names, ", ") + ")")
+}
+
+var premature = regexp.MustCompile(`\(field head, code invalid\)|: No commits between |: No commit found for SHA|: A pull request already exists`)
+
+// Premature reports whether the refusal is one that GitHub also gives until it has seen a recent write.
+func (e *APIError) Premature() bool {
+	return e.Status == http.StatusUnprocessableEntity && premature.MatchString(e.explanation)
 }
 
 func (e *APIError) Error() string { return e.cause.Error() }
@@ -70,7 +92,7 @@ func (e *APIError) Unwrap() error { return e.cause }
 // Permanent reports whether a retry would fail in the same way. A 401 may come from a token that
 // expired on the way, and a retry mints another.
 func (e *APIError) Permanent() bool {
-	return e.Status/100 == 4 && e.Status != http.StatusUnauthorized && e.Status != http.StatusRequestTimeout
+	return e.Status/100 == 4 && e.Status != http.StatusUnauthorized && e.Status != http.StatusRequestTimeout && !e.Premature()
 }
 
 // Explain returns GitHub's message for a person, without the request's method and URL.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/http"
 	"sync"
 	"time"
 )
@@ -60,9 +59,7 @@ func (l *Lease) Revoke(ctx context.Context) error {
 	var live []token
 	var failures []error
 	for _, minted := range l.minted {
-		_, err := l.app.client(l.app.transport).WithAuthToken(minted.Value).Apps.RevokeInstallationToken(ctx)
-		// A token that GitHub no longer accepts has expired or is revoked already.
-		if err != nil && status(err) != http.StatusUnauthorized {
+		if err := l.app.revoke(ctx, l.scope.Installation, minted); err != nil {
 			live = append(live, minted)
 			failures = append(failures, fmt.Errorf("revoke a token: %w", err))
 		}

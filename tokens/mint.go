@@ -1,6 +1,7 @@
 package tokens
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +27,9 @@ type mintRequest struct {
 type token struct {
 	Value     string    `json:"token"`
 	ExpiresAt time.Time `json:"expires_at"`
+
+	minted time.Time
+	known  bool
 }
 
 func (s Scope) request() (mintRequest, error) {
@@ -60,6 +64,7 @@ func (a *App) mint(ctx context.Context, scope Scope) (token, error) {
 	if minted.Value == "" {
 		return token{}, errors.New("GitHub's answer holds no token; check github.api_url")
 	}
+	minted.minted = a.now()
 	return minted, nil
 }
 
@@ -77,7 +82,12 @@ func (a *App) explainRefusal(ctx context.Context, scope Scope, err error) error 
 
 // explainScope finds out which half of a scope GitHub refused, since both get the same status.
 func (a *App) explainScope(ctx context.Context, scope Scope) error {
-	req, err := a.asApp.NewRequest(http.MethodGet, fmt.Sprintf("app/installations/%d", scope.Installation), nil)
+	return cmp.Or(a.Require(ctx, scope.Installation, scope.Permissions), ErrNoRepository)
+}
+
+// Require returns a [MissingPermissionsError] unless an installation has the permissions. It mints nothing.
+func (a *App) Require(ctx context.Context, id int64, permissions Permissions) error {
+	req, err := a.asApp.NewRequest(http.MethodGet, fmt.Sprintf("app/installations/%d", id), nil)
 	if err != nil {
 		return err
 	}
@@ -85,17 +95,19 @@ func (a *App) explainScope(ctx context.Context, scope Scope) error {
 		Permissions Permissions `json:"permissions"`
 		HTMLURL     string      `json:"html_url"`
 	}
-	if _, err := a.asApp.Do(ctx, req, &installation); err != nil {
-		return fmt.Errorf("GitHub refused the token's scope, and asking why failed: %w", WrapAPIError(err))
+	if _, err := a.asApp.Do(ctx, req, &installation); status(err) == http.StatusNotFound {
+		return ErrNoInstallation
+	} else if err != nil {
+		return fmt.Errorf("look up the installation's permissions: %w", WrapAPIError(err))
 	}
 	missing := Permissions{}
-	for name, level := range scope.Permissions {
+	for name, level := range permissions {
 		if !installation.Permissions.Allows(name, level) {
 			missing[name] = level
 		}
 	}
 	if len(missing) == 0 {
-		return ErrNoRepository
+		return nil
 	}
 	return &MissingPermissionsError{Missing: missing, SettingsURL: installation.HTMLURL}
 }

@@ -72,7 +72,7 @@ func TestEverySettingIsRead(t *testing.T) {
 	wantEqual(t, []Secret{canary, "old"}, g.WebhookSecrets)
 	wantEqual(t, []string{"/etc/paddock/paddock.yml", "/home/op/data", "/etc/paddock/app.pem"}, c.HiddenPaths()[:3])
 	wantEqual(t, []bool{true, false}, []bool{g.Serves("ACME", "other"), g.Serves("other", "other")})
-	wantEqual(t, []bool{true, true, false}, []bool{g.AllowsBot("Renovate[bot]"), g.AllowsBot("dependabot[bot]"), g.AllowsBot("renovate")})
+	wantEqual(t, []bool{true, true, false}, []bool{g.AllowsBot("Renovate[bot]"), g.AllowsBot("dependabot"), g.AllowsBot("renovate-fork[bot]")})
 	key, err := c.Credential("KEY")
 	must(t, err)
 	wantEqual(t, Secret(canary), key.Value)

@@ -60,8 +60,11 @@ func (g GitHub) Serves(owner, appOwner string) bool {
 	return slices.Contains(g.Owners, AnyOwner) || containsFold(g.Owners, owner)
 }
 
-// AllowsBot reports whether the bot with that login may start sessions.
-func (g GitHub) AllowsBot(login string) bool { return containsFold(g.Bots, login) }
+// AllowsBot reports whether the bot with that login may start sessions. Not every bot's login has
+// the suffix: Copilot's does not.
+func (g GitHub) AllowsBot(login string) bool {
+	return containsFold(g.Bots, strings.TrimSuffix(login, "[bot]")+"[bot]")
+}
 
 func containsFold(logins []string, login string) bool {
 	return slices.ContainsFunc(logins, func(l string) bool { return strings.EqualFold(l, login) })

@@ -3,8 +3,9 @@ package github
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"net/url"
+	"path"
+	"strings"
 
 	"github.com/google/go-github/v66/github"
 
@@ -14,8 +15,13 @@ import (
 // Branch is the state of a branch.
 type Branch struct {
 	// Head is empty if there is no such branch.
-	Head      string
-	Protected bool
+	Head string
+	// RenamedTo is the present name of a branch that no longer has this one.
+	RenamedTo string
+
+	name string
+	// protected is set by any ruleset, and by classic protection.
+	protected, classic bool
 }
 
 // Branch returns the state of the named branch.
@@ -24,39 +30,52 @@ func (r *Repo) Branch(ctx context.Context, name string) (Branch, error) {
 		return Branch{}, err
 	}
 	// go-github's own GetBranch does not return GitHub's refusal as an error that can be examined.
-	var branch github.Branch
+	var branch struct {
+		github.Branch
+		Protection struct {
+			Enabled bool `json:"enabled"`
+		} `json:"protection"`
+	}
 	if _, err := get(ctx, r.api, fmt.Sprintf("repos/%s/branches/%s", r.FullName(), url.PathEscape(name)), &branch); err != nil && !Gone(err) {
 		return Branch{}, fmt.Errorf("look up the branch %s: %w", name, err)
 	}
 	// GitHub redirects the old name of a branch to its new one.
 	if branch.GetName() != name {
-		return Branch{}, nil
+		return Branch{RenamedTo: branch.GetName()}, nil
 	}
-	return Branch{Head: branch.GetCommit().GetSHA(), Protected: branch.GetProtected()}, nil
+	return Branch{Head: branch.GetCommit().GetSHA(), name: name, protected: branch.GetProtected(), classic: branch.Protection.Enabled}, nil
 }
 
-// branchRule replaces go-github's type, which fails on a kind of rule that it does not know.
-type branchRule struct {
-	Type string `json:"type"`
-}
-
-// RequiresSignatures reports whether a ruleset demands signed commits on a branch, which need not exist.
-func (r *Repo) RequiresSignatures(ctx context.Context, branch string) (bool, error) {
-	for rule, err := range pages(func(page github.ListOptions) (rules []*branchRule, resp *github.Response, err error) {
-		path := fmt.Sprintf("repos/%s/rules/branches/%s?page=%d&per_page=%d", r.FullName(), url.PathEscape(branch), page.Page, page.PerPage)
-		resp, err = get(ctx, r.api, path, &rules)
-		return rules, resp, err
-	}) {
-		switch {
-		case Gone(err) || Status(err) == http.StatusForbidden:
-			return false, nil // the server or the plan has no rulesets
-		case err != nil:
-			return false, fmt.Errorf("read the rules of %s: %w", branch, err)
-		case rule.Type == "required_signatures":
-			return true, nil
+// BranchInTheWay returns a branch beside which git cannot create one of that name, as "a" is for "a/b", or "".
+func (r *Repo) BranchInTheWay(ctx context.Context, name string) (string, error) {
+	for parent := path.Dir(name); parent != "."; parent = path.Dir(parent) {
+		if branch, err := r.Branch(ctx, parent); err != nil || branch.Head != "" {
+			return parent, err
 		}
 	}
-	return false, nil
+	var refs []github.Reference
+	below := (&url.URL{Path: "heads/" + name + "/"}).EscapedPath()
+	if _, err := get(ctx, r.api, fmt.Sprintf("repos/%s/git/matching-refs/%s", r.FullName(), below), &refs); err != nil && !Gone(err) {
+		return "", fmt.Errorf("list the branches below %s: %w", name, err)
+	}
+	for _, ref := range refs {
+		if other := strings.TrimPrefix(ref.GetRef(), "refs/heads/"); strings.HasPrefix(other, name+"/") {
+			return other, nil
+		}
+	}
+	return "", nil
+}
+
+// Contains reports whether the commit head is, or descends from, another.
+func (r *Repo) Contains(ctx context.Context, head, commit string) (bool, error) {
+	if head == commit {
+		return true, nil
+	}
+	common, err := r.MergeBase(ctx, head, commit)
+	if Gone(err) {
+		return false, nil
+	}
+	return common == commit, err
 }
 
 // MergeBase returns the latest commit that two refs have in common. The error is [Gone] if they have none.

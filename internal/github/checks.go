@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"net/http"
 
 	"github.com/google/go-github/v66/github"
 )
@@ -17,8 +18,7 @@ type CheckRun struct {
 	Title, Summary     string
 	// ActionsJob says that the run is a job of GitHub Actions, whose log [Repo.JobLog] reads.
 	ActionsJob bool
-
-	appID int64
+	AppID      int64
 }
 
 // Failed reports whether the run failed or timed out.
@@ -28,7 +28,7 @@ func checkRunOf(run *github.CheckRun) CheckRun {
 	return CheckRun{
 		ID: run.GetID(), Name: run.GetName(), ExternalID: run.GetExternalID(), URL: run.GetHTMLURL(),
 		Status: run.GetStatus(), Conclusion: run.GetConclusion(), Title: run.GetOutput().GetTitle(), Summary: run.GetOutput().GetSummary(),
-		ActionsJob: run.GetApp().GetSlug() == "github-actions", appID: run.GetApp().GetID(),
+		ActionsJob: run.GetApp().GetSlug() == "github-actions", AppID: run.GetApp().GetID(),
 	}
 }
 
@@ -65,7 +65,7 @@ func (r *Repo) ForeignChecks(ctx context.Context, sha string) ([]CheckRun, error
 		if err != nil {
 			return nil, fmt.Errorf("list the checks on %s: %w", sha, err)
 		}
-		if run.appID != r.client.appID {
+		if run.AppID != r.client.appID {
 			runs = append(runs, run)
 		}
 	}
@@ -117,10 +117,16 @@ func (r *Repo) CreateCheck(ctx context.Context, d CheckDraft) (CheckRun, error) 
 
 // UpdateCheck rewrites a check run. Its commit and external id stay as they are.
 func (r *Repo) UpdateCheck(ctx context.Context, id int64, d CheckDraft) error {
-	_, _, err := r.api.Checks.UpdateCheckRun(ctx, r.Owner, r.Name, id, github.UpdateCheckRunOptions{
-		Name: d.Name, DetailsURL: optional(d.DetailsURL),
-		Status: &d.Status, Conclusion: optional(d.Conclusion), Output: d.output(), Actions: d.actions(),
-	})
+	// go-github leaves out an empty list of actions, and GitHub may then keep the buttons that the run had.
+	req, err := r.api.NewRequest(http.MethodPatch, fmt.Sprintf("repos/%s/check-runs/%d", r.FullName(), id), struct {
+		github.UpdateCheckRunOptions
+		Actions []*github.CheckRunAction `json:"actions"`
+	}{github.UpdateCheckRunOptions{
+		Name: d.Name, DetailsURL: optional(d.DetailsURL), Status: &d.Status, Conclusion: optional(d.Conclusion), Output: d.output(),
+	}, d.actions()})
+	if err == nil {
+		_, err = r.api.Do(ctx, req, nil)
+	}
 	return apiError(err)
 }
 

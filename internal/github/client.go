@@ -30,6 +30,8 @@ type Config struct {
 	PrivateKey []byte
 	// RateLimits paces the requests of each installation. Without one nothing does.
 	RateLimits RateLimits
+	// TokenLag is [tokens.Config.Lag].
+	TokenLag time.Duration
 }
 
 // LoadConfig returns the settings in the operator's file, with the App's key read from its own file.
@@ -74,7 +76,7 @@ func New(cfg Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	app, err := tokens.NewApp(tokens.Config{AppID: cfg.AppID, PrivateKey: cfg.PrivateKey, APIURL: cfg.APIURL, Transport: transport})
+	app, err := tokens.NewApp(tokens.Config{AppID: cfg.AppID, PrivateKey: cfg.PrivateKey, APIURL: cfg.APIURL, Transport: transport, Lag: cfg.TokenLag})
 	if err != nil {
 		return nil, err
 	}

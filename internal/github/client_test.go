@@ -23,7 +23,7 @@ type fixture struct {
 	client *github.Client
 }
 
-func newFixture(t *testing.T, trusted bool) fixture {
+func newFixture(t *testing.T, trusted bool, adjust ...func(*github.Config)) fixture {
 	t.Helper()
 	t.Parallel()
 	fake := hubtest.New(t)
@@ -40,6 +40,9 @@ func newFixture(t *testing.T, trusted bool) fixture {
 	cfg.RateLimits = db.RateLimits(map[time.Duration]int{time.Hour: 3})
 	if trusted {
 		cfg.CAFile = fake.CAFile()
+	}
+	for _, change := range adjust {
+		change(&cfg)
 	}
 	client, err := github.New(cfg)
 	if err != nil {

@@ -1,7 +1,9 @@
 package github
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/google/go-github/v66/github"
@@ -15,20 +17,48 @@ import (
 func (c *Client) Find(ctx context.Context, installation, repoID int64) (webhook.Repo, error) {
 	r := c.Repo(installation, webhook.Repo{ID: repoID}, tokens.Permissions{})
 	defer r.Close(ctx)
-	if _, err := r.Token(ctx); err != nil {
+	return r.Present(ctx)
+}
+
+// Present returns the repository that the token is for, under its present name.
+func (r *Repo) Present(ctx context.Context) (webhook.Repo, error) {
+	token, err := r.Token(ctx)
+	if err != nil {
 		return webhook.Repo{}, err
 	}
-	// The token is for that repository alone.
-	reached, _, err := r.api.Apps.ListRepos(ctx, nil)
+	api := r.client.api(r.Pacer().around(r.client.asToken(token)))
+	for try := 0; ; try++ {
+		repo, err := r.reached(ctx, api)
+		lags := err != nil && (errors.Is(err, tokens.ErrNoRepository) || tokens.MayBeLag(Status(err), err.Error()))
+		if !lags || !r.currentLease().Await(ctx, token, try) {
+			return repo, cmp.Or(ctx.Err(), err)
+		}
+	}
+}
+
+// Rename makes later requests use another name for the same repository. No request may be under way.
+func (r *Repo) Rename(now webhook.Repo) {
+	r.Owner, r.Name, r.URL = now.Owner, now.Name, r.client.webURL.JoinPath(now.Owner, now.Name).String()
+}
+
+// reached asks once which repository the token is for.
+func (r *Repo) reached(ctx context.Context, api *github.Client) (webhook.Repo, error) {
+	reached, _, err := api.Apps.ListRepos(ctx, nil)
 	if err != nil {
-		return webhook.Repo{}, fmt.Errorf("look up the repository %d: %w", repoID, apiError(err))
+		return webhook.Repo{}, fmt.Errorf("look up the repository %d: %w", r.ID, apiError(err))
 	}
 	for _, repo := range reached.Repositories {
-		if repo.GetID() == repoID {
+		if repo.GetID() == r.ID {
 			return repoOf(repo), nil
 		}
 	}
 	return webhook.Repo{}, tokens.ErrNoRepository
+}
+
+// Archived reports whether the repository is read-only.
+func (r *Repo) Archived(ctx context.Context) (bool, error) {
+	repo, _, err := r.api.Repositories.Get(ctx, r.Owner, r.Name)
+	return repo.GetArchived(), apiError(err)
 }
 
 // Current returns the repository with its present name and default branch.

@@ -3,12 +3,16 @@ package github
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
-	"io"
 	"net/http"
+	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/google/go-github/v66/github"
 )
 
 // recordTime bounds the recording of a rate limit, which goes on even if the agent that met it has disconnected.
@@ -28,7 +32,7 @@ func (e *rateLimitError) RetryAt() time.Time { return e.until }
 
 // rateLimit returns the limit that resp announces, if any. Otherwise resp can still be read whole.
 func rateLimit(resp *http.Response) *rateLimitError {
-	if resp.StatusCode != http.StatusForbidden && resp.StatusCode != http.StatusTooManyRequests {
+	if resp.StatusCode != http.StatusForbidden && resp.StatusCode != http.StatusTooManyRequests && !spammed(resp) {
 		return nil
 	}
 	if seconds, err := strconv.Atoi(resp.Header.Get("Retry-After")); err == nil {
@@ -39,15 +43,21 @@ func rateLimit(resp *http.Response) *rateLimitError {
 		return &rateLimitError{time.Unix(max(reset, time.Now().Unix()+1), 0)}
 	}
 	// A secondary limit may come with no header at all.
-	start, _ := io.ReadAll(io.LimitReader(resp.Body, 1024))
-	resp.Body = struct {
-		io.Reader
-		io.Closer
-	}{io.MultiReader(bytes.NewReader(start), resp.Body), resp.Body}
-	if resp.StatusCode == http.StatusTooManyRequests || bytes.Contains(start, []byte("rate limit")) {
+	if resp.StatusCode == http.StatusTooManyRequests || bytes.Contains(peek(resp), []byte("rate limit")) || spammed(resp) {
 		return &rateLimitError{time.Now().Add(time.Minute)}
 	}
 	return nil
+}
+
+// spammed reports whether an answer is the 422 that GitHub gives to content that comes too fast.
+func spammed(resp *http.Response) bool {
+	var refusal github.ErrorResponse
+	if resp.StatusCode != http.StatusUnprocessableEntity || json.Unmarshal(peek(resp), &refusal) != nil {
+		return false
+	}
+	return slices.ContainsFunc(append(refusal.Errors, github.Error{Message: refusal.Message}), func(detail github.Error) bool {
+		return detail.Code == "abuse" || strings.HasSuffix(detail.Message, "was submitted too quickly")
+	})
 }
 
 // RateLimits tracks each installation's use of GitHub's limits, across all processes of the App. Every

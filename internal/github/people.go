@@ -3,6 +3,7 @@ package github
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync"
 )
 
@@ -16,6 +17,37 @@ func (r *Repo) Level(ctx context.Context, login string) (string, error) {
 		return "", fmt.Errorf("look up the access of %s: %w", login, err)
 	}
 	return level.GetPermission(), nil
+}
+
+// maxMemberLookups bounds the requests that a crowded conversation can cause.
+const maxMemberLookups = 50
+
+// members remembers who has been looked up, for the length of a [Repo].
+type members struct {
+	mu    sync.Mutex
+	known map[string]bool
+}
+
+// Association returns an author's association with the repository, given the one that GitHub reported.
+// GitHub reports a member of the organisation as an outsider unless the membership is public, so anybody
+// who may triage or write is a "MEMBER" too. If that cannot be found out, the reported one stands.
+func (r *Repo) Association(ctx context.Context, login, reported string) string {
+	if reported == "OWNER" || reported == "MEMBER" || reported == "COLLABORATOR" || login == "" || strings.HasSuffix(login, "[bot]") {
+		return reported
+	}
+	m := r.members
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if _, known := m.known[login]; !known && len(m.known) < maxMemberLookups {
+		level, _, err := r.api.Repositories.GetPermissionLevel(ctx, r.Owner, r.Name, login)
+		if err == nil || Gone(apiError(err)) {
+			m.known[login] = level.GetPermission() == "admin" || level.GetPermission() == "write" || level.GetRoleName() == "triage"
+		}
+	}
+	if m.known[login] {
+		return "MEMBER"
+	}
+	return reported
 }
 
 // Login returns the login of the App's bot.

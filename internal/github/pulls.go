@@ -59,8 +59,12 @@ func (r *Repo) Pull(ctx context.Context, number int) (Pull, error) {
 
 // CreatePull opens a pull request from the branch head into base.
 func (r *Repo) CreatePull(ctx context.Context, head, base, title, body string) (Pull, error) {
-	pull, _, err := r.api.PullRequests.Create(ctx, r.Owner, r.Name, &github.NewPullRequest{Head: &head, Base: &base, Title: &title, Body: &body})
-	return pullOf(pull), apiError(err)
+	var pull *github.PullRequest
+	err := afterPush(ctx, func() (err error) {
+		pull, _, err = r.api.PullRequests.Create(ctx, r.Owner, r.Name, &github.NewPullRequest{Head: &head, Base: &base, Title: &title, Body: &body})
+		return err
+	})
+	return pullOf(pull), err
 }
 
 // PullsFrom returns the latest pull requests from one of the repository's own branches, newest first.

@@ -29,6 +29,7 @@ type Repo struct {
 	client *Client
 	api    *github.Client
 	*credential
+	members *members
 }
 
 // credential is a Repo's token, which the copies from [Repo.ForAgent] share.
@@ -43,9 +44,10 @@ type credential struct {
 // Repo returns access to a repository, which is named by its ID or, if that is zero, by its Name.
 func (c *Client) Repo(installation int64, repo webhook.Repo, permissions tokens.Permissions) *Repo {
 	r := &Repo{
-		Repo:   repo,
-		URL:    c.webURL.JoinPath(repo.Owner, repo.Name).String(),
-		client: c,
+		Repo:    repo,
+		URL:     c.webURL.JoinPath(repo.Owner, repo.Name).String(),
+		client:  c,
+		members: &members{known: map[string]bool{}},
 		credential: &credential{
 			scope: tokens.Scope{Installation: installation, RepoID: repo.ID, RepoName: repo.Name, Permissions: maps.Clone(permissions)},
 		},
@@ -66,7 +68,7 @@ func (r *Repo) ForAgent() *Repo {
 
 // connect makes the client, which passes the header of each answer to observe.
 func (r *Repo) connect(pacer *Pacer, observe func(http.Header)) {
-	r.api = github.NewClient(&http.Client{Transport: pacer.around(roundTripFunc(func(req *http.Request) (*http.Response, error) {
+	r.api = r.client.api(pacer.around(roundTripFunc(func(req *http.Request) (*http.Response, error) {
 		resp, err := r.authenticate(req)
 		if err == nil {
 			observe(resp.Header)
@@ -74,8 +76,7 @@ func (r *Repo) connect(pacer *Pacer, observe func(http.Header)) {
 			resp.Header.Del("X-RateLimit-Reset")
 		}
 		return resp, err
-	}))})
-	r.api.BaseURL = r.client.apiURL
+	})))
 }
 
 // Sibling returns access, by a token of its own, to another repository of the same account.
@@ -96,14 +97,16 @@ func (r *Repo) Close(ctx context.Context) {
 
 // Remote returns the repository as git reaches it.
 func (r *Repo) Remote() workspace.Remote {
-	return workspace.Remote{URL: r.URL + ".git", Token: r.Token, CAFile: r.client.caFile}
+	return workspace.Remote{URL: r.URL + ".git", Token: r.Token, CAFile: r.client.caFile, AwaitToken: func(ctx context.Context, token string, try int) bool {
+		return r.currentLease().Await(ctx, token, try)
+	}}
 }
 
 // Reachable reports whether GitHub answers at all. It tells a request that keeps failing, which is
 // given up in the end, from an outage, which is waited out.
 func (r *Repo) Reachable(ctx context.Context) bool {
 	_, err := r.Current(ctx)
-	return err == nil || Permanent(err)
+	return err == nil || Permanent(err) || errors.Is(err, errRepoHidden)
 }
 
 // Token returns the token.
@@ -132,6 +135,17 @@ func (r *Repo) Require(ctx context.Context, name tokens.Permission) error {
 	return nil
 }
 
+// RequireInstalled returns an error unless the installation has the permissions, whatever the token has.
+func (r *Repo) RequireInstalled(ctx context.Context, permissions tokens.Permissions) error {
+	return r.client.app.Require(ctx, r.scope.Installation, permissions)
+}
+
+func (r *Repo) currentLease() *tokens.Lease {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.lease
+}
+
 func (r *Repo) missing() *tokens.MissingPermissionsError {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -143,9 +157,7 @@ func (r *Repo) authenticate(req *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	req = req.Clone(req.Context())
-	req.Header.Set("Authorization", "Bearer "+token)
-	resp, err := r.client.transport.RoundTrip(req)
+	resp, err := r.sendKnown(req, token)
 	if err != nil {
 		return nil, err
 	}

@@ -85,11 +85,8 @@ func (t *apiTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 			return nil, req.Context().Err()
 		case <-time.After(retryPause * time.Duration(try)):
 		}
-		if req.GetBody != nil {
-			req = req.Clone(req.Context())
-			if req.Body, err = req.GetBody(); err != nil {
-				return nil, err
-			}
+		if req, err = rewound(req); err != nil {
+			return nil, err
 		}
 	}
 }

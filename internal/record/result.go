@@ -218,6 +218,11 @@ func (r Found) apply(s *Session) {
 	}
 }
 
+// Retargeted has the branch that the work is meant for now.
+type Retargeted struct{ Base string }
+
+func (r Retargeted) apply(s *Session) { s.Run.Checkout.Base = r.Base }
+
 // Checked is the result of [Check].
 type Checked struct {
 	Held    []workspace.Finding

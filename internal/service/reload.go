@@ -33,7 +33,7 @@ func (s *Service) applyConfig(cfg *config.Config) (err error) {
 	c := &components{
 		config:     cfg,
 		dispatcher: &dispatch.Dispatcher{Settings: dispatchSettings(cfg), GitHub: s.github, Store: s.store, Enrolment: enrolled},
-		publisher:  &publish.Publisher{Settings: publishSettings(cfg), GitHub: s.github, Store: s.store, Secrets: secrets, Machine: s.machine},
+		publisher:  &publish.Publisher{Settings: publishSettings(cfg), GitHub: s.github, Store: s.store, Enrolment: enrolled, Secrets: secrets, Machine: s.machine},
 	}
 	c.sessions = &session.Worker{
 		Settings: sessionSettings(cfg), GitHub: s.github, Store: s.store, Enrolment: enrolled, Secrets: secrets, Reports: c.publisher, Machine: s.machine,

@@ -42,8 +42,9 @@ func verify(p plan, sessions []record.Session, repo *fakehub.Repo) error {
 
 // checkOf returns a session's check run on the commit that it pushed, or else on the one where it began.
 func checkOf(repo *fakehub.Repo, session record.Session) (fakehub.Check, bool) {
-	for _, check := range slices.Backward(repo.Checks()) {
-		if check.ExternalID == session.ID {
+	commit := cmp.Or(session.Outputs.HeadCheck.Commit, session.Outputs.Check.Commit)
+	for _, check := range repo.Checks() {
+		if check.ExternalID == session.ID && check.HeadSHA == commit {
 			return check, true
 		}
 	}

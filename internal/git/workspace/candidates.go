@@ -74,7 +74,7 @@ func (co *collection) allCandidates() []candidate {
 	for i, r := range co.refs {
 		kind, name, _ := strings.Cut(strings.TrimPrefix(r.name, "refs/"), "/")
 		next := candidate{location: putAside, commit: r.commit, ref: fmt.Sprintf("refs/paddock/%s/%d", kind, i)}
-		if validateBranch(name) == nil {
+		if ValidateBranch(name) == nil {
 			next.ref = "refs/paddock/" + kind + "/" + name
 		}
 		switch kind {

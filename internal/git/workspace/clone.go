@@ -32,7 +32,7 @@ func (c Clone) validate() error {
 	if !filepath.IsAbs(c.Dir) {
 		return fmt.Errorf("the workspace %q is not an absolute path", c.Dir)
 	}
-	return errors.Join(validateBranch(c.Branch), validateCommit(c.Start), validateBranch(c.Base), validateCommit(c.BaseCommit))
+	return errors.Join(ValidateBranch(c.Branch), validateCommit(c.Start), ValidateBranch(c.Base), validateCommit(c.BaseCommit))
 }
 
 // Clone creates c, whose commits must have been fetched and whose directory must be empty or

@@ -139,7 +139,8 @@ func validateCommit(id string) error {
 	return nil
 }
 
-func validateBranch(name string) error {
+// ValidateBranch returns an error for a name that cannot be fetched or pushed as a branch.
+func ValidateBranch(name string) error {
 	if badBranch.MatchString(name) {
 		return fmt.Errorf("%q is not a valid branch name", name)
 	}

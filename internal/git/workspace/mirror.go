@@ -80,7 +80,7 @@ func (m *Mirror) Objects() string { return filepath.Join(string(m.repo), "object
 
 // FetchBranch brings a branch into the mirror and returns its commit, or [ErrNoSuchRef].
 func (m *Mirror) FetchBranch(ctx context.Context, remote Remote, branch string) (string, error) {
-	if err := validateBranch(branch); err != nil {
+	if err := ValidateBranch(branch); err != nil {
 		return "", err
 	}
 	return m.fetch(ctx, remote, "refs/heads/"+branch)

@@ -11,9 +11,18 @@ import (
 // ErrBranchMoved says that a branch has commits which a push would overwrite.
 var ErrBranchMoved = errors.New("the branch has commits that the work does not include")
 
+// resetError is [ErrBranchMoved] for a branch that has gone back.
+type resetError struct{ tip string }
+
+func (e *resetError) Error() string {
+	return fmt.Sprintf("the branch was reset to %.12s, and the work would bring back the commits that were taken off it", e.tip)
+}
+
+func (*resetError) Is(target error) bool { return target == ErrBranchMoved }
+
 // Push makes a branch on the remote hold the work. It is safe to repeat.
 //
-// It succeeds if the branch is absent, is behind the work, already includes the work, or is at
+// It succeeds if the branch is absent, is between the start and the work, already includes the work, or is at
 // exactly the start or the commit replace, which may be empty. Otherwise it returns [ErrBranchMoved],
 // a [RefusedError] or [ErrUnavailable].
 func (w *Work) Push(ctx context.Context, remote Remote, branch, replace string) error {
@@ -57,7 +66,13 @@ func (w *Work) needsPush(ctx context.Context, tip, replace string) (bool, error)
 	if included, err := w.quarantine.isAncestor(ctx, w.Head, tip); err != nil {
 		return false, err
 	} else if included && !wentBack {
-		return false, nil
+		return false, w.adoptMerge(ctx, tip)
+	}
+	// Somebody has taken commits off the branch, which the work would bring back.
+	if reset, err := w.quarantine.isAncestor(ctx, tip, w.rules.Start); err != nil {
+		return false, err
+	} else if reset {
+		return false, &resetError{tip}
 	}
 	if behind, err := w.quarantine.isAncestor(ctx, tip, w.Head); err != nil {
 		return false, err
@@ -71,6 +86,8 @@ var (
 	rejection = regexp.MustCompile(`\[remote rejected\] \((.*)\)`)
 	// transient matches the reasons that a server gives for its own failures.
 	transient = regexp.MustCompile(`(?i)^failure$|^failed|internal server error|cannot lock ref|timed? ?out`)
+	// lasting matches what is no such failure, whatever the reason beside it.
+	lasting = regexp.MustCompile(`exists; cannot create|(refname|directory file) conflict|refusing to allow`)
 )
 
 // swap moves the branch to the work's head if, and only if, it is still at expected.
@@ -88,7 +105,7 @@ func (w *Work) swap(ctx context.Context, remote Remote, branch, expected string)
 			words = append(words, strings.TrimSpace(said))
 		}
 	}
-	if transient.MatchString(match[1]) {
+	if transient.MatchString(match[1]) && !lasting.MatchString(stdout+stderr) {
 		return fmt.Errorf("%w: %s", ErrUnavailable, strings.Join(words, "\n"))
 	}
 	return &RefusedError{Message: strings.Join(words, "\n")}

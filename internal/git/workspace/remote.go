@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -29,6 +30,11 @@ type RefusedError struct {
 
 func (e *RefusedError) Error() string { return "refused by the remote: " + e.Message }
 
+// ForWorkflow reports whether a push was refused for a workflow file that it would bring to the branch.
+func (e *RefusedError) ForWorkflow() bool {
+	return strings.Contains(e.Message, "to create or update workflow")
+}
+
 // Permanent reports that a retry would be refused too.
 func (*RefusedError) Permanent() bool { return true }
 
@@ -38,6 +44,9 @@ type Remote struct {
 	URL string
 	// Token is asked for the password before each command. Nil means anonymous access.
 	Token func(context.Context) (string, error)
+	// AwaitToken, if set, is called when the remote refuses as it would a token that is too new for it.
+	// It pauses, and reports whether to try again with the same token.
+	AwaitToken func(ctx context.Context, token string, try int) bool
 	// CAFile holds roots to trust beside the system's. It may be empty.
 	CAFile string
 }
@@ -59,9 +68,27 @@ func (r Remote) read(ctx context.Context, repo repository, args ...string) error
 	}
 }
 
-// runGit runs a git command that contacts the remote. The token travels in git's environment, so it
-// is on no command line and in no file.
+// runGit runs a git command that contacts the remote.
 func (r Remote) runGit(ctx context.Context, repo repository, args ...string) (stdout, stderr string, err error) {
+	var token string
+	if r.Token != nil {
+		if token, err = r.Token(ctx); err != nil {
+			return "", "", fmt.Errorf("get a token for git: %w", err)
+		}
+	}
+	for try := 0; ; try++ {
+		stdout, stderr, err = r.runWithToken(ctx, repo, token, args)
+		if err == nil || r.AwaitToken == nil || !badToken.MatchString(stderr) && !noAccess.MatchString(stderr) {
+			return stdout, stderr, err
+		}
+		if !r.AwaitToken(ctx, token, try) {
+			return stdout, stderr, cmp.Or(context.Cause(ctx), err)
+		}
+	}
+}
+
+// runWithToken passes the token in git's environment, so it is on no command line and in no file.
+func (r Remote) runWithToken(ctx context.Context, repo repository, token string, args []string) (stdout, stderr string, err error) {
 	cmd := repo.git(ctx, slices.Concat([]string{
 		"-c", "protocol.version=2",
 		"-c", "http.followRedirects=false", // git would send the token on to the new host
@@ -88,10 +115,6 @@ func (r Remote) runGit(ctx context.Context, repo repository, args ...string) (st
 	}
 	hide := strings.NewReplacer()
 	if r.Token != nil {
-		token, err := r.Token(ctx)
-		if err != nil {
-			return "", "", fmt.Errorf("get a token for git: %w", err)
-		}
 		basic := base64.StdEncoding.EncodeToString([]byte("x-access-token:" + token))
 		cmd.Env = append(cmd.Env, "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=http.extraHeader",
 			"GIT_CONFIG_VALUE_0=Authorization: Basic "+basic)
@@ -111,6 +134,7 @@ func (r Remote) runGit(ctx context.Context, repo repository, args ...string) (st
 var (
 	missingRef = regexp.MustCompile(`couldn't find remote ref|not our ref|unadvertised object`)
 	badToken   = regexp.MustCompile(`could not read Username|Authentication failed`)
+	noAccess   = regexp.MustCompile(`repository '.*' not found|returned error: 40[14]|HTTP 40[14]|not granted|denied to|not accessible by integration`)
 	// finalStatus matches the HTTP answers that a second try would meet again: not 408 or 429.
 	finalStatus = regexp.MustCompile(`(returned error:|HTTP) (30\d|40[0-79]|41\d|42[0-8]|451)|repository '.*' not found`)
 )

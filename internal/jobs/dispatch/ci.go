@@ -63,10 +63,38 @@ func (j *job) ciFailed(ctx context.Context, event webhook.Event) error {
 
 // ciResult is a check run or a commit status that has finished.
 type ciResult struct {
+	// app is zero for a commit status. Each workflow of Actions may have a job of the same name.
+	app    int64
 	name   string
 	failed bool
 	// A woken role is told its title and its summary, which is Markdown.
 	title, summary string
+}
+
+// isNew reports whether a failure on the head cannot be put down to the first of the base's commits
+// that has a result of its name. Where the name has several results, the failures are counted.
+func (r ciResult) isNew(onHead []ciResult, onBase [][]ciResult) bool {
+	failedHere, _ := r.tally(onHead)
+	for _, results := range onBase {
+		if failed, passed := r.tally(results); failed+passed > 0 {
+			return passed > 0 && failedHere > failed
+		}
+	}
+	return true
+}
+
+// tally counts the results that have the same App and name as r.
+func (r ciResult) tally(results []ciResult) (failed, passed int) {
+	for _, other := range results {
+		switch {
+		case other.app != r.app || other.name != r.name:
+		case other.failed:
+			failed++
+		default:
+			passed++
+		}
+	}
+	return failed, passed
 }
 
 func (j *job) newFailures(ctx context.Context, pull github.Pull) ([]record.Feedback, error) {
@@ -86,17 +114,17 @@ func (j *job) newFailures(ctx context.Context, pull github.Pull) ([]record.Feedb
 		return nil, err
 	}
 	// The base's head comes first. Where CI has not finished there, the base commit that the pull request last saw is used.
-	var onBase []ciResult
+	var onBase [][]ciResult
 	for _, commit := range slices.Compact([]string{cmp.Or(base.Head, pull.Base.SHA), pull.Base.SHA}) {
 		results, err := j.ciResults(ctx, statuses, commit)
 		if err != nil {
 			return nil, err
 		}
-		onBase = append(onBase, results...)
+		onBase = append(onBase, results)
 	}
 	var failures []record.Feedback
 	for _, result := range onHead {
-		if i := slices.IndexFunc(onBase, func(r ciResult) bool { return r.name == result.name }); i < 0 || !onBase[i].failed {
+		if result.isNew(onHead, onBase) {
 			failures = append(failures, record.Feedback{
 				About: "a check that fails on this pull request and not on its base", Author: "ci", Title: result.title, Text: result.summary,
 			})
@@ -115,7 +143,7 @@ func (j *job) ciResults(ctx context.Context, statuses *github.Repo, commit strin
 	for _, run := range runs {
 		if run.Conclusion != "" {
 			results = append(results, ciResult{
-				name: run.Name, failed: run.Failed(),
+				app: run.AppID, name: run.Name, failed: run.Failed(),
 				title: fmt.Sprintf("%s (check run %d): %s", run.Name, run.ID, run.Title), summary: run.Summary,
 			})
 		}

@@ -11,14 +11,18 @@ import (
 	"github.com/paddock-app/paddock/webhook"
 )
 
-// prune reads a subject and withdraws the triggers that are no longer wanted.
-func (j *job) prune(ctx context.Context, number int) (subject.State, error) {
+// prune reads a subject and withdraws the triggers that are no longer wanted. That is for good, so it
+// waits for GitHub to show what the triggers and any other changes have said.
+func (j *job) prune(ctx context.Context, number int, changes ...subject.Change) (subject.State, error) {
 	// The triggers are read first, since one that is newer than the state must not be judged by it.
 	waiting, err := j.store.Triggers.Waiting(ctx, j.repo.ID, number)
 	if err != nil {
 		return subject.State{}, err
 	}
-	live, err := subject.Read(ctx, j.repo, number)
+	for _, trigger := range waiting {
+		changes = append(changes, subject.Requested(trigger.Trigger))
+	}
+	live, err := subject.ReadAfter(ctx, j.repo, number, changes)
 	if err != nil {
 		return live, err
 	}
@@ -47,7 +51,7 @@ func (j *job) stop(ctx context.Context, event webhook.Event) error {
 	if len(waiting)+len(before) == 0 {
 		return nil
 	}
-	live, err := j.prune(ctx, number)
+	live, err := j.prune(ctx, number, subject.Withdrawn(event))
 	if err != nil {
 		return err
 	}

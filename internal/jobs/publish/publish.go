@@ -14,6 +14,7 @@ import (
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/confine/secret"
 	"github.com/paddock-app/paddock/internal/github"
+	"github.com/paddock-app/paddock/internal/jobs/enrolment"
 	"github.com/paddock-app/paddock/internal/jobs/post"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
@@ -38,9 +39,10 @@ type Settings struct {
 
 // Publisher writes sessions to GitHub. It is safe for concurrent use.
 type Publisher struct {
-	Settings Settings
-	GitHub   *github.Client
-	Store    *store.Store
+	Settings  Settings
+	GitHub    *github.Client
+	Store     *store.Store
+	Enrolment *enrolment.Checker
 	// Secrets are the service's own, which no work may contain.
 	Secrets *secret.Set
 	Machine record.Machine
@@ -52,6 +54,10 @@ func (p *Publisher) Announce(ctx context.Context, repo *github.Repo, lease *stor
 		return err
 	}
 	r := p.reporter(repo, lease, state)
+	// A check run that has not completed holds up deployments of its commit, so only a pull request gets one.
+	if checkout := lease.Session.Run.Checkout; !checkout.OnHead && checkout.Pull == 0 {
+		return r.writeStatus(ctx)
+	}
 	err := r.writeCheck(ctx)
 	if state == record.Running {
 		err = errors.Join(err, r.writeStatus(ctx))
@@ -68,7 +74,13 @@ func (p *Publisher) Publish(ctx context.Context, lease *store.Lease) error {
 	if err := repo.CheckWriteLimit(ctx, resultWrites); err != nil {
 		return err
 	}
-	steps := publication{lease: lease, repo: repo, reporter: p.reporter(repo, lease, record.Finished), pusher: p.pusher(repo, lease)}
+	if err := p.followRename(ctx, repo, lease); err != nil {
+		return err
+	}
+	steps := publication{
+		lease: lease, repo: repo, reporter: p.reporter(repo, lease, record.Finished), pusher: p.pusher(repo, lease),
+		target: &target{lease: lease, repo: repo, store: p.Store},
+	}
 	defer steps.pusher.close()
 	loop := record.Loop{
 		Session: s, Do: steps.do, Save: lease.Save, Secrets: p.Secrets,
@@ -86,6 +98,25 @@ func (p *Publisher) Publish(ctx context.Context, lease *store.Lease) error {
 	}
 	zerolog.Ctx(ctx).Info().Str("outcome", string(s.Outcome)).Msg("session finished")
 	return nil
+}
+
+// followRename gives the session its repository's present name, if the event has not. The old one may
+// lead to another repository by now.
+func (p *Publisher) followRename(ctx context.Context, repo *github.Repo, lease *store.Lease) error {
+	s := lease.Session
+	now, err := repo.Present(ctx)
+	switch {
+	case github.RateLimited(err):
+		return err
+	case err != nil || now.FullName() == s.Repo.FullName():
+		return nil //nolint:nilerr // The steps meet the same failure, and count their tries.
+	}
+	repo.Rename(now)
+	record.Relocate(s, s.Installation, now)
+	if served, err := p.Enrolment.Serves(ctx, s.Installation, now); err != nil || served {
+		return err
+	}
+	return cancel(ctx, p.Store, lease, "Paddock does not serve the repository under its new name")
 }
 
 // permissions lets the token push only if there is something to push.
@@ -106,6 +137,7 @@ type publication struct {
 	repo     *github.Repo
 	reporter reporter
 	pusher   *pusher
+	target   *target
 }
 
 func (p publication) do(ctx context.Context, step record.Step) (record.Result, error) {
@@ -115,11 +147,16 @@ func (p publication) do(ctx context.Context, step record.Step) (record.Result, e
 	case record.SendPost:
 		return p.sendPost(ctx)
 	case record.Check:
+		if p.lease.Session.PushDue() {
+			if err := p.target.confirm(ctx); err != nil {
+				return nil, err
+			}
+		}
 		return p.pusher.check(ctx)
 	case record.Push:
 		return p.pusher.push(ctx)
 	case record.OpenPull:
-		return p.reporter.openPull(ctx)
+		return p.reporter.openPull(ctx, p.target)
 	case record.CheckSignature:
 		return nil, p.pusher.signer.checkSignature(ctx)
 	case record.Conclude:

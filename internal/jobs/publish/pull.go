@@ -1,7 +1,9 @@
 package publish
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/record"
@@ -11,19 +13,24 @@ import (
 func pullKey(s *record.Session) string { return "pull-" + s.ID }
 
 // openPull finds or creates the pull request. GitHub allows one for a branch, so the branch is its marker.
-func (r reporter) openPull(ctx context.Context) (record.Result, error) {
+func (r reporter) openPull(ctx context.Context, target *target) (record.Result, error) {
 	s := r.lease.Session
-	checkout := s.Run.Checkout
-	pulls, err := r.repo.PullsFrom(ctx, checkout.Branch)
+	pulls, err := r.repo.PullsFrom(ctx, s.Run.Checkout.Branch)
 	if err != nil {
 		return nil, err
 	}
 	for _, pull := range pulls {
-		// A closed one counts if it is the subject, or if an earlier try opened it.
-		ours := pull.Number == s.Subject.Number || s.Outputs.Pull.Intended && pull.Head.SHA == s.Outputs.Push.Commit
-		if pull.Open() || ours {
+		// A closed one counts only if it got the work, and is the session's own or was opened by an earlier try.
+		ours := pull.Number == s.Run.Checkout.Pull || s.Outputs.Pull.Intended
+		if pull.Open() || ours && pull.Head.SHA == cmp.Or(s.Outputs.Push.Commit, s.Run.Checkout.Start) {
 			return record.Wrote{Step: record.OpenPull, Write: pullWrite(pull)}, nil
 		}
+	}
+	if i := slices.IndexFunc(pulls, func(pull github.Pull) bool { return pull.Number == s.Run.Checkout.Pull }); i >= 0 && !s.Outputs.Forced {
+		return nil, pullEnded(pulls[i], "with its head at another commit than the one that was pushed")
+	}
+	if err := target.confirmBase(ctx); err != nil {
+		return nil, err
 	}
 	wanted, err := intend(r.lease, record.OpenPull)
 	if err != nil {
@@ -32,7 +39,7 @@ func (r reporter) openPull(ctx context.Context) (record.Result, error) {
 	if !wanted {
 		return nil, nil
 	}
-	described := r.describe()
+	checkout, described := s.Run.Checkout, r.describe()
 	pull, err := r.repo.CreatePull(ctx, checkout.Branch, checkout.Base, report.PullTitle(described), report.PullBody(pullKey(s), described))
 	if err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 
@@ -13,7 +14,6 @@ import (
 	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
-	"github.com/paddock-app/paddock/tokens"
 )
 
 // The most that a check run shows of work that waits for approval.
@@ -95,14 +95,8 @@ func (p *pusher) secrets() (*secret.Set, error) {
 
 // push is the step [record.Push]. It pushes with signatures if the role or a rule asks for them.
 func (p *pusher) push(ctx context.Context) (record.Result, error) {
-	if err := p.repo.Require(ctx, tokens.Contents); err != nil {
-		return nil, err
-	}
-	if err := p.requireBranch(ctx); err != nil {
-		return nil, err
-	}
 	// The server's address comes from the operator's file, never from the repository.
-	server := lfs.Server{URL: p.repo.Remote().LFSURL(), Token: p.repo.Token, Transport: p.publisher.GitHub.Transport()}
+	server := lfs.Server{URL: p.repo.Remote().LFSURL(), Token: p.repo.Token, Transport: p.repo.LFSTransport()}
 	err := p.work.UploadLFS(ctx, server, p.lease.Session.Run.Checkout.Branch, p.publisher.Secrets, p.read(ctx, record.LFSStream))
 	if err != nil {
 		return blockedResult(err)
@@ -133,23 +127,30 @@ func (p *pusher) moveBranch(ctx context.Context) (record.Result, error) {
 	if !wanted {
 		return nil, nil
 	}
-	run := p.lease.Session.Run
-	if err := p.work.Push(ctx, p.repo.Remote(), run.Checkout.Branch, cmp.Or(run.Work.Replaceable, run.Checkout.Merged)); err != nil {
-		return nil, err
+	run, work := p.lease.Session.Run, p.work
+	replace := cmp.Or(run.Work.Replaceable, run.Checkout.Merged)
+	err = work.Push(ctx, p.repo.Remote(), run.Checkout.Branch, replace)
+	if refused, ok := errors.AsType[*workspace.RefusedError](err); ok && refused.ForWorkflow() {
+		if work, err = p.withBase(ctx, refused); err == nil {
+			err = work.Push(ctx, p.repo.Remote(), run.Checkout.Branch, replace)
+		}
 	}
-	return record.Wrote{Step: record.Push, Write: record.Write{Intended: true, Commit: p.work.Head}}, nil
+	if err != nil {
+		return blockedResult(err)
+	}
+	return record.Wrote{Step: record.Push, Write: record.Write{Intended: true, Commit: work.Head}}, nil
 }
 
-// requireBranch keeps a push from bringing back a branch that somebody has merged or given up, unless
-// the operator forces it.
-func (p *pusher) requireBranch(ctx context.Context) error {
-	s := p.lease.Session
-	if s.Run.Checkout.Pull == 0 || s.Outputs.Forced {
-		return nil
+// withBase answers a refusal for a workflow that the agent never touched. Without the workflows permission
+// a push may bring one only as some branch has it, and the base has changed it since the work began.
+func (p *pusher) withBase(ctx context.Context, refused error) (*workspace.Work, error) {
+	run := p.lease.Session.Run
+	merged, err := p.work.WithBase(ctx, p.repo.Remote(), run.Bot.Name, run.Bot.Email)
+	if errors.Is(err, workspace.ErrCannotMerge) {
+		return nil, fmt.Errorf("GitHub takes a workflow only as some branch has it now, and %w; run the role again (%w)", err, refused)
 	}
-	branch, err := p.repo.Branch(ctx, s.Run.Checkout.Branch)
-	if err == nil && branch.Head == "" {
-		return record.Errorf(record.Permanent, "the pull request's branch was deleted while the session ran")
+	if err != nil {
+		return nil, err
 	}
-	return err
+	return merged, p.signer.signMerge(ctx, merged)
 }

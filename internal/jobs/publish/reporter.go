@@ -32,6 +32,7 @@ func (p *Publisher) reporter(repo *github.Repo, lease *store.Lease, state record
 func (r reporter) describe() report.Session {
 	described := report.Describe(r.lease.Session, r.gitHubURL)
 	described.Started = r.state != record.Queued
+	described.Links.Page = r.pageURL
 	return described
 }
 

@@ -31,12 +31,8 @@ func (g signer) required(ctx context.Context) (bool, error) {
 		return true, nil
 	}
 	for _, branch := range []string{g.lease.Session.Run.Checkout.Base, g.lease.Session.Run.Checkout.Branch} {
-		required, err := g.repo.RequiresSignatures(ctx, branch)
-		if err != nil {
-			return false, err
-		}
-		if required {
-			return true, nil
+		if rules, err := g.repo.Rules(ctx, branch); err != nil || rules.Has("required_signatures") {
+			return err == nil, err
 		}
 	}
 	return false, nil
@@ -49,16 +45,31 @@ func (g signer) sign(ctx context.Context, work *workspace.Work) (err error) {
 			return err
 		}
 	}
-	signCommit := g.signAsApp
-	if g.key.SSHKeyFile != "" {
-		signCommit = workspace.SSHKey{File: g.key.SSHKeyFile, Name: g.key.Name, Email: g.key.Email}.Sign
-	}
-	signed, err := work.Sign(ctx, signCommit)
+	signed, err := work.Sign(ctx, g.signCommit)
 	if err != nil {
 		return err
 	}
 	record.Apply(g.lease.Session, record.Signed{Commit: signed})
 	return work.Adopt(ctx, g.repo.Remote(), signed)
+}
+
+// signMerge signs a merge on top of work that was signed. It is not stored, since another try merges anew.
+func (g signer) signMerge(ctx context.Context, merge *workspace.Work) error {
+	if g.lease.Session.Outputs.Signed.Commit == "" {
+		return nil
+	}
+	signed, err := merge.Sign(ctx, g.signCommit)
+	if err != nil {
+		return err
+	}
+	return merge.Adopt(ctx, g.repo.Remote(), signed)
+}
+
+func (g signer) signCommit(ctx context.Context, draft workspace.Draft) (string, error) {
+	if g.key.SSHKeyFile != "" {
+		return workspace.SSHKey{File: g.key.SSHKeyFile, Name: g.key.Name, Email: g.key.Email}.Sign(ctx, draft)
+	}
+	return g.signAsApp(ctx, draft)
 }
 
 // once has GitHub make a git object, unless an earlier try did. Work that takes more writes than a

@@ -61,7 +61,10 @@ func locatePull(ctx context.Context, repo *github.Repo, s *record.Session) (reco
 		return record.Checkout{}, record.Errorf(record.Permanent, "the pull request's branch %s has been deleted; restore it and try again", checkout.Branch)
 	case checkout.Branch == cmp.Or(pull.Base.DefaultBranch, s.Repo.DefaultBranch):
 		return ownBranch(ctx, repo, s.OwnBranch(), checkout.Branch, head.Head)
-	case head.Protected:
+	}
+	if guarded, err := repo.Guarded(ctx, head); err != nil {
+		return record.Checkout{}, err
+	} else if guarded {
 		checkout, err = ownBranch(ctx, repo, s.OwnBranch(), checkout.Branch, head.Head)
 		checkout.OnHead = checkout.Start == head.Head
 		return checkout, err

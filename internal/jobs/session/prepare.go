@@ -17,6 +17,7 @@ import (
 	"github.com/paddock-app/paddock/internal/text/prompt"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
+	"github.com/paddock-app/paddock/tokens"
 )
 
 const notServed = "Paddock no longer serves this repository"
@@ -50,6 +51,11 @@ func (p preparer) prepare(ctx context.Context) (*turn, error) {
 	}
 	if allowance.spent != nil {
 		return nil, allowance.spent
+	}
+	if s.Role.Permissions.Allows(tokens.Contents, tokens.Write) && !checkout.Fork {
+		if err := checkPushable(ctx, p.repo, checkout); err != nil {
+			return nil, err
+		}
 	}
 	withheld, err := p.withholdPrivate(ctx, &role)
 	if err != nil {

@@ -15,12 +15,16 @@ import (
 const maxComments = 1000
 
 func draftPrompt(ctx context.Context, repo *github.Repo, s *record.Session, bot string) (prompt.Session, error) {
+	authorOf := func(login, association string) prompt.Author {
+		return prompt.AuthorOf(login, repo.Association(ctx, login, association), bot)
+	}
+	origin := authorOf(s.Origin.Author, s.Origin.Association)
 	p := prompt.Session{
 		Instructions: s.Role.Prompt,
 		Repo:         s.Repo.FullName(), Branch: s.Run.Checkout.Branch, MayPush: s.MayPush(),
 		Subject: prompt.Subject{
 			Number: s.Subject.Number, Pull: s.Subject.Pull, Title: s.Subject.Title, Body: s.Subject.Body,
-			Author: prompt.AuthorOf(s.Subject.Author, s.Subject.Association, bot),
+			Author: authorOf(s.Subject.Author, s.Subject.Association),
 		},
 		Triggered: s.Subject.AsOf,
 	}
@@ -36,7 +40,7 @@ func draftPrompt(ctx context.Context, repo *github.Repo, s *record.Session, bot 
 			return p, fmt.Errorf("read the comments: %w", err)
 		}
 		quoted := prompt.Comment{
-			Author: prompt.AuthorOf(comment.Author, comment.Association, bot),
+			Author: authorOf(comment.Author, comment.Association),
 			Body:   comment.Body, Updated: comment.Updated,
 		}
 		if i := slices.IndexFunc(unseen, func(c webhook.Comment) bool { return c.ID == comment.ID }); i >= 0 {
@@ -52,17 +56,17 @@ func draftPrompt(ctx context.Context, repo *github.Repo, s *record.Session, bot 
 		sender := prompt.Author{Login: s.Sender.Login, Relation: prompt.Member}
 		p.Comments = append(p.Comments, prompt.Comment{Author: sender, Body: comment.Body, Trigger: true})
 	}
-	p.Comments = append(p.Comments, briefing(s, bot)...)
+	p.Comments = append(p.Comments, briefing(s, origin, bot)...)
 	return p, nil
 }
 
 // briefing is what a session that continues a chain needs to know of the earlier ones.
-func briefing(s *record.Session, bot string) []prompt.Comment {
+func briefing(s *record.Session, origin prompt.Author, bot string) []prompt.Comment {
 	var quotes []prompt.Comment
 	if issue := s.Origin; issue.Number != 0 {
 		quotes = append(quotes, prompt.Comment{
 			About:  fmt.Sprintf("#%d, for which this pull request was opened", issue.Number),
-			Author: prompt.AuthorOf(issue.Author, issue.Association, bot), Title: issue.Title, Body: issue.Body, Trigger: true,
+			Author: origin, Title: issue.Title, Body: issue.Body, Trigger: true,
 		})
 	}
 	for _, feedback := range s.Feedback {

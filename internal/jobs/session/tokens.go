@@ -25,7 +25,7 @@ type turnTokens struct {
 	sealer *tokens.Sealer
 	repo   string
 	// leases is keyed by "owner/name": the session's own repository, and each of the role's read_repos.
-	leases map[string]*tokens.Lease
+	leases map[string]*github.AgentLease
 
 	mu sync.Mutex
 	// minted has the latest token of each repository that has had one.
@@ -33,16 +33,26 @@ type turnTokens struct {
 }
 
 func newTurnTokens(gitHub *github.Client, s *record.Session, role roles.Role) *turnTokens {
-	t := &turnTokens{sealer: gitHub.Sealer(), repo: s.Repo.FullName(), leases: map[string]*tokens.Lease{}, minted: map[string]string{}}
-	t.leases[t.repo] = gitHub.Lease(tokens.Scope{Installation: s.Installation, RepoID: s.Repo.ID, Permissions: role.Permissions})
+	t := &turnTokens{sealer: gitHub.Sealer(), repo: s.Repo.FullName(), leases: map[string]*github.AgentLease{}, minted: map[string]string{}}
+	t.leases[t.repo] = gitHub.AgentLease(t.repo, tokens.Scope{Installation: s.Installation, RepoID: s.Repo.ID, Permissions: role.Permissions}, s.Run.Needs.LFS)
 	for _, repo := range role.ReadRepos {
 		_, name, _ := strings.Cut(repo, "/")
-		t.leases[repo] = gitHub.Lease(tokens.Scope{Installation: s.Installation, RepoName: name, Permissions: tokens.Permissions{tokens.Contents: tokens.Read}})
+		scope := tokens.Scope{Installation: s.Installation, RepoName: name, Permissions: tokens.Permissions{tokens.Contents: tokens.Read}}
+		t.leases[repo] = gitHub.AgentLease(repo, scope, s.Run.Needs.LFS)
 	}
 	return t
 }
 
+// token returns a token that GitHub accepts already.
 func (t *turnTokens) token(ctx context.Context, repo string) (string, error) {
+	token, err := t.mint(ctx, repo)
+	if err == nil {
+		t.leases[repo].AwaitAccepted(ctx, token)
+	}
+	return token, err
+}
+
+func (t *turnTokens) mint(ctx context.Context, repo string) (string, error) {
 	// A cancelled request could still mint a token, which could then never be revoked.
 	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), tokenTime)
 	defer stop()

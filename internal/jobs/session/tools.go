@@ -87,7 +87,7 @@ func (t *tools) skillAccess(ctx context.Context, url string) func(context.Contex
 	if _, err := source.Token(ctx); errors.Is(err, tokens.ErrNoRepository) {
 		return nil
 	}
-	return source.Token
+	return source.GitToken
 }
 
 func (t *tools) close(ctx context.Context) {

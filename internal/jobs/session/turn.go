@@ -53,7 +53,7 @@ func newTurn(ctx context.Context, c scope, mirror *workspace.Mirror, role roles.
 	}
 	mail, err := t.tools.MailPrompt(ctx)
 	if err == nil {
-		_, err = t.tokens.own(ctx)
+		_, err = t.tokens.mint(ctx, t.tokens.repo)
 	}
 	if err != nil {
 		t.close(ctx)

@@ -120,7 +120,7 @@ func (t *Toolbox) hasOutsiderText(ctx context.Context, number int) (found bool, 
 	if err != nil {
 		return false, err
 	}
-	v := viewer{bot: bot, taint: func() { found = true }}
+	v := t.newViewer(ctx, bot, func() { found = true })
 	v.vet(issue)
 	shown := historyEntries(comments, v.commentEntry)
 	if issue.IsPull {

@@ -72,7 +72,7 @@ func joined(first, second entries) entries {
 
 // viewer shows what people wrote on one issue or pull request.
 type viewer struct {
-	bot string
+	authorOf func(github.Content) prompt.Author
 	// atTrigger is the issue or pull request as it was when this session, or its chain, was triggered
 	// on it. What an outsider wrote there later stays out, as it does from the prompt.
 	atTrigger webhook.Subject
@@ -80,9 +80,15 @@ type viewer struct {
 	taint func()
 }
 
+func (t *Toolbox) newViewer(ctx context.Context, bot string, taint func()) viewer {
+	return viewer{taint: taint, authorOf: func(c github.Content) prompt.Author {
+		return prompt.AuthorOf(c.Author, t.Repo.Association(ctx, c.Author, c.Association), bot)
+	}}
+}
+
 func (t *Toolbox) viewer(ctx context.Context, number int) (viewer, error) {
 	bot, err := t.Repo.Login(ctx)
-	v := viewer{bot: bot, taint: func() { t.Taint.Set(ctx) }}
+	v := t.newViewer(ctx, bot, func() { t.Taint.Set(ctx) })
 	for _, subject := range []webhook.Subject{t.Session.Subject, t.Session.Origin} {
 		if subject.Number == number {
 			v.atTrigger = subject
@@ -107,13 +113,13 @@ func (t *Toolbox) pullViewer(ctx context.Context, pull github.Pull) (viewer, err
 
 // vet calls taint if an issue or a pull request itself may be an outsider's.
 func (v viewer) vet(issue github.Issue) {
-	if (prompt.Subject{Pull: issue.IsPull, Author: prompt.AuthorOf(issue.Author, issue.Association, v.bot)}).FromOutside() {
+	if (prompt.Subject{Pull: issue.IsPull, Author: v.authorOf(issue.Content)}).FromOutside() {
 		v.taint()
 	}
 }
 
 func (v viewer) entry(part string, w github.Content) prompt.Entry {
-	author := prompt.AuthorOf(w.Author, w.Association, v.bot)
+	author := v.authorOf(w)
 	if author.Relation == prompt.Outsider && !v.atTrigger.AsOf.IsZero() && w.Updated.After(v.atTrigger.AsOf) {
 		return prompt.Entry{Part: "left out", Author: author, Text: "It was written or edited after this session was triggered."}
 	}

@@ -69,6 +69,8 @@ func (p *page) footer(s Session) {
 	}
 	if s.Links.Check != "" {
 		parts = append(parts, link("Full report", s.Links.Check))
+	} else if s.Links.Page != "" {
+		parts = append(parts, link("Details", s.Links.Page))
 	}
 	p.add(strings.Join(parts, " · "))
 }

@@ -66,6 +66,8 @@ type Links struct {
 	Subject string
 	Check   string
 	Pull    string
+	// Page is the session's own, if there are pages.
+	Page string
 }
 
 // Mode is a role's choice of sandbox.
