@@ -74,6 +74,7 @@ func (h *Hub) createComment(c *call) (document, error) {
 	if c.subject.locked {
 		return nil, refuse(http.StatusForbidden, "Unable to create comment because issue is locked.")
 	}
+	c.repo.catchUp()
 	comment, err := c.subject.addComment(BotLogin, req.Body)
 	if err != nil {
 		return nil, err

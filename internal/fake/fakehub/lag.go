@@ -14,7 +14,7 @@ type Lag struct {
 	// Status is that refusal: 401, 403 or 404. Zero takes them in turn, a token each.
 	Status int
 	// Labels is how many reads of an issue miss a label that a person has just put on. An issue that was
-	// opened with the label is not found.
+	// opened with the label is not found. This lag and the next end when the App comments in the repository.
 	Labels int
 	// Withdrawals is how many reads of an issue miss that a person has closed it or taken a label off.
 	Withdrawals int
@@ -86,6 +86,13 @@ type replica struct {
 func (s *subject) delayChange(login string, reads int) {
 	if login != BotLogin && reads > 0 {
 		s.replica = replica{s.issueJSON(), reads}
+	}
+}
+
+// catchUp ends the lag of every issue. One that nobody reads would otherwise stay behind for ever.
+func (r *Repo) catchUp() {
+	for _, s := range r.subjects {
+		s.replica = replica{}
 	}
 }
 
