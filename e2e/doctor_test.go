@@ -35,8 +35,10 @@ func TestDoctorPassesAWorkingInstall(t *testing.T) {
 	w.rewrite("data_dir:", "public_url: "+w.serve()+"\ndata_dir:")
 	w.repo.OpenIssue(writer, "Title", "")
 	w.must(w.hub.Flush(w.deadline()))
+	w.createRepo("rival/app", fakehub.Files{"f": "x"})
 	found := w.examine()
 	lacks(t, found, "fail ")
+	contains(t, found, "warn installation: only the App's owner is served, and not rival")
 	contains(t, found, "ok clock", "ok app key", "ok permissions", "ok events", "ok installation: the App is installed on acme",
 		"ok webhook", "ok service", "ok deliveries: all", "ok mode claude: fix", "ok agent: fix", "ok store")
 	equal(t, "writes to GitHub", w.hub.Writes(), 0)

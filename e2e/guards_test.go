@@ -31,7 +31,8 @@ func TestAReviewOfAPersonsPullRequestNeitherCountsNorPushes(t *testing.T) {
 
 func TestLabelToolSetsOffNoAutomation(t *testing.T) {
 	w := start(t, "roles:\n"+role("sort", withTools+`for name in DEPLOY automerge docs; do tool label '{"add":["'$name'"]}'; done
-		tool label '{"remove":["do-not-merge"]}'`, "tools: [label]", "labels: [docs]"))
+		tool label '{"remove":["do-not-merge"]}'; [ $PADDOCK_NUMBER = 1 ] || tool label '{"add":["fix"]}'`,
+		"tools: [label]", "labels: [docs]", "next: {approved: fix}")+role("fix", "true", pushes))
 	w.commit(fakehub.Files{".github/workflows/ship.yml": "on: issues\njobs:\n  ship:\n    if: github.event.label.name == 'deploy'\n"})
 	issue := w.openLabelled("sort")
 	contains(t, w.transcript(1), ".github/workflows/ship.yml names the label")
@@ -41,5 +42,6 @@ func TestLabelToolSetsOffNoAutomation(t *testing.T) {
 	w.repo.Label(writer, pull, "do-not-merge")
 	w.repo.Label(writer, pull, "sort")
 	equal(t, "refusals", strings.Count(w.transcript(2), "can start a merge"), 3)
+	contains(t, w.transcript(2), "nobody asked for that")
 	equal(t, "the pull request's labels", strings.Join(w.repo.Issue(pull).Labels, " "), "do-not-merge docs")
 }

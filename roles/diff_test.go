@@ -27,6 +27,8 @@ func TestRelations(t *testing.T) {
 		{"", "shell: zsh", wider, wider},
 		{"", "timeout: 1h", wider, narrower},
 		{"", "credentials: KEY", wider, narrower},
+		{"", "approve: true", wider, narrower},
+		{"labels: docs", "labels: [Docs, automerge]", wider, narrower},
 		{"", "exempt_paths: .vscode", wider, narrower},
 		{"", "permissions: {contents: write}", wider, narrower},
 		{"permissions: {issues: read}", "permissions: {issues: none}", narrower, wider},

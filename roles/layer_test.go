@@ -98,6 +98,7 @@ func TestWhatARepositoryMayAskFor(t *testing.T) {
 		{"inspect", "", net("inspect: true"), "", net("inspect: false"), operatorOnly},
 		{"sockets", "", "-", "", fs("sockets: x.sock"), operatorOnly},
 		{"unrestricted", "", "-", "", fs("unrestricted: true"), operatorOnly},
+		{"approve", "", "-", "labels: docs", "approve: true", operatorOnly},
 		{"exempt paths", "", "-", "", "exempt_paths: .claude", operatorOnly},
 		{"loader", "", "-", "env: {GOFLAGS: -v}", "env: {LD_PRELOAD: ./x.so}", operatorOnly},
 		{"model's address", "", "env: {ANTHROPIC_BASE_URL: a}", "env: {CI: x}", "env: {ANTHROPIC_BASE_URL: b}", operatorOnly},

@@ -51,6 +51,12 @@ func newTurn(ctx context.Context, c scope, mirror *workspace.Mirror, role roles.
 	if draft.QuotesOutsider() || s.Run.Checkout.Fork {
 		t.tools.Taint.Set(ctx)
 	}
+	// A person may have opened the pull request from an issue's branch, which the store does not link to the issue.
+	for _, related := range []int{s.Origin.Number, s.Run.Checkout.Pull} {
+		if related != 0 {
+			t.tools.Taint.Inherit(ctx, related)
+		}
+	}
 	mail, err := t.tools.MailPrompt(ctx)
 	if err == nil {
 		_, err = t.tokens.mint(ctx, t.tokens.repo)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/text/markdown"
+	"github.com/paddock-app/paddock/tokens"
 	"github.com/paddock-app/paddock/webhook"
 )
 
@@ -119,6 +120,9 @@ func (t *Toolbox) sortLabels(ctx context.Context, number int, add []string) (pla
 					label, role.Name, t.Session.Role.Name)
 			case number != t.Session.Subject.Number:
 				return nil, "", t.refuse(labelTool, ruleHandOff, "the label %q would start the role %s, and a session hands off only #%d", label, role.Name, t.Session.Subject.Number)
+			case t.onlyLooking() && role.Permissions.Allows(tokens.Contents, tokens.Write):
+				return nil, "", t.refuse(labelTool, ruleHandOff, "the label %q would have the role %s change a person's pull request, and nobody asked for that; say in your summary that a person should",
+					label, role.Name)
 			case next != "" && next != role.Name:
 				return nil, "", fmt.Errorf("these labels would start both %s and %s; a session hands off to one role", next, role.Name)
 			}
@@ -126,4 +130,11 @@ func (t *Toolbox) sortLabels(ctx context.Context, number int, add []string) (pla
 		}
 	}
 	return plain, next, nil
+}
+
+// onlyLooking reports whether a person asked for this session on somebody's pull request, which it cannot
+// change. The dispatcher would drop its hand-off to a role that can.
+func (t *Toolbox) onlyLooking() bool {
+	s := t.Session
+	return s.Chain == "" && s.Subject.Pull && s.Subject.Author != s.Run.Bot.Name && !s.MayPush()
 }

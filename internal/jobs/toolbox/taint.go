@@ -49,8 +49,8 @@ func (t *Taint) Flush(ctx context.Context) {
 	t.stored.Store(true)
 }
 
-// inherit sets the taint if another issue or pull request has it, since agents have written there.
-func (t *Taint) inherit(ctx context.Context, number int) {
+// Inherit sets the taint if another issue or pull request has it, since agents have written there.
+func (t *Taint) Inherit(ctx context.Context, number int) {
 	ctx, stop := context.WithTimeout(ctx, taintTimeout)
 	defer stop()
 	if tainted, err := t.Log.Tainted(ctx, number); tainted || err != nil {

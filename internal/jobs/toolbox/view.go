@@ -95,7 +95,7 @@ func (t *Toolbox) viewer(ctx context.Context, number int) (viewer, error) {
 			return v, err
 		}
 	}
-	t.Taint.inherit(ctx, number)
+	t.Taint.Inherit(ctx, number)
 	return v, err
 }
 
