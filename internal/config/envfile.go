@@ -4,14 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
-	"strings"
 
 	"github.com/paddock-app/paddock/internal/yamldoc"
 	"github.com/paddock-app/paddock/roles"
 )
-
-var assignment = regexp.MustCompile(`^(?:export\s+)?([A-Za-z_]\w*)\s*=\s*(.*)$`)
 
 // readEnvFile puts the variables of env_file in front of the environment's. A file that cannot be
 // read is only the service's problem, so that a user who may not see the secrets can check the rest.
@@ -32,25 +28,8 @@ func (r *reader) readEnvFile(v yamldoc.Value) {
 		v.Fail(fmt.Sprintf("is larger than %d KiB", roles.MaxFileBytes>>10), "name a file of NAME=value lines")
 		return
 	}
-	values := map[string]string{}
-	for i, line := range strings.Split(strings.TrimPrefix(string(file.Data), "\ufeff"), "\n") {
-		line = strings.TrimSpace(line)
-		if parts := assignment.FindStringSubmatch(line); parts != nil {
-			values[parts[1]] = unquote(parts[2])
-		} else if line != "" && line[0] != '#' {
-			// The line is not repeated: it may be a secret.
-			r.problems = append(r.problems, roles.Problem{
-				File: file.Name, Line: i + 1, Cause: "the line sets no variable", Suggestion: "write NAME=value, on one line",
-			})
-		}
-	}
+	values, problems := parseEnvFile(file)
+	r.problems = append(r.problems, problems...)
 	inherited := r.getenv
 	r.getenv = func(name string) string { return cmp.Or(values[name], inherited(name)) }
-}
-
-func unquote(value string) string {
-	if last := len(value) - 1; last > 0 && value[0] == value[last] && (value[0] == '"' || value[0] == '\'') {
-		return value[1:last]
-	}
-	return value
 }

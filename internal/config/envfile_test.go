@@ -56,3 +56,48 @@ func TestMissingEnvFileStopsOnlyTheService(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestEnvFileValues(t *testing.T) {
+	t.Parallel()
+	for line, want := range map[string]config.Secret{
+		`A="abc" # note`:                    "abc",
+		`A='abc'# it's a "note"`:            "abc",
+		"A=abc\t# note":                     "abc",
+		`A=#abc#d`:                          "#abc#d",
+		`A= # none yet`:                     "inherited A",
+		`  export A = "a # b"  `:            "a # b",
+		`A=it's`:                            "it's",
+		`A=pa$$word$1`:                      "pa$$word$1",
+		`A='${B} \n $(c)'`:                  `${B} \n $(c)`,
+		`A="a \"c\" \\n \d \${e}"`:          "a \"c\" \\n \\d ${e}",
+		"PEM=\"one\r\nB=two\r\n\" # c\nA=a": "a",
+		"A=old\nA=new":                      "new",
+		"\ufeffA=a\rD=d":                    "a",
+	} {
+		cfg, err := withEnvFile(t, line+"\nC=after")
+		if err != nil {
+			t.Errorf("%q: %v", line, err)
+		} else if got := cfg.GitHub.WebhookSecrets; !slices.Equal(got, []config.Secret{want, "inherited B", "after"}) {
+			t.Errorf("%q: got %q, %q and %q", line, string(got[0]), string(got[1]), string(got[2]))
+		}
+	}
+}
+
+func TestEnvFileRefusesWhatItWouldMisread(t *testing.T) {
+	t.Parallel()
+	for text, want := range map[string]string{
+		`A="sk-made-up`:                 ":1: the value's quote is never closed",
+		"A=\"sk-made-up\nB=\"b\"":       ":1: the value's quotes do not enclose all of it",
+		`A='sk-made-up' note`:           ":1: the value's quotes do not enclose all of it",
+		`A=“sk-made-up”`:                ":1: the value has typographic quotes",
+		"B='1\n2'\nA=${sk-made-up}":     ":3: the value names a variable or a command",
+		`A="$(cat sk-made-up)"`:         ":1: the value names a variable or a command",
+		`A=$OTHER_KEY`:                  ":1: the value names a variable or a command",
+		"A: sk-made-up":                 ":1: the line sets no variable",
+		"\xff\xfeA\x00=\x00a\x00\n\x00": ":1: the file is not UTF-8 text",
+	} {
+		if _, err := withEnvFile(t, text); err == nil || !strings.Contains(err.Error(), "paddock.env"+want) || strings.Contains(err.Error(), "sk-made-up") {
+			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+}
