@@ -264,7 +264,7 @@ func TestWorkspaceThatTheStoreDoesNotKnowIsKept(t *testing.T) {
 	_ = service.signal(syscall.SIGKILL)
 	worked := w.sessionDirs()[0]
 	// It is swept first, and no agent has started in it.
-	w.must(os.MkdirAll(filepath.Join(w.dataDir(), "sessions", "0", "work"), 0o700))
+	w.must(os.MkdirAll(filepath.Join(w.dataDir(), "sessions", "222222222222", "work"), 0o700))
 	files, _ := filepath.Glob(filepath.Join(w.dataDir(), "paddock.db*"))
 	for _, file := range append(files, filepath.Join(w.dataDir(), "migrate.lock")) {
 		w.must(os.Remove(file))

@@ -101,3 +101,22 @@ func TestModeNoneRunsOwnCodeButNeverAForks(t *testing.T) {
 	equal(t, "outcome", w.finished(2).Outcome, roles.Failed)
 	contains(t, w.lastComment(number), "comes from a fork", "real credentials")
 }
+
+func TestASessionCannotReadAPurgedCommitOrAnotherPullRequest(t *testing.T) {
+	w := start(t, fixer(`git cat-file --batch-all-objects --batch | grep -a '^word ' | sort | tr '\n' ' '
+		ls "$(cat .git/objects/info/alternates)/../../../mirrors" 2>/dev/null || true`))
+	run := func(n, number int) string {
+		w.repo.Label(writer, number, "fix")
+		equal(t, "outcome", w.finished(n).Outcome, roles.Done)
+		return w.lastComment(number)
+	}
+	w.repo.Commit(writer, "main", "A mistake", fakehub.Files{"leak": "word purged\n"})
+	w.repo.Commit(writer, "other", "Other work", fakehub.Files{"other": "word other\n"})
+	contains(t, run(1, w.repo.OpenPull(writer, fakehub.NewPull{Title: "Other work", Head: "other"})), "word other", "word purged")
+
+	w.repo.Git("update-ref", "refs/heads/main", "main~")
+	number, _ := w.openFeature(w.repo.Fork("stranger"), fakehub.Files{"own": "word own\n"})
+	seen := run(2, number)
+	contains(t, seen, "word own")
+	lacks(t, seen, "word other", "word purged", ".git")
+}

@@ -2,11 +2,13 @@ package e2e
 
 import (
 	"net/http"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/paddock-app/paddock/internal/fake/fakehub"
 	"github.com/paddock-app/paddock/internal/record"
@@ -104,4 +106,51 @@ func TestRetentionSparesUnpublishedWorkUntilItHasAPeriod(t *testing.T) {
 	w.repo.Press(writer, w.checkOf(waiting.ID, "").ID, "publish")
 	w.waitFor("a refusal", func() bool { return strings.Contains(w.lastComment(number), "the work was deleted") })
 	equal(t, "pull requests", len(w.repo.Pulls()), 1)
+}
+
+func TestPaddockDeletesOnlyWhatItMade(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, setup{yaml: fixer("true")})
+	hash, random := strings.Repeat("a", 32), strings.Repeat("A", 26)
+	theirs := []string{
+		"sessions/notes/today.txt", "sessions/notes.txt", "sessions/presentation/slides", "sessions/mine/work/file",
+		"skills/mine/SKILL.md", "skills/README", "skills/old-skills/SKILL.md", "skills/new-2024/SKILL.md",
+		"caches/thing/data", "caches/2024/report.tar", "caches/7/notes", "caches/7/draft-20240101", "caches/8",
+		"mirrors/2024/notes", "mirrors/7.git/HEAD", "mirrors/project.git/HEAD", "trash/letter.txt", "trials/trial1/results.csv",
+	}
+	// What an earlier run left, and the name under which it must go.
+	own := map[string]string{
+		"sessions/222222222222": "work/README.md", "skills/" + hash + ".git": "refs/fetched/a", "skills/old-" + random: "HEAD",
+		"caches/7/" + hash + ".tar": "", "mirrors/9.git": "refs/fetched/a", "trash/" + random: "HEAD", "trials/trial123456": "work/file",
+	}
+	old := time.Now().AddDate(-1, 0, 0)
+	write := func(name string) {
+		path := filepath.Join(w.dataDir(), name)
+		w.must(os.MkdirAll(filepath.Dir(path), 0o700))
+		w.must(os.WriteFile(path, []byte("text"), 0o600))
+		for ; path != w.dataDir(); path = filepath.Dir(path) {
+			w.must(os.Chtimes(path, old, old))
+		}
+	}
+	for _, name := range theirs {
+		write(name)
+	}
+	for name, below := range own {
+		write(filepath.Join(name, below))
+	}
+
+	service := w.spawn()
+	for name := range own {
+		w.poll(name+" to be deleted", func() bool { return !exists(filepath.Join(w.dataDir(), name)) })
+	}
+	w.openLabelled("fix")
+	w.finished(1)
+	w.startJanitor(service)
+	w.poll("the session's mirror to be repacked", func() bool {
+		loose, _ := filepath.Glob(filepath.Join(w.mirrorOf(w.repo), "objects", "??"))
+		return len(loose) == 0
+	})
+	for _, name := range theirs {
+		equal(t, name+" kept", exists(filepath.Join(w.dataDir(), name)), true)
+	}
 }

@@ -4,6 +4,11 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/paddock-app/paddock/internal/confine/purge"
 )
 
 // UsableModes returns the modes that this host can open now without an engine, for which see [Engine.Ping].
@@ -14,6 +19,15 @@ func UsableModes(ctx context.Context, dir string) []Mode {
 		modes = append(modes, Claude, Box)
 	}
 	return modes
+}
+
+// RemoveTrials removes what [UsableModes] left in dir when its process was killed. No call may be using dir.
+func RemoveTrials(dir string) error {
+	return purge.Matching(dir, func(path string) bool {
+		number, isTrial := strings.CutPrefix(filepath.Base(path), "trial")
+		_, notRandom := strconv.ParseUint(number, 10, 32)
+		return isTrial && notRandom == nil && purge.HoldsOnly(path, "work", "scratch")
+	})
 }
 
 func tryJail(ctx context.Context, parent string) error {

@@ -125,7 +125,7 @@ func tryModes(ctx context.Context, dataDir string) []sandbox.Mode {
 	// Without the directory no jail is offered, and no session could have a workspace either.
 	dir := filepath.Join(dataDir, "trials")
 	_ = os.MkdirAll(dir, 0o700)
-	defer os.RemoveAll(dir)
+	_ = sandbox.RemoveTrials(dir) // The next trial tries again.
 	return sandbox.UsableModes(ctx, dir)
 }
 

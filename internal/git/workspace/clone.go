@@ -36,7 +36,7 @@ func (c Clone) validate() error {
 }
 
 // Clone creates c, whose commits must have been fetched and whose directory must be empty or
-// absent. No object is copied: the clone reads them from [Mirror.Objects]. A tree past its
+// absent. The clone reads their history, and no other object, from [Mirror.ObjectsOf]. A tree past its
 // MaxBytes gives [ErrOverQuota]. After [ErrRepaired], fetch the commits and call it again.
 func (m *Mirror) Clone(ctx context.Context, c Clone) error {
 	if err := c.validate(); err != nil {
@@ -45,7 +45,10 @@ func (m *Mirror) Clone(ctx context.Context, c Clone) error {
 	if entries, _ := os.ReadDir(c.Dir); len(entries) > 0 {
 		return fmt.Errorf("cannot clone into %s: it is not empty", c.Dir)
 	}
-	repo, err := createRepository(filepath.Join(c.Dir, ".git"), m.Objects(), map[string]string{
+	if err := m.lend(ctx, c); err != nil {
+		return m.repairIfDamaged(ctx, fmt.Errorf("gather the history of %s: %w", c.Start, err))
+	}
+	repo, err := createRepository(filepath.Join(c.Dir, ".git"), m.ObjectsOf(c), map[string]string{
 		"HEAD":         "ref: refs/heads/" + c.Branch + "\n",
 		"config":       c.config(),
 		"info/exclude": agentExcludes(),

@@ -28,7 +28,7 @@ var (
 )
 
 // RunFunc runs a command in a sandbox and returns its exit status. That must be able to write to the
-// clone and to $TMPDIR, and to read [Mirror.Objects].
+// clone and to $TMPDIR, and to read [Mirror.ObjectsOf].
 type RunFunc func(ctx context.Context, args []string, stdout, stderr io.Writer) (exitCode int, err error)
 
 // Leftovers is the commit that takes whatever the agent left uncommitted.
@@ -75,13 +75,12 @@ func (m *Mirror) Collect(ctx context.Context, c Clone, leftovers Leftovers, run 
 			return collected, nil
 		}
 		refusal, isRefusal := errors.AsType[*HeldError](err)
+		// Damage to the history that the clone was lent would cause either.
+		if (!isRefusal || isMalformed(err)) && ctx.Err() == nil && m.restoreObjects(ctx, c) {
+			return Collected{}, m.repairIfDamaged(ctx, fmt.Errorf("collect the work: %w", err))
+		}
 		if !isRefusal {
 			return Collected{}, fmt.Errorf("collect the work: %w", err)
-		}
-		if isMalformed(err) { // which a damaged mirror would cause too
-			if _, err := m.repo.output(ctx, "rev-list", "--quiet", "--objects", "--no-walk", c.Start, c.BaseCommit); err != nil {
-				return Collected{}, m.repairIfDamaged(ctx, fmt.Errorf("collect the work: %w", err))
-			}
 		}
 		if !a.reduceScope(refusal.Findings[0].Kind) {
 			return Collected{Held: tidy(refusal.Findings)}, nil
@@ -130,7 +129,7 @@ func (a *attempt) reduceScope(trouble Kind) bool {
 
 // collect gives a [HeldError], and writes nothing, if the clone is too large or damaged for this try.
 func (a *attempt) collect(ctx context.Context, w io.Writer) (Collected, error) {
-	q, err := a.mirror.newQuarantine()
+	q, err := a.mirror.newQuarantineOver(a.mirror.ObjectsOf(a.clone))
 	if err != nil {
 		return Collected{}, err
 	}

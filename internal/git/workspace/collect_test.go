@@ -411,7 +411,7 @@ func TestSigningRemakesOnlyTheSessionsCommits(t *testing.T) {
 	c := w.start(ownPull, `git checkout -qb theirs; put x; save theirs; git push -q origin theirs; git checkout -q main; `+mainMoves)
 	theirs, err := w.mirror.FetchBranch(t.Context(), w.remote, "theirs")
 	w.must(err)
-	w.sh(c.Dir, asBot+`git rebase -q origin/main; git merge -q -m merge `+theirs+`; ssh-keygen -q -t ed25519 -N '' -f ../key`)
+	w.sh(c.Dir, asBot+`git fetch -q; git rebase -q origin/main; git merge -q -m merge `+theirs+`; ssh-keygen -q -t ed25519 -N '' -f ../key`)
 	work := w.work(c)
 	signed, err := work.Sign(t.Context(), workspace.SSHKey{File: c.Dir + "/../key", Name: "key", Email: "key@example.com"}.Sign)
 	w.must(err)

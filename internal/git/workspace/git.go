@@ -1,6 +1,6 @@
 // Package workspace carries commits between a git remote and a session.
 //
-// A [Mirror] holds one repository's objects. A session works in a [Clone] that reads them from there, and
+// A [Mirror] holds one repository's objects. A session works in a [Clone] that is lent its own history, and
 // from the moment the agent starts, git on the host never opens that clone: a sandbox reports what
 // it holds, and from that [Mirror.Collect] decides what the work is and writes a bundle.
 // [Mirror.Check] reads a bundle as untrusted bytes, in a quarantine, and returns the [Work] that can

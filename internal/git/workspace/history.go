@@ -55,8 +55,8 @@ func (q *quarantine) changes(ctx context.Context, from, to string) ([]change, er
 }
 
 // feed runs git with some input, and returns its output.
-func (q *quarantine) feed(ctx context.Context, input string, args ...string) (string, error) {
-	cmd := q.git(ctx, args...)
+func (r repository) feed(ctx context.Context, input string, args ...string) (string, error) {
+	cmd := r.git(ctx, args...)
 	cmd.Stdin = strings.NewReader(input)
 	out, _, err := run(ctx, cmd)
 	return out, err

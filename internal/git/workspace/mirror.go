@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -13,9 +14,8 @@ import (
 	"time"
 )
 
-// Mirror is the bare repository in which one remote repository's objects are kept. It loses only
-// files that are damaged, so a clone can use it as an alternate for any length of time. Any number of
-// goroutines and processes may use one mirror at once.
+// Mirror is the bare repository in which one remote repository's objects are kept. No sandbox sees it.
+// Any number of goroutines and processes may use one mirror at once.
 type Mirror struct {
 	repo repository
 }
@@ -75,15 +75,37 @@ func initMirror(ctx context.Context, repo repository) error {
 	return err
 }
 
-// Objects returns the directory that clones have as their alternate. A sandbox must be able to read it.
-func (m *Mirror) Objects() string { return filepath.Join(string(m.repo), "objects") }
+// IsMirror reports whether path is a mirror that Paddock made, sound or damaged, and not somebody's own repository.
+func IsMirror(path string) bool {
+	if info, err := os.Lstat(path); err != nil || !info.IsDir() {
+		return false
+	}
+	if _, err := os.Lstat(filepath.Join(path, "refs", "fetched")); err == nil {
+		return true
+	}
+	// Nothing has been fetched. Unless it is told to, git neither shares a repository so nor leaves out its template.
+	config, _ := os.ReadFile(filepath.Join(path, "config"))
+	_, noTemplate := os.Lstat(filepath.Join(path, "description"))
+	return bytes.Contains(config, []byte("sharedrepository = 0644")) && noTemplate != nil
+}
+
+func (m *Mirror) objects() string { return m.path("objects") }
 
 // FetchBranch brings a branch into the mirror and returns its commit, or [ErrNoSuchRef].
 func (m *Mirror) FetchBranch(ctx context.Context, remote Remote, branch string) (string, error) {
 	if err := ValidateBranch(branch); err != nil {
 		return "", err
 	}
-	return m.fetch(ctx, remote, "refs/heads/"+branch)
+	release, err := m.use(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer release()
+	commit, err := m.fetch(ctx, remote, "refs/heads/"+branch)
+	if err != nil {
+		return "", err
+	}
+	return commit, m.noteUse(commit)
 }
 
 // FetchCommit makes sure that the mirror has a commit and its history, or returns [ErrNoSuchRef].
@@ -92,12 +114,18 @@ func (m *Mirror) FetchCommit(ctx context.Context, remote Remote, commit string) 
 	if err := validateCommit(commit); err != nil {
 		return err
 	}
-	// An interrupted fetch can leave a commit without its files, so its presence proves nothing.
-	if _, err := m.repo.output(ctx, "rev-list", "--quiet", "--objects", commit, "--not", "--all"); err == nil {
-		return nil
+	release, err := m.use(ctx)
+	if err != nil {
+		return err
 	}
-	_, err := m.fetch(ctx, remote, commit)
-	return err
+	defer release()
+	// An interrupted fetch can leave a commit without its files, so its presence proves nothing.
+	if _, err := m.repo.output(ctx, "rev-list", "--quiet", "--objects", commit, "--not", "--all"); err != nil {
+		if _, err := m.fetch(ctx, remote, commit); err != nil {
+			return err
+		}
+	}
+	return m.noteUse(commit)
 }
 
 func (m *Mirror) fetch(ctx context.Context, remote Remote, source string) (string, error) {
@@ -136,16 +164,24 @@ func (m *Mirror) fetchLocked(ctx context.Context, remote Remote, source string) 
 	return m.repo.output(ctx, "rev-parse", "--verify", ref+"^{commit}")
 }
 
-// lock takes turns with other fetches, in this process or another. The kernel releases it if the
-// process dies.
+// lock takes turns with other fetches, in this process or another.
 func (m *Mirror) lock(ctx context.Context) (unlock func(), err error) {
-	dir, err := os.Open(string(m.repo))
+	return m.lockDir(ctx, ".", syscall.LOCK_EX)
+}
+
+// lockDir locks one of the mirror's directories, which it makes if need be. The kernel releases the lock
+// if the process dies.
+func (m *Mirror) lockDir(ctx context.Context, name string, how int) (unlock func(), err error) {
+	if err := os.Mkdir(m.path(name), 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	dir, err := os.Open(m.path(name))
 	if err != nil {
 		return nil, err
 	}
 	unlock = func() { _ = dir.Close() }
 	for {
-		err := syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		err := syscall.Flock(int(dir.Fd()), how|syscall.LOCK_NB)
 		if err == nil {
 			return unlock, nil
 		}

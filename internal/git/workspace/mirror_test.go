@@ -202,6 +202,14 @@ func BenchmarkClone(b *testing.B) {
 			w.must(w.mirror.Clone(b.Context(), c))
 		}
 	})
+	w.sh(w.person, "put more; save more; git push -q origin main")
+	c = w.clone()
+	b.Run("clone-past-the-base-pack", func(b *testing.B) {
+		for b.Loop() {
+			c.Dir = b.TempDir()
+			w.must(w.mirror.Clone(b.Context(), c))
+		}
+	})
 }
 
 func BenchmarkBundleAndCheck(b *testing.B) {

@@ -112,7 +112,7 @@ func (m *Mirror) Settle(ctx context.Context, c Clone, run RunFunc) ([]string, er
 
 // viewCommand runs a script after view.sh, with args and then pathspecs that exclude the masked paths.
 func (m *Mirror) viewCommand(c Clone, script string, args ...string) []string {
-	command := append([]string{"sh", "-c", viewScript + script, "paddock", c.Dir, m.Objects(), rand.Text()}, args...)
+	command := append([]string{"sh", "-c", viewScript + script, "paddock", c.Dir, m.ObjectsOf(c), rand.Text()}, args...)
 	for _, path := range c.masked() {
 		command = append(command, ":(exclude,literal)"+path)
 	}

@@ -23,7 +23,10 @@ type quarantine struct {
 // abandonedAfter is when a quarantine can only have been left by a process that died.
 const abandonedAfter = 24 * time.Hour
 
-func (m *Mirror) newQuarantine() (*quarantine, error) {
+func (m *Mirror) newQuarantine() (*quarantine, error) { return m.newQuarantineOver(m.objects()) }
+
+// newQuarantineOver returns one that reads an object directory in place of the mirror's.
+func (m *Mirror) newQuarantineOver(objects string) (*quarantine, error) {
 	parent := filepath.Join(string(m.repo), "quarantine")
 	if err := os.MkdirAll(parent, 0o700); err != nil {
 		return nil, err
@@ -38,7 +41,7 @@ func (m *Mirror) newQuarantine() (*quarantine, error) {
 	if err != nil {
 		return nil, err
 	}
-	repo, err := createRepository(dir, m.Objects(), map[string]string{
+	repo, err := createRepository(dir, objects, map[string]string{
 		"HEAD":   "ref: refs/heads/none\n",
 		"config": "[core]\n\tbare = true\n\tfsync = none\n",
 	})

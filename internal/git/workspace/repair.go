@@ -40,7 +40,7 @@ func (m *Mirror) repairIfDamaged(ctx context.Context, failure error) error {
 }
 
 // repair is repairIfDamaged for a caller that holds the lock. The mirror is repaired in place and keeps every
-// sound file, because running sessions read from it.
+// sound file, because other jobs read from it.
 func (m *Mirror) repair(ctx context.Context, failure error) error {
 	// A git that was killed, or never ran, has said nothing about the mirror.
 	_, err := m.repo.output(ctx, "fsck", "--no-dangling", "--no-reflogs", "--no-progress", "--connectivity-only")
@@ -78,12 +78,12 @@ func (m *Mirror) reset(ctx context.Context) error {
 
 // damagedFiles lists the loose objects and the packs whose content does not match their checksums.
 func (m *Mirror) damagedFiles(ctx context.Context) ([]string, error) {
-	objects := os.DirFS(m.Objects())
+	objects := os.DirFS(m.objects())
 	loose, _ := fs.Glob(objects, "??/*") // the patterns are well formed
 	indexes, _ := fs.Glob(objects, "pack/pack-*.idx")
 	var damaged []string
 	for _, name := range loose {
-		id, path := strings.Replace(name, "/", "", 1), filepath.Join(m.Objects(), name)
+		id, path := strings.Replace(name, "/", "", 1), filepath.Join(m.objects(), name)
 		if !objectID.MatchString(id) {
 			continue
 		}
@@ -97,7 +97,7 @@ func (m *Mirror) damagedFiles(ctx context.Context) ([]string, error) {
 		_ = file.Close()
 	}
 	for _, name := range indexes {
-		stem := filepath.Join(m.Objects(), strings.TrimSuffix(name, ".idx"))
+		stem := filepath.Join(m.objects(), strings.TrimSuffix(name, ".idx"))
 		if _, err := m.repo.output(ctx, "index-pack", "--verify", stem+".pack"); exitedWith(err, 128) {
 			damaged = append(damaged, stem+".idx", stem+".pack", stem+".rev")
 		} else if err != nil {

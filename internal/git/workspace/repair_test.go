@@ -58,10 +58,30 @@ func TestSoundWorkIsNotHeldForTheMirrorsDamage(t *testing.T) {
 	c := w.clone()
 	w.sh(c.Dir, "put new")
 	bundle := w.bundle(c)
-	w.sh(w.mirrors+"/1.git", readme+"rm -f $file; touch $file")
+	w.sh(w.mirrors+"/1.git", "rm -f objects/pack/*; "+readme+"rm -f $file; touch $file")
 	if _, err := w.check(rules(c), bundle); !errors.Is(err, workspace.ErrRepaired) || !errors.Is(err, workspace.ErrUnavailable) {
 		t.Fatalf("got %v, want ErrRepaired", err)
 	}
 	_, err := w.check(rules(c), bundle)
 	w.must(err)
+}
+
+func TestAClonesDamagedHistoryIsLentAgain(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "")
+	c := w.clone()
+	w.sh(c.Dir, "put new")
+	w.sh(w.mirror.ObjectsOf(c), "for file in pack/*.pack; do chmod u+w $file; echo junk >$file; done") // the mirror's too
+	var err error
+	for range 3 {
+		var collected workspace.Collected
+		if collected, _, err = w.collectWith(c, runOnHost); err == nil {
+			if !collected.Bundled || len(collected.Held)+len(collected.Omitted) > 0 {
+				t.Fatalf("got %+v", collected)
+			}
+			return
+		}
+		w.clone() // Another session fetches what the repair removed.
+	}
+	t.Fatal(err)
 }

@@ -51,7 +51,14 @@ func locatePull(ctx context.Context, repo *github.Repo, s *record.Session) (reco
 		// Whoever triggered the session vouched for the commit that they saw, not for a later one.
 		checkout.Start = cmp.Or(s.Subject.HeadSHA, pull.Head.SHA)
 		checkout.Branch, checkout.Fork = s.OwnBranch(), true
-		return checkout, nil
+		if checkout.Start == pull.Head.SHA {
+			return checkout, nil
+		}
+		// The mirror may still have a commit that has been purged from GitHub.
+		if _, err = repo.MergeBase(ctx, checkout.BaseCommit, checkout.Start); github.Gone(err) {
+			err = record.Errorf(record.Permanent, "GitHub no longer has commit %.12s of the pull request; start the role again on its present head", checkout.Start)
+		}
+		return checkout, err
 	}
 	head, err := repo.Branch(ctx, checkout.Branch)
 	switch {

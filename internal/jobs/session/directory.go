@@ -22,8 +22,10 @@ func (w *Worker) directory(id string) directory {
 	return directory(filepath.Join(w.Settings.SessionsDir, id))
 }
 
-func (d directory) workspace() string { return filepath.Join(string(d), "work") }
-func (d directory) temp() string      { return filepath.Join(string(d), "tmp") }
+const workName, tempName = "work", "tmp"
+
+func (d directory) workspace() string { return filepath.Join(string(d), workName) }
+func (d directory) temp() string      { return filepath.Join(string(d), tempName) }
 func (d directory) remove() error     { return purge.Tree(string(d)) }
 
 func (d directory) nameFile() string { return filepath.Join(string(d), "workspace") }

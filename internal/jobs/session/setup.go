@@ -38,6 +38,8 @@ func attachSetup(ctx context.Context, c scope, mirror *workspace.Mirror, job *ru
 		return nil, err
 	}
 	sc := &setupCache{workspace: c.dir.workspace(), cache: c.worker.caches().Cache(s.Repo.ID, key), secrets: c.secrets}
+	sc.cache.Commit = s.Run.Checkout.Start
+	sc.cache.InHistory = func(commit string) bool { return mirror.InHistory(ctx, c.clone(s), commit) }
 	if err := sc.restore(ctx); err != nil {
 		return nil, err
 	}

@@ -6,7 +6,11 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"regexp"
 
+	"github.com/paddock-app/paddock/internal/confine/purge"
+	"github.com/paddock-app/paddock/internal/git/workspace"
 	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/jobs/subject"
 	"github.com/paddock-app/paddock/internal/record"
@@ -33,11 +37,7 @@ func (w *Worker) sweep(ctx context.Context, id string) error {
 	session, err := w.Store.Sessions.Get(ctx, id)
 	switch {
 	case errors.Is(err, store.ErrNoSession):
-		// The store may be the wrong one, or restored from before the session.
-		if _, err := os.Stat(dir.nameFile()); !errors.Is(err, fs.ErrNotExist) {
-			return fmt.Errorf("%s may hold an agent's work, for a session that this store does not know; check database, or remove it", dir)
-		}
-		return dir.remove()
+		return dir.sweepUnknown()
 	case err != nil:
 		return err
 	case session.State == record.Queued || session.State == record.Running:
@@ -58,6 +58,23 @@ func (w *Worker) sweep(ctx context.Context, id string) error {
 		return nil
 	}
 	return w.reclaim(ctx, &session)
+}
+
+var sessionID = regexp.MustCompile(`^[a-z2-7]{12}$`)
+
+// sweepUnknown deals with a directory of which the store knows nothing. The store may be the wrong one, or
+// restored from before the session; or the directory may be the operator's own.
+func (d directory) sweepUnknown() error {
+	if !sessionID.MatchString(filepath.Base(string(d))) {
+		return nil
+	}
+	if _, err := os.Stat(d.nameFile()); ignoreAbsent(err) != nil || err == nil {
+		return fmt.Errorf("%s may hold an agent's work, for a session that this store does not know; check database, or remove it", d)
+	}
+	if !purge.HoldsOnly(string(d), tempName, workName, workName+workspace.ObjectsSuffix) {
+		return nil
+	}
+	return d.remove()
 }
 
 func (w *Worker) reclaim(ctx context.Context, session *record.Session) error {

@@ -39,7 +39,7 @@ func (c scope) job(s *record.Session, mirror *workspace.Mirror) runner.Job {
 		Role: s.Role, Session: s.ID, Secrets: c.secrets,
 		Workspace: runner.Workspace{
 			Dir: c.dir.workspace(), TempDir: c.dir.temp(), Build: s.Run.Build, Needs: s.Run.Needs,
-			Throwaway: true, ReadOnlyMounts: []string{mirror.Objects()},
+			Throwaway: true, ReadOnlyMounts: []string{mirror.ObjectsOf(c.clone(s))},
 		},
 	}
 }

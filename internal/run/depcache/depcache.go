@@ -15,13 +15,15 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/docker/go-units"
 )
 
 const bufferBytes = 256 << 10
+
+// commitRecord holds [Cache.Commit] in the global header with which a cache begins.
+const commitRecord = "PADDOCK.commit"
 
 // Limits bound the caches of one directory.
 type Limits struct {
@@ -44,6 +46,12 @@ type Store struct {
 
 // Cache is one session's use of a cache.
 type Cache struct {
+	// Commit is the one whose set-up is saved.
+	Commit string
+	// InHistory, if not nil, reports whether the session may have what a commit's set-up saved. A commit
+	// that has been purged must not come back through a cache.
+	InHistory func(commit string) bool
+
 	store Store
 	path  string
 	// created and contents describe what was restored, if anything was.
@@ -54,7 +62,7 @@ type Cache struct {
 // Cache returns the cache that a repository's sessions share if they give the same key.
 func (s Store) Cache(repositoryID int64, key []byte) *Cache {
 	name := fmt.Sprintf("%.16x.tar", sha256.Sum256(key))
-	return &Cache{store: s, path: filepath.Join(s.Dir, strconv.FormatInt(repositoryID, 10), name)}
+	return &Cache{store: s, path: filepath.Join(s.dirOf(repositoryID), name)}
 }
 
 // Restore fills an empty directory and returns the size of its files, which is zero if there is no
@@ -75,7 +83,15 @@ func (c *Cache) Restore(ctx context.Context, dir *os.Root) (bytes int64, err err
 	if c.store.expired(info) {
 		return 0, nil
 	}
-	contents, err := unpack(ctx, tar.NewReader(bufio.NewReaderSize(file, bufferBytes)), dir)
+	archive := tar.NewReader(bufio.NewReaderSize(file, bufferBytes))
+	first, err := archive.Next()
+	if err != nil {
+		return 0, fmt.Errorf("restore the cache: %w", err)
+	}
+	if first.Typeflag != tar.TypeXGlobalHeader || c.InHistory != nil && !c.InHistory(first.PAXRecords[commitRecord]) {
+		return 0, nil
+	}
+	contents, err := unpack(ctx, archive, dir)
 	if err != nil {
 		return 0, fmt.Errorf("restore the cache: %w", err)
 	}
@@ -115,6 +131,7 @@ func (c *Cache) write(ctx context.Context, dir *os.Root, headers []*tar.Header) 
 		return err
 	}
 	defer os.Remove(draft.Name())
+	headers = slices.Insert(headers, 0, &tar.Header{Typeflag: tar.TypeXGlobalHeader, PAXRecords: map[string]string{commitRecord: c.Commit}})
 	buffered := bufio.NewWriterSize(draft, bufferBytes)
 	if err := errors.Join(pack(ctx, tar.NewWriter(buffered), dir, headers), buffered.Flush(), draft.Sync(), draft.Close()); err != nil {
 		return err
@@ -126,28 +143,3 @@ func (c *Cache) write(ctx context.Context, dir *os.Root, headers []*tar.Header) 
 }
 
 func (s Store) expired(cache fs.FileInfo) bool { return time.Since(cache.ModTime()) > s.Limits.Age }
-
-// Prune removes the caches that are too old, and then the oldest until the rest fit.
-func (s Store) Prune() error {
-	type cache struct {
-		path string
-		fs.FileInfo
-	}
-	var caches []cache
-	names, _ := fs.Glob(os.DirFS(s.Dir), "*/*") // The pattern is well formed.
-	for _, name := range names {
-		path := filepath.Join(s.Dir, name)
-		if info, err := os.Lstat(path); err == nil {
-			caches = append(caches, cache{path, info})
-		}
-	}
-	slices.SortFunc(caches, func(a, b cache) int { return b.ModTime().Compare(a.ModTime()) })
-	var total int64
-	var errs []error
-	for _, c := range caches {
-		if total += c.Size(); total > s.Limits.TotalBytes || s.expired(c) {
-			errs = append(errs, os.RemoveAll(c.path))
-		}
-	}
-	return errors.Join(errs...)
-}

@@ -142,3 +142,17 @@ func TestAddingToACacheDoesNotMakeItYounger(t *testing.T) {
 		t.Errorf("got %d bytes after its time", got)
 	}
 }
+
+func TestACacheOfAPurgedCommitIsNotRestored(t *testing.T) {
+	store := newStore(t)
+	first := begin(t, store, 1).add("built", 10)
+	first.cache.Commit = "saved"
+	first.save()
+	for history, want := range map[string]int64{"saved": 10, "rewritten": 0} {
+		cache := store.Cache(1, []byte("key"))
+		cache.InHistory = func(commit string) bool { return commit == history }
+		if got, err := cache.Restore(t.Context(), begin(t, store, 2).dir); got != want || err != nil {
+			t.Errorf("with the commit %s: restored %d bytes (%v), want %d", history, got, err, want)
+		}
+	}
+}

@@ -42,12 +42,8 @@ func makeJobDir(parent string) (string, error) {
 // removeJobDir removes a job's directory, and tries again for those beside it that earlier jobs left.
 func removeJobDir(dir string) error {
 	parent := filepath.Dir(dir)
-	siblings, _ := os.ReadDir(parent) // Leftovers can wait for the next job.
-	for _, sibling := range siblings {
-		if strings.HasPrefix(sibling.Name(), leftoverPrefix) {
-			_ = purge.Tree(filepath.Join(parent, sibling.Name())) // The job that left it has logged the failure.
-		}
-	}
+	// The job that left one has logged the failure, and it can wait for the next job.
+	_ = purge.Matching(parent, func(path string) bool { return strings.HasPrefix(filepath.Base(path), leftoverPrefix+"job") })
 	if err := purge.Tree(dir); err != nil {
 		return errors.Join(err, os.Rename(dir, filepath.Join(parent, leftoverPrefix+filepath.Base(dir))))
 	}

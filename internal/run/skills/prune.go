@@ -6,8 +6,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"syscall"
 	"time"
+
+	"github.com/paddock-app/paddock/internal/git/workspace"
 )
 
 // Prune deletes each cached repository that nobody has used for maxAge. While any process is
@@ -22,13 +25,24 @@ func (l Library) Prune(maxAge time.Duration) error {
 	defer unlock()
 	entries, err := os.ReadDir(l.Dir)
 	for _, entry := range entries {
-		if info, gone := entry.Info(); gone == nil && time.Since(info.ModTime()) > maxAge {
+		if info, gone := entry.Info(); gone == nil && time.Since(info.ModTime()) > maxAge && isCached(filepath.Join(l.Dir, entry.Name())) {
 			// It is renamed first, so that a half-deleted one is never used after a crash.
 			doomed := filepath.Join(l.Dir, "old-"+rand.Text())
 			err = errors.Join(err, os.Rename(filepath.Join(l.Dir, entry.Name()), doomed), os.RemoveAll(doomed))
 		}
 	}
 	return err
+}
+
+var (
+	cachedName = regexp.MustCompile(`^([0-9a-f]{32}(-private)?\.git|new-\d+)$`)
+	doomedName = regexp.MustCompile(`^old-[A-Z2-7]{26}$`)
+)
+
+// isCached reports whether the library made path: a copy of a repository, a draft of one, or one half deleted.
+func isCached(path string) bool {
+	name := filepath.Base(path)
+	return doomedName.MatchString(name) || cachedName.MatchString(name) && workspace.IsMirror(path)
 }
 
 // lock locks the cache's directory against other goroutines and processes.

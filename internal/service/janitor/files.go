@@ -7,62 +7,32 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strconv"
-	"strings"
+	"regexp"
 	"syscall"
 	"time"
-
-	"github.com/rs/zerolog"
 
 	"github.com/paddock-app/paddock/internal/confine/purge"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
 )
 
-func mirrorOf(settings Settings, repoID int64) string {
-	return filepath.Join(settings.MirrorDir, strconv.FormatInt(repoID, 10)+".git")
-}
-
-func cachesOf(settings Settings, repoID int64) string {
-	return filepath.Join(settings.CacheDir, strconv.FormatInt(repoID, 10))
-}
-
 // trashDir is where a directory is renamed to before it is deleted, so that no job finds it half deleted.
 func trashDir(settings Settings) string { return filepath.Join(settings.DataDir, "trash") }
 
-func (j *Janitor) cleanFiles(ctx context.Context, settings Settings) (err error) {
-	defer func() { err = errors.Join(err, purge.Tree(trashDir(settings))) }()
-	inUse, err := j.cleanWorkspaces(ctx, settings)
-	if err != nil {
-		return err
+// trashName is that of what [moveToTrash] has moved.
+var trashName = regexp.MustCompile(`^[A-Z2-7]{26}$`)
+
+func (j *Janitor) cleanFiles(ctx context.Context, settings Settings) error {
+	working, err := j.cleanWorkspaces(ctx, settings)
+	if err == nil {
+		err = j.cleanRepositories(ctx, settings, working)
 	}
-	removed, err := j.store.Repos.Removed(ctx)
-	if err != nil {
-		return err
-	}
-	repos, err := lastUses(settings)
-	errs := []error{err}
-	for id, lastUse := range repos {
-		switch {
-		case inUse[id]:
-		case slices.Contains(removed, id):
-			errs = append(errs, j.discard(ctx, settings, id, "the App has left the repository"))
-		case time.Since(lastUse) > settings.Retention.Mirrors:
-			// A bundle builds on commits that GitHub may have lost since.
-			kept, err := j.store.Sessions.WithKeptWork(ctx, id)
-			if err == nil && len(kept) == 0 {
-				err = j.discard(ctx, settings, id, "unused for retention.mirrors")
-			}
-			errs = append(errs, err)
-		}
-	}
-	return errors.Join(errs...)
+	return errors.Join(err, purge.Matching(trashDir(settings), func(path string) bool { return trashName.MatchString(filepath.Base(path)) }))
 }
 
-// cleanWorkspaces removes the unbundled workspaces that have expired, and returns the repositories
-// whose mirrors the remaining workspaces depend on.
-func (j *Janitor) cleanWorkspaces(ctx context.Context, settings Settings) (map[int64]bool, error) {
+// cleanWorkspaces removes the unbundled workspaces that have expired, and returns the sessions of the
+// others, by repository.
+func (j *Janitor) cleanWorkspaces(ctx context.Context, settings Settings) (map[int64][]record.Session, error) {
 	entries, err := readDir(settings.SessionsDir)
 	if err != nil {
 		return nil, err
@@ -70,7 +40,7 @@ func (j *Janitor) cleanWorkspaces(ctx context.Context, settings Settings) (map[i
 	due := func(s *record.Session) bool {
 		return s.State == record.Finished && s.Run.Work.OnlyInWorkspace() && time.Since(s.Finished) > settings.Retention.Stranded
 	}
-	inUse := map[int64]bool{}
+	working := map[int64][]record.Session{}
 	for _, entry := range entries {
 		session, err := j.store.Sessions.Get(ctx, entry.Name())
 		if errors.Is(err, store.ErrNoSession) {
@@ -89,41 +59,10 @@ func (j *Janitor) cleanWorkspaces(ctx context.Context, settings Settings) (map[i
 			return nil, err
 		}
 		if !expired {
-			inUse[session.Repo.ID] = true
+			working[session.Repo.ID] = append(working[session.Repo.ID], session)
 		}
 	}
-	return inUse, nil
-}
-
-// lastUses returns when each repository that has files here was last used.
-func lastUses(settings Settings) (map[int64]time.Time, error) {
-	mirrors, mirrorsErr := readDir(settings.MirrorDir)
-	caches, cachesErr := readDir(settings.CacheDir)
-	uses := map[int64]time.Time{}
-	for _, entry := range slices.Concat(mirrors, caches) {
-		id, err := strconv.ParseInt(strings.TrimSuffix(entry.Name(), ".git"), 10, 64)
-		if err != nil {
-			continue
-		}
-		if info, err := entry.Info(); err == nil && info.ModTime().After(uses[id]) {
-			uses[id] = info.ModTime()
-		}
-	}
-	return uses, errors.Join(mirrorsErr, cachesErr)
-}
-
-// discard deletes a repository's files, unless a job has used them since this round began.
-func (j *Janitor) discard(ctx context.Context, settings Settings, repoID int64, reason string) error {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if j.users[repoID] > 0 || j.used[repoID] {
-		return nil
-	}
-	if err := errors.Join(moveToTrash(settings, cachesOf(settings, repoID)), moveToTrash(settings, mirrorOf(settings, repoID))); err != nil {
-		return err
-	}
-	zerolog.Ctx(ctx).Info().Int64("repo_id", repoID).Str("reason", reason).Msg("mirror and caches deleted")
-	return nil
+	return working, nil
 }
 
 func moveToTrash(settings Settings, path string) error {

@@ -1,0 +1,168 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/paddock-app/paddock/internal/confine/purge"
+)
+
+const (
+	// usedDir has an empty file for each commit that was asked for, with the time of its last use.
+	usedDir = "used"
+	// compactedFile has the time of the last compaction, and lists what that kept.
+	compactedFile = baseDir + "/compacted"
+
+	// KeepUnused is how long a mirror keeps a commit that nothing needs.
+	KeepUnused   = 24 * time.Hour
+	compactEvery = time.Hour
+	// maxBehind is how many commits a base pack may lack before it is replaced, since each clone packs those anew.
+	maxBehind = 200
+)
+
+// use keeps a compaction from removing anything until release is called.
+func (m *Mirror) use(ctx context.Context) (release func(), err error) {
+	return m.lockDir(ctx, usedDir, syscall.LOCK_SH)
+}
+
+// noteUse keeps a commit for [KeepUnused]. The caller has called use.
+func (m *Mirror) noteUse(commit string) error {
+	path := m.path(usedDir, commit)
+	return errors.Join(os.WriteFile(path, nil, 0o600), os.Chtimes(path, time.Time{}, time.Now()))
+}
+
+// stamps returns the time of each file in dir that is named after a commit.
+func (m *Mirror) stamps(dir string) map[string]time.Time {
+	times := map[string]time.Time{}
+	entries, _ := os.ReadDir(m.path(dir)) // It is made when it is first needed.
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && objectID.MatchString(entry.Name()) {
+			times[entry.Name()] = info.ModTime()
+		}
+	}
+	return times
+}
+
+// CompactionDue reports whether it is time for [Mirror.Compact].
+func (m *Mirror) CompactionDue() bool {
+	last, err := os.Stat(m.path(compactedFile))
+	return err != nil || time.Since(last.ModTime()) > compactEvery
+}
+
+// Compact repacks the mirror, and drops every object outside the history of the needed commits, of the
+// latest clone's base, and of the commits that were used since a time. It does nothing before the first
+// clone. Jobs may go on meanwhile, but none of a clone for which [ReadsMirror] holds.
+func (m *Mirror) Compact(ctx context.Context, needed []string, since time.Time) error {
+	latest, _ := os.ReadFile(m.path(latestBaseFile))
+	if !objectID.Match(latest) {
+		return nil
+	}
+	before, _ := os.ReadFile(m.path(compactedFile))
+	// After a failure, the next try waits its turn too.
+	if err := os.WriteFile(m.path(compactedFile), nil, 0o600); err != nil {
+		return err
+	}
+	// This may take long, so it comes before the lock that holds up new sessions.
+	current, err := m.basePackFor(ctx, string(latest), maxBehind)
+	if err != nil {
+		return err
+	}
+	unlock, err := m.lockDir(ctx, usedDir, syscall.LOCK_EX)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+
+	bases := slices.DeleteFunc(m.basePacks(), func(b basePack) bool { return b.commit != current.commit && b.used.Before(since) })
+	wanted := append(slices.Clone(needed), string(latest))
+	for commit, used := range m.stamps(usedDir) {
+		if !used.Before(since) {
+			wanted = append(wanted, commit)
+		} else if err := os.Remove(m.path(usedDir, commit)); err != nil {
+			return err
+		}
+	}
+	for _, base := range bases {
+		wanted = append(wanted, base.commit)
+	}
+	commits, err := m.present(ctx, wanted)
+	if err != nil {
+		return err
+	}
+	kept := fmt.Sprintln(commits, len(bases))
+	if kept != string(before) {
+		if err := m.keepOnly(ctx, commits, bases); err != nil {
+			return fmt.Errorf("compact the mirror %s: %w", m.repo, err)
+		}
+	}
+	return os.WriteFile(m.path(compactedFile), []byte(kept), 0o600)
+}
+
+// present returns those of the commits that the mirror has, in order and once each.
+func (m *Mirror) present(ctx context.Context, commits []string) ([]string, error) {
+	commits = slices.DeleteFunc(slices.Sorted(slices.Values(commits)), func(id string) bool { return !objectID.MatchString(id) })
+	answers, err := m.repo.feed(ctx, strings.Join(slices.Compact(commits), "\n")+"\n", "cat-file", "--batch-check=%(objectname) %(objecttype)")
+	var found []string
+	for answer := range strings.SplitSeq(answers, "\n") {
+		if id, ok := strings.CutSuffix(answer, " commit"); ok {
+			found = append(found, id)
+		}
+	}
+	return found, err
+}
+
+// keepOnly writes the new pack and the refs before it removes anything, so that it can be interrupted.
+func (m *Mirror) keepOnly(ctx context.Context, commits []string, bases []basePack) error {
+	revisions, packs := slices.Clone(commits), map[string]bool{}
+	for _, base := range bases {
+		revisions, packs[base.name] = append(revisions, "^"+base.commit), true
+	}
+	rest, err := m.writePack(ctx, m.objects(), revisions)
+	if err != nil {
+		return err
+	}
+	packs[rest] = true
+	if err := m.setRefs(ctx, commits); err != nil {
+		return err
+	}
+	return errors.Join(
+		purge.Matching(m.path(baseDir), func(path string) bool {
+			commit := filepath.Base(path)
+			return objectID.MatchString(commit) && !slices.ContainsFunc(bases, func(b basePack) bool { return b.commit == commit })
+		}),
+		purge.Matching(m.path("objects", "pack"), func(path string) bool {
+			return !packs[strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))]
+		}),
+		purge.Matching(m.objects(), func(path string) bool { return filepath.Base(path) != "pack" && filepath.Base(path) != "info" }),
+	)
+}
+
+// setRefs leaves one ref for each commit, since a fetch takes all that a ref leads to for present.
+func (m *Mirror) setRefs(ctx context.Context, commits []string) error {
+	// No fetch is running, so a lock can only be left from a git that was killed.
+	isLock := func(path string) bool { return filepath.Ext(path) == ".lock" }
+	if err := errors.Join(purge.Matching(m.path("refs", "fetched"), isLock), purge.Matching(m.path(), isLock)); err != nil {
+		return err
+	}
+	listing, err := m.repo.output(ctx, "for-each-ref", "--format=%(refname)")
+	if err != nil {
+		return err
+	}
+	commands := map[string]string{}
+	for ref := range strings.FieldsSeq(listing) {
+		commands[ref] = "delete " + ref + "\n"
+	}
+	for _, commit := range commits {
+		commands[fetchedRef(commit)] = "update " + fetchedRef(commit) + " " + commit + "\n"
+	}
+	_, err = m.repo.feed(ctx, strings.Join(slices.Collect(maps.Values(commands)), ""), "-c", "core.fsync=committed", "update-ref", "--stdin")
+	return err
+}
