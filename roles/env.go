@@ -43,6 +43,19 @@ func CheckVariable(name string) error {
 	return nil
 }
 
+// CheckRepositoryVariable is [CheckVariable] for a name that a repository has written.
+func CheckRepositoryVariable(name string) error {
+	err := CheckVariable(name)
+	if err == nil && isOperatorVariable(name) {
+		return errors.New("a variable that only the operator may set")
+	}
+	return err
+}
+
+func isOperatorVariable(name string) bool {
+	return operatorVariable().MatchString(name) || agent.IsConfigVariable(name)
+}
+
 func readCredentialName(v yamldoc.Value) (string, bool) {
 	name, ok := v.Word()
 	if !ok {
@@ -91,7 +104,7 @@ func envKey(name string) key {
 			r.Env[name] = e.text
 		},
 	}).pinnedByEscapes()
-	if operatorVariable().MatchString(name) || agent.IsConfigVariable(name) {
+	if isOperatorVariable(name) {
 		return k
 	}
 	return k.free()

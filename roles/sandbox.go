@@ -31,10 +31,15 @@ func readReason(v yamldoc.Value) (string, bool) {
 }
 
 func readImage(v yamldoc.Value) (string, bool) {
-	return yamldoc.As(v, "an image's name", "write it in lower case, like ghcr.io/acme/agent:1", func(word string) (string, bool) {
+	image, ok := yamldoc.As(v, "an image's name", "write it in lower case, like ghcr.io/acme/agent:1", func(word string) (string, bool) {
 		_, err := reference.ParseAnyReference(word)
 		return word, err == nil
 	})
+	if ok && sandbox.IsBuiltImage(image) {
+		v.Fail("is a repository's build, which no role may name", "use sandbox.build, or an image of the operator's")
+		return "", false
+	}
+	return image, ok
 }
 
 // limitKey is one of a sandbox's limits. An explicit limit is always enforced and a default one is not,

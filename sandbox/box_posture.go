@@ -47,8 +47,7 @@ func grantsRow(process string, files Filesystem, base ...string) Row {
 	row, all := Row{Process: process, Area: AreaFilesystem}, files.merged()
 	row.stop("writing outside " + list(slices.Concat(named(all.Write), []string{"its own home and temp"})))
 	row.stop("reading outside " + list(slices.Concat(named(slices.Concat(all.Read, all.Write)), []string{"its own home and temp"}, base)))
-	row.stopEach("reading or writing ", named(files.Deny))
-	row.stopEach("writing ", named(files.DenyWrite))
+	row.denyPaths("", files)
 	row.stopEach("opening the files that it can list in ", named(files.List))
 	row.stopEach("listing or opening the files whose size it can see in ", named(files.Metadata))
 	for _, note := range files.Approximations() {

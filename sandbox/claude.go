@@ -159,15 +159,12 @@ func (r *Row) guardWorkspace(spec Spec, facts workspaceFacts) {
 	if len(spec.Hidden) > 0 {
 		r.stop("reading Paddock's configuration, key and data, or another session's files")
 	}
-	r.stopEach("reading or writing ", spec.Filesystem.Deny)
-	if deny := spec.Filesystem.Deny; len(outsideWorkspace(deny)) < len(deny) {
-		r.allow("reading a denied file from the repository's history, if it was ever committed")
-	}
-	r.stopEach("writing ", spec.Filesystem.DenyWrite)
-	r.claim(spec.protectsConfiguration(), "changing agent, shell, editor or git configuration in the workspace")
+	r.denyPaths(spec.Workspace, spec.Filesystem)
 	if spec.protectsConfiguration() {
+		r.stop("changing agent, shell, editor or git configuration at the top of the workspace")
 		r.allow("changing any other file in the workspace, build scripts and a subdirectory's configuration included, or adding a repository with hooks of its own")
 	} else {
+		r.allow("changing agent, shell, editor or git configuration in the workspace")
 		r.allow("changing any other file in the workspace, build scripts included")
 	}
 	if facts.relinked {

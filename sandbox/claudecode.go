@@ -120,14 +120,14 @@ func shellCommandRows(spec Spec) []Row {
 	files := Row{Process: shellCommandProcess, Area: AreaFilesystem}
 	files.stop("writing outside " + list(slices.Concat([]string{"the workspace", "its own home and temp"}, outsideWorkspace(spec.Filesystem.Write))))
 	files.stop("reading Paddock's configuration, key and data")
-	files.stopEach("reading or writing ", spec.Filesystem.Deny)
-	files.stopEach("writing ", spec.Filesystem.DenyWrite)
+	files.denyPaths(spec.Workspace, spec.Filesystem)
 	files.allow("reading the rest of the machine")
 
 	network := Row{Process: shellCommandProcess, Area: AreaNetwork}
 	network.reachOnly(listedHosts(spec.Network.Allow, spec.Credentials),
 		"sending whatever it has read to those hosts, or to a private address that one resolves to, with no record of it")
 	network.stopEach("reaching ", spec.Network.Deny)
+	network.allow(domainFronting + " (domain fronting)")
 
 	credentials := Row{Process: shellCommandProcess, Area: AreaCredentials}
 	for _, credential := range spec.Credentials {

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,9 +16,6 @@ import (
 	"github.com/paddock-app/paddock/sandbox/internal/jail"
 )
 
-// usualPath is the PATH in an image that sets none.
-const usualPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-
 // containerBackend has a Docker engine run the init, in an image.
 type containerBackend struct{}
 
@@ -31,7 +27,7 @@ type containerFacts struct {
 }
 
 func (containerBackend) layout(Spec) Layout {
-	return Layout{Path: usualPath, Home: docker.Home, Temp: docker.Temp, Proxy: proxyAddress, Placeholders: true, Confined: true}
+	return Layout{Path: docker.UsualPath, Home: docker.Home, Temp: docker.Temp, Proxy: proxyAddress, Placeholders: true, Confined: true}
 }
 
 // enforces refuses the lists that open the host's paths: what a container needs belongs in its image.
@@ -74,9 +70,13 @@ func (containerBackend) start(ctx context.Context, spec Spec) (_ *instance, err 
 	if err != nil {
 		return nil, err
 	}
+	var network string
+	if spec.Network.Direct {
+		network = "default"
+	}
 	c, err := engine.Start(ctx, docker.Config{
 		Image: image, User: user, Mounts: slices.Concat(view.Mounts, watched), Dir: view.Workspace, Scratch: spec.Scratch,
-		Socket: spec.Socket, ProxyAddress: proxyAddress, Direct: spec.Network.Direct, Unlabelled: spec.Engine.DisableSELinux,
+		Socket: spec.Socket, ProxyAddress: proxyAddress, Network: network, Unlabelled: spec.Engine.DisableSELinux,
 		Env: overImage(image.Env, spec.Env), Limits: spec.Limits.forEngine(),
 	})
 	if err != nil {
@@ -174,12 +174,10 @@ func (s Spec) watchedMounts(user docker.User) ([]jail.Mount, error) {
 
 // overImage merges env with an image's own variables; env wins.
 func overImage(image, env []string) []string {
-	has := func(entries []string, entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return slices.ContainsFunc(entries, func(other string) bool { return strings.HasPrefix(other, name+"=") })
+	if slices.ContainsFunc(image, func(entry string) bool { return strings.HasPrefix(entry, "PATH=") }) {
+		env = slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return entry == "PATH="+docker.UsualPath })
 	}
-	env = slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return entry == "PATH="+usualPath && has(image, entry) })
-	return append(slices.DeleteFunc(slices.Clone(image), func(entry string) bool { return has(env, entry) }), env...)
+	return docker.Override(image, env)
 }
 
 // requireCommands looks for the programs that must come from the image.
@@ -231,21 +229,39 @@ func containerPosture(spec Spec, facts containerFacts) Posture {
 	if spec.Build == nil {
 		return posture
 	}
-	network := cmp.Or(spec.Engine.BuildNetwork, "default")
+	network := spec.buildNetwork()
 	posture.Facts = append(posture.Facts, Fact{"build network", network})
-	build := Row{Process: "image build", Area: AreaNetwork}
-	build.claim(network == "none", "reaching any host")
-	if network != "none" {
+	if network != noNetwork && network != gatewayNetwork {
 		posture.Widenings = append(posture.Widenings,
 			"build: the repository's build commands ran as root on the engine's "+network+" network, with no host list or record")
 	}
 	posture.Rows = append(posture.Rows,
-		Row{Process: build.Process, Area: AreaFilesystem, Enforced: []string{"reading or writing any file of the host"}},
-		build,
-		Row{Process: build.Process, Area: AreaCredentials, Enforced: []string{"seeing any credential or placeholder"}},
-		Row{Process: build.Process, Area: AreaProcesses, NotEnforced: []string{"running as root in its container, with the engine's default capabilities and no limit on processes"}},
+		Row{Process: buildProcess, Area: AreaFilesystem, Enforced: []string{"writing any file of the host, or reading any but Paddock's init and certificates"}},
+		buildNetworkRow(spec),
+		Row{Process: buildProcess, Area: AreaCredentials, Enforced: []string{"seeing any credential or placeholder"}},
+		Row{Process: buildProcess, Area: AreaProcesses, NotEnforced: []string{
+			"running as root in its container, with the engine's default capabilities", "filling the engine's disk",
+		}},
 	)
 	return posture
+}
+
+// buildProcess is the Process of rows about an image's build.
+const buildProcess = "image build"
+
+func buildNetworkRow(spec Spec) Row {
+	row := Row{Area: AreaNetwork}
+	if network := spec.buildNetwork(); network == gatewayNetwork {
+		hosts := spec.Network
+		if hosts.Direct {
+			hosts.Allow, hosts.Direct = []string{"*"}, false
+		}
+		row = gatewayRow(Spec{Network: hosts})
+	} else {
+		row.claim(network == noNetwork, "reaching any host")
+	}
+	row.Process = buildProcess
+	return row
 }
 
 func containerFilesystemRow(spec Spec, facts containerFacts) Row {

@@ -4,10 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
 	"time"
 
+	"github.com/distribution/reference"
+
 	"github.com/paddock-app/paddock/sandbox/internal/docker"
+	"github.com/paddock-app/paddock/sandbox/internal/jail"
 )
 
 const defaultBuildTimeout = 20 * time.Minute
@@ -25,7 +29,7 @@ type Engine struct {
 	Dir string
 	// Pull and Build allow an image that the engine lacks to be pulled, or built.
 	Pull, Build bool
-	// BuildNetwork is "none" or another of the engine's networks. Empty means its default one.
+	// BuildNetwork is "none" or another of the engine's networks. If it is empty, a build's only way out is [Spec.BuildGateway].
 	BuildNetwork string
 	// BuildTimeout is twenty minutes if it is zero.
 	BuildTimeout time.Duration
@@ -41,6 +45,25 @@ type Build struct {
 	Env []string `json:"env,omitempty"`
 	// Commands are run in order by sh, as root.
 	Commands []string `json:"commands,omitempty"`
+}
+
+// BuildFiles is where a build sees [BuildGateway.Files].
+const BuildFiles = "/.paddock/build"
+
+// BuildGateway is a build's way out. It holds no credential, and enforces the Spec's Network.
+type BuildGateway struct {
+	// Socket is reached at [Layout.Proxy]. Files is a directory that the build can read.
+	Socket, Files string
+	// Env is for the build's commands, and stays out of the image.
+	Env []string
+	// Rules identify what the gateway lets through. Builds that differ in them share no image.
+	Rules string
+}
+
+// IsBuiltImage reports whether a name is one that Paddock gives to the images that it builds.
+func IsBuiltImage(name string) bool {
+	named, err := reference.ParseNormalizedNamed(name)
+	return err == nil && reference.FamiliarName(named) == docker.BuiltRepository
 }
 
 // Ping returns an [ErrEngineAway] unless the engine answers within ten seconds.
@@ -90,9 +113,37 @@ func (s Spec) image(ctx context.Context, engine *docker.Engine) (docker.Image, [
 	if s.Build == nil {
 		return image, facts, nil
 	}
-	image, err = engine.Build(ctx, docker.Recipe{
-		Base: image, Env: s.Build.Env, Commands: s.Build.Commands, Limits: s.Limits.forEngine(),
-		Network: s.Engine.BuildNetwork, Timeout: cmp.Or(s.Engine.BuildTimeout, defaultBuildTimeout),
-	})
+	recipe := s.recipe(image)
+	if err := os.MkdirAll(recipe.Container.Scratch, 0o700); err != nil {
+		return image, nil, err
+	}
+	image, err = engine.Build(ctx, recipe)
 	return image, append(facts, Fact{"built image digest", image.ID}), err
+}
+
+// The values of [Spec.buildNetwork] that name no network of the engine's.
+const noNetwork, gatewayNetwork = "none", "the gateway"
+
+func (s Spec) buildNetwork() string {
+	if s.Engine.BuildNetwork == "" && s.BuildGateway != nil {
+		return gatewayNetwork
+	}
+	return cmp.Or(s.Engine.BuildNetwork, noNetwork)
+}
+
+func (s Spec) recipe(base docker.Image) docker.Recipe {
+	recipe := docker.Recipe{
+		Container: docker.Config{Image: base, Scratch: filepath.Join(s.Scratch, "build"), Limits: s.Limits.forEngine(), Unlabelled: s.Engine.DisableSELinux},
+		Env:       s.Build.Env, Commands: s.Build.Commands, Timeout: cmp.Or(s.Engine.BuildTimeout, defaultBuildTimeout),
+	}
+	switch c, network := &recipe.Container, s.buildNetwork(); network {
+	case noNetwork:
+	case gatewayNetwork:
+		gateway := s.BuildGateway
+		c.Socket, c.ProxyAddress, c.Env, recipe.Rules = gateway.Socket, proxyAddress, gateway.Env, gateway.Rules
+		c.Mounts = []jail.Mount{{Source: gateway.Files, Target: BuildFiles}}
+	default:
+		c.Network = network
+	}
+	return recipe
 }

@@ -1,8 +1,10 @@
 package sandbox
 
 import (
+	"crypto/rand"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -65,11 +67,52 @@ func TestABuiltImage(t *testing.T) {
 
 func TestThePostureSaysThatABuildHadANetwork(t *testing.T) {
 	f := building(t, "ls /sys/class/net >/net")
-	f.Engine.BuildNetwork = ""
+	f.Engine.BuildNetwork = "default"
 	f.allows("grep -x eth0 /net", "eth0")
 	if posture := f.open().Posture(); fact(posture, "build network") != "default" || !strings.Contains(posture.Widenings[0], "default network") {
 		t.Errorf("got %+v", posture)
 	}
+}
+
+func TestABuildJoinsNoNetworkThatWasNotNamed(t *testing.T) {
+	f := building(t, `ls /sys/class/net >/net; echo "user:x:7:7::/:" >>/etc/passwd; cp /bin/sh /tmp/sh; chmod u+s /tmp/sh`)
+	f.Engine.BuildNetwork = ""
+	f.Build.Env = []string{"A=${UNSET:-a}", "B=${A:+$A.b}$UNSET"}
+	f.allows(`echo "$(cat /net) $B ${GOMAXPROCS-none}."`, "lo a.b none.")
+}
+
+func TestABuiltImageCannotBeNamed(t *testing.T) {
+	f := building(t)
+	id := fact(f.open().Posture(), "built image digest")
+	renamed := "renamed-" + strings.ToLower(rand.Text())
+	tagged := testenv.Docker(t, "inspect", "--format", "{{index .RepoTags 0}}", id)
+	testenv.Docker(t, "tag", id, renamed)
+	for i, name := range []string{tagged, id, strings.TrimPrefix(id, "sha256:")[:12], renamed} {
+		other := f.sibling(strconv.Itoa(i))
+		other.Image, other.Build = name, nil
+		other.refusesToOpen("comes from a repository's build")
+		other.Image, other.Build = "", &Build{BaseImage: name}
+		other.refusesToOpen("comes from a repository's build")
+	}
+	f.must(f.open().Close())
+}
+
+func TestWhatPeopleMakeFromABuiltImageIsNotRemoved(t *testing.T) {
+	f := building(t)
+	built := fact(f.open().Posture(), "built image digest")
+	saved := testenv.Docker(t, "commit", "--pause=false", f.containers()[0])
+	f.must(f.open().Close())
+	fromBuilt, fromSaved := testenv.Docker(t, "create", built), testenv.Docker(t, "create", saved)
+	derived := testenv.Docker(t, "commit", fromBuilt)
+	n, err := f.Engine.Sweep(t.Context())
+	if n != 0 || err != nil {
+		t.Errorf("removed %d containers (%v)", n, err)
+	}
+	testenv.Docker(t, "rm", fromBuilt, fromSaved)
+	if removed, err := f.Engine.Prune(t.Context(), 0); len(removed) > 0 || err != nil {
+		t.Errorf("removed %v (%v)", removed, err)
+	}
+	testenv.Docker(t, "rmi", saved, derived)
 }
 
 func TestSessionsThatRaceBuildOnce(t *testing.T) {

@@ -21,8 +21,23 @@ func TestPostureFollowsTheSpec(t *testing.T) {
 			"seeing the real value": true, "domain fronting": false,
 		}},
 		"paths in the workspace": {
-			spec:    Spec{Filesystem: Filesystem{Write: []string{"build"}, Deny: []string{".env"}, DenyWrite: []string{"go.mod"}}},
-			stopped: claims{"reading or writing .env": true, "writing go.mod": true, "the repository's history": false},
+			spec: Spec{Filesystem: Filesystem{Write: []string{"build"}, Deny: []string{".env"}, DenyWrite: []string{"go.mod"}}},
+			stopped: claims{
+				"opening the workspace's copy of .env": true, "writing the workspace's copy of go.mod": true,
+				"reading .env": false, "committing another version of .env and go.mod": false,
+			},
+		},
+		"a full path into the workspace": {
+			spec:    Spec{Workspace: "/work", Filesystem: Filesystem{Deny: []string{"/work/.env", "/workshop"}}},
+			stopped: claims{"reading /work/.env": false, "reading or writing /workshop": true},
+		},
+		"a denied file in a container": {spec: Spec{Mode: Container, Filesystem: Filesystem{Deny: []string{".env"}}}, stopped: claims{"reading .env": false}},
+		"a denied file in a box":       {spec: Spec{Mode: Box, Filesystem: Filesystem{Deny: []string{".env"}}}, stopped: claims{"reading .env": false}},
+		"a denied file under Claude Code": {
+			Spec{Enforcer: ClaudeCode, Filesystem: Filesystem{Deny: []string{".env"}}}, claims{"reading .env": false, "domain fronting": false}, "enforcer claude-code",
+		},
+		"any host but one": {
+			Spec{Network: Network{Allow: []string{"*"}, Deny: []string{"c.example"}}}, claims{"a denied host under another name": false}, "network.allow has *",
 		},
 		"hosts": {
 			spec: Spec{

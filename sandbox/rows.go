@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/paddock-app/paddock/internal/confine/subpath"
 )
 
 // agentProcess is the Process of rows about the agent and all that it starts.
@@ -26,6 +28,36 @@ func (r *Row) stopEach(verb string, objects []string) {
 	}
 }
 
+// denyPaths adds what the lists filesystem.deny and deny_write stop. They guard files, so in a workspace
+// they keep nobody from the same path in git.
+func (r *Row) denyPaths(workspace string, files Filesystem) {
+	split := func(paths []string) (inside, outside []string) {
+		for _, path := range paths {
+			if len(outsideWorkspace([]string{path})) == 0 || workspace != "" && subpath.Within(path, workspace) {
+				inside = append(inside, path)
+			} else {
+				outside = append(outside, path)
+			}
+		}
+		return named(inside), named(outside)
+	}
+	denied, deniedOutside := split(files.Deny)
+	fixed, fixedOutside := split(files.DenyWrite)
+	r.stopEach("reading or writing ", deniedOutside)
+	r.stopEach("writing ", fixedOutside)
+	r.stopEach("opening the workspace's copy of ", denied)
+	r.stopEach("writing the workspace's copy of ", fixed)
+	if len(denied) > 0 {
+		r.allow("reading " + list(denied) + " from the repository's history, through git or GitHub, if it was ever committed")
+	}
+	if guarded := slices.Concat(denied, fixed); len(guarded) > 0 {
+		r.allow("committing another version of " + list(guarded) + " through git's index or GitHub, which needs no file")
+	}
+}
+
+// domainFronting is what no list of hosts stops unless TLS is inspected.
+const domainFronting = "naming another site inside TLS to an allowed host"
+
 // gatewayRow is the network of any sandbox whose way out is [Spec.Socket].
 func gatewayRow(spec Spec) Row {
 	network, row := spec.Network, Row{Process: agentProcess, Area: AreaNetwork}
@@ -45,9 +77,12 @@ func gatewayRow(spec Spec) Row {
 		row.reachOnly(reachableHosts(spec), "sending whatever it has read to those hosts")
 	}
 	row.stopEach("reaching ", network.Deny)
+	if len(network.Deny) > 0 && allowsAnyHost(network) {
+		row.allow("reaching a denied host under another name, or through a public proxy")
+	}
 	row.stop("connecting around the gateway, to the host's own ports included")
 	if !network.Inspect {
-		row.allow("naming another site inside TLS to an allowed host that has no credential (domain fronting)")
+		row.allow(domainFronting + " that has no credential (domain fronting)")
 	}
 	return row
 }
@@ -98,6 +133,9 @@ func credentialsRow(spec Spec) Row {
 		stores += ", unless a list names one"
 	}
 	row.stop(stores)
+	if spec.Filesystem.Unrestricted || len(outsideWorkspace(slices.Concat(spec.Filesystem.Read, spec.Filesystem.Write))) > 0 {
+		row.allow("reading a secret that is kept in any other file of the host's that is open to it")
+	}
 	for _, credential := range spec.Credentials {
 		if len(credential.Hosts) > 0 {
 			row.allow("using " + credential.Name + " at " + list(credential.Hosts) + " while the session lasts")

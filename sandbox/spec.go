@@ -52,6 +52,8 @@ type Spec struct {
 	Image  string
 	Build  *Build
 	Engine Engine
+	// BuildGateway is nil if a build has no way out but [Engine.BuildNetwork].
+	BuildGateway *BuildGateway
 
 	Filesystem Filesystem
 	Network    Network

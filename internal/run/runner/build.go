@@ -10,7 +10,9 @@ import (
 	"maps"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/distribution/reference"
@@ -21,7 +23,7 @@ import (
 
 const (
 	maxDefinitionBytes = 32 << 10
-	maxBuildSteps      = 100 // each is a layer, and an image can have about 125
+	maxBuildSteps      = 100
 	// defaultBaseImage is the one that the file's format assumes.
 	defaultBaseImage = "ubuntu:24.04"
 )
@@ -65,17 +67,15 @@ func (e *definitionEnv) UnmarshalJSON(data []byte) error {
 // ParseBuild reads the file at the role's [DefinitionPath]. A repository wrote it, so its base image
 // is held to the ceiling whoever wrote the role.
 func (r *Runner) ParseBuild(role roles.Role, data []byte) (*sandbox.Build, error) {
-	build, err := parseDefinition(data)
-	if err == nil && !r.settings.AllowsImage(build.BaseImage) {
-		err = fmt.Errorf("base_image %s is above the ceiling; ask the operator to add it to ceiling.images", build.BaseImage)
-	}
+	build, err := ParseDefinition(data, r.settings.AllowsImage)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", DefinitionPath(role), err)
 	}
 	return build, nil
 }
 
-func parseDefinition(data []byte) (*sandbox.Build, error) {
+// ParseDefinition is [Runner.ParseBuild] with an error that does not name the file.
+func ParseDefinition(data []byte, allowsImage func(string) bool) (*sandbox.Build, error) {
 	if len(data) > maxDefinitionBytes {
 		return nil, fmt.Errorf("it is larger than %d KiB; move what is long into the base image", maxDefinitionBytes>>10)
 	}
@@ -95,14 +95,53 @@ func parseDefinition(data []byte) (*sandbox.Build, error) {
 	switch _, badName := reference.ParseAnyReference(build.BaseImage); {
 	case badName != nil:
 		return nil, fmt.Errorf("base_image %.100q is not an image's name; write it in lower case, like debian:12", build.BaseImage)
+	case sandbox.IsBuiltImage(build.BaseImage):
+		return nil, errors.New("base_image is a repository's build, which no other may use; name the image that it was built on")
 	case len(d.Secrets) > 0:
 		return nil, errors.New("a build gets no secrets; remove them, and give the role credentials instead")
 	case len(d.Services) > 0:
 		return nil, errors.New("a sandbox has no services beside it; remove them, and install what is needed in the image")
 	case len(build.Commands) > maxBuildSteps:
 		return nil, fmt.Errorf("it has more than %d commands; join some with &&", maxBuildSteps)
+	case !allowsImage(build.BaseImage):
+		return nil, fmt.Errorf("base_image %s is above the ceiling; ask the operator to add it to ceiling.images", build.BaseImage)
+	}
+	for _, entry := range build.Env {
+		name, _, hasValue := strings.Cut(entry, "=")
+		if !hasValue {
+			return nil, fmt.Errorf("env has %.60q; write each entry as NAME=value", entry)
+		}
+		// An image has a PATH of its own.
+		if err := roles.CheckRepositoryVariable(name); err != nil && name != "PATH" {
+			return nil, fmt.Errorf("env sets %.60q, which is %w; remove it, or export it in the command that needs it", name, err)
+		}
 	}
 	return build, nil
+}
+
+// openBuildGateway gives a build the role's hosts, without its credentials or its repository. Its files go in dir.
+func (l *launcher) openBuildGateway(dir string, undo *cleanup) (*sandbox.BuildGateway, error) {
+	files := filesDir(dir)
+	if err := errors.Join(os.Mkdir(dir, 0o700), makeReadableDir(files)); err != nil {
+		return nil, err
+	}
+	anonymous, spec := *l, sandbox.Spec{Network: l.spec.Network, Socket: filepath.Join(dir, "socket")}
+	anonymous.job.GitHub = nil
+	egress, err := connect(&anonymous, spec, l.layout, access{}, undo)
+	if err != nil {
+		return nil, err
+	}
+	env := variables{}
+	env.useGateway(l.layout.Proxy, l.settings)
+	if err := errors.Join(env.trustRoots(files, l.settings.CAFile, egress.gateway), env.proxyNode(files)); err != nil {
+		return nil, err
+	}
+	for name, value := range env {
+		env[name] = strings.ReplaceAll(value, files, sandbox.BuildFiles)
+	}
+	held := rules(spec.Network, l.job.Role, l.settings.PrivateHosts)
+	key := fmt.Sprintf("%q %q %q %#v %t %t", held.Allow, held.Deny, held.Private, held.Sources, held.NoStock, spec.Network.Inspect)
+	return &sandbox.BuildGateway{Socket: spec.Socket, Files: files, Env: env.list(), Rules: key}, nil
 }
 
 // chooseBuild completes the Spec of a role that builds its image.

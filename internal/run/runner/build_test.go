@@ -3,6 +3,8 @@ package runner_test
 import (
 	"fmt"
 	"io"
+	"net/http"
+	"net/http/httptest"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -26,7 +28,7 @@ func TestParseBuild(t *testing.T) {
 		`{"base_image": "debian:12", "workdir": "/w", "secrets": [], "install_commands": ["b"], "setup_commands": ["a"], "env": ["A=1"]}`: {
 			BaseImage: "debian:12", Env: []string{"A=1"}, Commands: []string{"a", "b"},
 		},
-		`{"env": {"B": "2", "A": "1"}}`: {BaseImage: "ubuntu:24.04", Env: []string{"A=1", "B=2"}},
+		`{"env": {"PATH": "/b:$PATH", "A": "1"}}`: {BaseImage: "ubuntu:24.04", Env: []string{"A=1", "PATH=/b:$PATH"}},
 	} {
 		got, err := r.ParseBuild(h.job.Role, []byte(text))
 		if diff := cmp.Diff(&want, got); err != nil || diff != "" {
@@ -39,6 +41,11 @@ func TestParseBuild(t *testing.T) {
 		`{"setup_command": []}`:              `unknown field "setup_command"`,
 		`{"base_image": "debian\nRUN true"}`: "not an image's name",
 		`{"base_image": "private/images"}`:   "above the ceiling",
+		`{"base_image": "paddock-build:1"}`:  "a repository's build",
+		`{"env": ["ANTHROPIC_MODEL=x"]}`:     "only the operator may set",
+		`{"env": {"ld_preload": "x"}}`:       "only the operator may set",
+		`{"env": ["HTTPS_PROXY=x"]}`:         "a variable that Paddock sets",
+		`{"env": ["A"]}`:                     "NAME=value",
 		`{"secrets": ["KEY=env://KEY"]}`:     "a build gets no secrets",
 		`{"services": [{"name": "db"}]}`:     "no services",
 		strings.Repeat(" ", 40<<10) + "{}":   "larger than 32 KiB",
@@ -67,6 +74,34 @@ func TestOnlyALastingDirectoryDefinesItsOwnImage(t *testing.T) {
 	out, _ := h.sh(builder, `echo "$BUILT"; (echo {} >`+runner.DefinitionPath(h.job.Role)+`) 2>&1 || true`)
 	wantText(t, "the output", out, "yes\n")
 	wantText(t, "the output", out, "Read-only file system")
+}
+
+func TestABuildHasTheRolesHostsAndNoCredential(t *testing.T) {
+	t.Parallel()
+	h, base := newHost(t), testenv.Image(t, "curl")
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "a package") }))
+	defer server.Close()
+	host := server.Listener.Addr().String()
+	h.set("docker: {build: true}\nceiling: {images: [%q]}\nprivate_hosts: [%q]", base, host)
+	h.set("credentials: {KEY: {value: '${KEY}', hosts: [%q]}}", host)
+	h.job.Workspace.Build = &sandbox.Build{BaseImage: base, Commands: []string{
+		`curl -fsS ` + server.URL + ` >/got && ls /sys/class/net >>/got && test -s "$SSL_CERT_FILE" && test -z "$KEY"`,
+	}}
+	t.Cleanup(func() {
+		label := "label=app.paddock.installation=" + filepath.Join(h.dir, "data", "docker")
+		testenv.Docker(t, "image", "prune", "--all", "--force", "--filter", label)
+	})
+	out, result := h.sh(fmt.Sprintf("credentials: [KEY], sandbox: {mode: container, build: ., network: {allow: [%q]}}", host), "cat /got")
+	if out != "a packagelo" || len(result.Posture.Widenings) > 0 {
+		t.Errorf("the build got %q, with the widenings %q", out, result.Posture.Widenings)
+	}
+	wantText(t, "the posture", fmt.Sprint(result.Posture), "{image build network [reaching any host but "+host)
+	wantText(t, "the decisions", fmt.Sprint(result.Decisions.Tallies), host)
+
+	// A role that lacks the host is not handed the image that had it, and its credential's host is not the build's.
+	_, err := h.load("credentials: [KEY], "+builder).Run(t.Context(), h.job, sandbox.Cmd{Args: []string{"true"}})
+	wantText(t, "the error", fmt.Sprint(err), "403")
+	wantText(t, "the error", fmt.Sprint(err), "sandbox.network.allow")
 }
 
 func TestAnImageWithoutGitFailsBeforeTheAgentStarts(t *testing.T) {

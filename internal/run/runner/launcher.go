@@ -108,6 +108,13 @@ func (l *launcher) open(ctx context.Context, c child) (_ *openChild, err error) 
 			return nil, err
 		}
 	}
+	if spec.Build != nil && spec.Engine.BuildNetwork == "" {
+		var afterBuild cleanup
+		defer afterBuild.run(ctx)
+		if spec.BuildGateway, err = l.openBuildGateway(filepath.Join(dir, "build"), &afterBuild); err != nil {
+			return nil, err
+		}
+	}
 	spec.Env = env.list()
 	opened, err := sandbox.Open(ctx, spec)
 	if err != nil {

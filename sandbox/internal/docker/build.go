@@ -1,51 +1,56 @@
 package docker
 
 import (
-	"archive/tar"
-	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/containerd/errdefs"
-	"github.com/docker/docker/api/types/build"
+	"github.com/docker/docker/api/types/container"
 
 	"github.com/paddock-app/paddock/internal/tail"
+	"github.com/paddock-app/paddock/sandbox/internal/control"
 )
 
 const (
-	// builtRepository is the name of every built image. The tag is a hash of what went into it.
-	builtRepository = "paddock-build"
-	lockInterval    = 50 * time.Millisecond
+	// BuiltRepository is the name of every built image. The tag is a hash of what went into it.
+	BuiltRepository = "paddock-build"
+	// UsualPath is the PATH in an image that sets none.
+	UsualPath    = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+	lockInterval = 50 * time.Millisecond
+	// maxVariableBytes stops entries that each double the last.
+	maxVariableBytes = 32 << 10
 )
 
-// Recipe is everything that goes into a built image. It has no files and no secrets.
+// Recipe is everything that goes into a built image. It has no secrets.
 type Recipe struct {
-	Base Image
+	// Container is the one in which the commands run. Its Env is for them alone, and stays out of the image.
+	Container Config
 	// Env is NAME=value, in which $OTHER is expanded. Commands are for sh, as root.
 	Env, Commands []string
-	// Network is the name of one of the engine's networks, or empty for its default one.
-	Network string
+	// Rules identify what the container's Socket lets through. Builds that differ in them share no image.
+	Rules   string
 	Timeout time.Duration
-	Limits  Limits
 }
 
 // Build returns the image for r, building it unless that has been done. Callers in any process that
 // ask for the same image take turns, so only the first builds it.
 func (e *Engine) Build(ctx context.Context, r Recipe) (Image, error) {
-	dockerfile, err := r.dockerfile(e.dir)
+	env, err := expand(r.Container.Image.Env, r.Env)
 	if err != nil {
 		return Image{}, err
 	}
-	tag := fmt.Sprintf("%x", sha256.Sum256([]byte(r.Network+"\n"+dockerfile)))
-	name := builtRepository + ":" + tag
+	tag := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", [][]string{{e.dir, r.Container.Image.ID, r.Container.Network, r.Rules}, env, r.Commands})))
+	name := BuiltRepository + ":" + tag
 	stamp, err := e.awaitStamp(ctx, tag)
 	if err != nil {
 		return Image{}, err
@@ -54,7 +59,7 @@ func (e *Engine) Build(ctx context.Context, r Recipe) (Image, error) {
 
 	built, err := e.inspect(ctx, name)
 	if errdefs.IsNotFound(err) {
-		if err = e.build(ctx, name, dockerfile, r); err == nil {
+		if err = e.build(ctx, name, env, r); err == nil {
 			built, err = e.inspect(ctx, name)
 		}
 	}
@@ -85,68 +90,100 @@ func (e *Engine) awaitStamp(ctx context.Context, tag string) (*os.File, error) {
 	}
 }
 
-func (e *Engine) build(ctx context.Context, name, dockerfile string, r Recipe) error {
-	files, err := archiveOf("Dockerfile", dockerfile)
-	if err != nil {
-		return err
-	}
-	// The engine ends a build, and removes its container, when the connection closes.
+func (e *Engine) build(ctx context.Context, name string, env []string, r Recipe) error {
 	bounded, cancel := context.WithTimeout(ctx, r.Timeout)
 	defer cancel()
+	config := r.Container
+	config.builds, config.Dir = true, cmp.Or(config.Image.workingDir, "/")
+	config.Env = Override(Override([]string{"HOME=/root"}, env), config.Env)
 	log := tail.Buffer{Limit: 2 << 10}
-	response, err := e.api.ImageBuild(bounded, files, build.ImageBuildOptions{
-		Version: build.BuilderV1, Tags: []string{name}, NetworkMode: r.Network,
-		// A cached layer could come from a build that had another network.
-		NoCache: true, Remove: true, ForceRemove: true,
-		Memory: r.Limits.MemoryBytes, MemorySwap: r.Limits.MemoryBytes, CPUPeriod: cpuPeriod, CPUQuota: r.Limits.cpuQuota(),
-	})
+	c, err := e.Start(bounded, config)
 	if err == nil {
-		defer response.Body.Close()
-		err = follow(response.Body, &log)
+		if err = c.runEach(bounded, r.Commands, &log); err == nil {
+			err = c.commit(bounded, name, env)
+		}
+		_ = c.Stop() // What it cannot remove is left to a sweep.
 	}
 	switch {
 	case err == nil || ctx.Err() != nil:
 		return ctx.Err()
 	case bounded.Err() != nil:
 		err = fmt.Errorf("it took longer than docker.build_timeout, which is %s", r.Timeout)
+	case config.Socket != "":
+		err = fmt.Errorf("%w (a build reaches only the hosts in the role's sandbox.network.allow)", err)
 	}
 	return fmt.Errorf("the image's build failed: %w\nThe end of its log:\n%s", err, withoutColour(log.String()))
 }
 
-var variable = regexp.MustCompile(`^([A-Za-z_]\w*)=([^\x00-\x08\x0a-\x1f]*)$`)
-
-// dockerfile quotes every part of r, so none can add an instruction.
-func (r Recipe) dockerfile(installation string) (string, error) {
-	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace
-	var b strings.Builder
-	// The label comes first, so that what a failed build leaves has it too.
-	fmt.Fprintf(&b, "FROM %s\nLABEL %s=\"%s\"\nUSER 0\n", r.Base.ID, installationLabel, strings.ReplaceAll(quote(installation), "$", `\$`))
-	for _, entry := range r.Env {
-		parts := variable.FindStringSubmatch(entry)
-		if parts == nil {
-			return "", fmt.Errorf("the build's env has %.60q: write each entry as NAME=value, on one line", entry)
+func (c *Container) runEach(ctx context.Context, commands []string, log io.Writer) error {
+	for _, command := range commands {
+		fmt.Fprintf(log, "$ %.200s\n", command)
+		code, err := c.Run(ctx, control.Command{Args: []string{"sh", "-c", command}, Stdout: log, Stderr: log})
+		if err == nil && code == 0 {
+			continue
 		}
-		fmt.Fprintf(&b, "ENV %s=\"%s\"\n", parts[1], quote(parts[2]))
-	}
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(false) // or the log would show && as escapes
-	for _, command := range r.Commands {
-		b.WriteString("RUN ")
-		if err := encoder.Encode([]string{"sh", "-c", command}); err != nil {
-			return "", err
+		if outOfMemory, away := c.AfterRun(); away != nil {
+			return away
+		} else if outOfMemory {
+			return errors.New("it ran out of memory; raise the role's sandbox.limits.memory")
 		}
+		return cmp.Or(err, fmt.Errorf("the command %.100q ended with exit status %d", command, code))
 	}
-	return b.String(), nil
+	return nil
 }
 
-func archiveOf(name, content string) (*bytes.Buffer, error) {
-	var archive bytes.Buffer
-	w := tar.NewWriter(&archive)
-	if err := w.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(content))}); err != nil {
-		return nil, err
+// commit saves the container's files as an image. The engine takes the settings that are not given from the container.
+func (c *Container) commit(ctx context.Context, name string, env []string) error {
+	_, err := c.engine.api.ContainerCommit(ctx, c.name, container.CommitOptions{
+		Reference: name,
+		Config:    &container.Config{Env: env, Entrypoint: []string{}, Cmd: []string{"sh"}, Labels: map[string]string{leaseLabel: ""}},
+	})
+	return err
+}
+
+var variable = regexp.MustCompile(`^([A-Za-z_]\w*)=([^\x00-\x08\x0a-\x1f]*)$`)
+
+// expand returns an image's variables with more entries, each of which may use those before it as $NAME,
+// ${NAME}, ${NAME:-default} or ${NAME:+alternative}.
+func expand(image, entries []string) ([]string, error) {
+	env := Override([]string{"PATH=" + UsualPath}, image)
+	lookUp := func(name string) string {
+		for _, entry := range env {
+			if value, found := strings.CutPrefix(entry, name+"="); found {
+				return value
+			}
+		}
+		return ""
 	}
-	_, err := w.Write([]byte(content))
-	return &archive, errors.Join(err, w.Close())
+	var resolve func(string) string
+	resolve = func(reference string) string {
+		name, modifier, _ := strings.Cut(reference, ":")
+		value := lookUp(name)
+		if value == "" && strings.HasPrefix(modifier, "-") || value != "" && strings.HasPrefix(modifier, "+") {
+			return os.Expand(modifier[1:], resolve)
+		}
+		return value
+	}
+	for _, entry := range entries {
+		parts := variable.FindStringSubmatch(entry)
+		if parts == nil {
+			return nil, fmt.Errorf("the build's env has %.60q: write each entry as NAME=value, on one line", entry)
+		}
+		value := os.Expand(parts[2], resolve)
+		if len(value) > maxVariableBytes {
+			return nil, fmt.Errorf("the build's env makes %s longer than %d KiB: shorten it", parts[1], maxVariableBytes>>10)
+		}
+		env = Override(env, []string{parts[1] + "=" + value})
+	}
+	return env, nil
+}
+
+// Override returns the entries of env whose names are not in over, and then those of over.
+func Override(env, over []string) []string {
+	return append(slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.ContainsFunc(over, func(other string) bool { return strings.HasPrefix(other, name+"=") })
+	}), over...)
 }
 
 var colour = regexp.MustCompile(`\x1b\[[0-9;]*m`)

@@ -42,13 +42,16 @@ type Config struct {
 	Scratch string
 	// Socket, if set, is reached through ProxyAddress on the container's loopback interface.
 	Socket, ProxyAddress string
-	// Direct joins the engine's default network. Otherwise there is only loopback.
-	Direct bool
+	// Network is one of the engine's to join. Without one there is only loopback.
+	Network string
 	// Unlabelled turns SELinux's separation off, under which a container cannot connect to Paddock's sockets.
 	Unlabelled bool
 	// Env reaches the init through its socket, so the engine never sees it.
 	Env    []string
 	Limits Limits
+
+	// builds says that it runs as root, with the engine's usual capabilities, and can change the image's files.
+	builds bool
 }
 
 // Limits bounds a container. Memory includes swap and the files in Home and Temp.
@@ -67,7 +70,7 @@ func (c Config) controlSocket() string { return filepath.Join(c.Scratch, "contro
 
 // process overrides everything by which an image could start something of its own.
 func (c Config) process(installation string) *container.Config {
-	return &container.Config{
+	process := &container.Config{
 		Image:       c.Image.ID,
 		Entrypoint:  []string{initPath, control.InitFlag, controlPath},
 		Env:         []string{control.InitGoRuntime},
@@ -77,8 +80,12 @@ func (c Config) process(installation string) *container.Config {
 		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
 		Labels:      map[string]string{installationLabel: installation, leaseLabel: c.Scratch},
 		// Beyond network "none", this keeps the host's resolver settings out, and starts sooner.
-		NetworkDisabled: !c.Direct,
+		NetworkDisabled: c.Network == "",
 	}
+	if c.builds { // The image would inherit the variable.
+		process.Env, process.WorkingDir = nil, c.Dir
+	}
+	return process
 }
 
 func (c Config) host() (*container.HostConfig, error) {
@@ -106,8 +113,11 @@ func (c Config) host() (*container.HostConfig, error) {
 			CPUPeriod: cpuPeriod, CPUQuota: c.Limits.cpuQuota(), PidsLimit: &c.Limits.PIDs,
 		},
 	}
-	if c.Direct {
-		host.NetworkMode = network.NetworkDefault
+	if c.Network != "" {
+		host.NetworkMode = container.NetworkMode(c.Network)
+	}
+	if c.builds {
+		host.ReadonlyRootfs, host.CapDrop, host.SecurityOpt, host.Tmpfs = false, nil, nil, nil
 	}
 	if c.Unlabelled {
 		host.SecurityOpt = append(host.SecurityOpt, "label=disable")
@@ -132,8 +142,8 @@ func (c Config) mounts() ([]mount.Mount, error) {
 	// The engine would give each of the image's volumes a writable directory on the host's disk.
 	for _, volume := range c.Image.volumes {
 		volume = filepath.Join("/", volume)
-		if volume != Temp && volume != Home && !slices.ContainsFunc(all, func(m jail.Mount) bool { return m.Target == volume }) {
-			all = append(all, jail.Mount{Target: volume})
+		if (c.builds || volume != Temp && volume != Home) && !slices.ContainsFunc(all, func(m jail.Mount) bool { return m.Target == volume }) {
+			all = append(all, jail.Mount{Target: volume, Writable: c.builds})
 		}
 	}
 	mounts := make([]mount.Mount, len(all))
@@ -161,6 +171,9 @@ func (c Config) ownFiles() ([]jail.Mount, error) {
 		{"group", fmt.Sprintf("root:x:0:\nagent:x:%d:\n", c.User.GID)},
 		{"hosts", "127.0.0.1 localhost " + hostname + "\n::1 localhost\n"},
 	} {
+		if c.builds && file[0] != "hosts" {
+			continue // A build may add users.
+		}
 		path := filepath.Join(c.Scratch, file[0])
 		if err := errors.Join(os.WriteFile(path, []byte(file[1]), 0o600), os.Chmod(path, 0o644)); err != nil {
 			return nil, err
@@ -171,7 +184,7 @@ func (c Config) ownFiles() ([]jail.Mount, error) {
 }
 
 func (c Config) setup() control.Setup {
-	setup := control.Setup{Dir: c.Dir, Env: c.Env, Filter: true}
+	setup := control.Setup{Dir: c.Dir, Env: c.Env, Filter: !c.builds}
 	if c.Socket != "" {
 		setup.Relay = &control.Relay{Address: c.ProxyAddress, Socket: gatewayPath}
 	}

@@ -26,13 +26,18 @@ type Image struct {
 	// Env is the environment that it sets.
 	Env []string
 
-	volumes []string
+	volumes    []string
+	workingDir string
+	labels     map[string]string
 }
 
-// Find returns the image of that name. If the engine lacks it, it is pulled if that is allowed.
+// Find returns the image of that name. If the engine lacks it, it is pulled if that is allowed. One that
+// any Paddock built is some repository's own, and is refused under every name.
 func (e *Engine) Find(ctx context.Context, name string, mayPull bool) (Image, error) {
 	found, err := e.inspect(ctx, name)
-	switch {
+	switch _, built := found.labels[installationLabel]; {
+	case built:
+		return Image{}, fmt.Errorf("the image %s comes from a repository's build or session, which no role may name: use sandbox.build, or an image of the operator's", name)
 	case !errdefs.IsNotFound(err):
 		return found, err
 	case !mayPull:
@@ -61,6 +66,7 @@ func (e *Engine) inspect(ctx context.Context, name string) (Image, error) {
 	}
 	if config := details.Config; config != nil {
 		found.Env, found.volumes = config.Env, slices.Sorted(maps.Keys(config.Volumes))
+		found.workingDir, found.labels = config.WorkingDir, config.Labels
 	}
 	return found, nil
 }
@@ -71,7 +77,7 @@ func (e *Engine) pull(ctx context.Context, name string) error {
 	progress, err := e.api.ImagePull(bounded, name, image.PullOptions{})
 	if err == nil {
 		defer progress.Close()
-		err = follow(progress, io.Discard)
+		err = follow(progress)
 	}
 	if err != nil && ctx.Err() == nil && bounded.Err() != nil {
 		return fmt.Errorf("it took longer than %s", pullTimeout)
@@ -79,11 +85,10 @@ func (e *Engine) pull(ctx context.Context, name string) error {
 	return err
 }
 
-// follow copies the output of a pull or a build to log, and returns the error with which it ends.
-func follow(progress io.Reader, log io.Writer) error {
+// follow reads the output of a pull, and returns the error with which it ends.
+func follow(progress io.Reader) error {
 	for decoder := json.NewDecoder(progress); ; {
 		var message struct {
-			Stream      string
 			ErrorDetail *struct{ Message string }
 		}
 		if err := decoder.Decode(&message); errors.Is(err, io.EOF) {
@@ -93,9 +98,6 @@ func follow(progress io.Reader, log io.Writer) error {
 		}
 		if message.ErrorDetail != nil {
 			return errors.New(message.ErrorDetail.Message)
-		}
-		if _, err := io.WriteString(log, message.Stream); err != nil {
-			return err
 		}
 	}
 }

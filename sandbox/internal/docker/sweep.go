@@ -2,10 +2,12 @@ package docker
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,11 +28,19 @@ func (e *Engine) Sweep(ctx context.Context) (int, error) {
 	}
 	var errs []error
 	for _, c := range containers {
-		if isAbandoned(c.Labels[leaseLabel]) {
+		if isAbandoned(c.Labels[leaseLabel]) && !e.inheritsLease(ctx, c) {
 			errs = append(errs, e.remove(ctx, c.ID))
 		}
 	}
 	return len(errs), errors.Join(errs...)
+}
+
+// inheritsLease reports whether a container has its labels from its image: somebody has run a built image,
+// or one that they saved from a session's container.
+func (e *Engine) inheritsLease(ctx context.Context, c container.Summary) bool {
+	from, err := e.inspect(ctx, c.ImageID)
+	lease, labelled := from.labels[leaseLabel]
+	return err != nil && !errdefs.IsNotFound(err) || labelled && lease == c.Labels[leaseLabel]
 }
 
 func isAbandoned(lease string) bool {
@@ -79,13 +89,29 @@ func (e *Engine) Prune(ctx context.Context, since time.Time) ([]string, error) {
 	return ids, nil
 }
 
+// isDerived reports whether somebody made the image from a built one or from a session's container, whose labels it then has.
+func (e *Engine) isDerived(ctx context.Context, candidate image.Summary) (bool, error) {
+	layers, err := e.api.ImageHistory(ctx, candidate.ID)
+	if errdefs.IsNotFound(err) {
+		return false, nil
+	}
+	return candidate.Labels[leaseLabel] != "" || slices.ContainsFunc(layers, func(layer image.HistoryResponseItem) bool {
+		return layer.ID != candidate.ID && slices.ContainsFunc(layer.Tags, func(name string) bool { return strings.HasPrefix(name, BuiltRepository+":") })
+	}), err
+}
+
 func (e *Engine) prune(ctx context.Context, candidate image.Summary, since time.Time) (removed bool, err error) {
+	if derived, err := e.isDerived(ctx, candidate); err != nil {
+		return false, err
+	} else if derived {
+		return false, nil
+	}
 	for _, name := range candidate.RepoTags {
 		if name == "<none>:<none>" {
 			continue
 		}
-		tag, built := strings.CutPrefix(name, builtRepository+":")
-		if !built {
+		tag, built := strings.CutPrefix(name, BuiltRepository+":")
+		if !built || len(tag) != 2*sha256.Size {
 			return false, nil // someone named it, or built on it
 		}
 		stamp, err := tryLock(e.stampPath(tag), os.O_RDWR)

@@ -18,7 +18,7 @@ import (
 // spareID is a user and group that belong to nobody, for containers that root starts.
 const spareID = 65532
 
-// User is who a container runs as. Neither id is root's.
+// User is who a container runs as. Only a build has root's ids.
 type User struct{ UID, GID int }
 
 func (u User) String() string { return fmt.Sprintf("%d:%d", u.UID, u.GID) }
@@ -46,7 +46,7 @@ func (u User) isSpare() bool { return u.UID == spareID && os.Geteuid() == 0 }
 
 // Own gives u a file of Paddock's. An empty path is no file.
 func (u User) Own(path string) error {
-	if path == "" || u.UID == os.Geteuid() {
+	if path == "" || u.UID == os.Geteuid() || u.UID == 0 {
 		return nil
 	}
 	return os.Lchown(path, u.UID, u.GID)
