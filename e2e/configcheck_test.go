@@ -128,3 +128,49 @@ func TestMergeQueueKeepsAnApprovalAndGrantsNone(t *testing.T) {
 	w.repo.Commit(admin, "main", "Change the roles", fakehub.Files{rolesFile: "roles:\n  fix:\n    prompt: Be brief.\n    sandbox:\n      network: {allow: [a.example]}\n"})
 	equal(t, "after the roles moved beneath it", enqueue(wider).Conclusion, "action_required")
 }
+
+// buildsOn allows builds on an engine that is not there.
+func buildsOn(t *testing.T) string {
+	return "docker: {build: true, host: 'unix://" + t.TempDir() + "/s'}\n"
+}
+
+func TestChangeToAnImagesDefinitionIsChecked(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, setup{
+		files: fakehub.Files{definitionFile: definitionOf("debian", "true")},
+		yaml:  buildsOn(t) + "ceiling: {images: [debian]}\n" + fixer("true", "sandbox: {mode: container, build: env}"),
+	})
+	w.serve()
+	w.openFeature(w.repo, fakehub.Files{definitionFile: definitionOf("debian", "make tools")})
+	wider := w.nthCheck(1)
+	equal(t, "another command", wider.Conclusion, "action_required")
+	contains(t, wider.Summary, "widens `fix`", "make tools")
+	w.repo.Press(admin, wider.ID, configcheck.ApproveButton)
+	equal(t, "after an admin's press", w.nthCheck(2).Conclusion, "success")
+
+	for i, c := range []struct{ definition, conclusion, says string }{
+		{definitionOf("debian", "true") + "\n\n", "success", "leaves every role as it is"},
+		{`{"base_image": "debian", "env": ["ANTHROPIC_MODEL=large"]}`, "failure", "only the operator may set"},
+		{definitionOf("ubuntu", "true"), "failure", "ceiling.images"},
+		{fakehub.Deleted, "failure", "is deleted"},
+	} {
+		w.repo.Commit(writer, "feature", "Again", fakehub.Files{definitionFile: c.definition})
+		check := w.nthCheck(3 + i)
+		equal(t, c.says, check.Conclusion, c.conclusion)
+		contains(t, check.Summary, c.says)
+		if c.conclusion == "failure" {
+			equal(t, "annotated file", check.Annotations[0].Path, definitionFile)
+		}
+	}
+}
+
+func TestTheDefinitionIsShownWhenARoleIsPointedAtIt(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, setup{
+		files: fakehub.Files{definitionFile: definitionOf("debian", "merged while unused")},
+		yaml:  buildsOn(t) + "ceiling: {images: [debian], build: true, modes: [container]}\n" + fixer("true"),
+	})
+	w.serve()
+	w.openFeature(w.repo, fakehub.Files{rolesFile: "roles:\n  fix:\n    sandbox: {mode: container, build: env}\n"})
+	contains(t, w.nthCheck(1).Summary, "widens `fix`", "merged while unused")
+}

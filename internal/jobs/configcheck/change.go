@@ -2,11 +2,13 @@ package configcheck
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/jobs/rolefiles"
@@ -14,7 +16,10 @@ import (
 	"github.com/paddock-app/paddock/roles"
 )
 
-// version is the roles file at one commit. It may be absent, or unreadable for the given problems.
+// reader returns a file at a commit, or on the default branch if that is empty.
+type reader func(ctx context.Context, commit string) (version, error)
+
+// version is a file at one commit. It may be absent, or unreadable for the given problems.
 type version struct {
 	roles.File
 	problems roles.Problems
@@ -42,25 +47,62 @@ func (v version) over(set *roles.Set) (*roles.Set, roles.Problems) {
 	return set, problems
 }
 
-// touches reports whether a commit has changed the roles file since it left the default branch. The
+// proposal is a commit, seen from the default branch.
+type proposal struct {
+	commit string
+	// fork returns where the commit left the default branch, or "" if they have no history in common.
+	fork func() (string, error)
+}
+
+func (c Checker) propose(ctx context.Context, commit string) proposal {
+	return proposal{commit: commit, fork: sync.OnceValues(func() (string, error) {
+		base, err := c.Repo.MergeBase(ctx, c.Repo.DefaultBranch, commit)
+		if err != nil && !github.Gone(err) {
+			return "", fmt.Errorf("compare %s with the default branch: %w", commit, err)
+		}
+		return base, nil
+	})}
+}
+
+// edit is a file as it is on the default branch, and as it would be after a merge.
+type edit struct{ before, after version }
+
+func (e edit) touched() bool { return !e.before.same(e.after) }
+
+// editOf takes a file from the commit only if that has changed it since it left the default branch. The
 // pull request's list of files cannot say: GitHub cuts it short, and its base can be changed later.
-func (c Checker) touches(ctx context.Context, commit string, proposed version) (bool, error) {
-	base, err := c.Repo.MergeBase(ctx, c.Repo.DefaultBranch, commit)
-	if github.Gone(err) {
-		return true, nil // they have no history in common
-	}
+func (p proposal) editOf(ctx context.Context, read reader) (edit, error) {
+	proposed, err := read(ctx, p.commit)
 	if err != nil {
-		return false, fmt.Errorf("compare %s with the default branch: %w", commit, err)
+		return edit{}, err
 	}
-	original, err := c.read(ctx, base)
-	return !original.same(proposed), err
+	current, err := read(ctx, "")
+	if err != nil {
+		return edit{}, err
+	}
+	if current.same(proposed) {
+		return edit{current, current}, nil
+	}
+	fork, err := p.fork()
+	if err != nil {
+		return edit{}, err
+	}
+	if fork == "" {
+		return edit{current, proposed}, nil
+	}
+	original, err := read(ctx, fork)
+	if original.same(proposed) {
+		return edit{current, current}, err
+	}
+	return edit{current, proposed}, err
 }
 
 // change is what a commit would do to the roles.
 type change struct {
 	report.Config
 	relation roles.Relation
-	touched  bool
+	// touched reads each file that it changes, of those that shape a sandbox.
+	touched []reader
 }
 
 // digest identifies what a reader of the check is shown.
@@ -72,48 +114,46 @@ func (c change) digest() string {
 
 // compare returns how a commit's roles differ from those in force, which are the default branch's.
 func (c Checker) compare(ctx context.Context, commit string) (change, error) {
-	proposed, err := c.read(ctx, commit)
+	proposed := c.propose(ctx, commit)
+	file, err := proposed.editOf(ctx, c.read)
 	if err != nil {
 		return change{}, err
 	}
-	current, err := c.read(ctx, "")
-	if err != nil {
-		return change{}, err
+	result := change{relation: roles.Same}
+	if file.touched() {
+		result.Path, result.touched = file.after.Name, []reader{c.read}
+	} else if !c.mayBuild() {
+		return result, nil
 	}
-	if current.same(proposed) {
-		return change{relation: roles.Same}, nil
-	}
-	touched, err := c.touches(ctx, commit, proposed)
-	if err != nil {
-		return change{}, err
-	}
-	if !touched {
-		return change{relation: roles.Same}, nil
-	}
-	result := change{Config: report.Config{Path: proposed.Name}, touched: true}
 
 	organisation, err := rolefiles.ReadOrganisation(ctx, c.Repo)
 	var beneath *roles.Set
 	if err == nil {
 		beneath, err = rolefiles.Files{Organisation: organisation}.Over(c.Roles)
 	}
-	if problems, ok := errors.AsType[roles.Problems](err); ok {
-		result.Problems, err = problems, nil
-	}
-	if beneath == nil {
+	problems, broken := errors.AsType[roles.Problems](err)
+	switch {
+	case broken && file.touched():
+		result.Problems = problems
+		return result, nil
+	case broken:
+		beneath = c.Roles // whose images a change may still bear on
+	case err != nil:
 		return result, err
 	}
-	after, problems := proposed.over(beneath)
-	if result.Problems = problems; after == nil {
-		return result, nil
+	before, _ := file.before.over(beneath)
+	result.BaseBroken = before == nil && file.touched()
+	before = cmp.Or(before, beneath)
+	after := before
+	if file.touched() {
+		if after, result.Problems = file.after.over(beneath); after == nil {
+			return result, nil
+		}
+		if file.after.Name != "" {
+			result.Warnings = after.Warnings()
+		}
+		result.Diffs, result.relation = roles.Diff(before, after)
 	}
-	before, _ := current.over(beneath)
-	if result.BaseBroken = before == nil; result.BaseBroken {
-		before = beneath
-	}
-	if proposed.Name != "" {
-		result.Warnings = after.Warnings()
-	}
-	result.Diffs, result.relation = roles.Diff(before, after)
-	return result, nil
+	err = c.compareImages(ctx, proposed, before, after, &result)
+	return result, err
 }

@@ -1,5 +1,6 @@
-// Package configcheck reviews a pull request's change to the roles file, in a check run. It reads
-// that one file through GitHub's API, and runs nothing.
+// Package configcheck reviews a pull request's change to the files that shape a sandbox, in a check run:
+// the roles file, and the definitions of the images that roles build. It reads them through GitHub's API,
+// and runs nothing.
 package configcheck
 
 import (
@@ -36,7 +37,7 @@ func (c Checker) Run(ctx context.Context, commit, delivery string) error {
 }
 
 func (c Checker) writeIfDue(ctx context.Context, commit string, compared change, id ID) error {
-	if !compared.touched && !c.Always {
+	if len(compared.touched) == 0 && !c.Always {
 		zerolog.Ctx(ctx).Info().Str("commit", commit).Msg("the roles file is untouched")
 		return nil
 	}

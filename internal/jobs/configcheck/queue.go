@@ -26,18 +26,24 @@ func (c Checker) RunOnGroup(ctx context.Context, group webhook.MergeGroup, deliv
 
 // compareGroup skips a change that only the pull requests ahead have made, which have checks of their own.
 func (c Checker) compareGroup(ctx context.Context, group webhook.MergeGroup) (change, error) {
-	ahead, err := c.read(ctx, group.BaseSHA)
+	compared, err := c.compare(ctx, group.HeadSHA)
 	if err != nil {
 		return change{}, err
 	}
-	proposed, err := c.read(ctx, group.HeadSHA)
-	if err != nil {
-		return change{}, err
+	for _, read := range compared.touched {
+		ahead, err := read(ctx, group.BaseSHA)
+		if err != nil {
+			return change{}, err
+		}
+		proposed, err := read(ctx, group.HeadSHA)
+		if err != nil {
+			return change{}, err
+		}
+		if !ahead.same(proposed) {
+			return compared, nil
+		}
 	}
-	if ahead.same(proposed) {
-		return change{relation: roles.Same}, nil
-	}
-	return c.compare(ctx, group.HeadSHA)
+	return change{relation: roles.Same}, nil
 }
 
 // approver returns the admin who approved that change on a pull request's head, or "".

@@ -13,6 +13,8 @@ import (
 type Config struct {
 	// Path is the roles file. Problems and warnings whose File equals it become annotations.
 	Path string
+	// Definitions are the files of images in which there are Problems. Those become annotations too.
+	Definitions []string
 	// Problems is empty if the file is valid and within the ceiling.
 	Problems roles.Problems
 	Warnings roles.Problems
@@ -31,7 +33,11 @@ func ConfigCheck(c Config) (Output, []Annotation) {
 		Title: markdown.Title(c.title()),
 		Summary: fit(func(p *page) {
 			if len(c.Problems) > 0 {
-				p.add("**If this were merged, no role would run in this repository.**")
+				if len(c.Definitions) > 0 {
+					p.add("**If this were merged, a role that builds its image from " + p.codes(c.Definitions) + " would not run.**")
+				} else {
+					p.add("**If this were merged, no role would run in this repository.**")
+				}
 				p.problems(c.Problems)
 				return
 			}
@@ -58,6 +64,8 @@ func (c Config) rolesThatAre(relation roles.Relation) []string {
 func (c Config) title() string {
 	wider, narrower := len(c.rolesThatAre(roles.Wider)), len(c.rolesThatAre(roles.Narrower))
 	switch {
+	case len(c.Definitions) > 0:
+		return count(len(c.Problems), "problem") + " in an image's definition"
 	case len(c.Problems) > 0:
 		return count(len(c.Problems), "problem") + " in the roles file"
 	case wider > 0 && c.ApprovedBy != "":

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/paddock-app/paddock/internal/text/markdown"
@@ -24,12 +25,12 @@ func (c Config) annotations() []Annotation {
 	var out []Annotation
 	annotate := func(level string, problems roles.Problems) {
 		for _, problem := range problems {
-			if problem.File != c.Path || len(out) == maxAnnotations {
+			if problem.File != c.Path && !slices.Contains(c.Definitions, problem.File) || len(out) == maxAnnotations {
 				continue
 			}
 			message := markdown.Visible(markdown.Truncate(problem.Cause, maxPart)) + "\n" +
 				markdown.Visible(markdown.Truncate(capitalised(problem.Suggestion), maxPart))
-			out = append(out, Annotation{c.Path, max(problem.Line, 1), level, strings.TrimSpace(message)})
+			out = append(out, Annotation{problem.File, max(problem.Line, 1), level, strings.TrimSpace(message)})
 		}
 	}
 	annotate("failure", c.Problems)
