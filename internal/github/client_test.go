@@ -138,6 +138,9 @@ func TestFileTellsAbsenceFromADirectory(t *testing.T) {
 	if _, found, err := repo.File(t.Context(), "absent", ""); found || err != nil {
 		t.Errorf("got %v, %v", found, err)
 	}
+	if _, _, err := repo.File(t.Context(), "dir/file", strings.Repeat("a", 40)); err == nil || github.Permanent(err) {
+		t.Errorf("at a commit that has not arrived: got %v, want an error that is worth another try", err)
+	}
 	if _, _, err := repo.File(t.Context(), "dir", ""); !errors.Is(err, github.ErrNotAFile) {
 		t.Errorf("got %v, want github.ErrNotAFile", err)
 	}

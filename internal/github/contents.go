@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/google/go-github/v66/github"
 
@@ -22,6 +23,9 @@ func (r *Repo) File(ctx context.Context, path, ref string) (data []byte, found b
 	}
 	file, _, _, err := r.api.Repositories.GetContents(ctx, r.Owner, r.Name, path, &github.RepositoryContentGetOptions{Ref: ref})
 	if err = apiError(err); Status(err) == http.StatusNotFound {
+		if ref != "" && strings.Contains(err.Error(), "No commit found") {
+			return nil, false, fmt.Errorf("read %s of %s: GitHub does not show %s, or not yet", path, r.FullName(), ref)
+		}
 		return nil, false, nil
 	}
 	if err != nil {
