@@ -113,13 +113,14 @@ func (h *Hub) listBranchRules(c *call) (document, error) {
 }
 
 func (h *Hub) getRuleset(c *call) (document, error) {
-	for _, set := range filter(c.repo.rulesets, func(set *ruleset) bool { return set.id == c.id("ruleset_id") }) {
-		bypass := "never"
-		if set.Bypass {
-			bypass = "always"
-		}
-		return join(field("id", set.id), field("name", "Branches"), field("source", c.repo.FullName()),
-			field("enforcement", "active"), field("current_user_can_bypass", bypass)), nil
+	i := slices.IndexFunc(c.repo.rulesets, func(set *ruleset) bool { return set.id == c.id("ruleset_id") })
+	if i < 0 {
+		return nil, notFound()
 	}
-	return nil, notFound()
+	set, bypass := c.repo.rulesets[i], "never"
+	if set.Bypass {
+		bypass = "always"
+	}
+	return join(field("id", set.id), field("name", "Branches"), field("source", c.repo.FullName()),
+		field("enforcement", "active"), field("current_user_can_bypass", bypass)), nil
 }
