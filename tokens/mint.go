@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 )
 
@@ -16,6 +17,9 @@ type Scope struct {
 	RepoID      int64
 	RepoName    string
 	Permissions Permissions
+
+	// everyRepository is for [App.SampleRepository] alone.
+	everyRepository bool
 }
 
 type mintRequest struct {
@@ -37,6 +41,7 @@ func (s Scope) request() (mintRequest, error) {
 	switch {
 	case len(s.Permissions) == 0:
 		return request, errors.New("a token's scope must name its permissions")
+	case s.everyRepository:
 	case s.RepoID != 0:
 		request.RepositoryIDs = []int64{s.RepoID}
 	case s.RepoName != "":
@@ -71,7 +76,10 @@ func (a *App) mint(ctx context.Context, scope Scope) (token, error) {
 func (a *App) explainRefusal(ctx context.Context, scope Scope, err error) error {
 	switch status(err) {
 	case http.StatusForbidden, http.StatusNotFound:
-		// Only the text is kept, so that this 404 is not mistaken for one from the request that needed the token.
+		// Only the text is kept, so that this answer is not mistaken for one to the request that needed the token.
+		if status(err) == http.StatusForbidden && !strings.Contains(strings.ToLower(err.Error()), "suspended") {
+			return permanentError("GitHub refuses this machine a token, as under an IP allow list: " + err.Error())
+		}
 		return fmt.Errorf("%w: %s", ErrNoInstallation, err.Error())
 	case http.StatusUnprocessableEntity:
 		return a.explainScope(ctx, scope)

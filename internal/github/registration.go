@@ -56,6 +56,7 @@ func (c *Client) Owner(ctx context.Context, maxAge time.Duration) (string, error
 
 // Installation is the App's presence on one account.
 type Installation struct {
+	ID      int64 `json:"id"`
 	Account struct {
 		Login string `json:"login"`
 	} `json:"account"`

@@ -29,6 +29,7 @@ func Run(ctx context.Context, path string, opts Options) Report {
 	checks := []func() []Finding{
 		func() []Finding { return checkFile(cfg) },
 		func() []Finding { return []Finding{checkUser(), checkGit(ctx), checkDisk(cfg.DataDir)} },
+		func() []Finding { return checkSigning(ctx, cfg.Signing) },
 		func() []Finding { return checkStore(ctx, cfg) },
 		func() []Finding { return checkSandboxes(ctx, cfg, inUse) },
 		func() []Finding { return checkKeys(ctx, inUse, opts.TryKeys) },

@@ -35,7 +35,7 @@ func checkGitHub(ctx context.Context, cfg *config.Config, used []usedRole) []Fin
 		return []Finding{fail("app key", "%v", err).fix("check github.private_key_file and ca_file")}
 	}
 	defer client.Close()
-	ctx, stop := context.WithTimeout(ctx, 2*time.Minute)
+	ctx, stop := context.WithTimeout(ctx, 5*time.Minute)
 	defer stop()
 
 	asked := time.Now()
@@ -130,9 +130,12 @@ func judgePermissions(app github.Registration, manifest github.Manifest, cfg *co
 
 func judgeEvents(app github.Registration, manifest github.Manifest) Finding {
 	missing := slices.DeleteFunc(slices.Clone(manifest.Events), func(event string) bool { return slices.Contains(app.Events, event) })
+	const tick = `tick that under "Subscribe to events" in ` + settingsPage
+	if slices.Equal(missing, []string{github.MergeQueueEvent}) {
+		return warn("events", "the App does not subscribe to %s, so a merge queue gets no config check", github.MergeQueueEvent).fix(tick)
+	}
 	if len(missing) > 0 {
-		return fail("events", "the App does not subscribe to %s", strings.Join(missing, ", ")).
-			fix(`tick that under "Subscribe to events" in %s`, settingsPage)
+		return fail("events", "the App does not subscribe to %s", strings.Join(missing, ", ")).fix(tick)
 	}
 	return good("events", "the App subscribes to all that app.yml lists")
 }
@@ -152,6 +155,7 @@ func checkInstallations(ctx context.Context, client *github.Client, app github.R
 	install := app.URL + "/installations/new"
 	var findings []Finding
 	var served, working, ignored []string
+	var active []*github.Installation
 	for in, err := range client.Installations(ctx) {
 		if err != nil {
 			return append(findings, fail(check, "they cannot be listed: %s", record.Explain(err)).fix("try again"))
@@ -164,6 +168,9 @@ func checkInstallations(ctx context.Context, client *github.Client, app github.R
 			continue
 		}
 		served = append(served, strings.ToLower(owner))
+		if in.Suspended.IsZero() {
+			active = append(active, in)
+		}
 		switch {
 		case !in.Suspended.IsZero():
 			findings = append(findings, fail(check, "that on %s is suspended", owner).fix("restore it at %s", in.URL))
@@ -188,5 +195,5 @@ func checkInstallations(ctx context.Context, client *github.Client, app github.R
 	if len(findings) == 0 {
 		return []Finding{warn(check, "the App is not installed anywhere yet").fix("install it at %s", install)}
 	}
-	return findings
+	return append(findings, checkAccess(ctx, client, active)...)
 }

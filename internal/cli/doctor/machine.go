@@ -1,14 +1,11 @@
 package doctor
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
 	"syscall"
 
 	"github.com/docker/go-units"
@@ -27,14 +24,6 @@ func checkUser() Finding {
 			fix("run Paddock, and this command, as a user of its own; the systemd unit in docs/deploying.md does")
 	}
 	return good("user", "this runs as user %d, not as root", os.Geteuid())
-}
-
-func checkGit(ctx context.Context) Finding {
-	out, err := exec.CommandContext(ctx, "git", "--version").Output()
-	if err != nil {
-		return fail("git", "git cannot be run: %v", err).fix("install git on Paddock's PATH (apt install git, dnf install git)")
-	}
-	return good("git", "%s", strings.TrimSpace(string(out)))
 }
 
 // nearest returns dir or, if that is yet to be made, the directory in which it would be.

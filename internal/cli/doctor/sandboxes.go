@@ -30,7 +30,7 @@ func checkSandboxes(ctx context.Context, cfg *config.Config, used []usedRole) []
 	for _, role := range used {
 		mode, program := tryRole(ctx, role)
 		modes.add(role.Name, mode...)
-		agents.add(role.Name, program...)
+		agents.add(role.Name, append(program, checkImageGit(ctx, role)...)...)
 	}
 	if len(used) == 0 {
 		return []Finding{warn("roles", "the operator's file has none").fix("add one, or turn the stock roles on again (docs/roles.md)")}
@@ -146,8 +146,11 @@ func judgeMode(role usedRole, result runner.Result, err error) []Finding {
 	}
 	for _, row := range result.Posture.Rows {
 		if i := slices.IndexFunc(row.NotEnforced, isLimit); i >= 0 {
-			return append(findings, warn(check, "a session is not stopped from %s", row.NotEnforced[i]).
-				fix("run the service, or a rootless engine, under systemd with Delegate=yes, as the shipped unit does"))
+			remedy := "run the service under systemd with Delegate=yes, as the shipped unit does"
+			if role.Sandbox.Mode.TakesImage() {
+				remedy = `turn on the control groups of which "docker info" warns, on the engine's host`
+			}
+			return append(findings, warn(check, "a session is not stopped from %s", row.NotEnforced[i]).fix("%s", remedy))
 		}
 	}
 	return findings

@@ -16,11 +16,12 @@ const (
 )
 
 type treeEntry struct {
-	Type string `json:"type"`
-	Name string `json:"name"`
-	Path string `json:"path"`
-	SHA  string `json:"sha"`
-	Size int    `json:"size"`
+	Type     string `json:"type"`
+	Name     string `json:"name"`
+	Path     string `json:"path"`
+	SHA      string `json:"sha"`
+	Size     int    `json:"size"`
+	Download string `json:"download_url"`
 }
 
 func (r *Repo) listTree(commit, name string) []treeEntry {
@@ -31,7 +32,7 @@ func (r *Repo) listTree(commit, name string) []treeEntry {
 			fields := strings.Fields(about) // mode, type, object, size
 			size, _ := strconv.Atoi(fields[3])
 			kind := map[string]string{"040000": "dir", "120000": "symlink", "160000": "submodule"}[fields[0]]
-			entries = append(entries, treeEntry{cmp.Or(kind, "file"), path.Base(name), name, fields[2], size})
+			entries = append(entries, treeEntry{cmp.Or(kind, "file"), path.Base(name), name, fields[2], size, r.rawURL(commit, name)})
 		}
 	}
 	return entries
@@ -72,7 +73,7 @@ func (h *Hub) getContents(c *call) (document, error) {
 
 func (r *Repo) entryJSON(e treeEntry) document {
 	self := r.apiURL("/contents/%s", escape(e.Path))
-	return join(e, field("url", self), nulls("git_url", "html_url", "download_url"),
+	return join(e, field("url", self), nulls("git_url", "html_url"),
 		field("_links", join(field("self", self), nulls("git", "html"))))
 }
 

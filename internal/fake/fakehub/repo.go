@@ -40,6 +40,7 @@ type Repo struct {
 	unseenPushes           map[string]*int // what is left of each branch's lag
 	privateMembers         []*account
 	rejectPushes           string
+	topics                 []string
 	lfsDownloads           int
 	subjects               []*subject
 	labels                 map[string]Label // by lowercase name
@@ -167,7 +168,7 @@ func (r *Repo) json() document {
 		DefaultBranch string    `json:"default_branch"`
 		PushedAt      time.Time `json:"pushed_at"`
 		Topics        []string  `json:"topics"`
-	}{r.name, r.FullName(), r.hub.userJSON(r.owner.login), !r.public, visibility, r.parent != nil, r.defaultBranch, r.pushed, []string{}},
+	}{r.name, r.FullName(), r.hub.userJSON(r.owner.login), !r.public, visibility, r.parent != nil, r.defaultBranch, r.pushed, append([]string{}, r.topics...)},
 		identify("R", r.id, r.apiURL(""), r.htmlURL()), stamps{r.created, r.created},
 		each(r.CloneURL(), "clone_url", "git_url", "ssh_url", "svn_url"),
 		nulls("description", "homepage", "language", "license", "mirror_url"),

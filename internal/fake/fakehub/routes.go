@@ -2,6 +2,7 @@ package fakehub
 
 import (
 	"net/http"
+	"slices"
 
 	"github.com/gorilla/mux"
 )
@@ -94,10 +95,12 @@ func (h *Hub) routes() []route {
 
 func (h *Hub) handler() http.Handler {
 	router := mux.NewRouter().UseEncodedPath().SkipClean(true)
-	for _, rt := range h.routes() {
+	for _, rt := range slices.Concat(h.routes(), h.scratchRoutes()) {
 		router.Handle(restPrefix+rt.path, h.serveREST(rt)).Methods(rt.method)
 	}
 	router.PathPrefix(restPrefix).Handler(h.serveREST(route{admit: func(*call) error { return notFound() }}))
+	router.HandleFunc("/api/graphql", h.serveGraphQL).Methods(http.MethodPost)
+	h.routeDownloads(router)
 	router.HandleFunc("/_logs/{code}", h.serveLog).Methods(http.MethodGet)
 	router.HandleFunc("/{owner}/{repo}/info/refs", h.serveGit).Methods(http.MethodGet)
 	router.HandleFunc("/{owner}/{repo}/{service:git-upload-pack|git-receive-pack}", h.serveGit).Methods(http.MethodPost)

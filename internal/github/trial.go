@@ -1,0 +1,166 @@
+package github
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/google/go-github/v66/github"
+
+	"github.com/paddock-app/paddock/tokens"
+	"github.com/paddock-app/paddock/webhook"
+)
+
+// The requests in this file are the doctor's. The service makes none of them.
+
+// SampleRepo returns access to one of an installation's repositories, or [tokens.ErrNoRepository] if it has none.
+func (c *Client) SampleRepo(ctx context.Context, in *Installation, permissions tokens.Permissions) (*Repo, error) {
+	sample, err := c.app.SampleRepository(ctx, in.ID)
+	if err != nil {
+		return nil, err
+	}
+	return c.Repo(in.ID, webhook.Repo{ID: sample.ID, Owner: in.Account.Login, Name: sample.Name}, permissions), nil
+}
+
+// Profile is a repository, with what marks it as one for trials.
+type Profile struct {
+	webhook.Repo
+	Private bool
+	Topics  []string
+}
+
+// Profile reads the repository.
+func (r *Repo) Profile(ctx context.Context) (Profile, error) {
+	repo, _, err := r.api.Repositories.Get(ctx, r.Owner, r.Name)
+	if err != nil {
+		return Profile{}, apiError(err)
+	}
+	// An internal repository is called private too, and a whole enterprise can see it.
+	return Profile{Repo: repoOf(repo), Private: repo.GetPrivate() && repo.GetVisibility() != "internal", Topics: repo.Topics}, nil
+}
+
+// Service is one of the parts of GitHub, each of which learns of a token by itself.
+type Service string
+
+// The services.
+const (
+	REST Service = "REST"
+	Git  Service = "git"
+)
+
+// TryToken shows a token to a service once, and returns the status of the answer.
+func (r *Repo) TryToken(ctx context.Context, service Service, token string) (int, error) {
+	address := r.client.apiURL.JoinPath("repos", r.FullName()).String()
+	if service == Git {
+		address = r.URL + ".git/info/refs?service=git-upload-pack"
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return 0, err
+	}
+	req.Header.Set("Authorization", "Bearer "+token)
+	if service == Git {
+		req.SetBasicAuth("x-access-token", token)
+	}
+	resp, err := r.client.Transport().RoundTrip(req)
+	if err != nil {
+		return 0, err
+	}
+	defer resp.Body.Close()
+	if limited := rateLimit(resp); limited != nil {
+		return 0, limited
+	}
+	return resp.StatusCode, nil
+}
+
+// Flagged reports whether GitHub calls the branch protected.
+func (b Branch) Flagged() bool { return b.protected }
+
+// CreateLabelledIssue opens an issue with a label, which is created if need be.
+func (r *Repo) CreateLabelledIssue(ctx context.Context, title, body, label string) (Issue, error) {
+	issue, _, err := r.api.Issues.Create(ctx, r.Owner, r.Name, &github.IssueRequest{Title: &title, Body: &body, Labels: &[]string{label}})
+	return issueOf(issue), apiError(err)
+}
+
+// LatestIssues returns the first page of the issues and pull requests, open or not.
+func (r *Repo) LatestIssues(ctx context.Context) ([]Issue, error) {
+	issues, _, err := r.api.Issues.ListByRepo(ctx, r.Owner, r.Name, &github.IssueListByRepoOptions{State: "all", ListOptions: github.ListOptions{PerPage: perPage}})
+	return convertAll(issues, issueOf), apiError(err)
+}
+
+// CloseIssue closes an issue.
+func (r *Repo) CloseIssue(ctx context.Context, number int) error {
+	_, _, err := r.api.Issues.Edit(ctx, r.Owner, r.Name, number, &github.IssueRequest{State: new("closed")})
+	return apiError(err)
+}
+
+// ClosePull closes a pull request.
+func (r *Repo) ClosePull(ctx context.Context, number int) error {
+	_, _, err := r.api.PullRequests.Edit(ctx, r.Owner, r.Name, number, &github.PullRequest{State: new("closed")})
+	return apiError(err)
+}
+
+// DeleteLabel deletes one of the repository's labels. It is no error if there is none.
+func (r *Repo) DeleteLabel(ctx context.Context, name string) error {
+	if _, err := r.api.Issues.DeleteLabel(ctx, r.Owner, r.Name, url.PathEscape(name)); !Gone(apiError(err)) {
+		return apiError(err)
+	}
+	return nil
+}
+
+// RawURL returns the address of a file's bare content, without the token that GitHub puts in it.
+func (r *Repo) RawURL(ctx context.Context, path, ref string) (string, error) {
+	file, _, _, err := r.api.Repositories.GetContents(ctx, r.Owner, r.Name, path, &github.RepositoryContentGetOptions{Ref: ref})
+	if err != nil {
+		return "", apiError(err)
+	}
+	address, err := url.Parse(file.GetDownloadURL())
+	if err != nil || address.Host == "" {
+		return "", errors.New("GitHub names no address for the file")
+	}
+	address.RawQuery = ""
+	return address.String(), nil
+}
+
+// Attempt is one attempt at a delivery.
+type Attempt struct {
+	ID, RepoID          int64
+	GUID, Event, Action string
+	At                  time.Time
+	// Status is zero if no answer came.
+	Status   int
+	Repeated bool
+}
+
+// Attempts returns a page of the App's attempts, newest first, and the cursor of the next page if there is one.
+func (c *Client) Attempts(ctx context.Context, cursor string, size int) (_ []Attempt, next string, _ error) {
+	attempts, resp, err := c.asApp.Apps.ListHookDeliveries(ctx, &github.ListCursorOptions{Cursor: cursor, PerPage: size})
+	if err != nil {
+		return nil, "", fmt.Errorf("list the App's deliveries: %w", apiError(err))
+	}
+	return convertAll(attempts, func(a *github.HookDelivery) Attempt {
+		return Attempt{
+			ID: a.GetID(), RepoID: a.GetRepositoryID(), GUID: a.GetGUID(), Event: a.GetEvent(), Action: a.GetAction(),
+			At: a.GetDeliveredAt().Time, Status: a.GetStatusCode(), Repeated: a.GetRedelivery(),
+		}
+	}), resp.Cursor, nil
+}
+
+// IssueOf returns the number of the issue that an attempt was about, or zero.
+func (c *Client) IssueOf(ctx context.Context, a Attempt) (int, error) {
+	var delivery struct {
+		Request struct {
+			Payload struct{ Issue struct{ Number int } }
+		}
+	}
+	_, err := get(ctx, c.asApp, fmt.Sprintf("app/hook/deliveries/%d", a.ID), &delivery)
+	return delivery.Request.Payload.Issue.Number, err
+}
+
+// Repeat asks GitHub to attempt the same delivery again.
+func (c *Client) Repeat(ctx context.Context, a Attempt) error {
+	return c.Redeliver(ctx, FailedDelivery{GUID: a.GUID, attempt: a.ID})
+}
