@@ -3,8 +3,10 @@ package box
 import (
 	"bytes"
 	"io"
+	"mime"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 )
 
@@ -39,7 +41,8 @@ func (t Telemetry) Variables(address string) map[string]string {
 	}
 }
 
-// ServeHTTP takes the three kinds of export and nothing else. Of the collector's answer it passes on only the status.
+// ServeHTTP takes the three kinds of export and nothing else. Of the collector's answer it passes on only
+// the status and the time to wait, since anything else could repeat the credential.
 func (t Telemetry) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	route := strings.TrimPrefix(r.URL.Path, TelemetryPath)
 	if r.Method != http.MethodPost || route != "v1/traces" && route != "v1/metrics" && route != "v1/logs" {
@@ -51,19 +54,30 @@ func (t Telemetry) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "an export may have at most 8 MiB", http.StatusRequestEntityTooLarge)
 		return
 	}
-	status, err := t.forward(r, route, export)
+	status, retryAfter, err := t.forward(r, route, export)
 	if err != nil {
 		http.Error(w, "the export did not reach the collector", http.StatusBadGateway)
 		return
 	}
-	w.Header().Set("Content-Type", "application/x-protobuf")
+	if seconds, err := strconv.ParseUint(retryAfter, 10, 16); err == nil {
+		w.Header().Set("Retry-After", strconv.FormatUint(seconds, 10))
+	} else if until, err := http.ParseTime(retryAfter); err == nil {
+		w.Header().Set("Retry-After", until.UTC().Format(http.TimeFormat))
+	}
+	// The answer is an empty message, in the encoding of the request.
+	answerType, empty := "application/x-protobuf", ""
+	if sent, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); sent == "application/json" {
+		answerType, empty = sent, "{}"
+	}
+	w.Header().Set("Content-Type", answerType)
 	w.WriteHeader(status)
+	_, _ = io.WriteString(w, empty) // The exporter has gone.
 }
 
-func (t Telemetry) forward(r *http.Request, route string, export []byte) (status int, err error) {
+func (t Telemetry) forward(r *http.Request, route string, export []byte) (status int, retryAfter string, err error) {
 	request, err := http.NewRequestWithContext(r.Context(), http.MethodPost, t.URL+"/"+route, bytes.NewReader(export))
 	if err != nil {
-		return 0, err
+		return 0, "", err
 	}
 	for name, value := range map[string]string{
 		"Content-Type": r.Header.Get("Content-Type"), "Content-Encoding": r.Header.Get("Content-Encoding"),
@@ -75,7 +89,7 @@ func (t Telemetry) forward(r *http.Request, route string, export []byte) (status
 	}
 	response, err := t.Transport.RoundTrip(request)
 	if err != nil {
-		return 0, err
+		return 0, "", err
 	}
-	return response.StatusCode, response.Body.Close()
+	return response.StatusCode, response.Header.Get("Retry-After"), response.Body.Close()
 }

@@ -48,3 +48,25 @@ func TestTelemetryIsRelayedWithTheSessionsTag(t *testing.T) {
 		t.Errorf("the collector got %q, want %q", got, want)
 	}
 }
+
+func TestTelemetryIsAnsweredInItsOwnEncodingWithTheTimeToWait(t *testing.T) {
+	t.Parallel()
+	const date = "Wed, 21 Oct 2026 07:28:00 GMT"
+	for _, tc := range []struct{ sent, retryAfter, want string }{
+		{"application/x-protobuf", "30", "429 application/x-protobuf [30] "},
+		{"application/json; charset=utf-8", date, "429 application/json [" + date + "] {}"},
+		{"application/json", realKey, "429 application/json [] {}"},
+	} {
+		collector := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Retry-After", tc.retryAfter)
+			w.WriteHeader(http.StatusTooManyRequests)
+		}))
+		export, answer := httptest.NewRequest(http.MethodPost, box.TelemetryPath+"v1/logs", nil), httptest.NewRecorder()
+		export.Header.Set("Content-Type", tc.sent)
+		box.Telemetry{URL: collector.URL, Transport: collector.Client().Transport}.ServeHTTP(answer, export)
+		collector.Close()
+		if got := fmt.Sprintf("%d %s %v %s", answer.Code, answer.Header().Get("Content-Type"), answer.Header()["Retry-After"], answer.Body); got != tc.want {
+			t.Errorf("got %q, want %q", got, tc.want)
+		}
+	}
+}
