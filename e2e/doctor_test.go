@@ -119,3 +119,12 @@ func TestDoctorMasksSecretsInARemedyToo(t *testing.T) {
 	contains(t, found, "fail mode container: fix: the sandbox does not open", "/absent/[redacted]")
 	lacks(t, found, modelKey)
 }
+
+func TestLiveDoctorWritesOnlyToAScratchRepository(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, setup{yaml: noStock + fixer("true")})
+	record, err := w.paddock("doctor", "--live", "acme/widgets")
+	contains(t, fmt.Sprint(err), "exit status 1", "lacks the topic paddock-scratch")
+	equal(t, "the record", record, "")
+	equal(t, "writes to GitHub", w.hub.Writes(), 0)
+}
