@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/paddock-app/paddock/internal/confine/wire"
 	"github.com/paddock-app/paddock/sandbox/internal/cgroup"
+	"github.com/paddock-app/paddock/sandbox/internal/confine"
 	"github.com/paddock-app/paddock/sandbox/internal/jail"
 )
 
@@ -36,8 +38,8 @@ type Grants struct {
 
 // Broker is the service's side of [Box] mode, as the sandboxes meet it: Unix sockets.
 type Broker struct {
-	// Aliases is for the agent's bash and python, and Interpreters for the sandboxes that answer them.
-	Aliases, Interpreters string
+	// Aliases is for the agent's bash and python.
+	Aliases string
 	// Proxy takes the place of [Spec.Socket] for programs. It must lead to the gateway and nothing else.
 	Proxy string
 	// Implied names a credential that Proxy adds to requests that have no placeholder. A program that is
@@ -62,6 +64,9 @@ func (boxBackend) enforces(key string) bool { return jailKey(key) }
 func (boxBackend) describe(spec Spec) Posture { return boxPosture(spec, hostFacts(cgroup.Find())) }
 
 func (boxBackend) start(ctx context.Context, spec Spec) (*instance, error) {
+	if err := confine.CheckTrap(); err != nil {
+		return nil, err
+	}
 	host := cgroup.Find()
 	facts, group := hostFacts(host), host.NewGroup()
 	config := spec.agentJail(facts.fencesSockets)
@@ -93,6 +98,9 @@ func (boxBackend) start(ctx context.Context, spec Spec) (*instance, error) {
 func aliasPaths() []string {
 	var paths []string
 	for _, name := range slices.Concat(wire.Shells(), wire.Pythons()) {
+		if _, err := exec.LookPath(name); err != nil && name == "zsh" { // an agent that found it would prefer it
+			continue
+		}
 		for _, dir := range []string{wire.AliasDir, "/bin", "/usr/bin", "/usr/local/bin"} {
 			paths = append(paths, filepath.Join(dir, name))
 		}
@@ -103,9 +111,12 @@ func aliasPaths() []string {
 // agentJail is a jail with the agent's lists, home and temp.
 func (s Spec) agentJail(fenceSockets bool) jail.Config {
 	config := s.boxJail(s.Filesystem, fenceSockets)
-	config.Box.Temp = filepath.Join(s.Scratch, "tmp")
+	config.Box.Temp = s.sharedTemp()
 	return config
 }
+
+// sharedTemp is the host directory that the agent, the shell and the programs know as /tmp.
+func (s Spec) sharedTemp() string { return filepath.Join(s.Scratch, "tmp") }
 
 // boxJail is a jail with the given lists. What the role denies, it denies to every jail.
 func (s Spec) boxJail(files Filesystem, fenceSockets bool) jail.Config {
@@ -140,13 +151,7 @@ func (s Spec) Reach() (Reach, error) {
 	config.ReadOnlyMounts = slices.DeleteFunc(slices.Clone(s.ReadOnlyMounts), func(path string) bool {
 		return s.Broker != nil && slices.Contains(s.Broker.History, path)
 	})
-	r, err := jail.Resolve(config)
-	if err != nil {
-		return Reach{}, err
-	}
-	scratch, err := filepath.EvalSymlinks(s.Scratch)
-	r.Temp = filepath.Join(scratch, filepath.Base(config.Box.Temp))
-	return r, err
+	return jail.Resolve(config)
 }
 
 // boxKeys lists the settings that only [Box] mode enforces.

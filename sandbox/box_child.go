@@ -10,7 +10,6 @@ import (
 	"sync"
 
 	"github.com/paddock-app/paddock/internal/confine/purge"
-	"github.com/paddock-app/paddock/internal/confine/wire"
 	"github.com/paddock-app/paddock/sandbox/internal/cgroup"
 	"github.com/paddock-app/paddock/sandbox/internal/control"
 	"github.com/paddock-app/paddock/sandbox/internal/jail"
@@ -19,10 +18,8 @@ import (
 // Child is a command that [Box] mode runs beside the agent, in a sandbox made for it.
 type Child struct {
 	Cmd
-	// Program, if set, gives the sandbox that program's lists. Interpreter gives it no file of the
-	// session's, and the broker's socket. With neither it has the agent's lists.
-	Program     *Program
-	Interpreter bool
+	// Program, if set, gives the sandbox that program's lists. Without one it has the agent's.
+	Program *Program
 	// Env is the whole environment, and Dir, unless it is empty, is where the command starts.
 	Env []string
 	Dir string
@@ -47,6 +44,8 @@ type family struct {
 	group        *cgroup.Group
 	fenceSockets bool
 	watcher      *watcher
+	// denied is where the role's deny list led at the start.
+	denied []string
 
 	// alive is held for reading by each child.
 	alive   sync.RWMutex
@@ -57,14 +56,16 @@ type family struct {
 // newFamily adds to the deny lists the paths that they lead to now. A child is built later, when the
 // agent may have taken away a link on the way.
 func newFamily(spec Spec, group *cgroup.Group, fenceSockets bool) (*family, error) {
+	var denied []string
 	if files := &spec.Filesystem; len(files.Deny)+len(files.DenyWrite) > 0 {
 		reach, err := spec.Reach()
 		if err != nil {
 			return nil, err
 		}
+		denied = reach.Deny
 		files.Deny, files.DenyWrite = slices.Concat(files.Deny, reach.Deny), slices.Concat(files.DenyWrite, reach.DenyWrite)
 	}
-	f := &family{spec: spec, group: group, fenceSockets: fenceSockets}
+	f := &family{spec: spec, group: group, fenceSockets: fenceSockets, denied: denied}
 	f.stopped, f.end = context.WithCancel(context.Background())
 	return f, nil
 }
@@ -82,47 +83,76 @@ func (f *family) stop() {
 	defer f.alive.Unlock()
 }
 
-func (f *family) run(ctx context.Context, child Child) (exit Exit, err error) {
+// member is a running sandbox of a family.
+type member struct {
+	*jail.Jail
+	group *cgroup.Group
+	// close ends it with every process in it, and may be called more than once.
+	close func() error
+}
+
+// start builds a sandbox that shares the agent's limits and ends with it.
+func (f *family) start(ctx context.Context, config jail.Config) (m *member, err error) {
 	f.alive.RLock()
-	defer f.alive.RUnlock()
+	defer func() {
+		if err != nil {
+			f.alive.RUnlock()
+		}
+	}()
 	if f.stopped.Err() != nil {
-		return exit, errors.New("the sandbox has closed")
+		return nil, errors.New("the sandbox has closed")
 	}
-	scratch, err := os.MkdirTemp(f.spec.Scratch, "child")
-	if err != nil {
-		return exit, err
-	}
-	defer purge.Tree(scratch) //nolint:errcheck // what stays goes with the Spec's Scratch
-	config := f.jail(child, scratch)
 	if err := os.MkdirAll(config.Home, 0o700); err != nil {
-		return exit, err
+		return nil, err
 	}
+	if config.Scratch, err = os.MkdirTemp(f.spec.Scratch, "child"); err != nil {
+		return nil, err
+	}
+	config.Hidden = slices.Concat(config.Hidden, []string{f.spec.Scratch})
 	j, err := jail.Start(ctx, config, f.group)
 	if err != nil {
-		return exit, err
+		return nil, errors.Join(err, purge.Tree(config.Scratch))
 	}
-	defer func() { err = errors.Join(err, j.Close()) }()
-	defer f.watcher.processes.Add(j.PID)()
+	forget := f.watcher.processes.Add(j.PID)
 	j.Rlimits = f.watcher.rlimits()
-	defer context.AfterFunc(ctx, j.Client.Close)()
-	defer context.AfterFunc(f.stopped, j.Client.Close)()
-	if child.Program != nil && child.Program.Server {
-		if err := f.probe(ctx, j, *child.Program); err != nil {
-			return exit, err
-		}
-	}
+	end := sync.OnceValue(func() error {
+		defer f.alive.RUnlock()
+		defer purge.Tree(config.Scratch) //nolint:errcheck // what stays goes with the Spec's Scratch
+		defer forget()
+		return j.Close()
+	})
+	release := context.AfterFunc(f.stopped, func() { _ = end() }) // close reports the error
+	return &member{j, f.group, func() error { release(); return end() }}, nil
+}
 
-	kills := f.group.OutOfMemoryKills()
+// run runs one command. The end of ctx ends the whole sandbox.
+func (m *member) run(ctx context.Context, child Child, start *control.Start) (exit Exit, err error) {
+	defer context.AfterFunc(ctx, m.Client.Close)()
+	kills := m.group.OutOfMemoryKills()
 	if child.Streams != nil {
-		exit.Code, err = j.RunOn(context.WithoutCancel(ctx), child.Args, child.Streams, child.Signals)
+		exit.Code, err = m.RunOn(context.WithoutCancel(ctx), child.Args, start, child.Streams, child.Signals)
 	} else {
-		exit.Code, err = j.Run(context.WithoutCancel(ctx), control.Command(child.Cmd))
+		exit.Code, err = m.Run(context.WithoutCancel(ctx), control.Command(child.Cmd))
 	}
-	exit.OutOfMemory = exit.Code != 0 && f.group.OutOfMemoryKills() > kills
+	exit.OutOfMemory = exit.Code != 0 && m.group.OutOfMemoryKills() > kills
 	if ctx.Err() != nil {
 		return exit, ctx.Err()
 	}
 	return exit, err
+}
+
+func (f *family) run(ctx context.Context, child Child) (exit Exit, err error) {
+	m, err := f.start(ctx, f.jail(child))
+	if err != nil {
+		return exit, err
+	}
+	defer func() { err = errors.Join(err, m.close()) }()
+	if child.Program != nil && child.Program.Server {
+		if err := f.probe(ctx, m.Jail, *child.Program); err != nil {
+			return exit, err
+		}
+	}
+	return m.run(ctx, child, nil)
 }
 
 // probe tries the walls of a program's jail. The gateway and the environment are the agent's, and were probed there.
@@ -133,22 +163,18 @@ func (f *family) probe(ctx context.Context, j *jail.Jail, program Program) error
 	return err
 }
 
-func (f *family) jail(child Child, scratch string) jail.Config {
+func (f *family) jail(child Child) jail.Config {
 	spec := f.spec
 	spec.Commands = child.Args[:1]
 	var config jail.Config
 	switch {
-	case child.Interpreter:
-		config = spec.boxJail(Filesystem{}, f.fenceSockets)
-		config.Home, config.Protect = filepath.Join(scratch, "home"), false
-		config.Box.Interpreter, config.Box.MaxData = true, uint64(spec.interpreterMemory())
-		config.Box.Minimal = child.Args[0] == wire.ShellPath
-		config.Box.Aliases = []string{wire.ShellPath}
-		config.Box.Sockets = map[string]string{wire.InterpreterSocket: spec.Broker.Interpreters}
 	case child.Program != nil:
 		config = spec.boxJail(child.Program.Filesystem, f.fenceSockets)
 		config.Socket, config.Box.Direct = spec.Broker.Proxy, child.Program.Direct
 		config.Home = filepath.Join(spec.Scratch, "homes", fmt.Sprint(slices.IndexFunc(spec.Programs, child.Program.is)))
+		if !child.Program.Server {
+			config.Box.Temp = spec.sharedTemp()
+		}
 		if child.Program.Direct {
 			config.Socket = ""
 		} else if implied := spec.Broker.Implied; implied != "" && !child.Program.Holds(implied) {
@@ -158,18 +184,8 @@ func (f *family) jail(child Child, scratch string) jail.Config {
 		config = spec.agentJail(f.fenceSockets)
 		config.Socket = spec.Broker.Proxy
 	}
-	config.Scratch, config.Hidden = scratch, slices.Concat(config.Hidden, []string{spec.Scratch})
 	config.Env, config.Box.Dir = slices.Concat(child.Env, []string{"HOME=" + config.Home}), child.Dir
-	if child.Interpreter {
-		config.Env = child.Env // its files, those at home included, come from the broker
-	}
 	return config
 }
 
 func (p *Program) is(other Program) bool { return p.Name == other.Name && p.Server == other.Server }
-
-// interpreterMemory is what one script may allocate.
-func (s Spec) interpreterMemory() int64 {
-	const least, most = 256 << 20, 1 << 30
-	return min(max(s.Limits.orDefaults().MemoryBytes/4, least), most)
-}

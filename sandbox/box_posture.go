@@ -26,7 +26,7 @@ func boxPosture(spec Spec, facts jailFacts) Posture {
 		Mode:      Box,
 		Rows:      []Row{agentFilesRow(spec, facts), gatewayRow(spec), credentialsRow(spec), processes},
 		Widenings: slices.Concat(filesystemWidenings(spec.Filesystem.merged()), networkWidenings(spec.Network)),
-		Facts:     []Fact{{"Probed", "the agent's sandbox, and a local MCP server's when it starts"}},
+		Facts:     []Fact{{"Probed", "the agent's sandbox, the shell's, and a local MCP server's when it starts"}},
 	}
 	posture.Rows = append(posture.Rows, interpreterRows(spec)...)
 	for _, program := range spec.Programs {
@@ -119,10 +119,11 @@ func agentFilesRow(spec Spec, facts jailFacts) Row {
 func interpreterRows(spec Spec) []Row {
 	files, processes := Row{Process: interpreterProcess, Area: AreaFilesystem}, Row{Process: interpreterProcess, Area: AreaProcesses}
 	files.stop("reading, writing, deleting or moving a file of the session's or the host's without a decision on its resolved path")
-	files.allow("reading the system directories and Python's installation from Python, without a decision")
-	files.allow("seeing the name and size of a file in the workspace that policy would not let them read")
-	processes.stop("running a shell command or starting a program without a decision")
-	processes.stop("allocating more than " + units.BytesSize(float64(spec.interpreterMemory())) + " in one process, or outliving their call")
+	files.allow("reading the system directories and Python's installation, without a decision")
+	files.allow("seeing the name and size of a file that policy would not let them read, in the workspace or where a list or a permit reaches")
+	processes.stop("starting a command or a program without a decision")
+	processes.allow("using the shell's builtins, such as cd and echo, without a decision")
+	processes.stop("allocating more than " + units.BytesSize(float64(spec.shellMemory())) + " in one process, or outliving their call")
 	processes.allow("running until the caller gives up or the session ends")
 	return []Row{files, processes}
 }
@@ -156,7 +157,11 @@ func programRows(spec Spec, program Program) []Row {
 	}
 	processes.stop("reaching the shell, Python or an MCP server, or leaving a process running")
 	processes.allow("running whatever it can read, such as hooks and scripts: one permit covers its whole process tree")
-	return []Row{grantsRow(process, lists, "system directories", "its own installation"), network, credentials, processes}
+	files := grantsRow(process, lists, "system directories", "its own installation")
+	if !program.Server {
+		files.allow("using the files of the agent, the shell and the other programs in /tmp, which they share")
+	}
+	return []Row{files, network, credentials, processes}
 }
 
 func programWidenings(program Program) []string {

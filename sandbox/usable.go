@@ -9,14 +9,18 @@ import (
 	"strings"
 
 	"github.com/paddock-app/paddock/internal/confine/purge"
+	"github.com/paddock-app/paddock/sandbox/internal/confine"
 )
 
 // UsableModes returns the modes that this host can open now without an engine, for which see [Engine.Ping].
 // It tries a jail, in a directory that it makes under dir. [Open] says what any other mode lacks.
 func UsableModes(ctx context.Context, dir string) []Mode {
 	modes := []Mode{None}
-	if tryJail(ctx, dir) == nil {
-		modes = append(modes, Claude, Box)
+	if tryJail(ctx, dir) != nil {
+		return modes
+	}
+	if modes = append(modes, Claude); confine.CheckTrap() == nil {
+		modes = append(modes, Box)
 	}
 	return modes
 }

@@ -7,12 +7,10 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/paddock-app/paddock/internal/run/box"
 	"github.com/paddock-app/paddock/internal/text/terminal"
 )
 
 func main() {
-	box.Init()
 	os.Exit(run())
 }
 

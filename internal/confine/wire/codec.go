@@ -1,16 +1,11 @@
 package wire
 
-import (
-	"encoding/binary"
-	"syscall"
-)
+import "encoding/binary"
 
-// The limits of one message. A request's are about what the kernel lets a command line have.
+// The limits of one message, which are about what the kernel lets a command line have.
 const (
-	maxRequest = 2 << 20
-	maxWords   = 1 << 16
-	maxReply   = 64 << 20
-	maxEntries = 1 << 20
+	maxMessage = 4 << 20
+	maxWords   = 1 << 18
 )
 
 // Error is a breach of the protocol.
@@ -27,7 +22,6 @@ const (
 type encoder []byte
 
 func (e *encoder) uint32(n uint32) { *e = binary.BigEndian.AppendUint32(*e, n) }
-func (e *encoder) int64(n int64)   { *e = binary.BigEndian.AppendUint64(*e, uint64(n)) }
 
 func (e *encoder) string(s string) {
 	e.uint32(uint32(len(s)))
@@ -43,30 +37,18 @@ func (e *encoder) strings(list []string) {
 
 func (r Request) encode(e *encoder) {
 	*e = append(*e, byte(r.Op))
-	e.uint32(r.Flags)
-	e.uint32(r.Mode)
-	e.int64(r.Time)
-	e.string(r.Path)
-	e.string(r.Other)
+	e.uint32(r.Signal)
+	e.string(r.Dir)
 	e.strings(r.Args)
 	e.strings(r.Env)
 }
 
 func (r Reply) encode(e *encoder) {
-	e.uint32(uint32(r.Errno))
 	e.uint32(r.Code)
 	e.string(r.Complaint)
-	e.string(r.Text)
-	e.uint32(uint32(len(r.Entries)))
-	for _, entry := range r.Entries {
-		e.string(entry.Name)
-		e.uint32(entry.Mode)
-		e.uint32(entry.Links)
-		e.int64(entry.Size)
-		e.int64(entry.Modified)
-		e.int64(entry.Device)
-		e.int64(entry.Inode)
-	}
+	e.string(r.Path)
+	e.strings(r.Args)
+	e.strings(r.Env)
 }
 
 // decoder yields zero values once it has failed, so that only the end needs a check.
@@ -93,7 +75,6 @@ func (d *decoder) number(size uint32) (n uint64) {
 }
 
 func (d *decoder) uint32() uint32 { return uint32(d.number(4)) }
-func (d *decoder) int64() int64   { return int64(d.number(8)) }
 
 // string refuses a NUL, at which the kernel would cut short what policy had judged whole.
 func (d *decoder) string() string {
@@ -104,14 +85,14 @@ func (d *decoder) string() string {
 	return string(s)
 }
 
-// list allocates as it reads, so a length that lies costs nothing.
-func list[T any](d *decoder, limit uint32, item func() T) (items []T) {
+// strings allocates as it reads, so a length that lies costs nothing.
+func (d *decoder) strings() (list []string) {
 	n := d.uint32()
-	d.failed = d.failed || n > limit
+	d.failed = d.failed || n > maxWords
 	for ; n > 0 && !d.failed; n-- {
-		items = append(items, item())
+		list = append(list, d.string())
 	}
-	return items
+	return list
 }
 
 func (d *decoder) end() error {
@@ -123,21 +104,12 @@ func (d *decoder) end() error {
 
 func decodeRequest(body []byte) (Request, error) {
 	d := &decoder{rest: body}
-	r := Request{
-		Op: Op(d.number(1)), Flags: d.uint32(), Mode: d.uint32(), Time: d.int64(),
-		Path: d.string(), Other: d.string(), Args: list(d, maxWords, d.string), Env: list(d, maxWords, d.string),
-	}
+	r := Request{Op: Op(d.number(1)), Signal: d.uint32(), Dir: d.string(), Args: d.strings(), Env: d.strings()}
 	return r, d.end()
 }
 
 func decodeReply(body []byte) (Reply, error) {
 	d := &decoder{rest: body}
-	r := Reply{Errno: syscall.Errno(d.uint32()), Code: d.uint32(), Complaint: d.string(), Text: d.string()}
-	r.Entries = list(d, maxEntries, func() Entry {
-		return Entry{
-			Name: d.string(), Mode: d.uint32(), Links: d.uint32(),
-			Size: d.int64(), Modified: d.int64(), Device: d.int64(), Inode: d.int64(),
-		}
-	})
+	r := Reply{Code: d.uint32(), Complaint: d.string(), Path: d.string(), Args: d.strings(), Env: d.strings()}
 	return r, d.end()
 }

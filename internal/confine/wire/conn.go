@@ -49,34 +49,28 @@ func (c *Conn) Close() error {
 	return c.socket.Close()
 }
 
-// Ask sends a request with files attached, and returns the reply and the files that came with it.
-func (c *Conn) Ask(request Request, files ...*os.File) (Reply, []*os.File, error) {
-	if err := c.Send(request, files...); err != nil {
-		return Reply{}, nil, err
-	}
-	return c.Await()
-}
-
 // Send sends a request with files attached.
 func (c *Conn) Send(request Request, files ...*os.File) error {
-	return c.send(request.encode, maxRequest, files)
+	return c.send(request.encode, files)
 }
 
-// Answer sends a reply with files attached.
-func (c *Conn) Answer(reply Reply, files ...*os.File) error {
-	return c.send(reply.encode, maxReply, files)
-}
+// Answer sends a reply.
+func (c *Conn) Answer(reply Reply) error { return c.send(reply.encode, nil) }
 
 // Receive returns the next request and its files, which the caller closes.
-func (c *Conn) Receive() (Request, []*os.File, error) { return receive(c, maxRequest, decodeRequest) }
+func (c *Conn) Receive() (Request, []*os.File, error) { return receive(c, decodeRequest) }
 
-// Await returns the next reply and its files, which the caller closes.
-func (c *Conn) Await() (Reply, []*os.File, error) { return receive(c, maxReply, decodeReply) }
+// Await returns the next reply.
+func (c *Conn) Await() (Reply, error) {
+	reply, files, err := receive(c, decodeReply)
+	CloseAll(files)
+	return reply, err
+}
 
-func (c *Conn) send(encode func(*encoder), limit int, files []*os.File) error {
+func (c *Conn) send(encode func(*encoder), files []*os.File) error {
 	message := make(encoder, headerSize, 256)
 	encode(&message)
-	if len(message)-headerSize > limit {
+	if len(message)-headerSize > maxMessage {
 		return errTooLarge
 	}
 	binary.BigEndian.PutUint32(message, uint32(len(message)-headerSize))
@@ -102,9 +96,9 @@ func (c *Conn) sendFiles(data []byte, files []*os.File) (n int, err error) {
 	return n, err
 }
 
-func receive[M Request | Reply](c *Conn, limit uint32, decode func([]byte) (M, error)) (message M, files []*os.File, err error) {
+func receive[M Request | Reply](c *Conn, decode func([]byte) (M, error)) (message M, files []*os.File, err error) {
 	size, files, err := c.receiveHeader()
-	if err == nil && size > limit {
+	if err == nil && size > maxMessage {
 		err = errTooLarge
 	}
 	if err == nil {

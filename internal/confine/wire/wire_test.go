@@ -31,7 +31,7 @@ func TestAMessageArrivesWholeWithItsFiles(t *testing.T) {
 	}
 	defer r.Close()
 	// Larger than the socket's buffer, and not UTF-8.
-	sent := Request{Op: Call, Time: -1, Path: "/caf\xe9", Args: []string{"bash", "", strings.Repeat("x", 1<<20)}, Env: []string{"A=b"}}
+	sent := Request{Op: Call, Dir: "/caf\xe9", Args: []string{"bash", "", strings.Repeat("x", 1<<20)}, Env: []string{"A=b"}}
 	go func() {
 		defer w.Close()
 		_ = client.Send(sent, w)
@@ -54,10 +54,10 @@ func TestABadMessageIsRefused(t *testing.T) {
 		want error
 	}{
 		"too large":    {[]byte{0xff, 0, 0, 0}, errTooLarge},
-		"cut short":    {framed(encoded(Request{Op: Stat})[:20]), errMalformed},
-		"with a tail":  {framed(append(encoded(Request{Op: Stat}), 0)), errMalformed},
-		"with a NUL":   {framed(encoded(Request{Op: Open, Path: "/a.key\x00.md"})), errMalformed},
-		"a lying list": {framed(append(encoded(Request{Op: Call})[:29], 0, 1, 0, 0)), errMalformed},
+		"cut short":    {framed(encoded(Request{Op: Call})[:10]), errMalformed},
+		"with a tail":  {framed(append(encoded(Request{Op: Call}), 0)), errMalformed},
+		"with a NUL":   {framed(encoded(Request{Op: Call, Dir: "/a.key\x00.md"})), errMalformed},
+		"a lying list": {framed(append(encoded(Request{Op: Call})[:9], 0, 1, 0, 0)), errMalformed},
 	} {
 		client, server := pair(t)
 		_, _ = client.socket.Write(test.sent)
@@ -75,9 +75,9 @@ func encoded(message interface{ encode(*encoder) }) []byte {
 
 // FuzzDecode requires that whatever is accepted has only that one spelling.
 func FuzzDecode(f *testing.F) {
-	f.Add(encoded(Request{Op: Call, Path: "/work", Args: []string{"bash", "-c", "true"}, Env: []string{"A=b"}}))
-	f.Add(encoded(Request{Op: Rename, Flags: 1, Mode: 0o644, Time: 5, Path: "/a", Other: "/b"}))
-	f.Add(encoded(Reply{Errno: syscall.EACCES, Complaint: "no", Entries: []Entry{{Name: "a", Size: 1}}}))
+	f.Add(encoded(Request{Op: Call, Dir: "/work", Args: []string{"bash", "-c", "true"}, Env: []string{"A=b"}}))
+	f.Add(encoded(Request{Op: Signal, Signal: 15}))
+	f.Add(encoded(Reply{Code: 1, Complaint: "no", Path: "/bin/sh", Args: []string{"sh"}}))
 	f.Fuzz(func(t *testing.T, body []byte) {
 		if request, err := decodeRequest(body); err == nil && !bytes.Equal(encoded(request), body) {
 			t.Errorf("%q decodes to %+v, which encodes otherwise", body, request)

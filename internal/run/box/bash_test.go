@@ -3,6 +3,7 @@ package box_test
 import (
 	"fmt"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -56,7 +57,37 @@ func TestOneLinersMatchBash(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	lines := strings.Split(strings.TrimSpace(string(table)), "\n")[1:]
+	matchesBash(t, strings.Split(strings.TrimSpace(string(table)), "\n")[1:])
+}
+
+// The lines work on a few names in many spellings, so that most meet a file of the wrong kind or a link.
+func TestGeneratedLinesMatchBash(t *testing.T) {
+	t.Parallel()
+	random := rand.New(rand.NewPCG(1, 2))
+	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
+	name := func() string {
+		return pick("", "", "", "./", "docs/../", "dirlink/../") +
+			pick("README.md", "data.csv", "src", "src/main.go", "docs/api", "new", "new/deep", "filelink", "dirlink", "dirlink/util.go", "dangling") +
+			pick("", "", "", "", "/", "/.")
+	}
+	lines := make([]string, 15)
+	for i := range lines {
+		lines[i] = "ln -s README.md filelink; ln -s src dirlink; ln -s new dangling; umask " + pick("022", "077", "002")
+		for range 12 {
+			command := pick("cat @", "ls @", "cp -r @ @", "cp -p @ @", "mv @ @", "mv -T @ @", "rm @", "rm -rf @", "rmdir @", "unlink @", "mkdir @", "mkdir -p @",
+				"ln @ @", "ln -sfn @ @", "touch @", "touch -h @", "chmod 750 @", "echo x > @", "echo y >> @", "truncate -s 3 @", "sed -i 1d @", "grep -rc a @ | sort")
+			for strings.Contains(command, "@") {
+				command = strings.Replace(command, "@", name(), 1)
+			}
+			lines[i] += "; { " + command + "; } 2>&1; echo $? '" + command + "'"
+		}
+	}
+	matchesBash(t, lines)
+}
+
+// matchesBash requires of each line the output, the exit status and the files that the host's bash gives.
+func matchesBash(t *testing.T, lines []string) {
+	t.Helper()
 	// One session runs them all, each as a call of its own in a copy of the project.
 	const driver = `for my $i (0 .. $#ARGV) {
 		chdir "$ENV{ROOT}/$i" or die;
@@ -87,7 +118,7 @@ func TestOneLinersMatchBash(t *testing.T) {
 	for i, line := range lines {
 		name := fmt.Sprint(i)
 		if got, want := h.read(name+".out"), h.read(filepath.Join(reference, name+".out")); got != want {
-			t.Errorf("%s\n--- printed\n%s\n%s\n--- where bash prints\n%s", line, got, h.read(name+".err"), want)
+			t.Errorf("%s\nprinted otherwise than in bash:\n%s\n%s", line, cmp.Diff(want, got), h.read(name+".err"))
 		}
 		if diff := cmp.Diff(tree(t, filepath.Join(reference, name)), tree(t, h.path(name))); diff != "" {
 			t.Errorf("%s\nleft other files than bash does:\n%s", line, diff)

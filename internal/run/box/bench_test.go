@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
+	"runtime"
 	"strings"
 	"testing"
 
+	"github.com/paddock-app/paddock/internal/confine/policy"
 	"github.com/paddock-app/paddock/internal/fake/testenv"
 	"github.com/paddock-app/paddock/sandbox"
 )
@@ -64,14 +66,49 @@ func BenchmarkProgramStart(b *testing.B) {
 	})
 }
 
-// BenchmarkSearch shows what the whole mode costs a search, beside the host's own grep. What policy alone
-// costs it is in BenchmarkSearchPolicy.
-func BenchmarkSearch(b *testing.B) {
-	h := newHost(b)
-	for i := range 5000 {
+// search writes so many files, and returns a script that searches them. The pipe keeps grep from stopping at a
+// file's first match, as it would for /dev/null.
+func (h *host) search(files int) string {
+	h.job.Decisions = io.Discard
+	for i := range files {
 		h.write(fmt.Sprintf("src/p%d/f%d.go", i/50, i), strings.Repeat("// An ordinary line of source.\n", 100)+"// TODO\n")
 	}
-	script := "grep -rn TODO " + h.path("src") + " > /dev/null"
-	b.Run("baseline-grep", func(b *testing.B) { repeat(b, onHost, "bash", "-c", strings.Replace(script, ">", "| cat >", 1)) })
+	return "grep -rn TODO " + h.path("src") + " | cat > /dev/null"
+}
+
+// The target is at most ten times the baseline.
+func BenchmarkSearch(b *testing.B) {
+	h := newHost(b)
+	script := h.search(5000)
+	b.Run("baseline-grep", func(b *testing.B) { repeat(b, onHost, "bash", "-c", script) })
 	b.Run("box", func(b *testing.B) { repeat(b, h.inBox, "bash", "-c", script) })
+	h.forbid("no-keys", policy.FSRead, `context.input.path like "*.key"`)
+	b.Run("box-with-a-rule", func(b *testing.B) { repeat(b, h.inBox, "bash", "-c", script) })
+}
+
+// BenchmarkSearchMemory reports the service's live heap after a search, while the session is still open. The
+// target is that it stays flat.
+func BenchmarkSearchMemory(b *testing.B) {
+	for name, files := range map[string]int{"baseline-5000-files": 5000, "50000-files": 50000} {
+		b.Run(name, func(b *testing.B) {
+			h := newHost(b)
+			script := h.search(files)
+			var heap liveHeap
+			for b.Loop() {
+				h.must(h.inBox([]string{"bash", "-c", script + "; echo; sleep 0.2"}, nil, &heap))
+			}
+			b.ReportMetric(float64(heap)/1024, "heap-KiB")
+		})
+	}
+}
+
+// liveHeap measures the heap whenever it is written to.
+type liveHeap uint64
+
+func (h *liveHeap) Write(p []byte) (int, error) {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	*h = liveHeap(stats.HeapAlloc)
+	return len(p), nil
 }

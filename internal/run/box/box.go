@@ -1,20 +1,19 @@
 // Package box is the trusted side of box mode: the broker that answers the agent's bash and python.
 //
 //	agent's jail          service                      a jail each
-//	bash, python ──call──▶ broker ──────────call─────▶ shell ──▶ gateway
-//	 (aliases)               ▲ │ └─────────starts────▶ Python, programs, MCP servers
+//	bash, python ──call──▶ broker ──────────starts───▶ the host's shell, its commands, Python
+//	 (aliases)               ▲ │ └──────────starts───▶ programs, MCP servers
 //	                         │ ▼
 //	                         │ policy ─▶ files
-//	                         └───────── may I run, open, start? ─── shell, Python
+//	                         └───────── open, rename, execve… ─── system calls of the shell's jail
 //
-// The broker interprets nothing. The shell and Python run in jails that hold none of the session's
-// files, and are handed each one after a decision.
+// The broker interprets nothing. The kernel closes the session's files to the shell's jail, and hands its
+// system calls to the broker, which decides each and makes it.
 package box
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"os"
 	"slices"
@@ -22,41 +21,26 @@ import (
 	"sync"
 	"syscall"
 
+	"golang.org/x/time/rate"
+
 	"github.com/paddock-app/paddock/internal/confine/policy"
 	"github.com/paddock-app/paddock/internal/confine/subpath"
 	"github.com/paddock-app/paddock/internal/confine/wire"
 	_ "github.com/paddock-app/paddock/internal/run/box/internal/alias" // takes over a process that was started as one
 	"github.com/paddock-app/paddock/internal/run/box/internal/files"
-	"github.com/paddock-app/paddock/internal/run/box/internal/shell"
 	"github.com/paddock-app/paddock/sandbox"
 )
 
-// The most connections that are served at once; more wait. Each may hold a jail, and a message of some megabytes.
+// The most calls and programs that run at once; more wait. Each holds a jail.
 const (
-	maxCalls     = 32
-	maxQuestions = 128
+	maxCalls    = 32
+	maxPrograms = 128
 )
-
-// Init must be the first call of main, and of TestMain. It returns at once, unless this process was started as the
-// shell's interpreter: then it never returns.
-func Init() {
-	if os.Args[0] != wire.ShellPath {
-		return
-	}
-	interpreter, err := shell.New(wire.InterpreterSocket, os.Args[1:])
-	if err == nil {
-		err = interpreter.Serve(wire.NewConn(os.Stdin))
-	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		syscall.Exit(1)
-	}
-	syscall.Exit(0)
-}
 
 // Jails starts the sandboxes beside the agent's. It is a [sandbox.Sandbox].
 type Jails interface {
 	Spawn(context.Context, sandbox.Child) (sandbox.Exit, error)
+	OpenShell(context.Context, sandbox.ShellSpec) (*sandbox.Shell, error)
 }
 
 // Config is what a broker works with.
@@ -69,61 +53,93 @@ type Config struct {
 	Policy files.Policy
 	// AgentOnly names the variables that no program gets, such as the MCP broker's token.
 	AgentOnly []string
-	// Aliases and Interpreters listen on the sockets of those names in the Spec's Broker.
-	Aliases, Interpreters net.Listener
+	// Permitted is where on the host the Policy's own permits may reach.
+	Permitted policy.HostPaths
+	// Aliases listens on the socket of that name in the Spec's Broker.
+	Aliases net.Listener
 }
 
-// Broker answers one session's aliases and interpreters.
+// Broker answers one session's aliases, and the system calls of what they start.
 type Broker struct {
-	config Config
-	files  *files.Decider
-	python func() (string, error)
-	idle   chan *interpreter
+	config   Config
+	files    *files.Decider
+	python   func() (string, error)
+	idle     chan *shell
+	programs chan struct{}
+	budget   *rate.Limiter
+
+	commands     []string
+	findCommands sync.Once
+	byFile       map[string]string
 
 	ctx     context.Context
 	cancel  context.CancelFunc
+	serving sync.WaitGroup
 	running sync.WaitGroup
 }
 
-// Start serves the listeners until Close, which closes them.
+// Start serves the listener until Close, which closes it.
 func Start(config Config) *Broker {
-	b := &Broker{config: config, files: newDecider(config.Policy, config.Reach), idle: make(chan *interpreter, maxIdle)}
+	b := &Broker{
+		config: config, files: newDecider(config.Policy, config.Reach), commands: shellCommands(), budget: newBudget(config.Spec.Limits),
+		idle: make(chan *shell, maxIdle), programs: make(chan struct{}, maxPrograms),
+	}
 	b.ctx, b.cancel = context.WithCancel(context.Background())
 	b.python = sync.OnceValues(func() (string, error) { return findPython(b.ctx) })
-	b.running.Go(func() { b.accept(config.Aliases, maxCalls, b.serveAlias) })
-	b.running.Go(func() { b.accept(config.Interpreters, maxQuestions, b.serveInterpreter) })
-	b.running.Go(b.warmUp)
+	b.serving.Go(b.accept)
 	return b
 }
 
 // Close ends every call with the jails that it started, and waits for that.
 func (b *Broker) Close() error {
 	b.cancel()
-	err := errors.Join(b.config.Aliases.Close(), b.config.Interpreters.Close())
-	b.running.Wait()
+	err := b.config.Aliases.Close()
+	b.serving.Wait()
 	for len(b.idle) > 0 {
-		(<-b.idle).close()
+		err = errors.Join(err, (<-b.idle).Close())
 	}
+	b.running.Wait()
 	return err
 }
 
-func (b *Broker) accept(listener net.Listener, limit int, serve func(*wire.Conn)) {
-	slots := make(chan struct{}, limit)
+func (b *Broker) accept() {
+	slots := make(chan struct{}, maxCalls)
 	for {
 		slots <- struct{}{}
-		socket, err := listener.Accept()
+		socket, err := b.config.Aliases.Accept()
 		if err != nil {
-			_ = listener.Close() // so that a client fails, and does not wait
+			_ = b.config.Aliases.Close() // so that a client fails, and does not wait
 			return
 		}
-		b.running.Go(func() {
+		b.serving.Go(func() {
 			conn := wire.NewConn(socket.(*net.UnixConn))
 			defer func() { <-slots }()
 			defer conn.Close()
 			defer context.AfterFunc(b.ctx, func() { _ = conn.Close() })()
-			serve(conn)
+			b.serveAlias(conn)
 		})
 	}
+}
+
+// watch reads what a client sends while it waits: signals, until it hangs up, which ends the context.
+func (b *Broker) watch(conn *wire.Conn) (_ context.Context, _ <-chan os.Signal, stop func()) {
+	ctx, cancel := context.WithCancel(b.ctx)
+	signals := make(chan os.Signal)
+	b.running.Go(func() {
+		defer cancel()
+		for {
+			request, attached, err := conn.Receive()
+			wire.CloseAll(attached)
+			if err != nil || request.Op != wire.Signal {
+				return
+			}
+			select {
+			case signals <- syscall.Signal(request.Signal):
+			case <-ctx.Done():
+			}
+		}
+	})
+	return ctx, signals, cancel
 }
 
 // Files returns the limits that the policy must put on a session's file operations.
@@ -153,7 +169,7 @@ func newDecider(rules files.Policy, reach sandbox.Reach) *files.Decider {
 	listed := slices.Concat(reach.Read, reach.Write)
 	outside := slices.DeleteFunc(slices.Clone(listed), func(path string) bool { return subpath.WithinAny(path, own) })
 	return &files.Decider{
-		Policy: rules, Temp: reach.Temp,
+		Policy: rules, Hidden: reach.Hidden,
 		Own: own, Shared: slices.Concat(own, inHostTemp(listed)), Roots: slices.Concat(own, outside),
 		Closed: reach.Deny, Fixed: slices.Concat(reach.Deny, reach.DenyWrite, reach.Protected, reach.Hidden),
 	}

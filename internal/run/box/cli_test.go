@@ -42,6 +42,7 @@ func TestARealAgentSearchesEditsTestsAndCommits(t *testing.T) {
 
 			steps := []struct{ command, want string }{
 				{`grep -rn TODO src && find . -name 'add.*'`, "src/add.sh:1:add()"},
+				{`grep -c 'add() { echo' src/add.sh test.sh; find . -name '*.sh' | sort`, "src/add.sh:1\ntest.sh:0\n./src/add.sh\n./test.sh"},
 				{`check`, "FAIL"},
 				{`rm test.sh`, "(keep-tests)"},
 				{`sed -i 's/ - / + /' src/add.sh && python3 -c 'print(open("src/add.sh").read())'`, "$1 + $2"},

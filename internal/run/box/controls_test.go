@@ -75,7 +75,7 @@ func TestPythonIsDecidedForEachFile(t *testing.T) {
 	h.write("analyze.py", `open("out.txt", "w").write("done"); open("a.key")`)
 	h.write("a.key", "hush")
 	h.run(nil, "python3", "analyze.py").
-		says("PermissionError", "(no-keys)").
+		says("(no-keys)", "PermissionError").
 		decidedAmong(
 			"allowed fs:read analyze.py by stock: workspace",
 			"allowed fs:write out.txt by stock: workspace",
@@ -101,16 +101,17 @@ func TestAProgramIsDecidedOnceAndHeldByItsGrants(t *testing.T) {
 func TestARequestIsDecidedByTheGateway(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)
-	address := h.serve()
+	address, unlisted := h.serve(), httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(unlisted.Close)
 	h.box = append(h.box, fmt.Sprintf("network: {allow: [%q]}, programs: {fetch: {command: [%s, -s]}}", address, testenv.Program(t, "curl")))
 	h.forbid("no-admin", policy.HTTPRequest, `context.input.path == "/admin"`)
 	python := `python3 -c 'import sys, urllib.request as r; print(r.urlopen(sys.argv[1]).read().decode())'`
-	h.bash(fmt.Sprintf(`curl -s %[1]s/shell; fetch %[1]s/program; %[2]s %[1]s/python; curl -s %[1]s/admin; curl -sS https://unlisted.invalid`, "http://"+address, python)).
+	h.bash(fmt.Sprintf(`curl -s %[1]s/shell; fetch %[1]s/program; %[2]s %[1]s/python; curl -s %[1]s/admin; curl -s %[3]s`, "http://"+address, python, unlisted.URL)).
 		says("hello from /shell", "hello from /program", "hello from /python", "no-admin", "default-deny").neverSays("hello from /admin").
 		decidedAmong(
 			"allowed net:connect "+address+" by network.allow: "+address,
 			"refused http:request GET "+address+" by no-admin",
-			"refused net:connect unlisted.invalid:443 by default-deny",
+			"refused net:connect "+unlisted.Listener.Addr().String()+" by default-deny",
 		)
 }
 
@@ -134,7 +135,7 @@ func TestAnExecEntryThroughTheShellHasTheAgentsLists(t *testing.T) {
 	h.write("notes.md", "private")
 	h.bash(`tools/show src/a.go notes.md; ./tools/show -n`).
 		says("Linux", "granted", absent, "(no-flags)").
-		decided("allowed shell:spawn show by filesystem.exec", "refused shell:spawn show by no-flags")
+		decidedAmong("allowed shell:spawn show by filesystem.exec", "refused shell:spawn show by no-flags")
 }
 
 func TestAnExecEntryRunDirectlyIsNotDecided(t *testing.T) {

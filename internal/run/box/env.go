@@ -21,6 +21,21 @@ func (b *Broker) environment(asked []string) []string {
 	return list(env)
 }
 
+// withoutOverrides puts the session's value back in each reserved variable that a script has set. One that
+// it has unset stays so.
+func (b *Broker) withoutOverrides(asked []string) []string {
+	env := make([]string, 0, len(asked))
+	for _, variable := range asked {
+		name, _, _ := strings.Cut(variable, "=")
+		if !sandbox.IsReservedInBox(name) || slices.Contains(b.config.Spec.Env, variable) {
+			env = append(env, variable)
+		} else if value, ok := parse(b.config.Spec.Env)[name]; ok {
+			env = append(env, name+"="+value)
+		}
+	}
+	return env
+}
+
 // programEnvironment takes out what a program is not to hold, under whatever name the shell passed it.
 // The program is nil for an exec entry.
 func (b *Broker) programEnvironment(variables []string, program *sandbox.Program) []string {

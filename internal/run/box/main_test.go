@@ -13,7 +13,6 @@ import (
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/confine/policy"
 	"github.com/paddock-app/paddock/internal/fake/testenv"
-	"github.com/paddock-app/paddock/internal/run/box"
 	"github.com/paddock-app/paddock/internal/run/runner"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
@@ -23,7 +22,6 @@ import (
 const realKey = "sk-made-up-52be07a1c9d3f4"
 
 func TestMain(m *testing.M) {
-	box.Init()
 	// The runner finds agents on its own PATH, and chains to its own proxy.
 	_ = os.Setenv("PATH", testenv.NPMPath())
 	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"} {
@@ -57,6 +55,14 @@ func (h *host) must(err error) {
 	if err != nil {
 		h.tb.Fatal(err)
 	}
+}
+
+// hostDir makes a directory of the host's that is not in its /tmp, which is a case of its own.
+func (h *host) hostDir() string {
+	dir, err := os.MkdirTemp("/var/tmp", "pd")
+	h.must(err)
+	h.tb.Cleanup(func() { h.must(os.RemoveAll(dir)) })
+	return dir
 }
 
 // path takes a relative name to start at the workspace.
@@ -123,7 +129,7 @@ func (h *host) run(stdin io.Reader, args ...string) outcome {
 // bash runs a script through the alias.
 func (h *host) bash(script string) outcome {
 	h.tb.Helper()
-	return h.run(nil, "bash", "-c", script)
+	return h.run(nil, "bash", "-c", "exec 2>&1\n"+script) // one stream keeps the order
 }
 
 // natively runs a script with the agent's own system calls: Perl is not an alias.

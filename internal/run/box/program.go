@@ -1,11 +1,9 @@
 package box
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/paddock-app/paddock/internal/confine/policy"
-	"github.com/paddock-app/paddock/internal/confine/subpath"
 	"github.com/paddock-app/paddock/internal/confine/wire"
 	"github.com/paddock-app/paddock/sandbox"
 )
@@ -29,24 +26,14 @@ type target struct {
 	listed  bool
 }
 
-// findProgram looks for what the shell must not take for a script: a declared program by its name or its
-// path, an exec entry, a program on the service's PATH, or any other binary.
-func (b *Broker) findProgram(name string) (target, bool) {
+// declared returns the role's program of that name.
+func (b *Broker) declared(name string) (target, bool) {
 	programs := b.config.Spec.Programs
-	for i, program := range programs {
-		if !program.Server && (program.Name == name || len(program.Command) == 1 && b.executable(program) == name) {
-			return target{name: program.Name, path: b.executable(program), program: &programs[i]}, true
-		}
+	i := slices.IndexFunc(programs, func(p sandbox.Program) bool { return !p.Server && p.Name == name })
+	if i < 0 {
+		return target{}, false
 	}
-	resolved, entry, start := b.files.Peek(name)
-	found := target{name: b.nameOf(resolved), path: resolved, listed: subpath.WithinAny(resolved, b.config.Reach.Exec)}
-	if !entry.IsRegular() || entry.Mode&0o111 == 0 {
-		return found, false
-	}
-	if isOnPath(name) && !subpath.WithinAny(name, []string{b.config.Reach.Workspace}) {
-		found.name, found.path = filepath.Base(name), name // some programs go by the name under which they are called
-	}
-	return found, found.listed || isOnPath(name) || bytes.Equal(start, []byte("\x7fELF")) && b.files.Visible(resolved)
+	return target{name: name, path: b.executable(programs[i]), program: &programs[i]}, true
 }
 
 // nameOf returns a program's name in the exec list, or else its own: never that of a link which the
@@ -59,7 +46,7 @@ func (b *Broker) nameOf(resolved string) string {
 }
 
 func isOnPath(name string) bool {
-	dirs := append(filepath.SplitList(os.Getenv("PATH")), "/usr/local/bin", "/usr/bin", "/bin")
+	dirs := append(filepath.SplitList(os.Getenv("PATH")), systemDirs()...)
 	return name == filepath.Clean(name) && slices.Contains(dirs, filepath.Dir(name)) // ".." after a link leads elsewhere
 }
 
@@ -78,48 +65,32 @@ func (b *Broker) executable(program sandbox.Program) string {
 	return name
 }
 
-// spawn runs Python or a host program for the shell. It closes streams.
-func (b *Broker) spawn(ctx context.Context, request wire.Request, streams []*os.File, signals <-chan os.Signal) wire.Reply {
-	defer wire.CloseAll(streams)
-	// Anything else could carry a file that was opened for reading to a jail with a /proc, to be reopened for writing.
-	if len(request.Args) == 0 || len(streams) != 3 || slices.ContainsFunc(streams, isNoPipe) {
-		return refused(errors.New("a program needs a name and three pipes"))
+// answerWithProgram runs a permitted program for the client at conn, on that client's streams.
+func (b *Broker) answerWithProgram(conn *wire.Conn, child sandbox.Child, streams []*os.File) {
+	ctx, signals, stop := b.watch(conn)
+	defer stop()
+	select {
+	case b.programs <- struct{}{}:
+		child.Signals = signals
+		_ = conn.Answer(b.spawn(ctx, child, streams)) // a caller that has gone needs no answer
+		<-b.programs
+	case <-ctx.Done():
 	}
-	child, err := b.child(request)
-	if err != nil {
+}
+
+func (b *Broker) spawn(ctx context.Context, child sandbox.Child, streams []*os.File) wire.Reply {
+	b.pace(jailCost)
+	var pipes plumbing
+	defer pipes.finish()
+	if err := pipes.connect(streams); err != nil {
 		return refused(err)
 	}
-	child.Streams, child.Signals = streams, signals
+	child.Streams = pipes.ends
 	exit, err := b.config.Jails.Spawn(ctx, child)
-	switch {
-	case errors.Is(err, exec.ErrNotFound):
+	if errors.Is(err, exec.ErrNotFound) {
 		return wire.Reply{Code: wire.ExitNotFound, Complaint: child.Args[0] + ", or what it needs in order to start, is not installed on the host"}
-	case err != nil:
-		return refused(err)
-	case exit.OutOfMemory:
-		return wire.Reply{Code: uint32(exit.Code), Complaint: "the sandbox ran out of memory"}
 	}
-	return wire.Reply{Code: uint32(exit.Code)}
-}
-
-func isNoPipe(file *os.File) bool {
-	info, err := file.Stat()
-	return err != nil || info.Mode()&fs.ModeNamedPipe == 0
-}
-
-func (b *Broker) child(request wire.Request) (sandbox.Child, error) {
-	name, args, env := request.Args[0], request.Args[1:], b.environment(request.Env)
-	if !slices.Contains(wire.Pythons(), name) && strings.Contains(name, "/") && !filepath.IsAbs(name) {
-		name = filepath.Join(request.Path, name)
-	}
-	found, ok := b.findProgram(name)
-	if !ok && slices.Contains(wire.Pythons(), name) {
-		return b.pythonChild(args, env, request.Path)
-	}
-	if !ok {
-		found = target{name: filepath.Base(name), path: name}
-	}
-	return b.permit(found, args, env, request.Path)
+	return replyFor(exit, err)
 }
 
 // permit decides shell:spawn, and returns what to start.

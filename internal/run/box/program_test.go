@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/paddock-app/paddock/internal/confine/policy"
+	"github.com/paddock-app/paddock/internal/fake/testenv"
 	"github.com/paddock-app/paddock/sandbox"
 )
 
@@ -37,8 +38,8 @@ func TestAProgramHasNoRouteBack(t *testing.T) {
 	t.Parallel()
 	h := newHost(t, realShell(""))
 	h.write("README.md", "private")
-	h.bash(`echo x > /tmp/agents; echo x > ~/agents
-		real 'ls /.paddock; bash -c "echo \$BASH_VERSION" | grep -c release; ls -A . /tmp ~ | grep -c "agents\|README"'`).
+	h.bash(`echo x > ~/agents
+		real 'ls /.paddock; bash -c "echo \$BASH_VERSION" | grep -c release; ls -A . ~ | grep -c "agents\|README"'`).
 		prints("gateway.sock", "init", "1", "0")
 }
 
@@ -48,8 +49,38 @@ func TestAProgramEndsWithItsWholeTree(t *testing.T) {
 	h.bash(`
 		real 'setsid sh -c "while :; do echo >> left; done" & until [ -s left ]; do :; done'
 		before=$(wc -c < left); sleep 0.05; [ $before = $(wc -c < left) ] && echo ended
-		timeout 0.2 real 'trap "" TERM; sleep 600'; echo $?
-	`).prints("ended", "124")
+		timeout -s KILL --foreground 0.2 real 'trap "" TERM; sleep 600'; echo $?
+	`).prints("ended", "137")
+}
+
+func TestCommandsAndProgramsShareTemp(t *testing.T) {
+	t.Parallel()
+	newHost(t, realShell("")).bash(`echo one > /tmp/m; real 'cat /tmp/m; echo two > /tmp/n'; cat /tmp/n`).prints("one", "two")
+}
+
+func TestAScriptRunsIfItsInterpreterIsDeclared(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	h.write("lib/tool.pl", "#!/usr/bin/env perl\nprint qq(ran @ARGV\\n)")
+	h.write("direct.pl", "#!"+testenv.Program(t, "perl")+" -l\nprint q(direct)")
+	const script = `ln -sf lib/tool.pl tool; ./tool a; echo b | xargs ./tool; ./direct.pl`
+	h.bash(script).says("(undeclared-program)", "perl").neverSays("ran ")
+	h.box = []string{"programs: {perl: {command: [perl], filesystem: {read: [.]}}}"}
+	h.bash(script).prints("ran a", "ran b", "direct")
+}
+
+func TestAProgramGetsNoMoreOfAFileThanWasDecided(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, realShell(""))
+	h.forbid("frozen", policy.FSWrite, `context.input.relative == "frozen"`)
+	h.forbid("blind", policy.FSRead, `context.input.relative == "blind"`)
+	h.write("frozen", "kept\n")
+	h.write("blind", "hush\n")
+	h.bash(`real 'cat; chmod 0 /dev/stdin' < frozen; real 'exec 3>&1; timeout 0.1 cat /proc/$$/fd/3 >&2; echo added' >> blind
+		real 'ls /dev/stdin/' < .`).says("kept", "standard streams must be").neverSays("hush")
+	if info, err := os.Stat(h.path("frozen")); err != nil || info.Mode() != 0o755 || h.read("blind") != "hush\nadded" {
+		t.Errorf("frozen has mode %v (%v), and blind holds %q", info.Mode(), err, h.read("blind"))
+	}
 }
 
 func TestAProgramKeepsItsHome(t *testing.T) {
@@ -139,9 +170,7 @@ func TestThePostureListsEveryProcess(t *testing.T) {
 func TestAListedPathOfTheHostCannotBeReplaced(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)
-	dir, err := os.MkdirTemp("/var/tmp", "pd") //nolint:usetesting // The host's /tmp is a case of its own.
-	h.must(err)
-	t.Cleanup(func() { h.must(os.RemoveAll(dir)) })
+	dir := h.hostDir()
 	h.write(dir+"/cache/old", "")
 	h.write(dir+"/state", "")
 	h.box = []string{fmt.Sprintf("filesystem: {write: [%s/cache], write_file: [%[1]s/state]}", dir)}

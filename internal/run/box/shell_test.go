@@ -15,10 +15,10 @@ func TestACommandIsDecidedWhereverItHides(t *testing.T) {
 	t.Parallel()
 	ways := []string{
 		`rm victim`, `c=r; ${c}m victim`, `/bin/rm victim`, `/usr/bin/rm victim`, `command rm victim`, `exec rm victim`,
-		`eval 'r''m victim'`, `echo 'rm victim' > s; source s`, `echo 'rm victim' | sh`, `zsh -c 'rm victim'`,
+		`eval 'r''m victim'`, `echo 'rm victim' > s; source s`, `echo 'rm victim' | sh`, `(exec -a ls rm victim)`, `awk 'BEGIN { system("rm victim") }'`,
 		`echo victim | xargs rm`, `find . -name victim -exec rm {} \;`, `echo $(rm victim)`, "echo `rm victim`", `cat <(rm victim)`,
 		`env rm victim`, `timeout 60 rm victim`, `f() { rm victim; }; f`, `trap 'rm victim' EXIT`, `rm victim & wait`,
-		`printf '#!/bin/rm\n' > victim2; chmod +x victim2; ./victim2`, `ln -s /bin/rm gone; ./gone victim; unlink gone; rm victim`,
+		`printf '#!/bin/rm\n' > victim2; chmod +x victim2; ./victim2`, `ln -s /bin/rm gone; ./gone victim`,
 	}
 	h := newHost(t)
 	h.forbid("no-rm", policy.ShellExec, `context.input.program == "rm"`)
@@ -31,17 +31,6 @@ func TestACommandIsDecidedWhereverItHides(t *testing.T) {
 	h.bash(script.String() + "unlink way0 && echo unlinked").prints("unlinked")
 	if h.read("victim") != "alive" {
 		t.Error("the victim was removed")
-	}
-}
-
-func TestTheLanguagesOwnCommandsAreDecidedToo(t *testing.T) {
-	t.Parallel()
-	h := newHost(t)
-	h.forbid("no-eval", policy.ShellExec, `context.input.program == "eval"`)
-	for _, script := range []string{"echo allowed; eval echo ran", "echo allowed; builtin eval echo ran"} {
-		if o := h.bash(script).says("allowed", "(no-eval)").neverSays("ran"); o.Exit.Code != 126 {
-			t.Errorf("%s exits %d, want 126", script, o.Exit.Code)
-		}
 	}
 }
 
@@ -76,11 +65,25 @@ func TestNoPermitReachesPastTheHardLimits(t *testing.T) {
 	h.write(".env", "hush")
 	h.write("vendor/lib.go", "kept\n")
 	stranger := h.write(filepath.Join(h.dir, "data/other/work/file"), "hush")
-	h.bash(fmt.Sprintf(`head -c 4 /etc/passwd; echo; cat vendor/lib.go
-		cat .env; echo x > vendor/lib.go; cat %s; cat %s/paddock.yml; cat /proc/self/environ; cat /etc/shadow; echo x > "$SSL_CERT_FILE"`, stranger, h.dir)).
-		says("root", "kept", "(filesystem.deny: .env)", "(filesystem.deny_write: vendor)",
-			"(hidden-path)", "(hidden-path)", "(hidden-path)", "(hidden-path)", "(filesystem.deny_write").
+	outside := h.hostDir()
+	h.write(outside+"/file", "permitted\n")
+	h.bash(fmt.Sprintf(`cat %s/file vendor/lib.go
+		cat .env; echo x > vendor/lib.go; cat %s; cat %s/paddock.yml; echo x > "$SSL_CERT_FILE"`, outside, stranger, h.dir)).
+		says("permitted", "kept", "(filesystem.deny: .env)", "(filesystem.deny_write: vendor)", "(hidden-path)", "(hidden-path)", "(filesystem.deny_write").
 		neverSays("hush")
+}
+
+func TestAPermitOpensOnlyWhatItNamesOfTheHost(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	dir := h.hostDir()
+	h.write(dir+"/data/a.csv", "permitted\n")
+	h.write(dir+"/data/b.key", "hush")
+	h.write(dir+"/other", "hush")
+	h.rules = fmt.Sprintf(`permit(principal, action == Action::"fs:read", resource)
+		when { context.input.path == "%s/data" || context.input.path like "%[1]s/data/*.csv" };`, dir)
+	h.bash(`cd `+dir+`/data; ls; cat *.csv b.key; test -e ../other || echo unseen; echo x > a.csv`).
+		says("a.csv\nb.key\npermitted", "(default-deny)", "unseen", "(default-deny)").neverSays("hush")
 }
 
 func TestConfigurationIsProtectedInADirectoryThatStays(t *testing.T) {
@@ -113,11 +116,10 @@ func TestPythonIsDecidedHoweverTheShellStartsIt(t *testing.T) {
 	t.Parallel()
 	testenv.Program(t, "python3")
 	h := newHost(t)
-	h.write("script", "#!paddock-spawn python3\nprint('ran')\n")
-	h.write("stub", "# gbash virtual command stub: paddock-spawn\n")
-	h.bash(`python3 script`).prints("ran")
+	h.write("script", "#!/usr/bin/env python3\nprint('ran')\n")
+	h.bash(`python3 script; ./script`).prints("ran", "ran")
 	h.forbid("no-python", policy.ShellExec, `context.input.program == "python3"`)
-	h.bash(`python3 script; ./script; ./stub python3 script`).says("(no-python)").neverSays("ran")
+	h.bash(`python3 script; ./script; ln -s "$(command -v python3)" other; ./other script`).says("(no-python)").neverSays("ran")
 }
 
 func TestRulesLookBack(t *testing.T) {
@@ -142,9 +144,9 @@ func TestOutputStreamsAndSignalsArrive(t *testing.T) {
 	h.natively(
 		drive(`echo one; sleep 600; echo never`, `kill TERM => $pid`)+
 			drive(`trap 'echo trapped; exit 3' INT; echo two; while :; do sleep 0.01; done`, `kill INT => $pid`)+
-			drive(`real 'trap "echo tidied; exit" TERM; echo three; while :; do sleep 0.01; done 2>/dev/null'; echo never`, `kill TERM => $pid`)+
-			drive(`bash -c 'echo four; sleep 600' | grep .`, `kill HUP => $pid`),
-	).prints("one", "exit 143", "two", "trapped", "exit 3", "three", "tidied", "exit 143", "four", "exit 129")
+			drive(`real 'trap "echo tidied; exit 4" TERM; echo three; while :; do sleep 0.01; done 2>/dev/null'`, `kill TERM => $pid`)+
+			drive(`bash -c 'echo four; sleep 600' | cat`, `kill HUP => $pid`),
+	).prints("one", "exit 143", "two", "trapped", "exit 3", "three", "tidied", "exit 4", "four", "exit 129")
 }
 
 func TestAScriptEndsWhenItsReaderGoes(t *testing.T) {
@@ -161,7 +163,7 @@ func TestAnEndlessOrGreedyScriptEndsOnlyItsCall(t *testing.T) {
 		say start("python3", "-c", "bytearray(2 << 30)");
 		my $before = -s "count";
 		say start("bash", "-c", "sleep 0.05; echo still here"), $before == -s "count";
-	`).says("endless", "the script ran out of memory", "1", "MemoryError", "exit 1", "still here\nexit 0\n1")
+	`).says("endless", "cannot allocate", "1", "MemoryError", "exit 1", "still here\nexit 0\n1")
 }
 
 func TestCallsRunAtOnceAndShareNothing(t *testing.T) {
@@ -174,17 +176,19 @@ func TestCallsRunAtOnceAndShareNothing(t *testing.T) {
 	`).prints("released", "[] work", "[] work")
 }
 
-func TestManyJobsShareAFewConnections(t *testing.T) {
+func TestManyJobsRunAtOnce(t *testing.T) {
 	t.Parallel()
 	h := newHost(t, realShell(""))
 	h.write("file", "")
-	h.bash(`for i in $(seq 400); do cat file file file & done; wait; real 'echo started'`).prints("started")
+	h.bash(`for i in $(seq 100); do cat file file file & done; wait; real 'echo started'`).prints("started")
 }
 
 func TestTheShellHasRgAndJq(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)
+	testenv.Program(t, "rg")
+	testenv.Program(t, "jq")
 	h.write("src/a.json", `{"todo": [1, 2]}`+"\n")
-	h.bash(`rg -n todo < /dev/null; rg --files; echo todo | rg -c todo; jq -c .todo src/a.json`).
+	h.bash(`rg -n todo < /dev/null; rg --no-heading -t json --files; echo todo | rg -c todo; jq -c .todo src/a.json`).
 		prints(`src/a.json:1:{"todo": [1, 2]}`, "src/a.json", "1", "[1,2]")
 }

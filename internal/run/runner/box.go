@@ -3,7 +3,6 @@ package runner
 import (
 	"errors"
 	"maps"
-	"net"
 	"path/filepath"
 	"slices"
 
@@ -17,32 +16,26 @@ import (
 // brokerSockets names the sockets in dir of the broker that answers box mode's shell and Python.
 func brokerSockets(dir string, history []string) *sandbox.Broker {
 	return &sandbox.Broker{
-		Aliases:      filepath.Join(dir, "aliases"),
-		Interpreters: filepath.Join(dir, "interpreters"),
-		Proxy:        filepath.Join(dir, "proxy"),
-		Anonymous:    filepath.Join(dir, "anonymous"),
-		Implied:      tokenVariable,
-		History:      history,
+		Aliases:   filepath.Join(dir, "aliases"),
+		Proxy:     filepath.Join(dir, "proxy"),
+		Anonymous: filepath.Join(dir, "anonymous"),
+		Implied:   tokenVariable,
+		History:   history,
 	}
 }
 
 // listenForBroker opens the broker's sockets, which must exist before the sandbox does.
 func listenForBroker(sockets sandbox.Broker, reach sandbox.Reach, n network, undo *cleanup) (*box.Config, error) {
-	listen := func(socket string) (net.Listener, error) {
-		listener, err := sandbox.Listen(socket)
-		if err == nil {
-			undo.add(func() error { _ = listener.Close(); return nil }) // A broker that has started closes it first.
-		}
-		return listener, err
+	aliases, err := sandbox.Listen(sockets.Aliases)
+	if err != nil {
+		return nil, err
 	}
-	aliases, aliasesErr := listen(sockets.Aliases)
-	interpreters, interpretersErr := listen(sockets.Interpreters)
+	undo.add(func() error { _ = aliases.Close(); return nil }) // A broker that has started closes it first.
 	broker := &box.Config{
-		Reach: reach, Policy: n.policy, Aliases: aliases, Interpreters: interpreters,
+		Reach: reach, Policy: n.policy, Permitted: n.policy.PermittedPaths(), Aliases: aliases,
 		AgentOnly: slices.AppendSeq([]string{mcpURLVariable, mcpTokenVariable}, maps.Keys(n.telemetry)),
 	}
-	return broker, errors.Join(aliasesErr, interpretersErr,
-		serve(sockets.Proxy, n.gateway.ServeProxy), serve(sockets.Anonymous, n.gateway.ServeAnonymous))
+	return broker, errors.Join(serve(sockets.Proxy, n.gateway.ServeProxy), serve(sockets.Anonymous, n.gateway.ServeAnonymous))
 }
 
 // relayTelemetry has the gateway at proxy relay to the operator's collector, if there is one, and

@@ -132,10 +132,15 @@ func (l *launcher) open(ctx context.Context, c child) (_ *openChild, err error) 
 // probe tests a child's confinement. It must come before anything else runs there.
 func (l *launcher) probe(ctx context.Context, c *openChild) ([]sandbox.Probe, error) {
 	defer l.decisions.BeginProbes()()
-	return c.Probe(ctx, func(data []byte) bool {
+	probes, err := c.Probe(ctx, func(data []byte) bool {
 		found, err := l.job.Secrets.Scan(bytes.NewReader(data))
 		return found || err != nil
 	})
+	if err != nil || c.broker == nil {
+		return probes, err
+	}
+	shell, err := c.broker.Probe(ctx)
+	return append(probes, shell...), err
 }
 
 // close removes the job's files once its children are closed, and returns what was decided about them.

@@ -10,7 +10,6 @@ import (
 
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/fake/testenv"
-	"github.com/paddock-app/paddock/internal/run/box"
 	"github.com/paddock-app/paddock/internal/run/runner"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
@@ -20,7 +19,6 @@ import (
 const realKey = "sk-made-up-7c1f0b9e44d2a6"
 
 func TestMain(m *testing.M) {
-	box.Init()
 	// The runner finds agents on its own PATH, and chains to its own proxy.
 	_ = os.Setenv("PATH", testenv.NPMPath())
 	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"} {

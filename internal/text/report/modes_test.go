@@ -16,14 +16,12 @@ import (
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/confine/policy"
 	"github.com/paddock-app/paddock/internal/fake/testenv"
-	"github.com/paddock-app/paddock/internal/run/box"
 	"github.com/paddock-app/paddock/internal/run/runner"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
 )
 
 func TestMain(m *testing.M) {
-	box.Init()
 	os.Exit(m.Run())
 }
 

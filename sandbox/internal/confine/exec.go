@@ -19,23 +19,6 @@ func FenceExec(allowed []string) error {
 	return fence(unix.LANDLOCK_ACCESS_FS_EXECUTE, allowed, mayBeAbsent)
 }
 
-// SealFiles refuses the calls that alter a file through a descriptor that was opened only to read it.
-func SealFiles() error {
-	return install(append(legacySeals(),
-		forbidden(unix.SYS_FCHMOD),
-		forbidden(unix.SYS_FCHMODAT2),
-		forbidden(unix.SYS_FCHOWN),
-		forbidden(unix.SYS_FCHOWNAT),
-		forbidden(unix.SYS_UTIMENSAT),
-		forbidden(unix.SYS_FSETXATTR),
-		forbidden(unix.SYS_FREMOVEXATTR),
-		forbidden(unix.SYS_SETXATTRAT),
-		forbidden(unix.SYS_REMOVEXATTRAT),
-		forbidden(unix.SYS_FILE_SETATTR),
-		withValue(unix.SYS_IOCTL, 1, unix.FS_IOC_SETFLAGS),
-	))
-}
-
 // CheckMount returns the file at path, if path is a mount point and has no link in it.
 func CheckMount(path string) (device, inode uint64, err error) {
 	fd, err := unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})

@@ -38,10 +38,9 @@ const (
 // fence refuses one kind of access, except at or below the allowed paths.
 func fence(access uint64, allowed []string, paths presence) error {
 	// Any ruleset forbids moving a file between directories unless it grants that too.
-	attr := struct{ handled uint64 }{access | unix.LANDLOCK_ACCESS_FS_REFER}
-	ruleset, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
-	if errno != 0 {
-		return fmt.Errorf("create a Landlock ruleset: %w", errno)
+	ruleset, err := newRuleset(access | unix.LANDLOCK_ACCESS_FS_REFER)
+	if err != nil {
+		return err
 	}
 	defer unix.Close(int(ruleset))
 	if err := grant(ruleset, "/", unix.LANDLOCK_ACCESS_FS_REFER); err != nil {
@@ -53,6 +52,15 @@ func fence(access uint64, allowed []string, paths presence) error {
 		}
 	}
 	return enforce(ruleset)
+}
+
+func newRuleset(handled uint64) (uintptr, error) {
+	attr := struct{ handled uint64 }{handled}
+	ruleset, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
+	if errno != 0 {
+		return 0, fmt.Errorf("create a Landlock ruleset: %w", errno)
+	}
+	return ruleset, nil
 }
 
 func enforce(ruleset uintptr) error {

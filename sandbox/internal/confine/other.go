@@ -2,7 +2,10 @@
 
 package confine
 
-import "errors"
+import (
+	"errors"
+	"os"
+)
 
 var errPlatform = errors.New("the jail needs Linux on amd64 or arm64: use container mode here")
 
@@ -21,8 +24,11 @@ func CanFenceExec() bool { return false }
 // FenceExec fails on this platform.
 func FenceExec([]string) error { return errPlatform }
 
-// SealFiles fails on this platform.
-func SealFiles() error { return errPlatform }
+// CheckTrap fails on this platform.
+func CheckTrap() error { return errPlatform }
+
+// Trap fails on this platform.
+func Trap([]uint32, []string) ([]*os.File, error) { return nil, errPlatform }
 
 // CheckMount fails on this platform.
 func CheckMount(string) (device, inode uint64, err error) { return 0, 0, errPlatform }

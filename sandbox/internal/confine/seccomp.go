@@ -78,27 +78,33 @@ func refusals() []refusal {
 
 // FilterCalls refuses the system calls that reach around a jail, and kills a process that uses
 // another architecture's calls.
-func FilterCalls() error { return install(refusals()) }
+func FilterCalls() error {
+	_, err := install(append(program(refusals()), allow()), 0)
+	return err
+}
 
-func install(refusals []refusal) error {
-	raw, err := bpf.Assemble(program(refusals))
+// install returns a listener's descriptor if the flags ask for one.
+func install(instructions []bpf.Instruction, flags uintptr) (uintptr, error) {
+	raw, err := bpf.Assemble(instructions)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	filter := make([]unix.SockFilter, len(raw))
 	for i, instruction := range raw {
 		filter[i] = unix.SockFilter{Code: instruction.Op, Jt: instruction.Jt, Jf: instruction.Jf, K: instruction.K}
 	}
 	if err := forbidNewPrivileges(); err != nil {
-		return err
+		return 0, err
 	}
 	prog := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
-	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&prog))); errno != 0 {
-		return fmt.Errorf("install the system call filter, which needs a kernel with seccomp: %w", errno)
+	listener, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&prog)))
+	if errno != 0 {
+		return 0, fmt.Errorf("install the system call filter, which needs a kernel with seccomp: %w", errno)
 	}
-	return nil
+	return listener, nil
 }
 
+// program leaves the number of a call that it has not refused in the accumulator.
 func program(refusals []refusal) []bpf.Instruction {
 	kill := bpf.RetConstant{Val: unix.SECCOMP_RET_KILL_PROCESS}
 	instructions := []bpf.Instruction{
@@ -116,8 +122,10 @@ func program(refusals []refusal) []bpf.Instruction {
 		instructions = append(instructions, bpf.JumpIf{Cond: bpf.JumpEqual, Val: r.call, SkipFalse: uint8(len(body))})
 		instructions = append(instructions, body...)
 	}
-	return append(instructions, bpf.RetConstant{Val: unix.SECCOMP_RET_ALLOW})
+	return instructions
 }
+
+func allow() bpf.Instruction { return bpf.RetConstant{Val: unix.SECCOMP_RET_ALLOW} }
 
 func load(offset uint32) bpf.Instruction { return bpf.LoadAbsolute{Off: offset, Size: 4} }
 

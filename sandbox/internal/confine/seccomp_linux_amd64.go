@@ -13,6 +13,3 @@ func legacyRefusals() []refusal {
 		withBits(unix.SYS_OPEN, 2, unix.S_ISUID),
 	}
 }
-
-// legacySeals covers the older call that sets a file's times through its descriptor.
-func legacySeals() []refusal { return []refusal{forbidden(unix.SYS_FUTIMESAT)} }

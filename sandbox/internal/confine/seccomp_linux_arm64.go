@@ -6,5 +6,3 @@ const nativeArch = unix.AUDIT_ARCH_AARCH64
 
 // legacyRefusals is empty, since arm64 never had the older calls.
 func legacyRefusals() []refusal { return nil }
-
-func legacySeals() []refusal { return nil }

@@ -28,6 +28,8 @@ type Client struct {
 	Rlimits Rlimits
 	// PID is the host's id of the init, or of the process that started it. It is zero if that cannot be seen.
 	PID int
+	// Calls and Root answer a [Setup] with trapped calls. The caller closes them.
+	Calls, Root *os.File
 
 	conn *net.UnixConn
 }
@@ -37,7 +39,12 @@ func NewClient(conn *net.UnixConn) *Client { return &Client{PID: peerPID(conn), 
 
 // Setup prepares the init, and so waits until it has started.
 func (c *Client) Setup(ctx context.Context, setup Setup) error {
-	_, err := c.call(ctx, Request{Setup: &setup}, nil)
+	reply, err := c.call(ctx, Request{Setup: &setup}, nil)
+	if err == nil && len(setup.Trapped) > 0 && len(reply.files) == 2 {
+		c.Calls, c.Root = reply.files[0], reply.files[1]
+		return nil
+	}
+	CloseAll(reply.files)
 	return err
 }
 
@@ -80,8 +87,8 @@ func (c *Client) Run(ctx context.Context, cmd Command) (int, error) {
 }
 
 // RunOn is Run for streams that the command gets as they are. It closes them.
-func (c *Client) RunOn(ctx context.Context, args []string, streams []*os.File, signals <-chan os.Signal) (int, error) {
-	reply, err := c.call(ctx, Request{Run: args, Rlimits: c.Rlimits}, signals, streams...)
+func (c *Client) RunOn(ctx context.Context, args []string, start *Start, streams []*os.File, signals <-chan os.Signal) (int, error) {
+	reply, err := c.call(ctx, Request{Run: args, Start: start, Rlimits: c.Rlimits}, signals, streams...)
 	return reply.Code, err
 }
 
@@ -99,6 +106,9 @@ func (c *Client) call(ctx context.Context, request Request, signals <-chan os.Si
 	var reply Reply
 	if err == nil {
 		reply, err = c.await(ctx, signals)
+	}
+	if request.Setup == nil {
+		CloseAll(reply.files)
 	}
 	if err != nil {
 		c.Close()
@@ -122,7 +132,7 @@ func (c *Client) await(ctx context.Context, signals <-chan os.Signal) (Reply, er
 		c.interrupt(ctx, signals, answered)
 	}()
 	reply, files, err := Receive[Reply](c.conn)
-	CloseAll(files)
+	reply.files = files
 	close(answered)
 	<-quiet // or a late cancel could strike the next command
 	_ = c.conn.SetDeadline(time.Time{})

@@ -6,7 +6,10 @@
 // init ends every process and exits.
 package control
 
-import "syscall"
+import (
+	"os"
+	"syscall"
+)
 
 // InitFlag as the first argument makes Paddock's binary act as a sandbox's init. A second argument
 // names a socket to dial; without one the connection is descriptor [InheritedFD].
@@ -15,16 +18,23 @@ const InitFlag = "--paddock-sandbox-init"
 // InheritedFD is the descriptor on which an init started by [Spawn] finds its connection.
 const InheritedFD = 3
 
-// Request has exactly one field set, but for the Rlimits that go with Run.
+// Request has exactly one field set, but for the Rlimits and the Start that go with Run.
 type Request struct {
 	Setup *Setup
 	// Run is a command line. Its standard input, output and error travel with the request.
 	Run     []string
 	Rlimits Rlimits `json:",omitzero"`
+	Start   *Start
 	Signal  syscall.Signal
 	Cancel  bool
 	Probe   *Canaries
 	Status  *Status
+}
+
+// Start gives one command its file, and takes the place of the [Setup]'s directory and environment.
+type Start struct {
+	Path, Dir string
+	Env       []string
 }
 
 // Rlimits are resource limits for a command. A zero field leaves that one as the init found it.
@@ -49,8 +59,10 @@ type Setup struct {
 	Mounts []Mount
 	// Executable, unless it is empty, holds the only files and directories from which a program may be run.
 	Executable []string
-	// SealFiles refuses the calls that alter a file through a descriptor opened for reading.
-	SealFiles bool
+	// Trapped, unless it is empty, are the system calls that wait for the service's answer. Every file but
+	// those in Readable is then closed, and the reply carries the filter's listener and the root directory.
+	Trapped  []uint32
+	Readable []string
 	// MaxData, unless it is zero, bounds the memory that one process can allocate.
 	MaxData uint64
 }
@@ -101,4 +113,6 @@ type Reply struct {
 	Missing []string
 	// OutOfMemoryKills counts the processes that the memory limit had ended by the time of a [Status].
 	OutOfMemoryKills int
+
+	files []*os.File
 }

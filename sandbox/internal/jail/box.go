@@ -17,10 +17,11 @@ type Box struct {
 	// Minimal leaves out the system directories. The jail gets what Programs and Exec need in order to
 	// start, and can execute nothing else if FenceExec is set.
 	Minimal, FenceExec bool
-	// Interpreter leaves out /proc and the calls that alter a file through its descriptor, so that a file
-	// opened for reading stays that. Each process gets MaxData bytes, and is the first to go when memory runs out.
-	Interpreter bool
-	MaxData     uint64
+	// Trapped, if set, are the system calls that the service answers. The jail can then open only the system's
+	// files and Readable by itself. Each process gets MaxData bytes, and is the first to go when memory runs out.
+	Trapped  []uint32
+	Readable []string
+	MaxData  uint64
 	// Direct keeps the host's network.
 	Direct bool
 
@@ -30,6 +31,8 @@ type Box struct {
 	Temp, Dir string
 	// Aliases are the paths at which Paddock's own binary stands in for another program.
 	Aliases []string
+	// Links are symbolic links in the root, by their paths.
+	Links map[string]string
 	// Sockets are the host's sockets by their paths inside.
 	Sockets map[string]string
 }
@@ -124,14 +127,14 @@ func (p boxPlanner) grantInBox(path hostPath, access kind) {
 	}
 }
 
-// supplyBox adds the aliases, the sockets and the outlines, and leaves out what an interpreter must lack.
+// supplyBox adds the aliases, the links, the sockets and the outlines.
 func (p boxPlanner) supplyBox(config Config, self string) error {
 	box := config.Box
 	if box.Temp != "" {
 		p.root.mounts[Temp] = mount{private, box.Temp}
 	}
-	if box.Interpreter {
-		delete(p.root.mounts, "/proc")
+	for path, target := range box.Links {
+		p.root.mounts[path] = mount{symlink, target}
 	}
 	for inside, socket := range box.Sockets {
 		p.root.mounts[inside] = mount{supplied, socket}
@@ -147,6 +150,29 @@ func (p boxPlanner) supplyBox(config Config, self string) error {
 		}
 	}
 	return errors.Join(p.outline(config, "metadata", box.Metadata, 0o111), p.outline(config, "list", box.List, 0o555))
+}
+
+// systemFiles returns what a jail with trapped calls may read by itself, given what programs need in order to run.
+func (p boxPlanner) systemFiles(config Config, runtime []hostPath) []string {
+	paths := slices.Concat(realPaths(runtime), realPaths(resolveAll(config.Box.Readable)), under("/etc", "passwd", "group", "hosts"), []string{filepath.Dir(initPath)})
+	slices.Sort(paths)
+	return without(slices.Compact(paths), slices.Concat([]string{p.workspace}, realPaths(resolveAll([]string{config.Home, config.Box.Temp}))))
+}
+
+// without covers all that paths do but for the closed directories. Landlock has no exceptions, so a directory
+// above a closed one gives way to its other entries.
+func without(paths, closed []string) (rest []string) {
+	for _, path := range paths {
+		switch {
+		case subpath.WithinAny(path, closed):
+		case slices.ContainsFunc(closed, func(dir string) bool { return subpath.Within(dir, path) }):
+			entries := slices.DeleteFunc(children(path), func(entry string) bool { return len(resolve(entry).links) > 0 })
+			rest = append(rest, without(entries, closed)...)
+		default:
+			rest = append(rest, path)
+		}
+	}
+	return rest
 }
 
 // expectedMounts lists the mounts in the workspace. A running agent could swap a name on the way to
@@ -204,7 +230,7 @@ func (box *Box) setUp(setup *control.Setup, root *root) (err error) {
 	if box.FenceExec {
 		setup.Executable = append([]string{initPath}, root.executable...)
 	}
-	setup.SealFiles, setup.MaxData = box.Interpreter, box.MaxData
+	setup.Trapped, setup.Readable, setup.MaxData = box.Trapped, root.system, box.MaxData
 	setup.Mounts, err = root.expectedMounts()
 	return err
 }

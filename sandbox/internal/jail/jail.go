@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"strings"
 
+	"github.com/paddock-app/paddock/internal/confine/wire"
 	"github.com/paddock-app/paddock/sandbox/internal/cgroup"
 	"github.com/paddock-app/paddock/sandbox/internal/control"
 )
@@ -20,7 +21,7 @@ import (
 // Where things are inside every jail.
 const (
 	Temp       = "/tmp"
-	initPath   = "/.paddock/init"
+	initPath   = wire.InitPath
 	socketPath = "/.paddock/gateway.sock"
 	userID     = "1000"
 	hostname   = "paddock"
@@ -66,6 +67,8 @@ type Jail struct {
 	Relinked bool
 	// SharesGit says that the workspace is a linked worktree, whose main git directory is writable.
 	SharesGit bool
+	// System is what a jail with trapped calls may read by itself.
+	System []string
 
 	guard *guard
 }
@@ -80,6 +83,7 @@ func Start(ctx context.Context, config Config, group *cgroup.Group) (*Jail, erro
 	root, err := plan(config, j.guard)
 	if err == nil {
 		j.Masked, j.Relinked, j.SharesGit = root.masked, len(j.guard.links) > 0, root.sharesGit
+		j.System = root.system
 		err = j.launch(ctx, bwrap, root, config, group)
 	}
 	if err != nil {
@@ -120,7 +124,7 @@ func (j *Jail) launch(ctx context.Context, bwrap string, root *root, config Conf
 	if err != nil {
 		return fmt.Errorf("start bubblewrap: %w", err)
 	}
-	if box.Interpreter { // a preference, which a setuid bubblewrap refuses
+	if box.Trapped != nil { // a preference, which a setuid bubblewrap refuses
 		_ = os.WriteFile(fmt.Sprintf("/proc/%d/oom_score_adj", cmd.Process.Pid), []byte("1000"), 0)
 	}
 	_, _ = ours.WriteString(options) // if bubblewrap has gone, Setup says why

@@ -53,7 +53,11 @@ func (p jailPlanner) grantAll(config Config, workspace hostPath) error {
 	if err := p.grantReadOnly(config.ReadOnlyMounts); err != nil {
 		return err
 	}
-	return p.grantListed(config, p.runtime(config), p.root)
+	runtime := p.runtime(config)
+	if p.boxed && config.Box.Trapped != nil {
+		p.root.system = boxPlanner(p).systemFiles(config, runtime)
+	}
+	return p.grantListed(config, runtime, p.root)
 }
 
 // runtime returns what programs need in order to run.

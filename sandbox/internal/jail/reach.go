@@ -5,8 +5,6 @@ import "slices"
 // Reach is a Config's paths, resolved, for whoever acts on a jail's behalf from outside it.
 type Reach struct {
 	Workspace, Home string
-	// Temp is the host directory that the agent knows as /tmp. [Resolve] leaves it to its caller.
-	Temp string
 	// Read, Write and Exec are what the agent's lists name, in their order.
 	Read, Write, Exec []string
 	ReadOnlyMounts    []string

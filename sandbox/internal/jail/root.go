@@ -44,9 +44,11 @@ type root struct {
 	sockets   []string
 	// executable is what a minimal jail may run.
 	executable []string
-	emptyFile  string
-	masked     bool
-	sharesGit  bool
+	// system is what a jail with trapped calls may read by itself.
+	system    []string
+	emptyFile string
+	masked    bool
+	sharesGit bool
 }
 
 func newRoot(workspace string) *root { return &root{mounts: map[string]mount{}, workspace: workspace} }

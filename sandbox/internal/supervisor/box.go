@@ -25,11 +25,6 @@ func narrow(setup control.Setup) error {
 			return fmt.Errorf("limit memory: %w", err)
 		}
 	}
-	if setup.SealFiles {
-		if err := confine.SealFiles(); err != nil {
-			return err
-		}
-	}
 	if len(setup.Executable) > 0 {
 		return confine.FenceExec(setup.Executable)
 	}

@@ -28,9 +28,6 @@ func becomeInit() error {
 // sealDescriptors keeps from commands whatever the service's own parent left open.
 func sealDescriptors() error {
 	entries, err := os.ReadDir("/proc/self/fd")
-	if os.IsNotExist(err) { // an interpreter's jail has no /proc
-		return os.NewSyscallError("close_range", unix.CloseRange(uint(syscall.Stderr)+1, ^uint(0), unix.CLOSE_RANGE_CLOEXEC))
-	}
 	for _, entry := range entries {
 		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > syscall.Stderr {
 			syscall.CloseOnExec(fd)

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -25,7 +26,7 @@ var errNotFound = errors.New("no such program")
 
 // run returns when the command and every descendant have ended.
 func (s *supervisor) run(req request) (int, error) {
-	pid, err := s.start(req.Run, req.files, req.Rlimits)
+	pid, err := s.start(req)
 	control.CloseAll(req.files)
 	if err != nil {
 		return 0, err
@@ -44,19 +45,21 @@ func (s *supervisor) run(req request) (int, error) {
 	return cmd.status.ExitStatus(), nil
 }
 
-func (s *supervisor) start(args []string, streams []*os.File, limits control.Rlimits) (int, error) {
+func (s *supervisor) start(req request) (int, error) {
+	args, streams, start := req.Run, req.files, cmp.Or(req.Start, &control.Start{Env: s.setup.Env})
 	if len(args) == 0 || len(streams) != 3 {
 		return 0, errors.New("a command needs a program and three streams")
 	}
-	program, err := lookPath(args[0], s.setup.Env)
+	program, err := lookPath(cmp.Or(start.Path, args[0]), start.Env)
 	if err != nil {
 		return 0, err
 	}
-	if err := s.rlimits.apply(limits); err != nil {
+	if err := s.rlimits.apply(req.Rlimits); err != nil {
 		return 0, err
 	}
 	pid, err := syscall.ForkExec(program, args, &syscall.ProcAttr{
-		Env:   s.setup.Env,
+		Dir:   start.Dir,
+		Env:   start.Env,
 		Files: []uintptr{streams[0].Fd(), streams[1].Fd(), streams[2].Fd()},
 		Sys:   commandAttributes(),
 	})

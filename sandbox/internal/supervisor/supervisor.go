@@ -29,6 +29,8 @@ type supervisor struct {
 	rlimits  rlimits
 	requests chan request // closed when the service has gone
 	children chan os.Signal
+	// attached go with the next reply.
+	attached []*os.File
 }
 
 type request struct {
@@ -74,11 +76,21 @@ func serve(args []string) error {
 		if req.Cancel || req.Signal != 0 {
 			continue // its command ended first
 		}
-		if err := control.Send(conn, s.answer(req)); err != nil {
+		if err := s.send(conn, s.answer(req)); err != nil {
 			return fmt.Errorf("answer the service: %w", err)
 		}
 	}
 	return nil
+}
+
+// send leaves the work to another thread, since this one may have given up passing descriptors.
+func (s *supervisor) send(conn *net.UnixConn, reply control.Reply) error {
+	sent := make(chan error)
+	go func() { sent <- control.Send(conn, reply, s.attached...) }()
+	err := <-sent
+	control.CloseAll(s.attached)
+	s.attached = nil
+	return err
 }
 
 func connect(args []string) (*net.UnixConn, error) {
@@ -141,9 +153,15 @@ func (s *supervisor) prepare(setup control.Setup) error {
 		}
 	}
 	if setup.Filter {
-		return confine.FilterCalls()
+		if err := confine.FilterCalls(); err != nil {
+			return err
+		}
 	}
-	return nil
+	var err error
+	if len(setup.Trapped) > 0 { // last, since nobody answers a trapped call yet
+		s.attached, err = confine.Trap(setup.Trapped, setup.Readable)
+	}
+	return err
 }
 
 // reserveThreads makes the runtime start threads now. It would crash if it needed one while a

@@ -1,11 +1,12 @@
-// Package alias is what bash and python are in the agent's sandbox: it hands its command line and its
-// streams to the broker, passes signals on, and exits as it is told.
+// Package alias is what bash and python are in the agent's sandbox, and what stands in for a program in the
+// shell's. It asks the broker, passes signals on, and exits as it is told.
 package alias
 
 import (
 	"os"
 	"os/signal"
 	"slices"
+	"strconv"
 	"syscall"
 
 	"github.com/paddock-app/paddock/internal/confine/wire"
@@ -19,18 +20,37 @@ func init() { //nolint:gochecknoinits // see above
 	if len(os.Args) == 0 {
 		return
 	}
-	name := baseName(os.Args[0])
-	if !slices.Contains(wire.Shells(), name) && !slices.Contains(wire.Pythons(), name) {
+	var reply wire.Reply
+	var err error
+	switch name := baseName(os.Args[0]); {
+	case os.Args[0] == wire.StandIn && len(os.Args) == 2:
+		reply, err = standIn(os.Args[1])
+	case slices.Contains(wire.Shells(), name) || slices.Contains(wire.Pythons(), name):
+		reply, err = call(append([]string{name}, os.Args[1:]...))
+	default:
 		return
 	}
-	reply, err := call(append([]string{name}, os.Args[1:]...))
 	if err != nil {
-		reply = wire.Reply{Code: wire.ExitRefused, Complaint: "cannot reach Paddock's interpreter: " + err.Error()}
+		reply = wire.Reply{Code: wire.ExitRefused, Complaint: "paddock: cannot reach the broker: " + err.Error()}
+	}
+	if reply.Path != "" {
+		err := syscall.Exec(reply.Path, reply.Args, reply.Env)
+		reply = wire.Reply{Code: wire.ExitRefused, Complaint: reply.Path + ": " + err.Error()}
 	}
 	if reply.Complaint != "" {
-		_, _ = os.Stderr.WriteString(name + ": " + reply.Complaint + "\n")
+		_, _ = os.Stderr.WriteString(reply.Complaint + "\n")
 	}
 	syscall.Exit(int(reply.Code))
+}
+
+// standIn waits on the socket that the broker has put at that descriptor.
+func standIn(descriptor string) (wire.Reply, error) {
+	fd, err := strconv.Atoi(descriptor)
+	if err != nil {
+		return wire.Reply{}, err
+	}
+	syscall.CloseOnExec(fd)
+	return ask(wire.NewConn(os.NewFile(uintptr(fd), "broker")), wire.Request{Op: wire.Call})
 }
 
 // baseName also drops the dash that marks a login shell.
@@ -52,12 +72,15 @@ func call(args []string) (wire.Reply, error) {
 	if err != nil {
 		return wire.Reply{}, err
 	}
-	if err := conn.Send(wire.Request{Op: wire.Call, Path: dir, Args: args, Env: os.Environ()}, os.Stdin, os.Stdout, os.Stderr); err != nil {
+	return ask(conn, wire.Request{Op: wire.Call, Dir: dir, Args: args, Env: os.Environ()}, os.Stdin, os.Stdout, os.Stderr)
+}
+
+func ask(conn *wire.Conn, request wire.Request, streams ...*os.File) (wire.Reply, error) {
+	if err := conn.Send(request, streams...); err != nil {
 		return wire.Reply{}, err
 	}
 	go forwardSignals(conn)
-	reply, _, err := conn.Await()
-	return reply, err
+	return conn.Await()
 }
 
 // forwardSignals starts after the call is sent. A signal that comes sooner ends this process, and so the call.
@@ -66,7 +89,7 @@ func forwardSignals(conn *wire.Conn) {
 	signal.Notify(signals, syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2)
 	for received := range signals {
 		if number, ok := received.(syscall.Signal); ok {
-			_ = conn.Send(wire.Request{Op: wire.Signal, Flags: uint32(number)}) // the wait for the reply fails too
+			_ = conn.Send(wire.Request{Op: wire.Signal, Signal: uint32(number)}) // the wait for the reply fails too
 		}
 	}
 }

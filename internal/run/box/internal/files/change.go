@@ -1,87 +1,177 @@
+//go:build linux && (amd64 || arm64)
+
 package files
 
 import (
 	"cmp"
 	"path"
-	"slices"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/paddock-app/paddock/internal/confine/policy"
-	"github.com/paddock-app/paddock/internal/confine/subpath"
-	"github.com/paddock-app/paddock/internal/confine/wire"
 )
 
-// change decides and performs an operation that alters one name.
-func (d *Decider) change(p location, req wire.Request) error {
-	action, replaces := policy.FSWrite, req.Op == wire.Symlink
-	var do func() error
-	switch req.Op {
-	case wire.Mkdir:
-		if _, err := p.stat(); err == nil && d.Visible(p.path) {
-			return unix.EEXIST // so that "mkdir -p" needs no permit for what is there
-		}
-		do = func() error { return unix.Mkdirat(p.dir, p.name, req.Mode&permissionBits) }
-	case wire.Symlink:
-		do = func() error { return unix.Symlinkat(req.Other, p.dir, p.name) }
-	case wire.Chmod:
-		do = func() error { return chmodAt(p.dir, p.name, req.Mode&permissionBits) }
-	case wire.Touch:
-		when := unix.NsecToTimespec(req.Time)
-		do = func() error {
-			return unix.UtimesNanoAt(p.dir, p.name, []unix.Timespec{when, when}, unix.AT_SYMLINK_NOFOLLOW)
-		}
-	case wire.Unlink, wire.Rmdir:
-		if _, err := p.stat(); err != nil && d.Visible(p.path) {
-			return err // so that it does not count as a delete
-		}
-		flags := 0
-		if action, replaces = policy.FSDelete, true; req.Op == wire.Rmdir {
-			flags = unix.AT_REMOVEDIR
-		}
-		do = func() error { return unix.Unlinkat(p.dir, p.name, flags) }
-	default:
-		return unix.ENOSYS
+// at runs do on the location of a name that is the session's.
+func (v View) at(locate func(Name, bool) location, name Name, follow bool, do func(location) error) error {
+	v.moving.RLock()
+	defer v.moving.RUnlock()
+	p := locate(name, follow)
+	defer p.release()
+	if isKernels(p.path) {
+		return ErrNotDecided
 	}
-	request := policy.Request{Action: action, File: policy.File{Path: p.path}, Denial: d.denial(p.path, replaces)}
-	if err := cmp.Or(d.Policy.Decide(request).Err(), p.err); err != nil {
-		return err
-	}
-	return do()
+	return do(p)
 }
 
-// denial refuses to change what lies on the way to the session's directories, and to replace a root
-// or what leads to a fixed path: under another name, a hard limit would no longer hold it.
-func (d *Decider) denial(name string, replaces bool) *policy.Denial {
-	isRoot := name == TempDir || slices.Contains(d.Roots, name) || leadsTo(name, d.Roots)
-	onTheWay := !subpath.WithinAny(name, d.Shared) && leadsTo(name, d.Shared)
-	if onTheWay || replaces && (isRoot || leadsTo(name, d.Fixed)) {
-		return &policy.Denial{Rule: policy.ProtectedPath, Reason: name + " is or holds a path that must stay in place; work on what is inside it"}
-	}
-	return nil
+// create decides a new name, and then has do make it.
+func (v View) create(name Name, isLink bool, do func(location) error) error {
+	return v.at(v.locate, name, false, func(p location) error {
+		if _, err := p.mode(); (err == nil || isAbsent(p.err)) && (v.visible(p.path) || v.isSystem(p.path)) {
+			return cmp.Or(p.err, error(unix.EEXIST)) // so that "mkdir -p" needs no permit for what is there
+		}
+		if err := cmp.Or(v.decideChange(policy.FSWrite, p.path, isLink), p.err); err != nil {
+			return err
+		}
+		return do(p)
+	})
 }
 
-// link needs the right to read and to write the original, since the new name gives both.
-func (d *Decider) link(from, to location) error {
-	if err := d.decide(policy.FSRead, from.path); err != nil {
-		return err
-	}
-	if err := d.decideContent(from.path); err != nil {
-		return err
-	}
-	request := policy.Request{Action: policy.FSWrite, File: policy.File{Path: to.path}, Denial: d.denial(to.path, true)}
-	if err := cmp.Or(d.Policy.Decide(request).Err(), from.err, to.err); err != nil {
-		return err
-	}
-	return unix.Linkat(from.dir, from.name, to.dir, to.name, 0)
+// Mkdir is mkdir(2). The calling thread's umask applies.
+func (v View) Mkdir(name Name, mode uint32) error {
+	return v.create(name, false, func(p location) error { return unix.Mkdirat(p.dir, p.name, mode&permissionBits) })
 }
 
-func (d *Decider) rename(from, to location) error {
-	denial := cmp.Or(d.denial(from.path, true), d.denial(to.path, true))
-	if err := cmp.Or(d.decideMove(from, to.path, denial), to.err); err != nil {
+// Mknod is mknod(2) for an empty file or a named pipe. The calling thread's umask applies.
+func (v View) Mknod(name Name, mode uint32) error {
+	kind := mode & unix.S_IFMT
+	if kind != 0 && kind != unix.S_IFREG && kind != unix.S_IFIFO {
+		return unix.EPERM
+	}
+	return v.create(name, kind != unix.S_IFIFO, func(p location) error { return unix.Mknodat(p.dir, p.spelt(), kind|mode&permissionBits, 0) })
+}
+
+// Symlink is symlink(2).
+func (v View) Symlink(target string, name Name) error {
+	return v.create(name, true, func(p location) error { return unix.Symlinkat(target, p.dir, p.spelt()) })
+}
+
+// Remove is unlinkat(2).
+func (v View) Remove(name Name, flags int) error {
+	return v.at(v.locate, name, false, func(p location) error {
+		mode, err := p.mode()
+		isDir := mode&unix.S_IFMT == unix.S_IFDIR
+		switch { // None of these counts as a delete.
+		case !v.visible(p.path):
+		case err != nil:
+			return err
+		case isDir && flags&unix.AT_REMOVEDIR == 0:
+			return unix.EISDIR
+		case !isDir && flags&unix.AT_REMOVEDIR != 0:
+			return unix.ENOTDIR
+		}
+		if p.dots {
+			return unix.EINVAL
+		}
+		if err := cmp.Or(v.decideChange(policy.FSDelete, p.path, true), p.err); err != nil {
+			return err
+		}
+		return unix.Unlinkat(p.dir, p.spelt(), flags)
+	})
+}
+
+// Alter decides a change to a file's mode or times. It has do make that through a path which cannot be redirected.
+func (v View) Alter(name Name, follow bool, do func(path string) error) error {
+	return v.at(v.find, name, follow, func(p location) error {
+		if _, err := p.mode(); err != nil && v.visible(p.path) {
+			return err
+		}
+		if err := v.decideChange(policy.FSWrite, p.path, false); err != nil {
+			return err
+		}
+		fd, err := p.open(unix.O_PATH, 0)
+		if err != nil {
+			return err
+		}
+		defer unix.Close(fd)
+		return do(held(fd))
+	})
+}
+
+// AlterOpen is [View.Alter] for a descriptor. One that is open for writing has had its decision.
+func (v View) AlterOpen(fd int, do func(path string) error) error {
+	var stat unix.Stat_t
+	flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0)
+	if err := cmp.Or(err, unix.Fstat(fd, &stat)); err != nil {
 		return err
 	}
-	return unix.Renameat(from.dir, from.name, to.dir, to.name)
+	if stat.Mode&unix.S_IFMT == unix.S_IFREG && flags&unix.O_ACCMODE != unix.O_RDONLY {
+		return do(held(fd))
+	}
+	name, err := location{dir: unix.AT_FDCWD, name: held(fd)}.readlink()
+	if err != nil || !path.IsAbs(name) {
+		return cmp.Or(err, ErrNotDecided)
+	}
+	return v.Alter(Name{Path: name}, false, do)
+}
+
+// Exists returns why a name leads to no file, if it does not.
+func (v View) Exists(name Name, follow bool) error {
+	return v.at(v.find, name, follow, func(p location) error {
+		_, err := p.mode()
+		return err
+	})
+}
+
+// Link is link(2). It needs the right to read and to write the original, since the new name gives both.
+func (v View) Link(original, name Name, follow bool) error {
+	if err := v.Exists(original, follow); isAbsent(err) { // which the kernel reports before any fault of the new name
+		return err
+	}
+	return v.create(name, true, func(to location) error {
+		from := v.find(original, follow)
+		defer from.release()
+		if err := v.decide(policy.FSRead, from.path); err != nil {
+			return err
+		}
+		if err := cmp.Or(v.decideContent(from.path), from.err); err != nil {
+			return err
+		}
+		return unix.Linkat(from.dir, from.name, to.dir, to.spelt(), 0)
+	})
+}
+
+// Rename is renameat2(2).
+func (v View) Rename(source, target Name, flags uint) error {
+	if flags&^(unix.RENAME_NOREPLACE|unix.RENAME_EXCHANGE) != 0 {
+		return unix.EINVAL
+	}
+	v.moving.Lock()
+	defer v.moving.Unlock()
+	from, to := v.locate(source, false), v.locate(target, false)
+	defer from.release()
+	defer to.release()
+	_, missing := from.mode()
+	_, free := to.mode()
+	switch {
+	case isKernels(from.path) || isKernels(to.path):
+		return ErrNotDecided
+	case missing != nil && v.visible(from.path):
+		return missing
+	case free == nil && flags&unix.RENAME_NOREPLACE != 0 && v.visible(to.path): // how mv finds out that it has a directory
+		return unix.EEXIST
+	case from.dots || to.dots:
+		return unix.EBUSY
+	}
+	denial := cmp.Or(v.denial(from.path, true), v.denial(to.path, true))
+	if err := cmp.Or(v.decideMove(from, to.path, denial), to.err); err != nil {
+		return err
+	}
+	if flags&unix.RENAME_EXCHANGE != 0 {
+		if err := v.decideMove(to, from.path, nil); err != nil {
+			return err
+		}
+	}
+	return unix.Renameat2(from.dir, from.spelt(), to.dir, to.spelt(), flags)
 }
 
 // decideMove decides the move of a file, or of a directory and each file below it. A new name must not
@@ -103,12 +193,8 @@ func (d *Decider) decideMove(from location, to string, denial *policy.Denial) er
 			return err
 		}
 	}
-	entry, err := from.stat()
-	if err != nil {
+	if mode, err := from.mode(); err != nil || mode&unix.S_IFMT != unix.S_IFDIR {
 		return err
-	}
-	if !entry.IsDir() {
-		return nil
 	}
 	return from.eachChild(func(child location) error { return d.decideMove(child, path.Join(to, child.name), nil) })
 }

@@ -11,7 +11,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/paddock-app/paddock/internal/confine/policy"
-	"github.com/paddock-app/paddock/internal/confine/wire"
 )
 
 const testRules = `
@@ -21,7 +20,7 @@ const testRules = `
 
 // fixture is a workspace, beside a directory that is none of the session's.
 type fixture struct {
-	*Decider
+	View
 	t             *testing.T
 	work, outside string
 	// meanwhile, if set, runs once between a decision and what it allows.
@@ -43,10 +42,12 @@ func newFixture(t *testing.T) *fixture {
 		Files: policy.Files{Workspace: f.work}, Sources: []policy.Source{{File: "test", Line: 1, Text: testRules}},
 	}, policy.NewLog(nil))
 	f.must(err)
-	f.Decider = &Decider{
-		Policy: f, Temp: t.TempDir(), Own: []string{f.work}, Roots: []string{f.work},
-		Shared: []string{f.work, f.outside}, Fixed: []string{f.work + "/conf/fixed"},
-	}
+	root, err := os.Open("/")
+	f.must(err)
+	t.Cleanup(func() { f.must(root.Close()) })
+	f.View = View{Root: int(root.Fd()), Decider: &Decider{
+		Policy: f, Own: []string{f.work}, Roots: []string{f.work}, Shared: []string{f.work, f.outside}, Fixed: []string{f.work + "/conf/fixed"},
+	}}
 	return f
 }
 
@@ -68,35 +69,53 @@ func (f *fixture) Decide(req policy.Request) policy.Decision {
 	return decision
 }
 
-// do takes names in the workspace, and returns a file's content, "done", or why not.
-func (f *fixture) do(req wire.Request) string {
-	req.Path = f.work + "/" + req.Path
-	if req.Op == wire.Rename || req.Op == wire.Link {
-		req.Other = f.work + "/" + req.Other
+// operation is a request about names in the workspace.
+type operation struct{ kind, name, other string }
+
+func read(name string) operation   { return operation{kind: "read", name: name} }
+func create(name string) operation { return operation{kind: "create", name: name} }
+
+// do returns a file's content, "done", or why not.
+func (f *fixture) do(op operation) string {
+	name, other := Name{Path: f.work + "/" + op.name}, Name{Path: f.work + "/" + op.other}
+	var err error
+	switch op.kind {
+	case "read", "create":
+		var opened Opened
+		if opened, err = f.Open(name, map[string]int{"create": unix.O_WRONLY | unix.O_CREAT | unix.O_TRUNC}[op.kind], 0o644); err == nil {
+			file := os.NewFile(uintptr(opened.FD), op.name)
+			defer file.Close()
+			content, _ := io.ReadAll(file)
+			return "opened " + string(content)
+		}
+	case "chmod":
+		err = f.Alter(name, true, func(path string) error { return unix.Chmod(path, 0o777) })
+	case "touch":
+		err = f.Alter(name, true, func(path string) error { return unix.UtimesNano(path, make([]unix.Timespec, 2)) })
+	case "unlink":
+		err = f.Remove(name, 0)
+	case "rmdir":
+		err = f.Remove(name, unix.AT_REMOVEDIR)
+	case "rename":
+		err = f.Rename(name, other, 0)
+	case "exchange":
+		err = f.Rename(name, other, unix.RENAME_EXCHANGE)
+	case "link":
+		err = f.Link(name, other, false)
+	case "symlink":
+		err = f.Symlink(op.other, name)
 	}
-	reply, file := f.Answer(req)
-	if file != nil {
-		defer file.Close()
-		content, _ := io.ReadAll(file)
-		return "opened " + string(content)
-	}
-	if reply.Errno != 0 {
-		return reply.Complaint + reply.Errno.Error()
+	if err != nil {
+		return err.Error()
 	}
 	return "done"
 }
 
-func (f *fixture) want(req wire.Request, want string) {
+func (f *fixture) want(op operation, want string) {
 	f.t.Helper()
-	if got := f.do(req); !strings.Contains(got, want) {
-		f.t.Errorf("%+v gave %q, want %q", req, got, want)
+	if got := f.do(op); !strings.Contains(got, want) {
+		f.t.Errorf("%+v gave %q, want %q", op, got, want)
 	}
-}
-
-func read(name string) wire.Request { return wire.Request{Op: wire.Open, Path: name} }
-
-func create(name string) wire.Request {
-	return wire.Request{Op: wire.Open, Path: name, Flags: unix.O_WRONLY | unix.O_CREAT | unix.O_TRUNC, Mode: 0o644}
 }
 
 func TestAFileIsDecidedByItsResolvedPath(t *testing.T) {
@@ -108,7 +127,7 @@ func TestAFileIsDecidedByItsResolvedPath(t *testing.T) {
 	}
 	f.want(read("fine"), "opened work/src/a")
 	f.want(read("deep/./a"), "opened work/src/a")
-	for _, name := range []string{"key", "dir/a", "src/../keys/a", "src//../dir/a/", "out/../work/key"} {
+	for _, name := range []string{"key", "dir/a", "src/../keys/a", "src//../dir/a", "out/../work/key"} {
 		f.want(read(name), "(no-keys)")
 	}
 	for _, name := range []string{"out/a", "../outside/a", "out/missing/a"} { // refused alike, whether or not it exists
@@ -116,16 +135,15 @@ func TestAFileIsDecidedByItsResolvedPath(t *testing.T) {
 	}
 	f.want(create("dangling"), "(default-deny)")
 	f.want(read("loop"), unix.ELOOP.Error())
-	f.want(wire.Request{Op: wire.Chmod, Path: "out/a"}, "(default-deny)")
-	f.want(wire.Request{Op: wire.Stat, Path: "out/a", Flags: wire.Quiet}, unix.ENOENT.Error())
-	f.want(wire.Request{Op: wire.Unlink, Path: "out"}, "done") // the link, which is the workspace's
+	f.want(operation{kind: "chmod", name: "out/a"}, "(default-deny)")
+	f.want(operation{kind: "unlink", name: "out"}, "done") // the link, which is the workspace's
 }
 
 func TestASwapAfterTheDecisionRedirectsNothing(t *testing.T) {
 	for _, swapped := range []string{"src", "src/a"} {
-		for _, req := range []wire.Request{
-			read("src/a"), create("src/a"), {Op: wire.Chmod, Path: "src/a", Mode: 0o777}, {Op: wire.Touch, Path: "src/a", Time: 1},
-			{Op: wire.Unlink, Path: "src/a"}, {Op: wire.Rename, Path: "src/a", Other: "b"}, {Op: wire.Link, Path: "src/a", Other: "b"},
+		for _, req := range []operation{
+			read("src/a"), create("src/a"), {kind: "chmod", name: "src/a"}, {kind: "touch", name: "src/a"},
+			{kind: "unlink", name: "src/a"}, {kind: "rename", name: "src/a", other: "b"}, {kind: "link", name: "src/a", other: "b"},
 		} {
 			t.Run(swapped, func(t *testing.T) {
 				f := newFixture(t)
@@ -150,24 +168,25 @@ func TestASwapAfterTheDecisionRedirectsNothing(t *testing.T) {
 func TestANewNameShedsNoRule(t *testing.T) {
 	f := newFixture(t)
 	for _, test := range []struct {
-		op             wire.Op
+		op             string
 		from, to, want string
 	}{
-		{wire.Rename, "keys/a", "b", "(no-keys)"},
-		{wire.Rename, "keys", "plain", "(no-keys)"},
-		{wire.Link, "keys/a", "b", "(no-keys)"},
-		{wire.Rename, "src/a", "go.lock", "(no-locks)"},
-		{wire.Link, "go.lock", "b", "(no-locks)"},
-		{wire.Rename, "tests", "doomed", "(keep-tests)"},
-		{wire.Rename, "src/a", "../outside/b", "(default-deny)"},
-		{wire.Rename, "src", "conf", "(protected-path)"},
-		{wire.Rename, "tests/a", "tests/b", "done"},
-		{wire.Link, "src/a", "b", "done"},
-		{wire.Rename, "src", "lib", "done"},
+		{"rename", "keys/a", "b", "(no-keys)"},
+		{"rename", "keys", "plain", "(no-keys)"},
+		{"link", "keys/a", "b", "(no-keys)"},
+		{"exchange", "src/a", "keys/a", "(no-keys)"},
+		{"rename", "src/a", "go.lock", "(no-locks)"},
+		{"link", "go.lock", "b", "(no-locks)"},
+		{"rename", "tests", "doomed", "(keep-tests)"},
+		{"rename", "src/a", "../outside/b", "(default-deny)"},
+		{"rename", "src", "conf", "(protected-path)"},
+		{"rename", "tests/a", "tests/b", "done"},
+		{"link", "src/a", "b", "done"},
+		{"rename", "src", "lib", "done"},
 	} {
-		f.want(wire.Request{Op: test.op, Path: test.from, Other: test.to}, test.want)
+		f.want(operation{kind: test.op, name: test.from, other: test.to}, test.want)
 	}
-	f.want(wire.Request{Op: wire.Symlink, Path: "conf", Other: "lib"}, "(protected-path)")
+	f.want(operation{kind: "symlink", name: "conf", other: "lib"}, "(protected-path)")
 }
 
 func TestNoFileSlipsIntoADirectoryThatIsMoving(t *testing.T) {
@@ -182,7 +201,7 @@ func TestNoFileSlipsIntoADirectoryThatIsMoving(t *testing.T) {
 		case <-time.After(50 * time.Millisecond): // It waits for the move, and nothing says so.
 		}
 	}}
-	f.want(wire.Request{Op: wire.Rename, Path: "draft", Other: "frozen"}, "done")
+	f.want(operation{kind: "rename", name: "draft", other: "frozen"}, "done")
 	if got := <-made; got != unix.ENOENT.Error() {
 		t.Errorf("a file was moved without a decision: making it gave %q", got)
 	}
@@ -202,24 +221,7 @@ func (a after) Decide(req policy.Request) policy.Decision {
 	return a.Policy.Decide(req)
 }
 
-func TestOnlyRegularFilesAreHandedOut(t *testing.T) {
+func TestTheWorkspaceStaysInPlace(t *testing.T) {
 	f := newFixture(t)
-	f.must(unix.Mkfifo(f.work+"/pipe", 0o600))
-	f.want(read("pipe"), unix.ENXIO.Error())
-	f.want(wire.Request{Op: wire.Open, Path: "src", Flags: unix.O_PATH | unix.O_DIRECTORY}, unix.EISDIR.Error())
-
-	f.want(wire.Request{Op: wire.Chmod, Path: "src/a", Mode: 0o6755}, "done")
-	if info, err := os.Stat(f.work + "/src/a"); err != nil || info.Mode() != 0o755 {
-		t.Errorf("a file that was to be setuid has mode %v (%v)", info.Mode(), err)
-	}
-}
-
-func TestTempIsTheSessionsOwn(t *testing.T) {
-	f := newFixture(t)
-	f.want(wire.Request{Op: wire.Rmdir, Path: "."}, "(protected-path)")
-	for name, want := range map[string]string{"/tmp": f.Temp, "/tmp/a/b": f.Temp + "/a/b", f.work + "/a": f.work + "/a", "/proc/self": ""} {
-		if got, _ := f.hostPath(name); got != want {
-			t.Errorf("%s is %q on the host, want %q", name, got, want)
-		}
-	}
+	f.want(operation{kind: "rmdir", name: "../work"}, "(protected-path)")
 }

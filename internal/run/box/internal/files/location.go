@@ -1,3 +1,5 @@
+//go:build linux && (amd64 || arm64)
+
 package files
 
 import (
@@ -5,18 +7,30 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/paddock-app/paddock/internal/confine/subpath"
-	"github.com/paddock-app/paddock/internal/confine/wire"
 )
 
-// TempDir is where a session finds its temporary files.
-const TempDir = "/tmp"
-
 const maxLinks = 40
+
+// View is the files of one of the shell's sandboxes.
+type View struct {
+	*Decider
+	// Root is a descriptor of the sandbox's root directory, and System is what it may read without a decision.
+	Root   int
+	System []string
+}
+
+// Name is a path as a process spelt it, made absolute.
+type Name struct {
+	Path string
+	// Self reads a link in that process's /proc/self. It may be nil.
+	Self func(name string) (string, error)
+}
 
 // location is where a path leads: a name in a directory that is held open. Policy judges path, and the
 // operation is then made on dir and name without following a link, so no swap in between can redirect it.
@@ -26,6 +40,8 @@ type location struct {
 	name string
 	// err is why the directory could not be held. Only a caller that the policy allows may learn it.
 	err error
+	// slash says that the path was spelt with one at its end, and dots that its last name was "." or "..".
+	slash, dots bool
 }
 
 func (p location) release() {
@@ -34,19 +50,30 @@ func (p location) release() {
 	}
 }
 
-func (p location) stat() (wire.Entry, error) {
+// spelt is the name for the calls that never follow a link there, and that treat a final slash in their own ways.
+func (p location) spelt() string {
+	if p.slash {
+		return p.name + "/"
+	}
+	return p.name
+}
+
+// mode returns the file's type and permissions.
+func (p location) mode() (uint32, error) {
 	if p.err != nil {
-		return wire.Entry{}, p.err
+		return 0, p.err
 	}
 	var stat unix.Stat_t
 	err := unix.Fstatat(p.dir, p.name, &stat, unix.AT_SYMLINK_NOFOLLOW)
-	return entryOf(path.Base(p.path), &stat), err
+	return stat.Mode, err
+}
+
+func (p location) is(kind uint32) bool {
+	mode, err := p.mode()
+	return err == nil && mode&unix.S_IFMT == kind
 }
 
 func (p location) readlink() (string, error) {
-	if p.err != nil {
-		return "", p.err
-	}
 	var target [unix.PathMax]byte
 	n, err := unix.Readlinkat(p.dir, p.name, target[:])
 	return string(target[:max(n, 0)]), err
@@ -81,66 +108,76 @@ func (p location) eachChild(visit func(location) error) error {
 	return nil
 }
 
-//nolint:unconvert // the fields' types differ from system to system
-func entryOf(name string, stat *unix.Stat_t) wire.Entry {
-	return wire.Entry{
-		Name: name, Mode: uint32(stat.Mode), Links: uint32(stat.Nlink),
-		Size: stat.Size, Modified: stat.Mtim.Nano(), Device: int64(stat.Dev), Inode: int64(stat.Ino),
-	}
+// held names the file that a descriptor of this process holds, whatever has become of its path.
+func held(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
+
+// isKernels reports whether a resolved path is in the sandbox's own /proc or /dev.
+func isKernels(name string) bool {
+	return subpath.Within(name, "/proc") || subpath.Within(name, "/dev")
 }
 
-// locate finds the location of an absolute path. Unless follow is set, its last name may be a link.
-func (d *Decider) locate(name string, follow bool) location {
-	if !path.IsAbs(name) {
-		return location{path: path.Clean("/" + name), err: unix.EINVAL}
-	}
-	if name == path.Clean(name) { // most paths hold no link, and one call proves it
-		p := d.pin(name)
-		if p.err == nil && (!follow || !p.isLink()) {
+// isSystem reports whether a resolved path can be read without a decision.
+func (v View) isSystem(name string) bool {
+	return subpath.WithinAny(name, v.System) && !subpath.WithinAny(name, v.Closed)
+}
+
+// locate finds the location of a name. Unless follow is set, its last part may be a link.
+func (v View) locate(name Name, follow bool) location {
+	if name.Path == path.Clean(name.Path) { // most paths hold no link, and one call proves it
+		p := v.pin(name.Path)
+		if p.err == nil && (!follow || !p.is(unix.S_IFLNK)) {
 			return p
 		}
 		p.release()
 	}
-	resolved, err := d.resolve(name, follow)
-	if err != nil {
-		return location{path: resolved, err: err}
+	resolved, err := v.resolve(name, follow)
+	p := location{path: resolved, err: err}
+	if err == nil {
+		p = v.pin(resolved)
 	}
-	return d.pin(resolved)
+	last := path.Base(name.Path)
+	p.slash, p.dots = strings.HasSuffix(name.Path, "/"), last == "." || last == ".."
+	return p
 }
 
-func (p location) isLink() bool {
-	entry, err := p.stat()
-	return err == nil && entry.IsLink()
+// find is locate for the calls that look a file up, to which a final slash means "the directory that this leads to".
+func (v View) find(name Name, follow bool) location {
+	if !strings.HasSuffix(name.Path, "/") {
+		return v.locate(name, follow)
+	}
+	p := v.locate(name, true)
+	if mode, err := p.mode(); err == nil && mode&unix.S_IFMT != unix.S_IFDIR {
+		p.release()
+		p.err = unix.ENOTDIR
+	}
+	return p
 }
 
-// pin holds the directory of a path that has no links.
-func (d *Decider) pin(name string) location {
-	host, ok := d.hostPath(name)
-	if !ok {
-		return location{path: name, err: unix.ENOENT}
+// pin holds the directory of a path. The kernel fails it if any part is a link, so what is held is what the path names.
+func (v View) pin(name string) location {
+	p := location{path: name, name: path.Base(name)}
+	if name == "/" {
+		p.name = "."
 	}
-	p := location{path: name, name: path.Base(host)}
-	p.dir, p.err = pinDir(path.Dir(host))
+	p.dir, p.err = unix.Openat2(v.Root, "."+path.Dir(name), &unix.OpenHow{Flags: unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
 	return p
 }
 
 // resolve follows links by reading them, as far as the path exists. Its answer may be stale, which pin finds out.
-func (d *Decider) resolve(name string, follow bool) (string, error) {
+func (v View) resolve(name Name, follow bool) (string, error) {
 	resolved, links := "/", 0
-	for rest := strings.Split(strings.TrimRight(name, "/"), "/"); len(rest) > 0; {
+	for rest := strings.Split(strings.TrimRight(name.Path, "/"), "/"); len(rest) > 0; {
 		next := path.Join(resolved, rest[0])
 		if rest = rest[1:]; next == resolved || len(rest) == 0 && !follow {
 			resolved = next
 			continue
 		}
-		p := d.pin(next)
-		target, err := p.readlink()
-		p.release()
+		target, err := v.step(next, name.Self, len(rest) > 0)
 		switch {
-		case errors.Is(err, unix.EINVAL), err != nil && len(rest) == 0: // not a link, or yet to be made
-			resolved = next
-		case err != nil:
+		case err != nil && len(rest) > 0:
 			return path.Join(next, path.Join(rest...)), err
+		case err != nil || target == "": // yet to be made, or not a link
+			resolved = next
 		case links == maxLinks:
 			return next, unix.ELOOP
 		default:
@@ -153,30 +190,39 @@ func (d *Decider) resolve(name string, follow bool) (string, error) {
 	return resolved, nil
 }
 
-// hostPath says where the host keeps what the agent knows as name. That is the same path, except that
-// /tmp is the session's own, and that the kernel's file systems, which would show the service, are left out.
-func (d *Decider) hostPath(name string) (string, bool) {
-	if subpath.Within(name, "/proc") || subpath.Within(name, "/sys") || subpath.Within(name, "/dev") {
-		return "", false
+// step returns the target of a link, or nothing for a file of another kind.
+func (v View) step(name string, self func(string) (string, error), mustBeDir bool) (string, error) {
+	if subpath.Within(name, "/proc") {
+		return procTarget(name, self), nil
 	}
-	if !subpath.Within(name, TempDir) {
-		return name, true
+	p := v.pin(name)
+	defer p.release()
+	switch mode, err := p.mode(); {
+	case err != nil:
+		return "", err
+	case mode&unix.S_IFMT == unix.S_IFLNK:
+		return p.readlink()
+	case mustBeDir && mode&unix.S_IFMT != unix.S_IFDIR:
+		return "", unix.ENOTDIR
 	}
-	if subpath.WithinAny(name, d.Shared) || d.isOnTheWay(name) {
-		return name, true
-	}
-	if first, _, _ := strings.Cut(strings.TrimPrefix(name, TempDir+"/"), "/"); name != TempDir && d.isOnTheWay(path.Join(TempDir, first)) {
-		return "", false // beside a workspace that lies in the host's /tmp
-	}
-	return d.Temp + strings.TrimPrefix(name, TempDir), true
+	return "", nil
 }
 
-// isOnTheWay reports whether name is a directory in the host's /tmp that the session only passes through.
-func (d *Decider) isOnTheWay(name string) bool {
-	return name != TempDir && subpath.Within(name, TempDir) && leadsTo(name, d.Shared) && !subpath.WithinAny(name, d.Shared)
+// procTarget follows the caller's own links in /proc, so that /dev/stdin is decided as the file behind it.
+// A pipe has no path, and stays the kernel's to open.
+func procTarget(name string, self func(string) (string, error)) string {
+	if name == "/proc/thread-self" {
+		return "self"
+	}
+	link, own := strings.CutPrefix(name, "/proc/self/")
+	if !own || self == nil || link != "cwd" && link != "root" && path.Dir(link) != "fd" {
+		return ""
+	}
+	target, err := self(link)
+	if err != nil || !path.IsAbs(target) || strings.HasSuffix(target, " (deleted)") {
+		return ""
+	}
+	return target
 }
 
-// leadsTo reports whether one of paths lies below dir.
-func leadsTo(dir string, paths []string) bool {
-	return slices.ContainsFunc(paths, func(p string) bool { return p != dir && subpath.Within(p, dir) })
-}
+func isAbsent(err error) bool { return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) }
