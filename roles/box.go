@@ -61,6 +61,9 @@ func (e *edit) checkBox() {
 	if !boxed {
 		return
 	}
+	e.checkBuiltins()
+	e.warnDefeatedForbids()
+	e.warnUnequipped()
 	for _, name := range slices.Concat(slices.Sorted(maps.Keys(role.Env)), role.Credentials) {
 		if sandbox.IsReservedInBox(name) {
 			e.fail(envPrefix+name, "cannot be set in mode box, since it would load code into a process or redirect it", "remove it", keyCredentials, keyMode)

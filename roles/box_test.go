@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
 )
 
@@ -70,6 +71,61 @@ func TestAListThatLinuxCannotEnforceExactlyIsSaidSo(t *testing.T) {
 	for _, want := range []string{"does not stop the agent from reading src", "does not stop ls from seeing docs as it was at the start"} {
 		if !strings.Contains(warnings, want) {
 			t.Errorf("%q is not in %s", want, warnings)
+		}
+	}
+}
+
+func ruled(effect, action, conditions string) string {
+	return fmt.Sprintf("policy: %q", fmt.Sprintf(`@id("r") %s(principal, action == Action::%q, resource) %s;`, effect, action, conditions))
+}
+
+func TestARuleCannotGuardABuiltin(t *testing.T) {
+	for rule, refused := range map[string]bool{
+		ruled("forbid", "shell:exec", `when { context.input.program == "eval" }`):                 true,
+		ruled("forbid", "shell:exec", `when { ["rm", "kill"].contains(context.input.program) }`):  true,
+		ruled("forbid", "shell:exec", `when { context.input.command like "cd /etc*" }`):           true,
+		ruled("permit", "shell:exec", `when { context.input.program != "source" }`):               true,
+		ruled("forbid", "shell:exec", `when { context.input.program == "rm" }`):                   false,
+		ruled("forbid", "shell:exec", `unless { ["cd", "cat"].contains(context.input.program) }`): false,
+		ruled("permit", "shell:exec", `when { context.input.program == "echo" }`):                 false,
+		ruled("forbid", "shell:spawn", `when { context.input.program == "test" }`):                false,
+	} {
+		_, err := roles.Load(roles.File{Name: "paddock.yml", Data: []byte(boxed(rule))}, nil)
+		if (err != nil) != refused || refused && !strings.Contains(err.Error(), "which the shell runs by itself") {
+			t.Errorf("%s: %v", rule, err)
+		}
+	}
+}
+
+func TestAListThatDefeatsAForbidIsWarnedOf(t *testing.T) {
+	noEnv := ruled("forbid", "fs:read", `when { context.input.relative == ".env" }`) + ", "
+	keepTests := ruled("forbid", "fs:delete", `when { context.input.path like "*_test.go" }`) + ", "
+	for keys, want := range map[string]string{
+		noEnv + "filesystem: {read: [.]}":                   `"r", which does not hold for the agent's own tools, through "."`,
+		noEnv + "programs: {git: {}}":                       `does not hold for git, through "."`,
+		keepTests + "filesystem: {read: [.], write: [src]}": `through "src"`,
+		noEnv + "filesystem: {read: [src]}":                 "",
+		noEnv + "filesystem: {read: [.], deny: [.env]}":     "",
+		keepTests + "filesystem: {read: [.]}":               "",
+	} {
+		if got := mustResolve(t, boxed(keys)).Warnings(); (len(got) > 0) != (want != "") || !strings.Contains(fmt.Sprint(got), want) {
+			t.Errorf("%s: warnings %v, want %q", keys, got, want)
+		}
+	}
+}
+
+func TestAStockRoleInABoxIsEquippedUnlessThatUndoesAChoice(t *testing.T) {
+	for keys, want := range map[string]int{
+		"":                           8,
+		"filesystem: {deny: [.env]}": 8,
+		ruled("forbid", "net:connect", `when { context.input.port == 80 }`): 8,
+		"programs: {go: {}}":           1,
+		"filesystem: {read: [docs]}":   0,
+		ruled("forbid", "fs:read", ""): 0,
+	} {
+		role, _ := mustResolve(t, "stock: {sandbox: {mode: box, "+keys+"}}").Get("developer")
+		if box := role.Sandbox; len(box.Programs) != want || (box.Filesystem.Write != nil) != (want == 8) {
+			t.Errorf("%s gives %+v, want %d programs", keys, box, want)
 		}
 	}
 }

@@ -172,6 +172,9 @@ func readPrograms(v yamldoc.Value) (programs, bool) {
 			into(&p.Command, check)(readCommand(v))
 		}
 		field.Read(readers)
+		if readyMade, ok := readyMadePrograms()[field.Key]; ok && !hasCommand && showGrants(p.Grants) == "" {
+			p, hasCommand = readyMade, true
+		}
 		switch {
 		case !programName.MatchString(field.Key) || slices.Contains([]string{"bash", "sh", "zsh"}, field.Key):
 			field.Fail("is not a name that a program can have", "use up to 64 letters, digits, dots, hyphens and underscores, but not a shell's name")

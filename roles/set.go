@@ -80,7 +80,7 @@ func (s *Set) Get(name string) (Role, bool) {
 	if !ok || !s.runs(r) {
 		return Role{}, false
 	}
-	return r.clone(), true
+	return r.equipped(), true
 }
 
 // All returns the roles that are not disabled, by name.
@@ -100,7 +100,7 @@ func (s *Set) filter(keep func(Role) bool) []Role {
 	var kept []Role
 	for _, name := range slices.Sorted(maps.Keys(s.roles)) {
 		if r := s.roles[name]; s.runs(r) && keep(r) {
-			kept = append(kept, r.clone())
+			kept = append(kept, r.equipped())
 		}
 	}
 	return kept

@@ -56,8 +56,9 @@ func (s *Sandbox) OpenShell(ctx context.Context, spec ShellSpec) (*Shell, error)
 func (f *family) shellJail(shell ShellSpec) jail.Config {
 	spec := f.spec
 	workspace, _ := filepath.EvalSymlinks(spec.Workspace) // if it has gone, the jail says so
+	// Nothing in /dev is decided, so nothing of the host's may be mounted there.
 	outside := func(paths []string) []string {
-		return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return subpath.Within(path, workspace) })
+		return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return subpath.WithinAny(path, []string{workspace, "/dev", "/sys"}) })
 	}
 	denied := slices.DeleteFunc(slices.Clone(f.denied), func(path string) bool {
 		info, err := os.Lstat(path)

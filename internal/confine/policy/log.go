@@ -2,13 +2,11 @@ package policy
 
 import (
 	"cmp"
-	"encoding/json"
 	"io"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 )
 
 const (
@@ -23,7 +21,8 @@ const (
 // Log counts a session's decisions in bounded memory. It is safe for concurrent use.
 type Log struct {
 	mu        sync.Mutex
-	stream    io.Writer
+	stream    *stream
+	mask      func(string) string
 	probing   bool
 	agent     counts
 	probes    counts
@@ -32,10 +31,29 @@ type Log struct {
 	grantable []string
 }
 
-// NewLog returns an empty log. If stream is not nil it gets every decision as one line of JSON;
-// a failure to write there changes no decision and no count.
-func NewLog(stream io.Writer) *Log {
-	return &Log{stream: stream}
+// NewLog returns an empty log. If out is not nil it gets each decision as one line of JSON, but for those
+// that are only counted until [Log.Flush]. A failure to write there changes no decision and no count.
+func NewLog(out io.Writer) *Log {
+	l := &Log{mask: func(text string) string { return text }}
+	if out != nil {
+		l.stream = newStream(out)
+	}
+	return l
+}
+
+// Masking has mask take the secrets out of what is recorded. Call it before the log is used.
+func (l *Log) Masking(mask func(string) string) *Log {
+	l.mask = mask
+	return l
+}
+
+// Flush writes a line with a count for the decisions that have had no line of their own.
+func (l *Log) Flush() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.stream != nil {
+		l.stream.flush()
+	}
 }
 
 // BeginProbes files decisions under [Summary.Probes] until end is called. Nothing that a sandbox
@@ -76,12 +94,16 @@ func (l *Log) watch(entries []string) {
 }
 
 // record counts a decision, and says whether it was a probe's.
-func (l *Log) record(d Decision) (probe bool) {
+func (l *Log) record(d Decision, command Command) (probe bool) {
 	d.Target, d.group = shorten(d.Target), shorten(d.group)
+	streamed := line{Decision: d}
+	if l.stream != nil && command.Program != "" {
+		streamed.Args, streamed.Dir = shownArgs(command.Args, l.mask), shorten(l.mask(command.Dir))
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.stream != nil {
-		_ = json.NewEncoder(l.stream).Encode(line{Time: time.Now().UTC(), Decision: d, Probe: l.probing})
+	if streamed.Probe = l.probing; l.stream != nil {
+		l.stream.add(streamed)
 	}
 	if l.probing {
 		l.probes.add(d)
@@ -102,13 +124,6 @@ func shorten(target string) string {
 		return target
 	}
 	return strings.ToValidUTF8(target[:maxTargetBytes], "") + "…"
-}
-
-// line is a decision as it is streamed.
-type line struct {
-	Time time.Time `json:"time"`
-	Decision
-	Probe bool `json:"probe,omitempty"`
 }
 
 // kind is the decisions that share room in the log.

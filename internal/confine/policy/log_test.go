@@ -59,3 +59,41 @@ func TestAFloodCrowdsOutNoOtherKindOfDecision(t *testing.T) {
 		t.Errorf("%d tallies, %d unlisted, starting with %v", len(got.Tallies), got.UnlistedAllowed, got.Tallies[:2])
 	}
 }
+
+func TestACommandIsLoggedWithItsArgumentsAndNoSecret(t *testing.T) {
+	var stream strings.Builder
+	p, err := policy.New(policy.Rules{}, policy.NewLog(&stream).Masking(strings.NewReplacer("made-up-key", "***").Replace))
+	if err != nil {
+		t.Fatal(err)
+	}
+	p.Decide(command(policy.ShellSpawn, "git", "push", "--token=made-up-key"))
+	p.Decide(command(policy.ShellExec, "cat", strings.Repeat("x", 4090)+"made-up-key and more", "last"))
+	if got := stream.String(); !strings.Contains(got, `"args":["push","--token=***"]`) || !strings.Contains(got, `x*** an…"]`) || strings.Contains(got, "made") {
+		t.Errorf("the stream is\n%s", got)
+	}
+}
+
+func TestNoFloodKeepsARefusalOutOfTheStream(t *testing.T) {
+	var stream strings.Builder
+	log := policy.NewLog(&stream)
+	p, err := policy.New(policy.Rules{Files: files()}, log)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i := range 4000 {
+		p.Decide(file(policy.FSRead, fmt.Sprint("src/", i%100)))
+	}
+	for range 2000 {
+		p.Decide(command(policy.ShellExec, "cat", strings.Repeat("x", 4000)))
+		p.Decide(command(policy.ShellSpawn, "undeclared", strings.Repeat("x", 4000)))
+	}
+	p.Decide(connect("refused.test"))
+	log.Flush()
+	got := stream.String()
+	if reads := strings.Count(got, `"fs:read"`); reads != 101 || !strings.Contains(got, `"target":"src/","allowed":true,"rule":"stock: workspace","count":3900`) {
+		t.Errorf("%d lines for 100 files that were read 40 times, ending in %s", reads, got[len(got)-500:])
+	}
+	if len(got) > 6<<20 || !strings.Contains(got, `"target":"refused.test:443"`) {
+		t.Errorf("the stream has %d bytes, or lacks the refused host", len(got))
+	}
+}

@@ -127,7 +127,7 @@ func (p *Policy) record(req *Request, d *Decision) (probe bool) {
 	if req.File.Path != "" && req.Target == "" {
 		d.group = p.files.group(req, d.Allowed)
 	}
-	return p.log.record(*d)
+	return p.log.record(*d, req.Command)
 }
 
 // evaluate answers a request before which its action had been permitted earlier times.

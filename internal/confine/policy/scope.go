@@ -191,3 +191,11 @@ func namedCommands(node ast.IsNode, want bool) (names []string) {
 	}
 	return names
 }
+
+// ConcernsShell says whether a text has a rule for the shell's commands or files.
+func ConcernsShell(text string) bool {
+	rules, _ := parse(text)
+	return slices.ContainsFunc(rules, func(r *rule) bool {
+		return r.changesFiles() || slices.Contains(r.actions, FSRead) || slices.Contains(r.actions, ShellExec)
+	})
+}

@@ -2,6 +2,7 @@ package box_test
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"io"
 	"os/exec"
@@ -111,4 +112,34 @@ func (h *liveHeap) Write(p []byte) (int, error) {
 	runtime.ReadMemStats(&stats)
 	*h = liveHeap(stats.HeapAlloc)
 	return len(p), nil
+}
+
+// BenchmarkNeighbour times a whole session beside one that starts a hundred programs at once within a tenth of a
+// processor. The target is that it is no slower.
+func BenchmarkNeighbour(b *testing.B) {
+	session := func(b *testing.B) {
+		h := newHost(b, realShell(""))
+		for b.Loop() {
+			h.bash("real 'echo done'").prints("done")
+		}
+	}
+	b.Run("baseline-alone", session)
+	b.Run("beside-a-limited-session", func(b *testing.B) {
+		h := newHost(b, realShell(""), "limits: {cpus: 0.1}")
+		ctx, stop := context.WithCancel(b.Context())
+		output, stdout := io.Pipe()
+		done := make(chan error)
+		go func() {
+			const script = `for i in {1..100}; do real 'while :; do :; done' & done; echo; wait`
+			_, err := h.load().Run(ctx, h.job, sandbox.Cmd{Args: []string{"bash", "-c", script}, Stdout: stdout})
+			_ = stdout.CloseWithError(err)
+			done <- err
+		}()
+		if _, err := output.Read(make([]byte, 1)); err != nil {
+			b.Skip("the host cannot limit processor time: ", <-done)
+		}
+		session(b)
+		stop()
+		<-done
+	})
 }

@@ -126,7 +126,7 @@ func (b *Broker) findProgram(called string, file files.Program, exists bool) (ta
 		return found, true
 	}
 	for _, program := range b.config.Spec.Programs {
-		if !program.Server && len(program.Command) == 1 && path.Base(program.Command[0]) == path.Base(called) && b.executable(program) == called {
+		if !program.Server && len(program.Command) == 1 && path.Base(program.Command[0]) == path.Base(called) && b.executable(program) == path.Clean(called) {
 			return b.declared(program.Name)
 		}
 	}

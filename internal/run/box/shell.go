@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 
 	"github.com/paddock-app/paddock/internal/confine/subpath"
 	"github.com/paddock-app/paddock/internal/confine/wire"
@@ -23,6 +24,8 @@ const maxIdle = 2
 type shell struct {
 	*sandbox.Shell
 	server *calls.Server
+	// ended is set once the sandbox has gone, as it may when memory runs out.
+	ended atomic.Bool
 }
 
 func (b *Broker) openShell() (*shell, error) {
@@ -44,12 +47,13 @@ func (b *Broker) openShell() (*shell, error) {
 	server := calls.NewServer(calls.Config{
 		Listener: opened.Calls, Root: opened.Root, System: opened.System, Files: b.files, Planner: planner{b}, Pace: b.pace,
 	})
+	sh := &shell{Shell: opened, server: server}
 	b.running.Go(func() {
-		if server.Serve() != nil { // Its calls now fail, so its command ends.
-			_ = opened.Close()
-		}
+		_ = server.Serve() // If it fails, so does every call in the sandbox.
+		sh.ended.Store(true)
+		_ = opened.Close() // whoever has it gets the error
 	})
-	return &shell{opened, server}, nil
+	return sh, nil
 }
 
 // mountable returns what to show the shell so that permits on paths can take effect: the nearest directory
@@ -72,10 +76,12 @@ func mountable(paths []string) (mounts []string) {
 func (b *Broker) takeShell() (*shell, error) {
 	select {
 	case sh := <-b.idle:
-		return sh, nil
+		if !sh.ended.Load() {
+			return sh, nil
+		}
 	default:
-		return b.openShell()
 	}
+	return b.openShell()
 }
 
 func (b *Broker) keep(sh *shell) {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/paddock-app/paddock/internal/confine/policy"
+	"github.com/paddock-app/paddock/internal/fake/testenv"
 	"github.com/paddock-app/paddock/sandbox"
 )
 
@@ -154,4 +155,15 @@ func TestEachSessionProbesTheShell(t *testing.T) {
 	if got := strings.Join(found, ", "); got != "permission denied, permission denied" {
 		t.Errorf("the probes found %q in %+v", got, result.Probes)
 	}
+}
+
+func TestTheBrokerNeedsNoPrivilege(t *testing.T) {
+	t.Parallel()
+	testenv.Unprivileged(t, func(t *testing.T) {
+		h := newHost(t, realShell(""))
+		h.forbid("no-keys", policy.FSRead, `context.input.path like "*.key"`)
+		h.write("a.key", "hush")
+		h.write("script", "#!/bin/sh\necho open > a; sed -i s/o/O/ a; real cat < a; cat a.key")
+		h.bash("./script").says("Open", "(no-keys)").neverSays("hush")
+	})
 }

@@ -74,7 +74,7 @@ func (r *Runner) newLauncher(job Job) (*launcher, error) {
 	layout, _ := spec.Layout() // The mode is known to exist.
 	return &launcher{
 		settings: r.settings, job: job, spec: spec, layout: layout, dir: dir,
-		decisions: policy.NewLog(job.Decisions), writes: gateway.NewWrites(),
+		decisions: policy.NewLog(job.Decisions).Masking(job.Secrets.Redact), writes: gateway.NewWrites(),
 	}, nil
 }
 
@@ -146,6 +146,7 @@ func (l *launcher) probe(ctx context.Context, c *openChild) ([]sandbox.Probe, er
 // close removes the job's files once its children are closed, and returns what was decided about them.
 func (l *launcher) close(ctx context.Context) policy.Summary {
 	logCleanupError(ctx, removeJobDir(l.dir))
+	l.decisions.Flush()
 	return l.decisions.Summary()
 }
 

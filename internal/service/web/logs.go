@@ -90,6 +90,9 @@ type decision struct {
 	policy.Decision
 	Time  time.Time `json:"time"`
 	Probe bool      `json:"probe"`
+	// Args are a command's. Count is set on a line that stands for several decisions.
+	Args  []string `json:"args"`
+	Count int64    `json:"count"`
 	// Remark is set, alone, on a line that is no decision.
 	Remark string `json:"cut"`
 }
@@ -99,7 +102,7 @@ func (d decision) matches(verdict string, words []string) bool {
 	if verdict != "" && d.Allowed != (verdict == "allowed") {
 		return false
 	}
-	text := strings.ToLower(string(d.Action) + " " + d.Target + " " + d.Rule + " " + d.Reason)
+	text := strings.ToLower(string(d.Action) + " " + d.Target + " " + strings.Join(d.Args, " ") + " " + d.Rule + " " + d.Reason)
 	for _, word := range words {
 		if !strings.Contains(text, word) {
 			return false

@@ -21,10 +21,6 @@ import (
 	"github.com/paddock-app/paddock/sandbox"
 )
 
-func TestMain(m *testing.M) {
-	os.Exit(m.Run())
-}
-
 // recording is what a real sandbox said of itself. Parts of that depend on the host, such as the
 // limits it can enforce, so it is recorded under -update and the golden files are made from that.
 type recording struct {

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -25,6 +27,9 @@ type Group struct {
 	host Host
 	name string
 	made []parent
+	// throttles says that the limit on [CPU] is below what the host has, and started that a process has been put in the group.
+	throttles bool
+	started   atomic.Bool
 }
 
 // NewGroup returns a group without limits, which is nothing on the host yet.
@@ -47,6 +52,7 @@ func (g *Group) Limit(controller Controller, amount int64) error {
 		}
 		g.made = append(g.made, parent)
 	}
+	g.throttles = g.throttles || controller == CPU && amount < int64(runtime.NumCPU())*Period
 	value := strconv.FormatInt(amount, 10)
 	switch {
 	case controller == PIDs:

@@ -154,9 +154,10 @@ func (p boxPlanner) supplyBox(config Config, self string) error {
 
 // systemFiles returns what a jail with trapped calls may read by itself, given what programs need in order to run.
 func (p boxPlanner) systemFiles(config Config, runtime []hostPath) []string {
-	paths := slices.Concat(realPaths(runtime), realPaths(resolveAll(config.Box.Readable)), under("/etc", "passwd", "group", "hosts"), []string{filepath.Dir(initPath)})
+	paths := slices.Concat(realPaths(runtime), under("/etc", "passwd", "group", "hosts"), []string{filepath.Dir(initPath)})
 	slices.Sort(paths)
-	return without(slices.Compact(paths), slices.Concat([]string{p.workspace}, realPaths(resolveAll([]string{config.Home, config.Box.Temp}))))
+	decided := realPaths(resolveAll(slices.Concat([]string{p.workspace, config.Home}, config.ReadOnlyMounts)))
+	return append(without(slices.Compact(paths), decided), realPaths(resolveAll(config.Box.Readable))...)
 }
 
 // without covers all that paths do but for the closed directories. Landlock has no exceptions, so a directory

@@ -160,7 +160,7 @@ func (v View) Rename(source, target Name, flags uint) error {
 	case free == nil && flags&unix.RENAME_NOREPLACE != 0 && v.visible(to.path): // how mv finds out that it has a directory
 		return unix.EEXIST
 	case from.dots || to.dots:
-		return unix.EBUSY
+		return cmp.Or(from.err, to.err, error(unix.EBUSY))
 	}
 	denial := cmp.Or(v.denial(from.path, true), v.denial(to.path, true))
 	if err := cmp.Or(v.decideMove(from, to.path, denial), to.err); err != nil {
