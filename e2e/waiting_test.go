@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strconv"
 	"syscall"
 	"testing"
 	"time"
@@ -87,6 +88,12 @@ func TestRerunOfACommandOnAForkKeepsItsCommit(t *testing.T) {
 	w.repo.Comment(writer, number, "/fix")
 	w.finished(3)
 	contains(t, w.lastComment(number), "swapped")
+
+	// The mirror still has the first commit when GitHub has purged it.
+	w.repo.Git("update-ref", "refs/pull/"+strconv.Itoa(number)+"/head", "main")
+	w.repo.Git("gc", "--quiet", "--prune=now")
+	w.mustPaddock("sessions", "rerun", check.ExternalID)
+	contains(t, w.mustPaddock("sessions", "show", w.finished(4).ID), "GitHub no longer has commit "+head[:12])
 }
 
 func TestButtonOnAClosedPullRequestSaysWhyItDoesNothing(t *testing.T) {

@@ -95,7 +95,7 @@ func TestAnEngineThatGoesAway(t *testing.T) {
 		spec := building.spec()
 		build := inBackground(func() error { _, err := Open(t.Context(), spec); return err })
 		awaitCondition(t, "the command and the build", func() bool {
-			commands, _ := exec.Command("docker", "--host", engine.Host(), "ps", "--no-trunc").Output()
+			commands, _ := exec.Command("sh", "-c", `docker ps --quiet | xargs -n 1 docker top`).Output()
 			return running.exists("data/session/work/begun") && strings.Contains(string(commands), "sleep 601")
 		})
 

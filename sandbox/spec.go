@@ -45,7 +45,7 @@ type Spec struct {
 
 	// Hidden are host paths that no list can open: Paddock's config, key and data.
 	Hidden []string
-	// ReadOnlyMounts are host paths that are readable even under a Hidden one, such as a mirror's objects.
+	// ReadOnlyMounts are host paths that are readable even under a Hidden one, such as a clone's history.
 	ReadOnlyMounts []string
 
 	// Image names the image of a [Container], or else Build describes it. Env overrides its variables.

@@ -96,6 +96,20 @@ func TestCompactDropsWhatNothingNeeds(t *testing.T) {
 	w.wantOnlyItsHistory(w.clone())
 }
 
+func TestCompactReplacesABasePackThatIsFarBehind(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "")
+	w.clone()
+	w.sh(w.bare, `{ echo 'reset refs/heads/main'; echo 'from main^0'
+		for n in $(seq 250); do printf 'commit refs/heads/main\ncommitter a <a@example.com> %d +0000\ndata 0\n' $(($n + 4000000000)); done; } | git fast-import --quiet`)
+	packs := func() string { return w.sh(w.mirror.ObjectsOf(w.clone()), "ls pack/*.pack | wc -l") }
+	before := packs()
+	w.must(w.mirror.Compact(t.Context(), nil, time.Now().Add(-time.Hour)))
+	if after := packs(); before != "2" || after != "1" {
+		t.Errorf("a clone was lent %s packs before and %s after, want 2 and 1", before, after)
+	}
+}
+
 func TestSessionsStartWhileTheMirrorIsCompacted(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "")
