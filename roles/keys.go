@@ -37,6 +37,7 @@ var table = sync.OnceValue(func() []key {
 		field("triggers", triggerList(), func(r *Role) *[]Trigger { return &r.Triggers }).free(),
 		field("wake", names(readWake), func(r *Role) *[]Wake { return &r.Wake }).free(),
 		field("prompt", scalar(yamldoc.Value.Text, neverWider), func(r *Role) *string { return &r.Prompt }).free(),
+		field("instructions", paragraphs(), func(r *Role) *string { return &r.Instructions }).free(),
 
 		field(keyAgentKind, scalar(readAgentKind, differs), func(r *Role) *agent.Kind { return &r.Agent.Kind }).free().pinnedByEscapes(),
 		field(keyAgentModel, scalar(readModel, neverWider), func(r *Role) *string { return &r.Agent.Model }).free(),

@@ -58,6 +58,17 @@ func flag(exceeds func(value, limit bool) bool) kind[bool] {
 	return scalar(yamldoc.Value.Bool, exceeds)
 }
 
+// paragraphs is text to which each layer adds.
+func paragraphs() kind[string] {
+	k := scalar(yamldoc.Value.Text, neverWider)
+	k.merge = joinParagraphs
+	return k
+}
+
+func joinParagraphs(earlier, later string) string {
+	return strings.TrimSpace(strings.TrimSpace(earlier) + "\n\n" + strings.TrimSpace(later))
+}
+
 func duration() kind[time.Duration] {
 	k := scalar(yamldoc.Value.Duration, func(value, limit time.Duration) bool { return value > limit })
 	k.show = func(d time.Duration) string {

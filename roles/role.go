@@ -30,7 +30,9 @@ type Role struct {
 	// Next names the role that follows each outcome.
 	Next   map[Outcome]string `json:"next,omitempty"`
 	Prompt string             `json:"prompt,omitempty"`
-	Agent  Agent              `json:"agent"`
+	// Instructions follow the prompt. Each layer adds to those before it.
+	Instructions string `json:"instructions,omitempty"`
+	Agent        Agent  `json:"agent"`
 	// Permissions are those of the session's token. They always include contents.
 	Permissions tokens.Permissions `json:"permissions"`
 	// ReadRepos are the other repositories, as "owner/name", that a session may fetch.
@@ -62,6 +64,9 @@ type Role struct {
 	// default has none.
 	Origins map[string][]Origin `json:"origins,omitempty"`
 }
+
+// FullPrompt returns the prompt, followed by the instructions.
+func (r Role) FullPrompt() string { return joinParagraphs(r.Prompt, r.Instructions) }
 
 // Agent is the program that does a role's work.
 type Agent struct {

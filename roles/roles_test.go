@@ -313,3 +313,12 @@ func TestMatch(t *testing.T) {
 		}
 	}
 }
+
+func TestInstructionsAddToThePromptInEveryLayer(t *testing.T) {
+	set := mustResolve(t, "roles: {fixer: {prompt: Fix it., instructions: Be brief.}}",
+		"roles: {fixer: {instructions: Run make lint.}}", `roles: {fixer: {instructions: ""}}`, "roles: {fixer: {prompt: Mend it., instructions: Add a test.}}")
+	role, _ := set.Get("fixer")
+	if got, want := role.FullPrompt(), "Mend it.\n\nBe brief.\n\nRun make lint.\n\nAdd a test."; got != want {
+		t.Errorf("the prompt is %q, want %q", got, want)
+	}
+}

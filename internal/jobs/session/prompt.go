@@ -20,7 +20,7 @@ func draftPrompt(ctx context.Context, repo *github.Repo, s *record.Session, bot 
 	}
 	origin := authorOf(s.Origin.Author, s.Origin.Association)
 	p := prompt.Session{
-		Instructions: s.Role.Prompt,
+		Instructions: s.Role.FullPrompt(),
 		Repo:         s.Repo.FullName(), Branch: s.Run.Checkout.Branch, MayPush: s.MayPush(),
 		Subject: prompt.Subject{
 			Number: s.Subject.Number, Pull: s.Subject.Pull, Title: s.Subject.Title, Body: s.Subject.Body,
