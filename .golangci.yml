@@ -123,8 +123,12 @@ linters:
           files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs,store,text,record,github,run,git,config}/**", "!**/roles/**"]
           deny:
             - {pkg: github.com/paddock-app/paddock/roles, desc: imports point down}
+        ci:
+          files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs,store,text,record,ci}/**"]
+          deny:
+            - {pkg: github.com/paddock-app/paddock/internal/ci, desc: imports point down}
         yamldoc:
-          files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs,store,text,record,github,run,git,config,yamldoc}/**", "!**/roles/**"]
+          files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs,store,text,record,github,run,git,config,ci,yamldoc}/**", "!**/roles/**"]
           deny:
             - {pkg: github.com/paddock-app/paddock/internal/yamldoc, desc: imports point down}
         sandbox:
