@@ -12,13 +12,14 @@ type Permission string
 
 // The permissions that Paddock itself uses.
 const (
-	Checks       Permission = "checks"
-	Contents     Permission = "contents"
-	Issues       Permission = "issues"
-	Metadata     Permission = "metadata"
-	PullRequests Permission = "pull_requests"
-	Statuses     Permission = "statuses"
-	Workflows    Permission = "workflows"
+	Administration Permission = "administration"
+	Checks         Permission = "checks"
+	Contents       Permission = "contents"
+	Issues         Permission = "issues"
+	Metadata       Permission = "metadata"
+	PullRequests   Permission = "pull_requests"
+	Statuses       Permission = "statuses"
+	Workflows      Permission = "workflows"
 )
 
 // Level is how much of a [Permission] is held. The zero value is none.

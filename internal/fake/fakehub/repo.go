@@ -39,6 +39,7 @@ type Repo struct {
 	renamedBranches        map[string]string
 	unseenPushes           map[string]*int // what is left of each branch's lag
 	privateMembers         []*account
+	workflowAccess         Level
 	rejectPushes           string
 	topics                 []string
 	lfsDownloads           int

@@ -89,6 +89,8 @@ func (h *Hub) routes() []route {
 		{patch, check, h.inRepo("checks"), ok, h.updateCheck},
 		{get, repo + "/commits/{ref:.+}/check-runs", h.inRepo("checks"), ok, h.listChecks},
 		{get, repo + "/commits/{ref:.+}/status", h.inRepo("statuses"), ok, h.getCombinedStatus},
+		{get, repo + "/git/trees/{tree_sha:.+}", h.inRepo("contents"), ok, h.getTree},
+		{get, repo + "/actions/permissions/workflow", h.asAdministrator, ok, h.getWorkflowPermissions},
 		{get, repo + "/actions/jobs/{job_id}/logs", h.inRepo("actions"), http.StatusFound, h.getJobLogs},
 	}
 }

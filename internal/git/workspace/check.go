@@ -43,6 +43,7 @@ type Work struct {
 	mirror     *Mirror
 	quarantine *quarantine
 	rules      Rules
+	candidate  Candidate
 	// before is the commit or tree from which the agent's own changes are measured.
 	before string
 	// large are the new pointers whose objects the remote may lack, and archived those that the session kept.
@@ -93,7 +94,7 @@ func (m *Mirror) Check(ctx context.Context, remote Remote, rules Rules, bundle i
 	if err != nil {
 		return nil, err
 	}
-	work = &Work{Head: s.head, mirror: m, quarantine: q, large: large, rules: rules}
+	work = &Work{Head: s.head, mirror: m, quarantine: q, large: large, rules: rules, candidate: q.candidate(m, s)}
 	for _, c := range commits {
 		work.Commits = append(work.Commits, Commit{ID: c.id, Subject: c.subject})
 	}

@@ -15,6 +15,9 @@ const noCommit = "0000000000000000000000000000000000000000"
 
 // PushGuard checks the pushes that one session makes to its branch. It is safe for concurrent use.
 type PushGuard struct {
+	// Gate, if set, may refuse a push that the rules allow.
+	Gate func(context.Context, Candidate) error
+
 	mirror *Mirror
 	remote Remote
 	branch string
@@ -86,6 +89,10 @@ func (g *PushGuard) check(ctx context.Context, oldSHA, newSHA string, pack io.Re
 	if err != nil {
 		return err
 	}
-	return large.hold(g.rules.Secrets, MissingObject, "is a new Git LFS file, which Paddock uploads when the session ends: leave it committed, and do not push",
+	err = large.hold(g.rules.Secrets, MissingObject, "is a new Git LFS file, which Paddock uploads when the session ends: leave it committed, and do not push",
 		func(lfs.Object) bool { return true })
+	if err != nil || g.Gate == nil {
+		return err
+	}
+	return g.Gate(ctx, q.candidate(g.mirror, s))
 }

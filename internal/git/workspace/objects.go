@@ -96,26 +96,36 @@ func (o *objectReader) close() {
 
 // read returns an object's type and content.
 func (o *objectReader) read(id string) (kind string, data []byte, err error) {
+	kind, size, err := o.request(id)
+	if err == nil {
+		data, err = o.content(id, size)
+	}
+	return kind, data, err
+}
+
+// request asks for an object, whose content and a newline must be read next.
+func (o *objectReader) request(id string) (kind string, size int, err error) {
 	if _, err := io.WriteString(o.requests, id+"\n"); err != nil {
-		return "", nil, fmt.Errorf("read object %s: %w", id, err)
+		return "", 0, fmt.Errorf("read object %s: %w", id, err)
 	}
 	header, err := o.answers.ReadString('\n')
 	if err != nil {
-		return "", nil, fmt.Errorf("read object %s: %w", id, err)
+		return "", 0, fmt.Errorf("read object %s: %w", id, err)
 	}
 	fields := strings.Fields(header) // id, type, size
 	if len(fields) != 3 {
-		return "", nil, held(Malformed, "the work needs the object %s and does not include it", id)
+		return "", 0, held(Malformed, "the work needs the object %s and does not include it", id)
 	}
-	size, err := strconv.Atoi(fields[2])
-	if err != nil {
-		return "", nil, err
-	}
-	data = make([]byte, size+1)
+	size, err = strconv.Atoi(fields[2])
+	return fields[1], size, err
+}
+
+func (o *objectReader) content(id string, size int) ([]byte, error) {
+	data := make([]byte, size+1)
 	if _, err := io.ReadFull(o.answers, data); err != nil {
-		return "", nil, fmt.Errorf("read object %s: %w", id, err)
+		return nil, fmt.Errorf("read object %s: %w", id, err)
 	}
-	return fields[1], data[:size], nil
+	return data[:size], nil
 }
 
 func (o *objectReader) commit(id string) (commit, error) {
