@@ -69,6 +69,7 @@ func TestDiffShowsEachKeyBeforeAndAfter(t *testing.T) {
 		{Role: "old", Removed: true, Relation: roles.Narrower, Changes: []roles.Change{
 			{Key: "agent.kind", Before: "claude-code", Relation: roles.Narrower},
 			{Key: "timeout", Before: "30m", Relation: roles.Narrower},
+			{Key: "publish", Before: "unless-ci-has-secrets", Relation: roles.Narrower},
 			{Key: "sandbox.mode", Before: "claude", Relation: roles.Narrower},
 			{Key: "permissions.contents", Before: "read", Relation: roles.Narrower},
 		}},

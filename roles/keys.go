@@ -54,6 +54,7 @@ var table = sync.OnceValue(func() []key {
 		field(keyMCP, serverMap(), func(r *Role) *servers { return &r.MCP }).bounded("ceiling.mcp, and ceiling.hosts for a URL", raiseServers).pinnedByEscapes(),
 		field("skills", names(readSkill), func(r *Role) *[]Skill { return &r.Skills }).bounded("ceiling.skills", raiseSkills).pinnedByEscapes(),
 		field("publish", publishTime(), func(r *Role) *Publish { return &r.Publish }).narrowOnly(),
+		field("accept_ci", acceptedInCI(), func(r *Role) *[]string { return &r.AcceptCI }).free(),
 		field("sign", flag(restricts), func(r *Role) *bool { return &r.Sign }).narrowOnly(),
 		field("exempt_paths", names(readRepoPath), func(r *Role) *[]string { return &r.ExemptPaths }),
 

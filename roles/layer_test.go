@@ -30,6 +30,7 @@ roles:
 		{Key: "prompt", Value: "operator", Origins: []roles.Origin{operator(4)}},
 		{Key: "agent.kind", Value: "claude-code"},
 		{Key: "timeout", Value: "30m"},
+		{Key: "publish", Value: "unless-ci-has-secrets"},
 		{Key: "sandbox.mode", Value: "claude"},
 		{Key: "sandbox.network.allow", Value: "c.example", Origins: []roles.Origin{repo}},
 		{Key: "sandbox.network.deny", Value: "x.example, y.example", Origins: []roles.Origin{operator(7), org, repo}},

@@ -1,20 +1,44 @@
 package roles
 
-import "github.com/paddock-app/paddock/internal/yamldoc"
+import (
+	"slices"
+	"strings"
 
-// Publish says when a role's work is pushed. The zero value is as soon as the agent has finished.
+	"github.com/paddock-app/paddock/internal/yamldoc"
+)
+
+// Publish says when a role's work is pushed. The zero value, which the first release stored, is [Automatic].
 type Publish string
 
-// OnApproval holds the work until somebody with write access has seen its diff and pressed a button.
-const OnApproval Publish = "on-approval"
+// The times to publish, from the widest to the narrowest.
+const (
+	// Automatic pushes the work as soon as the agent has finished.
+	Automatic Publish = "automatic"
+	// UnlessCIHasSecrets is Automatic, but is OnApproval for work that would meet something in CI that the role does not accept.
+	UnlessCIHasSecrets Publish = "unless-ci-has-secrets"
+	// OnApproval holds the work until somebody with write access has seen its diff and pressed a button.
+	OnApproval Publish = "on-approval"
+)
 
 func publishTime() kind[Publish] {
-	const automatic Publish = "automatic"
+	widestFirst := []Publish{Automatic, UnlessCIHasSecrets, OnApproval}
 	return scalar(func(v yamldoc.Value) (Publish, bool) {
-		when, ok := yamldoc.OneOf(v, "a time to publish", automatic, OnApproval)
-		if when == automatic {
-			when = ""
+		return yamldoc.OneOf(v, "a time to publish", widestFirst...)
+	}, func(value, limit Publish) bool {
+		return slices.Index(widestFirst, value) < slices.Index(widestFirst, limit)
+	})
+}
+
+// acceptedInCI is a list of what a branch may meet in CI, whose names ignore case.
+func acceptedInCI() kind[[]string] {
+	read := func(v yamldoc.Value) (string, bool) {
+		return yamldoc.As(v, "the name of something that a branch meets in CI", `copy it from the report, as in "CODECOV_TOKEN"`, func(word string) (string, bool) {
+			return word, !strings.ContainsAny(word, " ,:${}") && (word == "secrets.*" || !strings.Contains(word, "*"))
+		})
+	}
+	return listOf(read, showPlain, func(limit []string) func(string) bool {
+		return func(name string) bool {
+			return slices.ContainsFunc(limit, func(accepted string) bool { return strings.EqualFold(accepted, name) })
 		}
-		return when, ok
-	}, func(value, limit Publish) bool { return value != OnApproval && limit == OnApproval })
+	})
 }

@@ -50,6 +50,8 @@ type Role struct {
 	MCP     map[string]MCPServer `json:"mcp,omitempty"`
 	Skills  []Skill              `json:"skills,omitempty"`
 	Publish Publish              `json:"publish,omitempty"`
+	// AcceptCI names what the role's branch may meet in CI without approval.
+	AcceptCI []string `json:"accept_ci,omitempty"`
 	// Approve makes the role's verdicts real reviews, which branch protection may count.
 	Approve bool `json:"approve,omitempty"`
 	// Labels are those that the label tool may change even where they could start automation.
@@ -161,6 +163,7 @@ func newRole(name string) Role {
 		Agent:       Agent{Kind: agent.ClaudeCode},
 		Permissions: tokens.Permissions{tokens.Contents: tokens.Read},
 		Timeout:     defaultTimeout,
+		Publish:     UnlessCIHasSecrets,
 		Sandbox:     Sandbox{Mode: sandbox.Claude},
 		Origins:     map[string][]Origin{},
 	}

@@ -71,6 +71,8 @@ const fixer = `roles:
     env: {CI: true, EMPTY: "", VERSION: 1.20}
     shell: /bin/bash
     timeout: 1h
+    publish: Automatic
+    accept_ci: [CODECOV_TOKEN, .travis.yml]
     exempt_paths: [.vscode/]
     sandbox:
       mode: Claude
@@ -94,6 +96,8 @@ func TestEveryKeyIsRead(t *testing.T) {
 		Env:         map[string]string{"CI": "true", "EMPTY": "", "VERSION": "1.20"},
 		Shell:       "/bin/bash",
 		Timeout:     time.Hour,
+		Publish:     roles.Automatic,
+		AcceptCI:    []string{"CODECOV_TOKEN", ".travis.yml"},
 		ExemptPaths: []string{".vscode"},
 		Sandbox: roles.Sandbox{
 			Mode:       sandbox.Claude,
@@ -106,7 +110,7 @@ func TestEveryKeyIsRead(t *testing.T) {
 	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(roles.Role{}, "Origins")); diff != "" {
 		t.Error(diff)
 	}
-	for key, want := range map[string]string{"sandbox.mode": "paddock.yml:16", "env.CI": "paddock.yml:11", "sandbox.image": "default"} {
+	for key, want := range map[string]string{"sandbox.mode": "paddock.yml:18", "env.CI": "paddock.yml:11", "sandbox.image": "default"} {
 		if origin := got.Origin(key).String(); origin != want {
 			t.Errorf("%s came from %s, want %s", key, origin, want)
 		}
@@ -132,6 +136,7 @@ func TestDefaults(t *testing.T) {
 	want := []roles.Setting{
 		{Key: "agent.kind", Value: "claude-code"},
 		{Key: "timeout", Value: "30m"},
+		{Key: "publish", Value: "unless-ci-has-secrets"},
 		{Key: "sandbox.mode", Value: "claude"},
 		{Key: "permissions.contents", Value: "read"},
 	}
@@ -162,7 +167,7 @@ func TestMistakes(t *testing.T) {
 		"mode: none":                                             "did you mean the role's sandbox.mode?",
 		"sandbox: {allow: [a.example]}":                          "did you mean the role's sandbox.network.allow?",
 		"sandbox.mode: none":                                     "did you mean the role's sandbox.mode?",
-		"gadgets: []":                                            "roles.r.gadgets is an unknown key; use one of: agent,",
+		"gadgets: []":                                            "roles.r.gadgets is an unknown key; use one of: accept_ci, agent,",
 		"sandbox: claude":                                        "roles.r.sandbox must be a map",
 		"sandbox: {mode: cluade}":                                `is "cluade", which is not a mode; did you mean "claude"?`,
 		"sandbox: {mode: }":                                      "sandbox.mode has no value",

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 
@@ -12,17 +13,22 @@ import (
 	"github.com/paddock-app/paddock/roles"
 )
 
+// explainOptions say where a role is to be explained.
+type explainOptions struct {
+	repo, dir string
+	files     []string
+}
+
 func newExplainCommand(opts *options) *cobra.Command {
 	var asJSON bool
-	var repo string
-	var files []string
+	var asked explainOptions
 	cmd := &cobra.Command{
 		Use:     "explain ROLE",
 		Short:   "Show a role as resolved, where each value came from, and what its sandbox stops",
 		Example: "  paddock explain fixer --with .github/paddock.yml",
 		Args:    oneArgument,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			explanation, err := explain(opts.configPath(), repo, files, args[0])
+			explanation, err := explain(cmd.Context(), opts.configPath(), asked, args[0])
 			if err != nil {
 				return err
 			}
@@ -36,19 +42,20 @@ func newExplainCommand(opts *options) *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	cmd.Flags().StringArrayVar(&files, "with", nil, "lay an organisation's or a repository's `file` over the operator's; may be repeated")
+	cmd.Flags().StringArrayVar(&asked.files, "with", nil, "lay an organisation's or a repository's `file` over the operator's; may be repeated")
+	cmd.Flags().StringVar(&asked.dir, "dir", "", "read the workflows of the checkout in `directory`, and not those of --repo on GitHub")
 	cmd.ValidArgsFunction = completeRole(opts)
-	addRepoFlag(cmd, &repo)
+	addRepoFlag(cmd, &asked.repo)
 	return cmd
 }
 
-func explain(configPath, repo string, files []string, name string) (report.Explanation, error) {
-	cfg, err := loadFor(configPath, repo)
+func explain(ctx context.Context, configPath string, asked explainOptions, name string) (report.Explanation, error) {
+	cfg, err := loadFor(configPath, asked.repo)
 	if err != nil {
 		return report.Explanation{}, err
 	}
 	set := cfg.Roles
-	for _, path := range files {
+	for _, path := range asked.files {
 		if set, err = applyFile(set, path); err != nil {
 			return report.Explanation{}, err
 		}
@@ -57,7 +64,9 @@ func explain(configPath, repo string, files []string, name string) (report.Expla
 	if !ok {
 		return report.Explanation{}, unknownRole(set, name)
 	}
-	return report.Explain(role, runner.New(runner.SettingsFrom(cfg)).Posture(role)), nil
+	explanation := report.Explain(role, runner.New(runner.SettingsFrom(cfg)).Posture(role))
+	err = explainCI(ctx, &explanation, cfg, role, asked)
+	return explanation, err
 }
 
 func unknownRole(set *roles.Set, name string) error {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/paddock-app/paddock/internal/ci"
 	"github.com/paddock-app/paddock/internal/confine/secret"
 	"github.com/paddock-app/paddock/internal/git/workspace"
 	"github.com/paddock-app/paddock/roles"
@@ -96,6 +97,15 @@ func pushes(result Result, err error) []twist {
 	}}
 }
 
+func gated(s *Session) { s.Role.Publish = roles.UnlessCIHasSecrets }
+
+func meets(accepted bool) []twist {
+	return []twist{func(s *Session) (Result, error) {
+		Apply(s, CIChecked{ci.Exposures{{Name: "KEY", Accepted: accepted}}})
+		return Checked{Preview: Preview{Head: "head"}}, nil
+	}}
+}
+
 func TestASessionsLife(t *testing.T) {
 	const ran, published = "prepare, turn, bundle, release", ", check, push, open pull request"
 	flaky, away := errors.New("flaky"), Errorf(WorkerFault, "the engine is away")
@@ -147,6 +157,24 @@ func TestASessionsLife(t *testing.T) {
 			twists: map[Step][]twist{Bundle: gives(Collected{Bundled: true, Omitted: finding})}, steps: ran + ", check", outcome: roles.NeedsHuman, keeps: true,
 		},
 		"the check finds a secret": {twists: map[Step][]twist{Check: gives(Checked{Held: finding})}, steps: ran + ", check", outcome: roles.NeedsHuman, keeps: true},
+		"CI has a secret": {
+			given: gated, twists: map[Step][]twist{Check: meets(false)}, steps: ran + ", check", outcome: roles.NeedsHuman, keeps: true,
+		},
+		"CI has a secret that is accepted": {given: gated, twists: map[Step][]twist{Check: meets(true)}, steps: ran + published, outcome: roles.PROpened},
+		"CI has a secret, and the role is as the first release stored it": {
+			twists: map[Step][]twist{Check: meets(false)}, steps: ran + published, outcome: roles.PROpened,
+		},
+		"the work misses the secret that was foreseen": {
+			given: gated, twists: map[Step][]twist{Prepare: gives(CIForeseen{ci.Exposures{{}}})}, steps: ran + published, outcome: roles.PROpened,
+		},
+		"an earlier session's push gets no pull request that would meet a secret": {
+			given: func(s *Session) {
+				gated(s)
+				Apply(s, CIForeseen{ci.Exposures{{}}})
+			},
+			twists: map[Step][]twist{Prepare: gives(Preparing{Checkout: Checkout{LacksPull: true}}), Bundle: gives(Collected{})},
+			steps:  ran, outcome: roles.NeedsHuman,
+		},
 		"the role needs approval": {
 			given: func(s *Session) { s.Role.Publish = roles.OnApproval }, steps: ran + ", check", outcome: roles.NeedsHuman, keeps: true,
 		},

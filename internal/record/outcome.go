@@ -26,7 +26,7 @@ func (s *Session) outcome() roles.Outcome {
 		return roles.PRUpdated
 	case unfinished(ran):
 		return ran
-	case len(work.Held) > 0 || s.Previewed():
+	case len(work.Held) > 0 || s.Previewed() || s.WithholdsPull():
 		return roles.NeedsHuman
 	case work.State == Bundled || work.AwaitsBundle() || out.Pull.Abandoned != "" || lostPost:
 		return roles.Failed

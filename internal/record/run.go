@@ -54,6 +54,7 @@ type Run struct {
 
 	Token Token `json:"token,omitzero"`
 	Work  Work  `json:"work,omitzero"`
+	CI    CI    `json:"ci,omitzero"`
 	// Expired are the streams that retention has deleted.
 	Expired []Stream `json:"expired,omitempty"`
 	Tools   Tools    `json:"tools,omitzero"`

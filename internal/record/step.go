@@ -132,9 +132,14 @@ func (s *Session) needsCheck() bool {
 }
 
 func (s *Session) needsPull() bool {
-	run, out := s.Run, s.Outputs
-	// An earlier session or turn that was cut short may have pushed all of the work itself.
-	pushedEarlier := run.Work.State == Unchanged && len(run.Work.Held) == 0 && (run.Checkout.LacksPull || run.Checkout.Pushed) &&
-		!unfinished(run.Outcome) && s.CancelReason == "" && !out.KeepOnly && s.Role.Publish != roles.OnApproval
-	return (out.Push.Commit != "" || pushedEarlier) && out.Pull.ID == 0 && out.Pull.Abandoned == ""
+	out := s.Outputs
+	ungated := s.pushedEarlier() && s.Role.Publish != roles.OnApproval && !s.WithholdsPull()
+	return (out.Push.Commit != "" || ungated) && out.Pull.ID == 0 && out.Pull.Abandoned == ""
+}
+
+// pushedEarlier reports whether an earlier session, or a turn that was cut short, has pushed all of the work itself.
+func (s *Session) pushedEarlier() bool {
+	run := s.Run
+	return run.Work.State == Unchanged && len(run.Work.Held) == 0 && (run.Checkout.LacksPull || run.Checkout.Pushed) &&
+		!unfinished(run.Outcome) && s.CancelReason == "" && !s.Outputs.KeepOnly
 }

@@ -106,7 +106,7 @@ func (s *Session) Pushable() bool {
 
 // AwaitsApproval reports whether the session's work would be pushed, if only a person approved it.
 func (s *Session) AwaitsApproval() bool {
-	needed := s.Role.Publish == roles.OnApproval || len(s.Run.Work.Omitted) > 0
+	needed := s.Role.Publish == roles.OnApproval || s.Run.CI.Gated || len(s.Run.Work.Omitted) > 0
 	return needed && s.Pushable() && s.Outputs.ApprovedBy == "" && !s.Outputs.Forced
 }
 

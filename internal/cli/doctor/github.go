@@ -62,6 +62,7 @@ func checkGitHub(ctx context.Context, cfg *config.Config, used []usedRole) []Fin
 		[]Finding{judgeEvents(app, manifest), judgeSignIn(app, g)},
 		checkInstallations(ctx, client, app, g),
 		checkWebhook(ctx, client, cfg),
+		checkCI(ctx, client, cfg, app.Owner.Login),
 	)
 }
 
@@ -102,6 +103,7 @@ func judgePermissions(app github.Registration, manifest github.Manifest, cfg *co
 		findings = append(findings, fail("permissions", "the App lacks what app.yml asks for: %s", missing).fix(grant))
 	}
 	spare := lacking(manifest.Permissions, app.Permissions)
+	spare = lacking(tokens.Permissions{tokens.Administration: tokens.Read}, spare) // It shows what a workflow's token may do by default.
 	var ofRoles byRole
 	for _, role := range used {
 		spare = lacking(role.Permissions, spare)

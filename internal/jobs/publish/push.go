@@ -12,6 +12,7 @@ import (
 	"github.com/paddock-app/paddock/internal/git/lfs"
 	"github.com/paddock-app/paddock/internal/git/workspace"
 	"github.com/paddock-app/paddock/internal/github"
+	"github.com/paddock-app/paddock/internal/jobs/cireader"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
 )
@@ -62,6 +63,13 @@ func (p *pusher) check(ctx context.Context) (record.Result, error) {
 	}
 	if err != nil {
 		return blockedResult(err)
+	}
+	if s.NeedsCIRead() {
+		exposures, err := cireader.Read(ctx, p.repo, s, p.work.Candidate())
+		if err != nil {
+			return nil, err
+		}
+		record.Apply(s, record.CIChecked{Exposures: exposures})
 	}
 	if !s.AwaitsApproval() {
 		return record.Checked{}, nil

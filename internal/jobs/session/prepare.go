@@ -70,13 +70,17 @@ func (p preparer) prepare(ctx context.Context) (*turn, error) {
 		return nil, err
 	}
 	record.Apply(s, record.Preparing{At: time.Now(), Checkout: checkout, Build: build, Permissions: role.Permissions, Withheld: withheld})
-	prepared, draft, err := p.gather(ctx, mirror)
+	found, err := p.gather(ctx, mirror)
 	if err != nil {
 		_ = p.dir.remove() // It may be what has filled the disk. If this fails, so will the next try, and say why.
 		return nil, err
 	}
-	record.Apply(s, prepared)
-	return newTurn(ctx, p.scope, mirror, role, allowance, draft)
+	record.Apply(s, found.prepared)
+	if s.MayPush() {
+		record.Apply(s, found.ci)
+	}
+	role.Permissions, found.prompt.Approval = s.Run.Token.Permissions, approval(s)
+	return newTurn(ctx, p.scope, mirror, role, allowance, found.prompt)
 }
 
 // refreshRole gives a session that has waited its role as it is now. Whatever the operator or
@@ -138,8 +142,15 @@ func (p preparer) readBuild(ctx context.Context) (*sandbox.Build, error) {
 	return build, nil
 }
 
-// gather announces the session, makes its workspace and writes its prompt, side by side.
-func (p preparer) gather(ctx context.Context, mirror *workspace.Mirror) (prepared record.Prepared, draft prompt.Session, err error) {
+// gathered is what a turn needs of GitHub and the mirror.
+type gathered struct {
+	prepared record.Prepared
+	ci       record.CIForeseen
+	prompt   prompt.Session
+}
+
+// gather announces the session, makes its workspace, and reads its workflows and its prompt, side by side.
+func (p preparer) gather(ctx context.Context, mirror *workspace.Mirror) (found gathered, err error) {
 	s := *p.lease.Session // The announcement changes the original.
 	var parts errgroup.Group
 	parts.Go(func() error {
@@ -147,21 +158,39 @@ func (p preparer) gather(ctx context.Context, mirror *workspace.Mirror) (prepare
 		return nil
 	})
 	parts.Go(func() (err error) {
-		if prepared.Workspace, err = p.checkOut(ctx, mirror, &s); err == nil {
-			prepared.Needs, err = mirror.Needs(ctx, s.Run.Checkout.Start)
+		if err := p.fetch(ctx, mirror, s.Run.Checkout); err != nil {
+			return err
+		}
+		if s.MayPush() {
+			parts.Go(func() (err error) {
+				found.ci, err = p.foreseeCI(ctx, mirror, &s)
+				return err
+			})
+		}
+		if found.prepared.Workspace, err = p.checkOut(ctx, mirror, &s); err == nil {
+			found.prepared.Needs, err = mirror.Needs(ctx, s.Run.Checkout.Start)
 		}
 		return err
 	})
 	parts.Go(func() error {
 		bot, err := p.repo.Identity(ctx)
 		if err == nil {
-			prepared.Bot = record.Author(bot)
-			draft, err = draftPrompt(ctx, p.repo, &s, bot.Name)
+			found.prepared.Bot = record.Author(bot)
+			found.prompt, err = draftPrompt(ctx, p.repo, &s, bot.Name)
 		}
 		return err
 	})
 	err = parts.Wait()
-	return prepared, draft, err
+	return found, err
+}
+
+func (p preparer) fetch(ctx context.Context, mirror *workspace.Mirror, checkout record.Checkout) error {
+	for _, commit := range slices.Compact([]string{checkout.BaseCommit, checkout.Start}) {
+		if err := mirror.FetchCommit(ctx, p.repo.Remote(), commit); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // checkOut makes a new workspace, in place of any that an interrupted turn left, and returns its name.
@@ -171,11 +200,6 @@ func (p preparer) checkOut(ctx context.Context, mirror *workspace.Mirror, s *rec
 	}
 	if err := os.MkdirAll(p.dir.temp(), 0o700); err != nil {
 		return "", err
-	}
-	for _, commit := range slices.Compact([]string{s.Run.Checkout.BaseCommit, s.Run.Checkout.Start}) {
-		if err := mirror.FetchCommit(ctx, p.repo.Remote(), commit); err != nil {
-			return "", err
-		}
 	}
 	if err := mirror.Clone(ctx, p.clone(s)); err != nil {
 		return "", err

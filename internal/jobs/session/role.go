@@ -22,8 +22,7 @@ func grantedRole(request record.Request, checkout record.Checkout, ceiling roles
 	}
 	role.Permissions, role.ReadRepos = maps.Clone(role.Permissions), siblings(request.Repo, role.ReadRepos)
 	if role.Publish == roles.OnApproval || checkout.Fork {
-		role.Permissions[tokens.Contents] = tokens.Read
-		delete(role.Permissions, tokens.Workflows) // GitHub has no read level for it
+		role.Permissions = record.WithoutPush(role.Permissions)
 	}
 	if !checkout.Fork {
 		return role, nil

@@ -44,7 +44,7 @@ func newTurn(ctx context.Context, c scope, mirror *workspace.Mirror, role roles.
 	}
 	if role.Permissions.Allows(tokens.Contents, tokens.Write) {
 		t.guard = mirror.PushGuard(c.repo.Remote(), s.Run.Checkout.Branch, s.Rules(c.secrets, c.worker.Settings.SigningEmail))
-		t.job.GitHub.CheckPush = t.checkPush
+		t.guard.Gate, t.job.GitHub.CheckPush = c.gatePush(), t.checkPush
 	}
 	t.tools = attachTools(c, mirror, &t.job)
 	t.job.GitHub.BeforeDiscussion = t.tools.Taint.Set

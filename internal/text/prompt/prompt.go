@@ -14,9 +14,10 @@ type Session struct {
 	// Instructions is the role's text. It is trusted, and is passed on whole.
 	Instructions string
 	// Repo is "owner/name".
-	Repo    string
-	Branch  string
-	MayPush bool
+	Repo     string
+	Branch   string
+	MayPush  bool
+	Approval Approval
 
 	// Subject is the issue or pull request as the triggering event gave it.
 	Subject Subject
@@ -28,6 +29,17 @@ type Session struct {
 	// are left out, since whoever triggered the session cannot have read them.
 	Triggered time.Time
 }
+
+// Approval says when a person must see the work before it is pushed. An agent whose work may need it cannot push.
+type Approval int
+
+// The needs for approval.
+const (
+	NoApproval Approval = iota
+	// ApprovalForCI is for work that would meet secrets in CI.
+	ApprovalForCI
+	ApprovalAlways
+)
 
 // Subject is an issue or a pull request.
 type Subject struct {
@@ -119,6 +131,13 @@ func writeWorkings(b *strings.Builder, s Session) {
 			"in a pull request. You need not push or open one. Stay on the branch and leave no scratch files in the clone.\n")
 	} else {
 		b.WriteString("- You cannot push. Any change that you make to the clone is thrown away.\n")
+	}
+	if s.MayPush && s.Approval != NoApproval {
+		when := "Your work waits for a person's approval before it is pushed"
+		if s.Approval == ApprovalForCI {
+			when += ", if it would meet secrets in this repository's CI"
+		}
+		b.WriteString("- " + when + ". Your token is therefore read-only: you cannot push, and CI will not run during this session. Commit, and run the tests here.\n")
 	}
 	b.WriteString("- Nobody is watching, so nobody can answer a question. If you cannot go on, stop and say what you need.\n" +
 		"- If a host or a path is refused, do not look for a way around. Say so: a maintainer can allow it.\n" +

@@ -38,6 +38,7 @@ func Describe(s *record.Session, gitHubURL string) Session {
 			Grantable: run.Grantable, Forbidden: run.Forbidden,
 		},
 		Work:      describeWork(s),
+		CI:        CI{Read: run.CI.Read, Exposures: run.CI.Exposures, Gated: run.CI.Gated, PullWithheld: s.WithholdsPull(), Accept: s.Role.AcceptCI},
 		Unwritten: unwritten(s),
 	}
 	if usage := run.Agent.Usage; usage != nil && !usage.CostUnknown {

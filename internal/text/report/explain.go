@@ -18,13 +18,15 @@ type Explanation struct {
 	Posture  sandbox.Posture `json:"posture"`
 	// Caveats are what no sandbox covers.
 	Caveats []string `json:"caveats,omitempty"`
+	// CI is nil unless a repository's workflows were read.
+	CI *Forecast `json:"ci,omitempty"`
 }
 
 // Explain returns the explanation of a role that has the given posture.
 func Explain(role roles.Role, posture sandbox.Posture) Explanation {
 	e := Explanation{Role: role.Name, Settings: role.Settings(), Posture: posture}
 	if role.Permissions.Allows(tokens.Contents, tokens.Write) {
-		e.Caveats = []string{ciCaveat}
+		e.Caveats = []string{ciCaveat, publishCaveat(role)}
 	}
 	return e
 }
@@ -54,8 +56,11 @@ func (e Explanation) String() string {
 			writeList(&b, "    ", "not stopped from", row.NotEnforced)
 		}
 	}
-	for _, caveat := range e.Caveats {
-		b.WriteString("\n" + caveat + "\n")
+	if len(e.Caveats) > 0 {
+		b.WriteString("\n" + strings.Join(each(e.Caveats, markdown.Visible), "\n") + "\n")
+	}
+	if e.CI != nil {
+		b.WriteString("\n" + e.CI.String())
 	}
 	return b.String()
 }

@@ -135,6 +135,8 @@ func (p *page) work(s Session) {
 	case w.Preview != nil:
 		p.add("**The changes wait for approval.** Once pushed they run in this repository's CI, with its secrets. " +
 			"Anyone with write access can read them in the check run and press **" + PublishButton + "** there.")
+	case s.CI.PullWithheld:
+		p.add("**The branch " + p.code(w.Branch) + " has earlier work and no pull request.** Opening one starts CI, so that is left to a person who has read it.")
 	case w.Unpublished != "":
 		p.add("**The changes could not be published:** " + p.text(w.Unpublished))
 		p.add("They are kept. The operator can try again with " + p.command("publish", s.ID) +
@@ -142,6 +144,7 @@ func (p *page) work(s Session) {
 	case w.Pushed && w.Pull == 0:
 		p.add("The changes are on the branch " + p.code(w.Branch) + ".")
 	}
+	p.gate(s)
 	if w.WorkspaceKept {
 		p.add("For what no bundle could take, the workspace is kept in the worker's data directory, under " + p.code("sessions/"+s.ID) + ".")
 	}

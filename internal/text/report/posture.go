@@ -8,8 +8,6 @@ import (
 	"github.com/paddock-app/paddock/sandbox"
 )
 
-const ciCaveat = "This role can push. Its branch runs in the repository's CI, outside any sandbox of Paddock's."
-
 // posture adds what the sandbox stops and what it does not.
 func (p *page) posture(s Session) {
 	processes := byProcess(s.Posture.Rows)
@@ -38,9 +36,7 @@ func (p *page) posture(s Session) {
 	p.add(strings.Join(some(s.Posture.Facts, p.items, func(f sandbox.Fact) string {
 		return p.text(capitalised(f.Name)) + ": " + p.code(f.Value)
 	}), " · "))
-	if s.mayPush() {
-		p.add(ciCaveat)
-	}
+	p.ciPosture(s)
 }
 
 // splitAreas sets apart the rows that a reviewer seldom needs, unless there are no others.

@@ -54,6 +54,7 @@ type Session struct {
 	Setup     workspace.Preparation
 	Hosts     Hosts
 	Work      Work
+	CI        CI
 
 	// ReadOnly says why the session got less than its role's permissions, such as a fork's code.
 	ReadOnly string
