@@ -7,13 +7,16 @@ import (
 
 	"github.com/paddock-app/paddock/internal/fake/fakehub"
 	"github.com/paddock-app/paddock/internal/fake/testenv"
+	"github.com/paddock-app/paddock/internal/text/report"
 	"github.com/paddock-app/paddock/roles"
 )
 
-const workflow = ".github/workflows/ci.yml"
+func plainWorkflow(on string) string {
+	return "on: " + on + "\npermissions: {contents: read}\njobs: {test: {runs-on: ubuntu-latest, steps: [{run: echo}]}}\n"
+}
 
 func (w *world) changeWorkflow(more fakehub.Files) {
-	more[workflow] = "on: pull_request\n"
+	more[ciWorkflow] = plainWorkflow("pull_request")
 	w.repo.Commit(writer, "main", "Change CI", more)
 }
 
@@ -64,7 +67,7 @@ func TestGitHubChangesDuringASession(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := start(t, fixer("echo x >x; "+pause))
-			w.repo.Commit(writer, "main", "Add CI", fakehub.Files{workflow: "on: push\n"})
+			w.repo.Commit(writer, "main", "Add CI", fakehub.Files{ciWorkflow: plainWorkflow("push")})
 			if c.onPull {
 				w.repo.Commit(writer, "feature", "Begin", fakehub.Files{"begun": "x"})
 				number, _ := w.openFeature(w.repo, fakehub.Files{"f": "x"})
@@ -127,4 +130,19 @@ func TestLagsHideNoRolesFileAndNoClose(t *testing.T) {
 	w.repo.Close(writer, number)
 	equal(t, "outcome", w.finished(1).Outcome, roles.Cancelled)
 	contains(t, w.firstLog(), "It ran with news.", "refs/heads/main")
+}
+
+func TestMergedWorkflowThatHasASecretMakesTheWorkWait(t *testing.T) {
+	w := startWithFiles(t, fixer("echo x >x; "+pause), fakehub.Files{ciWorkflow: plainWorkflow("push")})
+	number := w.openLabelled("fix")
+	resume := w.paused()
+	w.repo.Commit(writer, "main", "Give CI a secret", fakehub.Files{ciWorkflow: testsWithSecret("push")})
+	resume()
+	session := w.finished(1)
+	equal(t, "outcome", session.Outcome, roles.NeedsHuman)
+	equal(t, "branch", w.repo.Head(issueBranch), "")
+	contains(t, w.lastComment(number), "Publish")
+
+	w.repo.Press(writer, w.checkOf(session.ID, "").ID, report.PublishAction)
+	w.waitFor("the pull request", func() bool { return len(w.repo.Pulls()) == 1 })
 }

@@ -41,7 +41,9 @@ func (w *Work) WithBase(ctx context.Context, remote Remote, name, email string) 
 		return nil, err
 	}
 	merged.Commits = []Commit{{ID: merged.Head, Subject: subject}}
-	if _, _, err := q.inspect(ctx, w.rules, span{head: merged.Head, start: w.rules.Start, base: base}); err != nil {
+	s := span{head: merged.Head, start: w.rules.Start, base: base}
+	merged.candidate = q.candidate(w.mirror, s)
+	if _, _, err := q.inspect(ctx, w.rules, s); err != nil {
 		return nil, w.rules.redact(err)
 	}
 	return &merged, nil

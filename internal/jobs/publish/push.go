@@ -64,16 +64,29 @@ func (p *pusher) check(ctx context.Context) (record.Result, error) {
 	if err != nil {
 		return blockedResult(err)
 	}
-	if s.NeedsCIRead() {
-		exposures, err := cireader.Read(ctx, p.repo, s, p.work.Candidate())
-		if err != nil {
-			return nil, err
-		}
-		record.Apply(s, record.CIChecked{Exposures: exposures})
+	if err := p.readCI(ctx, p.work); err != nil {
+		return nil, err
 	}
 	if !s.AwaitsApproval() {
 		return record.Checked{}, nil
 	}
+	return p.preview(ctx)
+}
+
+// readCI makes the session wait for approval if a push of the work would meet CI's secrets.
+func (p *pusher) readCI(ctx context.Context, work *workspace.Work) error {
+	s := p.lease.Session
+	if !s.NeedsCIRead() {
+		return nil
+	}
+	exposures, err := cireader.Read(ctx, p.repo, s, work.Candidate())
+	if err == nil {
+		record.Apply(s, record.CIChecked{Exposures: exposures})
+	}
+	return err
+}
+
+func (p *pusher) preview(ctx context.Context) (_ record.Result, err error) {
 	files := p.work.Files
 	preview := record.Preview{Head: p.work.Head, Files: files[:min(len(files), maxPreviewFiles)], FileCount: len(files)}
 	if preview.Patch, preview.Whole, err = p.work.Diff(ctx, maxPreviewBytes); err != nil {
@@ -139,12 +152,19 @@ func (p *pusher) moveBranch(ctx context.Context) (record.Result, error) {
 	replace := cmp.Or(run.Work.Replaceable, run.Checkout.Merged)
 	err = work.Push(ctx, p.repo.Remote(), run.Checkout.Branch, replace)
 	if refused, ok := errors.AsType[*workspace.RefusedError](err); ok && refused.ForWorkflow() {
-		if work, err = p.withBase(ctx, refused); err == nil {
-			err = work.Push(ctx, p.repo.Remote(), run.Checkout.Branch, replace)
+		if work, err = p.withBase(ctx, refused); err != nil {
+			return blockedResult(err)
 		}
+		if p.lease.Session.AwaitsApproval() {
+			return p.preview(ctx)
+		}
+		if err := p.signer.signMerge(ctx, work); err != nil {
+			return nil, err
+		}
+		err = work.Push(ctx, p.repo.Remote(), run.Checkout.Branch, replace)
 	}
 	if err != nil {
-		return blockedResult(err)
+		return nil, err
 	}
 	return record.Wrote{Step: record.Push, Write: record.Write{Intended: true, Commit: work.Head}}, nil
 }
@@ -160,5 +180,5 @@ func (p *pusher) withBase(ctx context.Context, refused error) (*workspace.Work, 
 	if err != nil {
 		return nil, err
 	}
-	return merged, p.signer.signMerge(ctx, merged)
+	return merged, p.readCI(ctx, merged) // The branch will run the base's new workflows.
 }
