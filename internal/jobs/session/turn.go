@@ -38,6 +38,10 @@ func newTurn(ctx context.Context, c scope, mirror *workspace.Mirror, role roles.
 	s := c.lease.Session
 	t := &turn{scope: c, job: c.job(s, mirror), allowance: allowance, mirror: mirror, tokens: newTurnTokens(c.worker.GitHub, s, role)}
 	t.job.Role, t.job.Agent.Budget = role, allowance.Budget
+	var err error
+	if t.job.Agent.Guidance, err = readGuidance(ctx, c, mirror); err != nil {
+		return nil, err
+	}
 	t.job.GitHub = &runner.GitHub{
 		Repo: s.Repo.FullName(), Number: s.Subject.Number, Branch: s.Run.Checkout.Branch, BotName: s.Run.Bot.Name, BotEmail: s.Run.Bot.Email,
 		Token: t.tokens.own, ReadRepos: t.tokens.readRepos(), Pacer: fencedPacer{c.repo.Pacer(), c.lease},

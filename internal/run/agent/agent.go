@@ -22,6 +22,8 @@ const MaxSummary = 32 << 10
 // It holds a bounded amount of that output, however much there is. It is not safe for concurrent use.
 type Agent interface {
 	io.Writer
+	// Input returns the standard input for a prompt. The command line may depend on it, so call it before the last call of Args.
+	Input(prompt string) string
 	// Args is the command line.
 	Args() []string
 	// Env holds the variables, as NAME=value, that the agent should have unless its role says otherwise.

@@ -52,6 +52,7 @@ func describeClaudeCode() Descriptor {
 			Installed: []string{".claude/local"},
 			Ignored:   []string{"**/.claude/worktrees/"},
 		},
+		Guidance:    Guidance{Files: []string{"CLAUDE.md", ".claude/CLAUDE.md"}, Rules: []string{".claude/rules"}, Skills: []string{".claude/skills"}},
 		LimitsTurns: true,
 		New:         newClaudeCode,
 		entries:     claudeEntries,
@@ -76,6 +77,8 @@ type claudeCode struct {
 	answers    map[[sha256.Size]byte]tokens // by a hash of the id, which may be of any length
 	streamed   Usage
 }
+
+func (c *claudeCode) Input(prompt string) string { return prompt }
 
 func (c *claudeCode) Args() []string {
 	// A value is joined to its flag so that it cannot be read as another flag.

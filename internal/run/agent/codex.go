@@ -34,6 +34,7 @@ func describeCodex() Descriptor {
 			Installed: []string{codexDir + "/packages"},
 			Usage:     codexDir,
 		},
+		Guidance:       Guidance{Files: []string{"AGENTS.md", "AGENTS.override.md"}, Skills: []string{".agents/skills", codexDir + "/skills"}},
 		SkillsInPrompt: true,
 		New:            newCodex,
 		entries:        codexEntries,
@@ -50,6 +51,8 @@ type codex struct {
 	jsonLines
 	options Options
 	journal codexJournal
+	// mentioned has the names that the prompt could mean as skills.
+	mentioned map[string]bool
 
 	summary   string
 	lastError string // the latest error, which a retry may yet overcome
@@ -69,6 +72,8 @@ func (c *codex) Args() []string {
 		"codex", "exec", "--json", "--skip-git-repo-check", "--ignore-user-config", "--ignore-rules",
 		"--dangerously-bypass-approvals-and-sandbox",
 		"--config=features.plugins=false", "--config=features.hooks=false",
+		// The workspace's guidance may be a pull request's. The prompt has the default branch's.
+		"--config=project_doc_max_bytes=0", "--config=skills.include_instructions=false", "--config=skills.config=" + c.skillsOff(),
 		// A provider that cannot be reached should fail the run, and not use up its time.
 		"--config=features.unbounded_connection_retries=false",
 		"--config=check_for_update_on_startup=false", "--config=analytics.enabled=false",

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -56,5 +58,23 @@ func TestCodexCountsEachThreadAndNoPipeOrLink(t *testing.T) {
 	want := Result{Failure: "the agent was stopped at its budget of 13 tokens", OverBudget: true, Usage: &Usage{CostUnknown: true, Turns: 3, InputTokens: 13}}
 	if got, _ := monitor.Stopped(); !cmp.Equal(want, got) {
 		t.Errorf("(-want +got):\n%s", cmp.Diff(want, got))
+	}
+}
+
+func TestCodexLoadsNoSkillThatThePromptMentions(t *testing.T) {
+	agent := newCodex(Options{})
+	if got, want := agent.Input("Run $tidy with a[$i], or [$b] (skill)."), "Run $tidy with a[$i], or [ $b] (skill)."; got != want {
+		t.Errorf("the input is %q, want %q", got, want)
+	}
+	const off = `--config=skills.config=[{name="b",enabled=false},{name="i",enabled=false},{name="tidy",enabled=false}]`
+	if args := agent.Args(); !slices.Contains(args, off) {
+		t.Errorf("%s is not in %q", off, args)
+	}
+	var many strings.Builder
+	for i := range maxMentions {
+		fmt.Fprintf(&many, "$v%d ", i)
+	}
+	if got := agent.Input(many.String() + "$tidy $v1"); !strings.HasSuffix(got, "$ tidy $v1") {
+		t.Errorf("past the limit the input ends with %q", got[len(got)-20:])
 	}
 }

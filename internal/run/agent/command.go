@@ -18,6 +18,8 @@ type command struct {
 	args []string
 }
 
+func (c *command) Input(prompt string) string { return prompt }
+
 func (c *command) Args() []string { return c.args }
 
 func (c *command) Env() []string { return nil }

@@ -27,6 +27,9 @@ type Descriptor struct {
 	// may set those, since they can load code into it or send its key elsewhere.
 	VariablePrefixes []string
 	Paths            Paths
+	// Guidance is where it would look for a repository's instructions. Its command line must keep it from
+	// loading the workspace's. An agent that has any is given every agent's, from the default branch.
+	Guidance Guidance
 	// LimitsTurns says that the agent obeys [Options.MaxTurns].
 	LimitsTurns bool
 	// SkillsInPrompt says that the agent cannot load [Options.Plugin], so its prompt must list the skills.
@@ -54,6 +57,27 @@ type Paths struct {
 	// Ignored are gitignore patterns for what it creates in a workspace and is no part of its work.
 	Ignored []string
 }
+
+// Guidance says where a repository keeps what it has written for agents. The paths are relative to any of its directories.
+type Guidance struct {
+	// Files are Markdown, and Rules are directories of such files.
+	Files, Rules []string
+	// Skills are directories of skills.
+	Skills []string
+}
+
+// GuidancePlaces returns the [Guidance] of all agents together.
+func GuidancePlaces() (all Guidance) {
+	for _, d := range All() {
+		all.Files = append(all.Files, d.Guidance.Files...)
+		all.Rules = append(all.Rules, d.Guidance.Rules...)
+		all.Skills = append(all.Skills, d.Guidance.Skills...)
+	}
+	return all
+}
+
+// TakesGuidance reports whether the agent's prompt should begin with the repository's guidance.
+func (d Descriptor) TakesGuidance() bool { return len(d.Guidance.Files) > 0 }
 
 // ProjectPath is a file or directory of configuration in a project.
 type ProjectPath struct {

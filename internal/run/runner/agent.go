@@ -63,7 +63,12 @@ func prepareAndRun(ctx context.Context, l *launcher, setup *preparation, prompt 
 	if err := setup.fetch(ctx); err != nil {
 		return err
 	}
-	opened, err := tools.open(ctx, agentChild(ctx, l, descriptor, process, setup.cacheEnv()), result)
+	main := agentChild(ctx, l, descriptor, process, setup.cacheEnv())
+	guidance, err := installGuidance(l, &main)
+	if err != nil {
+		return err
+	}
+	opened, err := tools.open(ctx, main, result)
 	if err != nil {
 		return err
 	}
@@ -78,7 +83,7 @@ func prepareAndRun(ctx context.Context, l *launcher, setup *preparation, prompt 
 		}
 	}
 	if err = cmp.Or(err, timed.Err()); err == nil {
-		input := prompt + tools.skills.prompt(descriptor) + briefing
+		input := process.Input(guidance + prompt + tools.skills.prompt(descriptor) + briefing)
 		err = runAgent(timed, opened, process, l.job.Agent.Budget, input, transcript, result)
 	}
 	if timedOut(timed, err) {

@@ -8,6 +8,7 @@ import (
 	"github.com/paddock-app/paddock/internal/confine/secret"
 	"github.com/paddock-app/paddock/internal/git/workspace"
 	"github.com/paddock-app/paddock/internal/run/agent"
+	"github.com/paddock-app/paddock/internal/run/guidance"
 	"github.com/paddock-app/paddock/internal/run/skills"
 	"github.com/paddock-app/paddock/mcp"
 	"github.com/paddock-app/paddock/roles"
@@ -61,6 +62,8 @@ type Tools struct {
 type AgentRun struct {
 	// Budget caps what the agent may consume.
 	Budget agent.Budget
+	// Guidance is the repository's, from a commit that is trusted.
+	Guidance guidance.Set
 	// Setup needs the job's GitHub. If it is nil, nothing is fetched and the role's setup commands do not run.
 	Setup *Setup
 	// BeforeStart, if not nil, is called once, after set-up and just before the agent starts. Its
