@@ -93,7 +93,7 @@ func keyIf(exposed bool) string {
 
 func TestWhichEventsRunTheBranch(t *testing.T) {
 	for on, runs := range map[string]bool{
-		`push`: true, `[release, push]`: true, `{push: }`: true, `create`: true, `pull_request`: true, `deployment_status`: true,
+		`push`: true, `[release, Push]`: true, `{push: }`: true, `create`: true, `pull_request`: true, `deployment_status`: true,
 		`pull_request_review`: true, `{pull_request_review_comment: {types: [created]}}`: true,
 		`release`: false, `[workflow_dispatch, merge_group, delete]`: false, `{schedule: [{cron: "0 0 * * *"}]}`: false, `workflow_call`: false,
 

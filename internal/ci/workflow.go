@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"path"
 	"slices"
+	"strings"
 )
 
 const workflowsDir = ".github/workflows"
@@ -27,7 +28,7 @@ func (w *workflow) name() string { return cmp.Or(w.get("name").text, w.file) }
 func (w *workflow) trigger(event string) (trigger node, found bool) {
 	on := w.get("on")
 	trigger = on.get(event)
-	return trigger, trigger.key != "" || slices.Contains(on.list(), event)
+	return trigger, trigger.key != "" || slices.ContainsFunc(on.list(), func(name string) bool { return strings.EqualFold(name, event) })
 }
 
 func (r *reader) workflow(from *source, file string) *workflow {
