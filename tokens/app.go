@@ -1,6 +1,6 @@
 // Package tokens mints, renews and revokes installation tokens. Every token names exactly one
 // repository and explicit permissions: GitHub reads an omitted scope as "everything". The one
-// exception is the token of [App.SampleRepository], which never leaves the package.
+// exception is the token that lists an installation's repositories, which never leaves the package.
 package tokens
 
 import (

@@ -18,7 +18,7 @@ type Scope struct {
 	RepoName    string
 	Permissions Permissions
 
-	// everyRepository is for [App.SampleRepository] alone.
+	// everyRepository is for listing them alone.
 	everyRepository bool
 }
 

@@ -15,27 +15,45 @@ type Repository struct {
 	Name string
 }
 
-// SampleRepository returns one of an installation's repositories, a private one if that is at hand, or
-// [ErrNoRepository]. Only a token for all of them can list them, so it mints one that reads nothing but
-// their metadata, and revokes it.
-func (a *App) SampleRepository(ctx context.Context, installation int64) (_ Repository, err error) {
+// SampleRepository returns one of an installation's repositories, a private one if that is at hand, or [ErrNoRepository].
+func (a *App) SampleRepository(ctx context.Context, installation int64) (Repository, error) {
+	repos, err := a.listRepositories(ctx, installation, 1)
+	if err != nil {
+		return Repository{}, err
+	}
+	return choose(repos)
+}
+
+// ActiveRepositories returns those of an installation's first 5,000 repositories that are neither archived nor disabled.
+func (a *App) ActiveRepositories(ctx context.Context, installation int64) (active []Repository, _ error) {
+	repos, err := a.listRepositories(ctx, installation, 50)
+	for _, repo := range repos {
+		if !repo.GetArchived() && !repo.GetDisabled() {
+			active = append(active, Repository{ID: repo.GetID(), Name: repo.GetName()})
+		}
+	}
+	return active, err
+}
+
+// listRepositories needs a token for all of them, so it mints one that reads nothing but their metadata, and revokes it.
+func (a *App) listRepositories(ctx context.Context, installation int64, maxPages int) (repos []*github.Repository, err error) {
 	lease := a.Lease(Scope{Installation: installation, Permissions: Permissions{Metadata: Read}, everyRepository: true})
 	defer func() { err = errors.Join(err, lease.Revoke(context.WithoutCancel(ctx))) }()
 	token, err := lease.Token(ctx)
 	if err != nil {
-		return Repository{}, err
+		return nil, err
 	}
 	api := a.client(a.transport).WithAuthToken(token)
-	for try := 0; ; try++ {
-		list, _, err := api.Apps.ListRepos(ctx, nil)
+	for try, page := 0, 1; page != 0 && page <= maxPages; try++ {
+		list, resp, err := api.Apps.ListRepos(ctx, &github.ListOptions{Page: page, PerPage: 100})
 		if err == nil {
 			lease.MarkKnown(token)
-			return choose(list.Repositories)
-		}
-		if !MayBeLag(status(err), err.Error()) || !lease.Await(ctx, token, try) {
-			return Repository{}, fmt.Errorf("list the repositories: %w", WrapAPIError(err))
+			repos, page = append(repos, list.Repositories...), resp.NextPage
+		} else if !MayBeLag(status(err), err.Error()) || !lease.Await(ctx, token, try) {
+			return nil, fmt.Errorf("list the repositories: %w", WrapAPIError(err))
 		}
 	}
+	return repos, nil
 }
 
 func choose(repos []*github.Repository) (Repository, error) {

@@ -82,31 +82,10 @@ func (r *Repo) TopDirectory(ctx context.Context, branch string) ([]string, error
 	return convertAll(tree.Entries, (*github.TreeEntry).GetPath), nil
 }
 
-// Repositories returns those of an installation that are not archived. Its token is the only one that
-// covers more than one repository, so it can read nothing but metadata, and is revoked at once.
-func (c *Client) Repositories(ctx context.Context, installation int64) (repos []webhook.Repo, _ error) {
-	token, _, err := c.asApp.Apps.CreateInstallationToken(ctx, installation, &github.InstallationTokenOptions{
-		Permissions: &github.InstallationPermissions{Metadata: github.String(string(tokens.Read))},
-	})
-	if err != nil {
-		return nil, apiError(err)
-	}
-	api := github.NewClient(&http.Client{Transport: c.transport}).WithAuthToken(token.GetToken())
-	api.BaseURL = c.apiURL
-	defer func() { _, _ = api.Apps.RevokeInstallationToken(context.WithoutCancel(ctx)) }() // It expires in an hour anyway.
-	for repo, err := range pages(func(page github.ListOptions) ([]*github.Repository, *github.Response, error) {
-		list, resp, err := api.Apps.ListRepos(ctx, &page)
-		if err != nil {
-			return nil, resp, err
-		}
-		return list.Repositories, resp, nil
-	}) {
-		if err != nil {
-			return nil, err
-		}
-		if !repo.GetArchived() {
-			repos = append(repos, repoOf(repo))
-		}
-	}
-	return repos, nil
+// Repositories returns those of an installation in which sessions can run.
+func (c *Client) Repositories(ctx context.Context, in *Installation) ([]webhook.Repo, error) {
+	active, err := c.app.ActiveRepositories(ctx, in.ID)
+	return convertAll(active, func(repo tokens.Repository) webhook.Repo {
+		return webhook.Repo{ID: repo.ID, Owner: in.Account.Login, Name: repo.Name}
+	}), err
 }

@@ -58,7 +58,7 @@ func servedRepos(ctx context.Context, client *github.Client, cfg *config.Config,
 		if err != nil || !cfg.GitHub.Serves(in.Account.Login, appOwner) || !in.Suspended.IsZero() {
 			continue // The check of the installations has said so.
 		}
-		repos, err := client.Repositories(ctx, in.ID)
+		repos, err := client.Repositories(ctx, in)
 		if err != nil {
 			findings = append(findings, warn(ciCheck, "the repositories of %s cannot be listed: %s", in.Account.Login, record.Explain(err)).fix("try again"))
 		}
