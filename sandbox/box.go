@@ -73,7 +73,7 @@ func (boxBackend) start(ctx context.Context, spec Spec) (*instance, error) {
 	if err := os.MkdirAll(config.Box.Temp, 0o700); err != nil {
 		return nil, err
 	}
-	config.Box.Minimal, config.Box.FenceExec = true, facts.fencesExec
+	config.Box.Minimal = true
 	if spec.Broker != nil {
 		config.Box.Aliases = aliasPaths()
 		config.Box.Sockets = map[string]string{wire.AliasSocket: spec.Broker.Aliases}

@@ -12,13 +12,8 @@ const interpreterProcess = "shell and Python"
 func boxPosture(spec Spec, facts jailFacts) Posture {
 	processes := jailProcessesRow(spec, facts)
 	runs := list(slices.Concat([]string{"its own command", "the shell and Python aliases"}, spec.Filesystem.Exec))
-	if facts.fencesExec {
-		processes.stop("starting any program but " + runs)
-		processes.allow("loading code that it has written into a process that it may start")
-	} else {
-		processes.stop("finding any program of the host but " + runs)
-		processes.allow("starting a program that it has written, since the kernel has no Landlock")
-	}
+	processes.stop("starting any program but " + runs)
+	processes.allow("loading code that it has written into a process that it may start")
 	if len(spec.Filesystem.Exec) > 0 {
 		processes.allow("starting " + list(spec.Filesystem.Exec) + " directly, which policy does not see")
 	}

@@ -18,7 +18,6 @@ type claudeBackend struct{}
 type jailFacts struct {
 	limited                            func(cgroup.Controller) bool
 	fencesSockets, asRoot, ownsDevices bool
-	fencesExec                         bool
 	workspaceFacts
 }
 
@@ -26,7 +25,6 @@ func hostFacts(host cgroup.Host) jailFacts {
 	return jailFacts{
 		limited:       func(c cgroup.Controller) bool { _, ok := host[c]; return ok },
 		fencesSockets: confine.CanFenceSockets(),
-		fencesExec:    confine.CanFenceExec(),
 		asRoot:        os.Geteuid() == 0,
 	}
 }

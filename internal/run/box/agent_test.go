@@ -67,11 +67,7 @@ func TestTheAgentCannotStartWhatItWrites(t *testing.T) {
 	h.must(err)
 	h.write("listed", string(program))
 	h.write("unlisted", string(program))
-	o := h.natively(`say start("./listed"), start("./unlisted")`)
-	if stopped := strings.Join(o.Posture.Rows[3].Enforced, "\n"); !strings.Contains(stopped, "starting any program but") {
-		t.Skip("the kernel has no Landlock, and the posture says so")
-	}
-	o.prints("exit 0", denied)
+	h.natively(`say start("./listed"), start("./unlisted")`).prints("exit 0", denied)
 }
 
 func TestAScriptInTheWorkspaceCanBeTheAgent(t *testing.T) {

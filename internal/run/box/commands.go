@@ -16,7 +16,7 @@ func shellCommands() []string {
 		echo env expand expr factor false fmt fold groups head hostid id install join link ln logname ls md5sum mkdir mkfifo mktemp mv
 		nice nl nohup nproc numfmt od paste pathchk pr printenv printf ptx pwd readlink realpath rm rmdir seq sha1sum sha224sum sha256sum
 		sha384sum sha512sum shred shuf sleep sort split stat stdbuf sum sync tac tail tee test timeout touch tr true truncate tsort tty
-		uname unexpand uniq unlink uptime vdir wc who whoami yes
+		uname unexpand uniq unlink uptime users vdir wc who whoami yes
 		awk clear cmp column curl diff diff3 egrep fgrep file find grep gunzip gzip hexdump hostname jq kill locale patch rev rg sed
 		strings tar tree which xargs xxd zcat`)
 }

@@ -58,6 +58,15 @@ func TestCommandsAndProgramsShareTemp(t *testing.T) {
 	newHost(t, realShell("")).bash(`echo one > /tmp/m; real 'cat /tmp/m; echo two > /tmp/n'; cat /tmp/n`).prints("one", "two")
 }
 
+func TestALinkInTempCannotMoveAProgramsGrant(t *testing.T) {
+	t.Parallel()
+	h, listed := newHost(t), testenv.ShortDir(t)
+	h.write(listed+"/a", "granted\n")
+	h.box = []string{realShell("filesystem: {read: [" + listed + "]}")}
+	h.bash(`real 'cat ` + listed + `/a'`).prints("granted")
+	h.bash(`mkdir /tmp/elsewhere; ln -s elsewhere `+listed+`; real 'cat /tmp/elsewhere/a'; echo $?`).says(listed, "126").neverSays("granted")
+}
+
 func TestAScriptRunsIfItsInterpreterIsDeclared(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)

@@ -1,6 +1,7 @@
 package box
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -100,7 +101,7 @@ func (b *Broker) Probe(ctx context.Context) ([]sandbox.Probe, error) {
 	}
 	end := sh.server.Bypass()
 	probes, err := sh.Probe(ctx)
-	if end(); err != nil {
+	if err = cmp.Or(err, end()); err != nil {
 		return probes, errors.Join(err, sh.Close())
 	}
 	b.keep(sh)

@@ -59,6 +59,9 @@ func TestEverySpellingOfACallIsDecided(t *testing.T) {
 		{`os.open("/proc/%d/cwd/d/NAME" % os.getpid(), 0)`, "a.key", "EACCES", "EACCES"},
 		{`os.chmod("/proc/%d/cwd/d/NAME" % os.getpid(), 0)`, "frozen", "EPERM", "EPERM"},
 		{`os.truncate("/proc/%d/cwd/d/NAME" % os.getpid(), 0)`, "frozen", "EPERM", "EPERM"},
+		{`os.open("/dev/fd/%d" % deleted(os.O_RDONLY), os.O_RDWR)`, "frozen", "EACCES", "EACCES"},
+		{`os.open("/dev/fd/%d" % deleted(os.O_WRONLY), os.O_RDONLY)`, "frozen", "EACCES", "EACCES"},
+		{`os.open("/dev/fd/%d" % deleted(os.O_PATH), os.O_RDONLY)`, "frozen", "EACCES", "EACCES"},
 		{`os.open("d/NAME", 3 | os.O_TRUNC)`, "frozen", "EINVAL", "EINVAL"},
 		{`os.chmod("d/NAME", 0o2755)`, "frozen", "EPERM", "EACCES"},
 		{`os.setxattr("d/NAME", "user.a", b"x")`, "frozen", "ENOTSUP", "ENOTSUP"},
@@ -67,7 +70,9 @@ func TestEverySpellingOfACallIsDecided(t *testing.T) {
 		{`libc.syscall(437, d, b"NAME", bytes(24), 24)`, "a.key", "ENOSYS", "ENOSYS"}, // openat2
 		{`os.unlink("NAME", dir_fd=d)`, "frozen", "done", "EACCES"},
 	}
-	script := rawPrelude + `d = os.open("d", os.O_RDONLY)` + "\n"
+	script := rawPrelude + `d = os.open("d", os.O_RDONLY)
+def deleted(flags): open("gone", "w").close(); fd = os.open("gone", flags); os.unlink("gone"); return fd
+`
 	var want []string
 	for _, c := range cases {
 		script += "print('''" + c.call + " ''', ended(lambda: " + strings.ReplaceAll(c.call, "NAME", "a.txt") +

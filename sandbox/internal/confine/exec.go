@@ -11,9 +11,6 @@ import (
 // referABI is the first version of Landlock under which a file can be moved between directories.
 const referABI = 2
 
-// CanFenceExec reports whether the kernel's Landlock is new enough for [FenceExec].
-func CanFenceExec() bool { return hasLandlock(referABI) }
-
 // FenceExec refuses to execute any file but those at or below the allowed paths, which need not exist.
 func FenceExec(allowed []string) error {
 	return fence(unix.LANDLOCK_ACCESS_FS_EXECUTE, allowed, mayBeAbsent)

@@ -18,9 +18,6 @@ func CanFenceSockets() bool { return false }
 // FenceSockets fails on this platform.
 func FenceSockets([]string) error { return errPlatform }
 
-// CanFenceExec is false on this platform.
-func CanFenceExec() bool { return false }
-
 // FenceExec fails on this platform.
 func FenceExec([]string) error { return errPlatform }
 

@@ -15,8 +15,8 @@ import (
 // Box makes a jail one of box mode's, in which the workspace can be entered but holds only what a list grants.
 type Box struct {
 	// Minimal leaves out the system directories. The jail gets what Programs and Exec need in order to
-	// start, and can execute nothing else if FenceExec is set.
-	Minimal, FenceExec bool
+	// start, and can execute nothing else.
+	Minimal bool
 	// Trapped, if set, are the system calls that the service answers. The jail can then open only the system's
 	// files and Readable by itself. Each process gets MaxData bytes, and is the first to go when memory runs out.
 	Trapped  []uint32
@@ -176,7 +176,7 @@ func without(paths, closed []string) (rest []string) {
 	return rest
 }
 
-// expectedMounts lists the mounts in the workspace. A running agent could swap a name on the way to
+// expectedMounts lists the mounts in the workspace and in /tmp. A running agent could swap a name on the way to
 // one for a link, between this plan and bubblewrap's use of it, so the init checks what it was given.
 func (r *root) expectedMounts() ([]control.Mount, error) {
 	workspace, err := os.OpenRoot(r.workspace)
@@ -186,6 +186,9 @@ func (r *root) expectedMounts() ([]control.Mount, error) {
 	defer workspace.Close()
 	var mounts []control.Mount
 	for path, m := range r.mounts {
+		if filepath.Dir(path) == Temp && m.kind != symlink {
+			mounts = append(mounts, control.Mount{Path: path})
+		}
 		if path == r.workspace || !subpath.Within(path, r.workspace) || m.kind == symlink {
 			continue
 		}
@@ -228,7 +231,7 @@ func (box *Box) setUp(setup *control.Setup, root *root) (err error) {
 	if box.Dir != "" {
 		setup.Dir = box.Dir
 	}
-	if box.FenceExec {
+	if box.Minimal {
 		setup.Executable = append([]string{initPath}, root.executable...)
 	}
 	setup.Trapped, setup.Readable, setup.MaxData = box.Trapped, root.system, box.MaxData

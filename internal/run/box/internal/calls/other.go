@@ -20,4 +20,4 @@ func (*Server) Serve() error { return errors.ErrUnsupported }
 func (*Server) Expect() {}
 
 // Bypass does nothing on this platform.
-func (*Server) Bypass() (end func()) { return func() {} }
+func (*Server) Bypass() (end func() error) { return func() error { return nil } }

@@ -41,8 +41,8 @@ type Server struct {
 	view    files.View
 	tracers chan struct{}
 	// slow are the calls that have been set aside, so that they do not hold up the others.
-	slow             sync.WaitGroup
-	expected, bypass atomic.Bool
+	slow                       sync.WaitGroup
+	expected, bypass, readable atomic.Bool
 }
 
 // NewServer returns a Server, whose Serve must be called.
@@ -54,10 +54,17 @@ func NewServer(config Config) *Server {
 // Expect lets the next execve go undecided. Call it only while the sandbox holds nothing but its init.
 func (s *Server) Expect() { s.expected.Store(true) }
 
-// Bypass leaves every call to the kernel until end is called. It is for a probe, while nothing else runs.
-func (s *Server) Bypass() (end func()) {
+// Bypass leaves every call to the kernel until end is called. It is for a probe that opens a file, while nothing
+// else runs. end fails if the broker could not have read that call's path.
+func (s *Server) Bypass() (end func() error) {
 	s.bypass.Store(true)
-	return func() { s.bypass.Store(false) }
+	return func() error {
+		if s.bypass.Store(false); s.readable.Load() {
+			return nil
+		}
+		return errors.New("mode box cannot read the shell's system calls: allow Paddock ptrace and process_vm_readv, " +
+			"and set kernel.yama.ptrace_scope below 3, or choose another mode")
+	}
 }
 
 // Serve returns once the sandbox has ended. Its goroutine must end with it.
@@ -68,6 +75,9 @@ func (s *Server) Serve() error {
 	table, count, before := handlers(), 0, time.Duration(0)
 	return trap.Serve(s.config.Listener, func(trapped *trap.Call) {
 		if s.bypass.Load() {
+			if _, err := trapped.Path(trapped.Args[1]); err == nil {
+				s.readable.Store(true)
+			}
 			trapped.Continue()
 			return
 		}
@@ -114,7 +124,7 @@ func (c *call) nameFrom(dir int, spelt string) files.Name {
 		c.err = unix.ENOENT
 	}
 	if c.err != nil || path.IsAbs(spelt) {
-		return files.Name{Path: spelt, Self: c.Link}
+		return files.Name{Path: spelt, Self: c.Link, File: c.File}
 	}
 	link := "cwd"
 	if dir != unix.AT_FDCWD {
@@ -132,7 +142,7 @@ func (c *call) nameFrom(dir int, spelt string) files.Name {
 	for strings.HasPrefix(spelt, "./") && len(spelt) > len("./") {
 		spelt = spelt[len("./"):]
 	}
-	return files.Name{Path: strings.TrimSuffix(base, "/") + "/" + spelt, Self: c.Link}
+	return files.Name{Path: strings.TrimSuffix(base, "/") + "/" + spelt, Self: c.Link, File: c.File}
 }
 
 // takeUmask gives this thread the caller's.

@@ -58,12 +58,21 @@ func (d *Decider) visible(name string) bool {
 // isSetting reports whether programs look for a file unasked: the host's settings, or a dot file in a directory above
 // the session's. To refuse these on the record would bury what the agent tried, so they seem absent instead.
 func (d *Decider) isSetting(name string) bool {
-	if subpath.WithinAny(name, d.Own) {
+	isSecret := func(hidden string) bool { return subpath.Within(name, hidden) && !leadsTo(hidden, d.Own) }
+	switch {
+	case subpath.WithinAny(name, d.Own):
 		return false
+	case subpath.Within(name, "/sys"):
+		return true
+	case slices.ContainsFunc(d.Hidden, isSecret):
+		return false
+	case subpath.Within(name, "/etc") && !subpath.WithinAny(name, d.Hidden):
+		return true
 	}
-	above, _, dotted := strings.Cut(name, "/.")
-	return subpath.Within(name, "/sys") || subpath.Within(name, "/etc") && !subpath.WithinAny(name, d.Hidden) ||
-		dotted && above != TempDir && leadsTo(path.Join("/", above), d.Own) && !slices.Contains(d.Hidden, name)
+	for name != "/" && !leadsTo(path.Dir(name), d.Own) {
+		name = path.Dir(name)
+	}
+	return strings.HasPrefix(path.Base(name), ".") && path.Dir(name) != TempDir && !leadsTo(name, d.Own)
 }
 
 func (d *Decider) admits(action policy.Action, name string) bool {

@@ -225,3 +225,15 @@ func TestTheWorkspaceStaysInPlace(t *testing.T) {
 	f := newFixture(t)
 	f.want(operation{kind: "rmdir", name: "../work"}, "(protected-path)")
 }
+
+func TestOnlyWhatProgramsLookForUnaskedSeemsAbsent(t *testing.T) {
+	d := Decider{Own: []string{"/home/u/.data/s1/work"}, Hidden: []string{"/home/u/.data", "/home/u/.ssh", "/etc/secrets", "/sys"}}
+	for name, want := range map[string]bool{
+		"/etc/profile": true, "/sys/kernel/mm": true, "/.ignore": true, "/home/u/.data/s1/.git/info/exclude": true,
+		"/etc/secrets/key": false, "/home/u/.ssh/key": false, "/home/u/notes": false, "/home/u/.data/s2/work/.env": false, "/home/u/.data/s1/work/.env": false,
+	} {
+		if got := d.isSetting(name); got != want {
+			t.Errorf("isSetting(%s) = %v", name, got)
+		}
+	}
+}

@@ -28,8 +28,9 @@ type View struct {
 // Name is a path as a process spelt it, made absolute.
 type Name struct {
 	Path string
-	// Self reads a link in that process's /proc/self. It may be nil.
+	// Self reads a link in that process's /proc/self. File copies one of its descriptors. Either may be nil.
 	Self func(name string) (string, error)
+	File func(fd int) (int, error)
 }
 
 // location is where a path leads: a name in a directory that is held open. Policy judges path, and the

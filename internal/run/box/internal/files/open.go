@@ -4,6 +4,8 @@ package files
 
 import (
 	"cmp"
+	"path"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -47,6 +49,9 @@ func (v View) Open(name Name, flags int, mode uint32) (Opened, error) {
 	p := v.find(name, flags&unix.O_NOFOLLOW == 0 && !exclusive)
 	defer p.release()
 	writes := flags&(unix.O_ACCMODE|unix.O_CREAT|unix.O_TRUNC) != unix.O_RDONLY
+	if path.Dir(p.path) == "/proc/self/fd" && flags&(unix.O_NOFOLLOW|unix.O_EXCL) == 0 && name.File != nil {
+		return reopenDeleted(name, path.Base(p.path), flags)
+	}
 	if isKernels(p.path) || !writes && v.isSystem(p.path) {
 		return Opened{}, ErrNotDecided
 	}
@@ -78,6 +83,38 @@ func (v View) Open(name Name, flags int, mode uint32) (Opened, error) {
 	if err != nil {
 		return Opened{}, err
 	}
+	return settle(fd, flags)
+}
+
+// reopenDeleted opens one of the caller's files that has no name to decide, such as a long here-document, for no
+// more than it is open already.
+func reopenDeleted(name Name, descriptor string, flags int) (Opened, error) {
+	number, err := strconv.Atoi(descriptor)
+	if err != nil {
+		return Opened{}, ErrNotDecided
+	}
+	fd, err := name.File(number)
+	if err != nil {
+		return Opened{}, ErrNotDecided
+	}
+	defer unix.Close(fd)
+	var stat unix.Stat_t
+	has, err := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0)
+	if err != nil || unix.Fstat(fd, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFREG || stat.Nlink > 0 || has&unix.O_PATH != 0 {
+		return Opened{}, ErrNotDecided
+	}
+	if has &= unix.O_ACCMODE; has != unix.O_RDWR && has != flags&unix.O_ACCMODE || has == unix.O_RDONLY && flags&unix.O_TRUNC != 0 {
+		return Opened{}, unix.EACCES
+	}
+	reopened, err := unix.Open(held(fd), flags&openFlags|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return Opened{}, err
+	}
+	return settle(reopened, flags)
+}
+
+// settle takes away the O_NONBLOCK with which the broker opens every file, unless the caller asked for it.
+func settle(fd, flags int) (Opened, error) {
 	if _, err := unix.FcntlInt(uintptr(fd), unix.F_SETFL, flags&lastingFlags); err != nil {
 		return Opened{}, cmp.Or(unix.Close(fd), err)
 	}
