@@ -17,7 +17,7 @@ import (
 // ShellSpec describes a sandbox in which [Box] mode runs the host's shell, its commands and Python.
 type ShellSpec struct {
 	// Trapped are the system calls that wait for an answer on [Shell.Calls].
-	Trapped []uint32
+	Trapped []wire.Trap
 	// Read and Write are the host's resolved paths on which an answer may have to act, beside the session's own.
 	Read, Write []string
 	// Python, unless it is empty, is the host's interpreter.

@@ -25,6 +25,10 @@ func Shells() []string { return []string{"bash", "sh", "zsh"} }
 // Pythons are the names under which Paddock's binary is an alias for Python.
 func Pythons() []string { return []string{"python", "python3"} }
 
+// Trap is a system call that the shell's sandbox hands to the broker: always or, unless Bits is zero,
+// when argument Arg has one of those.
+type Trap struct{ Call, Arg, Bits uint32 }
+
 // Op says what a [Request] asks for, and so which of its fields count.
 type Op uint8
 

@@ -54,8 +54,8 @@ func TestAnUndeclaredProgramIsRefusedWhateverPolicySays(t *testing.T) {
 	program, err := os.ReadFile("/bin/true")
 	h.must(err)
 	h.write("built", string(program))
-	h.bash(`perl -e 1; echo $?; ./built; echo $?; nosuchprogram; echo $?`).
-		says("(undeclared-program)", "sandbox.programs", "126", "(undeclared-program)", "126", "not found", "127")
+	h.bash(`perl -e 1; echo $?; ./built; echo $?; nosuchprogram; echo $?; [ -x /usr/bin/perl ] || [ ! -x /bin/cat ] || echo unusable`).
+		says("(undeclared-program)", "sandbox.programs", "126", "(undeclared-program)", "126", "not found", "127", "unusable")
 }
 
 func TestNoPermitReachesPastTheHardLimits(t *testing.T) {

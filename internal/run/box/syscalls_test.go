@@ -1,6 +1,7 @@
 package box_test
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -70,17 +71,16 @@ func TestEverySpellingOfACallIsDecided(t *testing.T) {
 		{`libc.syscall(437, d, b"NAME", bytes(24), 24)`, "a.key", "ENOSYS", "ENOSYS"}, // openat2
 		{`os.unlink("NAME", dir_fd=d)`, "frozen", "done", "EACCES"},
 	}
-	script := rawPrelude + `d = os.open("d", os.O_RDONLY)
-def deleted(flags): open("gone", "w").close(); fd = os.open("gone", flags); os.unlink("gone"); return fd
-`
+	script := []string{rawPrelude + `d = os.open("d", os.O_RDONLY)
+def deleted(flags): open("gone", "w").close(); fd = os.open("gone", flags); os.unlink("gone"); return fd`}
 	var want []string
 	for _, c := range cases {
-		script += "print('''" + c.call + " ''', ended(lambda: " + strings.ReplaceAll(c.call, "NAME", "a.txt") +
-			"), ended(lambda: " + strings.ReplaceAll(c.call, "NAME", c.guarded) + "))\n"
+		script = append(script, fmt.Sprintf("print('''%s ''', ended(lambda: %s), ended(lambda: %s))",
+			c.call, strings.ReplaceAll(c.call, "NAME", "a.txt"), strings.ReplaceAll(c.call, "NAME", c.guarded)))
 		want = append(want, c.call+"  "+c.allowed+" "+c.refused)
 	}
 	h := guardedHost(t)
-	h.run(strings.NewReader(script), "python3").prints(want...).
+	h.run(strings.NewReader(strings.Join(script, "\n")), "python3").prints(want...).
 		decidedAmong("refused fs:read d/a.key by no-keys", "refused fs:write d/frozen by frozen-fs:write", "refused fs:delete d/frozen by frozen-fs:delete")
 	if info, err := os.Stat(h.path("d/frozen")); err != nil || info.Mode() != 0o755 || info.ModTime().Unix() == 5 || h.read("d/frozen") != "kept" {
 		t.Errorf("the frozen file changed: %v, %v", info, err)

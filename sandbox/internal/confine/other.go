@@ -5,6 +5,8 @@ package confine
 import (
 	"errors"
 	"os"
+
+	"github.com/paddock-app/paddock/internal/confine/wire"
 )
 
 var errPlatform = errors.New("the jail needs Linux on amd64 or arm64: use container mode here")
@@ -25,7 +27,7 @@ func FenceExec([]string) error { return errPlatform }
 func CheckTrap() error { return errPlatform }
 
 // Trap fails on this platform.
-func Trap([]uint32, []string) ([]*os.File, error) { return nil, errPlatform }
+func Trap([]wire.Trap, []string) ([]*os.File, error) { return nil, errPlatform }
 
 // CheckMount fails on this platform.
 func CheckMount(string) (device, inode uint64, err error) { return 0, 0, errPlatform }

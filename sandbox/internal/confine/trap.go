@@ -9,6 +9,8 @@ import (
 
 	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
+
+	"github.com/paddock-app/paddock/internal/confine/wire"
 )
 
 const (
@@ -37,7 +39,7 @@ func CheckTrap() error {
 
 // Trap closes every file but the readable ones, /proc and /dev, and has each of the calls wait for an answer
 // from outside. It returns the listener for those calls, and the root directory in which their paths lie.
-func Trap(calls []uint32, readable []string) ([]*os.File, error) {
+func Trap(calls []wire.Trap, readable []string) ([]*os.File, error) {
 	root, err := os.OpenFile("/", unix.O_PATH, 0)
 	if err != nil {
 		return nil, err
@@ -101,10 +103,14 @@ func untrappable() []refusal {
 	return refused
 }
 
-func trapProgram(calls []uint32) []bpf.Instruction {
+func trapProgram(calls []wire.Trap) []bpf.Instruction {
 	instructions := append(program(untrappable()), bpf.JumpIf{Cond: bpf.JumpGreaterThan, Val: newestCall, SkipFalse: 1}, fail(unix.ENOSYS))
-	for _, call := range calls {
-		instructions = append(instructions, bpf.JumpIf{Cond: bpf.JumpEqual, Val: call, SkipFalse: 1}, bpf.RetConstant{Val: unix.SECCOMP_RET_USER_NOTIF})
+	for _, trap := range calls {
+		body := []bpf.Instruction{bpf.RetConstant{Val: unix.SECCOMP_RET_USER_NOTIF}}
+		if trap.Bits != 0 {
+			body = []bpf.Instruction{load(offsetArgs + 8*trap.Arg), bpf.JumpIf{Cond: bpf.JumpBitsSet, Val: trap.Bits, SkipFalse: 1}, body[0], allow()}
+		}
+		instructions = append(append(instructions, bpf.JumpIf{Cond: bpf.JumpEqual, Val: trap.Call, SkipFalse: uint8(len(body))}), body...)
 	}
 	return append(instructions,
 		bpf.JumpIf{Cond: bpf.JumpEqual, Val: unix.SYS_IOCTL, SkipFalse: 5},

@@ -9,6 +9,8 @@ package control
 import (
 	"os"
 	"syscall"
+
+	"github.com/paddock-app/paddock/internal/confine/wire"
 )
 
 // InitFlag as the first argument makes Paddock's binary act as a sandbox's init. A second argument
@@ -61,7 +63,7 @@ type Setup struct {
 	Executable []string
 	// Trapped, unless it is empty, are the system calls that wait for the service's answer. Every file but
 	// those in Readable is then closed, and the reply carries the filter's listener and the root directory.
-	Trapped  []uint32
+	Trapped  []wire.Trap
 	Readable []string
 	// MaxData, unless it is zero, bounds the memory that one process can allocate.
 	MaxData uint64

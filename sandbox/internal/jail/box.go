@@ -10,6 +10,8 @@ import (
 
 	"github.com/paddock-app/paddock/internal/confine/subpath"
 	"github.com/paddock-app/paddock/sandbox/internal/control"
+
+	"github.com/paddock-app/paddock/internal/confine/wire"
 )
 
 // Box makes a jail one of box mode's, in which the workspace can be entered but holds only what a list grants.
@@ -19,7 +21,7 @@ type Box struct {
 	Minimal bool
 	// Trapped, if set, are the system calls that the service answers. The jail can then open only the system's
 	// files and Readable by itself. Each process gets MaxData bytes, and is the first to go when memory runs out.
-	Trapped  []uint32
+	Trapped  []wire.Trap
 	Readable []string
 	MaxData  uint64
 	// Direct keeps the host's network.

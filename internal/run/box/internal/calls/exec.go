@@ -21,11 +21,9 @@ const execCost = 500 * time.Microsecond
 
 // access has a program that would be refused seem not executable, so that a script which asks first takes its
 // other way. It guards nothing.
-func (c *call) access(dir, i, mode int) error {
-	if mode&unix.X_OK != 0 {
-		if name := c.name(dir, i); c.ready() == nil && c.server.config.Planner.Refuses(name.Path, c.server.view.Inspect) {
-			return unix.EACCES
-		}
+func (c *call) access() error {
+	if name := c.name(c.int(0), 1); c.ready() == nil && c.server.config.Planner.Refuses(name.Path, c.server.view.Inspect) {
+		return unix.EACCES
 	}
 	return files.ErrNotDecided
 }

@@ -41,8 +41,8 @@ func handlers() map[uint32]handler {
 		unix.SYS_FCHOWN:     func(c *call) error { return c.chown(subject{fd: c.int(0)}, c.int(1), c.int(2)) },
 		unix.SYS_FCHOWNAT:   func(c *call) error { return c.chown(c.subject(c.int(0), 1, c.int(4)), c.int(2), c.int(3)) },
 		unix.SYS_UTIMENSAT:  func(c *call) error { return c.alter(c.subject(c.int(0), 1, c.int(3)), setTimes(c.times(2))) },
-		unix.SYS_FACCESSAT:  func(c *call) error { return c.access(c.int(0), 1, c.int(2)) },
-		unix.SYS_FACCESSAT2: func(c *call) error { return c.access(c.int(0), 1, c.int(2)) },
+		unix.SYS_FACCESSAT:  (*call).access,
+		unix.SYS_FACCESSAT2: (*call).access,
 		unix.SYS_EXECVE:     (*call).exec,
 		// To execute a descriptor has no path to decide. The C library falls back on execve.
 		unix.SYS_EXECVEAT: func(*call) error { return unix.ENOSYS },

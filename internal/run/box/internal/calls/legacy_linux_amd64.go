@@ -19,7 +19,6 @@ func legacyHandlers() map[uint32]handler {
 		unix.SYS_CHMOD:     func(c *call) error { return c.alter(c.subject(cwd, 0, 0), chmod(c.int(1))) },
 		unix.SYS_CHOWN:     func(c *call) error { return c.chown(c.subject(cwd, 0, 0), c.int(1), c.int(2)) },
 		unix.SYS_LCHOWN:    func(c *call) error { return c.chown(c.subject(cwd, 0, unix.AT_SYMLINK_NOFOLLOW), c.int(1), c.int(2)) },
-		unix.SYS_ACCESS:    func(c *call) error { return c.access(cwd, 0, c.int(1)) },
 		unix.SYS_UTIME:     obsolete,
 		unix.SYS_UTIMES:    obsolete,
 		unix.SYS_FUTIMESAT: obsolete,

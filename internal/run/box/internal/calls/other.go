@@ -2,10 +2,14 @@
 
 package calls
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/paddock-app/paddock/internal/confine/wire"
+)
 
 // Trapped is empty on this platform, where no shell's sandbox opens.
-func Trapped() []uint32 { return nil }
+func Trapped() []wire.Trap { return nil }
 
 // Server does nothing on this platform.
 type Server struct{}

@@ -5,9 +5,7 @@ package calls
 import (
 	"errors"
 	"io/fs"
-	"maps"
 	"path"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -16,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/paddock-app/paddock/internal/confine/wire"
 	"github.com/paddock-app/paddock/internal/run/box/internal/files"
 	"github.com/paddock-app/paddock/internal/run/box/internal/trap"
 )
@@ -32,8 +31,17 @@ const (
 // errAnswered is returned by a handler that answers the call itself.
 var errAnswered = errors.New("the call has been answered")
 
-// Trapped returns the numbers of the calls that a [Server] answers.
-func Trapped() []uint32 { return slices.Sorted(maps.Keys(handlers())) }
+// Trapped returns the calls that a [Server] answers.
+func Trapped() (traps []wire.Trap) {
+	for call := range handlers() {
+		trapped := wire.Trap{Call: call}
+		if call == unix.SYS_FACCESSAT || call == unix.SYS_FACCESSAT2 {
+			trapped.Arg, trapped.Bits = 2, unix.X_OK
+		}
+		traps = append(traps, trapped)
+	}
+	return traps
+}
 
 // Server answers one sandbox's calls.
 type Server struct {

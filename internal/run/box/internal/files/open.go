@@ -130,7 +130,7 @@ func OpenPipe(pipe Opened, flags int, wait func() bool) (int, error) {
 	}
 	for {
 		fd, err := unix.Open(held(pipe.FD), flags&unix.O_ACCMODE|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
-		if err == unix.ENXIO && wait() { //nolint:errorlint // a system call's error is bare
+		if err == unix.ENXIO && wait() {
 			continue
 		}
 		if err != nil {
@@ -158,7 +158,7 @@ func hasWriter(fd int) bool {
 	defer unix.Close(sink[0])
 	defer unix.Close(sink[1])
 	_, err := unix.Tee(fd, sink[1], 1, unix.SPLICE_F_NONBLOCK)
-	return err == unix.EAGAIN //nolint:errorlint // a system call's error is bare
+	return err == unix.EAGAIN
 }
 
 // Inspect returns what a path would execute, without a decision. It is for the broker's own use.

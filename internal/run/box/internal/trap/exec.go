@@ -89,7 +89,7 @@ func (c *Call) trace(answer response, inspect func(thread int, executed bool) bo
 			continue
 		}
 		if err != nil || !status.Stopped() {
-			return nil //nolint:nilerr // it has gone
+			return nil // it has gone
 		}
 		event, signal := int(status)>>16, unix.Signal(0)
 		if event == 0 { // it stopped for a signal, which must still be delivered
