@@ -78,6 +78,8 @@ func (e *edit) checkCoherent() {
 	e.checkServers()
 	e.checkSkills()
 	e.checkSetup()
+	e.checkServices()
+	e.checkPath()
 	e.checkPolicy()
 	e.checkBox()
 	for _, name := range e.role.Credentials {

@@ -45,6 +45,8 @@ var table = sync.OnceValue(func() []key {
 		field(keyAgentCommand, commandLine(), func(r *Role) *[]string { return &r.Agent.Command }).free().pinnedByEscapes(),
 		field("shell", program(), func(r *Role) *string { return &r.Shell }).free().pinnedByEscapes(),
 		field(keySetup, shellCommands(), func(r *Role) *[]string { return &r.Setup }).free().pinnedByEscapes(),
+		field(keyPath, names(readPathEntry), func(r *Role) *[]string { return &r.Path }).free().pinnedByEscapes(),
+		field(keyServices, serviceMap(), func(r *Role) *services { return &r.Services }).bounded("ceiling.images", raiseServices).pinnedByEscapes(),
 		field("timeout", duration(), func(r *Role) *time.Duration { return &r.Timeout }).bounded("ceiling.timeout", raiseTimeout),
 		field(keyCredentials, names(readCredentialName), func(r *Role) *[]string { return &r.Credentials }).bounded("ceiling.credentials", raiseCredentials),
 		field("read_repos", repoList(), func(r *Role) *[]string { return &r.ReadRepos }).bounded("ceiling.read_repos", raiseReadRepos),

@@ -42,6 +42,10 @@ type Role struct {
 	Env         map[string]string `json:"env,omitempty"`
 	// Setup holds the shell commands that run in the sandbox before the agent.
 	Setup []string `json:"setup,omitempty"`
+	// Path holds the workspace's directories that lead PATH, for set-up and for what the agent runs.
+	Path []string `json:"path,omitempty"`
+	// Services are the servers that run beside the agent, by name.
+	Services map[string]Service `json:"services,omitempty"`
 	// Shell is the agent's shell. Empty leaves the choice to the agent.
 	Shell   string        `json:"shell,omitempty"`
 	Timeout time.Duration `json:"timeout"`

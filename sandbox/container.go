@@ -94,8 +94,16 @@ func (containerBackend) start(ctx context.Context, spec Spec) (_ *instance, err 
 			outOfMemory, err := c.AfterRun()
 			return outOfMemory, errors.Join(err, view.Tidy())
 		},
-		explain: engine.Explain,
-		stop:    taken.run,
+		startImage: func(ctx context.Context, service Service) (*serviceHost, error) {
+			host, err := spec.startServiceImage(ctx, engine, c, user, service)
+			if err != nil {
+				return nil, engine.Explain(ctx, err)
+			}
+			return host, nil
+		},
+		imageEnv: image.Env,
+		explain:  engine.Explain,
+		stop:     taken.run,
 	}, nil
 }
 

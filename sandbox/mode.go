@@ -39,6 +39,10 @@ type instance struct {
 	watched Limits
 	// family, if set, starts other sandboxes beside this one.
 	family *family
+	// imageEnv holds the variables of a container's image.
+	imageEnv []string
+	// startImage, if set, starts the container of a service that has an image.
+	startImage func(context.Context, Service) (*serviceHost, error)
 	// stop waits for every process to end, and releases what start took.
 	stop func() error
 }
@@ -51,6 +55,14 @@ func (m Mode) TakesImage() bool {
 	mode, err := Spec{Mode: m}.backend()
 	return err == nil && mode.enforces("image")
 }
+
+// TakesServices reports whether the sandbox has a loopback interface that is its own, and common to all its processes.
+func (s Spec) TakesServices() bool {
+	return s.Mode == Container || s.Mode == Claude && s.Enforcer == ""
+}
+
+// TakesPath reports whether [Cmd.Path] can be used. The other sandboxes rely on what PATH finds to confine commands.
+func (s Spec) TakesPath() bool { return s.Mode == None || s.TakesServices() }
 
 func (s Spec) backend() (backend, error) {
 	switch s.Mode {

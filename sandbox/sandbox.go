@@ -57,6 +57,9 @@ type Cmd struct {
 	Stdout, Stderr io.Writer
 	// Signals are sent on to the command's process group.
 	Signals <-chan os.Signal
+	// Path holds directories, relative to the workspace, that lead the command's PATH. Neither the
+	// program nor its interpreter is looked up there. It needs [Spec.TakesPath].
+	Path []string
 }
 
 // Exit is how a command ended.
@@ -111,6 +114,9 @@ func (s *Sandbox) Posture() Posture { return s.instance.posture.withDiskLimit(s.
 func (s *Sandbox) Run(ctx context.Context, cmd Cmd) (Exit, error) {
 	if len(cmd.Args) == 0 {
 		return Exit{}, errors.New("no command to run")
+	}
+	if len(cmd.Path) > 0 && !s.spec.TakesPath() {
+		return Exit{}, errors.New("this sandbox cannot have the workspace's directories on its PATH")
 	}
 	if confine := s.instance.commandLine; confine != nil {
 		var err error

@@ -29,15 +29,15 @@ system_packages() {
 		apt-get install -qq -y --no-install-recommends -o DPkg::Lock::Timeout=120 "${missing[@]}" >/dev/null
 }
 
-# Debian starts a PgBouncer and enables it at boot. The tests start their own.
-pgbouncer_without_service() {
-	! have pgbouncer || return 0
-	system_packages pgbouncer:pgbouncer
+# without_service NAME installs a server that Debian starts and enables at boot. The tests start their own.
+without_service() {
+	! have "$1" || return 0
+	system_packages "$1:$1"
 	if [ -d /run/systemd/system ]; then
-		as_root systemctl disable --quiet --now pgbouncer.service
+		as_root systemctl disable --quiet --now "$1.service"
 	else
-		as_root invoke-rc.d --quiet pgbouncer stop
-		as_root update-rc.d pgbouncer disable
+		as_root invoke-rc.d --quiet "$1" stop
+		as_root update-rc.d "$1" disable
 	fi
 }
 
@@ -92,7 +92,8 @@ test)
 	engine_answers || system_packages dockerd:docker.io ip:iproute2
 	# Debian keeps the server's programs off PATH. The tests start a private one: see internal/fake/testenv.
 	compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || system_packages initdb:postgresql
-	pgbouncer_without_service
+	without_service pgbouncer
+	without_service redis-server
 	npm_tools
 	;;
 *) die "usage: $0 build|demo|lint|quick|test" ;;

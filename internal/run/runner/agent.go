@@ -43,6 +43,7 @@ func (r *Runner) RunAgent(ctx context.Context, job Job, prompt string, transcrip
 	if err != nil {
 		reported.Failure = err.Error()
 	}
+	reported.Failure = strings.TrimSpace(reported.Failure + "\n" + result.serviceFailure)
 	// Decoding the agent's output can bring back a secret that its encoding hid.
 	reported.Summary, reported.Failure = l.job.Secrets.Redact(reported.Summary), l.job.Secrets.Redact(reported.Failure)
 	return result, err
@@ -76,15 +77,24 @@ func prepareAndRun(ctx context.Context, l *launcher, setup *preparation, prompt 
 
 	timed, cancel := context.WithTimeoutCause(ctx, l.job.Role.Timeout, errTimedOut)
 	defer cancel()
+	if err := opened.startServices(timed, l); err != nil {
+		return err
+	}
 	briefing, err := setup.finish(timed, opened)
+	if ended := opened.endedServices(ctx); ended != nil {
+		return errors.Join(err, ended)
+	}
 	if err == nil && timed.Err() == nil && l.job.Agent.BeforeStart != nil {
 		if err := l.job.Agent.BeforeStart(ctx); err != nil {
 			return err
 		}
 	}
 	if err = cmp.Or(err, timed.Err()); err == nil {
-		input := process.Input(guidance + prompt + tools.skills.prompt(descriptor) + briefing)
-		err = runAgent(timed, opened, process, l.job.Agent.Budget, input, transcript, result)
+		input := process.Input(guidance + prompt + tools.skills.prompt(descriptor) + briefing + servicesBriefing(l.job.Role))
+		err = runAgent(timed, opened, process, l.job, input, transcript, result)
+	}
+	if ended := opened.endedServices(ctx); ended != nil {
+		result.serviceFailure = ended.Error()
 	}
 	if timedOut(timed, err) {
 		return errTimedOut
@@ -93,11 +103,11 @@ func prepareAndRun(ctx context.Context, l *launcher, setup *preparation, prompt 
 }
 
 // runAgent returns no error for an agent that was stopped at its budget, or after it had finished.
-func runAgent(ctx context.Context, opened *openChild, process agent.Agent, budget agent.Budget, input string, transcript io.Writer, result *Result) error {
+func runAgent(ctx context.Context, opened *openChild, process agent.Agent, job Job, input string, transcript io.Writer, result *Result) error {
 	stderr := tail.Buffer{Limit: agent.MaxSummary}
-	running, monitor := agent.Watch(ctx, process, budget)
+	running, monitor := agent.Watch(ctx, process, job.Agent.Budget)
 	exit, err := opened.runRedacted(running, sandbox.Cmd{
-		Args: process.Args(), Stdin: strings.NewReader(input),
+		Args: process.Args(), Path: job.Role.Path, Stdin: strings.NewReader(input),
 		Stdout: io.MultiWriter(monitor, transcript), Stderr: io.MultiWriter(&stderr, transcript),
 	})
 	result.AgentStarted = !errors.Is(err, exec.ErrNotFound)

@@ -24,6 +24,7 @@ const mainName = "main"
 func mainChild(l *launcher, program string, defaults variables) child {
 	role, spec := l.job.Role, l.spec
 	spec.Commands = append(lfsProgram(l.job, spec), program)
+	spec.Commands = append(spec.Commands, servicePrograms(role)...)
 	env := variables{}
 	maps.Copy(env, defaults)
 	if role.Shell != "" {

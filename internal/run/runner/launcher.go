@@ -52,6 +52,8 @@ type openChild struct {
 	// network is zero for a child without access, and broker is nil unless its mode has one.
 	network network
 	broker  *box.Broker
+	// services end before the sandbox does.
+	services []*service
 	// cleanup is run once the sandbox's processes have ended.
 	cleanup cleanup
 }
@@ -162,6 +164,9 @@ func (c *openChild) runRedacted(ctx context.Context, cmd sandbox.Cmd) (sandbox.E
 
 // close ends the child's processes, and then its connections.
 func (c *openChild) close(ctx context.Context) {
+	for _, s := range c.services {
+		s.stop(ctx)
+	}
 	logCleanupError(ctx, c.Close())
 	c.cleanup.run(ctx)
 }

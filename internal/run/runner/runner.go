@@ -6,6 +6,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -44,10 +45,13 @@ type Result struct {
 	Decisions policy.Summary
 	Skills    []roles.PinnedSkill
 	Setup     workspace.Preparation
+
+	// serviceFailure is about the services that ended while the agent ran. It ends Agent.Failure.
+	serviceFailure string
 }
 
 // Run runs cmd in the role's sandbox, and does not redact its output. A command that fails or times
-// out is no error: an error says that the sandbox failed, or is ctx's. A failure to clean
+// out is no error: an error says that the sandbox or a service failed, or is ctx's. A failure to clean
 // up afterwards is never an error, and goes to ctx's logger.
 func (r *Runner) Run(ctx context.Context, job Job, cmd sandbox.Cmd) (result Result, err error) {
 	l, err := r.newLauncher(job)
@@ -68,10 +72,14 @@ func (r *Runner) Run(ctx context.Context, job Job, cmd sandbox.Cmd) (result Resu
 
 	timed, cancel := context.WithTimeoutCause(ctx, job.Role.Timeout, errTimedOut)
 	defer cancel()
+	if err := opened.startServices(timed, l); err != nil {
+		return result, err
+	}
+	cmd.Path = job.Role.Path
 	if result.Exit, err = opened.Run(timed, cmd); timedOut(timed, err) {
 		result.TimedOut, err = true, nil
 	}
-	return result, err
+	return result, cmp.Or(err, opened.endedServices(ctx))
 }
 
 // timedOut reports whether err came of the role's timeout.

@@ -113,7 +113,7 @@ func remoteServers(l *launcher, client *openChild) (_ map[string]mcp.Remote, err
 	return servers, nil
 }
 
-// withServers adds to a posture what the role's servers change about it.
+// withServers adds to a posture what the role's MCP servers and services change about it.
 func withServers(posture sandbox.Posture, role roles.Role) sandbox.Posture {
 	posture.Rows, posture.Facts = slices.Clone(posture.Rows), slices.Clone(posture.Facts)
 	network := slices.IndexFunc(posture.Rows, func(row sandbox.Row) bool { return row.Area == sandbox.AreaNetwork })
@@ -128,5 +128,5 @@ func withServers(posture sandbox.Posture, role roles.Role) sandbox.Posture {
 		}
 		posture.Facts = append(posture.Facts, fact)
 	}
-	return posture
+	return withServices(posture, role)
 }

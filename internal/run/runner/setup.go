@@ -71,7 +71,12 @@ func (p *preparation) step(name string, do func() error) error {
 
 // runStep is a [workspace.RunFunc] whose output holds no real secret.
 func (c *openChild) runStep(ctx context.Context, args []string, stdout, stderr io.Writer) (int, error) {
-	exit, err := c.runRedacted(ctx, sandbox.Cmd{Args: args, Stdout: stdout, Stderr: stderr})
+	return c.exitCode(ctx, sandbox.Cmd{Args: args, Stdout: stdout, Stderr: stderr})
+}
+
+// exitCode runs cmd with its output redacted, and takes a lack of memory as an error.
+func (c *openChild) exitCode(ctx context.Context, cmd sandbox.Cmd) (int, error) {
+	exit, err := c.runRedacted(ctx, cmd)
 	if err == nil && exit.OutOfMemory {
 		err = errOutOfMemory
 	}
@@ -112,7 +117,7 @@ func (p *preparation) finish(ctx context.Context, opened *openChild) (briefing s
 	job := p.launcher.job
 	for _, command := range job.Role.Setup {
 		err := p.step(command, func() error {
-			code, err := opened.runStep(ctx, []string{"sh", "-ec", command}, p.log, p.log)
+			code, err := opened.exitCode(ctx, sandbox.Cmd{Args: []string{"sh", "-ec", command}, Path: job.Role.Path, Stdout: p.log, Stderr: p.log})
 			if err == nil && code != 0 {
 				err = fmt.Errorf("exit status %d", code)
 			}
@@ -123,7 +128,7 @@ func (p *preparation) finish(ctx context.Context, opened *openChild) (briefing s
 		}
 	}
 	// A file that was committed whole where a pointer belongs looks changed, too.
-	if len(job.Role.Setup) > 0 || job.Workspace.Needs.LFS {
+	if len(job.Role.Setup) > 0 || len(job.Role.Services) > 0 || job.Workspace.Needs.LFS {
 		if err := p.settle(ctx, opened); err != nil {
 			return "", err
 		}

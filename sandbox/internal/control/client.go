@@ -65,12 +65,37 @@ func (c *Client) Status(ctx context.Context, programs ...string) (Reply, error) 
 	return c.call(ctx, Request{Status: &Status{Programs: programs}}, nil)
 }
 
+// Fork starts a second init below this one, under the same restrictions, and prepares it with setup.
+// What it runs outlasts this init's commands, and ends when either client is closed.
+func (c *Client) Fork(ctx context.Context, setup Setup) (*Client, error) {
+	ours, theirs, err := socketPair()
+	if err != nil {
+		return nil, err
+	}
+	conn, err := FileConn(ours)
+	if err != nil {
+		return nil, errors.Join(err, theirs.Close())
+	}
+	forked := &Client{Rlimits: c.Rlimits, conn: conn}
+	if _, err = c.call(ctx, Request{Fork: true}, nil, theirs); err == nil {
+		err = forked.Setup(ctx, setup)
+	}
+	if err != nil {
+		forked.Close()
+		return nil, err
+	}
+	return forked, nil
+}
+
 // Command is a command line and its connections, any of which may be nil.
 type Command struct {
 	Args           []string
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 	Signals        <-chan os.Signal
+	// Path holds directories, relative to the working one, that lead the command's PATH. The command
+	// itself is never looked up there.
+	Path []string
 }
 
 // Run runs a command and returns its exit code once all its descendants have ended.
@@ -79,7 +104,7 @@ func (c *Client) Run(ctx context.Context, cmd Command) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	reply, err := c.call(ctx, Request{Run: cmd.Args, Rlimits: c.Rlimits}, cmd.Signals, streams.inside...)
+	reply, err := c.call(ctx, Request{Run: cmd.Args, Path: cmd.Path, Rlimits: c.Rlimits}, cmd.Signals, streams.inside...)
 	if copyErr := streams.finish(); err == nil && copyErr != nil {
 		err = fmt.Errorf("copy the command's output: %w", copyErr)
 	}

@@ -20,7 +20,7 @@ const InitFlag = "--paddock-sandbox-init"
 // InheritedFD is the descriptor on which an init started by [Spawn] finds its connection.
 const InheritedFD = 3
 
-// Request has exactly one field set, but for the Rlimits and the Start that go with Run.
+// Request has exactly one field set, but for the Rlimits, the Start and the Path that go with Run.
 type Request struct {
 	Setup *Setup
 	// Run is a command line. Its standard input, output and error travel with the request.
@@ -31,6 +31,10 @@ type Request struct {
 	Cancel  bool
 	Probe   *Canaries
 	Status  *Status
+	// Path is that of [Command].
+	Path []string `json:",omitempty"`
+	// Fork starts a second init, whose connection travels with the request. See [Client.Fork].
+	Fork bool `json:",omitempty"`
 }
 
 // Start gives one command its file, and takes the place of the [Setup]'s directory and environment.

@@ -52,6 +52,8 @@ type Config struct {
 
 	// builds says that it runs as root, with the engine's usual capabilities, and can change the image's files.
 	builds bool
+	// joins names the container whose network a service's shares.
+	joins string
 }
 
 // Limits bounds a container. Memory includes swap and the files in Home and Temp.
@@ -82,6 +84,9 @@ func (c Config) process(installation string) *container.Config {
 		// Beyond network "none", this keeps the host's resolver settings out, and starts sooner.
 		NetworkDisabled: c.Network == "",
 	}
+	if c.joins != "" { // The host's name goes with the network.
+		process.Hostname, process.NetworkDisabled = "", false
+	}
 	if c.builds { // The image would inherit the variable.
 		process.Env, process.WorkingDir = nil, c.Dir
 	}
@@ -107,7 +112,7 @@ func (c Config) host() (*container.HostConfig, error) {
 		Init:           new(false),
 		LogConfig:      container.LogConfig{Type: "none"},
 		Mounts:         mounts,
-		Tmpfs:          map[string]string{Temp: private, Home: private},
+		Tmpfs:          c.tmpfs(private),
 		Resources: container.Resources{
 			Memory: c.Limits.MemoryBytes, MemorySwap: c.Limits.MemoryBytes,
 			CPUPeriod: cpuPeriod, CPUQuota: c.Limits.cpuQuota(), PidsLimit: &c.Limits.PIDs,
@@ -116,6 +121,9 @@ func (c Config) host() (*container.HostConfig, error) {
 	if c.Network != "" {
 		host.NetworkMode = container.NetworkMode(c.Network)
 	}
+	if c.joins != "" {
+		host.NetworkMode = container.NetworkMode("container:" + c.joins)
+	}
 	if c.builds {
 		host.ReadonlyRootfs, host.CapDrop, host.SecurityOpt, host.Tmpfs = false, nil, nil, nil
 	}
@@ -123,6 +131,18 @@ func (c Config) host() (*container.HostConfig, error) {
 		host.SecurityOpt = append(host.SecurityOpt, "label=disable")
 	}
 	return host, nil
+}
+
+// tmpfs gives options to each directory in memory that the user can write. A service also has those
+// where servers keep their data and sockets.
+func (c Config) tmpfs(options string) map[string]string {
+	dirs := map[string]string{Temp: options, Home: options}
+	if c.joins != "" {
+		for _, dir := range append([]string{"/run"}, c.Image.volumes...) {
+			dirs[filepath.Join("/", dir)] = options
+		}
+	}
+	return dirs
 }
 
 // podmanTmpfs stands in for a tmpfs's uid and gid, which Podman refuses. U gives it to the container's user.
@@ -142,7 +162,8 @@ func (c Config) mounts() ([]mount.Mount, error) {
 	// The engine would give each of the image's volumes a writable directory on the host's disk.
 	for _, volume := range c.Image.volumes {
 		volume = filepath.Join("/", volume)
-		if (c.builds || volume != Temp && volume != Home) && !slices.ContainsFunc(all, func(m jail.Mount) bool { return m.Target == volume }) {
+		_, inMemory := c.tmpfs("")[volume]
+		if (c.builds || !inMemory) && !slices.ContainsFunc(all, func(m jail.Mount) bool { return m.Target == volume }) {
 			all = append(all, jail.Mount{Target: volume, Writable: c.builds})
 		}
 	}

@@ -58,6 +58,12 @@ func (e *Engine) Start(ctx context.Context, config Config) (*Container, error) {
 	return c, nil
 }
 
+// StartService starts a container that shares c's network, in the working directory of its image.
+func (c *Container) StartService(ctx context.Context, config Config) (*Container, error) {
+	config.joins, config.Dir = c.name, config.Image.Dir()
+	return c.engine.Start(ctx, config)
+}
+
 func (c *Container) start(ctx context.Context, config Config) error {
 	// The listener takes one connection, and is closed before any command runs.
 	listener, err := control.Listen(config.controlSocket())
@@ -111,7 +117,7 @@ func (c *Container) create(ctx context.Context, config Config) error {
 	}
 	process := config.process(c.engine.dir)
 	if _, err = c.engine.api.ContainerCreate(ctx, process, host, nil, nil, c.name); refusesTmpfsOwner(err) {
-		host.Tmpfs = map[string]string{Temp: podmanTmpfs, Home: podmanTmpfs}
+		host.Tmpfs = config.tmpfs(podmanTmpfs)
 		_, err = c.engine.api.ContainerCreate(ctx, process, host, nil, nil, c.name)
 	}
 	return err

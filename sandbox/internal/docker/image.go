@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -25,11 +26,16 @@ type Image struct {
 	Digest string
 	// Env is the environment that it sets.
 	Env []string
+	// Entrypoint and Cmd are what it would run by itself.
+	Entrypoint, Cmd []string
 
 	volumes    []string
 	workingDir string
 	labels     map[string]string
 }
+
+// Dir returns the directory in which the image's own command starts.
+func (i Image) Dir() string { return cmp.Or(i.workingDir, "/") }
 
 // Find returns the image of that name. If the engine lacks it, it is pulled if that is allowed. One that
 // any Paddock built is some repository's own, and is refused under every name.
@@ -66,6 +72,7 @@ func (e *Engine) inspect(ctx context.Context, name string) (Image, error) {
 	}
 	if config := details.Config; config != nil {
 		found.Env, found.volumes = config.Env, slices.Sorted(maps.Keys(config.Volumes))
+		found.Entrypoint, found.Cmd = config.Entrypoint, config.Cmd
 		found.workingDir, found.labels = config.WorkingDir, config.Labels
 	}
 	return found, nil

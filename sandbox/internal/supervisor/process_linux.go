@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"syscall"
 
@@ -40,19 +41,24 @@ func commandAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
 }
 
-// killOrphans kills every other process of a PID namespace that this process leads, or else its
-// children. Theirs then become its own, for the next call.
-func killOrphans() {
-	self := os.Getpid()
-	if self == 1 {
+// killOrphans kills every other process of a PID namespace that this process leads. Elsewhere, or if
+// some are spared, it kills its other children. Theirs then become its own, for the next call.
+func killOrphans(spared forks) {
+	if os.Getpid() == 1 && len(spared) == 0 {
 		_ = syscall.Kill(-1, syscall.SIGKILL)
 		return
 	}
-	for _, pid := range processes() {
-		if parentOf(pid) == self {
-			_ = syscall.Kill(pid, syscall.SIGKILL)
-		}
+	for _, pid := range children(spared) {
+		_ = syscall.Kill(-pid, syscall.SIGKILL) // its group, if it leads one
+		_ = syscall.Kill(pid, syscall.SIGKILL)
 	}
+}
+
+// children lists those that are not spared. A child that forks and exits meanwhile is still listed,
+// since nothing reaps it.
+func children(spared forks) []int {
+	self := os.Getpid()
+	return slices.DeleteFunc(processes(), func(pid int) bool { return spared[pid] || parentOf(pid) != self })
 }
 
 func parentOf(pid int) int {

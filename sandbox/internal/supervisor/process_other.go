@@ -10,6 +10,8 @@ func becomeInit() error { return nil }
 
 func commandAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
-func killOrphans() {}
+func killOrphans(forks) {}
 
 func processes() []int { return nil }
+
+func children(forks) []int { return nil }

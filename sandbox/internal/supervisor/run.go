@@ -31,7 +31,7 @@ func (s *supervisor) run(req request) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	cmd := &command{pid: pid}
+	cmd := &command{pid: pid, spared: s.forks}
 	s.await(cmd)
 	for cmd.kill(); cmd.reap(); cmd.kill() {
 		select {
@@ -54,12 +54,19 @@ func (s *supervisor) start(req request) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	env := start.Env
+	if len(req.Path) > 0 {
+		if program, args, err = pinInterpreter(program, args, env); err != nil {
+			return 0, err
+		}
+		env = leadPath(env, s.setup.Dir, req.Path)
+	}
 	if err := s.rlimits.apply(req.Rlimits); err != nil {
 		return 0, err
 	}
 	pid, err := syscall.ForkExec(program, args, &syscall.ProcAttr{
 		Dir:   start.Dir,
-		Env:   start.Env,
+		Env:   env,
 		Files: []uintptr{streams[0].Fd(), streams[1].Fd(), streams[2].Fd()},
 		Sys:   commandAttributes(),
 	})
@@ -100,9 +107,10 @@ type command struct {
 	exited      bool
 	groupKilled bool
 	status      syscall.WaitStatus
+	spared      forks
 }
 
-// reap collects the children that have ended, and reports whether any remain.
+// reap collects the children that have ended, and reports whether any remain that are not spared.
 func (c *command) reap() bool {
 	for {
 		var status syscall.WaitStatus
@@ -112,7 +120,9 @@ func (c *command) reap() bool {
 		case err != nil:
 			return false
 		case pid == 0:
-			return true
+			return len(c.spared) == 0 || !c.exited || len(children(c.spared)) > 0
+		case c.spared[pid]:
+			delete(c.spared, pid)
 		case pid == c.pid && !c.exited:
 			c.exited, c.status = true, status
 		}
@@ -125,7 +135,7 @@ func (c *command) kill() {
 		_ = syscall.Kill(-c.pid, syscall.SIGKILL) // the group may be empty
 	}
 	if c.reap() {
-		killOrphans()
+		killOrphans(c.spared)
 	}
 }
 

@@ -31,6 +31,7 @@ type supervisor struct {
 	children chan os.Signal
 	// attached go with the next reply.
 	attached []*os.File
+	forks    forks
 }
 
 type request struct {
@@ -63,7 +64,7 @@ func serve(args []string) error {
 	if err != nil {
 		return fmt.Errorf("reach the service: %w", err)
 	}
-	s := &supervisor{rlimits: rlimits{}, requests: make(chan request), children: make(chan os.Signal, 1)}
+	s := &supervisor{rlimits: rlimits{}, forks: forks{}, requests: make(chan request), children: make(chan os.Signal, 1)}
 	signal.Notify(s.children, syscall.SIGCHLD)
 	// Caught rather than ignored, since an ignored signal stays ignored in the commands.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM)
@@ -119,6 +120,8 @@ func (s *supervisor) answer(req request) control.Reply {
 		err = s.prepare(*req.Setup)
 	case req.Status != nil:
 		reply.Missing, reply.OutOfMemoryKills = s.missing(req.Status.Programs), outOfMemoryKills()
+	case req.Fork:
+		err = s.forks.start(req.files)
 	case req.Probe != nil:
 		reply.Findings, err = s.probe(*req.Probe)
 	default:
