@@ -115,7 +115,7 @@ func (h *liveHeap) Write(p []byte) (int, error) {
 }
 
 // BenchmarkNeighbour times a whole session beside one that starts a hundred programs at once within a tenth of a
-// processor. The target is that it is no slower.
+// processor.
 func BenchmarkNeighbour(b *testing.B) {
 	session := func(b *testing.B) {
 		h := newHost(b, realShell(""))
