@@ -19,6 +19,7 @@ import (
 	"github.com/paddock-app/paddock/internal/service"
 	"github.com/paddock-app/paddock/internal/service/web"
 	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/internal/text/markdown"
 )
 
 const pollInterval = 50 * time.Millisecond
@@ -166,7 +167,7 @@ func (s *stage) awaitSessions(ctx context.Context, number int, ended func(record
 		}
 		switch unseen := len(listed) - len(finished); {
 		case len(listed) == 0 && len(comments) > 0:
-			return nil, fmt.Errorf("no session started: %s", plain(comments[0].Body))
+			return nil, fmt.Errorf("no session started: %s", markdown.Plain(comments[0].Body))
 		case len(listed) > 0 && unseen == 0 && len(waiting) == 0:
 			return finished, nil
 		case unseen > 0 && listed[unseen-1].State == record.Finished:

@@ -7,6 +7,7 @@ import (
 
 	"github.com/paddock-app/paddock/internal/fake/fakehub"
 	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/internal/text/markdown"
 	"github.com/paddock-app/paddock/internal/text/terminal"
 )
 
@@ -25,7 +26,7 @@ func (s story) begin(number int) {
 	} else {
 		s.say("GitHub is a stand-in, a local server. The rest is real: %s calls %s with your %s.", s.plan.Agent, s.plan.Model.Host, s.plan.Model.Credential)
 	}
-	s.section(fmt.Sprintf("Issue %s#%d: %s", repoName, number, issueTitle), fmt.Sprint("/issues/", number), plain(issueBody))
+	s.section(fmt.Sprintf("Issue %s#%d: %s", repoName, number, issueTitle), fmt.Sprint("/issues/", number), markdown.Plain(issueBody))
 	s.say("\nA maintainer labels it %s, which starts the role %s in mode %s.\n", label, role, s.plan.Mode)
 }
 
@@ -42,21 +43,21 @@ func (s story) results(number int, first record.Session) {
 			fmt.Sprintf("%s into %s\n\n%s", pull.Head, pull.Base, repo.Git("diff", pull.Base+"..."+pull.HeadSHA)))
 		s.comments(pull.Issue)
 		for _, review := range pull.Reviews {
-			parts := []string{plain(review.Body)}
+			parts := []string{markdown.Plain(review.Body)}
 			for _, remark := range review.Comments {
-				parts = append(parts, fmt.Sprintf("%s:%d: %s", remark.Path, remark.Line, plain(remark.Body)))
+				parts = append(parts, fmt.Sprintf("%s:%d: %s", remark.Path, remark.Line, markdown.Plain(remark.Body)))
 			}
 			s.section(fmt.Sprintf("Review of #%d at %.7s", pull.Number, review.Commit), "", strings.Join(parts, "\n"))
 		}
 	}
 	if check, ok := checkOf(repo, first); ok {
-		s.section(fmt.Sprintf("Check run %s: %s", check.Name, check.Conclusion), fmt.Sprint("/runs/", check.ID), plain(check.Summary))
+		s.section(fmt.Sprintf("Check run %s: %s", check.Name, check.Conclusion), fmt.Sprint("/runs/", check.ID), markdown.Plain(check.Summary))
 	}
 }
 
 func (s story) comments(on fakehub.Issue) {
 	for _, c := range on.Comments {
-		s.section(fmt.Sprintf("Comment on #%d by %s", on.Number, c.Author), "", plain(c.Body))
+		s.section(fmt.Sprintf("Comment on #%d by %s", on.Number, c.Author), "", markdown.Plain(c.Body))
 	}
 }
 

@@ -1,6 +1,7 @@
-package demo
+package markdown
 
 import (
+	"html"
 	"strings"
 
 	"github.com/yuin/goldmark"
@@ -11,9 +12,9 @@ import (
 	"github.com/yuin/goldmark/util"
 )
 
-// plain turns Markdown into text for a terminal, with no markup, no addresses and none of the
+// Plain turns Markdown into text for a terminal, with no markup, no addresses and none of the
 // zero-width spaces that keep GitHub from acting on a mention.
-func plain(markdown string) string {
+func Plain(markdown string) string {
 	source := []byte(markdown)
 	document := goldmark.New(goldmark.WithExtensions(extension.Table)).Parser().Parse(text.NewReader(source))
 	return strings.TrimSpace(strings.ReplaceAll(plainNode(document, source), "\u200b", ""))
@@ -33,6 +34,11 @@ func plainNode(node ast.Node, source []byte) string {
 	case *ast.RawHTML:
 		if string(node.Segments.Value(source)) == "<br>" {
 			return "\n"
+		}
+	case *ast.HTMLBlock: // Only the title of a fold is text.
+		if _, rest, found := strings.Cut(string(node.Lines().Value(source)), "<summary>"); found {
+			title, _, _ := strings.Cut(rest, "</summary>")
+			return html.UnescapeString(title) + "\n\n"
 		}
 	case *ast.AutoLink:
 		return string(node.Label(source))
