@@ -48,7 +48,7 @@ func (l *layer) readRepositories(v yamldoc.Value, getenv func(string) string) {
 // For returns the operator's roles and ceiling as they apply to the repository "owner/name", with
 // neither naming the withheld credentials. A later rule overrides an earlier one.
 func (s *Set) For(repository string, withheld []string) *Set {
-	narrowed := &Set{ceiling: s.ceiling, roles: maps.Clone(s.roles), only: s.only}
+	narrowed := &Set{ceiling: s.ceiling, roles: maps.Clone(s.roles), only: s.only, final: s.final}
 	for _, rule := range s.rules {
 		if !MatchRepository(rule.pattern, repository) {
 			continue

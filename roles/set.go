@@ -33,6 +33,8 @@ type Set struct {
 	rules    []repositoryRule
 	only     []string
 	warnings Problems
+	// final says that no further layer applies.
+	final bool
 }
 
 // Load lays the operator's file over the stock roles. It passes over the keys that are not about roles.
@@ -51,9 +53,18 @@ func Load(file File, getenv func(string) string) (*Set, error) {
 // Apply returns the set with an organisation's or a repository's file laid over it. A file with a
 // mistake, or that asks for more than it may have, is refused whole. The error is a [Problems].
 func (s *Set) Apply(file File) (*Set, error) {
+	if s.final {
+		return s, nil
+	}
 	l := newLayer(file, s, false)
 	l.readRepository(l.root)
 	return l.result()
+}
+
+// Alone returns a set of one role, which hands off to nobody and which no further layer changes.
+func (s *Set) Alone(role Role) *Set {
+	role.Next = nil
+	return &Set{ceiling: s.ceiling, roles: map[string]Role{role.Name: role}, final: true}
 }
 
 // Schemas returns JSON Schemas for editors: of the keys that [Load] reads, and of a file for [Set.Apply].

@@ -47,6 +47,7 @@ func newRootCommand() *cobra.Command {
 		newServeCommand(opts),
 		newSessionsCommand(opts),
 		newSetupCommand(opts),
+		newTryCommand(opts),
 		newVersionCommand(),
 	)
 	return root

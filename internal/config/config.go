@@ -59,6 +59,8 @@ type Config struct {
 	patterns, ceilingPatterns []string
 	// pins holds the ids that rules give, by name in lower case.
 	pins map[string]int64
+	// hidden holds the files of the installation from which this one was isolated.
+	hidden []string
 	// name is Path as the operator spelt it.
 	name string
 	// deferred holds, by key, the settings that were skipped because a variable is unset.
@@ -123,7 +125,8 @@ func newReader(name, path string, getenv func(string) string) *reader {
 
 // HiddenPaths returns Paddock's own files, which no sandbox may read.
 func (c *Config) HiddenPaths() []string {
-	return slices.DeleteFunc([]string{c.Path, c.EnvFile, c.DataDir, c.GitHub.PrivateKeyFile, c.Signing.SSHKeyFile}, func(p string) bool { return p == "" })
+	paths := []string{c.Path, c.EnvFile, c.DataDir, c.GitHub.PrivateKeyFile, c.Signing.SSHKeyFile}
+	return slices.DeleteFunc(append(paths, c.hidden...), func(p string) bool { return p == "" })
 }
 
 // MirrorDir returns the directory that holds a bare mirror of each repository.
