@@ -138,12 +138,12 @@ func tryStatus(outcome roles.Outcome, err error, interrupted bool) error {
 	switch {
 	case interrupted && outcome == "":
 		return &exitError{statusInterrupted, errors.New("interrupted")}
-	case err != nil:
-		return &exitError{statusOwnFailure, err}
-	case record.Succeeded(outcome):
+	case err == nil && record.Succeeded(outcome):
 		return nil
 	case interrupted:
-		return &exitError{status: statusInterrupted}
+		return &exitError{statusInterrupted, err}
+	case err != nil:
+		return &exitError{statusOwnFailure, err}
 	case outcome == roles.NeedsHuman || outcome == roles.ChangesRequested:
 		return &exitError{status: statusNeedsPerson}
 	case outcome == roles.TimedOut:

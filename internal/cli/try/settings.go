@@ -14,6 +14,9 @@ import (
 	"github.com/paddock-app/paddock/roles"
 )
 
+// defaultsName is where reports say that a setting of [DefaultConfig] comes from.
+const defaultsName = "try-defaults"
+
 // DefaultConfig stands in for an operator's file. It has the stock roles and a key from the environment.
 // A repository's own roles may use that key, and change the copy.
 func DefaultConfig() (*config.Config, error) {
@@ -30,7 +33,7 @@ func DefaultConfig() (*config.Config, error) {
 	}
 	fmt.Fprintf(&text, "stock: {%s}\ncredentials: {%s: {value: \"${%[2]s}\", hosts: [%[3]q]}}\n", stock, key, host)
 	fmt.Fprintf(&text, "ceiling: {credentials: [%s], permissions: {contents: write}}\n", key)
-	return config.Parse(roles.File{Name: "try-defaults", Data: []byte(text.String())}, os.Getenv)
+	return config.Parse(roles.File{Name: defaultsName, Data: []byte(text.String())}, os.Getenv)
 }
 
 // chooseAgent returns the agent that is nearest to being able to run, and the variable of its key.
@@ -56,7 +59,9 @@ func chooseAgent() (cli agent.Descriptor, key string) {
 func checkAgent(cfg *config.Config, role roles.Role) error {
 	var lacks []string
 	for _, name := range role.Credentials {
-		if _, err := cfg.Credential(name); err != nil {
+		if _, err := cfg.Credential(name); err != nil && filepath.Base(cfg.Path) == defaultsName {
+			lacks = append(lacks, fmt.Sprintf("%s is unset; give it your model's key with: export %[1]s=YOUR-KEY", name))
+		} else if err != nil {
 			lacks = append(lacks, err.Error())
 		}
 	}

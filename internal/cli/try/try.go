@@ -53,10 +53,10 @@ func (t Trial) Run(ctx context.Context) (outcome roles.Outcome, err error) {
 	if err != nil {
 		return "", err
 	}
-	var saved bool
+	var sessionToSave string
 	defer func() {
-		if saved {
-			err = errors.Join(err, t.save(dir))
+		if sessionToSave != "" {
+			err = errors.Join(err, t.save(dir, sessionToSave))
 		} else {
 			err = errors.Join(err, purge.Tree(dir))
 		}
@@ -83,13 +83,12 @@ func (t Trial) Run(ctx context.Context) (outcome roles.Outcome, err error) {
 	if err != nil {
 		return "", err
 	}
-	saved = true // From here on a failure must not lose the work.
 	work, err := s.collect(context.WithoutCancel(ctx), &session, start)
 	if err == nil {
 		err = t.print(&session, work)
 	}
-	if err == nil {
-		saved = t.Keep || work.incomplete
+	if err != nil || t.Keep || work.incomplete {
+		sessionToSave = session.ID
 	}
 	t.say("Session %s ended as %s.", session.ID, session.Outcome)
 	return session.Outcome, err
@@ -122,8 +121,8 @@ func makeTempDir() (string, error) {
 }
 
 // save leaves the directory behind, with an operator's file by which `paddock sessions` finds its store.
-func (t Trial) save(dir string) error {
+func (t Trial) save(dir, session string) error {
 	operatorFile := filepath.Join(dir, "paddock.yml")
-	t.say("Saved the session in %s; delete that when you are done. To read it: paddock sessions --config %s logs ID", dir, operatorFile)
+	t.say("Saved the session in %s; delete that when you are done. To read it: paddock sessions --config %s logs %s", dir, operatorFile, session)
 	return errors.Join(os.WriteFile(operatorFile, []byte("data_dir: "+dataName+"\n"), 0o600), purge.Tree(filepath.Join(dir, hubName)))
 }
