@@ -129,3 +129,10 @@ func TestAStockRoleInABoxIsEquippedUnlessThatUndoesAChoice(t *testing.T) {
 		}
 	}
 }
+
+func TestAStockRoleThatStaysUnequippedIsWarnedOfOnce(t *testing.T) {
+	got := mustResolve(t, "stock: {sandbox: {mode: box, "+ruled("forbid", "fs:read", "")+"}}").Warnings()
+	if len(got) != 1 || !strings.Contains(got[0].Cause, "without git") {
+		t.Errorf("warnings: %v", got)
+	}
+}

@@ -83,7 +83,14 @@ func Schemas() (operator, repository []byte) {
 func (s *Set) Ceiling() Ceiling { return s.ceiling.clone() }
 
 // Warnings returns what is valid in the last file read but probably not what its author meant.
-func (s *Set) Warnings() []Problem { return slices.Clone(s.warnings) }
+func (s *Set) Warnings() (distinct []Problem) {
+	for _, p := range s.warnings {
+		if !slices.Contains(distinct, p) { // A line under "stock" is read once for each role.
+			distinct = append(distinct, p)
+		}
+	}
+	return distinct
+}
 
 // Get returns the role with that name, in any case, unless it is disabled.
 func (s *Set) Get(name string) (Role, bool) {
