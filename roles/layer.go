@@ -45,6 +45,7 @@ func (l *layer) result() (*Set, error) {
 	if err := l.problems.Err(); err != nil {
 		return nil, err
 	}
+	l.findUnstarted()
 	return l.set, nil
 }
 

@@ -327,3 +327,17 @@ func TestInstructionsAddToThePromptInEveryLayer(t *testing.T) {
 		t.Errorf("the prompt is %q, want %q", got, want)
 	}
 }
+
+func TestRolesThatNothingCanStart(t *testing.T) {
+	for text, want := range map[string]int{
+		"a: {triggers: {label: a}, next: {done: b}}, b: {next: {done: c}}, c: {prompt: x}": 0,
+		"a: {disabled: true}, developer: {instructions: x}":                                0,
+		"developper: {instructions: x}":                                                    1,
+		"a: {next: {done: b}}, b: {next: {done: a}}":                                       2,
+		"a: {disabled: true, triggers: {label: a}, next: {done: b}}, b: {prompt: x}":       1,
+	} {
+		if got := mustResolve(t, "roles: {"+text+"}").Unstarted(); len(got) != want {
+			t.Errorf("%s: got %v, want %d warnings", text, got, want)
+		}
+	}
+}

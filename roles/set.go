@@ -35,6 +35,8 @@ type Set struct {
 	warnings Problems
 	// final says that no further layer applies.
 	final bool
+	// unstarted is for [Set.Unstarted].
+	unstarted Problems
 }
 
 // Load lays the operator's file over the stock roles. It passes over the keys that are not about roles.

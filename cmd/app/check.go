@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -64,7 +65,7 @@ func check(stdout, stderr io.Writer, configPath, repo string, files []string) er
 	set := cfg.Roles
 	if len(files) == 0 || len(files) == 1 && sameFile(files[0], configPath) {
 		printValid(stdout, configPath, set)
-		printProblems(stderr, "warning", cfg.Warnings())
+		printProblems(stderr, "warning", slices.Concat(cfg.Warnings(), set.Unstarted(), cfg.UnreachableModels()))
 		unready, _ := errors.AsType[roles.Problems](cfg.CheckServe())
 		printProblems(stderr, "before paddock serve", unready)
 		return nil
@@ -74,7 +75,7 @@ func check(stdout, stderr io.Writer, configPath, repo string, files []string) er
 			return err
 		}
 		printValid(stdout, path, set)
-		printProblems(stderr, "warning", set.Warnings())
+		printProblems(stderr, "warning", slices.Concat(set.Warnings(), set.Unstarted()))
 	}
 	return nil
 }

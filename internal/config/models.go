@@ -1,0 +1,74 @@
+package config
+
+import (
+	"fmt"
+	"net/netip"
+	"net/url"
+	"slices"
+
+	"github.com/paddock-app/paddock/internal/confine/policy"
+	"github.com/paddock-app/paddock/internal/run/agent"
+	"github.com/paddock-app/paddock/roles"
+)
+
+// UnreachableModels returns a warning for each role that names an address for its model which its agent cannot use.
+// It looks no name up, so it misses a name that has a private address.
+func (c *Config) UnreachableModels() (warnings []roles.Problem) {
+	for _, role := range c.Roles.All() {
+		cli, _ := agent.LookupCLI(role.Agent.Kind)
+		variable := cli.Provider.BaseURLVariable
+		if role.Env[variable] == "" {
+			continue
+		}
+		if cause, remedy := c.obstacle(role, cli.Provider); cause != "" {
+			warnings = append(warnings, roles.Problem{
+				File: c.name, Line: role.Origin("env." + variable).Line,
+				Cause: fmt.Sprintf("roles.%s.env.%s %s", role.Name, variable, cause), Suggestion: remedy,
+			})
+		}
+	}
+	return warnings
+}
+
+// obstacle returns what stands between a role and its model's address, if anything does.
+func (c *Config) obstacle(role roles.Role, provider agent.Provider) (cause, remedy string) {
+	base, err := url.Parse(role.Env[provider.BaseURLVariable])
+	var endpoint policy.Endpoint
+	if err == nil {
+		endpoint, err = policy.ParseEndpoint(base.Host, map[string]uint16{"http": 80, "https": 443}[base.Scheme])
+	}
+	if err != nil {
+		return "is not a URL", "write it like " + provider.BaseURL
+	}
+	spec := role.Sandbox.Spec()
+	if layout, _ := spec.Layout(); !layout.Placeholders { // No gateway is in the way.
+		return "", ""
+	}
+	listed := func(parse func([]string) (policy.Hosts, error), entries []string) bool {
+		hosts, _ := parse(entries) // They were checked when the file was read.
+		_, found := hosts.Match(endpoint)
+		return found
+	}
+	goesThere := func(credential string) bool { return listed(policy.ParseAllow, c.Credentials[credential].Hosts) }
+	keys := slices.DeleteFunc(slices.Clone(role.Credentials), func(name string) bool { return !provider.HasKey(name) })
+	network, host := spec.Network, base.Host
+	switch {
+	case listed(policy.ParseDeny, network.Deny):
+		return "names a host that the role denies", "take " + host + " out of sandbox.network.deny"
+	case len(keys) > 0 && base.Scheme != "https":
+		return "is not https, so the gateway would not put the key in", "use an https address"
+	case len(keys) > 0 && !slices.ContainsFunc(keys, goesThere):
+		return "names a host to which the role's key may not go", fmt.Sprintf("add %s to credentials.%s.hosts", host, keys[0])
+	case network.Direct:
+	case !listed(policy.ParseAllow, network.Allow) && !network.HasCedarPermits && !slices.ContainsFunc(role.Credentials, goesThere):
+		return "names a host that the role cannot reach", "give the role a key for " + host + ", or add that to sandbox.network.allow"
+	case isLocal(endpoint.Host) && !listed(policy.ParseAllow, c.PrivateHosts):
+		return "names a private address", "add " + host + " to private_hosts"
+	}
+	return "", ""
+}
+
+func isLocal(host string) bool {
+	address, _ := netip.ParseAddr(host) // A name gives the zero address, which is none of these.
+	return host == "localhost" || address.IsLoopback() || address.IsPrivate() || address.IsLinkLocalUnicast()
+}

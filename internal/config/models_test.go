@@ -1,0 +1,30 @@
+package config
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func TestAModelThatARoleCannotReach(t *testing.T) {
+	const key = "credentials: [ANTHROPIC_API_KEY]"
+	for _, test := range []struct{ url, role, want string }{
+		{"https://llm.example/v1", key, ""},
+		{"https://10.0.0.1", key, ""},
+		{"http://open.example:8080", "sandbox: {network: {allow: [open.example]}}", ""},
+		{"http://localhost:8080", "sandbox: {mode: none}", ""},
+		{"https://other.example", "agent: {kind: codex}", ""},
+		{"llm.example", key, "is not a URL"},
+		{"https://other.example", key, "add other.example to credentials.ANTHROPIC_API_KEY.hosts"},
+		{"http://llm.example", key, "use an https address"},
+		{"https://llm.example", key + ", sandbox: {network: {deny: [llm.example]}}", "the role denies"},
+		{"https://llm.example", "prompt: x", "cannot reach"},
+		{"https://10.0.0.2", key, "add 10.0.0.2 to private_hosts"},
+	} {
+		c := mustParse(t, fmt.Sprintf("private_hosts: [10.0.0.1]\ncredentials: {ANTHROPIC_API_KEY: {value: made-up-key, hosts: [llm.example, 10.0.0.1, 10.0.0.2]}}\n"+
+			"roles: {r: {env: {ANTHROPIC_BASE_URL: %q}, %s}}", test.url, test.role))
+		if got := c.UnreachableModels(); (len(got) > 0) != (test.want != "") || !strings.Contains(fmt.Sprint(got), test.want) {
+			t.Errorf("%s with %s: got %v, want %q", test.url, test.role, got, test.want)
+		}
+	}
+}

@@ -1,0 +1,44 @@
+package roles
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/paddock-app/paddock/internal/yamldoc"
+)
+
+// Unstarted returns a warning for each role in the last file read that no trigger or hand-off can start.
+// Such a role is still of use to "paddock exec", and to a later layer.
+func (s *Set) Unstarted() []Problem { return slices.Clone(s.unstarted) }
+
+func (l *layer) findUnstarted() {
+	started := map[string]bool{}
+	var start func(name string)
+	start = func(name string) {
+		if role, exists := l.set.roles[name]; exists && !role.Disabled && !started[name] {
+			started[name] = true
+			for _, next := range role.Next {
+				start(next)
+			}
+		}
+	}
+	for name, role := range l.set.roles {
+		if len(role.Triggers) > 0 {
+			start(name)
+		}
+	}
+	for _, e := range l.edits {
+		name := e.role.Name
+		if started[name] || l.set.roles[name].Disabled || e.at.Key == "stock" {
+			continue
+		}
+		suggestion := "give it triggers"
+		if len(started) > 0 {
+			suggestion += "; or, to change another role, " + yamldoc.Suggest(name, slices.Sorted(maps.Keys(started)))
+		}
+		l.set.unstarted = append(l.set.unstarted, Problem{
+			File: l.file, Line: e.at.Line(), Cause: "roles." + name + " has no trigger, and no role that can start hands off to it",
+			Suggestion: suggestion,
+		})
+	}
+}
