@@ -155,14 +155,8 @@ func (t *Toolbox) SetNotes(ctx context.Context, text string) (string, error) {
 		if len(t.notes.versions) >= maxVersions {
 			return "", fmt.Errorf("a session writes at most %d versions of its notes", maxVersions)
 		}
-		if t.notes.read {
-			current, err := t.Notebook.Read(ctx)
-			if err != nil {
-				return "", fmt.Errorf("the notes were not saved: %w", err)
-			}
-			if !t.notes.versions[sha256.Sum256([]byte(current))] {
-				return "", errors.New("another session has changed the notes since you read them; read them again, and merge yours in")
-			}
+		if err := t.checkNotesSeen(ctx); err != nil {
+			return "", err
 		}
 		text = t.clean(text)
 		t.notes.add(text)
@@ -171,4 +165,22 @@ func (t *Toolbox) SetNotes(ctx context.Context, text string) (string, error) {
 		}
 		return "Saved.", nil
 	})
+}
+
+// checkNotesSeen refuses to replace notes that the agent has not been shown. A role that cannot read them is
+// meant to write over them.
+func (t *Toolbox) checkNotesSeen(ctx context.Context) error {
+	if !slices.Contains(t.Session.Role.Tools, "notes_read") {
+		return nil
+	}
+	switch current, err := t.Notebook.Read(ctx); {
+	case err != nil:
+		return fmt.Errorf("the notes were not saved: %w", err)
+	case t.notes.versions[sha256.Sum256([]byte(current))], current == "" && !t.notes.read:
+		return nil
+	case t.notes.read:
+		return errors.New("another session has changed the notes since you read them; read them again, and merge yours in")
+	default:
+		return errors.New("this would replace notes that you have not read; call notes_read, and merge yours in")
+	}
 }
