@@ -23,6 +23,8 @@ func guidanceSaying(word string) fakehub.Files {
 
 func TestRealAgentsGetTheDefaultBranchsGuidanceAndNotAPullRequests(t *testing.T) {
 	t.Parallel()
+	// The copy lies beside the directory of the sandbox's own files.
+	const readBoth = `cat AGENTS.md; cd "${SSL_CERT_FILE%/*/*/*}/guidance" && cat .claude/skills/sweep/SKILL.md && touch new`
 	for _, agent := range []struct{ program, settings, variable, endpoint, path string }{
 		{"claude", "{kind: claude-code}", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", ""},
 		{"codex", "{kind: codex, model: " + fakemodel.CodexModel + "}", "OPENAI_API_KEY", "OPENAI_BASE_URL", "/v1"},
@@ -30,7 +32,7 @@ func TestRealAgentsGetTheDefaultBranchsGuidanceAndNotAPullRequests(t *testing.T)
 		t.Run(agent.program, func(t *testing.T) {
 			t.Parallel()
 			testenv.NPMProgram(t, agent.program)
-			model := fakemodel.Start(t, modelKey, fakemodel.Bash("cat AGENTS.md"), fakemodel.Say("Done."))
+			model := fakemodel.Start(t, modelKey, fakemodel.Bash(readBoth), fakemodel.Say("Done."))
 			w := newWorld(t, setup{yaml: `private_hosts: ["` + model.Host + `"]
 credentials:
   ` + agent.variable + `: {value: ` + modelKey + `, hosts: ["` + model.Host + `"]}
@@ -54,7 +56,7 @@ roles:
 
 			contains(t, model.Prompt(), "Look.\n\nUse $tidy", "Merged root", "Merged import", "Merged agents", "Merged nested", "Merged rule", "Merged sweep", "Merged tidy")
 			lacks(t, model.Prompt(), "Proposed")
-			contains(t, model.ToolResults()[0].Text, "Proposed too agents")
+			contains(t, model.ToolResults()[0].Text, "Proposed too agents", "Merged steps", "Read-only")
 		})
 	}
 }

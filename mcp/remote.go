@@ -38,6 +38,20 @@ type Remote struct {
 type relay struct {
 	Remote
 	*messageFilter
+	startup startup
+}
+
+// receive takes a message that the server sent in answer to req, which may be nil.
+func (s *relay) receive(req *jsonrpc.Request, msg jsonrpc.Message) {
+	s.observe(msg)
+	resp, ok := msg.(*jsonrpc.Response)
+	if !ok || req == nil {
+		return
+	}
+	s.startup.answered(req.Method, resp)
+	if req.Method == methodListTools {
+		askForWholeResults(resp)
+	}
 }
 
 func (s *relay) serve(w http.ResponseWriter, r *http.Request, msg jsonrpc.Message) {
@@ -64,6 +78,7 @@ func (s *relay) serve(w http.ResponseWriter, r *http.Request, msg jsonrpc.Messag
 		return
 	}
 	err = cmp.Or(context.Cause(ctx), err)
+	s.startup.failed(err)
 	if ctx.Err() != nil || out.open {
 		s.cancelCall(r, msg)
 	}
@@ -135,13 +150,13 @@ func (s *relay) exchange(out *stream, r *http.Request, msg jsonrpc.Message, time
 	call := req != nil && req.IsCall()
 	mediaType, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type"))
 	if mediaType != streamType || resp.StatusCode != http.StatusOK {
-		return s.copyAnswer(out.w, resp, call)
+		return s.copyAnswer(out.w, resp, req)
 	}
 	if !call || req.Method == methodListen {
 		timer.stop()
 	}
 	out.write(nil)
-	answered, resumable, err := s.copyEvents(out, resp.Body, timer)
+	answered, resumable, err := s.copyEvents(out, resp.Body, req, timer)
 	switch {
 	case answered || !call:
 		return nil
@@ -156,7 +171,7 @@ func (s *relay) exchange(out *stream, r *http.Request, msg jsonrpc.Message, time
 
 // copyAnswer passes on an answer that is not a stream. It keeps only the statuses that the protocol
 // defines, since the agent would take any other, such as 401, for the broker's own.
-func (s *relay) copyAnswer(w http.ResponseWriter, resp *http.Response, call bool) error {
+func (s *relay) copyAnswer(w http.ResponseWriter, resp *http.Response, req *jsonrpc.Request) error {
 	data, err := io.ReadAll(io.LimitReader(resp.Body, MaxMessageBytes+1))
 	if err == nil && len(data) > MaxMessageBytes {
 		err = errTooLarge
@@ -169,15 +184,16 @@ func (s *relay) copyAnswer(w http.ResponseWriter, resp *http.Response, call bool
 	msg, err := jsonrpc.DecodeMessage(data)
 	switch {
 	case err == nil && (spoken || status == http.StatusOK):
-		s.observe(msg)
+		s.receive(req, msg)
 		writeJSON(w, status, msg)
 		return nil
-	case !call && status < http.StatusMultipleChoices:
+	case (req == nil || !req.IsCall()) && status < http.StatusMultipleChoices:
 		w.WriteHeader(status)
 		return nil
 	}
 	err = fmt.Errorf("the server %s answered %s: %.200q", s.server, resp.Status, data)
 	if spoken {
+		s.startup.failed(err)
 		reject(w, status, err)
 		return nil
 	}
@@ -185,7 +201,7 @@ func (s *relay) copyAnswer(w http.ResponseWriter, resp *http.Response, call bool
 }
 
 // copyEvents passes on server-sent events until a response has gone by or the stream ends.
-func (s *relay) copyEvents(out *stream, body io.Reader, timer callTimer) (answered, resumable bool, err error) {
+func (s *relay) copyEvents(out *stream, body io.Reader, req *jsonrpc.Request, timer callTimer) (answered, resumable bool, err error) {
 	lines := bufio.NewScanner(body)
 	lines.Buffer(nil, MaxMessageBytes+len("data: \r\n"))
 	var fields, data []byte
@@ -211,7 +227,7 @@ func (s *relay) copyEvents(out *stream, body io.Reader, timer callTimer) (answer
 		case err != nil: // It gives an id to resume from.
 			out.write(append(fields, "data: \n\n"...))
 		default:
-			s.observe(msg)
+			s.receive(req, msg)
 			timer.observe(msg)
 			out.write(fmt.Appendf(fields, "event: message\ndata: %s\n\n", line(msg)))
 		}

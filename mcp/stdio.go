@@ -35,6 +35,7 @@ type bridge struct {
 	Stdio
 	*messageFilter
 	handler *Handler
+	startup startup
 	// backlog has the server's messages that belong to no call.
 	backlog chan *jsonrpc.Request
 
@@ -76,7 +77,13 @@ func (b *bridge) serve(w http.ResponseWriter, r *http.Request, msg jsonrpc.Messa
 	}
 	resp, err := b.call(r.Context(), req, aside)
 	if err != nil {
+		b.startup.failed(err)
 		resp = failure(req.ID, err)
+	} else {
+		b.startup.answered(req.Method, resp)
+	}
+	if req.Method == methodListTools {
+		askForWholeResults(resp)
 	}
 	out.finish(resp)
 }
@@ -160,7 +167,7 @@ func (b *bridge) call(ctx context.Context, req *jsonrpc.Request, aside func(json
 // goes on to the handshake.
 func (b *bridge) discover(ctx context.Context, p *process, req *jsonrpc.Request) (*jsonrpc.Response, error) {
 	silent := &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "paddock: the server " + b.server + " did not answer " + methodDiscover}
-	ctx, stop := context.WithTimeoutCause(ctx, cmp.Or(b.Timeout, defaultTimeout)/discoverShare, silent)
+	ctx, stop := context.WithTimeoutCause(ctx, cmp.Or(b.Timeout, DefaultTimeout)/discoverShare, silent)
 	defer stop()
 	resp, err := p.call(ctx, req, nil)
 	if err != nil && errors.Is(context.Cause(ctx), silent) {

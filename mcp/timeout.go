@@ -9,8 +9,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 )
 
-// defaultTimeout is under the minute after which agents give up, so that they learn the cause.
-const defaultTimeout = 50 * time.Second
+// DefaultTimeout is a server's timeout unless it has its own. It is under the minute after which many clients give up, so that they learn the cause.
+const DefaultTimeout = 50 * time.Second
 
 // timeoutError says that a server did not answer a call in time.
 type timeoutError struct {
@@ -29,7 +29,7 @@ type callTimer struct {
 }
 
 func newCallTimer(server string, timeout time.Duration, cancel context.CancelCauseFunc) callTimer {
-	timeout = cmp.Or(timeout, defaultTimeout)
+	timeout = cmp.Or(timeout, DefaultTimeout)
 	return callTimer{timeout, time.AfterFunc(timeout, func() { cancel(timeoutError{server, timeout}) })}
 }
 

@@ -132,7 +132,7 @@ func define[Args any](name string, readOnly effect, description string, run func
 		}
 		constrain(schema)
 		described := &sdk.Tool{
-			Name: name, Description: description, InputSchema: schema,
+			Name: name, Description: description, InputSchema: schema, Meta: sdk.Meta{resultLimitKey: WholeResultBytes},
 			Annotations: &sdk.ToolAnnotations{ReadOnlyHint: bool(readOnly)},
 		}
 		sdk.AddTool(server, described, func(ctx context.Context, _ *sdk.CallToolRequest, args Args) (*sdk.CallToolResult, any, error) {

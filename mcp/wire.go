@@ -18,6 +18,7 @@ const (
 	methodPing        = "ping"
 	methodDiscover    = "server/discover"
 	methodListen      = "subscriptions/listen"
+	methodListTools   = "tools/list"
 	methodCallTool    = "tools/call"
 	methodInitialized = "notifications/initialized"
 	methodCancelled   = "notifications/cancelled"

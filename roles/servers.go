@@ -219,3 +219,10 @@ func (e *edit) checkServers() {
 		}
 	}
 }
+
+// FailedServer is an MCP server that did not start in one session.
+type FailedServer struct {
+	Name string `json:"name"`
+	// Reason may quote the server, and is untrusted.
+	Reason string `json:"reason"`
+}

@@ -119,6 +119,7 @@ type TurnEnded struct {
 
 	Setup                workspace.Preparation
 	Skills               []roles.PinnedSkill
+	FailedServers        []roles.FailedServer
 	Posture              sandbox.Posture
 	Probes               []sandbox.Probe
 	Decisions            policy.Summary
@@ -130,7 +131,7 @@ func (r TurnEnded) apply(s *Session) {
 	run.Duration, run.Outcome, run.Cause, run.Agent, run.Tools = r.At.Sub(run.Started), r.Outcome, r.Cause, r.Agent, r.Tools
 	run.Setup, run.Skills, run.Posture, run.Probes = r.Setup, r.Skills, r.Posture, r.Probes
 	run.Decisions, run.Grantable, run.Forbidden = r.Decisions, r.Grantable, r.Forbidden
-	run.OverDisk = r.OverDisk
+	run.OverDisk, run.FailedServers = r.OverDisk, r.FailedServers
 	run.Charged, run.AtRisk = run.Charged.Plus(r.Charged), Spending{}
 	if usage := r.Agent.Usage; usage != nil {
 		// The figures are the agent's, and must not add to a budget.

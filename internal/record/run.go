@@ -60,6 +60,8 @@ type Run struct {
 	Tools   Tools    `json:"tools,omitzero"`
 	// Skills are the role's, each with the commit that it stood for.
 	Skills []roles.PinnedSkill `json:"skills,omitempty"`
+	// FailedServers are the role's MCP servers that did not start in the latest turn.
+	FailedServers []roles.FailedServer `json:"failed_servers,omitempty"`
 }
 
 // Spending is an amount of a model's use.

@@ -135,7 +135,7 @@ func (t *turn) run(ctx context.Context) (revoked record.Result, err error) {
 func (t *turn) end(result runner.Result, err error) record.TurnEnded {
 	end := record.TurnEnded{
 		At: time.Now(), Agent: result.Agent, Setup: result.Setup, Skills: result.Skills,
-		Posture: result.Posture, Probes: result.Probes, Decisions: result.Decisions,
+		Posture: result.Posture, Probes: result.Probes, Decisions: result.Decisions, FailedServers: result.FailedServers,
 	}
 	switch {
 	case err != nil:

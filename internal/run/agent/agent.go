@@ -11,12 +11,16 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/paddock-app/paddock/internal/tail"
 )
 
 // MaxSummary bounds, in bytes, what is kept of an agent's final message.
 const MaxSummary = 32 << 10
+
+// mcpCallTimeout is in effect none. Paddock's MCP broker holds calls to the role's timeout, with a better error.
+const mcpCallTimeout = 24 * time.Hour
 
 // Agent is one run of an agent. Write its standard output to it, then ask for the result.
 // It holds a bounded amount of that output, however much there is. It is not safe for concurrent use.
@@ -48,6 +52,12 @@ type Options struct {
 	// Credentials are the variables that hold the run's secrets.
 	Credentials []string
 	MCP         []MCPServer
+	// MCPStartTimeout is how long to wait for a server to start, and MCPResultBytes the length up to which a
+	// tool's result must reach the model whole.
+	MCPStartTimeout time.Duration
+	MCPResultBytes  int
+	// Shell, if set, is the role's.
+	Shell       string
 	Permissions Permissions
 	// Plugin, if set, is the directory of a plugin that holds the role's skills.
 	Plugin string

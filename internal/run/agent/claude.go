@@ -119,12 +119,17 @@ func claudeMCPConfig(server MCPServer) string {
 	if server.TokenVariable != "" {
 		headers = `"Authorization":` + quote("Bearer ${"+server.TokenVariable+"}")
 	}
-	return fmt.Sprintf(`{"mcpServers":{%s:{"type":"http","url":%s,"headers":{%s}}}}`, quote(server.Name), quote(server.URL), headers)
+	return fmt.Sprintf(`{"mcpServers":{%s:{"type":"http","url":%s,"headers":{%s},"timeout":%d}}}`,
+		quote(server.Name), quote(server.URL), headers, mcpCallTimeout.Milliseconds())
 }
 
 // Env turns off updates and telemetry, whose refusals would only clutter the report.
 func (c *claudeCode) Env() []string {
-	return []string{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"}
+	env := []string{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"}
+	if len(c.options.MCP) > 0 {
+		env = append(env, fmt.Sprintf("MCP_TIMEOUT=%d", c.options.MCPStartTimeout.Milliseconds()))
+	}
+	return env
 }
 
 // claudeEvent is a line of Claude Code's stream-json.

@@ -79,8 +79,8 @@ func (c *codex) Args() []string {
 		"--config=check_for_update_on_startup=false", "--config=analytics.enabled=false",
 		// The provider would search on the agent's behalf, around the gateway.
 		`--config=web_search="disabled"`,
-		// Without this a server that is slow to start is left out of the only turn.
-		"--config=mcp_optional_startup_grace_ms=60000",
+		// A login shell's profile would reset PATH.
+		"--config=allow_login_shell=false",
 		`--config=model_provider="paddock"`,
 		fmt.Sprintf(`--config=model_providers.paddock={name="paddock",wire_api="responses",base_url=%s,env_key=%s}`,
 			quote(cmp.Or(c.options.BaseURL, provider.BaseURL)), quote(key)),
@@ -88,15 +88,35 @@ func (c *codex) Args() []string {
 	if c.options.Model != "" {
 		args = append(args, "--model="+c.options.Model)
 	}
+	if c.options.Shell != "" {
+		// Codex takes its shell from /etc/passwd, which is the host's in some sandboxes.
+		args = append(args, "--config=developer_instructions="+quote("Run commands with the shell "+c.options.Shell+"."))
+	}
+	return slices.Concat(args, c.mcpArgs(), []string{"-"})
+}
+
+func (c *codex) mcpArgs() (args []string) {
+	if len(c.options.MCP) == 0 {
+		return nil
+	}
+	start := c.options.MCPStartTimeout
+	var namespaces []string
 	for _, server := range c.options.MCP {
 		token := ""
 		if server.TokenVariable != "" {
 			token = ",bearer_token_env_var=" + quote(server.TokenVariable)
 		}
-		// Paddock's MCP broker has its own timeout for calls, with a better error.
-		args = append(args, fmt.Sprintf("--config=mcp_servers.%s={url=%s%s,startup_timeout_sec=60,tool_timeout_sec=86400}", server.Name, quote(server.URL), token))
+		args = append(args, fmt.Sprintf("--config=mcp_servers.%s={url=%s%s,startup_timeout_sec=%.0f,tool_timeout_sec=%.0f}",
+			server.Name, quote(server.URL), token, start.Seconds(), mcpCallTimeout.Seconds()))
+		namespaces = append(namespaces, quote("mcp__"+strings.ReplaceAll(server.Name, "-", "_")))
 	}
-	return append(args, "-")
+	return append(args,
+		// Without this a server that is slow to start is left out of the only turn.
+		fmt.Sprintf("--config=mcp_optional_startup_grace_ms=%d", start.Milliseconds()),
+		// Codex counts four bytes as a token, and adds a heading of its own.
+		fmt.Sprintf("--config=tool_output_token_limit=%d", c.options.MCPResultBytes/3),
+		// Some models would call the tools from a script, whose output is cut whatever that limit says.
+		"--config=features.code_mode={direct_only_tool_namespaces=["+strings.Join(namespaces, ",")+"]}")
 }
 
 func (c *codex) Env() []string { return nil }

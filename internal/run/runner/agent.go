@@ -13,6 +13,7 @@ import (
 
 	"github.com/paddock-app/paddock/internal/run/agent"
 	"github.com/paddock-app/paddock/internal/tail"
+	"github.com/paddock-app/paddock/mcp"
 	"github.com/paddock-app/paddock/sandbox"
 )
 
@@ -136,7 +137,8 @@ func newAgent(l *launcher, descriptor agent.Descriptor, tools *toolset) agent.Ag
 	return descriptor.New(agent.Options{
 		Command: role.Agent.Command, Model: role.Agent.Model, MaxTurns: role.Agent.MaxTurns, MaxCostUSD: l.job.Agent.Budget.CostUSD,
 		BaseURL: role.Env[descriptor.Provider.BaseURLVariable], Credentials: role.Credentials,
-		MCP: tools.agentServers(), Plugin: tools.skills.plugin,
+		MCP: tools.agentServers(), MCPStartTimeout: startTimeout(role), MCPResultBytes: mcp.WholeResultBytes,
+		Shell: role.Shell, Plugin: tools.skills.plugin,
 		Permissions: agentPermissions(l.spec, l.layout), Home: l.layout.HostHome,
 	})
 }

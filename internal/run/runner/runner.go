@@ -45,6 +45,8 @@ type Result struct {
 	Decisions policy.Summary
 	Skills    []roles.PinnedSkill
 	Setup     workspace.Preparation
+	// FailedServers are the role's MCP servers that were asked for something and never answered.
+	FailedServers []roles.FailedServer
 
 	// serviceFailure is about the services that ended while the agent ran. It ends Agent.Failure.
 	serviceFailure string

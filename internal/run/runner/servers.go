@@ -26,7 +26,7 @@ const maxServerStderr = 1000
 type runFunc func(context.Context, sandbox.Cmd) (sandbox.Exit, error)
 
 // stdioServers describes the role's local servers, each of which starts on first use and ends with client.
-func stdioServers(ctx context.Context, l *launcher, client *openChild) (map[string]mcp.Stdio, error) {
+func stdioServers(ctx context.Context, l *launcher, client *openChild, words *lastWords) (map[string]mcp.Stdio, error) {
 	servers := map[string]mcp.Stdio{}
 	for n, name := range slices.Sorted(maps.Keys(l.job.Role.MCP)) {
 		server := l.job.Role.MCP[name]
@@ -37,7 +37,7 @@ func stdioServers(ctx context.Context, l *launcher, client *openChild) (map[stri
 		if err != nil {
 			return nil, fmt.Errorf("MCP server %s: %w", name, err)
 		}
-		servers[name] = stdio(server, run, l.job.Secrets)
+		servers[name] = stdio(server, run, l.job.Secrets, func(text string) { words.set(name, text) })
 	}
 	return servers, nil
 }
@@ -68,19 +68,20 @@ func openServer(ctx context.Context, l *launcher, client *openChild, name string
 	}, nil
 }
 
-// stdio describes a server that run starts.
-func stdio(server roles.MCPServer, run runFunc, secrets *secret.Set) mcp.Stdio {
+// stdio describes a server that run starts. After each run, said gets the end of its standard error.
+func stdio(server roles.MCPServer, run runFunc, secrets *secret.Set, said func(string)) mcp.Stdio {
 	return mcp.Stdio{Timeout: server.Timeout, Run: func(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
 		stderr := tail.Buffer{Limit: 32 << 10} // far more than is shown, so that no secret is cut before it is redacted
 		exit, err := run(ctx, sandbox.Cmd{Args: server.Command, Stdin: stdin, Stdout: stdout, Stderr: &stderr})
+		text := secrets.Redact(stderr.String())
+		text = strings.ToValidUTF8(text[max(0, len(text)-maxServerStderr):], "")
+		said(text)
 		if err != nil {
 			return err
 		}
 		if exit.OutOfMemory {
 			return errors.New("it ran out of memory; raise the role's sandbox.limits.memory")
 		}
-		text := secrets.Redact(stderr.String())
-		text = strings.ToValidUTF8(text[max(0, len(text)-maxServerStderr):], "")
 		return errors.New(strings.TrimSuffix(fmt.Sprintf("exit status %d: %s", exit.Code, text), ": "))
 	}}
 }
@@ -119,7 +120,7 @@ func withServers(posture sandbox.Posture, role roles.Role) sandbox.Posture {
 	network := slices.IndexFunc(posture.Rows, func(row sandbox.Row) bool { return row.Area == sandbox.AreaNetwork })
 	for _, name := range slices.Sorted(maps.Keys(role.MCP)) {
 		server := role.MCP[name]
-		fact := sandbox.Fact{Name: "MCP server " + name, Value: "at " + hostOf(server.URL) + ", through the broker"}
+		fact := sandbox.Fact{Name: serverFact(name), Value: "at " + hostOf(server.URL) + ", through the broker"}
 		if server.URL == "" {
 			fact.Value = fmt.Sprintf("%s, run apart from the agent in mode %s", path.Base(server.Command[0]), posture.Mode)
 		} else if network >= 0 {

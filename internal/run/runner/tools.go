@@ -71,7 +71,7 @@ func (t *toolset) open(ctx context.Context, c child, result *Result) (*openChild
 	}
 	result.Posture, result.Skills = withServers(withTelemetry(opened.Posture(), l.settings.Telemetry), l.job.Role), t.skills.pinned
 	if result.Probes, err = l.probe(ctx, opened); err == nil {
-		err = t.serve(ctx, opened)
+		err = t.serve(ctx, opened, result)
 	}
 	if err != nil {
 		opened.close(ctx)
@@ -102,8 +102,8 @@ func builtInTools(job Job) []string {
 	return job.Role.Tools
 }
 
-// serve answers the MCP requests of client until that is closed.
-func (t *toolset) serve(ctx context.Context, client *openChild) (err error) {
+// serve answers the MCP requests of client until that is closed, and then notes in result which servers failed.
+func (t *toolset) serve(ctx context.Context, client *openChild, result *Result) (err error) {
 	l, rules := t.launcher, client.network.policy
 	cfg := mcp.Config{Token: t.token, Tools: builtInTools(l.job), Decide: func(call mcp.Call) error {
 		return rules.Decide(callRequest(l.job, call)).Err()
@@ -114,14 +114,19 @@ func (t *toolset) serve(ctx context.Context, client *openChild) (err error) {
 	if cfg.Remote, err = remoteServers(l, client); err != nil {
 		return err
 	}
-	if cfg.Stdio, err = stdioServers(ctx, l, client); err != nil {
+	var words lastWords
+	if cfg.Stdio, err = stdioServers(ctx, l, client, &words); err != nil {
 		return err
 	}
 	endpoint, err := mcp.New(cfg)
 	if err != nil {
 		return err
 	}
-	client.cleanup.add(func() error { endpoint.Close(); return nil })
+	client.cleanup.add(func() error {
+		endpoint.Close()
+		noteFailedServers(l.job, endpoint, &words, result)
+		return nil
+	})
 	handler := http.StripPrefix(mcpPath, endpoint)
 	if t.listener == nil {
 		client.network.gateway.Handle(mcpPath, handler)

@@ -65,6 +65,9 @@ func checkTitle(s Session) string {
 	if words := breadth(s.Posture); words != "" {
 		parts = append(parts, words)
 	}
+	if n := len(s.FailedServers); n > 0 {
+		parts = append(parts, count(n, "MCP server")+" did not start")
+	}
 	if n := refused(s.Decisions).total; n > 0 {
 		parts = append(parts, count(n, "refusal"))
 	}

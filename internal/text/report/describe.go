@@ -28,7 +28,7 @@ func Describe(s *record.Session, gitHubURL string) Session {
 		},
 
 		Mode:    Mode{Name: s.Role.Sandbox.Mode, Reason: s.Role.Sandbox.Reason, Source: s.Role.Origin("sandbox.mode").String()},
-		Posture: run.Posture, Probes: run.Probes, Decisions: run.Decisions,
+		Posture: run.Posture, Probes: run.Probes, Decisions: run.Decisions, FailedServers: run.FailedServers,
 		Token: Token{
 			Repo: s.Repo.FullName(), Permissions: run.Token.Permissions, ReadRepos: run.Token.ReadRepos, Withheld: run.Token.Withheld,
 			Issued: run.Token.Issued > 0, Revoked: run.Token.Issued > 0 && run.Token.Revoked == run.Token.Issued,

@@ -105,6 +105,10 @@ func (p *page) trouble(s Session) {
 		p.add("Why: " + p.text(cause))
 	}
 	p.setupTrouble(s.Setup)
+	for _, server := range s.FailedServers {
+		p.add("⚠️ **The MCP server** " + p.code(server.Name) + " **did not start**, so the agent lacked its tools:")
+		p.logEnd(server.Reason, 2*p.width)
+	}
 	if s.ReadOnly != "" {
 		p.add("This session is read-only: " + p.text(s.ReadOnly))
 	}

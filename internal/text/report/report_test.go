@@ -222,3 +222,9 @@ func wantAll(t *testing.T, body string, parts ...string) {
 		}
 	}
 }
+
+func TestAServerThatDidNotStartIsAtTheTop(t *testing.T) {
+	check := Check(Session{Started: true, Outcome: roles.Done, FailedServers: []roles.FailedServer{{Name: "docs", Reason: "exit status 3: no licence"}}})
+	wantAll(t, check.Title, "1 MCP server did not start")
+	wantAll(t, check.Summary, "`docs` **did not start**", "exit status 3: no licence")
+}

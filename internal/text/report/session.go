@@ -56,6 +56,8 @@ type Session struct {
 	Work      Work
 	CI        CI
 
+	// FailedServers are the role's MCP servers that did not start.
+	FailedServers []roles.FailedServer
 	// ReadOnly says why the session got less than its role's permissions, such as a fork's code.
 	ReadOnly string
 	// Unwritten has a sentence for each output that could not be written to GitHub.

@@ -188,7 +188,7 @@ func (c Config) ownFiles() ([]jail.Mount, error) {
 		files = append(files, jail.Mount{Source: c.Socket, Target: gatewayPath})
 	}
 	for _, file := range [][2]string{
-		{"passwd", fmt.Sprintf("root:x:0:0::/root:/bin/false\nagent:x:%s::%s:/bin/sh\n", c.User, Home)},
+		{"passwd", fmt.Sprintf("root:x:0:0::/root:/bin/false\nagent:x:%s::%s:%s\n", c.User, Home, jail.LoginShell(c.Env))},
 		{"group", fmt.Sprintf("root:x:0:\nagent:x:%d:\n", c.User.GID)},
 		{"hosts", "127.0.0.1 localhost " + hostname + "\n::1 localhost\n"},
 	} {

@@ -35,7 +35,7 @@ func systemPaths() []string {
 // supplyEtc gives the jail's user and host their names, unless a list opens the host's own files.
 func (p jailPlanner) supplyEtc(config Config) error {
 	for name, content := range map[string]string{
-		"passwd": fmt.Sprintf("agent:x:%s:%[1]s::%s:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n", userID, config.Home),
+		"passwd": fmt.Sprintf("agent:x:%s:%[1]s::%s:%s\nnobody:x:65534:65534::/:/bin/false\n", userID, config.Home, LoginShell(config.Env)),
 		"group":  fmt.Sprintf("agent:x:%s:\nnogroup:x:65534:\n", userID),
 		"hosts":  fmt.Sprintf("127.0.0.1 localhost %s\n::1 localhost\n", hostname),
 	} {
@@ -104,4 +104,14 @@ func allHomes() []string {
 	homes := slices.Concat(ownHomes(), []string{"/root"}, children("/home"))
 	slices.Sort(homes)
 	return slices.Compact(homes)
+}
+
+// LoginShell returns the shell for the user's entry in /etc/passwd, where some programs look instead of in SHELL.
+func LoginShell(env []string) string {
+	for _, entry := range env {
+		if shell, ok := strings.CutPrefix(entry, "SHELL="); ok && shell != "" && !strings.ContainsAny(shell, ":\n") {
+			return shell
+		}
+	}
+	return "/bin/sh"
 }
