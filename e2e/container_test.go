@@ -62,7 +62,7 @@ func TestAContainerSessionThatFails(t *testing.T) {
 	}{
 		"timeout":       {fixer("sleep 600", "timeout: 1s", inImage(image)), roles.TimedOut, "raise the role's timeout"},
 		"out of memory": {fixer("cat /dev/zero >/tmp/large", inImage(image, "limits: {memory: 200MiB}")), roles.Failed, "ran out of memory"},
-		"no agent":      {"roles:\n  fix: {triggers: [{label: fix}], prompt: Fix it., " + inImage(image) + "}\n", roles.Failed, "lacks claude"},
+		"no agent":      {"roles:\n  fix: {triggers: [{label: fix}], prompt: Fix it., agent: {command: [mender]}, " + inImage(image) + "}\n", roles.Failed, "lacks mender"},
 		"no engine":     {"docker: {host: 'unix://" + t.TempDir() + "/s'}\n" + fixer("true", inImage(image)), roles.Failed, "no Docker engine answers"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -5,11 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 
 	"github.com/paddock-app/paddock/sandbox/internal/cgroup"
 	"github.com/paddock-app/paddock/sandbox/internal/docker"
@@ -74,7 +72,7 @@ func (containerBackend) start(ctx context.Context, spec Spec) (_ *instance, err 
 	if spec.Network.Direct {
 		network = "default"
 	}
-	c, err := engine.Start(ctx, docker.Config{
+	c, lent, err := spec.startWithCommands(ctx, engine, docker.Config{
 		Image: image, User: user, Mounts: slices.Concat(view.Mounts, watched), Dir: view.Workspace, Scratch: spec.Scratch,
 		Socket: spec.Socket, ProxyAddress: proxyAddress, Network: network, Unlabelled: spec.Engine.DisableSELinux,
 		Env: overImage(image.Env, spec.Env), Limits: spec.Limits.forEngine(),
@@ -83,8 +81,8 @@ func (containerBackend) start(ctx context.Context, spec Spec) (_ *instance, err 
 		return nil, engine.Explain(ctx, err)
 	}
 	taken.add(c.Stop)
-	facts := containerFacts{enforced: c.Enforced, image: imageFacts, workspace: workspaceFacts{view.Masked, view.Relinked, view.SharesGit}}
-	if err := errors.Join(facts.requireLimits(spec.Limits), spec.requireCommands(ctx, c)); err != nil {
+	facts := containerFacts{enforced: c.Enforced, image: append(imageFacts, lent...), workspace: workspaceFacts{view.Masked, view.Relinked, view.SharesGit}}
+	if err := facts.requireLimits(spec.Limits); err != nil {
 		return nil, engine.Explain(ctx, err)
 	}
 	return &instance{
@@ -178,35 +176,6 @@ func (s Spec) watchedMounts(user docker.User) ([]jail.Mount, error) {
 	}
 	mount := jail.Mount{Source: filepath.Join(s.home(), s.Watched), Target: filepath.Join(docker.Home, s.Watched), Writable: true}
 	return []jail.Mount{mount}, errors.Join(os.Mkdir(mount.Source, 0o700), user.Own(mount.Source))
-}
-
-// overImage merges env with an image's own variables; env wins.
-func overImage(image, env []string) []string {
-	if slices.ContainsFunc(image, func(entry string) bool { return strings.HasPrefix(entry, "PATH=") }) {
-		env = slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return entry == "PATH="+docker.UsualPath })
-	}
-	return docker.Override(image, env)
-}
-
-// requireCommands looks for the programs that must come from the image.
-func (s Spec) requireCommands(ctx context.Context, c *docker.Container) error {
-	programs := slices.DeleteFunc(slices.Clone(s.Commands), func(name string) bool {
-		return strings.Contains(name, "/") && !filepath.IsAbs(name)
-	})
-	slices.Sort(programs)
-	status, err := c.Status(ctx, slices.Compact(programs)...)
-	if err != nil {
-		return err
-	}
-	if len(status.Missing) == 0 {
-		return nil
-	}
-	image := "the built image"
-	if s.Image != "" {
-		image = "the image " + s.Image
-	}
-	return fmt.Errorf("%s lacks %s (%w): use an image with git, sh and the role's agent, such as the one that manifests/agent.Dockerfile builds",
-		image, list(status.Missing), exec.ErrNotFound)
 }
 
 func (f containerFacts) limited(controller cgroup.Controller) bool {

@@ -29,6 +29,8 @@ type Engine struct {
 	Dir string
 	// Pull and Build allow an image that the engine lacks to be pulled, or built.
 	Pull, Build bool
+	// Refresh, unless it is zero, is how long a tag that came from a registry is used before it is pulled again.
+	Refresh time.Duration
 	// BuildNetwork is "none" or another of the engine's networks. If it is empty, a build's only way out is [Spec.BuildGateway].
 	BuildNetwork string
 	// BuildTimeout is twenty minutes if it is zero.
@@ -99,17 +101,22 @@ func (e Engine) connect(ctx context.Context) (*docker.Engine, error) {
 	return docker.Connect(ctx, e.Host, e.Dir)
 }
 
+func (e Engine) pulls() docker.Pulls { return docker.Pulls{Absent: e.Pull, After: e.Refresh} }
+
 // image returns the image that s names or describes, and the facts that identify it.
 func (s Spec) image(ctx context.Context, engine *docker.Engine) (docker.Image, []Fact, error) {
 	name, label := s.Image, "image"
 	if s.Build != nil {
 		name, label = s.Build.BaseImage, "base image"
 	}
-	image, err := engine.Find(ctx, name, s.Engine.Pull)
+	image, err := engine.Find(ctx, name, s.Engine.pulls())
 	if err != nil {
 		return image, nil, err
 	}
 	facts := []Fact{{label, name}, {label + " digest", cmp.Or(image.Digest, image.ID)}}
+	if image.RefreshError != nil {
+		facts = append(facts, Fact{label + " not refreshed", image.RefreshError.Error()})
+	}
 	if s.Build == nil {
 		return image, facts, nil
 	}

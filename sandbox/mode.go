@@ -169,7 +169,7 @@ func (s Spec) keys() []string {
 // The caller gives it a fresh Scratch and an Env.
 func (s Spec) Offline() Spec {
 	s.Scratch, s.Socket, s.Env, s.Credentials = "", "", nil, nil
-	s.Commands, s.offline = []string{"git"}, true
+	s.Commands, s.Agent, s.offline = []string{"git"}, "", true
 	s.Filesystem = Filesystem{Deny: s.Filesystem.Deny, DenyWrite: s.Filesystem.DenyWrite}
 	s.Network = Network{}
 	if s.Mode == Box { // whose agent has no git

@@ -5,22 +5,26 @@ import (
 	"bytes"
 	"compress/gzip"
 	"crypto/sha256"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
-	"strings"
 	"testing"
+	"time"
 
 	"github.com/paddock-app/paddock/internal/fake/testenv"
 )
 
 func digestOf(content []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(content)) }
 
-// serveRegistry serves one image, "agent:1", which holds a single file. It prints its address and the
+const registryLogin = "reader:made-up-password"
+
+// serveRegistry serves to registryLogin one image, "agent:1", which holds a single file. It prints its address and the
 // image's digest, and ends with its standard input.
 func serveRegistry() error {
 	var layer, packed bytes.Buffer
@@ -40,7 +44,12 @@ func serveRegistry() error {
 		"{$}": nil, "agent/manifests/1": manifest, "agent/manifests/" + digestOf(manifest): manifest,
 		"agent/blobs/" + digestOf(config): config, "agent/blobs/" + digestOf(packed.Bytes()): packed.Bytes(),
 	} {
-		routes.HandleFunc("GET /v2/"+path, func(w http.ResponseWriter, _ *http.Request) {
+		routes.HandleFunc("GET /v2/"+path, func(w http.ResponseWriter, r *http.Request) {
+			if user, password, _ := r.BasicAuth(); user+":"+password != registryLogin {
+				w.Header().Set("WWW-Authenticate", `Basic realm="test"`)
+				w.WriteHeader(http.StatusUnauthorized)
+				return
+			}
 			w.Header().Set("Content-Type", media+"distribution.manifest.v2+json")
 			_, _ = w.Write(content)
 		})
@@ -72,23 +81,50 @@ func (f *fixture) registry() (address, digest string) {
 	return address, digest
 }
 
-func TestAnImageIsPulledOnlyIfThatIsAllowed(t *testing.T) {
-	f := inContainer(t)
+func TestAnImageIsPulledAndRefreshedOnlyIfThatIsAllowed(t *testing.T) {
+	f, logins := newFixture(t, contained()), t.TempDir()
+	t.Setenv("DOCKER_CONFIG", logins)
 	address, digest := f.registry()
+	local := f.Image
 	f.Image = address + "/agent:1"
 	f.refusesToOpen("docker.pull: true")
-
 	f.Engine.Pull = true
+	f.refusesToOpen("docker login")
+
+	config := filepath.Join(logins, "config.json")
+	f.must(os.WriteFile(config, fmt.Appendf(nil, `{"auths": {%q: {"auth": %q}}}`, address, base64.StdEncoding.EncodeToString([]byte(registryLogin))), 0o600))
 	engine, err := f.Engine.connect(t.Context())
 	f.must(err)
 	defer engine.Close()
-	_, facts, err := f.image(t.Context(), engine)
-	f.must(err)
-	testenv.Docker(t, "rmi", f.Image)
-	if got := fact(Posture{Facts: facts}, "image digest"); got != address+"/agent@"+digest {
+	find := func(refresh time.Duration) Posture {
+		f.Engine.Refresh = refresh
+		_, facts, err := f.image(t.Context(), engine)
+		f.must(err)
+		return Posture{Facts: facts}
+	}
+	if got := fact(find(time.Hour), "image digest"); got != address+"/agent@"+digest {
 		t.Errorf("the digest is %q, want the registry's %s", got, digest)
 	}
+	defer testenv.Docker(t, "rmi", f.Image)
 
-	f.Image = strings.TrimSuffix(f.Image, "1") + "2"
+	// Once the login has gone, a pull shows by failing.
+	pulls := func(refresh time.Duration) bool { return fact(find(refresh), "image not refreshed") != "" }
+	if pulls(time.Nanosecond) {
+		t.Error("a refresh failed with the login")
+	}
+	f.must(os.Remove(config))
+	for refresh, want := range map[time.Duration]bool{0: false, time.Hour: false, time.Nanosecond: true} {
+		if pulls(refresh) != want {
+			t.Errorf("with refresh %s, pulling is %v", refresh, !want)
+		}
+	}
+	f.Image = address + "/made-here:1"
+	testenv.Docker(t, "tag", local, f.Image)
+	defer testenv.Docker(t, "rmi", f.Image)
+	if pulls(time.Nanosecond) {
+		t.Error("an image that came from no registry was pulled")
+	}
+
+	f.Image = address + "/agent:2"
 	f.refusesToOpen("pull the image " + f.Image)
 }

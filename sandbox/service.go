@@ -96,7 +96,7 @@ func (s *Sandbox) hostService(ctx context.Context, service Service) (*serviceHos
 
 // startServiceImage gives a service a container with the user, the limits and the network of the agent's.
 func (s Spec) startServiceImage(ctx context.Context, engine *docker.Engine, agent *docker.Container, user docker.User, service Service) (*serviceHost, error) {
-	image, err := engine.Find(ctx, service.Image, s.Engine.Pull)
+	image, err := engine.Find(ctx, service.Image, s.Engine.pulls())
 	if err != nil {
 		return nil, err
 	}

@@ -42,6 +42,8 @@ type Spec struct {
 	Env []string
 	// Commands are the programs that will be run, whose installations must be readable.
 	Commands []string
+	// Agent, if set, is the one of Commands that a [Container] is lent from the host if its image lacks it.
+	Agent string
 
 	// Hidden are host paths that no list can open: Paddock's config, key and data.
 	Hidden []string

@@ -16,6 +16,7 @@ import (
 type Docker struct {
 	Host           string
 	Pull, Build    bool
+	Refresh        time.Duration
 	BuildNetwork   string
 	BuildTimeout   time.Duration
 	DisableSELinux bool
@@ -30,7 +31,7 @@ func (c *Config) Engine() sandbox.Engine {
 	d := c.Docker
 	return sandbox.Engine{
 		Host: d.Host, Dir: filepath.Join(c.DataDir, "docker"), DisableSELinux: d.DisableSELinux,
-		Pull: d.Pull, Build: d.Build, BuildNetwork: d.BuildNetwork, BuildTimeout: d.BuildTimeout,
+		Pull: d.Pull, Refresh: d.Refresh, Build: d.Build, BuildNetwork: d.BuildNetwork, BuildTimeout: d.BuildTimeout,
 	}
 }
 
@@ -59,6 +60,7 @@ func (r *reader) readDocker(v yamldoc.Value) {
 			d.BuildNetwork, _ = yamldoc.As(v, "a network for builds", "write none, or the name of one of the engine's networks other than host",
 				func(word string) (string, bool) { return word, dockerNetwork.MatchString(word) && word != "host" })
 		},
+		"refresh":         func(v yamldoc.Value) { d.Refresh, _ = v.Duration() },
 		"build_timeout":   func(v yamldoc.Value) { d.BuildTimeout, _ = v.Duration() },
 		"disable_selinux": func(v yamldoc.Value) { d.DisableSELinux, _ = v.Bool() },
 		"keep_built":      func(v yamldoc.Value) { d.KeepBuilt, _ = v.Duration() },

@@ -72,6 +72,8 @@ func tryRole(ctx context.Context, role usedRole) (mode, program []Finding) {
 			fail("agent", "%s --version fails in the sandbox: %s", tool.Program, cmp.Or(output, "it says nothing")).
 				fix("install it again (%s), or add what it cannot read to the role's sandbox.filesystem.read", tool.InstallCommand()),
 		}
+	case errors.Is(err, exec.ErrNotFound) && role.Sandbox.Image != "" && tool.Installed():
+		return tryMode(ctx, role), []Finding{fail("agent", "%s cannot work in the image %s", tool.Program, role.Sandbox.Image).fix("%v", err)}
 	case errors.Is(err, exec.ErrNotFound) || role.Sandbox.Image == "" && !tool.Installed():
 		program = []Finding{notInstalled(role, tool.Program, tool.InstallCommand())}
 		if role.Sandbox.Enforcer != "" {

@@ -29,6 +29,7 @@ const ClaudeCode Kind = "claude-code"
 func describeClaudeCode() Descriptor {
 	return Descriptor{
 		Kind: ClaudeCode, Program: "claude", NPMPackage: "@anthropic-ai/claude-code",
+		Shells: []string{"bash", "zsh"},
 		Provider: Provider{
 			BaseURL: "https://api.anthropic.com", BaseURLVariable: "ANTHROPIC_BASE_URL",
 			ModelsPath: "v1/models", ModelsHeader: http.Header{"Anthropic-Version": {"2023-06-01"}},

@@ -21,6 +21,8 @@ type Descriptor struct {
 	Kind Kind
 	// Program is looked up on PATH, and NPMPackage installs it. Both are empty if the role names the program.
 	Program, NPMPackage string
+	// Shells, if set, are the only ones with which it can run commands, the usual one first.
+	Shells []string
 	// Provider is zero for an agent whose model Paddock does not know.
 	Provider Provider
 	// VariablePrefixes start the names of the variables that configure the program. Only the operator

@@ -38,8 +38,8 @@ func (r *Runner) RunAgent(ctx context.Context, job Job, prompt string, transcrip
 		}
 		reported.Failure = fmt.Sprintf("%s was stopped after %s; raise the role's timeout if it needs longer", stopped, job.Role.Timeout)
 		result.TimedOut, err = true, nil
-	case errors.Is(err, exec.ErrNotFound):
-		err = fmt.Errorf("%w; install the agent on Paddock's PATH, or in the role's image", err)
+	case errors.Is(err, exec.ErrNotFound) && !job.Role.Sandbox.Mode.TakesImage(): // An image's error has its remedy.
+		err = fmt.Errorf("%w; install the agent on Paddock's PATH", err)
 	}
 	if err != nil {
 		reported.Failure = err.Error()

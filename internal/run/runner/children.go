@@ -35,6 +35,12 @@ func mainChild(l *launcher, program string, defaults variables) child {
 	if l.job.Workspace.Throwaway && spec.Mode.TakesImage() { // A session's image must have these.
 		spec.Commands = append(spec.Commands, "git", "sh")
 	}
+	if cli, _ := agent.LookupCLI(role.Agent.Kind); cli.Program == program && spec.Mode.TakesImage() {
+		spec.Agent = program
+		if len(cli.Shells) > 0 && !slices.Contains(cli.Shells, filepath.Base(role.Shell)) {
+			spec.Commands = append(spec.Commands, cli.Shells[0])
+		}
+	}
 	return child{name: mainName, spec: spec, env: env, access: &access{credentials: role.Credentials, push: true}}
 }
 

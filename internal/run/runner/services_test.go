@@ -1,32 +1,15 @@
 package runner_test
 
 import (
-	"crypto/rand"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/paddock-app/paddock/internal/fake/testenv"
 	"github.com/paddock-app/paddock/sandbox"
 )
-
-// derivedImage returns an image that is base with Dockerfile instructions applied.
-func derivedImage(t *testing.T, base string, instructions ...string) string {
-	t.Helper()
-	name := "derived-" + strings.ToLower(rand.Text())
-	testenv.Docker(t, "create", "--name", name, base, "true")
-	commit := []string{"commit"}
-	for _, instruction := range instructions {
-		commit = append(commit, "--change", instruction)
-	}
-	testenv.Docker(t, append(commit, name, name)...)
-	testenv.Docker(t, "rm", name)
-	t.Cleanup(func() { testenv.Docker(t, "rmi", name) })
-	return name
-}
 
 func TestPostgresAndRedisLastForTheSession(t *testing.T) {
 	t.Parallel()
@@ -50,7 +33,7 @@ func TestPostgresAndRedisLastForTheSession(t *testing.T) {
 		h := newHost(t)
 		base := testenv.Image(t, "redis-server", "redis-cli", bin+"/initdb", bin+"/postgres", bin+"/psql", bin+"/pg_isready",
 			filepath.Dir(bin)+"/lib", "/usr/share/postgresql", "/usr/share/zoneinfo")
-		queue := derivedImage(t, base, `ENTRYPOINT ["redis-server"]`, `CMD ["--port", "6379"]`, "VOLUME /data", "WORKDIR /data")
+		queue := derivedImage(t, base, "true", `ENTRYPOINT ["redis-server"]`, `CMD ["--port", "6379"]`, "VOLUME /data", "WORKDIR /data")
 		output, _ := h.sh(fmt.Sprintf("sandbox: {mode: container, image: %q}, services: {%s, queue: {image: %s, ready: redis-cli ping}}", base, postgres, queue),
 			script+"; redis-cli save")
 		wantText(t, "the output", output, "42\n1\n/data\nOK")

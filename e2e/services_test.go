@@ -1,0 +1,32 @@
+package e2e
+
+import (
+	"testing"
+
+	"github.com/paddock-app/paddock/internal/fake/fakehub"
+	"github.com/paddock-app/paddock/internal/fake/testenv"
+	"github.com/paddock-app/paddock/roles"
+)
+
+func TestSetupAndTheAgentShareAServiceAndAPath(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "redis-server")
+	w := newWorld(t, setup{
+		yaml: fixer("redis-cli get state >widget.txt", "path: [tools]", "setup: [seed, redis-cli save]",
+			"services: {db: {command: [redis-server], ready: redis-cli ping}}"),
+		files: fakehub.Files{"tools/seed": "#!/bin/sh\nredis-cli set state seeded", "tools/git": "#!/bin/sh\nexit 1"},
+	})
+	w.serve()
+	w.openLabelled("fix")
+	w.finished(1)
+	equal(t, "the change", w.repo.Git("diff", "--name-only", fakehub.DefaultBranch, issueBranch), "widget.txt\n")
+	equal(t, "the work", w.repo.Git("show", issueBranch+":widget.txt"), "seeded\n")
+}
+
+func TestAServiceThatDiesIsInTheReport(t *testing.T) {
+	testenv.Program(t, "redis-server")
+	w := start(t, fixer("echo mended >widget.txt; redis-cli shutdown nosave; sleep 1", "services: {db: {command: [redis-server], ready: redis-cli ping}}"))
+	number := w.openLabelled("fix")
+	equal(t, "outcome", w.finished(1).Outcome, roles.Failed)
+	contains(t, w.lastComment(number), "the service db ended early", "bye bye")
+}
