@@ -56,7 +56,7 @@ role's timeout passed, 125 if Paddock could not run it, and 130 if it was interr
 			signal.Notify(brokenPipes, syscall.SIGPIPE)
 			defer signal.Stop(brokenPipes)
 
-			if err := oneArgument(cmd, args); err != nil {
+			if err := errors.Join(oneArgument(cmd, args), try.BypassProxy()); err != nil {
 				return &exitError{statusOwnFailure, err}
 			}
 			trial, err := planTrial(ctx, opts, flags, args[0])

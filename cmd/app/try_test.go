@@ -2,6 +2,8 @@ package main
 
 import (
 	"bufio"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,7 +19,7 @@ func tryCommand(t *testing.T, env []string, args ...string) (*exec.Cmd, string) 
 	t.Helper()
 	testenv.Bubblewrap(t)
 	cmd, temp := exec.CommandContext(t.Context(), testenv.Paddock(t), append([]string{"try"}, args...)...), t.TempDir()
-	cmd.Dir, cmd.Env = t.TempDir(), append(env, "PATH="+testenv.NPMPath(), "HOME="+t.TempDir(), "TMPDIR="+temp)
+	cmd.Dir, cmd.Env = t.TempDir(), append([]string{"PATH=" + testenv.NPMPath(), "HOME=" + t.TempDir(), "TMPDIR=" + temp}, env...)
 	if out, err := exec.CommandContext(t.Context(), "git", "init", cmd.Dir).CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
@@ -41,8 +43,14 @@ func TestTryRunsTheStockDeveloperWithTheKeyInTheEnvironment(t *testing.T) {
 		fakemodel.Bash("echo mended >fence"),
 		fakemodel.MCP("paddock", "done", `{"summary": "The fence stands.", "pr_title": "Mend the north fence"}`),
 		fakemodel.Say("Done."))
-	cmd, temp := tryCommand(t, []string{"ANTHROPIC_API_KEY=" + key, "ANTHROPIC_BASE_URL=" + model.URL, "SSL_CERT_FILE=" + writeTemp(t, string(model.CA))},
-		"developer", "--prompt", "The fence has fallen.")
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		t.Errorf("the person's proxy was asked for %s", r.Host)
+		w.WriteHeader(http.StatusBadGateway)
+	}))
+	defer proxy.Close()
+	cmd, temp := tryCommand(t, []string{
+		"ANTHROPIC_API_KEY=" + key, "ANTHROPIC_BASE_URL=" + model.URL, "SSL_CERT_FILE=" + writeTemp(t, string(model.CA)), "HTTPS_PROXY=" + proxy.URL,
+	}, "developer", "--prompt", "The fence has fallen.")
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v:\n%s", err, out)
@@ -73,16 +81,17 @@ func TestAnInterruptedTryTidiesUp(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var said string
-	for lines := bufio.NewScanner(progress); lines.Scan(); said += lines.Text() + "\n" {
+	var said strings.Builder
+	for lines := bufio.NewScanner(progress); lines.Scan(); {
+		said.WriteString(lines.Text() + "\n")
 		if strings.Contains(lines.Text(), "Ctrl-C stops it") {
 			if err := cmd.Process.Signal(os.Interrupt); err != nil {
 				t.Fatal(err)
 			}
 		}
 	}
-	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != statusInterrupted || !strings.Contains(said, "ended as cancelled") {
-		t.Errorf("got %v, want status %d and a cancelled session:\n%s", err, statusInterrupted, said)
+	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != statusInterrupted || !strings.Contains(said.String(), "ended as cancelled") {
+		t.Errorf("got %v, want status %d and a cancelled session:\n%s", err, statusInterrupted, &said)
 	}
 	if left, _ := os.ReadDir(temp); len(left) > 0 {
 		t.Errorf("it left %v behind", left)

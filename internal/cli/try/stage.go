@@ -1,6 +1,7 @@
 package try
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,6 +63,15 @@ func openStage(dir, repo string) (*stage, error) {
 	s.repo.AddUser(person, fakehub.Write)
 	s.copy = newRepoCopy(s.hub, s.repo)
 	return s, nil
+}
+
+// BypassProxy keeps this process's requests for the local GitHub away from any HTTPS_PROXY. Call it before the first request.
+func BypassProxy() error {
+	hosts := strings.TrimPrefix(cmp.Or(os.Getenv("NO_PROXY"), os.Getenv("no_proxy"))+","+fakehub.Host, ",")
+	if strings.HasPrefix(hosts, "*,") { // For git, a star means every host only if it stands alone.
+		return nil
+	}
+	return errors.Join(os.Setenv("NO_PROXY", hosts), os.Setenv("no_proxy", hosts))
 }
 
 func (s *stage) fail(err error) {
