@@ -132,7 +132,7 @@ func jailFilesystemRow(spec Spec, facts jailFacts) Row {
 	if writesAll || includesRoot(reads) {
 		row.allow("reading the rest of the machine")
 	} else {
-		row.stop("reading outside " + list(slices.Concat([]string{"the workspace", "system directories", "its own installation"}, reads)))
+		row.stop("reading outside " + list(slices.Concat([]string{"the workspace", "system directories", "toolchains", "its own installation"}, reads)))
 	}
 	row.guardWorkspace(spec, facts.workspaceFacts)
 	facts.noteRoot(&row)

@@ -35,7 +35,7 @@ func TestListsOpenPaths(t *testing.T) {
 }
 
 func TestTheRootIsBuiltFromAnAllowlist(t *testing.T) {
-	t.Parallel()
+	t.Setenv("PATH", "/usr/local/bin:/usr/bin:/bin") // with no toolchain in a home directory
 	inJail(t, func(_ *testing.T, f *fixture) {
 		f.allows("find /home /root /run /var -mindepth 1; ls -A /tmp; test -x /usr/bin/env", filepath.Base(f.dir))
 		f.refuses("cat /etc/shadow", noSuchFile)

@@ -12,6 +12,9 @@ npm_packages=(
 	@octokit/openapi@24.0.0
 	@openai/codex@0.177.3
 )
+# The package managers that are tried against the gateway.
+npm_clients=(pnpm@10.34.10 yarn@1.22.22 @yarnpkg/cli-dist@4.19.0)
+conda_clients=(gradle=9 maven=3.9 nodejs=22 uv=0.12)
 
 # system_packages PROGRAM:PACKAGE... installs the Debian package of each program that is missing.
 system_packages() {
@@ -68,6 +71,33 @@ npm_tools() {
 	echo "${npm_packages[*]}" >"$stamp"
 }
 
+package_managers() {
+	local module package prefix options packages=(mvn:maven cargo:cargo bundle:ruby-bundler)
+	for module in pip httpx requests; do
+		/usr/bin/python3 -c "import $module" 2>/dev/null || packages+=("python3-$module:python3-$module")
+	done
+	system_packages "${packages[@]}"
+
+	if [ "$(cat "$tools/clients/installed" 2>/dev/null)" != "${npm_clients[*]}" ]; then
+		say "installing from npm into $tools/clients: ${npm_clients[*]}"
+		mkdir -p "$tools/clients"
+		npm install --prefix "$tools/clients" --save-exact --no-package-lock --ignore-scripts \
+			--no-audit --no-fund --loglevel=error "${npm_clients[@]}"
+		echo "${npm_clients[*]}" >"$tools/clients/installed"
+	fi
+
+	have micromamba || return 0 # Their tests are then skipped.
+	for package in "${conda_clients[@]}"; do
+		prefix=$tools/conda/${package%=*} options=(-q -y -c conda-forge)
+		[ "$(cat "$prefix/installed" 2>/dev/null)" != "$package" ] || continue
+		[ "${package%=*}" = nodejs ] || options+=(--no-deps) # The system's Java will do.
+		say "installing $package from conda-forge into $prefix"
+		rm -rf "$prefix"
+		micromamba create "${options[@]}" -p "$prefix" "$package"
+		echo "$package" >"$prefix/installed"
+	done
+}
+
 have go || die "Go is not on PATH; install it from https://go.dev/dl/"
 
 case ${1-} in
@@ -95,6 +125,7 @@ test)
 	without_service pgbouncer
 	without_service redis-server
 	npm_tools
+	package_managers
 	;;
 *) die "usage: $0 build|demo|lint|quick|test" ;;
 esac

@@ -12,7 +12,7 @@ roles:
       mode: claude
       reason: runs the repository's own build and tests, with package registries as its only network
       network:
-        allow: ["@go", "@npm", "@pypi", "@cargo", "@maven", "@rubygems"]
+        allow: ["@go", "@npm", "@pypi", "@cargo", "@maven", "@gradle", "@rubygems"]
     prompt: |
       You are a developer on this repository. Make the change that the issue asks for or, on a pull
       request, the changes that its feedback asks for, to a standard that a maintainer would merge.

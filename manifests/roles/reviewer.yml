@@ -11,7 +11,7 @@ roles:
       mode: claude
       reason: builds and tests code that nobody has reviewed yet, and cannot push
       network:
-        allow: ["@go", "@npm", "@pypi", "@cargo", "@maven", "@rubygems"]
+        allow: ["@go", "@npm", "@pypi", "@cargo", "@maven", "@gradle", "@rubygems"]
     prompt: |
       You review pull requests for this repository. Its head is checked out for you. Decide whether a
       maintainer can merge it, and if not, say exactly what has to change. You cannot push.

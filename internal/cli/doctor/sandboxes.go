@@ -31,6 +31,7 @@ func checkSandboxes(ctx context.Context, cfg *config.Config, used []usedRole) []
 		mode, program := tryRole(ctx, role)
 		modes.add(role.Name, mode...)
 		agents.add(role.Name, append(program, checkImageGit(ctx, role)...)...)
+		agents.add(role.Name, checkToolchains(ctx, role)...)
 	}
 	if len(used) == 0 {
 		return []Finding{warn("roles", "the operator's file has none").fix("add one, or turn the stock roles on again (docs/roles.md)")}

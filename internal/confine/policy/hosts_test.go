@@ -23,7 +23,8 @@ func TestWhatAnEntryMatches(t *testing.T) {
 		{"[::1]:443", "[::1]", "", "[::1]:80"},
 		{"::1:443", "[::1]:443", "[::1:443]:80", "[::1]:80"},
 		{"2001:db8::1", "", "[2001:db8::1]:80", "[2001:db8::]:1"},
-		{"@npm", "registry.npmjs.org", "", "npmjs.org"},
+		{"@gradle", "services.gradle.org plugins.gradle.org", "", "gradle.org"},
+		{"@npm", "registry.npmjs.org repo.yarnpkg.com", "", "npmjs.org"},
 		{"@pypi", "pypi.org files.pythonhosted.org", "", ""},
 		{"@cargo", "index.crates.io static.crates.io", "", ""},
 	} {

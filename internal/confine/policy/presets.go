@@ -13,8 +13,9 @@ func presets() map[string][]string {
 	return map[string][]string{
 		"@cargo":    {"crates.io", "index.crates.io", "static.crates.io"},
 		"@go":       {"proxy.golang.org", "sum.golang.org"},
+		"@gradle":   {"services.gradle.org", "downloads.gradle.org", "plugins.gradle.org", "plugins-artifacts.gradle.org"},
 		"@maven":    {"repo.maven.apache.org", "repo1.maven.org"},
-		"@npm":      {"registry.npmjs.org", "registry.yarnpkg.com"},
+		"@npm":      {"registry.npmjs.org", "registry.yarnpkg.com", "repo.yarnpkg.com"},
 		"@pypi":     {"pypi.org", "files.pythonhosted.org"},
 		"@rubygems": {"rubygems.org", "index.rubygems.org"},
 	}

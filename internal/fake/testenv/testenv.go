@@ -89,12 +89,48 @@ func NPMPath() string {
 	return filepath.Join(npmModules(), ".bin") + string(os.PathListSeparator) + os.Getenv("PATH")
 }
 
-func npmModules() string {
+func npmModules() string { return filepath.Join(toolsDir(), "npm", "node_modules") }
+
+// CondaPackage returns the prefix of one of the conda-forge packages that "make test" installs. It can
+// only where there is micromamba, so elsewhere the test is always skipped.
+func CondaPackage(tb testing.TB, name string) string {
+	tb.Helper()
+	prefix := filepath.Join(toolsDir(), "conda", name)
+	if _, err := os.Stat(filepath.Join(prefix, "installed")); err != nil {
+		if _, err := exec.LookPath("micromamba"); err != nil {
+			tb.Skipf("%s comes from conda-forge, and micromamba is not on PATH", name)
+		}
+		Missing(tb, "%s is not installed from conda-forge", name)
+	}
+	return prefix
+}
+
+// SystemPython returns the path of the system's Python, which must have the module.
+func SystemPython(tb testing.TB, module string) string {
+	tb.Helper()
+	const python = "/usr/bin/python3"
+	if exec.Command(python, "-c", "import importlib.util as u, sys; sys.exit(not u.find_spec(sys.argv[1]))", module).Run() != nil {
+		Missing(tb, "%s lacks %s", python, module)
+	}
+	return python
+}
+
+// NPMClient returns the directory of a package manager that "make test" installs from npm. Those are kept off PATH.
+func NPMClient(tb testing.TB, name string) string {
+	tb.Helper()
+	dir := filepath.Join(toolsDir(), "clients", "node_modules", name)
+	if _, err := os.Stat(dir); err != nil {
+		Missing(tb, "%s is not installed from npm (%v)", name, err)
+	}
+	return dir
+}
+
+func toolsDir() string {
 	cache := os.Getenv("XDG_CACHE_HOME")
 	if cache == "" {
 		cache = filepath.Join(os.Getenv("HOME"), ".cache")
 	}
-	return filepath.Join(cache, "paddock-tools", "npm", "node_modules")
+	return filepath.Join(cache, "paddock-tools")
 }
 
 func npmPath(tb testing.TB, name string) string {

@@ -133,7 +133,8 @@ func (l *launcher) openBuildGateway(dir string, undo *cleanup) (*sandbox.BuildGa
 	}
 	env := variables{}
 	env.useGateway(l.layout.Proxy, l.settings)
-	if err := errors.Join(env.trustRoots(files, l.settings.CAFile, egress.gateway), env.proxyNode(files)); err != nil {
+	env.proxyJava(files, l.layout.Proxy)
+	if err := errors.Join(env.trustRoots(files, l.settings.CAFile, egress.gateway), env.proxyNode(files), writeJavaRoots(files)); err != nil {
 		return nil, err
 	}
 	for name, value := range env {

@@ -55,6 +55,7 @@ func baseEnv(layout sandbox.Layout, gitHub *GitHub) variables {
 // names. The child's own variables override Paddock's defaults, but not the credentials or the job's facts.
 func onlineEnv(ctx context.Context, l *launcher, layout sandbox.Layout, n network, files string, own variables) (variables, error) {
 	env := baseEnv(layout, l.job.GitHub)
+	env.parse(l.spec.OrdinaryEnv())
 	if n.gateway != nil {
 		env.useGateway(layout.Proxy, l.settings)
 	} else {
@@ -72,6 +73,10 @@ func onlineEnv(ctx context.Context, l *launcher, layout sandbox.Layout, n networ
 	if n.gateway != nil {
 		env.parse(n.gateway.Placeholders())
 		err = env.proxyNode(files)
+		// Such a program loses the proxy's variables, but would keep Java's options.
+		if !slices.ContainsFunc(l.spec.Programs, func(p sandbox.Program) bool { return p.Direct }) {
+			env.proxyJava(files, layout.Proxy)
+		}
 	} else {
 		env.exemptEndpoint()
 		err = env.setRealCredentials(ctx, l, n)
@@ -131,18 +136,29 @@ func (v variables) exemptEndpoint() {
 }
 
 func (v variables) useGateway(address string, settings Settings) {
-	v.set("http://"+address, "HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
-	v.set("socks5h://"+address, "ALL_PROXY", "all_proxy")
+	// ALL_PROXY is not the SOCKS address, at the sight of which some clients fail before any request.
+	v.set("http://"+address, "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy", "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY")
 	v.set(ownLoopback(settings), "NO_PROXY", "no_proxy")
 }
+
+const loopbackRange = "127.0.0.0/8"
 
 // ownLoopback lists the names that stay inside the sandbox, so that a test can reach the server it
 // started. A name that the operator uses for a server on the host goes to the gateway instead; tools
 // match these names as suffixes, so "localhost" gives way to "hub.localhost" too.
 func ownLoopback(settings Settings) string {
-	onHost := strings.ToLower(strings.Join(append(gitHubHosts(settings.GitHub), settings.PrivateHosts...), " "))
-	names := slices.DeleteFunc([]string{"localhost", "127.0.0.1", "::1"}, func(name string) bool {
-		return strings.Contains(onHost, name)
-	})
+	names := []string{"localhost", "127.0.0.1", "::1", "0.0.0.0", sandbox.Hostname, loopbackRange, "127.0.1.1"}
+	for n := 2; n <= 9; n++ { // Not every tool understands a range.
+		names = append(names, "127.0.0."+strconv.Itoa(n))
+	}
+	for _, host := range slices.Concat(gitHubHosts(settings.GitHub), settings.PrivateHosts) {
+		if name, _, err := net.SplitHostPort(host); err == nil {
+			host = name
+		}
+		host = strings.ToLower(strings.Trim(host, "[]."))
+		names = slices.DeleteFunc(names, func(name string) bool {
+			return strings.HasSuffix(host, name) || name == loopbackRange && strings.HasPrefix(host, "127.")
+		})
+	}
 	return strings.Join(names, ",")
 }

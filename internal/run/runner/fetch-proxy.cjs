@@ -1,5 +1,5 @@
 // Paddock loads this into every Node process in a sandbox, to send fetch through the gateway.
-// It does nothing in the versions of Node that obey NODE_USE_ENV_PROXY.
+// In the versions of Node that obey NODE_USE_ENV_PROXY, it only keeps them from warning of that.
 'use strict';
 
 const dispatcherKey = Symbol.for('undici.globalDispatcher.1');
@@ -8,7 +8,8 @@ const nativeFetch = globalThis.fetch;
 // openSocket calls back with a connection to the host, tunnelled unless NO_PROXY names it.
 function openSocket(host, port, callback) {
   const { HTTPS_PROXY: proxy, NO_PROXY: exempt = '' } = process.env;
-  if (!proxy || exempt.split(',').includes(host)) {
+  const names = exempt.split(',');
+  if (!proxy || names.includes(host) || (names.includes('127.0.0.0/8') && /^127(\.\d+){3}$/.test(host))) {
     const socket = require('node:net').connect(port, host);
     socket.once('error', callback).once('connect', () => callback(null, socket.off('error', callback)));
     return;
@@ -51,4 +52,8 @@ if (nativeFetch && !process.allowedNodeEnvironmentFlags.has('--use-env-proxy')) 
     installed = true;
     return nativeFetch(...args);
   };
+}
+
+for (const print of process.listeners('warning')) {
+  process.off('warning', print).on('warning', (warning) => warning?.code === 'UNDICI-EHPA' || print(warning));
 }

@@ -15,6 +15,8 @@ import (
 //go:embed fetch-proxy.cjs
 var fetchProxy []byte
 
+const rootsFile = "ca.pem"
+
 // filesDir holds the files in a child's directory that it can read and cannot change.
 func filesDir(childDir string) string { return filepath.Join(childDir, "files") }
 
@@ -28,7 +30,7 @@ func (v variables) trustRoots(files, caFile string, through *gateway.Gateway) er
 	if through != nil {
 		certificates = append(certificates, through.CACertificate())
 	}
-	path := filepath.Join(files, "ca.pem")
+	path := filepath.Join(files, rootsFile)
 	v.set(path, "SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS",
 		"REQUESTS_CA_BUNDLE", "PIP_CERT", "CARGO_HTTP_CAINFO", "npm_config_cafile")
 	return writeReadable(path, bytes.Join(certificates, []byte("\n")))

@@ -32,6 +32,9 @@ func (v variables) useHTTPS(site Site) {
 		}
 	}
 	v.addGitConfig(key, "git://"+host+"/")
+	if v["CARGO_NET_GIT_FETCH_WITH_CLI"] == "" { // Cargo's own git reads none of these settings.
+		v["CARGO_NET_GIT_FETCH_WITH_CLI"] = "true"
+	}
 }
 
 // setPrivateModules has the go command fetch the granted repositories itself, and tell no proxy of them.

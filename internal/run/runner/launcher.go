@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/rs/zerolog"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/paddock-app/paddock/internal/confine/gateway"
 	"github.com/paddock-app/paddock/internal/confine/policy"
@@ -110,6 +111,12 @@ func (l *launcher) open(ctx context.Context, c child) (_ *openChild, err error) 
 			return nil, err
 		}
 	}
+	// Java's roots are written while the sandbox opens, so that nobody waits for them.
+	var javaRoots errgroup.Group
+	if egress.gateway != nil {
+		javaRoots.Go(func() error { return writeJavaRoots(filesDir(dir)) })
+		undo.add(javaRoots.Wait)
+	}
 	if spec.Build != nil && spec.Engine.BuildNetwork == "" {
 		var afterBuild cleanup
 		defer afterBuild.run(ctx)
@@ -121,6 +128,9 @@ func (l *launcher) open(ctx context.Context, c child) (_ *openChild, err error) 
 	opened, err := sandbox.Open(ctx, spec)
 	if err != nil {
 		return nil, err
+	}
+	if err := javaRoots.Wait(); err != nil {
+		return nil, errors.Join(err, opened.Close())
 	}
 	var broker *box.Broker
 	if egress.broker != nil {

@@ -193,7 +193,7 @@ func TestStdioServerIsJailedUnderClaudeCodesOwnSandbox(t *testing.T) {
 		role, testenv.NPMProgram(t, "mcp-server-everything")))
 	results := toolResults(t, model, 2)
 	wantText(t, "the built-in tool's answer", results[0].Text, "the gate sticks")
-	if env := results[1].Text; !strings.Contains(env, "ANTHROPIC_API_KEY") || !strings.Contains(env, "socks5h://") || strings.Contains(env, realKey) {
+	if env := results[1].Text; !strings.Contains(env, "ANTHROPIC_API_KEY") || !strings.Contains(env, "HTTPS_PROXY") || strings.Contains(env, realKey) {
 		t.Errorf("the server must have a placeholder and the gateway: %s", env)
 	}
 }

@@ -1,9 +1,6 @@
 package runner_test
 
 import (
-	"archive/tar"
-	"archive/zip"
-	"compress/gzip"
 	"context"
 	"fmt"
 	"io"
@@ -17,39 +14,6 @@ import (
 	"github.com/paddock-app/paddock/internal/fake/testenv"
 	"github.com/paddock-app/paddock/internal/run/runner"
 )
-
-// registry has a greeting, a Go module and an npm package.
-func registry() http.Handler {
-	const manifest = `{"name":"gate","version":"1.0.0"}`
-	mux := http.NewServeMux()
-	text := func(path, body string) {
-		mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, strings.ReplaceAll(body, "HOST", r.Host)) })
-	}
-	text("/greeting", "hello")
-	text("/example.com/gate/@v/v1.0.0.info", `{"Version":"v1.0.0"}`)
-	text("/example.com/gate/@v/v1.0.0.mod", "module example.com/gate\n")
-	text("/gate", `{"name":"gate","dist-tags":{"latest":"1.0.0"},"versions":{"1.0.0":`+
-		`{"name":"gate","version":"1.0.0","dist":{"tarball":"https://HOST/gate.tgz"}}}}`)
-	// A failed write shows as the tool's failure.
-	mux.HandleFunc("/example.com/gate/@v/v1.0.0.zip", func(w http.ResponseWriter, _ *http.Request) {
-		archive := zip.NewWriter(w)
-		defer archive.Close()
-		if file, err := archive.Create("example.com/gate@v1.0.0/greeting"); err == nil {
-			fmt.Fprint(file, "hello")
-		}
-	})
-	mux.HandleFunc("/gate.tgz", func(w http.ResponseWriter, _ *http.Request) {
-		compressed := gzip.NewWriter(w)
-		defer compressed.Close()
-		archive := tar.NewWriter(compressed)
-		defer archive.Close()
-		for name, body := range map[string]string{"package/package.json": manifest, "package/greeting": "hello"} {
-			_ = archive.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(body))})
-			fmt.Fprint(archive, body)
-		}
-	})
-	return mux
-}
 
 // serveSite starts a server that the operator's file admits, and returns its host and port.
 func (h *host) serveSite(handler http.Handler) string {

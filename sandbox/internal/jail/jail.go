@@ -24,7 +24,6 @@ const (
 	initPath   = wire.InitPath
 	socketPath = "/.paddock/gateway.sock"
 	userID     = "1000"
-	hostname   = "paddock"
 )
 
 // optionsFD is where bubblewrap reads its options.
@@ -143,7 +142,7 @@ func (j *Jail) launch(ctx context.Context, bwrap string, root *root, config Conf
 func isolation(keepNetwork bool) []string {
 	options := []string{
 		"--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try",
-		"--uid", userID, "--gid", userID, "--cap-drop", "ALL", "--hostname", hostname,
+		"--uid", userID, "--gid", userID, "--cap-drop", "ALL", "--hostname", Hostname,
 		"--as-pid-1", "--chdir", "/",
 	}
 	if !keepNetwork {

@@ -62,7 +62,10 @@ func (p jailPlanner) grantAll(config Config, workspace hostPath) error {
 
 // runtime returns what programs need in order to run.
 func (p jailPlanner) runtime(config Config) []hostPath {
-	if !p.boxed || !config.Box.Minimal {
+	if !p.boxed {
+		return slices.Concat(resolveAll(systemPaths()), p.installations(config.Programs), p.toolchains())
+	}
+	if !config.Box.Minimal {
 		return slices.Concat(resolveAll(systemPaths()), p.installations(config.Programs))
 	}
 	m := findMinimum(p.pathLists, config)

@@ -12,6 +12,9 @@ import (
 	"github.com/paddock-app/paddock/internal/confine/subpath"
 )
 
+// Hostname is the name of a jail's machine.
+const Hostname = "paddock"
+
 // maxCopied is the size past which a mount is quicker than a copy.
 const maxCopied = 256 << 10
 
@@ -23,9 +26,10 @@ func systemPaths() []string {
 		"alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "localtime", "os-release", "debian_version",
 		"ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "pki/tls/certs", "pki/tls/openssl.cnf", "pki/ca-trust",
 		"ca-certificates/extracted", "crypto-policies", "fonts", "mime.types", "protocols", "services", "terminfo",
-		"maven/m2.conf", "maven/logging", "php", "R")...)
+		"maven/m2.conf", "maven/logging", "php", "R", "chromium.d", "chromium/master_preferences",
+		"timezone", "shells", "lsb-release", "redhat-release", "alpine-release")...)
 	for _, path := range children("/etc") {
-		if name := filepath.Base(path); strings.HasPrefix(name, "java") || strings.HasPrefix(name, "python") {
+		if name := filepath.Base(path); strings.HasPrefix(name, "java") || strings.HasPrefix(name, "python") || strings.HasPrefix(name, "ImageMagick") {
 			paths = append(paths, path)
 		}
 	}
@@ -34,11 +38,15 @@ func systemPaths() []string {
 
 // supplyEtc gives the jail's user and host their names, unless a list opens the host's own files.
 func (p jailPlanner) supplyEtc(config Config) error {
-	for name, content := range map[string]string{
+	files := map[string]string{
 		"passwd": fmt.Sprintf("agent:x:%s:%[1]s::%s:%s\nnobody:x:65534:65534::/:/bin/false\n", userID, config.Home, LoginShell(config.Env)),
 		"group":  fmt.Sprintf("agent:x:%s:\nnogroup:x:65534:\n", userID),
-		"hosts":  fmt.Sprintf("127.0.0.1 localhost %s\n::1 localhost\n", hostname),
-	} {
+		"hosts":  fmt.Sprintf("127.0.0.1 localhost %s\n::1 localhost\n", Hostname),
+	}
+	if !p.boxed {
+		files["hostname"] = Hostname + "\n"
+	}
+	for name, content := range files {
 		inside, source := filepath.Join("/etc", name), filepath.Join(config.Scratch, name)
 		if p.root.covering(inside).fromHost() {
 			continue
