@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/paddock-app/paddock/internal/run/agent"
@@ -18,7 +19,9 @@ type Clone struct {
 	Dir string
 	// Branch is checked out at the commit Start.
 	Branch, Start string
-	// Base is the branch that the work is meant for. The clone has origin/Base at BaseCommit.
+	// OnOrigin says that the remote has Branch at Start, so that the clone has origin/Branch too.
+	OnOrigin bool
+	// Base is the branch that the work is meant for. The clone has it and origin/Base at BaseCommit.
 	Base, BaseCommit string
 	// Origin is the remote's URL.
 	Origin string
@@ -45,14 +48,17 @@ func (m *Mirror) Clone(ctx context.Context, c Clone) error {
 	if entries, _ := os.ReadDir(c.Dir); len(entries) > 0 {
 		return fmt.Errorf("cannot clone into %s: it is not empty", c.Dir)
 	}
-	if err := m.lend(ctx, c); err != nil {
+	tags, err := m.lend(ctx, c)
+	if err != nil {
 		return m.repairIfDamaged(ctx, fmt.Errorf("gather the history of %s: %w", c.Start, err))
 	}
 	repo, err := createRepository(filepath.Join(c.Dir, ".git"), m.ObjectsOf(c), map[string]string{
 		"HEAD":         "ref: refs/heads/" + c.Branch + "\n",
 		"config":       c.config(),
 		"info/exclude": agentExcludes(),
-		"packed-refs":  fmt.Sprintf("%s refs/heads/%s\n%s refs/remotes/origin/%s\n", c.Start, c.Branch, c.BaseCommit, c.Base),
+		"packed-refs":  c.packedRefs(tags),
+
+		"refs/remotes/origin/HEAD": "ref: refs/remotes/origin/" + c.Base + "\n",
 	})
 	if err != nil {
 		return fmt.Errorf("create the clone: %w", err)
@@ -72,6 +78,29 @@ func (m *Mirror) Clone(ctx context.Context, c Clone) error {
 	return nil
 }
 
+// packedRefs lists the refs that the clone starts with. A packed tag is never taken for the agent's.
+func (c Clone) packedRefs(tags []tag) string {
+	var lines strings.Builder
+	add := func(object, ref string) { lines.WriteString(object + " " + ref + "\n") }
+	add(c.Start, "refs/heads/"+c.Branch)
+	add(c.BaseCommit, "refs/remotes/origin/"+c.Base)
+	if !c.namesCollide() {
+		add(c.BaseCommit, "refs/heads/"+c.Base)
+		if c.OnOrigin {
+			add(c.Start, "refs/remotes/origin/"+c.Branch)
+		}
+	}
+	for _, t := range tags {
+		add(t.object, t.ref)
+	}
+	return lines.String()
+}
+
+// namesCollide reports whether one repository cannot have both branches, as when a fork's has the base's name.
+func (c Clone) namesCollide() bool {
+	return strings.HasPrefix(c.Branch+"/", c.Base+"/") || strings.HasPrefix(c.Base, c.Branch+"/")
+}
+
 // masked returns the masked paths that are inside the tree, as git spells them.
 func (c Clone) masked() []string {
 	var paths []string
@@ -83,10 +112,10 @@ func (c Clone) masked() []string {
 	return paths
 }
 
-// config makes a plain "git push" or "git pull" mean the session's branch.
+// config makes a plain "git push" or "git pull" mean the branch that is checked out.
 func (c Clone) config() string {
 	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace
-	return fmt.Sprintf(`[core]
+	config := fmt.Sprintf(`[core]
 	repositoryformatversion = 0
 	filemode = true
 	bare = false
@@ -96,10 +125,14 @@ func (c Clone) config() string {
 [remote "origin"]
 	url = "%s"
 	fetch = +refs/heads/*:refs/remotes/origin/*
-[branch "%[2]s"]
+`, escape(c.Origin))
+	for _, branch := range slices.Compact([]string{c.Branch, c.Base}) {
+		config += fmt.Sprintf(`[branch "%[1]s"]
 	remote = origin
-	merge = "refs/heads/%[2]s"
-`, escape(c.Origin), escape(c.Branch))
+	merge = "refs/heads/%[1]s"
+`, escape(branch))
+	}
+	return config
 }
 
 // agentExcludes keeps what agents create for themselves, such as their worktrees, out of "git add".

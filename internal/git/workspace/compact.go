@@ -58,7 +58,7 @@ func (m *Mirror) CompactionDue() bool {
 }
 
 // Compact repacks the mirror, and drops every object outside the history of the needed commits, of the
-// latest clone's base, and of the commits that were used since a time. It does nothing before the first
+// tags, of the latest clone's base, and of the commits that were used since a time. It does nothing before the first
 // clone. Jobs may go on meanwhile, but none of a clone for which [ReadsMirror] holds.
 func (m *Mirror) Compact(ctx context.Context, needed []string, since time.Time) error {
 	latest, _ := os.ReadFile(m.path(latestBaseFile))
@@ -97,9 +97,13 @@ func (m *Mirror) Compact(ctx context.Context, needed []string, since time.Time) 
 	if err != nil {
 		return err
 	}
-	kept := fmt.Sprintln(commits, len(bases))
+	tags, err := m.tags(ctx)
+	if err != nil {
+		return err
+	}
+	kept := fmt.Sprintln(commits, len(bases), tags)
 	if kept != string(before) {
-		if err := m.keepOnly(ctx, commits, bases); err != nil {
+		if err := m.keepOnly(ctx, commits, tags, bases); err != nil {
 			return fmt.Errorf("compact the mirror %s: %w", m.repo, err)
 		}
 	}
@@ -120,8 +124,8 @@ func (m *Mirror) present(ctx context.Context, commits []string) ([]string, error
 }
 
 // keepOnly writes the new pack and the refs before it removes anything, so that it can be interrupted.
-func (m *Mirror) keepOnly(ctx context.Context, commits []string, bases []basePack) error {
-	revisions, packs := slices.Clone(commits), map[string]bool{}
+func (m *Mirror) keepOnly(ctx context.Context, commits []string, tags []tag, bases []basePack) error {
+	revisions, packs := slices.Concat(commits, objectsOf(tags)), map[string]bool{}
 	for _, base := range bases {
 		revisions, packs[base.name] = append(revisions, "^"+base.commit), true
 	}
@@ -145,14 +149,14 @@ func (m *Mirror) keepOnly(ctx context.Context, commits []string, bases []basePac
 	)
 }
 
-// setRefs leaves one ref for each commit, since a fetch takes all that a ref leads to for present.
+// setRefs leaves the tags and one ref for each commit, since a fetch takes all that a ref leads to for present.
 func (m *Mirror) setRefs(ctx context.Context, commits []string) error {
 	// No fetch is running, so a lock can only be left from a git that was killed.
 	isLock := func(path string) bool { return filepath.Ext(path) == ".lock" }
 	if err := errors.Join(purge.Matching(m.path("refs", "fetched"), isLock), purge.Matching(m.path(), isLock)); err != nil {
 		return err
 	}
-	listing, err := m.repo.output(ctx, "for-each-ref", "--format=%(refname)")
+	listing, err := m.repo.output(ctx, "for-each-ref", "--format=%(refname)", "refs/fetched")
 	if err != nil {
 		return err
 	}

@@ -71,7 +71,7 @@ func (r repository) isAncestor(ctx context.Context, older, newer string) (bool, 
 // createRepository lays out an empty git directory, with the given object directory as its alternate.
 // It is several times quicker than "git init" and copies no template.
 func createRepository(dir, alternate string, files map[string]string) (repository, error) {
-	for _, sub := range []string{"objects/info", "objects/pack", "refs/heads", "refs/tags", "hooks", "info"} {
+	for _, sub := range []string{"objects/info", "objects/pack", "refs/heads", "refs/tags", "refs/remotes/origin", "hooks", "info"} {
 		if err := os.MkdirAll(dir+"/"+sub, 0o755); err != nil {
 			return "", err
 		}

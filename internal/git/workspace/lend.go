@@ -66,12 +66,21 @@ func (m *Mirror) InHistory(ctx context.Context, c Clone, commit string) bool {
 }
 
 // lend fills a clone's object directory with the history of its two commits, in place of what that held.
-func (m *Mirror) lend(ctx context.Context, c Clone) error {
+// It returns the tags in that history.
+func (m *Mirror) lend(ctx context.Context, c Clone) ([]tag, error) {
 	release, err := m.use(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer release()
+	tags, err := m.tags(ctx, c.Start, c.BaseCommit)
+	if err != nil {
+		return nil, err
+	}
+	return tags, m.lendPacks(ctx, c, tags)
+}
+
+func (m *Mirror) lendPacks(ctx context.Context, c Clone, tags []tag) error {
 	base, err := m.basePackFor(ctx, c.BaseCommit, math.MaxInt)
 	if err != nil {
 		return err
@@ -87,8 +96,8 @@ func (m *Mirror) lend(ctx context.Context, c Clone) error {
 			return err
 		}
 	}
-	if c.Start != base.commit || c.BaseCommit != base.commit {
-		if _, err := m.writePack(ctx, objects, []string{c.Start, c.BaseCommit, "^" + base.commit}); err != nil {
+	if c.Start != base.commit || c.BaseCommit != base.commit || len(tags) > 0 {
+		if _, err := m.writePack(ctx, objects, append(objectsOf(tags), c.Start, c.BaseCommit, "^"+base.commit)); err != nil {
 			return err
 		}
 	}
@@ -103,7 +112,7 @@ func (m *Mirror) restoreObjects(ctx context.Context, c Clone) (damaged bool) {
 		return false
 	}
 	if !ReadsMirror(c.Dir) {
-		_ = m.lend(ctx, c) // The caller has a failure to report, and its next try comes here again.
+		_, _ = m.lend(ctx, c) // The caller has a failure to report, and its next try comes here again.
 	}
 	return true
 }

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
@@ -101,7 +102,7 @@ func (m *Mirror) FetchBranch(ctx context.Context, remote Remote, branch string) 
 		return "", err
 	}
 	defer release()
-	commit, err := m.fetch(ctx, remote, "refs/heads/"+branch)
+	commit, err := m.fetchWithTags(ctx, remote, "refs/heads/"+branch)
 	if err != nil {
 		return "", err
 	}
@@ -121,23 +122,34 @@ func (m *Mirror) FetchCommit(ctx context.Context, remote Remote, commit string) 
 	defer release()
 	// An interrupted fetch can leave a commit without its files, so its presence proves nothing.
 	if _, err := m.repo.output(ctx, "rev-list", "--quiet", "--objects", commit, "--not", "--all"); err != nil {
-		if _, err := m.fetch(ctx, remote, commit); err != nil {
+		if m.isNew() {
+			_, err = m.fetchWithTags(ctx, remote, commit)
+		} else {
+			_, err = m.fetch(ctx, remote, commit, fetchOptions{})
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return m.noteUse(commit)
 }
 
-func (m *Mirror) fetch(ctx context.Context, remote Remote, source string) (string, error) {
+type fetchOptions struct {
+	tags bool
+	// listAll asks for git's older protocol, whose first answer lists every ref. The newer takes another request for that.
+	listAll bool
+}
+
+func (m *Mirror) fetch(ctx context.Context, remote Remote, source string, options fetchOptions) (string, error) {
 	unlock, err := m.lock(ctx)
 	if err != nil {
 		return "", err
 	}
 	defer unlock()
-	commit, err := m.fetchLocked(ctx, remote, source)
+	commit, err := m.fetchLocked(ctx, remote, source, options)
 	if err != nil && looksDamaged.MatchString(err.Error()) {
 		if err = m.repair(ctx, err); errors.Is(err, ErrRepaired) {
-			return m.fetchLocked(ctx, remote, source)
+			return m.fetchLocked(ctx, remote, source, options)
 		}
 	}
 	return commit, err
@@ -149,16 +161,22 @@ func fetchedRef(source string) string {
 	return fmt.Sprintf("refs/fetched/%x", sha256.Sum256([]byte(source)))
 }
 
-func (m *Mirror) fetchLocked(ctx context.Context, remote Remote, source string) (string, error) {
+func (m *Mirror) fetchLocked(ctx context.Context, remote Remote, source string, options fetchOptions) (string, error) {
 	ref := fetchedRef(source)
 	// Under the mirror's lock, a lock on the ref can only be left from a fetch that was killed.
 	if err := os.Remove(filepath.Join(string(m.repo), ref+".lock")); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err
 	}
-	err := remote.read(ctx, m.repo, "-c", "core.fsync=committed", "-c", "core.fsyncMethod=batch",
-		"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules",
-		"--", remote.URL, "+"+source+":"+ref)
-	if err != nil {
+	args := []string{"-c", "core.fsync=committed", "-c", "core.fsyncMethod=batch"}
+	if options.listAll {
+		args = append(args, "-c", "protocol.version=0")
+	}
+	args = append(args, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
+	refspecs := []string{"+" + source + ":" + ref}
+	if options.tags {
+		args, refspecs = append(args, "--prune"), append(refspecs, "+refs/tags/*:refs/tags/*")
+	}
+	if err := remote.read(ctx, m.repo, slices.Concat(args, []string{"--", remote.URL}, refspecs)...); err != nil {
 		return "", fmt.Errorf("fetch %s: %w", source, err)
 	}
 	return m.repo.output(ctx, "rev-parse", "--verify", ref+"^{commit}")

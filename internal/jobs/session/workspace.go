@@ -24,6 +24,7 @@ func (c scope) clone(s *record.Session) workspace.Clone {
 	clone := workspace.Clone{
 		Dir: c.dir.workspace(), Origin: c.repo.Remote().URL, MaxBytes: s.Role.Sandbox.Limits.DiskBytes,
 		Branch: checkout.Branch, Start: checkout.Start, Base: checkout.Base, BaseCommit: checkout.BaseCommit,
+		OnOrigin: !checkout.Fork && (checkout.Pull != 0 || checkout.Start != checkout.BaseCommit),
 	}
 	for _, path := range s.Role.Sandbox.Filesystem.Deny {
 		if filepath.IsLocal(path) && path[0] != '~' {
