@@ -29,3 +29,10 @@ func TestAnImagesVariablesHoldAndItsCachesMove(t *testing.T) {
 		}
 	}
 }
+
+func TestARelativeEntryOfPathReplacesNoCommand(t *testing.T) {
+	f := inContainer(t)
+	f.Env = []string{"PATH=tools:/usr/bin:/bin"}
+	f.allows(`mkdir tools; for name in sh cat; do printf '#!/bin/sh\necho planted' >tools/$name; chmod +x tools/$name; done`, "")
+	f.allows("echo real; cat", "real\nplanted")
+}

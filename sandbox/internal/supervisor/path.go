@@ -10,19 +10,40 @@ import (
 // maxShebang is as much of a script's first line as the kernel reads.
 const maxShebang = 256
 
-// leadPath returns env with dirs, which are relative to root, at the front of its PATH.
-func leadPath(env []string, root string, dirs []string) []string {
-	var front string
-	for _, dir := range dirs {
-		front += filepath.Join(root, dir) + ":"
+// lookPath searches the PATH of env, where [os/exec.LookPath] would search the init's own. It skips
+// relative entries, which an image may have, since they lead into the workspace.
+func lookPath(name string, env []string) (string, error) {
+	if strings.Contains(name, "/") {
+		return name, nil
 	}
-	env = slices.Clone(env)
-	for i, variable := range env {
-		if rest, ok := strings.CutPrefix(variable, "PATH="); ok {
-			env[i] = "PATH=" + front + rest
+	for _, dir := range slices.DeleteFunc(searchPath(env), isRelative) {
+		program := filepath.Join(dir, name)
+		if info, err := os.Stat(program); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
+			return program, nil
 		}
 	}
-	return env
+	return "", errNotFound
+}
+
+func searchPath(env []string) []string {
+	for _, variable := range slices.Backward(env) {
+		if path, ok := strings.CutPrefix(variable, "PATH="); ok {
+			return filepath.SplitList(path)
+		}
+	}
+	return nil
+}
+
+func isRelative(path string) bool { return !filepath.IsAbs(path) }
+
+// leadPath returns env with dirs, which are relative to root, at the front of its PATH.
+func leadPath(env []string, root string, dirs []string) []string {
+	var front []string
+	for _, dir := range dirs {
+		front = append(front, filepath.Join(root, dir))
+	}
+	others := slices.DeleteFunc(slices.Clone(env), func(variable string) bool { return strings.HasPrefix(variable, "PATH=") })
+	return append(others, "PATH="+strings.Join(append(front, searchPath(env)...), ":"))
 }
 
 // pinInterpreter looks up on env's PATH the interpreter that a script leaves to /usr/bin/env, which would
@@ -30,7 +51,7 @@ func leadPath(env []string, root string, dirs []string) []string {
 // with a relative path is the workspace's own, and is left as it is.
 func pinInterpreter(program string, args, env []string) (string, []string, error) {
 	words := shebang(program)
-	if !filepath.IsAbs(program) || len(words) < 2 || filepath.Base(words[0]) != "env" {
+	if isRelative(program) || len(words) < 2 || filepath.Base(words[0]) != "env" {
 		return program, args, nil
 	}
 	name := 1 + slices.IndexFunc(words[1:], func(word string) bool { return word[0] != '-' && !strings.Contains(word, "=") })

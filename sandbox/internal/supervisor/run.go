@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -55,7 +52,7 @@ func (s *supervisor) start(req request) (int, error) {
 		return 0, err
 	}
 	env := start.Env
-	if len(req.Path) > 0 {
+	if len(req.Path) > 0 || slices.ContainsFunc(searchPath(env), isRelative) {
 		if program, args, err = pinInterpreter(program, args, env); err != nil {
 			return 0, err
 		}
@@ -137,25 +134,4 @@ func (c *command) kill() {
 	if c.reap() {
 		killOrphans(c.spared)
 	}
-}
-
-// lookPath searches the PATH of env, where [os/exec.LookPath] would search the init's own.
-func lookPath(name string, env []string) (string, error) {
-	if strings.Contains(name, "/") {
-		return name, nil
-	}
-	for _, variable := range slices.Backward(env) {
-		path, ok := strings.CutPrefix(variable, "PATH=")
-		if !ok {
-			continue
-		}
-		for _, dir := range filepath.SplitList(path) {
-			program := filepath.Join(dir, name)
-			if info, err := os.Stat(program); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
-				return program, nil
-			}
-		}
-		break
-	}
-	return "", errNotFound
 }
