@@ -58,6 +58,7 @@ func TestTheEngineSeesNoEnvironmentAndGrantsNothing(t *testing.T) {
 	f.Limits = Limits{MemoryBytes: 512 << 20, CPUs: 1.5, PIDs: 200}
 	f.ReadOnlyMounts = []string{f.mkdir("data/objects")}
 	f.allows(`echo "$KEY"; id -un; ls /sys/class/net`, "a-placeholder\nagent\nlo")
+	f.allows("head -c 70000000 /dev/zero >/dev/shm/big", "")
 
 	id := f.containers()[0]
 	if text := testenv.Docker(t, "inspect", id); strings.Contains(text, "a-placeholder") {

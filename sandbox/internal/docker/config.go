@@ -108,7 +108,8 @@ func (c Config) host() (*container.HostConfig, error) {
 		SecurityOpt:    []string{"no-new-privileges"},
 		NetworkMode:    network.NetworkNone,
 		IpcMode:        container.IPCModePrivate,
-		UsernsMode:     "host", // remapped ids could not write to the workspace
+		ShmSize:        c.Limits.MemoryBytes, // It counts as memory. Browsers and databases outgrow the engine's 64 MiB.
+		UsernsMode:     "host",               // remapped ids could not write to the workspace
 		Init:           new(false),
 		LogConfig:      container.LogConfig{Type: "none"},
 		Mounts:         mounts,
