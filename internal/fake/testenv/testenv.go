@@ -109,7 +109,7 @@ func CondaPackage(tb testing.TB, name string) string {
 func SystemPython(tb testing.TB, module string) string {
 	tb.Helper()
 	const python = "/usr/bin/python3"
-	if exec.Command(python, "-c", "import importlib.util as u, sys; sys.exit(not u.find_spec(sys.argv[1]))", module).Run() != nil {
+	if exec.CommandContext(tb.Context(), python, "-c", "import importlib.util as u, sys; sys.exit(not u.find_spec(sys.argv[1]))", module).Run() != nil {
 		Missing(tb, "%s lacks %s", python, module)
 	}
 	return python

@@ -115,7 +115,8 @@ func (c Clone) masked() []string {
 // config makes a plain "git push" or "git pull" mean the branch that is checked out.
 func (c Clone) config() string {
 	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace
-	config := fmt.Sprintf(`[core]
+	var config strings.Builder
+	fmt.Fprintf(&config, `[core]
 	repositoryformatversion = 0
 	filemode = true
 	bare = false
@@ -127,12 +128,12 @@ func (c Clone) config() string {
 	fetch = +refs/heads/*:refs/remotes/origin/*
 `, escape(c.Origin))
 	for _, branch := range slices.Compact([]string{c.Branch, c.Base}) {
-		config += fmt.Sprintf(`[branch "%[1]s"]
+		fmt.Fprintf(&config, `[branch "%[1]s"]
 	remote = origin
 	merge = "refs/heads/%[1]s"
 `, escape(branch))
 	}
-	return config
+	return config.String()
 }
 
 // agentExcludes keeps what agents create for themselves, such as their worktrees, out of "git add".
