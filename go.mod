@@ -4,6 +4,7 @@ go 1.26.0
 
 require (
 	github.com/agnivade/levenshtein v1.2.2
+	github.com/bmatcuk/doublestar/v4 v4.10.7
 	github.com/bradleyfalzon/ghinstallation/v2 v2.12.0
 	github.com/cedar-policy/cedar-go v1.9.4
 	github.com/chromedp/cdproto v0.161.4

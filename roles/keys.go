@@ -47,6 +47,8 @@ var table = sync.OnceValue(func() []key {
 		field(keySetup, shellCommands(), func(r *Role) *[]string { return &r.Setup }).free().pinnedByEscapes(),
 		field(keyPath, names(readPathEntry), func(r *Role) *[]string { return &r.Path }).free().pinnedByEscapes(),
 		field(keyServices, serviceMap(), func(r *Role) *services { return &r.Services }).bounded("ceiling.images", raiseServices).pinnedByEscapes(),
+		field("verify", verifyCommands(), func(r *Role) *[]string { return &r.Verify }).free().pinnedByEscapes(),
+		field("test_files", testPatterns(), func(r *Role) *[]string { return &r.TestFiles }).free(),
 		field("timeout", duration(), func(r *Role) *time.Duration { return &r.Timeout }).bounded("ceiling.timeout", raiseTimeout),
 		field(keyCredentials, names(readCredentialName), func(r *Role) *[]string { return &r.Credentials }).bounded("ceiling.credentials", raiseCredentials),
 		field("read_repos", repoList(), func(r *Role) *[]string { return &r.ReadRepos }).bounded("ceiling.read_repos", raiseReadRepos),

@@ -46,6 +46,10 @@ type Role struct {
 	Path []string `json:"path,omitempty"`
 	// Services are the servers that run beside the agent, by name.
 	Services map[string]Service `json:"services,omitempty"`
+	// Verify holds the shell commands that Paddock runs on the work. Each layer adds to those before it.
+	Verify []string `json:"verify,omitempty"`
+	// TestFiles are the patterns for [Role.IsTestFile].
+	TestFiles []string `json:"test_files,omitempty"`
 	// Shell is the agent's shell. Empty leaves the choice to the agent.
 	Shell   string        `json:"shell,omitempty"`
 	Timeout time.Duration `json:"timeout"`

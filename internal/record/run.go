@@ -55,6 +55,8 @@ type Run struct {
 	Token Token `json:"token,omitzero"`
 	Work  Work  `json:"work,omitzero"`
 	CI    CI    `json:"ci,omitzero"`
+	// Verification is that of the latest bundle.
+	Verification Verification `json:"verification,omitzero"`
 	// Expired are the streams that retention has deleted.
 	Expired []Stream `json:"expired,omitempty"`
 	Tools   Tools    `json:"tools,omitzero"`
