@@ -80,7 +80,7 @@ func TestLargeFilesThatAreHeldBack(t *testing.T) {
 	for name, test := range map[string]struct{ script, content, want string }{
 		"a secret":       {`echo ` + modelKey + ` >new.bin`, modelKey + "\n", "holds a real secret"},
 		"no object":      {`echo lost >new.bin; git add -A; git commit -qm Add; rm -r .git/lfs/objects; git show HEAD:new.bin >new.bin`, "lost\n", "neither the session nor GitHub has"},
-		"a wrong object": {`echo true >new.bin; git add -A; git commit -qm Add; git show HEAD:new.bin >new.bin; for f in .git/lfs/objects/*/*/*; do echo fake >$f; done`, "true\n", "neither the session nor GitHub has"},
+		"a wrong object": {`echo true >new.bin; git add -A; git commit -qm Add; git show HEAD:new.bin >new.bin; echo fake >$(grep -rlx true .git/lfs/objects)`, "true\n", "neither the session nor GitHub has"},
 		"another server": {`echo moved >new.bin; git config -f .lfsconfig lfs.url https://refused.invalid/lfs`, "moved\n", "uploads only to GitHub's"},
 	} {
 		t.Run(name, func(t *testing.T) {

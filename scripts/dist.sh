@@ -30,7 +30,7 @@ put() {
 }
 
 manual() {
-	cp -R README.md app.yml docs "$1"
+	cp -R README.md CHANGELOG.md app.yml docs "$1"
 }
 
 archive() {

@@ -13,8 +13,8 @@ import (
 const (
 	// maxLag is how long after an event GitHub's API may still not show it.
 	maxLag = 2 * time.Minute
-	// patience is how long [ReadAfter] itself waits for that.
-	patience = 10 * time.Second
+	// lagTimeout is how long [ReadAfter] itself waits for that.
+	lagTimeout = 10 * time.Second
 )
 
 // Change is something that an event has said of a subject. A webhook can outrun the replica that answers a read.
@@ -52,7 +52,7 @@ func ReadAfter(ctx context.Context, repo *github.Repo, number int, changes []Cha
 			return state, err
 		}
 		behind, unsure := state.compare(changes)
-		switch waited := time.Since(began) >= patience; {
+		switch waited := time.Since(began) >= lagTimeout; {
 		case !behind && (!unsure || waited):
 			return state, nil
 		case waited:

@@ -18,8 +18,8 @@ const (
 	// Period is the time, in microseconds, of which a limit on [CPU] is a share. One processor is one Period.
 	Period = 100_000
 	// staleAge is far longer than a group stays empty while its sandbox starts.
-	staleAge       = time.Minute
-	removePatience = 2 * time.Second
+	staleAge      = time.Minute
+	removeTimeout = 2 * time.Second
 )
 
 // Group is one sandbox's control group: a directory in each hierarchy that limits it.
@@ -98,7 +98,7 @@ func (g *Group) OutOfMemoryKills() int {
 // Remove deletes the group, allowing its last processes a moment to go.
 func (g *Group) Remove() error {
 	var errs []error
-	deadline := time.Now().Add(removePatience)
+	deadline := time.Now().Add(removeTimeout)
 	for _, parent := range g.made {
 		dir := filepath.Join(parent.dir, g.name)
 		err := os.Remove(dir)

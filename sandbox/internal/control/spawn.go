@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	exitPatience = 5 * time.Second
-	maxStderr    = 4 << 10
+	exitTimeout = 5 * time.Second
+	maxStderr   = 4 << 10
 )
 
 // InitGoRuntime is an init's environment. One processor keeps its heap small and its threads few, which
@@ -61,7 +61,7 @@ func (p *Process) Stop() error {
 	select {
 	case <-p.exited:
 		return nil
-	case <-time.After(exitPatience):
+	case <-time.After(exitTimeout):
 		err := p.cmd.Process.Kill()
 		<-p.exited
 		return errors.Join(errors.New("the sandbox's init did not exit and was killed"), err)

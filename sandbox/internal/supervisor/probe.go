@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	probePatience = 8 * time.Second
+	probeTimeout = 8 * time.Second
 	// maxCollected bounds each file, and maxVisible all of them.
 	maxCollected = 256 << 10
 	maxVisible   = 4 << 20
@@ -68,7 +68,7 @@ func tryRead(paths []string) control.Attempt {
 }
 
 func dial(address string) (net.Conn, error) {
-	return (&net.Dialer{Timeout: probePatience}).DialContext(context.Background(), "tcp4", address)
+	return (&net.Dialer{Timeout: probeTimeout}).DialContext(context.Background(), "tcp4", address)
 }
 
 func tryDial(address string) control.Attempt {
@@ -93,7 +93,7 @@ func askForTunnel(proxy, target string) (status string, err error) {
 		return "", err
 	}
 	defer conn.Close()
-	if err := conn.SetDeadline(time.Now().Add(probePatience)); err != nil {
+	if err := conn.SetDeadline(time.Now().Add(probeTimeout)); err != nil {
 		return "", err
 	}
 	if _, err := fmt.Fprintf(conn, "CONNECT %s HTTP/1.1\r\nHost: %[1]s\r\n\r\n", target); err != nil {

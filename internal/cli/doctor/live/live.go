@@ -43,14 +43,14 @@ type Options struct {
 type Pace struct {
 	// Pause is the least time between two writes.
 	Pause time.Duration
-	// Patience is how long GitHub may take to catch up with one.
-	Patience time.Duration
+	// Timeout is how long GitHub may take to catch up with one.
+	Timeout time.Duration
 	// Tokens is how many are minted to measure their lag.
 	Tokens int
 }
 
 // UsualPace stays far from GitHub's limits, and is as patient as the service.
-func UsualPace() Pace { return Pace{Pause: time.Second, Patience: 45 * time.Second, Tokens: 20} }
+func UsualPace() Pace { return Pace{Pause: time.Second, Timeout: 45 * time.Second, Tokens: 20} }
 
 // Run returns the record. After an error, nothing has been written.
 func Run(ctx context.Context, cfg *config.Config, opts Options) (doctor.Report, error) {
@@ -58,7 +58,7 @@ func Run(ctx context.Context, cfg *config.Config, opts Options) (doctor.Report, 
 	if err != nil {
 		return doctor.Report{}, err
 	}
-	settings.TokenLag = opts.Pace.Patience
+	settings.TokenLag = opts.Pace.Timeout
 	client, err := github.New(settings)
 	if err != nil {
 		return doctor.Report{}, err

@@ -35,7 +35,7 @@ func newWorld(t *testing.T) *world {
 	testenv.Slow(t, "it runs many git and gh commands")
 	testenv.Program(t, "gh")
 	testenv.Program(t, "git-lfs")
-	w := &world{T: t, hub: hubtest.New(t), ctx: t.Context(), pace: live.Pace{Pause: 20 * time.Millisecond, Patience: time.Minute, Tokens: 3}}
+	w := &world{T: t, hub: hubtest.New(t), ctx: t.Context(), pace: live.Pace{Pause: 20 * time.Millisecond, Timeout: time.Minute, Tokens: 3}}
 	w.hub.CreateRepo("zebra-corp/payments", fakehub.Files{"README": "\n"})
 	w.repo = w.hub.CreateRepo("zebra-corp/sandpit", fakehub.Files{"README": "\n"})
 	w.repo.SetTopics("go", live.Topic)
@@ -48,7 +48,7 @@ func newWorld(t *testing.T) *world {
 }
 
 // impatient is for a case in which something never happens.
-func (w *world) impatient() { w.pace.Patience = 2 * time.Second }
+func (w *world) impatient() { w.pace.Timeout = 2 * time.Second }
 
 func (w *world) fail(method, path string, status int) {
 	w.hub.Inject(fakehub.Fault{Method: method, Path: path, Status: status})

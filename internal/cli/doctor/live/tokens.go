@@ -62,11 +62,11 @@ func (l *lag) String() string {
 	return fmt.Sprintf("%s first answered %d with %v, and took the slowest %s", l.service, l.late, slices.Sorted(maps.Keys(l.refusals)), after(l.longest))
 }
 
-// tryNewTokens assumes that a new token works within the service's patience.
+// tryNewTokens assumes that a new token works within the time that the service waits for it.
 func tryNewTokens(ctx context.Context, t *trial) error {
 	rest, git := &lag{service: github.REST, refusals: map[int]bool{}}, &lag{service: github.Git, refusals: map[int]bool{}}
 	minted := 0
-	for began := time.Now(); minted < t.pace.Tokens && time.Since(began) < t.pace.Patience; minted++ {
+	for began := time.Now(); minted < t.pace.Tokens && time.Since(began) < t.pace.Timeout; minted++ {
 		err := withToken(ctx, t, readScope(t), func(token string) error {
 			var both sync.WaitGroup
 			var restErr, gitErr error

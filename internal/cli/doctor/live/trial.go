@@ -56,7 +56,7 @@ func (t *trial) await(ctx context.Context, ask func() (bool, error)) (time.Durat
 		switch done, err := ask(); {
 		case done || err != nil:
 			return waited, err
-		case waited >= t.pace.Patience:
+		case waited >= t.pace.Timeout:
 			return waited, errLate
 		}
 		if sleep(ctx, pause); ctx.Err() != nil {

@@ -61,7 +61,7 @@ func tryDelivery(ctx context.Context, t *trial) error {
 		return numbers[a.ID] == t.made.issue, err
 	})
 	if errors.Is(err, errLate) {
-		return fmt.Errorf("no delivery of the new issue is listed within %s; the App needs an active webhook and the event issues", t.pace.Patience)
+		return fmt.Errorf("no delivery of the new issue is listed within %s; the App needs an active webhook and the event issues", t.pace.Timeout)
 	} else if err != nil {
 		return err
 	}
@@ -72,7 +72,7 @@ func tryDelivery(ctx context.Context, t *trial) error {
 	}
 	_, err = awaitAttempt(ctx, t, func(a github.Attempt) (bool, error) { return a.GUID == first.GUID && a.Repeated, nil })
 	if errors.Is(err, errLate) {
-		return fmt.Errorf("a delivery that was asked for again is not listed under its GUID within %s", t.pace.Patience)
+		return fmt.Errorf("a delivery that was asked for again is not listed under its GUID within %s", t.pace.Timeout)
 	} else if err != nil {
 		return err
 	}
