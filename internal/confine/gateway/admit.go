@@ -77,6 +77,13 @@ func (g *Gateway) admitRequest(ctx context.Context, req policy.Request, secure b
 	return p, cmp.Or(p.decision.Err(), p.route.err)
 }
 
+// admitProbe decides a connection that leads nowhere, so that a probe reaches no host even if a guard lets it by.
+func (g *Gateway) admitProbe(endpoint policy.Endpoint) (allowedConn, error) {
+	req := g.request(policy.NetConnect, endpoint)
+	decision := g.policy.Decide(req)
+	return allowedConn{req, decision, route{endpoint: endpoint, err: errors.New("a probe is never sent on")}}, decision.Err()
+}
+
 // deny records and returns the refusal of a request that is wrong whatever the lists say.
 func (g *Gateway) deny(req policy.Request, rule, reason string) error {
 	req.Denial = &policy.Denial{Rule: rule, Reason: reason}

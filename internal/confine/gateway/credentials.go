@@ -10,8 +10,12 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/paddock-app/paddock/internal/confine/gateway/internal/foreign"
 	"github.com/paddock-app/paddock/internal/confine/policy"
 )
+
+// ruleForeign refuses a credential that is not the session's.
+const ruleForeign = "foreign-credential"
 
 // Credential is a secret, the variable that stands for it in a sandbox, and the host patterns to
 // which it may go. Those hosts need no allow entry.
@@ -47,6 +51,13 @@ func newCredentials(given []Credential, addSecret func(string)) (credentials, er
 
 func newPlaceholder() string {
 	return "paddock-placeholder-" + rand.Text()
+}
+
+func (cs credentials) placeholders() (own foreign.Placeholders) {
+	for _, c := range cs {
+		own = append(own, c.placeholder)
+	}
+	return own
 }
 
 // forEndpoint returns the credentials that may go to endpoint.

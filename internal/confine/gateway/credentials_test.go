@@ -40,7 +40,6 @@ func TestAPlaceholderIsSwappedOnlyInHeadersOverTLSForItsOwnHosts(t *testing.T) {
 		{"https://api.test", "Authorization: " + basic(held+":"), basic(realKey + ":")},
 		{"https://api.test", "User-Agent: " + held, ""},
 		{"https://api.test", "Idempotency-Key: " + held, ""},
-		{"https://api.test", "X-Api-Key: note " + held + " this", ""},
 		{"https://api.test/" + held + "?key=" + held, "X: y", ""},
 		{"http://api.test", "X-Api-Key: " + held, ""},
 		{"https://other.test", "X-Api-Key: " + held, ""},
@@ -70,7 +69,7 @@ func TestSessionsShareNeitherPlaceholdersNorAuthorities(t *testing.T) {
 	s := setup{Config: withKey("api.test"), site: func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Header.Get("X-Api-Key") == realKey) }}
 	a, b := newWorld(t, s), newWorld(t, s)
 	a.get("https://api.test", "X-Api-Key: "+a.placeholder("KEY")).wantOK("true")
-	a.get("https://api.test", "X-Api-Key: "+b.placeholder("KEY")).wantOK("false")
+	a.get("https://api.test", "X-Api-Key: "+b.placeholder("KEY")).wantRefused(ruleForeign, "X-Api-Key")
 	conn, _ := a.connect("api.test:443")
 	if err := tls.Client(conn, &tls.Config{ServerName: "api.test", RootCAs: b.roots}).Handshake(); err == nil || !strings.Contains(err.Error(), "unknown authority") {
 		t.Errorf("another session's authority: %v", err)

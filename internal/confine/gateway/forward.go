@@ -50,9 +50,19 @@ func (g *Gateway) serveIntercepted(w http.ResponseWriter, r *http.Request, t tun
 func (p allowedConn) httpRequest(r *http.Request) policy.Request {
 	req := p.req
 	req.Action = policy.HTTPRequest
-	req.HTTP = policy.HTTP{Method: r.Method, Path: cmp.Or(r.URL.Path, "/"), Query: r.URL.RawQuery, Connection: p.decision.Rule}
+	req.HTTP = policy.HTTP{Method: r.Method, Path: cmp.Or(r.URL.Path, "/"), Query: r.URL.RawQuery, Sends: sends(r), Connection: p.decision.Rule}
 	req.Target = fmt.Sprintf("%.20s %s", r.Method, req.Endpoint)
 	return req
+}
+
+// sends says whether a request could do more than its method says.
+func sends(r *http.Request) bool {
+	for key := range r.Header {
+		if strings.Contains(strings.ToLower(key), "method") {
+			return true
+		}
+	}
+	return r.ContentLength != 0 || r.Header.Get("Upgrade") != "" || r.URL.Query().Has("_method")
 }
 
 // forward decides a sandbox's request and, if it is allowed, sends it on and relays the response.
@@ -73,6 +83,9 @@ func (g *Gateway) forward(w http.ResponseWriter, out *http.Request, via allowedC
 	defer release()
 	proxy := g.reverseProxy()
 	proxy.ModifyResponse = func(resp *http.Response) error {
+		if g.refusesForeign(via.req.Endpoint) {
+			resp.Header.Del("Set-Cookie") // so that any cookie in a request is someone else's
+		}
 		if denied, ok := v.CheckResponse(resp); ok {
 			return g.policy.Decide(denied).Err()
 		}

@@ -40,7 +40,7 @@ func (g *Gateway) serveSOCKS(c *client) {
 		_ = c.Close()
 		return
 	}
-	t, err := g.openTunnel(authority)
+	t, err := g.openTunnel(authority, false)
 	if err == nil {
 		g.carry(c, t, socksReply(socksSucceeded))
 		return

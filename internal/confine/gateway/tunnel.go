@@ -39,7 +39,7 @@ func (g *Gateway) serveConnect(w http.ResponseWriter, r *http.Request) {
 		g.handoff.give(c)
 		return
 	}
-	t, err := g.openTunnel(r.RequestURI)
+	t, err := g.openTunnel(r.RequestURI, r.Header.Get(policy.ProbeHeader) != "")
 	if err != nil {
 		g.failRaw(c, err)
 		c.finish()
@@ -50,12 +50,17 @@ func (g *Gateway) serveConnect(w http.ResponseWriter, r *http.Request) {
 }
 
 // openTunnel decides a tunnel and, unless it is to be intercepted, connects its far end.
-func (g *Gateway) openTunnel(authority string) (t tunnel, err error) {
+func (g *Gateway) openTunnel(authority string, probe bool) (t tunnel, err error) {
 	endpoint, err := g.parseTarget(authority, 0)
 	if err != nil {
 		return t, err
 	}
-	if t.allowedConn, err = g.admit(g.ctx, endpoint, endpoint.Port != httpPort); err != nil {
+	if probe {
+		t.allowedConn, err = g.admitProbe(endpoint)
+	} else {
+		t.allowedConn, err = g.admit(g.ctx, endpoint, endpoint.Port != httpPort)
+	}
+	if err != nil {
 		return t, err
 	}
 	if g.intercepts(endpoint) {

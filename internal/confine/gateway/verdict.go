@@ -27,6 +27,9 @@ type verdict interface {
 
 // examine passes a sandbox's request to the guard for its host. It may rewrite out.
 func (g *Gateway) examine(w http.ResponseWriter, out *http.Request, via allowedConn) (verdict, error) {
+	if err := g.checkCredentials(out, via); err != nil {
+		return nil, err
+	}
 	if !g.guards(via.req.Endpoint) {
 		if grant, ok := g.downloadGrant(via.req.Endpoint); ok && via.req.Grant == grant && !g.guard.IsDownload(via.req.Endpoint, out) {
 			// The request must stand by the role's own lists, as if GitHub had never named the host.
@@ -43,6 +46,24 @@ func (g *Gateway) examine(w http.ResponseWriter, out *http.Request, via allowedC
 		return nil, cmp.Or(g.policy.Decide(req).Err(), errChanged)
 	}
 	return g.guard.Examine(w, out, req, originOf(out.Context()).client.anonymous), nil
+}
+
+// refusesForeign says whether a host takes no credential but the session's. GitHub's guard has a check of its own.
+func (g *Gateway) refusesForeign(endpoint policy.Endpoint) bool {
+	return !g.guards(endpoint) && (len(g.credentials.forEndpoint(endpoint)) > 0 || g.policy.IsRegistry(endpoint))
+}
+
+// checkCredentials refuses a request by which a registry or a credential's host could act for somebody else.
+func (g *Gateway) checkCredentials(out *http.Request, via allowedConn) error {
+	if !g.refusesForeign(via.req.Endpoint) {
+		return nil
+	}
+	where, found := g.credentials.placeholders().Find(out)
+	if !found {
+		return nil
+	}
+	return g.deny(via.httpRequest(out), ruleForeign, where+" holds a credential that is not this session's; "+
+		"send one from the role's credentials, or none. The operator can add a credential for "+via.req.Endpoint.Host)
 }
 
 // decide is the one step by which an HTTP request is allowed. Until release is called, the policy

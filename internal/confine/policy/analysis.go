@@ -13,8 +13,8 @@ type dependencies struct {
 	readsMarks bool
 	// counts are the actions whose counts it may read.
 	counts []Action
-	// marks and hosts are the literals with which it compares context.marks and context.input.host.
-	marks, hosts []string
+	// marks, hosts and methods are the literals with which it compares context.marks, and the input's host and method.
+	marks, hosts, methods []string
 }
 
 func analyse(p *ast.Policy) dependencies {
@@ -69,6 +69,8 @@ func (l *dependencies) compare(n ast.BinaryNode) {
 			l.marks = append(l.marks, literals(sides[1])...)
 		case "input, host":
 			l.hosts = append(l.hosts, literals(sides[1])...)
+		case "input, method":
+			l.methods = append(l.methods, literals(sides[1])...)
 		}
 	}
 }

@@ -37,7 +37,11 @@ func (p *Policy) listing(req *Request) Decision {
 	case FSRead, FSWrite, FSDelete, FSMove:
 		d.Rule = cmp.Or(d.Rule, p.files.listing(req))
 	case NetConnect, HTTPRequest:
-		if entry, ok := p.allow.Match(req.Endpoint); ok && d.Rule == "" {
+		entry, ok := p.allow.Match(req.Endpoint)
+		if !ok {
+			entry, ok = p.goStorageEntry(req.Endpoint)
+		}
+		if ok && d.Rule == "" {
 			d.Rule, d.used = "network.allow: "+entry, entry
 		}
 	default:

@@ -1,7 +1,8 @@
 // Package policy decides what a sandbox may do outside itself, and keeps count of its decisions.
 //
 // The order is fixed: hard limits (deny lists, hidden paths, a guard's denial), then a Cedar
-// forbid, then a list or a Cedar permit. Whatever is left is refused.
+// forbid, then a list or a Cedar permit. Whatever is left is refused, and so is an upload to a
+// package registry that no permit of the operator's spells out.
 package policy
 
 import (
@@ -116,6 +117,11 @@ func (p *Policy) Admits(req Request) bool {
 // Inspects says whether the requests to an endpoint must be decided one by one, for which the
 // gateway has to terminate TLS.
 func (p *Policy) Inspects(endpoint Endpoint) bool {
+	return p.IsRegistry(endpoint) || p.hasRequestRules(endpoint)
+}
+
+// hasRequestRules says whether Cedar has a say in the requests to an endpoint.
+func (p *Policy) hasRequestRules(endpoint Endpoint) bool {
 	concerned := func(r *rule) bool { return r.concerns(endpoint) }
 	return !p.stock || slices.Contains(p.history.watched, HTTPRequest) ||
 		slices.ContainsFunc(p.ruleSets, func(b *ruleSet) bool { return slices.ContainsFunc(b.byAction[HTTPRequest], concerned) })
@@ -145,7 +151,7 @@ func (p *Policy) evaluate(req *Request, earlier int64) (Decision, []markMatch) {
 		d = listing
 	case result.permit != nil:
 		d = Decision{Allowed: true, Rule: result.permit.id, used: listing.used}
-	case req.HTTP.Connection != "" && !p.Inspects(req.Endpoint):
+	case req.HTTP.Connection != "" && !p.hasRequestRules(req.Endpoint):
 		// With no rule about them, requests go where a tunnel would have carried them unseen.
 		d = Decision{Allowed: true, Rule: req.HTTP.Connection}
 	case result.aboveCeiling != nil:
@@ -153,6 +159,9 @@ func (p *Policy) evaluate(req *Request, earlier int64) (Decision, []markMatch) {
 			result.aboveCeiling.id, req.Action, shorten(req.target()))
 	default:
 		d = p.unlisted(req)
+	}
+	if d.Allowed {
+		d = p.checkDownload(req, d, result.publish)
 	}
 	if d.Allowed {
 		d = p.checkAddrs(req, d)
@@ -176,7 +185,7 @@ func (p *Policy) authorize(req *Request, listed bool, earlier int64) cedarResult
 		context["marks"] = set.marks
 		set.authorize(req, cedarRequest(action, context), listed, &result)
 	}
-	if action == HTTPRequest && result.refusal == nil && context != nil && ambiguous(req.HTTP.Path) && p.Inspects(req.Endpoint) {
+	if action == HTTPRequest && result.refusal == nil && context != nil && ambiguous(req.HTTP.Path) && p.hasRequestRules(req.Endpoint) {
 		result.refusal = new(refuse(Malformed, `rules apply to this host, so write the path without ".", "..", empty segments, backslashes or semicolons`))
 	}
 	return result

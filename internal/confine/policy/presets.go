@@ -12,7 +12,7 @@ import (
 func presets() map[string][]string {
 	return map[string][]string{
 		"@cargo":    {"crates.io", "index.crates.io", "static.crates.io"},
-		"@go":       {"proxy.golang.org", "sum.golang.org"},
+		"@go":       {goProxyHost, goSumHost},
 		"@gradle":   {"services.gradle.org", "downloads.gradle.org", "plugins.gradle.org", "plugins-artifacts.gradle.org"},
 		"@maven":    {"repo.maven.apache.org", "repo1.maven.org"},
 		"@npm":      {"registry.npmjs.org", "registry.yarnpkg.com", "repo.yarnpkg.com"},

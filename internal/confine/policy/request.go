@@ -84,6 +84,8 @@ type HTTP struct {
 	Method string
 	// Path is decoded, and Query is as it was sent.
 	Path, Query string
+	// Sends says that the request has a body, or asks for another protocol or method than its own.
+	Sends bool
 	// Connection is the rule that permitted the connection on which the request travels.
 	Connection string
 }

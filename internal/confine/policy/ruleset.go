@@ -63,7 +63,9 @@ type cedarResult struct {
 	refusal *Decision
 	// permit is the first permit that counts, and aboveCeiling one that is above its ceiling.
 	permit, aboveCeiling *rule
-	marks                []markMatch
+	// publish is the first of the operator's permits that names the request's host and its method, which writes.
+	publish *rule
+	marks   []markMatch
 }
 
 // markMatch is a rule with a @mark that matched.
@@ -87,6 +89,9 @@ func (b *ruleSet) authorize(req *Request, q cedar.Request, listed bool, into *ce
 			into.refusal = cmp.Or(into.refusal, new(forbidden(req, r)))
 		case b.reaches(req, listed):
 			into.permit = cmp.Or(into.permit, r)
+			if !b.bounded && isWrite(req.HTTP.Method) && r.spellsOut(req) {
+				into.publish = cmp.Or(into.publish, r)
+			}
 		default:
 			into.aboveCeiling = r
 		}

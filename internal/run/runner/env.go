@@ -139,6 +139,7 @@ func (v variables) useGateway(address string, settings Settings) {
 	// ALL_PROXY is not the SOCKS address, at the sight of which some clients fail before any request.
 	v.set("http://"+address, "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy", "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY")
 	v.set(ownLoopback(settings), "NO_PROXY", "no_proxy")
+	v["npm_config_audit"] = "false" // After each install npm would post the list of packages, which a registry is not sent.
 }
 
 const loopbackRange = "127.0.0.0/8"

@@ -32,7 +32,7 @@ func (v variables) trustRoots(files, caFile string, through *gateway.Gateway) er
 	}
 	path := filepath.Join(files, rootsFile)
 	v.set(path, "SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS",
-		"REQUESTS_CA_BUNDLE", "PIP_CERT", "CARGO_HTTP_CAINFO", "npm_config_cafile")
+		"REQUESTS_CA_BUNDLE", "PIP_CERT", "CARGO_HTTP_CAINFO", "npm_config_cafile", "DENO_CERT")
 	return writeReadable(path, bytes.Join(certificates, []byte("\n")))
 }
 

@@ -95,8 +95,11 @@ func TestPackageManagersFetchThroughTheGateway(t *testing.T) {
 			program, dir := c.find(t)
 			h := newHost(t)
 			site := h.serveSite(registry())
-			got, result := h.sh(fmt.Sprintf(`env: {SITE: "https://%s", CLIENT: %q}, sandbox: {network: {allow: [%[1]q], inspect: true}, filesystem: {read: [%[3]q]}}`,
-				site, program, dir), c.script)
+			// A credential's host and a rule hold the site to what a preset's host is held to.
+			h.set(`credentials: {SITE_KEY: {value: "${SITE_KEY}", hosts: [%q]}}`, site)
+			const downloadsOnly = `forbid(principal, action == Action::"http:request", resource) unless { ["GET", "HEAD"].contains(context.input.method) };`
+			got, result := h.sh(fmt.Sprintf(`env: {SITE: "https://%s", CLIENT: %q}, credentials: [SITE_KEY], sandbox: {policy: %q, filesystem: {read: [%q]}}`,
+				site, program, downloadsOnly, dir), c.script)
 			tallies := result.Decisions.Tallies
 			if got != "hello" || len(tallies) == 0 || slices.ContainsFunc(tallies, func(t policy.Tally) bool { return !t.Allowed }) {
 				t.Errorf("got %q with the decisions %+v, want hello through the gateway and no refusal", got, tallies)

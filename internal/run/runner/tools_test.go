@@ -30,7 +30,7 @@ func TestToolsWorkWithNoSetUp(t *testing.T) {
 		"python3": `python3 -c 'import os, urllib.request as r; print(r.urlopen(os.environ["SITE"] + "/greeting").read().decode())'`,
 		"go": `GOPROXY=$SITE GOSUMDB=off go mod download example.com/gate@v1.0.0
 			mkdir -p "$(go env GOCACHE)"; cat "$(go env GOMODCACHE)/example.com/gate@v1.0.0/greeting"`,
-		"npm": `npm install --registry $SITE --no-audit --fetch-retries=0 gate >&2; test -d ~/.npm/_cacache; cat node_modules/gate/greeting`,
+		"npm": `npm install --registry $SITE --fetch-retries=0 gate >&2; test -d ~/.npm/_cacache; cat node_modules/gate/greeting`,
 	} {
 		for _, inspect := range []bool{false, true} {
 			t.Run(fmt.Sprintf("%s/inspect=%t", program, inspect), func(t *testing.T) {

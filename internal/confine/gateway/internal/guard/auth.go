@@ -3,6 +3,8 @@ package guard
 import (
 	"net/http"
 	"strings"
+
+	"github.com/paddock-app/paddock/internal/confine/gateway/internal/foreign"
 )
 
 // authScheme is how a token goes with a request.
@@ -39,15 +41,19 @@ func (g *Guard) authFor(repo string, scheme authScheme) auth {
 // checkCredentials refuses a request that could act as anyone but the session.
 func checkCredentials(r *http.Request, placeholder string) error {
 	query := r.URL.Query()
-	foreign := len(r.Header["Cookie"]) > 0 || query.Has("access_token") || query.Has("client_secret")
+	// Other names in a query are GitHub's own, as in the addresses that it gives for files.
+	others := r.Header.Clone()
+	others.Del("Authorization")
+	_, found := foreign.Placeholders{placeholder}.FindInHeader(others)
+	found = found || query.Has("access_token") || query.Has("client_secret")
 	if values := r.Header.Values("Authorization"); len(values) > 0 {
 		_, token, _ := strings.Cut(values[0], " ")
 		user, password, _ := r.BasicAuth()
 		own := strings.TrimSpace(token) == placeholder || password == placeholder ||
 			user == placeholder && (password == "" || password == "x-oauth-basic")
-		foreign = foreign || len(values) > 1 || !own
+		found = found || len(values) > 1 || !own
 	}
-	if foreign {
+	if found {
 		return deny(ruleForeign, "the request carries a credential that is not this session's; send $GH_TOKEN in the Authorization header, or nothing")
 	}
 	return nil
