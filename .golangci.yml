@@ -93,8 +93,12 @@ linters:
           files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs,store,text}/**", "!**/internal/fake/**"]
           deny:
             - {pkg: github.com/paddock-app/paddock/internal/text, desc: imports point down}
+        receipt:
+          files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs,store,text,receipt}/**"]
+          deny:
+            - {pkg: github.com/paddock-app/paddock/internal/receipt, desc: imports point down}
         record:
-          files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs,store,text,record}/**"]
+          files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs,store,text,receipt,record}/**"]
           deny:
             - {pkg: github.com/paddock-app/paddock/internal/record, desc: imports point down}
         github:
@@ -102,7 +106,7 @@ linters:
           deny:
             - {pkg: github.com/paddock-app/paddock/internal/github, desc: imports point down}
         run:
-          files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs,store,text,record,github,run}/**"]
+          files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs,store,text,receipt,record,github,run}/**"]
           list-mode: lax
           allow: [github.com/paddock-app/paddock/internal/run/agent]
           deny:
@@ -112,31 +116,31 @@ linters:
           list-mode: strict
           allow: [$gostd, github.com/paddock-app/paddock/internal/tail]
         git:
-          files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs,store,text,record,github,run,git}/**"]
+          files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs,store,text,receipt,record,github,run,git}/**"]
           deny:
             - {pkg: github.com/paddock-app/paddock/internal/git/, desc: imports point down}
         config:
-          files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs,store,text,record,github,run,git,config}/**"]
+          files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs,store,text,receipt,record,github,run,git,config}/**"]
           deny:
             - {pkg: github.com/paddock-app/paddock/internal/config, desc: imports point down}
         roles:
-          files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs,store,text,record,github,run,git,config}/**", "!**/roles/**"]
+          files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs,store,text,receipt,record,github,run,git,config}/**", "!**/roles/**"]
           deny:
             - {pkg: github.com/paddock-app/paddock/roles, desc: imports point down}
         ci:
-          files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs,store,text,record,ci}/**"]
+          files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs,store,text,receipt,record,ci}/**"]
           deny:
             - {pkg: github.com/paddock-app/paddock/internal/ci, desc: imports point down}
         yamldoc:
-          files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs,store,text,record,github,run,git,config,ci,yamldoc}/**", "!**/roles/**"]
+          files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs,store,text,receipt,record,github,run,git,config,ci,yamldoc}/**", "!**/roles/**"]
           deny:
             - {pkg: github.com/paddock-app/paddock/internal/yamldoc, desc: imports point down}
         sandbox:
-          files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs,store,text,record,github,run,git,config,yamldoc}/**", "!**/roles/**", "!**/sandbox/**"]
+          files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs,store,text,receipt,record,github,run,git,config,yamldoc}/**", "!**/roles/**", "!**/sandbox/**"]
           deny:
             - {pkg: github.com/paddock-app/paddock/sandbox, desc: imports point down}
         confine:
-          files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs,store,text,record,github,run,git,config,yamldoc,confine}/**", "!**/roles/**", "!**/sandbox/**"]
+          files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs,store,text,receipt,record,github,run,git,config,yamldoc,confine}/**", "!**/roles/**", "!**/sandbox/**"]
           deny:
             - {pkg: github.com/paddock-app/paddock/internal/confine, desc: imports point down}
         fakes:

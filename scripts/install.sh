@@ -116,7 +116,7 @@ quick)
 	;;
 test)
 	# gcc is for the race detector; socat and ripgrep are for Claude Code's own sandbox.
-	system_packages git:git bwrap:bubblewrap gcc:build-essential curl:curl gh:gh ssh-keygen:openssh-client python3:python3 perl:perl-base \
+	system_packages git:git bwrap:bubblewrap gcc:build-essential curl:curl gh:gh ssh-keygen:openssh-client openssl:openssl python3:python3 perl:perl-base \
 		node:nodejs npm:npm socat:socat rg:ripgrep chromium:chromium git-lfs:git-lfs
 	/usr/bin/python3 -c 'import ensurepip' 2>/dev/null || system_packages python3-venv:python3-venv
 	engine_answers || system_packages dockerd:docker.io ip:iproute2

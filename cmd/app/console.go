@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+
 	"github.com/spf13/cobra"
 
 	"github.com/paddock-app/paddock/internal/cli/operator"
@@ -25,6 +27,18 @@ func withConsole(cmd *cobra.Command, opts *options, do func(operator.Console) er
 	cfg, err := loadForStore(opts)
 	if err != nil {
 		return err
+	}
+	return withConsoleOf(cmd, cfg, do)
+}
+
+// withExistingStore is withConsole for a command that would seem to have worked if it made a new store.
+func withExistingStore(cmd *cobra.Command, opts *options, do func(operator.Console) error) error {
+	cfg, err := loadForStore(opts)
+	if err != nil {
+		return err
+	}
+	if lacksStore(cfg) {
+		return fmt.Errorf("there is no store in %s; check data_dir in %s", cfg.DataDir, cfg.Path)
 	}
 	return withConsoleOf(cmd, cfg, do)
 }

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"fmt"
-
 	"github.com/spf13/cobra"
 
 	"github.com/paddock-app/paddock/internal/cli/operator"
@@ -42,14 +40,7 @@ func newBackupCommand(opts *options) *cobra.Command {
 		Short: "Copy the SQLite store to a new file, while the service runs",
 		Args:  oneArgument,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			cfg, err := loadForStore(opts)
-			if err != nil {
-				return err
-			}
-			if lacksStore(cfg) { // Opening would make one, and its copy would pass for a backup.
-				return fmt.Errorf("there is no store in %s; check data_dir in %s", cfg.DataDir, cfg.Path)
-			}
-			return withConsoleOf(cmd, cfg, func(console operator.Console) error { return console.Store.Backup(cmd.Context(), args[0]) })
+			return withExistingStore(cmd, opts, func(console operator.Console) error { return console.Store.Backup(cmd.Context(), args[0]) })
 		},
 	}
 }

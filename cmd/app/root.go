@@ -43,6 +43,7 @@ func newRootCommand() *cobra.Command {
 		newExecCommand(opts),
 		newExplainCommand(opts),
 		newPauseCommand(opts),
+		newReceiptCommand(opts),
 		newResumeCommand(opts),
 		newServeCommand(opts),
 		newSessionsCommand(opts),

@@ -120,6 +120,10 @@ func TestASessionsLife(t *testing.T) {
 		keeps   bool
 	}{
 		"the work is published": {steps: ran + published, outcome: roles.PROpened},
+		"a push of its own gets a receipt": {
+			twists: map[Step][]twist{Push: gives(Pushed{Commit: "head"}), SignReceipt: append(fails(1, flaky), gives(Wrote{SignReceipt, Write{Digest: "key"}})...)},
+			steps:  ran + ", check, push, sign receipt, sign receipt, open pull request", outcome: roles.PROpened,
+		},
 		"on a pull request": {
 			twists: map[Step][]twist{Prepare: gives(Preparing{Checkout: Checkout{Pull: 2}})}, steps: ran + published, outcome: roles.PRUpdated,
 		},

@@ -19,6 +19,10 @@ type Outputs struct {
 	// Push has the commit that was pushed. Pull's ID is the pull request's number.
 	Push Write `json:"push,omitzero"`
 	Pull Write `json:"pull,omitzero"`
+	// Pushed is zero unless this record saw the push being made.
+	Pushed Pushed `json:"pushed,omitzero"`
+	// Receipt's Digest is the id of the key that signed it.
+	Receipt Write `json:"receipt,omitzero"`
 	// Signed has the head of the work once it has been signed.
 	Signed Write `json:"signed,omitzero"`
 	// Made maps the work's git objects to those that GitHub has made for them, while that goes on.
@@ -81,6 +85,8 @@ func (s *Session) output(step Step) *Write {
 		return nil
 	case Check, Push:
 		return &out.Push
+	case SignReceipt:
+		return &out.Receipt
 	case CheckSignature:
 		return &out.Signed
 	case OpenPull:

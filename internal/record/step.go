@@ -28,6 +28,7 @@ const (
 	// Check inspects the bundle, and previews it if it needs approval.
 	Check          Step = "check"
 	Push           Step = "push"
+	SignReceipt    Step = "sign receipt"
 	CheckSignature Step = "check signature"
 	OpenPull       Step = "open pull request"
 	// Conclude fixes the outcome, after which the session cannot be cancelled.
@@ -104,6 +105,8 @@ func nextWhilePublishing(s *Session) Step {
 		return Check
 	case s.PushDue():
 		return Push
+	case s.needsReceipt():
+		return SignReceipt
 	case s.needsPull():
 		return OpenPull
 	case out.Push.Commit != "" && out.Signed.Commit != "" && out.Signed.Abandoned == "" && s.Outcome == "" && !s.pass.did(CheckSignature):

@@ -17,6 +17,8 @@ const (
 	BundleStream Stream = "bundle"
 	// LFSStream is a tar file of the Git LFS objects that go with the bundle.
 	LFSStream Stream = "lfs"
+	// ReceiptStream is the signed envelope for the commit that was pushed. It never expires.
+	ReceiptStream Stream = "receipt"
 )
 
 // ErrExpired means that what was asked for has been deleted.

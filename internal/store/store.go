@@ -27,6 +27,8 @@ type Store struct {
 	Sessions   Sessions
 	Streams    Streams
 	Repos      Repos
+
+	ReceiptKeys ReceiptKeys
 }
 
 type (
@@ -85,7 +87,7 @@ type database struct {
 // is an [ErrDamaged]. No error holds the URL's password.
 func Open(ctx context.Context, dir, url string) (*Store, error) {
 	c := &core{dir: dir, self: self{lease: defaultLease}, writing: make(chan struct{}, 1), ready: newSignal()}
-	s := &Store{c, Deliveries{c}, Triggers{c}, Sessions{c}, Streams{c}, Repos{c}}
+	s := &Store{c, Deliveries{c}, Triggers{c}, Sessions{c}, Streams{c}, Repos{c}, ReceiptKeys{c}}
 	s.open, s.markClosed = context.WithCancel(context.Background())
 	var err error
 	s.database, err = openDatabase(ctx, dir, url)

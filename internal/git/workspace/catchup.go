@@ -50,10 +50,26 @@ func (w *Work) WithBase(ctx context.Context, remote Remote, name, email string) 
 }
 
 // adoptMerge makes tip the work's head if it is what an earlier try got from [Work.WithBase] and pushed.
-func (w *Work) adoptMerge(ctx context.Context, tip string) error {
-	about, err := w.quarantine.output(ctx, "log", "-1", "--format=%P %ae", tip)
-	if fields := strings.Fields(about); len(fields) == 3 && fields[1] == w.Head && w.rules.isOwnAddress(fields[2]) {
+func (w *Work) adoptMerge(ctx context.Context, remote Remote, tip string) error {
+	about, err := w.quarantine.output(ctx, "log", "-1", "--format=%P %T %ae", tip)
+	fields := strings.Fields(about)
+	if len(fields) != 4 || fields[1] != w.Head || !w.rules.isOwnAddress(fields[3]) {
+		return err
+	}
+	// Anybody can write that address, and the head gets a receipt, so the merge is made again.
+	base, err := w.mirror.FetchBranch(ctx, remote, w.rules.Base)
+	if err != nil {
+		return err
+	}
+	if ofBase, err := w.quarantine.isAncestor(ctx, fields[0], base); err != nil || !ofBase {
+		return err
+	}
+	tree, err := w.quarantine.output(ctx, "merge-tree", "--write-tree", "--no-messages", fields[0], w.Head)
+	if err == nil && tree == fields[2] {
 		w.Head = tip
+	}
+	if exitedWith(err, 1) { // They conflict, so somebody else has merged them.
+		return nil
 	}
 	return err
 }

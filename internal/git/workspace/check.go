@@ -107,6 +107,11 @@ func (m *Mirror) Check(ctx context.Context, remote Remote, rules Rules, bundle i
 	return work, nil
 }
 
+// Tree returns the id of the head's tree.
+func (w *Work) Tree(ctx context.Context) (string, error) {
+	return w.quarantine.output(ctx, "rev-parse", "--verify", w.Head+"^{tree}")
+}
+
 // Close discards the work's objects.
 func (w *Work) Close() error { return w.quarantine.remove() }
 

@@ -39,7 +39,7 @@ func (w *Work) Push(ctx context.Context, remote Remote, branch, replace string) 
 		if lastErr != nil && tip == lastTip {
 			return lastErr // the push did not fail because of a race
 		}
-		if needed, err := w.needsPush(ctx, tip, replace); err != nil {
+		if needed, err := w.needsPush(ctx, remote, tip, replace); err != nil {
 			return err
 		} else if !needed {
 			return nil
@@ -53,7 +53,7 @@ func (w *Work) Push(ctx context.Context, remote Remote, branch, replace string) 
 }
 
 // needsPush decides what to do about a branch at tip, which is empty if there is no branch.
-func (w *Work) needsPush(ctx context.Context, tip, replace string) (bool, error) {
+func (w *Work) needsPush(ctx context.Context, remote Remote, tip, replace string) (bool, error) {
 	// The check allowed the work to replace the start, if it does not descend from it.
 	if tip == "" || tip == w.Head || tip == replace || tip == w.rules.Start {
 		return tip != w.Head, nil
@@ -66,7 +66,7 @@ func (w *Work) needsPush(ctx context.Context, tip, replace string) (bool, error)
 	if included, err := w.quarantine.isAncestor(ctx, w.Head, tip); err != nil {
 		return false, err
 	} else if included && !wentBack {
-		return false, w.adoptMerge(ctx, tip)
+		return false, w.adoptMerge(ctx, remote, tip)
 	}
 	// Somebody has taken commits off the branch, which the work would bring back.
 	if reset, err := w.quarantine.isAncestor(ctx, tip, w.rules.Start); err != nil {

@@ -155,6 +155,8 @@ func (p publication) do(ctx context.Context, step record.Step) (record.Result, e
 		return p.pusher.check(ctx)
 	case record.Push:
 		return p.pusher.push(ctx)
+	case record.SignReceipt:
+		return signReceipt(ctx, p.reporter.store, p.lease, p.reporter.gitHubURL)
 	case record.OpenPull:
 		return p.reporter.openPull(ctx, p.target)
 	case record.CheckSignature:

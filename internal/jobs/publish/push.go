@@ -148,6 +148,10 @@ func (p *pusher) moveBranch(ctx context.Context) (record.Result, error) {
 	if !wanted {
 		return nil, nil
 	}
+	ownTree, err := p.work.Tree(ctx)
+	if err != nil {
+		return nil, err
+	}
 	run, work := p.lease.Session.Run, p.work
 	replace := cmp.Or(run.Work.Replaceable, run.Checkout.Merged)
 	err = work.Push(ctx, p.repo.Remote(), run.Checkout.Branch, replace)
@@ -166,7 +170,22 @@ func (p *pusher) moveBranch(ctx context.Context) (record.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return record.Wrote{Step: record.Push, Write: record.Write{Intended: true, Commit: work.Head}}, nil
+	pushed := summarise(p.work)
+	if pushed.Tree, err = work.Tree(ctx); err != nil {
+		return nil, err
+	}
+	pushed.Commit, pushed.BaseMerged = work.Head, pushed.Tree != ownTree
+	return pushed, nil
+}
+
+// summarise counts the agent's changes.
+func summarise(work *workspace.Work) record.Pushed {
+	files := work.Files
+	pushed := record.Pushed{Commits: len(work.Commits), Files: files[:min(len(files), maxPreviewFiles)], FileCount: len(files)}
+	for _, file := range files {
+		pushed.Added, pushed.Deleted = pushed.Added+file.Added, pushed.Deleted+file.Deleted
+	}
+	return pushed
 }
 
 // withBase answers a refusal for a workflow that the agent never touched. Without the workflows permission

@@ -117,6 +117,7 @@ func unwritten(s *record.Session) []string {
 	out := s.Outputs
 	add("The pull request could not be opened", out.Pull)
 	add("The commits were pushed without a signature that GitHub accepts", out.Signed)
+	add("The receipt could not be signed", out.Receipt)
 	add("The label could not be removed", out.Label)
 	add("The check run could not be written", out.Check)
 	add("The check run on the pull request could not be written", out.HeadCheck)
