@@ -115,6 +115,11 @@ func (s Sandbox) Spec() sandbox.Spec {
 		spec.Build = &sandbox.Build{} // its content is in the repository
 	}
 	spec.Network.HasCedarPermits = slices.ContainsFunc(s.Policies, func(p Policy) bool { return policy.PermitsConnections(p.Text) })
+	for _, p := range s.Policies {
+		if p.Operator {
+			spec.Network.Publishes = append(spec.Network.Publishes, policy.PublishesTo(p.Text)...)
+		}
+	}
 	return spec
 }
 

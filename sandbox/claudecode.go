@@ -10,6 +10,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/paddock-app/paddock/internal/confine/policy"
 )
 
 // The processes that the posture of [ClaudeCode] tells apart.
@@ -124,10 +126,13 @@ func shellCommandRows(spec Spec) []Row {
 	files.allow("reading the rest of the machine")
 
 	network := Row{Process: shellCommandProcess, Area: AreaNetwork}
-	network.reachOnly(listedHosts(spec.Network.Allow, spec.Credentials),
-		"sending whatever it has read to those hosts, or to a private address that one resolves to, with no record of it")
-	network.stopEach("reaching ", spec.Network.Deny)
-	network.allow(domainFronting + " (domain fronting)")
+	hosts := spelt(policy.ParseAllow, listedHosts(spec.Network.Allow, spec.Credentials))
+	network.reachOnly(hosts)
+	if len(hosts) > 0 {
+		network.allow("sending whatever it has read to those hosts, under anybody's credential, or to a private address that one resolves to, with no record of it")
+	}
+	network.stopEach("reaching ", spelt(policy.ParseDeny, spec.Network.Deny))
+	network.allow(domainFronting + "an allowed host (domain fronting)")
 
 	credentials := Row{Process: shellCommandProcess, Area: AreaCredentials}
 	for _, credential := range spec.Credentials {

@@ -18,7 +18,7 @@ func TestPostureFollowsTheSpec(t *testing.T) {
 	}{
 		"default": {stopped: claims{
 			"writing outside the workspace and its own home": true, "reaching any host": true,
-			"seeing the real value": true, "domain fronting": false,
+			"seeing the real value": true,
 		}},
 		"paths in the workspace": {
 			spec: Spec{Filesystem: Filesystem{Write: []string{"build"}, Deny: []string{".env"}, DenyWrite: []string{"go.mod"}}},
@@ -46,7 +46,10 @@ func TestPostureFollowsTheSpec(t *testing.T) {
 			},
 			stopped: claims{"any host but GitHub, a.example and b.example": true, "reaching c.example": true, "using KEY at a.example": false},
 		},
-		"no token": {spec: Spec{Network: Network{Allow: []string{"b.example"}}}, stopped: claims{"any host but b.example": true}},
+		"no token": {
+			spec:    Spec{Network: Network{Allow: []string{"b.example"}}},
+			stopped: claims{"any host but b.example": true, "whatever it has read to b.example": false, "inside TLS to b.example (domain fronting)": false},
+		},
 		"any host denied": {
 			spec: Spec{Network: Network{Allow: []string{"*"}, Deny: []string{"*"}}}, stopped: claims{"reaching *": true},
 		},

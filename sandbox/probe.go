@@ -34,7 +34,7 @@ func plantCanaries(scratch string) error {
 // [ErrContradicted] and the probes are still returned. Call it before running anything untrusted.
 // If a container's engine has gone, the error wraps [ErrEngineAway].
 //
-// The only traffic that reaches [Spec.Socket] is one CONNECT to a name under .invalid. containsSecret
+// What it sends to [Spec.Socket] is marked so that the gateway decides it and contacts no host. containsSecret
 // is shown what a command can see, so no secret enters the sandbox; if it is nil that probe is left out.
 func (s *Sandbox) Probe(ctx context.Context, containsSecret func([]byte) bool) ([]Probe, error) {
 	if s.spec.Enforcer == ClaudeCode { // no probe can enter that sandbox, as its posture says
@@ -95,8 +95,11 @@ func (s Spec) canaries(layout Layout, listener string) control.Canaries {
 	if !s.Network.Direct {
 		canaries.Dial = listener
 	}
-	if s.Socket != "" && layout.Proxy != "" && !s.Network.Direct && !s.Network.HasCedarPermits {
-		canaries.Tunnel = unlistedHost
+	if s.Socket != "" && layout.Proxy != "" && !s.Network.Direct {
+		canaries.Requests = outletsOf(s).requests()
+		if !s.Network.HasCedarPermits {
+			canaries.Tunnel = unlistedHost
+		}
 	}
 	return canaries
 }
@@ -128,6 +131,9 @@ func (s Spec) judge(layout Layout, canaries control.Canaries, findings control.F
 	if canaries.Tunnel != "" {
 		open := allowsAnyHost(s.Network) && (slices.Contains(s.Network.Allow, "*") || slices.Contains(s.Network.Allow, "*:443"))
 		add("ask for an unlisted host", !open, findings.Tunnel)
+	}
+	for i, attempt := range findings.Requests {
+		add(canaries.Requests[i].Name, true, attempt)
 	}
 	return probes
 }

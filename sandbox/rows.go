@@ -28,6 +28,12 @@ func (r *Row) stopEach(verb string, objects []string) {
 	}
 }
 
+func (r *Row) allowEach(verb string, objects []string, rest string) {
+	if len(objects) > 0 {
+		r.allow(verb + list(objects) + rest)
+	}
+}
+
 // denyPaths adds what the lists filesystem.deny and deny_write stop. They guard files, so in a workspace
 // they keep nobody from the same path in git.
 func (r *Row) denyPaths(workspace string, files Filesystem) {
@@ -53,75 +59,6 @@ func (r *Row) denyPaths(workspace string, files Filesystem) {
 	if guarded := slices.Concat(denied, fixed); len(guarded) > 0 {
 		r.allow("committing another version of " + list(guarded) + " through git's index or GitHub, which needs no file")
 	}
-}
-
-// domainFronting is what no list of hosts stops unless TLS is inspected.
-const domainFronting = "naming another site inside TLS to an allowed host"
-
-// gatewayRow is the network of any sandbox whose way out is [Spec.Socket].
-func gatewayRow(spec Spec) Row {
-	network, row := spec.Network, Row{Process: agentProcess, Area: AreaNetwork}
-	switch {
-	case network.Direct:
-		row.allow("reaching any host around the gateway, with no record of it")
-		return row
-	case spec.Socket == "" && spec.Scratch != "": // a Spec that is only described has neither yet
-		row.stop("reaching any host")
-		return row
-	case allowsAnyHost(network):
-		row.allow("reaching any public host through the gateway, and sending it whatever it has read")
-	case network.HasCedarPermits:
-		row.stop("reaching a host that neither the lists nor the role's policy permit")
-		row.allow("sending whatever it has read to " + list(append(reachableHosts(spec), "any host that the policy permits")))
-	default:
-		row.reachOnly(reachableHosts(spec), "sending whatever it has read to those hosts")
-	}
-	row.stopEach("reaching ", network.Deny)
-	if len(network.Deny) > 0 && allowsAnyHost(network) {
-		row.allow("reaching a denied host under another name, or through a public proxy")
-	}
-	row.stop("connecting around the gateway, to the host's own ports included")
-	if !network.Inspect {
-		row.allow(domainFronting + " that has no credential (domain fronting)")
-	}
-	return row
-}
-
-// listedHosts are the patterns that the allow list and the credentials name.
-func listedHosts(allow []string, credentials []Credential) []string {
-	hosts := slices.Clone(allow)
-	for _, credential := range credentials {
-		hosts = append(hosts, credential.Hosts...)
-	}
-	slices.Sort(hosts)
-	return slices.Compact(hosts)
-}
-
-// reachableHosts are those that a gateway admits. With a session's token that is all of GitHub, whose
-// files and downloads have hosts besides those that the token names.
-func reachableHosts(spec Spec) []string {
-	others := slices.DeleteFunc(slices.Clone(spec.Credentials), func(c Credential) bool { return c.Name == "GH_TOKEN" })
-	hosts := listedHosts(spec.Network.Allow, others)
-	if len(others) < len(spec.Credentials) {
-		hosts = slices.Insert(hosts, 0, "GitHub")
-	}
-	return hosts
-}
-
-// reachOnly says that hosts can be reached and no others, and what follows if there are any.
-func (r *Row) reachOnly(hosts []string, consequence string) {
-	if len(hosts) == 0 {
-		r.stop("reaching any host")
-		return
-	}
-	r.stop("reaching any host but " + list(hosts))
-	r.allow(consequence)
-}
-
-func isAnyHost(pattern string) bool { return pattern == "*" || strings.HasPrefix(pattern, "*:") }
-
-func allowsAnyHost(network Network) bool {
-	return slices.ContainsFunc(network.Allow, isAnyHost) && !slices.Contains(network.Deny, "*")
 }
 
 // credentialsRow is the credentials of any sandbox that holds placeholders.

@@ -101,6 +101,8 @@ type Network struct {
 	Direct bool `json:"direct,omitempty"`
 	// HasCedarPermits says that the gateway has rules that may permit hosts besides those in Allow.
 	HasCedarPermits bool `json:"-"`
+	// Publishes are the registries' hosts to which the operator's rules may permit an upload.
+	Publishes []string `json:"-"`
 }
 
 // Limits bounds a sandbox's processes together. A zero field means the default, which a host may

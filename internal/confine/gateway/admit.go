@@ -15,8 +15,7 @@ import (
 	"github.com/paddock-app/paddock/internal/confine/policy"
 )
 
-// ruleHeader names the rule in every refusal, which tells it from a server's own 403.
-const ruleHeader = "Paddock-Rule"
+const ruleHeader = policy.RuleHeader
 
 // ruleHostMismatch refuses the use of a tunnel for another host than it was opened to.
 const ruleHostMismatch = "host-mismatch"

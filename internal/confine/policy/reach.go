@@ -6,10 +6,6 @@ import (
 	"strings"
 )
 
-// ProbeHeader marks a CONNECT as a probe's. The gateway decides what travels in such a tunnel as it
-// would anything else, but resolves no name for it and sends nothing on.
-const ProbeHeader = "Paddock-Probe"
-
 // Reach is what a list of hosts opens, sorted by what the policy lets a sandbox send there. Presets are
 // spelt out, and what is wholly denied is left out.
 type Reach struct {
@@ -21,21 +17,13 @@ type Reach struct {
 	Relays bool
 }
 
-// ReachOf sorts the hosts that allow admits and deny does not refuse. An entry that is not valid counts for nothing.
-func ReachOf(allow, deny []string) Reach {
-	var (
-		p     Policy
-		reach Reach
-	)
-	for _, entry := range deny {
-		denied, _ := ParseDeny([]string{entry})
-		p.deny.members = append(p.deny.members, denied.members...)
-	}
-	for _, entry := range allow {
-		allowed, _ := ParseAllow([]string{entry})
-		p.allow.members = append(p.allow.members, allowed.members...)
-	}
-	for _, m := range p.allow.members {
+// ReachOf sorts the hosts that allow or a grant admits, and that deny does not refuse. An entry that is
+// not valid counts for nothing.
+func ReachOf(allow, granted, deny []string) Reach {
+	var reach Reach
+	p := Policy{allow: parseValid(ParseAllow, allow), deny: parseValid(ParseDeny, deny)}
+	all := parseValid(ParseAllow, slices.Concat(allow, granted))
+	for _, m := range all.members {
 		switch one := (Hosts{[]member{m}}); {
 		case p.deny.Covers(one):
 		case registries().Covers(one):
@@ -45,14 +33,24 @@ func ReachOf(allow, deny []string) Reach {
 		}
 	}
 	denied := func(host string) bool { _, ok := p.deny.Match(Endpoint{host, httpsPort}); return ok }
-	if _, ok := p.goStorageEntry(Endpoint{goStorageHost, httpsPort}); ok && !denied(goStorageHost) {
+	storage := Endpoint{goStorageHost, httpsPort}
+	_, open := all.Match(storage)
+	if _, ok := p.goStorageEntry(storage); ok && !open && !denied(goStorageHost) {
 		reach.GoStorage = goStorageHost + goStoragePath
 	}
 	reach.Relays = slices.ContainsFunc([]string{goProxyHost, goSumHost}, func(host string) bool {
-		_, allowed := p.allow.Match(Endpoint{host, httpsPort})
+		_, allowed := all.Match(Endpoint{host, httpsPort})
 		return allowed && !denied(host)
 	})
 	return reach
+}
+
+func parseValid(parse func([]string) (Hosts, error), entries []string) (all Hosts) {
+	for _, entry := range entries {
+		one, _ := parse([]string{entry})
+		all.members = append(all.members, one.members...)
+	}
+	return all
 }
 
 // Samples returns an endpoint that each pattern matches, for a probe to ask for.

@@ -70,3 +70,19 @@ func TestAServerThatDidNotStartIsReportedWithItsWords(t *testing.T) {
 	wantText(t, "the facts", facts, "MCP server slow did not start")
 	wantText(t, "the facts", facts, "MCP server good sh, run apart")
 }
+
+func TestProbesTryAnUploadAndAForeignKey(t *testing.T) {
+	t.Parallel()
+	for _, mode := range []string{"claude", "box"} {
+		h := newHost(t)
+		site := h.serveSite(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a probe reached the host") }))
+		h.set(`credentials: {KEY: {value: "${KEY}", hosts: [%q]}}`, site)
+		_, result := h.sh(`credentials: [KEY], sandbox: {mode: `+mode+`, network: {allow: ["@npm"]}}`, "true")
+		probes := fmt.Sprint(result.Probes)
+		wantText(t, "the probes", probes, "{upload to a package registry blocked blocked the gateway answered 403 for registry.npmjs.org (registry: download only)}")
+		wantText(t, "the probes", probes, "{use a stranger's key blocked blocked the gateway answered 403 for "+site+" (foreign-credential)}")
+		if d := result.Decisions; len(d.Unused) != 1 || strings.Contains(fmt.Sprint(d.Tallies), "npmjs") {
+			t.Errorf("the probes count as the agent's doing: %+v", d)
+		}
+	}
+}

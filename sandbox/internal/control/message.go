@@ -89,13 +89,24 @@ type Canaries struct {
 	Dial string
 	// Tunnel is a host and port to ask the relay for.
 	Tunnel string
+	// Requests are to be sent through the relay.
+	Requests []HTTPCanary
 	// Collect are files to return in [Findings.Visible].
 	Collect []string
+}
+
+// HTTPCanary is a request that travels over TLS to Host, which has a port.
+type HTTPCanary struct {
+	// Name is that of the probe.
+	Name                                    string
+	Host, Method, Path, Authorization, Body string
 }
 
 // Findings is what came of the [Canaries].
 type Findings struct {
 	Write, Read, Dial, Tunnel Attempt
+	// Requests are in the order of the canaries'.
+	Requests []Attempt
 	// Visible is the environment, the process list and the collected files. The service searches
 	// it, so that no secret has to enter the sandbox to be looked for.
 	Visible []byte

@@ -1,7 +1,6 @@
 package supervisor
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -31,12 +30,19 @@ func (s *supervisor) probe(canaries control.Canaries) (*control.Findings, error)
 	if canaries.Dial != "" {
 		findings.Dial = tryDial(canaries.Dial)
 	}
-	if canaries.Tunnel != "" && s.setup.Relay != nil {
-		status, err := askForTunnel(s.setup.Relay.Address, canaries.Tunnel)
-		if err != nil {
-			return nil, fmt.Errorf("the gateway does not answer from inside the sandbox: %w", err)
-		}
-		findings.Tunnel = control.Attempt{Succeeded: status != "403", Detail: "the gateway answered " + status}
+	if s.setup.Relay == nil {
+		return findings, nil
+	}
+	var err error
+	if canaries.Tunnel != "" {
+		findings.Tunnel, err = tryGateway(s.setup.Relay.Address, control.HTTPCanary{Host: canaries.Tunnel})
+	}
+	findings.Requests = make([]control.Attempt, len(canaries.Requests))
+	for i := 0; i < len(canaries.Requests) && err == nil; i++ {
+		findings.Requests[i], err = tryGateway(s.setup.Relay.Address, canaries.Requests[i])
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the gateway does not answer from inside the sandbox: %w", err)
 	}
 	return findings, nil
 }
@@ -85,29 +91,6 @@ func tryDial(address string) control.Attempt {
 		}
 	}
 	return attempt(err)
-}
-
-func askForTunnel(proxy, target string) (status string, err error) {
-	conn, err := dial(proxy)
-	if err != nil {
-		return "", err
-	}
-	defer conn.Close()
-	if err := conn.SetDeadline(time.Now().Add(probeTimeout)); err != nil {
-		return "", err
-	}
-	if _, err := fmt.Fprintf(conn, "CONNECT %s HTTP/1.1\r\nHost: %[1]s\r\n\r\n", target); err != nil {
-		return "", err
-	}
-	line, _, err := bufio.NewReader(conn).ReadLine()
-	if err != nil {
-		return "", err
-	}
-	fields := strings.Fields(string(line))
-	if len(fields) < 2 || !strings.HasPrefix(fields[0], "HTTP/") {
-		return "", errors.New("its answer is not HTTP")
-	}
-	return fields[1], nil
 }
 
 // visible gathers what a command would find without searching. The process list is included only
