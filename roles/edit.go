@@ -13,6 +13,7 @@ type edit struct {
 	at           yamldoc.Value
 	before, role Role
 	written      map[string]yamldoc.Value
+	problems     Problems
 }
 
 func (e *edit) record(k key, v yamldoc.Value, origin Origin) {

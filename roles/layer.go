@@ -27,16 +27,23 @@ type layer struct {
 	set      *Set
 	edits    []*edit
 	problems Problems
+	// underRules holds the roles under each of the operator's rules that changes some.
+	underRules []*Set
 }
 
 func newLayer(file File, under *Set, trusted bool) *layer {
-	l := &layer{
-		file:    file.Name,
-		trusted: trusted,
-		set:     &Set{ceiling: under.ceiling, operator: under.operator, only: under.only, roles: map[string]Role{}},
-	}
-	maps.Copy(l.set.roles, under.roles)
+	l := layerOver(under, file.Name, trusted)
 	l.root = yamldoc.Parse(file.Data, l.into(&l.problems), l.into(&l.set.warnings))
+	return l
+}
+
+// layerOver returns a layer that has read nothing.
+func layerOver(under *Set, file string, trusted bool) *layer {
+	l := &layer{file: file, trusted: trusted, set: &Set{
+		ceiling: under.ceiling, operator: under.operator, roles: map[string]Role{},
+		only: under.only, required: under.required, clashes: under.clashes,
+	}}
+	maps.Copy(l.set.roles, under.roles)
 	return l
 }
 
@@ -56,7 +63,6 @@ func (l *layer) into(list *Problems) yamldoc.Report {
 }
 
 func (l *layer) readOperator(root yamldoc.Value, getenv func(string) string) {
-	stock := slices.Sorted(maps.Keys(l.set.roles))
 	var own, rules, credentials []yamldoc.Value
 	for _, v := range root.Among([]string{"ceiling", "stock", "roles", "repositories"}, func(v yamldoc.Value) {
 		if v.Key == "credentials" && v.IsMap() {
@@ -65,13 +71,11 @@ func (l *layer) readOperator(root yamldoc.Value, getenv func(string) string) {
 	}) {
 		switch v.Key {
 		case "ceiling":
-			l.set.ceiling = readCeiling(v.Expanding(getenv), Ceiling{})
+			l.set.ceiling, l.set.ceilingKeys = readCeiling(v.Expanding(getenv), Ceiling{}), l.ceilingKeys(v)
 		case "stock":
-			for _, name := range stock {
-				l.readRole(name, v)
-			}
+			l.readStock(v)
 		case "repositories":
-			rules = append(rules, v)
+			rules = v.Fields()
 		default:
 			own = append(own, v) // after stock, wherever it stands in the file
 		}
@@ -79,22 +83,32 @@ func (l *layer) readOperator(root yamldoc.Value, getenv func(string) string) {
 	for _, v := range own {
 		l.readRoles(v)
 	}
+	book := &rulebook{file: l.file, roles: maps.Clone(l.set.roles), credentials: credentials}
 	for _, v := range rules {
-		l.readRepositories(v, getenv)
+		book.rules = append(book.rules, l.readRule(v, getenv))
 	}
-	l.giveKeys(stock, credentials)
+	l.set.rulebook = book
+	l.checkRules()
+	l.giveKeys(credentials)
 }
 
 func (l *layer) readRepository(root yamldoc.Value) {
 	misplaced := func(v yamldoc.Value) {
 		v.Fail("is not a key of a repository's file", `put each role under "roles:"; everything else belongs in the operator's file`)
 	}
-	for _, v := range root.Among([]string{"version", "roles"}, misplaced) {
-		if v.Key == "version" {
+	var own []yamldoc.Value
+	for _, v := range root.Among([]string{"version", "stock", "roles"}, misplaced) {
+		switch v.Key {
+		case "version":
 			yamldoc.OneOf(v, "a version that this Paddock reads", "1")
-		} else {
-			l.readRoles(v)
+		case "stock":
+			l.readStock(v)
+		default:
+			own = append(own, v) // after stock, wherever it stands in the file
 		}
+	}
+	for _, v := range own {
+		l.readRoles(v)
 	}
 }
 
@@ -144,6 +158,7 @@ func (l *layer) readRole(name string, v yamldoc.Value) {
 	if len(l.problems) == known && !e.role.Disabled {
 		e.checkCoherent()
 	}
+	e.problems = slices.Clone(l.problems[known:])
 	l.set.roles[name], l.edits = e.role, append(l.edits, e)
 }
 

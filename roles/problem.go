@@ -42,6 +42,11 @@ func (ps Problems) Err() error {
 	}
 	ps = slices.Clone(ps)
 	slices.SortStableFunc(ps, func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
-	ps = slices.Compact(ps)
+	seen := map[Problem]bool{} // A line under "stock" is read once for each role.
+	ps = slices.DeleteFunc(ps, func(p Problem) bool {
+		repeated := seen[p]
+		seen[p] = true
+		return repeated
+	})
 	return ps[:min(len(ps), maxProblems)]
 }

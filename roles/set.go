@@ -29,10 +29,15 @@ type Set struct {
 	// operator is the roles as the trusted layers left them, which bound every later layer.
 	operator map[string]Role
 	roles    map[string]Role
-	// rules are the operator's, for [Set.For]. only, unless it is nil, names the roles that may run.
-	rules    []repositoryRule
+	// rulebook is nil except in the set that [Load] returns.
+	rulebook *rulebook
+	// only, unless it is nil, names the roles that may run.
 	only     []string
-	warnings Problems
+	required requiredModes
+	// clashes holds, by role, what is wrong with the keys that overlapping rules gave it.
+	clashes     map[string]Problem
+	ceilingKeys []ceilingKey
+	warnings    Problems
 	// final says that no further layer applies.
 	final bool
 	// unstarted is for [Set.Unstarted].
@@ -66,7 +71,7 @@ func (s *Set) Apply(file File) (*Set, error) {
 // Alone returns a set of one role, which hands off to nobody and which no further layer changes.
 func (s *Set) Alone(role Role) *Set {
 	role.Next = nil
-	return &Set{ceiling: s.ceiling, roles: map[string]Role{role.Name: role}, final: true}
+	return &Set{ceiling: s.ceiling, required: s.required, roles: map[string]Role{role.Name: role}, final: true}
 }
 
 // Schemas returns JSON Schemas for editors: of the keys that [Load] reads, and of a file for [Set.Apply].
@@ -94,7 +99,7 @@ func (s *Set) Warnings() (distinct []Problem) {
 	return distinct
 }
 
-// Get returns the role with that name, in any case, unless it is disabled.
+// Get returns the role with that name, in any case, unless it is disabled or [Forbidden].
 func (s *Set) Get(name string) (Role, bool) {
 	r, ok := s.roles[strings.ToLower(name)]
 	if !ok || !s.runs(r) {
@@ -103,7 +108,7 @@ func (s *Set) Get(name string) (Role, bool) {
 	return r.equipped(), true
 }
 
-// All returns the roles that are not disabled, by name.
+// All returns the roles that may run, by name.
 func (s *Set) All() []Role {
 	return s.filter(func(Role) bool { return true })
 }

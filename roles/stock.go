@@ -1,6 +1,11 @@
 package roles
 
 import (
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
 	"github.com/paddock-app/paddock/internal/run/agent"
 	"github.com/paddock-app/paddock/internal/yamldoc"
 	"github.com/paddock-app/paddock/manifests"
@@ -20,10 +25,33 @@ func stockRoles() (*Set, error) {
 	return set, nil
 }
 
+var stockNames = sync.OnceValue(func() (names []string) {
+	for _, file := range manifests.StockRoles() {
+		names = append(names, strings.TrimSuffix(path.Base(file.Name), ".yml"))
+	}
+	return names
+})
+
+// readStock gives the same keys to each stock role. A problem that only some of them have says which.
+func (l *layer) readStock(v yamldoc.Value) {
+	known, affected := len(l.problems), map[Problem][]string{}
+	for _, name := range stockNames() {
+		l.readRole(name, v)
+		for _, p := range l.edits[len(l.edits)-1].problems {
+			affected[p] = union(affected[p], []string{name})
+		}
+	}
+	for i, p := range l.problems[known:] {
+		if !slices.Equal(affected[p], stockNames()) {
+			l.problems[known+i].Cause += " (for " + strings.Join(affected[p], " and ") + ")"
+		}
+	}
+}
+
 // giveKeys lets each stock role that names no credentials use its agent's key, if the operator has
 // defined one. Without this a stock role could not run until the operator had edited it.
-func (l *layer) giveKeys(stock []string, defined []yamldoc.Value) {
-	for _, name := range stock {
+func (l *layer) giveKeys(defined []yamldoc.Value) {
+	for _, name := range stockNames() {
 		role := l.set.roles[name].clone()
 		if len(role.Origins[keyCredentials]) > 0 {
 			continue

@@ -1,12 +1,10 @@
 package roles
 
 import (
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/paddock-app/paddock/internal/confine/policy"
-	"github.com/paddock-app/paddock/manifests"
 	"github.com/paddock-app/paddock/sandbox"
 )
 
@@ -38,7 +36,7 @@ func (r *Role) lacksGrants() bool {
 	files := r.Sandbox.Filesystem
 	return decidesFiles(r.Sandbox.Mode) && len(r.Sandbox.Programs) == 0 &&
 		len(slices.Concat(files.Read, files.Write, files.ReadFile, files.WriteFile, files.List, files.Metadata, files.Exec)) == 0 &&
-		slices.ContainsFunc(manifests.StockRoles(), func(file manifests.File) bool { return path.Base(file.Name) == r.Name+".yml" })
+		slices.Contains(stockNames(), r.Name)
 }
 
 // hasShellRules reports whether some rule is about the shell's commands or files.

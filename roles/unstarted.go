@@ -11,21 +11,30 @@ import (
 // Such a role is still of use to "paddock exec", and to a later layer.
 func (s *Set) Unstarted() []Problem { return slices.Clone(s.unstarted) }
 
-func (l *layer) findUnstarted() {
+// started returns the names of the roles that a trigger or a hand-off can start.
+func (s *Set) started() map[string]bool {
 	started := map[string]bool{}
 	var start func(name string)
 	start = func(name string) {
-		if role, exists := l.set.roles[name]; exists && !role.Disabled && !started[name] {
+		if role, exists := s.roles[name]; exists && !role.Disabled && !started[name] {
 			started[name] = true
 			for _, next := range role.Next {
 				start(next)
 			}
 		}
 	}
-	for name, role := range l.set.roles {
+	for name, role := range s.roles {
 		if len(role.Triggers) > 0 {
 			start(name)
 		}
+	}
+	return started
+}
+
+func (l *layer) findUnstarted() {
+	started := l.set.started()
+	for _, set := range l.underRules {
+		maps.Copy(started, set.started())
 	}
 	for _, e := range l.edits {
 		name := e.role.Name

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -65,7 +64,9 @@ func check(stdout, stderr io.Writer, configPath, repo string, files []string) er
 	set := cfg.Roles
 	if len(files) == 0 || len(files) == 1 && sameFile(files[0], configPath) {
 		printValid(stdout, configPath, set)
-		printProblems(stderr, "warning", slices.Concat(cfg.Warnings(), set.Unstarted(), cfg.UnreachableModels()))
+		warnings, notes := cfg.Review()
+		printProblems(stderr, "warning", warnings)
+		printProblems(stderr, "note", notes)
 		unready, _ := errors.AsType[roles.Problems](cfg.CheckServe())
 		printProblems(stderr, "before paddock serve", unready)
 		return nil
@@ -75,7 +76,7 @@ func check(stdout, stderr io.Writer, configPath, repo string, files []string) er
 			return err
 		}
 		printValid(stdout, path, set)
-		printProblems(stderr, "warning", slices.Concat(set.Warnings(), set.Unstarted()))
+		printProblems(stderr, "warning", cfg.ReviewLayer(set))
 	}
 	return nil
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
-	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/run/runner"
 	"github.com/paddock-app/paddock/sandbox"
 )
@@ -27,7 +26,7 @@ const (
 )
 
 type execFlags struct {
-	role, dir, report string
+	role, dir, report, repo string
 }
 
 func newExecCommand(opts *options) *cobra.Command {
@@ -49,6 +48,7 @@ The exit status is the command's, or 124 if the role's timeout passed,
 	cmd.Flags().StringVar(&flags.role, "role", "", "the `role` whose sandbox to use")
 	cmd.Flags().StringVar(&flags.dir, "dir", ".", "the workspace `directory`")
 	cmd.Flags().StringVar(&flags.report, "report", "", "write the posture, probes and decisions to `file` as JSON")
+	addRepoFlag(cmd, &flags.repo)
 	completeFlag(cmd, "role", completeRole(opts))
 	cmd.Flags().SetInterspersed(false)
 	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return &exitError{statusOwnFailure, err} })
@@ -60,9 +60,12 @@ func runExec(ctx context.Context, configPath string, flags execFlags, args []str
 		return result, errors.New("exec needs a role and a command, as in: paddock exec --role fixer -- make test")
 	}
 	ctx = zerolog.New(zerolog.ConsoleWriter{Out: os.Stderr, NoColor: true}).Level(zerolog.WarnLevel).WithContext(ctx)
-	cfg, err := config.Load(configPath)
+	cfg, err := loadFor(configPath, flags.repo)
 	if err != nil {
 		return result, err
+	}
+	if forbidden, found := cfg.Roles.Forbids(flags.role); found {
+		return result, errors.New(forbidden.Reason())
 	}
 	role, ok := cfg.Roles.Get(flags.role)
 	if !ok {

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -69,7 +70,11 @@ func explain(ctx context.Context, configPath string, asked explainOptions, name 
 	return explanation, err
 }
 
+// unknownRole says why a set does not hand out a role.
 func unknownRole(set *roles.Set, name string) error {
+	if forbidden, found := set.Forbids(name); found {
+		return errors.New(forbidden.Reason())
+	}
 	var names []string
 	for _, role := range set.All() {
 		names = append(names, role.Name)

@@ -55,8 +55,8 @@ type Config struct {
 	Roles *roles.Set
 
 	rules []repositoryRule
-	// patterns are the keys under "repositories", and ceilingPatterns those of them that have a ceiling.
-	patterns, ceilingPatterns []string
+	// patterns are the keys under "repositories", and rolePatterns those of them that change a role or the ceiling.
+	patterns, rolePatterns []string
 	// pins holds the ids that rules give, by name in lower case.
 	pins map[string]int64
 	// hidden holds the files of the installation from which this one was isolated.

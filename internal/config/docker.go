@@ -39,7 +39,7 @@ func (c *Config) Engine() sandbox.Engine {
 func (c *Config) UsesEngine() bool {
 	return c.Docker.Build ||
 		slices.ContainsFunc(c.Ceilings(), func(ceiling roles.Ceiling) bool { return len(ceiling.Images) > 0 }) ||
-		slices.ContainsFunc(c.Roles.All(), func(r roles.Role) bool { return r.Sandbox.Image != "" })
+		slices.ContainsFunc(c.EveryRole(), func(r roles.Role) bool { return r.Sandbox.Image != "" })
 }
 
 var (

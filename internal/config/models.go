@@ -11,18 +11,19 @@ import (
 	"github.com/paddock-app/paddock/roles"
 )
 
-// UnreachableModels returns a warning for each role that names an address for its model which its agent cannot use.
+// unreachableModels returns a warning for each role of a set that names an address for its model which its agent cannot use.
 // It looks no name up, so it misses a name that has a private address.
-func (c *Config) UnreachableModels() (warnings []roles.Problem) {
-	for _, role := range c.Roles.All() {
+func (c *Config) unreachableModels(set *roles.Set) (warnings []roles.Problem) {
+	for _, role := range set.All() {
 		cli, _ := agent.LookupCLI(role.Agent.Kind)
 		variable := cli.Provider.BaseURLVariable
 		if role.Env[variable] == "" {
 			continue
 		}
 		if cause, remedy := c.obstacle(role, cli.Provider); cause != "" {
+			at := role.Origin("env." + variable)
 			warnings = append(warnings, roles.Problem{
-				File: c.name, Line: role.Origin("env." + variable).Line,
+				File: at.File, Line: at.Line,
 				Cause: fmt.Sprintf("roles.%s.env.%s %s", role.Name, variable, cause), Suggestion: remedy,
 			})
 		}

@@ -23,7 +23,7 @@ func TestAModelThatARoleCannotReach(t *testing.T) {
 	} {
 		c := mustParse(t, fmt.Sprintf("private_hosts: [10.0.0.1]\ncredentials: {ANTHROPIC_API_KEY: {value: made-up-key, hosts: [llm.example, 10.0.0.1, 10.0.0.2]}}\n"+
 			"roles: {r: {env: {ANTHROPIC_BASE_URL: %q}, %s}}", test.url, test.role))
-		if got := c.UnreachableModels(); (len(got) > 0) != (test.want != "") || !strings.Contains(fmt.Sprint(got), test.want) {
+		if got := c.unreachableModels(c.Roles); (len(got) > 0) != (test.want != "") || !strings.Contains(fmt.Sprint(got), test.want) {
 			t.Errorf("%s with %s: got %v, want %q", test.url, test.role, got, test.want)
 		}
 	}

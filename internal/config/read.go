@@ -113,7 +113,7 @@ func (r *reader) readRoles(data []byte) {
 func (r *reader) checkReferences() {
 	const enableBuilds = "add build: true under docker"
 	c := r.config
-	for _, role := range c.Roles.All() {
+	for _, role := range c.EveryRole() {
 		r.checkDefined(role.Origin("credentials").Line, "roles."+role.Name+".credentials", role.Credentials)
 		if role.Sandbox.Build != "" && !c.Docker.Build {
 			r.report(role.Origin("sandbox.build").Line, "roles."+role.Name+".sandbox.build is set, and builds are off", enableBuilds)

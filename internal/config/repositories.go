@@ -46,7 +46,7 @@ type repositoryRule struct {
 // ceiling know nothing of a credential that is meant for other repositories.
 func (c *Config) For(repository string) *Config {
 	own := *c
-	own.rules, own.Credentials = nil, maps.Clone(c.Credentials)
+	own.rules, own.rolePatterns, own.Credentials = nil, nil, maps.Clone(c.Credentials)
 	for _, rule := range c.rules {
 		if roles.MatchRepository(rule.pattern, repository) {
 			rule.apply(&own)
@@ -65,7 +65,12 @@ func (c *Config) For(repository string) *Config {
 }
 
 // SameRules reports whether two names get the same settings, roles and credentials.
-func (c *Config) SameRules(a, b string) bool { return reflect.DeepEqual(c.For(a), c.For(b)) }
+func (c *Config) SameRules(a, b string) bool {
+	first, second := c.For(a), c.For(b)
+	sameRoles := first.Roles.Same(second.Roles)
+	first.Roles, second.Roles = nil, nil
+	return sameRoles && reflect.DeepEqual(first, second)
+}
 
 // Lists reports whether a rule or a credential spells the name out, and does not just match it.
 func (c *Config) Lists(repository string) bool {
@@ -101,13 +106,29 @@ func (r *reader) readPin(name string, v yamldoc.Value) {
 	}
 }
 
-// Ceilings returns the general ceiling, and then the one that applies under each pattern of "repositories".
-func (c *Config) Ceilings() []roles.Ceiling {
-	ceilings := []roles.Ceiling{c.Roles.Ceiling()}
-	for _, pattern := range c.ceilingPatterns {
-		ceilings = append(ceilings, c.For(pattern).Roles.Ceiling())
+// Views returns c, and then the settings under each pattern of "repositories" that changes a role or the ceiling.
+func (c *Config) Views() []*Config {
+	views := []*Config{c}
+	for _, pattern := range c.rolePatterns {
+		views = append(views, c.For(pattern))
+	}
+	return views
+}
+
+// Ceilings returns the ceiling of each of the [Config.Views].
+func (c *Config) Ceilings() (ceilings []roles.Ceiling) {
+	for _, view := range c.Views() {
+		ceilings = append(ceilings, view.Roles.Ceiling())
 	}
 	return ceilings
+}
+
+// EveryRole returns the operator's roles in each of the [Config.Views], so a name can come more than once.
+func (c *Config) EveryRole() (all []roles.Role) {
+	for _, view := range c.Views() {
+		all = append(all, view.Roles.All()...)
+	}
+	return all
 }
 
 func (r *reader) readRepositories(v yamldoc.Value) {
@@ -115,6 +136,7 @@ func (r *reader) readRepositories(v yamldoc.Value) {
 		entry.CheckRepositoryKey()
 		r.config.patterns = append(r.config.patterns, entry.Key)
 		add := func(apply func(*Config)) { r.config.rules = append(r.config.rules, repositoryRule{entry.Key, apply}) }
+		shapesRoles := func(yamldoc.Value) { r.config.rolePatterns = slices.Compact(append(r.config.rolePatterns, entry.Key)) }
 		entry.Read(yamldoc.Readers{
 			"id": func(v yamldoc.Value) { r.readPin(entry.Key, v) },
 			"enrolled": func(v yamldoc.Value) {
@@ -145,9 +167,12 @@ func (r *reader) readRepositories(v yamldoc.Value) {
 			// Package roles reads these.
 			"ceiling": func(v yamldoc.Value) {
 				r.ceilings = append(r.ceilings, v.Fields()...)
-				r.config.ceilingPatterns = append(r.config.ceilingPatterns, entry.Key)
+				shapesRoles(v)
 			},
-			"roles": func(yamldoc.Value) {},
+			"roles":     func(yamldoc.Value) {},
+			"modes":     shapesRoles,
+			"stock":     shapesRoles,
+			"overrides": shapesRoles,
 		})
 	}
 }

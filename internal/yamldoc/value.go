@@ -195,6 +195,12 @@ func (v Value) Word() (string, bool) {
 	return text, true
 }
 
+// Reporting returns v with its problems and warnings sent elsewhere, so that it can be read again.
+func (v Value) Reporting(report, warn Report) Value {
+	v.report, v.warn = report, warn
+	return v
+}
+
 // Expanding returns v with ${NAME} replaced by getenv(NAME) in every value below it, and $${ by ${.
 // What a variable holds is never read as YAML.
 func (v Value) Expanding(getenv func(string) string) Value {

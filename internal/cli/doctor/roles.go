@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 
@@ -15,8 +16,12 @@ type usedRole struct {
 }
 
 func rolesInUse(cfg *config.Config) (used []usedRole) {
-	for _, role := range cfg.Roles.All() {
-		used = append(used, usedRole{role, cfg})
+	for _, view := range cfg.Views() {
+		for _, role := range view.Roles.All() {
+			if !slices.ContainsFunc(used, func(u usedRole) bool { return reflect.DeepEqual(u.Role, role) }) {
+				used = append(used, usedRole{role, view})
+			}
+		}
 	}
 	return used
 }

@@ -49,6 +49,11 @@ func (j *job) start(ctx context.Context, event webhook.Event) error {
 	if err := j.store.Repos.Relabel(ctx, event, labelsOf(set).digest()); err != nil {
 		return err
 	}
+	if sender.refusal == "" {
+		if err := j.explainForbidden(ctx, event, set); err != nil {
+			return err
+		}
+	}
 	matched := set.Match(event)
 	switch {
 	case len(matched) == 0:
@@ -104,6 +109,9 @@ func (j *job) resume(ctx context.Context, slot record.Slot) error {
 			return err
 		}
 		return withdraw(ctx, j.store, slot)
+	}
+	if forbidden, found := set.Forbids(slot.Role); found {
+		return j.withdrawForbidden(ctx, slot, forbidden)
 	}
 	role, found := set.Get(slot.Role)
 	if !found {

@@ -57,6 +57,10 @@ func (j *job) wake(ctx context.Context, event webhook.Event, pull int, on roles.
 		return ignoreBrokenRoles(ctx, err)
 	}
 	role, found := set.Get(opener.Role.Name)
+	forbidden, isForbidden := set.Forbids(opener.Role.Name)
+	if isForbidden {
+		role, found = forbidden.Role, true
+	}
 	if !found || !slices.Contains(role.Wake, on) {
 		zerolog.Ctx(ctx).Info().Str("role", opener.Role.Name).Msg("nothing started: the role does not wake on " + string(on))
 		return nil
@@ -75,6 +79,9 @@ func (j *job) wake(ctx context.Context, event webhook.Event, pull int, on roles.
 	if sender.refusal != "" {
 		zerolog.Ctx(ctx).Info().Str("reason", sender.refusal).Msg("nothing started")
 		return nil
+	}
+	if isForbidden {
+		return j.refuseForbidden(ctx, pull, forbidden, false)
 	}
 	trigger := opener.Follow(wakeup.delivery, wakeup.subject)
 	trigger.Installation, trigger.Repo, trigger.Sender = event.Installation, event.Repo, wakeup.sender

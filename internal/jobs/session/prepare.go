@@ -93,7 +93,7 @@ func (p preparer) refreshRole(ctx context.Context) error {
 	case !served:
 		return record.Errorf(record.Cancelled, notServed)
 	}
-	if !p.lease.Waited() {
+	if !p.lease.Waited() && p.settings.Roles.AllowsMode(s.Role.Sandbox.Mode) {
 		return nil
 	}
 	set, err := rolefiles.Load(ctx, p.repo, p.settings.Roles)
@@ -102,6 +102,9 @@ func (p preparer) refreshRole(ctx context.Context) error {
 	}
 	if err != nil {
 		return err
+	}
+	if forbidden, found := set.Forbids(s.Role.Name); found {
+		return record.Errorf(record.Cancelled, "%s", forbidden.Reason())
 	}
 	role, found := set.Get(s.Role.Name)
 	if !found {
