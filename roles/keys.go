@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/paddock-app/paddock/internal/confine/modelapi"
 	"github.com/paddock-app/paddock/internal/run/agent"
 	"github.com/paddock-app/paddock/internal/yamldoc"
 	"github.com/paddock-app/paddock/sandbox"
@@ -78,6 +79,7 @@ var table = sync.OnceValue(func() []key {
 		field(keyAllow, allowedHosts(), func(r *Role) *[]string { return &r.Sandbox.Network.Allow }).bounded("ceiling.hosts", raiseHosts),
 		field("sandbox.network.deny", deniedHosts(), func(r *Role) *[]string { return &r.Sandbox.Network.Deny }).free(),
 		field("sandbox.network.inspect", flag(restricts), func(r *Role) *bool { return &r.Sandbox.Network.Inspect }),
+		field("sandbox.network.provider_tools", names(readProviderTool), func(r *Role) *[]modelapi.Tool { return &r.Sandbox.Network.ProviderTools }).narrowOnly(),
 		field("sandbox.network.direct", flag(grants), func(r *Role) *bool { return &r.Sandbox.Network.Direct }).escape(),
 
 		field(keyPolicy, policies(), func(r *Role) *[]Policy { return &r.Sandbox.Policies }).free(),

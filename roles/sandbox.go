@@ -8,6 +8,7 @@ import (
 	"github.com/distribution/reference"
 	"github.com/docker/go-units"
 
+	"github.com/paddock-app/paddock/internal/confine/modelapi"
 	"github.com/paddock-app/paddock/internal/yamldoc"
 	"github.com/paddock-app/paddock/sandbox"
 )
@@ -23,6 +24,10 @@ func otherMode(mode, limit sandbox.Mode) bool { return mode != limit && confines
 
 func readEnforcer(v yamldoc.Value) (sandbox.Enforcer, bool) {
 	return yamldoc.OneOf(v, "an enforcer", sandbox.ClaudeCode)
+}
+
+func readProviderTool(v yamldoc.Value) (modelapi.Tool, bool) {
+	return yamldoc.OneOf(v, "a tool that a model's provider runs", modelapi.Tools()...)
 }
 
 func readReason(v yamldoc.Value) (string, bool) {

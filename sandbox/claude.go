@@ -43,7 +43,7 @@ func (claudeBackend) enforces(key string) bool {
 // list names is enforced by no mode.
 func confinedKey(key string) bool {
 	return slices.Contains([]string{
-		"filesystem.deny", "filesystem.deny_write", "network.allow", "network.deny", "network.inspect",
+		"filesystem.deny", "filesystem.deny_write", "network.allow", "network.deny", "network.inspect", "network.provider_tools",
 		"limits.memory", "limits.cpus", "limits.pids", "limits.disk",
 	}, key)
 }

@@ -155,6 +155,7 @@ func (s Spec) keys() []string {
 	add("network.allow", len(s.Network.Allow) > 0)
 	add("network.deny", len(s.Network.Deny) > 0)
 	add("network.inspect", s.Network.Inspect)
+	add("network.provider_tools", len(s.Network.ProviderTools) > 0)
 	add("network.direct", s.Network.Direct)
 	add("limits.memory", s.Limits.MemoryBytes != 0)
 	add("limits.cpus", s.Limits.CPUs != 0)

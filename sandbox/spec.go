@@ -1,5 +1,9 @@
 package sandbox
 
+import (
+	"github.com/paddock-app/paddock/internal/confine/modelapi"
+)
+
 // Mode names a way to confine a session.
 type Mode string
 
@@ -97,6 +101,8 @@ type Network struct {
 	Deny  []string `json:"deny,omitempty"`
 	// Inspect terminates TLS for every host, not only for those with a credential.
 	Inspect bool `json:"inspect,omitempty"`
+	// ProviderTools are those that a model's provider may run for the sandbox.
+	ProviderTools []modelapi.Tool `json:"provider_tools,omitempty"`
 	// Direct gives an ordinary network beside the gateway.
 	Direct bool `json:"direct,omitempty"`
 	// HasCedarPermits says that the gateway has rules that may permit hosts besides those in Allow.
@@ -121,4 +127,6 @@ type Limits struct {
 type Credential struct {
 	Name  string
 	Hosts []string
+	// API is set for a model's key. A gateway guards and meters its hosts if [modelapi.API.Guarded] holds.
+	API modelapi.API
 }

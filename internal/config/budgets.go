@@ -7,8 +7,8 @@ type Budgets struct {
 	Session Budget
 	// Issue covers an issue together with the pull requests that were opened for it.
 	Issue Budget
-	// Day covers every session that starts between two midnights, UTC.
-	Day Budget
+	// Day covers every session that starts between two midnights, and Month in one calendar month, UTC.
+	Day, Month Budget
 }
 
 // Budget is one cap. A zero field caps nothing.
@@ -18,7 +18,7 @@ type Budget struct {
 }
 
 func (b *Budgets) read(v yamldoc.Value) {
-	v.Read(yamldoc.Readers{"session": b.Session.read, "issue": b.Issue.read, "day": b.Day.read})
+	v.Read(yamldoc.Readers{"session": b.Session.read, "issue": b.Issue.read, "day": b.Day.read, "month": b.Month.read})
 }
 
 func (b *Budget) read(v yamldoc.Value) {

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/paddock-app/paddock/internal/confine/meter"
 	"github.com/paddock-app/paddock/roles"
 )
 
@@ -47,6 +48,7 @@ type Config struct {
 	// Credentials is keyed by variable. Use [Config.Credential] to get one whose value is known to be set.
 	Credentials map[string]Credential
 	Budgets     Budgets
+	Prices      meter.Prices
 	Retention   Retention
 	Signing     Signing
 	// Repository is set by [Config.For].

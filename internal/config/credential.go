@@ -1,11 +1,15 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/paddock-app/paddock/internal/confine/modelapi"
+	"github.com/paddock-app/paddock/internal/confine/policy"
+	"github.com/paddock-app/paddock/internal/run/agent"
 	"github.com/paddock-app/paddock/internal/yamldoc"
 	"github.com/paddock-app/paddock/roles"
 )
@@ -26,6 +30,8 @@ type Credential struct {
 	// Value is empty if it comes from a variable that is unset.
 	Value Secret
 	Hosts []string
+	// API is empty for a credential that is not known to be a model's.
+	API modelapi.API
 	// repositories is nil for a credential that every repository may use.
 	repositories []string
 }
@@ -65,12 +71,14 @@ func (r *reader) readCredential(v yamldoc.Value) Credential {
 	}
 	// The key is not repeated: after a comma, it is the rest of an unquoted secret.
 	stray := func(field yamldoc.Value) {
-		r.report(field.Line(), v.Path()+" has a key other than value, hosts and repositories", shape)
+		r.report(field.Line(), v.Path()+" has a key other than value, hosts, api and repositories", shape)
 	}
-	for _, field := range v.Among([]string{"value", "hosts", "repositories"}, stray) {
+	for _, field := range v.Among([]string{"value", "hosts", "api", "repositories"}, stray) {
 		switch field.Key {
 		case "repositories":
 			c.repositories = append([]string{}, yamldoc.List(field, yamldoc.Value.RepositoryPattern)...)
+		case "api":
+			c.API, _ = yamldoc.OneOf(field, "a model's API", modelapi.Anthropic, modelapi.OpenAI, modelapi.Other)
 		case "value":
 			hasValue = true
 			r.deferring(func(v yamldoc.Value) { c.Value, _ = readSecret(v) })(field)
@@ -85,7 +93,33 @@ func (r *reader) readCredential(v yamldoc.Value) Credential {
 	if !hasHosts {
 		v.Fail("has no hosts", "list the hosts to which its value may be sent")
 	}
+	c.API = cmp.Or(c.API, impliedAPI(v.Key, c.Hosts))
 	return c
+}
+
+// impliedAPI goes by a credential's hosts if they are all one provider's, and else by its name.
+func impliedAPI(name string, hosts []string) modelapi.API {
+	var apis []modelapi.API
+	for _, host := range hosts {
+		endpoint, _ := policy.ParseEndpoint(host, 443) // A pattern is no provider's host.
+		apis = append(apis, modelapi.OfHost(endpoint.Host))
+	}
+	if apis = slices.Compact(apis); len(apis) == 1 && apis[0] != "" {
+		return apis[0]
+	}
+	for _, cli := range agent.CLIs() {
+		if cli.Provider.HasKey(name) {
+			return modelapi.OfHost(cli.Provider.Host())
+		}
+	}
+	switch name {
+	case "AZURE_OPENAI_API_KEY", "OPENROUTER_API_KEY":
+		return modelapi.OpenAI
+	case "ANTHROPIC_FOUNDRY_API_KEY", "AWS_BEARER_TOKEN_BEDROCK", "GEMINI_API_KEY":
+		return modelapi.Other
+	default:
+		return ""
+	}
 }
 
 // readSecret drops the line end that a secret read from a file often has.

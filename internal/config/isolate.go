@@ -9,7 +9,7 @@ func (c *Config) Isolated(dataDir string, gitHub GitHub) *Config {
 	own.DataDir, own.GitHub, own.hidden = dataDir, gitHub, c.HiddenPaths()
 	own.GitHub.fillDefaults()
 	own.Workers, own.Drain = 1, time.Second
-	own.Roles, own.Credentials, own.Budgets = c.Roles, c.Credentials, c.Budgets
+	own.Roles, own.Credentials, own.Budgets, own.Prices = c.Roles, c.Credentials, c.Budgets, c.Prices
 	own.CAFile, own.PrivateHosts, own.Docker = c.CAFile, c.PrivateHosts, c.Docker
 	return own
 }

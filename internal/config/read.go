@@ -57,6 +57,7 @@ func (r *reader) readSettings(root yamldoc.Value) {
 		"notes":          r.readNotes,
 		"credentials":    r.readCredentials,
 		"ceiling":        func(v yamldoc.Value) { r.ceilings = append(r.ceilings, v.Fields()...) },
+		"prices":         r.readPrices,
 		"budgets":        c.Budgets.read,
 		"repositories":   r.readRepositories,
 		"signing":        r.readSigning,

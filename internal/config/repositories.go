@@ -19,8 +19,8 @@ type Repository struct {
 	AdminsOnly bool
 	// senders is nil if the rules name nobody.
 	senders []string
-	// Day is a daily budget of the repository's own, beside the general one.
-	Day Budget
+	// Day and Month are budgets of the repository's own, beside the general ones.
+	Day, Month Budget
 	// readablePrivate holds patterns.
 	readablePrivate []string
 }
@@ -162,6 +162,7 @@ func (r *reader) readRepositories(v yamldoc.Value) {
 					c.Budgets.Session = budgets.Session.over(c.Budgets.Session)
 					c.Budgets.Issue = budgets.Issue.over(c.Budgets.Issue)
 					c.Repository.Day = budgets.Day.over(c.Repository.Day)
+					c.Repository.Month = budgets.Month.over(c.Repository.Month)
 				})
 			},
 			// Package roles reads these.

@@ -3,6 +3,7 @@ package record
 import (
 	"time"
 
+	"github.com/paddock-app/paddock/internal/confine/meter"
 	"github.com/paddock-app/paddock/internal/confine/policy"
 	"github.com/paddock-app/paddock/internal/git/workspace"
 	"github.com/paddock-app/paddock/internal/run/agent"
@@ -38,8 +39,11 @@ type Run struct {
 	// OverDisk says that the agent was stopped for the room that its files took.
 	OverDisk bool `json:"over_disk,omitempty"`
 
-	// Spent is what the agent said that it used, over all turns. Charged is what the shared budgets are
-	// charged besides, for turns in which it did not say.
+	// Usage is what was asked of each model over all turns, as the gateway counted it or, without one, the agent.
+	Usage meter.Usage `json:"usage,omitempty"`
+	// Unmetered names the credentials and variables that led to a model which Usage leaves out.
+	Unmetered []string `json:"unmetered,omitempty"`
+	// Spent is what was counted, over all turns. Charged is what the budgets are charged besides, for what was not.
 	Spent   Spending `json:"spent,omitzero"`
 	Charged Spending `json:"charged,omitzero"`
 	// AtRisk is what is charged if the turn that is running is never heard of again.
@@ -67,15 +71,7 @@ type Run struct {
 }
 
 // Spending is an amount of a model's use.
-type Spending struct {
-	CostUSD float64 `json:"cost_usd"`
-	Tokens  int64   `json:"tokens"`
-}
-
-// Plus returns the sum.
-func (s Spending) Plus(other Spending) Spending {
-	return Spending{s.CostUSD + other.CostUSD, s.Tokens + other.Tokens}
-}
+type Spending = meter.Amount
 
 // Tools is what a session's use of the built-in tools leaves for the steps that follow.
 type Tools struct {

@@ -77,6 +77,15 @@ func (v Value) Number() (float64, bool) {
 	})
 }
 
+// Price reads an amount of money, which may be zero.
+func (v Value) Price() (float64, bool) {
+	v.note(func(s *shape) { s.only = "number" })
+	return As(v, "a price from 0 to 1000000", "write it like 3 or 0.25, without a currency", func(word string) (float64, bool) {
+		n, err := strconv.ParseFloat(word, 64)
+		return n, err == nil && n >= 0 && n <= 1e6
+	})
+}
+
 // Duration reads a time above zero, with its unit.
 func (v Value) Duration() (time.Duration, bool) {
 	return As(v, "a duration above zero", "write it like 90s, 30m or 1h30m", func(word string) (time.Duration, bool) {

@@ -113,9 +113,17 @@ func (g *Gateway) explain(err error, header http.Header) (status int, message st
 	return status, g.secrets.Redact(message)
 }
 
-// fail answers a request with an error, in JSON if the client asks for that.
+// fail answers a request with an error: as a model's host would if it is for one, and else in JSON if the client asks for that.
 func (g *Gateway) fail(w http.ResponseWriter, r *http.Request, err error) {
 	status, message := g.explain(err, w.Header())
+	if to := routeOf(r.Context()).endpoint; !g.guards(to) && g.models.covers(to) {
+		api, _, _ := g.models.route(to, r)
+		w.Header().Set("Content-Type", "application/json")
+		w.Header().Set("X-Should-Retry", strconv.FormatBool(status != http.StatusForbidden))
+		w.WriteHeader(status)
+		_, _ = w.Write(api.ErrorBody(status, w.Header().Get(ruleHeader), message))
+		return
+	}
 	if !strings.Contains(r.Header.Get("Accept"), "json") {
 		http.Error(w, message, status)
 		return

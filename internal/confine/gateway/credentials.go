@@ -11,6 +11,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/paddock-app/paddock/internal/confine/gateway/internal/foreign"
+	"github.com/paddock-app/paddock/internal/confine/modelapi"
 	"github.com/paddock-app/paddock/internal/confine/policy"
 )
 
@@ -23,11 +24,14 @@ type Credential struct {
 	Name  string
 	Value string
 	Hosts []string
+	// API is that of its hosts, if they are a model's.
+	API modelapi.API
 }
 
 type credential struct {
 	name, value, placeholder string
 	hosts                    policy.Hosts
+	api                      modelapi.API
 }
 
 type credentials []credential
@@ -44,7 +48,7 @@ func newCredentials(given []Credential, addSecret func(string)) (credentials, er
 			return nil, fmt.Errorf("credential %s: hosts: %w", c.Name, err)
 		}
 		addSecret(value)
-		all = append(all, credential{name: c.Name, value: value, placeholder: newPlaceholder(), hosts: hosts})
+		all = append(all, credential{name: c.Name, value: value, placeholder: newPlaceholder(), hosts: hosts, api: c.API})
 	}
 	return all, nil
 }

@@ -1,5 +1,5 @@
 // Package gateway is the one way out of a sandbox: a proxy for HTTP, CONNECT and SOCKS5 that asks
-// the policy about every connection and request, swaps placeholders for credentials, and guards GitHub.
+// the policy about every connection and request, swaps placeholders for credentials, and guards GitHub and models.
 package gateway
 
 import (
@@ -44,6 +44,7 @@ type Config struct {
 	Credentials []Credential
 	// GitHub, if set, admits GitHub's hosts, behind the guard.
 	GitHub *GitHub
+	Models Models
 	// Inspect terminates TLS for every host, not only for GitHub's and the credentials'.
 	Inspect bool
 	// CAFile names PEM roots that upstream servers may chain to, beside the system's.
@@ -63,6 +64,7 @@ type Gateway struct {
 	policy      *policy.Policy
 	credentials credentials
 	guard       *guard.Guard // nil without GitHub access
+	models      *modelGuard
 	inspect     bool
 	address     string
 	secrets     *secret.Set
@@ -108,6 +110,7 @@ func newGateway(cfg Config, limits limits) (*Gateway, error) {
 	if g.credentials, err = newCredentials(cfg.Credentials, g.addSecret); err != nil {
 		return nil, err
 	}
+	g.models = newModelGuard(cfg.Models, g.credentials)
 	if g.authority, err = newAuthority(); err != nil {
 		return nil, err
 	}

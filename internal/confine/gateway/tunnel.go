@@ -72,7 +72,7 @@ func (g *Gateway) openTunnel(authority string, probe bool) (t tunnel, err error)
 
 func (g *Gateway) intercepts(endpoint policy.Endpoint) bool {
 	_, download := g.downloadGrant(endpoint)
-	return g.inspect || g.guards(endpoint) || download || len(g.credentials.forEndpoint(endpoint)) > 0 || g.policy.Inspects(endpoint)
+	return g.inspect || g.guards(endpoint) || g.models.covers(endpoint) || download || len(g.credentials.forEndpoint(endpoint)) > 0 || g.policy.Inspects(endpoint)
 }
 
 func (t tunnel) close() {

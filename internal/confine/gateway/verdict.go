@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/paddock-app/paddock/internal/confine/modelapi"
 	"github.com/paddock-app/paddock/internal/confine/policy"
 )
 
@@ -30,7 +31,7 @@ func (g *Gateway) examine(w http.ResponseWriter, out *http.Request, via allowedC
 	if err := g.checkCredentials(out, via); err != nil {
 		return nil, err
 	}
-	if !g.guards(via.req.Endpoint) {
+	if !g.guards(via.req.Endpoint) && !g.models.covers(via.req.Endpoint) {
 		if grant, ok := g.downloadGrant(via.req.Endpoint); ok && via.req.Grant == grant && !g.guard.IsDownload(via.req.Endpoint, out) {
 			// The request must stand by the role's own lists, as if GitHub had never named the host.
 			via.req.Grant = policy.Grant{}
@@ -45,12 +46,15 @@ func (g *Gateway) examine(w http.ResponseWriter, out *http.Request, via allowedC
 	if !g.policy.Admits(req) {
 		return nil, cmp.Or(g.policy.Decide(req).Err(), errChanged)
 	}
+	if !g.guards(req.Endpoint) {
+		return g.models.examine(out, g.injectCredentials(out, via))
+	}
 	return g.guard.Examine(w, out, req, originOf(out.Context()).client.anonymous), nil
 }
 
 // refusesForeign says whether a host takes no credential but the session's. GitHub's guard has a check of its own.
 func (g *Gateway) refusesForeign(endpoint policy.Endpoint) bool {
-	return !g.guards(endpoint) && (len(g.credentials.forEndpoint(endpoint)) > 0 || g.policy.IsRegistry(endpoint))
+	return !g.guards(endpoint) && (len(g.credentials.forEndpoint(endpoint)) > 0 || g.policy.IsRegistry(endpoint) || modelapi.OfHost(endpoint.Host) != "")
 }
 
 // checkCredentials refuses a request by which a registry or a credential's host could act for somebody else.

@@ -49,6 +49,8 @@ type Options struct {
 	MaxTurns   int
 	MaxCostUSD float64
 	BaseURL    string
+	// Gateway says that one guards the model's host. WebSearch says that the provider may search the web for the agent.
+	Gateway, WebSearch bool
 	// Credentials are the variables that hold the run's secrets.
 	Credentials []string
 	MCP         []MCPServer

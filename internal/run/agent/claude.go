@@ -89,6 +89,13 @@ func (c *claudeCode) Args() []string {
 		// These promise a later turn, which will not come.
 		"--disallowedTools=ScheduleWakeup,CronCreate,Monitor", "--append-system-prompt=" + backgroundNotice,
 	}
+	if c.options.Gateway {
+		// The gateway decides what may be fetched, and would not let each host's name be sent to the provider.
+		args = append(args, `--settings={"skipWebFetchPreflight":true}`)
+		if !c.options.WebSearch {
+			args = append(args, "--disallowedTools=WebSearch")
+		}
+	}
 	if c.options.Model != "" {
 		args = append(args, "--model="+c.options.Model)
 	}

@@ -68,6 +68,10 @@ func (c *codex) Args() []string {
 			key = k.Variable
 		}
 	}
+	search := "disabled"
+	if c.options.WebSearch {
+		search = "live"
+	}
 	args := []string{
 		"codex", "exec", "--json", "--skip-git-repo-check", "--ignore-user-config", "--ignore-rules",
 		"--dangerously-bypass-approvals-and-sandbox",
@@ -77,8 +81,7 @@ func (c *codex) Args() []string {
 		// A provider that cannot be reached should fail the run, and not use up its time.
 		"--config=features.unbounded_connection_retries=false",
 		"--config=check_for_update_on_startup=false", "--config=analytics.enabled=false",
-		// The provider would search on the agent's behalf, around the gateway.
-		`--config=web_search="disabled"`,
+		"--config=web_search=" + quote(search),
 		// A login shell's profile would reset PATH.
 		"--config=allow_login_shell=false",
 		`--config=model_provider="paddock"`,

@@ -58,7 +58,7 @@ func connect(l *launcher, spec sandbox.Spec, layout sandbox.Layout, a access, un
 			return n, err
 		}
 		l.job.Secrets.Add(string(credential.Value))
-		n.credentials = append(n.credentials, gateway.Credential{Name: name, Value: string(credential.Value), Hosts: credential.Hosts})
+		n.credentials = append(n.credentials, gateway.Credential{Name: name, Value: string(credential.Value), Hosts: credential.Hosts, API: credential.API})
 	}
 	limits := rules(spec.Network, l.job.Role, l.settings.PrivateHosts)
 	var reach sandbox.Reach
@@ -78,7 +78,7 @@ func connect(l *launcher, spec sandbox.Spec, layout sandbox.Layout, a access, un
 	}
 
 	n.gateway, err = gateway.New(gateway.Config{
-		Policy: n.policy, Credentials: n.credentials, GitHub: guard(l, a.push), Secrets: l.job.Secrets,
+		Policy: n.policy, Credentials: n.credentials, GitHub: guard(l, a.push), Models: models(l.job), Secrets: l.job.Secrets,
 		Inspect: spec.Network.Inspect, CAFile: l.settings.CAFile, SpoolDir: l.dir, Address: layout.Proxy,
 	})
 	if err != nil {

@@ -8,9 +8,11 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 
+	"github.com/paddock-app/paddock/internal/confine/modelapi"
 	"github.com/paddock-app/paddock/internal/run/agent"
 	"github.com/paddock-app/paddock/internal/tail"
 	"github.com/paddock-app/paddock/mcp"
@@ -26,11 +28,16 @@ func (r *Runner) RunAgent(ctx context.Context, job Job, prompt string, transcrip
 	}
 	var result Result
 	setup := newPreparation(l)
-	err = prepareAndRun(ctx, l, setup, prompt, &lenientWriter{w: transcript}, &result)
+	running, stop := untilSpent(ctx, l.job.Meter)
+	defer stop()
+	err = prepareAndRun(running, l, setup, prompt, &lenientWriter{w: transcript}, &result)
 	result.Setup, result.Decisions = setup.result(), l.close(ctx)
 
 	reported := &result.Agent
-	switch {
+	switch spent := context.Cause(l.job.Meter.Spent()); {
+	case spent != nil && ctx.Err() == nil && (err == nil || running.Err() != nil):
+		// However the agent took the refusal, its work was cut short.
+		reported.Failure, reported.OverBudget, err = "the agent was stopped because "+spent.Error(), true, nil
 	case errors.Is(err, errTimedOut):
 		stopped := "set-up"
 		if result.AgentStarted {
@@ -138,6 +145,7 @@ func newAgent(l *launcher, descriptor agent.Descriptor, tools *toolset) agent.Ag
 		Command: role.Agent.Command, Model: role.Agent.Model, MaxTurns: role.Agent.MaxTurns, MaxCostUSD: l.job.Agent.Budget.CostUSD,
 		BaseURL: role.Env[descriptor.Provider.BaseURLVariable], Credentials: role.Credentials,
 		MCP: tools.agentServers(), MCPStartTimeout: startTimeout(role), MCPResultBytes: mcp.WholeResultBytes,
+		Gateway: l.layout.Placeholders, WebSearch: slices.Contains(role.Sandbox.Network.ProviderTools, modelapi.WebSearch),
 		Shell: role.Shell, Plugin: tools.skills.plugin,
 		Permissions: agentPermissions(l.spec, l.layout), Home: l.layout.HostHome,
 	})

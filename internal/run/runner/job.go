@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"github.com/paddock-app/paddock/internal/confine/gateway"
+	"github.com/paddock-app/paddock/internal/confine/meter"
 	"github.com/paddock-app/paddock/internal/confine/secret"
 	"github.com/paddock-app/paddock/internal/git/workspace"
 	"github.com/paddock-app/paddock/internal/run/agent"
@@ -24,6 +25,8 @@ type Job struct {
 	Tools  Tools
 	Agent  AgentRun
 
+	// Meter, if not nil, counts and limits what the job asks of models through its gateways.
+	Meter *meter.Meter
 	// Session tags the job's telemetry.
 	Session string
 	// Secrets, if not nil, holds further values to keep out of the sandbox and its output, and

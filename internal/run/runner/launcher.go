@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/paddock-app/paddock/internal/confine/gateway"
+	"github.com/paddock-app/paddock/internal/confine/meter"
 	"github.com/paddock-app/paddock/internal/confine/policy"
 	"github.com/paddock-app/paddock/internal/confine/secret"
 	"github.com/paddock-app/paddock/internal/run/box"
@@ -23,7 +24,7 @@ import (
 // and its count of writes to GitHub.
 type launcher struct {
 	settings Settings
-	// job always has Secrets.
+	// job always has Secrets and a Meter.
 	job Job
 	// spec is the role's sandbox, from which each child's is derived. layout is that of the main child.
 	spec      sandbox.Spec
@@ -72,7 +73,7 @@ func (r *Runner) newLauncher(job Job) (*launcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	job.Secrets = cmp.Or(job.Secrets, secret.NewSet())
+	job.Secrets, job.Meter = cmp.Or(job.Secrets, secret.NewSet()), cmp.Or(job.Meter, meter.New(nil, nil))
 	spec.Scratch = scratchDir(dir, mainName)
 	layout, _ := spec.Layout() // The mode is known to exist.
 	return &launcher{

@@ -120,7 +120,7 @@ func (r *Runner) spec(job Job) sandbox.Spec {
 	spec.ReadOnlyMounts, spec.Engine = slices.Clone(job.Workspace.ReadOnlyMounts), r.settings.Engine
 	spec.Hidden = append(slices.Clone(r.settings.HiddenPaths), defaultTempDir())
 	for _, name := range job.Role.Credentials {
-		spec.Credentials = append(spec.Credentials, sandbox.Credential{Name: name, Hosts: r.settings.CredentialHosts(name)})
+		spec.Credentials = append(spec.Credentials, sandbox.Credential{Name: name, Hosts: r.settings.CredentialHosts(name), API: r.settings.CredentialAPI(name)})
 	}
 	if layout, _ := spec.Layout(); layout.Brokered { // newLauncher reports an unknown mode
 		spec.Programs = append(spec.Programs, job.Role.Servers()...)

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/confine/modelapi"
 	"github.com/paddock-app/paddock/sandbox"
 )
 
@@ -22,6 +23,8 @@ type Settings struct {
 	Credential func(name string) (config.Credential, error)
 	// CredentialHosts returns where a credential may be sent, whether or not it has a value.
 	CredentialHosts func(name string) []string
+	// CredentialAPI returns the API for which a credential is, if that is a model's.
+	CredentialAPI func(name string) modelapi.API
 	// AllowsImage reports whether a repository may build on a base image.
 	AllowsImage func(image string) bool
 }
@@ -38,6 +41,7 @@ func SettingsFrom(cfg *config.Config) Settings {
 		HiddenPaths: cfg.HiddenPaths(), SkillsDir: cfg.SkillsDir(), Engine: cfg.Engine(), Telemetry: cfg.Telemetry,
 		Credential:      cfg.Credential,
 		CredentialHosts: func(name string) []string { return cfg.Credentials[name].Hosts },
+		CredentialAPI:   func(name string) modelapi.API { return cfg.Credentials[name].API },
 		AllowsImage:     func(image string) bool { return cfg.Roles.Ceiling().AllowsImage(image) },
 	}
 }
