@@ -26,5 +26,6 @@ default_events:
   - merge_group
   - pull_request
   - pull_request_review # a request for changes wakes the role that opened the pull request
+  - pull_request_review_comment # mentions in inline comments, and replies in Paddock's threads
   - repository # renames and transfers
   - status

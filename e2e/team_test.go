@@ -45,7 +45,7 @@ func TestHandOffToADisabledRoleIsSkippedQuietly(t *testing.T) {
 
 const wakes = "wake: [changes-requested, ci-failed]"
 
-func TestMaintainersReviewWakesTheRoleWithinTheCap(t *testing.T) {
+func TestMaintainersReviewWakesTheRoleAndStartsTheRoundsAgain(t *testing.T) {
 	w := start(t, fixer(`cat >prompt.txt; echo round >>rounds.txt`, wakes))
 	w.openLabelled("fix")
 	w.finished(1)
@@ -63,7 +63,7 @@ func TestMaintainersReviewWakesTheRoleWithinTheCap(t *testing.T) {
 	w.repo.Review(writer, 2, "REQUEST_CHANGES", "Again.")
 	w.finished(3)
 	w.repo.Review(writer, 2, "REQUEST_CHANGES", "And again.")
-	w.wantIgnored(3, "the role has had its rounds")
+	equal(t, "outcome of the fourth round", w.finished(4).Outcome, roles.PRUpdated)
 }
 
 func TestCommitStatusWakesTheRoleOnlyForItsOwnFailures(t *testing.T) {

@@ -173,8 +173,8 @@ func TestMistakes(t *testing.T) {
 		"sandbox: {mode: }":                                      "sandbox.mode has no value",
 		"prompt: [a, b]":                                         "must be a single value",
 		"timeout: 30":                                            "write it like 90s, 30m",
-		"triggers: [paddock:fix]":                                "exactly one of label, comment and event",
-		"triggers: {label: a, comment: /b}":                      "exactly one of label, comment and event",
+		"triggers: [paddock:fix]":                                "exactly one of label, comment, mention and event",
+		"triggers: {label: a, comment: /b}":                      "exactly one of label, comment, mention and event",
 		"triggers: {lable: a}":                                   `did you mean "label"?`,
 		`triggers: {label: " "}`:                                 "is empty",
 		"triggers: {comment: fix it}":                            "not one word",
@@ -290,9 +290,6 @@ func TestWarnings(t *testing.T) {
 
 func TestMatch(t *testing.T) {
 	set := mustResolve(t, fixer+"  also: {triggers: {label: PADDOCK:FIX}}\n  off: {disabled: true, triggers: {comment: /fix}}\n")
-	comment := func(body string) webhook.Event {
-		return webhook.Event{Kind: webhook.CommentCreated, Comment: webhook.Comment{Body: body}}
-	}
 	for _, test := range []struct {
 		event webhook.Event
 		want  string
@@ -303,11 +300,6 @@ func TestMatch(t *testing.T) {
 		{webhook.Event{Kind: webhook.IssueLabeled, Label: "/fix"}, ""},
 		{webhook.Event{Kind: webhook.PullOpened}, "fixer"},
 		{webhook.Event{Kind: webhook.IssueOpened}, ""},
-		{comment("\r\n /Fix\r\nplease"), "fixer"},
-		{comment("/fixed"), ""},
-		{comment("please /fix"), ""},
-		{comment("> /fix"), ""},
-		{comment(""), ""},
 	} {
 		var names []string
 		for _, role := range set.Match(test.event) {

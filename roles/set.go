@@ -113,7 +113,7 @@ func (s *Set) All() []Role {
 	return s.filter(func(Role) bool { return true })
 }
 
-// Match returns the roles that the event triggers, by name. It does not judge the sender.
+// Match returns the roles that the event triggers as a label or an event, by name. It does not judge the sender.
 func (s *Set) Match(event webhook.Event) []Role {
 	return s.filter(func(r Role) bool {
 		_, matched := r.Trigger(event)

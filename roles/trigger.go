@@ -13,8 +13,10 @@ import (
 type Trigger struct {
 	// Label matches, in any case, a label put on an issue or a pull request.
 	Label string `json:"label,omitempty"`
-	// Comment matches, in any case, the first word of a new comment.
-	Comment string       `json:"comment,omitempty"`
+	// Comment matches a command in a comment, a review or an inline comment.
+	Comment string `json:"comment,omitempty"`
+	// Mention matches whatever of those is addressed to Paddock, and has no role's command.
+	Mention bool         `json:"mention,omitempty"`
 	Event   webhook.Kind `json:"event,omitempty"`
 }
 
@@ -25,12 +27,14 @@ func (t Trigger) String() string {
 		return "label: " + t.Label
 	case t.Comment != "":
 		return "comment: " + t.Comment
+	case t.Mention:
+		return "mention: true"
 	default:
 		return "event: " + string(t.Event)
 	}
 }
 
-// Trigger returns the first of the role's triggers that the event matches. It does not judge the sender.
+// Trigger returns the first of the role's label and event triggers that the event matches. It does not judge the sender.
 func (r Role) Trigger(event webhook.Event) (Trigger, bool) {
 	happened := triggerFor(event)
 	if i := slices.IndexFunc(r.Triggers, happened.equal); i >= 0 {
@@ -39,32 +43,21 @@ func (r Role) Trigger(event webhook.Event) (Trigger, bool) {
 	return Trigger{}, false
 }
 
-// CanTrigger reports whether any role in any file could match the event.
+// CanTrigger reports whether a label or an event trigger in any file could match the event.
 func CanTrigger(event webhook.Event) bool {
 	t := triggerFor(event)
-	return t.Label != "" || t.Comment != "" || slices.Contains(triggerEvents(), t.Event)
+	return t.Label != "" || slices.Contains(triggerEvents(), t.Event)
 }
 
 func triggerFor(event webhook.Event) Trigger {
-	switch event.Kind {
-	case webhook.IssueLabeled, webhook.PullLabeled:
+	if event.Kind == webhook.IssueLabeled || event.Kind == webhook.PullLabeled {
 		return Trigger{Label: event.Label}
-	case webhook.CommentCreated:
-		return Trigger{Comment: firstWord(event.Comment.Body)}
-	default:
-		return Trigger{Event: event.Kind}
 	}
+	return Trigger{Event: event.Kind}
 }
 
 func (t Trigger) equal(u Trigger) bool {
-	return strings.EqualFold(t.Label, u.Label) && strings.EqualFold(t.Comment, u.Comment) && t.Event == u.Event
-}
-
-func firstWord(text string) string {
-	for word := range strings.FieldsSeq(text) {
-		return word
-	}
-	return ""
+	return strings.EqualFold(t.Label, u.Label) && strings.EqualFold(t.Comment, u.Comment) && t.Mention == u.Mention && t.Event == u.Event
 }
 
 func triggerEvents() []webhook.Kind {
@@ -76,7 +69,7 @@ func triggerEvents() []webhook.Kind {
 
 func readTrigger(v yamldoc.Value) (t Trigger, ok bool) {
 	if !v.IsMap() || len(v.Fields()) != 1 {
-		v.Fail("needs exactly one of label, comment and event in each entry", `write each on a line of its own, like "- label: paddock:fix"`)
+		v.Fail("needs exactly one of label, comment, mention and event in each entry", `write each on a line of its own, like "- label: paddock:fix"`)
 		return t, false
 	}
 	v.Read(yamldoc.Readers{
@@ -84,8 +77,14 @@ func readTrigger(v yamldoc.Value) (t Trigger, ok bool) {
 		"event": func(v yamldoc.Value) {
 			t.Event, ok = yamldoc.OneOf(v, "an event that can start a role", triggerEvents()...)
 		},
+		"mention": func(v yamldoc.Value) {
+			if t.Mention, ok = v.Bool(); ok && !t.Mention {
+				v.Fail("can only be true", "to have the role ignore mentions, list its triggers without this one")
+				ok = false
+			}
+		},
 		"comment": func(v yamldoc.Value) {
-			t.Comment, ok = yamldoc.As(v, "one word", "only a comment's first word is matched, as in /fix",
+			t.Comment, ok = yamldoc.As(v, "one word", "a command is one word, such as /fix",
 				func(word string) (string, bool) { return word, !strings.ContainsFunc(word, unicode.IsSpace) })
 		},
 	})

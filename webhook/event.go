@@ -1,7 +1,10 @@
 // Package webhook verifies a GitHub delivery, reduces it to an [Event] and hands that to a [Sink].
 package webhook
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 // Kind is a delivery's event name and action joined by a dot, such as "issues.labeled".
 type Kind string
@@ -16,6 +19,7 @@ const (
 	IssueLabeled          Kind = "issues.labeled"
 	IssueUnlabeled        Kind = "issues.unlabeled"
 	CommentCreated        Kind = "issue_comment.created"
+	CommentEdited         Kind = "issue_comment.edited" // only a person's change to the text, like the other edits
 	PullOpened            Kind = "pull_request.opened"
 	PullReopened          Kind = "pull_request.reopened"
 	PullSynchronized      Kind = "pull_request.synchronize"
@@ -23,9 +27,12 @@ const (
 	PullClosed            Kind = "pull_request.closed"
 	PullLabeled           Kind = "pull_request.labeled"
 	PullUnlabeled         Kind = "pull_request.unlabeled"
-	ReviewSubmitted       Kind = "pull_request_review.submitted" // only one that requests changes
-	CheckRunCompleted     Kind = "check_run.completed"           // only a failure on a pull request
-	CheckSuiteCompleted   Kind = "check_suite.completed"         // likewise
+	ReviewSubmitted       Kind = "pull_request_review.submitted"
+	ReviewEdited          Kind = "pull_request_review.edited"
+	InlineCreated         Kind = "pull_request_review_comment.created"
+	InlineEdited          Kind = "pull_request_review_comment.edited"
+	CheckRunCompleted     Kind = "check_run.completed"   // only a failure on a pull request
+	CheckSuiteCompleted   Kind = "check_suite.completed" // likewise
 	CheckRunRerequested   Kind = "check_run.rerequested"
 	CheckButtonPressed    Kind = "check_run.requested_action"
 	CheckSuiteRerequested Kind = "check_suite.rerequested"
@@ -61,10 +68,27 @@ type Event struct {
 	Review     Review     `json:"review,omitzero"`
 	Check      Check      `json:"check,omitzero"`
 	MergeGroup MergeGroup `json:"merge_group,omitzero"`
+	// FormerBody is the text that a comment or a review had before it was edited.
+	FormerBody string `json:"former_body,omitempty"`
 	// Repos have no DefaultBranch.
 	Repos []Repo `json:"repos,omitempty"`
 	// FormerName is the "owner/name" that a repository had before it was renamed or transferred.
 	FormerName string `json:"former_name,omitempty"`
+}
+
+// Message returns what the sender wrote, if the event is about a comment, an inline comment or a review.
+func (e Event) Message() (Comment, bool) {
+	message := e.Comment
+	if e.Review.ID != 0 {
+		message = Comment{ID: e.Review.ID, Kind: ReviewBody, Body: e.Review.Body, Created: e.Subject.AsOf, Review: e.Review.ID}
+	}
+	message.Author = e.Sender.Login
+	return message, message.ID != 0
+}
+
+// Edit reports whether the event is an edit of its [Event.Message].
+func (e Event) Edit() bool {
+	return e.Kind == CommentEdited || e.Kind == InlineEdited || e.Kind == ReviewEdited
 }
 
 // Repo identifies a repository. Its ID survives renames and transfers.
@@ -99,18 +123,56 @@ type Subject struct {
 	HeadSHA string `json:"head_sha,omitempty"`
 }
 
-// Comment is a comment on a [Subject].
+// CommentKind says where on a subject something was written. Each kind has ids of its own.
+type CommentKind string
+
+// The kinds of comment.
+const (
+	Conversation CommentKind = ""
+	Inline       CommentKind = "inline"
+	ReviewBody   CommentKind = "review"
+)
+
+// Comment is something that was written on a [Subject].
 type Comment struct {
-	ID   int64  `json:"id"`
-	Body string `json:"body"`
+	ID   int64       `json:"id"`
+	Kind CommentKind `json:"kind,omitempty"`
+	Body string      `json:"body"`
 	// Created is by GitHub's clock.
 	Created time.Time `json:"created,omitzero"`
+	// Review is the review that it is a part of.
+	Review int64 `json:"review,omitempty"`
+	// Thread is the id of the first comment in an inline comment's thread, which may be its own.
+	Thread int64  `json:"thread,omitempty"`
+	Path   string `json:"path,omitempty"`
+	Line   int    `json:"line,omitempty"`
+
+	// Author is set by [Event.Message].
+	Author string `json:"author,omitempty"`
+	// Words are set in a trigger. They are the first that its author says to Paddock, as plain text and
+	// without the mention or the command: "stop" for "@paddock, stop!".
+	Words string `json:"words,omitempty"`
+}
+
+// Place says where a comment was written, unless that was in the conversation.
+func (c Comment) Place() string {
+	switch {
+	case c.Kind == ReviewBody:
+		return "In a review"
+	case c.Kind == Inline && c.Line == 0:
+		return fmt.Sprintf("On %s, in review thread %d", c.Path, c.Thread)
+	case c.Kind == Inline:
+		return fmt.Sprintf("On %s, line %d, in review thread %d", c.Path, c.Line, c.Thread)
+	}
+	return ""
 }
 
 // Review is a review of a pull request, without its inline comments.
 type Review struct {
 	ID   int64  `json:"id"`
 	Body string `json:"body,omitempty"`
+	// NoObjection says that it approves or only comments, and does not request changes.
+	NoObjection bool `json:"no_objection,omitempty"`
 }
 
 // Check is a check run, check suite or commit status that failed, or on which somebody pressed a button.

@@ -27,8 +27,8 @@ var plainFirstWord = regexp.MustCompile(`^\s*[\w/@:.!-]+\s`)
 
 // bound shortens what people wrote, and refuses an event whose names or ids are too long.
 func (e *Event) bound() error {
-	e.Subject.Title = boundedTitle(e.Subject.Title)
-	for _, text := range []*string{&e.Subject.Body, &e.Comment.Body, &e.Review.Body} {
+	e.Subject.Title, e.Comment.Path = boundedTitle(e.Subject.Title), boundedTitle(e.Comment.Path)
+	for _, text := range []*string{&e.Subject.Body, &e.Comment.Body, &e.Review.Body, &e.FormerBody} {
 		*text = boundedText(*text)
 	}
 	for _, name := range []string{

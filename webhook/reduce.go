@@ -33,7 +33,18 @@ type payload struct {
 		ID        int64     `json:"id"`
 		Body      string    `json:"body"`
 		CreatedAt time.Time `json:"created_at"`
+		// The rest is an inline comment's.
+		Review       int64  `json:"pull_request_review_id"`
+		InReplyTo    int64  `json:"in_reply_to_id"`
+		Path         string `json:"path"`
+		Line         int    `json:"line"`
+		OriginalLine int    `json:"original_line"`
 	} `json:"comment"`
+	Changes struct {
+		Body *struct {
+			From string `json:"from"`
+		} `json:"body"`
+	} `json:"changes"`
 	Review struct {
 		ID          int64     `json:"id"`
 		Body        string    `json:"body"`
@@ -89,7 +100,8 @@ var errUnwanted = errors.New("nothing acts on this delivery")
 // reduce turns the JSON body of the named event into an Event.
 func reduce(name string, body []byte) (Event, error) {
 	switch name {
-	case "issues", "issue_comment", "pull_request", "pull_request_review", "check_run", "check_suite", "status", "merge_group":
+	case "issues", "issue_comment", "pull_request", "pull_request_review", "pull_request_review_comment",
+		"check_run", "check_suite", "status", "merge_group":
 	case "installation", "installation_repositories", "repository":
 		return reduceInstallation(name, body)
 	default:
@@ -135,6 +147,13 @@ func reduce(name string, body []byte) (Event, error) {
 
 // fill adds the fields that belong to the event's kind, and reports whether all were there.
 func (p *payload) fill(event *Event) (complete bool, err error) {
+	if event.Edit() {
+		// GitHub also calls it an edit when a pending review is submitted.
+		if event.Sender.Bot || p.Changes.Body == nil {
+			return false, errUnwanted
+		}
+		event.FormerBody = p.Changes.Body.From
+	}
 	switch event.Kind {
 	case IssueOpened, IssueReopened, IssueClosed, IssueDeleted, IssueTransferred, IssueLabeled, IssueUnlabeled:
 		event.Subject, event.Label = p.Issue.reduce(), p.Label.Name
@@ -142,15 +161,21 @@ func (p *payload) fill(event *Event) (complete bool, err error) {
 	case PullOpened, PullReopened, PullSynchronized, PullReadyForReview, PullClosed, PullLabeled, PullUnlabeled:
 		event.Subject, event.Label = p.PullRequest.reduce(), p.Label.Name
 		return event.Subject.Number > 0 && event.Subject.HeadSHA != "", nil
-	case CommentCreated:
+	case CommentCreated, CommentEdited:
 		event.Subject, event.Comment = p.Issue.reduce(), Comment{ID: p.Comment.ID, Body: p.Comment.Body, Created: p.Comment.CreatedAt}
 		event.Subject.advance(p.Comment.CreatedAt)
 		return event.Subject.Number > 0 && event.Comment.ID != 0, nil
-	case ReviewSubmitted:
-		if !strings.EqualFold(p.Review.State, "changes_requested") {
-			return false, errUnwanted
+	case InlineCreated, InlineEdited:
+		c := p.Comment
+		event.Subject, event.Comment = p.PullRequest.reduce(), Comment{
+			ID: c.ID, Kind: Inline, Body: c.Body, Created: c.CreatedAt,
+			Review: c.Review, Thread: cmp.Or(c.InReplyTo, c.ID), Path: c.Path, Line: cmp.Or(c.Line, c.OriginalLine),
 		}
-		event.Subject, event.Review = p.PullRequest.reduce(), Review{ID: p.Review.ID, Body: p.Review.Body}
+		event.Subject.advance(c.CreatedAt)
+		return event.Subject.Number > 0 && c.ID != 0, nil
+	case ReviewSubmitted, ReviewEdited:
+		event.Subject = p.PullRequest.reduce()
+		event.Review = Review{ID: p.Review.ID, Body: p.Review.Body, NoObjection: !strings.EqualFold(p.Review.State, "changes_requested")}
 		event.Subject.advance(p.Review.SubmittedAt)
 		return event.Subject.Number > 0 && event.Review.ID != 0, nil
 	case CheckRunCompleted, CheckSuiteCompleted:

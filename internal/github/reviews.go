@@ -1,6 +1,7 @@
 package github
 
 import (
+	"cmp"
 	"context"
 	"iter"
 
@@ -66,16 +67,18 @@ func (r *Repo) CreateReview(ctx context.Context, number int, d ReviewDraft) (Rev
 // ReviewComment is a comment on a line of a pull request.
 type ReviewComment struct {
 	Content
-	ReviewID int64
-	Path     string
+	ID, ReviewID int64
+	// Thread is the id of the first comment in its thread, which may be its own.
+	Thread int64
+	Path   string
 	// Line is zero once the line has changed. OriginalLine is where the comment was made.
 	Line, OriginalLine int
 }
 
 func reviewCommentOf(c *github.PullRequestComment) ReviewComment {
 	return ReviewComment{
-		Content: contentOf(c, c.GetUpdatedAt()), ReviewID: c.GetPullRequestReviewID(),
-		Path: c.GetPath(), Line: c.GetLine(), OriginalLine: c.GetOriginalLine(),
+		Content: contentOf(c, c.GetUpdatedAt()), ID: c.GetID(), ReviewID: c.GetPullRequestReviewID(),
+		Thread: cmp.Or(c.GetInReplyTo(), c.GetID()), Path: c.GetPath(), Line: c.GetLine(), OriginalLine: c.GetOriginalLine(),
 	}
 }
 

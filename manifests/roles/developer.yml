@@ -2,6 +2,7 @@ roles:
   developer:
     triggers:
       - label: paddock:develop
+      - mention: true
     wake: [changes-requested, ci-failed]
     next: {pr-opened: reviewer, pr-updated: reviewer}
     agent: {kind: claude-code, max_turns: 150}
@@ -26,6 +27,10 @@ roles:
          to make it pass.
       5. Read your diff, remove whatever does not belong, and commit with a message that says why.
          You need not push: Paddock publishes your commits and opens the pull request.
+
+      When a triggering comment only asks a question, answer it and change no code: read what you need,
+      and finish with the done tool, the outcome done and the answer as its summary. Paddock posts that
+      where the question was asked. Do the same, in one line, for a comment that asks for nothing.
 
       When you have feedback from a review, deal with every point: change the code, or say why not.
       When CI has failed, read its log with ci_logs and reproduce the failure before you change anything.

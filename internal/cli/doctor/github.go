@@ -133,11 +133,19 @@ func judgePermissions(app github.Registration, manifest github.Manifest, cfg *co
 func judgeEvents(app github.Registration, manifest github.Manifest) Finding {
 	missing := slices.DeleteFunc(slices.Clone(manifest.Events), func(event string) bool { return slices.Contains(app.Events, event) })
 	const tick = `tick that under "Subscribe to events" in ` + settingsPage
-	if slices.Equal(missing, []string{github.MergeQueueEvent}) {
-		return warn("events", "the App does not subscribe to %s, so a merge queue gets no config check", github.MergeQueueEvent).fix(tick)
+	optional := map[string]string{
+		github.MergeQueueEvent:        "a merge queue gets no config check",
+		"pull_request_review_comment": "an inline comment gets no reaction, and no answer if it starts nothing",
 	}
-	if len(missing) > 0 {
-		return fail("events", "the App does not subscribe to %s", strings.Join(missing, ", ")).fix(tick)
+	var losses []string
+	for _, event := range missing {
+		if optional[event] == "" {
+			return fail("events", "the App does not subscribe to %s", strings.Join(missing, ", ")).fix(tick)
+		}
+		losses = append(losses, event+", so "+optional[event])
+	}
+	if len(losses) > 0 {
+		return warn("events", "the App does not subscribe to %s", strings.Join(losses, "; nor to ")).fix(tick)
 	}
 	return good("events", "the App subscribes to all that app.yml lists")
 }

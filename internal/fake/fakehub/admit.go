@@ -66,6 +66,10 @@ func (h *Hub) onComment(c *call) error {
 	return h.onSubject(c, func(s *subject) bool { return s.comment(c.id("comment_id")) != nil })
 }
 
+func (h *Hub) onRemark(c *call) error {
+	return h.onSubject(c, func(s *subject) bool { return s.remark(c.id("comment_id")) != nil })
+}
+
 func (h *Hub) onSubject(c *call, match func(*subject) bool) error {
 	if err := h.seeRepo(c); err != nil {
 		return err

@@ -34,7 +34,10 @@ func defaultApp() App {
 			"actions": Read, "checks": Write, "contents": Write, "issues": Write, "merge_queues": Read, "metadata": Read,
 			"pull_requests": Write, "statuses": Read,
 		},
-		Events: []string{"check_run", "check_suite", "issue_comment", "issues", "merge_group", "pull_request", "pull_request_review", "repository", "status"},
+		Events: []string{
+			"check_run", "check_suite", "issue_comment", "issues", "merge_group",
+			"pull_request", "pull_request_review", "pull_request_review_comment", "repository", "status",
+		},
 	}
 }
 

@@ -47,6 +47,8 @@ type subject struct {
 	pull                *pull // nil for an issue
 	replica             replica
 	locked, transferred bool
+	// reactions are the App's, by the id of a comment, an inline comment or a review.
+	reactions map[int64][]string
 }
 
 // OpenIssue has login open an issue, and returns its number. Each label is a delivery of its own, as on GitHub.
@@ -107,6 +109,25 @@ func (r *Repo) Comment(login string, number int, body string) (id int64) {
 		return err
 	})
 	return id
+}
+
+// EditComment has login replace the text of a comment or an inline comment.
+func (r *Repo) EditComment(login string, number int, id int64, body string) {
+	r.actOn("edit a comment on", number, func(s *subject) error {
+		changes := func(from string) any { return field("changes", field("body", field("from", from))) }
+		if c := s.comment(id); c != nil {
+			from := c.Body
+			c.Body, c.Updated, c.Edits = body, r.hub.stamp(), c.Edits+1
+			s.emitComment("edited", login, *c, changes(from))
+		} else if m := s.remark(id); m != nil {
+			from := m.Body
+			m.Body = body
+			s.emitRemark("edited", login, *m, changes(from))
+		} else {
+			return errors.New("no such comment")
+		}
+		return nil
+	})
 }
 
 // DeleteComment has login delete a comment.

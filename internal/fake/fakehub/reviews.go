@@ -53,6 +53,8 @@ type remark struct {
 	id     int64
 	review Review
 	hunk   string
+	// replyTo is the first comment of the thread, or zero for that one.
+	replyTo int64
 }
 
 // Review has login review a pull request, and returns the review's id. The event is APPROVE, REQUEST_CHANGES or COMMENT.
@@ -83,13 +85,22 @@ func (s *subject) addReview(login string, req reviewRequest) (Review, error) {
 	if err != nil {
 		return Review{}, err
 	}
-	p.reviews, p.remarks = append(p.reviews, review), append(p.remarks, remarks...)
-	if state != pending {
-		announced := review
-		announced.State = strings.ToLower(state) // deliveries differ from the REST API in this
-		r.emit("pull_request_review", "submitted", login, field("review", s.reviewJSON(announced)), field("pull_request", s.pullJSON()))
-	}
+	s.keepReview(review, remarks...)
 	return review, nil
+}
+
+// keepReview stores a review and, unless it is pending, announces it and each of its comments.
+func (s *subject) keepReview(review Review, remarks ...remark) {
+	p := s.pull
+	p.reviews, p.remarks = append(p.reviews, review), append(p.remarks, remarks...)
+	if review.State == pending {
+		return
+	}
+	review.State = strings.ToLower(review.State) // deliveries differ from the REST API in this
+	s.repo.emit("pull_request_review", "submitted", review.Author, field("review", s.reviewJSON(review)), field("pull_request", s.pullJSON()))
+	for _, m := range remarks {
+		s.emitRemark("created", review.Author, m)
+	}
 }
 
 // badReview gives its reason as a plain string, as this operation does.
@@ -106,7 +117,7 @@ func (s *subject) reviewFlaw(review Review) string {
 		return "Can not approve your own pull request"
 	case own && review.State == "CHANGES_REQUESTED":
 		return "Can not request changes on your own pull request"
-	case review.Body == "" && (review.State == "COMMENTED" || review.State == "CHANGES_REQUESTED"):
+	case review.Body == "" && len(review.Comments) == 0 && (review.State == "COMMENTED" || review.State == "CHANGES_REQUESTED"):
 		return "Body is required for this event"
 	case utf8.RuneCountInString(review.Body) > maxBodyChars:
 		return fmt.Sprintf("Body is too long (maximum is %d characters)", maxBodyChars)
@@ -138,7 +149,7 @@ func (s *subject) place(review Review) (remarks []remark, err error) {
 		case hunk == "":
 			return nil, badReview("Line could not be resolved: a comment must lie within one hunk of the diff")
 		}
-		remarks = append(remarks, remark{c, s.repo.hub.nextID(), review, hunk})
+		remarks = append(remarks, remark{ReviewComment: c, id: s.repo.hub.nextID(), review: review, hunk: hunk})
 	}
 	return remarks, nil
 }

@@ -22,13 +22,19 @@ func (h *Hub) createReview(c *call) (document, error) {
 }
 
 func (h *Hub) listPullRemarks(c *call) (document, error) {
-	return encode(list(page(c, c.subject.remarks(0)), func(m remark) document {
-		doc := join(c.subject.remarkJSON(m), each(m.Line, "line", "original_line"), field("side", cmp.Or(m.Side, "RIGHT")))
-		if m.StartLine == 0 {
-			return doc
-		}
-		return join(doc, each(m.StartLine, "start_line", "original_start_line"))
-	})), nil
+	return encode(list(page(c, c.subject.remarks(0)), c.subject.remarkJSON)), nil
+}
+
+func (h *Hub) createReply(c *call) (document, error) {
+	var req commentRequest
+	if err := c.decode(&req); err != nil {
+		return nil, err
+	}
+	reply, err := c.subject.addReply(BotLogin, c.id("comment_id"), req.Body)
+	if err != nil {
+		return nil, err
+	}
+	return c.subject.remarkJSON(reply), nil
 }
 
 func (s *subject) reviewJSON(review Review) document {
@@ -44,8 +50,14 @@ func (s *subject) reviewJSON(review Review) document {
 
 func (s *subject) remarkJSON(m remark) document {
 	self := s.repo.apiURL("/pulls/comments/%d", m.id)
-	return join(identify("PRRC", m.id, self, fmt.Sprintf("%s#discussion_r%d", s.htmlURL(), m.id)),
+	doc := join(identify("PRRC", m.id, self, fmt.Sprintf("%s#discussion_r%d", s.htmlURL(), m.id)),
 		field("pull_request_review_id", m.review.ID), field("path", m.Path), field("body", m.Body), field("diff_hunk", m.hunk),
 		each(m.review.Commit, "commit_id", "original_commit_id"), s.repo.authorJSON(m.review.Author),
-		stamps{m.review.Submitted, m.review.Submitted}, field("pull_request_url", s.pullURL()), hrefs(self, "self html pull_request"))
+		stamps{m.review.Submitted, m.review.Submitted}, field("pull_request_url", s.pullURL()), hrefs(self, "self html pull_request"),
+		each(m.Line, "line", "original_line", "position", "original_position"), field("side", cmp.Or(m.Side, "RIGHT")), reactionsJSON(self),
+		each(orNull(m.StartLine), "start_line", "original_start_line"), nulls("start_side"))
+	if m.replyTo == 0 {
+		return doc
+	}
+	return join(doc, field("in_reply_to_id", m.replyTo))
 }

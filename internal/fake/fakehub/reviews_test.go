@@ -42,8 +42,9 @@ func TestAnchorsAreThoseOfTheReviewedCommit(t *testing.T) {
 func TestPeopleReview(t *testing.T) {
 	f := setUp(t)
 	f.repo.Review("bob", 2, "REQUEST_CHANGES", "Not yet", fakehub.ReviewComment{Path: "README.md", Line: 3, Body: "Why?"})
-	equal(t, "deliveries", f.kinds(), []string{"pull_request_review.submitted"})
-	f.delivered(`"state":"changes_requested"`, `"login":"bob"`)
+	equal(t, "deliveries", f.kinds(), []string{"pull_request_review.submitted", "pull_request_review_comment.created"})
+	contains(t, "the review's delivery", string(f.hub.Deliveries()[2].Body), `"state":"changes_requested"`)
+	f.delivered(`"body":"Why?"`, `"login":"bob"`)
 	f.expect(f.token, "GET "+repoPath+"/pulls/2/reviews", "", `"state":"CHANGES_REQUESTED"`, `"submitted_at"`)
 	f.expect(f.token, "GET "+repoPath+"/pulls/2/comments", "", `"line":3`, `"diff_hunk":"@@ -1,2 +1,3 @@\n one\n two\n+three"`)
 }

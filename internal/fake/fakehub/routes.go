@@ -62,6 +62,7 @@ func (h *Hub) routes() []route {
 
 		{get, repo + "/issues/comments/{comment_id}", h.onComment, ok, h.getComment},
 		{patch, repo + "/issues/comments/{comment_id}", h.onComment, ok, h.editComment},
+		{post, repo + "/issues/comments/{comment_id}/reactions", h.onComment, created, h.createReaction},
 		{get, repo + "/issues", h.inRepo("issues"), ok, h.listIssues},
 		{post, repo + "/issues", h.inRepo("issues"), created, h.createIssue},
 		{get, issue, h.onIssue, ok, h.getIssue},
@@ -83,6 +84,8 @@ func (h *Hub) routes() []route {
 		{get, pull + "/reviews", h.onPull, ok, h.listReviews},
 		{post, pull + "/reviews", h.onPull, ok, h.createReview},
 		{get, pull + "/comments", h.onPull, ok, h.listPullRemarks},
+		{post, pull + "/comments/{comment_id}/replies", h.onPull, created, h.createReply},
+		{post, repo + "/pulls/comments/{comment_id}/reactions", h.onRemark, created, h.createReaction},
 
 		{post, repo + "/check-runs", h.inRepo("checks"), created, h.createCheck},
 		{get, check, h.inRepo("checks"), ok, h.getCheck},

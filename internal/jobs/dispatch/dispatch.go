@@ -33,6 +33,8 @@ type job struct {
 	repo     *github.Repo
 	// delivery is the id of the job's event. It is the key of any notice, so a retry posts none twice.
 	delivery string
+	// thread is the review thread in which notices go, or zero for the conversation.
+	thread int64
 	// added are the triggers that the job has left waiting.
 	added []record.Waiting
 }
@@ -91,8 +93,9 @@ func (d *Dispatcher) Dispatch(ctx context.Context, event webhook.Event) error {
 			return j.stop(ctx, event)
 		case webhook.CheckRunRerequested, webhook.CheckButtonPressed, webhook.CheckSuiteRerequested:
 			return j.press(ctx, event)
-		case webhook.ReviewSubmitted:
-			return j.reviewed(ctx, event)
+		case webhook.CommentCreated, webhook.CommentEdited, webhook.InlineCreated, webhook.InlineEdited,
+			webhook.ReviewSubmitted, webhook.ReviewEdited:
+			return j.addressed(ctx, event, "")
 		case webhook.CheckRunCompleted, webhook.CheckSuiteCompleted:
 			return j.ciFailed(ctx, event)
 		case webhook.StatusFailed:

@@ -46,5 +46,5 @@ func (j *job) refuseForbidden(ctx context.Context, number int, forbidden roles.F
 		key += "-" + j.delivery
 	}
 	cause := "it " + forbidden.Problem.Cause + "; " + forbidden.Problem.Suggestion
-	return j.repo.CommentOnce(ctx, number, report.Marker(key), report.RefusalNotice(key, forbidden.Role.Name, cause))
+	return j.repo.AnswerOnce(ctx, number, j.thread, report.Marker(key), report.RefusalNotice(key, forbidden.Role.Name, cause))
 }

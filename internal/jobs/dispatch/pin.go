@@ -8,12 +8,12 @@ import (
 	"github.com/paddock-app/paddock/webhook"
 )
 
-// pin fills in a pull request's head, which a comment's event lacks. A session on a fork's code runs
+// pin fills in the head of the pull request that a comment is on. A session on a fork's code runs
 // that commit and no later one, so it must be the commit that was there when the comment was written.
 // If that is in doubt, pin returns why nothing may start.
-func (j *job) pin(ctx context.Context, event *webhook.Event) (refusal string, err error) {
+func (j *job) pin(ctx context.Context, event *webhook.Event, delivery string) (refusal string, err error) {
 	subject := &event.Subject
-	if !subject.Pull || subject.HeadSHA != "" {
+	if !subject.Pull {
 		return "", nil
 	}
 	waiting, err := j.store.Triggers.Waiting(ctx, event.Repo.ID, subject.Number)
@@ -21,7 +21,7 @@ func (j *job) pin(ctx context.Context, event *webhook.Event) (refusal string, er
 		return "", err
 	}
 	for _, trigger := range waiting {
-		if trigger.Delivery == event.Delivery { // an earlier try has pinned it
+		if trigger.Delivery == delivery { // an earlier try has pinned it
 			subject.HeadSHA = trigger.Subject.HeadSHA
 			return "", nil
 		}

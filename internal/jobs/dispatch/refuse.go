@@ -2,6 +2,7 @@ package dispatch
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -22,7 +23,7 @@ func (j *job) reportLoadError(ctx context.Context, number int, err error) error 
 	if problems, ok := errors.AsType[roles.Problems](err); ok {
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("nothing started: a roles file is broken")
 		key := "notice-" + j.delivery
-		return j.repo.CommentOnce(ctx, number, report.Marker(key), report.BrokenRolesNotice(key, problems))
+		return j.repo.AnswerOnce(ctx, number, j.thread, report.Marker(key), report.BrokenRolesNotice(key, problems))
 	}
 	if github.Permanent(err) {
 		return j.refuse(ctx, number, "", record.Explain(err))
@@ -43,26 +44,20 @@ func ignoreBrokenRoles(ctx context.Context, err error) error {
 func (j *job) refuse(ctx context.Context, number int, role, cause string) error {
 	zerolog.Ctx(ctx).Info().Str("reason", cause).Msg("nothing started")
 	key := "notice-" + j.delivery
-	return j.repo.CommentOnce(ctx, number, report.Marker(key), report.RefusalNotice(key, role, cause))
+	return j.repo.AnswerOnce(ctx, number, j.thread, report.Marker(key), report.RefusalNotice(key, role, cause))
 }
 
 // targetsARole guesses whether an event was meant to start something, when a broken file hides the
-// roles. It keeps that file from being reported on every label and comment in the repository.
+// roles. It keeps that file from being reported on every label in the repository.
 func (j *job) targetsARole(event webhook.Event, files rolefiles.Files) bool {
 	if len(j.settings.Roles.Match(event)) > 0 {
 		return true
 	}
-	word := string(event.Kind)
-	if event.Label != "" {
-		word = event.Label
-	} else if words := strings.Fields(event.Comment.Body); len(words) > 0 {
-		word = words[0]
-	}
-	word = strings.ToLower(word)
-	// Dropping NULs makes UTF-16 searchable.
-	text := bytes.ToLower(bytes.ReplaceAll(slices.Concat(files.Organisation.Data, files.Repository.Data), []byte{0}, nil))
-	if event.Kind == webhook.CommentCreated && !strings.ContainsAny(word[:1], "/@!") {
-		word = "comment: " + word
-	}
-	return strings.Contains(word, "paddock") || bytes.Contains(text, []byte(word))
+	word := strings.ToLower(cmp.Or(event.Label, string(event.Kind)))
+	return strings.Contains(word, "paddock") || strings.Contains(searchable(files), word)
+}
+
+// searchable returns the text of roles files in lower case. Dropping NULs does for UTF-16.
+func searchable(files rolefiles.Files) string {
+	return string(bytes.ToLower(bytes.ReplaceAll(slices.Concat(files.Organisation.Data, files.Repository.Data), []byte{0}, nil)))
 }

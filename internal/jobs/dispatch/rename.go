@@ -58,6 +58,9 @@ func logRefusal(ctx context.Context, status enrolment.Status) {
 
 // explainHold answers somebody whose event would have started a role, had the repository not been held.
 func (j *job) explainHold(ctx context.Context, event webhook.Event, reason string) error {
+	if _, written := event.Message(); written {
+		return j.addressed(ctx, event, reason)
+	}
 	if !roles.CanTrigger(event) {
 		return nil
 	}

@@ -67,15 +67,9 @@ func (j *job) start(ctx context.Context, event webhook.Event) error {
 // beginAll stores every trigger before any session begins, since the first to end would otherwise
 // take the label off before the others had seen it.
 func (j *job) beginAll(ctx context.Context, event webhook.Event, matched []roles.Role) error {
-	refusal, err := j.pin(ctx, &event)
-	if err != nil {
-		return err
-	}
-	if refusal != "" {
-		return j.refuse(ctx, event.Subject.Number, matched[0].Name, refusal)
-	}
 	slots := make([]record.Slot, len(matched))
 	for i, role := range matched {
+		var err error
 		if slots[i], err = j.addTrigger(ctx, record.Waiting{Trigger: triggerOf(event), Role: role.Name}); err != nil {
 			return err
 		}
@@ -94,9 +88,6 @@ func triggerOf(event webhook.Event) record.Trigger {
 	}
 	if event.Label != "" {
 		trigger.Labels = []string{event.Label}
-	}
-	if event.Comment.ID != 0 {
-		trigger.Comments = []webhook.Comment{event.Comment}
 	}
 	return trigger
 }

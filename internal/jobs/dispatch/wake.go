@@ -53,6 +53,9 @@ func (j *job) wake(ctx context.Context, event webhook.Event, pull int, on roles.
 		return err
 	}
 	set, err := rolefiles.Load(ctx, j.repo, j.settings.Roles)
+	if err != nil && personsRequest(event) {
+		return j.reportLoadError(ctx, pull, err)
+	}
 	if err != nil {
 		return ignoreBrokenRoles(ctx, err)
 	}
@@ -86,7 +89,9 @@ func (j *job) wake(ctx context.Context, event webhook.Event, pull int, on roles.
 	trigger := opener.Follow(wakeup.delivery, wakeup.subject)
 	trigger.Installation, trigger.Repo, trigger.Sender = event.Installation, event.Repo, wakeup.sender
 	trigger.Feedback = bounded(wakeup.feedback)
-	if trigger.Chain, err = j.store.Sessions.LatestChain(ctx, event.Repo.ID, opener.Issue); err != nil {
+	if personsRequest(event) {
+		trigger.Chain = ""
+	} else if trigger.Chain, err = j.store.Sessions.LatestChain(ctx, event.Repo.ID, opener.Issue); err != nil {
 		return err
 	}
 	slot, err := j.addTrigger(ctx, record.Waiting{Trigger: trigger, Role: role.Name})
@@ -96,7 +101,12 @@ func (j *job) wake(ctx context.Context, event webhook.Event, pull int, on roles.
 	return j.begin(ctx, slot, role)
 }
 
-// reviewed passes on a review that requests changes.
+// personsRequest reports whether a person asks for a wake-up, which starts the count of rounds again.
+func personsRequest(event webhook.Event) bool {
+	return event.Kind == webhook.ReviewSubmitted && !event.Sender.Bot
+}
+
+// reviewed passes on a review that requests changes, once its sender has been checked.
 func (j *job) reviewed(ctx context.Context, event webhook.Event) error {
 	return j.wake(ctx, event, event.Subject.Number, roles.WakeOnReview, func(record.Session) (*wakeUp, error) {
 		review := []record.Feedback{{About: "a review that requests changes", Author: event.Sender.Login, Member: true, Text: event.Review.Body}}

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -43,7 +44,7 @@ func draftPrompt(ctx context.Context, repo *github.Repo, s *record.Session, bot 
 			Author: authorOf(comment.Author, comment.Association),
 			Body:   comment.Body, Updated: comment.Updated,
 		}
-		if i := slices.IndexFunc(unseen, func(c webhook.Comment) bool { return c.ID == comment.ID }); i >= 0 {
+		if i := slices.IndexFunc(unseen, func(c webhook.Comment) bool { return c.Kind == webhook.Conversation && c.ID == comment.ID }); i >= 0 {
 			quoted.Body, quoted.Trigger, quoted.Author.Relation = unseen[i].Body, true, prompt.Member
 			unseen = slices.Delete(unseen, i, i+1)
 		}
@@ -53,8 +54,8 @@ func draftPrompt(ctx context.Context, repo *github.Repo, s *record.Session, bot 
 	}
 	slices.Reverse(p.Comments)
 	for _, comment := range unseen {
-		sender := prompt.Author{Login: s.Sender.Login, Relation: prompt.Member}
-		p.Comments = append(p.Comments, prompt.Comment{Author: sender, Body: comment.Body, Trigger: true})
+		sender := prompt.Author{Login: cmp.Or(comment.Author, s.Sender.Login), Relation: prompt.Member}
+		p.Comments = append(p.Comments, prompt.Comment{Author: sender, Title: comment.Place(), Body: comment.Body, Trigger: true})
 	}
 	p.Comments = append(p.Comments, briefing(s, origin, bot)...)
 	return p, nil

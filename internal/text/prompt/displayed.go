@@ -40,24 +40,30 @@ const unreadable = "[left out: too large, too deeply nested or too full of marku
 // definitions, surplus table cells) is gone without having to be recognised. A body is never cut
 // first, since half of a hidden construct is visible text.
 func displayed(body string) string {
-	body = newlines(body)
-	if utf8.RuneCountInString(body) > maxSource {
+	root, ok := parse(body)
+	if !ok {
 		return unreadable
 	}
-	size := len(body) + spareBytes
-	page, ok := render([]byte(body), htmlPerByte*size)
-	if !ok || mayReopen(page) > reopenedPerByte*size {
-		return unreadable
-	}
-	root, err := html.Parse(bytes.NewReader(page))
-	if err != nil {
-		return unreadable
-	}
-	w := writer{room: writtenPerByte * size}
+	w := writer{room: writtenPerByte * (len(body) + spareBytes)}
 	if text := w.content(root); w.room >= 0 {
 		return text
 	}
 	return unreadable
+}
+
+// parse returns a body as a browser has it, unless that would cost too much.
+func parse(body string) (*html.Node, bool) {
+	body = newlines(body)
+	if utf8.RuneCountInString(body) > maxSource {
+		return nil, false
+	}
+	size := len(body) + spareBytes
+	page, ok := render([]byte(body), htmlPerByte*size)
+	if !ok || mayReopen(page) > reopenedPerByte*size {
+		return nil, false
+	}
+	root, err := html.Parse(bytes.NewReader(page))
+	return root, err == nil
 }
 
 // render returns Markdown as HTML of at most limit bytes.

@@ -1,0 +1,99 @@
+package e2e
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/paddock-app/paddock/internal/fake/fakehub"
+	"github.com/paddock-app/paddock/roles"
+)
+
+const (
+	takesMentions = "triggers: [{label: fix}, {mention: true}]"
+	noDeveloper   = "  developer: {disabled: true}\n"
+)
+
+func (w *world) reactions(number int, id int64) string {
+	return strings.Join(w.repo.Reactions(number, id), " ")
+}
+
+// lastInline returns the newest inline comment on a pull request.
+func (w *world) lastInline(number int) fakehub.InlineComment {
+	comments := w.repo.InlineComments(number)
+	return comments[len(comments)-1]
+}
+
+func TestMentionsAreHeardAnywhere(t *testing.T) {
+	w := start(t, fixer(`cat >prompt.txt; echo round >>rounds.txt`, takesMentions, wakes)+
+		role("ask", "true", "triggers: [{comment: /ask}]")+noDeveloper)
+	prompt := func() string { return w.repo.Tree(issueBranch)["prompt.txt"].Content }
+	number := w.repo.OpenIssue(writer, "Title", "The first request.")
+	strangers := w.repo.Comment("stranger", number, "@paddock go")
+	w.repo.Comment(writer, number, "> @paddock go\n\nThey wrote `/paddock`.")
+	w.wantIgnored(0, "stranger does not have write access")
+	equal(t, "reactions to a stranger", w.reactions(number, strangers), "")
+
+	id := w.repo.Comment(writer, number, "Thanks! @Paddock, mend it.")
+	equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
+	equal(t, "reactions", w.reactions(number, id), "eyes")
+
+	remark := func(body string) fakehub.ReviewComment {
+		return fakehub.ReviewComment{Path: "rounds.txt", Line: 1, Body: body}
+	}
+	w.repo.Reply(admin, 2, w.repo.CommentInline(writer, 2, remark("Between people.")), "Indeed.")
+	w.waitIdle()
+	id = w.repo.CommentInline(writer, 2, remark("/paddock rename this"))
+	w.finished(2)
+	contains(t, prompt(), "On rounds.txt, line 1", "rename this", "The first request.")
+	equal(t, "reactions to an inline comment", w.reactions(2, id), "eyes")
+
+	w.hub.EditApp(func(app *fakehub.App) { // as one that was registered earlier
+		app.Events = slices.DeleteFunc(app.Events, func(event string) bool { return event == "pull_request_review_comment" })
+	})
+	w.repo.Review(writer, 2, "REQUEST_CHANGES", "Two things, @paddock[bot].", remark("@paddock one"), remark("@paddock two"))
+	w.finished(3)
+	contains(t, prompt(), "Two things", "@paddock one", "@paddock two")
+
+	w.repo.Review(writer, 2, "APPROVE", "Good. @paddock /ask: why?")
+	equal(t, "the role that a command names", w.finished(4).Role, "ask")
+}
+
+func TestWhatStartsNothingIsAnswered(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, setup{github: `bots: ["helper[bot]"]`, yaml: "roles:\n" + role("ask", "true", "triggers: [{comment: /ask}]") + noDeveloper})
+	w.serve()
+	w.repo.Commit(writer, "feature", "Change", fakehub.Files{"f": "x\n"})
+	pull := w.repo.OpenPull(writer, fakehub.NewPull{Title: "Feature", Head: "feature"})
+	answered := func(parts ...string) {
+		t.Helper()
+		w.waitIdle()
+		contains(t, w.lastComment(pull), parts...)
+	}
+	w.repo.Comment(writer, pull, "@paddock help")
+	answered("no role here takes mentions", "mention: true")
+	for _, login := range []string{"stranger", triager, "other[bot]", "helper[bot]"} {
+		w.repo.Comment(login, pull, "@paddock help")
+	}
+	answered("@paddock help")
+
+	thread := w.repo.CommentInline(writer, pull, fakehub.ReviewComment{Path: "f", Line: 1, Body: "@paddock why?"})
+	w.waitIdle()
+	equal(t, "the answer's thread", w.lastInline(pull).Thread, thread)
+	contains(t, w.lastInline(pull).Body, "no role here takes mentions")
+
+	id := w.repo.Comment(writer, pull, "/aks")
+	w.repo.EditComment(writer, pull, id, "/ask")
+	answered("did not start `ask`", "say it in a new comment")
+
+	w.repo.Close(writer, pull)
+	w.repo.Comment(writer, pull, "Please /ask")
+	answered("the pull request is closed; reopen it")
+
+	w.repo.Commit(writer, "main", "Break", fakehub.Files{rolesFile: "roles:\n  own:\n    triggers: [{comment: /own}]\n    promt: x\n"})
+	w.repo.Comment(writer, pull, "A comment on roles.")
+	answered("A comment on roles.")
+	w.repo.Comment(writer, pull, "Now, /own!")
+	answered("the roles file has")
+	equal(t, "sessions", len(w.sessions()), 0)
+}

@@ -1,0 +1,43 @@
+package github
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+
+	"github.com/google/go-github/v66/github"
+
+	"github.com/paddock-app/paddock/webhook"
+)
+
+// Acknowledge puts the reaction 👀 on a comment or an inline comment. It is safe to repeat.
+func (r *Repo) Acknowledge(ctx context.Context, comment webhook.Comment) (err error) {
+	const eyes = "eyes"
+	switch comment.Kind {
+	case webhook.Conversation:
+		_, _, err = r.api.Reactions.CreateIssueCommentReaction(ctx, r.Owner, r.Name, comment.ID, eyes)
+	case webhook.Inline:
+		_, _, err = r.api.Reactions.CreatePullRequestCommentReaction(ctx, r.Owner, r.Name, comment.ID, eyes)
+	case webhook.ReviewBody: // REST has no reactions for a review.
+	}
+	return apiError(err)
+}
+
+// AnswerOnce is [Repo.CommentOnce] in a review thread. It answers in the conversation if thread is zero,
+// or has been deleted.
+func (r *Repo) AnswerOnce(ctx context.Context, number int, thread int64, marker, body string) error {
+	if thread == 0 {
+		return r.CommentOnce(ctx, number, marker, body)
+	}
+	if _, found, err := findOwn(ctx, r, r.reviewComments(ctx, number), marker); err != nil || found {
+		return err
+	}
+	req, err := r.api.NewRequest(http.MethodPost, fmt.Sprintf("repos/%s/%s/pulls/%d/comments/%d/replies", r.Owner, r.Name, number, thread), github.IssueComment{Body: &body})
+	if err != nil {
+		return err
+	}
+	if _, err = r.api.Do(ctx, req, nil); Gone(apiError(err)) {
+		return r.CommentOnce(ctx, number, marker, body)
+	}
+	return apiError(err)
+}

@@ -1,0 +1,228 @@
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/rs/zerolog"
+
+	"github.com/paddock-app/paddock/internal/jobs/rolefiles"
+	"github.com/paddock-app/paddock/internal/jobs/subject"
+	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/internal/text/prompt"
+	"github.com/paddock-app/paddock/roles"
+	"github.com/paddock-app/paddock/webhook"
+)
+
+// addressed acts on a comment, an inline comment or a review. held, if set, is why nothing may start.
+func (j *job) addressed(ctx context.Context, event webhook.Event, held string) error {
+	sender, err := j.authorise(ctx, event.Sender)
+	if err != nil {
+		return err
+	}
+	if sender.refusal != "" {
+		if !sender.self {
+			zerolog.Ctx(ctx).Info().Str("reason", sender.refusal).Msg("nothing started")
+		}
+		return nil
+	}
+	in := &inbox{job: j, event: event, held: held}
+	if in.messages, err = readMessages(ctx, j.repo, event); err != nil {
+		return err
+	}
+	if err := in.take(ctx); err != nil {
+		return err
+	}
+	// The triggers are stored by now, so a review that also mentions Paddock makes one session.
+	if event.Kind == webhook.ReviewSubmitted && !event.Review.NoObjection && held == "" {
+		if err := j.reviewed(ctx, event); err != nil {
+			return err
+		}
+	}
+	for _, role := range in.asked {
+		if err := j.begin(ctx, record.Slot{RepoID: event.Repo.ID, Number: event.Subject.Number, Role: role.Name}, role); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// inbox has the messages that an authorised sender's event brings. Only the first, the event's own, gets
+// a reaction or a notice here.
+type inbox struct {
+	job      *job
+	event    webhook.Event
+	held     string
+	messages []message
+	// asked are the roles for which a trigger has been stored.
+	asked []roles.Role
+}
+
+// request is a message and the roles that it is for.
+type request struct {
+	*message
+	roles []roles.Role
+}
+
+// take stores a trigger for each message that is for a role, or says why it does not.
+func (in *inbox) take(ctx context.Context) error {
+	set, err := in.loadRoles(ctx)
+	if err != nil || set == nil {
+		return err
+	}
+	var requests []request
+	for i := range in.messages {
+		m := &in.messages[i]
+		matched := m.match(set)
+		if len(matched) == 0 && !m.addressed() {
+			continue
+		}
+		r := request{m, matched}
+		if refusal := in.whyNot(m, matched); refusal != "" {
+			err = in.refuse(ctx, r, refusal)
+			r.roles = nil
+		} else {
+			r.roles, err = in.permitted(ctx, r, set)
+		}
+		if err != nil {
+			return err
+		}
+		if len(r.roles) > 0 {
+			requests = append(requests, r)
+		}
+	}
+	if len(requests) == 0 {
+		return nil
+	}
+	refusal, err := in.checkSubject(ctx, requests[0].delivery)
+	if err != nil {
+		return err
+	}
+	if refusal != "" {
+		return in.refuse(ctx, requests[0], refusal)
+	}
+	if in.answerable(requests[0].message) {
+		// The request matters more than its reaction, so a failure does not hold it up.
+		if err := in.job.repo.Acknowledge(ctx, requests[0].Comment); err != nil {
+			zerolog.Ctx(ctx).Warn().Err(err).Msg("a comment got no reaction")
+		}
+	}
+	return in.store(ctx, requests)
+}
+
+// loadRoles returns nil if there is nothing more to do.
+func (in *inbox) loadRoles(ctx context.Context) (*roles.Set, error) {
+	j, own := in.job, &in.messages[0]
+	if former, _ := prompt.SpeechOf(in.event.FormerBody); in.event.Edit() && former == own.speech {
+		return nil, nil // such as a box that was ticked
+	}
+	files, err := rolefiles.Read(ctx, j.repo)
+	var set *roles.Set
+	if err == nil {
+		set, err = files.Over(j.settings.Roles)
+	}
+	switch {
+	case in.held != "" && err != nil:
+		return j.settings.Roles, nil // The repository's file may ask for what only its former name was allowed.
+	case in.held != "":
+		return set, nil
+	case err == nil:
+		return set, j.store.Repos.Relabel(ctx, in.event, labelsOf(set).digest())
+	case in.answerable(own) && (own.addressed() || len(own.match(j.settings.Roles)) > 0 || own.hasCommandOf(searchable(files))):
+		return nil, in.noticeTo(own).reportLoadError(ctx, in.event.Subject.Number, err)
+	default:
+		return nil, ignoreBrokenRoles(ctx, err)
+	}
+}
+
+// whyNot says why a message that is meant for Paddock starts nothing, or returns "".
+func (in *inbox) whyNot(m *message, matched []roles.Role) string {
+	switch {
+	case in.held != "":
+		return in.held
+	case m.unreadable:
+		return "that comment is too large or too full of markup to read; ask again in a simpler one"
+	case len(matched) == 0:
+		return `no role here takes mentions. Use a role's label or command, or add "mention: true" to a role's triggers in ` + roles.FilePaths()[0]
+	case in.event.Edit():
+		return "an edit is not passed on to an agent; say it in a new comment"
+	}
+	return ""
+}
+
+// permitted returns those of a request's roles that the operator's rules allow, and explains the others.
+func (in *inbox) permitted(ctx context.Context, r request, set *roles.Set) (allowed []roles.Role, err error) {
+	for _, role := range r.roles {
+		if forbidden, found := set.Forbids(role.Name); !found {
+			allowed = append(allowed, role)
+		} else if in.answerable(r.message) {
+			err = errors.Join(err, in.noticeTo(r.message).refuseForbidden(ctx, in.event.Subject.Number, forbidden, true))
+		}
+	}
+	return allowed, err
+}
+
+// checkSubject says why nothing may start on the event's subject, or returns "".
+func (in *inbox) checkSubject(ctx context.Context, delivery string) (refusal string, err error) {
+	j, number := in.job, in.event.Subject.Number
+	live, err := subject.ReadAfter(ctx, j.repo, number, []subject.Change{subject.Requested(triggerOf(in.event))})
+	if err != nil {
+		return "", err
+	}
+	if !live.Open {
+		return "the " + subject.Noun(in.event.Subject) + " is closed; reopen it or open a new issue, and ask again", nil
+	}
+	return j.pin(ctx, &in.event, delivery)
+}
+
+func (in *inbox) store(ctx context.Context, requests []request) error {
+	trigger := triggerOf(in.event)
+	switch opener, err := in.job.store.Sessions.Opener(ctx, trigger.Repo.ID, trigger.Subject.Number); {
+	case err == nil:
+		trigger.Origin = opener.Follow("", trigger.Subject).Origin
+	case !errors.Is(err, store.ErrNoSession):
+		return err
+	}
+	for _, r := range requests {
+		trigger.Delivery, trigger.Comments = r.delivery, []webhook.Comment{r.Comment}
+		for _, role := range r.roles {
+			if _, err := in.job.addTrigger(ctx, record.Waiting{Trigger: trigger, Role: role.Name}); err != nil {
+				return err
+			}
+			if !slices.ContainsFunc(in.asked, func(asked roles.Role) bool { return asked.Name == role.Name }) {
+				in.asked = append(in.asked, role)
+			}
+		}
+	}
+	return nil
+}
+
+// answerable reports whether Paddock writes in answer to a message. It never does to a bot's, which could answer back.
+func (in *inbox) answerable(m *message) bool { return m == &in.messages[0] && !in.event.Sender.Bot }
+
+func (in *inbox) refuse(ctx context.Context, r request, cause string) error {
+	if !in.answerable(r.message) {
+		zerolog.Ctx(ctx).Info().Str("reason", cause).Msg("nothing started")
+		return nil
+	}
+	j, role := in.noticeTo(r.message), ""
+	switch {
+	case len(r.roles) == 0 && !r.mention:
+		j.delivery = fmt.Sprint("thread-", r.Thread) // People may go on talking in it.
+	case len(r.roles) > 0:
+		role = r.roles[0].Name
+	}
+	return j.refuse(ctx, in.event.Subject.Number, role, cause)
+}
+
+// noticeTo returns the job, with its notices going to where a message was written. All its edits get one.
+func (in *inbox) noticeTo(m *message) *job {
+	j := *in.job
+	if j.thread = m.Thread; in.event.Edit() {
+		j.delivery = fmt.Sprintf("edit-%s%d", m.Kind, m.ID)
+	}
+	return &j
+}

@@ -1,0 +1,119 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/paddock-app/paddock/internal/github"
+	"github.com/paddock-app/paddock/internal/text/prompt"
+	"github.com/paddock-app/paddock/roles"
+	"github.com/paddock-app/paddock/webhook"
+)
+
+// generalCommand addresses Paddock whatever its App is called.
+const generalCommand = "/paddock"
+
+// message is a comment, an inline comment or a review's body, and what it says to Paddock.
+type message struct {
+	webhook.Comment
+	// delivery is the same however the message arrives, so that it starts a role once.
+	delivery string
+	speech   prompt.Speech
+	// unreadable says that its quotations and code could not be told from the rest.
+	unreadable bool
+	// mention says that it names Paddock, and reply that it does not need to.
+	mention, reply bool
+}
+
+func newMessage(comment webhook.Comment, delivery, bot string) message {
+	speech, readable := prompt.SpeechOf(comment.Body)
+	m := message{Comment: comment, delivery: delivery, speech: speech, unreadable: !readable}
+	if comment.Kind != webhook.Conversation {
+		m.delivery = fmt.Sprintf("%s-%d", comment.Kind, comment.ID)
+	}
+	for _, name := range []string{"@" + bot, "@" + strings.TrimSuffix(bot, "[bot]"), generalCommand} {
+		if m.Words, m.mention = speech.Find(name); m.mention {
+			return m
+		}
+	}
+	m.Words = speech.Words()
+	return m
+}
+
+// addressed reports whether the message is meant for Paddock, even if it has no role's command.
+func (m *message) addressed() bool { return m.mention || m.reply }
+
+// match returns the roles whose command the message has or, if there are none, those that take mentions.
+// It includes the roles that the operator's rules forbid.
+func (m *message) match(set *roles.Set) []roles.Role {
+	all := set.All()
+	for _, forbidden := range set.Forbidden() {
+		all = append(all, forbidden.Role)
+	}
+	having := func(matches func(roles.Trigger) bool) []roles.Role {
+		return slices.DeleteFunc(slices.Clone(all), func(r roles.Role) bool { return !slices.ContainsFunc(r.Triggers, matches) })
+	}
+	commanded := having(func(t roles.Trigger) bool {
+		if t.Comment == "" {
+			return false
+		}
+		words, found := m.speech.Find(t.Comment)
+		if found {
+			m.Words = words
+		}
+		return found
+	})
+	if len(commanded) > 0 || !m.addressed() {
+		return commanded
+	}
+	return having(func(t roles.Trigger) bool { return t.Mention })
+}
+
+var commandInFile = regexp.MustCompile(`comment["']?\s*:\s*["']?([^\s"',}]+)`)
+
+// hasCommandOf guesses whether the message has a command from the text of a broken roles file.
+func (m *message) hasCommandOf(text string) bool {
+	return slices.ContainsFunc(commandInFile.FindAllStringSubmatch(text, -1), func(match []string) bool {
+		_, found := m.speech.Find(match[1])
+		return found
+	})
+}
+
+// readMessages returns the event's own message, and then the other inline comments of the same review.
+// Each of those has an event too, but taking them together makes one session of a review.
+func readMessages(ctx context.Context, repo *github.Repo, event webhook.Event) ([]message, error) {
+	bot, err := repo.Login(ctx)
+	if err != nil {
+		return nil, err
+	}
+	own, _ := event.Message()
+	messages := []message{newMessage(own, event.Delivery, bot)}
+	if own.Kind == webhook.Conversation {
+		return messages, nil
+	}
+	ownThreads := map[int64]bool{}
+	for c, err := range repo.ReviewComments(ctx, event.Subject.Number) {
+		if err != nil {
+			return nil, fmt.Errorf("read the inline comments: %w", err)
+		}
+		switch {
+		case c.Author == bot:
+			ownThreads[c.Thread] = true
+		case event.Edit() || c.ReviewID != own.Review || c.Author != own.Author || own.Kind == webhook.Inline && c.ID == own.ID:
+		default:
+			messages = append(messages, newMessage(webhook.Comment{
+				ID: c.ID, Kind: webhook.Inline, Body: c.Body, Created: c.Updated, Author: c.Author,
+				Review: c.ReviewID, Thread: c.Thread, Path: c.Path, Line: cmp.Or(c.Line, c.OriginalLine),
+			}, "", bot))
+		}
+	}
+	for i, m := range messages {
+		// Two bots would answer each other for ever, and a reply that begins with somebody's name is for them.
+		messages[i].reply = ownThreads[m.Thread] && m.Thread != m.ID && !event.Sender.Bot && !strings.HasPrefix(string(m.speech), "@")
+	}
+	return messages, nil
+}
