@@ -53,21 +53,6 @@ func TestLateEventsAreJudgedByTheLiveState(t *testing.T) {
 	equal(t, "outcome", w.finished(1).Outcome, roles.Done)
 }
 
-func TestTriggersDuringASessionBecomeOneFollowUp(t *testing.T) {
-	w := start(t, fixer(`cat >prompt.txt; grep -q second prompt.txt || { `+pause+`; }`, "triggers: [{comment: /fix}]"))
-	number := w.repo.OpenIssue(writer, "Title", "")
-	w.repo.Comment(writer, number, "/fix first")
-	resume := w.paused()
-	w.repo.Comment(writer, number, "/fix second")
-	w.repo.Comment(admin, number, "/fix third")
-	w.waitIdle()
-	equal(t, "sessions", len(w.sessions()), 1)
-	resume()
-
-	equal(t, "outcome", w.finished(2).Outcome, roles.PRUpdated)
-	contains(t, w.repo.Tree(issueBranch)["prompt.txt"].Content, "/fix second", "/fix third", `marked part="triggering comment": 2`)
-}
-
 func TestSessionWaitsForAWorkerAsQueued(t *testing.T) {
 	w := start(t, "workers: 1\n"+fixer(pause)+role("quick", "true"))
 	w.openLabelled("fix")

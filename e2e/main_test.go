@@ -19,7 +19,7 @@ func coreTests() []func(*testing.T) {
 		TestWorkOnAPullRequestGoesToItsBranch,
 		TestOnlyWritersStartSessions,
 		TestSessionIsCancelled,
-		TestTriggersDuringASessionBecomeOneFollowUp,
+		TestMessagesDuringATurnAreHeardBeforeAnythingIsPublished,
 		TestSessionWaitsForAWorkerAsQueued,
 		TestButtonsAndCommandsAreSafeToRepeat,
 		TestWorkWaitsForAWritersApproval,

@@ -207,6 +207,6 @@ func TestLogsFollowAnAgentThatStartsAgain(t *testing.T) {
 	w.spawn()
 	w.waitTurns(2)
 	w.paused()()
-	equal(t, "the second launch", line()+" "+line(), "before after")
+	equal(t, "the second launch", line()+line()+" "+line()+" "+line(), "--- turn 2 --- before after")
 	w.must(following.Wait())
 }

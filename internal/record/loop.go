@@ -20,6 +20,8 @@ type Loop struct {
 	Diagnose func(context.Context, Step, error) error
 	// Save stores the session, and brings its CancelReason up to date.
 	Save func() error
+	// Listen applies an [AnotherTurn] for the messages that have come, and stores that.
+	Listen func() error
 	// Secrets are taken out of the errors that are recorded.
 	Secrets *secret.Set
 }
@@ -29,7 +31,11 @@ type Loop struct {
 func (l Loop) Run(ctx context.Context) error {
 	s, state := l.Session, l.Session.State
 	var postponed error
-	for step := Next(s); step != NoStep; step = Next(s) {
+	for {
+		step, err := l.next()
+		if err != nil || step == NoStep {
+			return errors.Join(postponed, err)
+		}
 		result, err := l.do(ctx, step)
 		if result != nil {
 			Apply(s, result)
@@ -52,7 +58,21 @@ func (l Loop) Run(ctx context.Context) error {
 			return err
 		}
 	}
-	return postponed
+}
+
+// next listens before each step. Only bundling comes first, so that any worker can take the next turn.
+func (l Loop) next() (Step, error) {
+	s := l.Session
+	if step := Next(s); step == Bundle || step == Recall || step == NoStep || !s.Listening() {
+		return step, nil
+	}
+	if err := l.Listen(); err != nil {
+		return NoStep, fmt.Errorf("look for messages: %w", err)
+	}
+	if s.Listening() {
+		Apply(s, AnotherTurn{}) // The last turn may have ended with some unheard.
+	}
+	return Next(s), nil
 }
 
 // errPanic is a failure that no diagnosis may excuse.

@@ -27,6 +27,14 @@ type script struct {
 	session *Session
 	twists  map[Step][]twist
 	steps   []string
+	// inbox has the messages that wait in the session's slot.
+	inbox []Message
+}
+
+func (c *script) listen() error {
+	Apply(c.session, AnotherTurn{c.inbox})
+	c.inbox = nil
+	return nil
 }
 
 type twist func(*Session) (Result, error)
@@ -54,7 +62,8 @@ func (c *script) do(_ context.Context, step Step) (Result, error) {
 		return left[0](s)
 	}
 	return map[Step]Result{
-		Prepare: Preparing{}, Turn: TurnEnded{Outcome: roles.Done}, Bundle: Collected{Bundled: true}, Release: Released{},
+		Prepare: Preparing{}, Turn: TurnEnded{Outcome: roles.Done, Heard: len(s.Run.Untold)}, Return: Returned{},
+		Bundle: Collected{Bundled: true}, Release: Released{},
 		SendPost: Wrote{SendPost, Write{Digest: "sent"}}, Check: Checked{Preview: Preview{Head: "head"}},
 		Push: Wrote{Push, Write{Intended: true, Commit: "head"}}, OpenPull: Wrote{OpenPull, Write{ID: 2}},
 		Conclude: Concluded{}, Finish: Ended{},
@@ -72,7 +81,7 @@ func (c *script) finish(t *testing.T, mayBeStale bool) string {
 		Apply(c.session, Leased{MayBeStale: mayBeStale && leases == 0})
 		state := c.session.State
 		err := Loop{
-			Session: c.session, Do: c.do, Save: func() error { return nil }, Secrets: secret.NewSet("made-up-key"),
+			Session: c.session, Do: c.do, Listen: c.listen, Save: func() error { return nil }, Secrets: secret.NewSet("made-up-key"),
 			Diagnose: func(_ context.Context, _ Step, err error) error { return err },
 		}.Run(t.Context())
 		if (err == nil) == (c.session.State == state) {

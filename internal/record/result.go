@@ -33,7 +33,7 @@ func (r Leased) apply(s *Session) {
 	run := &s.Run
 	s.pass = pass{mayBeStale: r.MayBeStale && s.Cancellable() && s.Outputs.Recalled == ""}
 	run.Charged, run.AtRisk = run.Charged.Plus(run.AtRisk), Spending{}
-	if s.State == Running && run.Outcome == "" && s.CancelReason == "" && run.Turns-run.Excused >= maxInterruptions {
+	if s.State == Running && run.Outcome == "" && s.CancelReason == "" && run.Turns-run.Continued-run.Excused >= maxInterruptions {
 		run.Outcome, run.Cause = roles.Failed, "Paddock was stopped twice while the agent ran"
 	}
 }
@@ -53,9 +53,11 @@ func (r Located) apply(s *Session) {
 	}
 }
 
-// Preparing says that a new workspace is about to replace any that an interrupted turn left.
+// Preparing says that a turn's workspace is about to be made ready.
 type Preparing struct {
-	At          time.Time
+	At time.Time
+	// Work is what the turn goes on from. It is zero for one that begins with the branch as GitHub has it.
+	Work        Work
 	Checkout    Checkout
 	Build       *sandbox.Build
 	Permissions tokens.Permissions
@@ -65,7 +67,10 @@ type Preparing struct {
 func (r Preparing) apply(s *Session) {
 	run := &s.Run
 	r.Checkout.Pushed = r.Checkout.Start == run.Work.Replaceable && run.Work.Replaceable != "" || run.Checkout.Pushed && r.Checkout.Start == run.Checkout.Start
-	run.Started, run.Checkout, run.Build, run.Token.Permissions, run.Work = r.At, r.Checkout, r.Build, r.Permissions, Work{}
+	if s.pass.prepared = r.At; run.Turns == 0 {
+		run.Started = r.At
+	}
+	run.Checkout, run.Build, run.Token.Permissions, run.Work = r.Checkout, r.Build, r.Permissions, r.Work
 	run.Token.Withheld = r.Withheld
 }
 
@@ -86,17 +91,21 @@ type TurnBegan struct{}
 func (TurnBegan) apply(s *Session) {
 	s.Run.Turns++
 	s.Run.Token.Issued++
+	s.pass.keepOnly(Recall, Prepare)
 }
 
 // AgentStarting is saved after set-up and before the agent starts. It has what a crash must not lose.
 type AgentStarting struct {
 	Tokens []tokens.Sealed
 	AtRisk Spending
+	Grants string
 }
 
 func (r AgentStarting) apply(s *Session) {
+	work := &s.Run.Work
+	s.Run.Grants, work.Used, work.Running, work.Saved = r.Grants, true, true, work.Restorable()
 	if s.Run.AtRisk = r.AtRisk; s.MayPush() {
-		s.Run.Work.State, s.Run.Token.Sealed = InWorkspace, append(s.Run.Token.Sealed, r.Tokens...)
+		work.State, work.Held, s.Run.Token.Sealed = InWorkspace, nil, append(s.Run.Token.Sealed, r.Tokens...)
 	}
 }
 
@@ -114,6 +123,9 @@ type TurnEnded struct {
 	Agent    agent.Result
 	Tools    Tools
 	OverDisk bool
+	// Worked is how much of the role's timeout the turn took, and Heard how many of the untold messages reached the agent.
+	Worked time.Duration
+	Heard  int
 	// Charged is for what the agent used and did not report.
 	Charged Spending
 
@@ -128,9 +140,13 @@ type TurnEnded struct {
 
 func (r TurnEnded) apply(s *Session) {
 	run := &s.Run
-	run.Duration, run.Outcome, run.Cause, run.Agent, run.Tools = r.At.Sub(run.Started), r.Outcome, r.Cause, r.Agent, r.Tools
+	run.Duration, run.Worked = run.Duration+r.At.Sub(s.pass.prepared), run.Worked+r.Worked
+	run.Outcome, run.Cause, run.Agent, run.Tools, run.Rested = r.Outcome, r.Cause, r.Agent, r.Tools, r.rested()
+	if r.Outcome != "" { // An interrupted turn is told everything again.
+		run.Told, run.Untold, run.Work.Running = slices.Concat(run.Told, run.Untold[:r.Heard]), run.Untold[r.Heard:], false
+	}
 	run.Setup, run.Skills, run.Posture, run.Probes = r.Setup, r.Skills, r.Posture, r.Probes
-	run.Decisions, run.Grantable, run.Forbidden = r.Decisions, r.Grantable, r.Forbidden
+	run.Decisions, run.Grantable, run.Forbidden = run.Decisions.Plus(r.Decisions), union(run.Grantable, r.Grantable), union(run.Forbidden, r.Forbidden)
 	run.OverDisk, run.FailedServers = r.OverDisk, r.FailedServers
 	run.Charged, run.AtRisk = run.Charged.Plus(r.Charged), Spending{}
 	if usage := r.Agent.Usage; usage != nil {
@@ -155,8 +171,17 @@ func (r TokensRevoked) apply(s *Session) {
 	token := &s.Run.Token
 	token.Issued += len(r.ReadRepos)
 	token.Revoked += r.Revoked
-	token.ReadRepos = slices.Compact(slices.Sorted(slices.Values(slices.Concat(token.ReadRepos, r.ReadRepos))))
+	token.ReadRepos = union(token.ReadRepos, r.ReadRepos)
 }
+
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
+
+// Bundling is saved before a bundle takes the place of an earlier turn's.
+type Bundling struct{}
+
+func (Bundling) apply(s *Session) { s.Run.Work.Saved = false }
 
 // Collected is the result of [Bundle].
 type Collected workspace.Collected

@@ -29,7 +29,7 @@ func (s *Session) fail(step Step, class Class, cause string) (givenUp bool) {
 		givenUp = s.countFailure(step)
 	case WorkerFault:
 		if step == Turn {
-			s.Run.Excused = min(s.Run.Excused+1, s.Run.Turns, maxExcused)
+			s.Run.excuse()
 		}
 	case Wait:
 	}

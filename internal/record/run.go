@@ -25,10 +25,23 @@ type Run struct {
 	// Failures counts the failed tries at preparing the session.
 	Failures int `json:"setbacks,omitempty"`
 	// Turns counts the turns that have begun, and Excused those of them that a fault of the machine cut short.
-	Turns    int           `json:"launches,omitempty"`
-	Excused  int           `json:"excused,omitempty"`
+	// Continued counts those that came to an end, and were followed by another.
+	Turns     int `json:"launches,omitempty"`
+	Excused   int `json:"excused,omitempty"`
+	Continued int `json:"continued,omitempty"`
+	// Duration is that of all turns, and Worked the part of it that counts towards the role's timeout.
 	Started  time.Time     `json:"started,omitzero"`
 	Duration time.Duration `json:"duration,omitempty"`
+	Worked   time.Duration `json:"worked,omitempty"`
+
+	// Untold is what the agent has yet to hear, and Told is what was said to it, and by it, before that.
+	Untold []Message `json:"untold,omitempty"`
+	Told   []Message `json:"told,omitempty"`
+	// Rested says that the agent ended its latest turn when it chose to, so that it can have another.
+	Rested bool `json:"rested,omitempty"`
+	// Grants is a digest of all that decided what the agent could read and reach. Only a turn with the
+	// same may resume its conversation.
+	Grants string `json:"grants,omitempty"`
 
 	// Outcome is set once the agent has ended or could not start. While it is set, no turn begins.
 	Outcome roles.Outcome `json:"outcome,omitempty"`
@@ -79,6 +92,11 @@ type Tools struct {
 	HandOff string `json:"hand_off,omitempty"`
 	// Review is the text of the review that the agent submitted, with its remarks on lines.
 	Review string `json:"review,omitempty"`
+	// Verdict is the last that a review gave, and Reviews is how many there have been.
+	Verdict roles.Outcome `json:"verdict,omitempty"`
+	Reviews int           `json:"reviews,omitempty"`
+	// Opened are the issues that the agent opened.
+	Opened []int `json:"opened,omitempty"`
 	// PullTitle and PullBody are the agent's words for a pull request that the session opens.
 	PullTitle string `json:"pull_title,omitempty"`
 	PullBody  string `json:"pull_body,omitempty"`

@@ -3,6 +3,7 @@
 //	prepare → turn → bundle → release ┊ post → check → (approval) → push → receipt → pull request → reports → finish
 //	on a worker, while Running        ┊ in a job, while Publishing
 //
+// Until the push begins, [AnotherTurn] leads back to prepare.
 // [Next] names the step that is due, and [Apply] writes its result. [Classify] and one ladder of tries
 // decide what follows a failure. Workers and publishers are a [Loop] over those. What people ask of a
 // session goes through [Cancel], [Approve], [Force] and [Rebundle]. No other package changes a record.

@@ -2,6 +2,7 @@ package record
 
 import (
 	"slices"
+	"time"
 
 	"github.com/paddock-app/paddock/roles"
 )
@@ -11,7 +12,7 @@ type Step string
 
 // The steps of a session that is Running.
 const (
-	// Prepare makes a new workspace and a prompt.
+	// Prepare makes a prompt, and a workspace unless an earlier turn's is at hand.
 	Prepare Step = "prepare"
 	// Turn runs the agent there, once.
 	Turn Step = "turn"
@@ -23,6 +24,8 @@ const (
 
 // The steps of a session that is Publishing.
 const (
+	// Return sends the session back to a worker, since its agent has more to hear.
+	Return Step = "return"
 	// SendPost makes a write that a tool could not.
 	SendPost Step = "send post"
 	// Check inspects the bundle, and previews it if it needs approval.
@@ -61,9 +64,16 @@ type pass struct {
 	mayBeStale bool
 	// done are the steps that have succeeded, and postponed those that must wait for another lease.
 	done, postponed []Step
+	// prepared is when the work on the latest turn began.
+	prepared time.Time
 }
 
 func (p pass) did(step Step) bool { return slices.Contains(p.done, step) }
+
+// keepOnly makes every other step that has succeeded due again.
+func (p *pass) keepOnly(steps ...Step) {
+	p.done = slices.DeleteFunc(slices.Clone(p.done), func(done Step) bool { return !slices.Contains(steps, done) })
+}
 
 // Next returns the step that is due.
 func Next(s *Session) Step {
@@ -99,6 +109,8 @@ func nextWhileRunning(s *Session) Step {
 func nextWhilePublishing(s *Session) Step {
 	out := s.Outputs
 	switch {
+	case len(s.Run.Untold) > 0 && s.Listening():
+		return Return
 	case s.CancelReason == "" && s.nextPost() != nil:
 		return SendPost
 	case s.needsCheck():

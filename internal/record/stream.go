@@ -15,6 +15,8 @@ const (
 	// SetupStream is the output of what ran before the agent.
 	SetupStream  Stream = "setup"
 	BundleStream Stream = "bundle"
+	// ConversationStream is what the agent needs to resume. Nobody else is shown it.
+	ConversationStream Stream = "conversation"
 	// LFSStream is a tar file of the Git LFS objects that go with the bundle.
 	LFSStream Stream = "lfs"
 	// ReceiptStream is the signed envelope for the commit that was pushed. It never expires.
@@ -24,20 +26,23 @@ const (
 // ErrExpired means that what was asked for has been deleted.
 var ErrExpired = errors.New("deleted at the end of its period under retention")
 
-// Companion returns the stream that expires together with this one, which may be this one itself.
-func (s Stream) Companion() Stream {
+// Companions returns the two streams that expire together with this one. Either may be this one itself.
+func (s Stream) Companions() (Stream, Stream) {
 	switch s {
 	case TranscriptStream:
-		return SetupStream
+		return SetupStream, ConversationStream
 	case BundleStream:
-		return LFSStream
+		return LFSStream, s
 	default:
-		return s
+		return s, s
 	}
 }
 
 // Expired reports whether retention has deleted a stream. For [BundleStream] that is the session's work
 // in whichever form it was kept.
 func (s *Session) Expired(stream Stream) bool {
-	return slices.ContainsFunc(s.Run.Expired, func(gone Stream) bool { return stream == gone || stream == gone.Companion() })
+	return slices.ContainsFunc(s.Run.Expired, func(gone Stream) bool {
+		first, second := gone.Companions()
+		return stream == gone || stream == first || stream == second
+	})
 }

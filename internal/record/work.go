@@ -31,6 +31,11 @@ type Work struct {
 	State WorkState `json:"-"`
 	// Workspace tells the one that holds the work from older ones and from copies, on other workers.
 	Workspace string `json:"workspace,omitempty"`
+	// Used says that an agent has started in that workspace, and Running that its turn has not come to an end of its own.
+	Used    bool `json:"used,omitempty"`
+	Running bool `json:"running,omitempty"`
+	// Saved says that, while the work is InWorkspace, the [BundleStream] has it as it was before this turn.
+	Saved bool `json:"saved,omitempty"`
 	// Failures counts the failed tries at bundling, and Error is the last of them once there will be no more.
 	Failures int    `json:"failures,omitempty"`
 	Error    string `json:"stranded,omitempty"`
@@ -43,6 +48,9 @@ type Work struct {
 	// Replaceable is what the session itself last pushed to its branch.
 	Replaceable string `json:"replaceable,omitempty"`
 }
+
+// Restorable reports whether a new workspace can go on from the [BundleStream].
+func (w Work) Restorable() bool { return (w.State == Bundled || w.Saved) && len(w.Held) == 0 }
 
 // AwaitsBundle reports whether bundling has failed, and may be asked for again.
 func (w Work) AwaitsBundle() bool { return w.State == Unbundled || w.State == WorkerAway }

@@ -11,10 +11,11 @@ import (
 
 // SessionsWith returns the ids of the sessions that finished before a time and still have a stream.
 func (s Streams) SessionsWith(ctx context.Context, stream record.Stream, before time.Time) ([]string, error) {
+	first, second := stream.Companions()
 	rows, err := s.db.QueryContext(ctx,
 		`SELECT id FROM sessions WHERE state = 'finished' AND finished_at < $1
-		 AND id IN (SELECT session_id FROM chunks WHERE seq = 0 AND stream IN ($2, $3))`,
-		before.UnixMilli(), stream, stream.Companion())
+		 AND id IN (SELECT session_id FROM chunks WHERE seq = 0 AND stream IN ($2, $3, $4))`,
+		before.UnixMilli(), stream, first, second)
 	return collect(rows, err, scanOne[string])
 }
 
@@ -31,7 +32,8 @@ func (s Streams) Expire(ctx context.Context, id string, stream record.Stream, du
 			return err
 		}
 		expired = true
-		_, err = tx.ExecContext(ctx, `DELETE FROM chunks WHERE session_id = $1 AND stream IN ($2, $3)`, id, stream, stream.Companion())
+		first, second := stream.Companions()
+		_, err = tx.ExecContext(ctx, `DELETE FROM chunks WHERE session_id = $1 AND stream IN ($2, $3, $4)`, id, stream, first, second)
 		return err
 	})
 	return session, expired && err == nil, err

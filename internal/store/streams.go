@@ -25,11 +25,25 @@ func (l *Lease) Create(stream record.Stream) (io.WriteCloser, error) {
 	if err := l.Delete(stream); err != nil {
 		return nil, err
 	}
-	w := &chunkWriter{insert: func(seq int64, data []byte) error {
+	return l.writer(stream, 0), nil
+}
+
+// Append is [Lease.Create] for a stream that goes on from what it holds, and returns the size of that.
+func (l *Lease) Append(stream record.Stream) (_ io.WriteCloser, size int64, err error) {
+	var chunks int64
+	err = l.write(l.store.atomically, func(ctx context.Context, tx *sql.Tx) error {
+		return tx.QueryRowContext(ctx, `SELECT count(*), coalesce(sum(length(data)), 0) FROM chunks WHERE session_id = $1 AND stream = $2`,
+			l.id, stream).Scan(&chunks, &size)
+	})
+	return l.writer(stream, chunks), size, err
+}
+
+func (l *Lease) writer(stream record.Stream, next int64) *chunkWriter {
+	w := &chunkWriter{seq: next, insert: func(seq int64, data []byte) error {
 		return l.writeChunks(`INSERT INTO chunks (session_id, stream, seq, data) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`, l.id, stream, seq, data)
 	}}
 	w.changed = sync.NewCond(&w.mu)
-	return w, nil
+	return w
 }
 
 // Delete empties a stream.

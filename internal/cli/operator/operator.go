@@ -65,13 +65,10 @@ func (c Console) Show(ctx context.Context, id string) error {
 
 // Logs prints one of a session's streams. With follow it goes on until the agent has ended.
 func (c Console) Logs(ctx context.Context, id string, stream record.Stream, follow bool) error {
-	log, launch := c.Store.Streams.Read(ctx, id, stream), 1
+	log := c.Store.Streams.Read(ctx, id, stream)
 	return c.watch(ctx, id, func(session record.Session) (bool, error) {
 		if session.Expired(stream) {
 			return true, fmt.Errorf("the %s of session %s: %w", stream, id, record.ErrExpired)
-		}
-		if session.Run.Turns > launch { // The streams begin again with each launch of the agent.
-			log, launch = c.Store.Streams.Read(ctx, id, stream), session.Run.Turns
 		}
 		err := terminal.Copy(c.Out, log)
 		return !follow || session.State == record.Publishing || session.State == record.Finished, err

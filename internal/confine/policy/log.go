@@ -139,21 +139,25 @@ type counts struct {
 }
 
 func (c *counts) add(d Decision) {
+	c.count(Tally{Action: d.Action, Target: cmp.Or(d.group, d.Target), Allowed: d.Allowed, Rule: d.Rule}, 1)
+}
+
+// count adds n to a tally, which has no Count of its own.
+func (c *counts) count(tally Tally, n int64) {
 	if c.byTally == nil {
 		c.byTally, c.listed = map[Tally]int64{}, map[kind]int{}
 	}
-	tally := Tally{Action: d.Action, Target: cmp.Or(d.group, d.Target), Allowed: d.Allowed, Rule: d.Rule}
-	room := kind{d.Action, d.Allowed}
+	room := kind{tally.Action, tally.Allowed}
 	switch {
 	case c.byTally[tally] > 0:
-		c.byTally[tally]++
+		c.byTally[tally] += n
 	case c.listed[room] < maxTallies:
 		c.listed[room]++
-		c.byTally[tally] = 1
-	case d.Allowed:
-		c.unlistedAllowed++
+		c.byTally[tally] = n
+	case tally.Allowed:
+		c.unlistedAllowed += n
 	default:
-		c.unlistedRefused++
+		c.unlistedRefused += n
 	}
 }
 

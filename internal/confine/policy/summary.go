@@ -1,5 +1,7 @@
 package policy
 
+import "slices"
+
 // Tally counts the decisions that share an action, a target, a verdict and a rule.
 type Tally struct {
 	Action Action `json:"action"`
@@ -24,4 +26,23 @@ type Summary struct {
 	Grantable []string `json:"grantable,omitempty"`
 	// Unused are the role's allow entries, as written, that admitted nothing.
 	Unused []string `json:"unused,omitempty"`
+}
+
+// Plus returns the summary of two logs, one after the other. Only the later one's probes are kept.
+func (s Summary) Plus(later Summary) Summary {
+	if s.Tallies == nil && s.Probes == nil && s.Unused == nil {
+		return later
+	}
+	sum := counts{unlistedAllowed: s.UnlistedAllowed + later.UnlistedAllowed, unlistedRefused: s.UnlistedRefused + later.UnlistedRefused}
+	for _, tally := range slices.Concat(s.Tallies, later.Tallies) {
+		count := tally.Count
+		tally.Count = 0
+		sum.count(tally, count)
+	}
+	grantable := slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Grantable, later.Grantable))))
+	return Summary{
+		Tallies: sum.sorted(), Probes: later.Probes, UnlistedAllowed: sum.unlistedAllowed, UnlistedRefused: sum.unlistedRefused,
+		Grantable: grantable[:min(len(grantable), maxGrantable)],
+		Unused:    slices.DeleteFunc(slices.Clone(later.Unused), func(entry string) bool { return !slices.Contains(s.Unused, entry) }),
+	}
 }

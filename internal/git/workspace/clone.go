@@ -41,7 +41,10 @@ func (c Clone) validate() error {
 // Clone creates c, whose commits must have been fetched and whose directory must be empty or
 // absent. The clone reads their history, and no other object, from [Mirror.ObjectsOf]. A tree past its
 // MaxBytes gives [ErrOverQuota]. After [ErrRepaired], fetch the commits and call it again.
-func (m *Mirror) Clone(ctx context.Context, c Clone) error {
+func (m *Mirror) Clone(ctx context.Context, c Clone) error { return m.CloneWith(ctx, c, nil) }
+
+// CloneWith is [Mirror.Clone] with the branch at the head of saved work, unless that is nil.
+func (m *Mirror) CloneWith(ctx context.Context, c Clone, saved *Saved) error {
 	if err := c.validate(); err != nil {
 		return err
 	}
@@ -62,6 +65,11 @@ func (m *Mirror) Clone(ctx context.Context, c Clone) error {
 	})
 	if err != nil {
 		return fmt.Errorf("create the clone: %w", err)
+	}
+	if saved != nil {
+		if err := saved.restore(ctx, repo, c.Branch); err != nil {
+			return errors.Join(fmt.Errorf("the work so far cannot be restored, and the role's label would start afresh: %w", err), os.RemoveAll(c.Dir))
+		}
 	}
 	ctx, stop := Quota{Bytes: c.MaxBytes}.Watch(ctx, c.Dir)
 	defer stop()

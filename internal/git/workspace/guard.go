@@ -32,6 +32,13 @@ func (m *Mirror) PushGuard(remote Remote, branch string, rules Rules) *PushGuard
 	return &PushGuard{mirror: m, remote: remote, branch: branch, rules: rules}
 }
 
+// Resume gives the guard what [PushGuard.Replaceable] returned in an earlier turn.
+func (g *PushGuard) Resume(replaceable string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.own = replaceable
+}
+
 // CheckPush applies the rules of [Mirror.Check] to a push. Besides what those let it replace, a push may
 // replace the session's own earlier ones. It reads pack to its end. A push that must not go on gives
 // a [HeldError].

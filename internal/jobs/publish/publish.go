@@ -65,7 +65,7 @@ func (p *Publisher) Announce(ctx context.Context, repo *github.Repo, lease *stor
 	return err
 }
 
-// Publish takes a session from Publishing to Finished. An error asks for another try.
+// Publish takes a session from Publishing to Finished, or back to Running. An error asks for another try.
 func (p *Publisher) Publish(ctx context.Context, lease *store.Lease) error {
 	s := lease.Session
 	record.Apply(s, record.Leased{MayBeStale: lease.Inherited()})
@@ -83,7 +83,7 @@ func (p *Publisher) Publish(ctx context.Context, lease *store.Lease) error {
 	}
 	defer steps.pusher.close()
 	loop := record.Loop{
-		Session: s, Do: steps.do, Save: lease.Save, Secrets: p.Secrets,
+		Session: s, Do: steps.do, Save: lease.Save, Listen: lease.Listen, Secrets: p.Secrets,
 		Diagnose: func(ctx context.Context, step record.Step, err error) error {
 			if step == record.Check || step == record.Push {
 				if fault := p.Machine.Fault(ctx, err); fault != nil {
@@ -93,7 +93,7 @@ func (p *Publisher) Publish(ctx context.Context, lease *store.Lease) error {
 			return record.DuringOutage(ctx, err, repo.Reachable)
 		},
 	}
-	if err := loop.Run(ctx); err != nil {
+	if err := loop.Run(ctx); err != nil || s.State != record.Finished {
 		return err
 	}
 	zerolog.Ctx(ctx).Info().Str("outcome", string(s.Outcome)).Msg("session finished")
@@ -144,6 +144,8 @@ func (p publication) do(ctx context.Context, step record.Step) (record.Result, e
 	switch step {
 	case record.Recall:
 		return recall(ctx, p.repo, p.lease.Session)
+	case record.Return:
+		return record.Returned{}, nil
 	case record.SendPost:
 		return p.sendPost(ctx)
 	case record.Check:
@@ -202,8 +204,11 @@ func save(lease *store.Lease, result record.Result) error {
 }
 
 // intend saves that a step's write is about to be sent, after which the session cannot be cancelled.
-// It reports false if a cancel came first.
+// It reports false if a cancel or a message came first.
 func intend(lease *store.Lease, step record.Step) (bool, error) {
+	if err := lease.Listen(); err != nil || record.Next(lease.Session) == record.Return {
+		return false, err
+	}
 	before := lease.Session.Output(step)
 	intent := before
 	intent.Intended = true

@@ -21,7 +21,7 @@ type bundler struct{ scope }
 
 func (b bundler) bundle(ctx context.Context) (record.Result, error) {
 	s := b.lease.Session
-	if here, err := b.dir.has(s.Run.Work); err != nil {
+	if here, err := b.dir.has(s.Run); err != nil {
 		return nil, err
 	} else if !here {
 		return record.WorkspaceAbsent{}, nil
@@ -29,6 +29,11 @@ func (b bundler) bundle(ctx context.Context) (record.Result, error) {
 	mirror, err := openMirror(ctx, b.scope)
 	if err != nil {
 		return nil, err
+	}
+	if s.Run.Work.Saved {
+		if err := errors.Join(b.save(record.Bundling{}), b.lease.Delete(record.LFSStream)); err != nil {
+			return nil, err
+		}
 	}
 	var collected workspace.Collected
 	err = b.store(record.BundleStream, func(w io.Writer) (err error) {

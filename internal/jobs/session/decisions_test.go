@@ -123,23 +123,23 @@ func TestOnlyTheDirectoryInWhichTheAgentEndedHasItsWork(t *testing.T) {
 	must(err)
 
 	has := func(d directory, work record.Work) bool {
-		here, err := d.has(work)
+		here, err := d.has(record.Run{Work: work})
 		must(err)
 		return here
 	}
 	if !has(original, ended.Work) || has(copied, ended.Work) || has(original, record.Work{Workspace: "another"}) || has(directory(t.TempDir()), ended.Work) {
 		t.Error("the wrong directories have the work")
 	}
-	recovered, err := original.endedRun(unsaved)
+	recovered, err := original.endedRun(record.Run{Work: unsaved})
 	must(err)
 	if diff := cmp.Diff(&ended, recovered); diff != "" {
 		t.Error(diff)
 	}
-	if other, _ := original.endedRun(record.Work{Workspace: "another"}); other != nil {
+	if other, _ := original.endedRun(record.Run{Work: record.Work{Workspace: "another"}}); other != nil {
 		t.Error("an earlier turn's end passes for a later one's")
 	}
 	must(os.WriteFile(original.endFile(), []byte("{"), 0o600))
-	if _, err := original.has(ended.Work); err == nil {
+	if _, err := original.has(ended); err == nil {
 		t.Error("a note that cannot be read makes the only copy of the work look like a stale one")
 	}
 }

@@ -47,13 +47,9 @@ func writeDurably(path string, content []byte) error {
 	return errors.Join(err, file.Sync(), file.Close())
 }
 
-// endedSuffix is added to a workspace's name when its agent has ended. A copy of the directory that was
-// made before then cannot pass for the finished work.
-const endedSuffix = "-ended"
-
 // noteEndedRun keeps a run whose agent has ended beside its workspace, and returns it with the workspace's new name.
 func (d directory) noteEndedRun(run record.Run) (record.Run, error) {
-	run.Work.Workspace += endedSuffix
+	run.Work.Workspace += record.EndedSuffix
 	content, err := json.Marshal(run)
 	if err != nil {
 		return run, err
@@ -61,18 +57,19 @@ func (d directory) noteEndedRun(run record.Run) (record.Run, error) {
 	return run, writeDurably(d.endFile(), content)
 }
 
-// endedRun returns the run that was noted for the workspace of work, or nil.
-func (d directory) endedRun(work record.Work) (*record.Run, error) {
+// endedRun returns the run that was noted for the stored one's workspace and latest turn, or nil.
+func (d directory) endedRun(stored record.Run) (*record.Run, error) {
+	work := stored.Work
 	content, err := os.ReadFile(d.endFile())
 	if err != nil {
 		return nil, ignoreAbsent(err)
 	}
 	var run record.Run
 	// A note is whole before a record has the new name. Until then a crash may have cut it short.
-	if err := json.Unmarshal(content, &run); err != nil && strings.HasSuffix(work.Workspace, endedSuffix) {
+	if err := json.Unmarshal(content, &run); err != nil && strings.HasSuffix(work.Workspace, record.EndedSuffix) {
 		return nil, fmt.Errorf("read %s: %w", d.endFile(), err)
 	}
-	if run.Work.Workspace != strings.TrimSuffix(work.Workspace, endedSuffix)+endedSuffix {
+	if run.Continued != stored.Continued || run.Work.Workspace != strings.TrimSuffix(work.Workspace, record.EndedSuffix)+record.EndedSuffix {
 		return nil, nil
 	}
 	return &run, nil
@@ -80,13 +77,13 @@ func (d directory) endedRun(work record.Work) (*record.Run, error) {
 
 // has reports whether this is the directory in which the work was done. It may be that of an earlier turn
 // that was interrupted, which must not pass for what the agent finished on another worker.
-func (d directory) has(work record.Work) (bool, error) {
+func (d directory) has(run record.Run) (bool, error) {
 	name, err := os.ReadFile(d.nameFile())
 	if err != nil {
 		return false, ignoreAbsent(err)
 	}
-	ended, err := d.endedRun(work)
-	return ended != nil || string(name) == work.Workspace, err
+	ended, err := d.endedRun(run)
+	return ended != nil || string(name) == run.Work.Workspace, err
 }
 
 // ignoreAbsent drops an error which says only that a file, or the directory itself, is not there.

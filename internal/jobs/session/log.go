@@ -21,14 +21,18 @@ type logs struct {
 	open  []io.Closer
 }
 
-// create returns the writer of a new log, which is safe for concurrent use.
+// create returns the writer of a log, which goes on from the earlier turns' and is safe for concurrent use.
 func (l *logs) create(stream record.Stream) (io.Writer, error) {
-	w, err := l.lease.Create(stream)
+	w, size, err := l.lease.Append(stream)
 	if err != nil {
 		return nil, err
 	}
 	l.open = append(l.open, w)
-	return &boundedLog{Writer: w, name: stream, room: maxLog}, nil
+	log := &boundedLog{Writer: w, name: stream, room: maxLog - int(size)}
+	if size > 0 && stream == record.TranscriptStream { // The last turn's may end in the middle of a line.
+		fmt.Fprintf(log, "\n--- turn %d ---\n", l.lease.Session.Run.Turns)
+	}
+	return log, nil
 }
 
 func (l *logs) close(ctx context.Context) {

@@ -3,7 +3,6 @@ package session
 import (
 	"context"
 	"errors"
-	"os"
 	"slices"
 	"time"
 
@@ -43,6 +42,14 @@ func (p preparer) prepare(ctx context.Context) (*turn, error) {
 	if err != nil {
 		return nil, err
 	}
+	from, err := p.findPast(ctx, checkout)
+	if err == nil && from.here {
+		err = p.salvageConversation()
+	}
+	if err != nil {
+		return nil, err
+	}
+	checkout = from.checkout
 	// With the checkout recorded, a failure from here on can be shown in a check run on its commit.
 	record.Apply(s, record.Located{Checkout: checkout})
 	role, err := grantedRole(s.Request, checkout, p.settings.Roles.Ceiling())
@@ -69,18 +76,25 @@ func (p preparer) prepare(ctx context.Context) (*turn, error) {
 	if err != nil {
 		return nil, err
 	}
-	record.Apply(s, record.Preparing{At: time.Now(), Checkout: checkout, Build: build, Permissions: role.Permissions, Withheld: withheld})
-	found, err := p.gather(ctx, mirror)
+	record.Apply(s, record.Preparing{At: time.Now(), Work: from.work, Checkout: checkout, Build: build, Permissions: role.Permissions, Withheld: withheld})
+	found, err := p.gather(ctx, mirror, from)
 	if err != nil {
-		_ = p.dir.remove() // It may be what has filled the disk. If this fails, so will the next try, and say why.
+		if !from.here {
+			_ = p.dir.remove() // It may be what has filled the disk. If this fails, so will the next try, and say why.
+		}
 		return nil, err
 	}
 	record.Apply(s, found.prepared)
 	if s.MayPush() {
 		record.Apply(s, found.ci)
 	}
+	grants := grantsOf(s, role)
 	role.Permissions, found.prompt.Approval = s.Run.Token.Permissions, approval(s)
-	return newTurn(ctx, p.scope, mirror, role, allowance, found.prompt)
+	t, err := newTurn(ctx, p.scope, mirror, role, allowance, found.prompt)
+	if err == nil {
+		t.past, t.grants = from, grants
+	}
+	return t, err
 }
 
 // refreshRole gives a session that has waited its role as it is now. Whatever the operator or
@@ -153,7 +167,7 @@ type gathered struct {
 }
 
 // gather announces the session, makes its workspace, and reads its workflows and its prompt, side by side.
-func (p preparer) gather(ctx context.Context, mirror *workspace.Mirror) (found gathered, err error) {
+func (p preparer) gather(ctx context.Context, mirror *workspace.Mirror, from past) (found gathered, err error) {
 	s := *p.lease.Session // The announcement changes the original.
 	var parts errgroup.Group
 	parts.Go(func() error {
@@ -170,7 +184,7 @@ func (p preparer) gather(ctx context.Context, mirror *workspace.Mirror) (found g
 				return err
 			})
 		}
-		if found.prepared.Workspace, err = p.checkOut(ctx, mirror, &s); err == nil {
+		if found.prepared.Workspace, err = p.checkOut(ctx, mirror, &s, from); err == nil {
 			found.prepared.Needs, err = mirror.Needs(ctx, s.Run.Checkout.Start)
 		}
 		return err
@@ -194,18 +208,4 @@ func (p preparer) fetch(ctx context.Context, mirror *workspace.Mirror, checkout 
 		}
 	}
 	return nil
-}
-
-// checkOut makes a new workspace, in place of any that an interrupted turn left, and returns its name.
-func (p preparer) checkOut(ctx context.Context, mirror *workspace.Mirror, s *record.Session) (string, error) {
-	if err := p.dir.remove(); err != nil {
-		return "", err
-	}
-	if err := os.MkdirAll(p.dir.temp(), 0o700); err != nil {
-		return "", err
-	}
-	if err := mirror.Clone(ctx, p.clone(s)); err != nil {
-		return "", err
-	}
-	return p.dir.name()
 }

@@ -101,7 +101,7 @@ func (w *Worker) Run(ctx context.Context, lease *store.Lease) error {
 	defer r.dropTurn(ctx)
 	s := lease.Session
 	if s.Run.Outcome == "" && s.Run.Turns > 0 {
-		if ended, err := r.dir.endedRun(s.Run.Work); err != nil {
+		if ended, err := r.dir.endedRun(s.Run); err != nil {
 			return err
 		} else if ended != nil {
 			record.Apply(s, record.Noted{Run: *ended})
@@ -110,7 +110,11 @@ func (w *Worker) Run(ctx context.Context, lease *store.Lease) error {
 	earlier, _ := w.GitHub.Sealer().Open(s.Run.Token.Sealed) // The check refuses the work if one cannot be opened.
 	r.secrets.Add(earlier...)
 	record.Apply(s, record.Leased{MayBeStale: lease.Inherited()})
-	return record.Loop{Session: s, Do: r.do, Diagnose: r.diagnose, Save: lease.Save, Secrets: r.secrets}.Run(ctx)
+	err := record.Loop{Session: s, Do: r.do, Diagnose: r.diagnose, Save: lease.Save, Listen: lease.Listen, Secrets: r.secrets}.Run(ctx)
+	if err != nil && r.began && s.Run.Outcome == "" && s.CancelReason == "" {
+		r.handOver(ctx)
+	}
+	return err
 }
 
 // run routes each step to its handler.
@@ -118,6 +122,29 @@ type run struct {
 	scope
 	// turn is set from the step that prepares it until it is run.
 	turn *turn
+	// began says that a turn has begun under this lease.
+	began bool
+}
+
+// handOver stores the work of a turn that was cut short, so that any worker can go on from it.
+func (r *run) handOver(ctx context.Context) {
+	s, grace := r.lease.Session, r.lease.Grace()
+	if grace.Err() != nil { // The lease is lost.
+		return
+	}
+	var err error
+	if ctx.Err() != nil {
+		err = r.save(record.Stopped{})
+	}
+	if err == nil && s.Run.Work.State == record.InWorkspace {
+		var collected record.Result
+		if collected, err = (bundler{r.scope}).bundle(grace); err == nil {
+			err = r.save(collected)
+		}
+	}
+	if err != nil {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("only this worker can go on from the interrupted turn")
+	}
 }
 
 func (r *run) do(ctx context.Context, step record.Step) (_ record.Result, err error) {
@@ -134,7 +161,7 @@ func (r *run) do(ctx context.Context, step record.Step) (_ record.Result, err er
 			return nil, fault
 		}
 		turn := r.turn
-		r.turn = nil
+		r.turn, r.began = nil, true
 		return r.cancellably(ctx, turn.run)
 	case record.Bundle:
 		// Only this worker has the workspace, so bundling gets a grace period at shutdown.

@@ -28,11 +28,15 @@ type setupCache struct {
 }
 
 // attachSetup gives the job its set-up, if it needs any, with a log and a copy of the cache.
-func attachSetup(ctx context.Context, c scope, mirror *workspace.Mirror, job *runner.Job, logs *logs) (*setupCache, error) {
+func attachSetup(ctx context.Context, c scope, mirror *workspace.Mirror, job *runner.Job, logs *logs, from past) (*setupCache, error) {
 	if len(job.Role.Setup) == 0 && job.Workspace.Needs == (workspace.Needs{}) {
 		return nil, nil
 	}
 	s := c.lease.Session
+	if from.here {
+		job.Agent.Setup = &runner.Setup{Earlier: new(s.Run.Setup)}
+		return nil, nil
+	}
 	key, err := cacheKey(s, job.Role)
 	if err != nil {
 		return nil, err
@@ -49,7 +53,7 @@ func attachSetup(ctx context.Context, c scope, mirror *workspace.Mirror, job *ru
 	}
 	job.Agent.Setup = &runner.Setup{Mirror: mirror, Clone: c.clone(s), Log: log}
 	// Only the default branch's code may write the cache: an issue's session, before anything is pushed to its branch.
-	if checkout := s.Run.Checkout; !s.Subject.Pull && checkout.Start == checkout.BaseCommit {
+	if checkout := s.Run.Checkout; !s.Subject.Pull && checkout.Start == checkout.BaseCommit && from.bundle == "" {
 		sc.record.Writable, job.Agent.Setup.Ready = true, sc.save
 	}
 	return sc, nil

@@ -45,7 +45,7 @@ func (w *Worker) sweep(ctx context.Context, id string) error {
 	case !session.Run.Work.KeepsWorkspace():
 		return dir.remove()
 	}
-	switch has, err := dir.has(session.Run.Work); {
+	switch has, err := dir.has(session.Run); {
 	case err != nil:
 		return err
 	case !has:

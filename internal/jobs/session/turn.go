@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"sync"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -29,15 +28,18 @@ type turn struct {
 	tools     *tools
 	// guard is nil unless the agent may push.
 	guard *workspace.PushGuard
-	// pushing is locked while a push is checked and recorded.
-	pushing sync.Mutex
+	inbox *inbox
+	past  past
+	// grants is the turn's [record.Run.Grants].
+	grants string
 }
 
 // newTurn mints the turn's token. The caller must run or close the turn.
 func newTurn(ctx context.Context, c scope, mirror *workspace.Mirror, role roles.Role, allowance allowance, draft prompt.Session) (*turn, error) {
 	s := c.lease.Session
 	t := &turn{scope: c, job: c.job(s, mirror), allowance: allowance, mirror: mirror, tokens: newTurnTokens(c.worker.GitHub, s, role)}
-	t.job.Role, t.job.Agent.Budget = role, allowance.Budget
+	t.inbox = &inbox{lease: c.lease, secrets: c.secrets}
+	t.job.Role, t.job.Agent.Budget, t.job.Agent.Worked, t.job.Agent.Inbox = role, allowance.Budget, s.Run.Worked, t.inbox
 	var err error
 	if t.job.Agent.Guidance, err = readGuidance(ctx, c, mirror); err != nil {
 		return nil, err
@@ -48,9 +50,11 @@ func newTurn(ctx context.Context, c scope, mirror *workspace.Mirror, role roles.
 	}
 	if role.Permissions.Allows(tokens.Contents, tokens.Write) {
 		t.guard = mirror.PushGuard(c.repo.Remote(), s.Run.Checkout.Branch, s.Rules(c.secrets, c.worker.Settings.SigningEmail))
+		t.guard.Resume(s.Run.Work.Replaceable)
 		t.guard.Gate, t.job.GitHub.CheckPush = c.gatePush(), t.checkPush
 	}
 	t.tools = attachTools(c, mirror, &t.job)
+	t.tools.RequireHeard, t.inbox.onHeard = t.inbox.requireHeard, t.tools.Heard
 	t.job.GitHub.BeforeDiscussion = t.tools.Taint.Set
 	if draft.QuotesOutsider() || s.Run.Checkout.Fork {
 		t.tools.Taint.Set(ctx)
@@ -77,8 +81,11 @@ func (t *turn) checkPush(ctx context.Context, oldSHA, newSHA string, pack io.Rea
 	if !t.lease.Current() {
 		return errStoreUnreachable
 	}
-	t.pushing.Lock()
-	defer t.pushing.Unlock()
+	if err := t.inbox.requireHeard(); err != nil {
+		return err
+	}
+	t.inbox.mu.Lock()
+	defer t.inbox.mu.Unlock()
 	if err := t.guard.CheckPush(ctx, oldSHA, newSHA, pack); err != nil {
 		return err
 	}
@@ -100,7 +107,7 @@ func (t *turn) run(ctx context.Context) (revoked record.Result, err error) {
 	}
 	logs := logs{lease: t.lease}
 	defer logs.close(ctx)
-	cache, err := attachSetup(ctx, t.scope, t.mirror, &t.job, &logs)
+	cache, err := attachSetup(ctx, t.scope, t.mirror, &t.job, &logs, t.past)
 	if err != nil {
 		return nil, err
 	}
@@ -112,12 +119,17 @@ func (t *turn) run(ctx context.Context) (revoked record.Result, err error) {
 		return nil, err
 	}
 	t.job.Agent.BeforeStart = func(context.Context) error {
-		return t.save(record.AgentStarting{Tokens: t.tokens.sealed(), AtRisk: t.allowance.charge(t.job.Role, nil)})
+		return t.save(record.AgentStarting{Grants: t.grants, Tokens: t.tokens.sealed(), AtRisk: t.allowance.charge(t.job.Role, nil)})
 	}
 
 	zerolog.Ctx(ctx).Info().Str("role", s.Role.Name).Str("mode", string(s.Role.Sandbox.Mode)).Msg("agent starting")
-	result, err := t.settings.Runner.RunAgent(ctx, t.job, t.prompt, transcript)
-	result.Setup.Cache = cache.use()
+	t.inbox.transcript = transcript
+	whole, resume := t.prompts(ctx)
+	t.job.Agent.Resume = resume
+	result, err := t.settings.Runner.RunAgent(ctx, t.job, whole, transcript)
+	if !t.past.here {
+		result.Setup.Cache = cache.use()
+	}
 	record.Apply(s, t.end(result, err))
 	if s.Run.Outcome != "" {
 		// Noted on disk, so that a crash during an outage of the store does not make the agent run again.
@@ -128,13 +140,36 @@ func (t *turn) run(ctx context.Context) (revoked record.Result, err error) {
 		}
 	}
 	// Saved before the tokens are revoked, which may take a while.
-	return nil, errors.Join(err, t.lease.Save())
+	unsaved := t.lease.Save()
+	if unsaved == nil && result.AgentStarted && result.Conversation.ID+resume.ID != "" {
+		if err := t.saveConversation(result.Conversation, t.grants); err != nil {
+			zerolog.Ctx(ctx).Warn().Err(err).Msg("the agent's conversation cannot be resumed")
+		}
+	}
+	return nil, errors.Join(err, unsaved)
+}
+
+// prompts returns all that the agent must know, and the shorter way to that if it has a conversation to resume.
+func (t *turn) prompts(ctx context.Context) (whole string, resume runner.Resume) {
+	s := t.lease.Session
+	news := prompt.Turn{Notes: t.past.notes, Messages: t.inbox.opening()}
+	all := news
+	all.Earlier = quoteMessages(s, s.Run.Told)
+	whole = t.prompt + all.String()
+	if t.past.conversation != "" {
+		resume.Conversation = t.loadConversation(ctx, t.past.conversation, t.grants)
+	}
+	// Only the conversation of a turn that came to its end is sure to hold all that was said before.
+	if resume.Prompt = whole; t.past.conversation == s.ID && t.past.here && len(news.Messages) > 0 && !s.Run.Interrupted() {
+		resume.Prompt = news.String()
+	}
+	return whole, resume
 }
 
 // end returns what a run showed. After an error the turn has no outcome of its own.
 func (t *turn) end(result runner.Result, err error) record.TurnEnded {
 	end := record.TurnEnded{
-		At: time.Now(), Agent: result.Agent, Setup: result.Setup, Skills: result.Skills,
+		At: time.Now(), Worked: result.Worked, Heard: t.inbox.told(), Agent: result.Agent, Setup: result.Setup, Skills: result.Skills,
 		Posture: result.Posture, Probes: result.Probes, Decisions: result.Decisions, FailedServers: result.FailedServers,
 	}
 	switch {

@@ -60,6 +60,11 @@ func (t *Toolbox) key(p record.Post, sequence int) string {
 func (t *Toolbox) post(ctx context.Context, p record.Post, writes int, sent func(record.Write) string) (string, error) {
 	i := t.outbox.find(p.Key)
 	if i < 0 {
+		if t.RequireHeard != nil {
+			if err := t.RequireHeard(); err != nil {
+				return "", err
+			}
+		}
 		for range writes {
 			if err := t.guard.SpendWrite(string(p.Kind)); err != nil {
 				return "", err
@@ -80,14 +85,24 @@ func (t *Toolbox) post(ctx context.Context, p record.Post, writes int, sent func
 	}
 }
 
+// opened returns the issues that the session has opened.
+func (t *Toolbox) opened() []int {
+	numbers := slices.Clone(t.Session.Run.Tools.Opened)
+	for _, p := range t.outbox.posts {
+		if number := int(p.Write.ID); p.Kind == record.IssuePost && number != 0 && !slices.Contains(numbers, number) {
+			numbers = append(numbers, number)
+		}
+	}
+	return numbers
+}
+
 // target returns the issue or pull request that a write is for, if that is one of the session's own.
 func (t *Toolbox) target(tool record.PostKind, number int) (int, error) {
 	subject := t.Session.Subject.Number
-	created := func(p record.Post) bool { return p.Kind == record.IssuePost && p.Write.ID == int64(number) }
 	switch {
 	case number == 0:
 		return subject, nil
-	case number == subject, number == t.Session.Run.Checkout.Pull, slices.ContainsFunc(t.outbox.posts, created):
+	case number == subject, number == t.Session.Run.Checkout.Pull, slices.Contains(t.opened(), number):
 		return number, nil
 	default:
 		return 0, t.refuse(string(tool), ruleSubject, "this session writes only to #%d, to its own pull request and to issues that it created", subject)

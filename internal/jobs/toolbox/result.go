@@ -24,9 +24,17 @@ func (t *Toolbox) Finish(_ context.Context, result mcp.Result) (string, error) {
 		if said, verdict := roles.Outcome(result.Outcome), t.review.verdict; isVerdict(said) && verdict != "" && said != verdict {
 			return "", fmt.Errorf("your review's verdict is %s; submit another review to change it", verdict)
 		}
+		result.PullTitle = cmp.Or(result.PullTitle, t.result.PullTitle)
 		t.result = result
 		return "Noted. Stop now, unless you have something left to do.", nil
 	})
+}
+
+// Heard drops what the agent said of its work before a message reached it.
+func (t *Toolbox) Heard() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.result.Summary, t.result.Outcome = "", ""
 }
 
 func isVerdict(outcome roles.Outcome) bool {
@@ -41,6 +49,7 @@ func (t *Toolbox) Conclude(end record.TurnEnded) record.TurnEnded {
 	end.Agent.Summary = cmp.Or(t.clean(t.result.Summary), end.Agent.Summary)
 	end.Tools = record.Tools{
 		Review: t.review.text, PullTitle: t.clean(t.result.PullTitle), PullBody: t.clean(t.result.PullBody), Posts: t.outbox.unmade(),
+		Verdict: t.review.verdict, Reviews: t.review.count, Opened: t.opened(),
 	}
 	if end.Outcome != roles.Done {
 		return end

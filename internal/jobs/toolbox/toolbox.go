@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -69,6 +70,8 @@ type Config struct {
 	Workflows func(context.Context) (map[string][]byte, error)
 	Notebook  Notebook
 	Secrets   *secret.Set
+	// RequireHeard, if set, refuses a write to GitHub while the agent has a person's message waiting.
+	RequireHeard func() error
 }
 
 // Toolbox is one session's tools. It is safe for concurrent use.
@@ -89,9 +92,15 @@ type Toolbox struct {
 	handOff string
 }
 
-// New returns a session's tools.
+// New returns a turn's tools, which go on from what the earlier turns' left.
 func New(cfg Config) *Toolbox {
-	return &Toolbox{Config: cfg, outbox: outbox{send: cfg.Send}}
+	left := cfg.Session.Run.Tools
+	return &Toolbox{
+		Config: cfg, outbox: outbox{send: cfg.Send, posts: slices.Clone(left.Posts)},
+		review: reviewState{count: left.Reviews, verdict: left.Verdict, text: left.Review},
+		mail:   slices.Clone(left.MailRead), handOff: left.HandOff,
+		result: mcp.Result{PullTitle: left.PullTitle, PullBody: left.PullBody},
+	}
 }
 
 // Open returns the tools for an agent whose refusals and writes go to guard.

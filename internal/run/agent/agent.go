@@ -65,6 +65,10 @@ type Options struct {
 	Plugin string
 	// Home is where the host sees the agent's home directory.
 	Home string
+	// Resume, if set, is the id of the conversation to go on with, which has been restored in Home.
+	Resume string
+	// Heard, if set, is called each time that the model is given a text of [Descriptor.Message].
+	Heard func()
 }
 
 // Permissions says what becomes of an agent's own permission prompts, which nobody is there to answer.

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -51,17 +52,33 @@ func describeClaudeCode() Descriptor {
 			},
 			Home: []string{".claude", ".claude.json"}, HomeVariable: "CLAUDE_CONFIG_DIR",
 			Installed: []string{".claude/local"},
+			Usage:     ".claude",
 			Ignored:   []string{"**/.claude/worktrees/"},
 		},
-		Guidance:    Guidance{Files: []string{"CLAUDE.md", ".claude/CLAUDE.md"}, Rules: []string{".claude/rules"}, Skills: []string{".claude/skills"}},
-		LimitsTurns: true,
-		New:         newClaudeCode,
-		entries:     claudeEntries,
+		Conversations: Conversations{Pattern: ".claude/projects/*/*.jsonl", Restored: ".claude/projects/paddock/%s.jsonl", Totals: `"type":"cost-state"`},
+		Message:       func(text string) string { return claudeInput(newUUID(messagePrefix), text) },
+		Guidance:      Guidance{Files: []string{"CLAUDE.md", ".claude/CLAUDE.md"}, Rules: []string{".claude/rules"}, Skills: []string{".claude/skills"}},
+		LimitsTurns:   true,
+		New:           newClaudeCode,
+		entries:       claudeEntries,
 	}
 }
 
+// The first groups of the UUIDs that Paddock makes. A conversation's sorts before that of any which the agent starts itself.
+const conversationPrefix, promptPrefix, messagePrefix = "00000000", "00000001", "00000002"
+
+func newUUID(prefix string) string {
+	var b [10]byte
+	rand.Read(b[:])
+	return fmt.Sprintf("%s-%x-40%x-80%x-%x", prefix, b[:2], b[2:3], b[3:4], b[4:])
+}
+
+func claudeInput(uuid, text string) string {
+	return `{"type":"user","uuid":"` + uuid + `","message":{"role":"user","content":[{"type":"text","text":` + quote(text) + "}]}}\n"
+}
+
 func newClaudeCode(options Options) Agent {
-	c := &claudeCode{options: options, answers: map[[sha256.Size]byte]tokens{}}
+	c := &claudeCode{options: options, conversation: newUUID(conversationPrefix), answers: map[[sha256.Size]byte]tokens{}}
 	c.emit = c.readEvent
 	return c
 }
@@ -69,6 +86,8 @@ func newClaudeCode(options Options) Agent {
 type claudeCode struct {
 	jsonLines
 	options Options
+	// conversation is the id of a new one.
+	conversation string
 	// last is the result of the latest turn, and nil while one is under way.
 	last *claudeEvent
 	// reported is the usage in the latest result, which covers the turns before it too.
@@ -79,13 +98,13 @@ type claudeCode struct {
 	streamed   Usage
 }
 
-func (c *claudeCode) Input(prompt string) string { return prompt }
+func (c *claudeCode) Input(prompt string) string { return claudeInput(newUUID(promptPrefix), prompt) }
 
 func (c *claudeCode) Args() []string {
 	// A value is joined to its flag so that it cannot be read as another flag.
 	args := []string{
 		"claude", "--print", "--output-format=stream-json", "--verbose",
-		"--setting-sources=", "--strict-mcp-config", "--no-session-persistence",
+		"--setting-sources=", "--strict-mcp-config", "--input-format=stream-json", "--replay-user-messages",
 		// These promise a later turn, which will not come.
 		"--disallowedTools=ScheduleWakeup,CronCreate,Monitor", "--append-system-prompt=" + backgroundNotice,
 	}
@@ -95,6 +114,11 @@ func (c *claudeCode) Args() []string {
 		if !c.options.WebSearch {
 			args = append(args, "--disallowedTools=WebSearch")
 		}
+	}
+	if c.options.Resume != "" {
+		args = append(args, "--resume="+c.options.Resume)
+	} else {
+		args = append(args, "--session-id="+c.conversation)
 	}
 	if c.options.Model != "" {
 		args = append(args, "--model="+c.options.Model)
@@ -161,6 +185,10 @@ type claudeEvent struct {
 		}
 	}
 
+	// IsReplay marks a "user" event that repeats a line of the input, as the model is given it.
+	IsReplay bool
+	UUID     string
+
 	// These are set in a "result" event, which ends a turn.
 	IsError bool   `json:"is_error"`
 	Text    string `json:"result"`
@@ -204,6 +232,10 @@ func (c *claudeCode) readEvent(line []byte) {
 		c.countMessage(&event)
 	case "system":
 		c.readSystemEvent(&event)
+	case "user":
+		if event.IsReplay && strings.HasPrefix(event.UUID, messagePrefix) && c.options.Heard != nil {
+			c.options.Heard()
+		}
 	case "result":
 		if err != nil {
 			event.IsError, event.Errors = true, []string{"its result could not be read: " + err.Error()}
@@ -305,6 +337,9 @@ func claudeEntries(line []byte) (entries []Entry, known bool) {
 	if json.Unmarshal(line, &event) != nil {
 		return nil, false
 	}
+	if event.IsReplay {
+		return nil, true
+	}
 	switch event.Type {
 	case "system":
 		return claudeSystemEntries(event), true
@@ -320,7 +355,7 @@ func claudeEntries(line []byte) (entries []Entry, known bool) {
 			return []Entry{{Kind: EntryNote, Subject: "Claude Code stopped with an error", Text: event.cause("\n"), Failed: true}}, true
 		}
 		return []Entry{{Kind: EntryNote, Subject: fmt.Sprintf("Claude Code finished in turn %d", event.Turns)}}, true
-	case "rate_limit_event", "tool_progress":
+	case "rate_limit_event", "tool_progress", "command_lifecycle":
 		return nil, true
 	}
 	return nil, false

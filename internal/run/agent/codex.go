@@ -34,7 +34,11 @@ func describeCodex() Descriptor {
 			Installed: []string{codexDir + "/packages"},
 			Usage:     codexDir,
 		},
-		Guidance:       Guidance{Files: []string{"AGENTS.md", "AGENTS.override.md"}, Skills: []string{".agents/skills", codexDir + "/skills"}},
+		Guidance: Guidance{Files: []string{"AGENTS.md", "AGENTS.override.md"}, Skills: []string{".agents/skills", codexDir + "/skills"}},
+		Conversations: Conversations{
+			Pattern: codexDir + "/sessions/*/*/*/*.jsonl", Restored: codexDir + "/sessions/2000/01/01/rollout-2000-01-01T00-00-00-%s.jsonl",
+			Totals: `"type":"token_count"`,
+		},
 		SkillsInPrompt: true,
 		New:            newCodex,
 		entries:        codexEntries,
@@ -95,7 +99,10 @@ func (c *codex) Args() []string {
 		// Codex takes its shell from /etc/passwd, which is the host's in some sandboxes.
 		args = append(args, "--config=developer_instructions="+quote("Run commands with the shell "+c.options.Shell+"."))
 	}
-	return slices.Concat(args, c.mcpArgs(), []string{"-"})
+	if args = append(args, c.mcpArgs()...); c.options.Resume != "" {
+		args = append(args, "resume", c.options.Resume)
+	}
+	return append(args, "-")
 }
 
 func (c *codex) mcpArgs() (args []string) {

@@ -36,6 +36,11 @@ type Descriptor struct {
 	LimitsTurns bool
 	// SkillsInPrompt says that the agent cannot load [Options.Plugin], so its prompt must list the skills.
 	SkillsInPrompt bool
+	// Conversations is zero for an agent that cannot resume one. It gets its whole prompt again in each turn.
+	Conversations Conversations
+	// Message, if set, says that the agent takes messages while it runs, and returns the standard input for one.
+	// That input stays open until the agent has [Finished].
+	Message func(text string) string
 	// New prepares one run.
 	New func(Options) Agent
 
@@ -54,7 +59,7 @@ type Paths struct {
 	HomeVariable string
 	// Installed are the directories below Home into which it installs itself. They hold no credentials.
 	Installed []string
-	// Usage, if set, is the directory in the sandbox's home that the host must be able to read during a run.
+	// Usage, if set, is the directory in the sandbox's home that the host must be able to read: it has the usage, or the conversations.
 	Usage string
 	// Ignored are gitignore patterns for what it creates in a workspace and is no part of its work.
 	Ignored []string

@@ -21,6 +21,9 @@ type Monitor struct {
 	run      context.Context
 	stop     context.CancelFunc
 	checking sync.WaitGroup
+	// working ends with run, or when the agent first finishes.
+	working context.Context
+	finish  context.CancelFunc
 
 	mu    sync.Mutex
 	agent Agent
@@ -36,6 +39,7 @@ type Monitor struct {
 func Watch(ctx context.Context, agent Agent, budget Budget) (context.Context, *Monitor) {
 	m := &Monitor{agent: agent, tokens: budget.Tokens}
 	m.run, m.stop = context.WithCancel(ctx)
+	m.working, m.finish = context.WithCancel(m.run)
 	m.checking.Go(func() {
 		for ticks := time.Tick(checkInterval); ; m.check() {
 			select {
@@ -47,6 +51,9 @@ func Watch(ctx context.Context, agent Agent, budget Budget) (context.Context, *M
 	})
 	return m.run, m
 }
+
+// Working returns a context that ends once the agent has given a result, or has ended.
+func (m *Monitor) Working() context.Context { return m.working }
 
 func (m *Monitor) Write(p []byte) (int, error) {
 	defer m.check()
@@ -66,6 +73,9 @@ func (m *Monitor) check() {
 	}
 	if now := m.agent.Progress(); now != m.progress {
 		m.progress, m.since = now, time.Now()
+	}
+	if m.progress == Finished {
+		m.finish()
 	}
 	if m.tokens > 0 {
 		used := m.agent.Usage()

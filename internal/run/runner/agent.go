@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/paddock-app/paddock/internal/confine/modelapi"
 	"github.com/paddock-app/paddock/internal/run/agent"
@@ -68,7 +69,7 @@ func prepareAndRun(ctx context.Context, l *launcher, setup *preparation, prompt 
 	if !known {
 		return fmt.Errorf("this Paddock knows no agent of kind %q; upgrade it, or change the role's agent.kind", l.job.Role.Agent.Kind)
 	}
-	process := newAgent(l, descriptor, tools)
+	process := newAgent(l, descriptor, tools, "")
 	if err := setup.fetch(ctx); err != nil {
 		return err
 	}
@@ -83,7 +84,9 @@ func prepareAndRun(ctx context.Context, l *launcher, setup *preparation, prompt 
 	}
 	defer opened.close(ctx)
 
-	timed, cancel := context.WithTimeoutCause(ctx, l.job.Role.Timeout, errTimedOut)
+	began := time.Now()
+	defer func() { result.Worked = time.Since(began) }()
+	timed, cancel := context.WithTimeoutCause(ctx, l.job.Role.Timeout-l.job.Agent.Worked, errTimedOut)
 	defer cancel()
 	if err := opened.startServices(timed, l); err != nil {
 		return err
@@ -98,8 +101,12 @@ func prepareAndRun(ctx context.Context, l *launcher, setup *preparation, prompt 
 		}
 	}
 	if err = cmp.Or(err, timed.Err()); err == nil {
-		input := process.Input(guidance + prompt + tools.skills.prompt(descriptor) + briefing + servicesBriefing(l.job.Role))
-		err = runAgent(timed, opened, process, l.job, input, transcript, result)
+		// The guidance and the skills have other paths in each turn.
+		before, after := guidance, tools.skills.prompt(descriptor)+briefing+servicesBriefing(l.job.Role)
+		err = converse(l, descriptor, prompt, result, func(conversation, prompt string) error {
+			process := newAgent(l, descriptor, tools, conversation)
+			return runAgent(timed, opened, descriptor, process, l.job, process.Input(before+prompt+after), transcript, result)
+		})
 	}
 	if ended := opened.endedServices(ctx); ended != nil {
 		result.serviceFailure = ended.Error()
@@ -110,12 +117,34 @@ func prepareAndRun(ctx context.Context, l *launcher, setup *preparation, prompt 
 	return err
 }
 
+// converse calls run with the conversation that the job resumes, if any, and reads back what the agent has
+// made of it. An agent that fails before the model has answered is given the whole prompt instead.
+func converse(l *launcher, descriptor agent.Descriptor, prompt string, result *Result, run func(conversation, prompt string) error) error {
+	if !descriptor.Resumes() {
+		return run("", prompt)
+	}
+	home, resume := l.layout.HostHome, l.job.Agent.Resume
+	defer func() { result.Conversation = descriptor.Conversations.Read(home) }()
+	if resume.ID != "" && descriptor.Conversations.Restore(home, resume.Conversation) == nil {
+		err := run(resume.ID, resume.Prompt)
+		if usage := result.Agent.Usage; err != nil || result.Agent.Failure == "" || usage != nil && usage.Tokens() > 0 {
+			return err
+		}
+		if err := descriptor.Conversations.Remove(home, resume.ID); err != nil {
+			return err
+		}
+	}
+	return run("", prompt)
+}
+
 // runAgent returns no error for an agent that was stopped at its budget, or after it had finished.
-func runAgent(ctx context.Context, opened *openChild, process agent.Agent, job Job, input string, transcript io.Writer, result *Result) error {
+func runAgent(ctx context.Context, opened *openChild, descriptor agent.Descriptor, process agent.Agent, job Job, input string, transcript io.Writer, result *Result) error {
 	stderr := tail.Buffer{Limit: agent.MaxSummary}
 	running, monitor := agent.Watch(ctx, process, job.Agent.Budget)
+	stdin, closeInput := openInput(monitor.Working(), descriptor, job.Agent.Inbox, input)
+	defer closeInput()
 	exit, err := opened.runRedacted(running, sandbox.Cmd{
-		Args: process.Args(), Path: job.Role.Path, Stdin: strings.NewReader(input),
+		Args: process.Args(), Path: job.Role.Path, Stdin: stdin,
 		Stdout: io.MultiWriter(monitor, transcript), Stderr: io.MultiWriter(&stderr, transcript),
 	})
 	result.AgentStarted = !errors.Is(err, exec.ErrNotFound)
@@ -139,15 +168,19 @@ func runAgent(ctx context.Context, opened *openChild, process agent.Agent, job J
 	return err
 }
 
-func newAgent(l *launcher, descriptor agent.Descriptor, tools *toolset) agent.Agent {
+func newAgent(l *launcher, descriptor agent.Descriptor, tools *toolset, conversation string) agent.Agent {
 	role := l.job.Role
+	var heard func()
+	if inbox := l.job.Agent.Inbox; inbox != nil {
+		heard = inbox.Heard
+	}
 	return descriptor.New(agent.Options{
 		Command: role.Agent.Command, Model: role.Agent.Model, MaxTurns: role.Agent.MaxTurns, MaxCostUSD: l.job.Agent.Budget.CostUSD,
 		BaseURL: role.Env[descriptor.Provider.BaseURLVariable], Credentials: role.Credentials,
 		MCP: tools.agentServers(), MCPStartTimeout: startTimeout(role), MCPResultBytes: mcp.WholeResultBytes,
 		Gateway: l.layout.Placeholders, WebSearch: slices.Contains(role.Sandbox.Network.ProviderTools, modelapi.WebSearch),
 		Shell: role.Shell, Plugin: tools.skills.plugin,
-		Permissions: agentPermissions(l.spec, l.layout), Home: l.layout.HostHome,
+		Permissions: agentPermissions(l.spec, l.layout), Home: l.layout.HostHome, Resume: conversation, Heard: heard,
 	})
 }
 

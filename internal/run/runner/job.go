@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"io"
+	"time"
 
 	"github.com/paddock-app/paddock/internal/confine/gateway"
 	"github.com/paddock-app/paddock/internal/confine/meter"
@@ -69,6 +70,12 @@ type AgentRun struct {
 	Guidance guidance.Set
 	// Setup needs the job's GitHub. If it is nil, nothing is fetched and the role's setup commands do not run.
 	Setup *Setup
+	// Worked is how much of the role's timeout earlier turns have taken.
+	Worked time.Duration
+	// Resume, if it has a conversation, is what the agent goes on with.
+	Resume Resume
+	// Inbox, if not nil, is for an agent that takes messages while it runs.
+	Inbox Inbox
 	// BeforeStart, if not nil, is called once, after set-up and just before the agent starts. Its
 	// error stops the run.
 	BeforeStart func(context.Context) error

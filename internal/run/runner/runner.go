@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/paddock-app/paddock/internal/confine/policy"
 	"github.com/paddock-app/paddock/internal/git/workspace"
@@ -39,6 +40,10 @@ type Result struct {
 	AgentStarted bool
 	// Agent is set by [Runner.RunAgent] only. Its Failure covers a timeout, the budget and a lack of memory too.
 	Agent agent.Result
+	// Conversation is zero for an agent that cannot resume. It may hold secrets.
+	Conversation agent.Conversation
+	// Worked is how much of the role's timeout the agent and its set-up took.
+	Worked time.Duration
 	// Posture is zero unless a sandbox opened.
 	Posture   sandbox.Posture
 	Probes    []sandbox.Probe

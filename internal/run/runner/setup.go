@@ -21,6 +21,9 @@ type Setup struct {
 	Clone  workspace.Clone
 	// Log gets the output of every step, without real secrets.
 	Log io.Writer
+	// Earlier, if not nil, is the set-up that an earlier turn did in this clone. It is not done again, since
+	// it could undo the agent's work, or add to it.
+	Earlier *workspace.Preparation
 	// Ready, if not nil, is called once every step has ended and before the agent starts, to
 	// save the clone's cache. That then holds all that the steps downloaded.
 	Ready func(ctx context.Context)
@@ -50,6 +53,9 @@ func newPreparation(l *launcher) *preparation {
 }
 
 func (p *preparation) result() workspace.Preparation {
+	if p.Setup != nil && p.Earlier != nil {
+		return *p.Earlier
+	}
 	p.record.Log = p.logTail.String()
 	return p.record
 }
@@ -87,7 +93,7 @@ func (c *openChild) exitCode(ctx context.Context, cmd sandbox.Cmd) (int, error) 
 // git, and is built from paths that may lie in a submodule. A submodule that is missing is no error.
 func (p *preparation) fetch(ctx context.Context) error {
 	job := p.launcher.job
-	if p.Setup == nil || job.Workspace.Needs == (workspace.Needs{}) {
+	if p.Setup == nil || p.Earlier != nil || job.Workspace.Needs == (workspace.Needs{}) {
 		return nil
 	}
 	ctx, stop := context.WithTimeoutCause(ctx, job.Role.Timeout, errTimedOut)
@@ -115,6 +121,9 @@ func (p *preparation) finish(ctx context.Context, opened *openChild) (briefing s
 		return "", nil
 	}
 	job := p.launcher.job
+	if p.Earlier != nil {
+		return earlierSetupBriefing(job.Role.Setup), nil
+	}
 	for _, command := range job.Role.Setup {
 		err := p.step(command, func() error {
 			code, err := opened.exitCode(ctx, sandbox.Cmd{Args: []string{"sh", "-ec", command}, Path: job.Role.Path, Stdout: p.log, Stderr: p.log})
@@ -171,6 +180,14 @@ func (p *preparation) briefing() string {
 		return ""
 	}
 	return "\n# The workspace\n\n" + strings.Join(notes, "")
+}
+
+func earlierSetupBriefing(commands []string) string {
+	if len(commands) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("\n# The workspace\n\n- The role's set-up commands ran before an earlier turn. What they left in the clone is still there, "+
+		"but the home directory and any services are new. Run again those that you need: %q\n", commands)
 }
 
 // cacheEnv points the usual tools at the clone's cache.

@@ -32,8 +32,8 @@ var templates = sync.OnceValue(func() *template.Template {
 type frame[T any] struct {
 	Title string
 	Page  T
-	// Poll is where the page looks for updates, if there may be any. A new Epoch makes it reload.
-	Poll, Epoch string
+	// Poll is where the page looks for updates, if there may be any.
+	Poll string
 
 	Base, Login, CSRF string
 }

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -74,7 +73,6 @@ func showTab[T any](req *sessionRequest, status int, tab string, content T, poll
 	f := frame[sessionPage[T]]{
 		Title: fmt.Sprintf("%s on %s#%d", s.Role.Name, s.Repo.FullName(), s.Subject.Number), Page: page,
 		// The streams begin again with each launch of the agent.
-		Epoch: strconv.Itoa(max(s.Run.Turns, 1)),
 	}
 	if poll != nil && (s.State != record.Finished || page.Awaited) {
 		if poll.Set("poll", "1"); page.Awaited {

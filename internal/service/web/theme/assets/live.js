@@ -28,8 +28,6 @@ function poll() {
       setTimeout(poll, slowest);
     } else if (request.status !== 200 || !update) {
       location.reload(); // The server will say why.
-    } else if (update.dataset.epoch !== main.dataset.epoch) {
-      location.replace(location.pathname);
     } else {
       show(update);
     }

@@ -1,0 +1,119 @@
+package e2e
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/paddock-app/paddock/internal/fake/fakehub"
+	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/roles"
+)
+
+// The tests here talk to an agent whose work has begun.
+
+const hears = "triggers: [{label: fix}, {comment: /fix}]"
+
+// painter paints red, and blue once it has been told to. Each turn leaves a line in the file turns.
+func painter(first string) string {
+	return `cat >.git/prompt; echo turn >>turns; echo "painting"
+		if grep -q "in blue" .git/prompt; then echo blue >paint; cp .git/prompt prompt; else echo red >paint; ` + first + `; fi`
+}
+
+// file returns a file of the issue's branch.
+func (w *world) file(path string) string { return w.repo.Tree(issueBranch)[path].Content }
+
+// wantBlue checks that the work of two turns was published, and nothing before it.
+func (w *world) wantBlue() {
+	w.tb.Helper()
+	equal(w.tb, "the paint", w.file("paint"), "blue\n")
+	equal(w.tb, "the turns that left their mark", w.file("turns"), "turn\nturn\n")
+	equal(w.tb, "pull requests", len(w.repo.Pulls()), 1)
+}
+
+func TestMessagesDuringATurnAreHeardBeforeAnythingIsPublished(t *testing.T) {
+	const pushesAndComments = `git add paint; git commit -qm Red; git push -q origin HEAD || true; tool comment '{"body":"It is red."}'`
+	w := start(t, fixer(withTools+painter("echo kept >.git/scratch; "+pause+"; "+pushesAndComments)+"; cp .git/scratch scratch", hears,
+		"tools: [comment]", "setup: ['echo once >>.git/setups; cp .git/setups setups']"))
+	number := w.openLabelled("fix")
+	resume := w.paused()
+	w.repo.Comment(writer, number, "/fix in blue")
+	w.repo.Comment(admin, number, "/fix and be quick")
+	w.repo.Comment("stranger", number, "/fix in green")
+	w.waitIdle()
+	resume()
+
+	transcript := w.transcript(1)
+	equal(t, "sessions", w.history(), "fix pr-opened")
+	w.wantBlue()
+	equal(t, "the first turn's file outside the work", w.file("scratch"), "kept\n")
+	contains(t, w.file("prompt"), "Please mend it.", "/fix in blue", `author="admin" standing="member"`, "what you said at the end of an earlier turn", "set-up commands ran before")
+	lacks(t, w.file("prompt"), "in green")
+	contains(t, transcript, "--- turn 2 ---", `from writer] "/fix in blue"`)
+	equal(t, "turns in the transcript", strings.Count(transcript, "painting\n"), 2)
+	equal(t, "refusals of the push and the comment", strings.Count(transcript, "which you must read first") >= 2, true)
+	equal(t, "runs of the set-up", strings.Count(w.mustPaddock("sessions", "logs", "--setup", w.sessions()[0].ID), "$ echo once"), 1)
+}
+
+func TestMessageJustBeforeThePushSendsTheSessionBack(t *testing.T) {
+	w := start(t, fixer(painter("true"), hears))
+	asked, stored := make(chan struct{}), make(chan struct{})
+	// Just before a push comes the question whether the base wants it signed.
+	w.hub.Inject(fakehub.Fault{Path: "/rules/branches/main$", Times: 1, Status: http.StatusNotFound, Meanwhile: func(context.Context) {
+		close(asked)
+		<-stored
+	}})
+	number := w.openLabelled("fix")
+	<-asked
+	w.repo.Comment(writer, number, "/fix in blue")
+	w.waitWaiting(number)
+	close(stored)
+	equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
+	w.wantBlue()
+}
+
+// waitWaiting returns once a trigger waits on an issue.
+func (w *world) waitWaiting(number int) {
+	w.tb.Helper()
+	db := w.openStore()
+	defer db.Close()
+	w.poll("a trigger to be stored", func() bool {
+		waiting, err := db.Triggers.Waiting(w.tb.Context(), w.repo.ID(), number)
+		w.must(err)
+		return len(waiting) > 0
+	})
+}
+
+func TestAnotherWorkerGoesOnFromTheWorkOfOneThatWasShutDown(t *testing.T) {
+	t.Parallel()
+	w, machine := newCluster(t, setup{yaml: "drain: 1ms\n" + fixer(painter(pause), hears)})
+	leaving, next := machine(""), machine("")
+	w.spawnOnly("web")
+	worker := leaving.spawnOnly("worker")
+	number := w.openLabelled("fix")
+	leaving.paused()
+	w.repo.Comment(writer, number, "/fix in blue")
+	w.waitWaiting(number)
+	w.must(worker.signal(syscall.SIGTERM))
+
+	next.spawnOnly("worker")
+	equal(t, "outcome", next.finished(1).Outcome, roles.PROpened)
+	w.wantBlue()
+	contains(t, w.file("prompt"), "Paddock was restarted", "as it was last saved")
+}
+
+func TestKilledServiceGoesOnInTheSameWorkspace(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, setup{yaml: fixer(`cat >prompt; echo turn >>turns; test -e .git/paused || { touch .git/index.lock; ` + pause + `; }; git add turns`)})
+	service := w.spawn()
+	w.openLabelled("fix")
+	w.paused()
+	w.waitRecord("the agent's start", func(s record.Session) bool { return s.Run.Work.Used })
+	_ = service.signal(syscall.SIGKILL)
+	w.spawn()
+	equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
+	equal(t, "turns", w.file("turns"), "turn\nturn\n")
+	contains(t, w.file("prompt"), "Paddock was restarted", "The clone is as you left it")
+}

@@ -1,0 +1,72 @@
+package runner
+
+import (
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/paddock-app/paddock/internal/run/agent"
+	"github.com/paddock-app/paddock/roles"
+	"github.com/paddock-app/paddock/sandbox"
+)
+
+// Resume is a conversation for an agent to go on with.
+type Resume struct {
+	agent.Conversation
+	// Prompt takes the place of the job's, which is for an agent that cannot resume after all.
+	Prompt string
+}
+
+// Inbox has the messages that come for an agent while it runs.
+type Inbox interface {
+	// Next waits for one. It returns false once ctx has ended.
+	Next(ctx context.Context) (text string, ok bool)
+	// Heard is called as the model is given each of them, in order.
+	Heard()
+}
+
+// openInput returns an agent's standard input. For one that takes messages, that stays open for them while
+// it is working. The caller must call done once the agent has ended.
+func openInput(working context.Context, descriptor agent.Descriptor, inbox Inbox, prompt string) (_ io.Reader, done func()) {
+	r, w := io.Pipe()
+	working, stop := context.WithCancel(working)
+	var feeding sync.WaitGroup
+	feeding.Go(func() {
+		defer w.Close()
+		_, err := io.WriteString(w, prompt)
+		if descriptor.Message == nil {
+			return
+		}
+		for inbox != nil && err == nil {
+			text, ok := inbox.Next(working)
+			if !ok {
+				return
+			}
+			_, err = io.WriteString(w, descriptor.Message(text))
+		}
+		<-working.Done()
+	})
+	return r, func() {
+		stop()
+		_ = r.Close()
+		feeding.Wait()
+	}
+}
+
+// LeftConversation returns the conversation of a job that was killed, given its [Workspace.TempDir].
+func LeftConversation(role roles.Role, tempDir string) agent.Conversation {
+	descriptor, _ := agent.Lookup(role.Agent.Kind)
+	jobs, _ := os.ReadDir(tempDir)
+	for _, job := range jobs {
+		layout, err := sandbox.Spec{Mode: role.Sandbox.Mode, Scratch: scratchDir(filepath.Join(tempDir, job.Name()), mainName)}.Layout()
+		if err != nil || !descriptor.Resumes() {
+			break
+		}
+		if found := descriptor.Conversations.Read(layout.HostHome); found.ID != "" {
+			return found
+		}
+	}
+	return agent.Conversation{}
+}
