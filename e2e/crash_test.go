@@ -53,10 +53,13 @@ func (w *world) wantOneResult(number int) {
 	equal(w.tb, "status comments", len(w.repo.Issue(number).Comments), 1)
 	equal(w.tb, "result comments", len(pulls[0].Comments), 1)
 	equal(w.tb, "labels", len(w.repo.Issue(number).Labels), 0)
-	equal(w.tb, "check runs", len(w.repo.Checks()), 2)
+	checks := map[string]int{}
 	for _, check := range w.repo.Checks() {
+		checks[check.HeadSHA]++
 		equal(w.tb, "a check's status", check.Status, "completed")
 	}
+	equal(w.tb, "check runs on the head", checks[pulls[0].HeadSHA], 1)
+	equal(w.tb, "commits with a check run", len(checks), len(w.repo.Checks()))
 }
 
 func (w *world) sessionDirs() []string {
@@ -335,7 +338,7 @@ func TestFullDiskGives503AndRecovers(t *testing.T) {
 	w.waitFor("the result", func() bool {
 		pulls, checks := w.repo.Pulls(), w.repo.Checks()
 		return len(pulls) > 0 && len(pulls[0].Comments) > 0 && len(w.repo.Issue(number).Labels) == 0 &&
-			len(checks) > 1 && checks[0].Status == "completed" && checks[1].Status == "completed"
+			len(checks) > 0 && checks[0].Status == "completed"
 	})
 	w.wantOneResult(number)
 }

@@ -19,7 +19,6 @@ const issueBranch = "paddock/fix/issue-1"
 func TestLabelledIssueBecomesAPullRequest(t *testing.T) {
 	w := start(t, fixer(`echo mended >widget.txt; curl -s http://refused.example >/dev/null; echo "I mended the widget."`,
 		"sandbox: {mode: claude, reason: runs the build}"))
-	base := w.repo.Head("main")
 	number := w.repo.OpenIssue(writer, "The widget is broken", "Please mend it.", "bug")
 	w.repo.Label(writer, number, "FIX")
 
@@ -37,17 +36,16 @@ func TestLabelledIssueBecomesAPullRequest(t *testing.T) {
 	equal(t, "edits", issue.Comments[0].Edits, 1)
 	contains(t, issue.Comments[0].Body, "Opened a pull request", "Full report")
 
-	first := w.checkOf(session.ID, base)
-	equal(t, "statuses", strings.Join(first.History, ","), "completed")
-	for _, check := range []fakehub.Check{first, w.checkOf(session.ID, pull.HeadSHA)} {
-		equal(t, "name", check.Name, "paddock / fix")
-		equal(t, "conclusion", check.Conclusion, "success")
-		contains(t, check.Summary, "`claude`", "runs the build", "contents: write", "acme/widgets", "revoked", "refused.example")
-		lacks(t, check.Summary, "not revoked")
-	}
+	equal(t, "check runs", len(w.repo.Checks()), 1)
+	check := w.checkOf(session.ID, pull.HeadSHA)
+	equal(t, "statuses", strings.Join(check.History, ","), "completed")
+	equal(t, "name", check.Name, "paddock / fix")
+	equal(t, "conclusion", check.Conclusion, "success")
+	contains(t, check.Summary, "`claude`", "runs the build", "contents: write", "acme/widgets", "revoked", "refused.example")
+	lacks(t, check.Summary, "not revoked")
 
-	if writes := w.hub.Writes(); writes > 8 {
-		t.Errorf("the session made %d writes, and may make 8", writes)
+	if writes := w.hub.Writes(); writes > 7 { // GitHub refuses one for coming too early.
+		t.Errorf("the session made %d writes, and may make 7", writes)
 	}
 	w.waitFor("every token to be revoked", func() bool {
 		return !slices.ContainsFunc(w.hub.Tokens(), func(token fakehub.Token) bool { return !token.Revoked })

@@ -24,7 +24,7 @@ func TestLostRepliesCreateNothingTwice(t *testing.T) {
 	equal(t, "pull requests", len(w.repo.Pulls()), 1)
 	equal(t, "status comments", len(w.repo.Issue(number).Comments), 1)
 	equal(t, "result comments", len(w.repo.Pulls()[0].Comments), 1)
-	equal(t, "check runs", len(w.repo.Checks()), 2)
+	equal(t, "check runs", len(w.repo.Checks()), 1)
 	equal(t, "turns", w.turns(), 1)
 }
 

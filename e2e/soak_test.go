@@ -285,7 +285,7 @@ func (s *soak) checkResult(subject string, session *record.Session, repo *fakehu
 		equal(s.tb, subject+": comments on the pull request", len(pull.Comments), 1)
 	}
 	if session.Outcome != roles.Failed {
-		equal(s.tb, subject+": check runs", len(checks), 1+wantPulls)
+		equal(s.tb, subject+": check runs", len(checks), 1)
 	}
 	for _, check := range checks {
 		equal(s.tb, subject+": a check's status", check.Status, "completed")

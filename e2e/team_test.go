@@ -40,7 +40,7 @@ func TestHandOffToADisabledRoleIsSkippedQuietly(t *testing.T) {
 	w.finished(1)
 	w.wantIgnored(1, "its role is disabled")
 	equal(t, "sessions", w.history(), "fix pr-opened")
-	equal(t, "comments on the pull request", len(w.repo.Issue(2).Comments), 1)
+	equal(t, "comments on the pull request", len(w.repo.Issue(2).Comments), 0)
 }
 
 const wakes = "wake: [changes-requested, ci-failed]"

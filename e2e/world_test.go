@@ -7,12 +7,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/paddock-app/paddock/internal/fake/fakehub"
 	"github.com/paddock-app/paddock/internal/fake/fakehub/hubtest"
 	"github.com/paddock-app/paddock/internal/fake/testenv"
+	"github.com/paddock-app/paddock/internal/text/report"
 )
 
 // The people of every world's repository. Anyone else is an outsider.
@@ -159,14 +161,21 @@ func (w *world) mustPaddock(args ...string) string {
 	return out
 }
 
-// lastComment returns the body of the newest comment on an issue or pull request.
+// lastComment returns the body of the comment on an issue or pull request that was written or edited last.
+// A reply counts as later than the edit of the status comment that follows it, whose folded part is left out.
 func (w *world) lastComment(number int) string {
 	w.tb.Helper()
 	comments := w.repo.Issue(number).Comments
 	if len(comments) == 0 {
 		w.tb.Fatalf("#%d has no comment", number)
 	}
-	return comments[len(comments)-1].Body
+	last := slices.MaxFunc(comments, func(a, b fakehub.Comment) int { return cmp.Compare(max(a.ID, a.Revision), max(b.ID, b.Revision)) })
+	newest := comments[len(comments)-1]
+	if entries := report.ParseStatus(last.Body); len(entries) > 0 && strings.HasPrefix(newest.Body, report.Marker("reply-"+entries[0].Session)) {
+		return newest.Body
+	}
+	shown, _, _ := strings.Cut(last.Body, report.Marker("fold"))
+	return shown
 }
 
 // checkOf returns a session's check run on a commit or, if that is empty, its first.

@@ -60,6 +60,6 @@ type Result struct {
 	// Outcome is "done", "approved", "changes-requested", "needs-human", "failed", or empty for "done".
 	Outcome   string `json:"outcome,omitempty" jsonschema:"the default is done; needs-human if a person must act first; failed keeps your changes from being published"`
 	Summary   string `json:"summary" jsonschema:"what you did, how you checked it and what is left, in Markdown"`
-	PullTitle string `json:"pr_title,omitempty" jsonschema:"the title of the pull request, if your changes open one"`
-	PullBody  string `json:"pr_body,omitempty" jsonschema:"its description; the default is the summary"`
+	PullTitle string `json:"pr_title,omitempty" jsonschema:"the title of the pull request; leave it out to keep that of an existing one"`
+	PullBody  string `json:"pr_body,omitempty" jsonschema:"its whole description, in the repository's pull request template if there is one; it replaces the one that Paddock wrote earlier, and a new pull request defaults to the summary"`
 }

@@ -48,7 +48,7 @@ type (
 	}
 	commentArgs struct {
 		about
-		Body string `json:"body" jsonschema:"Markdown; mentions, links and HTML are shown as plain text"`
+		Body string `json:"body" jsonschema:"Markdown; mentions, HTML and most links outside GitHub are shown as plain text"`
 	}
 	newIssueArgs struct {
 		Title string `json:"title"`

@@ -40,6 +40,8 @@ type Config struct {
 	CAFile string
 	// PrivateHosts are host patterns that may resolve to private addresses.
 	PrivateHosts []string
+	// LinkHosts are those to which an agent's words may link, besides GitHub's.
+	LinkHosts []string
 
 	GitHub    GitHub
 	Docker    Docker

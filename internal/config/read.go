@@ -51,6 +51,7 @@ func (r *reader) readSettings(root yamldoc.Value) {
 		"workers":        r.deferring(func(v yamldoc.Value) { c.Workers = readWorkers(v) }),
 		"ca_file":        func(v yamldoc.Value) { c.CAFile = r.readPath(v) },
 		"private_hosts":  func(v yamldoc.Value) { c.PrivateHosts = yamldoc.List(v, yamldoc.Value.Host) },
+		"link_hosts":     func(v yamldoc.Value) { c.LinkHosts = yamldoc.List(v, readLinkHost) },
 		"github":         r.readGitHub,
 		"docker":         r.readDocker,
 		"telemetry":      r.readTelemetry,

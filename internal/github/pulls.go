@@ -67,6 +67,12 @@ func (r *Repo) CreatePull(ctx context.Context, head, base, title, body string) (
 	return pullOf(pull), err
 }
 
+// EditPull replaces a pull request's title and body.
+func (r *Repo) EditPull(ctx context.Context, number int, title, body string) error {
+	_, _, err := r.api.PullRequests.Edit(ctx, r.Owner, r.Name, number, &github.PullRequest{Title: &title, Body: &body})
+	return apiError(err)
+}
+
 // PullsFrom returns the latest pull requests from one of the repository's own branches, newest first.
 func (r *Repo) PullsFrom(ctx context.Context, branch string) ([]Pull, error) {
 	pulls, _, err := r.api.PullRequests.List(ctx, r.Owner, r.Name, &github.PullRequestListOptions{

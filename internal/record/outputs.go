@@ -10,9 +10,11 @@ type Outputs struct {
 	// Check is on the commit where the session began, and HeadCheck on a later head.
 	Check     Write `json:"check,omitzero"`
 	HeadCheck Write `json:"head_check,omitzero"`
-	// Status is the comment on the subject, and Result the one on another pull request.
+	// Status is the session's entry in the status comment of its subject. Result is that on another pull request, or a reply.
 	Status Write `json:"status,omitzero"`
 	Result Write `json:"result,omitzero"`
+	// Description is the update of the title and the body of a pull request that an earlier session opened.
+	Description Write `json:"description,omitzero"`
 	// Label is the removal of the labels that started the session.
 	Label Write `json:"label,omitzero"`
 
@@ -91,6 +93,8 @@ func (s *Session) output(step Step) *Write {
 		return &out.Signed
 	case OpenPull:
 		return &out.Pull
+	case DescribePull:
+		return &out.Description
 	case RemoveLabels:
 		return &out.Label
 	case WriteHeadCheck:

@@ -97,7 +97,7 @@ type Tools struct {
 	Reviews int           `json:"reviews,omitempty"`
 	// Opened are the issues that the agent opened.
 	Opened []int `json:"opened,omitempty"`
-	// PullTitle and PullBody are the agent's words for a pull request that the session opens.
+	// PullTitle and PullBody are the agent's words for the pull request that gets its work.
 	PullTitle string `json:"pull_title,omitempty"`
 	PullBody  string `json:"pull_body,omitempty"`
 	// MailRead has the ids of the messages that count as read once the session has finished.

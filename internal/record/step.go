@@ -37,6 +37,7 @@ const (
 	// Conclude fixes the outcome, after which the session cannot be cancelled.
 	Conclude       Step = "conclude"
 	RemoveLabels   Step = "remove labels"
+	DescribePull   Step = "describe pull request"
 	WriteHeadCheck Step = "write head check"
 	WriteCheck     Step = "write check"
 	WriteResult    Step = "write result"
@@ -55,7 +56,7 @@ const (
 // reports are the steps that show the outcome. Each is tried, whichever of the others fail. The labels
 // come off first, so that anyone who sees the result can put them on again.
 func reports() []Step {
-	return []Step{RemoveLabels, WriteHeadCheck, WriteCheck, WriteResult, WriteStatus}
+	return []Step{RemoveLabels, DescribePull, WriteHeadCheck, WriteCheck, WriteResult, WriteStatus}
 }
 
 // pass is what has happened under the present lease. It is not stored, since the steps that it
@@ -129,6 +130,9 @@ func nextWhilePublishing(s *Session) Step {
 		return Finish
 	}
 	for _, step := range reports() {
+		if step == DescribePull && !s.needsDescription() {
+			continue
+		}
 		if !s.pass.did(step) && !slices.Contains(s.pass.postponed, step) && s.Output(step).Abandoned == "" {
 			return step
 		}
@@ -150,6 +154,14 @@ func (s *Session) needsPull() bool {
 	out := s.Outputs
 	ungated := s.pushedEarlier() && s.Role.Publish != roles.OnApproval && !s.WithholdsPull()
 	return (out.Push.Commit != "" || ungated) && out.Pull.ID == 0 && out.Pull.Abandoned == ""
+}
+
+// needsDescription holds if the agent has new words for a pull request that was there already. They must be
+// true of its head, so they wait for the work to be pushed.
+func (s *Session) needsDescription() bool {
+	tools, out := s.Run.Tools, s.Outputs
+	published := s.MayPush() && (out.Push.Commit != "" || Succeeded(s.Outcome))
+	return tools.PullTitle+tools.PullBody != "" && s.Run.Checkout.Pull != 0 && s.OpenedPull() == 0 && published && !out.Description.Made()
 }
 
 // pushedEarlier reports whether an earlier session, or a turn that was cut short, has pushed all of the work itself.

@@ -28,6 +28,7 @@ func sessionSettings(cfg *config.Config) session.Settings {
 	return session.Settings{
 		SessionsDir: cfg.SessionsDir(), MirrorDir: cfg.MirrorDir(), CacheDir: cfg.CacheDir(),
 		GitHubURL: cfg.GitHub.URL, SigningEmail: cfg.Signing.Email, Notes: cfg.Notes, BudgetRetry: cfg.Lease / 2,
+		LinkHosts: cfg.LiveHosts(),
 		For: func(repo webhook.Repo) session.RepoSettings {
 			own := cfg.For(repo.FullName())
 			return session.RepoSettings{
@@ -39,7 +40,9 @@ func sessionSettings(cfg *config.Config) session.Settings {
 }
 
 func publishSettings(cfg *config.Config) publish.Settings {
-	return publish.Settings{GitHubURL: cfg.GitHub.URL, SessionURL: cfg.SessionURL, MirrorDir: cfg.MirrorDir(), Signing: cfg.Signing}
+	return publish.Settings{
+		GitHubURL: cfg.GitHub.URL, LinkHosts: cfg.LiveHosts(), SessionURL: cfg.SessionURL, MirrorDir: cfg.MirrorDir(), Signing: cfg.Signing,
+	}
 }
 
 func janitorSettings(cfg *config.Config) janitor.Settings {

@@ -44,3 +44,5 @@ roles:
 
       Finish with the done tool. Give a pull request title in the imperative, and a body that says what
       was wrong, what you changed and how you tested it. Say plainly what you did not run or finish.
+      If the repository has a pull request template, fill that in, and tick only the boxes that are true.
+      In a later round, give the whole body again if your changes have outdated it.

@@ -29,5 +29,5 @@ roles:
       points were dealt with, and raise a new one only if it is serious.
 
       Give your verdict with one call of submit_review: an approval or a request for changes. Its body
-      starts with the verdict and says what you ran. If the subject is not a pull request, or the choice
+      says why, and what you ran; Paddock puts the verdict above it. If the subject is not a pull request, or the choice
       belongs to a person, finish instead with the done tool and the outcome needs-human.

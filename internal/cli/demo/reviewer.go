@@ -33,7 +33,7 @@ func Review(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	review := mcp.Review{Verdict: "approve", Body: "Approved: a run of spaces now becomes one hyphen, and a test shows it."}
+	review := mcp.Review{Verdict: "approve", Body: "A run of spaces now becomes one hyphen, and a test shows it."}
 	if !strings.Contains(diff, "+expect") {
 		review = mcp.Review{
 			Verdict: "request_changes", Body: "The reported case is mended, but one close to it is not.",

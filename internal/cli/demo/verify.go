@@ -22,7 +22,7 @@ func verify(p plan, sessions []record.Session, repo *fakehub.Repo) error {
 	pull := pulls[0]
 	check, checked := checkOf(repo, session)
 	switch {
-	case len(repo.Issue(session.Subject.Number).Comments) == 0 || len(pull.Comments) == 0:
+	case len(repo.Issue(session.Subject.Number).Comments) == 0 || len(pull.Comments)+len(pull.Reviews) == 0:
 		return errors.New("a comment is missing")
 	case !checked || check.Conclusion != "success":
 		return errors.New("the pull request has no successful check run")

@@ -29,12 +29,14 @@ type Issue struct {
 
 // Comment is a comment on an issue or a pull request.
 type Comment struct {
-	ID      int64
-	Author  string
-	Body    string
-	Edits   int
-	Created time.Time
-	Updated time.Time
+	ID     int64
+	Author string
+	Body   string
+	Edits  int
+	// Revision orders the latest edit among the ids. It is zero before the first.
+	Revision int64
+	Created  time.Time
+	Updated  time.Time
 }
 
 // subject is an issue or a pull request.

@@ -94,7 +94,7 @@ func (h *Hub) editComment(c *call) (document, error) {
 	comment := c.subject.comment(c.id("comment_id"))
 	changes := field("changes", field("body", field("from", comment.Body)))
 	comment.Body, comment.Updated = req.Body, h.stamp()
-	comment.Edits++
+	comment.Edits, comment.Revision = comment.Edits+1, h.nextID()
 	c.subject.emitComment("edited", BotLogin, *comment, changes)
 	return c.subject.commentJSON(*comment), nil
 }

@@ -16,6 +16,8 @@ import (
 type Sender struct {
 	Repo    *github.Repo
 	Session *record.Session
+	// LinkHosts are those to which the agent's words may link.
+	LinkHosts []string
 }
 
 // Send makes the write and returns its progress. If the post was intended before, Send first looks for
@@ -47,7 +49,7 @@ func (s Sender) Send(ctx context.Context, p record.Post) (record.Write, error) {
 }
 
 func (s Sender) words(p record.Post) report.Words {
-	return report.Words{Role: s.Session.Role.Name, Number: s.Session.Subject.Number, Text: p.Body}
+	return report.Words{Role: s.Session.Role.Name, Number: s.Session.Subject.Number, Text: p.Body, LinkHosts: s.LinkHosts}
 }
 
 // find returns what an earlier try of the post created. A change of labels is safe to repeat, and is never found.

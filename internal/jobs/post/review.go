@@ -63,7 +63,7 @@ func (s Sender) reviewRequest(p record.Post, lines diffLines) github.ReviewDraft
 			continue
 		}
 		request.Comments = append(request.Comments, github.DraftComment{
-			Path: remark.Path, Side: remark.Side, First: remark.First, Last: remark.Last, Body: report.AgentRemark(remark.Body),
+			Path: remark.Path, Side: remark.Side, First: remark.First, Last: remark.Last, Body: report.AgentRemark(s.LinkHosts, remark.Body),
 		})
 	}
 	request.Body = report.AgentReview(p.Key, s.words(p), p.Verdict.Outcome(), moved)

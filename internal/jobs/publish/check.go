@@ -18,7 +18,17 @@ func (r reporter) writeCheck(ctx context.Context) error {
 	if progress.Commit = cmp.Or(progress.Commit, s.Run.Checkout.Start); progress.Commit == "" {
 		return nil // the session never found a commit
 	}
-	return r.put(ctx, record.WriteCheck, progress, r.check(progress.Commit, s.Run.Checkout.OnHead))
+	run := r.check(progress.Commit, s.Run.Checkout.OnHead)
+	// Once the work has a check of its own, one here is only completed, and never begun.
+	if pushed := s.Outputs.Push.Commit; progress.ID == 0 && pushed != "" && pushed != progress.Commit && s.Outputs.HeadCheck.Abandoned == "" {
+		if !progress.Intended {
+			return nil
+		}
+		if found, err := run.find(ctx); err != nil || found.id == 0 {
+			return err
+		}
+	}
+	return r.put(ctx, record.WriteCheck, progress, run)
 }
 
 // writeHeadCheck repeats the check on a pull request's head, if that is another commit.

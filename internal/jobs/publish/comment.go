@@ -1,30 +1,125 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/text/report"
+	"github.com/paddock-app/paddock/roles"
 )
 
-func statusKey(s *record.Session) string { return "status-" + s.ID }
+// maxSearched is how far back a status comment is looked for. Nobody would find one beyond that.
+const maxSearched = 1000
 
+// writeStatus gives the session its entry in the status comment of its subject.
 func (r reporter) writeStatus(ctx context.Context) error {
-	s := r.lease.Session
-	key := statusKey(s)
-	return r.put(ctx, record.WriteStatus, s.Outputs.Status, comment{r.repo, s.Subject.Number, key, report.StatusComment(key, r.describe())})
+	s, described := r.lease.Session, r.describe()
+	if s.Outputs.Result.Made() {
+		described.Summary = ""
+	}
+	return r.editStatus(ctx, s.Subject.Number, func(current status) error {
+		entry := report.StatusEntry(described, s.Subject.Number)
+		// A review speaks for itself, unless the comment still says something else of the role.
+		if described.Reviewed && report.Uneventful(described) {
+			entry.Text = report.SeeReview(s.Role.Name)
+			_, shown := current.entries.Of(s.ID)
+			if latest, found := current.entries.Latest(s.Role.Name); !shown && (!found || latest.Text == entry.Text) {
+				return nil
+			}
+		}
+		return r.putEntry(ctx, record.WriteStatus, current, entry)
+	})
 }
 
-// writeResult comments on the pull request that got the work, unless the status comment is there already.
+// writeResult quotes the agent where people will look for that, if it is not in the subject's status comment.
 func (r reporter) writeResult(ctx context.Context) error {
+	s, described := r.lease.Session, r.describe()
+	switch pull := int(s.Outputs.Pull.ID); {
+	case pull == 0:
+		return r.reply(ctx, described)
+	case pull == s.Subject.Number:
+		return nil
+	case s.Outcome == roles.PROpened && len(handOffs(s)) > 0 && report.Uneventful(described):
+		return nil // The description is new, and the next role has the next word.
+	default:
+		return r.editStatus(ctx, pull, func(current status) error {
+			return r.putEntry(ctx, record.WriteResult, current, report.StatusEntry(described, pull))
+		})
+	}
+}
+
+// reply answers a person's message in a comment of its own if the status comment is older than the session:
+// an edit further up would neither be seen nor notify anybody.
+func (r reporter) reply(ctx context.Context, described report.Session) error {
 	s := r.lease.Session
-	pull := int(s.Outputs.Pull.ID)
-	if pull == 0 || pull == s.Subject.Number {
+	if len(s.Comments) == 0 || s.RerunOf != "" || described.Reviewed {
 		return nil
 	}
-	key := "result-" + s.ID
-	return r.put(ctx, record.WriteResult, s.Outputs.Result, comment{r.repo, pull, key, report.ResultComment(key, r.describe())})
+	current, err := findStatus(ctx, r.repo, s, s.Subject.Number)
+	if err != nil || len(current.entries.Without(s.ID)) == 0 {
+		return err
+	}
+	key := "reply-" + s.ID
+	return r.put(ctx, record.WriteResult, s.Outputs.Result, comment{repo: r.repo, number: s.Subject.Number, key: key, body: report.Reply(key, described)})
+}
+
+// status is the status comment of an issue or pull request, as GitHub has it. It may not exist yet.
+type status struct {
+	located
+	number  int
+	entries report.Status
+}
+
+// findStatus returns the newest status comment or, among the several that the first release left, the session's own.
+func findStatus(ctx context.Context, repo *github.Repo, s *record.Session, number int) (status, error) {
+	newest := status{number: number}
+	bot, err := repo.Login(ctx)
+	if err != nil {
+		return newest, err
+	}
+	history, err := repo.CommentHistory(ctx, number)
+	if err != nil {
+		return newest, err
+	}
+	searched := 0
+	for comment, err := range history.NewestFirst() {
+		if searched++; err != nil || searched > maxSearched {
+			return newest, err
+		}
+		if comment.Author != bot {
+			continue
+		}
+		found := status{located{comment.ID, comment.URL}, number, report.ParseStatus(comment.Body)}
+		if _, own := found.entries.Of(s.ID); own {
+			return found, nil
+		}
+		if newest.id == 0 && len(found.entries) > 0 {
+			newest = found
+		}
+	}
+	return newest, nil
+}
+
+// editStatus calls edit with a status comment that no other session changes meanwhile.
+func (r reporter) editStatus(ctx context.Context, number int, edit func(status) error) error {
+	unlock, err := r.lease.LockStatus(ctx, number)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	current, err := findStatus(ctx, r.repo, r.lease.Session, number)
+	if err != nil {
+		return err
+	}
+	return edit(current)
+}
+
+func (r reporter) putEntry(ctx context.Context, step record.Step, current status, entry report.Entry) error {
+	progress := r.lease.Session.Output(step)
+	progress.ID, progress.URL, progress.Intended = current.id, current.url, false // It has just been looked for.
+	return r.put(ctx, step, progress, comment{repo: r.repo, number: current.number, body: current.entries.With(entry), own: entry.Text})
 }
 
 // comment is known by its author and by the marker that its body starts with.
@@ -32,9 +127,11 @@ type comment struct {
 	repo      *github.Repo
 	number    int
 	key, body string
+	// own is the session's part of a body that it shares.
+	own string
 }
 
-func (c comment) content() string { return c.body }
+func (c comment) content() string { return cmp.Or(c.own, c.body) }
 
 func (c comment) find(ctx context.Context) (located, error) {
 	found, _, err := c.repo.OwnComment(ctx, c.number, report.Marker(c.key))

@@ -31,6 +31,8 @@ const (
 // Settings are the operator's settings that a [Publisher] needs.
 type Settings struct {
 	GitHubURL string
+	// LinkHosts are those to which an agent's words may link.
+	LinkHosts []string
 	// SessionURL returns the address of a session's page, or "" if there are no pages.
 	SessionURL func(id string) string
 	MirrorDir  string
@@ -59,7 +61,7 @@ func (p *Publisher) Announce(ctx context.Context, repo *github.Repo, lease *stor
 		return r.writeStatus(ctx)
 	}
 	err := r.writeCheck(ctx)
-	if state == record.Running {
+	if state == record.Running && !lease.Session.Subject.Pull { // On a pull request the check says as much.
 		err = errors.Join(err, r.writeStatus(ctx))
 	}
 	return err
@@ -167,6 +169,8 @@ func (p publication) do(ctx context.Context, step record.Step) (record.Result, e
 		return record.Concluded{}, nil
 	case record.RemoveLabels:
 		return p.reporter.removeLabels(ctx)
+	case record.DescribePull:
+		return p.reporter.describePull(ctx)
 	case record.WriteHeadCheck:
 		return nil, p.reporter.writeHeadCheck(ctx)
 	case record.WriteCheck:
@@ -190,7 +194,7 @@ func (p publication) sendPost(ctx context.Context) (record.Result, error) {
 	if err := save(p.lease, record.Wrote{Step: record.SendPost, Write: next.Write}); err != nil {
 		return nil, err
 	}
-	write, err := post.Sender{Repo: p.repo, Session: p.lease.Session}.Send(ctx, next)
+	write, err := post.Sender{Repo: p.repo, Session: p.lease.Session, LinkHosts: p.reporter.linkHosts}.Send(ctx, next)
 	if err != nil {
 		return nil, err
 	}

@@ -47,6 +47,32 @@ func (r reporter) openPull(ctx context.Context, target *target) (record.Result, 
 	return record.Wrote{Step: record.OpenPull, Write: pullWrite(pull)}, nil
 }
 
+// describePull gives a pull request that an earlier session opened the agent's new words for it.
+func (r reporter) describePull(ctx context.Context) (record.Result, error) {
+	number := r.lease.Session.Run.Checkout.Pull
+	bot, err := r.repo.Login(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.lease.Save(); err != nil { // which proves that the session is still this worker's
+		return nil, err
+	}
+	pull, err := r.repo.Pull(ctx, number)
+	if err != nil || pull.Author != bot {
+		return nil, err
+	}
+	title, body, err := report.RevisePull(pull.Title, pull.Body, r.describe())
+	if err != nil {
+		return nil, record.As(record.Permanent, err)
+	}
+	if title != pull.Title || body != pull.Body {
+		if err := r.repo.EditPull(ctx, number, title, body); err != nil {
+			return nil, err
+		}
+	}
+	return record.Wrote{Step: record.DescribePull, Write: record.Write{Digest: "described"}}, nil
+}
+
 func pullWrite(pull github.Pull) record.Write {
 	return record.Write{Intended: true, ID: int64(pull.Number), URL: pull.URL, Commit: pull.Head.SHA}
 }

@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -16,7 +17,7 @@ func (*Publisher) Recall(ctx context.Context, repo *github.Repo, s *record.Sessi
 }
 
 func recall(ctx context.Context, repo *github.Repo, s *record.Session) (record.Result, error) {
-	status, commented, err := repo.OwnComment(ctx, s.Subject.Number, report.Marker(statusKey(s)))
+	shown, began, err := recallReport(ctx, repo, s)
 	if err != nil {
 		return nil, err
 	}
@@ -29,7 +30,7 @@ func recall(ctx context.Context, repo *github.Repo, s *record.Session) (record.R
 		return nil, err
 	}
 	// Only a published outcome is recovered. Unpublished work was lost with the store's record of it.
-	found := record.Found{Outcome: report.PublishedOutcome(statusKey(s), status.Body)}
+	found := record.Found{Outcome: report.PublishedOutcome(shown)}
 	opened := slices.IndexFunc(pulls, func(pull github.Pull) bool {
 		return pull.Marked(bot, report.Marker(pullKey(s)))
 	})
@@ -46,8 +47,30 @@ func recall(ctx context.Context, repo *github.Repo, s *record.Session) (record.R
 		}
 		found.Pull = pullWrite(pull)
 	}
-	if !commented && opened < 0 {
+	if !began && opened < 0 {
 		return nil, nil
 	}
 	return found, nil
+}
+
+// recallReport returns what the subject's status comment says of the session or, on a pull request, the title
+// of its check run. began is false if the session has certainly written neither.
+func recallReport(ctx context.Context, repo *github.Repo, s *record.Session) (shown string, began bool, _ error) {
+	current, err := findStatus(ctx, repo, s, s.Subject.Number)
+	if entry, found := current.entries.Of(s.ID); err != nil || !s.Subject.Pull || report.PublishedOutcome(entry.Text) != "" {
+		return entry.Text, found, err
+	}
+	commit := cmp.Or(s.Run.Checkout.Start, s.Subject.HeadSHA)
+	if commit == "" {
+		return "", true, nil
+	}
+	for run, err := range repo.Checks(ctx, commit, report.CheckName(s.Role.Name)) {
+		if err != nil && !github.Permanent(err) {
+			return "", false, err
+		}
+		if run.ExternalID == s.ID {
+			return run.Title, true, nil
+		}
+	}
+	return "", true, nil
 }

@@ -20,19 +20,20 @@ type reporter struct {
 	state record.State
 	// gitHubURL is the site's, and pageURL that of the session's page, if there are pages.
 	gitHubURL, pageURL string
+	linkHosts          []string
 }
 
 func (p *Publisher) reporter(repo *github.Repo, lease *store.Lease, state record.State) reporter {
 	return reporter{
 		lease: lease, repo: repo, store: p.Store, state: state,
-		gitHubURL: p.Settings.GitHubURL, pageURL: p.Settings.SessionURL(lease.Session.ID),
+		gitHubURL: p.Settings.GitHubURL, pageURL: p.Settings.SessionURL(lease.Session.ID), linkHosts: p.Settings.LinkHosts,
 	}
 }
 
 func (r reporter) describe() report.Session {
 	described := report.Describe(r.lease.Session, r.gitHubURL)
 	described.Started = r.state != record.Queued
-	described.Links.Page = r.pageURL
+	described.Links.Page, described.LinkHosts = r.pageURL, r.linkHosts
 	return described
 }
 

@@ -5,10 +5,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/text/prompt"
+	"github.com/paddock-app/paddock/internal/text/report"
 	"github.com/paddock-app/paddock/webhook"
 )
 
@@ -43,6 +45,9 @@ func draftPrompt(ctx context.Context, repo *github.Repo, s *record.Session, bot 
 		quoted := prompt.Comment{
 			Author: authorOf(comment.Author, comment.Association),
 			Body:   comment.Body, Updated: comment.Updated,
+		}
+		if comment.Author == bot && len(report.ParseStatus(comment.Body)) > 0 {
+			quoted.Updated = time.Time{} // This very session edits it, and it has what the earlier ones said.
 		}
 		if i := slices.IndexFunc(unseen, func(c webhook.Comment) bool { return c.Kind == webhook.Conversation && c.ID == comment.ID }); i >= 0 {
 			quoted.Body, quoted.Trigger, quoted.Author.Relation = unseen[i].Body, true, prompt.Member

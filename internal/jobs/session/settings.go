@@ -16,6 +16,8 @@ type Settings struct {
 	GitHubURL    string
 	SigningEmail string
 	Notes        config.Notes
+	// LinkHosts are those to which an agent's words may link.
+	LinkHosts []string
 	// BudgetRetry is how long a session waits when running sessions have reserved the rest of a budget.
 	BudgetRetry time.Duration
 	// For returns the settings that hold in one repository.

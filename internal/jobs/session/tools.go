@@ -34,7 +34,7 @@ type tools struct {
 func attachTools(c scope, mirror *workspace.Mirror, job *runner.Job) *tools {
 	s := *c.lease.Session
 	s.Run.Turns++ // The tools are for the turn that is about to begin.
-	sender := post.Sender{Repo: c.repo.ForAgent(), Session: &s}
+	sender := post.Sender{Repo: c.repo.ForAgent(), Session: &s, LinkHosts: c.worker.Settings.LinkHosts}
 	t := &tools{repo: c.repo, siblingAt: c.siblingAt, Toolbox: toolbox.New(toolbox.Config{
 		Session: &s, Repo: sender.Repo, Mailbox: c.lease, Taint: &toolbox.Taint{Log: c.lease}, Notebook: notebook(c), Secrets: c.secrets,
 		Roles:     func(ctx context.Context) (*roles.Set, error) { return rolefiles.Load(ctx, c.repo, c.settings.Roles) },

@@ -13,13 +13,15 @@ const hardBreak = "  \n"
 // inlineWriter writes the inline children of a block. It gathers text until markup interrupts it,
 // because the parser splits text at places that matter to [escape].
 type inlineWriter struct {
-	src     source
+	src     *source
 	lines   []string
 	line    strings.Builder
 	pending strings.Builder
+	// said is the end of the text so far, without its markup.
+	said string
 }
 
-func (src source) inline(block ast.Node, lineBreak string) string {
+func (src *source) inline(block ast.Node, lineBreak string) string {
 	w := inlineWriter{src: src}
 	w.children(block)
 	w.endLine()
@@ -35,24 +37,26 @@ func (w *inlineWriter) children(parent ast.Node) {
 func (w *inlineWriter) node(n ast.Node) {
 	switch n := n.(type) {
 	case *ast.Text:
-		w.pending.WriteString(unescape(n.Value(w.src)))
+		w.pending.WriteString(unescape(n.Value(w.src.text)))
 		if n.SoftLineBreak() || n.HardLineBreak() {
 			w.endLine()
 		}
 	case *ast.RawHTML:
-		w.pending.Write(n.Segments.Value(w.src))
-	case *gfm.TaskCheckBox:
-		if n.IsChecked {
-			w.pending.WriteString("☑ ")
-		} else {
-			w.pending.WriteString("☐ ")
+		if html := string(n.Segments.Value(w.src.text)); !w.src.document || !strings.HasPrefix(html, "<!--") {
+			w.pending.WriteString(html)
 		}
+	case *gfm.TaskCheckBox:
+		w.box(n.IsChecked)
 	case *ast.CodeSpan:
 		w.codeSpan(n)
 	case *ast.AutoLink:
-		w.code(string(n.Label(w.src)))
+		if !w.liveLink("", string(n.URL(w.src.text))) {
+			w.code(string(n.Label(w.src.text)))
+		}
 	case *ast.Link:
-		w.link(n, n.Destination)
+		if !w.liveLink(plainChildren(n, w.src.text), unescape(n.Destination)) {
+			w.link(n, n.Destination)
+		}
 	case *ast.Image:
 		w.link(n, n.Destination)
 	case *ast.Emphasis:
@@ -66,7 +70,7 @@ func (w *inlineWriter) node(n ast.Node) {
 // Any others could pile up at the start of a line into a list item, a rule or a fence.
 func (w *inlineWriter) emphasis(n ast.Node, mark string) {
 	first, ok := n.FirstChild().(*ast.Text)
-	if !ok || n.Parent().Type() != ast.TypeBlock || !startsVisibly(unescape(first.Value(w.src))) {
+	if !ok || n.Parent().Type() != ast.TypeBlock || !startsVisibly(unescape(first.Value(w.src.text))) {
 		w.children(n)
 		return
 	}
@@ -83,6 +87,34 @@ func startsVisibly(s string) bool {
 	return s != "" && s[0] != ' '
 }
 
+func (w *inlineWriter) box(ticked bool) {
+	switch {
+	case w.src.document && ticked:
+		w.markup("[x] ")
+	case w.src.document:
+		w.markup("[ ] ")
+	case ticked:
+		w.pending.WriteString("☑ ")
+	default:
+		w.pending.WriteString("☐ ")
+	}
+}
+
+// liveLink writes a link, and reports false instead if it leads to another host or could close an issue.
+func (w *inlineWriter) liveLink(label, address string) bool {
+	address, ok := w.src.links.live(address)
+	if !ok || closesNext.MatchString(w.said+legible(w.pending.String())) || closesNext.MatchString(label) {
+		return false
+	}
+	if label = Text(label); label == "" {
+		w.markup("<" + encodeAddress(address) + ">")
+	} else {
+		w.markup(Link(label, address))
+	}
+	w.said = ""
+	return true
+}
+
 func (w *inlineWriter) link(n ast.Node, destination []byte) {
 	const maxAddress = 200 // one definition can serve thousands of links
 	w.children(n)
@@ -97,7 +129,7 @@ func (w *inlineWriter) codeSpan(n *ast.CodeSpan) {
 	var code strings.Builder
 	for child := n.FirstChild(); child != nil; child = child.NextSibling() {
 		if t, ok := child.(*ast.Text); ok {
-			code.Write(t.Value(w.src))
+			code.Write(t.Value(w.src.text))
 		}
 	}
 	w.code(strings.ReplaceAll(code.String(), "\n", " "))
@@ -118,7 +150,11 @@ func (w *inlineWriter) markup(s string) {
 }
 
 func (w *inlineWriter) flush() {
-	w.line.WriteString(escape(legible(w.pending.String())))
+	const remembered = 64
+	text := legible(w.pending.String())
+	w.line.WriteString(escape(text))
+	w.said += text
+	w.said = w.said[max(0, len(w.said)-remembered):]
 	w.pending.Reset()
 }
 

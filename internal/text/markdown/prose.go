@@ -1,6 +1,7 @@
 package markdown
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -12,36 +13,51 @@ import (
 // maxDepth is how deep lists and quotations nest before they are flattened.
 const maxDepth = 4
 
+// Prose is [Hosts.Prose] with no live link.
+func Prose(s string, limit int) string { return Hosts(nil).Prose(s, limit) }
+
 // Prose returns somebody else's Markdown as a quotation of at most limit bytes, without a final
-// newline. Paragraphs, lists, tables, emphasis and code are kept. Headings become bold lines, HTML
-// becomes text, and links and images become their label and their address as code.
+// newline. Paragraphs, lists, tables, emphasis and code are kept. Headings become bold lines and HTML
+// becomes text. Images, and links to other hosts, become their label and their address as code.
 //
 // Nothing of s is copied as markup: it is parsed, and written again from the parts above.
-func Prose(s string, limit int) string {
+func (h Hosts) Prose(s string, limit int) string { return (&source{links: h}).rewrite(s, limit) }
+
+// Document is [Hosts.Prose] for a text that stands by itself, such as a filled-in template. It is no
+// quotation, it keeps its headings, boxes, rules and folds, and it loses its HTML comments.
+func (h Hosts) Document(s string, limit int) string {
+	return (&source{links: h, document: true}).rewrite(s, limit)
+}
+
+// source is the text that a syntax tree points into, and how it is written again.
+type source struct {
+	text      []byte
+	links     Hosts
+	document  bool
+	openFolds int
+}
+
+func (src *source) rewrite(s string, limit int) string {
 	for keep := limit; keep > 0; {
-		src := source(strings.ReplaceAll(Truncate(s, keep), "\r\n", "\n"))
-		root, ok := Parse(src, extension.GFM)
+		src.text, src.openFolds = []byte(strings.ReplaceAll(strings.TrimPrefix(Truncate(s, keep), "\ufeff"), "\r\n", "\n")), 0
+		root, ok := Parse(src.text, extension.GFM)
 		if !ok {
 			keep = min(keep, len(s)) / 2
 			continue
 		}
 		body := src.blocks(root, 0)
-		if body == "" {
-			return ""
+		if body += strings.Repeat("\n\n</details>", src.openFolds); body != "" && !src.document {
+			body = indent(body, "> ", "> ")
 		}
-		quoted := indent(body, "> ", "> ")
-		if len(quoted) <= limit {
-			return quoted
+		if len(body) <= limit {
+			return body
 		}
-		keep = min(keep, len(s)) * limit / len(quoted) * 9 / 10
+		keep = min(keep, len(s)) * limit / len(body) * 9 / 10
 	}
 	return ""
 }
 
-// source is the text that a syntax tree points into.
-type source []byte
-
-func (src source) blocks(parent ast.Node, depth int) string {
+func (src *source) blocks(parent ast.Node, depth int) string {
 	var b strings.Builder
 	for n := parent.FirstChild(); n != nil; n = n.NextSibling() {
 		block := src.block(n, depth)
@@ -56,24 +72,22 @@ func (src source) blocks(parent ast.Node, depth int) string {
 	return b.String()
 }
 
-func (src source) block(n ast.Node, depth int) string {
+func (src *source) block(n ast.Node, depth int) string {
 	switch n := n.(type) {
 	case *ast.Paragraph, *ast.TextBlock:
 		return src.inline(n, hardBreak)
 	case *ast.Heading:
-		if heading := src.inline(n, " "); heading != "" {
-			return "**" + heading + "**"
+		return src.heading(n)
+	case *ast.ThematicBreak:
+		if src.document && depth == 0 {
+			return "---"
 		}
 	case *ast.FencedCodeBlock:
-		return Block(highlighted(string(n.Language(src))), string(n.Lines().Value(src)))
+		return Block(highlighted(string(n.Language(src.text))), string(n.Lines().Value(src.text)))
 	case *ast.CodeBlock:
-		return Block("", string(n.Lines().Value(src)))
+		return Block("", string(n.Lines().Value(src.text)))
 	case *ast.HTMLBlock:
-		html := string(n.Lines().Value(src))
-		if n.HasClosure() {
-			html += string(n.ClosureLine.Value(src))
-		}
-		return Block("", html)
+		return src.html(n, depth)
 	case *gfm.Table:
 		return src.table(n)
 	case *ast.List:
@@ -88,7 +102,44 @@ func (src source) block(n ast.Node, depth int) string {
 	return ""
 }
 
-func (src source) list(list *ast.List, depth int) string {
+func (src *source) heading(n *ast.Heading) string {
+	switch text := src.inline(n, " "); {
+	case text == "":
+		return ""
+	case src.document:
+		return strings.Repeat("#", n.Level) + " " + text
+	default:
+		return "**" + text + "**"
+	}
+}
+
+func (src *source) html(n *ast.HTMLBlock, depth int) string {
+	html, folds := string(n.Lines().Value(src.text)), ""
+	if n.HasClosure() {
+		html += string(n.ClosureLine.Value(src.text))
+	}
+	if !src.document {
+		return Block("", html)
+	}
+	if html = htmlComment.ReplaceAllString(html, ""); depth == 0 {
+		folds, html = src.folds(html)
+	}
+	if html = strings.TrimSpace(html); html != "" && !strings.Contains(html, "<") { // what followed a comment or a fold at once
+		html = strings.Join(slices.DeleteFunc(eachLine(html, Text), func(line string) bool { return line == "" }), hardBreak)
+	} else if html != "" {
+		html = Block("", html)
+	}
+	return strings.TrimSpace(folds + "\n\n" + html)
+}
+
+func eachLine(s string, format func(string) string) (lines []string) {
+	for line := range strings.Lines(s) {
+		lines = append(lines, format(line))
+	}
+	return lines
+}
+
+func (src *source) list(list *ast.List, depth int) string {
 	var items []string
 	for n := list.FirstChild(); n != nil; n = n.NextSibling() {
 		item, mark := src.blocks(n, depth+1), "- "
@@ -109,7 +160,7 @@ func (src source) list(list *ast.List, depth int) string {
 	return strings.Join(items, "\n")
 }
 
-func (src source) table(table *gfm.Table) string {
+func (src *source) table(table *gfm.Table) string {
 	var rows []string
 	for row := table.FirstChild(); row != nil; row = row.NextSibling() {
 		var cells []string

@@ -1,6 +1,6 @@
 // Package markdown turns other people's text into GitHub-flavoured Markdown that shows the text
-// and does nothing else: it starts no section, breaks no table, mentions nobody, links to nothing,
-// loads no image, closes no issue and holds no [Marker].
+// and does nothing else: it starts no section, breaks no table, mentions nobody, links only to
+// the [Hosts] that it is given, loads no image, closes no issue and holds no [Marker].
 //
 // GitHub finds mentions and references after it has undone backslash escapes, so those are broken
 // with a zero-width space instead.
@@ -41,6 +41,11 @@ func Link(label, url string) string {
 	if !strings.HasPrefix(url, "https://") && !strings.HasPrefix(url, "http://") {
 		return label
 	}
+	return "[" + label + "](" + encodeAddress(url) + ")"
+}
+
+// encodeAddress leaves nothing in an address that could end a link or a table's cell.
+func encodeAddress(url string) string {
 	const hex = "0123456789ABCDEF"
 	var b strings.Builder
 	for _, c := range []byte(url) {
@@ -50,7 +55,7 @@ func Link(label, url string) string {
 			b.WriteByte(c)
 		}
 	}
-	return "[" + label + "](" + b.String() + ")"
+	return b.String()
 }
 
 // Truncate returns s if it has at most limit bytes, and otherwise its start and an ellipsis within

@@ -1,12 +1,9 @@
 package report
 
 import (
-	"cmp"
-	"strconv"
 	"strings"
 
 	"github.com/paddock-app/paddock/internal/text/markdown"
-	"github.com/paddock-app/paddock/roles"
 )
 
 // Marker returns the hidden first line of every body that is written under key, a short name of
@@ -19,39 +16,6 @@ func marked(key string, write func(*page)) string {
 	return fit(func(p *page) {
 		p.add(Marker(key))
 		write(p)
-	})
-}
-
-// StatusComment returns the one comment that a session keeps up to date on its subject. It quotes
-// the agent unless a [ResultComment] on a pull request does.
-func StatusComment(key string, s Session) string {
-	return marked(key, func(p *page) {
-		p.headline(s, false)
-		p.trouble(s)
-		if s.Work.Pull == 0 || s.Work.Pull == s.Number {
-			p.quote(s.Summary)
-		}
-		p.footer(s)
-	})
-}
-
-// PublishedOutcome reads a [StatusComment] back. It returns "" unless the session ended with nothing kept back.
-func PublishedOutcome(key, body string) roles.Outcome {
-	for _, outcome := range []roles.Outcome{roles.PROpened, roles.PRUpdated, roles.Approved, roles.ChangesRequested, roles.Done} {
-		if strings.HasPrefix(body, Marker(key)+"\n\n**"+status(Session{Outcome: outcome})) {
-			return outcome
-		}
-	}
-	return ""
-}
-
-// ResultComment returns the comment that a finished session leaves on the pull request it pushed to.
-func ResultComment(key string, s Session) string {
-	return marked(key, func(p *page) {
-		p.headline(s, false)
-		p.trouble(s)
-		p.quote(s.Summary)
-		p.footer(s)
 	})
 }
 
@@ -73,29 +37,6 @@ func (p *page) footer(s Session) {
 		parts = append(parts, link("Details", s.Links.Page))
 	}
 	p.add(strings.Join(parts, " · "))
-}
-
-// PullTitle returns the title of the pull request that a session opens.
-func PullTitle(s Session) string {
-	if title := cmp.Or(markdown.Title(s.PullTitle), markdown.Title(s.Title)); title != "" {
-		return title
-	}
-	return "Changes for #" + strconv.Itoa(s.Number)
-}
-
-// PullBody returns the body of the pull request that a session opens. It closes the subject if that
-// is an issue, and nothing else that Paddock writes closes anything.
-func PullBody(key string, s Session) string {
-	return marked(key, func(p *page) {
-		if s.OnPull {
-			p.add("Follows up on #" + strconv.Itoa(s.Number))
-		} else {
-			p.add("Closes #" + strconv.Itoa(s.Number))
-		}
-		p.quote(cmp.Or(s.PullBody, s.Summary))
-		p.add("Written by an agent in the Paddock role " + p.code(s.Role) + ". The " +
-			p.code(CheckName(s.Role)) + " check shows what its sandbox allowed and refused.")
-	})
 }
 
 // RefusalNotice returns the comment that tells somebody why their trigger started nothing.

@@ -15,7 +15,8 @@ func Describe(s *record.Session, gitHubURL string) Session {
 	run := s.Run
 	described := Session{
 		ID: s.ID, Role: s.Role.Name,
-		Number: s.Subject.Number, Title: s.Subject.Title, OnPull: s.Subject.Pull,
+		Number: s.Subject.Number, Title: s.Subject.Title, OnPull: s.Subject.Pull, Requester: s.Sender.Login,
+		Reviewed: s.Outcome != "" && s.Outcome == run.Tools.Verdict && s.Outputs.Pull.ID == 0,
 
 		Started: s.State != record.Queued,
 		Outcome: s.Outcome, Cause: describeCause(s), Summary: run.Agent.Summary, Duration: run.Duration, Tokens: run.Spent.Tokens,
@@ -118,10 +119,11 @@ func unwritten(s *record.Session) []string {
 	add("The pull request could not be opened", out.Pull)
 	add("The commits were pushed without a signature that GitHub accepts", out.Signed)
 	add("The receipt could not be signed", out.Receipt)
+	add("The pull request's description could not be updated", out.Description)
 	add("The label could not be removed", out.Label)
 	add("The check run could not be written", out.Check)
 	add("The check run on the pull request could not be written", out.HeadCheck)
-	add("The comment on the pull request could not be written", out.Result)
+	add("The comment with the result could not be written", out.Result)
 	add("The status comment could not be written", out.Status)
 	return sentences
 }

@@ -16,6 +16,9 @@ const atAGlance = 5
 
 // status says in a few plain words where a session stands.
 func status(s Session) string {
+	if s.status != "" {
+		return s.status
+	}
 	switch s.Outcome {
 	case "":
 		if s.Started {
@@ -205,4 +208,4 @@ func (p *page) mode(m Mode) string {
 }
 
 // quote adds the agent's own words.
-func (p *page) quote(summary string) { p.add(markdown.Prose(summary, 12*p.width)) }
+func (p *page) quote(summary string) { p.add(p.links.Prose(summary, 12*p.width)) }

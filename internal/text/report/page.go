@@ -19,18 +19,22 @@ type page struct {
 	items, width int
 	// spent counts the bytes of the values so far, so that a page which cannot fit is given up early.
 	spent int
+	// links are the hosts to which an agent's words may link.
+	links markdown.Hosts
 }
 
 // fit writes a page with less and less detail until it has at most [maxBody] bytes. At the last
 // level every page of this package fits, however large its input.
-func fit(write func(*page)) string {
+func fit(write func(*page)) string { return fitIn(maxBody, write) }
+
+func fitIn(limit int, write func(*page)) string {
 	var out string
 	for _, p := range []page{
 		{items: 100, width: 2000}, {items: 50, width: 1000}, {items: 25, width: 400},
 		{items: 10, width: 200}, {items: 4, width: 120}, {items: 1, width: 60},
 	} {
 		write(&p)
-		if out = p.String(); max(len(out), p.spent) <= maxBody {
+		if out = p.String(); max(len(out), p.spent) <= limit {
 			break
 		}
 	}

@@ -61,13 +61,14 @@ func bodies(s Session) map[string]string {
 	unpublished.Work = Work{Unpublished: text}
 	return map[string]string{
 		"summary": check.Summary, "text": check.Text, "invalid": invalid.Summary, "wider": wider.Summary,
-		"status": StatusComment("k", s), "result": ResultComment("k", unpublished), "pull": PullBody("k", s),
+		"status": StatusComment("k", s), "result": Reply("k", unpublished), "pull": PullBody("k", s),
 		"refusal": RefusalNotice("k", text, text), "broken": BrokenRolesNotice("k", problems),
 	}
 }
 
 // skeleton is what gives a page its shape and its effects. Quoted prose may add lists and tables.
 func skeleton(t markdowntest.T, body string) []string {
+	body = descriptionPart.ReplaceAllString(body, "") // It is the agent's to shape, and package markdown tests it.
 	var own []string
 	for line := range strings.Lines(body) {
 		if !strings.HasPrefix(line, ">") {
@@ -116,7 +117,7 @@ func TestOnlyThePullRequestClosesTheIssue(t *testing.T) {
 
 func TestBodiesStartWithTheirMarker(t *testing.T) {
 	all := bodies(filled(Marker("k"), 1))
-	for _, name := range []string{"status", "result", "pull", "refusal", "broken"} {
+	for _, name := range []string{"result", "pull", "refusal", "broken"} {
 		if !strings.HasPrefix(all[name], Marker("k")) || strings.Count(all[name], Marker("k")) != 1 {
 			t.Errorf("%s: %s", name, all[name])
 		}

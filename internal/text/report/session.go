@@ -10,6 +10,7 @@ import (
 
 	"github.com/paddock-app/paddock/internal/confine/policy"
 	"github.com/paddock-app/paddock/internal/git/workspace"
+	"github.com/paddock-app/paddock/internal/text/markdown"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
 	"github.com/paddock-app/paddock/tokens"
@@ -24,6 +25,8 @@ type Session struct {
 	Title  string
 	// OnPull says that the subject is a pull request.
 	OnPull bool
+	// Requester is the login of whoever asked for the session, or for its chain.
+	Requester string
 
 	// Started is false while the session waits in the queue.
 	Started bool
@@ -33,7 +36,13 @@ type Session struct {
 	Cause string
 	// Summary is the agent's final message.
 	Summary string
-	// PullTitle and PullBody, if set, are the agent's words for the pull request that the session opens.
+	// Reviewed says that the outcome is a verdict which a review on GitHub gives already.
+	Reviewed bool
+	// LinkHosts are those to which the agent's words may link.
+	LinkHosts markdown.Hosts
+	// status, if set, replaces the usual words for the outcome.
+	status string
+	// PullTitle and PullBody, if set, are the agent's words for the pull request that gets its work.
 	PullTitle, PullBody string
 	Duration            time.Duration
 	// CostUSD is nil if the agent reported no cost.

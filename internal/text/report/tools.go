@@ -13,6 +13,8 @@ type Words struct {
 	// Number is the issue or pull request that the session works on.
 	Number int
 	Text   string
+	// LinkHosts are those to which the text may link.
+	LinkHosts markdown.Hosts
 }
 
 // Remark is an agent's comment on lines of a file.
@@ -24,6 +26,7 @@ type Remark struct {
 // AgentComment returns the body of an agent's comment or issue.
 func AgentComment(key string, w Words) string {
 	return marked(key, func(p *page) {
+		p.links = w.LinkHosts
 		p.quote(w.Text)
 		p.signature(w)
 	})
@@ -33,21 +36,24 @@ func AgentComment(key string, w Words) string {
 // none from a pull request's author. The remarks are those that could not be put on their lines.
 func AgentReview(key string, w Words, verdict roles.Outcome, remarks []Remark) string {
 	return marked(key, func(p *page) {
-		if verdict != "" {
+		if p.links = w.LinkHosts; verdict != "" {
 			p.add("**" + status(Session{Outcome: verdict}) + "**")
 		}
 		p.quote(w.Text)
 		for _, remark := range remarks {
 			p.add("On " + p.code(remark.Location) + ":")
-			p.add(markdown.Prose(remark.Text, 4*p.width))
+			p.add(p.links.Prose(remark.Text, 4*p.width))
 		}
 		p.signature(w)
 	})
 }
 
 // AgentRemark returns the body of a review's comment on a line.
-func AgentRemark(text string) string {
-	return fit(func(p *page) { p.quote(text) })
+func AgentRemark(links markdown.Hosts, text string) string {
+	return fit(func(p *page) {
+		p.links = links
+		p.quote(text)
+	})
 }
 
 func (p *page) signature(w Words) {
