@@ -15,8 +15,8 @@ const (
 	Wider    Relation = "wider"
 )
 
-// and returns the relation of two changes made together.
-func (r Relation) and(other Relation) Relation {
+// And returns the relation of two changes made together.
+func (r Relation) And(other Relation) Relation {
 	if r == Wider || other == Same {
 		return r
 	}
@@ -62,7 +62,7 @@ func Diff(before, after *Set) ([]RoleDiff, Relation) {
 			d = removedRole(old)
 		}
 		if len(d.Changes) > 0 {
-			diffs, overall = append(diffs, d), overall.and(d.Relation)
+			diffs, overall = append(diffs, d), overall.And(d.Relation)
 		}
 	}
 	return diffs, overall
@@ -73,7 +73,7 @@ func diffRole(before, after *Role) RoleDiff {
 	for _, k := range keysOf(before, after) {
 		c := Change{k.name, k.show(before), k.show(after), k.compare(before, after), after.Origin(k.name)}
 		if c.Before != c.After || c.Relation != Same {
-			d.Changes, d.Relation = append(d.Changes, c), d.Relation.and(c.Relation)
+			d.Changes, d.Relation = append(d.Changes, c), d.Relation.And(c.Relation)
 		}
 	}
 	return d

@@ -18,8 +18,13 @@ type Scope struct {
 	RepoName    string
 	Permissions Permissions
 
-	// everyRepository is for listing them alone.
+	// everyRepository is only ever set with permissions to read.
 	everyRepository bool
+}
+
+// ReadEverywhere returns the scope that reads the files of all an installation's repositories. It is never for a session.
+func ReadEverywhere(installation int64) Scope {
+	return Scope{Installation: installation, Permissions: Permissions{Contents: Read, Metadata: Read}, everyRepository: true}
 }
 
 type mintRequest struct {

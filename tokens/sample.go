@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/google/go-github/v66/github"
@@ -11,8 +12,9 @@ import (
 
 // Repository names one repository of an installation.
 type Repository struct {
-	ID   int64
-	Name string
+	ID      int64
+	Name    string
+	Private bool
 }
 
 // SampleRepository returns one of an installation's repositories, a private one if that is at hand, or [ErrNoRepository].
@@ -24,12 +26,12 @@ func (a *App) SampleRepository(ctx context.Context, installation int64) (Reposit
 	return choose(repos)
 }
 
-// ActiveRepositories returns those of an installation's first 5,000 repositories that are neither archived nor disabled.
+// ActiveRepositories returns those of an installation's repositories that are neither archived nor disabled.
 func (a *App) ActiveRepositories(ctx context.Context, installation int64) (active []Repository, _ error) {
-	repos, err := a.listRepositories(ctx, installation, 50)
+	repos, err := a.listRepositories(ctx, installation, math.MaxInt)
 	for _, repo := range repos {
 		if !repo.GetArchived() && !repo.GetDisabled() {
-			active = append(active, Repository{ID: repo.GetID(), Name: repo.GetName()})
+			active = append(active, Repository{ID: repo.GetID(), Name: repo.GetName(), Private: repo.GetPrivate()})
 		}
 	}
 	return active, err

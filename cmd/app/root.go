@@ -42,6 +42,7 @@ func newRootCommand() *cobra.Command {
 		newDoctorCommand(opts),
 		newExecCommand(opts),
 		newExplainCommand(opts),
+		newInventoryCommand(opts),
 		newPauseCommand(opts),
 		newReceiptCommand(opts),
 		newResumeCommand(opts),

@@ -18,7 +18,7 @@ func dispatchSettings(cfg *config.Config) dispatch.Settings {
 			own := cfg.For(repo.FullName())
 			return dispatch.RepoSettings{
 				Rules: own.Repository, AllowsBot: own.GitHub.AllowsBot,
-				Roles: own.Roles, AlwaysCheckConfig: own.GitHub.ConfigCheck == config.CheckAlways,
+				Roles: own.Roles, Elsewhere: cfg.For, AlwaysCheckConfig: own.GitHub.ConfigCheck == config.CheckAlways,
 			}
 		},
 	}

@@ -103,12 +103,14 @@ type change struct {
 	relation roles.Relation
 	// touched reads each file that it changes, of those that shape a sandbox.
 	touched []reader
+	// elsewhere spells out, for the digest, what it does to other repositories.
+	elsewhere []byte
 }
 
 // digest identifies what a reader of the check is shown.
 func (c change) digest() string {
 	output, _ := report.ConfigCheck(report.Config{Path: c.Path, Problems: c.Problems, Diffs: c.Diffs})
-	sum := sha256.Sum256(fmt.Append(nil, output, c.Diffs))
+	sum := sha256.Sum256(append(fmt.Append(nil, output, c.Diffs), c.elsewhere...))
 	return hex.EncodeToString(sum[:12])
 }
 
@@ -141,6 +143,11 @@ func (c Checker) compare(ctx context.Context, commit string) (change, error) {
 	case err != nil:
 		return result, err
 	}
+	if file.touched() && rolefiles.IsOrganisations(c.Repo.Name) {
+		if err := c.compareOthers(ctx, file, &result); err != nil {
+			return result, err
+		}
+	}
 	before, _ := file.before.over(beneath)
 	result.BaseBroken = before == nil && file.touched()
 	before = cmp.Or(before, beneath)
@@ -150,9 +157,11 @@ func (c Checker) compare(ctx context.Context, commit string) (change, error) {
 			return result, nil
 		}
 		if file.after.Name != "" {
-			result.Warnings = after.Warnings()
+			result.Warnings = c.For(c.Repo.FullName()).ReviewLayer(after)
 		}
-		result.Diffs, result.relation = roles.Diff(before, after)
+		var relation roles.Relation
+		result.Diffs, relation = roles.Diff(before, after)
+		result.relation = result.relation.And(relation)
 	}
 	err = c.compareImages(ctx, proposed, before, after, &result)
 	return result, err

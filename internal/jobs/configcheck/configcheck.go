@@ -8,6 +8,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/text/report"
 	"github.com/paddock-app/paddock/roles"
@@ -23,6 +24,8 @@ type Checker struct {
 	Repo *github.Repo
 	// Roles are the operator's, for this repository.
 	Roles *roles.Set
+	// For returns the operator's settings for any repository, by its full name.
+	For func(repository string) *config.Config
 	// Always asks for a check even of a commit that leaves the roles file as it is.
 	Always bool
 }
@@ -80,7 +83,7 @@ func (c Checker) write(ctx context.Context, commit string, compared change, id I
 		Title: output.Title, Summary: output.Summary, Text: output.Text,
 	}
 	switch {
-	case len(compared.Problems) > 0:
+	case compared.Fails():
 		run.Conclusion = "failure"
 	case compared.relation == roles.Wider && id.ApprovedBy == "":
 		run.Conclusion = "action_required"

@@ -15,7 +15,7 @@ import (
 )
 
 func (j *job) configCheck() configcheck.Checker {
-	return configcheck.Checker{Repo: j.repo, Roles: j.settings.Roles, Always: j.settings.AlwaysCheckConfig}
+	return configcheck.Checker{Repo: j.repo, Roles: j.settings.Roles, For: j.settings.Elsewhere, Always: j.settings.AlwaysCheckConfig}
 }
 
 // press answers a button on a check run or a check suite.

@@ -23,6 +23,8 @@ type RepoSettings struct {
 	AllowsBot func(login string) bool
 	// Roles are the operator's, without the organisation's or the repository's file.
 	Roles *roles.Set
+	// Elsewhere returns the operator's settings for any repository, which the config check compares.
+	Elsewhere func(repository string) *config.Config
 	// AlwaysCheckConfig gives every pull request a check of its roles file.
 	AlwaysCheckConfig bool
 }

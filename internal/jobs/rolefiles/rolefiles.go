@@ -41,16 +41,24 @@ func Read(ctx context.Context, repo *github.Repo) (Files, error) {
 
 // ReadOrganisation returns the layer that lies beneath the repository's own.
 func ReadOrganisation(ctx context.Context, repo *github.Repo) (roles.File, error) {
-	if strings.EqualFold(repo.Name, organisationRepo) {
+	if IsOrganisations(repo.Name) {
 		return roles.File{}, nil
 	}
 	shared := repo.Sibling(organisationRepo, tokens.Permissions{tokens.Contents: tokens.Read})
 	defer shared.Close(ctx)
-	file, err := read(ctx, shared, "", shared.FullName()+"/")
+	file, err := ReadShared(ctx, shared)
 	if errors.Is(err, tokens.ErrNoRepository) {
 		return roles.File{}, nil
 	}
 	return file, err
+}
+
+// IsOrganisations reports whether the repository with that name holds the organisation's layer.
+func IsOrganisations(name string) bool { return strings.EqualFold(name, organisationRepo) }
+
+// ReadShared returns the organisation's layer from the repository that holds it.
+func ReadShared(ctx context.Context, shared *github.Repo) (roles.File, error) {
+	return read(ctx, shared, "", shared.FullName()+"/")
 }
 
 // ReadAt returns the repository's own layer at a commit, or on the default branch if that is empty.

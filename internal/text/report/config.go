@@ -19,6 +19,8 @@ type Config struct {
 	Problems roles.Problems
 	Warnings roles.Problems
 	Diffs    []roles.RoleDiff
+	// Others is what a change to the organisation's file does to its other repositories.
+	Others Others
 	// BaseBroken says that the file was invalid before the change, so Diffs start from no file.
 	BaseBroken bool
 	// ApprovedBy is the admin who approved a wider change at this commit.
@@ -26,6 +28,9 @@ type Config struct {
 	// RefusedTo is somebody who tried to approve it without being an admin.
 	RefusedTo string
 }
+
+// Fails reports whether the change would keep a role from running, here or elsewhere.
+func (c Config) Fails() bool { return len(c.Problems) > 0 || c.Others.count(Breaks) > 0 }
 
 // ConfigCheck returns the output and the annotations of the check on a change to the roles.
 func ConfigCheck(c Config) (Output, []Annotation) {
@@ -39,9 +44,11 @@ func ConfigCheck(c Config) (Output, []Annotation) {
 					p.add("**If this were merged, no role would run in this repository.**")
 				}
 				p.problems(c.Problems)
+				p.others(c.Others)
 				return
 			}
 			p.configVerdict(c)
+			p.others(c.Others)
 			p.roleDiffs(c.Diffs)
 			if len(c.Warnings) > 0 {
 				p.add("### Warnings")
@@ -62,16 +69,18 @@ func (c Config) rolesThatAre(relation roles.Relation) []string {
 }
 
 func (c Config) title() string {
-	wider, narrower := len(c.rolesThatAre(roles.Wider)), len(c.rolesThatAre(roles.Narrower))
+	widens, narrower := c.widening(count(len(c.rolesThatAre(roles.Wider)), "role")), len(c.rolesThatAre(roles.Narrower))
 	switch {
 	case len(c.Definitions) > 0:
 		return count(len(c.Problems), "problem") + " in an image's definition"
 	case len(c.Problems) > 0:
 		return count(len(c.Problems), "problem") + " in the roles file"
-	case wider > 0 && c.ApprovedBy != "":
-		return "Widens " + count(wider, "role") + ", approved by " + c.ApprovedBy
-	case wider > 0:
-		return "Widens " + count(wider, "role") + ": needs an admin's approval"
+	case c.Fails():
+		return "Breaks " + repositories(c.Others.count(Breaks))
+	case widens != "" && c.ApprovedBy != "":
+		return widens + ", approved by " + c.ApprovedBy
+	case widens != "":
+		return widens + ": needs an admin's approval"
 	case narrower > 0:
 		return "Narrows " + count(narrower, "role")
 	case len(c.Diffs) > 0:
@@ -80,19 +89,42 @@ func (c Config) title() string {
 	return "No role changes"
 }
 
+// widening says why the change needs approval, or returns "". own describes the roles that are wider here.
+func (c Config) widening(own string) string {
+	here, others := len(c.rolesThatAre(roles.Wider)) > 0, c.Others.count(Widens)
+	switch {
+	case here && others > 0:
+		return "Widens " + own + " here, and roles in " + repositories(others) + " besides"
+	case here:
+		return "Widens " + own
+	case others > 0:
+		return "Widens roles in " + repositories(others)
+	case c.Others.count(Unread) > 0:
+		return "May break or widen roles in " + repositories(c.Others.count(Unread))
+	}
+	return ""
+}
+
 func (p *page) configVerdict(c Config) {
-	switch wider := c.rolesThatAre(roles.Wider); {
-	case len(wider) > 0 && c.ApprovedBy != "":
-		p.add("**This change widens " + p.codes(wider) + ".** " + p.code(c.ApprovedBy) +
-			" approved this commit. Another commit will need approval again.")
-	case len(wider) > 0:
-		p.add("**This change widens " + p.codes(wider) + ".** It is within the operator's ceiling. " +
+	widens := c.widening(p.codes(c.rolesThatAre(roles.Wider)))
+	if widens != "" {
+		widens = "**This change " + strings.ToLower(widens[:1]) + widens[1:] + ".** "
+	}
+	switch {
+	case c.Fails():
+		p.add("**If this were merged, roles would stop running in " + repositories(c.Others.count(Breaks)) + ".** Mend those first, then re-run this check.")
+	case widens != "" && c.ApprovedBy != "":
+		p.add(widens + p.code(c.ApprovedBy) + " approved this commit. Another commit will need approval again.")
+	case widens != "":
+		p.add(widens + "It is within the operator's ceiling. " +
 			"A repository admin can press **" + ApproveButton + "** to accept it, for this commit only.")
 		if c.RefusedTo != "" {
 			p.add(p.code(c.RefusedTo) + " pressed it, but is not an admin.")
 		}
 	case len(c.Diffs) > 0:
 		p.add("No role can reach more than it could before.")
+	case c.Others.Compared > 0:
+		p.add("No role, here or elsewhere, can reach more than it could before.")
 	default:
 		p.add("This pull request leaves every role as it is.")
 	}
@@ -119,8 +151,16 @@ func (p *page) roleDiffs(diffs []roles.RoleDiff) {
 			if d.Added { // every row is wider, so none stands out
 				access = p.text(string(c.Relation))
 			}
+			if isText(c) {
+				return []string{p.code(c.Key), textCell(c.Before), textCell(c.After), access}
+			}
 			return []string{p.code(c.Key), p.value(before), p.value(after), access}
 		})
+		for _, c := range changes[:min(len(changes), p.items)] {
+			if isText(c) {
+				p.textDiff(c)
+			}
+		}
 	}
 	if rest := len(diffs) - p.items; rest > 0 {
 		p.add("**Not shown: " + count(rest, "more changed role") + ".** Read the file itself, or split the change.")

@@ -104,3 +104,28 @@ func TestPaddingDoesNotHideAWidening(t *testing.T) {
 	out, _ := ConfigCheck(c)
 	wantAll(t, out.Summary, "widens `z`", "new.example.org` | ⚠️ **wider** |", "more changed roles")
 }
+
+func TestAChangedPromptIsShownAsADiff(t *testing.T) {
+	steps := func(from, to int) (text string) {
+		for i := from; i < to; i++ {
+			text += fmt.Sprintf("Do step %d.\n", i)
+		}
+		return text
+	}
+	paragraph, unbroken := strings.ReplaceAll(steps(0, 90), "\n", " "), strings.Repeat("x", 5000)
+	for _, test := range []struct{ before, after, want string }{
+		{steps(0, 90), steps(0, 40) + "Run the linter.\n" + steps(41, 90), " Do step 39.\n-Do step 40.\n+Run the linter.\n"},
+		{paragraph + "Stop.", paragraph + "Go on.", "\n-Stop.\n+Go on.\n"},
+		{unbroken, unbroken + "END", "xEND\n"},
+		{"a\n", "a\n```\n\x1b[0m\u202e\n", "+```\n+\\x1b[0m\\u202e\n````"},
+		{"a\nb", "a\nb\n", "differs only in where its lines end"},
+		{"", steps(0, 50_000), "more lines"},
+	} {
+		out, _ := ConfigCheck(Config{Diffs: []roles.RoleDiff{{Role: "r", Relation: roles.Same, Changes: []roles.Change{
+			{Key: "prompt", Before: test.before, After: test.after, Relation: roles.Same},
+		}}}})
+		if !strings.Contains(out.Summary, test.want) || strings.Contains(out.Summary, `\n`) || len(out.Summary) > maxBody {
+			t.Errorf("want %q in:\n%.3000s", test.want, out.Summary)
+		}
+	}
+}
