@@ -32,6 +32,9 @@ type GitHub = guard.Access
 // Pacer keeps a session's API requests within the limits that its whole installation shares.
 type Pacer = guard.Pacer
 
+// Hygiene rewrites the text that a session posts to GitHub by itself.
+type Hygiene = guard.Hygiene
+
 // Writes is a session's allowance of writes to GitHub's API, which its gateways and its tools share.
 type Writes = guard.Writes
 

@@ -30,7 +30,7 @@ func TestGhWorksWithinTheAllowlist(t *testing.T) {
 		t.Errorf("gh read %q", out)
 	}
 	w.succeeds(`gh api repos/acme/app/issues/1/comments -f body=hello`)
-	if comments := w.repo.Issue(1).Comments; len(comments) != 1 || comments[0].Body != "hello" {
+	if comments := w.repo.Issue(1).Comments; len(comments) != 1 || comments[0].Body != "comment(hello)" {
 		t.Errorf("the issue has %v", comments)
 	}
 	w.fails(`gh api repos/acme/app/issues/2/comments -f body=hello`, "(github: other subject): this session may do that only on acme/app#1")
@@ -224,7 +224,7 @@ func TestSomeoneElsesCredentialIsRefused(t *testing.T) {
 	w.arrived()
 	for _, headers := range [][]string{
 		{"Authorization: Bearer ghp_madeup"}, {"Authorization: " + basic("x:ghp_madeup")}, {"Authorization: " + basic(own+":ghp_madeup")},
-		{"Authorization: token " + own, "Authorization: token ghp_madeup"}, {"Cookie: user_session=madeup"},
+		{"Authorization: token " + own, "Authorization: token ghp_madeup"}, {"Cookie: user_session=madeup"}, {"X-GitHub-OTP: madeup"},
 	} {
 		w.get(w.api(""), headers...).wantRefused("github: foreign credential", "not this session's")
 	}
@@ -238,7 +238,7 @@ func TestSomeoneElsesCredentialIsRefused(t *testing.T) {
 func TestTheGuardCoversEachOfGitHubDotComsHosts(t *testing.T) {
 	t.Parallel()
 	s := setup{
-		Config: Config{GitHub: &GitHub{URL: "https://github.com", APIURL: "https://api.github.com", Repo: "acme/app", Number: 1, Token: fixed("ghs_made-up-token")}},
+		Config: Config{GitHub: &GitHub{URL: "https://github.com", APIURL: "https://api.github.com", Repo: "acme/app", Number: 1, Token: fixed("ghs_made-up-token"), Hygiene: labelled{}}},
 		site: func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Set-Cookie", "a=b")
 			if r.URL.Path == "/repos/acme/app/issues/1" {

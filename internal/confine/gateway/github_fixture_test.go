@@ -54,7 +54,7 @@ func newGitHubWorld(t *testing.T, adjust func(*setup)) *gitHubWorld {
 	pushes := mirror.PushGuard(remote, branch, workspace.Rules{Start: w.repo.Head("main"), Base: "main", Secrets: secrets})
 	s := setup{Config: Config{Secrets: secrets, SpoolDir: t.TempDir(), GitHub: &GitHub{
 		URL: w.hub.URL(), APIURL: w.hub.APIURL(), Repo: "acme/app", Number: 1, Branch: branch,
-		Token: fixed(w.token), CheckPush: pushes.CheckPush,
+		Token: fixed(w.token), CheckPush: pushes.CheckPush, Hygiene: labelled{},
 		ReadRepos: map[string]func(context.Context) (string, error){"acme/lib": fixed(libToken)},
 	}}}
 	if adjust != nil {

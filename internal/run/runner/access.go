@@ -125,7 +125,7 @@ func guard(l *launcher, push bool) *gateway.GitHub {
 	guard := &gateway.GitHub{
 		URL: l.settings.GitHub.URL, APIURL: l.settings.GitHub.APIURL, Writes: l.writes,
 		Repo: repo.Repo, Number: repo.Number, Token: repo.Token, Pacer: repo.Pacer, ReadRepos: repo.ReadRepos,
-		BeforeDiscussion: repo.BeforeDiscussion,
+		BeforeDiscussion: repo.BeforeDiscussion, Hygiene: repo.Hygiene,
 	}
 	if push && repo.CheckPush != nil {
 		guard.Branch, guard.CheckPush = repo.Branch, repo.CheckPush

@@ -96,6 +96,8 @@ type GitHub struct {
 	Pacer gateway.Pacer
 	// BeforeDiscussion, if not nil, is told before a request through the gateway reads what people wrote.
 	BeforeDiscussion func(context.Context)
+	// Hygiene rewrites the text that the job posts through the gateway. When it is nil the gateway refuses that.
+	Hygiene gateway.Hygiene
 	// CheckPush judges a push to Branch. When it is nil the gateway refuses every push.
 	CheckPush func(ctx context.Context, oldSHA, newSHA string, pack io.Reader) error
 	// BotName and BotEmail are the author of the job's commits.

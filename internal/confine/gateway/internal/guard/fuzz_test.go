@@ -63,7 +63,15 @@ func FuzzGraphQL(f *testing.F) {
 		if err != nil {
 			return
 		}
-		sent, err := parseFields(checked.body)
+		body, err := checked.encode()
+		if checked.mutation != "" {
+			input, _ := json.Marshal(checked.input)
+			body, err = checked.encodeWithInput(input)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		sent, err := parseFields(body)
 		if err != nil {
 			t.Fatal(err)
 		}

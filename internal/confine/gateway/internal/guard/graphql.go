@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +18,8 @@ import (
 )
 
 const maxGraphQLTokens = 10_000
+
+var variableUse = regexp.MustCompile(`\$\w+`)
 
 // mutation is a GraphQL write that is allowed.
 type mutation struct {
@@ -38,9 +41,9 @@ func mutations() map[string]mutation {
 
 // graphQL is a parsed request.
 type graphQL struct {
-	// body is the request written out again from what was parsed. With comments and block strings
-	// gone, GitHub's parser has nothing to read differently.
-	body []byte
+	doc       *ast.QueryDocument
+	variables fields
+	operation string
 	// mutation is the one field that the request mutates, and is empty for a query.
 	mutation string
 	input    fields
@@ -58,10 +61,11 @@ func (c apiCheck) examineGraphQL() error {
 	if err != nil {
 		return deny(ruleUnreadable, "%.300s", err)
 	}
-	c.body.sendJSON(request.body)
 	if request.mutation == "" {
+		body, err := request.encode()
+		c.body.sendJSON(body)
 		c.allowRead(c.guard.ownAuth(bearer)) // GitHub has no anonymous GraphQL
-		return nil
+		return err
 	}
 	c.describe(policy.GitHubWrite, "mutation "+request.mutation)
 	m, listed := mutations()[request.mutation]
@@ -78,6 +82,7 @@ func (c apiCheck) examineGraphQL() error {
 		head:    request.input.text("headRefName"),
 		fields:  request.input,
 		allowed: slices.Concat(m.fields, []string{m.target, "clientMutationId"}),
+		encode:  request.encodeWithInput,
 	})
 }
 
@@ -100,14 +105,46 @@ func parseGraphQL(envelope fields) (request graphQL, err error) {
 			return request, err
 		}
 	}
-	var query strings.Builder
-	formatter.NewFormatter(&query, formatter.WithIndent("")).FormatQueryDocument(doc)
-	request.body, err = json.Marshal(struct {
+	request.doc, request.variables, request.operation = doc, variables, envelope.text("operationName")
+	return request, nil
+}
+
+// encode writes the request out again from what was parsed. With comments and block strings gone,
+// GitHub's parser has nothing to read differently.
+func (r graphQL) encode() ([]byte, error) {
+	return json.Marshal(struct {
 		Query         string `json:"query"`
 		Variables     fields `json:"variables"`
 		OperationName string `json:"operationName,omitempty"`
-	}{query.String(), variables, envelope.text("operationName")})
-	return request, err
+	}{r.query(), r.variables, r.operation})
+}
+
+func (r graphQL) query() string {
+	var query strings.Builder
+	formatter.NewFormatter(&query, formatter.WithIndent("")).FormatQueryDocument(r.doc)
+	return query.String()
+}
+
+// encodeWithInput is encode for a mutation whose input is replaced. That becomes the variable $input, and
+// the variables that only the old input used are dropped, since GitHub refuses an unused one.
+func (r graphQL) encodeWithInput(input json.RawMessage) ([]byte, error) {
+	const name = "input"
+	op := r.doc.Operations[0]
+	op.SelectionSet[0].(*ast.Field).Arguments[0].Value = &ast.Value{Kind: ast.Variable, Raw: name}
+	declared, given := op.VariableDefinitions, r.variables
+	op.VariableDefinitions, r.variables = nil, fields{name: input}
+	used := variableUse.FindAllString(r.query(), -1)
+	for _, definition := range declared {
+		if other := definition.Variable; other != name && slices.Contains(used, "$"+other) {
+			op.VariableDefinitions = append(op.VariableDefinitions, definition)
+			if value, ok := given[other]; ok {
+				r.variables[other] = value
+			}
+		}
+	}
+	inputType := ast.NonNullNamedType(strings.ToUpper(r.mutation[:1])+r.mutation[1:]+"Input", nil)
+	op.VariableDefinitions = append(op.VariableDefinitions, &ast.VariableDefinition{Variable: name, Type: inputType})
+	return r.encode()
 }
 
 // soleMutation insists on one operation with one field, so that a request is one write and no

@@ -67,6 +67,8 @@ type Access struct {
 	// ReadRepos are the other repositories that the session may read, by "owner/name", each with
 	// a token of its own.
 	ReadRepos map[string]TokenFunc
+	// Hygiene rewrites the text of every write. Without it the session writes nothing through the API.
+	Hygiene Hygiene
 	// Writes, if set, is shared with whatever else writes for the session.
 	Writes *Writes
 	// Pacer, if set, is asked before every API request that has a token.

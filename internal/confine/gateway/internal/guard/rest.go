@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"encoding/json"
 	"net/http"
 	"strconv"
 	"strings"
@@ -79,12 +80,14 @@ func (c apiCheck) examineRESTWrite(route string) error {
 		if !c.guard.owns(repo) {
 			return deny(ruleSubject, "this session writes only to %s", c.guard.cfg.Repo)
 		}
-		body, given, err := c.body.readJSON()
+		_, given, err := c.body.readJSON()
 		if err != nil {
 			return err
 		}
-		c.body.sendJSON(body)
-		return c.examineWrite(write{scope: candidate.scope, number: number, head: given.text("head"), fields: given, allowed: candidate.fields})
+		return c.examineWrite(write{
+			scope: candidate.scope, number: number, head: given.text("head"), fields: given, allowed: candidate.fields,
+			encode: json.RawMessage.MarshalJSON,
+		})
 	}
 	return deny(ruleUnlisted, unlistedWrite)
 }

@@ -2,17 +2,14 @@ package guard
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 )
 
 const unlistedWrite = "a session may only comment on its issue or pull request, open or edit its own pull request, and review; no setting widens that"
-
-// marker is how Paddock recognises its own comments, which have the same author as a session's.
-var marker = regexp.MustCompile(`(?i)<!--\s*paddock`)
 
 // scope is what a write may be aimed at.
 type scope int
@@ -36,6 +33,8 @@ type write struct {
 	head    string
 	fields  fields
 	allowed []string
+	// encode returns the request's body, given the fields as they are to be sent.
+	encode func(json.RawMessage) ([]byte, error)
 }
 
 func (c apiCheck) examineWrite(w write) error {
@@ -48,25 +47,19 @@ func (c apiCheck) examineWrite(w write) error {
 	if _, given := w.fields["event"]; given && w.fields.text("event") != "COMMENT" {
 		return deny(ruleUnlisted, "a review through the API may only comment; approving or requesting changes takes the role's tool submit_review")
 	}
-	if err := c.guard.checkText(w.fields); err != nil {
+	cleaned, err := c.guard.cleanText(w)
+	if err != nil {
 		return err
 	}
 	if err := c.guard.checkTarget(c.out.Context(), w); err != nil {
 		return err
 	}
-	c.allow(ruleWrite, c.guard.ownAuth(bearer))
-	return nil
-}
-
-func (g *Guard) checkText(given fields) error {
-	for text := range given.texts() {
-		if marker.MatchString(text) {
-			return deny(ruleText, `the text imitates Paddock's own marker; leave out "<!-- paddock"`)
-		}
-		if found, _ := g.cfg.Secrets.Scan(strings.NewReader(text)); found {
-			return deny(ruleText, "the text contains a real secret; leave it out")
-		}
+	body, err := w.encode(cleaned)
+	if err != nil {
+		return err
 	}
+	c.body.sendJSON(body)
+	c.allow(ruleWrite, c.guard.ownAuth(bearer))
 	return nil
 }
 
