@@ -121,7 +121,7 @@ func BenchmarkInstall(b *testing.B) {
 					}
 					cmd := exec.CommandContext(b.Context(), program, client.args...)
 					cmd.Dir, cmd.Env = dir, []string{
-						"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "HTTPS_PROXY=http://" + w.addr, "SSL_CERT_FILE=" + roots, "NODE_EXTRA_CA_CERTS=" + roots,
+						"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "HTTPS_PROXY=http://" + w.addr, "SSL_CERT_FILE=" + roots, "npm_config_cafile=" + roots,
 						"npm_config_registry=https://" + host, "npm_config_https_proxy=http://" + w.addr, "GOPROXY=https://" + host, "GOSUMDB=off", "GOTOOLCHAIN=local",
 					}
 					if out, err := cmd.CombinedOutput(); err != nil {
