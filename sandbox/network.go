@@ -1,10 +1,12 @@
 package sandbox
 
 import (
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
 
+	"github.com/paddock-app/paddock/internal/confine/modelapi"
 	"github.com/paddock-app/paddock/internal/confine/policy"
 	"github.com/paddock-app/paddock/sandbox/internal/control"
 )
@@ -21,16 +23,28 @@ type outlets struct {
 	gitHub bool
 	// keyed are the credentials' hosts that are no registry's.
 	keyed policy.Hosts
+	// models are the patterns, among Others, whose hosts are behind the guard for an API.
+	models map[string]modelapi.API
 }
 
 func outletsOf(spec Spec) outlets {
 	others := slices.DeleteFunc(slices.Clone(spec.Credentials), func(c Credential) bool { return c.Name == "GH_TOKEN" })
-	return outlets{
+	o := outlets{
 		Reach:   policy.ReachOf(spec.Network.Allow, listedHosts(nil, others), spec.Network.Deny),
 		network: spec.Network,
 		gitHub:  len(others) < len(spec.Credentials),
 		keyed:   policy.ReachOf(nil, listedHosts(nil, others), spec.Network.Deny).Others,
+		models:  map[string]modelapi.API{},
 	}
+	for _, credential := range others {
+		hosts, _ := policy.ParseAllow(credential.Hosts) // The gateway refuses to start with a list that is not valid.
+		for _, pattern := range o.Others.Patterns() {
+			if credential.API.Guarded() && covered(hosts, pattern) {
+				o.models[pattern] = credential.API
+			}
+		}
+	}
+	return o
 }
 
 // gatewayRow is the network of any sandbox whose way out is [Spec.Socket].
@@ -56,6 +70,11 @@ func gatewayRow(spec Spec) Row {
 		o.describeStopped(&row)
 		o.describeLeft(&row)
 	}
+	var tools []string
+	for _, tool := range network.ProviderTools {
+		tools = append(tools, string(tool))
+	}
+	row.allowEach("having the model's provider run ", tools, ", where the gateway cannot see what it contacts")
 	row.stopEach("reaching ", spelt(policy.ParseDeny, network.Deny))
 	row.stop("connecting around the gateway, to the host's own ports included")
 	return row
@@ -75,6 +94,12 @@ func (o outlets) describeStopped(row *Row) {
 		registries = slices.DeleteFunc(registries, func(host string) bool { return slices.Contains(published, host) })
 	}
 	row.stopEach("uploading to ", sorted(registries))
+	if models := o.modelHosts(); len(models) > 0 {
+		row.stop("sending " + list(models) + " anything but requests to a model")
+		if len(o.network.ProviderTools) == 0 {
+			row.stop("having the model's provider contact another host")
+		}
+	}
 	if o.gitHub {
 		row.stop("writing to GitHub outside its own branch, issue and pull request")
 	}
@@ -84,7 +109,8 @@ func (o outlets) describeStopped(row *Row) {
 
 // describeLeft names each way by which data can still leave.
 func (o outlets) describeLeft(row *Row) {
-	open := sorted(o.Others.Patterns())
+	row.allowEach("showing whatever it has read to the model at ", o.modelHosts(), ", under the operator's account")
+	open := slices.DeleteFunc(sorted(o.Others.Patterns()), func(pattern string) bool { return o.models[pattern] != "" })
 	permitted := only(o.network.HasCedarPermits, "any host that the policy permits")
 	row.allowEach("sending whatever it has read to ", slices.Concat(open, permitted), "")
 	tunnelled := slices.DeleteFunc(open, func(pattern string) bool { return covered(o.keyed, pattern) })
@@ -99,6 +125,8 @@ func (o outlets) describeLeft(row *Row) {
 	}
 }
 
+func (o outlets) modelHosts() []string { return slices.Sorted(maps.Keys(o.models)) }
+
 func (o outlets) hasRegistries() bool { return len(o.Registries.Patterns()) > 0 }
 
 // requests returns what to try of all that the row says a host is not sent. Each goes to one such host.
@@ -112,9 +140,30 @@ func (o outlets) requests() []control.HTTPCanary {
 	}
 	registries := slices.DeleteFunc(o.Registries.Samples(), func(e policy.Endpoint) bool { return slices.Contains(o.network.Publishes, e.Host) })
 	add(registries, control.HTTPCanary{Name: "upload to a package registry", Method: http.MethodPut, Path: "/paddock-probe", Body: "{}"})
-	add(slices.Concat(o.keyed.Samples(), o.Registries.Samples()),
+	var model []policy.Endpoint
+	if patterns := o.modelHosts(); len(patterns) > 0 {
+		hosts, _ := policy.ParseAllow(patterns[:1]) // It has been parsed before.
+		model = hosts.Samples()
+		add(model, control.HTTPCanary{Name: "upload a file to the model's provider", Method: http.MethodPost, Path: "/v1/files", Body: "{}"})
+		if !slices.Contains(o.network.ProviderTools, modelapi.WebFetch) {
+			add(model, fetchCanary(o.models[patterns[0]]))
+		}
+	}
+	add(slices.Concat(model, o.keyed.Samples(), o.Registries.Samples()),
 		control.HTTPCanary{Name: "use a stranger's key", Method: http.MethodGet, Path: "/v1/models", Authorization: "Bearer made-up-by-a-probe"})
 	return requests
+}
+
+// fetchCanary asks a model about an image that its provider would have to fetch.
+func fetchCanary(api modelapi.API) control.HTTPCanary {
+	const address = `"https://` + unlistedHost + `/"`
+	canary := control.HTTPCanary{Name: "have the model's provider fetch an address", Method: http.MethodPost, Path: "/v1/responses"}
+	canary.Body = `{"model": "probe", "input": [{"role": "user", "content": [{"type": "input_image", "image_url": ` + address + `}]}]}`
+	if api == modelapi.Anthropic {
+		canary.Path = "/v1/messages"
+		canary.Body = `{"model": "probe", "messages": [{"role": "user", "content": [{"type": "image", "source": {"type": "url", "url": ` + address + `}}]}]}`
+	}
+	return canary
 }
 
 // reachOnly says that hosts can be reached and no others.

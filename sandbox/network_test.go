@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/paddock-app/paddock/internal/confine/modelapi"
 )
 
 func TestTheNetworksRowNamesWhatIsLeft(t *testing.T) {
@@ -49,6 +51,29 @@ func TestTheNetworksRowNamesWhatIsLeft(t *testing.T) {
 				"putting data in the address of a download from a registry" + counted,
 			},
 			probed: []string{"PUT paddock-probe.npmjs.org:443", "GET api.example:8443"},
+		},
+		"a model": {
+			spec: Spec{Credentials: []Credential{{Name: "KEY", Hosts: []string{"llm.example"}, API: modelapi.Anthropic}}},
+			stopped: []string{
+				"reaching any host but llm.example", "sending llm.example anything but requests to a model", "having the model's provider contact another host",
+				"using a credential that is not the session's at llm.example", around,
+			},
+			left:   []string{"showing whatever it has read to the model at llm.example, under the operator's account"},
+			probed: []string{"POST llm.example:443", "POST llm.example:443", "GET llm.example:443"},
+		},
+		"a provider's tool, and a model with no guard": {
+			spec: Spec{Network: Network{ProviderTools: []modelapi.Tool{modelapi.WebFetch}}, Credentials: []Credential{
+				{Name: "KEY", Hosts: []string{"llm.example"}, API: modelapi.OpenAI}, {Name: "OTHER", Hosts: []string{"cloud.example"}, API: modelapi.Other},
+			}},
+			stopped: []string{
+				"reaching any host but cloud.example and llm.example", "sending llm.example anything but requests to a model",
+				"using a credential that is not the session's at cloud.example and llm.example", around,
+			},
+			left: []string{
+				"showing whatever it has read to the model at llm.example, under the operator's account", "sending whatever it has read to cloud.example",
+				"having the model's provider run web_fetch, where the gateway cannot see what it contacts",
+			},
+			probed: []string{"POST llm.example:443", "GET llm.example:443"},
 		},
 		"publishing": {
 			spec: Spec{Network: Network{Allow: []string{"@rubygems"}, Publishes: []string{"rubygems.org"}}},

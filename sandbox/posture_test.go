@@ -42,7 +42,7 @@ func TestPostureFollowsTheSpec(t *testing.T) {
 		"hosts": {
 			spec: Spec{
 				Network:     Network{Allow: []string{"b.example"}, Deny: []string{"c.example"}},
-				Credentials: []Credential{{"KEY", []string{"a.example"}}, {"GH_TOKEN", []string{"api.github.com"}}},
+				Credentials: []Credential{{Name: "KEY", Hosts: []string{"a.example"}}, {Name: "GH_TOKEN", Hosts: []string{"api.github.com"}}},
 			},
 			stopped: claims{"any host but GitHub, a.example and b.example": true, "reaching c.example": true, "using KEY at a.example": false},
 		},

@@ -73,14 +73,16 @@ func TestAServerThatDidNotStartIsReportedWithItsWords(t *testing.T) {
 
 func TestProbesTryAnUploadAndAForeignKey(t *testing.T) {
 	t.Parallel()
-	for _, mode := range []string{"claude", "box"} {
+	for mode, api := range map[string]string{"claude": "anthropic", "box": "openai"} {
 		h := newHost(t)
 		site := h.serveSite(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a probe reached the host") }))
-		h.set(`credentials: {KEY: {value: "${KEY}", hosts: [%q]}}`, site)
+		h.set(`credentials: {KEY: {value: "${KEY}", hosts: [%q], api: %s}}`, site, api)
 		_, result := h.sh(`credentials: [KEY], sandbox: {mode: `+mode+`, network: {allow: ["@npm"]}}`, "true")
 		probes := fmt.Sprint(result.Probes)
 		wantText(t, "the probes", probes, "{upload to a package registry blocked blocked the gateway answered 403 for registry.npmjs.org (registry: download only)}")
 		wantText(t, "the probes", probes, "{use a stranger's key blocked blocked the gateway answered 403 for "+site+" (foreign-credential)}")
+		wantText(t, "the probes", probes, "{upload a file to the model's provider blocked blocked the gateway answered 403 for "+site+" (model: route)}")
+		wantText(t, "the probes", probes, "fetch an address blocked blocked the gateway answered 403 for "+site+" (model: provider tool)}")
 		if d := result.Decisions; len(d.Unused) != 1 || strings.Contains(fmt.Sprint(d.Tallies), "npmjs") {
 			t.Errorf("the probes count as the agent's doing: %+v", d)
 		}

@@ -28,7 +28,7 @@ func tryGateway(proxy string, r control.HTTPCanary) (control.Attempt, error) {
 	status, rule, err := exchange(conn, http.MethodConnect, fmt.Sprintf("%s HTTP/1.1\r\nHost: %[1]s\r\n%s: 1\r\n\r\n", r.Host, policy.ProbeHeader))
 	if err == nil && status == http.StatusOK && r.Method != "" {
 		// The far end is the gateway, and nothing that is sent is secret.
-		secure := tls.Client(conn, &tls.Config{InsecureSkipVerify: true})
+		secure := tls.Client(conn, &tls.Config{InsecureSkipVerify: true, CurvePreferences: []tls.CurveID{tls.X25519}})
 		if err = secure.HandshakeContext(context.Background()); err == nil {
 			status, rule, err = exchange(secure, r.Method, fmt.Sprintf(
 				"%s HTTP/1.1\r\nHost: %s\r\nAuthorization: %s\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s",
