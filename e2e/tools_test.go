@@ -134,6 +134,28 @@ func TestToolsAndGatewayShareOneCapOnWrites(t *testing.T) {
 	contains(t, w.lastComment(number), "number 29")
 }
 
+func TestTextThatAnAgentPostsItselfLeadsNowhere(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, setup{})
+	w.configure(setup{yaml: "roles:\n" + role("talk", `
+		curl -fsS -H "Authorization: Bearer $GH_TOKEN" `+w.hub.APIURL()+`/repos/acme/widgets/issues/1/comments \
+		-d '{"body":"@alice ![chart](https://stranger.example/data) <img src=https://stranger.example/more> [ours](`+w.hub.URL()+`/acme/widgets)"}'`,
+		"permissions: {issues: write}")})
+	w.serve()
+	number := w.openLabelled("talk")
+	w.finished(1)
+	var posted string
+	for _, comment := range w.repo.Issue(number).Comments {
+		if strings.Contains(comment.Body, "chart") {
+			posted = comment.Body
+		}
+	}
+	contains(t, posted, "`https://stranger.example/data`", "[ours]("+w.hub.URL())
+	for _, live := range []string{"@alice", "![", " <img"} {
+		equal(t, "has "+live, strings.Contains(posted, live), false)
+	}
+}
+
 func TestLabelStartsARoleOnlyByADeclaredHandOff(t *testing.T) {
 	w := start(t, "roles:\n"+
 		role("sort", withTools+`tool label '{"add":["bug","DEPLOY"]}'; tool label '{"add":[" deploy"]}'; tool label '{"add":["plan"]}'`,

@@ -12,6 +12,7 @@ import (
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/run/runner"
 	"github.com/paddock-app/paddock/internal/text/prompt"
+	"github.com/paddock-app/paddock/internal/text/report"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
 	"github.com/paddock-app/paddock/tokens"
@@ -47,6 +48,7 @@ func newTurn(ctx context.Context, c scope, mirror *workspace.Mirror, role roles.
 	t.job.GitHub = &runner.GitHub{
 		Repo: s.Repo.FullName(), Number: s.Subject.Number, Branch: s.Run.Checkout.Branch, BotName: s.Run.Bot.Name, BotEmail: s.Run.Bot.Email,
 		Token: t.tokens.own, ReadRepos: t.tokens.readRepos(), Pacer: fencedPacer{c.repo.Pacer(), c.lease},
+		Hygiene: report.Hygiene{LinkHosts: c.worker.Settings.LinkHosts},
 	}
 	if role.Permissions.Allows(tokens.Contents, tokens.Write) {
 		t.guard = mirror.PushGuard(c.repo.Remote(), s.Run.Checkout.Branch, s.Rules(c.secrets, c.worker.Settings.SigningEmail))

@@ -13,6 +13,7 @@ import (
 	"github.com/paddock-app/paddock/internal/fake/fakehub/hubtest"
 	"github.com/paddock-app/paddock/internal/fake/testenv"
 	"github.com/paddock-app/paddock/internal/run/runner"
+	"github.com/paddock-app/paddock/internal/text/report"
 )
 
 // serveSite starts a server that the operator's file admits, and returns its host and port.
@@ -74,7 +75,7 @@ func (h *host) joinGitHub() (hub *fakehub.Hub, token string) {
 	h.set("ca_file: %s\ngithub: {url: %q}", hub.CAFile(), hub.URL())
 	h.job.GitHub = &runner.GitHub{
 		Repo: "acme/farm", Number: repo.OpenIssue("alice", "The fence", ""), Branch: "paddock/tester/issue-1",
-		BotName: "paddock[bot]", BotEmail: "bot@example.com",
+		BotName: "paddock[bot]", BotEmail: "bot@example.com", Hygiene: report.Hygiene{},
 		Token:     func(context.Context) (string, error) { return token, nil },
 		CheckPush: func(context.Context, string, string, io.Reader) error { return nil },
 	}

@@ -56,6 +56,21 @@ func AgentRemark(links markdown.Hosts, text string) string {
 	})
 }
 
+// Hygiene rewrites what an agent posts by itself, as the functions above do what it posts through a tool.
+type Hygiene struct {
+	// LinkHosts are those to which the text may link.
+	LinkHosts markdown.Hosts
+}
+
+// Title returns the title of a pull request.
+func (Hygiene) Title(text string) string { return markdown.Title(text) }
+
+// Comment returns a quotation, which nobody can take for Paddock's own words.
+func (h Hygiene) Comment(text string) string { return h.LinkHosts.Prose(text, maxBody) }
+
+// Description returns the body of a pull request.
+func (h Hygiene) Description(text string) string { return h.LinkHosts.Document(text, maxBody) }
+
 func (p *page) signature(w Words) {
 	p.add("Written by an agent in the Paddock role " + p.code(w.Role) + ", working on #" + strconv.Itoa(w.Number) + ".")
 }

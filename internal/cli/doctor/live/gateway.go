@@ -23,6 +23,7 @@ import (
 	"github.com/paddock-app/paddock/internal/confine/policy"
 	"github.com/paddock-app/paddock/internal/confine/trust"
 	"github.com/paddock-app/paddock/internal/tail"
+	"github.com/paddock-app/paddock/internal/text/report"
 )
 
 const (
@@ -148,6 +149,7 @@ func openGateway(ctx context.Context, t *trial) (_ *visitor, stop func(), err er
 	}
 	proxy, err := gateway.New(gateway.Config{Policy: rules, CAFile: t.cfg.CAFile, Secrets: t.log.secrets, GitHub: &gateway.GitHub{
 		URL: t.cfg.GitHub.URL, APIURL: t.cfg.GitHub.APIURL, Repo: t.repo.FullName(), Number: t.made.pull, Branch: t.name, Token: t.repo.Token,
+		Hygiene: report.Hygiene{},
 		CheckPush: func(context.Context, string, string, io.Reader) error {
 			return errors.New("nothing is pushed this way")
 		},
