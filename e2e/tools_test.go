@@ -131,7 +131,7 @@ func TestToolsAndGatewayShareOneCapOnWrites(t *testing.T) {
 	w.serve()
 	number := w.openLabelled("talk")
 	equal(t, "refusals", strings.Count(w.transcript(1), "session cap"), 2)
-	contains(t, w.lastComment(number), "number 29")
+	contains(t, fmt.Sprint(w.repo.Issue(number).Comments), "> direct", "number 29")
 }
 
 func TestTextThatAnAgentPostsItselfLeadsNowhere(t *testing.T) {
