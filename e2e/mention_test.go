@@ -82,6 +82,10 @@ func TestWhatStartsNothingIsAnswered(t *testing.T) {
 	equal(t, "the answer's thread", w.lastInline(pull).Thread, thread)
 	contains(t, w.lastInline(pull).Body, "no role here takes mentions")
 
+	described := w.repo.OpenIssue(writer, "Title", "@paddock mend it")
+	w.waitIdle()
+	contains(t, w.lastComment(described), "ask in a comment")
+
 	id := w.repo.Comment(writer, pull, "/aks")
 	w.repo.EditComment(writer, pull, id, "/ask")
 	answered("did not start `ask`", "say it in a new comment")

@@ -78,7 +78,8 @@ type Run struct {
 	Expired []Stream `json:"expired,omitempty"`
 	Tools   Tools    `json:"tools,omitzero"`
 	// Skills are the role's, each with the commit that it stood for.
-	Skills []roles.PinnedSkill `json:"skills,omitempty"`
+	Skills       []roles.PinnedSkill `json:"skills,omitempty"`
+	MissedImages MissedImages        `json:"missed_images,omitzero"`
 	// FailedServers are the role's MCP servers that did not start in the latest turn.
 	FailedServers []roles.FailedServer `json:"failed_servers,omitempty"`
 }

@@ -72,7 +72,8 @@ type Hub struct {
 	installations map[string]*installation // by lowercase owner
 	repos         []*Repo
 	tokens        []*Token
-	bearers       map[string]*Token // by value, those of people included
+	bearers       map[string]*Token     // by value, those of people included
+	attachments   map[string]attachment // by id
 	lfsTickets    grants[lfsTicket]
 	logLinks      grants[string]
 	manifests     grants[nothing]

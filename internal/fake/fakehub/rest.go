@@ -99,7 +99,8 @@ func (h *Hub) answer(rt route, c *call) (document, error) {
 	if err := rt.admit(c); err != nil {
 		return nil, err
 	}
-	return rt.handle(c)
+	doc, err := rt.handle(c)
+	return h.rendered(c, doc), err
 }
 
 // decode reads the request's JSON into the value that into points to. No body leaves it as it is.

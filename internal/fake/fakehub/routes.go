@@ -106,6 +106,8 @@ func (h *Hub) handler() http.Handler {
 	router.PathPrefix(restPrefix).Handler(h.serveREST(route{admit: func(*call) error { return notFound() }}))
 	router.HandleFunc("/api/graphql", h.serveGraphQL).Methods(http.MethodPost)
 	h.routeDownloads(router)
+	router.HandleFunc("/user-attachments/assets/{id}", h.serveAttachment).Methods(http.MethodGet)
+	router.HandleFunc("/storage/user/1/files/{id}", h.serveAttachment).Methods(http.MethodGet)
 	router.HandleFunc("/_logs/{code}", h.serveLog).Methods(http.MethodGet)
 	router.HandleFunc("/{owner}/{repo}/info/refs", h.serveGit).Methods(http.MethodGet)
 	router.HandleFunc("/{owner}/{repo}/{service:git-upload-pack|git-receive-pack}", h.serveGit).Methods(http.MethodPost)

@@ -46,6 +46,13 @@ func (s *Server) Prompt() string {
 	return s.last.prompt
 }
 
+// Images returns how many the latest conversation showed the model.
+func (s *Server) Images() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.last.images
+}
+
 // ToolResults returns what the latest conversation's tool calls gave back, in order.
 func (s *Server) ToolResults() []ToolResult {
 	s.mu.Lock()

@@ -20,6 +20,7 @@ type messagesRequest struct {
 func (r *messagesRequest) conversation() conversation {
 	var c conversation
 	for _, message := range r.Messages {
+		c.images += message.Content.images()
 		if message.Role != "assistant" {
 			c.prompt += message.Content.text()
 		}

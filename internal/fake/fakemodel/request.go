@@ -16,6 +16,7 @@ type ToolResult struct {
 type conversation struct {
 	prompt  string
 	results []ToolResult
+	images  int
 }
 
 type block struct {
@@ -35,6 +36,15 @@ func (c *content) UnmarshalJSON(data []byte) error {
 		return nil
 	}
 	return json.Unmarshal(data, (*[]block)(c))
+}
+
+func (c content) images() (n int) {
+	for _, block := range c {
+		if n += block.Content.images(); block.Type == "image" || block.Type == "input_image" {
+			n++
+		}
+	}
+	return n
 }
 
 func (c content) text() string {

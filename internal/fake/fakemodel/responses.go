@@ -36,6 +36,7 @@ func (r *responsesRequest) validate(*http.Request) error {
 func (r *responsesRequest) conversation() conversation {
 	var c conversation
 	for _, item := range r.Input {
+		c.images += item.Content.images()
 		if item.Type == "function_call_output" {
 			c.results = append(c.results, ToolResult{Text: item.Output.text()})
 		} else if item.Role != "assistant" {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/jobs/rolefiles"
+	"github.com/paddock-app/paddock/internal/jobs/subject"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/text/report"
 	"github.com/paddock-app/paddock/roles"
@@ -45,6 +46,26 @@ func (j *job) refuse(ctx context.Context, number int, role, cause string) error 
 	zerolog.Ctx(ctx).Info().Str("reason", cause).Msg("nothing started")
 	key := "notice-" + j.delivery
 	return j.repo.AnswerOnce(ctx, number, j.thread, report.Marker(key), report.RefusalNotice(key, role, cause))
+}
+
+// explainDescription answers a person who mentions Paddock in a new issue or pull request, unless a label
+// starts a role on it.
+func (j *job) explainDescription(ctx context.Context, event webhook.Event, labels triggerLabels) error {
+	if event.Kind != webhook.IssueOpened && event.Kind != webhook.PullOpened || event.Sender.Bot {
+		return nil
+	}
+	bot, err := j.repo.Login(ctx)
+	if err != nil || !newMessage(webhook.Comment{Body: event.Subject.Body}, "", bot).mention {
+		return err
+	}
+	live, err := subject.ReadAfter(ctx, j.repo, event.Subject.Number, []subject.Change{subject.Requested(triggerOf(event))})
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(labels, func(l github.Label) bool { return record.Trigger{Labels: live.Labels}.HasLabel(l.Name) }) {
+		return nil
+	}
+	return j.refuse(ctx, event.Subject.Number, "", "a mention in a description starts nothing; ask in a comment, or add a role's label")
 }
 
 // targetsARole guesses whether an event was meant to start something, when a broken file hides the

@@ -57,7 +57,7 @@ func (j *job) start(ctx context.Context, event webhook.Event) error {
 	matched := set.Match(event)
 	switch {
 	case len(matched) == 0:
-		return nil
+		return j.explainDescription(ctx, event, labelsOf(set))
 	case sender.refusal != "":
 		return j.refuse(ctx, event.Subject.Number, matched[0].Name, sender.refusal)
 	}

@@ -65,10 +65,16 @@ func (i *inbox) Next(ctx context.Context) (text string, ok bool) {
 		case <-ticks:
 		}
 		i.mu.Lock()
-		if i.listen() > i.sent {
+		due := i.listen() > i.sent
+		deferred := due && showsImage(i.lease.Session.Run.Untold[i.sent])
+		if due && !deferred {
 			text = prompt.Turn{Messages: i.take(i.sent + 1)}.String()
 		}
 		i.mu.Unlock()
+		if deferred {
+			<-ctx.Done()
+			return "", false
+		}
 	}
 	return text, true
 }

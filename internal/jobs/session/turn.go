@@ -22,6 +22,7 @@ import (
 type turn struct {
 	scope
 	job       runner.Job
+	draft     prompt.Session
 	prompt    string
 	allowance allowance
 	mirror    *workspace.Mirror
@@ -75,7 +76,7 @@ func newTurn(ctx context.Context, c scope, mirror *workspace.Mirror, role roles.
 		t.close(ctx)
 		return nil, err
 	}
-	t.prompt = prompt.Build(draft) + mail
+	t.draft, t.prompt = draft, prompt.Build(draft)+mail
 	return t, nil
 }
 
@@ -126,6 +127,7 @@ func (t *turn) run(ctx context.Context) (revoked record.Result, err error) {
 
 	zerolog.Ctx(ctx).Info().Str("role", s.Role.Name).Str("mode", string(s.Role.Sandbox.Mode)).Msg("agent starting")
 	t.inbox.transcript = transcript
+	t.attachImages(ctx)
 	whole, resume := t.prompts(ctx)
 	t.job.Agent.Resume = resume
 	result, err := t.settings.Runner.RunAgent(ctx, t.job, whole, transcript)

@@ -63,6 +63,8 @@ type Options struct {
 	Permissions Permissions
 	// Plugin, if set, is the directory of a plugin that holds the role's skills.
 	Plugin string
+	// Images are the paths of those that go to the model with the prompt.
+	Images []string
 	// Home is where the host sees the agent's home directory.
 	Home string
 	// Resume, if set, is the id of the conversation to go on with, which has been restored in Home.

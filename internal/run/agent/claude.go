@@ -98,7 +98,14 @@ type claudeCode struct {
 	streamed   Usage
 }
 
-func (c *claudeCode) Input(prompt string) string { return claudeInput(newUUID(promptPrefix), prompt) }
+// Input mentions each image, which has Claude Code attach it.
+func (c *claudeCode) Input(prompt string) string {
+	var mentions strings.Builder
+	for _, image := range c.options.Images {
+		mentions.WriteString("\n@\"" + image + `"`)
+	}
+	return claudeInput(newUUID(promptPrefix), prompt+mentions.String())
+}
 
 func (c *claudeCode) Args() []string {
 	// A value is joined to its flag so that it cannot be read as another flag.

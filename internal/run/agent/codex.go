@@ -92,6 +92,9 @@ func (c *codex) Args() []string {
 		fmt.Sprintf(`--config=model_providers.paddock={name="paddock",wire_api="responses",base_url=%s,env_key=%s}`,
 			quote(cmp.Or(c.options.BaseURL, provider.BaseURL)), quote(key)),
 	}
+	for _, image := range c.options.Images {
+		args = append(args, "--image="+image)
+	}
 	if c.options.Model != "" {
 		args = append(args, "--model="+c.options.Model)
 	}

@@ -78,6 +78,10 @@ func prepareAndRun(ctx context.Context, l *launcher, setup *preparation, prompt 
 	if err != nil {
 		return err
 	}
+	images, err := installImages(l, &main)
+	if err != nil {
+		return err
+	}
 	opened, err := tools.open(ctx, main, result)
 	if err != nil {
 		return err
@@ -102,7 +106,7 @@ func prepareAndRun(ctx context.Context, l *launcher, setup *preparation, prompt 
 	}
 	if err = cmp.Or(err, timed.Err()); err == nil {
 		// The guidance and the skills have other paths in each turn.
-		before, after := guidance, tools.skills.prompt(descriptor)+briefing+servicesBriefing(l.job.Role)
+		before, after := guidance, images+tools.skills.prompt(descriptor)+briefing+servicesBriefing(l.job.Role)
 		err = converse(l, descriptor, prompt, result, func(conversation, prompt string) error {
 			process := newAgent(l, descriptor, tools, conversation)
 			return runAgent(timed, opened, descriptor, process, l.job, process.Input(before+prompt+after), transcript, result)
@@ -179,7 +183,7 @@ func newAgent(l *launcher, descriptor agent.Descriptor, tools *toolset, conversa
 		BaseURL: role.Env[descriptor.Provider.BaseURLVariable], Credentials: role.Credentials,
 		MCP: tools.agentServers(), MCPStartTimeout: startTimeout(role), MCPResultBytes: mcp.WholeResultBytes,
 		Gateway: l.layout.Placeholders, WebSearch: slices.Contains(role.Sandbox.Network.ProviderTools, modelapi.WebSearch),
-		Shell: role.Shell, Plugin: tools.skills.plugin,
+		Shell: role.Shell, Plugin: tools.skills.plugin, Images: imagePaths(l, conversation != ""),
 		Permissions: agentPermissions(l.spec, l.layout), Home: l.layout.HostHome, Resume: conversation, Heard: heard,
 	})
 }

@@ -68,6 +68,7 @@ type AgentRun struct {
 	Budget agent.Budget
 	// Guidance is the repository's, from a commit that is trusted.
 	Guidance guidance.Set
+	Images   []Image
 	// Setup needs the job's GitHub. If it is nil, nothing is fetched and the role's setup commands do not run.
 	Setup *Setup
 	// Worked is how much of the role's timeout earlier turns have taken.

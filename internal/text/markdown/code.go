@@ -62,19 +62,16 @@ func escapePipes(cell string) string {
 }
 
 // Visible returns s as plain text on one line, with invalid UTF-8 replaced and with control and
-// formatting characters spelt out. It is safe to print on a terminal.
+// formatting characters spelt out, unless they shape the text around them. It is safe to print on a terminal.
 func Visible(s string) string { return spellOut(s, "") }
 
 func spellOut(s, keep string) string {
-	var b strings.Builder
-	for _, r := range s {
+	return MapFunc(s, func(r rune) string {
 		if unseen(r) && !strings.ContainsRune(keep, r) {
-			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		} else {
-			b.WriteRune(r)
+			return strings.Trim(strconv.QuoteRuneToASCII(r), "'")
 		}
-	}
-	return b.String()
+		return string(r)
+	})
 }
 
 // inert breaks the two things that act even inside code, because they are read from the source: a

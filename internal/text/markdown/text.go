@@ -79,17 +79,17 @@ func Truncate(s string, limit int) string {
 func oneLine(s string) string { return strings.Join(strings.Fields(legible(s)), " ") }
 
 // legible turns every kind of space into a plain one, replaces invalid UTF-8 and drops control and
-// formatting characters, except the joiners that some scripts and emoji need.
+// formatting characters, except joiners and whatever else a script or an emoji needs.
 func legible(s string) string {
-	return strings.Map(func(r rune) rune {
+	return MapFunc(colour.ReplaceAllString(s, ""), func(r rune) string {
 		switch {
 		case unicode.IsSpace(r):
-			return ' '
+			return " "
 		case unseen(r) && !joiner(r):
-			return -1
+			return ""
 		}
-		return r
-	}, colour.ReplaceAllString(s, ""))
+		return string(r)
+	})
 }
 
 func unseen(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp) }

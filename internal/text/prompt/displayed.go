@@ -118,15 +118,17 @@ func mayReopen(page []byte) int {
 func newlines(s string) string { return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(s) }
 
 // line returns plain text, such as a title, on one line and without invisible characters.
-func line(s string) string { return strings.Join(strings.Fields(visible(s)), " ") }
+func line(s string) string {
+	return strings.Join(strings.FieldsFunc(visible(s), func(r rune) bool { return r == ' ' || unicode.IsSpace(r) && !unicode.Is(unicode.Zs, r) }), " ")
+}
 
-// visible drops the characters that take no room on a screen, and replaces invalid UTF-8.
+// visible drops the characters that change nothing on a screen, and replaces invalid UTF-8.
 func visible(s string) string {
-	return strings.Map(func(r rune) rune {
+	return markdown.MapFunc(s, func(r rune) string {
 		if r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Cf,
 			unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) {
-			return -1
+			return ""
 		}
-		return r
-	}, s)
+		return string(r)
+	})
 }

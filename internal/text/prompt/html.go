@@ -101,7 +101,8 @@ func (w *writer) inline(n *html.Node) string {
 	case "a":
 		return w.link(n)
 	case "img":
-		return "[image]"
+		address, _ := attribute(n, "src")
+		return "[" + ImageName(address) + "]"
 	case "input":
 		if _, checked := attribute(n, "checked"); checked {
 			return "[x]"

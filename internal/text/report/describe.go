@@ -40,7 +40,7 @@ func Describe(s *record.Session, gitHubURL string) Session {
 		},
 		Work:      describeWork(s),
 		CI:        CI{Read: run.CI.Read, Exposures: run.CI.Exposures, Gated: run.CI.Gated, PullWithheld: s.WithholdsPull(), Accept: s.Role.AcceptCI},
-		Unwritten: unwritten(s),
+		Unwritten: unwritten(s), MissedImages: run.MissedImages,
 	}
 	if usage := run.Agent.Usage; usage != nil && !usage.CostUnknown {
 		described.CostUSD = &run.Spent.CostUSD

@@ -112,6 +112,10 @@ func (p *page) trouble(s Session) {
 		p.add("⚠️ **The MCP server** " + p.code(server.Name) + " **did not start**, so the agent lacked its tools:")
 		p.logEnd(server.Reason, 2*p.width)
 	}
+	if missed := s.MissedImages; missed.Count > 0 {
+		p.add("⚠️ **The agent did not get " + count(missed.Count, "image") + ":**")
+		p.add(bullets(some(missed.Reasons, p.items, p.text))...)
+	}
 	if s.ReadOnly != "" {
 		p.add("This session is read-only: " + p.text(s.ReadOnly))
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/paddock-app/paddock/internal/confine/policy"
 	"github.com/paddock-app/paddock/internal/git/workspace"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/text/markdown"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
@@ -66,6 +67,7 @@ type Session struct {
 	CI        CI
 
 	// FailedServers are the role's MCP servers that did not start.
+	MissedImages  record.MissedImages
 	FailedServers []roles.FailedServer
 	// ReadOnly says why the session got less than its role's permissions, such as a fork's code.
 	ReadOnly string

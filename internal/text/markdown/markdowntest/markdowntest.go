@@ -46,7 +46,8 @@ type Page struct {
 func Render(t T, source string) Page {
 	t.Helper()
 	if !utf8.ValidString(source) || strings.ContainsFunc(source, func(r rune) bool {
-		return r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+		return r != '\n' && r != '\t' && !strings.ContainsRune("\u200e\u200f\u061c", r) && // These only mark a direction.
+			unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 	}) {
 		t.Fatalf("invalid UTF-8 or a control character in %+q", source)
 	}
