@@ -1,6 +1,9 @@
 package e2e
 
 import (
+	"bytes"
+	"image"
+	"image/png"
 	"slices"
 	"strings"
 	"testing"
@@ -100,4 +103,44 @@ func TestWhatStartsNothingIsAnswered(t *testing.T) {
 	w.repo.Comment(writer, pull, "Now, /own!")
 	answered("the roles file has")
 	equal(t, "sessions", len(w.sessions()), 0)
+}
+
+func TestAQuestionIsAnsweredWhereItWasAsked(t *testing.T) {
+	w := start(t, fixer(`echo "The answer to $(grep -o 'question [0-9]' | sort | tail -1)."`, takesMentions)+noDeveloper)
+	number, head := w.openFeature(w.repo, fakehub.Files{"f": "x\n"})
+	thread := w.repo.CommentInline(writer, number, fakehub.ReviewComment{Path: "f", Line: 1, Body: "@paddock question 1"})
+	session := w.finished(1)
+	equal(t, "conclusion", w.checkOf(session.ID, head).Conclusion, "success")
+	equal(t, "the answer's thread", w.lastInline(number).Thread, thread)
+	contains(t, w.lastInline(number).Body, "The answer to question 1.")
+	lacks(t, w.lastComment(number), "The answer")
+
+	w.repo.Reply("stranger", number, thread, "And mine?")
+	w.repo.Reply(writer, number, thread, "@admin, do you agree?")
+	w.wantIgnored(1, "stranger does not have write access")
+	w.repo.Reply(admin, number, thread, "Yes, but question 2")
+	w.finished(2)
+	contains(t, w.lastInline(number).Body, "The answer to question 2.")
+
+	w.repo.Comment(writer, number, "/paddock question 3")
+	equal(t, "outcome", w.finished(3).Outcome, roles.Done)
+	contains(t, w.lastComment(number), "The answer to question 3.")
+	equal(t, "the branch", w.repo.Head("feature"), head)
+}
+
+func TestAMessageToAWorkingAgentStartsTheRoundsAgainAndBringsItsImage(t *testing.T) {
+	w := start(t, fixer("cat >prompt.txt; date +%N >>x", "next: {pr-opened: judge}")+
+		role("judge", "if grep -q /images/image-; then echo Seen.; else "+pause+"; fi", "triggers: [{mention: true}]")+noDeveloper)
+	w.openLabelled("fix")
+	resume := w.paused()
+	var picture bytes.Buffer
+	w.must(png.Encode(&picture, image.NewGray(image.Rect(0, 0, 20, 20))))
+	w.repo.Comment(writer, 2, "@paddock see ![]("+w.repo.Attach(picture.Bytes())+")")
+	w.waitIdle()
+	resume()
+	judge := w.finished(2)
+	contains(t, w.lastComment(2), "Seen.")
+	rounds, err := w.openStore().Sessions.Rounds(t.Context(), judge.ID, "judge")
+	w.must(err)
+	equal(t, "rounds in the chain that the message began", rounds, 1)
 }

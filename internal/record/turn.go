@@ -14,6 +14,8 @@ type Message struct {
 	Comment int64 `json:"comment,omitempty"`
 	// Sent is by GitHub's clock.
 	Sent time.Time `json:"sent,omitzero"`
+	// Thread is the review thread in which it was written, if any.
+	Thread int64 `json:"thread,omitempty"`
 	Feedback
 }
 
@@ -75,11 +77,21 @@ func (s *Session) Takes(t Trigger) bool {
 // Messages returns what the trigger's sender wrote.
 func (t Trigger) Messages() (messages []Message) {
 	for _, comment := range t.Comments {
-		words := Feedback{About: "message", Author: t.Sender.Login, Member: true, Text: comment.Body}
-		messages = append(messages, Message{Comment: comment.ID, Sent: comment.Created, Feedback: words})
+		words := Feedback{About: "message", Author: t.Sender.Login, Member: true, Title: comment.Place(), Text: comment.Body}
+		messages = append(messages, Message{Comment: comment.ID, Sent: comment.Created, Thread: comment.Thread, Feedback: words})
 	}
 	return messages
 }
+
+// Addressed returns all that people wrote on GitHub to start the session or to steer it.
+func (s *Session) Addressed() []Message {
+	return slices.DeleteFunc(slices.Concat(s.Trigger.Messages(), s.Run.Told, s.Run.Untold), func(m Message) bool { return m.Comment == 0 })
+}
+
+// ChainBegun makes the session the first of a new chain, because a person has spoken to it.
+type ChainBegun struct{}
+
+func (ChainBegun) apply(s *Session) { s.Chain = "" }
 
 // Continues reports whether the trigger goes on from the slot's last session. A label and a plain re-run start afresh.
 func (t Trigger) Continues() bool {

@@ -34,3 +34,17 @@ func (s Sessions) LatestChain(ctx context.Context, repoID int64, issue int) (cha
 		`SELECT chain FROM sessions WHERE repo_id = $1 AND issue = $2 ORDER BY created_at DESC LIMIT 1`, repoID, issue).Scan(&chain)
 	return chain, err
 }
+
+// beginChain makes the leased session, whose row the caller has locked, the first of a new chain.
+func (l *Lease) beginChain(ctx context.Context, tx *sql.Tx) error {
+	stored, err := getSession(ctx, tx, l.id)
+	if err != nil {
+		return err
+	}
+	record.Apply(&stored, record.ChainBegun{})
+	record.Apply(l.Session, record.ChainBegun{})
+	if _, err := tx.ExecContext(ctx, `UPDATE sessions SET chain = id WHERE id = $1`, l.id); err != nil {
+		return err
+	}
+	return saveRequest(ctx, tx, l.id, stored.Request)
+}

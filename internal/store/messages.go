@@ -29,6 +29,7 @@ func (l *Lease) Listen() error {
 		if err := l.save(ctx, tx); err != nil || !s.Listening() {
 			return err
 		}
+		byPerson := false
 		for _, trigger := range waiting {
 			taken, err := changed(tx.ExecContext(ctx,
 				`UPDATE triggers SET session_id = $1
@@ -39,6 +40,12 @@ func (l *Lease) Listen() error {
 			}
 			if taken {
 				record.Apply(s, record.AnotherTurn{Messages: trigger.Messages()})
+				byPerson = byPerson || !trigger.Sender.Bot
+			}
+		}
+		if byPerson {
+			if err := l.beginChain(ctx, tx); err != nil {
+				return err
 			}
 		}
 		return saveProgress(ctx, tx, s)

@@ -16,7 +16,7 @@ const maxSearched = 1000
 // writeStatus gives the session its entry in the status comment of its subject.
 func (r reporter) writeStatus(ctx context.Context) error {
 	s, described := r.lease.Session, r.describe()
-	if s.Outputs.Result.Made() {
+	if s.Outputs.Result.Made() || s.Outputs.Pull.ID == 0 && s.Outputs.Result.Abandoned == "" && onlyInThreads(s.Addressed()) {
 		described.Summary = ""
 	}
 	return r.editStatus(ctx, s.Subject.Number, func(current status) error {
@@ -36,6 +36,9 @@ func (r reporter) writeStatus(ctx context.Context) error {
 // writeResult quotes the agent where people will look for that, if it is not in the subject's status comment.
 func (r reporter) writeResult(ctx context.Context) error {
 	s, described := r.lease.Session, r.describe()
+	if err := r.answerThreads(ctx, described); err != nil {
+		return err
+	}
 	switch pull := int(s.Outputs.Pull.ID); {
 	case pull == 0:
 		return r.reply(ctx, described)
@@ -48,21 +51,6 @@ func (r reporter) writeResult(ctx context.Context) error {
 			return r.putEntry(ctx, record.WriteResult, current, report.StatusEntry(described, pull))
 		})
 	}
-}
-
-// reply answers a person's message in a comment of its own if the status comment is older than the session:
-// an edit further up would neither be seen nor notify anybody.
-func (r reporter) reply(ctx context.Context, described report.Session) error {
-	s := r.lease.Session
-	if len(s.Comments) == 0 || s.RerunOf != "" || described.Reviewed {
-		return nil
-	}
-	current, err := findStatus(ctx, r.repo, s, s.Subject.Number)
-	if err != nil || len(current.entries.Without(s.ID)) == 0 {
-		return err
-	}
-	key := "reply-" + s.ID
-	return r.put(ctx, record.WriteResult, s.Outputs.Result, comment{repo: r.repo, number: s.Subject.Number, key: key, body: report.Reply(key, described)})
 }
 
 // status is the status comment of an issue or pull request, as GitHub has it. It may not exist yet.

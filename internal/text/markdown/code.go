@@ -8,13 +8,13 @@ import (
 
 var (
 	colour  = regexp.MustCompile("\x1b\\[[0-9;]*m")
-	closing = regexp.MustCompile(`(?i)(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)[\s:]*(?:[\w./-]*#\d|gh-\d|https?://)`)
+	closing = regexp.MustCompile(`(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)[\s:]*(?:[\w./-]*#\d|gh-\d|https?://\S*/(?:issues|pull)/\d)`)
 )
 
 // Code returns s as an inline code span. Characters that cannot be seen are spelt out as in a Go
 // string, so that two names which differ also look different. In a table, use [Row].
 func Code(s string) string {
-	s = inert(Visible(s))
+	s = withoutMarker(Visible(s))
 	if strings.TrimSpace(s) == "" {
 		return "` `"
 	}
@@ -29,7 +29,7 @@ func Code(s string) string {
 // constant: GitHub draws some languages instead of showing them.
 func Block(language, s string) string {
 	s = strings.ReplaceAll(colour.ReplaceAllString(s, ""), "\r\n", "\n")
-	s = inert(spellOut(strings.TrimRight(s, "\n"), "\n\t"))
+	s = withoutMarker(spellOut(strings.TrimRight(s, "\n"), "\n\t"))
 	fence := strings.Repeat("`", max(3, longestBacktickRun(s)+1))
 	return fence + language + "\n" + s + "\n" + fence
 }
@@ -74,10 +74,15 @@ func spellOut(s, keep string) string {
 	})
 }
 
-// inert breaks the two things that act even inside code, because they are read from the source: a
-// marker, and a closing keyword in a description that becomes a squashed commit's message.
-func inert(s string) string {
-	s = strings.ReplaceAll(s, markerStart, "<"+zeroWidthSpace+markerStart[1:])
+// withoutMarker breaks a [Marker], which counts even inside code because it is read from the source.
+func withoutMarker(s string) string {
+	return strings.ReplaceAll(s, markerStart, "<"+zeroWidthSpace+markerStart[1:])
+}
+
+// Inert breaks markers and closing keywords in Markdown, code included. That is for a description, which may
+// become a squashed commit's message.
+func Inert(s string) string {
+	s = withoutMarker(s)
 	for closing.MatchString(s) { // one match can cover the start of another
 		s = closing.ReplaceAllStringFunc(s, func(match string) string {
 			return match[:1] + zeroWidthSpace + match[1:]

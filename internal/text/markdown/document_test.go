@@ -41,7 +41,7 @@ func TestLinksLiveOnlyForTheirHosts(t *testing.T) {
 		"**Closes:**\n[it](https://github.example:8443/a/b/issues/1)": "",
 	} {
 		for _, out := range []string{hosts.Prose(in, 1000), hosts.Document(in, 1000)} {
-			if page := markdowntest.Render(t, out); strings.Join(page.Links, " ") != want || len(page.Active) > 0 || slices.Contains(page.Elements, "img") {
+			if page := markdowntest.RenderDescription(t, out); strings.Join(page.Links, " ") != want || len(page.Active) > 0 || slices.Contains(page.Elements, "img") {
 				t.Errorf("%q became %q, with the links %q", in, out, page.Links)
 			}
 		}
@@ -54,7 +54,7 @@ func TestDocumentDoesNothingButShowAndLink(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		in := strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 24).Draw(t, "in"), "")
 		out := Hosts{"example.com"}.Document(in, 1<<16)
-		page := markdowntest.Render(t, out+"\n\n<nav></nav>")
+		page := markdowntest.RenderDescription(t, out+"\n\n<nav></nav>")
 		foreign := func(link string) bool {
 			u, err := url.Parse(link)
 			return err == nil && u.Host != "example.com"

@@ -35,5 +35,5 @@ func (h Hosts) live(address string) (_ string, ok bool) {
 		suffix, below := strings.CutPrefix(strings.ToLower(allowed), "*")
 		return host == suffix || below && strings.HasSuffix(host, suffix)
 	})
-	return u.String(), ok && inert(u.String()) == u.String()
+	return u.String(), ok && Inert(u.String()) == u.String()
 }

@@ -101,8 +101,24 @@ func FuzzTextStaysText(f *testing.F) {
 // The checks above mean something only if untreated text fails them.
 func TestUntreatedTextIsActive(t *testing.T) {
 	for _, s := range []string{"@octocat", "&#64;octocat", `\#7`, "GH-7", "`fixes #7`", "[x](/y)", "www.example.com", "> [!NOTE]"} {
-		if page := markdowntest.Render(t, s); len(page.Active)+len(page.Links) == 0 {
+		if page := markdowntest.RenderDescription(t, s); len(page.Active)+len(page.Links) == 0 {
 			t.Errorf("%q was not seen to be active", s)
+		}
+	}
+}
+
+func TestQuotedCodeIsUnchanged(t *testing.T) {
+	for code, closes := range map[string]bool{
+		"prefix: https://example.com/issues/1": false, "suffix #123456": false, "fix: https://example.com/docs": false, "unresolved: gh-7": false,
+		"git commit -m 'Fixes #7'": true, "closes https://example.com/a/b/issues/7": true,
+	} {
+		for _, source := range []string{"`" + code + "`", "```\n" + code + "\n```"} {
+			if got := Prose(source, 1000); !strings.Contains(got, code) {
+				t.Errorf("%q became %+q in a comment", source, got)
+			}
+			if got := Hosts(nil).Document(source, 1000); (got != source) != closes || len(markdowntest.RenderDescription(t, got).Active) > 0 {
+				t.Errorf("%q became %+q in a description", source, got)
+			}
 		}
 	}
 }

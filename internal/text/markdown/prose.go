@@ -49,6 +49,9 @@ func (src *source) rewrite(s string, limit int) string {
 		if body += strings.Repeat("\n\n</details>", src.openFolds); body != "" && !src.document {
 			body = indent(body, "> ", "> ")
 		}
+		if src.document {
+			body = Inert(body)
+		}
 		if len(body) <= limit {
 			return body
 		}

@@ -98,7 +98,7 @@ func joiner(r rune) bool { return r == '\u200c' || r == '\u200d' }
 
 // defuse breaks everything in plain text that GitHub would act on.
 func defuse(s string) string {
-	return active.ReplaceAllStringFunc(inert(s), func(match string) string {
+	return active.ReplaceAllStringFunc(Inert(s), func(match string) string {
 		if match == "@" {
 			return match + zeroWidthSpace
 		}

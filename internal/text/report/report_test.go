@@ -99,10 +99,11 @@ func TestOnlyThePullRequestClosesTheIssue(t *testing.T) {
 	s := filled("Fixes #9 and `closes acme/lib#9`", 1)
 	for name, body := range bodies(s) {
 		var want []string
+		render := markdowntest.Render
 		if name == "pull" {
-			want = []string{"Closes #7", "#7"}
+			want, render = []string{"Closes #7", "#7"}, markdowntest.RenderDescription
 		}
-		if diff := cmp.Diff(want, markdowntest.Render(t, body).Active); diff != "" {
+		if diff := cmp.Diff(want, render(t, body).Active); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
 	}
@@ -110,7 +111,7 @@ func TestOnlyThePullRequestClosesTheIssue(t *testing.T) {
 		t.Errorf("the title %q refers to an issue", title)
 	}
 	s.OnPull = true
-	if got := markdowntest.Render(t, PullBody("k", s)).Active; !slices.Equal(got, []string{"#7"}) {
+	if got := markdowntest.RenderDescription(t, PullBody("k", s)).Active; !slices.Equal(got, []string{"#7"}) {
 		t.Errorf("a pull request's follow-up has %q, want only a link to it", got)
 	}
 }

@@ -106,7 +106,7 @@ func TestRevisedPullKeepsWhatAPersonWrote(t *testing.T) {
 func TestPullMentionsOnlyThePersonWhoAsked(t *testing.T) {
 	for requester, want := range map[string][]string{"ada": {"@a"}, "renovate[bot]": nil, "x @all": nil} {
 		body := PullBody("k", Session{Number: 1, OnPull: true, Requester: requester, PullBody: "@all"})
-		if diff := cmp.Diff(append([]string{"#1"}, want...), markdowntest.Render(t, body).Active); diff != "" {
+		if diff := cmp.Diff(append([]string{"#1"}, want...), markdowntest.RenderDescription(t, body).Active); diff != "" {
 			t.Errorf("%s: %s", requester, diff)
 		}
 	}

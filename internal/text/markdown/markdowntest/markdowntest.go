@@ -20,7 +20,7 @@ var (
 	// acted matches what GitHub acts on in rendered text outside code and links.
 	acted = regexp.MustCompile(`(?i)@[a-z0-9]|#\d|gh-\d|https?://|www\.|\[!(note|tip|important|caution)|(^|\s)\$[^\s\d]`)
 	// closes matches what closes an issue from a commit message, where nothing is code.
-	closes = regexp.MustCompile(`(?i)\b(close[sd]?|fix(e[sd])?|resolve[sd]?):?\s+(([\w.-]+/[\w.-]+)?#\d+|gh-\d+|https?://\S+)`)
+	closes = regexp.MustCompile(`(?i)\b(close[sd]?|fix(e[sd])?|resolve[sd]?):?\s+(([\w.-]+/[\w.-]+)?#\d+|gh-\d+|https?://\S+/(issues|pull)/\d+)`)
 )
 
 // T is the part of a test that reports a failure.
@@ -37,7 +37,7 @@ type Page struct {
 	Text string
 	// Links holds the target of every link.
 	Links []string
-	// Active holds each mention, reference, bare URL, alert, formula and closing keyword.
+	// Active holds each mention, reference, bare URL, alert and formula.
 	Active []string
 }
 
@@ -60,7 +60,7 @@ func Render(t T, source string) Page {
 	if err != nil {
 		t.Fatalf("parse: %v", err)
 	}
-	page := Page{Active: closes.FindAllString(source, -1)}
+	var page Page
 	var text strings.Builder
 	for n := range root.FirstChild.LastChild.Descendants() {
 		page.visit(n)
@@ -69,6 +69,14 @@ func Render(t T, source string) Page {
 		}
 	}
 	page.Text = strings.TrimSuffix(text.String(), "\n")
+	return page
+}
+
+// RenderDescription is [Render] for a pull request's description, in which closing keywords are active even in code.
+func RenderDescription(t T, source string) Page {
+	t.Helper()
+	page := Render(t, source)
+	page.Active = append(closes.FindAllString(source, -1), page.Active...)
 	return page
 }
 
