@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/paddock-app/paddock/internal/fake/fakehub"
 	"github.com/paddock-app/paddock/internal/receipt"
 	"github.com/paddock-app/paddock/internal/text/report"
 )
@@ -50,6 +51,11 @@ func TestReceiptCoversTheCommitAsPushedAndNoOther(t *testing.T) {
 	equal(t, "has probes and a posture", len(said.Sandbox.Probes) > 0 && len(said.Sandbox.Posture.Rows) > 0, true)
 	contains(t, w.refused("receipt", "verify", file, "--key", key, "--commit", ""), "whole id")
 
+	check := w.checkOf(first, head)
+	contains(t, check.Summary, "**Changed** 1 file (+1 −0)", "**Requested by:** `writer`", "signed for commit `"+head+"` alone")
+	contains(t, check.Text, w.mustPaddock("receipt", "show", first))
+
+	w.repo.Commit(writer, "main", "Give it notes", fakehub.Files{".github/paddock.yml": "roles:\n  fix:\n    tools: [notes_write]\n"})
 	next := w.keep("second.pem", w.mustPaddock("receipt", "rotate"))
 	w.repo.Label(writer, number, "fix")
 	second := w.finished(2).ID
@@ -60,6 +66,8 @@ func TestReceiptCoversTheCommitAsPushedAndNoOther(t *testing.T) {
 	later, all := w.repo.Head(issueBranch), w.keep("all.pem", w.mustPaddock("receipt", "key", "--all"))
 	contains(t, w.mustPaddock("receipt", "verify", w.keep("second.json", w.mustPaddock("receipt", "show", second)), "--key", next, "--commit", later), "Good signature", head)
 	contains(t, w.mustPaddock("receipt", "verify", file, "--key", all, "--config", "absent.yml"), "Good signature for commit "+head)
+	contains(t, w.checkOf(second, later).Summary, "Differs from [this role's previous session](", "`tools` is wider: unset → `notes_write`")
+	contains(t, w.checkOf(second, later).Text, "/acme/widgets/blob/HEAD/.github/paddock.yml#L3")
 	contains(t, w.refused("receipt", "verify", file, "--key", next), "by another key", "key --all")
 	contains(t, w.refused("receipt", "verify", file, "--key", all, "--commit", later), later+" is not covered")
 }

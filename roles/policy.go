@@ -10,6 +10,9 @@ import (
 	"github.com/paddock-app/paddock/sandbox"
 )
 
+// PolicyKey is the [Setting] that has a role's Cedar rules.
+const PolicyKey = keyPolicy
+
 const (
 	keyPolicy      = "sandbox.policy"
 	keyStockPolicy = "sandbox.stock_policy"

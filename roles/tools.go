@@ -1,6 +1,7 @@
 package roles
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -15,6 +16,17 @@ func privateTools() []string {
 // sharedTools write where people or other roles read.
 func sharedTools() []string {
 	return []string{"comment", "issue_create", "label", "submit_review", "mail_send"}
+}
+
+// ToolWrites says what a built-in tool writes that outlasts the session, besides its result. It is empty if there is nothing.
+func ToolWrites(name string) string {
+	if name != "notes_write" && !slices.Contains(sharedTools(), name) {
+		return ""
+	}
+	return cmp.Or(map[string]string{
+		"comment": "comments", "issue_create": "new issues", "label": "labels", "submit_review": "reviews",
+		"mail_send": "mail to other roles", "notes_write": "notes for its later sessions",
+	}[name], "where others read")
 }
 
 func readTool(v yamldoc.Value) (string, bool) {

@@ -46,7 +46,7 @@ func testKey(n byte) ed25519.PrivateKey {
 	return ed25519.NewKeyFromSeed(bytes.Repeat([]byte{n}, ed25519.SeedSize))
 }
 
-func example() Statement {
+func example(edits ...func(*record.Session)) Statement {
 	s := &record.Session{ID: "k3x9q2m7"}
 	s.Repo, s.Sender, s.Subject = webhook.Repo{ID: 42, Owner: "acme", Name: "widgets"}, webhook.Account{Login: "ada"}, webhook.Subject{Number: 7}
 	s.Role = roles.Role{Name: "developer", Agent: roles.Agent{Kind: agent.ClaudeCode, Model: "sonnet"}}
@@ -60,6 +60,15 @@ func example() Statement {
 		Probes: []sandbox.Probe{{Name: "read a hidden file", Expected: sandbox.Blocked, Observed: sandbox.Blocked}},
 	}
 	s.Outputs = record.Outputs{ApprovedBy: "grace", Pushed: record.Pushed{Commit: commit, Tree: strings.Repeat("7", 40)}}
+	s.Role.Verify = []string{"go test ./..."}
+	s.Run.Verification = record.Verification{
+		Verdict: record.VerifyPassed, Tree: s.Outputs.Pushed.Tree, Commands: record.Commands{{Text: "go test ./...", Output: "ok"}},
+		NewTests: record.FailsWithoutChange, Earlier: make([]record.FailedRound, 1),
+		Survey: record.Survey{TestFiles: []record.TestFile{{Path: "old_test.go", Status: record.FileChanged}, {Path: "new_test.go", Status: record.FileAdded}}},
+	}
+	for _, edit := range edits {
+		edit(s)
+	}
 	return New(s, "https://github.com", Digest{SHA256: strings.Repeat("d", 64)}, time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC))
 }
 
@@ -71,6 +80,23 @@ func TestStatementIsPinned(t *testing.T) {
 	}
 	if diff := cmp.Diff(string(must(os.ReadFile(path))), string(got)); diff != "" {
 		t.Errorf("%s (if a field was only added, run with -update): %s", path, diff)
+	}
+}
+
+func TestOnlyAPassOnThePushedTreeIsSignedAsOne(t *testing.T) {
+	for name, c := range map[string]struct {
+		edit func(*record.Session)
+		want record.VerifyVerdict
+	}{
+		"as verified":       {func(*record.Session) {}, record.VerifyPassed},
+		"another tree":      {func(s *record.Session) { s.Outputs.Pushed.Tree = "other" }, record.VerifyIncomplete},
+		"pushed without it": {func(s *record.Session) { s.Run.Verification = record.Verification{} }, record.VerifyIncomplete},
+		"failed":            {func(s *record.Session) { s.Run.Verification.Verdict = record.VerifyFailed }, record.VerifyFailed},
+		"no commands":       {func(s *record.Session) { s.Role.Verify = nil }, record.VerifyUnconfigured},
+	} {
+		if got := example(c.edit).Predicate.Verification.Verdict; got != c.want {
+			t.Errorf("%s: got %s, want %s", name, got, c.want)
+		}
 	}
 }
 

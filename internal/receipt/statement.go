@@ -72,6 +72,8 @@ type Predicate struct {
 	// Decisions is the digest of the decision log. It is zero if retention had deleted the log.
 	Decisions Digest `json:"decisions,omitzero"`
 	Cost      Cost   `json:"cost"`
+
+	Verification Verification `json:"verification"`
 }
 
 // Role has a digest in place of the settings, some of which are the operator's own business.
@@ -118,6 +120,8 @@ func New(s *record.Session, gitHubURL string, decisions Digest, now time.Time) S
 		Sandbox:   Sandbox{Posture: run.Posture, Probes: append([]sandbox.Probe{}, run.Probes...), Permissions: run.Token.Permissions, Grant: s.Grant},
 		Decisions: decisions,
 		Cost:      Cost{Tokens: run.Spent.Tokens},
+
+		Verification: verificationOf(s),
 	}
 	if usage := run.Agent.Usage; usage != nil && !usage.CostUnknown {
 		p.Cost.USD = &run.Spent.CostUSD

@@ -69,6 +69,7 @@ type Run struct {
 	Grantable []string `json:"grantable,omitempty"`
 	Forbidden []string `json:"forbidden,omitempty"`
 
+	Drift Drift `json:"drift,omitzero"`
 	Token Token `json:"token,omitzero"`
 	Work  Work  `json:"work,omitzero"`
 	CI    CI    `json:"ci,omitzero"`

@@ -91,6 +91,14 @@ func getSession(ctx context.Context, db querier, id string) (record.Session, err
 	return session, err
 }
 
+// Previous returns the latest earlier session of the same role and repository that began to run, if there is one.
+func (s Sessions) Previous(ctx context.Context, to *record.Session) (previous record.Session, found bool, err error) {
+	previous, err = scanSession(s.db.QueryRowContext(ctx, selectSessions+
+		`WHERE repo_id = $1 AND role = $2 AND created_at < $3 AND started_at > 0 ORDER BY created_at DESC LIMIT 1`,
+		to.Repo.ID, to.Role.Name, to.Created.UnixMilli()))
+	return previous, err == nil, ignoreNoRows(err)
+}
+
 // Active returns the unfinished sessions of an issue or pull request.
 func (s Sessions) Active(ctx context.Context, repoID int64, number int) ([]record.Session, error) {
 	return activeSessions(ctx, s.db, repoID, number)

@@ -54,7 +54,10 @@ func Run(ctx context.Context, opts Options, out io.Writer) (err error) {
 		return fmt.Errorf("%w%s", err, s.loggedProblems())
 	}
 	story.results(number, sessions[0])
-	if err = verify(plan, sessions, s.repo); err != nil {
+	if err = verify(plan, sessions, s.repo); err == nil {
+		err = story.receipt(ctx, sessions[0])
+	}
+	if err != nil {
 		err = fmt.Errorf("the demo did not work: %w%s", err, s.loggedProblems())
 	}
 	story.end(err == nil)

@@ -1,13 +1,19 @@
 package demo
 
 import (
+	"bytes"
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
 
+	"github.com/paddock-app/paddock/internal/cli/operator"
 	"github.com/paddock-app/paddock/internal/fake/fakehub"
+	"github.com/paddock-app/paddock/internal/receipt"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/text/markdown"
+	"github.com/paddock-app/paddock/internal/text/report"
 	"github.com/paddock-app/paddock/internal/text/terminal"
 )
 
@@ -53,6 +59,26 @@ func (s story) results(number int, first record.Session) {
 	if check, ok := checkOf(repo, first); ok {
 		s.section(fmt.Sprintf("Check run %s: %s", check.Name, check.Conclusion), fmt.Sprint("/runs/", check.ID), markdown.Plain(check.Summary))
 	}
+}
+
+// receipt verifies a session's as a stranger would, and shows what it says.
+func (s story) receipt(ctx context.Context, session record.Session) error {
+	var envelope, pem bytes.Buffer
+	db := s.stage.store
+	err := errors.Join(operator.Console{Store: db, Out: &envelope}.Receipt(ctx, session.ID), operator.Console{Store: db, Out: &pem}.ReceiptKey(ctx, false))
+	if err != nil {
+		return err
+	}
+	keys, err := receipt.ParseKeys(pem.Bytes())
+	if err != nil {
+		return err
+	}
+	verified, err := receipt.Verify(ctx, envelope.Bytes(), keys)
+	if err != nil {
+		return fmt.Errorf("the receipt is not valid: %w", err)
+	}
+	s.section("Its receipt, as paddock receipt verify reads it", "", report.VerifiedReceipt(verified))
+	return verified.Covers(session.Outputs.HeadCheck.Commit)
 }
 
 func (s story) comments(on fakehub.Issue) {

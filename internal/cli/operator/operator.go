@@ -16,6 +16,7 @@ import (
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/internal/text/report"
 	"github.com/paddock-app/paddock/internal/text/terminal"
+	"github.com/paddock-app/paddock/roles"
 )
 
 const pollEvery = 200 * time.Millisecond
@@ -57,6 +58,9 @@ func (c Console) Show(ctx context.Context, id string) error {
 	output := report.Check(report.Describe(&session, c.GitHubURL))
 	_, err = fmt.Fprintf(c.Out, "# %s#%d (%s)\n\n%s\n\n%s\n",
 		session.Repo.FullName(), session.Subject.Number, session.State, output.Summary, output.Text)
+	if origin := session.Role.Origin("sandbox.mode"); err == nil && origin.Layer() == roles.OperatorLayer {
+		_, err = fmt.Fprintf(c.Out, "\nThe operator's file chose the mode at `%s`.\n", origin) // Only this reader can open it.
+	}
 	if err == nil && session.Expired(record.BundleStream) {
 		_, err = fmt.Fprintf(c.Out, "\nPaddock's copy of the work has since been %v.\n", record.ErrExpired)
 	}

@@ -52,6 +52,7 @@ func (s *stage) collect(ctx context.Context, session *record.Session, start stri
 // print writes the report and then the diff. A diff that has not passed the check is only named.
 func (t Trial) print(session *record.Session, w work) error {
 	described := report.Describe(session, "")
+	described.Receipt = report.Receipt{} // Its key and its commit end with the trial.
 	if preview := described.Work.Preview; preview != nil {
 		preview.Patch, preview.Whole = "", true // All of it follows.
 	}

@@ -96,3 +96,21 @@ func TestPushTellsRefusalFromFailure(t *testing.T) {
 		}
 	}
 }
+
+func TestARepeatedPushAdoptsOnlyItsOwnMerge(t *testing.T) {
+	w, work := newWork(t)
+	own := work.Head
+	w.must(work.Push(t.Context(), w.remote, branch, ""))
+	w.sh(w.person, "git fetch -q origin; put later; save later; git push -q origin HEAD:main; git tag base")
+	for script, adopted := range map[string]bool{"true": true, "put extra; git add extra": false, "put aside; save aside": false} {
+		work.Head = own
+		merge := "git merge -q --no-ff --no-commit " + own + "; " + script
+		if strings.Contains(script, "save") {
+			merge = script + "; git merge -q --no-ff --no-commit " + own
+		}
+		tip := w.sh(w.person, "git reset -q --hard base; "+merge+"; GIT_AUTHOR_EMAIL='"+botEmail+"' git commit -qm Merge; git push -qf origin HEAD:"+branch+"; git rev-parse HEAD")
+		if w.must(work.Push(t.Context(), w.remote, branch, "")); (work.Head == tip) != adopted {
+			t.Errorf("after %q, want the merge adopted: %t", script, adopted)
+		}
+	}
+}

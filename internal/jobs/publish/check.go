@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 
 	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/record"
@@ -18,17 +19,16 @@ func (r reporter) writeCheck(ctx context.Context) error {
 	if progress.Commit = cmp.Or(progress.Commit, s.Run.Checkout.Start); progress.Commit == "" {
 		return nil // the session never found a commit
 	}
-	run := r.check(progress.Commit, s.Run.Checkout.OnHead)
 	// Once the work has a check of its own, one here is only completed, and never begun.
 	if pushed := s.Outputs.Push.Commit; progress.ID == 0 && pushed != "" && pushed != progress.Commit && s.Outputs.HeadCheck.Abandoned == "" {
 		if !progress.Intended {
 			return nil
 		}
-		if found, err := run.find(ctx); err != nil || found.id == 0 {
+		if found, err := r.check(r.describe(), progress.Commit, false).find(ctx); err != nil || found.id == 0 {
 			return err
 		}
 	}
-	return r.put(ctx, record.WriteCheck, progress, run)
+	return r.putCheck(ctx, record.WriteCheck, progress, s.Run.Checkout.OnHead)
 }
 
 // writeHeadCheck repeats the check on a pull request's head, if that is another commit.
@@ -45,12 +45,24 @@ func (r reporter) writeHeadCheck(ctx context.Context) error {
 		progress = record.Write{}
 	}
 	progress.Commit = head
-	return r.put(ctx, record.WriteHeadCheck, progress, r.check(head, true))
+	return r.putCheck(ctx, record.WriteHeadCheck, progress, true)
+}
+
+func (r reporter) putCheck(ctx context.Context, step record.Step, progress record.Write, onHead bool) error {
+	described := r.describe()
+	if described.Receipt.Commit == progress.Commit {
+		envelope, err := io.ReadAll(r.store.Streams.Read(ctx, described.ID, record.ReceiptStream))
+		if err != nil {
+			return err
+		}
+		described.Receipt.Envelope = string(envelope)
+	}
+	return r.put(ctx, step, progress, r.check(described, progress.Commit, onHead))
 }
 
 // check returns the session's check run on a commit.
-func (r reporter) check(commit string, onHead bool) check {
-	s, described := r.lease.Session, r.describe()
+func (r reporter) check(described report.Session, commit string, onHead bool) check {
+	s := r.lease.Session
 	described.Links.Check = ""
 	output := report.Check(described)
 	draft := github.CheckDraft{

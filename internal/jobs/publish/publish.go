@@ -166,7 +166,7 @@ func (p publication) do(ctx context.Context, step record.Step) (record.Result, e
 	case record.CheckSignature:
 		return nil, p.pusher.signer.checkSignature(ctx)
 	case record.Conclude:
-		return record.Concluded{}, nil
+		return p.reporter.conclude(ctx)
 	case record.RemoveLabels:
 		return p.reporter.removeLabels(ctx)
 	case record.DescribePull:

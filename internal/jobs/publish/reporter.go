@@ -37,6 +37,19 @@ func (r reporter) describe() report.Session {
 	return described
 }
 
+// conclude is the step [record.Conclude]. It also notes what the reports will say of the role's previous session.
+func (r reporter) conclude(ctx context.Context) (record.Result, error) {
+	s := r.lease.Session
+	previous, found, err := r.store.Sessions.Previous(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	if found {
+		record.Apply(s, s.DriftFrom(&previous))
+	}
+	return record.Concluded{}, nil
+}
+
 // located is where on GitHub something was written. Its zero value means nowhere.
 type located struct {
 	id  int64

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/paddock-app/paddock/internal/text/markdown"
@@ -29,20 +30,24 @@ type Output struct {
 	Text    string
 }
 
-// Check returns the output of a session's check run. The summary has the outcome and the posture,
-// and the text has the evidence, so that no amount of evidence can crowd out the posture.
+// Check returns the output of a session's check run. The summary has what a maintainer needs and then the
+// posture. The text has the evidence, so that no amount of that can crowd them out.
 func Check(s Session) Output {
 	return Output{
 		Title: checkTitle(s),
 		Summary: fit(func(p *page) {
 			p.headline(s, true)
 			p.trouble(s)
+			p.changes(s)
 			p.widenings(s.Posture)
+			p.unusual(s)
 			p.glance(s)
 			p.posture(s)
 		}),
-		Text: fit(func(p *page) {
+		Text: withEnvelope(fit(func(p *page) {
 			p.preview(s)
+			p.changedFiles(s.Work.Changes)
+			p.role(s)
 			p.probes(s.Probes, s.Decisions.Probes)
 			p.token(s)
 			p.setup(s)
@@ -52,7 +57,8 @@ func Check(s Session) Output {
 			if s.Summary != "" {
 				p.fold("The agent's last message", func() { p.quote(s.Summary) })
 			}
-		}),
+			p.receipt(s)
+		}), s.Receipt.Envelope),
 	}
 }
 
@@ -64,6 +70,9 @@ func checkTitle(s Session) string {
 	}
 	if words := breadth(s.Posture); words != "" {
 		parts = append(parts, words)
+	}
+	if slices.ContainsFunc(s.Drift.Changes, isWider) {
+		parts = append(parts, "wider than last time")
 	}
 	if n := len(s.FailedServers); n > 0 {
 		parts = append(parts, count(n, "MCP server")+" did not start")

@@ -14,7 +14,7 @@ import (
 func Describe(s *record.Session, gitHubURL string) Session {
 	run := s.Run
 	described := Session{
-		ID: s.ID, Role: s.Role.Name,
+		ID: s.ID, Role: s.Role.Name, Definition: describeRole(s.Role), Drift: run.Drift, Chain: s.Chain,
 		Number: s.Subject.Number, Title: s.Subject.Title, OnPull: s.Subject.Pull, Requester: s.Sender.Login,
 		Reviewed: s.Outcome != "" && s.Outcome == run.Tools.Verdict && s.Outputs.Pull.ID == 0,
 
@@ -26,9 +26,10 @@ func Describe(s *record.Session, gitHubURL string) Session {
 			Subject: fmt.Sprintf("%s/%s/issues/%d", gitHubURL, s.Repo.FullName(), s.Subject.Number),
 			Check:   cmp.Or(s.Outputs.Check.URL, s.Outputs.HeadCheck.URL),
 			Pull:    s.Outputs.Pull.URL,
+			Site:    gitHubURL,
 		},
 
-		Mode:    Mode{Name: s.Role.Sandbox.Mode, Reason: s.Role.Sandbox.Reason, Source: s.Role.Origin("sandbox.mode").String()},
+		Mode:    Mode{Name: s.Role.Sandbox.Mode, Reason: s.Role.Sandbox.Reason, Origin: s.Role.Origin("sandbox.mode")},
 		Posture: run.Posture, Probes: run.Probes, Decisions: run.Decisions, FailedServers: run.FailedServers,
 		Token: Token{
 			Repo: s.Repo.FullName(), Permissions: run.Token.Permissions, ReadRepos: run.Token.ReadRepos, Withheld: run.Token.Withheld,
@@ -44,6 +45,12 @@ func Describe(s *record.Session, gitHubURL string) Session {
 	}
 	if usage := run.Agent.Usage; usage != nil && !usage.CostUnknown {
 		described.CostUSD = &run.Spent.CostUSD
+	}
+	if pushed := s.Outputs.Pushed.Commit; pushed != "" {
+		described.Links.Changes = fmt.Sprintf("%s/%s/compare/%s...%s", gitHubURL, s.Repo.FullName(), run.Checkout.Start, pushed)
+	}
+	if signed := s.Outputs.Receipt; signed.Made() {
+		described.Receipt = Receipt{Commit: signed.Commit, KeyID: signed.Digest}
 	}
 	if run.Checkout.Fork {
 		described.ReadOnly = "the pull request comes from a fork"
@@ -74,16 +81,13 @@ func describeWork(s *record.Session) Work {
 	}
 	described := Work{
 		Branch: s.Run.Checkout.Branch, Unchanged: work.State == record.Unchanged && pull == 0,
-		Pushed: out.Push.Commit != "" || pull != 0, Pull: pull,
+		Pushed: out.Push.Commit != "" || pull != 0, Pull: pull, Changes: out.Pushed, Forced: out.Forced,
 		Held: describeFindings(work.Held), Omitted: describeFindings(work.Omitted),
 		WorkspaceKept: work.Partial && !s.Expired(record.BundleStream),
 		ApprovedBy:    out.ApprovedBy, Unpublished: out.Push.Abandoned,
 	}
 	if s.Previewed() {
-		described.Preview = &Preview{FileCount: out.Preview.FileCount, Patch: out.Preview.Patch, Whole: out.Preview.Whole}
-		for _, file := range out.Preview.Files {
-			described.Preview.Files = append(described.Preview.Files, File(file))
-		}
+		described.Preview = &Preview{Files: out.Preview.Files, FileCount: out.Preview.FileCount, Patch: out.Preview.Patch, Whole: out.Preview.Whole}
 	}
 	switch {
 	case work.State != record.Bundled || len(work.Held) > 0 || s.Pushable() || described.Pushed:

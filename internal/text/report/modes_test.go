@@ -16,6 +16,7 @@ import (
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/confine/policy"
 	"github.com/paddock-app/paddock/internal/fake/testenv"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/run/runner"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
@@ -86,10 +87,19 @@ func exampleSession(t *testing.T, name string, rerecord bool) (Session, roles.Ro
 		Summary:  "`Add` subtracted. I fixed it and added `TestAddNegative`; `go test ./...` passes.",
 		Duration: 192 * time.Second, CostUSD: new(0.42),
 		Links:   Links{Subject: site + "/issues/7", Check: site + "/runs/1", Pull: site + "/pull/8"},
-		Mode:    Mode{role.Sandbox.Mode, role.Sandbox.Reason, role.Origin("sandbox.mode").String()},
+		Mode:    Mode{role.Sandbox.Mode, role.Sandbox.Reason, role.Origin("sandbox.mode")},
 		Posture: recorded.Posture, Probes: recorded.Probes,
 		Token: Token{Repo: "acme/widgets", Permissions: role.Permissions, Issued: true, Revoked: true},
 		Work:  Work{Branch: "paddock/fixer/issue-7", Pushed: true, Pull: 8},
+	}
+	const head = "4f2a9c1e7b3d5f60818a2c4e6f8091a3b5c7d9e0"
+	s.Requester, s.Definition, s.Receipt = "ada", describeRole(role), Receipt{Commit: head, KeyID: "SHA256:2Fz0sXq3mB7kVw9yT1nLr5cHd8uJp4eGa6iOxYbN0Qs"}
+	s.Definition.Digest = strings.Repeat("9d", 32)
+	s.Drift = record.Drift{Previous: "p5d2w8c4", URL: site + "/runs/0"}
+	s.Work.Changes = record.Pushed{Commit: head, Commits: 1, FileCount: 2, Added: 9, Deleted: 1, Files: []File{{Path: "add.go", Added: 1, Deleted: 1}, {Path: "add_test.go", Added: 8}}}
+	if name == "widened" {
+		_, before := exampleRole(t, string(role.Sandbox.Mode))
+		s.Drift.Changes = roles.DisclosedChanges(before, role)
 	}
 	if allow := role.Sandbox.Network.Allow; slices.Contains(allow, "proxy.golang.org") {
 		s.Hosts = Hosts{Allow: allow, Grantable: []string{"sum.golang.org"}, Forbidden: []string{"telemetry.example.com"}}
@@ -127,6 +137,7 @@ func TestOtherEndingsGolden(t *testing.T) {
 	noSandbox, leaky, held, unchanged := unstarted, opened, opened, opened
 	noSandbox.Outcome, noSandbox.Cause = roles.Failed, "bwrap is not installed; install the bubblewrap package"
 	leaky.Outcome, leaky.Cause, leaky.Summary, leaky.Work = roles.Failed, sandbox.ErrContradicted.Error(), "", Work{}
+	leaky.Receipt = Receipt{}
 	leaky.Decisions, leaky.Hosts, leaky.Duration = policy.Summary{}, Hosts{}, 0
 	leaky.Probes = []sandbox.Probe{
 		{Name: "read a hidden file", Expected: sandbox.Blocked, Observed: sandbox.Blocked, Detail: "permission denied"},

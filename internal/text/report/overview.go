@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -171,45 +170,6 @@ func (p *page) findings(findings []Finding) {
 }
 
 func (p *page) command(verb, id string) string { return p.code("paddock sessions " + verb + " " + id) }
-
-// glance adds one line for each question that a reviewer asks first.
-func (p *page) glance(s Session) {
-	var lines []string
-	line := func(label, value string) {
-		if value != "" {
-			lines = append(lines, "- **"+label+":** "+value)
-		}
-	}
-	line("Sandbox mode", p.mode(s.Mode))
-	line("Why this mode", p.text(s.Mode.Reason))
-	line("GitHub token", p.tokenScope(s))
-	line("Probes", probeVerdict(s.Probes))
-	if len(s.Hosts.Granted) > 0 {
-		line("Allowed for this run only", p.codes(s.Hosts.Granted)+", by "+p.code(s.Hosts.GrantedBy))
-	}
-	if s.Work.ApprovedBy != "" {
-		line("Approved for publishing", "by "+p.code(s.Work.ApprovedBy))
-	}
-	if yes := allowed(s.Decisions); yes.total > 0 {
-		line("Allowed", yes.String())
-		line("Refused", cmp.Or(p.refusals(refused(s.Decisions)), "nothing that Paddock records"))
-	} else {
-		line("Refused", p.refusals(refused(s.Decisions)))
-	}
-	p.add(lines...)
-}
-
-func (p *page) mode(m Mode) string {
-	switch {
-	case m.Name == "":
-		return ""
-	case m.Source == "":
-		return p.code(string(m.Name))
-	case m.Source == roles.Origin{}.String():
-		return p.code(string(m.Name)) + ", the default"
-	}
-	return p.code(string(m.Name)) + ", chosen by " + p.code(m.Source)
-}
 
 // quote adds the agent's own words.
 func (p *page) quote(summary string) { p.add(p.links.Prose(summary, 12*p.width)) }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/paddock-app/paddock/internal/git/workspace"
 	"github.com/paddock-app/paddock/internal/text/markdown"
 )
 
@@ -16,11 +17,23 @@ type Preview struct {
 	Whole     bool
 }
 
-// File is one changed file. From is its earlier path, if it was renamed.
-type File struct {
-	Path, From     string
-	Added, Deleted int
-	Binary         bool
+// File is one changed file.
+type File = workspace.FileChange
+
+// files adds a table of them. It has the word binary in place of such a file's lines.
+func (p *page) files(files []File, binary string) {
+	table(p, []string{"File", "Lines"}, files, func(f File) []string { return []string{p.fileName(f), lineCounts(f, binary)} })
+}
+
+func (p *page) fileName(f File) string {
+	return joinPresent(" → ", p.optional(f.From), p.code(f.Path))
+}
+
+func lineCounts(f File, binary string) string {
+	if f.Binary {
+		return binary
+	}
+	return fmt.Sprintf("+%d −%d", f.Added, f.Deleted)
 }
 
 // preview adds the changes, and says so whenever a reader would approve more than is shown.
@@ -30,16 +43,7 @@ func (p *page) preview(s Session) {
 		return
 	}
 	p.add("### Changes that wait for approval")
-	table(p, []string{"File", "Lines"}, preview.Files, func(f File) []string {
-		path, lines := p.code(f.Path), fmt.Sprintf("+%d −%d", f.Added, f.Deleted)
-		if f.From != "" {
-			path = p.code(f.From) + " → " + path
-		}
-		if f.Binary {
-			lines = "⚠️ binary, not shown"
-		}
-		return []string{path, lines}
-	})
+	p.files(preview.Files, "⚠️ binary, not shown")
 	// Shown with every invisible character spelt out, and cut only after that.
 	lines := each(strings.Split(strings.TrimSuffix(preview.Patch, "\n"), "\n"), func(line string) string {
 		return strings.Join(each(strings.Split(line, "\t"), markdown.Visible), "\t")

@@ -25,6 +25,8 @@ func VerifiedReceipt(r receipt.Verified) string {
 	line(true, "Repository", p.Repository, "branch "+p.Branch)
 	line(true, "Built on", p.Start)
 	line(p.BaseMerged, "Then merged", baseMerged)
+	line(true, "Verification", verificationInWords(p.Verification)...)
+	line(len(p.Verification.Altered) > 0, "Tests or commands altered", p.Verification.Altered...)
 	line(true, "Session", p.Session, fmt.Sprint("on #", p.Number))
 	line(true, "Requested by", p.Requester)
 	line(p.Approver != "", "Approved by", p.Approver)
@@ -39,4 +41,60 @@ func VerifiedReceipt(r receipt.Verified) string {
 	return b.String()
 }
 
+func verificationInWords(v receipt.Verification) []string {
+	words := func(name string) string { return strings.ReplaceAll(name, "-", " ") }
+	parts := []string{words(string(v.Verdict))}
+	if len(v.Commands) > 0 {
+		parts[0] += " (" + strings.Join(each(v.Commands, func(c receipt.Command) string { return c.Text }), "; ") + ")"
+	}
+	if v.EarlierFailures > 0 {
+		parts = append(parts, "after "+count(v.EarlierFailures, "failure"))
+	}
+	if v.NewTests != "" {
+		parts = append(parts, "its tests on the base: "+words(string(v.NewTests)))
+	}
+	return parts
+}
+
 const baseMerged = "GitHub would not take the work without the base's new workflows, so Paddock merged the base into it, after any verification or approval"
+
+// Receipt is a session's, and is zero if it has none.
+type Receipt struct {
+	Commit, KeyID string
+	// Envelope may be left out.
+	Envelope string
+}
+
+// coverage says which commit Paddock vouches for.
+func (p *page) coverage(s Session) string {
+	switch {
+	case s.Receipt.Commit != "":
+		return "signed for commit " + p.code(s.Receipt.Commit) + " alone; a later push by anybody else is not covered"
+	case s.finished() && s.Work.Unchanged && s.OnPull, s.Work.Pushed && s.Work.Changes.Commit == "":
+		return "none from this session, which has no push of its own to vouch for"
+	default:
+		return ""
+	}
+}
+
+func (p *page) receipt(s Session) {
+	if r := s.Receipt; r.Commit != "" {
+		p.add("### Receipt")
+		p.add("Signed with the key " + p.code(r.KeyID) + ". The operator can print the receipt with " + p.code("paddock receipt show "+s.ID) +
+			" and the public key with `paddock receipt key`. Anybody can then check it:")
+		p.add(markdown.Block("sh", "paddock receipt verify receipt.json --key paddock.pem --commit "+markdown.Truncate(r.Commit, 64)))
+	}
+}
+
+// withEnvelope adds the receipt itself to a check run's text, if that has room to spare. A part of it would be of no use.
+func withEnvelope(text, envelope string) string {
+	if envelope == "" || len(text)+len(envelope) > maxBody {
+		return text
+	}
+	var p page
+	p.fold("receipt.json", func() { p.add(markdown.Block("json", envelope)) })
+	if whole := text + "\n" + p.String(); len(whole) <= maxBody {
+		return whole
+	}
+	return text
+}

@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/paddock-app/paddock/internal/confine/policy"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/text/markdown/markdowntest"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
@@ -25,7 +26,7 @@ func filled(text string, n int) Session {
 		ID: text, Role: text, Number: 7, Title: text, Started: true, Outcome: roles.NeedsHuman,
 		Cause: text, Summary: text, Duration: time.Minute, ReadOnly: text, Unwritten: list,
 		Links:     Links{Subject: "https://example.com/7", Check: "https://example.com/check"},
-		Mode:      Mode{sandbox.Mode(text), text, text},
+		Mode:      Mode{sandbox.Mode(text), text, roles.Origin{File: "paddock.yml", Line: 1}},
 		Posture:   sandbox.Posture{Widenings: list, Facts: slices.Repeat([]sandbox.Fact{{Name: text, Value: text}}, n)},
 		Probes:    slices.Repeat([]sandbox.Probe{{Name: text, Expected: sandbox.Blocked, Observed: sandbox.Verdict(text), Detail: text}}, n),
 		Token:     Token{Repo: text, Permissions: tokens.Permissions{tokens.Contents: tokens.Write, tokens.Permission(text): tokens.Read}, ReadRepos: list, Withheld: list, Issued: true},
@@ -33,6 +34,12 @@ func filled(text string, n int) Session {
 		Hosts:     Hosts{Allow: list, Granted: list, GrantedBy: text, Grantable: []string{"offered.example.com"}, Forbidden: list},
 		Work:      Work{Branch: text, Held: slices.Repeat([]Finding{{text, text}}, n)},
 	}
+	s.Chain, s.Receipt = text, Receipt{Commit: text, KeyID: text, Envelope: text}
+	s.Drift = record.Drift{Previous: text, Changes: slices.Repeat([]roles.Change{{Key: text, Before: text, After: text, Relation: roles.Wider}}, n)}
+	s.Work.Changes = record.Pushed{Commit: text, Files: slices.Repeat([]File{{Path: text, From: text}}, n), FileCount: n}
+	committed := []roles.Origin{{File: ".github/paddock.yml", Line: 1}}
+	s.Definition.Settings = append(slices.Repeat([]roles.Setting{{Key: "env." + strings.Repeat("N", 60), Value: text, Origins: committed}}, n), roles.Setting{Key: roles.PolicyKey, Value: text})
+	s.Definition.Resolved = roles.Role{Agent: roles.Agent{Kind: "command", Model: text, Command: list}, ExemptPaths: list, Sandbox: roles.Sandbox{Image: text}}
 	for i := range n {
 		s.Decisions.Tallies = append(s.Decisions.Tallies, policy.Tally{Action: policy.NetConnect, Target: text, Allowed: i%2 == 0, Rule: text, Count: 1})
 		process := fmt.Sprint(i, text[:min(len(text), 300)])
@@ -201,8 +208,30 @@ func TestDecisionsAreGroupedWithRefusalsFirst(t *testing.T) {
 }
 
 func TestTheTopSaysWhoChoseTheModeAndWhoGrantedHosts(t *testing.T) {
-	s := Session{Mode: Mode{Name: sandbox.Claude, Source: roles.Origin{}.String()}, Hosts: Hosts{Granted: []string{"a.example"}, GrantedBy: "admin"}}
-	wantAll(t, Check(s).Summary, "`claude`, the default", "for this run only:** `a.example`, by `admin`")
+	for file, want := range map[string]string{
+		"":                                  "`box`, the default\n",
+		"manifests/roles/developer.yml":     "`box`, chosen by Paddock's stock role\n",
+		"paddock.yml":                       "`box`, chosen by the operator of this Paddock\n",
+		"acme/.github/.github/paddock.yaml": "the organisation, in [`.github/paddock.yaml:4`](https://hub.example/acme/.github/blob/HEAD/.github/paddock.yaml#L4)",
+		".github/paddock.yml":               "this repository, in [`.github/paddock.yml:4`](https://hub.example/acme/app/blob/HEAD/.github/paddock.yml#L4)",
+	} {
+		s := Session{
+			Mode: Mode{Name: sandbox.Box, Origin: roles.Origin{File: file, Line: 4}}, Links: Links{Site: "https://hub.example"}, Token: Token{Repo: "acme/app"},
+			Hosts: Hosts{Granted: []string{"a.example"}, GrantedBy: "admin"},
+		}
+		wantAll(t, Check(s).Summary, want, "for this run only:** `a.example`, by `admin`")
+	}
+}
+
+func TestAReceiptIsShownWholeOrNotAtAll(t *testing.T) {
+	s := filled("word", 2)
+	room := maxBody - len(Check(s).Text)
+	for size, shown := range map[int]bool{room - 100: true, room + 100: false} {
+		s.Receipt.Envelope = strings.Repeat("A", size)
+		if text := Check(s).Text; len(text) > maxBody || strings.Contains(text, s.Receipt.Envelope) != shown || strings.Contains(text, "AAAA") != shown {
+			t.Errorf("with an envelope of %d bytes, the text has %d", size, len(text))
+		}
+	}
 }
 
 func TestDurationAndCost(t *testing.T) {

@@ -21,6 +21,11 @@ import (
 type Session struct {
 	ID   string
 	Role string
+	// Definition is the role's, and Drift how it differs from that of its previous session.
+	Definition Definition
+	Drift      record.Drift
+	// Chain is the id of the session that the requester asked for, if this one only follows from it.
+	Chain string
 	// Number is the issue or pull request that the session works on, and Title is its title.
 	Number int
 	Title  string
@@ -65,6 +70,7 @@ type Session struct {
 	Hosts     Hosts
 	Work      Work
 	CI        CI
+	Receipt   Receipt
 
 	// FailedServers are the role's MCP servers that did not start.
 	MissedImages  record.MissedImages
@@ -80,6 +86,8 @@ type Links struct {
 	Subject string
 	Check   string
 	Pull    string
+	// Site is GitHub itself, and Changes its comparison of what the session pushed.
+	Site, Changes string
 	// Page is the session's own, if there are pages.
 	Page string
 }
@@ -88,8 +96,8 @@ type Links struct {
 type Mode struct {
 	Name   sandbox.Mode
 	Reason string
-	// Source is the file and line that chose the mode, such as ".github/paddock.yml:12".
-	Source string
+	// Origin is the file and line that chose the mode.
+	Origin roles.Origin
 }
 
 // Token is the scope of a session's GitHub token and what became of it.
@@ -124,6 +132,9 @@ type Work struct {
 	// Pushed says that the changes are on Branch, and Pull is their pull request, if it has one.
 	Pushed bool
 	Pull   int
+	// Changes are what this session itself pushed, and Forced says that the operator asked for that.
+	Changes record.Pushed
+	Forced  bool
 	// Unchanged says that the agent could have made a change and made none.
 	Unchanged bool
 	// Held lists why the changes must not be pushed, and Omitted what a push leaves out.

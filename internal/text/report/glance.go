@@ -1,0 +1,150 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/roles"
+)
+
+// labelled is a list whose entries each have a label.
+type labelled []string
+
+// add leaves out an entry that has no value.
+func (l *labelled) add(label, value string) {
+	if value != "" {
+		*l = append(*l, "- **"+label+":** "+value)
+	}
+}
+
+func (p *page) section(heading string, lines labelled) {
+	if len(lines) > 0 {
+		p.add("### " + heading)
+		p.add(lines...)
+	}
+}
+
+// changes adds what the session pushed, in a few lines.
+func (p *page) changes(s Session) {
+	pushed := s.Work.Changes
+	if pushed.Commit == "" {
+		return
+	}
+	commits := link(count(pushed.Commits, "commit"), s.Links.Changes)
+	if pushed.FileCount == 0 {
+		p.add("**Changed** only the history, in " + commits + ".")
+		return
+	}
+	p.add(fmt.Sprintf("**Changed** %s (+%s −%s) in %s:", count(pushed.FileCount, "file"), number(pushed.Added), number(pushed.Deleted), commits))
+	shown := pushed.Files[:min(len(pushed.Files), p.items, atAGlance)]
+	lines := each(shown, func(f File) string { return p.fileName(f) + " " + lineCounts(f, "(binary)") })
+	if rest := pushed.FileCount - len(shown); rest > 0 {
+		lines = append(lines, "and "+number(rest)+" more")
+	}
+	p.add(bullets(lines)...)
+}
+
+// changedFiles adds those for which the summary had no room.
+func (p *page) changedFiles(pushed record.Pushed) {
+	if pushed.FileCount <= atAGlance {
+		return
+	}
+	p.add("### Changes")
+	p.fold(count(pushed.FileCount, "file"), func() {
+		shown := pushed.Files[:min(len(pushed.Files), p.items)]
+		p.files(shown, "binary")
+		if rest := pushed.FileCount - len(shown); rest > 0 {
+			p.add("Not shown: " + count(rest, "more file") + ".")
+		}
+	})
+}
+
+// unusual adds what sets this session apart from a routine one, but for its sandbox's widenings.
+func (p *page) unusual(s Session) {
+	var lines labelled
+	role := s.Definition.Resolved
+	lines.add("Refused", p.refusals(refused(s.Decisions)))
+	if len(s.Hosts.Granted) > 0 {
+		lines.add("Allowed for this run only", p.codes(s.Hosts.Granted)+", by "+p.code(s.Hosts.GrantedBy))
+	}
+	if s.Work.Forced && s.Work.Pushed {
+		lines.add("Published by the operator", "with "+p.command("publish", s.ID))
+	}
+	if s.Work.Changes.BaseMerged {
+		lines.add("The base was merged", baseMerged)
+	}
+	if role.Approve {
+		lines.add("Real reviews", "this role's approval can count towards branch protection")
+	}
+	if s.mayPush() && role.Publish == roles.Automatic {
+		lines.add("No gate before CI", "this role's work is pushed whatever secrets it meets there")
+	}
+	if s.mayPush() {
+		lines.add("May change protected files", p.codes(role.ExemptPaths))
+	}
+	if changes := s.Drift.Changes; len(changes) > 0 {
+		lines = append(lines, "- **Differs from "+p.previous(s.Drift)+":**")
+		widerFirst := slices.Concat(slices.DeleteFunc(slices.Clone(changes), func(c roles.Change) bool { return !isWider(c) }), slices.DeleteFunc(slices.Clone(changes), isWider))
+		for _, change := range some(widerFirst, min(p.items, 4*atAGlance), p.drifted) {
+			lines = append(lines, "  - "+change)
+		}
+	}
+	p.section("Unusual", lines)
+}
+
+func isWider(c roles.Change) bool { return c.Relation == roles.Wider }
+
+func (p *page) previous(d record.Drift) string { return link("this role's previous session", d.URL) }
+
+func (p *page) drifted(c roles.Change) string {
+	const width = 300
+	line := p.code(c.Key) + " changed"
+	switch c.Relation {
+	case roles.Wider:
+		line = "⚠️ " + p.code(c.Key) + " is wider"
+	case roles.Narrower:
+		line = p.code(c.Key) + " is narrower"
+	case roles.Same:
+	}
+	return line + ": " + cmp.Or(p.setting(c.Before, width), "unset") + " → " + cmp.Or(p.setting(c.After, width), "unset")
+}
+
+// glance adds one line for each question that a reviewer asks first.
+func (p *page) glance(s Session) {
+	var lines labelled
+	role := s.Definition.Resolved
+	lines.add("Requested by", p.requester(s))
+	if s.Work.ApprovedBy != "" {
+		lines.add("Approved for publishing", "by "+p.code(s.Work.ApprovedBy))
+	}
+	lines.add("Agent", p.agent(s))
+	if s.Drift.Previous != "" && len(s.Drift.Changes) == 0 {
+		lines.add("Role", "the same as in "+p.previous(s.Drift))
+	}
+	lines.add("Sandbox mode", p.mode(s))
+	lines.add("Why this mode", p.text(s.Mode.Reason))
+	lines.add("Image", p.image(role))
+	lines.add("GitHub token", p.tokenScope(s))
+	lines.add("Tools", p.tools(role))
+	lines.add("MCP servers", p.codes(sortedNames(role.MCP)))
+	lines.add("Services", p.codes(sortedNames(role.Services)))
+	lines.add("Cedar rules", p.cedarRules(s))
+	lines.add("Probes", probeVerdict(s.Probes))
+	if yes := allowed(s.Decisions); yes.total > 0 {
+		lines.add("Allowed", yes.String())
+		if refused(s.Decisions).total == 0 {
+			lines.add("Refused", "nothing that Paddock records")
+		}
+	}
+	lines.add("Receipt", p.coverage(s))
+	p.section("Session", lines)
+}
+
+func (p *page) requester(s Session) string {
+	if s.Requester != "" && s.Chain != "" {
+		return p.code(s.Requester) + ", who asked for session " + p.code(s.Chain) + ", from which this one follows"
+	}
+	return p.optional(s.Requester)
+}
