@@ -123,7 +123,7 @@ func New(s *record.Session, gitHubURL string, decisions Digest, now time.Time) S
 
 		Verification: verificationOf(s),
 	}
-	if usage := run.Agent.Usage; usage != nil && !usage.CostUnknown {
+	if run.CostKnown() {
 		p.Cost.USD = &run.Spent.CostUSD
 	}
 	return Statement{Type: statementType, PredicateType: predicateType, Predicate: p, Subject: []Subject{

@@ -1,9 +1,11 @@
 package record
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
+	"github.com/paddock-app/paddock/internal/confine/meter"
 	"github.com/paddock-app/paddock/internal/confine/policy"
 	"github.com/paddock-app/paddock/internal/git/workspace"
 	"github.com/paddock-app/paddock/internal/run/agent"
@@ -96,17 +98,30 @@ func (TurnBegan) apply(s *Session) {
 
 // AgentStarting is saved after set-up and before the agent starts. It has what a crash must not lose.
 type AgentStarting struct {
-	Tokens []tokens.Sealed
-	AtRisk Spending
-	Grants string
+	Tokens    []tokens.Sealed
+	AtRisk    Spending
+	Grants    string
+	Unmetered []string
 }
 
 func (r AgentStarting) apply(s *Session) {
 	work := &s.Run.Work
+	s.Run.Unmetered = union(s.Run.Unmetered, r.Unmetered)
 	s.Run.Grants, work.Used, work.Running, work.Saved = r.Grants, true, true, work.Restorable()
 	if s.Run.AtRisk = r.AtRisk; s.MayPush() {
 		work.State, work.Held, s.Run.Token.Sealed = InWorkspace, nil, append(s.Run.Token.Sealed, r.Tokens...)
 	}
+}
+
+// Metered is all that the session has used so far, with the gateway's count for the turn that is running.
+type Metered struct {
+	Usage meter.Usage
+	// AtRisk is for the requests that are under way.
+	Spent, AtRisk Spending
+}
+
+func (r Metered) apply(s *Session) {
+	s.Run.Usage, s.Run.Spent, s.Run.AtRisk = r.Usage, r.Spent, r.AtRisk
 }
 
 // AgentPushing is saved before a push of the agent's own goes through.
@@ -151,7 +166,13 @@ func (r TurnEnded) apply(s *Session) {
 	run.Charged, run.AtRisk = run.Charged.Plus(r.Charged), Spending{}
 	if usage := r.Agent.Usage; usage != nil {
 		// The figures are the agent's, and must not add to a budget.
-		run.Spent = run.Spent.Plus(Spending{CostUSD: max(0, usage.CostUSD), Tokens: max(0, usage.Tokens())})
+		used := meter.ModelUsage{
+			Model: cmp.Or(s.Role.Agent.Model, string(s.Role.Agent.Kind)), Requests: int64(max(0, usage.Turns)),
+			InputTokens: max(0, usage.InputTokens), OutputTokens: max(0, usage.OutputTokens), CostUSD: max(0, usage.CostUSD), CostUnknown: usage.CostUnknown,
+		}
+		run.Spent = run.Spent.Plus(used.Amount())
+		used.CostUSD += r.Charged.CostUSD
+		run.Usage = run.Usage.Plus(meter.Usage{used})
 	}
 }
 

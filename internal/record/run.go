@@ -88,6 +88,14 @@ type Run struct {
 // Spending is an amount of a model's use.
 type Spending = meter.Amount
 
+// CostKnown reports whether Spent has the cost of all that was counted, at real prices.
+func (r *Run) CostKnown() bool {
+	if len(r.Usage) == 0 { // Earlier releases kept only the agent's own count.
+		return r.Agent.Usage != nil && !r.Agent.Usage.CostUnknown
+	}
+	return len(r.Unmetered) == 0 && !r.Usage.Total().CostUnknown
+}
+
 // Tools is what a session's use of the built-in tools leaves for the steps that follow.
 type Tools struct {
 	// HandOff is the role whose label the agent applied. The session's role declares that hand-off.

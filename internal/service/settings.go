@@ -32,7 +32,7 @@ func sessionSettings(cfg *config.Config) session.Settings {
 		For: func(repo webhook.Repo) session.RepoSettings {
 			own := cfg.For(repo.FullName())
 			return session.RepoSettings{
-				Roles: own.Roles, Budgets: own.Budgets, DayBudget: own.Repository.Day,
+				Roles: own.Roles, Budgets: own.Budgets, DayBudget: own.Repository.Day, MonthBudget: own.Repository.Month, Prices: own.Prices,
 				MayReadPrivate: own.Repository.MayReadPrivate, Runner: runner.New(runner.SettingsFrom(own)),
 			}
 		},

@@ -34,7 +34,7 @@ func BenchmarkSession(b *testing.B) {
 					must(b, s.withLease(ctx, ask(b, s, repo, number, sandbox.None), record.Queued, succeed))
 					lease, err := w.take(ctx)
 					must(b, err)
-					accounts := []Account{{RepoID: repo, Issue: number}, {Since: time.Now().Add(-time.Hour)}}
+					accounts := []Account{{RepoID: repo, Issue: number}, {Since: time.Now().Truncate(24 * time.Hour)}}
 					must(b, lease.Reserve(ctx, accounts, func([]Balance) record.Spending { return record.Spending{Tokens: 1} }))
 					must(b, lease.use(ctx, succeed))
 					must(b, s.withLease(ctx, lease.Session.ID, record.Publishing, succeed))

@@ -14,7 +14,7 @@ type Account struct {
 	RepoID int64
 	// Issue includes the pull requests that were opened for it.
 	Issue int
-	// Since is the earliest start.
+	// Since is a midnight, UTC, before which nothing that was spent counts. It cannot go with Issue.
 	Since time.Time
 }
 
@@ -25,9 +25,11 @@ type Balance struct{ Spent, Reserved record.Spending }
 // until the run has an outcome or the lease ends. No process can make another reservation meanwhile.
 func (l *Lease) Reserve(ctx context.Context, accounts []Account, decide func([]Balance) record.Spending) error {
 	return l.store.transact(ctx, func(tx *sql.Tx) error {
-		l.reserved = record.Spending{}
-		if err := l.save(ctx, tx); err != nil {
-			return err
+		if len(accounts) > 0 { // The balances have what this session has spent, and not what it had set aside.
+			l.reserved = record.Spending{}
+			if err := l.save(ctx, tx); err != nil {
+				return err
+			}
 		}
 		balances := make([]Balance, len(accounts))
 		for i, account := range accounts {
@@ -53,8 +55,26 @@ func (b *Balance) read(ctx context.Context, db querier, account Account, now tim
 	if err != nil {
 		return err
 	}
-	where.add(!account.Since.IsZero(), "started_at >= $%d", account.Since.UnixMilli())
+	table := "sessions"
+	if !account.Since.IsZero() {
+		table = "spending"
+		where.add(true, "day >= $%d", account.Since.UnixMilli())
+	}
 	return db.QueryRowContext(ctx,
-		`SELECT coalesce(sum(cost_usd), 0), CAST(coalesce(sum(tokens), 0) AS BIGINT) FROM sessions WHERE true`+where.text,
+		`SELECT coalesce(sum(cost_usd), 0), CAST(coalesce(sum(tokens), 0) AS BIGINT) FROM `+table+` WHERE true`+where.text,
 		where.args...).Scan(&b.Spent.CostUSD, &b.Spent.Tokens)
+}
+
+// chargeToday books whatever a session has used since its row was last saved, so that one which lasts
+// past midnight counts towards each day's budget.
+func chargeToday(ctx context.Context, tx *sql.Tx, id string, used record.Spending) error {
+	if used == (record.Spending{}) {
+		return nil
+	}
+	_, err := tx.ExecContext(ctx,
+		`INSERT INTO spending (day, session_id, repo_id, cost_usd, tokens)
+		 SELECT CAST($1 AS BIGINT), id, repo_id, $2 - cost_usd, $3 - tokens FROM sessions WHERE id = $4 AND (cost_usd <> $2 OR tokens <> $3)
+		 ON CONFLICT (day, session_id) DO UPDATE SET cost_usd = spending.cost_usd + excluded.cost_usd, tokens = spending.tokens + excluded.tokens`,
+		time.Now().Truncate(24*time.Hour).UnixMilli(), used.CostUSD, used.Tokens, id)
+	return err
 }

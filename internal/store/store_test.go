@@ -209,6 +209,27 @@ func TestStreamIsStoredWhole(t *testing.T) {
 	})
 }
 
+func TestASessionIsChargedToEachDayOnWhichItSpends(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, s *Store) {
+		lease, err := s.claim(t.Context(), ask(t, s, 8, 1, sandbox.None), record.Running)
+		must(t, err)
+		lease.Session.Run.Spent = record.Spending{CostUSD: 1, Tokens: 100}
+		must(t, lease.Save())
+		_, err = s.db.ExecContext(t.Context(), `UPDATE spending SET day = day - 3 * 86400000`)
+		must(t, err)
+		lease.Session.Run.Spent = record.Spending{CostUSD: 1.25, Tokens: 110}
+		must(t, lease.Save())
+		lease.Session.Run.Charged.CostUSD = 0.5
+		accounts := []Account{{Since: time.Now().AddDate(0, 0, -2)}, {Since: time.Now().AddDate(0, 0, -9)}}
+		must(t, lease.Reserve(t.Context(), accounts, func(got []Balance) record.Spending {
+			if diff := cmp.Diff([]Balance{{Spent: record.Spending{CostUSD: 0.75, Tokens: 10}}, {Spent: record.Spending{CostUSD: 1.75, Tokens: 110}}}, got); diff != "" {
+				t.Error(diff)
+			}
+			return record.Spending{}
+		}))
+	})
+}
+
 func TestPullRequestCountsTowardsItsIssue(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, s *Store) {
 		spend := func(lease *Lease) {
@@ -226,7 +247,7 @@ func TestPullRequestCountsTowardsItsIssue(t *testing.T) {
 		}
 		lease, err := s.claim(t.Context(), ask(t, s, 8, 1, sandbox.None), record.Running)
 		must(t, err)
-		earlier, later := time.Now().Add(-time.Hour), time.Now().Add(time.Hour)
+		earlier, later := time.Now().AddDate(0, 0, -2), time.Now().AddDate(0, 0, 1)
 		accounts := []Account{{RepoID: 7, Issue: 1}, {Since: earlier}, {Since: later}, {RepoID: 8, Since: earlier}}
 		must(t, lease.Reserve(t.Context(), accounts, func(got []Balance) record.Spending {
 			if diff := cmp.Diff([]Balance{{Spent: record.Spending{CostUSD: 0.5, Tokens: 200}}, {Spent: record.Spending{CostUSD: 0.75, Tokens: 300}}, {}, {}}, got); diff != "" {

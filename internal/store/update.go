@@ -101,6 +101,9 @@ func saveProgress(ctx context.Context, tx *sql.Tx, s *record.Session) error {
 	if s.KeepsWork() {
 		keepsWork = 1
 	}
+	if err := chargeToday(ctx, tx, s.ID, used); err != nil {
+		return err
+	}
 	_, err = tx.ExecContext(ctx,
 		`UPDATE sessions SET outcome = $1, run = $2, outputs = $3, opened = $4, started_at = $5, cost_usd = $6, tokens = $7, keeps_work = $8
 		 WHERE id = $9`,

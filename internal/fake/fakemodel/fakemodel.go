@@ -60,6 +60,13 @@ func (s *Server) ToolResults() []ToolResult {
 	return slices.Clone(s.last.results)
 }
 
+// ToolTypes returns the types of the tools that Codex offered in the latest conversation.
+func (s *Server) ToolTypes() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.last.toolTypes)
+}
+
 // request is a request in the terms of one API.
 type request interface {
 	// key returns the key that r carries.

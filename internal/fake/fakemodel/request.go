@@ -14,9 +14,10 @@ type ToolResult struct {
 
 // conversation is what a request has told the model so far.
 type conversation struct {
-	prompt  string
-	results []ToolResult
-	images  int
+	prompt    string
+	results   []ToolResult
+	images    int
+	toolTypes []string
 }
 
 type block struct {

@@ -14,7 +14,10 @@ const CodexModel = "scripted"
 type responsesRequest struct {
 	Model  string `json:"model"`
 	Stream bool   `json:"stream"`
-	Input  []struct {
+	Tools  []struct {
+		Type string `json:"type"`
+	} `json:"tools"`
+	Input []struct {
 		Type    string  `json:"type"`
 		Role    string  `json:"role"`
 		Content content `json:"content"`
@@ -35,6 +38,9 @@ func (r *responsesRequest) validate(*http.Request) error {
 
 func (r *responsesRequest) conversation() conversation {
 	var c conversation
+	for _, tool := range r.Tools {
+		c.toolTypes = append(c.toolTypes, tool.Type)
+	}
 	for _, item := range r.Input {
 		c.images += item.Content.images()
 		if item.Type == "function_call_output" {

@@ -2,12 +2,15 @@ package session
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/confine/meter"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/run/agent"
+	"github.com/paddock-app/paddock/internal/run/runner"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/roles"
 )
@@ -20,20 +23,77 @@ type budget struct {
 	store.Balance
 }
 
+func ownBudget(settings RepoSettings, spent record.Spending) budget {
+	return budget{key: "budgets.session", what: "this session", Budget: settings.Budgets.Session, Balance: store.Balance{Spent: spent}}
+}
+
 // sharedBudgets returns the caps that are set and that other sessions count towards.
-func sharedBudgets(s *record.Session, settings RepoSettings) []budget {
-	set, midnight := settings.Budgets, time.Now().Truncate(24*time.Hour)
+func sharedBudgets(repoID int64, issue int, settings RepoSettings, now time.Time) []budget {
+	set, day := settings.Budgets, now.UTC().Truncate(24*time.Hour)
+	month := day.AddDate(0, 0, 1-day.Day())
 	return slices.DeleteFunc([]budget{
-		{key: "budgets.issue", what: "the sessions for this issue", Budget: set.Issue, account: store.Account{RepoID: s.Repo.ID, Issue: s.Issue}},
-		{key: "budgets.day", what: "today's sessions (UTC)", Budget: set.Day, account: store.Account{Since: midnight}},
+		{key: "budgets.issue", what: "the sessions for this issue", Budget: set.Issue, account: store.Account{RepoID: repoID, Issue: issue}},
+		{key: "budgets.day", what: "today's sessions (UTC)", Budget: set.Day, account: store.Account{Since: day}},
+		{key: "budgets.month", what: "this month's sessions (UTC)", Budget: set.Month, account: store.Account{Since: month}},
 		{
 			key: "repositories.*.budgets.day", what: "today's sessions (UTC) in this repository",
-			Budget: settings.DayBudget, account: store.Account{RepoID: s.Repo.ID, Since: midnight},
+			Budget: settings.DayBudget, account: store.Account{RepoID: repoID, Since: day},
+		},
+		{
+			key: "repositories.*.budgets.month", what: "this month's sessions (UTC) in this repository",
+			Budget: settings.MonthBudget, account: store.Account{RepoID: repoID, Since: month},
 		},
 	}, func(b budget) bool { return b.Budget == config.Budget{} })
 }
 
-// allowance is the most that the agent may use now.
+// rounding is more than a sum of costs can be out by, and less than any token costs.
+const rounding = 1e-10
+
+// spent returns a [meter.SpentError] if nothing is left of the budget.
+func (b budget) spent() error {
+	switch {
+	case b.CostUSD != 0 && b.Spent.CostUSD >= b.CostUSD-rounding:
+		return meter.SpentError{Reason: fmt.Sprintf("the budget is spent: %s cost $%.2f, and the operator's %s.cost_usd is %v", b.what, b.Spent.CostUSD, b.key, b.CostUSD)}
+	case b.Tokens != 0 && b.Spent.Tokens >= b.Tokens:
+		return meter.SpentError{Reason: fmt.Sprintf("the budget is spent: %s used %d tokens, and the operator's %s.tokens is %d", b.what, b.Spent.Tokens, b.key, b.Tokens)}
+	default:
+		return nil
+	}
+}
+
+// within reports whether an amount is less than a limit, in each unit that the budget caps.
+func (b budget) within(amount, limit record.Spending) bool {
+	return (b.CostUSD == 0 || amount.CostUSD < limit.CostUSD-rounding) && (b.Tokens == 0 || amount.Tokens < limit.Tokens)
+}
+
+// hasRoom reports whether anything would be left if all that is set aside were used, and an amount besides.
+func (b budget) hasRoom(besides record.Spending) bool {
+	return b.within(b.Spent.Plus(b.Reserved).Plus(besides), record.Spending(b.Budget))
+}
+
+// admits says whether a session may make a request now, beside those of its own that are pending.
+func admits(budgets []budget, pending record.Spending) (bool, error) {
+	room := true
+	for _, b := range budgets {
+		if err := b.spent(); err != nil {
+			return false, err
+		}
+		room = room && b.hasRoom(pending)
+	}
+	return room, nil
+}
+
+// requireMeter refuses a role that could spend past a budget unseen.
+func requireMeter(s *record.Session, settings RepoSettings, metering runner.Metering) error {
+	budgets := append(sharedBudgets(s.Repo.ID, s.Issue, settings, time.Now()), ownBudget(settings, s.Run.Spent))
+	if len(metering.Unmetered) == 0 || budgets[0].Budget == (config.Budget{}) {
+		return nil
+	}
+	return record.Errorf(record.Permanent, "the operator's %s cannot be held, since %s leads to a model whose API Paddock does not meter; "+
+		"use a credential whose api is anthropic or openai, or remove the budget", budgets[0].key, metering.Unmetered[0])
+}
+
+// allowance is the most that the agent may use when a turn begins.
 type allowance struct {
 	agent.Budget
 	// costKey and tokensKey name the budgets that have the least left.
@@ -48,21 +108,13 @@ type allowance struct {
 // side cannot pass a budget together.
 func reserve(ctx context.Context, lease *store.Lease, settings RepoSettings, retry time.Duration) (left allowance, err error) {
 	s := lease.Session
-	own := budget{key: "budgets.session", what: "this session", Budget: settings.Budgets.Session, Balance: store.Balance{Spent: s.Run.Spent}}
-	shared := sharedBudgets(s, settings)
+	own, shared := ownBudget(settings, s.Run.Spent), sharedBudgets(s.Repo.ID, s.Issue, settings, time.Now())
 	if len(shared) == 0 {
 		left, _ = allow(own, nil)
 		return left, nil
 	}
-	var accounts []store.Account
-	for _, b := range shared {
-		accounts = append(accounts, b.account)
-	}
 	var contested string
-	err = lease.Reserve(ctx, accounts, func(balances []store.Balance) record.Spending {
-		for i := range shared {
-			shared[i].Balance = balances[i]
-		}
+	err = reserveFrom(ctx, lease, shared, func() record.Spending {
 		left, contested = allow(own, shared)
 		return left.reserved
 	})
@@ -72,9 +124,26 @@ func reserve(ctx context.Context, lease *store.Lease, settings RepoSettings, ret
 	return left, err
 }
 
+// reserveFrom fills in the budgets' balances, and sets aside what decide then returns.
+func reserveFrom(ctx context.Context, lease *store.Lease, shared []budget, decide func() record.Spending) error {
+	var accounts []store.Account
+	for _, b := range shared {
+		accounts = append(accounts, b.account)
+	}
+	return lease.Reserve(ctx, accounts, func(balances []store.Balance) record.Spending {
+		for i := range shared {
+			shared[i].Balance = balances[i]
+		}
+		return decide()
+	})
+}
+
 // allow returns a session's allowance, or else the key of a shared budget whose remainder others have set aside.
 func allow(own budget, shared []budget) (left allowance, contested string) {
 	left = tightest(append([]budget{own}, shared...))
+	if left.spent != nil {
+		return left, ""
+	}
 	left.reserved = left.share(own.Budget)
 	if i := slices.IndexFunc(shared, func(b budget) bool { return !b.covers(left.reserved) }); i >= 0 {
 		return allowance{}, shared[i].key
@@ -85,22 +154,20 @@ func allow(own budget, shared []budget) (left allowance, contested string) {
 // tightest returns what is left of the budgets that have the least.
 func tightest(budgets []budget) (left allowance) {
 	for _, b := range budgets {
-		if !tighten(&left.CostUSD, &left.costKey, b.CostUSD, b.Spent.CostUSD, b.key+".cost_usd") {
-			return allowance{spent: record.Errorf(record.Permanent, "the budget is spent: %s cost $%.2f, and the operator's %s.cost_usd is %v", b.what, b.Spent.CostUSD, b.key, b.CostUSD)}
+		if err := b.spent(); err != nil {
+			return allowance{spent: record.As(record.Permanent, err)}
 		}
-		if !tighten(&left.Tokens, &left.tokensKey, b.Tokens, b.Spent.Tokens, b.key+".tokens") {
-			return allowance{spent: record.Errorf(record.Permanent, "the budget is spent: %s used %d tokens, and the operator's %s.tokens is %d", b.what, b.Spent.Tokens, b.key, b.Tokens)}
-		}
+		tighten(&left.CostUSD, &left.costKey, b.CostUSD, b.Spent.CostUSD, b.key+".cost_usd")
+		tighten(&left.Tokens, &left.tokensKey, b.Tokens, b.Spent.Tokens, b.key+".tokens")
 	}
 	return left
 }
 
-// tighten lowers left to what remains of limit, and reports whether anything does.
-func tighten[T int64 | float64](left *T, leftKey *string, limit, spent T, key string) bool {
+// tighten lowers left to what remains of limit.
+func tighten[T int64 | float64](left *T, leftKey *string, limit, spent T, key string) {
 	if limit != 0 && (*left == 0 || limit-spent < *left) {
 		*left, *leftKey = limit-spent, key
 	}
-	return limit == 0 || spent < limit
 }
 
 // share is the part of the allowance to set aside. Without a cap of the session's own, that would be
@@ -117,7 +184,8 @@ func (a allowance) share(own config.Budget) (share record.Spending) {
 
 // covers reports whether the budget has room for a share beside those that are set aside.
 func (b budget) covers(share record.Spending) bool {
-	return fits(share.CostUSD, b.CostUSD, b.Spent.CostUSD, b.Reserved.CostUSD) && fits(share.Tokens, b.Tokens, b.Spent.Tokens, b.Reserved.Tokens)
+	return b.hasRoom(record.Spending{}) &&
+		fits(share.CostUSD, b.CostUSD, b.Spent.CostUSD, b.Reserved.CostUSD) && fits(share.Tokens, b.Tokens, b.Spent.Tokens, b.Reserved.Tokens)
 }
 
 func fits[T int64 | float64](share, limit, spent, reserved T) bool {
@@ -127,8 +195,8 @@ func fits[T int64 | float64](share, limit, spent, reserved T) bool {
 // assumedPrice is in dollars for each token. It is on the high side, since most tokens are read from a cache.
 const assumedPrice = 10.0 / 1e6
 
-// charge returns what the budgets are charged for a turn besides the usage that its agent reported, which
-// may be nil. What is unknown is taken to be all that was set aside. If no cost was set aside, the tokens
+// charge returns what the budgets are charged for a turn that no gateway meters, besides the usage that its
+// agent reported, which may be nil. What is unknown is taken to be all that was set aside. If no cost was set aside, the tokens
 // give an estimate.
 func (a allowance) charge(role roles.Role, usage *agent.Usage) record.Spending {
 	switch {
@@ -145,13 +213,13 @@ func (a allowance) charge(role roles.Role, usage *agent.Usage) record.Spending {
 	}
 }
 
-// explain adds to an agent's failure the budget that caused it.
+// explain adds the budget to the failure of an agent that was stopped by its own count.
 func (a allowance) explain(result agent.Result) string {
-	if !result.OverBudget {
+	if !result.OverBudget || result.Usage == nil {
 		return result.Failure
 	}
 	key := a.costKey
-	if key == "" || a.Tokens > 0 && result.Usage != nil && result.Usage.Tokens() >= a.Tokens {
+	if key == "" || a.Tokens > 0 && result.Usage.Tokens() >= a.Tokens {
 		key = a.tokensKey
 	}
 	return result.Failure + ", which was what remained of the operator's " + key

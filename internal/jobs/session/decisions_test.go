@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -28,12 +29,13 @@ func TestAllowance(t *testing.T) {
 		own, day budget
 		want     string
 	}{
-		"no cap":                         {want: "may use $0, with $0 set aside"},
-		"the session's is the tightest":  {dollars("own", 4, 0, 0), dollars("day", 10, 1, 4), "may use $4, with $4 set aside"},
-		"the day's is the tightest":      {dollars("own", 4, 0, 0), dollars("day", 10, 8, 0), "may use $2, with $2 set aside"},
-		"only the day's":                 {day: dollars("day", 10, 3, 0), want: "may use $7, with $0 set aside"},
-		"others have set the rest aside": {dollars("own", 4, 0, 0), dollars("day", 10, 0, 8), "waits for day"},
-		"the day's is spent":             {dollars("own", 4, 0, 0), dollars("day", 10, 10, 0), "day.cost_usd is 10"},
+		"no cap":                          {want: "may use $0, with $0 set aside"},
+		"the session's is the tightest":   {dollars("own", 4, 0, 0), dollars("day", 10, 1, 4), "may use $4, with $4 set aside"},
+		"the day's is the tightest":       {dollars("own", 4, 0, 0), dollars("day", 10, 8, 0), "may use $2, with $2 set aside"},
+		"only the day's":                  {day: dollars("day", 10, 3, 0), want: "may use $7, with $0 set aside"},
+		"others have set the rest aside":  {dollars("own", 4, 0, 0), dollars("day", 10, 0, 8), "waits for day"},
+		"others have set all of it aside": {day: dollars("day", 10, 2, 8), want: "waits for day"},
+		"the day's is spent":              {dollars("own", 4, 0, 0), dollars("day", 10, 10, 0), "day.cost_usd is 10"},
 	} {
 		left, taken := allow(c.own, []budget{c.day})
 		got := fmt.Sprintf("may use $%v, with $%v set aside", left.CostUSD, left.reserved.CostUSD)
@@ -45,6 +47,34 @@ func TestAllowance(t *testing.T) {
 		if !strings.HasSuffix(got, c.want) {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
+	}
+}
+
+func TestARequestIsAdmittedWhileEveryBudgetHasRoom(t *testing.T) {
+	for name, c := range map[string]struct {
+		day     budget
+		pending float64
+		want    string
+	}{
+		"room":                     {dollars("day", 10, 9, 0.5), 0.25, "true <nil>"},
+		"others' requests take it": {dollars("day", 10, 9, 1), 0, "false <nil>"},
+		"its own requests take it": {dollars("day", 10, 9, 0.5), 0.5, "false <nil>"},
+		"its own cap":              {dollars("day", 10, 0, 0), 3, "false <nil>"},
+		"spent, but for rounding":  {dollars("day", 1, 0.9999999999999999, 0), 3, "day.cost_usd is 1"},
+	} {
+		admitted, err := admits([]budget{dollars("own", 4, 1, 0), c.day}, record.Spending{CostUSD: c.pending})
+		if got := fmt.Sprint(admitted, err); !strings.HasSuffix(got, c.want) {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestDaysAndMonthsBeginInUTC(t *testing.T) {
+	one := config.Budget{Tokens: 1}
+	now := time.Date(2027, time.March, 1, 1, 0, 0, 0, time.FixedZone("east", 2*3600))
+	got := sharedBudgets(1, 1, RepoSettings{Budgets: config.Budgets{Day: one, Month: one}}, now)
+	if since := got[0].account.Since.Format(time.DateTime) + ", " + got[1].account.Since.Format(time.DateTime); since != "2027-02-28 00:00:00, 2027-02-01 00:00:00" {
+		t.Errorf("got %s", since)
 	}
 }
 

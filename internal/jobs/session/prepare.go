@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -56,8 +57,8 @@ func (p preparer) prepare(ctx context.Context) (*turn, error) {
 	if err != nil {
 		return nil, err
 	}
-	if allowance.spent != nil {
-		return nil, allowance.spent
+	if err := cmp.Or(allowance.spent, requireMeter(s, p.settings, p.settings.Runner.Metering(role))); err != nil {
+		return nil, err
 	}
 	if s.Role.Permissions.Allows(tokens.Contents, tokens.Write) && !checkout.Fork {
 		if err := checkPushable(ctx, p.repo, checkout); err != nil {

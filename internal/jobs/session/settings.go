@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/confine/meter"
 	"github.com/paddock-app/paddock/internal/run/runner"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/webhook"
@@ -29,8 +30,9 @@ type RepoSettings struct {
 	// Roles are the operator's, with the ceiling.
 	Roles   *roles.Set
 	Budgets config.Budgets
-	// DayBudget is the repository's own, which holds beside Budgets.Day.
-	DayBudget config.Budget
+	// DayBudget and MonthBudget are the repository's own, which hold beside those in Budgets.
+	DayBudget, MonthBudget config.Budget
+	Prices                 meter.Prices
 	// MayReadPrivate reports whether a session may fetch another repository, "owner/name", although its own is public.
 	MayReadPrivate func(repo string) bool
 	// Runner has only the credentials that are meant for the repository.

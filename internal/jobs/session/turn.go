@@ -10,6 +10,7 @@ import (
 
 	"github.com/paddock-app/paddock/internal/git/workspace"
 	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/internal/run/agent"
 	"github.com/paddock-app/paddock/internal/run/runner"
 	"github.com/paddock-app/paddock/internal/text/prompt"
 	"github.com/paddock-app/paddock/internal/text/report"
@@ -25,6 +26,7 @@ type turn struct {
 	draft     prompt.Session
 	prompt    string
 	allowance allowance
+	metering  runner.Metering
 	mirror    *workspace.Mirror
 	tokens    *turnTokens
 	tools     *tools
@@ -40,6 +42,7 @@ type turn struct {
 func newTurn(ctx context.Context, c scope, mirror *workspace.Mirror, role roles.Role, allowance allowance, draft prompt.Session) (*turn, error) {
 	s := c.lease.Session
 	t := &turn{scope: c, job: c.job(s, mirror), allowance: allowance, mirror: mirror, tokens: newTurnTokens(c.worker.GitHub, s, role)}
+	t.metering = c.settings.Runner.Metering(role)
 	t.inbox = &inbox{lease: c.lease, secrets: c.secrets}
 	t.job.Role, t.job.Agent.Budget, t.job.Agent.Worked, t.job.Agent.Inbox = role, allowance.Budget, s.Run.Worked, t.inbox
 	var err error
@@ -122,7 +125,9 @@ func (t *turn) run(ctx context.Context) (revoked record.Result, err error) {
 		return nil, err
 	}
 	t.job.Agent.BeforeStart = func(context.Context) error {
-		return t.save(record.AgentStarting{Grants: t.grants, Tokens: t.tokens.sealed(), AtRisk: t.allowance.charge(t.job.Role, nil)})
+		t.inbox.mu.Lock()
+		defer t.inbox.mu.Unlock()
+		return t.save(record.AgentStarting{Grants: t.grants, Tokens: t.tokens.sealed(), AtRisk: t.uncounted(nil), Unmetered: t.metering.Unmetered})
 	}
 
 	zerolog.Ctx(ctx).Info().Str("role", s.Role.Name).Str("mode", string(s.Role.Sandbox.Mode)).Msg("agent starting")
@@ -130,7 +135,10 @@ func (t *turn) run(ctx context.Context) (revoked record.Result, err error) {
 	t.attachImages(ctx)
 	whole, resume := t.prompts(ctx)
 	t.job.Agent.Resume = resume
+	ledger := openLedger(ctx, t.scope, t.allowance.reserved, &t.inbox.mu)
+	t.job.Meter = ledger.meter
 	result, err := t.settings.Runner.RunAgent(ctx, t.job, whole, transcript)
+	ledger.close()
 	if !t.past.here {
 		result.Setup.Cache = cache.use()
 	}
@@ -189,7 +197,7 @@ func (t *turn) end(result runner.Result, err error) record.TurnEnded {
 		end.OverDisk = limit.Limit != sandbox.LimitMemory && limit.Limit != sandbox.LimitProcesses
 	}
 	if result.AgentStarted {
-		end.Charged = t.allowance.charge(t.job.Role, result.Agent.Usage)
+		end.Charged = t.uncounted(result.Agent.Usage)
 	}
 	ceiling := t.settings.Roles.Ceiling()
 	for _, host := range result.Decisions.Grantable {
@@ -200,4 +208,12 @@ func (t *turn) end(result runner.Result, err error) record.TurnEnded {
 		}
 	}
 	return t.tools.Conclude(end)
+}
+
+// uncounted returns what the budgets are charged for the turn besides what was counted.
+func (t *turn) uncounted(reported *agent.Usage) record.Spending {
+	if t.metering.Metered {
+		return record.Spending{}
+	}
+	return t.allowance.charge(t.job.Role, reported)
 }

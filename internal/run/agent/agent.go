@@ -103,7 +103,7 @@ type Result struct {
 	Summary string `json:"summary,omitempty"`
 	// Failure says why the run failed, and may quote the agent. It is empty after a success.
 	Failure string `json:"failure,omitempty"`
-	// OverBudget says that the run was stopped at a cap of its [Budget].
+	// OverBudget says that the run was stopped at a budget.
 	OverBudget bool `json:"over_budget,omitempty"`
 	// Usage is nil when the agent reported none.
 	Usage *Usage `json:"usage,omitempty"`

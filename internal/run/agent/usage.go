@@ -5,7 +5,7 @@ import "encoding/json"
 // maxTokens is far more than any run uses, and far less than would overflow a sum.
 const maxTokens = 1 << 40
 
-// Budget caps one run. A zero field caps nothing. A cap acts between the model's answers, so a run
+// Budget caps one run that no gateway meters. A zero field caps nothing. A cap acts between the model's answers, so a run
 // can pass it by those that are under way.
 type Budget struct {
 	// CostUSD binds only an agent that enforces [Options.MaxCostUSD] itself.

@@ -35,6 +35,9 @@ func (r *Runner) RunAgent(ctx context.Context, job Job, prompt string, transcrip
 	result.Setup, result.Decisions = setup.result(), l.close(ctx)
 
 	reported := &result.Agent
+	if l.layout.Placeholders {
+		reported.Usage = nil // Only the meter's count is believed.
+	}
 	switch spent := context.Cause(l.job.Meter.Spent()); {
 	case spent != nil && ctx.Err() == nil && (err == nil || running.Err() != nil):
 		// However the agent took the refusal, its work was cut short.
@@ -131,7 +134,8 @@ func converse(l *launcher, descriptor agent.Descriptor, prompt string, result *R
 	defer func() { result.Conversation = descriptor.Conversations.Read(home) }()
 	if resume.ID != "" && descriptor.Conversations.Restore(home, resume.Conversation) == nil {
 		err := run(resume.ID, resume.Prompt)
-		if usage := result.Agent.Usage; err != nil || result.Agent.Failure == "" || usage != nil && usage.Tokens() > 0 {
+		asked := l.job.Meter.Read().Used != nil || l.job.Meter.Spent().Err() != nil
+		if usage := result.Agent.Usage; err != nil || result.Agent.Failure == "" || asked || usage != nil && usage.Tokens() > 0 {
 			return err
 		}
 		if err := descriptor.Conversations.Remove(home, resume.ID); err != nil {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -19,7 +18,8 @@ import (
 // cli is a real agent, and what a role says to point it at a scripted model.
 type cli struct {
 	program, agent, key, baseURL string
-	reportsCost                  bool
+	// priced says that its model has a price.
+	priced bool
 }
 
 func claudeCode() cli {
@@ -29,6 +29,9 @@ func claudeCode() cli {
 func codex() cli {
 	return cli{"codex", "{kind: codex, model: " + fakemodel.CodexModel + "}", "OPENAI_API_KEY", `OPENAI_BASE_URL: "%s/v1"`, false}
 }
+
+// noGateway leaves an agent to count for itself.
+const noGateway = ", sandbox: {mode: none}"
 
 func forEachCLI(t *testing.T, test func(*testing.T, *host, cli)) {
 	t.Helper()
@@ -115,11 +118,7 @@ func TestARealAgentMakesAChangeAndAnMCPCall(t *testing.T) {
 				t.Errorf("the agent's own traffic was refused: %+v", tally)
 			}
 		}
-		used := result.Agent.Usage
-		if used == nil || used.InputTokens != 3*fakemodel.InputTokens || used.OutputTokens != 3*fakemodel.OutputTokens ||
-			used.Turns != 3 || used.CostUnknown == c.reportsCost || (used.CostUSD > 0) != c.reportsCost {
-			t.Errorf("usage is %+v, want that of three answers", used)
-		}
+		h.wantMetered(c, 3)
 	})
 }
 
@@ -142,18 +141,16 @@ func TestARealAgentFailsWithItsModel(t *testing.T) {
 		_, role := h.script(c, fakemodel.Bash("true"), fakemodel.Fail(http.StatusBadRequest, "the well is dry"))
 		result, _ := h.runAgent(role)
 		wantText(t, "the failure", result.Agent.Failure, "the well is dry")
-		if used := result.Agent.Usage; used == nil || used.InputTokens != fakemodel.InputTokens {
-			t.Errorf("usage is %+v, want that of the one answer before the failure", used)
-		}
+		h.wantMetered(c, 1)
 	})
 }
 
-func TestARealAgentIsStoppedAtItsTokens(t *testing.T) {
+func TestARealAgentIsStoppedAtItsTokensWithoutAGateway(t *testing.T) {
 	forEachCLI(t, func(t *testing.T, h *host, c cli) {
 		// Codex counts an answer once its commands have returned, so the third is the one to be cut.
 		_, role := h.script(c, fakemodel.Bash("echo begun >fence"), fakemodel.Bash("true"), fakemodel.Bash("sleep 600"))
 		h.job.Agent.Budget = agent.Budget{Tokens: 2 * fakemodel.InputTokens}
-		result, _ := h.runAgent(role)
+		result, _ := h.runAgent(role + noGateway)
 		wantText(t, "the failure", result.Agent.Failure, "stopped at its budget of 2000 tokens")
 		wantText(t, "the work so far", h.inWorkspace("fence"), "begun")
 		if used := result.Agent.Usage; !result.Agent.OverBudget || result.TimedOut || used == nil || used.Tokens() < 2000 {
@@ -162,30 +159,12 @@ func TestARealAgentIsStoppedAtItsTokens(t *testing.T) {
 	})
 }
 
-func TestCodexIsStoppedAtItsTokensInAContainer(t *testing.T) {
-	t.Parallel()
-	h, image := newHost(t), testenv.Image(t, "bash")
-	_, role := h.script(codex(), fakemodel.Bash("echo begun >fence"), fakemodel.Bash("true"), fakemodel.Bash("sleep 600"))
-	// The program behind npm's script is static, so it can be mounted in any image.
-	native, _ := filepath.Glob(testenv.NPMPackage(t, "@openai/codex") + "-linux-*/vendor/*/bin")
-	if len(native) != 1 {
-		t.Fatalf("Codex's own program is in %q, want one directory", native)
-	}
-	h.job.Workspace.ReadOnlyMounts, h.job.Agent.Budget = native, agent.Budget{Tokens: 2 * fakemodel.InputTokens}
-	r := h.load(role + fmt.Sprintf(", sandbox: {mode: container, image: %q}", image))
-	h.job.Role.Env["PATH"] = native[0] + ":/usr/bin:/bin" // which no file may set
-	result, err := r.RunAgent(t.Context(), h.job, "Fix the fence.", t.Output())
-	h.must(err)
-	wantText(t, "the failure", result.Agent.Failure, "stopped at its budget of 2000 tokens")
-	wantText(t, "the work so far", h.inWorkspace("fence"), "begun")
-}
-
-func TestClaudeCodeIsStoppedAtItsDollars(t *testing.T) {
+func TestClaudeCodeIsStoppedAtItsDollarsWithoutAGateway(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)
 	_, role := h.script(claudeCode(), fakemodel.Bash("echo begun >fence"), fakemodel.Bash("true"))
 	h.job.Agent.Budget = agent.Budget{CostUSD: 0.005} // An answer costs $0.00375.
-	result, _ := h.runAgent(role)
+	result, _ := h.runAgent(role + noGateway)
 	wantText(t, "the failure", result.Agent.Failure, "stopped at its budget of $0.005")
 	wantText(t, "the work so far", h.inWorkspace("fence"), "begun")
 	if used := result.Agent.Usage; !result.Agent.OverBudget || used == nil || used.CostUSD < 0.005 {

@@ -36,9 +36,7 @@ func TestARealAgentThatLeavesACommandRunningHasFinished(t *testing.T) {
 			fakemodel.Bash("until test -e serving; do sleep 0.1; done; sleep 600 >/dev/null 2>&1 &"), fakemodel.Say("Done."))
 		result := h.runToItsEnd(role)
 		wantFinished(t, result)
-		if used := result.Agent.Usage; used == nil || used.InputTokens != 3*fakemodel.InputTokens || (used.CostUSD > 0) != c.reportsCost {
-			t.Errorf("usage is %+v, want that of three answers", used)
-		}
+		h.wantMetered(c, 3)
 	})
 }
 
@@ -85,15 +83,15 @@ func TestABudgetThatStopsASubagentIsNoSuccess(t *testing.T) {
 	// Answers are numbered in each script and counted by number, so only the subagent's fourth is new.
 	h.job.Agent.Budget = agent.Budget{Tokens: 4 * fakemodel.InputTokens}
 	idle := fakemodel.Bash("true")
-	result := h.runToItsEnd(h.delegating(idle, idle, idle, fakemodel.Bash("sleep 600")))
+	result := h.runToItsEnd(h.delegating(idle, idle, idle, fakemodel.Bash("sleep 600")) + noGateway)
 	wantText(t, "the failure", result.Agent.Failure, "stopped at its budget")
 }
 
-func TestARealAgentThatIsCancelledHasItsTokensAndNoCost(t *testing.T) {
+func TestARealAgentThatIsCancelledWithoutAGatewayHasItsTokensAndNoCost(t *testing.T) {
 	forEachCLI(t, func(t *testing.T, h *host, c cli) {
 		// Codex counts an answer once its commands have returned.
 		_, role := h.script(c, fakemodel.Bash("true"), fakemodel.Bash("true"), fakemodel.Bash("sleep 600 # now"))
-		r := h.load(role)
+		r := h.load(role + noGateway)
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
 		result, err := r.RunAgent(ctx, h.job, "Fix the fence.", writerFunc(func(output []byte) {

@@ -64,7 +64,7 @@ type Tools struct {
 
 // AgentRun is the part of a job that only [Runner.RunAgent] uses.
 type AgentRun struct {
-	// Budget caps what the agent may consume.
+	// Budget caps what the agent says that it consumes, in a mode that has no gateway for [Job.Meter].
 	Budget agent.Budget
 	// Guidance is the repository's, from a commit that is trusted.
 	Guidance guidance.Set

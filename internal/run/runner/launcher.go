@@ -16,6 +16,7 @@ import (
 	"github.com/paddock-app/paddock/internal/confine/meter"
 	"github.com/paddock-app/paddock/internal/confine/policy"
 	"github.com/paddock-app/paddock/internal/confine/secret"
+	"github.com/paddock-app/paddock/internal/run/agent"
 	"github.com/paddock-app/paddock/internal/run/box"
 	"github.com/paddock-app/paddock/sandbox"
 )
@@ -76,6 +77,9 @@ func (r *Runner) newLauncher(job Job) (*launcher, error) {
 	job.Secrets, job.Meter = cmp.Or(job.Secrets, secret.NewSet()), cmp.Or(job.Meter, meter.New(nil, nil))
 	spec.Scratch = scratchDir(dir, mainName)
 	layout, _ := spec.Layout() // The mode is known to exist.
+	if layout.Placeholders {
+		job.Agent.Budget = agent.Budget{} // The meter holds the budgets.
+	}
 	return &launcher{
 		settings: r.settings, job: job, spec: spec, layout: layout, dir: dir,
 		decisions: policy.NewLog(job.Decisions).Masking(job.Secrets.Redact), writes: gateway.NewWrites(),

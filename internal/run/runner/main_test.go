@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/confine/meter"
 	"github.com/paddock-app/paddock/internal/fake/testenv"
 	"github.com/paddock-app/paddock/internal/run/runner"
 	"github.com/paddock-app/paddock/roles"
@@ -41,6 +42,7 @@ func newHost(t *testing.T) *host {
 	testenv.Bubblewrap(t)
 	h := &host{t: t, dir: testenv.ShortDir(t)}
 	h.job = runner.Job{Workspace: runner.Workspace{Dir: h.mkdir("data/session/work"), TempDir: h.mkdir("data/session"), Throwaway: true}}
+	h.job.Meter = meter.New(nil, nil)
 	return h
 }
 

@@ -43,8 +43,16 @@ func Describe(s *record.Session, gitHubURL string) Session {
 		CI:        CI{Read: run.CI.Read, Exposures: run.CI.Exposures, Gated: run.CI.Gated, PullWithheld: s.WithholdsPull(), Accept: s.Role.AcceptCI},
 		Unwritten: unwritten(s), MissedImages: run.MissedImages,
 	}
-	if usage := run.Agent.Usage; usage != nil && !usage.CostUnknown {
+	described.Estimated, described.Unmetered = run.Usage.Total().Estimated, run.Unmetered
+	if run.CostKnown() {
 		described.CostUSD = &run.Spent.CostUSD
+	} else if run.Agent.Usage == nil {
+		for _, used := range run.Usage {
+			if used.CostUnknown {
+				described.Unpriced = append(described.Unpriced, used.Model)
+			}
+		}
+		described.ChargedUSD += run.Spent.CostUSD
 	}
 	if pushed := s.Outputs.Pushed.Commit; pushed != "" {
 		described.Links.Changes = fmt.Sprintf("%s/%s/compare/%s...%s", gitHubURL, s.Repo.FullName(), run.Checkout.Start, pushed)

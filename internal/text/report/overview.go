@@ -52,18 +52,33 @@ func (p *page) headline(s Session, inCheck bool) {
 	}
 	parts = append(parts, role)
 	if s.finished() && s.Duration > 0 {
-		parts = append(parts, duration(s.Duration), cost(s.CostUSD))
-		if s.ChargedUSD > 0 {
-			parts = append(parts, cost(&s.ChargedUSD)+" charged to the budgets for what is unknown")
-		}
-		if s.Tokens > 0 {
-			parts = append(parts, count(s.Tokens, "model token"))
-		}
+		parts = append(append(parts, duration(s.Duration)), p.usage(s)...)
 	}
 	if inCheck {
 		parts = append(parts, "session "+p.code(s.ID))
 	}
 	p.add(strings.Join(parts, " · "))
+}
+
+// usage words the cost and the tokens, and what is uncertain about them.
+func (p *page) usage(s Session) []string {
+	parts := []string{cost(s.CostUSD)}
+	if len(s.Unpriced) > 0 {
+		parts[0] += ", since " + p.code("prices") + " lacks " + p.codes(s.Unpriced)
+	}
+	if s.ChargedUSD > 0 {
+		parts = append(parts, cost(&s.ChargedUSD)+" charged to the budgets for what is unknown")
+	}
+	if s.Tokens > 0 {
+		parts = append(parts, count(s.Tokens, "model token"))
+	}
+	if s.Estimated {
+		parts[len(parts)-1] += ", partly estimated"
+	}
+	if len(s.Unmetered) > 0 {
+		parts = append(parts, p.codes(s.Unmetered)+" neither guarded nor metered")
+	}
+	return parts
 }
 
 func reference(number int, url string) string { return link("#"+strconv.Itoa(number), url) }

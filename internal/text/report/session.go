@@ -51,7 +51,11 @@ type Session struct {
 	// PullTitle and PullBody, if set, are the agent's words for the pull request that gets its work.
 	PullTitle, PullBody string
 	Duration            time.Duration
-	// CostUSD is nil if the agent reported no cost.
+	// Estimated says that some of the tokens were not counted by the provider.
+	Estimated bool
+	// Unpriced are the models that have no price, and Unmetered the credentials whose use was not counted.
+	Unpriced, Unmetered []string
+	// CostUSD is nil if the cost is unknown.
 	CostUSD *float64
 	// ChargedUSD is what the budgets were charged for a cost that is unknown.
 	ChargedUSD float64
