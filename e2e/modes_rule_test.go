@@ -3,6 +3,7 @@ package e2e
 import (
 	"testing"
 
+	"github.com/paddock-app/paddock/internal/fake/fakehub"
 	"github.com/paddock-app/paddock/roles"
 )
 
@@ -51,4 +52,18 @@ func TestARoleInAForbiddenModeRunsByNoWayIn(t *testing.T) {
 			contains(t, err.Error(), reason)
 		}
 	}
+}
+
+func TestAForbiddenWakeUpIsAnsweredOnce(t *testing.T) {
+	w := start(t, "ceiling: {modes: [box]}\nrepositories: {acme/widgets: {modes: [claude]}}\n"+fixer("echo x >x", wakes))
+	w.openLabelled("fix")
+	w.finished(1)
+	before := len(w.repo.Issue(2).Comments)
+	w.repo.Commit(writer, "main", "Change the mode", fakehub.Files{rolesFile: "roles: {fix: {sandbox: {mode: box}}}"})
+	for range 2 {
+		w.repo.Review(writer, 2, "REQUEST_CHANGES", "Needs work.")
+		w.wantIgnored(1, "the role fix has mode box")
+	}
+	equal(t, "new comments", len(w.repo.Issue(2).Comments)-before, 1)
+	contains(t, w.lastComment(2), "set its sandbox.mode to claude in .github/paddock.yml")
 }

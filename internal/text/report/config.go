@@ -116,8 +116,10 @@ func (p *page) configVerdict(c Config) {
 	case widens != "" && c.ApprovedBy != "":
 		p.add(widens + p.code(c.ApprovedBy) + " approved this commit. Another commit will need approval again.")
 	case widens != "":
-		p.add(widens + "It is within the operator's ceiling. " +
-			"A repository admin can press **" + ApproveButton + "** to accept it, for this commit only.")
+		if c.Others.count(Unread) == 0 {
+			widens += "It is within the operator's ceiling. "
+		}
+		p.add(widens + "A repository admin can press **" + ApproveButton + "** to accept it, for this commit only.")
 		if c.RefusedTo != "" {
 			p.add(p.code(c.RefusedTo) + " pressed it, but is not an admin.")
 		}

@@ -57,9 +57,15 @@ roles:
 	approved.ApprovedBy, approved.BaseBroken = "admin", true
 	invalid := change(t, "roles:\n  fixer:\n    timout: 5m\n    sandbox:\n      mode: claude\n  auditor:\n    sandbox: {network: {allow: [example.org]}}\n")
 
+	shared := change(t, "roles:\n  fixer:\n    prompt: |\n      Fix the issue.\n      Add a test.\n")
+	shared.Others = Others{Compared: 40, Effects: []Effect{
+		{Widens, "acme/app", "fixer: timeout = 1h"}, {Widens, "acme/web", "fixer: timeout = 1h"}, {Kind: Widens}, {Unread, "acme/down", "GitHub answered 502"},
+	}}
+	breaking := Config{Others: Others{Compared: 40, Effects: []Effect{{Breaks, "acme/pay", rolesPath + ":2: roles.fixer.next.done is not a role"}}}}
+
 	var all strings.Builder
 	for _, c := range []Config{
-		wider, approved, invalid,
+		wider, approved, invalid, shared, breaking,
 		change(t, "roles: {fixer: {permissions: {contents: read}}}"),
 		change(t, "roles: {fixer: {prompt: Fix it well.}}"),
 		change(t, "# nothing yet"),
