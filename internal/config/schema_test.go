@@ -7,6 +7,9 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -47,11 +50,44 @@ func schemas(t *testing.T) map[string][]byte {
 	files := map[string][]byte{}
 	for name, schema := range map[string]*yamldoc.Schema{operatorSchema: operator, repositorySchema: &repository} {
 		schema.Dialect = "http://json-schema.org/draft-07/schema#"
+		schema.Definitions = map[string]*yamldoc.Schema{}
+		definitions(schema.Definitions).factor(t, "", schema)
 		data, err := json.MarshalIndent(schema, "", "  ")
 		must(t, err)
 		files[name] = append(data, '\n')
 	}
 	return files
+}
+
+// definitions hold each map with fixed keys once, in however many places it is allowed.
+type definitions map[string]*yamldoc.Schema
+
+// factor replaces such maps with references. The key is the last fixed one on the way to the schema.
+func (d definitions) factor(t *testing.T, key string, schema *yamldoc.Schema) *yamldoc.Schema {
+	t.Helper()
+	for _, name := range slices.Sorted(maps.Keys(schema.Properties)) {
+		schema.Properties[name] = d.factor(t, name, schema.Properties[name])
+	}
+	for i, form := range schema.AnyOf {
+		schema.AnyOf[i] = d.factor(t, key, form)
+	}
+	if schema.Items != nil {
+		schema.Items = d.factor(t, key, schema.Items)
+	}
+	if others := new(yamldoc.Schema); json.Unmarshal(schema.Others, others) == nil {
+		var err error
+		schema.Others, err = json.Marshal(d.factor(t, key, others))
+		must(t, err)
+	}
+	if key == "" || schema.Properties == nil {
+		return schema
+	}
+	name := key
+	for n := 2; d[name] != nil && !reflect.DeepEqual(d[name], schema); n++ {
+		name = key + strconv.Itoa(n)
+	}
+	d[name] = schema
+	return &yamldoc.Schema{Ref: "#/definitions/" + name}
 }
 
 func anyVariable(string) string { return "1" }

@@ -11,6 +11,7 @@ const anyKey = "name"
 // Schema is the part of JSON Schema (draft 7) that describes what readers accept.
 type Schema struct {
 	Dialect     string             `json:"$schema,omitempty"`
+	Ref         string             `json:"$ref,omitempty"`
 	Title       string             `json:"title,omitempty"`
 	Description string             `json:"description,omitempty"`
 	Type        []string           `json:"type,omitempty"`
@@ -21,6 +22,8 @@ type Schema struct {
 	Properties  map[string]*Schema `json:"properties,omitempty"`
 	// Others is false, or the schema of the keys that Properties does not name.
 	Others json.RawMessage `json:"additionalProperties,omitempty"`
+	// Definitions are what Ref names. Only a root has them.
+	Definitions map[string]*Schema `json:"definitions,omitempty"`
 }
 
 // shape is what readers have asked of one place in a document.
