@@ -22,6 +22,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"google.golang.org/protobuf/encoding/protojson"
 
+	"github.com/paddock-app/paddock/internal/confine/meter"
 	"github.com/paddock-app/paddock/internal/fake/testenv"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/run/agent"
@@ -60,6 +61,10 @@ func example(edits ...func(*record.Session)) Statement {
 		Probes: []sandbox.Probe{{Name: "read a hidden file", Expected: sandbox.Blocked, Observed: sandbox.Blocked}},
 	}
 	s.Outputs = record.Outputs{ApprovedBy: "grace", Pushed: record.Pushed{Commit: commit, Tree: strings.Repeat("7", 40)}}
+	s.Run.Usage = meter.Usage{{Model: "claude-sonnet-4-5", Requests: 9, InputTokens: 48000, OutputTokens: 3000, CostUSD: 0.42}}
+	for id, author := range []string{"paddock[bot]", "ada", "linus", "linus"} {
+		s.Run.Told = append(s.Run.Told, record.Message{Comment: int64(id), Feedback: record.Feedback{Author: author}})
+	}
 	s.Role.Verify = []string{"go test ./..."}
 	s.Run.Verification = record.Verification{
 		Verdict: record.VerifyPassed, Tree: s.Outputs.Pushed.Tree, Commands: record.Commands{{Text: "go test ./...", Output: "ok"}},

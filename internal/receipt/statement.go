@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/paddock-app/paddock/internal/confine/meter"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/run/agent"
 	"github.com/paddock-app/paddock/roles"
@@ -59,9 +60,11 @@ type Predicate struct {
 	// BaseMerged says that Paddock merged the base into the work, after any verification and approval.
 	BaseMerged bool `json:"base_merged,omitempty"`
 
-	// Requester asked for the session or, if there is a Chain, for the session of that id.
+	// Requester asked for the session. With a Chain they did so by a hand-off or a wake-up, which follows from the session of that id.
 	Requester string `json:"requester"`
 	Chain     string `json:"chain,omitempty"`
+	// SteeredBy are the others whose messages reached the agent.
+	SteeredBy []string `json:"steered_by,omitempty"`
 	// Approver pressed Publish, and Forced says that the operator had the work pushed.
 	Approver string `json:"approver,omitempty"`
 	Forced   bool   `json:"forced,omitempty"`
@@ -105,6 +108,9 @@ type Cost struct {
 	// USD is null if it is unknown.
 	USD    *float64 `json:"usd"`
 	Tokens int64    `json:"tokens"`
+	// Models has those that were used, whichever the role named. Unmetered are the credentials whose use it lacks.
+	Models    meter.Usage `json:"models,omitempty"`
+	Unmetered []string    `json:"unmetered,omitempty"`
 }
 
 // New returns the statement for a session that has pushed, on the GitHub at gitHubURL.
@@ -114,12 +120,12 @@ func New(s *record.Session, gitHubURL string, decisions Digest, now time.Time) S
 		Session: s.ID, Signed: now.UTC().Truncate(time.Second),
 		Repository: repo, RepositoryID: s.Repo.ID, Number: s.Subject.Number,
 		Branch: run.Checkout.Branch, Start: run.Checkout.Start, BaseMerged: pushed.BaseMerged,
-		Requester: s.Sender.Login, Chain: s.Chain, Approver: s.Outputs.ApprovedBy, Forced: s.Outputs.Forced,
+		Requester: s.Sender.Login, Chain: s.Chain, SteeredBy: s.SteeredBy(), Approver: s.Outputs.ApprovedBy, Forced: s.Outputs.Forced,
 		Role:      Role{Name: s.Role.Name, Digest: Digest{SHA256: s.Role.Digest()}, Skills: run.Skills},
 		Agent:     Agent{Kind: s.Role.Agent.Kind, Model: s.Role.Agent.Model, Outcome: run.Outcome},
 		Sandbox:   Sandbox{Posture: run.Posture, Probes: append([]sandbox.Probe{}, run.Probes...), Permissions: run.Token.Permissions, Grant: s.Grant},
 		Decisions: decisions,
-		Cost:      Cost{Tokens: run.Spent.Tokens},
+		Cost:      Cost{Tokens: run.Spent.Tokens, Models: run.Usage, Unmetered: run.Unmetered},
 
 		Verification: verificationOf(s),
 	}

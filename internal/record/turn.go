@@ -88,6 +88,16 @@ func (s *Session) Addressed() []Message {
 	return slices.DeleteFunc(slices.Concat(s.Trigger.Messages(), s.Run.Told, s.Run.Untold), func(m Message) bool { return m.Comment == 0 })
 }
 
+// SteeredBy returns who else, besides the sender, wrote to the session's agent.
+func (s *Session) SteeredBy() (logins []string) {
+	for _, m := range s.Run.Told {
+		if m.Comment != 0 && m.Author != s.Sender.Login && !slices.Contains(logins, m.Author) {
+			logins = append(logins, m.Author)
+		}
+	}
+	return logins
+}
+
 // ChainBegun makes the session the first of a new chain, because a person has spoken to it.
 type ChainBegun struct{}
 

@@ -15,6 +15,7 @@ func Describe(s *record.Session, gitHubURL string) Session {
 	run := s.Run
 	described := Session{
 		ID: s.ID, Role: s.Role.Name, Definition: describeRole(s.Role), Drift: run.Drift, Chain: s.Chain,
+		SteeredBy: s.SteeredBy(), Models: modelNames(s.Role.Agent.Kind, run.Usage),
 		Number: s.Subject.Number, Title: s.Subject.Title, OnPull: s.Subject.Pull, Requester: s.Sender.Login,
 		Reviewed: s.Outcome != "" && s.Outcome == run.Tools.Verdict && s.Outputs.Pull.ID == 0,
 

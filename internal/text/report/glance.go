@@ -116,6 +116,7 @@ func (p *page) glance(s Session) {
 	var lines labelled
 	role := s.Definition.Resolved
 	lines.add("Requested by", p.requester(s))
+	lines.add("Steered by", p.codes(s.SteeredBy))
 	if s.Work.ApprovedBy != "" {
 		lines.add("Approved for publishing", "by "+p.code(s.Work.ApprovedBy))
 	}
@@ -144,7 +145,7 @@ func (p *page) glance(s Session) {
 
 func (p *page) requester(s Session) string {
 	if s.Requester != "" && s.Chain != "" {
-		return p.code(s.Requester) + ", who asked for session " + p.code(s.Chain) + ", from which this one follows"
+		return p.code(s.Requester) + ", through a hand-off or a wake-up that follows from session " + p.code(s.Chain)
 	}
 	return p.optional(s.Requester)
 }

@@ -94,6 +94,7 @@ func exampleSession(t *testing.T, name string, rerecord bool) (Session, roles.Ro
 	}
 	const head = "4f2a9c1e7b3d5f60818a2c4e6f8091a3b5c7d9e0"
 	s.Requester, s.Definition, s.Receipt = "ada", describeRole(role), Receipt{Commit: head, KeyID: "SHA256:2Fz0sXq3mB7kVw9yT1nLr5cHd8uJp4eGa6iOxYbN0Qs"}
+	s.Models = []string{"claude-sonnet-4-5"}
 	s.Definition.Digest = strings.Repeat("9d", 32)
 	s.Drift = record.Drift{Previous: "p5d2w8c4", URL: site + "/runs/0"}
 	s.Work.Changes = record.Pushed{Commit: head, Commits: 1, FileCount: 2, Added: 9, Deleted: 1, Files: []File{{Path: "add.go", Added: 1, Deleted: 1}, {Path: "add_test.go", Added: 8}}}

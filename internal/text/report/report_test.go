@@ -34,7 +34,7 @@ func filled(text string, n int) Session {
 		Hosts:     Hosts{Allow: list, Granted: list, GrantedBy: text, Grantable: []string{"offered.example.com"}, Forbidden: list},
 		Work:      Work{Branch: text, Held: slices.Repeat([]Finding{{text, text}}, n)},
 	}
-	s.Chain, s.Receipt = text, Receipt{Commit: text, KeyID: text, Envelope: text}
+	s.Chain, s.SteeredBy, s.Models, s.Receipt = text, list, list, Receipt{Commit: text, KeyID: text, Envelope: text}
 	s.Drift = record.Drift{Previous: text, Changes: slices.Repeat([]roles.Change{{Key: text, Before: text, After: text, Relation: roles.Wider}}, n)}
 	s.Work.Changes = record.Pushed{Commit: text, Files: slices.Repeat([]File{{Path: text, From: text}}, n), FileCount: n}
 	committed := []roles.Origin{{File: ".github/paddock.yml", Line: 1}}

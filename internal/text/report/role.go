@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/paddock-app/paddock/internal/confine/meter"
+	"github.com/paddock-app/paddock/internal/run/agent"
 	"github.com/paddock-app/paddock/internal/text/markdown"
 	"github.com/paddock-app/paddock/roles"
 )
@@ -56,20 +58,29 @@ func (p *page) mode(s Session) string {
 	}
 }
 
+// agent names the models that were used or, until there are any, the one that the role asks for.
 func (p *page) agent(s Session) string {
 	a := s.Definition.Resolved.Agent
-	switch {
-	case a.Kind == "":
-		return ""
-	case len(a.Command) > 0 && a.Model == "":
-		return "the program " + p.code(a.Command[0])
-	case len(a.Command) > 0:
-		return "the program " + p.code(a.Command[0]) + ", with the model " + p.code(a.Model)
-	case a.Model == "":
-		return p.code(string(a.Kind)) + ", with its default model"
-	default:
-		return p.code(string(a.Kind)) + ", with the model " + p.code(a.Model)
+	name := p.optional(string(a.Kind))
+	if len(a.Command) > 0 {
+		name = "the program " + p.code(a.Command[0])
 	}
+	switch {
+	case len(s.Models) > 0:
+		return name + ", which used " + p.codes(s.Models)
+	case a.Model != "":
+		return name + ", with the model " + p.code(a.Model)
+	case name != "" && len(a.Command) == 0:
+		return name + ", with its default model"
+	default:
+		return name
+	}
+}
+
+// modelNames leaves out the entry under an agent's own name, which it has if it alone counted and named no model.
+func modelNames(kind agent.Kind, usage meter.Usage) []string {
+	names := each(usage, func(used meter.ModelUsage) string { return used.Model })
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" || name == string(kind) })
 }
 
 func (p *page) image(role roles.Role) string {

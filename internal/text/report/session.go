@@ -24,8 +24,10 @@ type Session struct {
 	// Definition is the role's, and Drift how it differs from that of its previous session.
 	Definition Definition
 	Drift      record.Drift
-	// Chain is the id of the session that the requester asked for, if this one only follows from it.
+	// Chain is the id of the session from which this one follows, by hand-offs and wake-ups.
 	Chain string
+	// SteeredBy are the others whose messages reached the agent, and Models those that it used.
+	SteeredBy, Models []string
 	// Number is the issue or pull request that the session works on, and Title is its title.
 	Number int
 	Title  string
