@@ -17,6 +17,8 @@ type Pull struct {
 	Head, Base    Ref
 	// The counts are zero in a pull request that came in a list.
 	ChangedFiles, Additions, Deletions int
+
+	nodeID string
 }
 
 // Ref is a pull request's head or base.
@@ -39,7 +41,7 @@ func pullOf(p *github.PullRequest) Pull {
 			Labels: labelNames(p.Labels), IsPull: true, repositoryURL: p.GetBase().GetRepo().GetURL(),
 		},
 		Draft: p.GetDraft(), Merged: p.GetMerged() || p.MergedAt != nil, Head: refOf(p.Head), Base: refOf(p.Base),
-		ChangedFiles: p.GetChangedFiles(), Additions: p.GetAdditions(), Deletions: p.GetDeletions(),
+		ChangedFiles: p.GetChangedFiles(), Additions: p.GetAdditions(), Deletions: p.GetDeletions(), nodeID: p.GetNodeID(),
 	}
 }
 
@@ -59,9 +61,13 @@ func (r *Repo) Pull(ctx context.Context, number int) (Pull, error) {
 
 // CreatePull opens a pull request from the branch head into base.
 func (r *Repo) CreatePull(ctx context.Context, head, base, title, body string) (Pull, error) {
+	return r.createPull(ctx, &github.NewPullRequest{Head: &head, Base: &base, Title: &title, Body: &body})
+}
+
+func (r *Repo) createPull(ctx context.Context, wanted *github.NewPullRequest) (Pull, error) {
 	var pull *github.PullRequest
 	err := afterPush(ctx, func() (err error) {
-		pull, _, err = r.api.PullRequests.Create(ctx, r.Owner, r.Name, &github.NewPullRequest{Head: &head, Base: &base, Title: &title, Body: &body})
+		pull, _, err = r.api.PullRequests.Create(ctx, r.Owner, r.Name, wanted)
 		return err
 	})
 	return pullOf(pull), err

@@ -57,12 +57,16 @@ func (c *script) do(_ context.Context, step Step) (Result, error) {
 		Apply(s, TurnBegan{})
 		Apply(s, AgentStarting{})
 	}
+	if step == Verify {
+		Apply(s, VerifyBegan{})
+	}
 	if left := c.twists[step]; len(left) > 0 {
 		c.twists[step] = left[1:]
 		return left[0](s)
 	}
 	return map[Step]Result{
 		Prepare: Preparing{}, Turn: TurnEnded{Outcome: roles.Done, Heard: len(s.Run.Untold)}, Return: Returned{},
+		Verify: Verified{Verification: Verification{Verdict: VerifyPassed, Tree: "tree"}},
 		Bundle: Collected{Bundled: true}, Release: Released{},
 		SendPost: Wrote{SendPost, Write{Digest: "sent"}}, Check: Checked{Preview: Preview{Head: "head"}},
 		Push: Wrote{Push, Write{Intended: true, Commit: "head"}}, OpenPull: Wrote{OpenPull, Write{ID: 2}},

@@ -20,6 +20,10 @@ func (s *Session) outcome() roles.Outcome {
 		return roles.NeedsHuman
 	case ran == roles.ChangesRequested && out.Pull.ID != 0: // Its own edits do not answer its own review.
 		return ran
+	case s.Unverified() && (out.Pull.ID != 0 || work.State == Unchanged && Succeeded(ran)):
+		return roles.NeedsHuman
+	case s.cutShortMending() && (out.Pull.ID != 0 || s.Previewed()):
+		return roles.NeedsHuman
 	case s.OpenedPull() != 0:
 		return roles.PROpened
 	case out.Pull.ID != 0:

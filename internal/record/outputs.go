@@ -25,6 +25,8 @@ type Outputs struct {
 	Pushed Pushed `json:"pushed,omitzero"`
 	// Receipt's Digest is the id of the key that signed it.
 	Receipt Write `json:"receipt,omitzero"`
+	// Draft has the pull request's number as its ID if the session made that a draft, kept it one or undid that.
+	Draft Write `json:"draft,omitzero"`
 	// Signed has the head of the work once it has been signed.
 	Signed Write `json:"signed,omitzero"`
 	// Made maps the work's git objects to those that GitHub has made for them, while that goes on.
@@ -95,6 +97,8 @@ func (s *Session) output(step Step) *Write {
 		return &out.Pull
 	case DescribePull:
 		return &out.Description
+	case SetDraft:
+		return &out.Draft
 	case RemoveLabels:
 		return &out.Label
 	case WriteHeadCheck:

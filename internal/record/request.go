@@ -124,7 +124,7 @@ func (s *Session) reopen(state State) {
 	}
 	out := &s.Outputs
 	out.Made = nil // GitHub discards, in time, the objects that no branch has.
-	for _, write := range []*Write{&out.Check, &out.HeadCheck, &out.Status, &out.Result, &out.Description, &out.Push, &out.Pull, &out.Signed, &out.Receipt} {
+	for _, write := range []*Write{&out.Check, &out.HeadCheck, &out.Status, &out.Result, &out.Description, &out.Push, &out.Pull, &out.Draft, &out.Signed, &out.Receipt} {
 		write.Failures, write.Abandoned = 0, ""
 	}
 	out.Push.Intended = out.Push.Commit != ""

@@ -74,6 +74,7 @@ func (r Preparing) apply(s *Session) {
 	}
 	run.Checkout, run.Build, run.Token.Permissions, run.Work = r.Checkout, r.Build, r.Permissions, r.Work
 	run.Token.Withheld = r.Withheld
+	run.Verification = Verification{Earlier: run.Verification.Earlier, Mending: run.Verification.Mending}
 }
 
 // Prepared is the result of [Prepare].
@@ -186,11 +187,15 @@ type TokensRevoked struct {
 	// ReadRepos are the other repositories for which the turn had a token.
 	ReadRepos []string
 	Revoked   int
+	// Extra says that the token for the session's own repository was not a turn's, and has yet to be counted.
+	Extra bool
 }
 
 func (r TokensRevoked) apply(s *Session) {
 	token := &s.Run.Token
-	token.Issued += len(r.ReadRepos)
+	if token.Issued += len(r.ReadRepos); r.Extra {
+		token.Issued++
+	}
 	token.Revoked += r.Revoked
 	token.ReadRepos = union(token.ReadRepos, r.ReadRepos)
 }

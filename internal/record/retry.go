@@ -33,6 +33,9 @@ func (s *Session) fail(step Step, class Class, cause string) (givenUp bool) {
 		}
 	case Wait:
 	}
+	if step == Verify && (class == Wait || class == WorkerFault) { // This try does not count.
+		s.Run.Verification.Tries = max(0, s.Run.Verification.Tries-1)
+	}
 	if givenUp {
 		s.giveUp(step, class, cause)
 	} else {
@@ -48,6 +51,8 @@ func (s *Session) countFailure(step Step) bool {
 		failures = &write.Failures
 	} else if step == Bundle {
 		failures = &s.Run.Work.Failures
+	} else if step == Verify { // Its tries are counted as they begin.
+		return s.Run.Verification.Tries >= limit
 	}
 	if slices.Contains(reports(), step) {
 		limit = maxReportTries
@@ -68,6 +73,8 @@ func (s *Session) giveUp(step Step, class Class, cause string) {
 		}
 	case Bundle:
 		s.Run.Work.State, s.Run.Work.Error = Unbundled, cause
+	case Verify:
+		s.Run.Verification.Verdict, s.Run.Verification.Cause = VerifyIncomplete, cause
 	case Recall:
 		s.pass.mayBeStale, s.Run.Failures = false, 0 // Preparing has tries of its own.
 	case Release:

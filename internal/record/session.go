@@ -1,7 +1,7 @@
 // Package record is a session's stored record, and the rules by which it changes. It does no I/O.
 //
-//	prepare → turn → bundle → release ┊ post → check → (approval) → push → receipt → pull request → reports → finish
-//	on a worker, while Running        ┊ in a job, while Publishing
+//	prepare → turn → bundle → verify → release ┊ post → check → (approval) → push → receipt → pull request → reports → finish
+//	on a worker, while Running                 ┊ in a job, while Publishing
 //
 // Until the push begins, [AnotherTurn] leads back to prepare.
 // [Next] names the step that is due, and [Apply] writes its result. [Classify] and one ladder of tries

@@ -18,6 +18,8 @@ const (
 	Turn Step = "turn"
 	// Bundle stores what the agent changed.
 	Bundle Step = "bundle"
+	// Verify runs the role's commands on a fresh checkout of that.
+	Verify Step = "verify"
 	// Release removes the workspace, unless that holds the only copy of the work.
 	Release Step = "release"
 )
@@ -34,6 +36,8 @@ const (
 	SignReceipt    Step = "sign receipt"
 	CheckSignature Step = "check signature"
 	OpenPull       Step = "open pull request"
+	// SetDraft makes the pull request a draft if its work is not verified, and undoes that once it is.
+	SetDraft Step = "set draft"
 	// Conclude fixes the outcome, after which the session cannot be cancelled.
 	Conclude       Step = "conclude"
 	RemoveLabels   Step = "remove labels"
@@ -102,6 +106,8 @@ func nextWhileRunning(s *Session) Step {
 		return Turn
 	case s.Run.Work.State == InWorkspace:
 		return Bundle
+	case s.needsVerify():
+		return Verify
 	default:
 		return Release
 	}
@@ -122,6 +128,8 @@ func nextWhilePublishing(s *Session) Step {
 		return SignReceipt
 	case s.needsPull():
 		return OpenPull
+	case s.needsDraft():
+		return SetDraft
 	case out.Push.Commit != "" && out.Signed.Commit != "" && out.Signed.Abandoned == "" && s.Outcome == "" && !s.pass.did(CheckSignature):
 		return CheckSignature
 	case s.Outcome != s.outcome():
@@ -156,12 +164,17 @@ func (s *Session) needsPull() bool {
 	return (out.Push.Commit != "" || ungated) && out.Pull.ID == 0 && out.Pull.Abandoned == ""
 }
 
-// needsDescription holds if the agent has new words for a pull request that was there already. They must be
-// true of its head, so they wait for the work to be pushed.
+// needsDescription holds if there are new words, or a new verdict, for a pull request that was there already.
 func (s *Session) needsDescription() bool {
-	tools, out := s.Run.Tools, s.Outputs
-	published := s.MayPush() && (out.Push.Commit != "" || Succeeded(s.Outcome))
-	return tools.PullTitle+tools.PullBody != "" && s.Run.Checkout.Pull != 0 && s.OpenedPull() == 0 && published && !out.Description.Made()
+	news := s.HasNewWords() || len(s.Role.Verify) > 0 && s.VerifiedPull() != 0
+	return news && s.Run.Checkout.Pull != 0 && s.OpenedPull() == 0 && !s.Outputs.Description.Made()
+}
+
+// HasNewWords reports whether the agent gave a title or a body for the pull request. They must be true of its
+// head, so they wait for the work to be pushed.
+func (s *Session) HasNewWords() bool {
+	tools := s.Run.Tools
+	return tools.PullTitle+tools.PullBody != "" && s.MayPush() && (s.Outputs.Push.Commit != "" || Succeeded(s.Outcome))
 }
 
 // pushedEarlier reports whether an earlier session, or a turn that was cut short, has pushed all of the work itself.

@@ -46,6 +46,8 @@ type Verification struct {
 
 	// Earlier are the failures that went back to the agent, oldest first.
 	Earlier []FailedRound `json:"earlier,omitempty"`
+	// Mending says that the last of them has gone back, and that the agent has not finished since.
+	Mending bool `json:"mending,omitempty"`
 	// Tries counts the beginnings of a verification that has no verdict yet.
 	Tries int `json:"tries,omitempty"`
 }

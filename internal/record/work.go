@@ -108,7 +108,7 @@ func (s *Session) KeepsWork() bool {
 // That of an agent that did not finish is only kept, until the operator forces the push.
 func (s *Session) Pushable() bool {
 	work, out := s.Run.Work, s.Outputs
-	wanted := s.CancelReason == "" && (out.Forced || !out.KeepOnly && !unfinished(s.Run.Outcome))
+	wanted := s.CancelReason == "" && (out.Forced || !out.KeepOnly && s.offersWork())
 	return wanted && work.State == Bundled && len(work.Held) == 0
 }
 

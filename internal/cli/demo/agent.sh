@@ -7,14 +7,26 @@ replace() {
 	printf '%s\n' "$changed" >slug.sh
 }
 
-# The prompt holds the reviewer's feedback, if there is any.
-if grep -q "Two spaces in a row"; then
+# The prompt holds the reviewer's feedback and the output of a failed verification, if there are any.
+prompt=$(cat)
+told() { printf '%s\n' "$prompt" | grep -q "$1"; }
+
+if told "Two spaces in a row"; then
 	tests=$(sed '$d' test.sh)
 	printf '%s\n' "$tests" 'expect "Wide  apart" wide-apart' 'exit $status' >test.sh
 	replace 's|s/ /-/g|s/  */-/g|'
 	sh test.sh
 	git commit --quiet --all --message "Replace a run of spaces with one hyphen"
 	echo "A run of spaces is now one hyphen. I added a test for it, and the tests pass."
+	exit
+fi
+
+if told "rules.tmp"; then
+	replace "s|sed -f rules.tmp|sed 's/ /-/g'|"
+	sh test.sh
+	git commit --quiet --all --amend --no-edit
+	echo "slug.sh replaced only the first space. It now replaces them all, and the tests pass."
+	echo "My first try kept that rule in a file that git ignores, so it worked only here."
 	exit
 fi
 
@@ -27,7 +39,9 @@ if [ $# -gt 0 ] && ! git ls-remote "https://$1/slugs.git" >/dev/null 2>&1; then
 	echo "I looked for a ready-made fix on $1, and could not reach it."
 fi
 
-replace 's|s/ /-/|&g|'
+# A mistake that only a fresh checkout shows: .gitignore has *.tmp.
+echo 's/ /-/g' >rules.tmp
+replace "s|sed 's/ /-/'|sed -f rules.tmp|"
 sh test.sh
 git commit --quiet --all --message "Replace every space in a slug"
 

@@ -36,7 +36,7 @@ const (
 )
 
 var (
-	//go:embed project
+	//go:embed all:project
 	project embed.FS
 	//go:embed agent.sh
 	script string

@@ -43,6 +43,7 @@ func (s story) ended(session record.Session) {
 // results shows whatever came back, be it a success or not, and ends with the first session's check run.
 func (s story) results(number int, first record.Session) {
 	repo := s.stage.repo
+	s.verification(first.Run.Verification)
 	s.comments(repo.Issue(number))
 	for _, pull := range repo.Pulls() {
 		s.section(fmt.Sprintf("Pull request #%d: %s", pull.Number, pull.Title), fmt.Sprint("/pull/", pull.Number),
@@ -79,6 +80,18 @@ func (s story) receipt(ctx context.Context, session record.Session) error {
 	}
 	s.section("Its receipt, as paddock receipt verify reads it", "", report.VerifiedReceipt(verified))
 	return verified.Covers(session.Outputs.HeadCheck.Commit)
+}
+
+// verification shows each failure that went back to the agent.
+func (s story) verification(v record.Verification) {
+	for _, round := range v.Earlier {
+		failed := round.Failed[0]
+		s.section("Verification failed, and went back to the agent", "",
+			fmt.Sprintf("The agent had finished, so Paddock ran this on a fresh checkout of its work:\n\n$ %s\n%s", failed.Text, failed.Output))
+	}
+	if len(v.Earlier) > 0 && v.Verdict == record.VerifyPassed {
+		s.say("\n   The agent mended that in another turn, and verification passed.")
+	}
 }
 
 func (s story) comments(on fakehub.Issue) {

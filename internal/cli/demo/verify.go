@@ -12,8 +12,7 @@ import (
 	"github.com/paddock-app/paddock/roles"
 )
 
-// verify judges the sessions by what arrived on the local GitHub. It does not run the pull request's test, which
-// would be to run an agent's code outside a sandbox; the script fails unless that test passes.
+// verify judges the sessions by what arrived on the local GitHub.
 func verify(p plan, sessions []record.Session, repo *fakehub.Repo) error {
 	session, pulls := sessions[0], repo.Pulls()
 	if session.Outcome != roles.PROpened || len(pulls) == 0 {
@@ -26,6 +25,8 @@ func verify(p plan, sessions []record.Session, repo *fakehub.Repo) error {
 		return errors.New("a comment is missing")
 	case !checked || check.Conclusion != "success":
 		return errors.New("the pull request has no successful check run")
+	case p.Model == nil && len(session.Run.Verification.Earlier) != 1:
+		return errors.New("the script's first try did not fail verification, as it was meant to")
 	case p.Model == nil && p.Confined && !strings.Contains(check.Summary, refusedHost):
 		return fmt.Errorf("the check run does not say that %s was refused", refusedHost)
 	}

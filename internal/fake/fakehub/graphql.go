@@ -12,6 +12,7 @@ type graphQLRequest struct {
 	Query     string
 	Variables struct {
 		Owner, Repo, Name string
+		ID                string
 		Pull              int `json:"pr_number"`
 		Input             struct{ SubjectID, RepositoryID, Title, Body, HeadRefName, BaseRefName string }
 	}
@@ -43,7 +44,10 @@ func (h *Hub) answerGraphQL(req graphQLRequest, token *Token) (document, error) 
 	for _, r := range filter(h.repos, token.covers) {
 		named := strings.EqualFold(r.FullName(), vars.Owner+"/"+vars.Repo+vars.Name)
 		commented := slices.IndexFunc(r.subjects, func(s *subject) bool { return s.pull != nil && nodeID("PR", s.id) == vars.Input.SubjectID })
+		drafted := slices.IndexFunc(r.subjects, func(s *subject) bool { return s.pull != nil && nodeID("PR", s.id) == vars.ID })
 		switch {
+		case (has("convertPullRequestToDraft") || has("markPullRequestReadyForReview")) && drafted >= 0:
+			return join(), r.subjects[drafted].setDraft(token, has("convertPullRequestToDraft"))
 		case has("PullRequestByNumber") && named:
 			return r.viewPull(token, vars.Pull, has("statusCheckRollup"))
 		case has("RepositoryInfo") && named:

@@ -2,6 +2,7 @@ package fakehub
 
 import (
 	"cmp"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -73,12 +74,29 @@ func (r *Repo) openPullAsApp(t *Token, req pullRequest) (*subject, error) {
 	case from.authorize(t, "contents", Read) != nil:
 		return nil, invalid(problem{Resource: "PullRequest", Code: "custom", Message: "not all refs are readable"})
 	case req.Draft && !r.public: // as on a plan without drafts
-		return nil, invalid(problem{Resource: "PullRequest", Code: "custom", Message: "Draft pull requests are not supported in this repository."})
+		return nil, invalid(problem{Resource: "PullRequest", Code: "custom", Message: noDrafts})
 	}
 	if err := from.delayedPull(head, req.Base); err != nil {
 		return nil, err
 	}
 	return r.openPull(BotLogin, NewPull{Title: req.Title, Body: req.Body, From: from, Head: head, Base: req.Base, Draft: req.Draft})
+}
+
+const noDrafts = "Draft pull requests are not supported in this repository."
+
+// setDraft needs write access to contents too, as GitHub's two mutations do.
+func (s *subject) setDraft(t *Token, draft bool) error {
+	if err := cmp.Or(s.repo.authorize(t, "contents", Write), s.repo.admitWrite(t, "pull_requests")); err != nil {
+		return err
+	}
+	if draft && !s.repo.public {
+		return refuse(http.StatusUnprocessableEntity, noDrafts)
+	}
+	if s.pull.draft && !draft {
+		defer s.emit("ready_for_review", BotLogin)
+	}
+	s.pull.draft = draft
+	return nil
 }
 
 // pullEdit holds the values that a pull request is to have.

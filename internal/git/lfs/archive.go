@@ -82,27 +82,22 @@ func ReadArchive(r io.Reader, visit func(object Object, content io.Reader) error
 	})
 }
 
-// Unpack writes an archive's objects under a git directory, and links them under each of the others.
-func Unpack(r io.Reader, gitDir string, others ...string) error {
+// Unpack writes an archive's objects under a git directory.
+func Unpack(r io.Reader, gitDir string) error {
 	return ReadArchive(r, func(object Object, content io.Reader) error {
 		if _, err := hex.DecodeString(object.OID); err != nil || len(object.OID) != 2*sha256.Size {
 			return fmt.Errorf("%q is no Git LFS object", object.OID)
 		}
-		first := path.Join(gitDir, object.path())
-		if err := os.MkdirAll(path.Dir(first), 0o755); err != nil {
+		name := path.Join(gitDir, object.path())
+		if err := os.MkdirAll(path.Dir(name), 0o755); err != nil {
 			return err
 		}
-		file, err := os.Create(first)
+		file, err := os.Create(name)
 		if err != nil {
 			return err
 		}
 		_, err = io.Copy(file, content)
-		err = errors.Join(err, file.Close())
-		for _, dir := range others {
-			link := path.Join(dir, object.path())
-			err = errors.Join(err, os.MkdirAll(path.Dir(link), 0o755), os.Link(first, link))
-		}
-		return err
+		return errors.Join(err, file.Close())
 	})
 }
 

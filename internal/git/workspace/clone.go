@@ -45,16 +45,30 @@ func (m *Mirror) Clone(ctx context.Context, c Clone) error { return m.CloneWith(
 
 // CloneWith is [Mirror.Clone] with the branch at the head of saved work, unless that is nil.
 func (m *Mirror) CloneWith(ctx context.Context, c Clone, saved *Saved) error {
-	if err := c.validate(); err != nil {
+	tags, err := m.lendTo(ctx, c)
+	if err != nil {
 		return err
 	}
+	return m.checkOut(ctx, c, tags, saved)
+}
+
+// lendTo gives a new clone its history, and returns the tags in that.
+func (m *Mirror) lendTo(ctx context.Context, c Clone) ([]tag, error) {
+	if err := c.validate(); err != nil {
+		return nil, err
+	}
 	if entries, _ := os.ReadDir(c.Dir); len(entries) > 0 {
-		return fmt.Errorf("cannot clone into %s: it is not empty", c.Dir)
+		return nil, fmt.Errorf("cannot clone into %s: it is not empty", c.Dir)
 	}
 	tags, err := m.lend(ctx, c)
 	if err != nil {
-		return m.repairIfDamaged(ctx, fmt.Errorf("gather the history of %s: %w", c.Start, err))
+		return nil, m.repairIfDamaged(ctx, fmt.Errorf("gather the history of %s: %w", c.Start, err))
 	}
+	return tags, nil
+}
+
+// checkOut creates a clone that has been lent its history.
+func (m *Mirror) checkOut(ctx context.Context, c Clone, tags []tag, saved *Saved) error {
 	repo, err := createRepository(filepath.Join(c.Dir, ".git"), m.ObjectsOf(c), map[string]string{
 		"HEAD":         "ref: refs/heads/" + c.Branch + "\n",
 		"config":       c.config(),

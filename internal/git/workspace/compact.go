@@ -129,7 +129,7 @@ func (m *Mirror) keepOnly(ctx context.Context, commits []string, tags []tag, bas
 	for _, base := range bases {
 		revisions, packs[base.name] = append(revisions, "^"+base.commit), true
 	}
-	rest, err := m.writePack(ctx, m.objects(), revisions)
+	rest, err := m.repo.writePack(ctx, m.objects(), revisions)
 	if err != nil {
 		return err
 	}

@@ -37,6 +37,8 @@ fi
 
 unset GIT_LFS_SKIP_SMUDGE
 export LFS_STORAGE="$cache/lfs"
+# A clone that was made from stored work has objects that the server lacks.
+if [ -d .git/lfs/objects ]; then mkdir -p "$LFS_STORAGE" && cp -Rf .git/lfs/objects "$LFS_STORAGE"; fi
 large_files='
 	git grep -q -e "^[^#]*filter=lfs" -- ":(glob)**/.gitattributes" || exit 0
 	files=$(git ls-files -- ":(attr:filter=lfs)")

@@ -97,7 +97,7 @@ func (m *Mirror) lendPacks(ctx context.Context, c Clone, tags []tag) error {
 		}
 	}
 	if c.Start != base.commit || c.BaseCommit != base.commit || len(tags) > 0 {
-		if _, err := m.writePack(ctx, objects, append(objectsOf(tags), c.Start, c.BaseCommit, "^"+base.commit)); err != nil {
+		if _, err := m.repo.writePack(ctx, objects, append(objectsOf(tags), c.Start, c.BaseCommit, "^"+base.commit)); err != nil {
 			return err
 		}
 	}
@@ -131,7 +131,7 @@ func (m *Mirror) basePackFor(ctx context.Context, commit string, maxBehind int) 
 	if base, found := m.nearestBasePack(ctx, commit, maxBehind); found { // Another session has just made it.
 		return base, nil
 	}
-	name, err := m.writePack(ctx, m.objects(), []string{commit})
+	name, err := m.repo.writePack(ctx, m.objects(), []string{commit})
 	if err != nil {
 		return basePack{}, err
 	}
@@ -168,10 +168,10 @@ func (m *Mirror) basePacks() []basePack {
 
 // writePack packs what the revisions select into an object directory. It returns the pack's name, or ""
 // if they select nothing.
-func (m *Mirror) writePack(ctx context.Context, objects string, revisions []string) (string, error) {
-	cmd := m.repo.git(ctx, "pack-objects", "--quiet", "--revs", "--non-empty", "--delta-base-offset", filepath.Join(objects, "pack", "pack"))
+func (r repository) writePack(ctx context.Context, objects string, revisions []string) (string, error) {
+	cmd := r.git(ctx, "pack-objects", "--quiet", "--revs", "--non-empty", "--delta-base-offset", filepath.Join(objects, "pack", "pack"))
 	// Git drafts a pack in its object directory, and the two may be on different volumes.
-	cmd.Env = append(cmd.Env, "GIT_OBJECT_DIRECTORY="+objects, "GIT_ALTERNATE_OBJECT_DIRECTORIES="+quote(m.objects()))
+	cmd.Env = append(cmd.Env, "GIT_OBJECT_DIRECTORY="+objects, "GIT_ALTERNATE_OBJECT_DIRECTORIES="+quote(filepath.Join(string(r), "objects")))
 	cmd.Stdin = strings.NewReader(strings.Join(revisions, "\n") + "\n")
 	sum, _, err := run(ctx, cmd)
 	if err != nil || sum == "" {

@@ -62,10 +62,14 @@ func (n Needs) String() string {
 
 // Needs looks at a commit that has been fetched.
 func (m *Mirror) Needs(ctx context.Context, commit string) (Needs, error) {
+	return m.repo.needs(ctx, commit)
+}
+
+func (r repository) needs(ctx context.Context, commit string) (Needs, error) {
 	if err := validateCommit(commit); err != nil {
 		return Needs{}, err
 	}
-	listing, err := m.repo.output(ctx, "grep", "-z", "--files-with-matches", "-e", "^[^#]*filter=lfs", "-e", `\[submodule`,
+	listing, err := r.output(ctx, "grep", "-z", "--files-with-matches", "-e", "^[^#]*filter=lfs", "-e", `\[submodule`,
 		commit, "--", ":(glob)**/.gitattributes", ".gitmodules")
 	if err != nil && !exitedWith(err, 1) { // 1: nothing matches
 		return Needs{}, fmt.Errorf("look for submodules and Git LFS files: %w", err)

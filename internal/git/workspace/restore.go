@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 
 	"github.com/paddock-app/paddock/internal/git/lfs"
 )
@@ -32,8 +31,7 @@ func (s Saved) restore(ctx context.Context, repo repository, branch string) erro
 	if _, err := repo.output(ctx, "-c", "core.logAllRefUpdates=false", "update-ref", "refs/heads/"+branch, header.head); err != nil {
 		return err
 	}
-	// Fetching looks for objects in the cache, and bundling in the usual place.
-	return lfs.Unpack(s.LFS, string(repo), filepath.Join(filepath.Dir(string(repo)), CacheDir))
+	return lfs.Unpack(s.LFS, string(repo))
 }
 
 // Unlock removes the lock that git leaves in a clone if it is killed.

@@ -28,7 +28,8 @@ func (r reporter) writeCheck(ctx context.Context) error {
 			return err
 		}
 	}
-	return r.putCheck(ctx, record.WriteCheck, progress, s.Run.Checkout.OnHead)
+	// GitHub counts a neutral check as passed, so one must not replace that of a head which failed verification.
+	return r.putCheck(ctx, record.WriteCheck, progress, s.Run.Checkout.OnHead || len(s.Role.Verify) > 0 && s.Run.Checkout.Pull != 0)
 }
 
 // writeHeadCheck repeats the check on a pull request's head, if that is another commit.

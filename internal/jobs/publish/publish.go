@@ -121,9 +121,12 @@ func (p *Publisher) followRename(ctx context.Context, repo *github.Repo, lease *
 	return cancel(ctx, p.Store, lease, "Paddock does not serve the repository under its new name")
 }
 
-// permissions lets the token push only if there is something to push.
+// permissions lets the token push only if that is needed.
 func permissions(s *record.Session) tokens.Permissions {
 	needed := github.ServicePermissions()
+	if s.MayPush() && len(s.Role.Verify) > 0 { // GitHub asks for it of whoever makes a draft, or undoes that.
+		needed[tokens.Contents] = tokens.Write
+	}
 	if s.PushDue() {
 		needed[tokens.Contents] = tokens.Write
 		if s.Role.Permissions.Allows(tokens.Workflows, tokens.Write) {
@@ -163,6 +166,8 @@ func (p publication) do(ctx context.Context, step record.Step) (record.Result, e
 		return signReceipt(ctx, p.reporter.store, p.lease, p.reporter.gitHubURL)
 	case record.OpenPull:
 		return p.reporter.openPull(ctx, p.target)
+	case record.SetDraft:
+		return drafter{lease: p.lease, repo: p.repo, store: p.target.store}.setDraft(ctx)
 	case record.CheckSignature:
 		return nil, p.pusher.signer.checkSignature(ctx)
 	case record.Conclude:

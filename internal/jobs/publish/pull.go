@@ -3,6 +3,7 @@ package publish
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/paddock-app/paddock/internal/github"
@@ -39,15 +40,21 @@ func (r reporter) openPull(ctx context.Context, target *target) (record.Result, 
 	if !wanted {
 		return nil, nil
 	}
-	checkout, described := s.Run.Checkout, r.describe()
-	pull, err := r.repo.CreatePull(ctx, checkout.Branch, checkout.Base, report.PullTitle(described), report.PullBody(pullKey(s), described))
+	checkout, described, create := s.Run.Checkout, r.describe(), r.repo.CreatePull
+	if s.Unverified() && s.Outputs.Draft.Abandoned == "" {
+		create = r.repo.CreateDraft
+	}
+	pull, err := create(ctx, checkout.Branch, checkout.Base, report.PullTitle(described), report.PullBody(pullKey(s), described))
+	if errors.Is(err, github.ErrNoDrafts) { // The step is still due.
+		return record.Wrote{Step: record.SetDraft, Write: record.Write{Abandoned: err.Error()}}, nil
+	}
 	if err != nil {
 		return nil, err
 	}
 	return record.Wrote{Step: record.OpenPull, Write: pullWrite(pull)}, nil
 }
 
-// describePull gives a pull request that an earlier session opened the agent's new words for it.
+// describePull gives a pull request that an earlier session opened its new verdict, and the agent's new words for it.
 func (r reporter) describePull(ctx context.Context) (record.Result, error) {
 	number := r.lease.Session.Run.Checkout.Pull
 	bot, err := r.repo.Login(ctx)
@@ -61,9 +68,11 @@ func (r reporter) describePull(ctx context.Context) (record.Result, error) {
 	if err != nil || pull.Author != bot {
 		return nil, err
 	}
-	title, body, err := report.RevisePull(pull.Title, pull.Body, r.describe())
-	if err != nil {
-		return nil, record.As(record.Permanent, err)
+	title, body := pull.Title, report.ReviseVerdict(pull.Body, r.describe())
+	if r.lease.Session.HasNewWords() {
+		if title, body, err = report.RevisePull(title, body, r.describe()); err != nil {
+			return nil, record.As(record.Permanent, err)
+		}
 	}
 	if title != pull.Title || body != pull.Body {
 		if err := r.repo.EditPull(ctx, number, title, body); err != nil {

@@ -8,11 +8,14 @@ import (
 	"io"
 	"strings"
 
+	"github.com/rs/zerolog"
+
 	"github.com/paddock-app/paddock/internal/confine/secret"
 	"github.com/paddock-app/paddock/internal/git/lfs"
 	"github.com/paddock-app/paddock/internal/git/workspace"
 	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/jobs/cireader"
+	"github.com/paddock-app/paddock/internal/jobs/verify"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
 )
@@ -67,10 +70,28 @@ func (p *pusher) check(ctx context.Context) (record.Result, error) {
 	if err := p.readCI(ctx, p.work); err != nil {
 		return nil, err
 	}
+	p.survey(ctx)
 	if !s.AwaitsApproval() {
 		return record.Checked{}, nil
 	}
 	return p.preview(ctx)
+}
+
+// survey notes what the work does to the tests, for a role that has no commands with which to verify it.
+func (p *pusher) survey(ctx context.Context) {
+	s := p.lease.Session
+	if len(s.Role.Verify) > 0 || s.Run.Verification.Verdict != "" {
+		return
+	}
+	var found record.Survey
+	proposal, err := p.work.Proposal(ctx)
+	if err == nil {
+		found, err = verify.Survey(ctx, s.Role, proposal)
+	}
+	if err != nil {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("the report will not name the tests that the work changes")
+	}
+	record.Apply(s, record.Surveyed{Survey: found})
 }
 
 // readCI makes the session wait for approval if a push of the work would meet CI's secrets.

@@ -28,6 +28,9 @@ func (d directory) workspace() string { return filepath.Join(string(d), workName
 func (d directory) temp() string      { return filepath.Join(string(d), tempName) }
 func (d directory) remove() error     { return purge.Tree(string(d)) }
 
+// verification is laid out as the session's own is.
+func (d directory) verification() directory { return directory(filepath.Join(string(d), "v")) }
+
 func (d directory) nameFile() string { return filepath.Join(string(d), "workspace") }
 
 func (d directory) endFile() string { return filepath.Join(string(d), "ended.json") }

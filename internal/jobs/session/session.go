@@ -166,6 +166,8 @@ func (r *run) do(ctx context.Context, step record.Step) (_ record.Result, err er
 	case record.Bundle:
 		// Only this worker has the workspace, so bundling gets a grace period at shutdown.
 		return bundler{r.scope}.bundle(r.lease.Grace())
+	case record.Verify:
+		return r.cancellably(ctx, func(ctx context.Context) (record.Result, error) { return verifyWork(ctx, r.scope) })
 	case record.Release:
 		r.release(ctx)
 		return record.Released{}, nil

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 
@@ -27,16 +28,16 @@ type setupCache struct {
 	record    workspace.CacheUse
 }
 
-// attachSetup gives the job its set-up, if it needs any, with a log and a copy of the cache.
-func attachSetup(ctx context.Context, c scope, mirror *workspace.Mirror, job *runner.Job, logs *logs, from past) (*setupCache, error) {
-	if len(job.Role.Setup) == 0 && job.Workspace.Needs == (workspace.Needs{}) {
+func needsSetup(job *runner.Job) bool {
+	return len(job.Role.Setup) > 0 || job.Workspace.Needs != (workspace.Needs{})
+}
+
+// attachCache gives the job its set-up, if it needs any, with a copy of the cache.
+func attachCache(ctx context.Context, c scope, mirror *workspace.Mirror, job *runner.Job) (*setupCache, error) {
+	if !needsSetup(job) {
 		return nil, nil
 	}
 	s := c.lease.Session
-	if from.here {
-		job.Agent.Setup = &runner.Setup{Earlier: new(s.Run.Setup)}
-		return nil, nil
-	}
 	key, err := cacheKey(s, job.Role)
 	if err != nil {
 		return nil, err
@@ -47,11 +48,24 @@ func attachSetup(ctx context.Context, c scope, mirror *workspace.Mirror, job *ru
 	if err := sc.restore(ctx); err != nil {
 		return nil, err
 	}
-	log, err := logs.create(record.SetupStream)
-	if err != nil {
+	job.Agent.Setup = &runner.Setup{Mirror: mirror, Clone: c.clone(s), Log: io.Discard}
+	return sc, nil
+}
+
+// attachSetup is [attachCache] for a turn, whose set-up has a log and may write the cache.
+func attachSetup(ctx context.Context, c scope, mirror *workspace.Mirror, job *runner.Job, logs *logs, from past) (*setupCache, error) {
+	s := c.lease.Session
+	if from.here && needsSetup(job) {
+		job.Agent.Setup = &runner.Setup{Earlier: new(s.Run.Setup)}
+		return nil, nil
+	}
+	sc, err := attachCache(ctx, c, mirror, job)
+	if sc == nil {
 		return nil, err
 	}
-	job.Agent.Setup = &runner.Setup{Mirror: mirror, Clone: c.clone(s), Log: log}
+	if job.Agent.Setup.Log, err = logs.create(record.SetupStream); err != nil {
+		return nil, err
+	}
 	// Only the default branch's code may write the cache: an issue's session, before anything is pushed to its branch.
 	if checkout := s.Run.Checkout; !s.Subject.Pull && checkout.Start == checkout.BaseCommit && from.bundle == "" {
 		sc.record.Writable, job.Agent.Setup.Ready = true, sc.save

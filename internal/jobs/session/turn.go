@@ -199,14 +199,7 @@ func (t *turn) end(result runner.Result, err error) record.TurnEnded {
 	if result.AgentStarted {
 		end.Charged = t.uncounted(result.Agent.Usage)
 	}
-	ceiling := t.settings.Roles.Ceiling()
-	for _, host := range result.Decisions.Grantable {
-		if ceiling.AllowsHost(host) {
-			end.Grantable = append(end.Grantable, host)
-		} else {
-			end.Forbidden = append(end.Forbidden, host)
-		}
-	}
+	end.Grantable, end.Forbidden = byCeiling(result.Decisions.Grantable, t.settings.Roles.Ceiling())
 	return t.tools.Conclude(end)
 }
 
@@ -216,4 +209,16 @@ func (t *turn) uncounted(reported *agent.Usage) record.Spending {
 		return record.Spending{}
 	}
 	return t.allowance.charge(t.job.Role, reported)
+}
+
+// byCeiling sorts the hosts that were refused into those that an admin may allow, and the others.
+func byCeiling(refused []string, ceiling roles.Ceiling) (grantable, forbidden []string) {
+	for _, host := range refused {
+		if ceiling.AllowsHost(host) {
+			grantable = append(grantable, host)
+		} else {
+			forbidden = append(forbidden, host)
+		}
+	}
+	return grantable, forbidden
 }

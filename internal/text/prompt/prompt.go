@@ -18,6 +18,8 @@ type Session struct {
 	Branch   string
 	MayPush  bool
 	Approval Approval
+	// Verify holds the commands that Paddock will run on the work.
+	Verify []string
 
 	// Subject is the issue or pull request as the triggering event gave it.
 	Subject Subject
@@ -131,6 +133,9 @@ func writeWorkings(b *strings.Builder, s Session) {
 			"in a pull request. You need not push or open one. Stay on the branch and leave no scratch files in the clone.\n")
 	} else {
 		b.WriteString("- You cannot push. Any change that you make to the clone is thrown away.\n")
+	}
+	if s.MayPush && len(s.Verify) > 0 {
+		writeVerify(b, s.Verify)
 	}
 	if s.MayPush && s.Approval != NoApproval {
 		when := "Your work waits for a person's approval before it is pushed"

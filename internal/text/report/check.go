@@ -39,6 +39,7 @@ func Check(s Session) Output {
 			p.headline(s, true)
 			p.trouble(s)
 			p.changes(s)
+			p.verification(s)
 			p.widenings(s.Posture)
 			p.unusual(s)
 			p.glance(s)
@@ -47,6 +48,7 @@ func Check(s Session) Output {
 		Text: withEnvelope(fit(func(p *page) {
 			p.preview(s)
 			p.changedFiles(s.Work.Changes)
+			p.verificationEvidence(s)
 			p.role(s)
 			p.probes(s.Probes, s.Decisions.Probes)
 			p.token(s)
@@ -65,6 +67,9 @@ func Check(s Session) Output {
 // checkTitle is the one line that GitHub shows beside the check's name.
 func checkTitle(s Session) string {
 	parts := []string{status(s)}
+	if words := verificationWords(s); words != "" {
+		parts = append(parts, words)
+	}
 	if s.Mode.Name != "" {
 		parts = append(parts, string(s.Mode.Name)+" mode")
 	}

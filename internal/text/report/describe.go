@@ -42,7 +42,7 @@ func Describe(s *record.Session, gitHubURL string) Session {
 		},
 		Work:      describeWork(s),
 		CI:        CI{Read: run.CI.Read, Exposures: run.CI.Exposures, Gated: run.CI.Gated, PullWithheld: s.WithholdsPull(), Accept: s.Role.AcceptCI},
-		Unwritten: unwritten(s), MissedImages: run.MissedImages,
+		Unwritten: unwritten(s), MissedImages: run.MissedImages, Verification: describeVerification(s),
 	}
 	described.Estimated, described.Unmetered = run.Usage.Total().Estimated, run.Unmetered
 	if run.CostKnown() {
@@ -130,6 +130,7 @@ func unwritten(s *record.Session) []string {
 	}
 	out := s.Outputs
 	add("The pull request could not be opened", out.Pull)
+	add("Whether the pull request is a draft could not be changed", out.Draft)
 	add("The commits were pushed without a signature that GitHub accepts", out.Signed)
 	add("The receipt could not be signed", out.Receipt)
 	add("The pull request's description could not be updated", out.Description)

@@ -78,6 +78,8 @@ type Session struct {
 	CI        CI
 	Receipt   Receipt
 
+	Verification Verification
+
 	// FailedServers are the role's MCP servers that did not start.
 	MissedImages  record.MissedImages
 	FailedServers []roles.FailedServer

@@ -132,12 +132,15 @@ func (p *page) entry(s Session, number int) {
 	}
 	p.headline(headline, false)
 	p.trouble(s)
+	p.verificationLine(s)
 	p.quote(s.Summary)
 	p.footer(s)
 }
 
 // Uneventful reports whether a session has nothing to tell but its outcome and its agent's words.
-func Uneventful(s Session) bool { return fit(func(p *page) { p.trouble(s) }) == "" }
+func Uneventful(s Session) bool {
+	return !s.Verification.wanting() && fit(func(p *page) { p.trouble(s) }) == ""
+}
 
 // PublishedOutcome reads back the text of an [Entry], or the title of a check run. It returns "" unless the
 // session ended with nothing kept back.

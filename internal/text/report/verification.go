@@ -1,0 +1,307 @@
+package report
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/internal/text/markdown"
+)
+
+// Verification is what Paddock ran on a session's work. It has no verdict if there is nothing to say.
+type Verification struct {
+	record.Verification
+	// Draft says that Paddock has made the pull request a draft, and Ready that it has undone that.
+	Draft, Ready bool
+	// Published is the commit as the branch has it.
+	Published string
+}
+
+func describeVerification(s *record.Session) Verification {
+	v := Verification{Verification: s.Run.Verification, Published: cmp.Or(s.Outputs.Push.Commit, s.Run.Verification.Commit)}
+	if s.Unverified() && v.Verdict == "" {
+		v.Verdict, v.Cause = record.VerifyIncomplete, "the work was published before they could be run"
+	}
+	if s.Outputs.Draft.ID != 0 {
+		v.Draft, v.Ready = s.Unverified(), !s.Unverified()
+	}
+	return v
+}
+
+// VerificationBrief returns all that a check run says of the verification, for a role that goes on from the work.
+func VerificationBrief(s Session) string {
+	p := page{items: 10, width: 400}
+	p.verification(s)
+	p.verificationEvidence(s)
+	return p.String()
+}
+
+// verificationWords is the verdict for a check run's title. It is empty for a role that has no commands.
+func verificationWords(s Session) string {
+	switch v := s.Verification; {
+	case v.Verdict == record.VerifyPassed && v.altered():
+		return "verified, with altered tests or commands"
+	case v.Verdict == record.VerifyPassed:
+		return "verified"
+	case v.Verdict == record.VerifyFailed:
+		return "verification failed"
+	case v.Verdict == record.VerifyFailedLikeBase:
+		return "verification fails on the base too"
+	case v.Verdict == record.VerifyIncomplete:
+		return "not verified"
+	default:
+		return ""
+	}
+}
+
+// altered reports whether the change touches what judges it, other than by adding tests.
+func (v Verification) altered() bool {
+	return len(v.Survey.Definitions) > 0 || slices.ContainsFunc(v.Survey.TestFiles, alteredTests)
+}
+
+func alteredTests(file record.TestFile) bool {
+	return file.Status == record.FileRemoved || file.Status == record.FileChanged
+}
+
+// verificationLine adds the verdict in one paragraph, for a comment or a pull request.
+func (p *page) verificationLine(s Session) {
+	v := s.Verification
+	line := p.verdict(v)
+	if v.Verdict == record.VerifyPassed && v.altered() {
+		line += " ⚠️ The change also alters existing tests or the files that define the commands; the check run names them."
+	}
+	p.add(markdown.Inert(line))
+}
+
+// verdictPart is the verdict in a pull request's body.
+var verdictPart = regexp.MustCompile(`(?ms)^<!-- paddock:verdict -->\r?$.*?^<!-- paddock:verdict-end -->`)
+
+// pullVerdict names its commit, since the body stays as it is when somebody else pushes.
+func (p *page) pullVerdict(s Session) {
+	if v := s.Verification; v.Verdict != "" {
+		p.add(Marker("verdict"))
+		p.verificationLine(s)
+		if v.Published != "" && v.Verdict != record.VerifyUnconfigured {
+			p.add("That was at commit " + p.code(v.Published[:min(len(v.Published), 12)]) + ".")
+		}
+		p.add(Marker("verdict-end"))
+	}
+}
+
+// ReviseVerdict returns the body of a pull request of Paddock's, with a later session's verdict in place of any that it has.
+func ReviseVerdict(body string, s Session) string {
+	p := page{items: 4, width: 120}
+	p.pullVerdict(s)
+	if revised := verdictPart.ReplaceAllLiteralString(body, strings.TrimSpace(p.String())); len(p.blocks) > 0 && len(revised) <= maxBody {
+		return revised
+	}
+	return body
+}
+
+// wanting reports whether the role has commands that the work has not passed.
+func (v Verification) wanting() bool {
+	return v.Verdict != "" && v.Verdict != record.VerifyPassed && v.Verdict != record.VerifyUnconfigured
+}
+
+func (p *page) verdict(v Verification) string {
+	failed := v.Commands.Failed()
+	fails := p.codes(commandTexts(failed)) + " failed on a fresh checkout"
+	if len(failed) > 0 && failed[0].Setup {
+		fails = "set-up (" + p.code(failed[0].Text) + ") failed on a fresh checkout, so none of the commands ran"
+	}
+	switch v.Verdict {
+	case record.VerifyPassed:
+		return "✅ **Verified:** Paddock ran " + p.codes(commandTexts(v.Commands)) + " on a fresh checkout, with no failure."
+	case record.VerifyFailed:
+		return "❌ **Verification failed:** " + fails + "."
+	case record.VerifyFailedLikeBase:
+		return "⚠️ **Not verified:** " + fails + ". The base fails in the same way, so that is no sign of a fault in the change."
+	case record.VerifyIncomplete:
+		return "⚠️ **Not verified** by the role's commands: " + p.text(v.Cause)
+	case record.VerifyUnconfigured:
+		return "**Nothing was verified:** the role has no `verify` commands, so any word on tests is the agent's own."
+	default:
+		return ""
+	}
+}
+
+func commandTexts(commands record.Commands) []string {
+	return each(commands, func(c record.Command) string { return c.Text })
+}
+
+// verification adds what a maintainer needs to know of it, for the top of a check run.
+func (p *page) verification(s Session) {
+	v := s.Verification
+	if v.Verdict == "" {
+		return
+	}
+	p.add(p.verdict(v))
+	p.failures(v.Commands, p.width)
+	p.add(bullets(slices.DeleteFunc([]string{
+		p.comparison(v), p.rounds(v), p.refusedHosts(v), draftState(v),
+	}, func(line string) bool { return line == "" }))...)
+	if v.NewTests != "" {
+		p.failures(v.TestsOnBase, p.width/2)
+	}
+	p.survey(v.Survey)
+	if v.Verdict == record.VerifyUnconfigured {
+		p.offerVerify(s.Role, v.Survey.Suggested)
+	}
+}
+
+// failures adds the end of what the first commands that failed had to say.
+func (p *page) failures(commands record.Commands, bytes int) {
+	failed := commands.Failed()
+	for _, c := range failed[:min(len(failed), p.items, 3)] {
+		if c.Output == "" {
+			p.add(p.code(c.Text) + " printed nothing (" + p.text(c.Failure) + ").")
+			continue
+		}
+		p.add(p.code(c.Text) + " (" + p.text(c.Failure) + "):")
+		p.logEnd(c.Output, bytes)
+	}
+}
+
+// comparison says what the base showed, and no more.
+func (p *page) comparison(v Verification) string {
+	const (
+		tried    = "**With the change's tests on the base's code:** "
+		failsNow = tried + "fails without the change, passes with it. "
+	)
+	baseFails := len(v.OnBase.Failed()) > 0
+	switch {
+	case v.NewTests == record.PassesEitherWay:
+		return "⚠️ " + tried + "they pass either way, so they do not show that the change does anything."
+	case v.NewTests == record.FailsWithoutTests:
+		return failsNow + "⚠️ The base fails in the same way with its own tests, so this says nothing of the new ones."
+	case v.NewTests == record.FailsWithoutChange && baseFails:
+		return failsNow + "The base does not pass with its own tests either. The failure below may be that, or only a compile error."
+	case v.NewTests == record.FailsWithoutChange:
+		return failsNow + "The failure below may be only a compile error."
+	case v.BaseError != "":
+		return "⚠️ The base could not be run for comparison: " + p.text(v.BaseError)
+	case len(v.TestsOnBase) > 0:
+		return "⚠️ The change's tests could not be run on the base's code, since set-up failed there."
+	case v.Verdict != record.VerifyFailed:
+		return ""
+	case len(v.OnBase) == 0 || v.OnBase.TimedOut():
+		return "There was no time to see whether the base passes."
+	case baseFails:
+		return "The base fails too, but not with the same output."
+	default:
+		return "The base passes."
+	}
+}
+
+func (p *page) rounds(v Verification) string {
+	if len(v.Earlier) == 0 {
+		return ""
+	}
+	last := v.Earlier[len(v.Earlier)-1]
+	sentBack := "Verification failed " + count(len(v.Earlier), "time") + " before this (" + p.codes(commandTexts(last.Failed)) + "), and went back to the agent"
+	switch {
+	case v.Verdict != record.VerifyPassed:
+		return sentBack + "."
+	case slices.ContainsFunc(v.Earlier, func(round record.FailedRound) bool { return round.Tree == v.Tree }):
+		return "⚠️ " + sentBack + ". The same files passed later, so a command is flaky."
+	default:
+		return sentBack + ", which mended it."
+	}
+}
+
+func (p *page) refusedHosts(v Verification) string {
+	if len(v.Refused) == 0 {
+		return ""
+	}
+	return "The commands were refused " + p.codes(v.Refused) + "."
+}
+
+func draftState(v Verification) string {
+	switch {
+	case v.Draft:
+		return "The pull request is a draft until a session's work passes, or a person marks it as ready."
+	case v.Ready:
+		return "The pull request is no longer a draft."
+	default:
+		return ""
+	}
+}
+
+// survey names what the change does to the means by which it is judged.
+func (p *page) survey(survey record.Survey) {
+	altered := slices.DeleteFunc(slices.Clone(survey.TestFiles), func(file record.TestFile) bool { return !alteredTests(file) })
+	if len(altered) > 0 {
+		p.add("⚠️ **Existing tests were removed or changed:**")
+		p.add(bullets(some(altered, min(p.items, 4*atAGlance), p.testFile))...)
+	}
+	if len(survey.Definitions) > 0 {
+		p.add("⚠️ **The change alters what the commands do,** in " + p.codes(survey.Definitions) + ".")
+	}
+}
+
+func (p *page) testFile(file record.TestFile) string {
+	line := p.code(file.Path) + " was " + string(file.Status)
+	if len(file.Removed) > 0 {
+		line += "; removed: " + p.codes(file.Removed)
+	}
+	if len(file.Changed) > 0 {
+		line += "; changed: " + p.codes(file.Changed)
+	}
+	return line
+}
+
+func (p *page) offerVerify(role, suggested string) {
+	offer := "To have Paddock run the tests, add this to `.github/paddock.yml`"
+	if suggested == "" {
+		offer += ", with the repository's test command:"
+	} else {
+		offer += ". The command is a guess from the repository's files, and was not run:"
+	}
+	p.add(offer)
+	p.add(markdown.Block("yaml", "roles:\n  "+markdown.Truncate(role, p.width)+":\n    verify: ["+strconv.Quote(cmp.Or(suggested, "make test"))+"]"))
+}
+
+// verificationEvidence adds every run, for a check run's text.
+func (p *page) verificationEvidence(s Session) {
+	v := s.Verification
+	if len(v.Commands) == 0 {
+		return
+	}
+	p.add("### Verification")
+	p.add("The work was commit " + p.code(v.Commit) + ", with the tree " + p.code(v.Tree) + ". The base was " + p.code(v.Base) + ".")
+	type row struct {
+		on string
+		record.Command
+	}
+	var rows []row
+	add := func(on string, commands record.Commands) {
+		for _, c := range commands {
+			rows = append(rows, row{on, c})
+		}
+	}
+	add("the work", v.Commands)
+	add("the base, with the work's tests", v.TestsOnBase)
+	add("the base", v.OnBase)
+	for i, round := range v.Earlier {
+		add("the work after try "+strconv.Itoa(i+1), round.Failed)
+	}
+	table(p, []string{"Command", "On", "Time", "Result"}, rows, func(r row) []string {
+		return []string{p.code(r.Text), r.on, r.Duration.Round(100 * time.Millisecond).String(), p.text(cmp.Or(r.Failure, "passed"))}
+	})
+	if files := v.Survey.TestFiles; len(files) > 0 {
+		p.add("The change has " + count(v.Survey.TestFileCount, "test file") + ": " +
+			strings.Join(some(files, p.items, func(file record.TestFile) string { return p.code(file.Path) + " (" + string(file.Status) + ")" }), ", ") + ".")
+	}
+	if rows = slices.DeleteFunc(rows, func(r row) bool { return r.Output == "" }); len(rows) > 0 {
+		p.fold("The commands' output", func() {
+			for _, r := range rows[:min(len(rows), p.items)] {
+				p.add(p.code(r.Text) + " on " + r.on + ":")
+				p.logEnd(r.Output, 4*p.width)
+			}
+		})
+	}
+}
