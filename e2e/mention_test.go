@@ -93,6 +93,15 @@ func TestWhatStartsNothingIsAnswered(t *testing.T) {
 	w.repo.EditComment(writer, pull, id, "/ask")
 	answered("did not start `ask`", "say it in a new comment")
 
+	id = w.repo.Comment("stranger", pull, "/ask about `a`\n- [ ] soon")
+	w.repo.EditComment(writer, pull, id, "/ask about `a`\r\n- [x] soon")
+	answered("soon")
+	w.repo.EditComment(writer, pull, id, "/ask about `b`\r\n- [x] soon")
+	answered("say it in a new comment")
+
+	w.repo.Comment(writer, pull, "Please /ask\n\n"+strings.Repeat("> ", 100)+"this")
+	answered("too full of markup")
+
 	w.repo.Close(writer, pull)
 	w.repo.Comment(writer, pull, "Please /ask")
 	answered("the pull request is closed; reopen it")

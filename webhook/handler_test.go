@@ -158,6 +158,21 @@ func TestEvents(t *testing.T) {
 				Subject: webhook.Subject{Number: 4, Pull: true, AsOf: at},
 			},
 		},
+		"edited reply in a thread": {
+			"pull_request_review_comment", `{"action": "edited", "pull_request": {"number": 4, "head": {"sha": "abc"}}, "changes": {"body": {"from": "Old."}},
+			"comment": {"id": 9, "body": "New.", "in_reply_to_id": 8, "pull_request_review_id": 6, "path": "a.go", "line": null, "original_line": 2}, ` + common + `}`,
+			webhook.Event{
+				Kind: webhook.InlineEdited, FormerBody: "Old.", Subject: webhook.Subject{Number: 4, Pull: true, HeadSHA: "abc"},
+				Comment: webhook.Comment{ID: 9, Kind: webhook.Inline, Body: "New.", Review: 6, Thread: 8, Path: "a.go", Line: 2},
+			},
+		},
+		"approval": {
+			"pull_request_review", `{"action": "submitted", "pull_request": {"number": 4, "head": {"sha": "abc"}},
+			"review": {"id": 6, "body": null, "state": "approved"}, ` + common + `}`,
+			webhook.Event{
+				Kind: webhook.ReviewSubmitted, Review: webhook.Review{ID: 6, NoObjection: true}, Subject: webhook.Subject{Number: 4, Pull: true, HeadSHA: "abc"},
+			},
+		},
 		"pull request": {
 			"pull_request", `{"action": "synchronize", "pull_request": {"number": 5, "head": {"sha": "abc", "repo": null}}, ` + common + `}`,
 			webhook.Event{Kind: webhook.PullSynchronized, Subject: webhook.Subject{Number: 5, Pull: true, HeadSHA: "abc"}},
@@ -187,6 +202,19 @@ func TestEvents(t *testing.T) {
 				t.Error(diff)
 			}
 		})
+	}
+}
+
+func TestEditsThatSayNothingAreDropped(t *testing.T) {
+	const review = `{"action": "edited", "pull_request": {"number": 4, "head": {"sha": "abc"}}, "review": {"id": 6}, `
+	for name, body := range map[string]string{
+		"a review's submission": review + `"changes": {}, ` + common + `}`,
+		"a bot's":               review + `"changes": {"body": {"from": ""}}, ` + common + `, "sender": {"login": "paddock[bot]", "type": "Bot"}}`,
+	} {
+		var got sink
+		if answer := serve(t, &got, delivery("pull_request_review", body)); answer.Code >= 300 || len(got.events) > 0 {
+			t.Errorf("%s: answered %d, with the events %+v", name, answer.Code, got.events)
+		}
 	}
 }
 

@@ -85,7 +85,7 @@ func (t Trigger) Messages() (messages []Message) {
 
 // Addressed returns all that people wrote on GitHub to start the session or to steer it.
 func (s *Session) Addressed() []Message {
-	return slices.DeleteFunc(slices.Concat(s.Trigger.Messages(), s.Run.Told, s.Run.Untold), func(m Message) bool { return m.Comment == 0 })
+	return slices.DeleteFunc(slices.Concat(s.Messages(), s.Run.Told, s.Run.Untold), func(m Message) bool { return m.Comment == 0 })
 }
 
 // SteeredBy returns who else, besides the sender, wrote to the session's agent.

@@ -59,11 +59,12 @@ func (h *Hub) rendered(c *call, doc document) document {
 	if json.Unmarshal(doc, &text) != nil {
 		return doc
 	}
-	page := "<p>" + html.EscapeString(text.Body) + "</p>"
+	var page strings.Builder
+	page.WriteString("<p>" + html.EscapeString(text.Body) + "</p>")
 	for _, link := range attachmentLink.FindAllStringSubmatch(text.Body, -1) {
 		if a := h.attachments[link[1]]; a.repo == c.repo {
-			page += fmt.Sprintf(`<img src="%s/storage/user/1/files/%s?v=1&amp;token=%s" alt="">`, h.url, link[1], a.signature)
+			fmt.Fprintf(&page, `<img src="%s/storage/user/1/files/%s?v=1&amp;token=%s" alt="">`, h.url, link[1], a.signature)
 		}
 	}
-	return join(doc, field("body_html", page))
+	return join(doc, field("body_html", page.String()))
 }

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,7 +13,6 @@ import (
 	"github.com/paddock-app/paddock/internal/jobs/subject"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
-	"github.com/paddock-app/paddock/internal/text/prompt"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/webhook"
 )
@@ -116,8 +116,8 @@ func (in *inbox) take(ctx context.Context) error {
 // loadRoles returns nil if there is nothing more to do.
 func (in *inbox) loadRoles(ctx context.Context) (*roles.Set, error) {
 	j, own := in.job, &in.messages[0]
-	if former, _ := prompt.SpeechOf(in.event.FormerBody); in.event.Edit() && former == own.speech {
-		return nil, nil // such as a box that was ticked
+	if in.event.Edit() && saysTheSame(in.event.FormerBody, own.Body) {
+		return nil, nil
 	}
 	files, err := rolefiles.Read(ctx, j.repo)
 	var set *roles.Set
@@ -125,10 +125,8 @@ func (in *inbox) loadRoles(ctx context.Context) (*roles.Set, error) {
 		set, err = files.Over(j.settings.Roles)
 	}
 	switch {
-	case in.held != "" && err != nil:
-		return j.settings.Roles, nil // The repository's file may ask for what only its former name was allowed.
-	case in.held != "":
-		return set, nil
+	case in.held != "": // The repository's file may ask for what only its former name was allowed.
+		return cmp.Or(set, j.settings.Roles), nil //nolint:nilerr // The hold is the reason to give.
 	case err == nil:
 		return set, j.store.Repos.Relabel(ctx, in.event, labelsOf(set).digest())
 	case in.answerable(own) && (own.addressed() || len(own.match(j.settings.Roles)) > 0 || own.hasCommandOf(searchable(files))):

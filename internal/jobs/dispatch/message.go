@@ -31,6 +31,10 @@ type message struct {
 
 func newMessage(comment webhook.Comment, delivery, bot string) message {
 	speech, readable := prompt.SpeechOf(comment.Body)
+	// A command at the very start is in no quotation, whatever follows it.
+	if !readable && strings.HasPrefix(comment.Body, "/") {
+		speech, readable = prompt.Speech(strings.Fields(comment.Body)[0]), true
+	}
 	m := message{Comment: comment, delivery: delivery, speech: speech, unreadable: !readable}
 	if comment.Kind != webhook.Conversation {
 		m.delivery = fmt.Sprintf("%s-%d", comment.Kind, comment.ID)
@@ -71,6 +75,12 @@ func (m *message) match(set *roles.Set) []roles.Role {
 		return commanded
 	}
 	return having(func(t roles.Trigger) bool { return t.Mention })
+}
+
+// saysTheSame reports whether two bodies differ at most in their spacing and in which boxes are ticked.
+func saysTheSame(a, b string) bool {
+	unticked := strings.NewReplacer("[x]", "[ ]", "[X]", "[ ]")
+	return slices.Equal(strings.Fields(unticked.Replace(a)), strings.Fields(unticked.Replace(b)))
 }
 
 var commandInFile = regexp.MustCompile(`comment["']?\s*:\s*["']?([^\s"',}]+)`)
