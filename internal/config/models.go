@@ -1,11 +1,13 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"net/url"
 	"slices"
 
+	"github.com/paddock-app/paddock/internal/confine/modelapi"
 	"github.com/paddock-app/paddock/internal/confine/policy"
 	"github.com/paddock-app/paddock/internal/run/agent"
 	"github.com/paddock-app/paddock/roles"
@@ -25,6 +27,44 @@ func (c *Config) unreachableModels(set *roles.Set) (warnings []roles.Problem) {
 			warnings = append(warnings, roles.Problem{
 				File: at.File, Line: at.Line,
 				Cause: fmt.Sprintf("roles.%s.env.%s %s", role.Name, variable, cause), Suggestion: remedy,
+			})
+		}
+	}
+	return warnings
+}
+
+// Unmetered returns the credentials by which a role reaches a model past its gateway's meter, or else the
+// variable that sends its agent to such a model.
+func (c *Config) Unmetered(role roles.Role) (names []string) {
+	if layout, _ := role.Sandbox.Spec().Layout(); !layout.Placeholders {
+		return nil
+	}
+	for _, name := range role.Credentials {
+		if c.Credentials[name].API == modelapi.Other {
+			names = append(names, name)
+		}
+	}
+	cli, _ := agent.LookupCLI(role.Agent.Kind)
+	for _, name := range cli.Provider.SwitchVariables {
+		if names == nil && !slices.Contains([]string{"", "0", "false"}, role.Env[name]) {
+			names = []string{name}
+		}
+	}
+	return names
+}
+
+// unmeteredRoles returns a warning for each role of a set that the budgets keep from starting.
+func (c *Config) unmeteredRoles(set *roles.Set) (warnings []roles.Problem) {
+	if c.Budgets == (Budgets{}) && cmp.Or(c.Repository.Day, c.Repository.Month) == (Budget{}) {
+		return nil
+	}
+	for _, role := range set.All() {
+		if names := c.Unmetered(role); len(names) > 0 {
+			at := cmp.Or(role.Origin("env."+names[0]), role.Origin("credentials"))
+			warnings = append(warnings, roles.Problem{
+				File: at.File, Line: at.Line,
+				Cause:      fmt.Sprintf("roles.%s cannot start under a budget, since %s leads to a model that is not metered", role.Name, names[0]),
+				Suggestion: "use a credential whose api is anthropic or openai, or remove the budgets",
 			})
 		}
 	}

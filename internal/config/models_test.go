@@ -28,3 +28,16 @@ func TestAModelThatARoleCannotReach(t *testing.T) {
 		}
 	}
 }
+
+func TestARoleThatABudgetKeepsFromStarting(t *testing.T) {
+	const file = "credentials: {KEY: {value: made-up-key, hosts: [llm.example], api: %s}}\nroles: {r: {credentials: [KEY]}}\n%s"
+	for text, warns := range map[string]bool{
+		fmt.Sprintf(file, "other", "budgets: {month: {cost_usd: 1}}"):  true,
+		fmt.Sprintf(file, "openai", "budgets: {month: {cost_usd: 1}}"): false,
+		fmt.Sprintf(file, "other", ""):                                 false,
+	} {
+		if got, _ := mustParse(t, text).Review(); strings.Contains(fmt.Sprint(got), "roles.r cannot start under a budget, since KEY") != warns {
+			t.Errorf("%s: got %v", text, got)
+		}
+	}
+}

@@ -195,9 +195,7 @@ func (v *modelVerdict) hold(ctx context.Context, size int64) error {
 // Authorize leaves nothing in the request by which the provider could read it otherwise than the guard did.
 func (v *modelVerdict) Authorize(out *http.Request) error {
 	for key := range out.Header {
-		name := strings.ReplaceAll(strings.ToLower(key), "_", "-")
-		if name == "connection" || strings.HasPrefix(name, "content-") || strings.Contains(name, "method") ||
-			strings.HasPrefix(name, "x-original-") || strings.HasPrefix(name, "x-rewrite-") || strings.HasPrefix(name, "x-forwarded-") {
+		if reinterprets(key) {
 			delete(out.Header, key)
 		}
 	}
@@ -212,12 +210,20 @@ func (v *modelVerdict) Authorize(out *http.Request) error {
 	}
 	out.Body = io.NopCloser(io.MultiReader(pieces...))
 	out.Header.Set("Content-Type", "application/json")
-	out.Header.Del("Expect")
 	if v.charge != nil {
 		v.answer = v.request.Answer(v.charge.End)
 		*out = *out.WithContext(httptrace.WithClientTrace(out.Context(), &httptrace.ClientTrace{WroteHeaders: func() { v.sent.Store(true) }}))
 	}
 	return nil
+}
+
+// reinterprets tells by its name a header that could change a request's method, path or encoding, or
+// have fields such as the usage left out of its answer.
+func reinterprets(key string) bool {
+	name := strings.ReplaceAll(strings.ToLower(key), "_", "-")
+	return strings.Contains(name, "method") || slices.ContainsFunc(
+		[]string{"connection", "expect", "content-", "x-original-", "x-rewrite-", "x-forwarded-", "x-codex-exclude"},
+		func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
 // CheckResponse has the answer read as it passes. A provider charges nothing for an error.

@@ -8,17 +8,17 @@ func undated(kind string) string { return strings.TrimRight(kind, "_0123456789")
 // providerTool returns the tool that the provider would run for a type of tool, of content or of environment.
 func providerTool(kind string) (Tool, bool) {
 	switch undated(kind) {
-	case "web_search", "web_search_preview":
+	case "web_search", "web_search_preview", "web_search_call":
 		return WebSearch, true
 	case "web_fetch", "url":
 		return WebFetch, true
-	case "code_execution", "code_interpreter", "container_auto", "container_reference", "container_upload":
+	case "code_execution", "code_interpreter", "code_interpreter_call", "container_auto", "container_reference", "container_upload":
 		return CodeExecution, true
-	case "mcp", "mcp_toolset":
+	case "mcp", "mcp_toolset", "mcp_call", "mcp_list_tools", "mcp_approval_request", "mcp_approval_response":
 		return MCP, true
-	case "image_generation":
+	case "image_generation", "image_generation_call":
 		return ImageGeneration, true
-	case "file_search":
+	case "file_search", "file_search_call":
 		return FileSearch, true
 	default:
 		return "", false
@@ -36,7 +36,7 @@ func (f format) harmlessTool(kind string) bool {
 }
 
 // harmlessContent reports whether a type of content, or of its source, makes the provider do nothing by
-// itself. That holds for the record of a provider's tool too, which runs only if the request defines it.
+// itself. That holds for Anthropic's record of one of its own tools too, which runs only if the request defines it.
 func (f format) harmlessContent(kind string) bool {
 	switch f {
 	case messages:
@@ -51,9 +51,7 @@ func (f format) harmlessContent(kind string) bool {
 			"apply_patch_call", "computer_call", "program") ||
 			oneOf(kind, "", "message", "input_text", "output_text", "text", "refusal", "input_image", "input_file", "input_audio", "computer_screenshot",
 				"reasoning", "summary_text", "reasoning_text", "encrypted_content", "agent_message", "configuration_update", "item_reference",
-				"compaction", "compaction_summary", "compaction_trigger", "context_compaction", "additional_tools", "tool_search_call", "tool_search_output",
-				"web_search_call", "file_search_call", "code_interpreter_call", "image_generation_call",
-				"mcp_call", "mcp_list_tools", "mcp_approval_request", "mcp_approval_response")
+				"compaction", "compaction_summary", "compaction_trigger", "context_compaction", "additional_tools", "tool_search_call", "tool_search_output")
 	default:
 		return oneOf(kind, "", "text", "refusal", "image_url", "input_audio", "file", "thinking")
 	}

@@ -227,9 +227,9 @@ func (in *inspection) content() {
 			remote = in.address(name) || remote
 		case "file_id":
 			in.needIfSet(FileSearch, name)
-		case "text", "input", "arguments", "data", "thinking", "signature", "encrypted_content", "refusal", "reasoning", "reasoning_content",
-			"reasoning_details", "thinking_blocks", "tool_calls", "function_call", "action", "actions", "operation", "title", "context", "citations",
-			"annotations", "logprobs", "stdout", "stderr", "code", "result", "results", "outputs", "queries", "error", "lines":
+		case "role", "id", "call_id", "tool_use_id", "name", "text", "input", "arguments", "data", "thinking", "signature", "encrypted_content", "refusal",
+			"reasoning", "reasoning_content", "reasoning_details", "thinking_blocks", "tool_calls", "function_call", "action", "actions", "operation",
+			"title", "context", "citations", "annotations", "logprobs", "stdout", "stderr", "code", "result", "results", "outputs", "queries", "error", "lines":
 			in.skip() // What was said, and not what is to be done.
 		default:
 			in.other(name)

@@ -102,6 +102,7 @@ func needingTools() []struct {
 		{responses, WebFetch, `{"input":[{"type":"computer_call_output","output":{"type":"computer_screenshot","image_url":" https://a.test"}}]}`},
 		{responses, CodeExecution, `{"tools":[{"type":"shell","environment":{"type":"container_auto"}}]}`},
 		{responses, CodeExecution, `{"tools":[{"type":"code_interpreter","container":{"type":"auto"}}]}`},
+		{responses, CodeExecution, `{"input":[{"type":"code_interpreter_call","outputs":[{"type":"image","url":"https://a.test"}]}]}`},
 		{responses, ImageGeneration, `{"tools":[{"type":"image_generation"}]}`},
 		{responses, WebSearch, `{"tool_choice":{"type":"web_search_preview"}}`},
 		{chat, WebSearch, `{"web_search_options":{}}`},

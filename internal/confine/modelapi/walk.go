@@ -67,7 +67,8 @@ func (w *walker) word(field string) string {
 		return ""
 	}
 	if value.Kind() == '"' && len(value) <= maxName {
-		if word, err := jsontext.AppendUnquote(nil, value); err == nil {
+		var space [maxName]byte
+		if word, err := jsontext.AppendUnquote(space[:0], value); err == nil {
 			return string(word)
 		}
 	}

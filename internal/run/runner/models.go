@@ -31,19 +31,8 @@ func (r *Runner) Metering(role roles.Role) (m Metering) {
 	if m.Gateway = layout.Placeholders; !m.Gateway {
 		return m
 	}
-	m.Metered = len(baseURLs(role)) > 0
-	for _, name := range role.Credentials {
-		api := r.settings.CredentialAPI(name)
-		if m.Metered = m.Metered || api.Guarded(); api == modelapi.Other {
-			m.Unmetered = append(m.Unmetered, name)
-		}
-	}
-	cli, _ := agent.LookupCLI(role.Agent.Kind)
-	for _, name := range cli.Provider.SwitchVariables {
-		if len(m.Unmetered) == 0 && !slices.Contains([]string{"", "0", "false"}, role.Env[name]) {
-			m.Unmetered = []string{name}
-		}
-	}
+	guarded := func(credential string) bool { return r.settings.CredentialAPI(credential).Guarded() }
+	m.Metered, m.Unmetered = len(baseURLs(role)) > 0 || slices.ContainsFunc(role.Credentials, guarded), r.settings.Unmetered(role)
 	return m
 }
 

@@ -61,6 +61,16 @@ func TestARealAgentIsOfferedTheProvidersSearchOnlyIfItsRoleHasIt(t *testing.T) {
 	}
 }
 
+// That model's tools arrive inside its input.
+func TestCodexPassesTheGuardWithItsDefaultModel(t *testing.T) {
+	t.Parallel()
+	h, c := newHost(t), codex()
+	c.agent = "{kind: codex}"
+	_, role := h.script(c, fakemodel.Say("Done."))
+	result, _ := h.runAgent(role)
+	wantFinished(t, result)
+}
+
 func TestMetering(t *testing.T) {
 	t.Parallel()
 	for role, want := range map[string]string{

@@ -3,6 +3,7 @@ package runner
 import (
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/confine/modelapi"
+	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
 )
 
@@ -25,6 +26,8 @@ type Settings struct {
 	CredentialHosts func(name string) []string
 	// CredentialAPI returns the API for which a credential is, if that is a model's.
 	CredentialAPI func(name string) modelapi.API
+	// Unmetered is [config.Config.Unmetered].
+	Unmetered func(roles.Role) []string
 	// AllowsImage reports whether a repository may build on a base image.
 	AllowsImage func(image string) bool
 }
@@ -42,6 +45,7 @@ func SettingsFrom(cfg *config.Config) Settings {
 		Credential:      cfg.Credential,
 		CredentialHosts: func(name string) []string { return cfg.Credentials[name].Hosts },
 		CredentialAPI:   func(name string) modelapi.API { return cfg.Credentials[name].API },
+		Unmetered:       cfg.Unmetered,
 		AllowsImage:     func(image string) bool { return cfg.Roles.Ceiling().AllowsImage(image) },
 	}
 }
