@@ -9,6 +9,7 @@ import (
 
 	"github.com/paddock-app/paddock/internal/fake/fakehub"
 	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/internal/text/report"
 	"github.com/paddock-app/paddock/roles"
 )
 
@@ -116,4 +117,65 @@ func TestKilledServiceGoesOnInTheSameWorkspace(t *testing.T) {
 	equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
 	equal(t, "turns", w.file("turns"), "turn\nturn\n")
 	contains(t, w.file("prompt"), "Paddock was restarted", "The clone is as you left it")
+}
+
+func TestQuestionNotifiesTheRequesterWhosePlainReplyContinuesTheWork(t *testing.T) {
+	w := start(t, "workers: 1\n"+fixer(withTools+painter(`tool ask '{"question":"Red, @admin?"}'`), "tools: [ask]", "next: {needs-human: after}")+role("after", "true"))
+	number := w.openLabelled("fix")
+	equal(t, "outcome", w.finished(1).Outcome, roles.NeedsHuman)
+	equal(t, "branch", w.repo.Head(issueBranch), "")
+	contains(t, w.lastComment(number), "@writer, the `fix` role has a question", "Red, ")
+	lacks(t, w.lastComment(number), " @admin")
+
+	w.repo.Comment("stranger", number, "in green")
+	w.repo.Comment(admin, number, "I wonder too.")
+	w.repo.Comment(writer, number, "@admin what do you think?")
+	w.waitIdle()
+	equal(t, "sessions before the answer", len(w.sessions()), 1)
+
+	w.repo.Comment(writer, number, "No, in blue.")
+	equal(t, "outcome", w.finished(2).Outcome, roles.PROpened)
+	w.wantBlue()
+	contains(t, w.file("prompt"), "the question that you asked", "have not been published")
+
+	w.repo.Comment(writer, number, "Thanks.")
+	w.waitIdle()
+	equal(t, "sessions", w.history(), "fix needs-human, fix pr-opened")
+}
+
+func TestMessageTakesThePlaceOfWorkThatWaitsForApproval(t *testing.T) {
+	w := start(t, fixer(painter("true"), "publish: on-approval"))
+	number := w.openLabelled("fix")
+	stale := w.checkOf(w.finished(1).ID, "")
+	w.repo.Commit(writer, "main", "Move on", fakehub.Files{"later": "x"})
+	w.repo.Comment(writer, number, "/paddock in blue, please")
+	second := w.finished(2)
+
+	w.repo.Press(writer, stale.ID, report.PublishAction)
+	w.waitIdle()
+	contains(t, w.lastComment(number), "has since gone on from them")
+	equal(t, "branch", w.repo.Head(issueBranch), "")
+	w.repo.Press(writer, w.checkOf(second.ID, "").ID, report.PublishAction)
+	w.waitFor("the pull request", func() bool { return len(w.repo.Pulls()) > 0 })
+	w.wantBlue()
+}
+
+func TestStopCancelsAndAMessageGoesOnFromTheKeptWork(t *testing.T) {
+	w := start(t, fixer(painter(pause), hears))
+	number := w.openLabelled("fix")
+	w.paused()
+	w.repo.Comment("stranger", number, "/paddock stop")
+	w.waitIdle()
+	equal(t, "the state after a stranger's stop", w.sessions()[0].State, record.Running)
+
+	w.repo.Comment(admin, number, "/paddock Stop!")
+	equal(t, "outcome", w.finished(1).Outcome, roles.Cancelled)
+	contains(t, w.repo.Issue(number).Comments[0].Body, "admin asked it to stop")
+	w.repo.Comment(admin, number, "/paddock stop")
+	w.waitIdle()
+	contains(t, w.lastComment(number), "stopped nothing")
+
+	w.repo.Comment(writer, number, "/fix in blue")
+	equal(t, "outcome", w.finished(2).Outcome, roles.PROpened)
+	w.wantBlue()
 }

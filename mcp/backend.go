@@ -8,6 +8,8 @@ type Backend interface {
 	Reader
 	Writer
 	Memory
+	// Ask notes a question for the person who asked for the session.
+	Ask(ctx context.Context, question string) (string, error)
 	// Finish notes how the agent says that the session went.
 	Finish(ctx context.Context, result Result) (string, error)
 }

@@ -64,6 +64,9 @@ type (
 		Subject string `json:"subject,omitempty"`
 		Body    string `json:"body"`
 	}
+	askArgs struct {
+		Question string `json:"question" jsonschema:"Markdown; all that you need to know, with the choices that you see"`
+	}
 	notesArgs struct {
 		Text string `json:"text" jsonschema:"the whole of the new notes"`
 	}
@@ -107,6 +110,8 @@ func tools() []tool {
 			func(ctx context.Context, b Backend, _ noArgs) (string, error) { return b.Notes(ctx) }),
 		define("notes_write", writes, "Replace your role's notes about this repository. Read them first, and keep what is still true.",
 			func(ctx context.Context, b Backend, a notesArgs) (string, error) { return b.SetNotes(ctx, a.Text) }),
+		define("ask", writes, "Ask the person who requested this work a question that you cannot go on without, then end your turn. Nothing is published until they have answered. A later call replaces this one.",
+			func(ctx context.Context, b Backend, a askArgs) (string, error) { return b.Ask(ctx, a.Question) }),
 		define("done", writes, "Report how this session went, then stop. The summary replaces your final message, and a later call replaces this one.",
 			func(ctx context.Context, b Backend, a Result) (string, error) { return b.Finish(ctx, a) }),
 	}

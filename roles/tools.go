@@ -10,7 +10,7 @@ import (
 
 // privateTools change nothing but the role's own notes and result, so any role may have them.
 func privateTools() []string {
-	return []string{"issue_view", "pr_view", "ci_logs", "mail_list", "notes_read", "notes_write", "done"}
+	return []string{"issue_view", "pr_view", "ci_logs", "mail_list", "notes_read", "notes_write", "ask", "done"}
 }
 
 // sharedTools write where people or other roles read.

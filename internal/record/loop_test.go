@@ -29,6 +29,8 @@ type script struct {
 	steps   []string
 	// inbox has the messages that wait in the session's slot.
 	inbox []Message
+	// before, if set, is called as each step begins.
+	before func(Step)
 }
 
 func (c *script) listen() error {
@@ -53,6 +55,9 @@ func fails(times int, err error) (twists []twist) {
 func (c *script) do(_ context.Context, step Step) (Result, error) {
 	s := c.session
 	c.steps = append(c.steps, string(step))
+	if c.before != nil {
+		c.before(step)
+	}
 	if step == Turn {
 		Apply(s, TurnBegan{})
 		Apply(s, AgentStarting{})

@@ -11,10 +11,11 @@ type PostKind string
 
 // The kinds of post.
 const (
-	CommentPost PostKind = "comment"
-	IssuePost   PostKind = "issue_create"
-	LabelPost   PostKind = "label"
-	ReviewPost  PostKind = "submit_review"
+	CommentPost  PostKind = "comment"
+	IssuePost    PostKind = "issue_create"
+	LabelPost    PostKind = "label"
+	ReviewPost   PostKind = "submit_review"
+	QuestionPost PostKind = "ask"
 )
 
 // Post is a write to GitHub that an agent asked for through a tool. Its text holds no secret.

@@ -105,6 +105,8 @@ type Tools struct {
 	// Verdict is the last that a review gave, and Reviews is how many there have been.
 	Verdict roles.Outcome `json:"verdict,omitempty"`
 	Reviews int           `json:"reviews,omitempty"`
+	// Question is what the agent asked. Its work is only kept, for the session that the answer starts.
+	Question string `json:"question,omitempty"`
 	// Opened are the issues that the agent opened.
 	Opened []int `json:"opened,omitempty"`
 	// PullTitle and PullBody are the agent's words for the pull request that gets its work.

@@ -181,5 +181,5 @@ func (s *Session) HasNewWords() bool {
 func (s *Session) pushedEarlier() bool {
 	run := s.Run
 	return run.Work.State == Unchanged && len(run.Work.Held) == 0 && (run.Checkout.LacksPull || run.Checkout.Pushed) &&
-		!unfinished(run.Outcome) && s.CancelReason == "" && !s.Outputs.KeepOnly
+		!unfinished(run.Outcome) && s.CancelReason == "" && !s.Outputs.KeepOnly && !s.Asks()
 }

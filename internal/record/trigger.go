@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/paddock-app/paddock/webhook"
 )
@@ -71,6 +72,9 @@ func (s *Session) Follow(delivery string, subject webhook.Subject) Trigger {
 		Delivery: delivery, Installation: s.Installation, Repo: s.Repo, Sender: s.Sender,
 		Subject: subject, Chain: cmp.Or(s.Chain, s.ID), Origin: s.Origin,
 	}
+	if slices.ContainsFunc(s.Run.Told, func(m Message) bool { return m.Member }) {
+		trigger.Chain = s.ID // A person's request starts the count of rounds again.
+	}
 	if subject.Number != s.Subject.Number && s.Origin.Number == 0 {
 		trigger.Origin = s.Subject
 	}
@@ -82,6 +86,13 @@ func (s *Session) Follow(delivery string, subject webhook.Subject) Trigger {
 func (s *Session) Rerun(delivery string, sender webhook.Account) Waiting {
 	t := s.Trigger
 	t.Delivery, t.Sender, t.RerunOf, t.Labels, t.Grant, t.Chain = delivery, sender, s.ID, nil, Grant{}, ""
+	return Waiting{t, s.Role.Name}
+}
+
+// Tell returns the trigger for a person's words about the session that are on no comment.
+func (s *Session) Tell(delivery string, sender webhook.Account, text string, at time.Time) Waiting {
+	t := Trigger{Delivery: delivery, Installation: s.Installation, Repo: s.Repo, Sender: sender, Subject: s.Subject, Origin: s.Origin}
+	t.Comments = []webhook.Comment{{Body: text, Created: at, Author: sender.Login}}
 	return Waiting{t, s.Role.Name}
 }
 

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -37,15 +38,45 @@ func (r AnotherTurn) apply(s *Session) {
 	if run.Outcome == "" || len(run.Untold) == 0 {
 		return
 	}
-	if said := run.Agent.Summary; said != "" {
-		run.Told = append(run.Told, Message{Feedback: Feedback{About: "what you said at the end of an earlier turn", Author: run.Bot.Name, Text: said}})
-	}
+	run.Told = append(run.Told, run.LastWords()...)
+	run.Tools.Question = ""
+	run.Tools.Posts = slices.DeleteFunc(slices.Clone(run.Tools.Posts), func(p Post) bool { return p.Kind == QuestionPost })
 	run.Outcome, run.Cause, run.Rested, run.Continued, run.Failures = "", "", false, run.Continued+1, 0
 	run.Work.Workspace = strings.TrimSuffix(run.Work.Workspace, EndedSuffix)
 	// An approval was of the work as it stood.
 	out := &s.Outputs
 	out.Preview, out.ApprovedBy, out.Push, out.Signed, out.Made = Preview{}, "", Write{}, Write{}, nil
 	s.pass.keepOnly(Recall)
+}
+
+// LastWords returns what the agent said and asked at the end of its latest turn.
+func (r Run) LastWords() (words []Message) {
+	add := func(about, text string) {
+		if text != "" {
+			words = append(words, Message{Feedback: Feedback{About: about, Author: r.Bot.Name, Text: text}})
+		}
+	}
+	add("what you said at the end of an earlier turn", r.Agent.Summary)
+	add("the question that you asked", r.Tools.Question)
+	return words
+}
+
+// Asks reports whether the session has ended with a question, which a reply answers.
+func (s *Session) Asks() bool {
+	return s.Run.Tools.Question != "" && s.CancelReason == "" && !s.Outputs.Forced
+}
+
+// Requester returns the login of the person to whom a question is put.
+func (s *Session) Requester() string {
+	if s.Sender.Bot {
+		return cmp.Or(s.Origin.Author, s.Subject.Author)
+	}
+	return s.Sender.Login
+}
+
+// AsksOf reports whether somebody's next comment is the answer, even if it does not mention Paddock.
+func (s *Session) AsksOf(login string) bool {
+	return s.Asks() && (strings.EqualFold(login, s.Requester()) || strings.EqualFold(login, s.Subject.Author))
 }
 
 func (s *Session) has(m Message) bool {
@@ -67,18 +98,21 @@ func (s *Session) Listening() bool {
 	}
 }
 
-// Takes reports whether a trigger that waits in the session's slot is a message for its agent. A button,
+// Takes reports whether a trigger that waits in the session's slot is a person's message for its agent. A button,
 // or a comment on a commit that the agent does not have, asks for a session of its own.
 func (s *Session) Takes(t Trigger) bool {
 	known := []string{"", s.Subject.HeadSHA, s.Run.Checkout.Start, s.Run.Work.Replaceable}
-	return len(t.Comments) > 0 && t.RerunOf == "" && slices.Contains(known, t.Subject.HeadSHA)
+	return len(t.Messages()) > 0 && t.Chain == "" && t.RerunOf == "" && slices.Contains(known, t.Subject.HeadSHA)
 }
 
 // Messages returns what the trigger's sender wrote.
 func (t Trigger) Messages() (messages []Message) {
 	for _, comment := range t.Comments {
-		words := Feedback{About: "message", Author: t.Sender.Login, Member: true, Title: comment.Place(), Text: comment.Body}
+		words := Feedback{About: "message", Author: cmp.Or(comment.Author, t.Sender.Login), Member: true, Title: comment.Place(), Text: comment.Body}
 		messages = append(messages, Message{Comment: comment.ID, Sent: comment.Created, Thread: comment.Thread, Feedback: words})
+	}
+	for _, feedback := range t.Feedback {
+		messages = append(messages, Message{Sent: t.Subject.AsOf, Feedback: feedback})
 	}
 	return messages
 }

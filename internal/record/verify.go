@@ -34,7 +34,9 @@ func (s *Session) cutShortMending() bool {
 }
 
 // offersWork reports whether the run ended in a way that lets its work be published.
-func (s *Session) offersWork() bool { return !unfinished(s.Run.Outcome) || s.cutShortMending() }
+func (s *Session) offersWork() bool {
+	return !unfinished(s.Run.Outcome) && !s.Asks() || s.cutShortMending()
+}
 
 // Unverified reports whether the role has verify commands that the session's work has not passed.
 func (s *Session) Unverified() bool {

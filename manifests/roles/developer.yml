@@ -8,7 +8,7 @@ roles:
     agent: {kind: claude-code, max_turns: 150}
     permissions: {contents: write}
     timeout: 45m
-    tools: [issue_view, pr_view, ci_logs, notes_read, notes_write, mail_list, mail_send, done]
+    tools: [issue_view, pr_view, ci_logs, notes_read, notes_write, mail_list, mail_send, ask, done]
     sandbox:
       mode: claude
       reason: runs the repository's own build and tests, with package registries as its only network
@@ -35,9 +35,9 @@ roles:
       When you have feedback from a review, deal with every point: change the code, or say why not.
       When CI has failed, read its log with ci_logs and reproduce the failure before you change anything.
 
-      If the request is too unclear to act on, or needs a decision that is not yours, or your sandbox
-      refuses something that the work needs, do not guess and do not look for a way around. Stop, and
-      say exactly what you need, with the outcome needs-human.
+      If the request is too unclear to act on, or needs a decision that is not yours, do not guess: use
+      the ask tool, and you will go on when the answer comes. If your sandbox refuses something that the
+      work needs, do not look for a way around. Say exactly what you need, with the outcome needs-human.
 
       Add to your notes what would have saved you time, such as the command that runs the tests.
       They cannot be written once you have read an outsider's text.

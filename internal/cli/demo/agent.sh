@@ -24,9 +24,19 @@ fi
 if told "rules.tmp"; then
 	replace "s|sed -f rules.tmp|sed 's/ /-/g'|"
 	sh test.sh
-	git commit --quiet --all --amend --no-edit
-	echo "slug.sh replaced only the first space. It now replaces them all, and the tests pass."
+	git commit --quiet --all --message "Keep the rule in the script"
+	echo "slug.sh replaced only the first space. It now replaces them all and, as you asked, underscores too. The tests pass."
 	echo "My first try kept that rule in a file that git ignores, so it worked only here."
+	exit
+fi
+
+if told "underscores"; then
+	tests=$(sed '$d' test.sh)
+	printf '%s\n' "$tests" 'expect "snake_case" snake-case' 'exit $status' >test.sh
+	replace "s|'A-Z' 'a-z'|'A-Z_' 'a-z '|"
+	sh test.sh
+	git commit --quiet --all --message "Treat an underscore as a space"
+	echo "An underscore now counts as a space, and I added a test for it."
 	exit
 fi
 
@@ -44,6 +54,9 @@ echo 's/ /-/g' >rules.tmp
 replace "s|sed 's/ /-/'|sed -f rules.tmp|"
 sh test.sh
 git commit --quiet --all --message "Replace every space in a slug"
+
+# A real agent would take long enough for the maintainer to think of something.
+until [ -e .git/corrected ]; do sleep 0.1; done
 
 echo "$before"
 echo "That was because slug.sh replaced only the first space."

@@ -49,6 +49,13 @@ func Run(ctx context.Context, opts Options, out io.Writer) (err error) {
 	s.repo.Label(maintainer, number, label)
 	story.begin(number)
 
+	if plan.Model == nil {
+		if corrected, err := s.correct(ctx, number); err != nil {
+			return fmt.Errorf("%w%s", err, s.loggedProblems())
+		} else if corrected {
+			story.say("While the agent works, the maintainer comments: %s\n", correction)
+		}
+	}
 	sessions, err := s.awaitSessions(ctx, number, story.ended)
 	if err != nil {
 		return fmt.Errorf("%w%s", err, s.loggedProblems())

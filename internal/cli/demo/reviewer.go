@@ -34,7 +34,7 @@ func Review(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	review := mcp.Review{Verdict: "approve", Body: "A run of spaces now becomes one hyphen, and a test shows it."}
-	if !strings.Contains(diff, "+expect") {
+	if !strings.Contains(diff, "wide-apart") {
 		review = mcp.Review{
 			Verdict: "request_changes", Body: "The reported case is mended, but one close to it is not.",
 			Comments: []mcp.ReviewComment{{Path: "slug.sh", Line: 3, Body: "Two spaces in a row give two hyphens. Make that one, with a test."}},

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/paddock-app/paddock/internal/cli/operator"
@@ -37,7 +38,11 @@ func (s story) begin(number int) {
 }
 
 func (s story) ended(session record.Session) {
-	s.say("   %-9s on #%d: %s", session.Role.Name, session.Subject.Number, session.Outcome)
+	heard := ""
+	if slices.ContainsFunc(session.Run.Told, func(m record.Message) bool { return m.Member }) {
+		heard = ", after another turn for that comment"
+	}
+	s.say("   %-9s on #%d: %s%s", session.Role.Name, session.Subject.Number, session.Outcome, heard)
 }
 
 // results shows whatever came back, be it a success or not, and ends with the first session's check run.

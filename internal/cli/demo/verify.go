@@ -33,6 +33,9 @@ func verify(p plan, sessions []record.Session, repo *fakehub.Repo) error {
 	if p.Model != nil {
 		return nil // a real reviewer decides for itself
 	}
+	if !strings.Contains(repo.Git("show", session.Outputs.Push.Commit+":test.sh"), "snake_case") {
+		return errors.New("the work was published without the maintainer's correction")
+	}
 	loop := []roles.Outcome{roles.PROpened, roles.ChangesRequested, roles.PRUpdated, roles.Approved}
 	if !slices.EqualFunc(sessions, loop, func(s record.Session, want roles.Outcome) bool { return s.Outcome == want }) {
 		last := sessions[len(sessions)-1]

@@ -33,7 +33,7 @@ func (j *job) addressed(ctx context.Context, event webhook.Event, held string) e
 	if in.messages, err = readMessages(ctx, j.repo, event); err != nil {
 		return err
 	}
-	if err := in.take(ctx); err != nil {
+	if err := in.take(ctx); err != nil || in.halted {
 		return err
 	}
 	// The triggers are stored by now, so a review that also mentions Paddock makes one session.
@@ -59,6 +59,8 @@ type inbox struct {
 	messages []message
 	// asked are the roles for which a trigger has been stored.
 	asked []roles.Role
+	// halted says that the event's own message said stop.
+	halted bool
 }
 
 // request is a message and the roles that it is for.
@@ -73,10 +75,24 @@ func (in *inbox) take(ctx context.Context) error {
 	if err != nil || set == nil {
 		return err
 	}
+	sessions, err := in.job.recentOn(ctx, in.event.Subject.Number)
+	if err != nil {
+		return err
+	}
 	var requests []request
 	for i := range in.messages {
 		m := &in.messages[i]
-		matched := m.match(set)
+		matched := m.commanded(set)
+		if (len(matched) > 0 || m.addressed()) && !in.event.Edit() && stopWords.MatchString(m.Words) {
+			if i > 0 {
+				continue // It has an event of its own.
+			}
+			in.halted = true
+			return in.halt(ctx, m, sessions, matched)
+		}
+		if len(matched) == 0 {
+			matched = sessions.route(set, in.event, m)
+		}
 		if len(matched) == 0 && !m.addressed() {
 			continue
 		}
@@ -129,7 +145,7 @@ func (in *inbox) loadRoles(ctx context.Context) (*roles.Set, error) {
 		return cmp.Or(set, j.settings.Roles), nil //nolint:nilerr // The hold is the reason to give.
 	case err == nil:
 		return set, j.store.Repos.Relabel(ctx, in.event, labelsOf(set).digest())
-	case in.answerable(own) && (own.addressed() || len(own.match(j.settings.Roles)) > 0 || own.hasCommandOf(searchable(files))):
+	case in.answerable(own) && (own.addressed() || len(own.commanded(j.settings.Roles)) > 0 || own.hasCommandOf(searchable(files))):
 		return nil, in.noticeTo(own).reportLoadError(ctx, in.event.Subject.Number, err)
 	default:
 		return nil, ignoreBrokenRoles(ctx, err)

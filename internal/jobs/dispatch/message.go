@@ -51,17 +51,18 @@ func newMessage(comment webhook.Comment, delivery, bot string) message {
 // addressed reports whether the message is meant for Paddock, even if it has no role's command.
 func (m *message) addressed() bool { return m.mention || m.reply }
 
-// match returns the roles whose command the message has or, if there are none, those that take mentions.
-// It includes the roles that the operator's rules forbid.
-func (m *message) match(set *roles.Set) []roles.Role {
-	all := set.All()
+// having returns the roles with a trigger that matches. It includes those that the operator's rules forbid.
+func having(set *roles.Set, matches func(roles.Trigger) bool) []roles.Role {
+	all := slices.Clone(set.All())
 	for _, forbidden := range set.Forbidden() {
 		all = append(all, forbidden.Role)
 	}
-	having := func(matches func(roles.Trigger) bool) []roles.Role {
-		return slices.DeleteFunc(slices.Clone(all), func(r roles.Role) bool { return !slices.ContainsFunc(r.Triggers, matches) })
-	}
-	commanded := having(func(t roles.Trigger) bool {
+	return slices.DeleteFunc(all, func(r roles.Role) bool { return !slices.ContainsFunc(r.Triggers, matches) })
+}
+
+// commanded returns the roles whose command the message has.
+func (m *message) commanded(set *roles.Set) []roles.Role {
+	return having(set, func(t roles.Trigger) bool {
 		if t.Comment == "" {
 			return false
 		}
@@ -71,10 +72,6 @@ func (m *message) match(set *roles.Set) []roles.Role {
 		}
 		return found
 	})
-	if len(commanded) > 0 || !m.addressed() {
-		return commanded
-	}
-	return having(func(t roles.Trigger) bool { return t.Mention })
 }
 
 // saysTheSame reports whether two bodies differ at most in their spacing and in which boxes are ticked.

@@ -3,6 +3,7 @@ package dispatch
 import (
 	"context"
 	"strings"
+	"time"
 
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/webhook"
@@ -34,6 +35,15 @@ func (d *Dispatcher) Rerun(ctx context.Context, session *record.Session, sender 
 		return refusal, nil
 	}
 	return "", d.Store.Triggers.FollowUp(ctx, session.Rerun("page-"+strings.ToLower(press), sender))
+}
+
+// Tell passes a person's correction or answer from a session's page to its agent, or to the one that
+// follows it. It returns why it did not, or "". Presses with the same id count once.
+func (d *Dispatcher) Tell(ctx context.Context, session *record.Session, sender webhook.Account, press, text string) (refusal string, err error) {
+	if refusal, err = d.checkSender(ctx, session, sender); err != nil || refusal != "" {
+		return refusal, err
+	}
+	return "", d.Store.Triggers.FollowUp(ctx, session.Tell("page-"+strings.ToLower(press), sender, text, time.Now()))
 }
 
 // checkSender checks the sender as for a button on the session's check run.

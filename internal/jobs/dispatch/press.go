@@ -110,7 +110,15 @@ func (j *job) approve(ctx context.Context, session *record.Session, sender webho
 		zerolog.Ctx(ctx).Info().Str("session", session.ID).Msg("nothing waits for approval")
 		return nil
 	}
-	err := j.store.Sessions.Reopen(ctx, session.ID, func(s *record.Session) error { return record.Approve(s, sender.Login) })
+	sessions, err := j.recentOn(ctx, session.Subject.Number)
+	if err != nil {
+		return err
+	}
+	if later := sessions.successor(session); later != "" {
+		return j.refuse(ctx, session.Subject.Number, session.Role.Name,
+			"its changes were not published, because the session "+later+" has since gone on from them; see that one's check run")
+	}
+	err = j.store.Sessions.Reopen(ctx, session.ID, func(s *record.Session) error { return record.Approve(s, sender.Login) })
 	if errors.Is(err, record.ErrExpired) || errors.Is(err, store.ErrSlotTaken) {
 		return j.refuse(ctx, session.Subject.Number, session.Role.Name, "its changes were not published, because "+err.Error())
 	}

@@ -35,6 +35,9 @@ func (s Sender) Send(ctx context.Context, p record.Post) (record.Write, error) {
 	case record.CommentPost:
 		comment, err := s.Repo.CreateComment(ctx, p.Number, report.AgentComment(p.Key, s.words(p)))
 		return record.Write{URL: comment.URL, Digest: p.Key}, err
+	case record.QuestionPost:
+		comment, err := s.Repo.CreateComment(ctx, p.Number, report.Question(p.Key, s.Session.Requester(), s.words(p)))
+		return record.Write{URL: comment.URL, Digest: p.Key}, err
 	case record.IssuePost:
 		issue, err := s.Repo.CreateIssue(ctx, markdown.Title(p.Title), report.AgentComment(p.Key, s.words(p)))
 		return record.Write{ID: int64(issue.Number), URL: issue.URL, Digest: p.Key}, err
@@ -55,7 +58,7 @@ func (s Sender) words(p record.Post) report.Words {
 // find returns what an earlier try of the post created. A change of labels is safe to repeat, and is never found.
 func (s Sender) find(ctx context.Context, p record.Post) (_ record.Write, found bool, _ error) {
 	switch marker := report.Marker(p.Key); p.Kind {
-	case record.CommentPost:
+	case record.CommentPost, record.QuestionPost:
 		comment, found, err := s.Repo.OwnComment(ctx, p.Number, marker)
 		return record.Write{URL: comment.URL, Digest: p.Key}, found, err
 	case record.IssuePost:

@@ -16,7 +16,7 @@ import (
 func handOffs(s *record.Session) []record.Waiting {
 	// A change to a fork's code could not be pushed, so asking for one ends the chain.
 	unfixable := s.Outcome == roles.ChangesRequested && s.Run.Checkout.Fork
-	if s.Outcome == roles.Cancelled || s.AwaitsApproval() || s.Outputs.Recalled != "" || unfixable {
+	if s.Outcome == roles.Cancelled || s.AwaitsApproval() || s.Asks() || s.Outputs.Recalled != "" || unfixable {
 		return nil
 	}
 	subject := s.Subject

@@ -27,6 +27,8 @@ type past struct {
 	work                 record.Work
 	// notes are for the agent.
 	notes []string
+	// told is what was said in the session that this one continues, after it began.
+	told []record.Message
 }
 
 // findPast looks for the work so far: in this worker's workspace, in the session's bundle, or in that of
@@ -80,7 +82,10 @@ func ownPast(s *record.Session, live record.Checkout, here bool) past {
 
 // inheritedPast is that of an earlier session in the same slot.
 func inheritedPast(s, earlier *record.Session, live record.Checkout) past {
-	found := past{checkout: live, conversation: earlier.ID}
+	found := past{checkout: live, conversation: earlier.ID, told: slices.Concat(earlier.Run.Told, earlier.Run.Untold)}
+	if earlier.Asks() {
+		found.told = append(found.told, earlier.Run.LastWords()...)
+	}
 	was, work := earlier.Run.Checkout, earlier.Run.Work
 	unbegun := !was.OnHead && was.Pull == 0 && !was.LacksPull && live.Pull == 0 && live.Start == live.BaseCommit
 	unmoved := was.Branch == live.Branch && was.Base == live.Base && (unbegun || live.Start == was.Start || live.Start == work.Replaceable)

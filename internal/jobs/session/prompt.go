@@ -25,6 +25,7 @@ func draftPrompt(ctx context.Context, repo *github.Repo, s *record.Session, bot 
 	p := prompt.Session{
 		Instructions: s.Role.FullPrompt(),
 		Repo:         s.Repo.FullName(), Branch: s.Run.Checkout.Branch, MayPush: s.MayPush(), Verify: s.Role.Verify,
+		MayAsk: slices.Contains(s.Role.Tools, string(record.QuestionPost)),
 		Subject: prompt.Subject{
 			Number: s.Subject.Number, Pull: s.Subject.Pull, Title: s.Subject.Title, Body: s.Subject.Body,
 			Author: authorOf(s.Subject.Author, s.Subject.Association),

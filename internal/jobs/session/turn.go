@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -166,7 +167,7 @@ func (t *turn) prompts(ctx context.Context) (whole string, resume runner.Resume)
 	s := t.lease.Session
 	news := prompt.Turn{Notes: t.past.notes, Messages: t.inbox.opening()}
 	all := news
-	all.Earlier = quoteMessages(s, s.Run.Told)
+	all.Earlier = quoteMessages(s, slices.Concat(t.past.told, s.Run.Told))
 	whole = t.prompt + all.String()
 	if t.past.conversation != "" {
 		resume.Conversation = t.loadConversation(ctx, t.past.conversation, t.grants)

@@ -34,7 +34,7 @@ func (t *Toolbox) Finish(_ context.Context, result mcp.Result) (string, error) {
 func (t *Toolbox) Heard() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.result.Summary, t.result.Outcome = "", ""
+	t.result.Summary, t.result.Outcome, t.question = "", "", ""
 }
 
 func isVerdict(outcome roles.Outcome) bool {
@@ -53,6 +53,9 @@ func (t *Toolbox) Conclude(end record.TurnEnded) record.TurnEnded {
 	}
 	if end.Outcome != roles.Done {
 		return end
+	}
+	if t.question != "" {
+		return t.withQuestion(end)
 	}
 	if end.Outcome, end.Cause = t.outcome(); end.Outcome == roles.Failed {
 		return end

@@ -88,8 +88,9 @@ type Toolbox struct {
 	notes     notesSeen
 	mail      []string // the ids of the messages that the agent was shown
 
-	result  mcp.Result
-	handOff string
+	result   mcp.Result
+	handOff  string
+	question string
 }
 
 // New returns a turn's tools, which go on from what the earlier turns' left.

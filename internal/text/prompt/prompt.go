@@ -14,9 +14,11 @@ type Session struct {
 	// Instructions is the role's text. It is trusted, and is passed on whole.
 	Instructions string
 	// Repo is "owner/name".
-	Repo     string
-	Branch   string
-	MayPush  bool
+	Repo    string
+	Branch  string
+	MayPush bool
+	// MayAsk says that the agent has the tool ask.
+	MayAsk   bool
 	Approval Approval
 	// Verify holds the commands that Paddock will run on the work.
 	Verify []string
@@ -144,8 +146,12 @@ func writeWorkings(b *strings.Builder, s Session) {
 		}
 		b.WriteString("- " + when + ". Your token is therefore read-only: you cannot push, and CI will not run during this session. Commit, and run the tests here.\n")
 	}
-	b.WriteString("- Nobody is watching, so nobody can answer a question. If you cannot go on, stop and say what you need.\n" +
-		"- If a host or a path is refused, do not look for a way around. Say so: a maintainer can allow it.\n" +
+	if s.MayAsk {
+		b.WriteString("- Nobody is watching. If you cannot go on without an answer, call the tool ask and end your turn.\n")
+	} else {
+		b.WriteString("- Nobody is watching, so nobody can answer a question. If you cannot go on, stop and say what you need.\n")
+	}
+	b.WriteString("- If a host or a path is refused, do not look for a way around. Say so: a maintainer can allow it.\n" +
 		"- gh may answer \"Resource not accessible by integration\", as `gh pr view` often does: your token lacks that permission. " +
 		"Use the tools issue_view and pr_view if you have them.\n" +
 		"- Your final message is posted on GitHub as your summary. Say briefly what you did, how you checked it and what is left.\n\n")

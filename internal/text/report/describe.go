@@ -99,7 +99,7 @@ func describeWork(s *record.Session) Work {
 		described.Preview = &Preview{Files: out.Preview.Files, FileCount: out.Preview.FileCount, Patch: out.Preview.Patch, Whole: out.Preview.Whole}
 	}
 	switch {
-	case work.State != record.Bundled || len(work.Held) > 0 || s.Pushable() || described.Pushed:
+	case work.State != record.Bundled || len(work.Held) > 0 || s.Pushable() || described.Pushed || s.Asks():
 	case s.Outcome == roles.Cancelled:
 		described.Unpublished = "the session was cancelled"
 	case out.KeepOnly:
