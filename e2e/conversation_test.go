@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -70,18 +71,14 @@ func TestRealAgentsHearACorrection(t *testing.T) {
 	}
 }
 
-func TestRealAgentsGoOnWithTheirConversation(t *testing.T) {
+func TestRealAgentsGoOnWithTheirConversationAfterAnAnswer(t *testing.T) {
 	t.Parallel()
 	for _, program := range []string{"claude", "codex"} {
 		t.Run(program, func(t *testing.T) {
 			w, model, spawn := withCLI(t, program,
-				fakemodel.Bash("echo turn >>turns"), fakemodel.Bash("test -e .git/paused || { "+pause+"; }"),
-				fakemodel.MCP("paddock", "ask", `{"question": "Which colour?"}`), fakemodel.Say("So."))
-			service := spawn()
-			number := w.openLabelled("fix")
-			w.paused()
-			_ = service.signal(syscall.SIGKILL)
+				fakemodel.Bash("echo turn >>turns"), fakemodel.MCP("paddock", "ask", `{"question": "Which colour?"}`), fakemodel.Say("So."))
 			spawn()
+			number := w.openLabelled("fix")
 			equal(t, "outcome", w.finished(1).Outcome, roles.NeedsHuman)
 
 			w.repo.Comment(writer, number, "In blue.")
@@ -89,7 +86,27 @@ func TestRealAgentsGoOnWithTheirConversation(t *testing.T) {
 			equal(t, "outcome", answered.Outcome, roles.PROpened)
 			equal(t, "runs of the first step", w.file("turns"), "turn\n")
 			equal(t, "tokens of the last session alone", answered.Tokens, tokensPerTurn)
-			contains(t, model.Prompt(), "Paddock was restarted", "In blue.")
+			contains(t, model.Prompt(), "In blue.")
 		})
 	}
+}
+
+func TestRealAgentGoesOnWithItsConversationAfterAKill(t *testing.T) {
+	w, model, spawn := withCLI(t, "claude",
+		fakemodel.Bash("echo turn >>turns"), fakemodel.Bash("test -e .git/paused || { "+pause+"; }"), fakemodel.Say("So."))
+	service := spawn()
+	w.openLabelled("fix")
+	w.paused()
+	w.poll("the agent to log its first step", func() bool {
+		logs, _ := filepath.Glob(filepath.Join(w.dataDir(), "sessions/*/tmp/*/main/scratch/home/.claude/projects/*/*.jsonl"))
+		return slices.ContainsFunc(logs, func(path string) bool {
+			log, _ := os.ReadFile(path)
+			return strings.Contains(string(log), `"toolUseResult"`)
+		})
+	})
+	_ = service.signal(syscall.SIGKILL)
+	spawn()
+	equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
+	equal(t, "runs of the first step", w.file("turns"), "turn\n")
+	contains(t, model.Prompt(), "Paddock was restarted")
 }

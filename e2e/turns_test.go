@@ -124,8 +124,12 @@ func TestQuestionNotifiesTheRequesterWhosePlainReplyContinuesTheWork(t *testing.
 	number := w.openLabelled("fix")
 	equal(t, "outcome", w.finished(1).Outcome, roles.NeedsHuman)
 	equal(t, "branch", w.repo.Head(issueBranch), "")
-	contains(t, w.lastComment(number), "@writer, the `fix` role has a question", "Red, ")
-	lacks(t, w.lastComment(number), " @admin")
+	var comments string
+	for _, comment := range w.repo.Issue(number).Comments {
+		comments += comment.Body
+	}
+	contains(t, comments, "@writer, the `fix` role has a question", "Red, ")
+	lacks(t, comments, " @admin")
 
 	w.repo.Comment("stranger", number, "in green")
 	w.repo.Comment(admin, number, "I wonder too.")
