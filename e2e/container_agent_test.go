@@ -19,7 +19,7 @@ func TestClaudeCodeInAContainer(t *testing.T) {
 credentials: {ANTHROPIC_API_KEY: {value: %s, hosts: [%q]}}
 roles:
   fix:
-    triggers: [{label: fix}]
+    triggers: [{label: fix}, {mention: true}]
     prompt: Fix it.
     credentials: [ANTHROPIC_API_KEY]
     env: {ANTHROPIC_BASE_URL: %q}
@@ -31,7 +31,7 @@ roles:
 	w.must(err)
 	w.must(os.WriteFile(w.hub.CAFile(), append(roots, model.CA...), 0o600))
 	w.serve()
-	w.openLabelled("fix")
+	number := w.openLabelled("fix")
 
 	equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
 	equal(t, "file", w.repo.Tree(issueBranch)["widget.txt"].Content, "mended\n")
@@ -40,4 +40,7 @@ roles:
 	seen := model.ToolResults()[0].Text
 	contains(t, seen, "key: ", "agent", "Read-only file system")
 	lacks(t, seen, modelKey)
+
+	w.repo.Comment(writer, number, "/paddock Is it mended?")
+	equal(t, "tokens of a follow-up that resumes the conversation", w.finished(2).Tokens, tokensPerTurn)
 }

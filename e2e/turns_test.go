@@ -183,3 +183,13 @@ func TestStopCancelsAndAMessageGoesOnFromTheKeptWork(t *testing.T) {
 	equal(t, "outcome", w.finished(2).Outcome, roles.PROpened)
 	w.wantBlue()
 }
+
+func TestLargeFilesOutlastAQuestion(t *testing.T) {
+	w := startWithLFS(t, fixer(withTools+painter(`echo draft >new.bin; tool ask '{"question":"Red?"}'`)+"; cat new.bin model.bin >seen", "tools: [ask]"))
+	number := w.openLabelled("fix")
+	w.finished(1)
+	w.repo.Comment(writer, number, "No, in blue.")
+	equal(t, "outcome", w.finished(2).Outcome, roles.PROpened)
+	equal(t, "what the agent saw", w.file("seen"), "draft\n"+weights)
+	equal(t, "GitHub has the object", w.repo.HasLFS("draft\n"), true)
+}

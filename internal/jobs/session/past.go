@@ -96,6 +96,10 @@ func inheritedPast(s, earlier *record.Session, live record.Checkout) past {
 		found.work.Replaceable = work.Replaceable
 		found.notes = append(found.notes, "Those commits are from your role's last session here, and have not been published. "+
 			"They will be published as part of your work, so finish them, change them or drop them.")
+		if earlier.CancelReason != "" {
+			found.notes = append(found.notes, "That session was stopped on purpose. Unless you are now asked to go on with the work, "+
+				"drop them: `git reset --hard "+was.Start+"`.")
+		}
 	default:
 		found.notes = []string{"Your role's last session here left changes that were never published. They are not in this clone."}
 	}

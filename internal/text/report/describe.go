@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/paddock-app/paddock/internal/git/workspace"
@@ -74,6 +75,9 @@ func describeCause(s *record.Session) string {
 		return "the store was restored from before this session's end, so only its reports on GitHub have the details"
 	case s.Outcome == roles.Cancelled:
 		cause = cmp.Or(s.CancelReason, cause)
+	}
+	if s.Outcome != "" && slices.ContainsFunc(s.Run.Untold, func(m record.Message) bool { return m.Member }) {
+		cause += "\na message that came meanwhile was not acted on; address Paddock again, and the agent gets both"
 	}
 	if work := s.Run.Work; work.AwaitsBundle() {
 		cause += "\nthe changes could not be collected: " + work.Error +
