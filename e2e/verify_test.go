@@ -21,14 +21,14 @@ func verifies(commands ...string) string {
 // runTests runs the tests of [startTested]'s repository.
 const runTests = `for t in tests/*.sh; do sh -e "$t"; done`
 
-// startTested is start for a public repository, which has drafts, and whose one test passes.
+// startTested is start for a repository that has drafts, and whose one test passes.
 func startTested(t *testing.T, yaml string) *world {
 	t.Helper()
 	w := startWithFiles(t, yaml, fakehub.Files{
 		".gitignore": "*.local\n", "size": "1\n", "Makefile": "test:\n",
 		"tests/size.sh": "test_size() {\n\ttest -s size || { echo no size; exit 1; }\n}\ntest_size\n",
 	})
-	w.repo.MakePublic()
+	w.repo.AllowDrafts()
 	return w
 }
 

@@ -45,6 +45,11 @@ func (s *Session) Unverified() bool {
 	return len(s.Role.Verify) > 0 && verdict != VerifyPassed && (verdict != "" || published) && out.Recalled == ""
 }
 
+// VerifiedHead returns the commit on which the verification bears, as the branch has it.
+func (s *Session) VerifiedHead() string {
+	return cmp.Or(s.Outputs.Push.Commit, s.Run.Verification.Commit)
+}
+
 // VerifiedPull returns the number of the pull request on which the verification bears, or zero.
 func (s *Session) VerifiedPull() int {
 	if s.Run.Work.State == Unchanged && s.Run.Verification.Verdict != "" {

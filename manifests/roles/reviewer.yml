@@ -18,7 +18,9 @@ roles:
 
       1. Read your notes, the issue that the pull request is for, and its earlier reviews.
       2. Read the whole diff with pr_view, and then the code that calls it and that it calls.
-      3. Run the tests that bear on it. Do not take the description's word for anything that you can check.
+      3. If Paddock's own verification is quoted below, read it: what Paddock ran, whether the new tests
+         fail without the change, and which tests or commands the change alters. Run what it leaves
+         open. Do not take the description's word for anything that you can check.
       4. Look, in this order, for: a request that is not met; wrong behaviour, at the edges and on
          errors too; a security problem; a change that no test would notice being undone; a test that
          was weakened; changes that have nothing to do with the request.

@@ -59,6 +59,7 @@ func openStage(dir, repo string) (*stage, error) {
 	}
 	s.onClose(func() error { s.hub.Close(); return nil })
 	s.repo = s.hub.CreateRepo(repo, nil)
+	s.repo.AllowDrafts()
 	s.hub.GiveAppTo(s.repo)
 	s.repo.AddUser(person, fakehub.Write)
 	s.copy = newRepoCopy(s.hub, s.repo)

@@ -73,7 +73,7 @@ func (r *Repo) openPullAsApp(t *Token, req pullRequest) (*subject, error) {
 		return nil, invalid(problem{Resource: "PullRequest", Field: "head", Code: "invalid"})
 	case from.authorize(t, "contents", Read) != nil:
 		return nil, invalid(problem{Resource: "PullRequest", Code: "custom", Message: "not all refs are readable"})
-	case req.Draft && !r.public: // as on a plan without drafts
+	case req.Draft && !r.hasDrafts():
 		return nil, invalid(problem{Resource: "PullRequest", Code: "custom", Message: noDrafts})
 	}
 	if err := from.delayedPull(head, req.Base); err != nil {
@@ -89,7 +89,7 @@ func (s *subject) setDraft(t *Token, draft bool) error {
 	if err := cmp.Or(s.repo.authorize(t, "contents", Write), s.repo.admitWrite(t, "pull_requests")); err != nil {
 		return err
 	}
-	if draft && !s.repo.public {
+	if draft && !s.repo.hasDrafts() {
 		return refuse(http.StatusUnprocessableEntity, noDrafts)
 	}
 	if s.pull.draft && !draft {

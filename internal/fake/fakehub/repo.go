@@ -29,7 +29,7 @@ type Repo struct {
 	formerNames            []string
 	installation           *installation // nil until the App is installed
 	pushed                 time.Time
-	public                 bool
+	public, drafts         bool
 	members                map[*account]Level
 	protected              []string
 	signedBranches         []string
@@ -136,6 +136,14 @@ func (r *Repo) MakePublic() {
 	defer r.hub.change()()
 	r.public = true
 }
+
+// AllowDrafts gives a private repository draft pull requests, as a paid plan does.
+func (r *Repo) AllowDrafts() {
+	defer r.hub.change()()
+	r.drafts = true
+}
+
+func (r *Repo) hasDrafts() bool { return r.public || r.drafts }
 
 // Protect makes a branch refuse every push by the App.
 func (r *Repo) Protect(branch string) {

@@ -32,9 +32,6 @@ func handOffs(s *record.Session) []record.Waiting {
 		Author: s.Run.Bot.Name,
 		Text:   cmp.Or(s.Run.Tools.Review, s.Run.Agent.Summary, s.Run.Cause),
 	}}
-	if brief := report.VerificationBrief(report.Describe(s, "")); brief != "" {
-		trigger.Feedback = append(trigger.Feedback, record.Feedback{About: "Paddock's own verification of that work", Author: s.Run.Bot.Name, Text: brief})
-	}
 	chosen := s.Run.Tools.HandOff
 	if s.KeepsWork() || s.Unverified() { // The agent chose a role to go on from its work, which it took to be sound.
 		chosen = ""

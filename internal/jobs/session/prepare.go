@@ -196,6 +196,9 @@ func (p preparer) gather(ctx context.Context, mirror *workspace.Mirror, from pas
 			found.prepared.Bot = record.Author(bot)
 			found.prompt, err = draftPrompt(ctx, p.repo, &s, bot.Name)
 		}
+		if err == nil {
+			err = quoteVerification(ctx, p.worker.Store, &s, &found.prompt)
+		}
 		return err
 	})
 	err = parts.Wait()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/internal/text/prompt"
 	"github.com/paddock-app/paddock/internal/text/report"
 	"github.com/paddock-app/paddock/webhook"
@@ -84,4 +85,22 @@ func briefing(s *record.Session, origin prompt.Author, bot string) []prompt.Comm
 		quotes = append(quotes, prompt.Comment{About: "feedback: " + feedback.About, Author: from, Title: feedback.Title, Body: feedback.Text, Trigger: true})
 	}
 	return quotes
+}
+
+// quoteVerification adds what Paddock saw when it last verified the head of the session's pull request.
+func quoteVerification(ctx context.Context, db *store.Store, s *record.Session, draft *prompt.Session) error {
+	const maxSessions = 50
+	if s.Run.Checkout.Pull == 0 {
+		return nil
+	}
+	earlier, err := db.Sessions.Search(ctx, store.Filter{Repos: []int64{s.Repo.ID}, Number: s.Issue, State: record.Finished}, maxSessions)
+	if i := slices.IndexFunc(earlier, func(other record.Session) bool {
+		return other.Run.Verification.Verdict != "" && other.VerifiedHead() == s.Run.Checkout.Start
+	}); i >= 0 {
+		draft.Comments = append(draft.Comments, prompt.Comment{
+			About: "Paddock's own verification of the head", Author: prompt.Author{Login: earlier[i].Run.Bot.Name, Relation: prompt.Self},
+			Body: report.VerificationBrief(report.Describe(&earlier[i], "")), Trigger: true,
+		})
+	}
+	return err
 }

@@ -19,35 +19,42 @@ var (
 		`(jest|vitest|vite|playwright|karma|eslint)\.conf(ig)?\..*|\.(mocharc|eslintrc|npmrc|yarnrc).*|tsconfig\.json|` +
 		`pom\.xml|(build|settings)\.gradle(\.kts)?|gradle\.properties|gradlew|mvnw|` +
 		`cargo\.toml|go\.work|\.golangci\..*|\.rspec|phpunit\.xml.*)$`)
-	// word matches what may be a path in a command.
-	word = regexp.MustCompile(`[\w./@+-]+`)
-	// script matches the name of a file that may hold commands, and is not the code under test.
-	script = regexp.MustCompile(`(^|/)([\w-]+|.*\.(sh|bash|bats))$|^(scripts?|bin|tools|hack|ci)/`)
+	// separator ends a simple command.
+	separator = regexp.MustCompile("[;&|()`\n]")
+	// word matches what may be a path, a flag or an assignment there.
+	word = regexp.MustCompile(`\w+=\S*|[\w./@+-]+`)
+	// leader matches a word that is followed by a program, by a script or by a tool's settings.
+	leader = regexp.MustCompile(`^(\w+=.*|if|then|else|do|env|exec|time|xargs|source|\.|run|npx|(ba|da|z)?sh|python[\d.]*|node|ruby|perl|-[cf]|--[\w-]*(config|file))$`)
 )
 
-// definitions returns the changed files that say what the role's commands do: those of the usual tools,
-// those that a command names, the scripts that a Makefile or a package names, and the programs on its path.
+// definitions returns the changed files that say what the role's commands do: those of the usual tools, the
+// programs on its path, and the scripts that its commands, the Makefile or the package's scripts run.
 func (c *change) definitions(role roles.Role) []string {
-	named := pathsIn(strings.Join(slices.Concat(role.Setup, role.Verify), "\n"))
-	indirect := pathsIn(c.base.text("Makefile") + "\n" + strings.Join(slices.Collect(maps.Values(readPackage(c.base.text("package.json")).Scripts)), "\n"))
+	scripts := scriptsIn(slices.Concat(role.Setup, role.Verify, []string{c.base.text("Makefile")},
+		slices.Collect(maps.Values(readPackage(c.base.text("package.json")).Scripts))))
 	return slices.DeleteFunc(slices.Clone(c.paths), func(file string) bool {
-		switch name := path.Base(file); {
-		case name == "package.json":
+		name := path.Base(file)
+		if name == "package.json" {
 			return readPackage(c.base.text(file)).commands() == readPackage(c.head.text(file)).commands()
-		case definition.MatchString(name), slices.Contains(role.Path, path.Dir(file)):
-			return false
-		default: // A test that a command names is listed as a test.
-			return role.IsTestFile(file) && !script.MatchString(file) || !named[file] && (!indirect[file] || !script.MatchString(file))
 		}
+		return !definition.MatchString(name) && !slices.Contains(role.Path, path.Dir(file)) && !scripts[file]
 	})
 }
 
-func pathsIn(commands string) map[string]bool {
-	paths := map[string]bool{}
-	for _, name := range word.FindAllString(commands, -1) {
-		paths[path.Clean(strings.TrimPrefix(name, "@"))] = true
+// scriptsIn returns the words that stand where a program would, as opposed to the code or the data that it is given.
+func scriptsIn(commands []string) map[string]bool {
+	scripts := map[string]bool{}
+	for _, command := range separator.Split(strings.Join(commands, "\n"), -1) {
+		expected := true
+		for _, name := range word.FindAllString(command, -1) {
+			name = strings.TrimPrefix(name, "@")
+			if expected || path.Ext(name) == ".sh" {
+				scripts[path.Clean(name)] = true
+			}
+			expected = leader.MatchString(name) || expected && strings.HasPrefix(name, "-")
+		}
 	}
-	return paths
+	return scripts
 }
 
 // nodePackage is the part of a package.json that says what its commands do.

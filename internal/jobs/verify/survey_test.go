@@ -92,7 +92,7 @@ func TestManyNewTestsDoNotHideARemovedOne(t *testing.T) {
 }
 
 func TestChangesToWhatDefinesTheCommandsAreNamed(t *testing.T) {
-	role := roles.Role{Setup: []string{"./prepare.py --all"}, Verify: []string{"make test", "sh test.sh", "pytest tests/test_a.py"}, Path: []string{"local"}}
+	role := roles.Role{Setup: []string{"./prepare.py --all"}, Verify: []string{"make test", "sh test.sh", "pytest tests/test_a.py", "grep -q x data; CI=1 python3 -u check.py lib/a.js"}, Path: []string{"local"}}
 	base := tree{
 		"Makefile":         "test: main.c\n\t@./run-all && sh ci/lint.sh",
 		"package.json":     `{"scripts": {"test": "node scripts/test.js lib/a.js"}, "version": "1"}`,
@@ -102,8 +102,8 @@ func TestChangesToWhatDefinesTheCommandsAreNamed(t *testing.T) {
 		"package.json":     `{"version":"2","scripts":{"test":"node scripts/test.js lib/a.js"}}`,
 		"web/package.json": `{"scripts": {"test": "true"}}`,
 	}
-	want := []string{"Makefile", "ci/lint.sh", "local/make", "prepare.py", "run-all", "scripts/test.js", "sub/conftest.py", "test.sh", "web/package.json"}
-	for _, path := range append([]string{"main.c", "lib/a.js", "tests/test_a.py", "scripts/release.sh"}, want[1:len(want)-1]...) {
+	want := []string{"Makefile", "check.py", "ci/lint.sh", "local/make", "prepare.py", "run-all", "scripts/test.js", "sub/conftest.py", "test.sh", "web/package.json"}
+	for _, path := range append([]string{"data", "main.c", "lib/a.js", "tests/test_a.py", "scripts/release.sh"}, want[1:len(want)-1]...) {
 		head[path] = "new"
 	}
 	if diff := cmp.Diff(want, mustSurvey(t, role, base, head).Definitions); diff != "" {

@@ -134,7 +134,7 @@ func unwritten(s *record.Session) []string {
 	}
 	out := s.Outputs
 	add("The pull request could not be opened", out.Pull)
-	add("Whether the pull request is a draft could not be changed", out.Draft)
+	add("The pull request's draft state could not be set", out.Draft)
 	add("The commits were pushed without a signature that GitHub accepts", out.Signed)
 	add("The receipt could not be signed", out.Receipt)
 	add("The pull request's description could not be updated", out.Description)

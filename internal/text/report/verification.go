@@ -22,7 +22,7 @@ type Verification struct {
 }
 
 func describeVerification(s *record.Session) Verification {
-	v := Verification{Verification: s.Run.Verification, Published: cmp.Or(s.Outputs.Push.Commit, s.Run.Verification.Commit)}
+	v := Verification{Verification: s.Run.Verification, Published: s.VerifiedHead()}
 	if s.Unverified() && v.Verdict == "" {
 		v.Verdict, v.Cause = record.VerifyIncomplete, "the work was published before they could be run"
 	}
@@ -32,10 +32,10 @@ func describeVerification(s *record.Session) Verification {
 	return v
 }
 
-// VerificationBrief returns all that a check run says of the verification, for a role that goes on from the work.
+// VerificationBrief returns what a check run says of the verification, for the prompt of a later session.
 func VerificationBrief(s Session) string {
 	p := page{items: 10, width: 400}
-	p.verification(s)
+	p.verificationResults(s.Verification)
 	p.verificationEvidence(s)
 	return p.String()
 }
@@ -135,7 +135,12 @@ func commandTexts(commands record.Commands) []string {
 
 // verification adds what a maintainer needs to know of it, for the top of a check run.
 func (p *page) verification(s Session) {
-	v := s.Verification
+	if p.verificationResults(s.Verification); s.Verification.Verdict == record.VerifyUnconfigured {
+		p.offerVerify(s.Role, s.Verification.Survey.Suggested)
+	}
+}
+
+func (p *page) verificationResults(v Verification) {
 	if v.Verdict == "" {
 		return
 	}
@@ -148,9 +153,6 @@ func (p *page) verification(s Session) {
 		p.failures(v.TestsOnBase, p.width/2)
 	}
 	p.survey(v.Survey)
-	if v.Verdict == record.VerifyUnconfigured {
-		p.offerVerify(s.Role, v.Survey.Suggested)
-	}
 }
 
 // failures adds the end of what the first commands that failed had to say.
@@ -201,8 +203,11 @@ func (p *page) rounds(v Verification) string {
 	if len(v.Earlier) == 0 {
 		return ""
 	}
-	last := v.Earlier[len(v.Earlier)-1]
-	sentBack := "Verification failed " + count(len(v.Earlier), "time") + " before this (" + p.codes(commandTexts(last.Failed)) + "), and went back to the agent"
+	last, times := v.Earlier[len(v.Earlier)-1], "once"
+	if len(v.Earlier) > 1 {
+		times = count(len(v.Earlier), "time")
+	}
+	sentBack := "Verification failed " + times + " before this (" + p.codes(commandTexts(last.Failed)) + "), and went back to the agent"
 	switch {
 	case v.Verdict != record.VerifyPassed:
 		return sentBack + "."
