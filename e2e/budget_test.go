@@ -48,7 +48,7 @@ func TestStockDeveloperOpensAPullRequestUntilTheIssuesBudgetIsSpent(t *testing.T
 	developer := w.sessions()[1]
 	equal(t, "tokens", developer.Tokens, 3*tokensPerTurn)
 	equal(t, "a cost was recorded", developer.CostUSD > 0, true)
-	contains(t, w.checkOf(developer.ID, "").Summary, "3,150 model tokens", "manifests/roles/developer.yml")
+	contains(t, w.checkOf(developer.ID, "").Summary, "3,150 model tokens", "Paddock's stock role")
 	contains(t, w.lastComment(2), "used 3150 tokens", "budgets.issue.tokens")
 }
 
