@@ -188,6 +188,9 @@ func TestReviewKeepsRemarksOutsideTheDiff(t *testing.T) {
 	lacks(t, review.Body, "On a changed line.")
 
 	// Should GitHub refuse an anchor all the same, every remark goes in the body.
+	for _, comment := range w.repo.InlineComments(number) {
+		w.repo.Resolve(number, comment.ID)
+	}
 	w.hub.Inject(fakehub.Fault{Method: http.MethodPost, Path: "/reviews$", Times: 1, Status: http.StatusUnprocessableEntity})
 	w.repo.Label(writer, number, "judge")
 	w.finished(2)

@@ -29,6 +29,7 @@ type Writer interface {
 	CreateIssue(ctx context.Context, title, body string) (string, error)
 	Label(ctx context.Context, number int, add, remove []string) (string, error)
 	Review(ctx context.Context, review Review) (string, error)
+	ReplyInThread(ctx context.Context, thread int64, body string, resolve bool) (string, error)
 }
 
 // Memory is what a role keeps between its sessions in one repository.
@@ -54,7 +55,7 @@ type ReviewComment struct {
 	StartLine int    `json:"start_line,omitempty" jsonschema:"the first line of a range that ends at line"`
 	// Side is "LEFT", "RIGHT", or empty for "RIGHT".
 	Side string `json:"side,omitempty" jsonschema:"LEFT for a deleted line; the default is RIGHT"`
-	Body string `json:"body"`
+	Body string `json:"body" jsonschema:"Markdown; a fenced code block whose language is suggestion offers its text in place of exactly these lines"`
 }
 
 // Result is the argument of done.

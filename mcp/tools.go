@@ -59,6 +59,11 @@ type (
 		Add    []string `json:"add,omitempty"`
 		Remove []string `json:"remove,omitempty"`
 	}
+	replyArgs struct {
+		Thread  int64  `json:"thread" jsonschema:"the thread's id, from your prompt or from the reviews in pr_view"`
+		Body    string `json:"body" jsonschema:"Markdown; what you changed, or why you did not"`
+		Resolve bool   `json:"resolve,omitempty" jsonschema:"true only if your change does what the thread asks"`
+	}
 	mailArgs struct {
 		To      string `json:"to" jsonschema:"a role's name"`
 		Subject string `json:"subject,omitempty"`
@@ -100,6 +105,10 @@ func tools() []tool {
 			}),
 		define("submit_review", writes, "Review this session's pull request. The verdict becomes the session's outcome. A remark on a line outside the diff is moved into the body.",
 			func(ctx context.Context, b Backend, a Review) (string, error) { return b.Review(ctx, a) }),
+		define("thread_reply", writes, "Reply in a review thread of this session's pull request. The reply is posted once your work is published, and a later call for the same thread replaces it.",
+			func(ctx context.Context, b Backend, a replyArgs) (string, error) {
+				return b.ReplyInThread(ctx, a.Thread, a.Body, a.Resolve)
+			}),
 		define("mail_send", writes, "Leave a message for another role in this repository. It reads the message when it next runs; mail does not start it.",
 			func(ctx context.Context, b Backend, a mailArgs) (string, error) {
 				return b.SendMail(ctx, a.To, a.Subject, a.Body)

@@ -20,10 +20,12 @@ const (
 	WakeOnReview Wake = "changes-requested"
 	// WakeOnCI is a check run or a commit status that fails on the pull request and not on its base.
 	WakeOnCI Wake = "ci-failed"
+	// WakeOnConflict is a base that can no longer be merged with the pull request.
+	WakeOnConflict Wake = "conflict"
 )
 
 func readWake(v yamldoc.Value) (Wake, bool) {
-	return yamldoc.OneOf(v, "something that can wake a role", WakeOnReview, WakeOnCI)
+	return yamldoc.OneOf(v, "something that can wake a role", WakeOnReview, WakeOnCI, WakeOnConflict)
 }
 
 // nextKeys has a key for each outcome but a cancel, after which nothing follows.

@@ -15,7 +15,7 @@ func privateTools() []string {
 
 // sharedTools write where people or other roles read.
 func sharedTools() []string {
-	return []string{"comment", "issue_create", "label", "submit_review", "mail_send"}
+	return []string{"comment", "issue_create", "label", "submit_review", "thread_reply", "mail_send"}
 }
 
 // ToolWrites says what a built-in tool writes that outlasts the session, besides its result. It is empty if there is nothing.

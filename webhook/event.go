@@ -37,6 +37,7 @@ const (
 	CheckButtonPressed    Kind = "check_run.requested_action"
 	CheckSuiteRerequested Kind = "check_suite.rerequested"
 	StatusFailed          Kind = "status" // it has no action; only a failure or an error
+	BranchPushed          Kind = "push"   // likewise without an action; not a tag or a deletion
 	MergeGroupFormed      Kind = "merge_group.checks_requested"
 )
 
@@ -60,7 +61,7 @@ type Event struct {
 	Installation int64   `json:"installation"`
 	Repo         Repo    `json:"repo"`
 	Sender       Account `json:"sender"`
-	// Subject is zero for the events of checks, statuses and merge queues.
+	// Subject is zero for the events of checks, statuses, pushes and merge queues.
 	Subject Subject `json:"subject,omitzero"`
 	// Label is the label that was added or removed.
 	Label      string     `json:"label,omitempty"`
@@ -70,6 +71,8 @@ type Event struct {
 	MergeGroup MergeGroup `json:"merge_group,omitzero"`
 	// FormerBody is the text that a comment or a review had before it was edited.
 	FormerBody string `json:"former_body,omitempty"`
+	// Branch is the one that was pushed to.
+	Branch string `json:"branch,omitempty"`
 	// Repos have no DefaultBranch.
 	Repos []Repo `json:"repos,omitempty"`
 	// FormerName is the "owner/name" that a repository had before it was renamed or transferred.

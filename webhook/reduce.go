@@ -58,6 +58,9 @@ type payload struct {
 		HeadRef string `json:"head_ref"`
 		BaseSHA string `json:"base_sha"`
 	} `json:"merge_group"`
+	// Ref and Deleted are a push's.
+	Ref     string `json:"ref"`
+	Deleted bool   `json:"deleted"`
 	// SHA and State are a commit status's.
 	SHA             string `json:"sha"`
 	State           string `json:"state"`
@@ -101,7 +104,7 @@ var errUnwanted = errors.New("nothing acts on this delivery")
 func reduce(name string, body []byte) (Event, error) {
 	switch name {
 	case "issues", "issue_comment", "pull_request", "pull_request_review", "pull_request_review_comment",
-		"check_run", "check_suite", "status", "merge_group":
+		"check_run", "check_suite", "status", "merge_group", "push":
 	case "installation", "installation_repositories", "repository":
 		return reduceInstallation(name, body)
 	default:
@@ -116,8 +119,8 @@ func reduce(name string, body []byte) (Event, error) {
 		return Event{}, fmt.Errorf("the body is not the JSON of a %s event: %w", name, err)
 	}
 	kind := Kind(name + "." + p.Action)
-	if Kind(name) == StatusFailed {
-		kind = StatusFailed
+	if Kind(name) == StatusFailed || Kind(name) == BranchPushed {
+		kind = Kind(name)
 	} else if p.Action == "" {
 		return Event{}, fmt.Errorf("the %s event has no action", name)
 	}
@@ -194,6 +197,12 @@ func (p *payload) fill(event *Event) (complete bool, err error) {
 		}
 		event.Check.HeadSHA = p.SHA
 		return p.SHA != "", nil
+	case BranchPushed:
+		branch, isBranch := strings.CutPrefix(p.Ref, "refs/heads/")
+		if event.Branch = branch; !isBranch || p.Deleted {
+			return false, errUnwanted
+		}
+		return branch != "", nil
 	case MergeGroupFormed:
 		group := p.MergeGroup
 		event.MergeGroup = MergeGroup{HeadSHA: group.HeadSHA, BaseSHA: group.BaseSHA, Pull: queuedPull(group.HeadRef)}

@@ -2,10 +2,6 @@ package github
 
 import (
 	"context"
-	"fmt"
-	"net/http"
-
-	"github.com/google/go-github/v66/github"
 
 	"github.com/paddock-app/paddock/webhook"
 )
@@ -29,15 +25,11 @@ func (r *Repo) AnswerOnce(ctx context.Context, number int, thread int64, marker,
 	if thread == 0 {
 		return r.CommentOnce(ctx, number, marker, body)
 	}
-	if _, found, err := findOwn(ctx, r, r.reviewComments(ctx, number), marker); err != nil || found {
+	if _, found, err := r.OwnReply(ctx, number, marker); err != nil || found {
 		return err
 	}
-	req, err := r.api.NewRequest(http.MethodPost, fmt.Sprintf("repos/%s/%s/pulls/%d/comments/%d/replies", r.Owner, r.Name, number, thread), github.IssueComment{Body: &body})
-	if err != nil {
+	if err := r.Reply(ctx, number, thread, body); !Gone(err) {
 		return err
 	}
-	if _, err = r.api.Do(ctx, req, nil); Gone(apiError(err)) {
-		return r.CommentOnce(ctx, number, marker, body)
-	}
-	return apiError(err)
+	return r.CommentOnce(ctx, number, marker, body)
 }

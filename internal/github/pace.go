@@ -145,7 +145,7 @@ func (p *Pacer) around(next http.RoundTripper) http.RoundTripper {
 	}
 	return roundTripFunc(func(req *http.Request) (*http.Response, error) {
 		ctx := req.Context()
-		if err := limitedFor(p.Reserve(ctx, req.Method != http.MethodGet)); err != nil {
+		if err := limitedFor(p.Reserve(ctx, !isRead(req))); err != nil {
 			return nil, err
 		}
 		resp, err := next.RoundTrip(req)

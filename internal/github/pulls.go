@@ -91,6 +91,13 @@ func (r *Repo) PullsFrom(ctx context.Context, branch string) ([]Pull, error) {
 	return slices.DeleteFunc(convertAll(pulls, pullOf), func(pull Pull) bool { return pull.Head.RepoID != r.ID }), nil
 }
 
+// OpenPullsInto yields the open pull requests into a branch.
+func (r *Repo) OpenPullsInto(ctx context.Context, base string) iter.Seq2[Pull, error] {
+	return pages(converted(pullOf, func(page github.ListOptions) ([]*github.PullRequest, *github.Response, error) {
+		return r.api.PullRequests.List(ctx, r.Owner, r.Name, &github.PullRequestListOptions{State: "open", Base: base, ListOptions: page})
+	}))
+}
+
 // PullsWith returns the first page of the pull requests that have a commit.
 func (r *Repo) PullsWith(ctx context.Context, sha string) ([]Pull, error) {
 	pulls, _, err := r.api.PullRequests.ListPullRequestsWithCommit(ctx, r.Owner, r.Name, sha, &github.ListOptions{PerPage: perPage})

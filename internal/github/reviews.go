@@ -73,12 +73,17 @@ type ReviewComment struct {
 	Path   string
 	// Line is zero once the line has changed. OriginalLine is where the comment was made.
 	Line, OriginalLine int
+	// FirstLine begins a range, and OnBase says that the lines are the base's. Hunk is the diff up to the last of them.
+	FirstLine int
+	OnBase    bool
+	Hunk      string
 }
 
 func reviewCommentOf(c *github.PullRequestComment) ReviewComment {
 	return ReviewComment{
 		Content: contentOf(c, c.GetUpdatedAt()), ID: c.GetID(), ReviewID: c.GetPullRequestReviewID(),
 		Thread: cmp.Or(c.GetInReplyTo(), c.GetID()), Path: c.GetPath(), Line: c.GetLine(), OriginalLine: c.GetOriginalLine(),
+		FirstLine: cmp.Or(c.GetStartLine(), c.GetOriginalStartLine()), OnBase: c.GetSide() == "LEFT", Hunk: c.GetDiffHunk(),
 	}
 }
 

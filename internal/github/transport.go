@@ -106,9 +106,18 @@ func (b timedBody) Close() error {
 	return b.ReadCloser.Close()
 }
 
+type readKey struct{}
+
+// asRead marks a context's requests as changing nothing, although they are no GETs.
+func asRead(ctx context.Context) context.Context { return context.WithValue(ctx, readKey{}, true) }
+
+func isRead(req *http.Request) bool {
+	return req.Method == http.MethodGet || req.Context().Value(readKey{}) != nil
+}
+
 // repeatable reports whether req reads, mints a token or revokes one.
 func repeatable(req *http.Request) bool {
-	return req.Method == http.MethodGet ||
+	return isRead(req) ||
 		strings.HasSuffix(req.URL.Path, "/access_tokens") || strings.HasSuffix(req.URL.Path, "/installation/token")
 }
 

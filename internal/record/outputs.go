@@ -99,6 +99,11 @@ func (s *Session) output(step Step) *Write {
 		return &out.Description
 	case SetDraft:
 		return &out.Draft
+	case SendReply:
+		if reply := s.nextReply(); reply != nil {
+			return &reply.Write
+		}
+		return nil
 	case RemoveLabels:
 		return &out.Label
 	case WriteHeadCheck:

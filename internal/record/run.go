@@ -112,6 +112,8 @@ type Tools struct {
 	// PullTitle and PullBody are the agent's words for the pull request that gets its work.
 	PullTitle string `json:"pull_title,omitempty"`
 	PullBody  string `json:"pull_body,omitempty"`
+	// Replies are for review threads, one each.
+	Replies []Reply `json:"replies,omitempty"`
 	// MailRead has the ids of the messages that count as read once the session has finished.
 	MailRead []string `json:"mail_read,omitempty"`
 	// Posts are the writes that GitHub could not take while the agent ran, in the order of the calls.

@@ -40,6 +40,7 @@ const (
 	SetDraft Step = "set draft"
 	// Conclude fixes the outcome, after which the session cannot be cancelled.
 	Conclude       Step = "conclude"
+	SendReply      Step = "send reply"
 	RemoveLabels   Step = "remove labels"
 	DescribePull   Step = "describe pull request"
 	WriteHeadCheck Step = "write head check"
@@ -136,6 +137,8 @@ func nextWhilePublishing(s *Session) Step {
 		return Conclude
 	case out.Recalled != "":
 		return Finish
+	case s.nextReply() != nil:
+		return SendReply
 	}
 	for _, step := range reports() {
 		if step == DescribePull && !s.needsDescription() {

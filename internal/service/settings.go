@@ -13,7 +13,7 @@ import (
 
 func dispatchSettings(cfg *config.Config) dispatch.Settings {
 	return dispatch.Settings{
-		WriteLimits: cfg.GitHub.WriteLimits,
+		WriteLimits: cfg.GitHub.WriteLimits, MirrorDir: cfg.MirrorDir(),
 		For: func(repo webhook.Repo) dispatch.RepoSettings {
 			own := cfg.For(repo.FullName())
 			return dispatch.RepoSettings{

@@ -24,6 +24,15 @@ func (l *Lease) advance(ctx context.Context, tx *sql.Tx) error {
 	if err := l.discardReadMail(ctx, tx); err != nil {
 		return err
 	}
+	for _, event := range l.Events {
+		job, err := newDispatchJob(event)
+		if err == nil {
+			err = l.store.enqueue(ctx, tx, job)
+		}
+		if err != nil {
+			return err
+		}
+	}
 	for _, next := range l.HandOffs {
 		if err := l.store.followUp(ctx, tx, next); err != nil {
 			return err

@@ -28,6 +28,12 @@ func (s Sessions) Opener(ctx context.Context, repoID int64, pull int) (record.Se
 	return session, err
 }
 
+// OpenedAny reports whether a session has opened a pull request in a repository.
+func (s Sessions) OpenedAny(ctx context.Context, repoID int64) (opened bool, err error) {
+	err = s.db.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM sessions WHERE repo_id = $1 AND opened > 0)`, repoID).Scan(&opened)
+	return opened, err
+}
+
 // LatestChain returns the chain of the latest session on an issue or its pull requests.
 func (s Sessions) LatestChain(ctx context.Context, repoID int64, issue int) (chain string, err error) {
 	err = s.db.QueryRowContext(ctx,

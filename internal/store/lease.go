@@ -13,6 +13,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/webhook"
 )
 
 const (
@@ -48,6 +49,8 @@ type Lease struct {
 	Session *record.Session
 	// HandOffs are left waiting, each with its job, in the transaction that finishes the session.
 	HandOffs []record.Waiting
+	// Events are dispatched by jobs from the same transaction.
+	Events []webhook.Event
 
 	store    *core
 	id       string

@@ -3,12 +3,12 @@ roles:
     triggers:
       - label: paddock:develop
       - mention: true
-    wake: [changes-requested, ci-failed]
+    wake: [changes-requested, ci-failed, conflict]
     next: {pr-opened: reviewer, pr-updated: reviewer}
     agent: {kind: claude-code, max_turns: 150}
     permissions: {contents: write}
     timeout: 45m
-    tools: [issue_view, pr_view, ci_logs, notes_read, notes_write, mail_list, mail_send, ask, done]
+    tools: [issue_view, pr_view, ci_logs, thread_reply, notes_read, notes_write, mail_list, mail_send, ask, done]
     sandbox:
       mode: claude
       reason: runs the repository's own build and tests, with package registries as its only network
@@ -33,6 +33,7 @@ roles:
       where the question was asked. Do the same, in one line, for a comment that asks for nothing.
 
       When you have feedback from a review, deal with every point: change the code, or say why not.
+      Say which in its thread, with thread_reply, and resolve the thread only if you did what it asks.
       When CI has failed, read its log with ci_logs and reproduce the failure before you change anything.
 
       If the request is too unclear to act on, or needs a decision that is not yours, do not guess: use

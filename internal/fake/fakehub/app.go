@@ -36,7 +36,7 @@ func defaultApp() App {
 		},
 		Events: []string{
 			"check_run", "check_suite", "issue_comment", "issues", "merge_group",
-			"pull_request", "pull_request_review", "pull_request_review_comment", "repository", "status",
+			"pull_request", "pull_request_review", "pull_request_review_comment", "push", "repository", "status",
 		},
 	}
 }

@@ -118,5 +118,5 @@ func TestPullFromAFork(t *testing.T) {
 	f.repo.Merge("alice", number)
 	equal(t, "merged", f.repo.Pulls()[1].Merged, true)
 	equal(t, "the script's mode", f.repo.Tree("main")["run.sh"].Mode, "100755")
-	equal(t, "deliveries", f.kinds(), []string{"pull_request.opened", "pull_request.synchronize", "check_run.created", "pull_request.closed"})
+	equal(t, "deliveries", f.kinds(), []string{"pull_request.opened", "pull_request.synchronize", "check_run.created", "pull_request.closed", "push."})
 }

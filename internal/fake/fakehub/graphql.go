@@ -15,10 +15,12 @@ type graphQLRequest struct {
 		ID                string
 		Pull              int `json:"pr_number"`
 		Input             struct{ SubjectID, RepositoryID, Title, Body, HeadRefName, BaseRefName string }
+		After, Thread     string
 	}
 }
 
-// serveGraphQL knows the operations of those three commands by name, and parses no query. Any other gets empty data.
+// serveGraphQL knows the operations of those three commands and of Paddock by name, and parses no query.
+// Any other gets empty data.
 func (h *Hub) serveGraphQL(w http.ResponseWriter, r *http.Request) {
 	var req graphQLRequest
 	if err := json.NewDecoder(r.Body).Decode(&req); err != nil {
@@ -33,7 +35,9 @@ func (h *Hub) serveGraphQL(w http.ResponseWriter, r *http.Request) {
 	}
 	data, err := h.answerGraphQL(req, token)
 	if err != nil {
-		writeJSON(w, http.StatusOK, join(field("errors", []document{join(field("message", h.asRefusal(err).message))})))
+		refused := h.asRefusal(err)
+		kind := map[int]string{http.StatusForbidden: "FORBIDDEN", http.StatusNotFound: "NOT_FOUND", http.StatusUnprocessableEntity: "UNPROCESSABLE"}[refused.status]
+		writeJSON(w, http.StatusOK, join(field("errors", []document{join(field("type", kind), field("message", refused.message))})))
 		return
 	}
 	writeJSON(w, http.StatusOK, join(field("data", data)))
@@ -53,6 +57,10 @@ func (h *Hub) answerGraphQL(req graphQLRequest, token *Token) (document, error) 
 		case has("RepositoryInfo") && named:
 			return join(field("repository", join(field("id", nodeID("R", r.id)), field("name", r.name), field("owner", field("login", r.owner.login)),
 				field("viewerPermission", "WRITE"), field("defaultBranchRef", field("name", DefaultBranch))))), nil
+		case has("reviewThreads") && named:
+			return r.reviewThreads(token, vars.Pull, vars.After)
+		case has("resolveReviewThread") && r.thread(vars.Thread) != nil:
+			return r.resolveThread(token, r.thread(vars.Thread))
 		case has("addComment") && commented >= 0:
 			if err := r.admitWrite(token, "pull_requests"); err != nil {
 				return nil, err

@@ -1,7 +1,7 @@
 // Package fakehub is a local GitHub for the demo and the tests.
 //
 // It is laid out as GitHub Enterprise Server is, on one loopback TLS listener: REST under /api/v3 and real git at
-// /OWNER/REPO.git. There is no GraphQL. It hosts one App and is strict with it: JWTs, token scope, expiry,
+// /OWNER/REPO.git. Of GraphQL it has a few operations. It hosts one App and is strict with it: JWTs, token scope, expiry,
 // revocation and size limits are all enforced.
 //
 // The methods of [Hub] and [Repo] play the people. Each sends the delivery that GitHub would. People are not held

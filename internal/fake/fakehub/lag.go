@@ -57,7 +57,7 @@ func (h *Hub) delayToken(t *Token) {
 // admitNewToken refuses a token that the service which the request is for does not know yet.
 func (h *Hub) admitNewToken(t *Token, r *http.Request) error {
 	left, forbidden, hidden := &t.lag.Git, "Write access to repository not granted.", "Repository not found."
-	rest := strings.HasPrefix(r.URL.Path, restPrefix+"/")
+	rest := strings.HasPrefix(r.URL.Path, restPrefix+"/") || r.URL.Path == "/api/graphql"
 	if rest {
 		left, forbidden, hidden = &t.lag.REST, "Resource not accessible by integration", "Not Found"
 	} else if strings.Contains(r.URL.Path, "/info/lfs/") {

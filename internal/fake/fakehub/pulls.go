@@ -35,10 +35,12 @@ type NewPull struct {
 
 // pull is what a subject has besides if it is a pull request.
 type pull struct {
-	from        *Repo
-	head, base  string
-	draft       bool
-	diff        comparison
+	from       *Repo
+	head, base string
+	draft      bool
+	diff       comparison
+	// baseSeen is the last head of the base that was announced.
+	baseSeen    string
 	mergedBy    string
 	mergeCommit string
 	reviews     []Review
@@ -155,7 +157,7 @@ func (r *Repo) openPull(login string, req NewPull) (*subject, error) {
 		return nil, err
 	}
 	s := r.addSubject(login, req.Title, req.Body)
-	s.pull = p
+	s.pull, p.baseSeen = p, r.Head(p.base)
 	if err := s.follow(); err != nil {
 		return nil, err
 	}
@@ -207,6 +209,7 @@ func (s *subject) follow() (err error) {
 func (r *Repo) branchesMoved(login string) error {
 	r.pushed = r.hub.stamp()
 	open := r.openPulls()
+	r.announcePushes(login, open)
 	if r.parent != nil {
 		open = append(open, r.parent.openPulls()...)
 	}
@@ -222,4 +225,23 @@ func (r *Repo) branchesMoved(login string) error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// announcePushes sends a push for each of the pull requests' bases that has moved. GitHub sends one for every
+// branch, but Paddock acts on no other.
+func (r *Repo) announcePushes(login string, open []*subject) {
+	heads := map[string]string{}
+	for _, s := range open {
+		p := s.pull
+		head, known := heads[p.base]
+		if !known {
+			head = r.Head(p.base)
+		}
+		if !known && head != "" && head != p.baseSeen {
+			r.emit("push", "", login, field("ref", "refs/heads/"+p.base), field("before", p.baseSeen), field("after", head),
+				each(false, "created", "deleted", "forced"), nulls("base_ref", "head_commit"), field("commits", []document{}),
+				field("compare", r.htmlURL()+"/compare/"+p.baseSeen+"..."+head), field("pusher", field("name", login)))
+		}
+		heads[p.base], p.baseSeen = head, head
+	}
 }

@@ -55,6 +55,8 @@ type remark struct {
 	hunk   string
 	// replyTo is the first comment of the thread, or zero for that one.
 	replyTo int64
+	// resolved counts only in the first.
+	resolved bool
 }
 
 // Review has login review a pull request, and returns the review's id. The event is APPROVE, REQUEST_CHANGES or COMMENT.
@@ -167,7 +169,7 @@ func (d comparison) hunkOf(c ReviewComment) string {
 			start, _ := strconv.Atoi(side[0])
 			length, _ := strconv.Atoi(cmp.Or(side[1], "1"))
 			if start <= first && c.Line < start+length {
-				return header[0] + strings.TrimSuffix(lines[i], "\n")
+				return hunkUpTo(c, header[0]+strings.TrimSuffix(lines[i], "\n"), start)
 			}
 		}
 	}

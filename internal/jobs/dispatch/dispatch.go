@@ -98,6 +98,8 @@ func (d *Dispatcher) Dispatch(ctx context.Context, event webhook.Event) error {
 			return j.addressed(ctx, event, "")
 		case webhook.CheckRunCompleted, webhook.CheckSuiteCompleted:
 			return j.ciFailed(ctx, event)
+		case webhook.BranchPushed:
+			return (&conflictFinder{job: j, event: event, mirrorDir: d.Settings.MirrorDir}).run(ctx)
 		case webhook.StatusFailed:
 			return j.statusFailed(ctx, event)
 		case webhook.MergeGroupFormed:

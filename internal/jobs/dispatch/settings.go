@@ -12,6 +12,7 @@ import (
 type Settings struct {
 	// WriteLimits holds the most writes that an installation may make in each length of time.
 	WriteLimits map[time.Duration]int
+	MirrorDir   string
 	// For returns the settings that hold in one repository.
 	For func(webhook.Repo) RepoSettings
 }

@@ -3,6 +3,7 @@ package post
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"regexp"
 	"slices"
@@ -43,8 +44,18 @@ func (s Sender) review(ctx context.Context, p record.Post) (github.Review, error
 			return github.Review{}, err
 		}
 	}
+	var open []github.Thread
+	if len(p.Remarks) > 0 {
+		// Without the threads' states, every remark is made: to repeat one is better than to lose it.
+		if open, err = s.Repo.OpenThreads(ctx, p.Number); errors.Is(err, github.ErrThreadStates) {
+			open = nil
+		} else if err != nil {
+			return github.Review{}, err
+		}
+	}
+	open = slices.DeleteFunc(open, func(t github.Thread) bool { return t.Comments[0].Author != bot })
 	for {
-		request := s.reviewRequest(p, lines)
+		request := s.reviewRequest(p, lines, open)
 		request.Commit, request.Event = commit, event
 		made, err := s.Repo.CreateReview(ctx, p.Number, request)
 		if github.Status(err) != http.StatusUnprocessableEntity || len(request.Comments) == 0 {
@@ -54,20 +65,33 @@ func (s Sender) review(ctx context.Context, p record.Post) (github.Review, error
 	}
 }
 
-func (s Sender) reviewRequest(p record.Post, lines diffLines) github.ReviewDraft {
+// reviewRequest only points to a remark that one of Paddock's open threads has made already.
+func (s Sender) reviewRequest(p record.Post, lines diffLines, open []github.Thread) github.ReviewDraft {
 	var request github.ReviewDraft
 	var moved []report.Remark
 	for _, remark := range p.Remarks {
+		body := report.AgentRemark(s.LinkHosts, remark.Body, remark.Side == "RIGHT")
+		if i := slices.IndexFunc(open, func(t github.Thread) bool { return repeats(remark, body, t.Comments[0]) }); i >= 0 {
+			moved = append(moved, report.Remark{Location: remark.Lines(), Text: "[An earlier remark](" + open[i].Comments[0].URL + ") still stands."})
+			continue
+		}
 		if !lines.cover(remark) {
 			moved = append(moved, report.Remark{Location: remark.Lines(), Text: remark.Body})
 			continue
 		}
 		request.Comments = append(request.Comments, github.DraftComment{
-			Path: remark.Path, Side: remark.Side, First: remark.First, Last: remark.Last, Body: report.AgentRemark(s.LinkHosts, remark.Body),
+			Path: remark.Path, Side: remark.Side, First: remark.First, Last: remark.Last, Body: body,
 		})
 	}
 	request.Body = report.AgentReview(p.Key, s.words(p), p.Verdict.Outcome(), moved)
 	return request
+}
+
+// repeats reports whether a remark, written as body, says what an earlier one says of the same code. The line of
+// that one may have changed since.
+func repeats(remark record.Remark, body string, earlier github.ReviewComment) bool {
+	samePlace := earlier.Path == remark.Path && (earlier.Line == remark.Last || earlier.Line == 0)
+	return samePlace && slices.Equal(strings.Fields(body), strings.Fields(earlier.Body))
 }
 
 // diffLines holds the lines that each hunk of a diff shows.

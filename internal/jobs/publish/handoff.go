@@ -44,3 +44,16 @@ func handOffs(s *record.Session) []record.Waiting {
 	}
 	return handOffs
 }
+
+// mergeCheck returns an event that has the session's pull request checked for conflicts, since its base may
+// have moved while the session ran.
+func mergeCheck(s *record.Session) []webhook.Event {
+	pull := cmp.Or(int(s.Outputs.Pull.ID), s.OwnPull())
+	if pull == 0 || !slices.Contains(s.Role.Wake, roles.WakeOnConflict) || s.KeepsWork() || !record.Succeeded(s.Outcome) && s.Outputs.Push.Commit == "" {
+		return nil
+	}
+	return []webhook.Event{{
+		Delivery: "merge-check-" + s.ID, Kind: webhook.BranchPushed, Installation: s.Installation, Repo: s.Repo, Sender: s.Sender,
+		Subject: webhook.Subject{Number: pull, Pull: true},
+	}}
+}

@@ -83,6 +83,7 @@ func (p *Publisher) Publish(ctx context.Context, lease *store.Lease) error {
 		lease: lease, repo: repo, reporter: p.reporter(repo, lease, record.Finished), pusher: p.pusher(repo, lease),
 		target: &target{lease: lease, repo: repo, store: p.Store},
 	}
+	steps.replier = &replier{reporter: steps.reporter}
 	defer steps.pusher.close()
 	loop := record.Loop{
 		Session: s, Do: steps.do, Save: lease.Save, Listen: lease.Listen, Secrets: p.Secrets,
@@ -124,7 +125,8 @@ func (p *Publisher) followRename(ctx context.Context, repo *github.Repo, lease *
 // permissions lets the token push only if that is needed.
 func permissions(s *record.Session) tokens.Permissions {
 	needed := github.ServicePermissions()
-	if s.MayPush() && len(s.Role.Verify) > 0 { // GitHub asks for it of whoever makes a draft, or undoes that.
+	// GitHub asks for it of whoever makes a draft, undoes that, or resolves a thread.
+	if s.MayPush() && len(s.Role.Verify) > 0 || s.Outputs.Push.Commit != "" && len(s.Run.Tools.Replies) > 0 {
 		needed[tokens.Contents] = tokens.Write
 	}
 	if s.PushDue() {
@@ -141,6 +143,7 @@ type publication struct {
 	lease    *store.Lease
 	repo     *github.Repo
 	reporter reporter
+	replier  *replier
 	pusher   *pusher
 	target   *target
 }
@@ -172,6 +175,8 @@ func (p publication) do(ctx context.Context, step record.Step) (record.Result, e
 		return nil, p.pusher.signer.checkSignature(ctx)
 	case record.Conclude:
 		return p.reporter.conclude(ctx)
+	case record.SendReply:
+		return p.replier.send(ctx)
 	case record.RemoveLabels:
 		return p.reporter.removeLabels(ctx)
 	case record.DescribePull:
@@ -185,7 +190,7 @@ func (p publication) do(ctx context.Context, step record.Step) (record.Result, e
 	case record.WriteStatus:
 		return nil, p.reporter.writeStatus(ctx)
 	case record.Finish:
-		p.lease.HandOffs = handOffs(p.lease.Session)
+		p.lease.HandOffs, p.lease.Events = handOffs(p.lease.Session), mergeCheck(p.lease.Session)
 		return record.Ended{}, nil
 	default:
 		return nil, fmt.Errorf("a publisher has no step %q", step)

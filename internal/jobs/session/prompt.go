@@ -65,7 +65,8 @@ func draftPrompt(ctx context.Context, repo *github.Repo, s *record.Session, bot 
 		p.Comments = append(p.Comments, prompt.Comment{Author: sender, Title: comment.Place(), Body: comment.Body, Trigger: true})
 	}
 	p.Comments = append(p.Comments, briefing(s, origin, bot)...)
-	return p, nil
+	err = addReviews(ctx, repo, s, bot, &p)
+	return p, err
 }
 
 // briefing is what a session that continues a chain needs to know of the earlier ones.

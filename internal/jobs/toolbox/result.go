@@ -49,7 +49,7 @@ func (t *Toolbox) Conclude(end record.TurnEnded) record.TurnEnded {
 	end.Agent.Summary = cmp.Or(t.clean(t.result.Summary), end.Agent.Summary)
 	end.Tools = record.Tools{
 		Review: t.review.text, PullTitle: t.clean(t.result.PullTitle), PullBody: t.clean(t.result.PullBody), Posts: t.outbox.unmade(),
-		Verdict: t.review.verdict, Reviews: t.review.count, Opened: t.opened(),
+		Verdict: t.review.verdict, Reviews: t.review.count, Opened: t.opened(), Replies: slices.Clone(t.replies),
 	}
 	if end.Outcome != roles.Done {
 		return end

@@ -83,6 +83,7 @@ type Toolbox struct {
 	mu        sync.Mutex
 	outbox    outbox
 	review    reviewState
+	replies   []record.Reply
 	roles     *roles.Set    // nil until they are needed
 	workflows workflowTexts // likewise
 	notes     notesSeen
@@ -98,8 +99,9 @@ func New(cfg Config) *Toolbox {
 	left := cfg.Session.Run.Tools
 	return &Toolbox{
 		Config: cfg, outbox: outbox{send: cfg.Send, posts: slices.Clone(left.Posts)},
-		review: reviewState{count: left.Reviews, verdict: left.Verdict, text: left.Review},
-		mail:   slices.Clone(left.MailRead), handOff: left.HandOff,
+		review:  reviewState{count: left.Reviews, verdict: left.Verdict, text: left.Review},
+		replies: slices.Clone(left.Replies),
+		mail:    slices.Clone(left.MailRead), handOff: left.HandOff,
 		result: mcp.Result{PullTitle: left.PullTitle, PullBody: left.PullBody},
 	}
 }

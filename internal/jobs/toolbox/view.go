@@ -271,7 +271,7 @@ func (v viewer) remarkEntry(c github.ReviewComment) prompt.Entry {
 	if c.Line == 0 {
 		part = fmt.Sprintf("comment on an earlier version of %s:%d", c.Path, c.OriginalLine)
 	}
-	return v.entry(part, c.Content)
+	return v.entry(fmt.Sprintf("%s, in thread %d", part, c.Thread), c.Content)
 }
 
 func checkEntry(check github.CheckRun) prompt.Entry {

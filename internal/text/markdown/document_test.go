@@ -67,3 +67,21 @@ func TestDocumentDoesNothingButShowAndLink(t *testing.T) {
 		}
 	})
 }
+
+func TestSuggestionIsExactOrPlainCode(t *testing.T) {
+	for name, c := range map[string]struct {
+		in, want string
+		limit    int
+	}{
+		"after the words": {"````Suggestion\r\n\t// Fixes #1 ```\r\n\r\n````\r\nFor @a", "> For @\u200ba\n\n````suggestion\n\t// Fixes #1 ```\n\n````", 1000},
+		"a deletion":      {"```suggestion\n```", "```suggestion\n```", 1000},
+		"unclosed":        {"```suggestion\nx", "```suggestion\nx\n```", 1000},
+		"hidden text":     {"```suggestion\na\u202eb\n```", "> ```\n> a\\u202eb\n> ```", 1000},
+		"in a quotation":  {"> ```suggestion\n> x\n> ```", "> > ```\n> > x\n> > ```", 1000},
+		"cut short":       {"```suggestion\n" + strings.Repeat("x", 40) + "\n```", "> ```\n> xxxxxxxxxxxxx…\n> ```", 30},
+	} {
+		if got := Hosts(nil).Remark(c.in, c.limit); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}

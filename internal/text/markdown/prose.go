@@ -31,15 +31,19 @@ func (h Hosts) Document(s string, limit int) string {
 
 // source is the text that a syntax tree points into, and how it is written again.
 type source struct {
-	text      []byte
-	links     Hosts
-	document  bool
-	openFolds int
+	text       []byte
+	links      Hosts
+	document   bool
+	openFolds  int
+	maySuggest bool
+	// suggestions are the blocks that go after the text.
+	suggestions string
 }
 
 func (src *source) rewrite(s string, limit int) string {
 	for keep := limit; keep > 0; {
 		src.text, src.openFolds = []byte(strings.ReplaceAll(strings.TrimPrefix(Truncate(s, keep), "\ufeff"), "\r\n", "\n")), 0
+		src.suggestions, src.maySuggest = "", src.maySuggest && keep >= len(s) // Half of one would break the code.
 		root, ok := Parse(src.text, extension.GFM)
 		if !ok {
 			keep = min(keep, len(s)) / 2
@@ -52,7 +56,7 @@ func (src *source) rewrite(s string, limit int) string {
 		if src.document {
 			body = Inert(body)
 		}
-		if len(body) <= limit {
+		if body = strings.TrimPrefix(body+src.suggestions, "\n\n"); len(body) <= limit {
 			return body
 		}
 		keep = min(keep, len(s)) * limit / len(body) * 9 / 10
@@ -86,6 +90,9 @@ func (src *source) block(n ast.Node, depth int) string {
 			return "---"
 		}
 	case *ast.FencedCodeBlock:
+		if depth == 0 && src.suggest(n) {
+			return ""
+		}
 		return Block(highlighted(string(n.Language(src.text))), string(n.Lines().Value(src.text)))
 	case *ast.CodeBlock:
 		return Block("", string(n.Lines().Value(src.text)))

@@ -32,6 +32,7 @@ type Session struct {
 	// Triggered is the time of the latest trigger. Comments that were written or edited after it
 	// are left out, since whoever triggered the session cannot have read them.
 	Triggered time.Time
+	Reviews   Reviews
 }
 
 // Approval says when a person must see the work before it is pushed. An agent whose work may need it cannot push.
@@ -60,7 +61,9 @@ type Comment struct {
 	// Title, if set, is plain text that goes before Body. It is no part of the Markdown, where a
 	// fence in it would lay bare all that Body hides.
 	Title string
-	Body  string
+	// Hunk, if set, is the diff up to the line that the comment is on.
+	Hunk string
+	Body string
 	// Updated is when the comment was written or last edited.
 	Updated time.Time
 	// Trigger says that the comment started the session. Take its Body from the event: it is kept
@@ -139,6 +142,7 @@ func writeWorkings(b *strings.Builder, s Session) {
 	if s.MayPush && len(s.Verify) > 0 {
 		writeVerify(b, s.Verify)
 	}
+	s.Reviews.write(b)
 	if s.MayPush && s.Approval != NoApproval {
 		when := "Your work waits for a person's approval before it is pushed"
 		if s.Approval == ApprovalForCI {

@@ -98,6 +98,9 @@ func (c Comment) text() string {
 	if c.Title == "" {
 		return displayed(c.Body)
 	}
+	if c.Hunk != "" {
+		return line(c.Title) + "\n\n" + hunkEnd(c.Hunk) + "\n\n" + displayed(c.Body)
+	}
 	return line(c.Title) + "\n\n" + displayed(c.Body)
 }
 
@@ -105,7 +108,7 @@ func (c Comment) rank() int {
 	switch {
 	case c.Trigger:
 		return 0
-	case c.Author.Relation == Member:
+	case c.Author.Relation == Member, c.Author.Relation == Self && c.About != "":
 		return 1
 	}
 	return 2

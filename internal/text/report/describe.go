@@ -132,6 +132,9 @@ func unwritten(s *record.Session) []string {
 	for _, post := range s.Run.Tools.Posts {
 		add("The agent's call of "+string(post.Kind)+" could not be sent", post.Write)
 	}
+	for _, reply := range s.Run.Tools.Replies {
+		add(fmt.Sprintf("The agent's reply in review thread %d did not go through", reply.Thread), reply.Write)
+	}
 	out := s.Outputs
 	add("The pull request could not be opened", out.Pull)
 	add("The pull request's draft state could not be set", out.Draft)

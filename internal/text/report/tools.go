@@ -2,6 +2,7 @@ package report
 
 import (
 	"strconv"
+	"strings"
 
 	"github.com/paddock-app/paddock/internal/text/markdown"
 	"github.com/paddock-app/paddock/roles"
@@ -48,11 +49,25 @@ func AgentReview(key string, w Words, verdict roles.Outcome, remarks []Remark) s
 	})
 }
 
-// AgentRemark returns the body of a review's comment on a line.
-func AgentRemark(links markdown.Hosts, text string) string {
-	return fit(func(p *page) {
-		p.links = links
-		p.quote(text)
+// AgentRemark returns the body of a review's comment on a line. Only one on the head's lines may suggest a change.
+func AgentRemark(links markdown.Hosts, text string, onHead bool) string {
+	const limit = maxBody / 2
+	if onHead {
+		return links.Remark(text, limit)
+	}
+	return links.Prose(text, limit)
+}
+
+// AgentReply returns the body of an agent's reply in a review thread. The commit is what it pushed, if anything.
+func AgentReply(key string, w Words, commit string) string {
+	return marked(key, func(p *page) {
+		p.links = w.LinkHosts
+		p.quote(w.Text)
+		if commit == "" {
+			p.add(signedBy(w.Role) + ", which pushed no change.")
+		} else {
+			p.add(signedBy(w.Role) + ", which pushed " + p.text(commit) + ".")
+		}
 	})
 }
 
@@ -71,6 +86,13 @@ func (h Hygiene) Comment(text string) string { return h.LinkHosts.Prose(text, ma
 // Description returns the body of a pull request.
 func (h Hygiene) Description(text string) string { return h.LinkHosts.Document(text, maxBody) }
 
+func signedBy(role string) string {
+	return "Written by an agent in the Paddock role " + markdown.Code(role)
+}
+
+// SignedBy reports whether a body of Paddock's has the words of an agent in the role.
+func SignedBy(body, role string) bool { return strings.Contains(body, "\n"+signedBy(role)) }
+
 func (p *page) signature(w Words) {
-	p.add("Written by an agent in the Paddock role " + p.code(w.Role) + ", working on #" + strconv.Itoa(w.Number) + ".")
+	p.add(signedBy(w.Role) + ", working on #" + strconv.Itoa(w.Number) + ".")
 }
