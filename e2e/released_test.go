@@ -258,7 +258,7 @@ func releasedCases() []releasedCase {
 		{"not bundled", "failed", "failed", nobody},
 		{"sent mail", "done", "done", nobody},
 		{"read mail", "failed", "failed", nobody},
-		{"interrupted", "running", "pr-opened pr-updated", latestLaunch},
+		{"interrupted", "running", "pr-opened", latestLaunch}, // The comment that waited reaches this session's agent.
 		{"agent ended", "running", "pr-opened", releasedLaunch},
 		{"before the push", "publishing", "pr-opened", releasedLaunch},
 		{"after the pull request", "publishing", "pr-opened", releasedLaunch},
