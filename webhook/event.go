@@ -69,6 +69,8 @@ type Event struct {
 	Review     Review     `json:"review,omitzero"`
 	Check      Check      `json:"check,omitzero"`
 	MergeGroup MergeGroup `json:"merge_group,omitzero"`
+	// Merged says that the pull request was closed by merging it.
+	Merged bool `json:"merged,omitempty"`
 	// FormerBody is the text that a comment or a review had before it was edited.
 	FormerBody string `json:"former_body,omitempty"`
 	// Branch is the one that was pushed to.

@@ -81,6 +81,7 @@ type subject struct {
 	User        account   `json:"user"`
 	Association string    `json:"author_association"`
 	UpdatedAt   time.Time `json:"updated_at"`
+	Merged      bool      `json:"merged"`
 	// PullRequest is present on an issue that is really a pull request.
 	PullRequest *struct{} `json:"pull_request"`
 	Head        struct {
@@ -163,6 +164,7 @@ func (p *payload) fill(event *Event) (complete bool, err error) {
 		return event.Subject.Number > 0, nil
 	case PullOpened, PullReopened, PullSynchronized, PullReadyForReview, PullClosed, PullLabeled, PullUnlabeled:
 		event.Subject, event.Label = p.PullRequest.reduce(), p.Label.Name
+		event.Merged = event.Kind == PullClosed && p.PullRequest != nil && p.PullRequest.Merged
 		return event.Subject.Number > 0 && event.Subject.HeadSHA != "", nil
 	case CommentCreated, CommentEdited:
 		event.Subject, event.Comment = p.Issue.reduce(), Comment{ID: p.Comment.ID, Body: p.Comment.Body, Created: p.Comment.CreatedAt}

@@ -50,5 +50,5 @@ func withConsoleOf(cmd *cobra.Command, cfg *config.Config, do func(operator.Cons
 		return err
 	}
 	defer db.Close()
-	return do(operator.Console{GitHubURL: cfg.GitHub.URL, Store: db, Out: cmd.OutOrStdout()})
+	return do(operator.Console{GitHubURL: cfg.GitHub.URL, Store: db, Out: cmd.OutOrStdout(), Notes: cmd.ErrOrStderr()})
 }

@@ -49,6 +49,7 @@ func newRootCommand() *cobra.Command {
 		newServeCommand(opts),
 		newSessionsCommand(opts),
 		newSetupCommand(opts),
+		newSpendCommand(opts),
 		newTryCommand(opts),
 		newVersionCommand(),
 	)

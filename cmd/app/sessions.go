@@ -49,16 +49,6 @@ func onSession(opts *options, verb, short string, do func(operator.Console, cont
 	}
 }
 
-func newListCommand(opts *options) *cobra.Command {
-	cmd := &cobra.Command{Use: "list", Short: "List the latest sessions, newest first", Args: cobra.NoArgs}
-	asJSON := cmd.Flags().Bool("json", false, "print a JSON array")
-	limit := cmd.Flags().Uint16("limit", 1000, "the most sessions to list")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return withConsole(cmd, opts, func(console operator.Console) error { return console.List(cmd.Context(), int(*limit), *asJSON) })
-	}
-	return cmd
-}
-
 func newLogsCommand(opts *options) *cobra.Command {
 	var follow, decisions, setup bool
 	cmd := onSession(opts, "logs", "Print what a session's agent wrote", func(console operator.Console, ctx context.Context, id string) error {

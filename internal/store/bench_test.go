@@ -47,7 +47,7 @@ func BenchmarkSession(b *testing.B) {
 }
 
 // fill stores sessions, of which one in a hundred waits for a worker and the rest have finished.
-func fill(b *testing.B, s *Store, sessions, repos int) {
+func fill(b testing.TB, s *Store, sessions, repos int) {
 	b.Helper()
 	_, err := s.db.ExecContext(b.Context(), `
 		WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < $1)

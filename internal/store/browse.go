@@ -2,8 +2,6 @@ package store
 
 import (
 	"context"
-	"strconv"
-	"strings"
 
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/roles"
@@ -28,11 +26,6 @@ func (s Sessions) Search(ctx context.Context, f Filter, limit int) ([]record.Ses
 	if len(f.Repos) == 0 {
 		return nil, nil
 	}
-	// The ids are written out, since there may be more of them than a statement can have parameters.
-	ids := make([]string, len(f.Repos))
-	for i, id := range f.Repos {
-		ids[i] = strconv.FormatInt(id, 10)
-	}
 	where := conditions{args: []any{limit}}
 	where.add(f.Number != 0, "(number = $%[1]d OR issue = $%[1]d)", f.Number)
 	where.add(f.Role != "", "role = $%d", f.Role)
@@ -41,7 +34,7 @@ func (s Sessions) Search(ctx context.Context, f Filter, limit int) ([]record.Ses
 	where.add(f.Outcome != "", "outcome = $%d", f.Outcome)
 	where.add(f.Before != "", "(created_at, id) < (SELECT created_at, id FROM sessions WHERE id = $%d)", f.Before)
 	rows, err := s.db.QueryContext(ctx,
-		selectSessions+`WHERE repo_id IN (`+strings.Join(ids, ",")+`)`+where.text+` ORDER BY created_at DESC, id DESC LIMIT $1`, where.args...)
+		selectSessions+`WHERE repo_id IN (`+idList(f.Repos)+`)`+where.text+` ORDER BY created_at DESC, id DESC LIMIT $1`, where.args...)
 	return collect(rows, err, scanSession)
 }
 

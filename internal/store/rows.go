@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -28,6 +29,15 @@ func (c *conditions) add(wanted bool, condition string, arg any) {
 		c.args = append(c.args, arg)
 		c.text += " AND " + fmt.Sprintf(condition, len(c.args))
 	}
+}
+
+// idList writes ids out for IN, since there may be more of them than a statement can have parameters.
+func idList(ids []int64) string {
+	written := make([]string, len(ids))
+	for i, id := range ids {
+		written[i] = strconv.FormatInt(id, 10)
+	}
+	return strings.Join(written, ",")
 }
 
 // scanner is a row.
@@ -70,6 +80,16 @@ func (decode column[T]) Scan(value any) error {
 
 func jsonColumn[T any](into *T) sql.Scanner {
 	return column[string](func(text string) error { return json.Unmarshal([]byte(text), into) })
+}
+
+// nullable leaves a NULL undecoded.
+type nullable struct{ sql.Scanner }
+
+func (n nullable) Scan(value any) error {
+	if value == nil {
+		return nil
+	}
+	return n.Scanner.Scan(value)
 }
 
 func timeColumn(into *time.Time) sql.Scanner {

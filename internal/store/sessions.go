@@ -109,16 +109,16 @@ func activeSessions(ctx context.Context, db querier, repoID int64, number int) (
 	return collect(rows, err, scanSession)
 }
 
-// Listing is a session in one line. Its JSON form is what `paddock sessions list --json` prints.
+// Listing is a session in one line.
 type Listing struct {
-	ID      string        `json:"id"`
-	Repo    string        `json:"repo"`
-	Number  int           `json:"number"`
-	Role    string        `json:"role"`
-	Mode    sandbox.Mode  `json:"mode"`
-	State   record.State  `json:"state"`
-	Outcome roles.Outcome `json:"outcome"`
-	Created time.Time     `json:"created"`
+	ID      string
+	Repo    string
+	Number  int
+	Role    string
+	Mode    sandbox.Mode
+	State   record.State
+	Outcome roles.Outcome
+	Created time.Time
 	record.Spending
 }
 

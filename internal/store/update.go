@@ -104,6 +104,9 @@ func saveProgress(ctx context.Context, tx *sql.Tx, s *record.Session) error {
 	if err := chargeToday(ctx, tx, s.ID, used); err != nil {
 		return err
 	}
+	if err := saveBill(ctx, tx, s); err != nil {
+		return err
+	}
 	_, err = tx.ExecContext(ctx,
 		`UPDATE sessions SET outcome = $1, run = $2, outputs = $3, opened = $4, started_at = $5, cost_usd = $6, tokens = $7, keeps_work = $8
 		 WHERE id = $9`,

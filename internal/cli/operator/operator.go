@@ -5,11 +5,9 @@ package operator
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/paddock-app/paddock/internal/record"
@@ -27,26 +25,8 @@ type Console struct {
 	GitHubURL string
 	Store     *store.Store
 	Out       io.Writer
-}
-
-// List prints the latest sessions, newest first.
-func (c Console) List(ctx context.Context, limit int, asJSON bool) error {
-	sessions, err := c.Store.Sessions.List(ctx, limit)
-	if err != nil {
-		return err
-	}
-	if asJSON {
-		encoder := json.NewEncoder(c.Out)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(append([]store.Listing{}, sessions...))
-	}
-	table := tabwriter.NewWriter(c.Out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "ID\tSUBJECT\tROLE\tMODE\tSTATE\tOUTCOME\tCREATED")
-	for _, s := range sessions {
-		fmt.Fprintf(table, "%s\t%s#%d\t%s\t%s\t%s\t%s\t%s\n",
-			s.ID, s.Repo, s.Number, s.Role, s.Mode, s.State, s.Outcome, s.Created.Format(time.DateTime))
-	}
-	return table.Flush()
+	// Notes takes what a person should know besides the answer.
+	Notes io.Writer
 }
 
 // Show prints a session's report, as its check run has it.

@@ -85,6 +85,11 @@ func (d *Dispatcher) Dispatch(ctx context.Context, event webhook.Event) error {
 	if event.Repo.ID == 0 {
 		return d.installationChanged(ctx, event)
 	}
+	if event.Merged { // It counts even if the repository is no longer served.
+		if err := d.Store.Repos.NoteMerge(ctx, event.Repo.ID, event.Subject.Number, event.Sender.Login); err != nil {
+			return err
+		}
+	}
 	return d.inRepo(ctx, event, func(ctx context.Context, j *job) error {
 		event.Repo = j.repo.Repo // The event's name for it may be out of date.
 		switch event.Kind {
