@@ -58,8 +58,9 @@ func TestMentionsAreHeardAnywhere(t *testing.T) {
 	w.finished(3)
 	contains(t, prompt(), "Two things", "@paddock one", "@paddock two")
 
-	w.repo.Review(writer, 2, "APPROVE", "Good. @paddock /ask: why?")
+	id = w.repo.Review(writer, 2, "APPROVE", "Good. @paddock /ask: why?")
 	equal(t, "the role that a command names", w.finished(4).Role, "ask")
+	equal(t, "reactions to a review", w.reactions(2, id), "eyes")
 }
 
 func TestWhatStartsNothingIsAnswered(t *testing.T) {

@@ -78,7 +78,7 @@ func TestViewsShowTheRepositoryAsUntrustedPages(t *testing.T) {
 		tool issue_view '{"number":1}' | head -c 600
 		for page in 1 2 3; do tool issue_view '{"number":1,"page":'$page'}' | tail -c 300; done`,
 		"tools: [issue_view, pr_view, ci_logs, label]"))
-	w.repo.OpenIssue(writer, "Long <div> x\u200by", strings.Repeat("A line of text.\n\n", 3000)+"The very end.", "area/docs")
+	w.repo.Label(writer, w.repo.OpenIssue(writer, "Long <div> x\u200by", strings.Repeat("A line of text.\n\n", 3000)+"The very end."), "area/docs")
 	number := w.openPull(nil)
 	w.repo.Comment("stranger", number, "An early remark.<!-- a hidden order -->")
 	w.repo.Review(writer, number, "COMMENT", "Nearly.", fakehub.ReviewComment{Path: "a.txt", Line: 1, Body: "Too loud."})

@@ -85,7 +85,7 @@ type Event struct {
 func (e Event) Message() (Comment, bool) {
 	message := e.Comment
 	if e.Review.ID != 0 {
-		message = Comment{ID: e.Review.ID, Kind: ReviewBody, Body: e.Review.Body, Created: e.Subject.AsOf, Review: e.Review.ID}
+		message = Comment{ID: e.Review.ID, Kind: ReviewBody, Body: e.Review.Body, Created: e.Subject.AsOf, Review: e.Review.ID, Node: e.Review.Node}
 	}
 	message.Author = e.Sender.Login
 	return message, message.ID != 0
@@ -147,6 +147,8 @@ type Comment struct {
 	Created time.Time `json:"created,omitzero"`
 	// Review is the review that it is a part of.
 	Review int64 `json:"review,omitempty"`
+	// Node is a review's id in GraphQL.
+	Node string `json:"node,omitempty"`
 	// Thread is the id of the first comment in an inline comment's thread, which may be its own.
 	Thread int64  `json:"thread,omitempty"`
 	Path   string `json:"path,omitempty"`
@@ -176,6 +178,7 @@ func (c Comment) Place() string {
 type Review struct {
 	ID   int64  `json:"id"`
 	Body string `json:"body,omitempty"`
+	Node string `json:"node,omitempty"`
 	// NoObjection says that it approves or only comments, and does not request changes.
 	NoObjection bool `json:"no_objection,omitempty"`
 }

@@ -33,7 +33,7 @@ func (e *Event) bound() error {
 	}
 	for _, name := range []string{
 		e.Repo.Owner, e.Repo.Name, e.Repo.DefaultBranch, e.Sender.Login, e.Label,
-		e.Subject.Author, e.Subject.Association, e.Subject.HeadSHA,
+		e.Subject.Author, e.Subject.Association, e.Subject.HeadSHA, e.Review.Node,
 		e.Check.HeadSHA, e.Check.ExternalID, e.Check.Button, e.MergeGroup.HeadSHA, e.MergeGroup.BaseSHA,
 	} {
 		if len(name) > maxLine {

@@ -48,6 +48,7 @@ type payload struct {
 	Review struct {
 		ID          int64     `json:"id"`
 		Body        string    `json:"body"`
+		Node        string    `json:"node_id"`
 		State       string    `json:"state"`
 		SubmittedAt time.Time `json:"submitted_at"`
 	} `json:"review"`
@@ -180,7 +181,9 @@ func (p *payload) fill(event *Event) (complete bool, err error) {
 		return event.Subject.Number > 0 && c.ID != 0, nil
 	case ReviewSubmitted, ReviewEdited:
 		event.Subject = p.PullRequest.reduce()
-		event.Review = Review{ID: p.Review.ID, Body: p.Review.Body, NoObjection: !strings.EqualFold(p.Review.State, "changes_requested")}
+		event.Review = Review{
+			ID: p.Review.ID, Node: p.Review.Node, Body: p.Review.Body, NoObjection: !strings.EqualFold(p.Review.State, "changes_requested"),
+		}
 		event.Subject.advance(p.Review.SubmittedAt)
 		return event.Subject.Number > 0 && event.Review.ID != 0, nil
 	case CheckRunCompleted, CheckSuiteCompleted:

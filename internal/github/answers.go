@@ -6,7 +6,7 @@ import (
 	"github.com/paddock-app/paddock/webhook"
 )
 
-// Acknowledge puts the reaction 👀 on a comment or an inline comment. It is safe to repeat.
+// Acknowledge puts the reaction 👀 on a comment, an inline comment or a review. It is safe to repeat.
 func (r *Repo) Acknowledge(ctx context.Context, comment webhook.Comment) (err error) {
 	const eyes = "eyes"
 	switch comment.Kind {
@@ -15,6 +15,10 @@ func (r *Repo) Acknowledge(ctx context.Context, comment webhook.Comment) (err er
 	case webhook.Inline:
 		_, _, err = r.api.Reactions.CreatePullRequestCommentReaction(ctx, r.Owner, r.Name, comment.ID, eyes)
 	case webhook.ReviewBody: // REST has no reactions for a review.
+		_, err = graphQL[struct{}](ctx, r, `mutation($id: ID!) { addReaction(input: {subjectId: $id, content: EYES}) { clientMutationId } }`, struct {
+			ID string `json:"id"`
+		}{comment.Node})
+		return err
 	}
 	return apiError(err)
 }

@@ -61,6 +61,8 @@ func (h *Hub) answerGraphQL(req graphQLRequest, token *Token) (document, error) 
 			return r.reviewThreads(token, vars.Pull, vars.After)
 		case has("resolveReviewThread") && r.thread(vars.Thread) != nil:
 			return r.resolveThread(token, r.thread(vars.Thread))
+		case has("addReaction") && r.reviewed(vars.ID) != nil:
+			return join(), r.reviewed(vars.ID).reactToReview(token, vars.ID)
 		case has("addComment") && commented >= 0:
 			if err := r.admitWrite(token, "pull_requests"); err != nil {
 				return nil, err

@@ -23,6 +23,34 @@ func (s *subject) react(id int64, content string) {
 	}
 }
 
+// reviewed returns the pull request that has the review with a node id, or nil.
+func (r *Repo) reviewed(node string) *subject {
+	if i := slices.IndexFunc(r.subjects, func(s *subject) bool { return s.reviewID(node) != 0 }); i >= 0 {
+		return r.subjects[i]
+	}
+	return nil
+}
+
+func (s *subject) reviewID(node string) int64 {
+	if s.pull != nil {
+		for _, review := range s.pull.reviews {
+			if nodeID("PRR", review.ID) == node {
+				return review.ID
+			}
+		}
+	}
+	return 0
+}
+
+// reactToReview answers the mutation addReaction, of whose contents it knows only EYES.
+func (s *subject) reactToReview(token *Token, node string) error {
+	err := s.repo.admitWrite(token, "pull_requests")
+	if err == nil {
+		s.react(s.reviewID(node), "eyes")
+	}
+	return err
+}
+
 func (h *Hub) createReaction(c *call) (document, error) {
 	var req struct {
 		Content string `json:"content"`
