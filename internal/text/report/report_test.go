@@ -37,6 +37,14 @@ func filled(text string, n int) Session {
 	s.Chain, s.SteeredBy, s.Models, s.Receipt = text, list, list, Receipt{Commit: text, KeyID: text, Envelope: text}
 	s.Drift = record.Drift{Previous: text, Changes: slices.Repeat([]roles.Change{{Key: text, Before: text, After: text, Relation: roles.Wider}}, n)}
 	s.Work.Changes = record.Pushed{Commit: text, Files: slices.Repeat([]File{{Path: text, From: text}}, n), FileCount: n}
+	commands := slices.Repeat(record.Commands{{Text: text, Failure: text, Output: text}}, n)
+	s.Verification = Verification{Published: "0123abc", Verification: record.Verification{
+		Verdict: record.VerifyFailed, Commit: text, Commands: commands, OnBase: commands, BaseError: text, Refused: list,
+		Earlier: []record.FailedRound{{Failed: commands}},
+		Survey: record.Survey{
+			TestFiles: slices.Repeat([]record.TestFile{{Path: text, Status: record.FileChanged, Removed: list, Changed: list}}, n), Definitions: list,
+		},
+	}}
 	committed := []roles.Origin{{File: ".github/paddock.yml", Line: 1}}
 	s.Definition.Settings = append(slices.Repeat([]roles.Setting{{Key: "env." + strings.Repeat("N", 60), Value: text, Origins: committed}}, n), roles.Setting{Key: roles.PolicyKey, Value: text})
 	s.Definition.Resolved = roles.Role{Agent: roles.Agent{Kind: "command", Model: text, Command: list}, ExemptPaths: list, Sandbox: roles.Sandbox{Image: text}}
