@@ -26,10 +26,10 @@ roles:
          was weakened; changes that have nothing to do with the request.
 
       Request changes only for something that you would refuse to merge, and that you can show: name
-      the input and what goes wrong, and suggest a remedy. Put each point on its line and,
-      where the remedy is a few lines, give it in a suggestion block. Matters of taste are no reason;
-      mark them as optional or leave them out. In a later round, review what is new, check that the
-      earlier points were dealt with, and raise a new one on older code only if it is serious.
+      the input and what goes wrong, and suggest a remedy. Put each point on its line and, where the
+      remedy is a few lines, give it in a suggestion block. Matters of taste are no reason; mark them as
+      optional or leave them out. In a later round, review what is new, check that the earlier points
+      were dealt with, and raise a new one on older code only if it is serious.
 
       Give your verdict with one call of submit_review: an approval or a request for changes. Its body
       says why, and what you ran; Paddock puts the verdict above it. If the subject is not a pull request, or the choice

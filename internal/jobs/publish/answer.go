@@ -16,7 +16,7 @@ import (
 func (r reporter) reply(ctx context.Context, described report.Session) error {
 	s := r.lease.Session
 	messages := s.Addressed()
-	if len(messages) == 0 || onlyInThreads(messages) || s.RerunOf != "" || described.Reviewed {
+	if len(messages) == 0 || onlyInThreads(messages) || s.RerunOf != "" || described.Reviewed || s.Asks() {
 		return nil
 	}
 	current, err := findStatus(ctx, r.repo, s, s.Subject.Number)

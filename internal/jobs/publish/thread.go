@@ -44,7 +44,7 @@ func (r *replier) send(ctx context.Context) (_ record.Result, err error) {
 	return record.Wrote{Step: record.SendReply, Write: record.Write{Digest: key}}, nil
 }
 
-// resolve leaves a thread open if somebody has added to it what the agent was never shown.
+// resolve leaves a thread open if it has more to it than the agent knew.
 func (r *replier) resolve(ctx context.Context, id int64) error {
 	s := r.lease.Session
 	if r.open == nil {
@@ -54,16 +54,20 @@ func (r *replier) resolve(ctx context.Context, id int64) error {
 		}
 		r.open = open
 	}
-	unheard := func(c github.ReviewComment) bool {
-		told := slices.ContainsFunc(s.Run.Told, func(m record.Message) bool { return m.Comment == c.ID })
-		return c.Author != s.Run.Bot.Name && c.Updated.After(s.Subject.AsOf) && !told
-	}
 	for _, thread := range r.open {
-		if thread.ID == id && !slices.ContainsFunc(thread.Comments, unheard) {
+		if thread.ID == id && heardAll(s, thread) {
 			if err := r.repo.Resolve(ctx, thread); err != nil {
 				return record.As(record.Classify(err), fmt.Errorf("it was posted, and the thread could not be resolved: %s", record.Explain(err)))
 			}
 		}
 	}
 	return nil
+}
+
+// heardAll reports whether the agent was shown all that others have written in a thread.
+func heardAll(s *record.Session, thread github.Thread) bool {
+	return !slices.ContainsFunc(thread.Comments, func(c github.ReviewComment) bool {
+		told := slices.ContainsFunc(s.Run.Told, func(m record.Message) bool { return m.Comment == c.ID })
+		return c.Author != s.Run.Bot.Name && c.Updated.After(s.Subject.AsOf) && !told
+	})
 }

@@ -1,14 +1,10 @@
 package report
 
-import "regexp"
-
-var personsLogin = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]*$`)
-
-// Question returns the comment that puts an agent's question to a person. Paddock mentions nobody else, ever.
+// Question returns the comment that puts an agent's question to a person.
 func Question(key, login string, w Words) string {
 	return marked(key, func(p *page) {
 		opening := "The " + p.code(w.Role) + " role has a question:"
-		if personsLogin.MatchString(login) {
+		if personLogin.MatchString(login) {
 			opening = "@" + login + ", the " + p.code(w.Role) + " role has a question:"
 		}
 		p.add(opening)
