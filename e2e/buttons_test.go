@@ -5,6 +5,8 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/paddock-app/paddock/internal/text/report"
@@ -20,6 +22,26 @@ func TestRerunWorksFromTheCheckAndFromTheSuite(t *testing.T) {
 	w.finished(2)
 	w.repo.RerunSuite(writer, check.HeadSHA)
 	equal(t, "subject", w.finished(3).Number, 1)
+}
+
+func TestButtonOfAnUnknownSessionGetsAnAnswer(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, setup{yaml: fixer("echo mended >work.txt", "publish: on-approval")})
+	service := w.spawn()
+	w.openLabelled("fix")
+	session := w.finished(1).ID
+	before := w.checkOf(session, "")
+	w.must(service.signal(syscall.SIGTERM))
+	w.rewrite("data_dir: data", "data_dir: new")
+	w.spawn()
+
+	w.repo.Press(writer, before.ID, report.PublishAction)
+	w.repo.Rerun(writer, before.ID)
+	w.waitIdle()
+	after := w.checkOf(session, "")
+	equal(t, "answers", strings.Count(after.Summary, "no longer knows this session"), 1)
+	equal(t, "the report stays", strings.HasSuffix(after.Summary, before.Summary) && after.Text == before.Text, true)
+	equal(t, "conclusion", after.Conclusion, before.Conclusion)
 }
 
 func TestAdminAllowsTheListedHostsForOneRun(t *testing.T) {

@@ -204,6 +204,25 @@ func TestReleasedStoresOpenWholeAndCarryOn(t *testing.T) {
 	}
 }
 
+func TestReleasedStoreMovesToPostgres(t *testing.T) {
+	t.Parallel()
+	fixtures, _ := filepath.Glob(filepath.Join(releasedDir, "*-sqlite.zip"))
+	u := openFixture(t, fixtures[0], "")
+	contains(t, u.refused("import", "data/paddock.db"), "is the configured store itself")
+	u.rewrite("data_dir: data\n", "data_dir: data\n"+databaseKey(testenv.Postgres(t)))
+	contains(t, u.refused("sessions", "show", u.before[0].ID), "was left behind", "paddock import")
+
+	contains(t, u.mustPaddock("import", "data/paddock.db"), fmt.Sprint("sessions: ", len(u.before)))
+	contains(t, u.refused("import", "data/paddock.db"), "nothing was imported", "not empty")
+	equal(t, "sessions in the totals", fmt.Sprint(u.objects("spend")[0]["sessions"]), fmt.Sprint(len(u.before)))
+	u.wantSameOutput()
+	u.spawn()
+	u.wantSessionsToCarryOn()
+	u.wantKeptWorkToBeReleased()
+	u.wantMailAndNotes()
+	lacks(t, u.log.String(), "was left behind")
+}
+
 // wantSameOutput compares logs and bundles byte for byte. A report's wording may change, so of that it
 // wants the names, commits and links.
 func (u *upgraded) wantSameOutput() {

@@ -13,7 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bradleyfalzon/ghinstallation/v2"
 	"github.com/google/go-github/v66/github"
 )
 
@@ -32,6 +31,8 @@ type Config struct {
 
 // App mints tokens as a GitHub App. It is safe for concurrent use.
 type App struct {
+	id        int64
+	signing   signing
 	asApp     *github.Client
 	apiURL    *url.URL
 	transport http.RoundTripper
@@ -48,12 +49,13 @@ func NewApp(cfg Config) (*App, error) {
 	if err != nil || apiURL.Host == "" {
 		return nil, fmt.Errorf("%q is not the URL of a GitHub API", cfg.APIURL)
 	}
-	signing, err := ghinstallation.NewAppsTransport(cfg.Transport, cfg.AppID, cfg.PrivateKey)
+	app := &App{id: cfg.AppID, apiURL: apiURL, transport: cfg.Transport, lag: cmp.Or(cfg.Lag, defaultLag), now: time.Now}
+	signer, err := app.signWith(cfg.PrivateKey)
 	if err != nil {
-		return nil, fmt.Errorf("the App's private key is unusable (%w); generate one on the App's settings page", err)
+		return nil, err
 	}
-	app := &App{apiURL: apiURL, transport: cfg.Transport, lag: cmp.Or(cfg.Lag, defaultLag), now: time.Now}
-	app.asApp = app.client(signing)
+	app.signing.Store(signer)
+	app.asApp = app.client(&app.signing)
 	return app, nil
 }
 

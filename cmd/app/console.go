@@ -50,5 +50,8 @@ func withConsoleOf(cmd *cobra.Command, cfg *config.Config, do func(operator.Cons
 		return err
 	}
 	defer db.Close()
+	if err := db.LeftBehind(cmd.Context()); err != nil {
+		cmd.PrintErrln("warning:", err)
+	}
 	return do(operator.Console{GitHubURL: cfg.GitHub.URL, Store: db, Out: cmd.OutOrStdout(), Notes: cmd.ErrOrStderr()})
 }

@@ -42,6 +42,7 @@ func newRootCommand() *cobra.Command {
 		newDoctorCommand(opts),
 		newExecCommand(opts),
 		newExplainCommand(opts),
+		newImportCommand(opts),
 		newInventoryCommand(opts),
 		newPauseCommand(opts),
 		newReceiptCommand(opts),

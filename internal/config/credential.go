@@ -51,6 +51,18 @@ func (c *Config) Credential(name string) (Credential, error) {
 	return credential, nil
 }
 
+// CredentialIn returns the credential that the repository "owner/name" has under a name, or a zero one.
+func (c *Config) CredentialIn(repository, name string) Credential {
+	if credential := c.Credentials[name]; credential.meantFor(repository) {
+		return credential
+	}
+	return Credential{}
+}
+
+func (c Credential) meantFor(repository string) bool {
+	return c.repositories == nil || slices.ContainsFunc(c.repositories, func(pattern string) bool { return roles.MatchRepository(pattern, repository) })
+}
+
 func (r *reader) readCredentials(v yamldoc.Value) {
 	for _, field := range v.Fields() {
 		if err := roles.CheckVariable(field.Key); err != nil {

@@ -23,7 +23,6 @@ func (c *Config) Reload() (next *Config, pinned []string, err error) {
 	pin(&pinned, "github.url", was.URL, &now.URL)
 	pin(&pinned, "github.api_url", was.APIURL, &now.APIURL)
 	pin(&pinned, "github.app_id", was.AppID, &now.AppID)
-	pin(&pinned, "github.private_key_file", was.PrivateKeyFile, &now.PrivateKeyFile)
 	if !maps.Equal(was.WriteLimits, now.WriteLimits) {
 		pinned = append(pinned, "github.write_limits")
 	}

@@ -54,8 +54,7 @@ func (c *Config) For(repository string) *Config {
 	}
 	var withheld []string
 	for name, credential := range c.Credentials {
-		meant := func(pattern string) bool { return roles.MatchRepository(pattern, repository) }
-		if credential.repositories != nil && !slices.ContainsFunc(credential.repositories, meant) {
+		if !credential.meantFor(repository) {
 			withheld = append(withheld, name)
 			delete(own.Credentials, name)
 		}

@@ -14,8 +14,8 @@ type CheckRun struct {
 	ID                    int64
 	Name, ExternalID, URL string
 	// Conclusion is empty until the run has completed.
-	Status, Conclusion string
-	Title, Summary     string
+	Status, Conclusion   string
+	Title, Summary, Text string
 	// ActionsJob says that the run is a job of GitHub Actions, whose log [Repo.JobLog] reads.
 	ActionsJob bool
 	AppID      int64
@@ -28,7 +28,7 @@ func checkRunOf(run *github.CheckRun) CheckRun {
 	return CheckRun{
 		ID: run.GetID(), Name: run.GetName(), ExternalID: run.GetExternalID(), URL: run.GetHTMLURL(),
 		Status: run.GetStatus(), Conclusion: run.GetConclusion(), Title: run.GetOutput().GetTitle(), Summary: run.GetOutput().GetSummary(),
-		ActionsJob: run.GetApp().GetSlug() == "github-actions", AppID: run.GetApp().GetID(),
+		Text: run.GetOutput().GetText(), ActionsJob: run.GetApp().GetSlug() == "github-actions", AppID: run.GetApp().GetID(),
 	}
 }
 
@@ -40,6 +40,16 @@ func (r *Repo) Checks(ctx context.Context, sha, name string) iter.Seq2[CheckRun,
 		options.CheckName, options.Filter = &name, new("all")
 	}
 	return r.checks(ctx, sha, options)
+}
+
+// FindCheck returns the App's check run on a commit that has an external id, or a zero one.
+func (r *Repo) FindCheck(ctx context.Context, sha, externalID string) (CheckRun, error) {
+	for run, err := range r.checks(ctx, sha, github.ListCheckRunsOptions{AppID: &r.client.appID, Filter: new("all")}) {
+		if err != nil || run.ExternalID == externalID {
+			return run, err
+		}
+	}
+	return CheckRun{}, nil
 }
 
 func (r *Repo) checks(ctx context.Context, sha string, options github.ListCheckRunsOptions) iter.Seq2[CheckRun, error] {
@@ -127,6 +137,14 @@ func (r *Repo) UpdateCheck(ctx context.Context, id int64, d CheckDraft) error {
 	if err == nil {
 		_, err = r.api.Do(ctx, req, nil)
 	}
+	return apiError(err)
+}
+
+// RewordCheck gives a check run another title and summary, and leaves its result and its buttons.
+func (r *Repo) RewordCheck(ctx context.Context, run CheckRun) error {
+	_, _, err := r.api.Checks.UpdateCheckRun(ctx, r.Owner, r.Name, run.ID, github.UpdateCheckRunOptions{
+		Name: run.Name, Output: &github.CheckRunOutput{Title: &run.Title, Summary: &run.Summary, Text: optional(run.Text)},
+	})
 	return apiError(err)
 }
 

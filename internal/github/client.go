@@ -14,7 +14,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/bradleyfalzon/ghinstallation/v2"
 	"github.com/google/go-github/v66/github"
 
 	"github.com/paddock-app/paddock/internal/config"
@@ -80,20 +79,24 @@ func New(cfg Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	signing, err := ghinstallation.NewAppsTransport(transport, cfg.AppID, cfg.PrivateKey)
-	if err != nil {
-		return nil, err
-	}
 	sealer, err := tokens.NewSealer(cfg.PrivateKey)
 	if err != nil {
 		return nil, err
 	}
-	asApp := github.NewClient(&http.Client{Transport: signing})
+	asApp := github.NewClient(&http.Client{Transport: app.Transport()})
 	asApp.BaseURL = apiURL
 	return &Client{
 		webURL: webURL, apiURL: apiURL, caFile: cfg.CAFile, appID: cfg.AppID,
 		app: app, sealer: sealer, transport: transport, limits: cfg.RateLimits, asApp: asApp,
 	}, nil
+}
+
+// RotateKey replaces the App's private key, unless it is unusable or GitHub refuses it.
+func (c *Client) RotateKey(ctx context.Context, privateKey []byte) error {
+	if err := c.app.Rotate(ctx, privateKey); err != nil {
+		return err
+	}
+	return c.sealer.Rotate(privateKey)
 }
 
 // Close drops idle connections.

@@ -2,10 +2,13 @@ package service
 
 import (
 	"bytes"
+	"context"
+	"fmt"
 	"net/http"
-	"os"
+	"time"
 
 	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/jobs/dispatch"
 	"github.com/paddock-app/paddock/internal/jobs/enrolment"
 	"github.com/paddock-app/paddock/internal/jobs/publish"
@@ -36,7 +39,7 @@ func (s *Service) applyConfig(cfg *config.Config) (err error) {
 		publisher:  &publish.Publisher{Settings: publishSettings(cfg), GitHub: s.github, Store: s.store, Enrolment: enrolled, Secrets: secrets, Machine: s.machine},
 	}
 	c.sessions = &session.Worker{
-		Settings: sessionSettings(cfg), GitHub: s.github, Store: s.store, Enrolment: enrolled, Secrets: secrets, Reports: c.publisher, Machine: s.machine,
+		Settings: sessionSettings(cfg, func() *config.Config { return s.current().config }), GitHub: s.github, Store: s.store, Enrolment: enrolled, Secrets: secrets, Reports: c.publisher, Machine: s.machine,
 	}
 	if c.routes, err = s.routes(c); err == nil {
 		s.components.Store(c)
@@ -49,6 +52,9 @@ func (s *Service) applyConfig(cfg *config.Config) (err error) {
 func (s *Service) Reload() {
 	cfg, pinned, err := s.current().config.Reload()
 	if err == nil {
+		err = s.rotateKey(cfg)
+	}
+	if err == nil {
 		err = s.applyConfig(cfg)
 	}
 	if s.metrics.Reloaded(err); err != nil {
@@ -58,12 +64,26 @@ func (s *Service) Reload() {
 	for _, warning := range cfg.Warnings() {
 		s.log.Warn().Msg(warning.String())
 	}
-	if key, _ := os.ReadFile(cfg.GitHub.PrivateKeyFile); !bytes.Equal(key, s.key) {
-		pinned = append(pinned, "the contents of github.private_key_file")
-	}
 	if len(pinned) > 0 {
 		s.log.Warn().Strs("keys", pinned).Msg("these changes need a restart")
 	}
 	s.log.Info().Str("file", cfg.Path).Msg("reloaded")
 	s.cleanUpSoon()
+}
+
+// rotateKey has the client take the App's key from cfg, if that is another.
+func (s *Service) rotateKey(cfg *config.Config) error {
+	const askingTime = 10 * time.Second
+	client, err := github.LoadConfig(cfg)
+	if err != nil || bytes.Equal(client.PrivateKey, s.key) {
+		return err
+	}
+	ctx, stop := context.WithTimeout(context.Background(), askingTime)
+	defer stop()
+	if err := s.github.RotateKey(ctx, client.PrivateKey); err != nil {
+		return fmt.Errorf("github.private_key_file: %w", err)
+	}
+	s.key = client.PrivateKey
+	s.log.Info().Msg("the App's new key is in use")
+	return nil
 }

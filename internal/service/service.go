@@ -54,6 +54,9 @@ func New(ctx context.Context, cfg *config.Config, part Part, log Logger) (*Servi
 	if s.store, err = store.Open(ctx, cfg.DataDir, string(cfg.Database)); err != nil {
 		return nil, err
 	}
+	if err := s.store.LeftBehind(ctx); err != nil {
+		log.Warn().Msg(err.Error())
+	}
 	clientConfig.RateLimits = s.store.RateLimits(cfg.GitHub.WriteLimits)
 	s.github, err = github.New(clientConfig)
 	if err == nil {

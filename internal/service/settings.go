@@ -24,16 +24,19 @@ func dispatchSettings(cfg *config.Config) dispatch.Settings {
 	}
 }
 
-func sessionSettings(cfg *config.Config) session.Settings {
+// sessionSettings takes all from cfg but the values of credentials, which follow the latest reload.
+func sessionSettings(cfg *config.Config, latest func() *config.Config) session.Settings {
 	return session.Settings{
 		SessionsDir: cfg.SessionsDir(), MirrorDir: cfg.MirrorDir(), CacheDir: cfg.CacheDir(),
 		GitHubURL: cfg.GitHub.URL, SigningEmail: cfg.Signing.Email, Notes: cfg.Notes, BudgetRetry: cfg.Lease / 2,
 		LinkHosts: cfg.LiveHosts(),
 		For: func(repo webhook.Repo) session.RepoSettings {
 			own := cfg.For(repo.FullName())
+			running := runner.SettingsFrom(own)
+			running.LatestCredential = func(name string) config.Credential { return latest().CredentialIn(repo.FullName(), name) }
 			return session.RepoSettings{
 				Roles: own.Roles, Budgets: own.Budgets, DayBudget: own.Repository.Day, MonthBudget: own.Repository.Month, Prices: own.Prices,
-				MayReadPrivate: own.Repository.MayReadPrivate, Runner: runner.New(runner.SettingsFrom(own)),
+				MayReadPrivate: own.Repository.MayReadPrivate, Runner: runner.New(running),
 			}
 		},
 	}

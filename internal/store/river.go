@@ -3,8 +3,11 @@ package store
 import (
 	"context"
 	"database/sql"
+	"encoding/json"
+	"slices"
 
 	"github.com/pressly/goose/v3"
+	"github.com/riverqueue/river"
 )
 
 // This file has every statement on River's own tables, for what its API lacks. They are not River's
@@ -52,4 +55,32 @@ func (s *core) countJobs(ctx context.Context) (unfinished, failing int, err erro
 		SELECT (SELECT count(*) FROM river_job WHERE state IN ('available', 'running', 'scheduled', 'retryable')),
 		       (SELECT count(*) FROM river_job WHERE state IN ('available', 'retryable') AND attempt > 0)`).Scan(&unfinished, &failing)
 	return unfinished, failing, err
+}
+
+// storedJob is a job of any kind, as another store had it.
+type storedJob struct {
+	kind string
+	json.RawMessage
+}
+
+func (j storedJob) Kind() string { return j.kind }
+
+// takeJobs enqueues the unfinished jobs of a SQLite store, in their order and all due at once, and returns their number.
+func (s *core) takeJobs(ctx context.Context, tx *sql.Tx, from *core) (int, error) {
+	rows, err := from.db.QueryContext(ctx,
+		`SELECT kind, json(args), queue, priority FROM river_job WHERE finalized_at IS NULL ORDER BY id`)
+	jobs, err := collect(rows, err, func(row scanner) (river.InsertManyParams, error) {
+		job, options := storedJob{}, jobOptions(sessionPriority)
+		err := row.Scan(&job.kind, jsonColumn(&job.RawMessage), &options.Queue, &options.Priority)
+		return river.InsertManyParams{Args: job, InsertOpts: options}, err
+	})
+	if err != nil {
+		return 0, err
+	}
+	for some := range slices.Chunk(jobs, importRows) {
+		if _, err := s.jobs.InsertManyFastTx(ctx, tx, some); err != nil {
+			return 0, err
+		}
+	}
+	return len(jobs), nil
 }

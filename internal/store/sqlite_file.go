@@ -88,6 +88,10 @@ func connectSQLite(path string, options url.Values) (*sql.DB, error) {
 	return sql.Open("sqlite", dsn.String())
 }
 
+func readSQLite(path string) (*sql.DB, error) {
+	return connectSQLite(path, url.Values{"mode": {"ro"}, "_pragma": {busyTimeout}})
+}
+
 func (f sqliteFile) glance() error {
 	switch info, err := os.Stat(f.path); {
 	case errors.Is(err, fs.ErrNotExist):
@@ -106,7 +110,7 @@ func (f sqliteFile) glance() error {
 
 // scan uses a connection of its own, which holds up no write and has no page in its cache.
 func (f sqliteFile) scan(ctx context.Context, thorough bool) error {
-	db, err := connectSQLite(f.path, url.Values{"mode": {"ro"}, "_pragma": {busyTimeout}})
+	db, err := readSQLite(f.path)
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const workerLockName = "worker.lock"
+
 // workerLock gives a data directory to one worker, and names that worker to the next.
 type workerLock struct {
 	*os.File
@@ -29,7 +31,7 @@ func lockWorker(dir string) (*workerLock, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	file, err := lock(filepath.Join(dir, "worker.lock"), failIfLocked)
+	file, err := lock(filepath.Join(dir, workerLockName), failIfLocked)
 	if errors.Is(err, unix.EWOULDBLOCK) {
 		return nil, fmt.Errorf("another Paddock is already working in %s; stop it, or give this one its own data_dir", dir)
 	}

@@ -37,6 +37,9 @@ func checkStore(ctx context.Context, cfg *config.Config) []Finding {
 		return storeFailure(fmt.Errorf("%s is not ready: %w", kind, err), remedy)
 	}
 	backlog := checkBacklog(ctx, db)
+	if err := db.LeftBehind(ctx); err != nil {
+		backlog = append(backlog, warn("old store", "%v", err).fix(`see "Moving to Postgres" in docs/operating.md`))
+	}
 	switch err := db.Verify(ctx); {
 	case err == nil:
 		return append([]Finding{good("store", "%s took a write, and no damage was found in its tables", kind)}, backlog...)

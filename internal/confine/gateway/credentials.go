@@ -26,12 +26,16 @@ type Credential struct {
 	Hosts []string
 	// API is that of its hosts, if they are a model's.
 	API modelapi.API
+	// Latest, if not nil, is asked at each request. Its value takes the place of Value at those of
+	// Hosts that are also among its own. An empty one changes nothing.
+	Latest func() (value string, hosts []string)
 }
 
 type credential struct {
 	name, value, placeholder string
 	hosts                    policy.Hosts
 	api                      modelapi.API
+	latest                   func() (value string, hosts []string)
 }
 
 type credentials []credential
@@ -48,7 +52,7 @@ func newCredentials(given []Credential, addSecret func(string)) (credentials, er
 			return nil, fmt.Errorf("credential %s: hosts: %w", c.Name, err)
 		}
 		addSecret(value)
-		all = append(all, credential{name: c.Name, value: value, placeholder: newPlaceholder(), hosts: hosts, api: c.API})
+		all = append(all, credential{name: c.Name, value: value, placeholder: newPlaceholder(), hosts: hosts, api: c.API, latest: c.Latest})
 	}
 	return all, nil
 }
@@ -64,7 +68,7 @@ func (cs credentials) placeholders() (own foreign.Placeholders) {
 	return own
 }
 
-// forEndpoint returns the credentials that may go to endpoint.
+// forEndpoint returns copies of the credentials that may go to endpoint.
 func (cs credentials) forEndpoint(endpoint policy.Endpoint) credentials {
 	var own credentials
 	for _, c := range cs {
@@ -73,6 +77,27 @@ func (cs credentials) forEndpoint(endpoint policy.Endpoint) credentials {
 		}
 	}
 	return own
+}
+
+// rotate gives each credential its latest value for endpoint, which addSecret hears of first.
+func (cs credentials) rotate(endpoint policy.Endpoint, addSecret func(string)) {
+	for i, c := range cs {
+		if c.latest == nil {
+			continue
+		}
+		value, patterns := c.latest()
+		if value = strings.TrimSpace(value); value == "" || value == c.value || !httpguts.ValidHeaderFieldValue(value) {
+			continue
+		}
+		hosts, err := policy.ParseAllow(patterns)
+		if err != nil {
+			continue
+		}
+		if _, ok := hosts.Match(endpoint); ok {
+			addSecret(value)
+			cs[i].value = value
+		}
+	}
 }
 
 // inject swaps placeholders for real values in the headers that authenticate a request, and returns

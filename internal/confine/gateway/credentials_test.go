@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"golang.org/x/net/websocket"
@@ -61,6 +62,30 @@ func TestAPlaceholderIsSwappedOnlyInHeadersOverTLSForItsOwnHosts(t *testing.T) {
 	w.wantLogged(policy.HTTPRequest, "POST api.test:443 with KEY", true, "credentials: KEY")
 	if shown := fmt.Sprint(w.gateway.Placeholders(), w.log.Summary(), string(w.gateway.CACertificate())); strings.Contains(shown, realKey) || strings.Contains(shown, "PRIVATE") {
 		t.Errorf("a secret is in %s", shown)
+	}
+}
+
+func TestARotatedValueGoesOnlyToItsOwnHosts(t *testing.T) {
+	t.Parallel()
+	const fresh = "made-up-second-value"
+	var latest atomic.Pointer[string]
+	seen, cfg := make(chan string, 1), withKey("api.test", "former.test")
+	cfg.Credentials[0].Latest = func() (string, []string) { return *latest.Load(), []string{"api.test"} }
+	w := newWorld(t, setup{Config: cfg, site: func(w http.ResponseWriter, r *http.Request) {
+		seen <- r.Header.Get("X-Api-Key")
+		fmt.Fprint(w, r.Header.Get("X-Api-Key"))
+	}})
+	for _, c := range []struct{ latest, host, want string }{
+		{"", "api.test", realKey},
+		{"two\nlines", "api.test", realKey},
+		{fresh + "\n", "api.test", fresh},
+		{fresh, "former.test", realKey},
+	} {
+		latest.Store(&c.latest)
+		w.do("GET", "https://"+c.host, "", "X-Api-Key: "+w.placeholder("KEY")).wantOK(secret.Mask)
+		if got := <-seen; got != c.want {
+			t.Errorf("with %q, %s saw %q, want %q", c.latest, c.host, got, c.want)
+		}
 	}
 }
 

@@ -95,6 +95,7 @@ func (g *Gateway) injectCredentials(out *http.Request, via allowedConn) unguarde
 	req := via.httpRequest(out)
 	own := g.credentials.forEndpoint(req.Endpoint)
 	if out.URL.Scheme == "https" {
+		own.rotate(req.Endpoint, g.addSecret)
 		if names := own.inject(out.Header); len(names) > 0 {
 			req.Target += " with " + strings.Join(names, ", ")
 		}

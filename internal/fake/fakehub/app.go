@@ -81,7 +81,7 @@ func (h *Hub) verifyJWT(header string) error {
 	scheme, raw, _ := strings.Cut(header, " ")
 	claims := jwt.MapClaims{}
 	parser := jwt.NewParser(jwt.WithValidMethods([]string{"RS256"}), jwt.WithoutClaimsValidation(), jwt.WithJSONNumber())
-	_, err := parser.ParseWithClaims(raw, claims, func(*jwt.Token) (any, error) { return h.keys.app, nil })
+	_, err := parser.ParseWithClaims(raw, claims, func(*jwt.Token) (any, error) { return h.keys.app.Load(), nil })
 	if err != nil || !strings.EqualFold(scheme, "Bearer") {
 		return refuse(http.StatusUnauthorized, "A JSON web token could not be decoded")
 	}

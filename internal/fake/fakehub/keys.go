@@ -13,6 +13,7 @@ import (
 	"net"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -20,7 +21,7 @@ import (
 var appKey = sync.OnceValues(func() (*rsa.PrivateKey, error) { return rsa.GenerateKey(rand.Reader, 2048) })
 
 type keys struct {
-	app    *rsa.PublicKey
+	app    *atomic.Pointer[rsa.PublicKey]
 	roots  *x509.CertPool
 	server tls.Certificate
 }
@@ -48,10 +49,22 @@ func writeKeys(caFile, keyFile string) (keys, error) {
 	}
 	roots := x509.NewCertPool()
 	roots.AddCert(ca.Leaf)
-	return keys{app: &app.PublicKey, roots: roots, server: server}, errors.Join(
+	public := new(atomic.Pointer[rsa.PublicKey])
+	public.Store(&app.PublicKey)
+	return keys{app: public, roots: roots, server: server}, errors.Join(
 		writePEM(caFile, "CERTIFICATE", ca.Leaf.Raw),
 		writePEM(keyFile, "RSA PRIVATE KEY", x509.MarshalPKCS1PrivateKey(app)),
 	)
+}
+
+// ReplaceKey generates a key for the App, writes it to [Hub.KeyFile], and refuses the earlier one from now on.
+func (h *Hub) ReplaceKey() error {
+	key, err := rsa.GenerateKey(rand.Reader, 2048)
+	if err != nil {
+		return err
+	}
+	h.keys.app.Store(&key.PublicKey)
+	return writePEM(h.KeyFile(), "RSA PRIVATE KEY", x509.MarshalPKCS1PrivateKey(key))
 }
 
 // issueCertificate gives template a new key and has issuer sign it. With no issuer it signs itself.

@@ -56,7 +56,7 @@ func (j *job) pressOne(ctx context.Context, event webhook.Event, sender permissi
 	session, err := j.store.Sessions.Get(ctx, externalID)
 	if errors.Is(err, store.ErrNoSession) || err == nil && session.Repo.ID != event.Repo.ID {
 		zerolog.Ctx(ctx).Info().Str("session", externalID).Msg("nothing started: the check's session is unknown")
-		return nil
+		return j.answerUnknown(ctx, event.Check.HeadSHA, externalID)
 	}
 	if err != nil {
 		return err
@@ -76,6 +76,20 @@ func (j *job) pressOne(ctx context.Context, event webhook.Event, sender permissi
 		return err
 	}
 	return j.resume(ctx, slot)
+}
+
+// answerUnknown answers on the check run itself, since nothing else says which issue it was for.
+func (j *job) answerUnknown(ctx context.Context, commit, session string) error {
+	run, err := j.repo.FindCheck(ctx, commit, session)
+	if err != nil || run.ID == 0 {
+		return err
+	}
+	answer, news := report.UnknownSession(report.Output{Title: run.Title, Summary: run.Summary})
+	if !news {
+		return nil
+	}
+	run.Title, run.Summary = answer.Title, answer.Summary
+	return j.repo.RewordCheck(ctx, run)
 }
 
 // refusePress says why a button does nothing for somebody who may start sessions, or returns "".

@@ -58,7 +58,9 @@ func connect(l *launcher, spec sandbox.Spec, layout sandbox.Layout, a access, un
 			return n, err
 		}
 		l.job.Secrets.Add(string(credential.Value))
-		n.credentials = append(n.credentials, gateway.Credential{Name: name, Value: string(credential.Value), Hosts: credential.Hosts, API: credential.API})
+		n.credentials = append(n.credentials, gateway.Credential{
+			Name: name, Value: string(credential.Value), Hosts: credential.Hosts, API: credential.API, Latest: l.settings.latest(name),
+		})
 	}
 	limits := rules(spec.Network, l.job.Role, l.settings.PrivateHosts)
 	var reach sandbox.Reach

@@ -22,6 +22,8 @@ type Settings struct {
 	Telemetry config.Telemetry
 	// Credential returns one of the operator's credentials, or says why it has no value.
 	Credential func(name string) (config.Credential, error)
+	// LatestCredential, if not nil, returns a credential as the latest reload left it, which is zero if it has gone.
+	LatestCredential func(name string) config.Credential
 	// CredentialHosts returns where a credential may be sent, whether or not it has a value.
 	CredentialHosts func(name string) []string
 	// CredentialAPI returns the API for which a credential is, if that is a model's.
@@ -30,6 +32,17 @@ type Settings struct {
 	Unmetered func(roles.Role) []string
 	// AllowsImage reports whether a repository may build on a base image.
 	AllowsImage func(image string) bool
+}
+
+// latest returns what tells a gateway of a credential's rotation.
+func (s Settings) latest(name string) func() (string, []string) {
+	if s.LatestCredential == nil {
+		return nil
+	}
+	return func() (string, []string) {
+		credential := s.LatestCredential(name)
+		return string(credential.Value), credential.Hosts
+	}
 }
 
 // Site is the addresses of a GitHub.

@@ -64,6 +64,22 @@ func Check(s Session) Output {
 	}
 }
 
+// UnknownSession returns a check run's output with the answer to a button whose session the store lacks, and
+// whether that is news. The report stays, as it may be all that is left of the session.
+func UnknownSession(was Output) (_ Output, news bool) {
+	const answer = "**That button did nothing, because Paddock no longer knows this session.** Its store may have been replaced, or restored from " +
+		"an earlier backup. To start afresh, add the role's label or ask in a comment. For work that was not published, ask the operator, " +
+		"who can bring a store that was left behind along with `paddock import`.\n\n---\n\n"
+	if strings.HasPrefix(was.Summary, answer) {
+		return was, false
+	}
+	summary := answer + was.Summary
+	if len(summary) > maxBody { // A cut within a paragraph could let quoted text out of its quotes.
+		summary = summary[:strings.LastIndex(summary[:maxBody], "\n\n")]
+	}
+	return Output{Title: markdown.Title("Unknown session · " + was.Title), Summary: summary, Text: was.Text}, true
+}
+
 // checkTitle is the one line that GitHub shows beside the check's name.
 func checkTitle(s Session) string {
 	parts := []string{status(s)}
