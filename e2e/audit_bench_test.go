@@ -22,35 +22,38 @@ func BenchmarkAudit(b *testing.B) {
 			w := newWorld(b, setup{})
 			w.fillHistory(size.sessions)
 			reports := func(database string) {
-				w.measure(b, database+"/spend", "spend --by repo,model --csv")
-				w.measure(b, database+"/list", "sessions list --csv")
-				w.measure(b, database+"/decisions", "sessions list --decisions")
+				for _, report := range [][2]string{{"spend", "spend --by repo,model --csv"}, {"list", "sessions list --csv"}, {"decisions", "sessions list --decisions"}} {
+					b.Run(database+"/"+report[0], func(b *testing.B) {
+						for b.Loop() {
+							w.measure(b, report[1])
+						}
+					})
+				}
 			}
 			reports("sqlite")
-			w.configure(setup{yaml: databaseKey(testenv.Postgres(b))})
-			w.measure(b, "import", "import data/paddock.db")
+			b.Run("import", func(inner *testing.B) {
+				for inner.Loop() {
+					inner.StopTimer()
+					w.configure(setup{yaml: databaseKey(testenv.Postgres(b))})
+					inner.StartTimer()
+					w.measure(inner, "import data/paddock.db")
+				}
+			})
 			reports("postgres")
 		})
 	}
 }
 
-// measure runs a command once, and reports its wall time, its own time on a processor and its peak memory.
-func (w *world) measure(b *testing.B, name, command string) {
-	program := testenv.Paddock(b)
-	var cmd *exec.Cmd
-	b.Run(name, func(b *testing.B) {
-		if cmd != nil { // The benchmark was asked to repeat what an import cannot.
-			b.Skip("run this with -benchtime 1x")
-		}
-		var stderr strings.Builder
-		cmd = exec.CommandContext(b.Context(), program, strings.Fields(command)...)
-		cmd.Dir, cmd.Stderr = w.dir, &stderr
-		if err := cmd.Run(); err != nil {
-			b.Fatal(err, stderr.String())
-		}
-		b.ReportMetric((cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), "cpu-s")
-		b.ReportMetric(float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024, "peak-MiB")
-	})
+// measure runs a command with no deadline, and reports its own time on a processor and its peak memory.
+func (w *world) measure(b *testing.B, command string) {
+	var stderr strings.Builder
+	cmd := exec.CommandContext(b.Context(), testenv.Paddock(b), strings.Fields(command)...)
+	cmd.Dir, cmd.Stderr = w.dir, &stderr
+	if err := cmd.Run(); err != nil {
+		b.Fatal(err, stderr.String())
+	}
+	b.ReportMetric((cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), "cpu-s")
+	b.ReportMetric(float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024, "peak-MiB")
 }
 
 // fillHistory stores a year of sessions in 1,000 repositories. Each has a record with every field set, and 20 decisions.
