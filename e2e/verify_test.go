@@ -144,7 +144,7 @@ func TestWhatTheReportSaysOfAVerification(t *testing.T) {
 			"if [ -e x ]; then rm x; fi; touch y; grep -q 'printed 64 MiB' || touch x", []string{verifies("test ! -e x || yes")}, roles.PROpened, 2, []string{"which mended it"},
 		},
 		"broken set-up, and an agent that fails to mend it": {
-			"rm size", []string{"setup: ['test -e .git/keep || cat size; touch .git/keep']", verifies("true")}, roles.NeedsHuman, 2,
+			"rm size", []string{"setup: [cat size]", verifies("true")}, roles.NeedsHuman, 2,
 			[]string{"set-up (", "cat: size: No such file", "is a draft until"},
 		},
 	} {
