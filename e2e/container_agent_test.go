@@ -19,7 +19,7 @@ func TestClaudeCodeInAContainer(t *testing.T) {
 credentials: {ANTHROPIC_API_KEY: {value: %s, hosts: [%q]}}
 roles:
   fix:
-    triggers: [{label: fix}, {mention: true}]
+    triggers: [{label: fix}, {comment: /fix}]
     prompt: Fix it.
     credentials: [ANTHROPIC_API_KEY]
     env: {ANTHROPIC_BASE_URL: %q}
@@ -41,6 +41,6 @@ roles:
 	contains(t, seen, "key: ", "agent", "Read-only file system")
 	lacks(t, seen, modelKey)
 
-	w.repo.Comment(writer, number, "/paddock Is it mended?")
+	w.repo.Comment(writer, number, "/fix Is it mended?")
 	equal(t, "tokens of a follow-up that resumes the conversation", w.finished(2).Tokens, tokensPerTurn)
 }

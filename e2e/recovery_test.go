@@ -123,7 +123,7 @@ func TestAgentOutlastsAnOutageOfTheStore(t *testing.T) {
 			equal(t, "outcome", session.Outcome, roles.PROpened)
 			w.waitRecord("one turn", func(s record.Session) bool { equal(t, "turns", s.Run.Turns, 1); return true })
 			contains(t, w.mustPaddock("sessions", "logs", session.ID), "refs/heads/main", "Stored", "store is away")
-			contains(t, w.lastComment(number), "Late.")
+			contains(t, w.conversation(number), "Late.")
 		})
 	}
 }

@@ -26,6 +26,14 @@ func painter(first string) string {
 // file returns a file of the issue's branch.
 func (w *world) file(path string) string { return w.repo.Tree(issueBranch)[path].Content }
 
+// conversation returns all the comments on an issue.
+func (w *world) conversation(number int) (text string) {
+	for _, comment := range w.repo.Issue(number).Comments {
+		text += comment.Body + "\n"
+	}
+	return text
+}
+
 // wantBlue checks that the work of two turns was published, and nothing before it.
 func (w *world) wantBlue() {
 	w.tb.Helper()
@@ -124,10 +132,7 @@ func TestQuestionNotifiesTheRequesterWhosePlainReplyContinuesTheWork(t *testing.
 	number := w.openLabelled("fix")
 	equal(t, "outcome", w.finished(1).Outcome, roles.NeedsHuman)
 	equal(t, "branch", w.repo.Head(issueBranch), "")
-	var comments string
-	for _, comment := range w.repo.Issue(number).Comments {
-		comments += comment.Body
-	}
+	comments := w.conversation(number)
 	contains(t, comments, "@writer, the `fix` role has a question", "Red, ")
 	lacks(t, comments, " @admin")
 

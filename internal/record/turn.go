@@ -80,7 +80,7 @@ func (s *Session) AsksOf(login string) bool {
 }
 
 func (s *Session) has(m Message) bool {
-	known := slices.Concat(s.Trigger.Messages(), s.Run.Told, s.Run.Untold)
+	known := slices.Concat(s.Messages(), s.Run.Told, s.Run.Untold)
 	return m.Comment != 0 && slices.ContainsFunc(known, func(earlier Message) bool { return earlier.Comment == m.Comment && earlier.Text == m.Text })
 }
 
