@@ -6,6 +6,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/paddock-app/paddock/internal/fake/fakehub"
 	"github.com/paddock-app/paddock/internal/record"
@@ -52,6 +53,10 @@ func TestMessagesDuringATurnAreHeardBeforeAnythingIsPublished(t *testing.T) {
 	w.repo.Comment(admin, number, "/fix and be quick")
 	w.repo.Comment("stranger", number, "/fix in green")
 	w.waitIdle()
+	for _, delivery := range w.hub.Deliveries() {
+		w.hub.Redeliver(t.Context(), delivery.ID)
+	}
+	w.waitIdle()
 	resume()
 
 	transcript := w.transcript(1)
@@ -61,6 +66,7 @@ func TestMessagesDuringATurnAreHeardBeforeAnythingIsPublished(t *testing.T) {
 	contains(t, w.file("prompt"), "Please mend it.", "/fix in blue", `author="admin" standing="member"`, "what you said at the end of an earlier turn", "set-up commands ran before")
 	lacks(t, w.file("prompt"), "in green")
 	contains(t, transcript, "--- turn 2 ---", `from writer] "/fix in blue"`)
+	equal(t, "times that the correction was told", strings.Count(w.file("prompt"), `part="new: message`), 2)
 	equal(t, "turns in the transcript", strings.Count(transcript, "painting\n"), 2)
 	equal(t, "refusals of the push and the comment", strings.Count(transcript, "which you must read first") >= 2, true)
 	equal(t, "runs of the set-up", strings.Count(w.mustPaddock("sessions", "logs", "--setup", w.sessions()[0].ID), "$ echo once"), 1)
@@ -197,4 +203,18 @@ func TestLargeFilesOutlastAQuestion(t *testing.T) {
 	equal(t, "outcome", w.finished(2).Outcome, roles.PROpened)
 	equal(t, "what the agent saw", w.file("seen"), "draft\n"+weights)
 	equal(t, "GitHub has the object", w.repo.HasLFS("draft\n"), true)
+}
+
+func TestStopThatComesLateSparesALaterRequest(t *testing.T) {
+	w := start(t, fixer(painter(pause)))
+	number := w.repo.OpenIssue(writer, "Title", "")
+	w.hub.Inject(fakehub.Fault{Path: "/collaborators/admin/permission$", Times: 1, Status: http.StatusBadGateway, Meanwhile: func(context.Context) {
+		w.hub.Advance(time.Second) // GitHub's times are in whole seconds.
+		w.repo.Label(writer, number, "fix")
+		w.waitTurns(1)
+	}})
+	w.repo.Comment(admin, number, "/paddock stop")
+	w.waitFor("the notice", func() bool { return strings.Contains(w.conversation(number), "stopped nothing") })
+	w.paused()()
+	equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
 }

@@ -79,39 +79,13 @@ func (in *inbox) take(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var requests []request
-	for i := range in.messages {
-		m := &in.messages[i]
-		matched := m.commanded(set)
-		if (len(matched) > 0 || m.addressed()) && !in.event.Edit() && stopWords.MatchString(m.Words) {
-			if i > 0 {
-				continue // It has an event of its own.
-			}
-			in.halted = true
-			return in.halt(ctx, m, sessions, matched)
-		}
-		if len(matched) == 0 {
-			matched = sessions.route(set, in.event, m)
-		}
-		if len(matched) == 0 && !m.addressed() {
-			continue
-		}
-		r := request{m, matched}
-		if refusal := in.whyNot(m, matched); refusal != "" {
-			err = in.refuse(ctx, r, refusal)
-			r.roles = nil
-		} else {
-			r.roles, err = in.permitted(ctx, r, set)
-		}
-		if err != nil {
-			return err
-		}
-		if len(r.roles) > 0 {
-			requests = append(requests, r)
-		}
+	if own := &in.messages[0]; in.saysStop(own, set) {
+		in.halted = true
+		return in.halt(ctx, own, sessions, own.commanded(set))
 	}
-	if len(requests) == 0 {
-		return nil
+	requests, err := in.requests(ctx, set, sessions)
+	if err != nil || len(requests) == 0 {
+		return err
 	}
 	refusal, err := in.checkSubject(ctx, requests[0].delivery)
 	if err != nil {
@@ -120,13 +94,45 @@ func (in *inbox) take(ctx context.Context) error {
 	if refusal != "" {
 		return in.refuse(ctx, requests[0], refusal)
 	}
-	if in.answerable(requests[0].message) {
-		// The request matters more than its reaction, so a failure does not hold it up.
-		if err := in.job.repo.Acknowledge(ctx, requests[0].Comment); err != nil {
-			zerolog.Ctx(ctx).Warn().Err(err).Msg("a comment got no reaction")
+	in.acknowledge(ctx, requests[0].message)
+	return in.store(ctx, requests)
+}
+
+// requests returns the messages that are for a role which may run, and answers those that are for Paddock and for no such role.
+func (in *inbox) requests(ctx context.Context, set *roles.Set, sessions recent) (requests []request, err error) {
+	for i := range in.messages {
+		m := &in.messages[i]
+		r := request{m, m.commanded(set)}
+		if len(r.roles) == 0 {
+			r.roles = sessions.route(set, in.event, m)
+		}
+		if len(r.roles) == 0 && !m.addressed() || in.saysStop(m, set) { // That has an event of its own.
+			continue
+		}
+		if refusal := in.whyNot(m, r.roles); refusal != "" {
+			err = in.refuse(ctx, r, refusal)
+			r.roles = nil
+		} else {
+			r.roles, err = in.permitted(ctx, r, set)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if len(r.roles) > 0 {
+			requests = append(requests, r)
 		}
 	}
-	return in.store(ctx, requests)
+	return requests, nil
+}
+
+// acknowledge reacts to a message. The request matters more than that, so a failure does not hold it up.
+func (in *inbox) acknowledge(ctx context.Context, m *message) {
+	if !in.answerable(m) {
+		return
+	}
+	if err := in.job.repo.Acknowledge(ctx, m.Comment); err != nil {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("a comment got no reaction")
+	}
 }
 
 // loadRoles returns nil if there is nothing more to do.
@@ -142,7 +148,7 @@ func (in *inbox) loadRoles(ctx context.Context) (*roles.Set, error) {
 	}
 	switch {
 	case in.held != "": // The repository's file may ask for what only its former name was allowed.
-		return cmp.Or(set, j.settings.Roles), nil //nolint:nilerr // The hold is the reason to give.
+		return cmp.Or(set, j.settings.Roles), nil // The hold is the reason to give.
 	case err == nil:
 		return set, j.store.Repos.Relabel(ctx, in.event, labelsOf(set).digest())
 	case in.answerable(own) && (own.addressed() || len(own.commanded(j.settings.Roles)) > 0 || own.hasCommandOf(searchable(files))):

@@ -5,8 +5,6 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/rs/zerolog"
-
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/text/report"
 	"github.com/paddock-app/paddock/roles"
@@ -14,6 +12,10 @@ import (
 
 // stopWords match "stop" as a sentence of its own. "Stop using tabs" is a correction.
 var stopWords = regexp.MustCompile(`(?i)^(?:please,? )?stop(?: (?:it|this|that|work|working|right|now|please))*(?:$|[,.!;:…]+ | [-–—] |—)`)
+
+func (in *inbox) saysStop(m *message, set *roles.Set) bool {
+	return (len(m.commanded(set)) > 0 || m.addressed()) && !in.event.Edit() && stopWords.MatchString(m.Words)
+}
 
 // halt does what a message that says stop asks. It is for the roles whose command that has, or else for all.
 func (in *inbox) halt(ctx context.Context, m *message, sessions recent, commanded []roles.Role) error {
@@ -53,14 +55,10 @@ func (in *inbox) halt(ctx context.Context, m *message, sessions recent, commande
 			refusal = "the session of " + s.Role.Name + " has ended, or its push has begun"
 		}
 	}
-	switch key := "notice-" + j.delivery; {
-	case !in.answerable(m):
-	case !stopped:
+	if !stopped && in.answerable(m) {
+		key := "notice-" + j.delivery
 		return j.repo.AnswerOnce(ctx, in.event.Subject.Number, j.thread, report.Marker(key), report.NothingStoppedNotice(key, refusal))
-	default:
-		if err := j.repo.Acknowledge(ctx, m.Comment); err != nil {
-			zerolog.Ctx(ctx).Warn().Err(err).Msg("a comment got no reaction")
-		}
 	}
+	in.acknowledge(ctx, m)
 	return nil
 }
