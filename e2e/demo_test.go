@@ -44,7 +44,7 @@ func TestDemoKeepsPagesAndATestThatNowPasses(t *testing.T) {
 	for lines := bufio.NewScanner(stdout); !strings.Contains(told.String(), "The files stay") && lines.Scan(); {
 		told.WriteString(lines.Text() + "\n")
 	}
-	contains(t, told.String(), "The issue became a pull request", "after another turn for that comment")
+	contains(t, told.String(), "The issue became a pull request", "hears that in another turn")
 
 	var pages strings.Builder
 	for _, address := range regexp.MustCompile(`http://127\.0\.0\.1:\S+`).FindAllString(told.String(), -1) {

@@ -31,12 +31,10 @@ if told "rules.tmp"; then
 fi
 
 if told "underscores"; then
-	tests=$(sed '$d' test.sh)
-	printf '%s\n' "$tests" 'expect "snake_case" snake-case' 'exit $status' >test.sh
 	replace "s|'A-Z' 'a-z'|'A-Z_' 'a-z '|"
 	sh test.sh
 	git commit --quiet --all --message "Treat an underscore as a space"
-	echo "An underscore now counts as a space, and I added a test for it."
+	echo "An underscore now counts as a space."
 	exit
 fi
 

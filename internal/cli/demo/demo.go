@@ -53,7 +53,7 @@ func Run(ctx context.Context, opts Options, out io.Writer) (err error) {
 		if corrected, err := s.correct(ctx, number); err != nil {
 			return fmt.Errorf("%w%s", err, s.loggedProblems())
 		} else if corrected {
-			story.say("While the agent works, the maintainer comments: %s\n", correction)
+			story.say("While the agent works, the maintainer comments: %s", correction)
 		}
 	}
 	sessions, err := s.awaitSessions(ctx, number, story.ended)

@@ -38,11 +38,10 @@ func (s story) begin(number int) {
 }
 
 func (s story) ended(session record.Session) {
-	heard := ""
 	if slices.ContainsFunc(session.Run.Told, func(m record.Message) bool { return m.Member }) {
-		heard = ", after another turn for that comment"
+		s.say("The agent hears that in another turn, before anything is published.\n")
 	}
-	s.say("   %-9s on #%d: %s%s", session.Role.Name, session.Subject.Number, session.Outcome, heard)
+	s.say("   %-9s on #%d: %s", session.Role.Name, session.Subject.Number, session.Outcome)
 }
 
 // results shows whatever came back, be it a success or not, and ends with the first session's check run.

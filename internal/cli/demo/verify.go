@@ -33,7 +33,7 @@ func verify(p plan, sessions []record.Session, repo *fakehub.Repo) error {
 	if p.Model != nil {
 		return nil // a real reviewer decides for itself
 	}
-	if !strings.Contains(repo.Git("show", session.Outputs.Push.Commit+":test.sh"), "snake_case") {
+	if !strings.Contains(repo.Git("show", session.Outputs.Push.Commit+":slug.sh"), "A-Z_") {
 		return errors.New("the work was published without the maintainer's correction")
 	}
 	loop := []roles.Outcome{roles.PROpened, roles.ChangesRequested, roles.PRUpdated, roles.Approved}
