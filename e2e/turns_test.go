@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"syscall"
 	"testing"
@@ -217,4 +218,17 @@ func TestStopThatComesLateSparesALaterRequest(t *testing.T) {
 	w.waitFor("the notice", func() bool { return strings.Contains(w.conversation(number), "stopped nothing") })
 	w.paused()()
 	equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
+}
+
+func TestAllowAndRerunGoesOnAndAPlainRerunStartsAfresh(t *testing.T) {
+	server := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(server.Close)
+	script := `echo turn >>turns; echo "turns: $(grep -c . turns)"; curl -s --noproxy "" ` + strings.Replace(server.URL, "127.0.0.1", "wanted.localhost", 1) + `; exit 1`
+	w := start(t, "private_hosts: [wanted.localhost]\nceiling: {hosts: [wanted.localhost]}\n"+fixer(script))
+	w.openLabelled("fix")
+	first := w.checkOf(w.finished(1).ID, "")
+	w.repo.Press(admin, first.ID, report.AllowAction)
+	contains(t, w.transcript(2), "turns: 2")
+	w.repo.Rerun(writer, first.ID)
+	contains(t, w.transcript(3), "turns: 1")
 }
