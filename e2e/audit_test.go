@@ -47,6 +47,8 @@ func TestAuditAndSpend(t *testing.T) {
 	equal(t, "with a limit", len(w.objects("sessions", "list", "--since", "1d", "--limit", "1")), 1)
 	contains(t, w.refused("sessions", "list", "--repo", "widgets"), "write it like acme/widgets")
 
+	contains(t, w.refused("sessions", "list", "--repo", ""), "--repo is empty")
+
 	sheet, err := csv.NewReader(strings.NewReader(w.mustPaddock("sessions", "list", "--csv"))).ReadAll()
 	w.must(err)
 	equal(t, "columns", len(sheet[0]), len(rows[0]))

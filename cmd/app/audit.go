@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -48,6 +49,9 @@ func newListCommand(opts *options) *cobra.Command {
 			selected.Limit = *limit
 		} else if slices.ContainsFunc([]string{"repo", "since", "until", "csv", "decisions"}, flags.Changed) {
 			selected.Limit = math.MaxUint
+		}
+		if flags.Changed("repo") && len(*repos) == 0 {
+			return errors.New("--repo is empty; write it like acme/widgets")
 		}
 		if selected.Scope, err = scope(); err != nil {
 			return err
