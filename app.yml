@@ -27,6 +27,6 @@ default_events:
   - pull_request
   - pull_request_review # a request for changes wakes the role that opened the pull request
   - pull_request_review_comment # mentions in inline comments, and replies in Paddock's threads
-  - push # a pull request that no longer merges wakes the role that opened it
+  - push # a pull request that no longer merges wakes the role that opened it; a schedule changes
   - repository # renames and transfers
   - status

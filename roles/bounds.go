@@ -29,6 +29,9 @@ func (l *layer) checkBounds(e *edit, exists bool) {
 		e.fail(keyCredentials, "cannot grow in a role that holds real values, as one with "+keyEnforcer+" does", "remove it, or give your role another name")
 		return
 	}
+	if !l.checkSchedule(e, &base) {
+		return
+	}
 	e.checkBoxBounds(&base)
 	escape, limit := escapeOf(&base), base.clone()
 	for _, k := range keysOf(&base, &e.role) {

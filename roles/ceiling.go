@@ -38,6 +38,8 @@ type Ceiling struct {
 	Build   bool
 	Timeout time.Duration
 	Limits  sandbox.Limits
+	// Schedule is the shortest gap that a schedule may have between two of its times. Zero allows none.
+	Schedule time.Duration
 }
 
 // AllowsHost reports whether the ceiling covers an entry for sandbox.network.allow.
@@ -148,6 +150,7 @@ func readCeiling(v yamldoc.Value, c Ceiling) Ceiling {
 		"images":      func(v yamldoc.Value) { c.Images = yamldoc.List(v, readImagePattern) },
 		"build":       func(v yamldoc.Value) { c.Build, _ = v.Bool() },
 		"timeout":     func(v yamldoc.Value) { c.Timeout, _ = v.Duration() },
+		"schedule":    func(v yamldoc.Value) { c.Schedule, _ = v.Duration() },
 		"limits": func(v yamldoc.Value) {
 			v.Read(yamldoc.Readers{
 				"memory": func(v yamldoc.Value) { c.Limits.MemoryBytes, _ = v.Bytes() },

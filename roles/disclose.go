@@ -47,6 +47,9 @@ func (r Role) Disclosed() Role {
 			r.Env[name] = hidden(value)
 		}
 	}
+	for i, pattern := range r.Schedule.Repositories { // They may name private ones.
+		r.Schedule.Repositories[i] = hidden(pattern)
+	}
 	r.Agent.Command = r.disclosedCommand(keyAgentCommand, r.Agent.Command)
 	for name, program := range r.Sandbox.Programs {
 		program.Command = r.disclosedCommand(keyPrograms, program.Command)

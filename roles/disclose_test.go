@@ -17,6 +17,7 @@ func samples() []string {
 		"read", "write", "codex", "box", "claude-code", "automatic", "on-approval", "ci-failed", "comment", "[comment, label]", "web_search",
 		"'https://a.example/acme/skills@v1'", "'https://a.example/acme/skills@v2'", "[{mention: true}]", "[{label: one}]", "[{label: two}]",
 		`'forbid (principal, action, resource);'`, `'forbid (principal, action == Action::"git:push", resource);'`,
+		"{cron: 0 3 * * *}", "{cron: 0 3 * * *, timezone: Asia/Tokyo}", "{cron: 0 3 * * *, repositories: [a/a]}", "{cron: 0 3 * * *, repositories: [a/b]}",
 		"{s: {command: [one]}}", "{s: {command: [one, a]}}", "{s: {command: [one, b]}}",
 		"{s: {command: [one], ready: a}}", "{s: {command: [one], ready: b}}", "{s: {command: [one], ready: a, env: {A: a}}}", "{s: {command: [one], ready: a, env: {A: b}}}",
 		"{s: {command: [one], filesystem: {write: [a]}}}", "{s: {command: [one], network: {direct: true}}}",

@@ -36,6 +36,7 @@ var table = sync.OnceValue(func() []key {
 	keys := []key{
 		field(keyDisabled, flag(restricts), func(r *Role) *bool { return &r.Disabled }).narrowOnly(),
 		field("triggers", triggerList(), func(r *Role) *[]Trigger { return &r.Triggers }).free(),
+		field(keySchedule, scheduleKind(), func(r *Role) *Schedule { return &r.Schedule }).listedIn("ceiling.schedule", allowsSchedule),
 		field("wake", names(readWake), func(r *Role) *[]Wake { return &r.Wake }).free(),
 		field("prompt", scalar(yamldoc.Value.Text, neverWider), func(r *Role) *string { return &r.Prompt }).free(),
 		field("instructions", paragraphs(), func(r *Role) *string { return &r.Instructions }).free(),

@@ -22,6 +22,7 @@ var roleName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,39}$`)
 type layer struct {
 	file    string
 	trusted bool
+	shared  bool
 	root    yamldoc.Value
 
 	set      *Set
@@ -33,6 +34,7 @@ type layer struct {
 
 func newLayer(file File, under *Set, trusted bool) *layer {
 	l := layerOver(under, file.Name, trusted)
+	l.shared = file.Shared
 	l.root = yamldoc.Parse(file.Data, l.into(&l.problems), l.into(&l.set.warnings))
 	return l
 }

@@ -25,6 +25,7 @@ type Role struct {
 	// Disabled is false for every role that a [Set] hands out.
 	Disabled bool      `json:"disabled,omitempty"`
 	Triggers []Trigger `json:"triggers,omitempty"`
+	Schedule Schedule  `json:"schedule,omitzero"`
 	// Wake lists what starts the role again on a pull request that it opened.
 	Wake []Wake `json:"wake,omitempty"`
 	// Next names the role that follows each outcome.

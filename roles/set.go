@@ -2,6 +2,8 @@ package roles
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -18,6 +20,8 @@ type File struct {
 	// Name is how origins and problems refer to the file.
 	Name string
 	Data []byte
+	// Shared says that it is an organisation's.
+	Shared bool
 }
 
 // FilePaths returns where a repository keeps its roles. The first that exists is the one to read.
@@ -106,6 +110,21 @@ func (s *Set) Get(name string) (Role, bool) {
 		return Role{}, false
 	}
 	return r.equipped(), true
+}
+
+// Lacks says why the set does not hand out a role.
+func (s *Set) Lacks(name string) error {
+	if forbidden, found := s.Forbids(name); found {
+		return errors.New(forbidden.Reason())
+	}
+	var names []string
+	for _, role := range s.All() {
+		names = append(names, role.Name)
+	}
+	if names == nil {
+		return fmt.Errorf("there is no role %q, nor any other; add one under roles in the operator's file", name)
+	}
+	return fmt.Errorf("there is no role %q; %s", name, yamldoc.Suggest(name, names))
 }
 
 // All returns the roles that may run, by name.

@@ -15,7 +15,7 @@ import (
 func stockRoles() (*Set, error) {
 	set := &Set{}
 	for _, file := range manifests.StockRoles() {
-		l := newLayer(File(file), set, true)
+		l := newLayer(File{Name: file.Name, Data: file.Data}, set, true)
 		l.readRoles(l.root.Fields()[0])
 		if err := l.problems.Err(); err != nil {
 			return nil, err

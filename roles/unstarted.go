@@ -11,7 +11,7 @@ import (
 // Such a role is still of use to "paddock exec", and to a later layer.
 func (s *Set) Unstarted() []Problem { return slices.Clone(s.unstarted) }
 
-// started returns the names of the roles that a trigger or a hand-off can start.
+// started returns the names of the roles that a trigger, a schedule or a hand-off can start.
 func (s *Set) started() map[string]bool {
 	started := map[string]bool{}
 	var start func(name string)
@@ -24,7 +24,7 @@ func (s *Set) started() map[string]bool {
 		}
 	}
 	for name, role := range s.roles {
-		if len(role.Triggers) > 0 {
+		if len(role.Triggers) > 0 || role.Schedule.Cron != "" {
 			start(name)
 		}
 	}

@@ -71,6 +71,8 @@ type Event struct {
 	MergeGroup MergeGroup `json:"merge_group,omitzero"`
 	// Merged says that the pull request was closed by merging it.
 	Merged bool `json:"merged,omitempty"`
+	// RolesAt is where a push left the default branch, if it may have changed the roles file.
+	RolesAt string `json:"roles_at,omitempty"`
 	// FormerBody is the text that a comment or a review had before it was edited.
 	FormerBody string `json:"former_body,omitempty"`
 	// Branch is the one that was pushed to.

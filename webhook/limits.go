@@ -32,7 +32,7 @@ func (e *Event) bound() error {
 		*text = boundedText(*text)
 	}
 	for _, name := range []string{
-		e.Repo.Owner, e.Repo.Name, e.Repo.DefaultBranch, e.Sender.Login, e.Label,
+		e.Repo.Owner, e.Repo.Name, e.Repo.DefaultBranch, e.Sender.Login, e.Label, e.RolesAt,
 		e.Subject.Author, e.Subject.Association, e.Subject.HeadSHA, e.Review.Node,
 		e.Check.HeadSHA, e.Check.ExternalID, e.Check.Button, e.MergeGroup.HeadSHA, e.MergeGroup.BaseSHA,
 	} {

@@ -59,9 +59,12 @@ type payload struct {
 		HeadRef string `json:"head_ref"`
 		BaseSHA string `json:"base_sha"`
 	} `json:"merge_group"`
-	// Ref and Deleted are a push's.
-	Ref     string `json:"ref"`
-	Deleted bool   `json:"deleted"`
+	// These are a push's.
+	After   string        `json:"after"`
+	Forced  bool          `json:"forced"`
+	Commits pushedCommits `json:"commits"`
+	Ref     string        `json:"ref"`
+	Deleted bool          `json:"deleted"`
 	// SHA and State are a commit status's.
 	SHA             string `json:"sha"`
 	State           string `json:"state"`
@@ -206,6 +209,9 @@ func (p *payload) fill(event *Event) (complete bool, err error) {
 		branch, isBranch := strings.CutPrefix(p.Ref, "refs/heads/")
 		if event.Branch = branch; !isBranch || p.Deleted {
 			return false, errUnwanted
+		}
+		if p.mayChangeRoles() {
+			event.RolesAt = p.After
 		}
 		return branch != "", nil
 	case MergeGroupFormed:

@@ -5,11 +5,15 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/jobs/rolefiles"
+	"github.com/paddock-app/paddock/internal/text/report"
 	"github.com/paddock-app/paddock/roles"
 )
 
@@ -64,6 +68,7 @@ func check(stdout, stderr io.Writer, configPath, repo string, files []string) er
 	set := cfg.Roles
 	if len(files) == 0 || len(files) == 1 && sameFile(files[0], configPath) {
 		printValid(stdout, configPath, set)
+		printSchedules(stdout, set, repo)
 		warnings, notes := cfg.Review()
 		printProblems(stderr, "warning", warnings)
 		printProblems(stderr, "note", notes)
@@ -71,22 +76,29 @@ func check(stdout, stderr io.Writer, configPath, repo string, files []string) er
 		printProblems(stderr, "before paddock serve", unready)
 		return nil
 	}
-	for _, path := range files {
-		if set, err = applyFile(set, path); err != nil {
+	for i, path := range files {
+		if set, err = applyFile(set, path, isShared(files, i, repo)); err != nil {
 			return err
 		}
 		printValid(stdout, path, set)
 		printProblems(stderr, "warning", cfg.ReviewLayer(set))
 	}
+	printSchedules(stdout, set, repo)
 	return nil
 }
 
+// isShared reports whether one of the files to be laid over each other is an organisation's.
+func isShared(files []string, i int, repo string) bool {
+	return i < len(files)-1 || rolefiles.IsOrganisations(path.Base(repo))
+}
+
 // applyFile lays an organisation's or a repository's file over a set.
-func applyFile(set *roles.Set, path string) (*roles.Set, error) {
+func applyFile(set *roles.Set, path string, shared bool) (*roles.Set, error) {
 	file, err := config.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
+	file.Shared = shared
 	return set.Apply(file)
 }
 
@@ -106,6 +118,14 @@ func printValid(w io.Writer, path string, set *roles.Set) {
 		return
 	}
 	fmt.Fprintf(w, "%s is valid. Roles: %s\n", path, strings.Join(names, ", "))
+}
+
+func printSchedules(w io.Writer, set *roles.Set, repo string) {
+	for _, role := range set.All() {
+		if s := role.Schedule; s.Cron != "" && (repo == "" || s.Covers(repo)) {
+			fmt.Fprintf(w, "%s has the schedule %s, and runs next on %s\n", role.Name, s, report.NextRuns(s.Upcoming(time.Now())))
+		}
+	}
 }
 
 func printProblems(w io.Writer, label string, problems []roles.Problem) {

@@ -3,15 +3,13 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/paddock-app/paddock/internal/run/runner"
 	"github.com/paddock-app/paddock/internal/text/report"
-	"github.com/paddock-app/paddock/internal/yamldoc"
-	"github.com/paddock-app/paddock/roles"
 )
 
 // explainOptions say where a role is to be explained.
@@ -56,31 +54,19 @@ func explain(ctx context.Context, configPath string, asked explainOptions, name 
 		return report.Explanation{}, err
 	}
 	set := cfg.Roles
-	for _, path := range asked.files {
-		if set, err = applyFile(set, path); err != nil {
+	for i, path := range asked.files {
+		if set, err = applyFile(set, path, isShared(asked.files, i, asked.repo)); err != nil {
 			return report.Explanation{}, err
 		}
 	}
 	role, ok := set.Get(name)
 	if !ok {
-		return report.Explanation{}, unknownRole(set, name)
+		return report.Explanation{}, set.Lacks(name)
 	}
 	explanation := report.Explain(role, runner.New(runner.SettingsFrom(cfg)).Posture(role))
+	if asked.repo == "" || role.Schedule.Covers(asked.repo) {
+		explanation.NextRuns = role.Schedule.Upcoming(time.Now())
+	}
 	err = explainCI(ctx, &explanation, cfg, role, asked)
 	return explanation, err
-}
-
-// unknownRole says why a set does not hand out a role.
-func unknownRole(set *roles.Set, name string) error {
-	if forbidden, found := set.Forbids(name); found {
-		return errors.New(forbidden.Reason())
-	}
-	var names []string
-	for _, role := range set.All() {
-		names = append(names, role.Name)
-	}
-	if names == nil {
-		return fmt.Errorf("there is no role %q, nor any other; add one under roles in the operator's file", name)
-	}
-	return fmt.Errorf("there is no role %q; %s", name, yamldoc.Suggest(name, names))
 }

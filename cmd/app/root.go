@@ -47,6 +47,7 @@ func newRootCommand() *cobra.Command {
 		newPauseCommand(opts),
 		newReceiptCommand(opts),
 		newResumeCommand(opts),
+		newRunCommand(opts),
 		newServeCommand(opts),
 		newSessionsCommand(opts),
 		newSetupCommand(opts),

@@ -95,7 +95,7 @@ func planTrial(ctx context.Context, opts *options, flags tryFlags, name string) 
 	}
 	var found bool
 	if trial.Role, found = set.Get(name); !found {
-		return trial, unknownRole(set, name)
+		return trial, set.Lacks(name)
 	}
 	return trial, nil
 }
@@ -126,8 +126,8 @@ func layerRoles(set *roles.Set, checkout *try.Checkout, files []string) (_ *role
 		}
 		return set.Apply(own)
 	}
-	for _, path := range files {
-		if set, err = applyFile(set, path); err != nil {
+	for i, path := range files {
+		if set, err = applyFile(set, path, isShared(files, i, "")); err != nil {
 			return nil, err
 		}
 	}

@@ -54,6 +54,16 @@ func (r *Repo) CreateIssue(ctx context.Context, title, body string) (Issue, erro
 	return issueOf(issue), apiError(err)
 }
 
+// SetIssueOpen closes or reopens an issue.
+func (r *Repo) SetIssueOpen(ctx context.Context, number int, open bool) error {
+	state := "closed"
+	if open {
+		state = "open"
+	}
+	_, _, err := r.api.Issues.Edit(ctx, r.Owner, r.Name, number, &github.IssueRequest{State: &state})
+	return apiError(err)
+}
+
 // OwnIssue returns the App's issue that starts with marker, among those changed since about the given time.
 func (r *Repo) OwnIssue(ctx context.Context, since time.Time, marker string) (_ Issue, found bool, _ error) {
 	const skew = time.Hour // between this machine's clock and GitHub's

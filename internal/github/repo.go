@@ -79,6 +79,9 @@ func (r *Repo) connect(pacer *Pacer, observe func(http.Header)) {
 	})))
 }
 
+// Installation returns the id of the installation that has the repository.
+func (r *Repo) Installation() int64 { return r.scope.Installation }
+
 // Sibling returns access, by a token of its own, to another repository of the same account.
 func (r *Repo) Sibling(name string, permissions tokens.Permissions) *Repo {
 	return r.client.Repo(r.scope.Installation, webhook.Repo{Owner: r.Owner, Name: name}, permissions)

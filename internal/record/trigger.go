@@ -28,6 +28,9 @@ type Trigger struct {
 	// Comments asked for the session.
 	Comments []webhook.Comment `json:"comments,omitempty"`
 	Grant    Grant             `json:"grant,omitzero"`
+	// Scheduled says that nobody asked for the session but the role's schedule.
+	Scheduled bool    `json:"scheduled,omitempty"`
+	Carrier   Carrier `json:"carrier,omitempty"`
 	// RerunOf is the session that somebody asked to run again.
 	RerunOf string `json:"rerun_of,omitempty"`
 

@@ -10,7 +10,6 @@ import (
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/jobs/dispatch"
-	"github.com/paddock-app/paddock/internal/jobs/enrolment"
 	"github.com/paddock-app/paddock/internal/jobs/publish"
 	"github.com/paddock-app/paddock/internal/jobs/session"
 )
@@ -32,10 +31,11 @@ func (s *Service) applyConfig(cfg *config.Config) (err error) {
 	// Earlier secrets stay in the set: running sessions still use them.
 	secrets := s.log.secrets
 	cfg.AddSecretsTo(secrets)
-	enrolled := &enrolment.Checker{Config: cfg, GitHub: s.github, Store: s.store}
+	dispatcher := NewDispatcher(cfg, s.github, s.store)
+	enrolled := dispatcher.Enrolment
 	c := &components{
 		config:     cfg,
-		dispatcher: &dispatch.Dispatcher{Settings: dispatchSettings(cfg), GitHub: s.github, Store: s.store, Enrolment: enrolled},
+		dispatcher: dispatcher,
 		publisher:  &publish.Publisher{Settings: publishSettings(cfg), GitHub: s.github, Store: s.store, Enrolment: enrolled, Secrets: secrets, Machine: s.machine},
 	}
 	c.sessions = &session.Worker{

@@ -37,6 +37,8 @@ func (s *Service) work(ctx context.Context) error {
 	tasks.Go(func() { s.cleanUp(background) })
 	tasks.Go(func() { s.cleanEngine(background) })
 	tasks.Go(func() { s.machine.watch(background) })
+	tasks.Go(func() { s.surveySchedules(background) })
+	tasks.Go(func() { s.runSchedules(background) })
 	return s.worker.Work(ctx, s.handlers())
 }
 

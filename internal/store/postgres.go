@@ -90,7 +90,7 @@ func (postgresTables) glance() error { return nil }
 
 func (p postgresTables) scan(ctx context.Context, _ bool) error {
 	// Only a table has ctid, so no index can answer.
-	for _, table := range []string{jobsTable, "deliveries", "sessions", "triggers", "chunks", "bills", "merges", "mail", "notes", "tainted_issues", "repo_names", "receipt_keys", "workers", "writes"} {
+	for _, table := range []string{jobsTable, "deliveries", "sessions", "triggers", "chunks", "bills", "merges", "mail", "notes", "tainted_issues", "repo_names", "receipt_keys", "schedules", "workers", "writes"} {
 		if _, err := p.db.ExecContext(ctx, `SELECT count(ctid) FROM `+table); err != nil {
 			return err
 		}

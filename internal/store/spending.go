@@ -56,6 +56,10 @@ func (b *Balance) read(ctx context.Context, db querier, account Account, now tim
 		return err
 	}
 	table := "sessions"
+	if account.Issue != 0 {
+		where.text += ` AND NOT EXISTS (SELECT 1 FROM schedules s
+			WHERE s.repo_id = sessions.repo_id AND s.issue = sessions.issue AND s.budget_since > sessions.created_at)`
+	}
 	if !account.Since.IsZero() {
 		table = "spending"
 		where.add(true, "day >= $%d", account.Since.UnixMilli())

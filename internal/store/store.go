@@ -27,6 +27,7 @@ type Store struct {
 	Sessions   Sessions
 	Streams    Streams
 	Repos      Repos
+	Schedules  Schedules
 
 	ReceiptKeys ReceiptKeys
 }
@@ -42,6 +43,8 @@ type (
 	Streams struct{ *core }
 	// Repos is what is kept about repositories as a whole.
 	Repos struct{ *core }
+	// Schedules say which role is due when, in each repository.
+	Schedules struct{ *core }
 )
 
 // core is the connection, the clock and the queue, which every part of a store shares.
@@ -87,7 +90,7 @@ type database struct {
 // is an [ErrDamaged]. No error holds the URL's password.
 func Open(ctx context.Context, dir, url string) (*Store, error) {
 	c := &core{dir: dir, self: self{lease: defaultLease}, writing: make(chan struct{}, 1), ready: newSignal()}
-	s := &Store{c, Deliveries{c}, Triggers{c}, Sessions{c}, Streams{c}, Repos{c}, ReceiptKeys{c}}
+	s := &Store{c, Deliveries{c}, Triggers{c}, Sessions{c}, Streams{c}, Repos{c}, Schedules{c}, ReceiptKeys{c}}
 	s.open, s.markClosed = context.WithCancel(context.Background())
 	var err error
 	s.database, err = openDatabase(ctx, dir, url)

@@ -135,7 +135,7 @@ func judgeEvents(app github.Registration, manifest github.Manifest) Finding {
 	const tick = `tick that under "Subscribe to events" in ` + settingsPage
 	optional := map[string]string{
 		github.MergeQueueEvent:        "a merge queue gets no config check",
-		"push":                        "a conflict is noticed only when a session ends",
+		"push":                        "a conflict is noticed only when a session ends, and a changed schedule within six hours",
 		"pull_request_review_comment": "an inline comment gets no reaction, and no answer if it starts nothing",
 	}
 	var losses []string

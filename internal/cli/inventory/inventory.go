@@ -176,15 +176,12 @@ func (r reader) read(ctx context.Context, repo github.Member) finding {
 	return found
 }
 
-func (r reader) resolve(ctx context.Context, repo github.Member, operator *roles.Set) (_ *roles.Set, err error) {
-	files := rolefiles.Files{Organisation: r.shared}
-	if err = r.sharedErr; err == nil && !rolefiles.IsOrganisations(repo.Name) {
-		files.Repository, err = rolefiles.ReadAt(ctx, repo.Repo, "")
+func (r reader) resolve(ctx context.Context, repo github.Member, operator *roles.Set) (*roles.Set, error) {
+	if r.sharedErr != nil {
+		return nil, r.sharedErr
 	}
-	if err != nil {
-		return nil, err
-	}
-	return files.Over(operator)
+	r.shared.Shared = true
+	return rolefiles.LoadAt(ctx, repo.Repo, "", r.shared, operator)
 }
 
 // forecast adds to each role's row what its branch would meet in CI.

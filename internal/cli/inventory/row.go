@@ -46,6 +46,8 @@ type Row struct {
 	Tools       []string           `json:"tools"`
 	MCP         []string           `json:"mcp"`
 	Publish     roles.Publish      `json:"publish"`
+	// Schedule is empty unless the role has one in this repository.
+	Schedule string `json:"schedule"`
 	// CI is what its branch would meet, and Waits says that its work would wait for approval.
 	CI    ci.Exposures `json:"ci"`
 	Waits bool         `json:"waits_for_approval"`
@@ -76,6 +78,9 @@ func newRow(repo string, role roles.Role, cfg *config.Config) Row {
 	row.Image, row.Permissions, row.Publish = role.Sandbox.Image, role.Permissions, role.Publish
 	if role.Sandbox.Build != "" {
 		row.Image = "./" + role.Sandbox.Build
+	}
+	if role.Schedule.Covers(repo) {
+		row.Schedule = role.Schedule.Times()
 	}
 	denied, _ := policy.ParseDeny(role.Sandbox.Network.Deny) // The lists were checked when their files were read.
 	row.Hosts, row.DeniedHosts = sorted(hostsOf(role, cfg, denied)), sorted(denied.Patterns())
@@ -151,6 +156,7 @@ func Columns(format listing.Format) []listing.Column[Row] {
 		{Name: "tools", Value: func(r Row) string { return list(r.Tools) }, Detail: true},
 		{Name: "mcp", Value: func(r Row) string { return list(r.MCP) }, Detail: true},
 		{Name: "publish", Value: func(r Row) string { return string(r.Publish) }, Detail: true},
+		{Name: "schedule", Value: func(r Row) string { return r.Schedule }, Detail: true},
 		{Name: "ci", Value: func(r Row) string { return list(r.CI.Names()) }},
 		{Name: "waits_for_approval", Value: func(r Row) string { return strconv.FormatBool(r.Waits) }, Detail: true},
 		{Name: "error", Value: func(r Row) string { return strings.ReplaceAll(r.Error, "\n", " | ") }},

@@ -14,6 +14,12 @@ func (r *Repo) Archive() {
 	r.archived = true
 }
 
+// TurnOffIssues has GitHub refuse to open any more.
+func (r *Repo) TurnOffIssues() {
+	defer r.hub.change()()
+	r.noIssues = true
+}
+
 // SetDefaultBranch makes another branch the default one.
 func (r *Repo) SetDefaultBranch(branch string) {
 	r.hub.act("make "+branch+" the default branch", func() error { return r.setDefault(branch) })

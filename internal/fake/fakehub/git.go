@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"maps"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -36,6 +38,21 @@ func (r *Repo) Commit(login, branch, message string, files Files) (sha string) {
 		sha = r.Head(branch)
 		return r.branchesMoved(login)
 	})
+	return sha
+}
+
+// Push is [Repo.Commit] on a branch that exists, and sends a push that names its files.
+func (r *Repo) Push(login, branch, message string, files Files) (sha string) {
+	before := r.Head(branch)
+	sha = r.Commit(login, branch, message, files)
+	defer r.hub.change()()
+	info, who := r.readCommit(sha), join(field("name", login), field("email", login+"@example.com"))
+	commit := join(field("id", sha), field("tree_id", info.tree), field("message", message), field("timestamp", info.committer.Date),
+		field("author", who), field("committer", who), field("distinct", true), field("url", r.htmlURL()+"/commit/"+sha),
+		field("modified", slices.Sorted(maps.Keys(files))))
+	r.emit("push", "", login, field("ref", "refs/heads/"+branch), field("before", before), field("after", sha), nulls("base_ref"),
+		each(false, "created", "deleted", "forced"), field("compare", r.htmlURL()+"/compare/"+before+"..."+sha),
+		field("commits", []document{commit}), field("head_commit", commit), field("pusher", who))
 	return sha
 }
 

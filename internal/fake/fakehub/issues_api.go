@@ -29,11 +29,29 @@ func (h *Hub) createIssue(c *call) (document, error) {
 	if err := c.decode(&req); err != nil {
 		return nil, err
 	}
+	if c.repo.noIssues {
+		return nil, refuse(http.StatusGone, "Issues has been disabled in this repository.")
+	}
 	s, err := c.repo.openIssue(BotLogin, req.Title, req.Body, req.Labels)
 	if err != nil {
 		return nil, err
 	}
 	return s.issueJSON(), nil
+}
+
+// updateIssue takes only a change of state.
+func (h *Hub) updateIssue(c *call) (document, error) {
+	var req struct {
+		State string `json:"state"`
+	}
+	if err := c.decode(&req); err != nil {
+		return nil, err
+	}
+	if req.State != "open" && req.State != "closed" {
+		return nil, invalid(problem{"Issue", "state", "invalid", "the local GitHub changes only an issue's state"})
+	}
+	err := c.subject.setClosed(BotLogin, req.State == "closed")
+	return c.subject.issueJSON(), err
 }
 
 // listIssues includes pull requests, as GitHub does.

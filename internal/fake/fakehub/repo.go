@@ -24,32 +24,32 @@ type Repo struct {
 	fullName atomic.Pointer[string] // for callers that do not hold the hub's lock
 	fetches  atomic.Int64
 
-	owner                  *account
-	name                   string
-	formerNames            []string
-	installation           *installation // nil until the App is installed
-	pushed                 time.Time
-	public, drafts         bool
-	members                map[*account]Level
-	protected              []string
-	signedBranches         []string
-	rulesets               []*ruleset
-	archived, laxWorkflows bool
-	defaultBranch          string
-	renamedBranches        map[string]string
-	unseenPushes           map[string]*int // what is left of each branch's lag
-	privateMembers         []*account
-	workflowAccess         Level
-	rejectPushes           string
-	topics                 []string
-	lfsDownloads           int
-	subjects               []*subject
-	labels                 map[string]Label // by lowercase name
-	checks                 []*Check
-	statuses               []status
-	queueTip               string // the commit of the last entry in the merge queue
-	suites                 map[suite]int64
-	logs                   map[int64]string // by job
+	owner                            *account
+	name                             string
+	formerNames                      []string
+	installation                     *installation // nil until the App is installed
+	pushed                           time.Time
+	public, drafts                   bool
+	members                          map[*account]Level
+	protected                        []string
+	signedBranches                   []string
+	rulesets                         []*ruleset
+	archived, laxWorkflows, noIssues bool
+	defaultBranch                    string
+	renamedBranches                  map[string]string
+	unseenPushes                     map[string]*int // what is left of each branch's lag
+	privateMembers                   []*account
+	workflowAccess                   Level
+	rejectPushes                     string
+	topics                           []string
+	lfsDownloads                     int
+	subjects                         []*subject
+	labels                           map[string]Label // by lowercase name
+	checks                           []*Check
+	statuses                         []status
+	queueTip                         string // the commit of the last entry in the merge queue
+	suites                           map[suite]int64
+	logs                             map[int64]string // by job
 }
 
 // CreateRepo makes the private repository "owner/name" with one commit, on which the App has long been installed:
@@ -183,7 +183,7 @@ func (r *Repo) json() document {
 		nulls("description", "homepage", "language", "license", "mirror_url"),
 		each(0, "forks", "forks_count", "open_issues", "open_issues_count", "size", "stargazers_count", "watchers", "watchers_count"),
 		field("archived", r.archived), each(false, "disabled", "has_discussions", "has_downloads", "has_pages", "has_projects", "has_wiki"),
-		field("has_issues", true),
+		field("has_issues", !r.noIssues),
 		links(r.apiURL(""), `archive assignees blobs branches collaborators comments commits compare contents
 			contributors deployments downloads events forks git_commits git_refs git_tags hooks issue_comment
 			issue_events issues keys labels languages merges milestones notifications pulls releases stargazers

@@ -66,6 +66,7 @@ func (h *Hub) routes() []route {
 		{get, repo + "/issues", h.inRepo("issues"), ok, h.listIssues},
 		{post, repo + "/issues", h.inRepo("issues"), created, h.createIssue},
 		{get, issue, h.onIssue, ok, h.getIssue},
+		{patch, issue, h.onIssue, ok, h.updateIssue},
 		{get, issue + "/labels", h.onIssue, ok, h.listLabels},
 		{post, issue + "/labels", h.onIssue, ok, h.addLabels},
 		{del, issue + "/labels/{name:.+}", h.onIssue, ok, h.removeLabel},

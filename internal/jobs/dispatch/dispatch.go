@@ -104,6 +104,9 @@ func (d *Dispatcher) Dispatch(ctx context.Context, event webhook.Event) error {
 		case webhook.CheckRunCompleted, webhook.CheckSuiteCompleted:
 			return j.ciFailed(ctx, event)
 		case webhook.BranchPushed:
+			if err := j.rolesPushed(ctx, event); err != nil {
+				return err
+			}
 			return (&conflictFinder{job: j, event: event, mirrorDir: d.Settings.MirrorDir}).run(ctx)
 		case webhook.StatusFailed:
 			return j.statusFailed(ctx, event)

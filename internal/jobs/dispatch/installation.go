@@ -16,6 +16,10 @@ import (
 func (d *Dispatcher) installationChanged(ctx context.Context, event webhook.Event) error {
 	ctx = zerolog.Ctx(ctx).With().Str("delivery", event.Delivery).Int64("installation", event.Installation).Logger().WithContext(ctx)
 	zerolog.Ctx(ctx).Info().Str("event", string(event.Kind)).Int("repositories", len(event.Repos)).Msg("the installation changed")
+	// A repository that has been gained or renamed may have a schedule.
+	if err := d.Store.Schedules.AskForSurvey(ctx); err != nil {
+		return err
+	}
 	switch event.Kind {
 	case webhook.Installed, webhook.ReposAdded:
 		return d.reposAdded(ctx, event)

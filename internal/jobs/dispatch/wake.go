@@ -79,7 +79,8 @@ func (j *job) wake(ctx context.Context, event webhook.Event, pull int, on roles.
 	if err != nil {
 		return err
 	}
-	if sender.refusal != "" {
+	// Paddock is the sender of what a schedule or the operator started, and so of what follows from that.
+	if sender.refusal != "" && (!sender.self || wakeup.sender != opener.Sender) {
 		zerolog.Ctx(ctx).Info().Str("reason", sender.refusal).Msg("nothing started")
 		return nil
 	}

@@ -90,7 +90,7 @@ func (c *Checker) Serves(ctx context.Context, installation int64, repo webhook.R
 // Moved takes note of a rename or a transfer. The former name's rules bind the repository even if
 // Paddock never saw it under that name.
 func (c *Checker) Moved(ctx context.Context, repo webhook.Repo, formerName string) error {
-	if served, err := c.servesOwner(ctx, repo.Owner); err != nil || !served || formerName == "" {
+	if served, err := c.ServesOwner(ctx, repo.Owner); err != nil || !served || formerName == "" {
 		return err
 	}
 	return errors.Join(
@@ -102,7 +102,7 @@ func (c *Checker) Moved(ctx context.Context, repo webhook.Repo, formerName strin
 
 func (c *Checker) lookUp(ctx context.Context, repo webhook.Repo) (Status, history, error) {
 	status := Status{Repo: repo}
-	if served, err := c.servesOwner(ctx, repo.Owner); err != nil || !served {
+	if served, err := c.ServesOwner(ctx, repo.Owner); err != nil || !served {
 		status.Refusal = "the account is not in github.owners, whose default is the App's owner"
 		return status, history{}, err
 	}
@@ -111,7 +111,8 @@ func (c *Checker) lookUp(ctx context.Context, repo webhook.Repo) (Status, histor
 	return status, newHistory(store.RepoName{RepoID: repo.ID, Name: name, State: store.NamePending, Listed: c.Config.Lists(name)}, stored), err
 }
 
-func (c *Checker) servesOwner(ctx context.Context, owner string) (bool, error) {
+// ServesOwner reports whether Paddock works for an account.
+func (c *Checker) ServesOwner(ctx context.Context, owner string) (bool, error) {
 	settings := c.Config.GitHub
 	if len(settings.Owners) > 0 {
 		return settings.Serves(owner, ""), nil

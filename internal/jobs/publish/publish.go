@@ -52,6 +52,9 @@ type Publisher struct {
 
 // Announce shows that a session is in a state, which is Queued or Running.
 func (p *Publisher) Announce(ctx context.Context, repo *github.Repo, lease *store.Lease, state record.State) error {
+	if lease.Session.Quiet() {
+		return nil
+	}
 	if err := repo.CheckWriteLimit(ctx, progressWrites); err != nil {
 		return err
 	}
@@ -188,6 +191,9 @@ func (p publication) do(ctx context.Context, step record.Step) (record.Result, e
 	case record.WriteResult:
 		return nil, p.reporter.writeResult(ctx)
 	case record.WriteStatus:
+		if p.lease.Session.Carrier != record.NoCarrier {
+			return nil, carrier{p.reporter}.settle(ctx)
+		}
 		return nil, p.reporter.writeStatus(ctx)
 	case record.Finish:
 		p.lease.HandOffs, p.lease.Events = handOffs(p.lease.Session), mergeCheck(p.lease.Session)

@@ -89,7 +89,7 @@ func (t *target) cancelIfUnwanted(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if reason := state.WhyUnwanted(record.Trigger{Subject: s.Subject}); reason != "" {
+	if reason := state.WhyUnwanted(record.Trigger{Subject: s.Subject, Carrier: s.Carrier}); reason != "" {
 		return cancel(ctx, t.store, t.lease, reason)
 	}
 	return nil

@@ -78,7 +78,7 @@ func read(ctx context.Context, repo *github.Repo, commit, prefix string) (roles.
 			return roles.File{Name: prefix + path}, err
 		}
 		if found {
-			return roles.File{Name: prefix + path, Data: data}, nil
+			return roles.File{Name: prefix + path, Data: data, Shared: IsOrganisations(repo.Name)}, nil
 		}
 	}
 	return roles.File{}, nil
@@ -103,6 +103,17 @@ func Load(ctx context.Context, repo *github.Repo, operator *roles.Set) (*roles.S
 	files, err := Read(ctx, repo)
 	if err != nil {
 		return nil, err
+	}
+	return files.Over(operator)
+}
+
+// LoadAt is Load for a commit, or the default branch if that is empty, when the organisation's layer is at hand.
+func LoadAt(ctx context.Context, repo *github.Repo, commit string, shared roles.File, operator *roles.Set) (_ *roles.Set, err error) {
+	files := Files{Organisation: shared}
+	if !IsOrganisations(repo.Name) {
+		if files.Repository, err = ReadAt(ctx, repo, commit); err != nil {
+			return nil, err
+		}
 	}
 	return files.Over(operator)
 }

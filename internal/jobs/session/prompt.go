@@ -31,7 +31,7 @@ func draftPrompt(ctx context.Context, repo *github.Repo, s *record.Session, bot 
 			Number: s.Subject.Number, Pull: s.Subject.Pull, Title: s.Subject.Title, Body: s.Subject.Body,
 			Author: authorOf(s.Subject.Author, s.Subject.Association),
 		},
-		Triggered: s.Subject.AsOf,
+		Triggered: s.Subject.AsOf, Unattended: s.Quiet(),
 	}
 	history, err := repo.CommentHistory(ctx, s.Subject.Number)
 	if err != nil {
@@ -47,6 +47,9 @@ func draftPrompt(ctx context.Context, repo *github.Repo, s *record.Session, bot 
 		quoted := prompt.Comment{
 			Author: authorOf(comment.Author, comment.Association),
 			Body:   comment.Body, Updated: comment.Updated,
+		}
+		if s.Scheduled && quoted.Author.Relation == prompt.Outsider {
+			continue // Nobody has read it and then asked for the session.
 		}
 		if comment.Author == bot && len(report.ParseStatus(comment.Body)) > 0 {
 			quoted.Updated = time.Time{} // This very session edits it, and it has what the earlier ones said.

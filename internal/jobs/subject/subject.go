@@ -56,7 +56,7 @@ func (s State) WhyUnwanted(trigger record.Trigger) string {
 		return "the " + Noun(trigger.Subject) + " was moved"
 	case s.missing:
 		return "the " + Noun(trigger.Subject) + " was moved or deleted"
-	case !s.Open:
+	case !s.Open && trigger.Carrier != record.ClosedCarrier:
 		return "the " + Noun(trigger.Subject) + " was closed"
 	case len(trigger.Labels) > 0 && !slices.ContainsFunc(trigger.Labels, s.hasLabel):
 		return "the label " + trigger.Labels[0] + " was removed"

@@ -20,6 +20,8 @@ type Session struct {
 	// MayAsk says that the agent has the tool ask.
 	MayAsk   bool
 	Approval Approval
+	// Unattended says that the subject only carries the run, and that nobody hears of one which finds nothing.
+	Unattended bool
 	// Verify holds the commands that Paddock will run on the work.
 	Verify []string
 
@@ -138,6 +140,10 @@ func writeWorkings(b *strings.Builder, s Session) {
 			"in a pull request. You need not push or open one. Stay on the branch and leave no scratch files in the clone.\n")
 	} else {
 		b.WriteString("- You cannot push. Any change that you make to the clone is thrown away.\n")
+	}
+	if s.Unattended {
+		b.WriteString("- Nobody asked for this run: the issue only carries it, and your task is in the instructions above. " +
+			"If there is nothing to do, change nothing, post nothing, and make \"Nothing to report.\" your whole final message.\n")
 	}
 	if s.MayPush && len(s.Verify) > 0 {
 		writeVerify(b, s.Verify)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"text/tabwriter"
+	"time"
 
 	"github.com/paddock-app/paddock/internal/text/markdown"
 	"github.com/paddock-app/paddock/roles"
@@ -18,6 +19,8 @@ type Explanation struct {
 	Posture  sandbox.Posture `json:"posture"`
 	// Caveats are what no sandbox covers.
 	Caveats []string `json:"caveats,omitempty"`
+	// NextRuns are the upcoming times of the role's schedule.
+	NextRuns []time.Time `json:"next_runs,omitempty"`
 	// CI is nil unless a repository's workflows were read.
 	CI *Forecast `json:"ci,omitempty"`
 }
@@ -36,6 +39,9 @@ func (e Explanation) String() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "Role %s\n\n", markdown.Visible(e.Role))
 	e.writeSettings(&b)
+	if len(e.NextRuns) > 0 {
+		fmt.Fprintf(&b, "\nIts schedule runs it next on %s\n", NextRuns(e.NextRuns))
+	}
 	fmt.Fprintf(&b, "\nSandbox in %s mode\n", e.Posture.Mode)
 	for _, fact := range e.Posture.Facts {
 		fmt.Fprintf(&b, "  %s\n", markdown.Visible(fact.Name+": "+fact.Value))

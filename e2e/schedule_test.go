@@ -1,0 +1,150 @@
+package e2e
+
+import (
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/paddock-app/paddock/internal/fake/fakehub"
+	"github.com/paddock-app/paddock/internal/github"
+	"github.com/paddock-app/paddock/internal/jobs/dispatch"
+	"github.com/paddock-app/paddock/internal/service"
+	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/internal/text/report"
+	"github.com/paddock-app/paddock/roles"
+)
+
+// rarely never comes by the service's own clock while a test runs.
+const rarely = `schedule: {cron: "0 0 29 2 *"}`
+
+// timekeeper is another worker, whose clock the test moves.
+type timekeeper struct {
+	*world
+	dispatcher *dispatch.Dispatcher
+	now        time.Time
+}
+
+func (w *world) timekeeper() *timekeeper {
+	settings, err := github.LoadConfig(w.config())
+	w.must(err)
+	client, err := github.New(settings)
+	w.must(err)
+	w.tb.Cleanup(client.Close)
+	return &timekeeper{w, service.NewDispatcher(w.config(), client, w.openStore()), time.Now()}
+}
+
+// pass lets several times go by, and returns how many of two workers then found a schedule due.
+func (k *timekeeper) pass() (found int) {
+	k.tb.Helper()
+	k.waitIdle()
+	k.now = k.now.AddDate(12, 0, 0)
+	var workers sync.WaitGroup
+	var took [2]bool
+	var errs [2]error
+	for i := range took {
+		workers.Go(func() { took[i], errs[i] = k.dispatcher.RunDue(k.tb.Context(), k.now, time.Minute) })
+	}
+	workers.Wait()
+	for i := range took {
+		if k.must(errs[i]); took[i] {
+			found++
+		}
+	}
+	return found
+}
+
+func (k *timekeeper) run(nth int) store.Listing {
+	k.tb.Helper()
+	equal(k.tb, "workers that took the time", k.pass(), 1)
+	return k.finished(nth)
+}
+
+func TestAScheduleGoesOnWithItsIssueAndIsQuietWhenItFindsNothing(t *testing.T) {
+	w := start(t, "ceiling: {schedule: 1h}\n"+fixer("if [ -e chore ]; then date +%N >>done; fi", "triggers: []"))
+	clock := w.timekeeper()
+	w.waitLog("schedules have been read", 1)
+	equal(t, "due without a schedule", clock.pass(), 0)
+	w.repo.Push(writer, "main", "Schedule it", fakehub.Files{rolesFile: "roles: {fix: {" + rarely + "}}"})
+
+	for n := 1; n <= 2; n++ {
+		equal(t, "the issue of a run that finds nothing", clock.run(n).Number, 1)
+		equal(t, "closed", w.repo.Issue(1).Closed, true)
+		equal(t, "comments", len(w.repo.Issue(1).Comments), 0)
+	}
+	w.repo.Commit(writer, "main", "Leave a chore", fakehub.Files{"chore": "x"})
+	equal(t, "with a chore", clock.run(3).Outcome, roles.PROpened)
+	equal(t, "closed", w.repo.Issue(1).Closed, false)
+	equal(t, "the next time", clock.run(4).Outcome, roles.PRUpdated)
+
+	w.repo.Close(writer, 2)
+	w.waitIdle()
+	equal(t, "the issue after the work was turned down", clock.run(5).Number, 3)
+	equal(t, "the former is closed", w.repo.Issue(1).Closed, true)
+
+	w.repo.Push(writer, "main", "Stop it", fakehub.Files{rolesFile: "roles: {}"})
+	equal(t, "due once it is removed", clock.pass(), 0)
+}
+
+func TestAScheduleThatKeepsFailingIsPaused(t *testing.T) {
+	w := start(t, fixer("false", rarely))
+	clock := w.timekeeper()
+	w.waitLog("schedules have been read", 1)
+	// A worker died after it had opened the issue.
+	w.repo.OpenIssue(fakehub.BotLogin, "Scheduled run of fix", report.Marker("schedule-fix-after-0"))
+	for n := 1; n <= 3; n++ {
+		equal(t, "issue", clock.run(n).Number, 1)
+	}
+	clock.run(3)
+	clock.run(3)
+	contains(t, w.lastComment(1), "paused the schedule of `fix`", "To resume it")
+	equal(t, "comments", len(w.repo.Issue(1).Comments), 2)
+	w.repo.Close(writer, 1)
+	equal(t, "the issue once it is resumed", clock.run(4).Number, 2)
+}
+
+func TestAScheduledRunWaitsForApprovalAndIsWokenByCI(t *testing.T) {
+	w := start(t, fixer("date +%N >>done", rarely, wakes, "publish: on-approval"))
+	clock := w.timekeeper()
+	w.waitLog("schedules have been read", 1)
+	first := clock.run(1)
+	clock.run(1)
+	w.repo.Press(writer, w.checkOf(first.ID, "").ID, report.PublishAction)
+	w.waitFor("the pull request", func() bool { return len(w.repo.Pulls()) == 1 })
+	w.finished(1)
+	w.repo.RunCI("paddock/fix/issue-1", fakehub.Job{Name: "test", Conclusion: "failure"})
+	equal(t, "the subject of the wake-up", w.finished(2).Number, 2)
+}
+
+func TestRunQueuesASessionWithNoService(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, setup{yaml: "repositories: {acme/widgets: {modes: [claude]}}\n" +
+		fixer("grep 'Paint the' >wish || rm wish") + role("loose", "true", "sandbox: {mode: none}")})
+	run := func(args string, more ...string) (string, error) {
+		return w.paddock(append(strings.Fields("run --repo acme/widgets "+args), more...)...)
+	}
+	refused := func(args, reason string) {
+		t.Helper()
+		if _, err := run(args); err == nil || !strings.Contains(err.Error(), reason) {
+			t.Errorf("%s: got %v, want %q", args, err, reason)
+		}
+	}
+	refused("fxi", `there is no role "fxi"`)
+	refused("loose", "the operator allows only mode claude")
+	refused("fix --number 7", "no issue or pull request #7")
+	said, err := run("fix --prompt", "Paint the fence, @everybody")
+	w.must(err)
+	contains(t, said, "session "+w.sessions()[0].ID+" is queued on", "/issues/1")
+
+	w.serve()
+	equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
+	contains(t, w.repo.Git("show", "paddock/fix/issue-1:wish"), "Paint the fence")
+	number := w.repo.OpenIssue(writer, "A person's", "")
+	_, err = run("fix --number 3")
+	w.must(err)
+	equal(t, "subject", w.finished(2).Number, number)
+	equal(t, "a person's issue is closed", w.repo.Issue(number).Closed, false)
+
+	w.repo.TurnOffIssues()
+	refused("fix", "has issues turned off")
+}

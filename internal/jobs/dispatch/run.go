@@ -1,0 +1,139 @@
+package dispatch
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/paddock-app/paddock/internal/github"
+	"github.com/paddock-app/paddock/internal/jobs/rolefiles"
+	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/internal/text/report"
+	"github.com/paddock-app/paddock/roles"
+	"github.com/paddock-app/paddock/webhook"
+)
+
+// maxPrompt is as much as an agent is sure to be shown whole.
+const maxPrompt = 16 << 10
+
+// Order is the operator's request for a session.
+type Order struct {
+	Installation int64
+	Repo         webhook.Repo
+	Role         string
+	// Number is the subject. If it is zero, an issue is opened to carry the session.
+	Number int
+	Prompt string
+}
+
+// Ordered is what an [Order] has started.
+type Ordered struct {
+	Number int
+	URL    string
+	// Session is empty if the order waits for the role's present session on the subject.
+	Session string
+}
+
+// Run queues the session that the operator asks for. Whoever can write to the store needs no further check.
+func (d *Dispatcher) Run(ctx context.Context, order Order) (ordered Ordered, _ error) {
+	order.Prompt = strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(order.Prompt, "\ufeff"), "\r\n", "\n"))
+	if len(order.Prompt) > maxPrompt || !utf8.ValidString(order.Prompt) {
+		return ordered, fmt.Errorf("the prompt must be UTF-8 text of at most %d KiB; put a longer one in the role", maxPrompt>>10)
+	}
+	status, err := d.Enrolment.Check(ctx, order.Installation, order.Repo)
+	if err != nil {
+		return ordered, err
+	}
+	failure := fmt.Errorf("nothing runs in %s: %s", order.Repo.FullName(), status.Refusal)
+	event := webhook.Event{Delivery: "run-" + strings.ToLower(rand.Text()), Installation: order.Installation, Repo: order.Repo}
+	err = d.inRepo(ctx, event, func(ctx context.Context, j *job) error {
+		if ordered, failure = j.order(ctx, order); failure == nil {
+			return nil
+		}
+		// Nothing tries again, and the trigger must not join some later session.
+		for _, waiting := range j.added {
+			failure = errors.Join(failure, j.store.Triggers.Withdraw(context.WithoutCancel(ctx), waiting))
+		}
+		return nil
+	})
+	return ordered, errors.Join(failure, err)
+}
+
+func (j *job) order(ctx context.Context, order Order) (Ordered, error) {
+	set, err := rolefiles.Load(ctx, j.repo, j.settings.Roles)
+	if err != nil {
+		return Ordered{}, err
+	}
+	role, found := set.Get(order.Role)
+	if !found {
+		return Ordered{}, set.Lacks(order.Role)
+	}
+	var issue github.Issue
+	var trigger record.Trigger
+	if order.Number == 0 {
+		trigger.Carrier = record.OpenCarrier
+		title, body := report.RunIssue(j.delivery, role.Name, order.Prompt)
+		issue, err = j.openCarrier(ctx, title, body)
+	} else {
+		issue, trigger.Subject.HeadSHA, err = j.openSubject(ctx, order.Number)
+	}
+	if err != nil {
+		return Ordered{}, err
+	}
+	if order.Prompt != "" {
+		trigger.Feedback = []record.Feedback{{About: "the request with which the operator started this session", Author: "operator", Member: true, Text: order.Prompt}}
+	}
+	trigger.Installation = order.Installation
+	if err := j.startOn(ctx, issue, role, trigger); err != nil {
+		return Ordered{}, err
+	}
+	session, err := j.store.Triggers.TakenBy(ctx, j.delivery, record.Slot{RepoID: j.repo.ID, Number: issue.Number, Role: role.Name})
+	return Ordered{Number: issue.Number, URL: issue.URL, Session: session}, err
+}
+
+// openSubject returns an issue or a pull request that is open, and a pull request's head.
+func (j *job) openSubject(ctx context.Context, number int) (issue github.Issue, head string, err error) {
+	issue, err = j.repo.Issue(ctx, number)
+	switch {
+	case github.Gone(err) || err == nil && !issue.In(j.repo.Repo):
+		return issue, "", fmt.Errorf("%s has no issue or pull request #%d", j.repo.FullName(), number)
+	case err == nil && !issue.Open():
+		return issue, "", fmt.Errorf("#%d is closed; reopen it, or leave --number out", number)
+	case err != nil || !issue.IsPull:
+		return issue, "", err
+	}
+	pull, err := j.repo.Pull(ctx, number)
+	return issue, pull.Head.SHA, err
+}
+
+// openCarrier opens an issue to carry a run.
+func (j *job) openCarrier(ctx context.Context, title, body string) (github.Issue, error) {
+	issue, err := j.repo.CreateIssue(ctx, title, body)
+	if github.Status(err) == http.StatusGone {
+		return issue, fmt.Errorf("%s has issues turned off, and a run needs one to carry it; turn them on in its settings: %w", j.repo.FullName(), err)
+	}
+	return issue, err
+}
+
+// startOn completes a trigger that no event brought, and begins its session. Paddock itself is the sender.
+func (j *job) startOn(ctx context.Context, issue github.Issue, role roles.Role, trigger record.Trigger) error {
+	bot, err := j.repo.Login(ctx)
+	if err != nil {
+		return err
+	}
+	trigger.Delivery, trigger.Repo, trigger.Sender = j.delivery, j.repo.Repo, webhook.Account{Login: bot, Bot: true}
+	trigger.Subject = webhook.Subject{
+		Number: issue.Number, Pull: issue.IsPull, Title: issue.Title, Body: issue.Body, Author: issue.Author, Association: issue.Association,
+		AsOf: time.Now(), HeadSHA: trigger.Subject.HeadSHA,
+	}
+	slot, err := j.addTrigger(ctx, record.Waiting{Trigger: trigger, Role: role.Name})
+	if err != nil {
+		return err
+	}
+	return j.begin(ctx, slot, role)
+}

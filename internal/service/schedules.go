@@ -1,0 +1,71 @@
+package service
+
+import (
+	"context"
+	"time"
+
+	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/github"
+	"github.com/paddock-app/paddock/internal/jobs/dispatch"
+	"github.com/paddock-app/paddock/internal/jobs/enrolment"
+	"github.com/paddock-app/paddock/internal/store"
+)
+
+const (
+	// surveyEvery bounds how long a change to a schedule goes unnoticed if its push was not heard of.
+	surveyEvery = 6 * time.Hour
+	// scheduleRetry, in leases, is how soon a run that could not be started, or a survey that failed, is tried again.
+	scheduleRetry = 4
+)
+
+// NewDispatcher returns the dispatcher for one reading of the operator's file. It needs no running service.
+func NewDispatcher(cfg *config.Config, client *github.Client, db *store.Store) *dispatch.Dispatcher {
+	enrolled := &enrolment.Checker{Config: cfg, GitHub: client, Store: db}
+	return &dispatch.Dispatcher{Settings: dispatchSettings(cfg), GitHub: client, Store: db, Enrolment: enrolled}
+}
+
+// runSchedules starts the runs that are due. Until one is, it asks only the store.
+func (s *Service) runSchedules(ctx context.Context) {
+	for {
+		c := s.current()
+		found, err := c.dispatcher.RunDue(ctx, s.store.Now(), max(scheduleRetry*c.config.Lease, 15*time.Second))
+		if err != nil && ctx.Err() == nil {
+			s.log.Warn().Err(err).Msg("a schedule will be tried again")
+		}
+		if (err != nil || !found) && !sleep(ctx, c.config.Lease/10) {
+			return
+		}
+	}
+}
+
+// surveySchedules has one of the workers look for schedules: at a start, after a reload, when asked, and from time to time.
+func (s *Service) surveySchedules(ctx context.Context) {
+	var surveyed *components
+	for possible := false; ; {
+		c := s.current()
+		var err error
+		if c != surveyed {
+			if possible = c.config.Roles.MayHaveSchedules(); possible {
+				err = s.store.Schedules.AskForSurvey(ctx)
+			}
+		}
+		if possible && err == nil {
+			err = s.surveyIfDue(ctx, c)
+		}
+		pause := c.config.Lease / 10
+		if surveyed = c; err != nil && ctx.Err() == nil {
+			s.log.Warn().Err(err).Msg("schedules will be looked for later")
+			surveyed, pause = nil, scheduleRetry*c.config.Lease
+		}
+		if !sleep(ctx, pause) {
+			return
+		}
+	}
+}
+
+func (s *Service) surveyIfDue(ctx context.Context, c *components) error {
+	if due, err := s.store.Schedules.SurveyDue(ctx, surveyEvery); err != nil || !due {
+		return err
+	}
+	return c.dispatcher.Survey(ctx, s.store.Now)
+}
