@@ -76,10 +76,15 @@ func TestAScheduleGoesOnWithItsIssueAndIsQuietWhenItFindsNothing(t *testing.T) {
 	equal(t, "with a chore", clock.run(3).Outcome, roles.PROpened)
 	equal(t, "closed", w.repo.Issue(1).Closed, false)
 	equal(t, "the next time", clock.run(4).Outcome, roles.PRUpdated)
+	w.repo.Commit(writer, "paddock/fix/issue-1", "Finish the chore", fakehub.Files{"chore": fakehub.Deleted})
+	before := len(w.repo.Issue(1).Comments) + len(w.repo.Issue(2).Comments)
+	equal(t, "with nothing to add", clock.run(5).Outcome, roles.Done)
+	equal(t, "closed while its pull request is open", w.repo.Issue(1).Closed, false)
+	equal(t, "comments", len(w.repo.Issue(1).Comments)+len(w.repo.Issue(2).Comments), before)
 
 	w.repo.Close(writer, 2)
 	w.waitIdle()
-	equal(t, "the issue after the work was turned down", clock.run(5).Number, 3)
+	equal(t, "the issue after the work was turned down", clock.run(6).Number, 3)
 	equal(t, "the former is closed", w.repo.Issue(1).Closed, true)
 
 	w.repo.Push(writer, "main", "Stop it", fakehub.Files{rolesFile: "roles: {}"})

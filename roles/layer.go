@@ -22,8 +22,9 @@ var roleName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,39}$`)
 type layer struct {
 	file    string
 	trusted bool
-	shared  bool
-	root    yamldoc.Value
+	// shared says that the file is an organisation's.
+	shared bool
+	root   yamldoc.Value
 
 	set      *Set
 	edits    []*edit
