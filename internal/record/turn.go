@@ -76,7 +76,8 @@ func (s *Session) Requester() string {
 
 // AsksOf reports whether somebody's next comment is the answer, even if it does not mention Paddock.
 func (s *Session) AsksOf(login string) bool {
-	return s.Asks() && (strings.EqualFold(login, s.Requester()) || strings.EqualFold(login, s.Subject.Author))
+	anybody := s.Sender.Bot && s.Sender.Login == s.Subject.Author // as on a schedule's issue, which no person asked for
+	return s.Asks() && (anybody || strings.EqualFold(login, s.Requester()) || strings.EqualFold(login, s.Subject.Author))
 }
 
 func (s *Session) has(m Message) bool {
