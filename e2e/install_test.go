@@ -49,7 +49,7 @@ func TestInstallFromThePackage(t *testing.T) {
 	packages, _ := filepath.Glob(filepath.Join(dir, "*.deb"))
 	contains(t, output(t, dir, nil, dpkg, "--field", packages[0]), "Package: paddock", "Architecture: "+runtime.GOARCH, "Depends: bubblewrap")
 	contains(t, output(t, dir, nil, dpkg, "--contents", packages[0]),
-		"root/root", "systemd/system/paddock.service", "paddock/apparmor/bwrap", "completions/paddock", "docs/operating.md")
+		"root/root", "systemd/system/paddock.service", "paddock/apparmor/bwrap", "completions/paddock", "docs/operators/operating.md")
 
 	output(t, dir, nil, dpkg, "--extract", packages[0], "root")
 	output(t, dir, nil, "sh", "-ec", "tar -xzf ./*.tar.gz; cmp paddock_*/paddock root/usr/bin/paddock")

@@ -14,7 +14,7 @@ import (
 	"github.com/paddock-app/paddock/roles"
 )
 
-// reader is an operator who follows docs/operating.md.
+// reader is an operator who follows docs/operators/operating.md.
 type reader struct {
 	*world
 	service  *process
@@ -35,7 +35,7 @@ func newReader(t *testing.T, database string) *reader {
 // follow runs the commands under a heading.
 func (r *reader) follow(heading string) {
 	r.tb.Helper()
-	page, err := os.ReadFile(filepath.Join("..", "docs", "operating.md"))
+	page, err := os.ReadFile(filepath.Join("..", "docs", "operators", "operating.md"))
 	r.must(err)
 	steps := regexp.MustCompile("(?s)# " + heading + "\n.*?```sh\n(.*?)\n```").FindSubmatch(page)
 	for step := range strings.SplitSeq(string(steps[1]), "\n") {

@@ -3,11 +3,11 @@ package config
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
 
+	"github.com/bmatcuk/doublestar/v4"
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/text"
@@ -96,12 +96,10 @@ func exampleProblems(t *testing.T, source []byte) (count int, problems []string)
 }
 
 func TestExamplesInTheManualLoad(t *testing.T) {
-	pages, err := filepath.Glob("../../docs/*.md")
-	must(t, err)
-	readme, err := filepath.Glob("../../README.md")
+	pages, err := doublestar.FilepathGlob("../../{README.md,docs/**/*.md}")
 	must(t, err)
 	total := 0
-	for _, page := range append(pages, readme...) {
+	for _, page := range pages {
 		source, err := os.ReadFile(page)
 		must(t, err)
 		count, problems := exampleProblems(t, source)

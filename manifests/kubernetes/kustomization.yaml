@@ -1,4 +1,4 @@
-# Web and workers on a Postgres of yours. docs/deploying.md has the Secret that they need.
+# Web and workers on a Postgres of yours. docs/operators/deploying.md has the Secret that they need.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: paddock

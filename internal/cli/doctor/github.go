@@ -154,7 +154,7 @@ func judgeEvents(app github.Registration, manifest github.Manifest) Finding {
 func judgeSignIn(app github.Registration, g config.GitHub) Finding {
 	switch {
 	case g.ClientID == "":
-		return warn("pages", "nobody can sign in to the session pages").fix("set github.client_id, github.client_secret and public_url (docs/pages.md)")
+		return warn("pages", "nobody can sign in to the session pages").fix("set github.client_id, github.client_secret and public_url (docs/maintainers/pages.md)")
 	case app.ClientID != "" && app.ClientID != g.ClientID:
 		return fail("pages", "github.client_id is not this App's").fix("set it to %s", app.ClientID)
 	}

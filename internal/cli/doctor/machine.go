@@ -21,7 +21,7 @@ const (
 func checkUser() Finding {
 	if os.Geteuid() == 0 {
 		return warn("user", "this runs as root, so whatever leaves a sandbox, or runs without one, has the whole machine").
-			fix("run Paddock, and this command, as a user of its own; the systemd unit in docs/deploying.md does")
+			fix("run Paddock, and this command, as a user of its own; the systemd unit in docs/operators/deploying.md does")
 	}
 	return good("user", "this runs as user %d, not as root", os.Geteuid())
 }

@@ -34,7 +34,7 @@ func checkSandboxes(ctx context.Context, cfg *config.Config, used []usedRole) []
 		agents.add(role.Name, checkToolchains(ctx, role)...)
 	}
 	if len(used) == 0 {
-		return []Finding{warn("roles", "the operator's file has none").fix("add one, or turn the stock roles on again (docs/roles.md)")}
+		return []Finding{warn("roles", "the operator's file has none").fix("add one, or turn the stock roles on again (docs/role-authors/roles.md)")}
 	}
 	var offered []sandbox.Mode
 	for _, ceiling := range cfg.Ceilings() {
@@ -145,7 +145,7 @@ func judgeMode(role usedRole, result runner.Result, err error) []Finding {
 	findings := []Finding{good(check, "the sandbox opens, and its %d probes agree with its posture", len(result.Probes))}
 	if layout, _ := role.Sandbox.Spec().Layout(); !layout.Confined { // it opened, so the mode is known
 		return append(findings, warn(check, "the agent is not confined, and can read the App's key").
-			fix("choose a confining mode unless you trust everyone who can write to an issue (docs/modes.md)"))
+			fix("choose a confining mode unless you trust everyone who can write to an issue (docs/security/modes.md)"))
 	}
 	for _, row := range result.Posture.Rows {
 		if i := slices.IndexFunc(row.NotEnforced, isLimit); i >= 0 {

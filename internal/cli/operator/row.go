@@ -18,7 +18,7 @@ import (
 	"github.com/paddock-app/paddock/tokens"
 )
 
-// sessionRow is what `paddock sessions list --json` prints, so its JSON form only grows. docs/audit.md explains each field.
+// sessionRow is what `paddock sessions list --json` prints, so its JSON form only grows. docs/operators/audit.md explains each field.
 type sessionRow struct {
 	ID      string        `json:"id"`
 	Repo    string        `json:"repo"`

@@ -138,7 +138,7 @@ func (p *page) receive(w http.ResponseWriter, r *http.Request) {
 		remedy := "Leave setup running, put that right, and reload the page in your browser."
 		if status := github.Status(err); status == http.StatusUnauthorized || status == http.StatusForbidden {
 			remedy = "Reload the page in a minute. If this GitHub keeps refusing, stop setup: the App exists, so generate its key and secrets " +
-				`on its settings page, and go on as in "By hand" in docs/install.md.`
+				`on its settings page, and go on as in "By hand" in docs/operators/install.md.`
 		}
 		p.console.say("The App is not saved yet: %v\n%s", err, remedy)
 		view{Title: "The App is not saved yet", Advice: err.Error() + ". " + remedy}.show(w, http.StatusInternalServerError)

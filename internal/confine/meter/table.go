@@ -8,7 +8,7 @@ import (
 // assumed is the price of a model that has none. Few cost more.
 func assumed() Price { return NewPrice(15, 75, 1.5) }
 
-// builtIn holds list prices as of December 2026. docs/budgets.md repeats that date.
+// builtIn holds list prices as of December 2026. docs/operators/budgets.md repeats that date.
 var builtIn = sync.OnceValue(func() Prices {
 	prices := Prices{}
 	add := func(input, output, cacheRead float64, long longInput, models string) {

@@ -141,7 +141,7 @@ func explain(message string, action Action) mistake {
 			"name the actions that the rule is for; under context.input this one has " + join(facts),
 		}
 	default:
-		return mistake{name, fmt.Sprintf("has a rule that cannot be evaluated: %.200s", message), "docs/policy.md lists each action's facts and their types"}
+		return mistake{name, fmt.Sprintf("has a rule that cannot be evaluated: %.200s", message), "docs/security/policy.md lists each action's facts and their types"}
 	}
 }
 

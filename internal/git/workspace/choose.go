@@ -32,7 +32,7 @@ type candidate struct {
 	unfinished []Finding
 }
 
-// choose applies the rule in docs/workspaces.md. It returns the work, if any, and the candidates that
+// choose applies the rule in docs/role-authors/workspaces.md. It returns the work, if any, and the candidates that
 // have changes which the work lacks.
 func choose(candidates []candidate) (work *candidate, others []candidate) {
 	find := func(h location) *candidate {

@@ -55,7 +55,7 @@ func (c Collected) Redact(secrets *secret.Set) {
 	redactFindings(c.Omitted, secrets)
 }
 
-// Collect decides what the work in c is, by the rule in docs/workspaces.md, and writes it to w as a
+// Collect decides what the work in c is, by the rule in docs/role-authors/workspaces.md, and writes it to w as a
 // git bundle. run must use a fresh sandbox that has no network. It is called once, or a few times if
 // the clone is damaged or too large.
 //
