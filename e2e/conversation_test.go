@@ -22,13 +22,18 @@ import (
 func withCLI(t *testing.T, program string, script ...fakemodel.Step) (*world, *fakemodel.Server, func() *process) {
 	t.Helper()
 	t.Parallel()
-	testenv.NPMProgram(t, program)
-	w, model := newWorld(t, setup{}), fakemodel.Start(t, modelKey, script...)
+	return cliWorld(t, program, script...)
+}
+
+func cliWorld(tb testing.TB, program string, script ...fakemodel.Step) (*world, *fakemodel.Server, func() *process) {
+	tb.Helper()
+	testenv.NPMProgram(tb, program)
+	w, model := newWorld(tb, setup{}), fakemodel.Start(tb, modelKey, script...)
 	agent, provider, url := "{kind: claude-code, model: claude-sonnet-4-5}", "ANTHROPIC", model.URL
 	if program == "codex" {
 		agent, provider, url = "{kind: codex, model: "+fakemodel.CodexModel+"}", "OPENAI", model.URL+"/v1"
 	}
-	w.configure(setup{yaml: fmt.Sprintf(`private_hosts: [%q]
+	w.configure(setup{github: unpaced, yaml: fmt.Sprintf(`private_hosts: [%q]
 credentials:
   %[2]s_API_KEY: {value: %[3]s, hosts: [%[1]q]}
 roles:

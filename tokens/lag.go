@@ -69,15 +69,20 @@ func (l *Lease) find(value string) token {
 }
 
 // revoke ends a token. GitHub answers 401 both to one that has ended and to one that it does not know
-// yet, which would come alive later. So a new token is first seen to work.
+// yet, which would come alive later. So a new token that gets that answer is waited for.
 func (a *App) revoke(ctx context.Context, installation int64, t token) error {
 	api := a.client(a.transport).WithAuthToken(t.Value)
+	if _, err := api.Apps.RevokeInstallationToken(ctx); status(err) != http.StatusUnauthorized && status(err) != http.StatusNotFound {
+		return err
+	} else if t.known && status(err) == http.StatusUnauthorized {
+		return nil
+	}
 	for try := 0; !t.known && a.now().Sub(t.minted) < a.lag; try++ {
 		_, _, err := api.Apps.ListRepos(ctx, nil)
 		if status(err) != http.StatusUnauthorized && status(err) != http.StatusNotFound {
 			break
 		}
-		if try == 0 && errors.Is(a.Require(ctx, installation, nil), ErrNoInstallation) {
+		if try == 0 && a.uninstalled(ctx, installation) {
 			return nil // Its tokens have ended with it.
 		}
 		if !a.await(ctx, t, try) && ctx.Err() != nil {
@@ -88,4 +93,9 @@ func (a *App) revoke(ctx context.Context, installation int64, t token) error {
 		return err
 	}
 	return nil
+}
+
+func (a *App) uninstalled(ctx context.Context, installation int64) bool {
+	_, err := a.Grant(ctx, installation)
+	return errors.Is(err, ErrNoInstallation)
 }

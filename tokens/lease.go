@@ -7,6 +7,8 @@ import (
 	"maps"
 	"sync"
 	"time"
+
+	"github.com/google/go-github/v66/github"
 )
 
 // renewalMargin is the least life that a token has left when it is handed out.
@@ -49,6 +51,14 @@ func (l *Lease) Token(ctx context.Context) (string, error) {
 	}
 	l.minted = append(l.minted, fresh)
 	return fresh.Value, nil
+}
+
+// Repository returns the repository as GitHub had it when it minted one of the lease's tokens, or nil if it did not say.
+func (l *Lease) Repository(value string) *github.Repository {
+	if repos := l.find(value).Repositories; len(repos) == 1 {
+		return repos[0]
+	}
+	return nil
 }
 
 // Revoke ends the lease and every token that it minted. After an error it may be called again.

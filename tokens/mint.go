@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"strings"
 	"time"
+
+	"github.com/google/go-github/v66/github"
 )
 
 // Scope is what a token may touch.
@@ -36,6 +38,8 @@ type mintRequest struct {
 type token struct {
 	Value     string    `json:"token"`
 	ExpiresAt time.Time `json:"expires_at"`
+	// Repositories are those that it was minted for.
+	Repositories []*github.Repository `json:"repositories"`
 
 	minted time.Time
 	known  bool
@@ -95,34 +99,42 @@ func (a *App) explainRefusal(ctx context.Context, scope Scope, err error) error 
 
 // explainScope finds out which half of a scope GitHub refused, since both get the same status.
 func (a *App) explainScope(ctx context.Context, scope Scope) error {
-	return cmp.Or(a.Require(ctx, scope.Installation, scope.Permissions), ErrNoRepository)
+	grant, err := a.Grant(ctx, scope.Installation)
+	return cmp.Or(err, grant.Require(scope.Permissions), ErrNoRepository)
 }
 
-// Require returns a [MissingPermissionsError] unless an installation has the permissions. It mints nothing.
-func (a *App) Require(ctx context.Context, id int64, permissions Permissions) error {
+// Grant is what an installation permits the App.
+type Grant struct {
+	Permissions Permissions `json:"permissions"`
+	SettingsURL string      `json:"html_url"`
+}
+
+// Grant asks GitHub what an installation permits. It mints nothing.
+func (a *App) Grant(ctx context.Context, id int64) (grant Grant, _ error) {
 	req, err := a.asApp.NewRequest(http.MethodGet, fmt.Sprintf("app/installations/%d", id), nil)
 	if err != nil {
-		return err
+		return grant, err
 	}
-	var installation struct {
-		Permissions Permissions `json:"permissions"`
-		HTMLURL     string      `json:"html_url"`
-	}
-	if _, err := a.asApp.Do(ctx, req, &installation); status(err) == http.StatusNotFound {
-		return ErrNoInstallation
+	if _, err := a.asApp.Do(ctx, req, &grant); status(err) == http.StatusNotFound {
+		return grant, ErrNoInstallation
 	} else if err != nil {
-		return fmt.Errorf("look up the installation's permissions: %w", WrapAPIError(err))
+		return grant, fmt.Errorf("look up the installation's permissions: %w", WrapAPIError(err))
 	}
+	return grant, nil
+}
+
+// Require returns a [MissingPermissionsError] unless the grant has the permissions.
+func (g Grant) Require(permissions Permissions) error {
 	missing := Permissions{}
 	for name, level := range permissions {
-		if !installation.Permissions.Allows(name, level) {
+		if !g.Permissions.Allows(name, level) {
 			missing[name] = level
 		}
 	}
 	if len(missing) == 0 {
 		return nil
 	}
-	return &MissingPermissionsError{Missing: missing, SettingsURL: installation.HTMLURL}
+	return &MissingPermissionsError{Missing: missing, SettingsURL: g.SettingsURL}
 }
 
 func explainUnauthorized(err error) error {

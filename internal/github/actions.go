@@ -37,12 +37,9 @@ func (r *Repo) ActionsSetting(ctx context.Context) (ActionsSetting, error) {
 // DefaultWorkflowAccess returns what a workflow's token may do if the workflow does not say. It is
 // empty unless the installation has the permission administration: read, for which the App does not ask.
 func (r *Repo) DefaultWorkflowAccess(ctx context.Context) (tokens.Level, error) {
-	var installation Installation
-	if _, err := get(ctx, r.client.asApp, fmt.Sprintf("app/installations/%d", r.scope.Installation), &installation); err != nil {
-		return "", fmt.Errorf("look up the installation: %w", err)
-	}
-	if !installation.Permissions.Allows(tokens.Administration, tokens.Read) {
-		return "", nil
+	grant, err := r.installed(ctx)
+	if err != nil || !grant.Permissions.Allows(tokens.Administration, tokens.Read) {
+		return "", err
 	}
 	admin := r.client.Repo(r.scope.Installation, r.Repo, tokens.Permissions{tokens.Administration: tokens.Read})
 	defer admin.Close(ctx)

@@ -1,6 +1,7 @@
 package github
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/url"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/google/go-github/v66/github"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/paddock-app/paddock/tokens"
 )
@@ -48,11 +50,28 @@ func (r *Repo) Branch(ctx context.Context, name string) (Branch, error) {
 
 // BranchInTheWay returns a branch beside which git cannot create one of that name, as "a" is for "a/b", or "".
 func (r *Repo) BranchInTheWay(ctx context.Context, name string) (string, error) {
+	var parents []string
 	for parent := path.Dir(name); parent != "."; parent = path.Dir(parent) {
-		if branch, err := r.Branch(ctx, parent); err != nil || branch.Head != "" {
-			return parent, err
-		}
+		parents = append(parents, parent)
 	}
+	found := make([]string, len(parents)+1)
+	var lookups errgroup.Group
+	for i, parent := range parents {
+		lookups.Go(func() error {
+			branch, err := r.Branch(ctx, parent)
+			found[i] = branch.name
+			return err
+		})
+	}
+	lookups.Go(func() (err error) {
+		found[len(parents)], err = r.branchBelow(ctx, name)
+		return err
+	})
+	err := lookups.Wait()
+	return cmp.Or(found...), err
+}
+
+func (r *Repo) branchBelow(ctx context.Context, name string) (string, error) {
 	var refs []github.Reference
 	below := (&url.URL{Path: "heads/" + name + "/"}).EscapedPath()
 	if _, err := get(ctx, r.api, fmt.Sprintf("repos/%s/git/matching-refs/%s", r.FullName(), below), &refs); err != nil && !Gone(err) {

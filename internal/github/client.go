@@ -53,12 +53,18 @@ type Client struct {
 	limits         RateLimits
 	// asApp speaks as the App itself, not for an installation.
 	asApp *github.Client
+	// background revokes tokens, some of them once closing is closed.
+	background sync.WaitGroup
+	closing    <-chan struct{}
+	close      func()
 
 	mu         sync.Mutex
 	login      string
 	userID     int64
 	owner      string
 	ownerAsked time.Time
+	// offered are the tokens from [Repo.HandOver] that nobody has taken yet.
+	offered []*credential
 }
 
 // New checks cfg and returns its Client. It makes no request.
@@ -85,7 +91,9 @@ func New(cfg Config) (*Client, error) {
 	}
 	asApp := github.NewClient(&http.Client{Transport: app.Transport()})
 	asApp.BaseURL = apiURL
+	closing := make(chan struct{})
 	return &Client{
+		closing: closing, close: sync.OnceFunc(func() { close(closing) }),
 		webURL: webURL, apiURL: apiURL, caFile: cfg.CAFile, appID: cfg.AppID,
 		app: app, sealer: sealer, transport: transport, limits: cfg.RateLimits, asApp: asApp,
 	}, nil
@@ -99,8 +107,12 @@ func (c *Client) RotateKey(ctx context.Context, privateKey []byte) error {
 	return c.sealer.Rotate(privateKey)
 }
 
-// Close drops idle connections.
-func (c *Client) Close() { c.transport.next.CloseIdleConnections() }
+// Close revokes the tokens that were left to it, and drops idle connections.
+func (c *Client) Close() {
+	c.close()
+	c.background.Wait()
+	c.transport.next.CloseIdleConnections()
+}
 
 // Lease returns a lease on tokens that somebody other than the service will use.
 func (c *Client) Lease(scope tokens.Scope) *tokens.Lease { return c.app.Lease(scope) }

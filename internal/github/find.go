@@ -20,11 +20,15 @@ func (c *Client) Find(ctx context.Context, installation, repoID int64) (webhook.
 	return r.Present(ctx)
 }
 
-// Present returns the repository that the token is for, under its present name.
+// Present returns the repository that the token is for, under its present name. Call it first: GitHub
+// gives the name with a new token.
 func (r *Repo) Present(ctx context.Context) (webhook.Repo, error) {
 	token, err := r.Token(ctx)
 	if err != nil {
 		return webhook.Repo{}, err
+	}
+	if named := r.currentLease().Repository(token); named.GetID() == r.ID {
+		return repoOf(named), nil
 	}
 	api := r.client.api(r.Pacer().around(r.client.asToken(token)))
 	for try := 0; ; try++ {

@@ -81,7 +81,7 @@ func (r *Repo) sendKnown(req *http.Request, token string) (*http.Response, error
 // awaitKnown returns nil once the API has shown the token its repository.
 func (r *Repo) awaitKnown(ctx context.Context, token string) error {
 	lease, api := r.currentLease(), r.client.api(r.client.asToken(token))
-	for try := 0; ; try++ {
+	for try := 0; !lease.Known(token); try++ { // Another request may have shown it meanwhile.
 		_, _, err := api.Repositories.Get(ctx, r.Owner, r.Name)
 		if err = apiError(err); err == nil {
 			lease.MarkKnown(token)
@@ -100,6 +100,7 @@ func (r *Repo) awaitKnown(ctx context.Context, token string) error {
 			return errors.Join(err, ctx.Err())
 		}
 	}
+	return nil
 }
 
 // asToken returns a transport that sends a token to the API.

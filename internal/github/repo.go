@@ -6,10 +6,9 @@ import (
 	"maps"
 	"net/http"
 	"sync"
-	"time"
+	"sync/atomic"
 
 	"github.com/google/go-github/v66/github"
-	"github.com/rs/zerolog"
 
 	"github.com/paddock-app/paddock/internal/git/workspace"
 	"github.com/paddock-app/paddock/tokens"
@@ -30,11 +29,16 @@ type Repo struct {
 	api    *github.Client
 	*credential
 	members *members
+	// live and grant are set in a [Repo.Snapshot].
+	live  *Repo
+	grant func() (tokens.Grant, error)
 }
 
 // credential is a Repo's token, which the copies from [Repo.ForAgent] share.
 type credential struct {
 	scope tokens.Scope
+	// sharers counts the jobs that must close it, besides the first.
+	sharers atomic.Int32
 
 	mu      sync.Mutex
 	lease   *tokens.Lease
@@ -87,17 +91,6 @@ func (r *Repo) Sibling(name string, permissions tokens.Permissions) *Repo {
 	return r.client.Repo(r.scope.Installation, webhook.Repo{Owner: r.Owner, Name: name}, permissions)
 }
 
-// Close revokes the token, even if ctx has ended.
-func (r *Repo) Close(ctx context.Context) {
-	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
-	defer stop()
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if err := r.lease.Revoke(ctx); err != nil {
-		zerolog.Ctx(ctx).Warn().Err(err).Msg("the service's token stays valid until it expires")
-	}
-}
-
 // Remote returns the repository as git reaches it.
 func (r *Repo) Remote() workspace.Remote {
 	return workspace.Remote{URL: r.URL + ".git", Token: r.Token, CAFile: r.client.caFile, AwaitToken: func(ctx context.Context, token string, try int) bool {
@@ -140,7 +133,18 @@ func (r *Repo) Require(ctx context.Context, name tokens.Permission) error {
 
 // RequireInstalled returns an error unless the installation has the permissions, whatever the token has.
 func (r *Repo) RequireInstalled(ctx context.Context, permissions tokens.Permissions) error {
-	return r.client.app.Require(ctx, r.scope.Installation, permissions)
+	grant, err := r.installed(ctx)
+	if err != nil {
+		return err
+	}
+	return grant.Require(permissions)
+}
+
+func (r *Repo) installed(ctx context.Context) (tokens.Grant, error) {
+	if r.grant != nil {
+		return r.grant()
+	}
+	return r.client.app.Grant(ctx, r.scope.Installation)
 }
 
 func (r *Repo) currentLease() *tokens.Lease {

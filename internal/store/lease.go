@@ -54,6 +54,7 @@ type Lease struct {
 
 	store    *core
 	id       string
+	repoID   int64
 	attempt  int64
 	claimed  record.State
 	reserved record.Spending
@@ -208,7 +209,7 @@ func (s *core) claim(ctx context.Context, id string, state record.State) (*Lease
 		}
 		// Only now: until it was fenced off, a worker whose lease had ended could still save.
 		session, err := getSession(ctx, tx, id)
-		lease.Session = &session
+		lease.Session, lease.repoID = &session, session.Repo.ID
 		lease.renewed.Store(&asked)
 		return err
 	})

@@ -16,7 +16,7 @@ const (
 // LockStatus keeps every other session, on any worker, from the status comment of an issue or pull request
 // in the session's repository. The lock ends with the lease if unlock is never called.
 func (l *Lease) LockStatus(ctx context.Context, number int) (unlock func(), _ error) {
-	s, repo := l.store, l.Session.Repo.ID
+	s, repo := l.store, l.repoID
 	unlock = func() {
 		ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), statusWait)
 		defer stop()

@@ -81,6 +81,7 @@ type Hub struct {
 	faults        []*fault
 	faultCount    int
 	lag           Lag
+	trace         *Trace
 	lagged, spam  int
 	limiter       limiter
 	outbox        outbox

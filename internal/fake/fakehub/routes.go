@@ -116,7 +116,7 @@ func (h *Hub) handler() http.Handler {
 	h.routeLFS(router)
 	h.routeForms(router)
 	h.routePages(router)
-	return h.tracked(h.withFaults(router))
+	return h.tracked(h.traced(h.withFaults(router)))
 }
 
 // tracked makes [Hub.Close] wait for requests in flight, which may still be writing to the hub's directory.

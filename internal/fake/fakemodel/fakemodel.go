@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/paddock-app/paddock/internal/fake/testenv"
 )
@@ -25,8 +26,9 @@ type Server struct {
 	key    string
 	script []Step
 
-	mu   sync.Mutex
-	last conversation
+	mu    sync.Mutex
+	last  conversation
+	asked []time.Time
 }
 
 // Start serves the script, one step a turn, to clients that hold key, until the test ends.
@@ -44,6 +46,13 @@ func (s *Server) Prompt() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.last.prompt
+}
+
+// Asked returns when each turn was asked for.
+func (s *Server) Asked() []time.Time {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.asked)
 }
 
 // Images returns how many the latest conversation showed the model.
@@ -109,7 +118,7 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request, req request) err
 	}
 	seen := req.conversation()
 	s.mu.Lock()
-	s.last = seen
+	s.last, s.asked = seen, append(s.asked, time.Now())
 	s.mu.Unlock()
 
 	turn := len(seen.results)

@@ -19,6 +19,8 @@ type Rules struct {
 	Start string
 	// Base is the branch that the work is meant for. What comes from it is not the agent's change.
 	Base string
+	// BaseTip is its commit, if the caller has just fetched that.
+	BaseTip string
 	// Own are the e-mail addresses under which Paddock commits. Only such commits may be replaced.
 	Own []string
 	// Exempt are the protected paths that may change, from the top of the repository: files or
@@ -120,9 +122,12 @@ func (m *Mirror) fetchKnown(ctx context.Context, remote Remote, rules Rules) (sp
 	if rules.Secrets == nil {
 		return span{}, errors.New("work cannot be checked without the secrets to look for")
 	}
-	base, err := m.FetchBranch(ctx, remote, rules.Base)
-	if err != nil && !errors.Is(err, ErrNoSuchRef) { // without a base, nothing is excused
-		return span{}, err
+	base := rules.BaseTip
+	if base == "" {
+		var err error
+		if base, err = m.FetchBranch(ctx, remote, rules.Base); err != nil && !errors.Is(err, ErrNoSuchRef) { // without a base, nothing is excused
+			return span{}, err
+		}
 	}
 	return span{start: rules.Start, base: base}, m.FetchCommit(ctx, remote, rules.Start)
 }

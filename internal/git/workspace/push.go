@@ -29,8 +29,23 @@ func (w *Work) Push(ctx context.Context, remote Remote, branch, replace string) 
 	if len(w.large) > 0 {
 		return errors.New("the work has Git LFS pointers whose objects have not been uploaded")
 	}
+	return w.push(ctx, remote, branch, replace, nil)
+}
+
+// PushNew is [Work.Push] for a branch that probably does not exist. It looks at the branch only if creating it fails.
+func (w *Work) PushNew(ctx context.Context, remote Remote, branch string) error {
+	if len(w.large) > 0 || ValidateBranch(branch) != nil {
+		return w.Push(ctx, remote, branch, "") // which says what is wrong
+	}
+	if err := w.swap(ctx, remote, branch, ""); err != nil {
+		return w.push(ctx, remote, branch, "", err)
+	}
+	return nil
+}
+
+// push is given the error of an attempt to create the branch, if there was one.
+func (w *Work) push(ctx context.Context, remote Remote, branch, replace string, lastErr error) error {
 	var lastTip string
-	var lastErr error
 	for range 3 {
 		tip, err := w.mirror.FetchBranch(ctx, remote, branch)
 		if err != nil && !errors.Is(err, ErrNoSuchRef) {

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/rs/zerolog"
 
 	"github.com/paddock-app/paddock/internal/jobs/rolefiles"
+	"github.com/paddock-app/paddock/internal/jobs/subject"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/roles"
@@ -20,13 +22,20 @@ func (j *job) start(ctx context.Context, event webhook.Event) error {
 	if !roles.CanTrigger(event) {
 		return nil
 	}
+	// A person's label seldom comes from a stranger, so what it will need is asked for with the sender's access.
+	labelled := event.Label != "" && !event.Sender.Bot
+	var reading *rolefiles.Reading
+	if labelled {
+		reading = rolefiles.Start(ctx, j.repo)
+		defer reading.Abandon()
+	}
 	sender, err := j.authorise(ctx, event.Sender)
 	if err != nil {
 		return err
 	}
 	// Only somebody who can label other people's issues is told of a refusal. Otherwise any
 	// stranger could make Paddock write.
-	answerable := event.Label != "" && !event.Sender.Bot && !strings.EqualFold(event.Sender.Login, event.Subject.Author)
+	answerable := labelled && !strings.EqualFold(event.Sender.Login, event.Subject.Author)
 	if sender.refusal != "" && !answerable {
 		if !sender.self {
 			zerolog.Ctx(ctx).Info().Str("reason", sender.refusal).Msg("nothing started")
@@ -34,7 +43,16 @@ func (j *job) start(ctx context.Context, event webhook.Event) error {
 		return nil
 	}
 
-	files, err := rolefiles.Read(ctx, j.repo)
+	if reading == nil {
+		reading = rolefiles.Start(ctx, j.repo)
+	}
+	var glance sync.WaitGroup
+	var stands bool
+	if labelled && sender.refusal == "" {
+		glance.Go(func() { stands = j.stands(ctx, triggerOf(event)) })
+	}
+	files, err := reading.Finish(ctx)
+	glance.Wait()
 	var set *roles.Set
 	if err == nil {
 		set, err = files.Over(j.settings.Roles)
@@ -61,12 +79,23 @@ func (j *job) start(ctx context.Context, event webhook.Event) error {
 	case sender.refusal != "":
 		return j.refuse(ctx, event.Subject.Number, matched[0].Name, sender.refusal)
 	}
-	return j.beginAll(ctx, event, matched)
+	if err := j.beginAll(ctx, event, matched, stands); err != nil || !labelled {
+		return err
+	}
+	// The glance came before the triggers were stored, so it and a close's own event may both have missed that close.
+	_, err = j.cancelUnwanted(ctx, event.Subject.Number, subject.Requested(triggerOf(event)), false)
+	return err
+}
+
+// stands reports whether GitHub shows, at a glance, that a trigger is still wanted.
+func (j *job) stands(ctx context.Context, trigger record.Trigger) bool {
+	state, err := subject.Read(ctx, j.repo, trigger.Subject.Number)
+	return err == nil && state.WhyUnwanted(trigger) == ""
 }
 
 // beginAll stores every trigger before any session begins, since the first to end would otherwise
-// take the label off before the others had seen it.
-func (j *job) beginAll(ctx context.Context, event webhook.Event, matched []roles.Role) error {
+// take the label off before the others had seen it. stands says that the event's triggers need no pruning.
+func (j *job) beginAll(ctx context.Context, event webhook.Event, matched []roles.Role, stands bool) error {
 	slots := make([]record.Slot, len(matched))
 	for i, role := range matched {
 		var err error
@@ -74,8 +103,16 @@ func (j *job) beginAll(ctx context.Context, event webhook.Event, matched []roles
 			return err
 		}
 	}
+	waiting, err := j.store.Triggers.Waiting(ctx, j.repo.ID, event.Subject.Number)
+	if err != nil {
+		return err
+	}
+	begin := j.begin
+	if stands && !slices.ContainsFunc(waiting, func(w record.Waiting) bool { return w.Delivery != event.Delivery }) {
+		begin = j.beginPruned
+	}
 	for i, role := range matched {
-		if err := j.begin(ctx, slots[i], role); err != nil {
+		if err := begin(ctx, slots[i], role); err != nil {
 			return err
 		}
 	}
@@ -134,6 +171,10 @@ func (j *job) begin(ctx context.Context, slot record.Slot, role roles.Role) erro
 	if _, err := j.prune(ctx, slot.Number); err != nil {
 		return err
 	}
+	return j.beginPruned(ctx, slot, role)
+}
+
+func (j *job) beginPruned(ctx context.Context, slot record.Slot, role roles.Role) error {
 	if err := j.dropUnasked(ctx, slot, role); err != nil {
 		return err
 	}
@@ -144,6 +185,7 @@ func (j *job) begin(ctx context.Context, slot record.Slot, role roles.Role) erro
 	if len(remaining) == 0 {
 		return nil
 	}
+	j.repo.HandOver(ctx)
 	id, err := j.store.Sessions.Begin(ctx, slot, role)
 	if err != nil {
 		return err

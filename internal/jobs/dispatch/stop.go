@@ -39,28 +39,31 @@ func (j *job) prune(ctx context.Context, number int, changes ...subject.Change) 
 
 // stop cancels the sessions whose subject is closed or whose label is gone.
 func (j *job) stop(ctx context.Context, event webhook.Event) error {
-	number := event.Subject.Number
+	spared, err := j.cancelUnwanted(ctx, event.Subject.Number, subject.Withdrawn(event), event.Kind == webhook.IssueTransferred)
+	for _, id := range spared {
+		zerolog.Ctx(ctx).Info().Str("session", id).Msg("nothing to cancel: the session's trigger still stands")
+	}
+	return err
+}
+
+// cancelUnwanted judges a subject's triggers and sessions by its state after a change, and returns the sessions that go on.
+func (j *job) cancelUnwanted(ctx context.Context, number int, change subject.Change, moved bool) (spared []string, _ error) {
 	waiting, err := j.store.Triggers.Waiting(ctx, j.repo.ID, number)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	before, err := j.stoppable(ctx, number)
+	if err != nil || len(waiting)+len(before) == 0 {
+		return nil, err
+	}
+	live, err := j.prune(ctx, number, change)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if len(waiting)+len(before) == 0 {
-		return nil
-	}
-	live, err := j.prune(ctx, number, subject.Withdrawn(event))
-	if err != nil {
-		return err
-	}
-	if event.Kind == webhook.IssueTransferred {
-		live.Moved = true
-	}
+	live.Moved = live.Moved || moved
 	after, err := j.stoppable(ctx, number)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, session := range after {
 		// A session whose trigger arrived after the subject was read must not be judged by that state.
@@ -70,15 +73,15 @@ func (j *job) stop(ctx context.Context, event webhook.Event) error {
 		}
 		reason := live.WhyUnwanted(session.LiveTrigger())
 		if reason == "" {
-			zerolog.Ctx(ctx).Info().Str("session", session.ID).Msg("nothing to cancel: the session's trigger still stands")
+			spared = append(spared, session.ID)
 			continue
 		}
 		zerolog.Ctx(ctx).Info().Str("session", session.ID).Str("reason", reason).Msg("cancelling")
 		if _, err := j.store.Sessions.Cancel(ctx, session.ID, reason); err != nil {
-			return err
+			return spared, err
 		}
 	}
-	return nil
+	return spared, nil
 }
 
 func (j *job) stoppable(ctx context.Context, number int) ([]record.Session, error) {

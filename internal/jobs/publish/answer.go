@@ -19,7 +19,7 @@ func (r reporter) reply(ctx context.Context, described report.Session) error {
 	if len(messages) == 0 || onlyInThreads(messages) || s.RerunOf != "" || described.Reviewed || s.Asks() {
 		return nil
 	}
-	current, err := findStatus(ctx, r.repo, s, s.Subject.Number)
+	current, err := findStatus(ctx, r.repo, s.ID, s.Subject.Number)
 	older := len(current.entries.Without(s.ID)) > 0 || current.id != 0 && len(messages) > len(s.Comments)
 	if err != nil || !older {
 		return err

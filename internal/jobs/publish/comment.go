@@ -3,6 +3,7 @@ package publish
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/record"
@@ -15,11 +16,8 @@ const maxSearched = 1000
 
 // writeStatus gives the session its entry in the status comment of its subject.
 func (r reporter) writeStatus(ctx context.Context) error {
-	s, described := r.lease.Session, r.describe()
-	if s.Outputs.Result.Made() || s.Outputs.Pull.ID == 0 && s.Outputs.Result.Abandoned == "" && onlyInThreads(s.Addressed()) {
-		described.Summary = ""
-	}
-	return r.editStatus(ctx, s.Subject.Number, func(current status) error {
+	s, described := r.lease.Session, r.describeStatus()
+	return r.editStatus(ctx, s.ID, s.Subject.Number, func(current status) error {
 		entry := report.StatusEntry(described, s.Subject.Number)
 		// A review speaks for itself, unless the comment still says something else of the role.
 		if described.Reviewed && report.Uneventful(described) {
@@ -31,6 +29,42 @@ func (r reporter) writeStatus(ctx context.Context) error {
 		}
 		return r.putEntry(ctx, record.WriteStatus, current, entry)
 	})
+}
+
+// describeStatus leaves out the agent's words if they are quoted elsewhere.
+func (r reporter) describeStatus() report.Session {
+	s, described := r.lease.Session, r.describe()
+	if s.Outputs.Result.Made() || s.Outputs.Pull.ID == 0 && s.Outputs.Result.Abandoned == "" && onlyInThreads(s.Addressed()) {
+		described.Summary = ""
+	}
+	return described
+}
+
+// intendProgress saves the intent to show an unfinished session in the status comment, and returns the write.
+// That need not be recorded, since every edit begins by looking for the comment.
+func (r reporter) intendProgress() (write func(context.Context) error, _ error) {
+	s := r.lease.Session
+	number, intent := s.Subject.Number, s.Outputs.Status
+	entry := report.StatusEntry(r.describeStatus(), number)
+	intent.Intended, intent.Digest = true, ""
+	if err := save(r.lease, record.Wrote{Step: record.WriteStatus, Write: intent}); err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context) error {
+		return r.editStatus(ctx, entry.Session, number, func(current status) error {
+			body := current.entries.With(entry)
+			switch shown, _ := current.entries.Of(entry.Session); {
+			case shown.Text == entry.Text:
+				return nil
+			case !r.lease.Current():
+				return errors.New("the session may be another worker's by now")
+			case current.id != 0:
+				return r.repo.EditComment(ctx, current.id, body)
+			}
+			_, err := r.repo.CreateComment(ctx, number, body)
+			return err
+		})
+	}, nil
 }
 
 // writeResult quotes the agent where people will look for that, if it is not in the subject's status comment.
@@ -47,7 +81,7 @@ func (r reporter) writeResult(ctx context.Context) error {
 	case s.Outcome == roles.PROpened && len(handOffs(s)) > 0 && report.Uneventful(described):
 		return nil // The description is new, and the next role has the next word.
 	default:
-		return r.editStatus(ctx, pull, func(current status) error {
+		return r.editStatus(ctx, s.ID, pull, func(current status) error {
 			return r.putEntry(ctx, record.WriteResult, current, report.StatusEntry(described, pull))
 		})
 	}
@@ -61,7 +95,7 @@ type status struct {
 }
 
 // findStatus returns the newest status comment or, among the several that the first release left, the session's own.
-func findStatus(ctx context.Context, repo *github.Repo, s *record.Session, number int) (status, error) {
+func findStatus(ctx context.Context, repo *github.Repo, session string, number int) (status, error) {
 	newest := status{number: number}
 	bot, err := repo.Login(ctx)
 	if err != nil {
@@ -80,7 +114,7 @@ func findStatus(ctx context.Context, repo *github.Repo, s *record.Session, numbe
 			continue
 		}
 		found := status{located{comment.ID, comment.URL}, number, report.ParseStatus(comment.Body)}
-		if _, own := found.entries.Of(s.ID); own {
+		if _, own := found.entries.Of(session); own {
 			return found, nil
 		}
 		if newest.id == 0 && len(found.entries) > 0 {
@@ -91,13 +125,13 @@ func findStatus(ctx context.Context, repo *github.Repo, s *record.Session, numbe
 }
 
 // editStatus calls edit with a status comment that no other session changes meanwhile.
-func (r reporter) editStatus(ctx context.Context, number int, edit func(status) error) error {
+func (r reporter) editStatus(ctx context.Context, session string, number int, edit func(status) error) error {
 	unlock, err := r.lease.LockStatus(ctx, number)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	current, err := findStatus(ctx, r.repo, r.lease.Session, number)
+	current, err := findStatus(ctx, r.repo, session, number)
 	if err != nil {
 		return err
 	}

@@ -50,24 +50,26 @@ type Publisher struct {
 	Machine record.Machine
 }
 
-// Announce shows that a session is in a state, which is Queued or Running.
-func (p *Publisher) Announce(ctx context.Context, repo *github.Repo, lease *store.Lease, state record.State) error {
+// Announce shows that a session is in a state, which is Queued or Running. It leaves the status comment, if
+// that is due, to rest, which does not touch the session.
+func (p *Publisher) Announce(ctx context.Context, repo *github.Repo, lease *store.Lease, state record.State) (rest func(context.Context) error, _ error) {
 	if lease.Session.Quiet() {
-		return nil
+		return nil, nil
 	}
 	if err := repo.CheckWriteLimit(ctx, progressWrites); err != nil {
-		return err
+		return nil, err
 	}
 	r := p.reporter(repo, lease, state)
 	// A check run that has not completed holds up deployments of its commit, so only a pull request gets one.
 	if checkout := lease.Session.Run.Checkout; !checkout.OnHead && checkout.Pull == 0 {
-		return r.writeStatus(ctx)
+		return r.intendProgress()
 	}
-	err := r.writeCheck(ctx)
-	if state == record.Running && !lease.Session.Subject.Pull { // On a pull request the check says as much.
-		err = errors.Join(err, r.writeStatus(ctx))
+	checkErr := r.writeCheck(ctx)
+	if state != record.Running || lease.Session.Subject.Pull { // On a pull request the check says as much.
+		return nil, checkErr
 	}
-	return err
+	rest, err := r.intendProgress()
+	return rest, errors.Join(checkErr, err)
 }
 
 // Publish takes a session from Publishing to Finished, or back to Running. An error asks for another try.
@@ -82,9 +84,16 @@ func (p *Publisher) Publish(ctx context.Context, lease *store.Lease) error {
 	if err := p.followRename(ctx, repo, lease); err != nil {
 		return err
 	}
+	// What must be known before a push is asked for together, if that is what comes next.
+	beforePush := repo
+	if record.Next(s) == record.Check && s.PushDue() {
+		snapshot, release := repo.Snapshot(ctx, likelyReads(s)...)
+		defer release()
+		beforePush = snapshot
+	}
 	steps := publication{
-		lease: lease, repo: repo, reporter: p.reporter(repo, lease, record.Finished), pusher: p.pusher(repo, lease),
-		target: &target{lease: lease, repo: repo, store: p.Store},
+		lease: lease, repo: repo, reporter: p.reporter(repo, lease, record.Finished), pusher: p.pusher(beforePush, lease),
+		target: &target{lease: lease, repo: beforePush, store: p.Store},
 	}
 	steps.replier = &replier{reporter: steps.reporter}
 	defer steps.pusher.close()
@@ -160,12 +169,7 @@ func (p publication) do(ctx context.Context, step record.Step) (record.Result, e
 	case record.SendPost:
 		return p.sendPost(ctx)
 	case record.Check:
-		if p.lease.Session.PushDue() {
-			if err := p.target.confirm(ctx); err != nil {
-				return nil, err
-			}
-		}
-		return p.pusher.check(ctx)
+		return p.pusher.check(ctx, p.target)
 	case record.Push:
 		return p.pusher.push(ctx)
 	case record.SignReceipt:

@@ -16,6 +16,14 @@ func pullKey(s *record.Session) string { return "pull-" + s.ID }
 // openPull finds or creates the pull request. GitHub allows one for a branch, so the branch is its marker.
 func (r reporter) openPull(ctx context.Context, target *target) (record.Result, error) {
 	s := r.lease.Session
+	// If the branch had none just before the push, GitHub's refusal of a second one tells soon enough.
+	if target.repo != r.repo && s.Run.Checkout.Pull == 0 && !s.Outputs.Pull.Intended {
+		if before, err := target.repo.PullsFrom(ctx, s.Run.Checkout.Branch); err == nil && len(before) == 0 {
+			if result, err := r.createPull(ctx, target); !github.Permanent(err) {
+				return result, err
+			}
+		}
+	}
 	pulls, err := r.repo.PullsFrom(ctx, s.Run.Checkout.Branch)
 	if err != nil {
 		return nil, err
@@ -30,6 +38,11 @@ func (r reporter) openPull(ctx context.Context, target *target) (record.Result, 
 	if i := slices.IndexFunc(pulls, func(pull github.Pull) bool { return pull.Number == s.Run.Checkout.Pull }); i >= 0 && !s.Outputs.Forced {
 		return nil, pullEnded(pulls[i], "with its head at another commit than the one that was pushed")
 	}
+	return r.createPull(ctx, target)
+}
+
+func (r reporter) createPull(ctx context.Context, target *target) (record.Result, error) {
+	s := r.lease.Session
 	if err := target.confirmBase(ctx); err != nil {
 		return nil, err
 	}

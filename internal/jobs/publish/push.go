@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/rs/zerolog"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/paddock-app/paddock/internal/confine/secret"
 	"github.com/paddock-app/paddock/internal/git/lfs"
@@ -51,17 +52,23 @@ func (p *pusher) read(ctx context.Context, stream record.Stream) io.Reader {
 }
 
 // check is the step [record.Check].
-func (p *pusher) check(ctx context.Context) (record.Result, error) {
+func (p *pusher) check(ctx context.Context, target *target) (record.Result, error) {
 	s := p.lease.Session
-	secrets, err := p.secrets()
-	if err != nil {
-		return nil, err
-	}
 	mirror, err := workspace.OpenMirror(ctx, p.publisher.Settings.MirrorDir, s.Repo.ID)
 	if err != nil {
 		return nil, err
 	}
-	if p.work, err = mirror.Check(ctx, p.repo.Remote(), s.Rules(secrets, p.signer.key.Email), p.read(ctx, record.BundleStream)); err == nil {
+	baseTip, err := p.confirm(ctx, target, mirror)
+	if err != nil {
+		return nil, err
+	}
+	secrets, err := p.secrets()
+	if err != nil {
+		return nil, err
+	}
+	rules := s.Rules(secrets, p.signer.key.Email)
+	rules.BaseTip = baseTip
+	if p.work, err = mirror.Check(ctx, p.repo.Remote(), rules, p.read(ctx, record.BundleStream)); err == nil {
 		err = p.work.CheckLFS(ctx, p.repo.Remote(), secrets, p.read(ctx, record.LFSStream))
 	}
 	if err != nil {
@@ -75,6 +82,27 @@ func (p *pusher) check(ctx context.Context) (record.Result, error) {
 		return record.Checked{}, nil
 	}
 	return p.preview(ctx)
+}
+
+// confirm confirms the target of a push that is due, and fetches the base meanwhile. It returns the base's
+// commit, or "" if that has still to be fetched.
+func (p *pusher) confirm(ctx context.Context, target *target, mirror *workspace.Mirror) (baseTip string, _ error) {
+	s := p.lease.Session
+	if !s.PushDue() {
+		return "", nil
+	}
+	base := s.Run.Checkout.Base
+	var fetch errgroup.Group
+	fetch.Go(func() (err error) {
+		baseTip, err = mirror.FetchBranch(ctx, p.repo.Remote(), base)
+		return err
+	})
+	err := target.confirm(ctx)
+	fetchErr := fetch.Wait()
+	if err != nil || base != s.Run.Checkout.Base || errors.Is(fetchErr, workspace.ErrNoSuchRef) {
+		return "", err
+	}
+	return baseTip, fetchErr
 }
 
 // survey notes what the work does to the tests, for a role that has no commands with which to verify it.
@@ -162,6 +190,7 @@ func (p *pusher) push(ctx context.Context) (record.Result, error) {
 }
 
 func (p *pusher) moveBranch(ctx context.Context) (record.Result, error) {
+	fresh := !p.lease.Session.Outputs.Push.Intended
 	wanted, err := intend(p.lease, record.Push)
 	if err != nil {
 		return nil, err
@@ -175,7 +204,11 @@ func (p *pusher) moveBranch(ctx context.Context) (record.Result, error) {
 	}
 	run, work := p.lease.Session.Run, p.work
 	replace := cmp.Or(run.Work.Replaceable, run.Checkout.Merged)
-	err = work.Push(ctx, p.repo.Remote(), run.Checkout.Branch, replace)
+	if fresh && replace == "" && run.Checkout.Pull == 0 && run.Checkout.Start == run.Checkout.BaseCommit {
+		err = work.PushNew(ctx, p.repo.Remote(), run.Checkout.Branch)
+	} else {
+		err = work.Push(ctx, p.repo.Remote(), run.Checkout.Branch, replace)
+	}
 	if refused, ok := errors.AsType[*workspace.RefusedError](err); ok && refused.ForWorkflow() {
 		if work, err = p.withBase(ctx, refused); err != nil {
 			return blockedResult(err)

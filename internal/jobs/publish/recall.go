@@ -56,7 +56,7 @@ func recall(ctx context.Context, repo *github.Repo, s *record.Session) (record.R
 // recallReport returns what the subject's status comment says of the session or, on a pull request, the title
 // of its check run. began is false if the session has certainly written neither.
 func recallReport(ctx context.Context, repo *github.Repo, s *record.Session) (shown string, began bool, _ error) {
-	current, err := findStatus(ctx, repo, s, s.Subject.Number)
+	current, err := findStatus(ctx, repo, s.ID, s.Subject.Number)
 	if entry, found := current.entries.Of(s.ID); err != nil || !s.Subject.Pull || report.PublishedOutcome(entry.Text) != "" {
 		return entry.Text, found, err
 	}

@@ -22,6 +22,23 @@ type target struct {
 	baseConfirmed bool
 }
 
+// likelyReads are those that usually come before a push. A wrong guess costs a request, and no more.
+func likelyReads(s *record.Session) []github.Read {
+	number, checkout := s.Subject.Number, s.Run.Checkout
+	reads := []github.Read{
+		func(ctx context.Context, r *github.Repo) { _, _ = r.Issue(ctx, number) },
+		func(ctx context.Context, r *github.Repo) { _, _ = r.Current(ctx) },
+		func(ctx context.Context, r *github.Repo) { _, _ = r.Rules(ctx, checkout.Base) },
+		func(ctx context.Context, r *github.Repo) { _, _ = r.Rules(ctx, checkout.Branch) },
+	}
+	if checkout.Pull != 0 {
+		return append(reads, func(ctx context.Context, r *github.Repo) { _, _ = r.Pull(ctx, checkout.Pull) })
+	}
+	return append(reads,
+		func(ctx context.Context, r *github.Repo) { _, _ = r.Branch(ctx, checkout.Base) },
+		func(ctx context.Context, r *github.Repo) { _, _ = r.PullsFrom(ctx, checkout.Branch) })
+}
+
 // confirm comes before a push. It gives the session its present base, cancels it if its work is no
 // longer wanted, or returns why the work cannot go where it was meant to.
 func (t *target) confirm(ctx context.Context) error {

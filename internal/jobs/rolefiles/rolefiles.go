@@ -5,6 +5,7 @@ package rolefiles
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -24,20 +25,38 @@ type Files struct {
 
 // Read returns the layers as they are on the default branches. A file that cannot be read for a
 // reason of its own gives [roles.Problems].
-func Read(ctx context.Context, repo *github.Repo) (Files, error) {
-	var files Files
-	var group errgroup.Group
-	group.Go(func() (err error) {
-		files.Organisation, err = ReadOrganisation(ctx, repo)
-		return err
-	})
-	group.Go(func() (err error) {
-		files.Repository, err = ReadAt(ctx, repo, "")
-		return err
-	})
-	err := group.Wait()
-	return files, err
+func Read(ctx context.Context, repo *github.Repo) (Files, error) { return Start(ctx, repo).Finish(ctx) }
+
+// Reading is a [Read] that has begun with the organisation's layer, which takes longer since it needs a token of its own.
+type Reading struct {
+	repo         *github.Repo
+	parts        errgroup.Group
+	organisation roles.File
 }
+
+// Start begins a reading, which the caller must finish or abandon.
+func Start(ctx context.Context, repo *github.Repo) *Reading {
+	r := &Reading{repo: repo}
+	r.parts.Go(func() (err error) {
+		r.organisation, err = ReadOrganisation(ctx, repo)
+		return err
+	})
+	return r
+}
+
+// Finish returns what [Read] does.
+func (r *Reading) Finish(ctx context.Context) (Files, error) {
+	var own roles.File
+	r.parts.Go(func() (err error) {
+		own, err = readAtOnce(ctx, r.repo, "")
+		return err
+	})
+	err := r.parts.Wait()
+	return Files{Organisation: r.organisation, Repository: own}, err
+}
+
+// Abandon waits for what has begun.
+func (r *Reading) Abandon() { _ = r.parts.Wait() }
 
 // ReadOrganisation returns the layer that lies beneath the repository's own.
 func ReadOrganisation(ctx context.Context, repo *github.Repo) (roles.File, error) {
@@ -45,12 +64,26 @@ func ReadOrganisation(ctx context.Context, repo *github.Repo) (roles.File, error
 		return roles.File{}, nil
 	}
 	shared := repo.Sibling(organisationRepo, tokens.Permissions{tokens.Contents: tokens.Read})
-	defer shared.Close(ctx)
-	file, err := ReadShared(ctx, shared)
-	if errors.Is(err, tokens.ErrNoRepository) {
+	defer shared.CloseLater(ctx)
+	// "No such file" is believed only once the new token has been seen to work.
+	switch _, err := shared.Current(ctx); {
+	case errors.Is(err, tokens.ErrNoRepository):
 		return roles.File{}, nil
+	case err != nil:
+		return roles.File{}, fmt.Errorf("look up %s: %w", shared.FullName(), err)
 	}
-	return file, err
+	return readAtOnce(ctx, shared, shared.FullName()+"/")
+}
+
+// readAtOnce asks the default branch for each name that the file may have, side by side.
+func readAtOnce(ctx context.Context, repo *github.Repo, prefix string) (roles.File, error) {
+	var others []github.Read
+	for _, path := range roles.FilePaths()[1:] {
+		others = append(others, func(ctx context.Context, r *github.Repo) { _, _, _ = r.File(ctx, path, "") })
+	}
+	snapshot, release := repo.Snapshot(ctx, others...)
+	defer release()
+	return read(ctx, snapshot, "", prefix)
 }
 
 // IsOrganisations reports whether the repository with that name holds the organisation's layer.

@@ -39,6 +39,11 @@ func (p preparer) prepare(ctx context.Context) (*turn, error) {
 	if err != nil {
 		return nil, err
 	}
+	early := mintEarly(ctx, p.worker.GitHub, s)
+	defer early.discard(ctx)
+	snapshot, release := p.repo.Snapshot(ctx, likelyReads(s)...)
+	defer release()
+	p.repo = snapshot
 	checkout, err := locate(ctx, p.repo, s)
 	if err != nil {
 		return nil, err
@@ -91,7 +96,8 @@ func (p preparer) prepare(ctx context.Context) (*turn, error) {
 	}
 	grants := grantsOf(s, role)
 	role.Permissions, found.prompt.Approval = s.Run.Token.Permissions, approval(s)
-	t, err := newTurn(ctx, p.scope, mirror, role, allowance, found.prompt)
+	p.repo = snapshot.Live()
+	t, err := newTurn(ctx, p.scope, mirror, role, allowance, found.prompt, early)
 	if err == nil {
 		t.past, t.grants = from, grants
 	}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"syscall"
 	"time"
 
@@ -19,13 +20,14 @@ import (
 	"github.com/paddock-app/paddock/sandbox"
 )
 
-// announceTime is how long a session waits to show that it has started.
+// announceTime is how long a session tries to show that it has started.
 const announceTime = 10 * time.Second
 
 // Reports writes a session's progress to GitHub, and reads it back.
 type Reports interface {
-	// Announce shows that the session is in a state, which is Queued or Running.
-	Announce(ctx context.Context, repo *github.Repo, lease *store.Lease, state record.State) error
+	// Announce shows that the session is in a state, which is Queued or Running. It may return the rest
+	// of that work, whose intent is saved, and which does not touch the session.
+	Announce(ctx context.Context, repo *github.Repo, lease *store.Lease, state record.State) (rest func(context.Context) error, _ error)
 	// Recall is the step [record.Recall].
 	Recall(ctx context.Context, repo *github.Repo, s *record.Session) (record.Result, error)
 }
@@ -51,15 +53,23 @@ type scope struct {
 	// secrets gains the session's tokens.
 	secrets *secret.Set
 	dir     directory
+	// announcing is the work on the status comment, which the agent does not wait for.
+	announcing *sync.WaitGroup
 }
 
-// open returns a scope whose repo the caller must close.
+// open returns a scope that the caller must close.
 func (w *Worker) open(lease *store.Lease) scope {
 	s := lease.Session
 	return scope{
 		worker: w, lease: lease, settings: w.Settings.For(s.Repo),
-		repo: w.GitHub.Repo(s.Installation, s.Repo, github.ServicePermissions()), secrets: w.Secrets.Clone(), dir: w.directory(s.ID),
+		repo: w.GitHub.TakeOver(s.Installation, s.Repo), secrets: w.Secrets.Clone(), dir: w.directory(s.ID),
+		announcing: new(sync.WaitGroup),
 	}
+}
+
+func (c scope) close(ctx context.Context) {
+	c.announcing.Wait()
+	c.repo.CloseLater(ctx)
 }
 
 // save applies and stores a result in the middle of a step.
@@ -71,7 +81,7 @@ func (c scope) save(result record.Result) error {
 // Announce shows that a session waits for a worker. A failure here does not delay it.
 func (w *Worker) Announce(ctx context.Context, lease *store.Lease) error {
 	c := w.open(lease)
-	defer c.repo.Close(ctx)
+	defer c.close(ctx)
 	c.announceQueued(ctx)
 	return nil
 }
@@ -87,17 +97,28 @@ func (c scope) announceQueued(ctx context.Context) {
 }
 
 func (c scope) announce(ctx context.Context, state record.State) {
-	ctx, stop := context.WithTimeout(ctx, announceTime)
-	defer stop()
-	if err := c.worker.Reports.Announce(ctx, c.repo, c.lease, state); err != nil {
-		zerolog.Ctx(ctx).Warn().Err(err).Msg("the session's progress is not shown on GitHub")
+	log := zerolog.Ctx(ctx)
+	attempt := func(ctx context.Context, show func(context.Context) error) {
+		ctx, stop := context.WithTimeout(ctx, announceTime)
+		defer stop()
+		if err := show(ctx); err != nil {
+			log.Warn().Err(err).Msg("the session's progress is not shown on GitHub")
+		}
 	}
+	c.announcing.Wait()
+	attempt(ctx, func(ctx context.Context) error {
+		rest, err := c.worker.Reports.Announce(ctx, c.repo.Live(), c.lease, state)
+		if rest != nil {
+			c.announcing.Go(func() { attempt(c.lease.Grace(), rest) })
+		}
+		return err
+	})
 }
 
 // Run takes a session from Running to Publishing. A session that fails is no error: an error asks for another try.
 func (w *Worker) Run(ctx context.Context, lease *store.Lease) error {
 	r := run{scope: w.open(lease)}
-	defer r.repo.Close(ctx)
+	defer r.close(ctx)
 	defer r.dropTurn(ctx)
 	s := lease.Session
 	if s.Run.Outcome == "" && s.Run.Turns > 0 {

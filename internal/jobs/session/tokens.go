@@ -52,11 +52,24 @@ func (t *turnTokens) token(ctx context.Context, repo string) (string, error) {
 	return token, err
 }
 
-func (t *turnTokens) mint(ctx context.Context, repo string) (string, error) {
+// mintOwn mints the token for the session's repository, from an early lease unless that is nil.
+func (t *turnTokens) mintOwn(ctx context.Context, early *tokens.Lease) error {
+	if early != nil {
+		t.leases[t.repo].Lease = early
+	}
+	_, err := t.mint(ctx, t.repo)
+	return err
+}
+
+func mintToken(ctx context.Context, lease *tokens.Lease) (string, error) {
 	// A cancelled request could still mint a token, which could then never be revoked.
 	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), tokenTime)
 	defer stop()
-	token, err := t.leases[repo].Token(ctx)
+	return lease.Token(ctx)
+}
+
+func (t *turnTokens) mint(ctx context.Context, repo string) (string, error) {
+	token, err := mintToken(ctx, t.leases[repo].Lease)
 	if err == nil {
 		t.mu.Lock()
 		defer t.mu.Unlock()

@@ -40,7 +40,7 @@ type turn struct {
 }
 
 // newTurn mints the turn's token. The caller must run or close the turn.
-func newTurn(ctx context.Context, c scope, mirror *workspace.Mirror, role roles.Role, allowance allowance, draft prompt.Session) (*turn, error) {
+func newTurn(ctx context.Context, c scope, mirror *workspace.Mirror, role roles.Role, allowance allowance, draft prompt.Session, early *earlyToken) (*turn, error) {
 	s := c.lease.Session
 	t := &turn{scope: c, job: c.job(s, mirror), allowance: allowance, mirror: mirror, tokens: newTurnTokens(c.worker.GitHub, s, role)}
 	t.metering = c.settings.Runner.Metering(role)
@@ -74,7 +74,7 @@ func newTurn(ctx context.Context, c scope, mirror *workspace.Mirror, role roles.
 	}
 	mail, err := t.tools.MailPrompt(ctx)
 	if err == nil {
-		_, err = t.tokens.mint(ctx, t.tokens.repo)
+		err = t.tokens.mintOwn(ctx, early.take(role.Permissions))
 	}
 	if err != nil {
 		t.close(ctx)
