@@ -123,7 +123,7 @@ func must(tb testing.TB, err error) {
 }
 
 // BenchmarkExec times a whole process that runs "true" in a sandbox with one allowed host. The
-// target is a sixth of the time of Anthropic's sandbox runtime.
+// target is a sixth of the time of Anthropic's sandbox runtime, and six times that of bare bubblewrap.
 func BenchmarkExec(b *testing.B) {
 	dir := execProject(b)
 	entrant := func(name string, model *exec.Cmd) testenv.Entrant {
@@ -142,6 +142,7 @@ func BenchmarkExec(b *testing.B) {
 		`"filesystem":{"denyRead":[],"allowWrite":["."],"denyWrite":[]}}`), 0o644))
 	srt := exec.Command(testenv.NPMProgram(b, "srt"), "--settings", settings, "true")
 	srt.Dir, srt.Env = filepath.Join(dir, "work"), paddock.Env
+	bwrap := exec.Command("bwrap", "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "true")
 
-	testenv.InTurn(b, 21, entrant("baseline-srt", srt), entrant("paddock", paddock))
+	testenv.InTurn(b, 21, entrant("baseline-srt", srt), entrant("baseline-bwrap", bwrap), entrant("paddock", paddock))
 }

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/paddock-app/paddock/internal/confine/purge"
 )
 
@@ -69,14 +71,15 @@ func stillAt(dir *os.File) bool {
 // release removes the placeholders that no other jail uses.
 func (g *guard) release() error {
 	var errs []error
+	var closes errgroup.Group
 	for _, dir := range g.placeholders {
 		if syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == nil && stillAt(dir) && isPlaceholder(dir.Name()) {
 			errs = append(errs, inWritableParent(dir.Name(), os.Remove))
 		}
-		errs = append(errs, dir.Close())
+		closes.Go(dir.Close) // That frees the directory, which may wait for the disk.
 	}
 	g.placeholders = nil
-	return errors.Join(errs...)
+	return errors.Join(append(errs, closes.Wait())...)
 }
 
 func (g *guard) tidy() error {
