@@ -37,6 +37,18 @@ func TestPushIsSafeToRepeat(t *testing.T) {
 	}
 }
 
+func TestPushNewMindsABranchThatIsThereAfterAll(t *testing.T) {
+	w, work := newWork(t)
+	theirs := w.sh(w.person, personPushes+"; git rev-parse HEAD")
+	if err := work.PushNew(t.Context(), w.remote, branch); !errors.Is(err, workspace.ErrBranchMoved) || w.tip() != theirs {
+		t.Fatalf("got %v with the branch at %s, want ErrBranchMoved and %s", err, w.tip(), theirs)
+	}
+	w.sh(w.bare, "git branch -f "+branch+" main")
+	if w.must(work.PushNew(t.Context(), w.remote, branch)); w.tip() != work.Head {
+		t.Errorf("the branch is at %s, want %s", w.tip(), work.Head)
+	}
+}
+
 func TestPushReplacesOnlyTheNamedCommit(t *testing.T) {
 	w, work := newWork(t)
 	theirs := w.sh(w.person, personPushes+"; git rev-parse HEAD")
