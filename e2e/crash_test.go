@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -167,9 +166,6 @@ func TestKillEndsTheAgentAndItsDaemons(t *testing.T) {
 func (w *world) killBeforeTheBundle(worker *process) {
 	w.tb.Helper()
 	resume := w.paused()
-	w.waitFor("the worker and the agent to have the only tokens", func() bool {
-		return len(slices.DeleteFunc(w.hub.Tokens(), func(token fakehub.Token) bool { return token.Revoked })) == 2
-	})
 	killed := w.killAt(fakehub.Fault{Method: http.MethodDelete, Path: "/installation/token$"}, worker)
 	resume()
 	killed()
