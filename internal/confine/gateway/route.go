@@ -92,6 +92,12 @@ func (u *upstream) dialChecked(ctx context.Context, to route) (net.Conn, error) 
 	}
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
+	dial := func(addr netip.Addr) (net.Conn, error) {
+		return u.dial(ctx, "tcp", netip.AddrPortFrom(addr.Unmap(), to.endpoint.Port).String())
+	}
+	if len(to.addrs) == 1 {
+		return dial(to.addrs[0])
+	}
 	type attempt struct {
 		conn net.Conn
 		err  error
@@ -99,7 +105,7 @@ func (u *upstream) dialChecked(ctx context.Context, to route) (net.Conn, error) 
 	attempts, settled := make(chan attempt), make(chan struct{})
 	defer close(settled)
 	try := func(addr netip.Addr) {
-		conn, err := u.dial(ctx, "tcp", netip.AddrPortFrom(addr.Unmap(), to.endpoint.Port).String())
+		conn, err := dial(addr)
 		select {
 		case attempts <- attempt{conn, err}:
 		case <-settled:

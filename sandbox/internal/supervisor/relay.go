@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net"
@@ -23,13 +24,14 @@ func startRelay(relay control.Relay) error {
 	if err != nil {
 		return err
 	}
-	listener, err := net.ListenTCP("tcp4", net.TCPAddrFromAddrPort(address))
+	// Keep-alives are of no use on loopback, and cost four system calls for each tunnel.
+	listener, err := (&net.ListenConfig{KeepAlive: -1}).Listen(context.Background(), "tcp4", address.String())
 	if err != nil {
 		return fmt.Errorf("listen for the gateway's clients: %w", err)
 	}
 	go func() {
 		for {
-			client, err := listener.AcceptTCP()
+			client, err := listener.(*net.TCPListener).AcceptTCP()
 			if err != nil {
 				time.Sleep(acceptPause)
 				continue
