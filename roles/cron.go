@@ -20,7 +20,7 @@ func parseCron(expression string) (calendar, error) {
 		return calendar{}, errors.New("it is not five fields")
 	}
 	// As in cron, a day need match only one of the two day fields. Eight years may pass between leap days.
-	parser := cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor | cron.DowOrDom | cron.StepWildcard).WithMaxSearchYears(9)
+	parser := cron.MustNewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor | cron.DowOrDom | cron.StepWildcard).WithMaxSearchYears(9)
 	parsed, err := parser.Parse(expression)
 	if err != nil {
 		return calendar{}, err
