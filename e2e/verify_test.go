@@ -52,7 +52,7 @@ func TestWorkThatPassesOnlyInItsWorkspaceGoesBackToTheAgent(t *testing.T) {
 	check, pull := w.checkOf(sessions[1].ID, w.repo.Head(issueBranch)), w.repo.Pulls()[0]
 	equal(t, "conclusion", check.Conclusion, "success")
 	equal(t, "draft", pull.Draft, false)
-	contains(t, check.Summary, "**Verified:**", "which mended it", "fails without the change, passes with it", "cat: colour: No such file")
+	contains(t, check.Summary, "**Verified:**", "own tests in `tests/colour.sh`", "fails without the change, passes with it", "cat: colour: No such file")
 	contains(t, check.Text, "cat: colour.local", "Revoked when the session ended")
 	contains(t, pull.Body, "**Verified:**")
 }
@@ -85,8 +85,12 @@ func TestAPullRequestIsADraftForAsLongAsItFails(t *testing.T) {
 	equal(t, "its conclusion", check.Conclusion, "action_required")
 	equal(t, "turns", w.turns(), 4)
 
+	failing := w.repo.Head(issueBranch)
 	again("Mend it now")
-	equal(t, "the outcome once it passes", w.waitFinished(4)[1].Outcome, roles.PRUpdated)
+	mended := w.waitFinished(4)[1]
+	equal(t, "the outcome once it passes", mended.Outcome, roles.PRUpdated)
+	equal(t, "the check on the new head", w.checkOf(mended.ID, w.repo.Head(issueBranch)).Conclusion, "success")
+	equal(t, "the check on the head that failed", w.checkOf(mended.ID, failing).Conclusion, "action_required")
 	equal(t, "draft once it passes", w.repo.Pulls()[0].Draft, false)
 	lacks(t, w.repo.Pulls()[0].Body, "Verification failed")
 
@@ -103,6 +107,37 @@ func TestAPersonsDraftIsNotMarkedReady(t *testing.T) {
 	w.repo.Label(writer, w.repo.OpenPull(writer, fakehub.NewPull{Title: "Grow", Head: "topic", Base: "main", Draft: true}), "fix")
 	equal(t, "outcome", w.finished(1).Outcome, roles.PRUpdated)
 	equal(t, "draft", w.repo.Pulls()[0].Draft, true)
+}
+
+func TestTestsThatTheBranchBroughtAreNotDroppedUnseen(t *testing.T) {
+	w := startTested(t, fixer("rm tests/a.sh; echo true >tests/b.sh; echo 2 >size", verifies(runTests)))
+	w.repo.Commit(writer, "topic", "Add failing tests", fakehub.Files{"tests/a.sh": "false\n", "tests/b.sh": "false\n", "tests/c.sh": "true\n"})
+	w.repo.Label(writer, w.repo.OpenPull(writer, fakehub.NewPull{Title: "Make these pass", Head: "topic", Base: "main"}), "fix")
+	check := w.checkOf(w.finished(1).ID, w.repo.Head("topic"))
+	contains(t, check.Title, "with altered tests")
+	contains(t, check.Summary, "`tests/a.sh` was removed", "`tests/b.sh` was changed")
+	lacks(t, check.Summary, "tests/c.sh")
+}
+
+func TestAnotherRolesCommandsDoNotEndADraft(t *testing.T) {
+	w := startTested(t, fixer(": >size", verifies(runTests))+role("docs", "echo x >x", pushes, verifies("true")))
+	w.openLabelled("fix")
+	w.finished(1)
+	w.repo.Label(writer, w.repo.Pulls()[0].Number, "docs")
+	equal(t, "outcome", w.finished(2).Outcome, roles.PRUpdated)
+	equal(t, "draft", w.repo.Pulls()[0].Draft, true)
+}
+
+func TestWorkThatIsWithdrawnAfterAFailureIsNotPassedOver(t *testing.T) {
+	w := startTested(t, fixer(`if grep -q "Verification failed"; then echo 1 >size; else : >size; fi`, verifies(runTests)))
+	w.openLabelled("fix")
+	contains(t, w.checkOf(w.finished(1).ID, "").Summary, "Verification failed once")
+}
+
+func TestCommandsThatWereNotRunAreSaidNotToBe(t *testing.T) {
+	w := startTested(t, "roles:\n"+role("look", "true", verifies("false")))
+	w.openLabelled("look")
+	contains(t, w.checkOf(w.finished(1).ID, "").Summary, "**Nothing was verified:**", "were not run")
 }
 
 func TestABaseThatFailsTooIsNotBlamedOnTheChange(t *testing.T) {
@@ -136,6 +171,10 @@ func TestWhatTheReportSaysOfAVerification(t *testing.T) {
 		"weakened tests": {
 			"echo true >tests/size.sh; echo 'all:' >>Makefile", []string{verifies(runTests)}, roles.PROpened, 1,
 			[]string{"pass either way", "removed: `test_size`", "what the commands do,** in `Makefile`"},
+		},
+		"a new test that fails, and is dropped": {
+			`echo 2 >size; if grep -q "Verification failed"; then rm tests/new.sh; else echo false >tests/new.sh; fi`, []string{verifies(runTests)}, roles.PROpened, 2,
+			[]string{"not with the tests and commands as they were", "own tests in `tests/new.sh`"},
 		},
 		"a hang": {
 			"touch x", []string{"timeout: 4s", verifies("test ! -e x || sleep 600")}, roles.NeedsHuman, 1, []string{"stopped after 4s"},

@@ -57,6 +57,8 @@ type Predicate struct {
 	Branch       string `json:"branch"`
 	// Start is the commit on which the session built. The receipt says nothing of how that came about.
 	Start string `json:"start"`
+	// InheritedFrom is the session that made the first of the commits since Start. The rest of the receipt does not describe it.
+	InheritedFrom string `json:"inherited_from,omitempty"`
 	// BaseMerged says that Paddock merged the base into the work, after any verification and approval.
 	BaseMerged bool `json:"base_merged,omitempty"`
 
@@ -119,7 +121,7 @@ func New(s *record.Session, gitHubURL string, decisions Digest, now time.Time) S
 	p := Predicate{
 		Session: s.ID, Signed: now.UTC().Truncate(time.Second),
 		Repository: repo, RepositoryID: s.Repo.ID, Number: s.Subject.Number,
-		Branch: run.Checkout.Branch, Start: run.Checkout.Start, BaseMerged: pushed.BaseMerged,
+		Branch: run.Checkout.Branch, Start: run.Checkout.Start, InheritedFrom: run.InheritedFrom, BaseMerged: pushed.BaseMerged,
 		Requester: s.Sender.Login, Chain: s.Chain, SteeredBy: s.SteeredBy(), Approver: s.Outputs.ApprovedBy, Forced: s.Outputs.Forced,
 		Role:      Role{Name: s.Role.Name, Digest: Digest{SHA256: s.Role.Digest()}, Skills: run.Skills},
 		Agent:     Agent{Kind: s.Role.Agent.Kind, Model: s.Role.Agent.Model, Outcome: run.Outcome},

@@ -14,6 +14,8 @@ type Verification struct {
 	EarlierFailures int `json:"earlier_failures,omitempty"`
 	// Altered are the existing test files that the change removes or changes, and the changed files that define the commands.
 	Altered []string `json:"altered,omitempty"`
+	// Reworked are the change's own test files that the agent altered or dropped after a failure.
+	Reworked []string `json:"reworked,omitempty"`
 }
 
 // Command is one of the role's, or the step of set-up that kept them from running.
@@ -23,22 +25,13 @@ type Command struct {
 }
 
 func verificationOf(s *record.Session) Verification {
-	seen := s.Run.Verification
-	v := Verification{Verdict: seen.Verdict, Tree: seen.Tree, NewTests: seen.NewTests, EarlierFailures: len(seen.Earlier)}
-	switch {
-	case len(s.Role.Verify) == 0:
-		v.Verdict = record.VerifyUnconfigured
-	case v.Verdict == "", v.Verdict == record.VerifyPassed && v.Tree != s.Outputs.Pushed.Tree:
-		v.Verdict = record.VerifyIncomplete
+	seen := s.Verification()
+	v := Verification{
+		Verdict: seen.Verdict, Tree: seen.Tree, NewTests: seen.NewTests,
+		EarlierFailures: len(seen.Earlier), Altered: seen.Survey.Altered(), Reworked: seen.Reworked(),
 	}
 	for _, command := range seen.Commands {
 		v.Commands = append(v.Commands, Command{Text: command.Text, Passed: command.Failure == ""})
 	}
-	for _, file := range seen.Survey.TestFiles {
-		if file.Status == record.FileRemoved || file.Status == record.FileChanged {
-			v.Altered = append(v.Altered, file.Path)
-		}
-	}
-	v.Altered = append(v.Altered, seen.Survey.Definitions...)
 	return v
 }

@@ -71,7 +71,7 @@ func (c *script) do(_ context.Context, step Step) (Result, error) {
 	}
 	return map[Step]Result{
 		Prepare: Preparing{}, Turn: TurnEnded{Outcome: roles.Done, Heard: len(s.Run.Untold)}, Return: Returned{},
-		Verify: Verified{Verification: Verification{Verdict: VerifyPassed, Tree: "tree"}},
+		Verify: Verified{Verification: Verification{Commit: "head", Verdict: VerifyPassed, Tree: "tree"}},
 		Bundle: Collected{Bundled: true}, Release: Released{},
 		SendPost: Wrote{SendPost, Write{Digest: "sent"}}, Check: Checked{Preview: Preview{Head: "head"}},
 		Push: Wrote{Push, Write{Intended: true, Commit: "head"}}, OpenPull: Wrote{OpenPull, Write{ID: 2}},

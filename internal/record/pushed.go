@@ -18,7 +18,6 @@ type Pushed struct {
 
 func (r Pushed) apply(s *Session) {
 	s.Outputs.Push, s.Outputs.Pushed = Write{Intended: true, Commit: r.Commit}, r
-	s.Run.Verification.confirm(r.Tree)
 }
 
 // needsReceipt goes by Pushed, since Push may have a head that was only found on GitHub, which could be anybody's.

@@ -59,7 +59,9 @@ func (r Located) apply(s *Session) {
 type Preparing struct {
 	At time.Time
 	// Work is what the turn goes on from. It is zero for one that begins with the branch as GitHub has it.
-	Work        Work
+	Work Work
+	// Bundle is the session whose bundle has that, if any.
+	Bundle      string
 	Checkout    Checkout
 	Build       *sandbox.Build
 	Permissions tokens.Permissions
@@ -73,7 +75,9 @@ func (r Preparing) apply(s *Session) {
 		run.Started = r.At
 	}
 	run.Checkout, run.Build, run.Token.Permissions, run.Work = r.Checkout, r.Build, r.Permissions, r.Work
-	run.Token.Withheld = r.Withheld
+	if run.Token.Withheld = r.Withheld; r.Bundle != "" && r.Bundle != s.ID {
+		run.InheritedFrom = r.Bundle
+	}
 	run.Verification = Verification{Earlier: run.Verification.Earlier, Mending: run.Verification.Mending}
 }
 

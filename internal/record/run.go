@@ -73,7 +73,9 @@ type Run struct {
 	Token Token `json:"token,omitzero"`
 	Work  Work  `json:"work,omitzero"`
 	CI    CI    `json:"ci,omitzero"`
-	// Verification is that of the latest bundle.
+	// InheritedFrom is the session whose unpublished commits this one went on from.
+	InheritedFrom string `json:"inherited_from,omitempty"`
+	// Verification is that of the latest bundle. [Session.Verification] says what it shows of the published work.
 	Verification Verification `json:"verification,omitzero"`
 	// Expired are the streams that retention has deleted.
 	Expired []Stream `json:"expired,omitempty"`

@@ -52,6 +52,27 @@ type Verification struct {
 	Tries int `json:"tries,omitempty"`
 }
 
+// Wanting reports whether the role has commands that the work has not passed.
+func (v Verification) Wanting() bool {
+	return v.Verdict != "" && v.Verdict != VerifyPassed && v.Verdict != VerifyUnconfigured
+}
+
+// Reworked returns the test files that a failed try had brought, and that have been altered or dropped since.
+// No comparison with the base shows that.
+func (v Verification) Reworked() (paths []string) {
+	if v.Tree == "" { // The latest work was not surveyed.
+		return nil
+	}
+	for _, round := range v.Earlier {
+		for _, was := range round.TestFiles {
+			if !slices.ContainsFunc(v.Survey.TestFiles, func(now TestFile) bool { return now.Path == was.Path && now.Digest == was.Digest }) {
+				paths = append(paths, was.Path)
+			}
+		}
+	}
+	return union(paths, nil)
+}
+
 // TestResult is how the work's tests did against the base's code.
 type TestResult string
 
@@ -94,6 +115,8 @@ func (c Commands) TimedOut() bool {
 type FailedRound struct {
 	Tree   string   `json:"tree"`
 	Failed Commands `json:"failed"`
+	// TestFiles are those that the work had added or extended by then.
+	TestFiles []TestFile `json:"test_files,omitempty"`
 }
 
 // Survey is what the pull request as a whole does to the means by which it is verified.
@@ -105,6 +128,16 @@ type Survey struct {
 	Definitions []string `json:"definitions,omitempty"`
 	// Suggested is the repository's usual test command, for a role that has none. It was not run.
 	Suggested string `json:"suggested,omitempty"`
+}
+
+// Altered returns the files through which the change weakens, or may weaken, what judges it.
+func (s Survey) Altered() (paths []string) {
+	for _, file := range s.TestFiles {
+		if file.Altered() {
+			paths = append(paths, file.Path)
+		}
+	}
+	return union(paths, s.Definitions)
 }
 
 // FileStatus is what a change does to a file.
@@ -119,11 +152,16 @@ const (
 	FileAdded    FileStatus = "added"
 )
 
-// TestFile is one that the role's test_files match.
+// TestFile is one that the role's test_files match, or a source file whose own tests were altered.
 type TestFile struct {
 	Path   string     `json:"path"`
 	Status FileStatus `json:"status"`
+	// Digest tells one content from another.
+	Digest string `json:"digest,omitempty"`
 	// Removed and Changed name the tests in it, as far as they can be told apart.
 	Removed []string `json:"removed,omitempty"`
 	Changed []string `json:"changed,omitempty"`
 }
+
+// Altered reports whether the change does more to the file than add tests.
+func (f TestFile) Altered() bool { return f.Status == FileRemoved || f.Status == FileChanged }

@@ -2,6 +2,7 @@ package record
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/paddock-app/paddock/internal/confine/policy"
 	"github.com/paddock-app/paddock/roles"
@@ -38,12 +39,29 @@ func (s *Session) offersWork() bool {
 	return !unfinished(s.Run.Outcome) && !s.Asks() || s.cutShortMending()
 }
 
-// Unverified reports whether the role has verify commands that the session's work has not passed.
-func (s *Session) Unverified() bool {
-	verdict, out := s.Run.Verification.Verdict, s.Outputs
-	published := out.Push.Commit != "" || out.Pull.ID != 0
-	return len(s.Role.Verify) > 0 && verdict != VerifyPassed && (verdict != "" || published) && out.Recalled == ""
+// Verification returns the run's, as it bears on what was published. Reports and receipts go by this one.
+func (s *Session) Verification() Verification {
+	v, out := s.Run.Verification, s.Outputs
+	switch published := out.Push.Commit != "" || out.Pushed.Commit != "" || out.Pull.ID != 0; {
+	case !published:
+	case out.Recalled != "": // The record is older than what happened.
+		return Verification{}
+	case len(s.Role.Verify) == 0:
+		v.Verdict = VerifyUnconfigured
+	case v.Verdict == "":
+		v.Verdict, v.Cause = VerifyIncomplete, "the work was published before they could be run"
+	case v.Verdict != VerifyPassed:
+	case out.Pushed.Commit != "" && out.Pushed.Tree != v.Tree:
+		v.Verdict = VerifyIncomplete
+		v.Cause = "they passed, but GitHub took the work only with the base merged into it; run the role again to verify the result"
+	case out.Pushed.Commit == "" && s.VerifiedHead() != v.Commit: // The head was only found there.
+		v.Verdict, v.Cause = VerifyIncomplete, "they passed on another commit than the one that the branch has; run the role again to verify that"
+	}
+	return v
 }
+
+// Unverified reports whether the role has verify commands that the session's work has not passed.
+func (s *Session) Unverified() bool { return s.Verification().Wanting() && s.Outputs.Recalled == "" }
 
 // VerifiedHead returns the commit on which the verification bears, as the branch has it.
 func (s *Session) VerifiedHead() string {
@@ -100,7 +118,8 @@ func (r Verified) apply(s *Session) {
 	v := &s.Run.Verification
 	r.Verification.Earlier, r.Verification.Mending = v.Earlier, v.Mending && unfinished(s.Run.Outcome)
 	if *v = r.Verification; s.mayMend() {
-		v.Earlier, v.Mending = append(v.Earlier, FailedRound{Tree: v.Tree, Failed: v.Commands.Failed()}), true
+		brought := slices.DeleteFunc(slices.Clone(v.Survey.TestFiles), TestFile.Altered)
+		v.Earlier, v.Mending = append(v.Earlier, FailedRound{Tree: v.Tree, Failed: v.Commands.Failed(), TestFiles: brought}), true
 		Apply(s, AnotherTurn{Messages: []Message{{Feedback: Feedback{About: "a failed verification", Author: s.Run.Bot.Name, Text: r.Feedback}}}})
 	}
 }
@@ -122,12 +141,4 @@ type Surveyed struct{ Survey Survey }
 
 func (r Surveyed) apply(s *Session) {
 	s.Run.Verification = Verification{Verdict: VerifyUnconfigured, Survey: r.Survey}
-}
-
-// confirm withdraws a pass if other files were pushed than those that passed.
-func (v *Verification) confirm(pushedTree string) {
-	if v.Verdict == VerifyPassed && v.Tree != pushedTree {
-		v.Verdict = VerifyIncomplete
-		v.Cause = "they passed, but GitHub took the work only with the base merged into it; run the role again to verify the result"
-	}
 }

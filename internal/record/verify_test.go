@@ -112,3 +112,29 @@ func TestForcedWorkIsNotTakenForVerified(t *testing.T) {
 		t.Errorf("ended as %s after %s", s.Outcome, steps)
 	}
 }
+
+func TestAPassSaysNothingOfAHeadThatWasOnlyFound(t *testing.T) {
+	for head, want := range map[string]roles.Outcome{"verified": roles.PROpened, "anybody's": roles.NeedsHuman} {
+		s := newSession()
+		s.Role.Verify, s.Run.Verification = []string{"true"}, Verification{Verdict: VerifyPassed, Commit: "verified"}
+		if Apply(s, Found{Pull: Write{ID: 2, Commit: head}, Opened: true}); s.outcome() != want {
+			t.Errorf("%s: got %s, want %s", head, s.outcome(), want)
+		}
+	}
+}
+
+func TestAPullRequestForEarlierWorkSaysThatNothingWasVerified(t *testing.T) {
+	s := newSession()
+	if s.Outputs.Pull.ID = 2; s.Verification().Verdict != VerifyUnconfigured {
+		t.Errorf("got %q", s.Verification().Verdict)
+	}
+}
+
+func TestInheritedWorkKeepsItsAuthor(t *testing.T) {
+	s := newSession()
+	for _, bundle := range []string{"earlier", s.ID, ""} {
+		if Apply(s, Preparing{Bundle: bundle}); s.Run.InheritedFrom != "earlier" {
+			t.Errorf("after %q: got %q", bundle, s.Run.InheritedFrom)
+		}
+	}
+}

@@ -53,6 +53,35 @@ func (w *Work) Proposal(ctx context.Context) (p *Proposal, err error) {
 	return p, err
 }
 
+// SinceStart compares the work with the commit from which its session began, at the paths that the branch had
+// changed by then. The base shows nothing of what became of those. The result can only be opened.
+func (p *Proposal) SinceStart(ctx context.Context) (*Proposal, error) {
+	q, start := p.work.quarantine, p.work.rules.Start
+	since := &Proposal{Head: p.Head, Base: start, work: p.work}
+	if start == p.Base || start == p.Head {
+		return since, nil
+	}
+	fork, err := q.mergeBase(ctx, start, p.Base)
+	if err != nil {
+		return nil, err
+	}
+	earlier, err := q.changes(ctx, cmp.Or(fork, start), start)
+	if err != nil {
+		return nil, err
+	}
+	brought := map[string]bool{}
+	for _, c := range earlier {
+		brought[c.path] = true
+	}
+	later, err := q.changes(ctx, start, p.Head)
+	for _, c := range later {
+		if brought[c.path] {
+			since.Paths = append(since.Paths, c.path)
+		}
+	}
+	return since, err
+}
+
 // Open reads the files of Head and Base. The caller must close the trees.
 func (p *Proposal) Open(ctx context.Context) (Trees, error) {
 	return Candidate{repo: p.work.quarantine.repository, span: span{head: p.Head, base: p.Base}}.Open(ctx, Remote{}, "")

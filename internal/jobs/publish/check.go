@@ -5,8 +5,10 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/paddock-app/paddock/internal/github"
+	"github.com/paddock-app/paddock/internal/jobs/verify"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/text/report"
 	"github.com/paddock-app/paddock/roles"
@@ -58,7 +60,24 @@ func (r reporter) putCheck(ctx context.Context, step record.Step, progress recor
 		}
 		described.Receipt.Envelope = string(envelope)
 	}
-	return r.put(ctx, step, progress, r.check(described, progress.Commit, onHead))
+	run := r.check(described, progress.Commit, onHead)
+	// The branch may be reset to the commit that this work mends, which must not look verified then.
+	if pushed := r.lease.Session.Outputs.Push.Commit; run.Conclusion == "success" && pushed != "" && pushed != progress.Commit {
+		if failed, err := r.startFailed(ctx); err != nil {
+			return err
+		} else if failed {
+			run.Conclusion, run.Title = conclusion(roles.NeedsHuman, true), report.Superseded(described)
+		}
+	}
+	return r.put(ctx, step, progress, run)
+}
+
+// startFailed reports whether the role's last verdict on the commit from which the session began was against it.
+func (r reporter) startFailed(ctx context.Context) (bool, error) {
+	s := r.lease.Session
+	earlier, err := verify.OfStart(ctx, r.store, s)
+	i := slices.IndexFunc(earlier, func(other record.Session) bool { return other.Role.Name == s.Role.Name })
+	return i >= 0 && earlier[i].Unverified(), err
 }
 
 // check returns the session's check run on a commit.

@@ -48,11 +48,16 @@ func (d drafter) setDraft(ctx context.Context) (record.Result, error) {
 	return record.Wrote{Step: record.SetDraft, Write: write}, nil
 }
 
-// heldBefore reports whether the last session to decide the matter left the pull request a draft.
+// heldBefore reports whether the last session to decide the matter left the pull request a draft, and this one may undo that.
 func (d drafter) heldBefore(ctx context.Context, pull int) (bool, error) {
 	const maxSessions = 100
 	s := d.lease.Session
 	earlier, err := d.store.Sessions.Search(ctx, store.Filter{Repos: []int64{s.Repo.ID}, Number: s.Issue, Before: s.ID}, maxSessions)
 	i := slices.IndexFunc(earlier, func(other record.Session) bool { return other.Outputs.Draft.ID == int64(pull) })
-	return i >= 0 && earlier[i].Unverified(), err
+	if i < 0 || !earlier[i].Unverified() {
+		return false, err
+	}
+	// Another role's pass says nothing of commands that it lacks.
+	holder := earlier[i].Role
+	return holder.Name == s.Role.Name || !slices.ContainsFunc(holder.Verify, func(c string) bool { return !slices.Contains(s.Role.Verify, c) }), err
 }

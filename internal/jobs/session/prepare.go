@@ -82,7 +82,7 @@ func (p preparer) prepare(ctx context.Context) (*turn, error) {
 	if err != nil {
 		return nil, err
 	}
-	record.Apply(s, record.Preparing{At: time.Now(), Work: from.work, Checkout: checkout, Build: build, Permissions: role.Permissions, Withheld: withheld})
+	record.Apply(s, record.Preparing{At: time.Now(), Work: from.work, Bundle: from.bundle, Checkout: checkout, Build: build, Permissions: role.Permissions, Withheld: withheld})
 	found, err := p.gather(ctx, mirror, from)
 	if err != nil {
 		if !from.here {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/paddock-app/paddock/internal/github"
+	"github.com/paddock-app/paddock/internal/jobs/verify"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/internal/text/prompt"
@@ -93,17 +94,11 @@ func briefing(s *record.Session, origin prompt.Author, bot string) []prompt.Comm
 
 // quoteVerification adds what Paddock saw when it last verified the head of the session's pull request.
 func quoteVerification(ctx context.Context, db *store.Store, s *record.Session, draft *prompt.Session) error {
-	const maxSessions = 50
-	if s.Run.Checkout.Pull == 0 {
-		return nil
-	}
-	earlier, err := db.Sessions.Search(ctx, store.Filter{Repos: []int64{s.Repo.ID}, Number: s.Issue, State: record.Finished}, maxSessions)
-	if i := slices.IndexFunc(earlier, func(other record.Session) bool {
-		return other.Run.Verification.Verdict != "" && other.VerifiedHead() == s.Run.Checkout.Start
-	}); i >= 0 {
+	earlier, err := verify.OfStart(ctx, db, s)
+	if len(earlier) > 0 {
 		draft.Comments = append(draft.Comments, prompt.Comment{
-			About: "Paddock's own verification of the head", Author: prompt.Author{Login: earlier[i].Run.Bot.Name, Relation: prompt.Self},
-			Body: report.VerificationBrief(report.Describe(&earlier[i], "")), Trigger: true,
+			About: "Paddock's own verification of the head", Author: prompt.Author{Login: earlier[0].Run.Bot.Name, Relation: prompt.Self},
+			Body: report.VerificationBrief(report.Describe(&earlier[0], "")), Trigger: true,
 		})
 	}
 	return err

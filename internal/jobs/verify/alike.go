@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,7 +16,7 @@ var (
 		`\d{4}[-/]\d\d[-/]\d\d|\d\d:\d\d:\d\d(\.\d+)?|0x[0-9a-f]+|/(tmp|temp)/\S+|\.\w+(:\d+)+|\bline \d+|goroutine \d+|` +
 		`\b\d+ (passed|passing|total|items?)\b|\bRan \d+ tests?|\[ *\d+%\]`)
 	// passing matches a line that tells only of tests that ran or passed, of which a change may bring more.
-	passing = regexp.MustCompile(`^(ok\s|PASS\b|--- PASS|=== (RUN|PAUSE|CONT)|\?\s|[✓✔]|[#ℹ] (tests|pass) \d+$|1\.\.\d+$)|(\bPASSED|\.\.\. ok)$|^(\S+\.py )?\.+$`)
+	passing = regexp.MustCompile(`^(ok\s|PASS\b|--- PASS|(RUN|PAUSE|CONT|NAME) (Test|Fuzz|Example)|\?\s|[✓✔]|[#ℹ] (tests|pass) \d+$|1\.\.\d+$)|(\bPASSED|\.\.\. ok)$|^(\S+\.py )?\.+$`)
 )
 
 // failLike reports whether every failure in one run is in the other too. It errs towards no: a line that the
@@ -50,4 +51,22 @@ func saysNoMore(output, other string) bool {
 // steady returns a line without what varies, and without the padding around that.
 func steady(line string) string {
 	return strings.Join(strings.Fields(strings.Trim(varying.ReplaceAllString(line, ""), "=\n")), " ")
+}
+
+// withoutPasses leaves out of a long output the tests that passed, which would crowd out those that failed.
+func withoutPasses(output string) string {
+	const long = 1000
+	var kept strings.Builder
+	passes := 0
+	for line := range strings.Lines(output) {
+		if passing.MatchString(steady(line)) {
+			passes++
+		} else {
+			kept.WriteString(line)
+		}
+	}
+	if len(output) < long || passes == 0 {
+		return output
+	}
+	return fmt.Sprintf("%s\n[lines left out, which only say that a test ran or passed: %d]", strings.TrimSpace(kept.String()), passes)
 }

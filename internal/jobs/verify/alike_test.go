@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/paddock-app/paddock/internal/record"
@@ -17,6 +18,7 @@ func TestWhatCountsAsFailingInTheSameWay(t *testing.T) {
 	}{
 		{"silence", "", "", true},
 		{"other times and lines, and more that passes", goBase, "--- FAIL: TestA (1.20s)\n    a_test.go:19: got 1, want 2\nFAIL\nFAIL\texample.com/a\t2s\nok  \texample.com/b\t(cached)\nFAIL", true},
+		{"one more that passes, under -v", goBase, "=== RUN   TestB\n--- PASS: TestB (0.00s)\n" + goBase, true},
 		{"fewer failures", goBase + "--- FAIL: TestB (0.00s)\n", goBase, true},
 		{"one more failure", goBase, goBase + "--- FAIL: TestB (0.00s)\n", false},
 		{"the same failure twice", "wrong\n", "wrong\nwrong\n", false},
@@ -40,5 +42,12 @@ func TestWhatCountsAsFailingInTheSameWay(t *testing.T) {
 	}
 	if failLike(record.Commands{tests}, record.Commands{{Text: "test", Failure: "exit status 127"}}) {
 		t.Error("another exit status counts as the same failure")
+	}
+}
+
+func TestPassingTestsDoNotCrowdOutAFailure(t *testing.T) {
+	run := record.Commands{{Failure: "exit status 1", Output: "--- FAIL: TestA\n" + strings.Repeat("=== RUN   TestB\n--- PASS: TestB (0.00s)\n", 500) + "FAIL"}}
+	if shorten(run); !strings.HasPrefix(run[0].Output, "--- FAIL: TestA\nFAIL\n") || !strings.HasSuffix(run[0].Output, "1000]") {
+		t.Errorf("got %.200q", run[0].Output)
 	}
 }

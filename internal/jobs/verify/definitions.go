@@ -2,6 +2,7 @@ package verify
 
 import (
 	"encoding/json"
+	"io/fs"
 	"maps"
 	"path"
 	"regexp"
@@ -19,8 +20,11 @@ var (
 		`(jest|vitest|vite|playwright|karma|eslint)\.conf(ig)?\..*|\.(mocharc|eslintrc|npmrc|yarnrc).*|tsconfig\.json|` +
 		`pom\.xml|(build|settings)\.gradle(\.kts)?|gradle\.properties|gradlew|mvnw|` +
 		`cargo\.toml|go\.work|\.golangci\..*|\.rspec|phpunit\.xml.*)$`)
+	// tooling matches the path of a script that is likely to run the tests, rather than to be tested.
+	tooling     = regexp.MustCompile(`(^|[/_.-])(scripts?|ci|hack|tests?|check|lint|verify)([/_.-]|$)`)
+	shellScript = regexp.MustCompile(`^#!.*sh\b`)
 	// separator ends a simple command.
-	separator = regexp.MustCompile("[;&|()`\n]")
+	separator = regexp.MustCompile("[;&|()`]")
 	// word matches what may be a path, a flag or an assignment there.
 	word = regexp.MustCompile(`\w+=\S*|[\w./@+-]+`)
 	// leader matches a word that is followed by a program, by a script or by a tool's settings.
@@ -28,33 +32,70 @@ var (
 )
 
 // definitions returns the changed files that say what the role's commands do: those of the usual tools, the
-// programs on its path, and the scripts that its commands, the Makefile or the package's scripts run.
+// programs on its path, the scripts that its commands run, and a new file that takes over from the test runner.
 func (c *change) definitions(role roles.Role) []string {
-	scripts := scriptsIn(slices.Concat(role.Setup, role.Verify, []string{c.base.text("Makefile")},
-		slices.Collect(maps.Values(readPackage(c.base.text("package.json")).Scripts))))
+	scripts := c.scripts(role)
 	return slices.DeleteFunc(slices.Clone(c.paths), func(file string) bool {
-		name := path.Base(file)
-		if name == "package.json" {
+		switch name := path.Base(file); {
+		case name == "package.json":
 			return readPackage(c.base.text(file)).commands() == readPackage(c.head.text(file)).commands()
+		case name == "go.mod": // A new module inside another drops out of that one's "./...".
+			return file == name || c.base.has(file)
+		case definition.MatchString(name), slices.Contains(role.Path, path.Dir(file)), scripts[file]:
+			return false
+		default:
+			return !role.IsTestFile(file) || c.base.has(file) || !gainsSelector("", c.head.text(file))
 		}
-		return !definition.MatchString(name) && !slices.Contains(role.Path, path.Dir(file)) && !scripts[file]
 	})
 }
 
-// scriptsIn returns the words that stand where a program would, as opposed to the code or the data that it is given.
-func scriptsIn(commands []string) map[string]bool {
-	scripts := map[string]bool{}
-	for _, command := range separator.Split(strings.Join(commands, "\n"), -1) {
-		expected := true
-		for _, name := range word.FindAllString(command, -1) {
-			name = strings.TrimPrefix(name, "@")
-			if expected || path.Ext(name) == ".sh" {
-				scripts[path.Clean(name)] = true
+// scripts returns the paths of what the role's commands, the top Makefile and the package's scripts may run. Of
+// what those run in turn it has only what is named like tooling, since the rest may be the code under test.
+func (c *change) scripts(role roles.Role) map[string]bool {
+	pending := scriptsIn(slices.Concat(role.Setup, role.Verify, slices.Collect(maps.Values(readPackage(c.base.text("package.json")).Scripts)),
+		[]string{c.base.text("Makefile"), c.base.text("makefile"), c.base.text("GNUmakefile"), c.base.text("justfile")}))
+	found := map[string]bool{}
+	for ; len(pending) > 0; pending = pending[1:] {
+		script := pending[0]
+		if found[script] || !fs.ValidPath(script) {
+			continue
+		}
+		found[script] = true
+		if len(found) > maxRead {
+			continue
+		}
+		if text := c.base.text(script); path.Ext(script) == ".sh" || shellScript.MatchString(text) {
+			for _, inner := range scriptsIn([]string{text}) {
+				for _, file := range []string{inner, path.Join(path.Dir(script), path.Base(inner))} {
+					if tooling.MatchString(file) && !role.IsTestFile(file) {
+						pending = append(pending, file)
+					}
+				}
 			}
-			expected = leader.MatchString(name) || expected && strings.HasPrefix(name, "-")
 		}
 	}
-	return scripts
+	return found
+}
+
+// scriptsIn returns the words that stand where a program would, as opposed to the code or the data that it is given.
+func scriptsIn(commands []string) (scripts []string) {
+	for line := range strings.Lines(strings.Join(commands, "\n")) {
+		dir := ""
+		for _, command := range separator.Split(line, -1) {
+			words, expected := word.FindAllString(command, -1), true
+			if len(words) == 2 && strings.TrimPrefix(words[0], "@") == "cd" {
+				dir = path.Join(dir, words[1])
+			}
+			for _, name := range words {
+				name = strings.TrimPrefix(name, "@")
+				if expected || path.Ext(name) == ".sh" { // What follows a variable, as in $(CURDIR)/run, looks absolute.
+					scripts = append(scripts, path.Join(".", name), path.Join(".", dir, name))
+				}
+				expected = leader.MatchString(name) || expected && strings.HasPrefix(name, "-")
+			}
+		}
+	}
+	return slices.Compact(scripts)
 }
 
 // nodePackage is the part of a package.json that says what its commands do.

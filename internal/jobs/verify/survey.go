@@ -26,22 +26,41 @@ type files interface {
 
 // Survey reads what a proposal does to the role's tests and to the files that define its commands. It runs nothing.
 func Survey(ctx context.Context, role roles.Role, proposal *workspace.Proposal) (record.Survey, error) {
+	alteredOnBranch, err := alteredSinceStart(ctx, role, proposal)
+	if err != nil {
+		return record.Survey{}, err
+	}
 	trees, err := proposal.Open(ctx)
 	if err != nil {
 		return record.Survey{}, err
 	}
 	defer trees.Close()
-	return survey(role, proposal.Paths, trees.Base, trees.Head)
+	return newChange(proposal.Paths, trees.Base, trees.Head).survey(role, alteredOnBranch)
 }
 
-func survey(role roles.Role, paths []string, base, head files) (record.Survey, error) {
-	c := &change{paths: paths, base: version{files: base}, head: version{files: head}}
-	tests := c.testFiles(role)
+// alteredSinceStart finds the tests that the branch had brought, and that this session removes or changes.
+func alteredSinceStart(ctx context.Context, role roles.Role, proposal *workspace.Proposal) ([]record.TestFile, error) {
+	since, err := proposal.SinceStart(ctx)
+	if err != nil || len(since.Paths) == 0 {
+		return nil, err
+	}
+	trees, err := since.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer trees.Close()
+	c := newChange(since.Paths, trees.Base, trees.Head)
+	altered := slices.DeleteFunc(c.testFiles(role), func(file record.TestFile) bool { return !file.Altered() })
+	return altered, c.err()
+}
+
+func (c *change) survey(role roles.Role, alteredOnBranch []record.TestFile) (record.Survey, error) {
+	tests := mergeTestFiles(c.testFiles(role), alteredOnBranch)
 	found := record.Survey{TestFiles: first(tests), TestFileCount: len(tests), Definitions: first(c.definitions(role))}
 	if len(role.Verify) == 0 {
 		found.Suggested = usualCommand(&c.head)
 	}
-	return found, cmp.Or(c.base.err, c.head.err)
+	return found, c.err()
 }
 
 func first[T any](values []T) []T { return values[:min(len(values), maxListed)] }
@@ -51,6 +70,12 @@ type change struct {
 	paths      []string
 	base, head version
 }
+
+func newChange(paths []string, base, head files) *change {
+	return &change{paths: paths, base: version{files: base}, head: version{files: head}}
+}
+
+func (c *change) err() error { return cmp.Or(c.base.err, c.head.err) }
 
 // version reads one commit's files, and keeps the first error.
 type version struct {

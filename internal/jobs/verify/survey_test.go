@@ -29,7 +29,7 @@ func mustSurvey(t *testing.T, role roles.Role, base, head tree) record.Survey {
 	all := maps.Clone(base)
 	maps.Copy(all, head)
 	paths := slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(path string) bool { return base[path] == head[path] })
-	found, err := survey(role, paths, base, head)
+	found, err := newChange(paths, base, head).survey(role, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -66,6 +66,9 @@ func TestRemovedAndChangedTestsAreNamed(t *testing.T) {
 		{"describe.skip beside a new test", "a.test.js", js, edit(js, "describe(", "it('new', f)\ndescribe.skip(", 1), record.FileChanged, "", ""},
 		{"a lost annotation", "ATest.java", java, edit(java, "  @Test\n", "", 1), record.FileChanged, "adds", ""},
 		{"ignore", "tests/a.rs", rust, edit(rust, "fn", "#[ignore]\nfn", 1), record.FileChanged, "", "adds"},
+		{"a test inside its source", "src/a.rs", "fn a() {}\n" + rust, "fn a() {}\n", record.FileChanged, "adds", ""},
+		{"a new it.only", "a.test.js", js, js + "it.only('new', f)\n", record.FileChanged, "", ""},
+		{"a new TestMain", "a_test.go", goA, goA + "func TestMain(m *testing.M) {}\n", record.FileChanged, "", ""},
 		{"a shell function", "tests/a.sh", "test_a() {\n\ttrue\n}\ntest_b() {\n\ttrue\n}\n", "test_a() {\n\ttrue\n}\n", record.FileChanged, "test_b", ""},
 		{"expected output", "testdata/a.golden", "1\n", "1\n2\n", record.FileChanged, "", ""},
 	} {
@@ -74,7 +77,7 @@ func TestRemovedAndChangedTestsAreNamed(t *testing.T) {
 		maps.DeleteFunc(head, func(_, text string) bool { return text == "" })
 		names := func(list string) []string { return strings.FieldsFunc(list, func(r rune) bool { return r == ',' }) }
 		want := []record.TestFile{{Path: test.path, Status: test.status, Removed: names(test.removed), Changed: names(test.changed)}}
-		if diff := cmp.Diff(want, mustSurvey(t, roles.Role{}, base, head).TestFiles, cmpopts.EquateEmpty()); diff != "" {
+		if diff := cmp.Diff(want, mustSurvey(t, roles.Role{}, base, head).TestFiles, cmpopts.EquateEmpty(), cmpopts.IgnoreFields(record.TestFile{}, "Digest")); diff != "" {
 			t.Errorf("%s: %s", test.name, diff)
 		}
 	}
@@ -111,6 +114,23 @@ func TestChangesToWhatDefinesTheCommandsAreNamed(t *testing.T) {
 	}
 }
 
+func TestWhatDefinesTheCommandsAtOneRemoveIsNamed(t *testing.T) {
+	role := roles.Role{Verify: []string{"./check", "cd web && ./run", "make"}}
+	base := tree{
+		"check": "#!/bin/sh\nsh ci/all.sh; sh greet.sh", "ci/all.sh": `. "$(dirname "$0")/lib.sh"; ./check`,
+		"GNUmakefile": "all:\n\t$(CURDIR)/judge", "old/go.mod": "module old",
+	}
+	head := maps.Clone(base)
+	want := []string{"a/go.mod", "a/main_test.go", "ci/all.sh", "ci/lib.sh", "judge", "web/run"}
+	for _, path := range append([]string{"greet.sh", "ci/release.sh", "go.mod", "old/go.mod", "src/a.rs"}, want...) {
+		head[path] = "func TestMain(m *testing.M) {}"
+	}
+	head["a/a_test.go"] = "func TestA(t *testing.T) {}"
+	if found := mustSurvey(t, role, base, head); !slices.Equal(found.Altered(), want) {
+		t.Errorf("got %v, want %v", found.Altered(), want)
+	}
+}
+
 func TestTheUsualCommandIsOnlyOfferedToARoleWithNone(t *testing.T) {
 	for want, files := range map[string]tree{
 		"make test":     {"Makefile": ".PHONY: test\r\ntest: build\r\n", "go.mod": "x"},
@@ -134,7 +154,7 @@ type broken struct{}
 func (broken) Read(string) ([]byte, error) { return nil, fs.ErrClosed }
 
 func TestAFileThatCannotBeReadIsNotTakenForUnchanged(t *testing.T) {
-	if _, err := survey(roles.Role{}, []string{"a_test.go"}, broken{}, tree{}); !errors.Is(err, fs.ErrClosed) {
+	if _, err := newChange([]string{"a_test.go"}, broken{}, tree{}).survey(roles.Role{}, nil); !errors.Is(err, fs.ErrClosed) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -2,6 +2,8 @@ package verify
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -12,34 +14,55 @@ import (
 	"github.com/paddock-app/paddock/roles"
 )
 
-// testFiles describes the changes to the role's test files, with those that most need a look first.
+// testFiles describes the changes to the role's test files, and to the tests that Rust keeps in its source files.
 func (c *change) testFiles(role roles.Role) []record.TestFile {
 	var found []record.TestFile
 	for _, path := range c.paths {
-		if !role.IsTestFile(path) {
+		onlyTests := role.IsTestFile(path)
+		if !onlyTests && !strings.HasSuffix(path, ".rs") {
 			continue
 		}
 		before, existed := c.base.read(path)
 		after, exists := c.head.read(path)
-		file := record.TestFile{Path: path, Status: record.FileChanged}
+		file := record.TestFile{Path: path, Status: record.FileChanged, Digest: fmt.Sprintf("%.8x", sha256.Sum256([]byte(after)))}
 		if existed && len(found) < maxRead {
 			file.Removed, file.Changed = compareTests(testsIn(before), testsIn(after))
 		}
+		intact := len(file.Removed)+len(file.Changed) == 0
 		switch {
+		case intact && !onlyTests:
+			continue
 		case !existed:
 			file.Status = record.FileAdded
 		case !exists:
 			file.Status = record.FileRemoved
-		case len(file.Removed)+len(file.Changed) == 0 && onlyGainsTests(before, after):
+		case intact && onlyGainsTests(before, after):
 			file.Status = record.FileExtended
 		}
 		found = append(found, file)
 	}
+	return found
+}
+
+// mergeTestFiles adds altered files to a list, and puts those that most need a look first.
+func mergeTestFiles(files, altered []record.TestFile) []record.TestFile {
+	union := func(a, b []string) []string {
+		return first(slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b)))))
+	}
+	for _, file := range altered {
+		i := slices.IndexFunc(files, func(other record.TestFile) bool { return other.Path == file.Path })
+		if i < 0 {
+			files = append(files, file)
+			continue
+		}
+		file.Removed, file.Changed = union(file.Removed, files[i].Removed), union(file.Changed, files[i].Changed)
+		files[i] = file
+	}
 	order := []record.FileStatus{record.FileRemoved, record.FileChanged, record.FileExtended, record.FileAdded}
-	slices.SortStableFunc(found, func(a, b record.TestFile) int {
+	slices.SortStableFunc(files, func(a, b record.TestFile) int {
 		return cmp.Compare(slices.Index(order, a.Status), slices.Index(order, b.Status))
 	})
-	return found
+	return files
 }
 
 func compareTests(before, after map[string]string) (removed, changed []string) {
@@ -60,7 +83,14 @@ func compareTests(before, after map[string]string) (removed, changed []string) {
 // other new line, such as a build tag, could turn off the tests that it had.
 func onlyGainsTests(before, after string) bool {
 	was, now := testsIn(before), testsIn(after)
-	return len(now) > len(was) && now[outsideTests] == was[outsideTests]
+	return len(now) > len(was) && now[outsideTests] == was[outsideTests] && !gainsSelector(before, after)
+}
+
+// selector matches what looks like a test, and decides which of the others run.
+var selector = regexp.MustCompile(`(?m)^\s*(func TestMain\(|(it|test|describe|context)\.only\b|f(it|describe)\()`)
+
+func gainsSelector(before, after string) bool {
+	return len(selector.FindAllStringIndex(after, -1)) > len(selector.FindAllStringIndex(before, -1))
 }
 
 // outsideTests is the name under which [testsIn] gives the rest of a file.

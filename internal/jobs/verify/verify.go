@@ -38,7 +38,10 @@ func Run(ctx context.Context, role roles.Role, proposal *workspace.Proposal, run
 	switch {
 	case len(v.Commands.Failed()) > 0:
 		err = c.explainFailure(ctx)
-	case slices.ContainsFunc(v.Survey.TestFiles, func(file record.TestFile) bool { return file.Status != record.FileRemoved }):
+	case !c.bringsTests():
+	case !slices.ContainsFunc(proposal.Paths, func(path string) bool { return !role.IsTestFile(path) }):
+		v.NewTests = record.PassesEitherWay // The base's code with these tests is what has just passed.
+	default:
 		err = c.tryTestsOnBase(ctx)
 	}
 	if err != nil { // What the work itself showed stands.
@@ -54,6 +57,14 @@ type comparison struct {
 	proposal *workspace.Proposal
 	run      RunFunc
 	v        *record.Verification
+}
+
+// bringsTests reports whether the proposal adds or alters a file that test_files match.
+func (c comparison) bringsTests() bool {
+	survey := c.v.Survey
+	return survey.TestFileCount > len(survey.TestFiles) || slices.ContainsFunc(survey.TestFiles, func(file record.TestFile) bool {
+		return file.Status != record.FileRemoved && c.role.IsTestFile(file.Path) && slices.Contains(c.proposal.Paths, file.Path)
+	})
 }
 
 func (c comparison) explainFailure(ctx context.Context) error {
@@ -104,7 +115,7 @@ func shorten(runs ...record.Commands) {
 		for i, command := range commands {
 			end := tail.Buffer{Limit: passedOutput}
 			if command.Failure != "" {
-				end.Limit = failedOutput
+				end.Limit, command.Output = failedOutput, withoutPasses(command.Output)
 			}
 			_, _ = end.Write([]byte(command.Output)) // It never fails.
 			commands[i].Output = end.String()

@@ -80,6 +80,11 @@ func UnknownSession(was Output) (_ Output, news bool) {
 	return Output{Title: markdown.Title("Unknown session · " + was.Title), Summary: summary, Text: was.Text}, true
 }
 
+// Superseded returns the title of a check run on a commit that is not verified, and whose report is of a later one.
+func Superseded(s Session) string {
+	return markdown.Title(status(s) + " · this earlier commit is not verified")
+}
+
 // checkTitle is the one line that GitHub shows beside the check's name.
 func checkTitle(s Session) string {
 	parts := []string{status(s)}

@@ -97,7 +97,7 @@ func describeWork(s *record.Session) Work {
 		Pushed: out.Push.Commit != "" || pull != 0, Pull: pull, Changes: out.Pushed, Forced: out.Forced,
 		Held: describeFindings(work.Held), Omitted: describeFindings(work.Omitted),
 		WorkspaceKept: work.Partial && !s.Expired(record.BundleStream),
-		ApprovedBy:    out.ApprovedBy, Unpublished: out.Push.Abandoned,
+		ApprovedBy:    out.ApprovedBy, Unpublished: out.Push.Abandoned, InheritedFrom: s.Run.InheritedFrom,
 	}
 	if s.Previewed() {
 		described.Preview = &Preview{Files: out.Preview.Files, FileCount: out.Preview.FileCount, Patch: out.Preview.Patch, Whole: out.Preview.Whole}

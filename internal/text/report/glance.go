@@ -75,6 +75,9 @@ func (p *page) unusual(s Session) {
 	if s.Work.Changes.BaseMerged {
 		lines.add("The base was merged", baseMerged)
 	}
+	if s.Work.InheritedFrom != "" {
+		lines.add("Begun by another session", p.code(s.Work.InheritedFrom)+" made the first of these changes, and has its own report")
+	}
 	if role.Approve {
 		lines.add("Real reviews", "this role's approval can count towards branch protection")
 	}

@@ -24,9 +24,11 @@ func VerifiedReceipt(r receipt.Verified) string {
 	p := r.Predicate
 	line(true, "Repository", p.Repository, "branch "+p.Branch)
 	line(true, "Built on", p.Start)
+	line(p.InheritedFrom != "", "Begun by", "session "+p.InheritedFrom, "which this receipt does not describe")
 	line(p.BaseMerged, "Then merged", baseMerged)
 	line(true, "Verification", verificationInWords(p.Verification)...)
 	line(len(p.Verification.Altered) > 0, "Tests or commands altered", p.Verification.Altered...)
+	line(len(p.Verification.Reworked) > 0, "Tests altered after a failure", p.Verification.Reworked...)
 	line(true, "Session", p.Session, fmt.Sprint("on #", p.Number))
 	line(true, "Requested by", p.Requester)
 	line(len(p.SteeredBy) > 0, "Steered by", p.SteeredBy...)

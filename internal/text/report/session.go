@@ -136,7 +136,9 @@ type Hosts struct {
 
 // Work is what became of the agent's changes. It is zero for a role that cannot push.
 type Work struct {
-	Branch string
+	// InheritedFrom is the session whose unpublished commits it goes on from.
+	InheritedFrom string
+	Branch        string
 	// Pushed says that the changes are on Branch, and Pull is their pull request, if it has one.
 	Pushed bool
 	Pull   int

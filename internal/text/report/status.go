@@ -139,7 +139,7 @@ func (p *page) entry(s Session, number int) {
 
 // Uneventful reports whether a session has nothing to tell but its outcome and its agent's words.
 func Uneventful(s Session) bool {
-	return !s.Verification.wanting() && fit(func(p *page) { p.trouble(s) }) == ""
+	return !s.Verification.Wanting() && fit(func(p *page) { p.trouble(s) }) == ""
 }
 
 // PublishedOutcome reads back the text of an [Entry], or the title of a check run. It returns "" unless the

@@ -10,6 +10,7 @@ import (
 
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/text/markdown"
+	"github.com/paddock-app/paddock/sandbox"
 )
 
 // Verification is what Paddock ran on a session's work. It has no verdict if there is nothing to say.
@@ -19,13 +20,13 @@ type Verification struct {
 	Draft, Ready bool
 	// Published is the commit as the branch has it.
 	Published string
+	// Skipped says that the session succeeded with no work for the role's commands, and Unconfined that they had no sandbox.
+	Skipped, Unconfined bool
 }
 
 func describeVerification(s *record.Session) Verification {
-	v := Verification{Verification: s.Run.Verification, Published: s.VerifiedHead()}
-	if s.Unverified() && v.Verdict == "" {
-		v.Verdict, v.Cause = record.VerifyIncomplete, "the work was published before they could be run"
-	}
+	v := Verification{Verification: s.Verification(), Published: s.VerifiedHead(), Unconfined: s.Role.Sandbox.Mode == sandbox.None}
+	v.Skipped = v.Verdict == "" && len(s.Role.Verify) > 0 && record.Succeeded(s.Outcome) && s.Outputs.Recalled == ""
 	if s.Outputs.Draft.ID != 0 {
 		v.Draft, v.Ready = s.Unverified(), !s.Unverified()
 	}
@@ -59,13 +60,7 @@ func verificationWords(s Session) string {
 }
 
 // altered reports whether the change touches what judges it, other than by adding tests.
-func (v Verification) altered() bool {
-	return len(v.Survey.Definitions) > 0 || slices.ContainsFunc(v.Survey.TestFiles, alteredTests)
-}
-
-func alteredTests(file record.TestFile) bool {
-	return file.Status == record.FileRemoved || file.Status == record.FileChanged
-}
+func (v Verification) altered() bool { return len(v.Survey.Altered()) > 0 }
 
 // verificationLine adds the verdict in one paragraph, for a comment or a pull request.
 func (p *page) verificationLine(s Session) {
@@ -102,11 +97,6 @@ func ReviseVerdict(body string, s Session) string {
 	return body
 }
 
-// wanting reports whether the role has commands that the work has not passed.
-func (v Verification) wanting() bool {
-	return v.Verdict != "" && v.Verdict != record.VerifyPassed && v.Verdict != record.VerifyUnconfigured
-}
-
 func (p *page) verdict(v Verification) string {
 	failed := v.Commands.Failed()
 	fails := p.codes(commandTexts(failed)) + " failed on a fresh checkout"
@@ -141,13 +131,17 @@ func (p *page) verification(s Session) {
 }
 
 func (p *page) verificationResults(v Verification) {
+	if v.Skipped {
+		p.add("**Nothing was verified:** the session had no work to publish, so the role's `verify` commands were not run on this commit.")
+	}
 	if v.Verdict == "" {
+		p.add(p.rounds(v))
 		return
 	}
 	p.add(p.verdict(v))
 	p.failures(v.Commands, p.width)
 	p.add(bullets(slices.DeleteFunc([]string{
-		p.comparison(v), p.rounds(v), p.refusedHosts(v), draftState(v),
+		p.comparison(v), p.rounds(v), p.reworked(v), p.refusedHosts(v), unconfined(v), draftState(v),
 	}, func(line string) bool { return line == "" }))...)
 	if v.NewTests != "" {
 		p.failures(v.TestsOnBase, p.width/2)
@@ -177,11 +171,13 @@ func (p *page) comparison(v Verification) string {
 	baseFails := len(v.OnBase.Failed()) > 0
 	switch {
 	case v.NewTests == record.PassesEitherWay:
-		return "⚠️ " + tried + "they pass either way, so they do not show that the change does anything."
+		return "⚠️ " + tried + "they pass either way, or the commands do not run them, so they do not show that the change does anything."
 	case v.NewTests == record.FailsWithoutTests:
 		return failsNow + "⚠️ The base fails in the same way with its own tests, so this says nothing of the new ones."
 	case v.NewTests == record.FailsWithoutChange && baseFails:
 		return failsNow + "The base does not pass with its own tests either. The failure below may be that, or only a compile error."
+	case v.NewTests == record.FailsWithoutChange && len(v.OnBase) == 0:
+		return failsNow + "The base was not run with its own tests, so the failure below may be the base's, or only a compile error."
 	case v.NewTests == record.FailsWithoutChange:
 		return failsNow + "The failure below may be only a compile error."
 	case v.BaseError != "":
@@ -213,9 +209,25 @@ func (p *page) rounds(v Verification) string {
 		return sentBack + "."
 	case slices.ContainsFunc(v.Earlier, func(round record.FailedRound) bool { return round.Tree == v.Tree }):
 		return "⚠️ " + sentBack + ". The same files passed later, so a command is flaky."
+	case v.altered() || len(v.Reworked()) > 0:
+		return sentBack + ". Its later work passed, but not with the tests and commands as they were."
 	default:
 		return sentBack + ", which mended it."
 	}
+}
+
+func (p *page) reworked(v Verification) string {
+	if paths := v.Reworked(); len(paths) > 0 {
+		return "⚠️ After a failure, the agent altered or dropped the change's own tests in " + p.codes(paths) + "."
+	}
+	return ""
+}
+
+func unconfined(v Verification) string {
+	if v.Unconfined && v.Verdict == record.VerifyPassed {
+		return "Mode `none` hides nothing, so the commands could use the agent's workspace, and whatever else it left on the machine."
+	}
+	return ""
 }
 
 func (p *page) refusedHosts(v Verification) string {
@@ -238,7 +250,7 @@ func draftState(v Verification) string {
 
 // survey names what the change does to the means by which it is judged.
 func (p *page) survey(survey record.Survey) {
-	altered := slices.DeleteFunc(slices.Clone(survey.TestFiles), func(file record.TestFile) bool { return !alteredTests(file) })
+	altered := slices.DeleteFunc(slices.Clone(survey.TestFiles), func(file record.TestFile) bool { return !file.Altered() })
 	if len(altered) > 0 {
 		p.add("⚠️ **Existing tests were removed or changed:**")
 		p.add(bullets(some(altered, min(p.items, 4*atAGlance), p.testFile))...)
