@@ -114,7 +114,7 @@ linters:
         agent: # a leaf, so that every layer may read the agents' descriptors
           files: ["!$test", "**/internal/run/agent/**"]
           list-mode: strict
-          allow: [$gostd, github.com/paddock-app/paddock/internal/tail]
+          allow: [$gostd, github.com/paddock-app/paddock/internal/tail, github.com/coder/acp-go-sdk]
         git:
           files: ["!$test", "!**/cmd/app/**", "!**/internal/{cli,service,jobs,store,text,receipt,record,github,run,git}/**"]
           deny:

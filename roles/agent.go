@@ -14,6 +14,19 @@ func readAgentKind(v yamldoc.Value) (agent.Kind, bool) {
 	return yamldoc.OneOf(v, "a kind of agent", agent.Kinds(agent.All())...)
 }
 
+// takesCommand reports whether the role names the program of such an agent.
+func takesCommand(kind agent.Kind) bool {
+	descriptor, known := agent.Lookup(kind)
+	return known && descriptor.Program == ""
+}
+
+func describeKind(kind agent.Kind) string {
+	if strings.IndexAny(string(kind), "aeiou") == 0 {
+		return "an " + string(kind) + " agent"
+	}
+	return "a " + string(kind) + " agent"
+}
+
 // modelName cannot be taken for a flag on the agent's command line.
 var modelName = lazyRegexp(`^\w[\w.:/@\[\]-]{0,255}$`) //nolint:gochecknoglobals // A constant.
 

@@ -45,7 +45,7 @@ func (e *edit) fail(name, cause, suggestion string, culprits ...string) {
 
 // dropSuperseded forgets inherited values that described an agent or an image that the layer replaced.
 func (e *edit) dropSuperseded() {
-	if e.wrote(keyAgentCommand) && !e.wrote(keyAgentKind) {
+	if e.wrote(keyAgentCommand) && !e.wrote(keyAgentKind) && !takesCommand(e.role.Agent.Kind) {
 		e.role.Agent.Kind = agent.Command
 		e.role.Origins[keyAgentKind] = slices.Clone(e.role.Origins[keyAgentCommand])
 	}
@@ -92,21 +92,21 @@ func (e *edit) checkCoherent() {
 
 func (e *edit) checkAgent() {
 	chosen := e.role.Agent
-	inapplicable := fmt.Sprintf("does not apply to a %s agent", chosen.Kind)
+	inapplicable := "does not apply to " + describeKind(chosen.Kind)
 	switch {
-	case chosen.Kind != agent.Command && chosen.Command != nil:
+	case !takesCommand(chosen.Kind) && chosen.Command != nil:
 		e.fail(keyAgentCommand, inapplicable, "remove it, or write kind: command")
-	case chosen.Kind == agent.Command && chosen.Command == nil:
+	case takesCommand(chosen.Kind) && chosen.Command == nil:
 		e.fail(keyAgentCommand, "is missing", "add one, like command: [./fix.sh]", keyAgentKind)
 	}
-	if chosen.Kind == agent.Command && chosen.Model != "" {
-		e.fail(keyAgentModel, inapplicable, "remove it")
+	if takesCommand(chosen.Kind) && chosen.Model != "" {
+		e.fail(keyAgentModel, inapplicable, "remove it, and name the model in the command or in env")
 	}
 	if descriptor, _ := agent.Lookup(chosen.Kind); !descriptor.LimitsTurns && chosen.MaxTurns != 0 {
 		e.fail(keyAgentTurns, inapplicable, "remove it; timeout bounds the agent")
 	}
 	if chosen.Kind != agent.ClaudeCode && e.role.Sandbox.Enforcer != "" {
-		e.fail(keyEnforcer, fmt.Sprintf("confines only Claude Code, and this is a %s agent", chosen.Kind), "remove it", keyAgentKind, keyAgentCommand)
+		e.fail(keyEnforcer, "confines only Claude Code, and this is "+describeKind(chosen.Kind), "remove it", keyAgentKind, keyAgentCommand)
 	}
 }
 

@@ -195,6 +195,8 @@ func TestMistakes(t *testing.T) {
 		"agent: {kind: cursor}":                                  "not a kind of agent",
 		"agent: {kind: codex, max_turns: 3}":                     "does not apply to a codex agent",
 		"agent: {kind: codex}, sandbox: {enforcer: claude-code}": "confines only Claude Code",
+		"agent: {kind: acp}":                                     "agent.command is missing",
+		"agent: {kind: acp, command: [gemini, --acp], model: m}": "does not apply to an acp agent",
 		"agent: {kind: command}":                                 "agent.command is missing",
 		"agent: {command: make test}":                            "no shell splits it",
 		"agent: {command: []}":                                   "names no program",

@@ -59,6 +59,7 @@ func protectedFiles() []string {
 	files := []string{
 		".claude/settings.json", ".claude/settings.local.json", ".claude/skills/a", ".claude/agents/a", ".claude/commands/a",
 		".claude/hooks/a", ".claude/workflows/a", ".claude/scheduled_tasks.json", ".mcp.json", ".codex/config.toml", ".envrc",
+		".gemini/settings.json", "opencode.json", ".github/hooks/a.json",
 		"../.claude/settings.json", "../.claude/hooks/a", "../.mcp.json", "../.codex/config.toml", "../.envrc",
 		".vscode/tasks.json", ".idea/workspace.xml", ".git/hooks/pre-commit",
 	}

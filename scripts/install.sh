@@ -7,6 +7,7 @@ golangci_lint_version=2.12.2
 npm_packages=(
 	@anthropic-ai/claude-code@2.1.358
 	@anthropic-ai/sandbox-runtime@0.0.78
+	@github/copilot@1.0.102
 	@modelcontextprotocol/conformance@0.1.13 # later ones need Node 22
 	@modelcontextprotocol/server-everything@2026.8.31
 	@octokit/openapi@24.0.0

@@ -127,7 +127,7 @@ func impliedAPI(name string, hosts []string) modelapi.API {
 	switch name {
 	case "AZURE_OPENAI_API_KEY", "OPENROUTER_API_KEY":
 		return modelapi.OpenAI
-	case "ANTHROPIC_FOUNDRY_API_KEY", "AWS_BEARER_TOKEN_BEDROCK", "GEMINI_API_KEY":
+	case "ANTHROPIC_FOUNDRY_API_KEY", "AWS_BEARER_TOKEN_BEDROCK", "GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY", "COPILOT_GITHUB_TOKEN", "OPENCODE_API_KEY":
 		return modelapi.Other
 	default:
 		return ""

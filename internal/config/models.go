@@ -34,18 +34,27 @@ func (c *Config) unreachableModels(set *roles.Set) (warnings []roles.Problem) {
 }
 
 // Unmetered returns the credentials by which a role reaches a model past its gateway's meter, or else the
-// variable that sends its agent to such a model.
+// variable that sends its agent to such a model, or else the program of an agent whose model nothing counts.
 func (c *Config) Unmetered(role roles.Role) (names []string) {
-	if layout, _ := role.Sandbox.Spec().Layout(); !layout.Placeholders {
-		return nil
+	descriptor, _ := agent.Lookup(role.Agent.Kind)
+	layout, _ := role.Sandbox.Spec().Layout()
+	if layout.Placeholders {
+		names = c.pastTheMeter(role, descriptor.Provider)
 	}
+	guarded := func(name string) bool { return c.Credentials[name].API.Guarded() }
+	if names == nil && descriptor.AnyModel && (!layout.Placeholders || !slices.ContainsFunc(role.Credentials, guarded)) {
+		return role.Agent.Command[:1:1]
+	}
+	return names
+}
+
+func (c *Config) pastTheMeter(role roles.Role, provider agent.Provider) (names []string) {
 	for _, name := range role.Credentials {
 		if c.Credentials[name].API == modelapi.Other {
 			names = append(names, name)
 		}
 	}
-	cli, _ := agent.LookupCLI(role.Agent.Kind)
-	for _, name := range cli.Provider.SwitchVariables {
+	for _, name := range provider.SwitchVariables {
 		if names == nil && !slices.Contains([]string{"", "0", "false"}, role.Env[name]) {
 			names = []string{name}
 		}
@@ -60,11 +69,11 @@ func (c *Config) unmeteredRoles(set *roles.Set) (warnings []roles.Problem) {
 	}
 	for _, role := range set.All() {
 		if names := c.Unmetered(role); len(names) > 0 {
-			at := cmp.Or(role.Origin("env."+names[0]), role.Origin("credentials"))
+			at := cmp.Or(role.Origin("env."+names[0]), role.Origin("credentials"), role.Origin("agent.command"))
 			warnings = append(warnings, roles.Problem{
 				File: at.File, Line: at.Line,
 				Cause:      fmt.Sprintf("roles.%s cannot start under a budget, since %s leads to a model that is not metered", role.Name, names[0]),
-				Suggestion: "use a credential whose api is anthropic or openai, or remove the budgets",
+				Suggestion: "use a credential whose api is anthropic or openai, in a mode with a gateway, or remove the budgets",
 			})
 		}
 	}

@@ -41,3 +41,25 @@ func TestARoleThatABudgetKeepsFromStarting(t *testing.T) {
 		}
 	}
 }
+
+func TestAnACPAgentIsMeteredOnlyByAGuardedKey(t *testing.T) {
+	for role, want := range map[string]string{
+		"credentials: [LLM_KEY]":                        "",
+		"credentials: [LLM_KEY, OTHER_KEY]":             "",
+		"credentials: [LLM_KEY, GEMINI_API_KEY]":        "GEMINI_API_KEY",
+		"credentials: [OTHER_KEY]":                      "opencode",
+		"credentials: []":                               "opencode",
+		"credentials: [LLM_KEY], sandbox: {mode: none}": "opencode",
+	} {
+		c := mustParse(t, "budgets: {session: {cost_usd: 5}}\ncredentials:\n"+
+			"  LLM_KEY: {value: made-up-key, hosts: [llm.example], api: openai}\n"+
+			"  OTHER_KEY: {value: made-up-key, hosts: [other.example]}\n"+
+			"  GEMINI_API_KEY: {value: made-up-key, hosts: [gemini.example]}\n"+
+			"roles: {r: {agent: {kind: acp, command: [opencode, acp]}, "+role+"}}")
+		r, _ := c.Roles.Get("r")
+		warned := strings.Contains(fmt.Sprint(c.unmeteredRoles(c.Roles)), "roles.r cannot start")
+		if got := strings.Join(c.Unmetered(r), " "); got != want || warned != (want != "") {
+			t.Errorf("%s: %q is unmetered, with a warning: %t; want %q", role, got, warned, want)
+		}
+	}
+}

@@ -28,6 +28,8 @@ type Path struct {
 	Anywhere bool
 	// Loaded, if set, lists the only entries of the directory that are loaded. A sandbox leaves the others writable.
 	Loaded []string
+	// Shared says that those others are not configuration, so a push may change them too.
+	Shared bool
 }
 
 // Paths returns every protected path.
@@ -46,7 +48,7 @@ func Paths() []Path {
 	}
 	for _, d := range agent.All() {
 		for _, path := range d.Paths.Project {
-			paths = append(paths, Path{Name: path.Name, Kind: Agent, Anywhere: true, Loaded: path.Loaded})
+			paths = append(paths, Path{Name: path.Name, Kind: Agent, Anywhere: !path.Shared, Loaded: path.Loaded, Shared: path.Shared})
 		}
 	}
 	return paths

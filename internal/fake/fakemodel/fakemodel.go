@@ -1,5 +1,5 @@
 // Package fakemodel is a scripted stand-in for Anthropic's Messages API and OpenAI's Responses API,
-// so that tests can drive the real Claude Code and Codex. It is strict: a request with the wrong key,
+// so that tests can drive the real Claude Code, Codex and Copilot CLI. It is strict: a request with the wrong key,
 // or one that the script does not foresee, is refused and fails the test.
 package fakemodel
 

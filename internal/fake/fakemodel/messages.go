@@ -4,13 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 )
 
 // messagesRequest is a request to Anthropic's API.
 type messagesRequest struct {
-	Model     string `json:"model"`
-	MaxTokens int    `json:"max_tokens"`
-	Stream    bool   `json:"stream"`
+	Model     string                  `json:"model"`
+	MaxTokens int                     `json:"max_tokens"`
+	Stream    bool                    `json:"stream"`
+	Tools     []struct{ Name string } `json:"tools"`
 	Messages  []struct {
 		Role    string  `json:"role"`
 		Content content `json:"content"`
@@ -43,9 +45,13 @@ func (r *messagesRequest) validate(req *http.Request) error {
 }
 
 // answer sends a message of one content block.
-func (*messagesRequest) answer(w http.ResponseWriter, step Step, turn int) error {
+func (r *messagesRequest) answer(w http.ResponseWriter, step Step, turn int) error {
 	start, delta, stopReason := `{"type":"text","text":""}`, `{"type":"text_delta","text":`+quote(step.text)+`}`, "end_turn"
-	if tool := step.claude; tool.name != "" {
+	tool := step.claude
+	if slices.ContainsFunc(r.Tools, func(offered struct{ Name string }) bool { return offered.Name == step.copilot.name }) {
+		tool = step.copilot
+	}
+	if tool.name != "" {
 		start = fmt.Sprintf(`{"type":"tool_use","id":"toolu_%d","name":%s,"input":{}}`, turn, quote(tool.name))
 		delta, stopReason = `{"type":"input_json_delta","partial_json":`+quote(tool.input)+`}`, "tool_use"
 	}

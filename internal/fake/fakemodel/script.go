@@ -14,9 +14,9 @@ const (
 
 // Step is the model's answer in one turn.
 type Step struct {
-	text          string
-	status        int
-	claude, codex toolCall
+	text                   string
+	status                 int
+	claude, codex, copilot toolCall
 }
 
 // toolCall has its input as JSON. Only Codex has namespaces.
@@ -31,16 +31,18 @@ func Fail(status int, message string) Step { return Step{status: status, text: m
 // Bash calls the tool that runs a shell command.
 func Bash(command string) Step {
 	return Step{
-		claude: toolCall{name: "Bash", input: `{"command":` + quote(command) + `}`},
-		codex:  toolCall{name: "exec_command", input: `{"cmd":` + quote(command) + `,"yield_time_ms":30000}`},
+		claude:  toolCall{name: "Bash", input: `{"command":` + quote(command) + `}`},
+		codex:   toolCall{name: "exec_command", input: `{"cmd":` + quote(command) + `,"yield_time_ms":30000}`},
+		copilot: toolCall{name: "bash", input: `{"command":` + quote(command) + `,"description":"Run a command"}`},
 	}
 }
 
 // MCP calls a tool of an MCP server, with arguments given as JSON.
 func MCP(server, tool, arguments string) Step {
 	return Step{
-		claude: toolCall{name: "mcp__" + server + "__" + tool, input: arguments},
-		codex:  toolCall{namespace: "mcp__" + server, name: tool, input: arguments},
+		claude:  toolCall{name: "mcp__" + server + "__" + tool, input: arguments},
+		codex:   toolCall{namespace: "mcp__" + server, name: tool, input: arguments},
+		copilot: toolCall{name: server + "-" + tool, input: arguments},
 	}
 }
 

@@ -60,6 +60,12 @@ func TestCheck(t *testing.T) {
 			name: "removal and mode", existing: settings + `; put .bashrc`,
 			agent: `mv .vscode elsewhere; chmod +x .bashrc`, want: protectedFindings(".bashrc", ".vscode/settings.json"),
 		},
+		{
+			name:  "other agents' settings",
+			agent: `for f in .GitHub/Hooks/a.json .gemini/settings.json .github/CODEOWNERS .github/copilot/settings.json .goose/a docs/.github/mcp.json web/opencode.json; do put $f; done`,
+			want:  protectedFindings(".GitHub/Hooks/a.json", ".gemini/settings.json", ".github/copilot/settings.json", ".goose/a", "web/opencode.json"),
+		},
+		{name: "settings in a linked directory", existing: `put meta/a; ln -s meta .github`, agent: `put meta/b; put meta/mcp.json`, want: protectedFindings("meta/mcp.json")},
 		{name: "undone by a later commit", agent: `put .mcp.json; save one; rm .mcp.json; put a`, want: protectedFindings(".mcp.json")},
 		{
 			name: "exempt", exempt: []string{"./.vscode/", "pkg/.mcp.json", ".claude/commands"},

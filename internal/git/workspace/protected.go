@@ -20,7 +20,9 @@ const bareMarker = "part of a bare git repository"
 var protectedByName = sync.OnceValue(func() map[string]protected.Path {
 	byName := map[string]protected.Path{}
 	for _, p := range protected.Paths() {
-		byName[p.Name] = p
+		if !p.Shared {
+			byName[p.Name] = p
+		}
 	}
 	return byName
 })

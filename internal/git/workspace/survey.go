@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/paddock-app/paddock/internal/confine/protected"
 )
 
 // Bounds on a survey, for trees that share subtrees or link to themselves.
@@ -48,6 +50,9 @@ func (s *surveyor) survey(root node, extra []link) (*survey, error) {
 	if _, err := result.search("", root); err != nil {
 		return nil, err
 	}
+	if err := result.protectShared(); err != nil {
+		return nil, err
+	}
 	for i := 0; i < len(result.links); i++ { //nolint:intrange // Following one can add more.
 		l := result.links[i]
 		if err := result.follow(l, l.path, l.target, 0); err != nil {
@@ -58,6 +63,21 @@ func (s *surveyor) survey(root node, extra []link) (*survey, error) {
 		return result, nil
 	}
 	return result, result.protectWorkflows()
+}
+
+// protectShared adds the protected entries of the directories that hold other things too.
+func (s *survey) protectShared() error {
+	for _, p := range protected.Paths() {
+		if !p.Shared {
+			continue
+		}
+		for _, name := range p.Unwritable() {
+			if err := s.follow(link{what: string(p.Kind)}, "", name, 0); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // protectWorkflows adds the files that GitHub Actions runs. It follows no symlink, as GitHub does not.
@@ -162,7 +182,10 @@ func (s *survey) follow(l link, from, target string, hops int) error {
 // root down to where the walk stands, each named by its full path.
 func (s *survey) walk(l link, trail []treeEntry, rest []string, hops int) error {
 	here := trail[len(trail)-1]
-	reason := "is " + l.what + ", through the symlink " + l.path
+	reason := "is " + l.what
+	if l.path != "" {
+		reason += ", through the symlink " + l.path
+	}
 	switch {
 	case len(rest) == 0:
 		return s.protect(here.name, here.node, l.what, reason)

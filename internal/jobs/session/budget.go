@@ -90,7 +90,7 @@ func requireMeter(s *record.Session, settings RepoSettings, metering runner.Mete
 		return nil
 	}
 	return record.Errorf(record.Permanent, "the operator's %s cannot be held, since %s leads to a model whose API Paddock does not meter; "+
-		"use a credential whose api is anthropic or openai, or remove the budget", budgets[0].key, metering.Unmetered[0])
+		"use a credential whose api is anthropic or openai, in a mode with a gateway, or remove the budget", budgets[0].key, metering.Unmetered[0])
 }
 
 // allowance is the most that the agent may use when a turn begins.

@@ -40,6 +40,18 @@ type Agent interface {
 	Result(exitCode int) Result
 }
 
+// Peer is an [Agent] whose standard input depends on what it prints. It is safe for concurrent use once it is open.
+type Peer interface {
+	Agent
+	// Open follows Input, and returns the standard input. That ends when the agent has finished or failed, and at the
+	// latest with Result. The steps that the agent takes are written to transcript, in place of its output.
+	Open(transcript io.Writer) io.Reader
+	// Tell passes a message to the model as soon as that can be done.
+	Tell(text string)
+	// Cancel asks the agent to stop. The channel is closed once it has.
+	Cancel() <-chan struct{}
+}
+
 // Options says how to start an agent, which ignores those that it has no use for.
 type Options struct {
 	// Command is the command line of an agent that has no program of its own.
@@ -65,11 +77,13 @@ type Options struct {
 	Plugin string
 	// Images are the paths of those that go to the model with the prompt.
 	Images []string
+	// Dir is where the agent sees its workspace.
+	Dir string
 	// Home is where the host sees the agent's home directory.
 	Home string
 	// Resume, if set, is the id of the conversation to go on with, which has been restored in Home.
 	Resume string
-	// Heard, if set, is called each time that the model is given a text of [Descriptor.Message].
+	// Heard, if set, is called each time that the model is given a text of [Descriptor.Message]. [Peer.Tell] needs it.
 	Heard func()
 }
 
@@ -95,6 +109,8 @@ const (
 	Delegating
 	// Finished says that the agent has given its result and waits for no subagent. It may not have exited.
 	Finished
+	// Failed says that nothing more can come of the run, so the agent need not be waited for.
+	Failed
 )
 
 // Result is what an agent said about its own run.
@@ -114,9 +130,11 @@ type MCPServer struct {
 	// Name has letters, digits, hyphens and underscores only.
 	Name string
 	URL  string
-	// TokenVariable, if set, names the variable that holds a bearer token, which thus stays off
+	// TokenVariable, if set, names the variable that holds Token, a bearer token that must stay off
 	// the command line.
-	TokenVariable string
+	TokenVariable, Token string
+	// Shim is the command line of a program that serves it on standard streams, given that variable.
+	Shim []string
 }
 
 // exitFailure is the Failure that an exit code alone implies.
@@ -129,11 +147,15 @@ func exitFailure(code int) string {
 
 // reportedFailure is the Failure of an agent that reported an error, short enough for one line of a report.
 func reportedFailure(cause string) string {
-	const limit = 1000
-	if cause = tail.PlainText(cause); len(cause) > limit {
-		cause = strings.ToValidUTF8(cause[:limit], "") + ellipsis
+	return "the agent reported an error: " + shorten(tail.PlainText(cause), 1000)
+}
+
+// shorten keeps the first limit bytes of text, and marks the cut.
+func shorten(text string, limit int) string {
+	if len(text) <= limit {
+		return text
 	}
-	return "the agent reported an error: " + cause
+	return strings.ToValidUTF8(text[:limit], "") + ellipsis
 }
 
 // unreported is the Failure of an agent that ended without its last event.

@@ -33,6 +33,8 @@ type Conversations struct {
 	Restored string
 	// Totals marks the lines that hold running totals. They are dropped, so that each run counts only its own usage.
 	Totals string
+	// StepsOnly says that the log has no prompts, so an agent that resumes needs its whole prompt and its images again.
+	StepsOnly bool
 }
 
 // Resumes reports whether the agent can go on with a conversation, given [Options.Resume].
@@ -64,7 +66,7 @@ func (c Conversations) Read(home string) Conversation {
 	found := Conversation{ID: conversationID.FindStringSubmatch(name)[1]}
 	for line := range bytes.Lines(whole) {
 		// A kill can cut the last line short.
-		if bytes.HasSuffix(line, []byte("\n")) && !bytes.Contains(line, []byte(c.Totals)) {
+		if bytes.HasSuffix(line, []byte("\n")) && (c.Totals == "" || !bytes.Contains(line, []byte(c.Totals))) {
 			found.Log = append(found.Log, line...)
 		}
 	}

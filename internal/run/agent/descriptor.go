@@ -10,7 +10,7 @@ import (
 // All returns every kind of agent, in the order in which users are offered them. To add one, write
 // its descriptor in a file of its own and list it here.
 func All() []Descriptor {
-	return []Descriptor{describeClaudeCode(), describeCodex(), describeCommand()}
+	return []Descriptor{describeClaudeCode(), describeCodex(), describeACP(), describeCommand()}
 }
 
 // Kind is an agent's name in a role's agent.kind.
@@ -25,6 +25,8 @@ type Descriptor struct {
 	Shells []string
 	// Provider is zero for an agent whose model Paddock does not know.
 	Provider Provider
+	// AnyModel says that it uses a model which only its own settings name, and gives no count of that use.
+	AnyModel bool
 	// VariablePrefixes start the names of the variables that configure the program. Only the operator
 	// may set those, since they can load code into it or send its key elsewhere.
 	VariablePrefixes []string
@@ -32,6 +34,8 @@ type Descriptor struct {
 	// Guidance is where it would look for a repository's instructions. Its command line must keep it from
 	// loading the workspace's. An agent that has any is given every agent's, from the default branch.
 	Guidance Guidance
+	// LoadsWorkspace says that its command line cannot be relied on for that, nor to keep the workspace's settings from it.
+	LoadsWorkspace bool
 	// LimitsTurns says that the agent obeys [Options.MaxTurns].
 	LimitsTurns bool
 	// SkillsInPrompt says that the agent cannot load [Options.Plugin], so its prompt must list the skills.
@@ -92,6 +96,8 @@ type ProjectPath struct {
 	Name string
 	// Loaded, if set, lists the only entries of the directory that the agent loads. It needs to write the rest.
 	Loaded []string
+	// Shared says that the directory's other entries are not the agent's, and are no concern of a check. It counts only at the top of a project.
+	Shared bool
 }
 
 // Provider is the service that runs an agent's model.

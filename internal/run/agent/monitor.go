@@ -15,7 +15,7 @@ const (
 )
 
 // Monitor reads a running agent's standard output. It stops an agent that has used its budget's
-// tokens, or that has finished and stays alive for the sake of a background command.
+// tokens, that has failed, or that has finished and stays alive for the sake of a background command.
 type Monitor struct {
 	tokens   int64
 	run      context.Context
@@ -81,7 +81,7 @@ func (m *Monitor) check() {
 		used := m.agent.Usage()
 		m.overBudget = used != nil && used.Tokens() >= m.tokens
 	}
-	if m.overBudget || m.progress == Finished && time.Since(m.since) >= exitGrace {
+	if m.overBudget || m.progress == Failed || m.progress == Finished && time.Since(m.since) >= exitGrace {
 		m.stop()
 	}
 }
@@ -98,7 +98,7 @@ func (m *Monitor) Exited(exitCode int) Result {
 func (m *Monitor) Stopped() (result Result, finished bool) {
 	result = m.Exited(0) // The real exit code reflects the stop, not the agent's work.
 	// The answer that passes the budget can be the last, with the result just behind it.
-	if m.progress == Finished || m.overBudget && m.progress == Working && result.Failure == "" {
+	if m.progress == Finished || m.progress == Failed || m.overBudget && m.progress == Working && result.Failure == "" {
 		return result, true
 	}
 	result.Failure, result.OverBudget = "the agent was stopped before it had finished", m.overBudget

@@ -31,19 +31,19 @@ const (
 	EntryNote EntryKind = "note"
 )
 
-// Entry is one step of a run, for people to read.
+// Entry is one step of a run, for people to read. A [Peer]'s transcript is stored as these.
 type Entry struct {
-	Kind EntryKind
+	Kind EntryKind `json:"step"`
 	// Tool names what a call uses.
-	Tool string
+	Tool string `json:"tool,omitempty"`
 	// Subject is one line: the command or the file of a call, or the gist of a result.
-	Subject string
-	Text    string
+	Subject string `json:"subject,omitempty"`
+	Text    string `json:"text,omitempty"`
 	// Diff says that each line of Text starts with + or -.
-	Diff   bool
-	Failed bool
+	Diff   bool `json:"diff,omitempty"`
+	Failed bool `json:"failed,omitempty"`
 	// Nested says that the step is a subagent's.
-	Nested bool
+	Nested bool `json:"nested,omitempty"`
 }
 
 // AppendEntries adds the entries that a line of the agent's output stands for. Each line is read on its

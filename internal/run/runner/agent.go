@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -133,6 +134,9 @@ func converse(l *launcher, descriptor agent.Descriptor, prompt string, result *R
 	home, resume := l.layout.HostHome, l.job.Agent.Resume
 	defer func() { result.Conversation = descriptor.Conversations.Read(home) }()
 	if resume.ID != "" && descriptor.Conversations.Restore(home, resume.Conversation) == nil {
+		if descriptor.Conversations.StepsOnly {
+			return run(resume.ID, prompt)
+		}
 		err := run(resume.ID, resume.Prompt)
 		asked := l.job.Meter.Read().Used != nil || l.job.Meter.Spent().Err() != nil
 		if usage := result.Agent.Usage; err != nil || result.Agent.Failure == "" || asked || usage != nil && usage.Tokens() > 0 {
@@ -149,12 +153,20 @@ func converse(l *launcher, descriptor agent.Descriptor, prompt string, result *R
 func runAgent(ctx context.Context, opened *openChild, descriptor agent.Descriptor, process agent.Agent, job Job, input string, transcript io.Writer, result *Result) error {
 	stderr := tail.Buffer{Limit: agent.MaxSummary}
 	running, monitor := agent.Watch(ctx, process, job.Agent.Budget)
-	stdin, closeInput := openInput(monitor.Working(), descriptor, job.Agent.Inbox, input)
-	defer closeInput()
-	exit, err := opened.runRedacted(running, sandbox.Cmd{
-		Args: process.Args(), Path: job.Role.Path, Stdin: stdin,
-		Stdout: io.MultiWriter(monitor, transcript), Stderr: io.MultiWriter(&stderr, transcript),
-	})
+	cmd := sandbox.Cmd{Args: process.Args(), Path: job.Role.Path, Stderr: io.MultiWriter(&stderr, transcript)}
+	run := opened.runRedacted
+	var done func()
+	if peer, ok := process.(agent.Peer); ok {
+		steps := opened.secrets.Writer(transcript) // Joining a peer's output can make a secret whole.
+		defer steps.Close()
+		cmd.Stdin, cmd.Stdout = peer.Open(steps), monitor
+		run, done = cancelFirst(peer, run), tellPeer(monitor.Working(), peer, job.Agent.Inbox)
+	} else {
+		cmd.Stdout = io.MultiWriter(monitor, transcript)
+		cmd.Stdin, done = openInput(monitor.Working(), descriptor, job.Agent.Inbox, input)
+	}
+	defer done()
+	exit, err := run(running, cmd)
 	result.AgentStarted = !errors.Is(err, exec.ErrNotFound)
 	if err == nil {
 		reported := monitor.Exited(exit.Code)
@@ -182,14 +194,23 @@ func newAgent(l *launcher, descriptor agent.Descriptor, tools *toolset, conversa
 	if inbox := l.job.Agent.Inbox; inbox != nil {
 		heard = inbox.Heard
 	}
+	dir, _ := filepath.EvalSymlinks(l.spec.Workspace) // No sandbox opens without it.
 	return descriptor.New(agent.Options{
 		Command: role.Agent.Command, Model: role.Agent.Model, MaxTurns: role.Agent.MaxTurns, MaxCostUSD: l.job.Agent.Budget.CostUSD,
 		BaseURL: role.Env[descriptor.Provider.BaseURLVariable], Credentials: role.Credentials,
 		MCP: tools.agentServers(), MCPStartTimeout: startTimeout(role), MCPResultBytes: mcp.WholeResultBytes,
 		Gateway: l.layout.Placeholders, WebSearch: slices.Contains(role.Sandbox.Network.ProviderTools, modelapi.WebSearch),
-		Shell: role.Shell, Plugin: tools.skills.plugin, Images: imagePaths(l, conversation != ""),
-		Permissions: agentPermissions(l.spec, l.layout), Home: l.layout.HostHome, Resume: conversation, Heard: heard,
+		Shell: role.Shell, Plugin: tools.skills.plugin, Images: imagePaths(l, conversation != "" && !descriptor.Conversations.StepsOnly),
+		Permissions: agentPermissions(l.spec, l.layout), Dir: dir, Home: l.layout.HostHome, Resume: conversation, Heard: heard,
 	})
+}
+
+// withAgent adds to a posture what the role's agent changes about it.
+func withAgent(posture sandbox.Posture, kind agent.Kind) sandbox.Posture {
+	if descriptor, _ := agent.Lookup(kind); descriptor.LoadsWorkspace {
+		posture.Widenings = append(slices.Clip(posture.Widenings), "the agent may obey the instructions and run the hooks that it finds in the workspace, even a pull request's")
+	}
+	return posture
 }
 
 func agentPermissions(spec sandbox.Spec, layout sandbox.Layout) agent.Permissions {

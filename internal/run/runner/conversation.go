@@ -1,11 +1,14 @@
 package runner
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/paddock-app/paddock/internal/run/agent"
 	"github.com/paddock-app/paddock/roles"
@@ -52,6 +55,45 @@ func openInput(working context.Context, descriptor agent.Descriptor, inbox Inbox
 		stop()
 		_ = r.Close()
 		feeding.Wait()
+	}
+}
+
+// tellPeer passes the inbox's messages to a peer while it is working. The caller must call done once it has ended.
+func tellPeer(working context.Context, peer agent.Peer, inbox Inbox) (done func()) {
+	var telling sync.WaitGroup
+	telling.Go(func() {
+		for inbox != nil {
+			text, ok := inbox.Next(working)
+			if !ok {
+				return
+			}
+			peer.Tell(text)
+		}
+	})
+	return telling.Wait
+}
+
+// cancelGrace is how long a peer has to end its turn before it is signalled.
+const cancelGrace = 2 * time.Second
+
+// cancelFirst returns a run that, when its context ends, asks the peer to stop before it ends the process.
+func cancelFirst(peer agent.Peer, run runFunc) runFunc {
+	return func(ctx context.Context, cmd sandbox.Cmd) (sandbox.Exit, error) {
+		alive, kill := context.WithCancel(context.WithoutCancel(ctx))
+		defer kill()
+		defer context.AfterFunc(ctx, func() {
+			time.AfterFunc(cancelGrace, kill)
+			select {
+			case <-peer.Cancel():
+				kill()
+			case <-alive.Done():
+			}
+		})()
+		exit, err := run(alive, cmd)
+		if err == nil || errors.Is(err, context.Canceled) {
+			err = cmp.Or(ctx.Err(), err)
+		}
+		return exit, err
 	}
 }
 

@@ -21,18 +21,16 @@ type Metering struct {
 	Gateway bool
 	// Metered says that the gateway meters a model of the role's.
 	Metered bool
-	// Unmetered names the credentials and variables that lead past the gateway's meter to a model.
+	// Unmetered names the credentials, variables or agent that lead past the gateway's meter to a model.
 	Unmetered []string
 }
 
 // Metering says how the role's sessions are counted.
 func (r *Runner) Metering(role roles.Role) (m Metering) {
 	layout, _ := role.Sandbox.Spec().Layout() // newLauncher reports an unknown mode
-	if m.Gateway = layout.Placeholders; !m.Gateway {
-		return m
-	}
 	guarded := func(credential string) bool { return r.settings.CredentialAPI(credential).Guarded() }
-	m.Metered, m.Unmetered = len(baseURLs(role)) > 0 || slices.ContainsFunc(role.Credentials, guarded), r.settings.Unmetered(role)
+	m.Gateway, m.Unmetered = layout.Placeholders, r.settings.Unmetered(role)
+	m.Metered = m.Gateway && (len(baseURLs(role)) > 0 || slices.ContainsFunc(role.Credentials, guarded))
 	return m
 }
 

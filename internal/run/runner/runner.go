@@ -115,7 +115,7 @@ func (r *Runner) RunOffline(ctx context.Context, job Job, cmd sandbox.Cmd) (sand
 func (r *Runner) Posture(role roles.Role) sandbox.Posture {
 	spec := r.spec(Job{Role: role, GitHub: &GitHub{}, Workspace: Workspace{Dir: "/workspace", Throwaway: true}})
 	spec.Socket = "socket"
-	return withServers(withTelemetry(sandbox.Describe(spec), r.settings.Telemetry), role)
+	return withAgent(withServers(withTelemetry(sandbox.Describe(spec), r.settings.Telemetry), role), role.Agent.Kind)
 }
 
 // spec returns the part of a job's Spec that needs nothing to be created.

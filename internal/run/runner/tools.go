@@ -69,7 +69,8 @@ func (t *toolset) open(ctx context.Context, c child, result *Result) (*openChild
 	if err != nil {
 		return nil, err
 	}
-	result.Posture, result.Skills = withServers(withTelemetry(opened.Posture(), l.settings.Telemetry), l.job.Role), t.skills.pinned
+	result.Posture = withAgent(withServers(withTelemetry(opened.Posture(), l.settings.Telemetry), l.job.Role), l.job.Role.Agent.Kind)
+	result.Skills = t.skills.pinned
 	if result.Probes, err = l.probe(ctx, opened); err == nil {
 		err = t.serve(ctx, opened, result)
 	}
@@ -89,7 +90,8 @@ func (t *toolset) agentServers() []agent.MCPServer {
 	}
 	servers := make([]agent.MCPServer, len(names))
 	for i, name := range names {
-		servers[i] = agent.MCPServer{Name: name, URL: t.url + "/" + name, TokenVariable: mcpTokenVariable}
+		url := t.url + "/" + name
+		servers[i] = agent.MCPServer{Name: name, URL: url, TokenVariable: mcpTokenVariable, Token: t.token, Shim: shimCommand(t.launcher.layout, url)}
 	}
 	return servers
 }
