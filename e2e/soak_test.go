@@ -272,7 +272,7 @@ func (s *soak) checkResult(subject string, session *record.Session, repo *fakehu
 	case session.Outcome == roles.Done && session.Role.Name == "read":
 		contains(s.tb, issue.Comments[0].Body, strings.Split(subject, "#")[0])
 	default:
-		// Bad enough luck ends a session, but only in the ways that docs/operators/scaling.md lists.
+		// Bad enough luck ends a session, but only in the ways that docs/operators/faults.md lists.
 		cause := run.Cause + run.Work.Error + session.Outputs.Push.Abandoned + session.Outputs.Pull.Abandoned
 		s.tb.Logf("%s is %s: %s", subject, session.Outcome, cause)
 		givenUp := max(run.Failures, session.Outputs.Push.Failures, session.Outputs.Pull.Failures) >= 6

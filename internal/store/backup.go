@@ -13,7 +13,7 @@ import (
 // only its owner can read. The file appears whole or not at all.
 func (s *Store) Backup(ctx context.Context, path string) error {
 	if s.dialect != goose.DialectSQLite3 {
-		return errors.New("the store is in Postgres; back it up with pg_dump, as docs/operators/operating.md shows")
+		return errors.New("the store is in Postgres; back it up with pg_dump, as docs/operators/backup.md shows")
 	}
 	if err := requireAbsent(path); err != nil {
 		return err

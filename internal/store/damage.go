@@ -21,7 +21,7 @@ const (
 
 // damaged returns an [ErrDamaged].
 func damaged(format string, args ...any) error {
-	return fmt.Errorf(`%w: %s; stop Paddock and restore a backup (see "A damaged store" in docs/operators/operating.md)`, ErrDamaged, fmt.Sprintf(format, args...))
+	return fmt.Errorf(`%w: %s; stop Paddock and restore a backup (see "A damaged store" in docs/operators/backup.md)`, ErrDamaged, fmt.Sprintf(format, args...))
 }
 
 // integrity is how one kind of database shows that it is damaged.

@@ -38,7 +38,7 @@ func checkStore(ctx context.Context, cfg *config.Config) []Finding {
 	}
 	backlog := checkBacklog(ctx, db)
 	if err := db.LeftBehind(ctx); err != nil {
-		backlog = append(backlog, warn("old store", "%v", err).fix(`see "Moving to Postgres" in docs/operators/operating.md`))
+		backlog = append(backlog, warn("old store", "%v", err).fix(`see "Moving to Postgres" in docs/operators/backup.md`))
 	}
 	switch err := db.Verify(ctx); {
 	case err == nil:
@@ -53,7 +53,7 @@ func checkStore(ctx context.Context, cfg *config.Config) []Finding {
 
 func storeFailure(err error, remedy string) []Finding {
 	if errors.Is(err, store.ErrDamaged) {
-		remedy = "keep a copy of the damaged store, then restore a backup or start with an empty store (docs/operators/operating.md)"
+		remedy = "keep a copy of the damaged store, then restore a backup or start with an empty store (docs/operators/backup.md)"
 	}
 	return []Finding{fail("store", "%v", err).fix("%s", remedy)}
 }
@@ -63,7 +63,7 @@ func checkBacklog(ctx context.Context, db *store.Store) (findings []Finding) {
 	now, statsErr := db.Stats(ctx)
 	kept, err := db.Sessions.WithKeptWork(ctx, 0)
 	if err := errors.Join(statsErr, err); err != nil {
-		return []Finding{fail("store", "its sessions cannot be read: %v", err).fix("restore a backup if this lasts (docs/operators/operating.md)")}
+		return []Finding{fail("store", "its sessions cannot be read: %v", err).fix("restore a backup if this lasts (docs/operators/backup.md)")}
 	}
 	if !now.Paused.IsZero() {
 		findings = append(findings, warn("queue", "paused since %s, with %d queued", now.Paused.Format(time.DateTime), now.Queued).fix(`run "paddock resume"`))

@@ -11,7 +11,7 @@ import (
 	"github.com/paddock-app/paddock/internal/fake/testenv"
 )
 
-// These tests follow the two tables in docs/security/box.md. Each pairs an allowed case with a refused one, and
+// These tests follow the table of controls in docs/security/box.md. Each pairs an allowed case with a refused one, and
 // shows from the whole log of decisions which control decided.
 
 const (

@@ -82,7 +82,7 @@ func (l *log) holds(check, format string, args ...any) { l.add(doctor.OK, "", ch
 
 // differs records something that was not tried, or that keeps no session from working.
 func (l *log) differs(check, format string, args ...any) {
-	l.add(doctor.Warn, "see that check under --live in docs/operators/operating.md", check, format, args)
+	l.add(doctor.Warn, "see that check under --live in docs/operators/doctor.md", check, format, args)
 }
 
 // broken records an assumption that does not hold.
