@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"fmt"
 	"image"
 	"image/png"
 	"slices"
@@ -44,7 +45,7 @@ func TestMentionsAreHeardAnywhere(t *testing.T) {
 	remark := func(body string) fakehub.ReviewComment {
 		return fakehub.ReviewComment{Path: "rounds.txt", Line: 1, Body: body}
 	}
-	w.repo.Reply(admin, 2, w.repo.CommentInline(writer, 2, remark("Between people.")), "Indeed.")
+	w.repo.Reply(admin, 2, w.repo.CommentInline(writer, 2, remark("Is this right, @admin?")), "Indeed, @writer.")
 	w.waitIdle()
 	id = w.repo.CommentInline(writer, 2, remark("/paddock rename this"))
 	w.finished(2)
@@ -57,10 +58,53 @@ func TestMentionsAreHeardAnywhere(t *testing.T) {
 	w.repo.Review(writer, 2, "REQUEST_CHANGES", "Two things, @paddock[bot].", remark("@paddock one"), remark("@paddock two"))
 	w.finished(3)
 	contains(t, prompt(), "Two things", "@paddock one", "@paddock two")
+	lacks(t, prompt(), "a remark in that review") // It has them as messages.
 
 	id = w.repo.Review(writer, 2, "APPROVE", "Good. @paddock /ask: why?")
 	equal(t, "the role that a command names", w.finished(4).Role, "ask")
 	equal(t, "reactions to a review", w.reactions(2, id), "eyes")
+}
+
+func TestRemarksOnItsOwnPullRequestNeedNoMention(t *testing.T) {
+	w := start(t, fixer(`cat >prompt.txt; echo round >>rounds.txt; echo "I have seen to it."`, "wake: [changes-requested]"))
+	prompt := func() string { return w.repo.Tree(issueBranch)["prompt.txt"].Content }
+	remark := func(body string) fakehub.ReviewComment {
+		return fakehub.ReviewComment{Path: "rounds.txt", Line: 1, Body: body}
+	}
+	w.openLabelled("fix")
+	w.finished(1)
+	thread := w.repo.CommentInline(writer, 2, remark("Stop. Ask ann@example.com for a name, and not `@admin`."))
+	w.finished(2)
+	equal(t, "reactions", w.reactions(2, thread), "eyes")
+	contains(t, w.threadOf(2, thread)[1], "I have seen to it.")
+
+	theirs, _ := w.openFeature(w.repo, fakehub.Files{"rounds.txt": "x\n"})
+	w.backwards(func() {
+		w.repo.CommentInline(writer, theirs, remark("On a person's pull request."))
+		w.repo.CommentInline("stranger", 2, remark("From a stranger."))
+		w.repo.CommentInline(writer, 2, remark("What does @admin think?"))
+		w.repo.Review(writer, 2, "APPROVE", "Good.", remark("A small thing."))
+	})
+	w.wantIgnored(2, "stranger does not have write access")
+
+	var ten []fakehub.ReviewComment
+	for i := range 10 {
+		ten = append(ten, remark(fmt.Sprint("Point ", i)))
+	}
+	before := len(w.repo.InlineComments(2))
+	w.backwards(func() { w.repo.Review(writer, 2, "COMMENT", "All in all.", ten...) })
+	contains(t, prompt(), "All in all.", "Point 0", "Point 9")
+	added, reactions := w.repo.InlineComments(2)[before:], ""
+	for _, comment := range added {
+		reactions += w.reactions(2, comment.ID)
+	}
+	equal(t, "reactions to the ten", reactions, "eyes")
+	equal(t, "replies to the ten", len(added)-len(ten), 1)
+
+	w.backwards(func() { w.repo.Review(writer, 2, "REQUEST_CHANGES", "Not yet.", remark("One."), remark("Two.")) })
+	contains(t, prompt(), "a review that requests changes", "Not yet.")
+	w.backwards(func() { w.repo.Review(writer, 2, "REQUEST_CHANGES", "@paddock stop", remark("Three.")) })
+	equal(t, "sessions", w.history(), "fix pr-opened, fix pr-updated, fix pr-updated, fix pr-updated")
 }
 
 func TestWhatStartsNothingIsAnswered(t *testing.T) {
@@ -145,11 +189,11 @@ func TestAMessageToAWorkingAgentStartsTheRoundsAgainAndBringsItsImage(t *testing
 	resume := w.paused()
 	var picture bytes.Buffer
 	w.must(png.Encode(&picture, image.NewGray(image.Rect(0, 0, 20, 20))))
-	w.repo.Comment(writer, 2, "@paddock see ![]("+w.repo.Attach(picture.Bytes())+")")
+	w.repo.Comment(writer, 2, "@paddock see ![]("+w.repo.Attach(picture.Bytes())+") and ![]("+w.repo.Attach([]byte("<svg/>"))+")")
 	w.waitIdle()
 	resume()
 	judge := w.finished(2)
-	contains(t, w.lastComment(2), "Seen.")
+	contains(t, w.lastComment(2), "Seen.", "did not get 1 image", "not a PNG")
 	rounds, err := w.openStore().Sessions.Rounds(t.Context(), judge.ID, "judge")
 	w.must(err)
 	equal(t, "rounds in the chain that the message began", rounds, 1)

@@ -33,14 +33,14 @@ func TestDeveloperAnswersEveryOpenThreadAndResolvesOnlyWithAChange(t *testing.T)
 	inline := func(line int, body string) int64 {
 		return w.repo.CommentInline(writer, 2, fakehub.ReviewComment{Path: "a.txt", Line: line, Body: body})
 	}
-	open, settled := inline(1, "An earlier point."), inline(2, "A settled point.")
-	w.repo.Reply(admin, 2, open, "I agree.")
+	open, settled := inline(1, "An earlier point. Yes, @admin?"), inline(2, "A settled point, @admin.")
+	w.repo.Reply(admin, 2, open, "I agree, @writer.")
 	w.repo.Resolve(2, settled)
 
 	w.repo.Review(writer, 2, "REQUEST_CHANGES", "No change is needed, only an answer.")
 	prompt := w.transcript(2)
-	contains(t, prompt, "On a.txt, line 1\n\n```diff\n@@ -0,0 +1,2 @@\n+alpha\n```\n\nAn earlier point.", "I agree.", "#2 has no review thread 1")
-	lacks(t, prompt, "A settled point.")
+	contains(t, prompt, "On a.txt, line 1\n\n```diff\n@@ -0,0 +1,2 @@\n+alpha\n```\n\nAn earlier point.", "I agree", "#2 has no review thread 1")
+	lacks(t, prompt, "A settled point")
 	equal(t, "comments in the open thread", len(w.threadOf(2, open)), 3)
 	contains(t, w.threadOf(2, open)[2], "Seen to.", "pushed no change")
 	equal(t, "resolved without a change", w.repo.Resolved(2, open), false)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/paddock-app/paddock/internal/fake/fakehub"
 	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/internal/text/report"
 	"github.com/paddock-app/paddock/roles"
 )
@@ -176,8 +178,10 @@ func TestMessageTakesThePlaceOfWorkThatWaitsForApproval(t *testing.T) {
 	w.wantBlue()
 }
 
-func TestStopCancelsAndAMessageGoesOnFromTheKeptWork(t *testing.T) {
-	w := start(t, fixer(painter(pause), hears))
+func TestStoppedWorkIsPublishedOnlyWhenSomebodyAsksForIt(t *testing.T) {
+	const answers = `cat >.git/asked; if grep -q "Why red" .git/asked && ! grep -q "in blue" .git/asked; then
+		git push -q origin HEAD || echo "I had no other."; exit; fi; exec <.git/asked; `
+	w := start(t, fixer(answers+painter(pause), hears))
 	number := w.openLabelled("fix")
 	w.paused()
 	w.repo.Comment("stranger", number, "/paddock stop")
@@ -191,9 +195,85 @@ func TestStopCancelsAndAMessageGoesOnFromTheKeptWork(t *testing.T) {
 	w.waitIdle()
 	contains(t, w.lastComment(number), "stopped nothing")
 
-	w.repo.Comment(writer, number, "/fix in blue")
-	equal(t, "outcome", w.finished(2).Outcome, roles.PROpened)
+	for i, question := range []string{"/fix Why red?", "/paddock Tell me more"} {
+		w.repo.Comment(writer, number, question)
+		equal(t, "outcome of a question", w.finished(2+i).Outcome, roles.NeedsHuman)
+		equal(t, "branch", w.repo.Head(issueBranch), "")
+		contains(t, w.lastComment(number), "I had no other.", "work that was stopped")
+	}
+
+	w.repo.Comment(writer, number, "/fix Go on, but in blue")
+	equal(t, "outcome", w.finished(4).Outcome, roles.PROpened)
 	w.wantBlue()
+	kept, err := w.openStore().Sessions.WithKeptWork(t.Context(), 0)
+	w.must(err)
+	equal(t, "sessions that count as having unpublished work", len(kept), 0)
+}
+
+func TestStopEndsAWaitForAnAnswerOrAnApproval(t *testing.T) {
+	w := start(t, fixer(withTools+`echo x >x; tool ask '{"question":"Red?"}'`, "tools: [ask]")+role("gated", "echo x >x", pushes, "publish: on-approval"))
+	number := w.openLabelled("fix")
+	w.finished(1)
+	w.repo.Label(writer, number, "gated")
+	check := w.checkOf(w.finished(2).ID, "")
+	w.repo.Commit(writer, "main", "Break", fakehub.Files{rolesFile: "roles: [\n"})
+	stop := w.repo.Comment(writer, number, "/paddock stop")
+	w.waitIdle()
+	equal(t, "reactions", w.reactions(number, stop), "eyes")
+
+	w.repo.Commit(writer, "main", "Mend", fakehub.Files{rolesFile: "roles: {}\n"})
+	w.repo.Comment(writer, number, "I will do it myself.")
+	w.repo.Press(writer, check.ID, report.PublishAction)
+	w.wantIgnored(2, "writer asked it to stop")
+	contains(t, w.lastComment(number), "were not published")
+	equal(t, "pull requests", len(w.repo.Pulls()), 0)
+}
+
+// backwards sends the deliveries that do causes last first, each once the one before has been acted on.
+func (w *world) backwards(do func()) {
+	w.tb.Helper()
+	w.waitIdle()
+	defer w.hub.PauseDeliveries()()
+	sent := len(w.hub.Deliveries())
+	do()
+	for _, delivery := range slices.Backward(w.hub.Deliveries()[sent:]) {
+		w.hub.Redeliver(w.tb.Context(), delivery.ID)
+		w.waitStore("the service to rest", func(db *store.Store) bool {
+			stats, err := db.Stats(w.tb.Context())
+			w.must(err)
+			return stats.Jobs+stats.Queued+stats.Running+stats.Publishing == 0
+		})
+	}
+}
+
+func TestStopThatComesEarlyEndsTheRequestBeforeIt(t *testing.T) {
+	w := start(t, fixer("echo x >x", hears))
+	number := w.repo.OpenIssue(writer, "Title", "")
+	w.backwards(func() {
+		w.repo.Label(writer, number, "fix")
+		w.hub.Advance(time.Second) // GitHub's times are in whole seconds.
+		w.repo.Comment(writer, number, "/fix it")
+		w.repo.Comment(admin, number, "/paddock stop")
+	})
+	w.wantIgnored(0, "admin asked it to stop")
+	equal(t, "notices", strings.Count(w.conversation(number), "admin asked it to stop after that request"), 1)
+	w.repo.Comment(writer, number, "/fix it after all")
+	equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
+}
+
+func TestTurnsShareTheAllowancesOfWritesAndPushes(t *testing.T) {
+	const spends = `for i in $(seq 15); do tool comment '{"body":"'$i$(wc -l <turns)'"}'; done`
+	const pushesOnce = `git add turns; git commit -qm Turn; git push -q origin HEAD`
+	w := start(t, fixer(withTools+painter(spends+"; "+pushesOnce+"; "+pause)+"; test -e prompt || exit 0; "+spends+"; "+pushesOnce+`; tool comment '{"body":"One more."}'`,
+		hears, "tools: [comment]"))
+	number := w.openLabelled("fix")
+	resume := w.paused()
+	w.repo.Comment(writer, number, "/fix in blue")
+	w.waitIdle()
+	resume()
+	equal(t, "refusals", strings.Count(w.transcript(1), "at most 30 API writes"), 1)
+	lacks(t, w.conversation(number), "One more.")
+	w.waitRecord("both turns' pushes to count", func(s record.Session) bool { return s.Run.Pushes == 2 })
 }
 
 func TestLargeFilesOutlastAQuestion(t *testing.T) {

@@ -183,6 +183,7 @@ type Review struct {
 	Node string `json:"node,omitempty"`
 	// NoObjection says that it approves or only comments, and does not request changes.
 	NoObjection bool `json:"no_objection,omitempty"`
+	Approves    bool `json:"approves,omitempty"`
 }
 
 // Check is a check run, check suite or commit status that failed, or on which somebody pressed a button.

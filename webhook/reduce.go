@@ -186,6 +186,7 @@ func (p *payload) fill(event *Event) (complete bool, err error) {
 		event.Subject = p.PullRequest.reduce()
 		event.Review = Review{
 			ID: p.Review.ID, Node: p.Review.Node, Body: p.Review.Body, NoObjection: !strings.EqualFold(p.Review.State, "changes_requested"),
+			Approves: strings.EqualFold(p.Review.State, "approved"),
 		}
 		event.Subject.advance(p.Review.SubmittedAt)
 		return event.Subject.Number > 0 && event.Review.ID != 0, nil

@@ -11,11 +11,12 @@ import (
 // Review is a review of a pull request.
 type Review struct {
 	Content
+	ID            int64
 	Commit, State string
 }
 
 func reviewOf(r *github.PullRequestReview) Review {
-	return Review{Content: contentOf(r, r.GetSubmittedAt()), Commit: r.GetCommitID(), State: r.GetState()}
+	return Review{Content: contentOf(r, r.GetSubmittedAt()), ID: r.GetID(), Commit: r.GetCommitID(), State: r.GetState()}
 }
 
 // ReviewHistory returns a pull request's reviews, for a reader that wants the newest.

@@ -25,7 +25,7 @@ func Gates(role roles.Role, exposures ci.Exposures) bool {
 func (s *Session) MayNeedApproval() bool {
 	// Such an agent could push a workflow that gives it any secret.
 	writesWorkflows := s.Role.Publish == roles.UnlessCIHasSecrets && s.Role.Permissions.Allows(tokens.Workflows, tokens.Write)
-	return s.Role.Publish == roles.OnApproval || writesWorkflows || Gates(s.Role, s.Run.CI.Exposures)
+	return s.Role.Publish == roles.OnApproval || s.Run.Work.Stopped || writesWorkflows || Gates(s.Role, s.Run.CI.Exposures)
 }
 
 // NeedsCIRead reports whether the check must read the workflows again. It need not once a person has the say.
@@ -33,9 +33,10 @@ func (s *Session) NeedsCIRead() bool {
 	return s.Role.Publish == roles.UnlessCIHasSecrets && !s.Run.CI.Gated && s.Outputs.ApprovedBy == "" && !s.Outputs.Forced
 }
 
-// WithholdsPull reports whether the branch has earlier work for which no pull request is opened, because that would start CI.
+// WithholdsPull reports whether the branch has earlier work for which no pull request is opened, because that would start CI
+// or the work was stopped.
 func (s *Session) WithholdsPull() bool {
-	return s.pushedEarlier() && s.Run.Checkout.Pull == 0 && Gates(s.Role, s.Run.CI.Exposures)
+	return s.pushedEarlier() && s.Run.Checkout.Pull == 0 && (s.Run.Work.Stopped || Gates(s.Role, s.Run.CI.Exposures))
 }
 
 // CIForeseen is what was read before the turn. It takes pushing from the turn's token if the work may need approval.

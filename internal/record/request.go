@@ -118,7 +118,7 @@ func Reclaim(s *Session, unwanted string) {
 
 // reopen sends a finished session back to an earlier state, with fresh tries for all that was given up.
 func (s *Session) reopen(state State) {
-	s.State, s.Outcome = state, ""
+	s.State, s.Outcome, s.Run.Work.TakenBy = state, "", ""
 	if work := &s.Run.Work; state == Running {
 		work.State, work.Failures, work.Error = InWorkspace, 0, ""
 	}

@@ -148,6 +148,8 @@ type TurnEnded struct {
 	Heard  int
 	// Charged is for what the agent used and did not report.
 	Charged Spending
+	// Writes and Pushes include those of earlier turns.
+	Writes, Pushes int64
 
 	Setup                workspace.Preparation
 	Skills               []roles.PinnedSkill
@@ -167,7 +169,7 @@ func (r TurnEnded) apply(s *Session) {
 	}
 	run.Setup, run.Skills, run.Posture, run.Probes = r.Setup, r.Skills, r.Posture, r.Probes
 	run.Decisions, run.Grantable, run.Forbidden = run.Decisions.Plus(r.Decisions), union(run.Grantable, r.Grantable), union(run.Forbidden, r.Forbidden)
-	run.OverDisk, run.FailedServers = r.OverDisk, r.FailedServers
+	run.OverDisk, run.FailedServers, run.Writes, run.Pushes = r.OverDisk, r.FailedServers, r.Writes, r.Pushes
 	run.Charged, run.AtRisk = run.Charged.Plus(r.Charged), Spending{}
 	if usage := r.Agent.Usage; usage != nil {
 		// The figures are the agent's, and must not add to a budget.

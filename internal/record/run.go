@@ -37,6 +37,9 @@ type Run struct {
 	// Untold is what the agent has yet to hear, and Told is what was said to it, and by it, before that.
 	Untold []Message `json:"untold,omitempty"`
 	Told   []Message `json:"told,omitempty"`
+	// Writes and Pushes are how many of those the agent has taken of the session's allowance.
+	Writes int64 `json:"writes,omitempty"`
+	Pushes int64 `json:"pushes,omitempty"`
 	// Rested says that the agent ended its latest turn when it chose to, so that it can have another.
 	Rested bool `json:"rested,omitempty"`
 	// Grants is a digest of all that decided what the agent could read and reach. Only a turn with the

@@ -6,7 +6,7 @@
 // Until the push begins, [AnotherTurn] leads back to prepare.
 // [Next] names the step that is due, and [Apply] writes its result. [Classify] and one ladder of tries
 // decide what follows a failure. Workers and publishers are a [Loop] over those. What people ask of a
-// session goes through [Cancel], [Approve], [Force] and [Rebundle]. No other package changes a record.
+// session goes through [Cancel], [Shelve], [Approve], [Force] and [Rebundle]. No other package changes a record.
 //
 // [Request], [Run] and [Outputs] are stored as JSON, so a tag never changes. The files in testdata pin them.
 package record

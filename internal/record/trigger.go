@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/paddock-app/paddock/webhook"
 )
@@ -93,9 +92,9 @@ func (s *Session) Rerun(delivery string, sender webhook.Account) Waiting {
 }
 
 // Tell returns the trigger for a person's words about the session that are on no comment.
-func (s *Session) Tell(delivery string, sender webhook.Account, text string, at time.Time) Waiting {
+func (s *Session) Tell(delivery string, sender webhook.Account, message webhook.Comment) Waiting {
 	t := Trigger{Delivery: delivery, Installation: s.Installation, Repo: s.Repo, Sender: sender, Subject: s.Subject, Origin: s.Origin}
-	t.Comments = []webhook.Comment{{Body: text, Created: at, Author: sender.Login}}
+	t.Comments = []webhook.Comment{message}
 	return Waiting{t, s.Role.Name}
 }
 

@@ -15,8 +15,9 @@ type Message struct {
 	Comment int64 `json:"comment,omitempty"`
 	// Sent is by GitHub's clock.
 	Sent time.Time `json:"sent,omitzero"`
-	// Thread is the review thread in which it was written, if any.
+	// Thread and Review are those in which it was written, if any.
 	Thread int64 `json:"thread,omitempty"`
+	Review int64 `json:"review,omitempty"`
 	Feedback
 }
 
@@ -110,7 +111,7 @@ func (s *Session) Takes(t Trigger) bool {
 func (t Trigger) Messages() (messages []Message) {
 	for _, comment := range t.Comments {
 		words := Feedback{About: "message", Author: cmp.Or(comment.Author, t.Sender.Login), Member: true, Title: comment.Place(), Text: comment.Body}
-		messages = append(messages, Message{Comment: comment.ID, Sent: comment.Created, Thread: comment.Thread, Feedback: words})
+		messages = append(messages, Message{Comment: comment.ID, Sent: comment.Created, Thread: comment.Thread, Review: comment.Review, Feedback: words})
 	}
 	for _, feedback := range t.Feedback {
 		messages = append(messages, Message{Sent: t.Subject.AsOf, Feedback: feedback})

@@ -135,7 +135,7 @@ func TestWhichTriggersAreMessagesAndWhichContinue(t *testing.T) {
 		"a comment":                    {Trigger{Comments: said}, true, true},
 		"a comment on a later commit":  {Trigger{Comments: said, Subject: webhook.Subject{HeadSHA: "later"}}, false, true},
 		"a person's request to change": {Trigger{Feedback: feedback}, true, true},
-		"words on a session's page":    {s.Tell("d", webhook.Account{}, "In blue.", time.Now()).Trigger, true, true},
+		"words on a session's page":    {s.Tell("d", webhook.Account{}, webhook.Comment{Body: "In blue."}).Trigger, true, true},
 		"a hand-off":                   {Trigger{Feedback: feedback, Chain: "c"}, false, true},
 		"a label":                      {Trigger{Labels: []string{"fix"}}, false, false},
 		"a re-run":                     {s.Rerun("d", webhook.Account{}).Trigger, false, false},

@@ -47,6 +47,11 @@ type Work struct {
 	Partial bool `json:"partial,omitempty"`
 	// Replaceable is what the session itself last pushed to its branch.
 	Replaceable string `json:"replaceable,omitempty"`
+	// From is the earlier session whose unpublished work this goes on from, and TakenBy the later one that has all of this.
+	From    string `json:"from,omitempty"`
+	TakenBy string `json:"taken_by,omitempty"`
+	// Stopped says that it began with work that was cancelled, and that nobody has asked to have finished.
+	Stopped bool `json:"stopped,omitempty"`
 }
 
 // Restorable reports whether a new workspace can go on from the [BundleStream].
@@ -101,7 +106,18 @@ func (w *Work) UnmarshalJSON(data []byte) error {
 // KeepsWork reports whether Paddock has the only copy of what the session changed.
 func (s *Session) KeepsWork() bool {
 	work := s.Run.Work
-	return (work.State == Bundled && s.Outputs.Push.Commit == "" || work.OnlyInWorkspace()) && !s.Expired(BundleStream)
+	return (work.State == Bundled && s.Outputs.Push.Commit == "" && work.TakenBy == "" || work.OnlyInWorkspace()) && !s.Expired(BundleStream)
+}
+
+// Supersede notes that a later session has stored what it made of a session's work, and reports whether that is news.
+func Supersede(s, later *Session) bool {
+	work, theirs := &s.Run.Work, later.Run.Work
+	// What was left out of the branch is in this bundle alone.
+	if s.State != Finished || work.TakenBy != "" || len(work.Omitted) > 0 || theirs.From != s.ID || theirs.State != Bundled {
+		return false
+	}
+	work.TakenBy = later.ID
+	return true
 }
 
 // Pushable reports whether the session has work that is to be pushed, at once or after an approval.
@@ -114,7 +130,7 @@ func (s *Session) Pushable() bool {
 
 // AwaitsApproval reports whether the session's work would be pushed, if only a person approved it.
 func (s *Session) AwaitsApproval() bool {
-	needed := s.Role.Publish == roles.OnApproval || s.Run.CI.Gated || len(s.Run.Work.Omitted) > 0
+	needed := s.Role.Publish == roles.OnApproval || s.Run.CI.Gated || len(s.Run.Work.Omitted) > 0 || s.Run.Work.Stopped
 	return needed && s.Pushable() && s.Outputs.ApprovedBy == "" && !s.Outputs.Forced
 }
 

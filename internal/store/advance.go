@@ -24,6 +24,9 @@ func (l *Lease) advance(ctx context.Context, tx *sql.Tx) error {
 	if err := l.discardReadMail(ctx, tx); err != nil {
 		return err
 	}
+	if err := supersede(ctx, tx, l.Session); err != nil {
+		return err
+	}
 	for _, event := range l.Events {
 		job, err := newDispatchJob(event)
 		if err == nil {
@@ -43,6 +46,18 @@ func (l *Lease) advance(ctx context.Context, tx *sql.Tx) error {
 		return err
 	}
 	return l.store.enqueue(ctx, tx, followUpJob{l.Session.Slot()})
+}
+
+// supersede is [record.Supersede] on the session from whose work a finished one went on.
+func supersede(ctx context.Context, tx *sql.Tx, later *record.Session) error {
+	if later.Run.Work.From == "" {
+		return nil
+	}
+	earlier, err := lockSession(ctx, tx, later.Run.Work.From)
+	if err != nil || !record.Supersede(&earlier, later) {
+		return err
+	}
+	return saveProgress(ctx, tx, &earlier)
 }
 
 // enter stores a session's new state, and hands the session to whoever acts in that state.

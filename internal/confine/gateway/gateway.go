@@ -35,11 +35,11 @@ type Pacer = guard.Pacer
 // Hygiene rewrites the text that a session posts to GitHub by itself.
 type Hygiene = guard.Hygiene
 
-// Writes is a session's allowance of writes to GitHub's API, which its gateways and its tools share.
+// Writes is a session's allowance of writes to GitHub's API and of pushes, which its gateways and its tools share.
 type Writes = guard.Writes
 
-// NewWrites returns an allowance of which nothing is spent.
-func NewWrites() *Writes { return guard.NewWrites() }
+// NewWrites returns an allowance of which so much is spent already.
+func NewWrites(api, pushes int64) *Writes { return guard.NewWrites(api, pushes) }
 
 // Config describes one session's gateway.
 type Config struct {

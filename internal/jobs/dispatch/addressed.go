@@ -12,7 +12,6 @@ import (
 	"github.com/paddock-app/paddock/internal/jobs/rolefiles"
 	"github.com/paddock-app/paddock/internal/jobs/subject"
 	"github.com/paddock-app/paddock/internal/record"
-	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/webhook"
 )
@@ -30,15 +29,15 @@ func (j *job) addressed(ctx context.Context, event webhook.Event, held string) e
 		return nil
 	}
 	in := &inbox{job: j, event: event, held: held}
-	if in.messages, err = readMessages(ctx, j.repo, event); err != nil {
+	if err := in.read(ctx); err != nil {
 		return err
 	}
 	if err := in.take(ctx); err != nil || in.halted {
 		return err
 	}
 	// The triggers are stored by now, so a review that also mentions Paddock makes one session.
-	if event.Kind == webhook.ReviewSubmitted && !event.Review.NoObjection && held == "" {
-		if err := j.reviewed(ctx, event); err != nil {
+	if in.requestsChanges() && held == "" {
+		if err := in.wakeOpener(ctx); err != nil {
 			return err
 		}
 	}
@@ -57,9 +56,13 @@ type inbox struct {
 	event    webhook.Event
 	held     string
 	messages []message
+	// review is the one that the messages are a part of, if they were just submitted.
+	review webhook.Review
+	// opener is the session that opened the subject, and is zero if none did.
+	opener record.Session
 	// asked are the roles for which a trigger has been stored.
 	asked []roles.Role
-	// halted says that the event's own message said stop.
+	// halted says that one of the messages says stop, so that none starts anything.
 	halted bool
 }
 
@@ -75,15 +78,16 @@ func (in *inbox) take(ctx context.Context) error {
 	if err != nil || set == nil {
 		return err
 	}
-	sessions, err := in.job.recentOn(ctx, in.event.Subject.Number)
-	if err != nil {
-		return err
+	for i := range in.messages {
+		in.halted = in.halted || in.saysStop(&in.messages[i], set)
 	}
 	if own := &in.messages[0]; in.saysStop(own, set) {
-		in.halted = true
-		return in.halt(ctx, own, sessions, own.commanded(set))
+		return in.halt(ctx, own, own.commanded(set))
+	} else if in.halted { // The part that says so has an event of its own.
+		return nil
 	}
-	requests, err := in.requests(ctx, set, sessions)
+	in.markRemarks(set)
+	requests, err := in.requests(ctx, set)
 	if err != nil || len(requests) == 0 {
 		return err
 	}
@@ -99,14 +103,18 @@ func (in *inbox) take(ctx context.Context) error {
 }
 
 // requests returns the messages that are for a role which may run, and answers those that are for Paddock and for no such role.
-func (in *inbox) requests(ctx context.Context, set *roles.Set, sessions recent) (requests []request, err error) {
+func (in *inbox) requests(ctx context.Context, set *roles.Set) (requests []request, err error) {
+	sessions, err := in.job.recentOn(ctx, in.event.Subject.Number)
+	if err != nil {
+		return nil, err
+	}
 	for i := range in.messages {
 		m := &in.messages[i]
 		r := request{m, m.commanded(set)}
 		if len(r.roles) == 0 {
-			r.roles = sessions.route(set, in.event, m)
+			r.roles = sessions.route(set, in.event, m, in.opener.Role.Name)
 		}
-		if len(r.roles) == 0 && !m.addressed() || in.saysStop(m, set) { // That has an event of its own.
+		if len(r.roles) == 0 && !m.addressed() {
 			continue
 		}
 		if refusal := in.whyNot(m, r.roles); refusal != "" {
@@ -151,6 +159,8 @@ func (in *inbox) loadRoles(ctx context.Context) (*roles.Set, error) {
 		return cmp.Or(set, j.settings.Roles), nil // The hold is the reason to give.
 	case err == nil:
 		return set, j.store.Repos.Relabel(ctx, in.event, labelsOf(set).digest())
+	case in.saysStop(own, j.settings.Roles): // A broken file must not keep an agent running.
+		return j.settings.Roles, nil
 	case in.answerable(own) && (own.addressed() || len(own.commanded(j.settings.Roles)) > 0 || own.hasCommandOf(searchable(files))):
 		return nil, in.noticeTo(own).reportLoadError(ctx, in.event.Subject.Number, err)
 	default:
@@ -200,11 +210,8 @@ func (in *inbox) checkSubject(ctx context.Context, delivery string) (refusal str
 
 func (in *inbox) store(ctx context.Context, requests []request) error {
 	trigger := triggerOf(in.event)
-	switch opener, err := in.job.store.Sessions.Opener(ctx, trigger.Repo.ID, trigger.Subject.Number); {
-	case err == nil:
-		trigger.Origin = opener.Follow("", trigger.Subject).Origin
-	case !errors.Is(err, store.ErrNoSession):
-		return err
+	if in.opener.ID != "" {
+		trigger.Origin = in.opener.Follow("", trigger.Subject).Origin
 	}
 	for _, r := range requests {
 		trigger.Delivery, trigger.Comments = r.delivery, []webhook.Comment{r.Comment}
@@ -221,7 +228,9 @@ func (in *inbox) store(ctx context.Context, requests []request) error {
 }
 
 // answerable reports whether Paddock writes in answer to a message. It never does to a bot's, which could answer back.
-func (in *inbox) answerable(m *message) bool { return m == &in.messages[0] && !in.event.Sender.Bot }
+func (in *inbox) answerable(m *message) bool {
+	return m == &in.messages[0] && !m.quiet && !in.event.Sender.Bot
+}
 
 func (in *inbox) refuse(ctx context.Context, r request, cause string) error {
 	if !in.answerable(r.message) {
@@ -241,7 +250,8 @@ func (in *inbox) refuse(ctx context.Context, r request, cause string) error {
 // noticeTo returns the job, with its notices going to where a message was written. All its edits get one.
 func (in *inbox) noticeTo(m *message) *job {
 	j := *in.job
-	if j.thread = m.Thread; in.event.Edit() {
+	j.thread = m.Thread
+	if in.event.Edit() {
 		j.delivery = fmt.Sprintf("edit-%s%d", m.Kind, m.ID)
 	}
 	return &j

@@ -3,7 +3,6 @@ package dispatch
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
@@ -42,12 +41,12 @@ func (r recent) roles(set *roles.Set, number int, test func(latest, before *reco
 }
 
 // route returns the roles that a message with no role's command is for. An agent that is in the middle of
-// something there comes before the roles that take mentions.
-func (r recent) route(set *roles.Set, event webhook.Event, m *message) []roles.Role {
+// something there comes first. For a remark the role that opened the pull request is next, and then come those that take mentions.
+func (r recent) route(set *roles.Set, event webhook.Event, m *message, opener string) []roles.Role {
 	number := event.Subject.Number
 	if !m.addressed() {
 		// Two bots would answer each other for ever, and a reply that begins with somebody's name is for them.
-		if m.Kind != webhook.Conversation || event.Sender.Bot || event.Edit() || strings.HasPrefix(string(m.speech), "@") {
+		if m.Kind != webhook.Conversation || event.Sender.Bot || event.Edit() || m.toSomebody() {
 			return nil
 		}
 		return r.roles(set, number, func(latest, before *record.Session) bool {
@@ -58,9 +57,13 @@ func (r recent) route(set *roles.Set, event webhook.Event, m *message) []roles.R
 	engaged := r.roles(set, number, func(s, _ *record.Session) bool {
 		return s.Asks() || s.AwaitsApproval() || working(s) && s.MayPush()
 	})
-	switch mentioned := having(set, func(t roles.Trigger) bool { return t.Mention }); {
+	takesMentions := func(t roles.Trigger) bool { return t.Mention }
+	author, found := set.Get(opener)
+	switch mentioned := having(set, takesMentions); {
 	case len(engaged) > 0:
 		return engaged
+	case m.remark && found && (slices.ContainsFunc(author.Triggers, takesMentions) || slices.Contains(author.Wake, roles.WakeOnReview)):
+		return []roles.Role{author}
 	case len(mentioned) > 0:
 		return mentioned
 	}

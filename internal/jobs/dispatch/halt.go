@@ -2,8 +2,11 @@ package dispatch
 
 import (
 	"context"
+	"fmt"
 	"regexp"
 	"slices"
+
+	"github.com/rs/zerolog"
 
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/text/report"
@@ -13,52 +16,102 @@ import (
 // stopWords match "stop" as a sentence of its own. "Stop using tabs" is a correction.
 var stopWords = regexp.MustCompile(`(?i)^(?:please,? )?stop(?: (?:it|this|that|work|working|right|now|please))*(?:$|[,.!;:…]+ | [-–—] |—)`)
 
+// saysStop never holds for a mere remark, which is about the code.
 func (in *inbox) saysStop(m *message, set *roles.Set) bool {
-	return (len(m.commanded(set)) > 0 || m.addressed()) && !in.event.Edit() && stopWords.MatchString(m.Words)
+	return (len(m.commanded(set)) > 0 || m.mention || m.reply) && !in.event.Edit() && stopWords.MatchString(m.Words)
 }
 
 // halt does what a message that says stop asks. It is for the roles whose command that has, or else for all.
-func (in *inbox) halt(ctx context.Context, m *message, sessions recent, commanded []roles.Role) error {
-	j := in.noticeTo(m)
-	// Deliveries come out of order, and what a person asked for afterwards still stands.
-	meant := func(role string, t record.Trigger) bool {
-		named := len(commanded) == 0 || slices.ContainsFunc(commanded, func(r roles.Role) bool { return r.Name == role })
-		return named && (t.Chain != "" || m.Created.IsZero() || !t.Subject.AsOf.After(m.Created))
+func (in *inbox) halt(ctx context.Context, m *message, commanded []roles.Role) error {
+	j, number, stop := in.noticeTo(m), in.event.Subject.Number, record.Stop{Comment: m.Comment}
+	stop.Comment.Body, stop.Comment.Words = "", ""
+	for _, role := range commanded {
+		stop.Roles = append(stop.Roles, role.Name)
 	}
-	waiting, err := j.store.Triggers.Waiting(ctx, j.repo.ID, in.event.Subject.Number)
+	// The stop is stored, the triggers are read and then the sessions. A request goes the other way, so one finds the other.
+	if err := j.store.Triggers.AddStop(ctx, j.repo.ID, number, m.delivery, stop); err != nil {
+		return err
+	}
+	waiting, err := j.store.Triggers.Waiting(ctx, j.repo.ID, number)
 	if err != nil {
 		return err
 	}
-	stopped, refusal := false, "no session is queued or running here"
+	waiting = slices.DeleteFunc(waiting, func(w record.Waiting) bool { return !stop.Ends(w.Role, w.Trigger) })
 	for _, trigger := range waiting {
-		if meant(trigger.Role, trigger.Trigger) {
-			if err := j.store.Triggers.Withdraw(ctx, trigger); err != nil {
-				return err
-			}
-			stopped = true
-		}
-	}
-	if len(waiting) > 0 { // One of them may have become a session since those were read.
-		if sessions, err = j.recentOn(ctx, in.event.Subject.Number); err != nil {
+		if err := j.store.Triggers.Withdraw(ctx, trigger); err != nil {
 			return err
 		}
 	}
-	for _, s := range sessions {
-		if s.State == record.Finished || !meant(s.Role.Name, s.Trigger) {
+	refusal, err := j.stopSessions(ctx, number, stop)
+	if err != nil {
+		return err
+	}
+	if refusal != "" && len(waiting) == 0 && in.answerable(m) {
+		key := "notice-" + j.delivery
+		return j.repo.AnswerOnce(ctx, number, j.thread, report.Marker(key), report.NothingStoppedNotice(key, refusal))
+	}
+	in.acknowledge(ctx, m)
+	return nil
+}
+
+// stopSessions stops the latest session in each slot that a stop is meant for. It returns why it stopped none, or "".
+func (j *job) stopSessions(ctx context.Context, number int, stop record.Stop) (refusal string, err error) {
+	sessions, err := j.recentOn(ctx, number)
+	if err != nil {
+		return "", err
+	}
+	refusal = "no session is queued or running here. If an earlier request has yet to reach Paddock, it will not start"
+	for i, s := range sessions {
+		replaced := s.State == record.Finished && slices.ContainsFunc(sessions[:i], func(later record.Session) bool { return later.Slot() == s.Slot() })
+		if replaced || !stop.Ends(s.Role.Name, s.Trigger) {
 			continue
 		}
-		cancelled, err := j.store.Sessions.Cancel(ctx, s.ID, m.Author+" asked it to stop")
-		if err != nil {
-			return err
+		stopped := false
+		if s.State != record.Finished {
+			stopped, err = j.store.Sessions.Cancel(ctx, s.ID, stop.Reason())
 		}
-		if stopped = stopped || cancelled; !cancelled {
+		if err == nil && !stopped {
+			stopped, err = j.store.Sessions.Shelve(ctx, s.ID, stop.Reason())
+		}
+		switch {
+		case err != nil:
+			return "", err
+		case stopped:
+			refusal = ""
+		case refusal != "" && s.State != record.Finished:
 			refusal = "the session of " + s.Role.Name + " has ended, or its push has begun"
 		}
 	}
-	if !stopped && in.answerable(m) {
-		key := "notice-" + j.delivery
-		return j.repo.AnswerOnce(ctx, in.event.Subject.Number, j.thread, report.Marker(key), report.NothingStoppedNotice(key, refusal))
+	return refusal, nil
+}
+
+// dropStopped withdraws the requests in a slot that were made before a stop, and delivered after it.
+func (j *job) dropStopped(ctx context.Context, slot record.Slot) error {
+	stops, err := j.store.Triggers.Stops(ctx, slot.RepoID, slot.Number)
+	if err != nil || len(stops) == 0 {
+		return err
 	}
-	in.acknowledge(ctx, m)
+	waiting, err := j.store.Triggers.WaitingIn(ctx, slot)
+	if err != nil {
+		return err
+	}
+	for _, trigger := range waiting {
+		i := slices.IndexFunc(stops, func(stop record.Stop) bool { return stop.Overtook(slot.Role, trigger) })
+		if i < 0 {
+			continue
+		}
+		zerolog.Ctx(ctx).Info().Str("role", slot.Role).Str("reason", stops[i].Reason()).Msg("trigger withdrawn")
+		if err := j.store.Triggers.Withdraw(ctx, record.Waiting{Trigger: trigger, Role: slot.Role}); err != nil {
+			return err
+		}
+		if trigger.Sender.Bot {
+			continue
+		}
+		key := fmt.Sprintf("stopped-%d-%s", stops[i].Comment.ID, slot.Role)
+		cause := stops[i].Reason() + " after that request was made; ask again to start it"
+		if err := j.repo.CommentOnce(ctx, slot.Number, report.Marker(key), report.RefusalNotice(key, slot.Role, cause)); err != nil {
+			return err
+		}
+	}
 	return nil
 }

@@ -1,14 +1,11 @@
 package dispatch
 
 import (
-	"cmp"
-	"context"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/text/prompt"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/webhook"
@@ -25,8 +22,11 @@ type message struct {
 	speech   prompt.Speech
 	// unreadable says that its quotations and code could not be told from the rest.
 	unreadable bool
-	// mention says that it names Paddock, and reply that it does not need to.
-	mention, reply bool
+	// mention says that it names Paddock. Two kinds need not: a reply in one of its threads, and a remark
+	// on one of its pull requests.
+	mention, reply, remark bool
+	// quiet says that another remark of the same review gets the reaction or the notice.
+	quiet bool
 }
 
 func newMessage(comment webhook.Comment, delivery, bot string) message {
@@ -49,7 +49,10 @@ func newMessage(comment webhook.Comment, delivery, bot string) message {
 }
 
 // addressed reports whether the message is meant for Paddock, even if it has no role's command.
-func (m *message) addressed() bool { return m.mention || m.reply }
+func (m *message) addressed() bool { return m.mention || m.reply || m.remark }
+
+// toSomebody reports whether the message begins with an @name.
+func (m *message) toSomebody() bool { return strings.HasPrefix(string(m.speech), "@") }
 
 // having returns the roles with a trigger that matches. It includes those that the operator's rules forbid.
 func having(set *roles.Set, matches func(roles.Trigger) bool) []roles.Role {
@@ -88,39 +91,4 @@ func (m *message) hasCommandOf(text string) bool {
 		_, found := m.speech.Find(match[1])
 		return found
 	})
-}
-
-// readMessages returns the event's own message, and then the other inline comments of the same review.
-// Each of those has an event too, but taking them together makes one session of a review.
-func readMessages(ctx context.Context, repo *github.Repo, event webhook.Event) ([]message, error) {
-	bot, err := repo.Login(ctx)
-	if err != nil {
-		return nil, err
-	}
-	own, _ := event.Message()
-	messages := []message{newMessage(own, event.Delivery, bot)}
-	if own.Kind == webhook.Conversation {
-		return messages, nil
-	}
-	ownThreads := map[int64]bool{}
-	for c, err := range repo.ReviewComments(ctx, event.Subject.Number) {
-		if err != nil {
-			return nil, fmt.Errorf("read the inline comments: %w", err)
-		}
-		switch {
-		case c.Author == bot:
-			ownThreads[c.Thread] = true
-		case event.Edit() || c.ReviewID != own.Review || c.Author != own.Author || own.Kind == webhook.Inline && c.ID == own.ID:
-		default:
-			messages = append(messages, newMessage(webhook.Comment{
-				ID: c.ID, Kind: webhook.Inline, Body: c.Body, Created: c.Updated, Author: c.Author,
-				Review: c.ReviewID, Thread: c.Thread, Path: c.Path, Line: cmp.Or(c.Line, c.OriginalLine),
-			}, "", bot))
-		}
-	}
-	for i, m := range messages {
-		// Two bots would answer each other for ever, and a reply that begins with somebody's name is for them.
-		messages[i].reply = ownThreads[m.Thread] && m.Thread != m.ID && !event.Sender.Bot && !strings.HasPrefix(string(m.speech), "@")
-	}
-	return messages, nil
 }

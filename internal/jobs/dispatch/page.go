@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/internal/text/prompt"
 	"github.com/paddock-app/paddock/webhook"
 )
 
@@ -43,7 +44,8 @@ func (d *Dispatcher) Tell(ctx context.Context, session *record.Session, sender w
 	if refusal, err = d.checkSender(ctx, session, sender); err != nil || refusal != "" {
 		return refusal, err
 	}
-	return "", d.Store.Triggers.FollowUp(ctx, session.Tell("page-"+strings.ToLower(press), sender, text, time.Now()))
+	message := webhook.Comment{Body: text, Words: prompt.Speech(text).Words(), Created: time.Now(), Author: sender.Login}
+	return "", d.Store.Triggers.FollowUp(ctx, session.Tell("page-"+strings.ToLower(press), sender, message))
 }
 
 // checkSender checks the sender as for a button on the session's check run.

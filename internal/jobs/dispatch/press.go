@@ -95,6 +95,8 @@ func (j *job) answerUnknown(ctx context.Context, commit, session string) error {
 // refusePress says why a button does nothing for somebody who may start sessions, or returns "".
 func refusePress(event webhook.Event, sender permission, session *record.Session, live subject.State) string {
 	switch button := event.Check.Button; {
+	case button == report.PublishAction && session.CancelReason != "":
+		return "its changes were not published, because " + session.CancelReason + `; to have them finished, write "` + generalCommand + ` continue"`
 	case button == report.PublishAction && !session.AwaitsApproval():
 		return "" // It has been pressed already.
 	case !live.Open:

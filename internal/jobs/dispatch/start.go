@@ -178,6 +178,9 @@ func (j *job) beginPruned(ctx context.Context, slot record.Slot, role roles.Role
 	if err := j.dropUnasked(ctx, slot, role); err != nil {
 		return err
 	}
+	if err := j.dropStopped(ctx, slot); err != nil {
+		return err
+	}
 	remaining, err := j.capRounds(ctx, slot)
 	if err != nil {
 		return err

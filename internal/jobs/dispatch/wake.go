@@ -106,22 +106,3 @@ func (j *job) wake(ctx context.Context, event webhook.Event, pull int, on roles.
 func personsRequest(event webhook.Event) bool {
 	return event.Kind == webhook.ReviewSubmitted && !event.Sender.Bot
 }
-
-// reviewed passes on a review that requests changes, once its sender has been checked.
-func (j *job) reviewed(ctx context.Context, event webhook.Event) error {
-	return j.wake(ctx, event, event.Subject.Number, roles.WakeOnReview, func(record.Session) (*wakeUp, error) {
-		review := []record.Feedback{{About: "a review that requests changes", Author: event.Sender.Login, Member: true, Text: event.Review.Body}}
-		for comment, err := range j.repo.ReviewComments(ctx, event.Subject.Number) {
-			if err != nil {
-				return nil, fmt.Errorf("read the review's comments: %w", err)
-			}
-			if comment.ReviewID == event.Review.ID {
-				review = append(review, record.Feedback{
-					About: "a remark in that review", Author: event.Sender.Login, Member: true,
-					Title: fmt.Sprintf("On %s, line %d", comment.Path, comment.Line), Text: comment.Body,
-				})
-			}
-		}
-		return &wakeUp{event.Delivery, event.Sender, event.Subject, review}, nil
-	})
-}

@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -33,12 +34,13 @@ func onlyInThreads(messages []record.Message) bool {
 }
 
 // answerThreads replies in each review thread in which the session was addressed, unless it has written there since.
+// The threads of one review share a reply, which would be the same in each.
 func (r reporter) answerThreads(ctx context.Context, described report.Session) error {
 	s := r.lease.Session
-	asked := map[int64]int64{} // the latest question, by thread
+	asked := map[int64]record.Message{} // the latest question, by thread
 	for _, m := range s.Addressed() {
-		if m.Thread != 0 {
-			asked[m.Thread] = max(asked[m.Thread], m.Comment)
+		if m.Thread != 0 && m.Comment > asked[m.Thread].Comment {
+			asked[m.Thread] = m
 		}
 	}
 	if len(asked) == 0 {
@@ -52,16 +54,21 @@ func (r reporter) answerThreads(ctx context.Context, described report.Session) e
 		if err != nil {
 			return err
 		}
-		if marker, _, _ := strings.Cut(c.Body, "\n"); c.Author == bot && c.ID > asked[c.Thread] && strings.Contains(marker, s.ID) {
+		if marker, _, _ := strings.Cut(c.Body, "\n"); c.Author == bot && c.ID > asked[c.Thread].Comment && strings.Contains(marker, s.ID) {
 			delete(asked, c.Thread)
 		}
 	}
+	answered := map[string]bool{}
 	for _, thread := range slices.Sorted(maps.Keys(asked)) {
+		key := fmt.Sprintf("reply-%s-%d", s.ID, cmp.Or(asked[thread].Review, thread))
+		if answered[key] {
+			continue
+		}
+		answered[key] = true
 		// Saving proves that the session is still this worker's.
 		if err := r.lease.Save(); err != nil {
 			return err
 		}
-		key := fmt.Sprintf("reply-%s-%d", s.ID, thread)
 		if err := r.repo.AnswerOnce(ctx, s.Subject.Number, thread, report.Marker(key), report.Reply(key, described)); err != nil {
 			return err
 		}

@@ -21,7 +21,7 @@ func (c scope) foreseeCI(ctx context.Context, mirror *workspace.Mirror, s *recor
 // approval is what the agent is told about when its work is pushed.
 func approval(s *record.Session) prompt.Approval {
 	switch {
-	case s.Role.Publish == roles.OnApproval:
+	case s.Role.Publish == roles.OnApproval || s.Run.Work.Stopped:
 		return prompt.ApprovalAlways
 	case s.MayNeedApproval():
 		return prompt.ApprovalForCI

@@ -52,7 +52,9 @@ func (p preparer) findPast(ctx context.Context, live record.Checkout) (past, err
 	if i < 0 {
 		return ownPast(s, live, false), nil
 	}
-	return inheritedPast(s, &latest[i], live), nil
+	// A session that was stopped before its agent began would have gone on from the same work.
+	stopped := slices.ContainsFunc(latest[:i+1], func(other record.Session) bool { return other.CancelReason != "" })
+	return inheritedPast(s, &latest[i], live, stopped), nil
 }
 
 // ownPast is that of the session's earlier turns.
@@ -62,7 +64,7 @@ func ownPast(s *record.Session, live record.Checkout, here bool) past {
 	if run.Turns == 0 {
 		return found
 	}
-	found.conversation = s.ID
+	found.conversation, found.work.Stopped = s.ID, run.Work.Stopped
 	if run.Interrupted() {
 		found.notes = []string{"Paddock was restarted during your last turn, and whatever was running has ended. Go on with the task."}
 	}
@@ -80,8 +82,8 @@ func ownPast(s *record.Session, live record.Checkout, here bool) past {
 	return found
 }
 
-// inheritedPast is that of an earlier session in the same slot.
-func inheritedPast(s, earlier *record.Session, live record.Checkout) past {
+// inheritedPast is that of an earlier session in the same slot. stopped says that its work was cancelled.
+func inheritedPast(s, earlier *record.Session, live record.Checkout, stopped bool) past {
 	found := past{checkout: live, conversation: earlier.ID, told: slices.Concat(earlier.Run.Told, earlier.Run.Untold)}
 	if earlier.Asks() {
 		found.told = append(found.told, earlier.Run.LastWords()...)
@@ -93,15 +95,17 @@ func inheritedPast(s, earlier *record.Session, live record.Checkout) past {
 	case !earlier.KeepsWork():
 	case work.Restorable() && unmoved && s.Role.Permissions.Allows(tokens.Contents, tokens.Write) && !live.Fork && !was.Fork:
 		found.restore(earlier, live)
-		found.work.Replaceable = work.Replaceable
+		found.work.From, found.work.Replaceable = earlier.ID, work.Replaceable
 		found.notes = append(found.notes, "Those commits are from your role's last session here, and have not been published. "+
 			"They will be published as part of your work, so finish them, change them or drop them.")
-		if earlier.CancelReason != "" {
-			found.notes = append(found.notes, "That session was stopped on purpose. Unless you are now asked to go on with the work, "+
-				"drop them: `git reset --hard "+was.Start+"`.")
-		}
 	default:
 		found.notes = []string{"Your role's last session here left changes that were never published. They are not in this clone."}
+	}
+	// The stopped agent may have pushed to its branch, which then has only a pull request to go.
+	if (stopped || work.Stopped) && (found.bundle != "" || live.LacksPull) && !s.Resumes() {
+		found.work.Stopped = true
+		found.notes = append(found.notes, "The work on the branch was stopped on purpose, so nothing is published until a person approves it. "+
+			"If you are only asked a question, answer it and change nothing. If you are asked for something else in its place, drop it first.")
 	}
 	return found
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/tokens"
+	"github.com/paddock-app/paddock/webhook"
 )
 
 func pusher(id string) *record.Session {
@@ -31,6 +32,31 @@ func TestWhoMayResumeAConversation(t *testing.T) {
 		earlier, later := pusher("a"), pusher("b")
 		if c.change(earlier, later); (grantsOf(earlier, earlier.Role) == grantsOf(later, later.Role)) != c.may {
 			t.Errorf("%s: want %v", name, c.may)
+		}
+	}
+}
+
+func TestStoppedWorkIsMarkedUntilSomebodyAsksForIt(t *testing.T) {
+	for name, c := range map[string]struct {
+		stopped, marked, lost, pushed bool
+		words                         string
+		want                          bool
+	}{
+		"work that nobody stopped":        {},
+		"a question":                      {stopped: true, words: "why?", want: true},
+		"a wake-up":                       {stopped: true, want: true},
+		"a second question":               {marked: true, words: "why?", want: true},
+		"a request to go on":              {stopped: true, marked: true, words: "continue"},
+		"work that is gone":               {stopped: true, lost: true},
+		"work that is only on the branch": {stopped: true, lost: true, pushed: true, want: true},
+	} {
+		earlier, later := pusher("a"), pusher("b")
+		later.Comments = []webhook.Comment{{Words: c.words}}
+		if earlier.Run.Work.Stopped = c.marked; !c.lost {
+			earlier.Run.Work.State = record.Bundled
+		}
+		if got := inheritedPast(later, earlier, record.Checkout{LacksPull: c.pushed}, c.stopped); got.work.Stopped != c.want {
+			t.Errorf("%s: got %t", name, got.work.Stopped)
 		}
 	}
 }
@@ -61,7 +87,7 @@ func TestWhichWorkALaterSessionGoesOnFrom(t *testing.T) {
 		if c.change != nil {
 			c.change(earlier)
 		}
-		got := inheritedPast(pusher("b"), earlier, c.live)
+		got := inheritedPast(pusher("b"), earlier, c.live, false)
 		if restored := got.bundle != ""; restored != (c.start != "") || restored && got.checkout.Start != c.start || !restored && got.checkout != c.live {
 			t.Errorf("%s: got the bundle of %q at %+v, want the start %q", name, got.bundle, got.checkout, c.start)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/paddock-app/paddock/internal/confine/gateway"
 	"github.com/paddock-app/paddock/internal/git/workspace"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/run/agent"
@@ -46,6 +47,7 @@ func newTurn(ctx context.Context, c scope, mirror *workspace.Mirror, role roles.
 	t.metering = c.settings.Runner.Metering(role)
 	t.inbox = &inbox{lease: c.lease, secrets: c.secrets}
 	t.job.Role, t.job.Agent.Budget, t.job.Agent.Worked, t.job.Agent.Inbox = role, allowance.Budget, s.Run.Worked, t.inbox
+	t.job.Writes = gateway.NewWrites(s.Run.Writes, s.Run.Pushes)
 	var err error
 	if t.job.Agent.Guidance, err = readGuidance(ctx, c, mirror); err != nil {
 		return nil, err
@@ -200,6 +202,7 @@ func (t *turn) end(result runner.Result, err error) record.TurnEnded {
 	if result.AgentStarted {
 		end.Charged = t.uncounted(result.Agent.Usage)
 	}
+	end.Writes, end.Pushes = t.job.Writes.Spent()
 	end.Grantable, end.Forbidden = byCeiling(result.Decisions.Grantable, t.settings.Roles.Ceiling())
 	return t.tools.Conclude(end)
 }

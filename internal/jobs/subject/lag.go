@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// maxLag is how long after an event GitHub's API may still not show it.
-	maxLag = 2 * time.Minute
+	// MaxLag is how long after an event GitHub's API may still not show it.
+	MaxLag = 2 * time.Minute
 	// lagTimeout is how long [ReadAfter] itself waits for that.
 	lagTimeout = 10 * time.Second
 )
@@ -70,7 +70,7 @@ func ReadAfter(ctx context.Context, repo *github.Repo, number int, changes []Cha
 // which may have been undone at once.
 func (s State) compare(changes []Change) (behind, unsure bool) {
 	for _, change := range changes {
-		if at := change.At.Truncate(time.Second); !s.deleted && time.Since(at) < maxLag && !change.Shown(s) {
+		if at := change.At.Truncate(time.Second); !s.deleted && time.Since(at) < MaxLag && !change.Shown(s) {
 			behind, unsure = behind || s.updated.Before(at), unsure || s.updated.Equal(at)
 		}
 	}

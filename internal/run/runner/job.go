@@ -28,6 +28,8 @@ type Job struct {
 
 	// Meter, if not nil, counts and limits what the job asks of models through its gateways.
 	Meter *meter.Meter
+	// Writes, if not nil, is what the session's earlier turns have left of its writes to GitHub.
+	Writes *gateway.Writes
 	// Session tags the job's telemetry.
 	Session string
 	// Secrets, if not nil, holds further values to keep out of the sandbox and its output, and

@@ -82,7 +82,7 @@ func (r *Runner) newLauncher(job Job) (*launcher, error) {
 	}
 	return &launcher{
 		settings: r.settings, job: job, spec: spec, layout: layout, dir: dir,
-		decisions: policy.NewLog(job.Decisions).Masking(job.Secrets.Redact), writes: gateway.NewWrites(),
+		decisions: policy.NewLog(job.Decisions).Masking(job.Secrets.Redact), writes: cmp.Or(job.Writes, gateway.NewWrites(0, 0)),
 	}, nil
 }
 

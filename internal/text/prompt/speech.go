@@ -2,6 +2,7 @@ package prompt
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -74,6 +75,13 @@ func (s Speech) Find(command string) (words string, found bool) {
 		return words, true
 	}
 	return "", false
+}
+
+var anyMention = regexp.MustCompile(`@[A-Za-z0-9]`)
+
+// Mentions reports whether the speech has anybody's @name.
+func (s Speech) Mentions() bool {
+	return slices.ContainsFunc(anyMention.FindAllStringIndex(string(s), -1), func(at []int) bool { return !joinsBefore(string(s[:at[0]]), '@') })
 }
 
 // Words returns the start of the first line that says anything, without the punctuation around it.

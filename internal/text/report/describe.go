@@ -94,7 +94,7 @@ func describeWork(s *record.Session) Work {
 	}
 	described := Work{
 		Branch: s.Run.Checkout.Branch, Unchanged: work.State == record.Unchanged && pull == 0,
-		Pushed: out.Push.Commit != "" || pull != 0, Pull: pull, Changes: out.Pushed, Forced: out.Forced,
+		Pushed: out.Push.Commit != "" || pull != 0, Pull: pull, Changes: out.Pushed, Forced: out.Forced, Stopped: work.Stopped,
 		Held: describeFindings(work.Held), Omitted: describeFindings(work.Omitted),
 		WorkspaceKept: work.Partial && !s.Expired(record.BundleStream),
 		ApprovedBy:    out.ApprovedBy, Unpublished: out.Push.Abandoned, InheritedFrom: s.Run.InheritedFrom,

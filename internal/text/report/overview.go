@@ -154,6 +154,9 @@ func (p *page) work(s Session) {
 		if !w.Unchanged {
 			p.add("They are kept. The operator can save them for review with " + p.command("export", s.ID) + ".")
 		}
+	case w.Preview != nil && w.Stopped:
+		p.add("**The changes are not published, because they go on from work that was stopped.** Anyone with write access can read them in the check run and press **" +
+			PublishButton + "** there, or write `/paddock continue`.")
 	case w.Preview != nil && len(w.Omitted) > 0:
 		p.add("**The rest is held back until a person approves it.** Anyone with write access can read it in the check run and press **" +
 			PublishButton + "** there. The operator can save all that was kept with " + p.command("export", s.ID) + ".")

@@ -149,6 +149,8 @@ type Work struct {
 	Unchanged bool
 	// Held lists why the changes must not be pushed, and Omitted what a push leaves out.
 	Held, Omitted []Finding
+	// Stopped says that the changes began with work that was cancelled.
+	Stopped bool
 	// WorkspaceKept says that the worker has files which no bundle could take.
 	WorkspaceKept bool
 	// Preview is set while the changes wait for approval, and ApprovedBy once they have it.

@@ -88,7 +88,7 @@ func (c gitCheck) examinePush() error {
 		return nil
 	}
 	// The cap comes first: it bounds the work of checking, and a push that passes its check must go on.
-	if err := c.guard.pushes.spend(); err != nil {
+	if err := c.guard.cfg.Writes.pushes.spend(); err != nil {
 		return err
 	}
 	update := c.verdict.push.updates[0]

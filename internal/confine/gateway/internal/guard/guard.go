@@ -100,7 +100,6 @@ type Guard struct {
 	cfg Config
 	site
 
-	pushes     allowance
 	bodies     semaphore
 	spool      semaphore
 	downloads  downloads
@@ -120,7 +119,7 @@ func New(cfg Config) (*Guard, error) {
 		return nil, err
 	}
 	if cfg.Writes == nil {
-		cfg.Writes = NewWrites()
+		cfg.Writes = NewWrites(0, 0)
 	}
 	if cfg.Pacer == nil {
 		cfg.Pacer = unpaced{}
@@ -128,7 +127,6 @@ func New(cfg Config) (*Guard, error) {
 	return &Guard{
 		cfg:    cfg,
 		site:   site,
-		pushes: allowance{of: "pushes", limit: maxPushes},
 		bodies: make(semaphore, maxBodies),
 		spool:  make(semaphore, 1),
 	}, nil

@@ -61,15 +61,23 @@ func postpone(wait time.Duration) error {
 		"the App has reached a rate limit that all sessions of this account share; try again in %s, or put what you have to say in your final summary", wait)}
 }
 
-// Writes is a session's allowance of writes to GitHub's API.
-type Writes struct{ allowance }
+// Writes is a session's allowance of writes to GitHub's API, and of pushes.
+type Writes struct{ api, pushes allowance }
 
-// NewWrites returns an allowance of which nothing is spent.
-func NewWrites() *Writes { return &Writes{allowance{of: "API writes", limit: maxWrites}} }
+// NewWrites returns an allowance of which so much is spent already.
+func NewWrites(api, pushes int64) *Writes {
+	w := &Writes{allowance{of: "API writes", limit: maxWrites}, allowance{of: "pushes", limit: maxPushes}}
+	w.api.spent.Store(api)
+	w.pushes.spent.Store(pushes)
+	return w
+}
 
-// Spend takes one write, or returns the denial to it.
+// Spent returns how much of it has been taken.
+func (w *Writes) Spent() (api, pushes int64) { return w.api.spent.Load(), w.pushes.spent.Load() }
+
+// Spend takes one write to the API, or returns the denial to it.
 func (w *Writes) Spend() *policy.Denial {
-	if spent, ok := errors.AsType[denial](w.spend()); ok {
+	if spent, ok := errors.AsType[denial](w.api.spend()); ok {
 		return (*policy.Denial)(&spent)
 	}
 	return nil
@@ -97,12 +105,12 @@ func (g *Guard) charge(ctx context.Context, write bool) error {
 	if !write {
 		return g.pace(ctx, false)
 	}
-	if err := g.cfg.Writes.spend(); err != nil {
+	if err := g.cfg.Writes.api.spend(); err != nil {
 		return err
 	}
 	err := g.pace(ctx, true)
 	if err != nil {
-		g.cfg.Writes.refund()
+		g.cfg.Writes.api.refund()
 	}
 	return err
 }
