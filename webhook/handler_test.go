@@ -170,7 +170,7 @@ func TestEvents(t *testing.T) {
 			"pull_request_review", `{"action": "submitted", "pull_request": {"number": 4, "head": {"sha": "abc"}},
 			"review": {"id": 6, "body": null, "state": "approved"}, ` + common + `}`,
 			webhook.Event{
-				Kind: webhook.ReviewSubmitted, Review: webhook.Review{ID: 6, NoObjection: true}, Subject: webhook.Subject{Number: 4, Pull: true, HeadSHA: "abc"},
+				Kind: webhook.ReviewSubmitted, Review: webhook.Review{ID: 6, NoObjection: true, Approves: true}, Subject: webhook.Subject{Number: 4, Pull: true, HeadSHA: "abc"},
 			},
 		},
 		"pull request": {
