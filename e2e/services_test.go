@@ -30,3 +30,25 @@ func TestAServiceThatDiesIsInTheReport(t *testing.T) {
 	equal(t, "outcome", w.finished(1).Outcome, roles.Failed)
 	contains(t, w.lastComment(number), "the service db ended early", "bye bye")
 }
+
+func TestAFurtherTurnHasWhatSetupPutInAServiceOrTheHome(t *testing.T) {
+	testenv.Program(t, "redis-server")
+	for name, c := range map[string]struct{ read, setup, services string }{
+		"a service": {"redis-cli get state", "redis-cli set state seeded", "{db: {command: [redis-server], ready: redis-cli ping}}"},
+		"the home":  {"cat ~/state", "echo seeded >~/state", "{}"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			// The first turn's work makes the second command fail.
+			w := start(t, fixer(painter(pause)+"; "+c.read+" >>seen", hears, "setup: ['"+c.setup+"', 'test ! -e paint']", "services: "+c.services))
+			number := w.openLabelled("fix")
+			resume := w.paused()
+			w.repo.Comment(writer, number, "/fix in blue")
+			w.waitIdle()
+			resume()
+			equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
+			w.wantBlue()
+			equal(t, "what each turn saw", w.file("seen"), "seeded\nseeded\n")
+			contains(t, w.file("prompt"), `"test ! -e paint" failed`)
+		})
+	}
+}

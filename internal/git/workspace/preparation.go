@@ -7,6 +7,8 @@ type Preparation struct {
 	Steps []Step `json:"steps,omitempty"`
 	// Unfinished says that the agent never started.
 	Unfinished bool `json:"unfinished,omitempty"`
+	// Transient says that not all of its effect outlasts the sandbox: some is in a service, or in the home directory.
+	Transient bool `json:"transient,omitempty"`
 	// Log is the end of the steps' output.
 	Log string `json:"log,omitempty"`
 	// LeftOut are the first of the paths that are kept out of the work.

@@ -39,6 +39,7 @@ func (p preparer) findPast(ctx context.Context, live record.Checkout) (past, err
 	if err != nil {
 		return past{}, err
 	}
+	here = here && !needsNewWorkspace(s.Run)
 	if run := s.Run; here && run.Work.Used || run.Work.Restorable() || run.Continued > 0 || run.Work.State == record.Unchanged || !s.Continues() {
 		return ownPast(s, live, here && run.Work.Used), nil
 	}
@@ -55,6 +56,14 @@ func (p preparer) findPast(ctx context.Context, live record.Checkout) (past, err
 	// A session that was stopped before its agent began would have gone on from the same work.
 	stopped := slices.ContainsFunc(latest[:i+1], func(other record.Session) bool { return other.CancelReason != "" })
 	return inheritedPast(s, &latest[i], live, stopped), nil
+}
+
+// needsNewWorkspace reports whether set-up must run again, and can without costing any of the work. In the
+// same workspace it could undo that, or add to it.
+func needsNewWorkspace(run record.Run) bool {
+	work := run.Work
+	stored := work.State == record.Bundled || work.State == record.Unchanged || work.State == record.NoWork && !run.Interrupted()
+	return run.Setup.Transient && stored && len(work.Held)+len(work.Omitted) == 0
 }
 
 // ownPast is that of the session's earlier turns.

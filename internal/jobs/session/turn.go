@@ -120,6 +120,9 @@ func (t *turn) run(ctx context.Context) (revoked record.Result, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if setup := t.job.Agent.Setup; setup != nil {
+		setup.OnWork = t.past.bundle != ""
+	}
 	transcript, err := logs.create(record.TranscriptStream)
 	if err != nil {
 		return nil, err

@@ -99,7 +99,9 @@ func prepareAndRun(ctx context.Context, l *launcher, setup *preparation, prompt 
 	if err := opened.startServices(timed, l); err != nil {
 		return err
 	}
+	home := countHome(l)
 	briefing, err := setup.finish(timed, opened)
+	briefing += setup.conclude(home)
 	if ended := opened.endedServices(ctx); ended != nil {
 		return errors.Join(err, ended)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -24,6 +25,9 @@ type Setup struct {
 	// Earlier, if not nil, is the set-up that an earlier turn did in this clone. It is not done again, since
 	// it could undo the agent's work, or add to it.
 	Earlier *workspace.Preparation
+	// OnWork says that the clone has an agent's work, which may be what makes a command fail. The agent
+	// then starts all the same, so that it can mend that.
+	OnWork bool
 	// Ready, if not nil, is called once every step has ended and before the agent starts, to
 	// save the clone's cache. That then holds all that the steps downloaded.
 	Ready func(ctx context.Context)
@@ -41,6 +45,8 @@ type preparation struct {
 	record   workspace.Preparation
 	logTail  tail.Buffer
 	log      io.Writer
+	// failed is the command that failed on an agent's work, if one did.
+	failed string
 }
 
 func newPreparation(l *launcher) *preparation {
@@ -132,6 +138,10 @@ func (p *preparation) finish(ctx context.Context, opened *openChild) (briefing s
 			}
 			return err
 		})
+		if err != nil && p.OnWork && ctx.Err() == nil {
+			p.failed = command
+			break
+		}
 		if err != nil {
 			return "", fmt.Errorf("the setup command %.100q failed, so the agent did not start: %w", job.Secrets.Redact(command), err)
 		}
@@ -170,16 +180,43 @@ func (p *preparation) briefing() string {
 			notes = append(notes, "- "+note+"\n")
 		}
 	}
-	add(len(p.launcher.job.Role.Setup) > 0, "The role's set-up commands have run.")
+	add(len(p.launcher.job.Role.Setup) > 0 && p.failed == "", "The role's set-up commands have run.")
 	add(len(record.LeftOut) > 0, "What set-up created is ignored through .git/info/exclude; `git add -f` a file there if it belongs in your work. "+
 		"Tracked files that it changed are marked assume-unchanged, and are published only if you change them again.")
 	add(needs.Submodules, "Changes inside a submodule cannot be published.")
-	add(slices.ContainsFunc(record.Steps, workspace.Step.Failed), "A submodule could not be fetched.")
+	add(needs.Submodules && slices.ContainsFunc(record.Steps[:min(1, len(record.Steps))], workspace.Step.Failed), "A submodule could not be fetched.")
 	add(needs.LFS, "New Git LFS files are uploaded when you finish. Until then, commits that have them cannot be pushed.")
 	if notes == nil {
 		return ""
 	}
 	return "\n# The workspace\n\n" + strings.Join(notes, "")
+}
+
+// countHome returns how many files the agent's home has, apart from the counters that any run of Go leaves.
+func countHome(l *launcher) (files int) {
+	if len(l.job.Role.Setup) == 0 {
+		return 0
+	}
+	_ = filepath.WalkDir(l.layout.HostHome, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() && !strings.Contains(path, "/go/telemetry/") {
+			files++
+		}
+		return nil
+	})
+	return files
+}
+
+// conclude notes whether set-up has made anything that ends with the sandbox, given the earlier [countHome].
+// It returns what the agent must know of a failure.
+func (p *preparation) conclude(home int) (briefing string) {
+	role := p.launcher.job.Role
+	usedHome := role.Sandbox.Mode.TakesImage() || countHome(p.launcher) != home // The host does not see a container's.
+	p.record.Transient = len(role.Setup) > 0 && (len(role.Services) > 0 || p.failed != "" || usedHome)
+	if p.failed == "" {
+		return ""
+	}
+	return fmt.Sprintf("\n# Set-up failed\n\nThe set-up command %q failed, perhaps because of the work so far, and those after it did not run. "+
+		"Find out why, and run what you need of them: %q\n", p.failed, role.Setup)
 }
 
 func earlierSetupBriefing(commands []string) string {

@@ -20,7 +20,7 @@ func (p *page) setupTrouble(setup workspace.Preparation) {
 	}
 	if !setup.Unfinished {
 		p.add("⚠️ **The workspace was incomplete:** " + p.text(setup.Steps[i].Failure) + ".")
-		if failed, _, found := strings.Cut(setup.Log, "\n$ "); found {
+		if failed, _, found := strings.Cut(setup.Log, "\n$ "); found && i == 0 {
 			setup.Log = failed
 		}
 	}
