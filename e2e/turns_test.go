@@ -312,3 +312,16 @@ func TestAllowAndRerunGoesOnAndAPlainRerunStartsAfresh(t *testing.T) {
 	w.repo.Rerun(writer, first.ID)
 	contains(t, w.transcript(3), "turns: 1")
 }
+
+func TestStopOnAnIssueEndsWhatWaitsOnItsPullRequest(t *testing.T) {
+	w := start(t, fixer("echo x >x", "next: {pr-opened: judge}")+role("judge", pause))
+	number := w.openLabelled("fix")
+	w.waitFinished(1)
+	w.paused()
+	w.repo.Label(writer, 2, "judge")
+	w.waitWaiting(2)
+	w.repo.Comment(writer, number, "/paddock stop")
+	w.waitFinished(2)
+	w.waitIdle()
+	equal(t, "sessions", w.history(), "fix pr-opened, judge cancelled")
+}

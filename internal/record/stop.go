@@ -63,7 +63,7 @@ var resumeWords = regexp.MustCompile(`(?i)^(?:(?:please|ok|okay|sorry|yes|now)[,
 
 // Resumes reports whether the trigger asks for work that was stopped to be finished and published.
 func (t Trigger) Resumes() bool {
-	return t.Grant.By != "" || t.RerunOf == "" && slices.ContainsFunc(t.Comments, func(c webhook.Comment) bool {
+	return t.RerunOf == "" && slices.ContainsFunc(t.Comments, func(c webhook.Comment) bool {
 		return resumeWords.MatchString(c.Words) && !strings.HasSuffix(c.Words, "?")
 	})
 }

@@ -82,8 +82,11 @@ func (s *Session) AsksOf(login string) bool {
 }
 
 func (s *Session) has(m Message) bool {
+	if m.Comment == 0 { // A write to the store that is tried again brings it again.
+		return !m.Sent.IsZero() && slices.Contains(s.Run.Untold, m)
+	}
 	known := slices.Concat(s.Messages(), s.Run.Told, s.Run.Untold)
-	return m.Comment != 0 && slices.ContainsFunc(known, func(earlier Message) bool { return earlier.Comment == m.Comment && earlier.Text == m.Text })
+	return slices.ContainsFunc(known, func(earlier Message) bool { return earlier.Comment == m.Comment && earlier.Text == m.Text })
 }
 
 // Listening reports whether a message can still reach the agent before its work is published. One that

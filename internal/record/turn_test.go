@@ -146,3 +146,12 @@ func TestWhichTriggersAreMessagesAndWhichContinue(t *testing.T) {
 		}
 	}
 }
+
+func TestWordsWithoutAnIDAreNotHeardTwice(t *testing.T) {
+	s, words := newSession(), Message{Sent: time.Unix(1, 0), Feedback: Feedback{Text: "Again."}}
+	later := words
+	later.Sent = time.Unix(2, 0)
+	if Apply(s, AnotherTurn{Messages: []Message{words, words, later}}); len(s.Run.Untold) != 2 {
+		t.Errorf("the agent is to hear %v", s.Run.Untold)
+	}
+}

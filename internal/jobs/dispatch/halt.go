@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -32,26 +33,44 @@ func (in *inbox) halt(ctx context.Context, m *message, commanded []roles.Role) e
 	if err := j.store.Triggers.AddStop(ctx, j.repo.ID, number, m.delivery, stop); err != nil {
 		return err
 	}
-	waiting, err := j.store.Triggers.Waiting(ctx, j.repo.ID, number)
+	withdrawn, err := j.stopWaiting(ctx, number, stop)
 	if err != nil {
 		return err
-	}
-	waiting = slices.DeleteFunc(waiting, func(w record.Waiting) bool { return !stop.Ends(w.Role, w.Trigger) })
-	for _, trigger := range waiting {
-		if err := j.store.Triggers.Withdraw(ctx, trigger); err != nil {
-			return err
-		}
 	}
 	refusal, err := j.stopSessions(ctx, number, stop)
 	if err != nil {
 		return err
 	}
-	if refusal != "" && len(waiting) == 0 && in.answerable(m) {
+	if refusal != "" && !withdrawn && in.answerable(m) {
 		key := "notice-" + j.delivery
 		return j.repo.AnswerOnce(ctx, number, j.thread, report.Marker(key), report.NothingStoppedNotice(key, refusal))
 	}
 	in.acknowledge(ctx, m)
 	return nil
+}
+
+// stopWaiting withdraws the triggers that a stop is meant for, and reports whether there were any.
+func (j *job) stopWaiting(ctx context.Context, number int, stop record.Stop) (withdrawn bool, _ error) {
+	sessions, err := j.recentOn(ctx, number)
+	if err != nil {
+		return false, err
+	}
+	subjects := map[int]bool{number: true}
+	for _, s := range sessions {
+		subjects[s.Subject.Number], subjects[cmp.Or(s.OpenedPull(), number)] = true, true
+	}
+	for subject := range subjects {
+		waiting, err := j.store.Triggers.Waiting(ctx, j.repo.ID, subject)
+		for _, trigger := range waiting {
+			if err == nil && stop.Ends(trigger.Role, trigger.Trigger) {
+				withdrawn, err = true, j.store.Triggers.Withdraw(ctx, trigger)
+			}
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	return withdrawn, nil
 }
 
 // stopSessions stops the latest session in each slot that a stop is meant for. It returns why it stopped none, or "".

@@ -110,8 +110,10 @@ func inheritedPast(s, earlier *record.Session, live record.Checkout, stopped boo
 	default:
 		found.notes = []string{"Your role's last session here left changes that were never published. They are not in this clone."}
 	}
+	// Running the stopped session again asks for its work, and running one that only had that work does not.
+	stopped = stopped && s.RerunOf != earlier.ID || work.Stopped
 	// The stopped agent may have pushed to its branch, which then has only a pull request to go.
-	if (stopped || work.Stopped) && (found.bundle != "" || live.LacksPull) && !s.Resumes() {
+	if stopped && (found.bundle != "" || live.LacksPull) && !s.Resumes() {
 		found.work.Stopped = true
 		found.notes = append(found.notes, "The work on the branch was stopped on purpose, so nothing is published until a person approves it. "+
 			"If you are only asked a question, answer it and change nothing. If you are asked for something else in its place, drop it first.")

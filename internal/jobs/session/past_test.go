@@ -39,19 +39,21 @@ func TestWhoMayResumeAConversation(t *testing.T) {
 func TestStoppedWorkIsMarkedUntilSomebodyAsksForIt(t *testing.T) {
 	for name, c := range map[string]struct {
 		stopped, marked, lost, pushed bool
-		words                         string
+		words, rerunOf                string
 		want                          bool
 	}{
-		"work that nobody stopped":        {},
-		"a question":                      {stopped: true, words: "why?", want: true},
-		"a wake-up":                       {stopped: true, want: true},
-		"a second question":               {marked: true, words: "why?", want: true},
-		"a request to go on":              {stopped: true, marked: true, words: "continue"},
-		"work that is gone":               {stopped: true, lost: true},
-		"work that is only on the branch": {stopped: true, lost: true, pushed: true, want: true},
+		"work that nobody stopped":             {},
+		"a question":                           {stopped: true, words: "why?", want: true},
+		"a wake-up":                            {stopped: true, want: true},
+		"a second question":                    {marked: true, words: "why?", want: true},
+		"a request to go on":                   {stopped: true, marked: true, words: "continue"},
+		"the stopped session, with more hosts": {stopped: true, rerunOf: "a"},
+		"a question, with more hosts":          {marked: true, rerunOf: "a", want: true},
+		"work that is gone":                    {stopped: true, lost: true},
+		"work that is only on the branch":      {stopped: true, lost: true, pushed: true, want: true},
 	} {
 		earlier, later := pusher("a"), pusher("b")
-		later.Comments = []webhook.Comment{{Words: c.words}}
+		later.Comments, later.RerunOf = []webhook.Comment{{Words: c.words}}, c.rerunOf
 		if earlier.Run.Work.Stopped = c.marked; !c.lost {
 			earlier.Run.Work.State = record.Bundled
 		}
