@@ -25,11 +25,11 @@ func TestReviewedPullRequestTakesEightWrites(t *testing.T) {
 }
 
 func TestSessionsShareOneStatusCommentAndAMessageGetsAReply(t *testing.T) {
-	var roles string
+	var roles strings.Builder
 	for _, name := range []string{"one", "two", "three"} {
-		roles += role(name, "echo I am "+name, "triggers: [{label: all}]")
+		roles.WriteString(role(name, "echo I am "+name, "triggers: [{label: all}]"))
 	}
-	w := start(t, "roles:\n"+roles+role("ask", `grep -o "I am two"`, "triggers: [{comment: /ask}]"))
+	w := start(t, "roles:\n"+roles.String()+role("ask", `grep -o "I am two"`, "triggers: [{comment: /ask}]"))
 	number := w.openLabelled("all")
 	w.finished(3)
 	equal(t, "comments", len(w.repo.Issue(number).Comments), 1)

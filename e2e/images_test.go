@@ -25,11 +25,11 @@ func TestImagesReachTheAgentOrThePersonIsTold(t *testing.T) {
 		show([]byte("<svg/>"))+show(picture(20)[:45])+show(picture(8001))+show(make([]byte, 4<<20))+
 		"![]("+w.hub.URL()+"/acme/widgets/raw/main/a.png)\n\n"+
 		"<!-- "+show(picture(20))+" -->\n\n"+`<img width="1" src="`+w.repo.Attach(picture(20))+`">`)
-	many := ""
+	var many strings.Builder
 	for range 11 {
-		many += show(picture(20))
+		many.WriteString(show(picture(20)))
 	}
-	w.repo.Comment("stranger", number, many)
+	w.repo.Comment("stranger", number, many.String())
 	w.repo.Label(writer, number, "fix")
 	equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
 

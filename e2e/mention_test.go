@@ -76,7 +76,7 @@ func TestRemarksOnItsOwnPullRequestNeedNoMention(t *testing.T) {
 	thread := w.repo.CommentInline(writer, 2, remark("Stop. Ask ann@example.com for a name, and not `@admin`."))
 	w.finished(2)
 	equal(t, "reactions", w.reactions(2, thread), "eyes")
-	contains(t, w.threadOf(2, thread)[1], "I have seen to it.")
+	contains(t, w.threadOf(thread)[1], "I have seen to it.")
 
 	theirs, _ := w.openFeature(w.repo, fakehub.Files{"rounds.txt": "x\n"})
 	w.backwards(func() {

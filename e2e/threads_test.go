@@ -16,8 +16,9 @@ const answerThreads = withTools + `cat >/tmp/prompt; grep -q "working on issue" 
 	tool thread_reply '{"thread":1,"body":"Elsewhere."}'
 `
 
-func (w *world) threadOf(number int, thread int64) (bodies []string) {
-	for _, comment := range w.repo.InlineComments(number) {
+// threadOf returns the comments in a thread of the first pull request.
+func (w *world) threadOf(thread int64) (bodies []string) {
+	for _, comment := range w.repo.InlineComments(2) {
 		if comment.Thread == thread {
 			bodies = append(bodies, comment.Body)
 		}
@@ -41,18 +42,18 @@ func TestDeveloperAnswersEveryOpenThreadAndResolvesOnlyWithAChange(t *testing.T)
 	prompt := w.transcript(2)
 	contains(t, prompt, "On a.txt, line 1\n\n```diff\n@@ -0,0 +1,2 @@\n+alpha\n```\n\nAn earlier point.", "I agree", "#2 has no review thread 1")
 	lacks(t, prompt, "A settled point")
-	equal(t, "comments in the open thread", len(w.threadOf(2, open)), 3)
-	contains(t, w.threadOf(2, open)[2], "Seen to.", "pushed no change")
+	equal(t, "comments in the open thread", len(w.threadOf(open)), 3)
+	contains(t, w.threadOf(open)[2], "Seen to.", "pushed no change")
 	equal(t, "resolved without a change", w.repo.Resolved(2, open), false)
 
 	w.hub.Inject(fakehub.Fault{Method: http.MethodPost, Path: "/replies$", Times: 1, LoseReply: true})
 	w.repo.Review(writer, 2, "REQUEST_CHANGES", "Now change it.")
 	equal(t, "outcome", w.finished(3).Outcome, roles.PRUpdated)
-	thread := w.threadOf(2, open)
+	thread := w.threadOf(open)
 	equal(t, "comments in the open thread", len(thread), 4)
 	contains(t, thread[len(thread)-1], "pushed "+w.repo.Head(issueBranch))
 	equal(t, "resolved", w.repo.Resolved(2, open), true)
-	equal(t, "comments in the settled thread", len(w.threadOf(2, settled)), 1)
+	equal(t, "comments in the settled thread", len(w.threadOf(settled)), 1)
 }
 
 func TestSecondReviewLooksAtWhatIsNewAndRepeatsNothing(t *testing.T) {

@@ -53,7 +53,7 @@ func (t *Toolbox) findThread(ctx context.Context, number int, id int64) (int64, 
 		case github.Permanent(err):
 			return 0, err
 		case err != nil:
-			return id, nil //nolint:nilerr // The reply is checked when it is sent.
+			return id, nil // The reply is checked when it is sent.
 		case c.ID == id || c.Thread == id:
 			return c.Thread, nil
 		}
