@@ -2,6 +2,7 @@ package try
 
 import (
 	"fmt"
+	"maps"
 	"net/url"
 	"os"
 	"os/exec"
@@ -34,6 +35,21 @@ func DefaultConfig() (*config.Config, error) {
 	fmt.Fprintf(&text, "stock: {%s}\ncredentials: {%s: {value: \"${%[2]s}\", hosts: [%[3]q]}}\n", stock, key, host)
 	fmt.Fprintf(&text, "ceiling: {credentials: [%s], permissions: {contents: write}}\n", key)
 	return config.Parse(roles.File{Name: defaultsName, Data: []byte(text.String())}, os.Getenv)
+}
+
+// withBaseURL sends a repository's own role to the server that [DefaultConfig] gives the stock roles. Its key
+// goes nowhere else, and the role's file may not set the variable.
+func withBaseURL(cfg *config.Config, role roles.Role) roles.Role {
+	cli, isCLI := agent.LookupCLI(role.Agent.Kind)
+	if !isCLI || filepath.Base(cfg.Path) != defaultsName || !slices.ContainsFunc(role.Credentials, cli.Provider.HasKey) {
+		return role
+	}
+	if base := os.Getenv(cli.Provider.BaseURLVariable); base != "" {
+		env := map[string]string{cli.Provider.BaseURLVariable: base}
+		maps.Copy(env, role.Env)
+		role.Env = env
+	}
+	return role
 }
 
 // chooseAgent returns the agent that is nearest to being able to run, and the variable of its key.

@@ -41,6 +41,7 @@ type Trial struct {
 
 // Run returns the session's outcome. When ctx ends the session is cancelled, and still reported.
 func (t Trial) Run(ctx context.Context) (outcome roles.Outcome, err error) {
+	t.Role = withBaseURL(t.Config, t.Role)
 	if err := errors.Join(checkPrompt(t.Prompt), checkAgent(t.Config, t.Role)); err != nil {
 		return "", err
 	}
