@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -128,18 +129,44 @@ func (b *browser) prefer(scheme string) {
 	}
 }
 
-// snap saves the page, in light and in dark, if PADDOCK_TEST_SCREENSHOTS names a directory.
+func (b *browser) resize(width int64) {
+	b.tb.Helper()
+	screen := emulation.SetDeviceMetricsOverrideParams{Width: width, Height: 900, DeviceScaleFactor: 1}
+	if _, err := chromedp.Call(b.ctx, emulation.SetDeviceMetricsOverride, screen); err != nil {
+		b.tb.Fatal(err)
+	}
+}
+
+// sticksOut names the elements that reach past the screen's edge or scroll sideways, with every fold open.
+const sticksOut = `(() => {
+	const folded = [...document.querySelectorAll("details:not([open])")];
+	for (const fold of folded) fold.open = true;
+	const wide = [...document.querySelectorAll("body *:not(svg *)")].filter((e) => e.getBoundingClientRect().right > document.documentElement.clientWidth + 1 ||
+		e.scrollWidth > e.clientWidth + 1 && getComputedStyle(e).overflowX != "visible" && !e.matches("input, select, .bar span"));
+	for (const fold of folded) fold.open = false;
+	return wide.slice(0, 5).map((e) => e.tagName + "." + e.className + " " + e.textContent.slice(0, 30)).join("; ");
+})()`
+
+// snap checks that the page fits a phone and a desk. If PADDOCK_TEST_SCREENSHOTS names a directory, it
+// saves the page there at both widths, in light and in dark.
 func (b *browser) snap(name string) {
 	b.tb.Helper()
-	dir := os.Getenv("PADDOCK_TEST_SCREENSHOTS")
-	if dir == "" {
-		return
+	for _, width := range []int64{390, 1200} {
+		b.resize(width)
+		equal(b.tb, fmt.Sprintf("what sticks out of %s at %d px", name, width), b.evaluate(sticksOut), "")
+		if dir := os.Getenv("PADDOCK_TEST_SCREENSHOTS"); dir != "" {
+			b.save(filepath.Join(dir, fmt.Sprintf("%s-%d", name, width)))
+		}
 	}
+}
+
+func (b *browser) save(path string) {
+	b.tb.Helper()
 	for _, scheme := range []string{"dark", "light"} {
 		b.prefer(scheme)
 		image, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
 		if err == nil {
-			err = os.WriteFile(filepath.Join(dir, name+"-"+scheme+".png"), image, 0o644)
+			err = os.WriteFile(path+"-"+scheme+".png", image, 0o644)
 		}
 		if err != nil {
 			b.tb.Fatal(err)

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -35,6 +36,12 @@ func succeed(t *testing.T, err error) {
 
 func TestDemoKeepsPagesAndATestThatNowPasses(t *testing.T) {
 	cmd := demoCommand(t, "--keep")
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		t.Errorf("the demo asked the person's proxy for %s", r.Host)
+		w.WriteHeader(http.StatusBadGateway)
+	}))
+	t.Cleanup(proxy.Close)
+	cmd.Env = append(cmd.Env, "HTTPS_PROXY="+proxy.URL, "http_proxy="+proxy.URL)
 	testenv.DropRoot(t, cmd, cmd.Dir)
 	stdout, err := cmd.StdoutPipe()
 	succeed(t, err)
@@ -59,6 +66,7 @@ func TestDemoKeepsPagesAndATestThatNowPasses(t *testing.T) {
 	sessions := regexp.MustCompile(`The session pages are at (\S+)/ `).FindStringSubmatch(told.String())[1]
 	contains(t, signIn(t, http.DefaultTransport, sessions, "maintainer").get("/").body, "Slugs keep every space", "pr-opened")
 	lacks(t, signIn(t, http.DefaultTransport, sessions, "stranger").get("/").body, "acme/slugs")
+	tourDemo(openBrowser(t), sessions)
 	succeed(t, cmd.Process.Signal(os.Interrupt))
 	succeed(t, cmd.Wait())
 
@@ -68,6 +76,44 @@ func TestDemoKeepsPagesAndATestThatNowPasses(t *testing.T) {
 	check.Dir, check.Env, check.SysProcAttr = cmd.Dir, cmd.Env, cmd.SysProcAttr
 	out, _ := check.CombinedOutput()
 	contains(t, string(out), "before: 1", "after: 0")
+}
+
+// tourDemo visits every kind of page, each of which must have something to show.
+func tourDemo(b *browser, site string) {
+	visit := func(name, selector string, parts ...string) {
+		b.tb.Helper()
+		b.click(selector)
+		b.sees(parts...)
+		b.snap("demo-" + name)
+	}
+	b.open(site + "/?number=1&outcome=pr-opened")
+	b.signInAs("maintainer")
+	visit("report", "td.fills a", "Opened a pull request", "Not stopped from")
+	visit("changes", `.tabs a[href$="/changes"]`, "1 file", "A-Z_")
+	visit("verification", `.tabs a[href$="/verification"]`, "The work was commit", "sh test.sh")
+	visit("receipt", `.tabs a[href$="/receipt"]`, "good signature", "BEGIN PUBLIC KEY")
+	visit("transcript", `.tabs a[href$="/transcript"]`, "ready-made fix", "underscores")
+	visit("decisions", `.tabs a[href$="/decisions"]`, "snippets.invalid", "ceiling:", "allow:")
+
+	// A session begins a moment after its label.
+	for _, extra := range []struct{ number, name, shows string }{{"3", "approval", "wait for approval"}, {"4", "running", "Wrote example 1 of 60"}} {
+		for b.open(site + "/?number=" + extra.number); !strings.Contains(b.sees("Filter"), "acme/slugs#"); {
+			b.open(site + "/?number=" + extra.number)
+		}
+		visit(extra.name, "td.fills a", extra.shows)
+	}
+	b.tabTo("#text")
+	b.press("Be brief.\t\r")
+	b.sees("maintainer Be brief.", "Your message is on its way")
+	b.snap("demo-corrected")
+	visit("setup", `.tabs a[href$="/setup"]`, "git version")
+	visit("list", ".brand", "waits for approval", "running")
+	visit("spend", `.bar a[href$="/spend"]`, "Export CSV", "acme/slugs")
+	b.open(site + "/?number=3")
+	visit("waiting", "td.fills a", "+# Slugs", "Publish")
+	b.tabTo("#publish")
+	b.press("\r")
+	b.sees("pr-opened", "Approved for publishing", "Receipt")
 }
 
 func TestDemoFailsWithoutBubblewrap(t *testing.T) {

@@ -33,15 +33,19 @@ func TestBrowserFollowsASessionLiveAndActsOnIt(t *testing.T) {
 	w.openLabelled("fix")
 	resume := w.paused()
 
-	b.open(w.detailsLink(1))
+	b.open(w.detailsLink())
 	b.sees("Sign in with GitHub")
 	b.snap("sign-in")
 	b.signInAs(writer)
 	lacks(t, b.sees("The widget is broken", "running", "first "+markup), "second\n")
 	b.evaluate("window.stayed = true")
+	b.tabTo("#text")
+	b.press("half a thought")
 	resume()
 	equal(t, "times that the first line is shown", strings.Count(b.sees("second\n"), "first"), 1)
 	equal(t, "the page was not loaded again", b.evaluate("window.stayed"), "true")
+	b.sees("The agent is at work", "refused.invalid:80")
+	equal(t, "what was being typed", b.evaluate("document.activeElement.value"), "half a thought")
 	b.snap("live")
 
 	b.prefer("light")
@@ -59,21 +63,36 @@ func TestBrowserFollowsASessionLiveAndActsOnIt(t *testing.T) {
 
 	b.tabTo("#cancel")
 	b.press("\r")
-	b.sees("cancelled", "Re-run")
-	b.click(`.tabs a[href$="/report"]`)
-	b.sees("writer cancelled it", "Not stopped from")
+	b.sees("Re-run", "writer cancelled it", "Not stopped from")
 	b.snap("report")
 
 	b.tabTo("#rerun")
 	b.press("\r")
-	b.sees("Go to the next session")
-	b.click("#successor")
-	b.sees("running", "first")
-	b.click(".brand")
-	b.sees("Sessions", "running", "cancelled", "acme/widgets#1")
-	b.snap("list")
+	b.sees("The agent is at work", "first <img")
+	contains(t, b.evaluate("location.pathname"), w.sessions()[0].ID)
+
+	// The focus stays on a link whose part of the page is replaced.
+	b.tabTo(`#summary a[href$="/issues/1"]`)
 	w.mustPaddock("sessions", "cancel", w.sessions()[0].ID)
-	w.finished(2)
+	b.sees("Re-run")
+	equal(t, "the focus", b.evaluate("document.activeElement.textContent"), "issue #1")
+
+	b.click(".brand")
+	b.sees("Filter", "cancelled", "acme/widgets#1")
+	b.snap("list")
+	b.tabTo("[name=number]")
+	b.press("1 \r")
+	b.sees("Clear", "acme/widgets#1")
+	b.tabTo("[name=number]")
+	b.press("0\r")
+	b.sees("not the number of an issue")
+	b.evaluate("history.back()")
+	b.sees("acme/widgets#1")
+	equal(t, "the filter after Back", b.evaluate("document.querySelector('[name=number]').value"), "1")
+
+	// Another tab signs out, and this one's page has no news to look for.
+	b.evaluate(`fetch(document.querySelector("#sign-out").form.action, {method: "POST"})`)
+	lacks(t, b.sees("Sign in with GitHub"), "widgets")
 }
 
 func TestBrowserIsRefusedAndLosesAnOpenPage(t *testing.T) {
@@ -81,7 +100,7 @@ func TestBrowserIsRefusedAndLosesAnOpenPage(t *testing.T) {
 	b := openBrowser(t)
 	w.openLabelled("fix")
 	resume := w.paused()
-	page := w.detailsLink(1)
+	page := w.detailsLink()
 
 	b.open(page)
 	b.signInAs(stranger)
@@ -96,6 +115,35 @@ func TestBrowserIsRefusedAndLosesAnOpenPage(t *testing.T) {
 	w.repo.AddUser(triager, fakehub.None)
 	lacks(t, b.sees("There is no such session"), "private words")
 	resume()
+	w.finished(1)
+}
+
+func TestBrowserPutsEachResultUnderItsCall(t *testing.T) {
+	call := func(id string) string {
+		return `echo '{"type":"assistant","message":{"content":[{"type":"tool_use","id":"` + id + `","name":"Bash","input":{"command":"call-` + id + `"}}]}}'; `
+	}
+	result := func(id string) string {
+		return `echo '{"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"` + id + `","content":"result-` + id + `"}]}}'; `
+	}
+	w := newPages(t, pagesSetup{yaml: "roles:\n  fix: {triggers: [{label: fix}], prompt: Look., agent: {kind: claude-code}, credentials: [ANTHROPIC_API_KEY]}\n" +
+		"credentials:\n  ANTHROPIC_API_KEY: {value: " + modelKey + ", hosts: [api.anthropic.com]}\n"})
+	// No scripted model can make the real one's results come in this order, with a page looking on.
+	bin := testenv.ShortDir(t)
+	w.must(os.WriteFile(filepath.Join(bin, "claude"), []byte("#!/bin/sh\n"+call("a")+call("b")+call("c")+result("b")+pause+"; "+result("a")+result("c")+"sleep 600"), 0o755))
+	w.routeTo(w.spawn("PATH=" + bin + ":" + os.Getenv("PATH")).url)
+	b := openBrowser(t)
+	w.openLabelled("fix")
+	resume := w.paused()
+	b.open(w.detailsLink())
+	b.signInAs(writer)
+	b.sees("result-b")
+	resume()
+	for _, when := range []string{"as they come", "once loaded again"} {
+		steps := regexp.MustCompile(`(call|result)-\w|earlier`).FindAllString(b.sees("result-c"), -1)
+		equal(t, "the steps "+when, strings.Join(steps, " "), "call-a result-a call-b result-b call-c result-c")
+		b.open(w.detailsLink())
+	}
+	w.mustPaddock("sessions", "cancel", w.sessions()[0].ID)
 	w.finished(1)
 }
 
@@ -148,9 +196,10 @@ roles:
 	}
 }
 
-// detailsLink returns where the comment of a session that is running leads.
-func (w *world) detailsLink(number int) string {
+// detailsLink returns where the first issue's comment leads while its session runs.
+func (w *world) detailsLink() string {
 	w.tb.Helper()
+	const number = 1
 	link := regexp.MustCompile(`\[Details\]\(<?([^>)]+)`).FindStringSubmatch(w.lastComment(number))
 	if link == nil {
 		w.tb.Fatalf("no link to the session's page in:\n%s", w.lastComment(number))

@@ -17,7 +17,7 @@ import (
 
 // sessionPaths returns every address that shows something of a session.
 func sessionPaths(id string) (paths []string) {
-	for _, tail := range []string{"", "/report", "/setup", "/setup.txt", "/transcript", "/transcript?poll=1", "/transcript.txt", "/decisions", "/decisions.jsonl"} {
+	for _, tail := range []string{"", "/report", "/verification", "/receipt", "/changes", "/setup", "/setup.txt", "/transcript", "/transcript?poll=1", "/transcript.txt", "/decisions", "/decisions.jsonl"} {
 		paths = append(paths, "/sessions/"+id+tail)
 	}
 	return paths
@@ -60,10 +60,10 @@ func TestPagesShowOnlyWhatTheViewerCanRead(t *testing.T) {
 	}
 	lacks(t, reader.get("/").body, "widget")
 	w.repo.MakePublic()
-	for _, path := range sessionPaths(open)[:2] {
+	for _, path := range sessionPaths(open)[:4] {
 		reader.get(path).is(t, http.StatusOK)
 	}
-	for _, log := range sessionPaths(open)[2:] {
+	for _, log := range sessionPaths(open)[4:] {
 		reader.get(log).is(t, http.StatusForbidden, "people with write access")
 		owner.get(log).is(t, http.StatusOK)
 	}
@@ -77,20 +77,23 @@ func TestButtonsNeedWriteAccessAndTheFormsToken(t *testing.T) {
 	w.paused()
 	path := "/sessions/" + w.sessions()[0].ID
 	reader, author := w.as(triager), w.as(writer)
-	readers := reader.get(path).is(t, http.StatusOK)
-	lacks(t, readers.body, `id="cancel"`)
-	form, readersForm := author.get(path).is(t, http.StatusOK, `id="cancel"`).fields(), readers.fields()
+	lacks(t, reader.get(path).is(t, http.StatusOK).body, `id="cancel"`, `id="send"`)
+	w.repo.AddUser(triager, fakehub.Write)
+	form, readersForm := author.get(path).is(t, http.StatusOK, `id="cancel"`).fields(), reader.get(path).fields()
+	w.repo.AddUser(triager, fakehub.Read)
+	form.Set("text", "Do it.")
+	readersForm.Set("text", "Do it.")
 	form.Set("press", "one")
 	readersForm.Set("press", "two")
 
 	const forged = "did not come from these pages"
-	for _, button := range []string{path + "/cancel", path + "/rerun"} {
+	for _, button := range []string{path + "/cancel", path + "/rerun", path + "/tell", path + "/publish", path + "/allow-and-rerun"} {
 		w.anonymous().post(button, form).is(t, http.StatusUnauthorized)
 		reader.post(button, readersForm).is(t, http.StatusForbidden, "triager does not have write access")
 		author.post(button, url.Values{"press": {"three"}}).is(t, http.StatusForbidden, forged)
 		author.post(button, readersForm).is(t, http.StatusForbidden, forged)
 		author.post(button, form, "Sec-Fetch-Site", "cross-site").is(t, http.StatusForbidden, forged)
-		author.get(button+"?"+form.Encode()).is(t, http.StatusMethodNotAllowed)
+		author.get(button+"?"+form.Encode()).is(t, http.StatusOK, ">running<")
 	}
 	w.repo.AddUser(writer, fakehub.Read)
 	author.post(path+"/cancel", form).is(t, http.StatusForbidden, "writer does not have write access")
@@ -151,8 +154,14 @@ func TestSignInIsBoundToItsBrowser(t *testing.T) {
 	// Another browser's code is no good with one's own state.
 	mixed := url.Values{"state": {own.Query().Get("state")}, "code": {consent(w.anonymous(), "/", asWriter).Query().Get("code")}}
 	second.get(web.CallbackPath+"?"+mixed.Encode()).is(t, http.StatusForbidden, "bad_verification_code")
-	second.get(consent(second, "/", url.Values{"cancel": {"yes"}}).String()).is(t, http.StatusForbidden, "cancelled")
+	cancelled := second.get(consent(second, "/spend?by=day", url.Values{"cancel": {"yes"}}).String()).is(t, http.StatusForbidden, "cancelled")
 	second.get("/").is(t, http.StatusUnauthorized)
+	again := second.get(cancelled.attribute(`class="button primary" href`)).url.String()
+	equal(t, "the page returned to", second.post(again, asWriter).url.String(), w.site+"/spend?by=day")
+	tabs := map[string]*url.URL{"/?role=one": consent(second, "/?role=one", asWriter), "/?role=two": consent(second, "/?role=two", asWriter)}
+	for next, back := range tabs {
+		equal(t, "the page that a tab returned to", second.get(back.String()).url.String(), w.site+next)
+	}
 	for _, next := range []string{"//elsewhere.invalid/", "@elsewhere.invalid/", "https://elsewhere.invalid/"} {
 		equal(t, "the page returned to", second.get(consent(second, next, asWriter).String()).url.String(), w.site+"/")
 	}
@@ -166,7 +175,8 @@ func TestSignInIsBoundToItsBrowser(t *testing.T) {
 	lacks(t, home.header.Get("Content-Security-Policy")+home.body+cookie.Value, "unsafe", "ghu_")
 	equal(t, "caching", home.header.Get("Cache-Control"), "no-store")
 	withCookie("AAAAAAAA"+cookie.Value[8:]).is(t, http.StatusUnauthorized)
-	first.post("/auth/sign-out", home.fields()).is(t, http.StatusUnauthorized, "Sign in with GitHub")
+	first.post("/auth/sign-out", nil, "Sec-Fetch-Site", "cross-site").is(t, http.StatusForbidden, "did not come from these pages")
+	first.post("/auth/sign-out", nil).is(t, http.StatusUnauthorized, "Sign in with GitHub")
 	withCookie(cookie.Value).is(t, http.StatusUnauthorized)
 	lacks(t, w.log.String(), "ghu_", w.hub.ClientSecret())
 }
@@ -190,6 +200,9 @@ func TestLogsArePagedSearchedAndDownloaded(t *testing.T) {
 	}
 	stored := w.mustPaddock("sessions", "logs", id)
 	equal(t, "pages", pages, 2)
+	last := viewer.get(path+"/transcript"+viewer.get(path+"/transcript/").attribute("Next page</a> <a href")).is(t, http.StatusOK, "unended", "That is all")
+	lacks(t, last.body, "<pre>\n1\n")
+	lacks(t, viewer.get(path+"/transcript"+last.attribute(`rel="prev" href`)).is(t, http.StatusOK, "<pre>\n1\n", "Next page").body, "unended", "Previous page")
 	equal(t, "the pages add up to the transcript", shown.String() == stored+"\n", true)
 	equal(t, "the download is the transcript", viewer.get(path+"/transcript.txt").body == stored, true)
 
@@ -232,6 +245,15 @@ func TestListIsFilteredAndPaged(t *testing.T) {
 		for _, id := range []string{done, failed} {
 			equal(t, "?"+query+" lists "+id, strings.Contains(page.body, "/sessions/"+id), slices.Contains(want, id))
 		}
+	}
+	for _, refusing := range []string{"/user/installations$", "/user/installations/.*/repositories$"} {
+		repair := w.hub.Inject(fakehub.Fault{Path: refusing, Status: http.StatusForbidden})
+		for _, page := range []string{"/", "/spend"} {
+			body := viewer.get(page).body
+			contains(t, body, "GitHub refused", "403")
+			lacks(t, body, "None of your repositories")
+		}
+		repair()
 	}
 	viewer.get("/?number=seven").is(t, http.StatusBadRequest, "not the number of an issue")
 }

@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/paddock-app/paddock/internal/cli/operator"
+	"github.com/paddock-app/paddock/internal/service/spend"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/internal/text/period"
 )
@@ -82,15 +82,9 @@ func newSpendCommand(opts *options) *cobra.Command {
 	words := cmd.Flags().StringSlice("by", []string{string(store.ByRepo)}, "total by any of `repo,role,sender,model,day`")
 	completeFlag(cmd, "by", completeChoice(store.Dimensions()...))
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		var by []store.Dimension
-		for _, word := range *words {
-			d := store.Dimension(strings.ToLower(strings.TrimSpace(word)))
-			if !slices.Contains(store.Dimensions(), d) {
-				return fmt.Errorf("--by: cannot total by %.40q; choose among repo, role, sender, model and day", word)
-			}
-			if !slices.Contains(by, d) {
-				by = append(by, d)
-			}
+		by, err := spend.ParseDimensions(*words)
+		if err != nil {
+			return fmt.Errorf("--by: %w", err)
 		}
 		within, err := scope()
 		if err != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/paddock-app/paddock/internal/cli/demo"
+	"github.com/paddock-app/paddock/internal/cli/try"
 	"github.com/paddock-app/paddock/sandbox"
 )
 
@@ -23,6 +24,9 @@ The service and the sandbox are real. The default agent is a script, which needs
 network. A real agent takes its key from the environment. No operator's file is read.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := try.BypassProxy(); err != nil {
+				return err
+			}
 			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM)
 			defer stop()
 			// A second signal does not wait for the clean-up.

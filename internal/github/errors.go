@@ -18,6 +18,14 @@ func Status(err error) int {
 	return 0
 }
 
+// Explanation returns what GitHub said when it refused a request, or "".
+func Explanation(err error) string {
+	if answer, ok := errors.AsType[*tokens.APIError](err); ok {
+		return answer.Explain()
+	}
+	return ""
+}
+
 // Gone reports whether GitHub answered that the thing asked for does not exist.
 func Gone(err error) bool {
 	return Status(err) == http.StatusNotFound || Status(err) == http.StatusGone

@@ -62,7 +62,7 @@ func (v *Viewer) Login(ctx context.Context) (string, error) {
 
 // Access is what a person may do in a repository.
 type Access struct {
-	Read, Write bool
+	Read, Write, Admin bool
 	// Public says that anybody can read the repository.
 	Public bool
 	// Repo has the repository's present name, if it may be read.
@@ -70,7 +70,8 @@ type Access struct {
 }
 
 func accessTo(repo *github.Repository) Access {
-	return Access{Read: true, Write: repo.GetPermissions()["push"], Public: !repo.GetPrivate(), Repo: repoOf(repo)}
+	may := repo.GetPermissions()
+	return Access{Read: true, Write: may["push"], Admin: may["admin"], Public: !repo.GetPrivate(), Repo: repoOf(repo)}
 }
 
 // Access returns what the person may do in a repository. If repo has an ID, then that decides which
@@ -87,7 +88,7 @@ func (v *Viewer) Access(ctx context.Context, repo webhook.Repo) (Access, error) 
 	case repo.ID == 0:
 		return Access{}, nil
 	}
-	all, err := v.Repos(ctx)
+	all, _, err := v.Repos(ctx)
 	if i := slices.IndexFunc(all, func(a Access) bool { return a.Repo.ID == repo.ID }); i >= 0 {
 		return all[i], nil
 	}
@@ -95,16 +96,16 @@ func (v *Viewer) Access(ctx context.Context, repo webhook.Repo) (Access, error) 
 }
 
 // Repos returns the App's repositories to which the person has been given access. A public one that
-// they can read only as anybody can is not among them.
-func (v *Viewer) Repos(ctx context.Context) ([]Access, error) {
+// they can read only as anybody can is not among them. One account's refusal, a suspension say, does not
+// hide the others: refused has a sentence for each.
+func (v *Viewer) Repos(ctx context.Context) (all []Access, refused []string, err error) {
 	ctx, stop := context.WithTimeout(ctx, viewerTime)
 	defer stop()
-	var all []Access
 	for installation, err := range pages(func(page github.ListOptions) ([]*github.Installation, *github.Response, error) {
 		return v.api.Apps.ListUserInstallations(ctx, &page)
 	}) {
 		if err != nil {
-			return nil, viewerError("list installations", err)
+			return nil, nil, viewerError("list installations", err)
 		}
 		for repo, err := range pages(func(page github.ListOptions) ([]*github.Repository, *github.Response, error) {
 			list, resp, err := v.api.Apps.ListUserRepos(ctx, installation.GetID(), &page)
@@ -114,14 +115,15 @@ func (v *Viewer) Repos(ctx context.Context) ([]Access, error) {
 			return list.Repositories, resp, nil
 		}) {
 			if Permanent(err) {
-				break // One account's refusal, a suspension say, does not hide the others.
+				refused = append(refused, "GitHub refused to list your repositories in "+installation.GetAccount().GetLogin()+". "+Explanation(err))
+				break
 			} else if err != nil {
-				return nil, viewerError("list repositories", err)
+				return nil, nil, viewerError("list repositories", err)
 			}
 			all = append(all, accessTo(repo))
 		}
 	}
-	return all, nil
+	return all, refused, nil
 }
 
 // Revoke ends the token.

@@ -32,6 +32,8 @@ type Outputs struct {
 	// Made maps the work's git objects to those that GitHub has made for them, while that goes on.
 	Made map[string]string `json:"made,omitempty"`
 
+	// Diff is zero unless the [DiffStream] has the work as it stands.
+	Diff Diff `json:"diff,omitzero"`
 	// Preview is set while the work waits for approval, and ApprovedBy once it has it.
 	Preview    Preview `json:"preview,omitzero"`
 	ApprovedBy string  `json:"approved_by,omitempty"`
@@ -52,6 +54,15 @@ type Preview struct {
 	// Whole says that Patch was not cut short.
 	Whole bool `json:"whole"`
 }
+
+// Diff describes the [DiffStream]. As a [Result] it says that the stream has been written.
+type Diff struct {
+	Head string `json:"head"`
+	// Cut says that the stream has only the start of it.
+	Cut bool `json:"cut,omitempty"`
+}
+
+func (r Diff) apply(s *Session) { s.Outputs.Diff = r }
 
 // Write is the progress of one effect on GitHub.
 type Write struct {

@@ -107,10 +107,13 @@ type AgentStarting struct {
 	AtRisk    Spending
 	Grants    string
 	Unmetered []string
+	Posture   sandbox.Posture
+	Probes    []sandbox.Probe
 }
 
 func (r AgentStarting) apply(s *Session) {
 	work := &s.Run.Work
+	s.Run.Posture, s.Run.Probes = r.Posture, r.Probes
 	s.Run.Unmetered = union(s.Run.Unmetered, r.Unmetered)
 	s.Run.Grants, work.Used, work.Running, work.Saved = r.Grants, true, true, work.Restorable()
 	if s.Run.AtRisk = r.AtRisk; s.MayPush() {

@@ -19,6 +19,8 @@ const (
 	ConversationStream Stream = "conversation"
 	// LFSStream is a tar file of the Git LFS objects that go with the bundle.
 	LFSStream Stream = "lfs"
+	// DiffStream is what the bundle changes, as a patch. Work that is held back has none.
+	DiffStream Stream = "diff"
 	// ReceiptStream is the signed envelope for the commit that was pushed. It never expires.
 	ReceiptStream Stream = "receipt"
 )
@@ -32,7 +34,7 @@ func (s Stream) Companions() (Stream, Stream) {
 	case TranscriptStream:
 		return SetupStream, ConversationStream
 	case BundleStream:
-		return LFSStream, s
+		return LFSStream, DiffStream
 	default:
 		return s, s
 	}

@@ -47,6 +47,7 @@ func (r AnotherTurn) apply(s *Session) {
 	// An approval was of the work as it stood.
 	out := &s.Outputs
 	out.Preview, out.ApprovedBy, out.Push, out.Signed, out.Made = Preview{}, "", Write{}, Write{}, nil
+	out.Diff = Diff{}
 	s.pass.keepOnly(Recall)
 }
 
@@ -130,7 +131,7 @@ func (s *Session) Addressed() []Message {
 // SteeredBy returns who else, besides the sender, wrote to the session's agent.
 func (s *Session) SteeredBy() (logins []string) {
 	for _, m := range s.Run.Told {
-		if m.Comment != 0 && m.Author != s.Sender.Login && !slices.Contains(logins, m.Author) {
+		if (m.Comment != 0 || m.Member) && m.Author != s.Sender.Login && !slices.Contains(logins, m.Author) {
 			logins = append(logins, m.Author)
 		}
 	}

@@ -146,6 +146,12 @@ func (s Streams) Chunk(ctx context.Context, session string, stream record.Stream
 	return data, ignoreNoRows(err)
 }
 
+// Chunks returns how many pieces a stream has so far.
+func (s Streams) Chunks(ctx context.Context, session string, stream record.Stream) (n int64, err error) {
+	err = s.db.QueryRowContext(ctx, `SELECT count(*) FROM chunks WHERE session_id = $1 AND stream = $2`, session, stream).Scan(&n)
+	return n, err
+}
+
 type chunkReader struct {
 	load   func(seq int64) ([]byte, error)
 	seq    int64

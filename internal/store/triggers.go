@@ -19,7 +19,7 @@ func (s Triggers) Add(ctx context.Context, waiting record.Waiting) error {
 }
 
 func insertTrigger(ctx context.Context, tx *sql.Tx, w record.Waiting) error {
-	if repeated, err := repeatsRerun(ctx, tx, w); err != nil || repeated {
+	if repeated, err := repeatsRerun(ctx, tx, w); err != nil || repeated != "" {
 		return err
 	}
 	body, err := json.Marshal(w.Trigger)
@@ -33,13 +33,14 @@ func insertTrigger(ctx context.Context, tx *sql.Tx, w record.Waiting) error {
 	return err
 }
 
-func repeatsRerun(ctx context.Context, tx *sql.Tx, w record.Waiting) (bool, error) {
+// repeatsRerun returns the delivery that has asked for the same re-run already, or "".
+func repeatsRerun(ctx context.Context, tx *sql.Tx, w record.Waiting) (string, error) {
 	if w.RerunOf == "" {
-		return false, nil
+		return "", nil
 	}
 	earlier, err := waitingTriggers(ctx, tx, w.Slot())
 	if err != nil {
-		return false, err
+		return "", err
 	}
 	active, err := activeSessions(ctx, tx, w.Repo.ID, w.Subject.Number)
 	for _, session := range active {
@@ -47,7 +48,10 @@ func repeatsRerun(ctx context.Context, tx *sql.Tx, w record.Waiting) (bool, erro
 			earlier = append(earlier, session.Trigger)
 		}
 	}
-	return slices.ContainsFunc(earlier, w.Repeats), err
+	if i := slices.IndexFunc(earlier, w.Repeats); i >= 0 {
+		return earlier[i].Delivery, err
+	}
+	return "", err
 }
 
 // Waiting returns the triggers that wait on an issue or pull request, oldest first.
@@ -107,6 +111,34 @@ func (s Triggers) Withdraw(ctx context.Context, waiting record.Waiting) error {
 // cannot load roles themselves.
 func (s Triggers) FollowUp(ctx context.Context, waiting record.Waiting) error {
 	return s.transact(ctx, func(tx *sql.Tx) error { return s.followUp(ctx, tx, waiting) })
+}
+
+// Request is [Triggers.FollowUp] for somebody who waits to see what comes of it. It returns the delivery
+// to give [Triggers.Fate], which is an earlier one if that asked for the same.
+func (s Triggers) Request(ctx context.Context, waiting record.Waiting) (delivery string, err error) {
+	err = s.transact(ctx, func(tx *sql.Tx) (err error) {
+		if delivery, err = repeatsRerun(ctx, tx, waiting); err != nil || delivery != "" {
+			return err
+		}
+		delivery = waiting.Delivery
+		return s.followUp(ctx, tx, waiting)
+	})
+	return delivery, err
+}
+
+// Fate is what has come of a trigger. It is zero for one that was withdrawn.
+type Fate struct {
+	Waiting bool
+	// Session is the id of the one that has taken it.
+	Session string
+}
+
+// Fate returns what has come of a delivery's trigger in a slot.
+func (s Triggers) Fate(ctx context.Context, slot record.Slot, delivery string) (fate Fate, err error) {
+	err = s.db.QueryRowContext(ctx,
+		`SELECT session_id IS NULL, coalesce(session_id, '') FROM triggers WHERE delivery = $1 AND repo_id = $2 AND number = $3 AND role = $4`,
+		delivery, slot.RepoID, slot.Number, slot.Role).Scan(&fate.Waiting, &fate.Session)
+	return fate, ignoreNoRows(err)
 }
 
 func (s *core) followUp(ctx context.Context, tx *sql.Tx, waiting record.Waiting) error {

@@ -54,7 +54,8 @@ sh test.sh
 git commit --quiet --all --message "Replace every space in a slug"
 
 # A real agent would take long enough for the maintainer to think of something.
-until [ -e .git/corrected ]; do sleep 0.1; done
+waited=0
+until [ -e .git/corrected ] || [ $((waited += 1)) -gt 1200 ]; do sleep 0.1; done
 
 echo "$before"
 echo "That was because slug.sh replaced only the first space."

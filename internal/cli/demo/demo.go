@@ -67,6 +67,9 @@ func Run(ctx context.Context, opts Options, out io.Writer) (err error) {
 	if err != nil {
 		err = fmt.Errorf("the demo did not work: %w%s", err, s.loggedProblems())
 	}
+	if opts.Keep && err == nil {
+		s.startExtras()
+	}
 	story.end(err == nil)
 	if opts.Keep {
 		<-ctx.Done()

@@ -161,8 +161,9 @@ func (p plan) writeOperatorFile(path string, gitHub *fakehub.Hub) error {
 		GitHub                             *fakehub.Hub
 		AppID                              int64
 		Script, ReviewCommand, RefusedHost string
+		Scribe, ScribeLabel                string
 		Timeout                            time.Duration
-	}{p, gitHub, fakehub.AppID, scriptFile, ReviewCommand, refusedHost, timeout})
+	}{p, gitHub, fakehub.AppID, scriptFile, ReviewCommand, refusedHost, scribeScript, scribeLabel, timeout})
 	if err != nil {
 		return err
 	}

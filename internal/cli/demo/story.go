@@ -64,6 +64,9 @@ func (s story) results(number int, first record.Session) {
 	if check, ok := checkOf(repo, first); ok {
 		s.section(fmt.Sprintf("Check run %s: %s", check.Name, check.Conclusion), fmt.Sprint("/runs/", check.ID), markdown.Plain(check.Summary))
 	}
+	if len(first.Run.Forbidden) > 0 {
+		s.section("What the check run advises", "", markdown.Plain(strings.TrimPrefix(report.Advice(report.Describe(&first, "")), "### Advice")))
+	}
 }
 
 // receipt verifies a session's as a stranger would, and shows what it says.
@@ -115,6 +118,9 @@ func (s story) end(worked bool) {
 	}
 	s.say("Read it all at %s/%s until you press Ctrl-C.", s.stage.pages, repoName)
 	s.say("The session pages are at %s/ (sign in as %s).", s.stage.sessions, maintainer)
+	if worked {
+		s.say("Two more sessions have begun there: one will wait for you to publish it, and the other runs for three minutes.")
+	}
 	s.say("The files stay in %s. Try: paddock sessions list --config %s", s.stage.dir, s.stage.configPath())
 }
 

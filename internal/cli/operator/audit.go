@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/internal/service/spend"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/internal/text/listing"
 	"github.com/paddock-app/paddock/internal/text/terminal"
@@ -121,4 +122,13 @@ func attribute(log *bufio.Reader, s *record.Session, write func([]byte) error) e
 			return err
 		}
 	}
+}
+
+// Spend prints the totals of the sessions in scope.
+func (c Console) Spend(ctx context.Context, scope store.Scope, by []store.Dimension, format listing.Format) error {
+	totals, err := c.Store.Sessions.Totals(ctx, scope, by...)
+	if err != nil {
+		return err
+	}
+	return spend.Write(c.Out, totals, by, format)
 }

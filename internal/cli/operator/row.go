@@ -130,7 +130,7 @@ func sessionColumns(format listing.Format) []listing.Column[sessionRow] {
 			{Name: "outcome", Value: func(r sessionRow) string { return string(r.Outcome) }},
 			{Name: "created", Value: func(r sessionRow) string { return r.Created.Format(time.DateTime) }},
 			{Name: "sender", Value: func(r sessionRow) string { return r.Sender }},
-			{Name: "cost_usd", Value: func(r sessionRow) string { return dollars(r.CostUSD, format) }},
+			{Name: "cost_usd", Value: func(r sessionRow) string { return listing.Dollars(r.CostUSD, format) }},
 			{Name: "pull", Value: pull},
 		}
 	}
@@ -150,7 +150,7 @@ func sessionColumns(format listing.Format) []listing.Column[sessionRow] {
 		{Name: "state", Value: func(r sessionRow) string { return string(r.State) }},
 		{Name: "outcome", Value: func(r sessionRow) string { return string(r.Outcome) }},
 		{Name: "created", Value: func(r sessionRow) string { return moment(&r.Created) }},
-		{Name: "cost_usd", Value: func(r sessionRow) string { return dollars(r.CostUSD, format) }},
+		{Name: "cost_usd", Value: func(r sessionRow) string { return listing.Dollars(r.CostUSD, format) }},
 		{Name: "tokens", Value: func(r sessionRow) string { return strconv.FormatInt(r.Tokens, 10) }},
 		{Name: "cost_unknown", Value: func(r sessionRow) string { return strconv.FormatBool(r.CostUnknown) }},
 		{Name: "finished", Value: func(r sessionRow) string { return moment(r.Finished) }},

@@ -59,7 +59,8 @@ func (p *Policy) unlisted(req *Request) Decision {
 		return refuse(DefaultDeny, "no rule permits this request to %s; permit http:request in the role's sandbox.policy", req.Endpoint)
 	case action.networked():
 		entry := req.Endpoint.entry()
-		d := refuse(DefaultDeny, "%s is not allowed; add %q to the role's sandbox.network.allow to reach it", req.Endpoint, entry)
+		d := refuse(DefaultDeny, "%s is not allowed; add %q to the role's sandbox.network.allow to reach it "+
+			"(a repository can do that only once the operator's ceiling.hosts covers it)", req.Endpoint, entry)
 		d.grantable = entry
 		return d
 	case action == ShellSpawn:

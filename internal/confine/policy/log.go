@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"hash/maphash"
 	"io"
 	"maps"
 	"slices"
@@ -14,6 +15,8 @@ const (
 	// out another.
 	maxTallies   = 200
 	maxGrantable = 50
+	// maxCounted is how many more such hosts are told apart, to be counted.
+	maxCounted = 10_000
 	// maxTargetBytes fits the longest endpoint after a method.
 	maxTargetBytes = 300
 )
@@ -29,12 +32,15 @@ type Log struct {
 	watching  bool
 	unused    []string
 	grantable []string
+	// moreGrantable has a hash of each host for which grantable had no room.
+	moreGrantable map[uint64]struct{}
+	seed          maphash.Seed
 }
 
 // NewLog returns an empty log. If out is not nil it gets each decision as one line of JSON, but for those
 // that are only counted until [Log.Flush]. A failure to write there changes no decision and no count.
 func NewLog(out io.Writer) *Log {
-	l := &Log{mask: func(text string) string { return text }}
+	l := &Log{mask: func(text string) string { return text }, moreGrantable: map[uint64]struct{}{}, seed: maphash.MakeSeed()}
 	if out != nil {
 		l.stream = newStream(out)
 	}
@@ -73,6 +79,7 @@ func (l *Log) Summary() Summary {
 		UnlistedAllowed: l.agent.unlistedAllowed,
 		UnlistedRefused: l.agent.unlistedRefused,
 		Grantable:       slices.Sorted(slices.Values(l.grantable)),
+		MoreGrantable:   len(l.moreGrantable),
 		Unused:          append([]string(nil), l.unused...),
 	}
 }
@@ -113,8 +120,12 @@ func (l *Log) record(d Decision, command Command) (probe bool) {
 	if d.used != "" {
 		l.unused = slices.DeleteFunc(l.unused, func(entry string) bool { return entry == d.used })
 	}
-	if d.grantable != "" && len(l.grantable) < maxGrantable && !slices.Contains(l.grantable, d.grantable) {
+	switch {
+	case d.grantable == "" || slices.Contains(l.grantable, d.grantable):
+	case len(l.grantable) < maxGrantable:
 		l.grantable = append(l.grantable, d.grantable)
+	case len(l.moreGrantable) < maxCounted:
+		l.moreGrantable[maphash.String(l.seed, d.grantable)] = struct{}{}
 	}
 	return false
 }

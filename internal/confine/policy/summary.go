@@ -24,6 +24,8 @@ type Summary struct {
 	UnlistedRefused int64 `json:"unlisted_refused,omitempty"`
 	// Grantable are the refused hosts that an allow entry would admit, each spelt as that entry.
 	Grantable []string `json:"grantable,omitempty"`
+	// MoreGrantable is how many other such hosts there were, at least.
+	MoreGrantable int `json:"more_grantable,omitempty"`
 	// Unused are the role's allow entries, as written, that admitted nothing.
 	Unused []string `json:"unused,omitempty"`
 }
@@ -40,9 +42,12 @@ func (s Summary) Plus(later Summary) Summary {
 		sum.count(tally, count)
 	}
 	grantable := slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Grantable, later.Grantable))))
+	named := min(len(grantable), maxGrantable)
+	// The two logs may have counted the same hosts.
+	all := max(len(grantable), len(s.Grantable)+s.MoreGrantable, len(later.Grantable)+later.MoreGrantable)
 	return Summary{
 		Tallies: sum.sorted(), Probes: later.Probes, UnlistedAllowed: sum.unlistedAllowed, UnlistedRefused: sum.unlistedRefused,
-		Grantable: grantable[:min(len(grantable), maxGrantable)],
-		Unused:    slices.DeleteFunc(slices.Clone(later.Unused), func(entry string) bool { return !slices.Contains(s.Unused, entry) }),
+		Grantable: grantable[:named], MoreGrantable: all - named,
+		Unused: slices.DeleteFunc(slices.Clone(later.Unused), func(entry string) bool { return !slices.Contains(s.Unused, entry) }),
 	}
 }

@@ -9,13 +9,20 @@ import (
 
 // Diff returns the agent's changes, in whole lines and at most limit bytes, and whether that is all of them.
 func (w *Work) Diff(ctx context.Context, limit int) (patch string, whole bool, err error) {
-	start, capped := &prefix{room: limit}, &cappedWriter{to: io.Discard, room: int64(limit)}
+	start := &prefix{room: limit}
+	whole, err = w.WriteDiff(ctx, start, int64(limit))
+	return start.wholeLines(), whole, err
+}
+
+// WriteDiff writes the agent's changes, stopping soon after limit bytes, and reports whether that was all of them.
+func (w *Work) WriteDiff(ctx context.Context, to io.Writer, limit int64) (whole bool, err error) {
+	capped := &cappedWriter{to: io.Discard, room: limit}
 	cmd := w.quarantine.git(ctx, "diff-tree", "-r", "--patch", "--find-renames", w.before, w.Head)
-	cmd.Stdout = io.MultiWriter(start, capped) // whose failure ends git
+	cmd.Stdout = io.MultiWriter(to, capped) // whose failure ends git
 	if _, _, err := run(ctx, cmd); err != nil && capped.err == nil {
-		return "", false, err
+		return false, err
 	}
-	return start.wholeLines(), capped.err == nil, nil
+	return capped.err == nil, nil
 }
 
 // before returns what the work would hold if the agent had changed nothing: the start, merged with as

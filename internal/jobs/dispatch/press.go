@@ -69,7 +69,11 @@ func (j *job) pressOne(ctx context.Context, event webhook.Event, sender permissi
 		return j.refuse(ctx, session.Subject.Number, session.Role.Name, refusal)
 	}
 	if event.Check.Button == report.PublishAction {
-		return j.approve(ctx, &session, event.Sender)
+		refusal, err := j.approve(ctx, &session, event.Sender, nil)
+		if refusal == "" {
+			return err
+		}
+		return j.refuse(ctx, session.Subject.Number, session.Role.Name, refusal)
 	}
 	slot, err := j.addTrigger(ctx, rerunOf(event, &session))
 	if err != nil {
@@ -120,23 +124,30 @@ func rerunOf(event webhook.Event, session *record.Session) record.Waiting {
 	return rerun
 }
 
-// approve releases work that waits for it.
-func (j *job) approve(ctx context.Context, session *record.Session, sender webhook.Account) error {
+// approve releases work that waits for it, or says why not. Given a head, it releases only that.
+func (j *job) approve(ctx context.Context, session *record.Session, sender webhook.Account, head *string) (refusal string, err error) {
+	const unpublished = "its changes were not published, because "
 	if !session.AwaitsApproval() {
 		zerolog.Ctx(ctx).Info().Str("session", session.ID).Msg("nothing waits for approval")
-		return nil
+		return "", nil
 	}
 	sessions, err := j.recentOn(ctx, session.Subject.Number)
 	if err != nil {
-		return err
+		return "", err
 	}
 	if later := sessions.successor(session); later != "" {
-		return j.refuse(ctx, session.Subject.Number, session.Role.Name,
-			"its changes were not published, because the session "+later+" has since gone on from them; see that one's check run")
+		return unpublished + "the session " + later + " has since gone on from them; see that one's check run", nil
 	}
-	err = j.store.Sessions.Reopen(ctx, session.ID, func(s *record.Session) error { return record.Approve(s, sender.Login) })
-	if errors.Is(err, record.ErrExpired) || errors.Is(err, store.ErrSlotTaken) {
-		return j.refuse(ctx, session.Subject.Number, session.Role.Name, "its changes were not published, because "+err.Error())
+	err = j.store.Sessions.Reopen(ctx, session.ID, func(s *record.Session) error {
+		if head != nil && (s.State != record.Finished || s.Outputs.Preview.Head != *head) && s.AwaitsApproval() {
+			return errOtherWork
+		}
+		return record.Approve(s, sender.Login)
+	})
+	if errors.Is(err, record.ErrExpired) || errors.Is(err, store.ErrSlotTaken) || errors.Is(err, errOtherWork) {
+		return unpublished + err.Error(), nil
 	}
-	return err
+	return "", err
 }
+
+var errOtherWork = errors.New("the agent has worked on them since you loaded the page; read them again")

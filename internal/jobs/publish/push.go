@@ -27,6 +27,9 @@ const (
 	maxPreviewFiles = 100
 )
 
+// maxDiffBytes is the most that is kept for a session's page.
+const maxDiffBytes = 32 << 20
+
 // pusher takes a session's bundle to its branch. The caller must close it.
 type pusher struct {
 	publisher *Publisher
@@ -78,6 +81,9 @@ func (p *pusher) check(ctx context.Context, target *target) (record.Result, erro
 		return nil, err
 	}
 	p.survey(ctx)
+	if err := p.keepDiff(ctx); err != nil {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("the session's page will not have its diff")
+	}
 	if !s.AwaitsApproval() {
 		return record.Checked{}, nil
 	}
@@ -103,6 +109,24 @@ func (p *pusher) confirm(ctx context.Context, target *target, mirror *workspace.
 		return "", err
 	}
 	return baseTip, fetchErr
+}
+
+// keepDiff stores the diff, since the process that serves the pages may have no mirror from which to make it.
+func (p *pusher) keepDiff(ctx context.Context) error {
+	s := p.lease.Session
+	if s.Outputs.Diff.Head == p.work.Head {
+		return nil
+	}
+	record.Apply(s, record.Diff{})
+	stream, err := p.lease.Create(record.DiffStream)
+	if err != nil {
+		return err
+	}
+	whole, err := p.work.WriteDiff(ctx, stream, maxDiffBytes)
+	if err = errors.Join(err, stream.Close()); err == nil {
+		record.Apply(s, record.Diff{Head: p.work.Head, Cut: !whole})
+	}
+	return err
 }
 
 // survey notes what the work does to the tests, for a role that has no commands with which to verify it.

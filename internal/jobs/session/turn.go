@@ -130,10 +130,13 @@ func (t *turn) run(ctx context.Context) (revoked record.Result, err error) {
 	if t.job.Decisions, err = logs.create(record.DecisionsStream); err != nil {
 		return nil, err
 	}
-	t.job.Agent.BeforeStart = func(context.Context) error {
+	t.job.Agent.BeforeStart = func(soFar runner.Result) error {
 		t.inbox.mu.Lock()
 		defer t.inbox.mu.Unlock()
-		return t.save(record.AgentStarting{Grants: t.grants, Tokens: t.tokens.sealed(), AtRisk: t.uncounted(nil), Unmetered: t.metering.Unmetered})
+		return t.save(record.AgentStarting{
+			Grants: t.grants, Tokens: t.tokens.sealed(), AtRisk: t.uncounted(nil), Unmetered: t.metering.Unmetered,
+			Posture: soFar.Posture, Probes: soFar.Probes,
+		})
 	}
 
 	zerolog.Ctx(ctx).Info().Str("role", s.Role.Name).Str("mode", string(s.Role.Sandbox.Mode)).Msg("agent starting")

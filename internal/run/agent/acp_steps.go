@@ -137,19 +137,23 @@ func (s *acpSteps) call(u acpUpdate) {
 	call.arguments = cmp.Or(shorten(indented(u.RawInput), MaxSummary), call.arguments)
 	// While a call is pending, the model may still be writing its arguments.
 	pending := u.Status == acp.ToolCallStatusPending || u.Status == "" && !known
+	add := func(entry Entry) {
+		entry.Call = shorten(u.ToolCallID, maxSubject)
+		s.add(entry)
+	}
 	switch {
 	case call.shown:
 	case input.Command != "" && call.kind == acp.ToolKindExecute:
-		s.add(commandEntry("Shell", input.Command))
+		add(commandEntry("Shell", input.Command))
 		call.shown = true
 	case !pending:
-		s.add(Entry{Kind: EntryCall, Tool: string(call.kind), Subject: call.title, Text: call.arguments})
+		add(Entry{Kind: EntryCall, Tool: string(call.kind), Subject: call.title, Text: call.arguments})
 		call.shown = true
 	}
 	if s.open[u.ToolCallID] = call; u.endsCall() {
 		delete(s.open, u.ToolCallID)
 		s.usedTool = true
-		s.add(u.result())
+		add(u.result())
 	}
 }
 

@@ -217,10 +217,11 @@ type claudeTask struct {
 }
 
 type claudeBlock struct {
-	Type, Text, Thinking, Name string
-	Input                      json.RawMessage
-	Content                    content
-	IsError                    bool `json:"is_error"`
+	Type, Text, Thinking, Name, ID string
+	Call                           string `json:"tool_use_id"`
+	Input                          json.RawMessage
+	Content                        content
+	IsError                        bool `json:"is_error"`
 }
 
 // failed reports whether a result is an error. A failed API call has the subtype "success".
@@ -353,7 +354,7 @@ func claudeEntries(line []byte) (entries []Entry, known bool) {
 	case "assistant", "user":
 		for _, block := range event.Message.Content {
 			entry := block.entry(event.Type == "assistant")
-			entry.Nested = event.Parent != ""
+			entry.Call, entry.Nested = cmp.Or(block.Call, block.ID), event.Parent != ""
 			entries = append(entries, entry)
 		}
 		return entries, true

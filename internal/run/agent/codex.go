@@ -149,7 +149,9 @@ type codexEvent struct {
 }
 
 type codexItem struct {
-	Type, Text, Message, Status string
+	ID, Type, Text, Message, Status string
+
+	Query, Prompt string
 
 	Command  string
 	Output   string `json:"aggregated_output"`
@@ -233,15 +235,24 @@ func codexEntries(line []byte) (entries []Entry, known bool) {
 	case "error", "turn.failed":
 		return []Entry{codexError(cmp.Or(event.Error.Message, event.Message))}, true
 	case "item.started", "item.updated":
-		return event.Item.started(), true
+		return event.Item.mark(event.Item.started()), true
 	case "item.completed":
-		return event.Item.completed()
+		entries, known = event.Item.completed()
+		return event.Item.mark(entries), known
 	}
 	return nil, false
 }
 
 func codexError(message string) Entry {
 	return Entry{Kind: EntryNote, Subject: "Codex reported an error", Text: message, Failed: true}
+}
+
+// mark ties the item's entries together.
+func (item codexItem) mark(entries []Entry) []Entry {
+	for i := range entries {
+		entries[i].Call = item.ID
+	}
+	return entries
 }
 
 func (item codexItem) started() []Entry {
@@ -274,6 +285,10 @@ func (item codexItem) completed() (entries []Entry, known bool) {
 		return []Entry{resultEntry(item.Output, failed)}, true
 	case "mcp_tool_call":
 		return []Entry{resultEntry(cmp.Or(item.Error.Message, string(item.Result.Content)), failed)}, true
+	case "web_search": // Its query is not known when it starts.
+		return []Entry{{Kind: EntryCall, Tool: "Search", Subject: item.Query}}, true
+	case "collab_tool_call":
+		return []Entry{{Kind: EntryCall, Tool: "Agent", Subject: item.Tool, Text: item.Prompt, Failed: failed}}, true
 	case "file_change":
 		for _, change := range item.Changes {
 			entries = append(entries, Entry{Kind: EntryCall, Tool: "Patch", Subject: change.Kind + " " + change.Path, Failed: failed})

@@ -34,6 +34,8 @@ const (
 // Entry is one step of a run, for people to read. A [Peer]'s transcript is stored as these.
 type Entry struct {
 	Kind EntryKind `json:"step"`
+	// Call is the same for a call and its result, which need not follow one another. It may be empty.
+	Call string `json:"call,omitempty"`
 	// Tool names what a call uses.
 	Tool string `json:"tool,omitempty"`
 	// Subject is one line: the command or the file of a call, or the gist of a result.
@@ -58,6 +60,7 @@ func (d Descriptor) AppendEntries(entries []Entry, line []byte) []Entry {
 		return appendOutput(entries, readable(string(line))+"\n")
 	}
 	for _, entry := range found {
+		entry.Call = firstLine(entry.Call)
 		entry.Tool, entry.Subject, entry.Text = firstLine(entry.Tool), firstLine(entry.Subject), strings.TrimRight(readable(entry.Text), "\n")
 		if entry.Text != "" || entry.Kind != EntrySaid && entry.Kind != EntryThought {
 			entries = append(entries, entry)
@@ -100,16 +103,17 @@ func commandEntry(tool, text string) Entry {
 func fits(text string) bool { return len(text) <= maxSubject && !strings.Contains(text, "\n") }
 
 func firstLine(text string) string {
-	if fits(text) {
+	if text = terminalCodes.ReplaceAllString(text, ""); fits(text) {
 		return readable(text)
 	}
 	line, _, _ := strings.Cut(text, "\n")
 	return readable(strings.ToValidUTF8(line[:min(len(line), maxSubject)], "")) + " …"
 }
 
-var terminalCodes = regexp.MustCompile("\x1b\\[[0-?]*[ -/]*[@-~]")
+// terminalCodes matches colours and movements, links and titles, and the short codes that reset a terminal.
+var terminalCodes = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\)|[()][0-B]|[78=>M])`)
 
-// readable keeps both ends of a long text, drops a terminal's colours, and marks what would be
+// readable keeps both ends of a long text, drops a terminal's codes, and marks what would be
 // invisible or would reverse its direction.
 func readable(text string) string {
 	if excess := len(text) - MaxEntryText; excess > 0 {

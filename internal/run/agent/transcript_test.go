@@ -45,6 +45,23 @@ var transcriptCases = []struct { //nolint:gochecknoglobals // They seed the fuzz
 		[]Entry{{Kind: EntryNote, Subject: "Claude Code stopped with an error", Text: "overloaded", Failed: true}},
 	},
 	{
+		"a terminal's links and resets", describeCommand(),
+		"see \x1b]8;;https://a.test/\x1b\\the docs\x1b]8;;\x1b\\ or \x1b]8;id=1;file:///a\aa.go\x1b]8;;\a\x1b(B\x1b[m",
+		[]Entry{{Kind: EntryOutput, Text: "see the docs or a.go\n"}},
+	},
+	{
+		"a result names its call", describeClaudeCode(),
+		`{"type":"assistant","message":{"content":[{"type":"tool_use","id":"one","name":"Bash","input":{"command":"ls"}}]}}
+{"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"one","content":"a.go"}]}}`,
+		[]Entry{{Kind: EntryCall, Call: "one", Tool: "Bash", Subject: "ls"}, {Kind: EntryResult, Call: "one", Subject: "a.go"}},
+	},
+	{
+		"Codex searches", describeCodex(),
+		`{"type":"item.started","item":{"id":"item_1","type":"web_search","query":""}}
+{"type":"item.completed","item":{"id":"item_1","type":"web_search","query":"slugs","action":{"type":"search"}}}`,
+		[]Entry{{Kind: EntryCall, Call: "item_1", Tool: "Search", Subject: "slugs"}},
+	},
+	{
 		"Codex plans, patches and fails", describeCodex(),
 		`{"type":"item.updated","item":{"type":"todo_list","items":[{"text":"a","completed":true},{"text":"b"}]}}
 {"type":"item.completed","item":{"type":"file_change","changes":[{"kind":"add","path":"a.go"}]}}

@@ -106,7 +106,7 @@ func prepareAndRun(ctx context.Context, l *launcher, setup *preparation, prompt 
 		return errors.Join(err, ended)
 	}
 	if err == nil && timed.Err() == nil && l.job.Agent.BeforeStart != nil {
-		if err := l.job.Agent.BeforeStart(ctx); err != nil {
+		if err := l.job.Agent.BeforeStart(*result); err != nil {
 			return err
 		}
 	}

@@ -32,7 +32,7 @@ func TestBeforeAgentComesBetweenSetUpAndTheAgent(t *testing.T) {
 		h := newHost(t)
 		var calls []string
 		h.job.Agent.Setup = &runner.Setup{Log: io.Discard, Ready: func(context.Context) { calls = append(calls, "ready") }}
-		h.job.Agent.BeforeStart = func(context.Context) error {
+		h.job.Agent.BeforeStart = func(runner.Result) error {
 			calls = append(calls, "work is "+h.inWorkspace("work"))
 			return refusal
 		}

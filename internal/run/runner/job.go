@@ -81,7 +81,7 @@ type AgentRun struct {
 	Inbox Inbox
 	// BeforeStart, if not nil, is called once, after set-up and just before the agent starts. Its
 	// error stops the run.
-	BeforeStart func(context.Context) error
+	BeforeStart func(soFar Result) error
 }
 
 // GitHub is a job's access to one repository on the operator's GitHub.

@@ -12,6 +12,7 @@ import (
 	"github.com/gorilla/mux"
 
 	"github.com/paddock-app/paddock/internal/github"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/webhook"
 )
@@ -26,8 +27,34 @@ var errNoSession error = &problem{
 		"If its organisation uses SAML single sign-on, sign in to that on GitHub, then sign out here and in again.",
 }
 
+// onRepos returns the handler of a page about all the repositories that the viewer has been given access to.
+func (s *site) onRepos(serve func(*reposRequest) error) http.Handler {
+	return s.private(func(req *request) error {
+		if req.watching() {
+			if _, err := req.asViewer().Login(req.ctx()); err != nil {
+				return gitHubFailed(err)
+			}
+			return req.stillVisible()
+		}
+		repos, err := newReposRequest(req)
+		if err != nil {
+			return err
+		}
+		return serve(repos)
+	})
+}
+
 // onSession returns the handler of a page or a form for those who may see the session in its path.
 func (s *site) onSession(serve func(*sessionRequest) error) http.Handler {
+	return s.withSession(false, serve)
+}
+
+// onLog is onSession for a log or the diff.
+func (s *site) onLog(serve func(*sessionRequest) error) http.Handler {
+	return s.withSession(true, serve)
+}
+
+func (s *site) withSession(log bool, serve func(*sessionRequest) error) http.Handler {
 	return s.private(func(req *request) error {
 		session, err := s.store.Sessions.Get(req.ctx(), mux.Vars(req.http)["id"])
 		if errors.Is(err, store.ErrNoSession) {
@@ -42,28 +69,34 @@ func (s *site) onSession(serve func(*sessionRequest) error) http.Handler {
 			return errNoSession
 		}
 		session.Repo.Owner, session.Repo.Name = access.Repo.Owner, access.Repo.Name
-		return serve(&sessionRequest{request: req, session: &session, mayAct: access.Write, onlooker: access.Public && !access.Write})
+		withheld, err := req.whyWithheld(&session, access)
+		switch on := (&sessionRequest{request: req, session: &session, may: access, withheld: withheld}); {
+		case err != nil:
+			return err
+		case log && withheld != "":
+			return showTab(on, http.StatusForbidden, "withheld", withheld, nil)
+		case req.watching():
+			return req.stillVisible()
+		default:
+			return serve(on)
+		}
 	})
 }
 
-// onLog is onSession for a log. Unlike the report, which is on GitHub anyway, a log can hold whatever
-// the session could read, so the viewer must be able to read all of that. It also holds the role's
-// notes and what its servers answered, which are not for everybody who can read a public repository.
-func (s *site) onLog(serve func(*sessionRequest) error) http.Handler {
-	return s.onSession(func(req *sessionRequest) error {
-		if req.onlooker {
-			return req.withhold("In a public repository, a session's logs are for people with write access.")
+// whyWithheld says why the viewer may not read a session's logs, or returns "". Unlike the report, which is
+// on GitHub anyway, a log can hold whatever the session could read, so the viewer must be able to read all of that.
+// It also holds the role's notes and what its servers answered, which are not for everybody who can read a public repository.
+func (req *request) whyWithheld(session *record.Session, own github.Access) (string, error) {
+	if own.Public && !own.Write {
+		return "In a public repository, a session's logs and its diff are for people with write access.", nil
+	}
+	for _, other := range session.Role.ReadRepos {
+		owner, name, _ := strings.Cut(other, "/")
+		if access, err := req.access(webhook.Repo{Owner: owner, Name: name}); err != nil || !access.Read {
+			return "This session's role may read another repository that you cannot, and its logs and its diff could quote that.", err
 		}
-		for _, other := range req.session.Role.ReadRepos {
-			owner, name, _ := strings.Cut(other, "/")
-			if access, err := req.access(webhook.Repo{Owner: owner, Name: name}); err != nil {
-				return err
-			} else if !access.Read {
-				return req.withhold("This session's role may read another repository that you cannot, and its logs could quote that.")
-			}
-		}
-		return serve(req)
-	})
+	}
+	return "", nil
 }
 
 // access returns what the viewer may do in a repository.

@@ -42,10 +42,12 @@ type sealed[T any] struct {
 	Expires time.Time
 }
 
-// name has, over TLS, the prefix with which no other site of the domain can set the cookie.
+// hostPrefix keeps any other site of the domain from setting a cookie. Browsers take it only over TLS.
+const hostPrefix = "__Host-"
+
 func (c cookie[T]) name(jar *cookies) string {
 	if jar.secure {
-		return "__Host-" + string(c)
+		return hostPrefix + string(c)
 	}
 	return string(c)
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"net/http"
+	"slices"
 )
 
 const (
@@ -21,13 +22,13 @@ type position struct {
 
 func (p position) String() string { return fmt.Sprintf("%d.%d", p.chunk, p.offset) }
 
-// from returns the position that the request names, or the start.
-func (req *request) from() (p position, err error) {
-	if text := req.param("from"); text != "" {
+// position returns the one that a parameter names, or the start.
+func (req *request) position(name string) (p position, err error) {
+	if text := req.param(name); text != "" {
 		_, err = fmt.Sscanf(text, "%d.%d", &p.chunk, &p.offset)
 	}
 	if err != nil || p.chunk < 0 || p.offset < 0 {
-		return p, &problem{http.StatusBadRequest, "There is no such place in the log", "Remove from= from the address."}
+		return p, &problem{http.StatusBadRequest, "There is no such place in the log", "Remove " + name + "= from the address."}
 	}
 	return p, nil
 }
@@ -66,4 +67,47 @@ func (load chunks) scan(from position, complete bool, take func(line []byte) (en
 			}
 		}
 	}
+}
+
+// until returns the part of the stream that comes before a position.
+func (load chunks) until(end position) chunks {
+	return func(seq int64) ([]byte, error) {
+		if seq > end.chunk {
+			return nil, nil
+		}
+		data, err := load(seq)
+		if seq == end.chunk {
+			data = data[:min(end.offset, len(data))]
+		}
+		return data, err
+	}
+}
+
+// rewind hands take the lines before a position, last first, and returns where the one starts with which take
+// had enough. It goes back no further than one scan reads.
+func (load chunks) rewind(to position, take func(line []byte) (enough bool)) (position, error) {
+	var line []byte
+	load = load.until(to)
+	for seq, read := to.chunk, 0; seq >= 0; seq-- {
+		data, err := load(seq)
+		if err != nil {
+			return position{}, err
+		}
+		for len(data) > 0 {
+			before := data
+			if len(line) == 0 { // The last byte is the line's own newline.
+				before = data[:len(data)-1]
+			}
+			start := bytes.LastIndexByte(before, '\n') + 1
+			line, data = slices.Concat(data[start:], line), data[:start]
+			if start == 0 && len(line) < maxLine {
+				break
+			}
+			if read += len(line); take(bytes.TrimSuffix(line, []byte("\n"))) || read >= maxScan/2 {
+				return position{seq, start}, nil
+			}
+			line = nil
+		}
+	}
+	return position{}, nil
 }

@@ -56,3 +56,31 @@ func TestScanBoundsALineWithoutEnd(t *testing.T) {
 		t.Errorf("got lines of %v bytes, more %t, error %v", lengths, more, err)
 	}
 }
+
+func TestPagingBackYieldsEachLineOnce(t *testing.T) {
+	t.Parallel()
+	rapid.Check(t, func(t *rapid.T) {
+		pieces := rapid.SliceOfN(rapid.StringMatching(`[ab\n]{1,6}`), 0, 8).Draw(t, "pieces")
+		perPage := rapid.IntRange(1, 3).Draw(t, "lines a page")
+		var got, want []string
+		for to := (position{chunk: int64(len(pieces))}); to != (position{}); {
+			seen := 0
+			from, _ := stored(pieces).rewind(to, func([]byte) bool { seen++; return seen == perPage })
+			var page []string
+			_, _, _ = stored(pieces).until(to).scan(from, true, func(line []byte) bool {
+				page = append(page, string(line))
+				return false
+			})
+			if len(page) > perPage {
+				t.Fatalf("a page has %q", page)
+			}
+			got, to = append(page, got...), from
+		}
+		for line := range strings.Lines(strings.Join(pieces, "")) {
+			want = append(want, strings.TrimSuffix(line, "\n"))
+		}
+		if !slices.Equal(got, want) {
+			t.Fatalf("got %q, want %q", got, want)
+		}
+	})
+}

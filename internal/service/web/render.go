@@ -2,10 +2,12 @@ package web
 
 import (
 	"bytes"
+	"cmp"
 	"embed"
 	"fmt"
 	"html/template"
 	"net/http"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -25,6 +27,7 @@ var templateFiles embed.FS
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(theme.Templates().Funcs(template.FuncMap{
 		"status": statusOf, "ago": ago, "took": took, "prose": prose, "diff": diff, "visible": markdown.Visible,
+		"dollars": dollars, "number": number,
 	}).ParseFS(templateFiles, "templates/*.html"))
 })
 
@@ -36,20 +39,25 @@ type frame[T any] struct {
 	Poll string
 
 	Base, Login, CSRF string
+	// Watch is where a page that has no updates to look for asks whether the viewer may still see it.
+	Watch string
+	// Section is the part of the site that the page belongs to, and Unsent a message that it refuses.
+	Section, Unsent string
 }
 
-// Head adds the script to a page that looks for updates.
+// Head adds the script to the pages of somebody who has signed in.
 func (f frame[T]) Head() theme.Head {
 	head := theme.Head{Title: f.Title, Base: f.Base}
-	if f.Poll != "" {
+	if f.Login != "" {
 		head.Script = "live.js"
 	}
 	return head
 }
 
 func render[T any](req *request, status int, name string, f frame[T]) {
-	if f.Base = req.base; req.viewer != nil {
-		f.Login, f.CSRF = req.viewer.Login, req.viewer.CSRF
+	f.Base, f.Section, f.Unsent = req.base, cmp.Or(f.Section, "sessions"), req.http.PostForm.Get("text")
+	if req.viewer != nil {
+		f.Login, f.CSRF, f.Watch = req.viewer.Login, req.viewer.CSRF, req.base+cmp.Or(f.Watch, "/")+"?watch=1"
 	}
 	var page bytes.Buffer
 	if err := templates().ExecuteTemplate(&page, name, f); err != nil {
@@ -120,4 +128,21 @@ func diff(text string) (lines []diffLine) {
 		lines = append(lines, diffLine{line[0] == '+', line})
 	}
 	return lines
+}
+
+func dollars(usd float64) string {
+	if usd > 0 && usd < 0.01 {
+		return fmt.Sprintf("$%.2g", max(usd, 0.0001))
+	}
+	whole, cents, _ := strings.Cut(fmt.Sprintf("%.2f", usd), ".")
+	return "$" + grouped(whole) + "." + cents
+}
+
+func number(n int64) string { return grouped(strconv.FormatInt(n, 10)) }
+
+func grouped(digits string) string {
+	for i := len(digits) - 3; i > 0; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
 }

@@ -6,26 +6,22 @@ import (
 	"html/template"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
-	"sync"
 
-	"github.com/rs/zerolog"
-
+	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/text/markdown"
 	"github.com/paddock-app/paddock/internal/text/report"
-	"github.com/paddock-app/paddock/webhook"
 )
 
 // sessionRequest is a request about a session that the viewer may see.
 type sessionRequest struct {
 	*request
 	session *record.Session
-	// mayAct decides only whether the buttons are shown. The dispatcher decides what they do.
-	mayAct bool
-	// onlooker says that the repository is public, and that the viewer cannot write to it.
-	onlooker bool
+	// may decides only which buttons are shown. The dispatcher decides what they do.
+	may github.Access
+	// withheld says why the viewer may not read the session's logs. It is empty if they may.
+	withheld string
 }
 
 func (req *sessionRequest) path() string { return "/sessions/" + req.session.ID }
@@ -35,54 +31,12 @@ func (req *sessionRequest) writing() bool {
 	return req.session.State == record.Queued || req.session.State == record.Running
 }
 
-// sessionPage is one tab of a session.
-type sessionPage[T any] struct {
-	*record.Session
-	Path, Tab string
-	Links     report.Links
-
-	CanCancel, CanRerun bool
-	// WorkExpired says that retention has deleted Paddock's copy of what the session changed.
-	WorkExpired bool
-	// Press identifies this page's re-run button, so that a double click starts one session.
-	Press string
-	// Successor is the role's next session on the subject, and Awaited says that one was just asked for.
-	Successor string
-	Awaited   bool
-
-	Content T
+func (req *sessionRequest) described() report.Session {
+	return report.Describe(req.session, req.settings.GitHubURL)
 }
 
-// showTab renders a tab. While the session may change, the page polls with the query poll. If that is
-// nil it never does.
-func showTab[T any](req *sessionRequest, status int, tab string, content T, poll url.Values) error {
-	s := req.session
-	links := report.Describe(s, req.settings.GitHubURL).Links
-	page := sessionPage[T]{
-		Session: s, Path: req.base + req.path(), Tab: tab, Content: content, Press: rand.Text(),
-		Links:     report.Links{Subject: req.relink(links.Subject), Check: req.relink(links.Check), Pull: req.relink(links.Pull)},
-		CanCancel: req.mayAct && s.Cancellable() && s.CancelReason == "", WorkExpired: s.Expired(record.BundleStream),
-	}
-	var err error
-	if page.Successor, err = req.store.Sessions.Successor(req.ctx(), s); err != nil {
-		return err
-	}
-	page.Awaited = req.http.URL.Query().Has("rerun") && page.Successor == ""
-	page.CanRerun = req.mayAct && s.State == record.Finished && !page.Awaited
-
-	f := frame[sessionPage[T]]{
-		Title: fmt.Sprintf("%s on %s#%d", s.Role.Name, s.Repo.FullName(), s.Subject.Number), Page: page,
-		// The streams begin again with each launch of the agent.
-	}
-	if poll != nil && (s.State != record.Finished || page.Awaited) {
-		if poll.Set("poll", "1"); page.Awaited {
-			poll.Set("rerun", "1")
-		}
-		f.Poll = page.Path + "/" + tab + "?" + poll.Encode()
-	}
-	render(req.request, status, tab+".html", f)
-	return nil
-}
+// html renders a part of a report.
+func (s *site) html(text string) template.HTML { return markdown.HTML(text, s.relink) }
 
 // relink returns an address on GitHub as a browser reaches it.
 func (s *site) relink(address string) string {
@@ -92,58 +46,99 @@ func (s *site) relink(address string) string {
 	return address
 }
 
-// home redirects to the transcript while it may grow, and afterwards to the report.
-func (req *sessionRequest) home() error {
-	if req.writing() && !req.onlooker {
-		return req.redirect(req.path() + "/transcript")
+// homeTab is where the session has most to show: what it is doing, what waits for approval, or its report.
+func (req *sessionRequest) homeTab() string {
+	switch {
+	case req.withheld != "":
+	case req.writing():
+		return "/transcript?to=end"
+	case req.session.Previewed():
+		return "/changes"
 	}
-	return req.redirect(req.path() + "/report")
+	return "/report"
 }
 
-func (req *sessionRequest) report() error {
-	output := report.Check(report.Describe(req.session, req.settings.GitHubURL))
-	parts := []template.HTML{markdown.HTML(output.Summary, req.relink), markdown.HTML(output.Text, req.relink)}
-	return showTab(req, http.StatusOK, "report", parts, url.Values{})
+func (req *sessionRequest) home() error { return req.redirect(req.path() + req.homeTab()) }
+
+// sessionPage is one tab of a session.
+type sessionPage[T any] struct {
+	*record.Session
+	Path, Tab string
+	Tabs      []tab
+	Links     report.Links
+	// Successor is the role's next session on the subject.
+	Successor string
+	Offer     offer
+	Asked     *requestStatus
+	Now       activity
+	// WorkExpired says that retention has deleted Paddock's copy of what the session changed.
+	WorkExpired bool
+	// Interruptions counts the turns that were cut short, and then begun again.
+	Interruptions int
+
+	Content T
 }
 
-// withhold answers in place of a log, with links to the rest of the session.
-func (req *sessionRequest) withhold(why string) error {
-	return showTab(req, http.StatusForbidden, "withheld", why, nil)
+type tab struct {
+	Name, Label string
+	// AtEnd says that its link leads to the last page.
+	AtEnd bool
 }
 
-func (req *sessionRequest) cancel() error {
-	return req.act("cancel", "", func(sender webhook.Account) (string, error) {
-		return req.dispatcher.Cancel(req.ctx(), req.session, sender)
-	})
-}
-
-var pressID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\w{1,64}$`) })
-
-func (req *sessionRequest) rerun() error {
-	press := req.http.PostFormValue("press")
-	if !pressID().MatchString(press) {
-		return errForged
+// tabs returns those that have something to show, and the one that is open.
+func (req *sessionRequest) tabs(open string) []tab {
+	s := req.session
+	var tabs []tab
+	add := func(shown bool, t tab) {
+		if shown || t.Name == open {
+			tabs = append(tabs, t)
+		}
 	}
-	return req.act("re-run", "/report?rerun=1", func(sender webhook.Account) (string, error) {
-		return req.dispatcher.Rerun(req.ctx(), req.session, sender, press)
-	})
+	add(true, tab{Name: "report", Label: "Report"})
+	add(s.Run.Work.State == record.Bundled, tab{Name: "changes", Label: "Changes"})
+	add(s.Run.Verification.Verdict != "" || s.Unverified(), tab{Name: "verification", Label: "Verification"})
+	add(s.Outputs.Receipt.Made(), tab{Name: "receipt", Label: "Receipt"})
+	add(len(s.Role.Setup)+len(s.Run.Setup.Steps) > 0, tab{Name: "setup", Label: "Set-up"})
+	add(true, tab{Name: "transcript", Label: "Transcript", AtEnd: req.writing()})
+	add(true, tab{Name: "decisions", Label: "Decisions"})
+	return tabs
 }
 
-// act does something in the viewer's name, and then goes to an address under the session's.
-func (req *sessionRequest) act(verb, next string, do func(sender webhook.Account) (refusal string, err error)) error {
-	login, err := req.asViewer().Login(req.ctx())
-	if err != nil {
-		return gitHubFailed(err)
+// showTab renders a tab. While the session may change, the page polls with the query poll. If that is
+// nil it never does.
+func showTab[T any](req *sessionRequest, status int, tab string, content T, poll url.Values) (err error) {
+	s, links := req.session, req.described().Links
+	page := sessionPage[T]{
+		Session: s, Path: req.base + req.path(), Tab: tab, Tabs: req.tabs(tab), Content: content,
+		Links:       report.Links{Subject: req.relink(links.Subject), Check: req.relink(links.Check), Pull: req.relink(links.Pull), Changes: req.relink(links.Changes)},
+		WorkExpired: s.Expired(record.BundleStream), Interruptions: max(0, s.Run.Turns-s.Run.Continued-1),
 	}
-	refusal, err := do(webhook.Account{Login: login})
-	if err != nil {
+	if page.Asked, err = followRequest(req); err != nil {
+		return err
+	} else if page.Asked != nil && page.Asked.Session != "" && page.Asked.Session != s.ID {
+		return req.redirect("/sessions/" + page.Asked.Session)
+	}
+	if page.Successor, err = req.store.Sessions.Successor(req.ctx(), s); err != nil {
 		return err
 	}
-	log := zerolog.Ctx(req.ctx()).With().Str("session", req.session.ID).Str("repo", req.session.Repo.FullName()).Str("sender", login).Str("button", verb).Logger()
-	if refusal != "" {
-		log.Info().Str("reason", refusal).Msg("button refused")
-		return &problem{http.StatusForbidden, "You cannot " + verb + " this session", refusal + "."}
+	if page.Now, err = readActivity(req); err != nil {
+		return err
 	}
-	log.Info().Msg("button pressed")
-	return req.redirect(req.path() + next)
+	awaited := page.Asked != nil && page.Asked.Waiting
+	if req.may.Write && (!awaited || s.State != record.Finished) {
+		page.Offer = newOffer(s, req.may.Admin, page.Successor != "", rand.Text())
+	}
+
+	f := frame[sessionPage[T]]{Title: fmt.Sprintf("%s on %s#%d", s.Role.Name, s.Repo.FullName(), s.Subject.Number), Page: page, Watch: req.path() + "/report"}
+	if status == http.StatusOK {
+		f.Watch = req.path() + "/" + tab
+	}
+	if poll != nil && (s.State != record.Finished || awaited) {
+		poll.Set("poll", "1")
+		poll.Set("refusals", page.Now.next.String())
+		poll.Set("request", req.param("request"))
+		f.Poll = page.Path + "/" + tab + "?" + poll.Encode()
+	}
+	render(req.request, status, tab+".html", f)
+	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"path"
 	"strings"
 
 	"github.com/gorilla/mux"
@@ -21,13 +22,15 @@ import (
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/service/web/theme"
 	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/internal/text/listing"
 )
 
 // CallbackPath is where, under the public URL, GitHub sends people back after they sign in.
 const CallbackPath = "/auth/callback"
 
 const (
-	maxFormBytes = 8 << 10
+	// maxFormBytes leaves room to read a message that is too long, and to give it back.
+	maxFormBytes = 1 << 20
 	// maxQueryBytes leaves room in a cookie for the address to which a sign-in returns.
 	maxQueryBytes = 2 << 10
 )
@@ -90,23 +93,40 @@ func (s *site) routes() http.Handler {
 	get("/assets/{name}", theme.Assets())
 	get("/auth/sign-in", s.open((*request).beginSignIn))
 	get(CallbackPath, s.open((*request).finishSignIn))
-	post("/auth/sign-out", s.private((*request).signOut))
-	get("/", s.private((*request).list))
-	get("/sessions", s.private((*request).list))
+	post("/auth/sign-out", s.open((*request).signOut))
+	get("/", s.onRepos(list))
+	get("/sessions", s.onRepos(list))
+	get("/spend", s.onRepos(showSpend))
+	get("/spend.csv", s.onRepos(exportSpend(listing.CSV)))
+	get("/spend.json", s.onRepos(exportSpend(listing.JSON)))
 	get(session, s.onSession((*sessionRequest).home))
-	get(session+"/report", s.onSession((*sessionRequest).report))
-	get(session+"/setup", s.onLog((*sessionRequest).setup))
+	get(session+"/report", s.onSession(showReport))
+	get(session+"/verification", s.onSession(showVerification))
+	get(session+"/receipt", s.onSession(showReceipt))
+	get(session+"/receipt.json", s.onSession(download(record.ReceiptStream)))
+	get(session+"/changes", s.onLog(showChanges))
+	get(session+"/changes.diff", s.onLog(download(record.DiffStream)))
+	get(session+"/setup", s.onLog(showSetup))
 	get(session+"/setup.txt", s.onLog(download(record.SetupStream)))
-	get(session+"/transcript", s.onLog((*sessionRequest).transcript))
+	get(session+"/transcript", s.onLog(showTranscript))
 	get(session+"/transcript.txt", s.onLog(download(record.TranscriptStream)))
-	get(session+"/decisions", s.onLog((*sessionRequest).decisions))
+	get(session+"/decisions", s.onLog(showDecisions))
 	get(session+"/decisions.jsonl", s.onLog(download(record.DecisionsStream)))
-	post(session+"/cancel", s.onSession((*sessionRequest).cancel))
-	post(session+"/rerun", s.onSession((*sessionRequest).rerun))
-	router.NotFoundHandler = s.open(func(*request) error {
-		return &problem{http.StatusNotFound, "There is no such page", "Check the address."}
-	})
+	for _, b := range buttons() {
+		post(session+"/"+string(b.action), s.onSession(b.press))
+		get(session+"/"+string(b.action), s.onSession((*sessionRequest).home)) // A refusal is shown at that address.
+	}
+	router.NotFoundHandler = s.open((*request).notFound)
 	return router
+}
+
+// notFound forgives a trailing slash.
+func (req *request) notFound() error {
+	address := req.http.URL
+	if clean := path.Clean(address.Path); clean != address.Path && req.http.Method != http.MethodPost {
+		return req.redirect((&url.URL{Path: clean, RawQuery: address.RawQuery}).RequestURI())
+	}
+	return &problem{http.StatusNotFound, "There is no such page", "Check the address."}
 }
 
 // request is one HTTP request for a page or a form.
@@ -127,6 +147,14 @@ func (req *request) param(name string) string {
 
 // polled reports whether an open page sent the request to look for updates.
 func (req *request) polled() bool { return req.http.URL.Query().Has("poll") }
+
+// watching reports whether an open page asks only whether the viewer may still see it.
+func (req *request) watching() bool { return req.http.URL.Query().Has("watch") }
+
+func (req *request) stillVisible() error {
+	req.w.WriteHeader(http.StatusNoContent)
+	return nil
+}
 
 func (req *request) redirect(path string) error {
 	http.Redirect(req.w, req.http, req.base+path, http.StatusSeeOther)
@@ -164,6 +192,12 @@ func (p *problem) Error() string { return p.Title }
 
 // gitHubFailed reports a failed request to GitHub. Nothing is shown unless GitHub has confirmed access.
 func gitHubFailed(err error) error {
+	switch {
+	case github.RateLimited(err):
+		return errors.Join(err, &problem{http.StatusBadGateway, "GitHub refused", "Your account has reached one of GitHub's rate limits. Try again later."})
+	case github.Permanent(err):
+		return errors.Join(err, &problem{http.StatusBadGateway, "GitHub refused", "Paddock asks GitHub what you may see and do. " + github.Explanation(err)})
+	}
 	return errors.Join(err, &problem{
 		http.StatusBadGateway, "GitHub did not answer", "Paddock asks GitHub what you may see and do, and could not. Try again shortly.",
 	})

@@ -26,18 +26,23 @@ var (
 // [AllowButton]. They are shown in full at every level of detail, and the button must grant these
 // and no others.
 func Offered(grantable []string) []string {
+	entries := plainEntries(grantable)
+	return entries[:min(len(entries), maxOffered)]
+}
+
+// plainEntries returns the hosts that name one endpoint each, without repeats.
+func plainEntries(hosts []string) (entries []string) {
 	const longestEntry = 253 + len(":65535")
-	var offered []string
-	for _, host := range grantable {
-		if len(offered) == maxOffered {
-			break
-		}
-		if len(host) <= longestEntry && hostEntry.MatchString(host) && !slices.Contains(offered, host) {
-			offered = append(offered, host)
+	for _, host := range hosts {
+		if len(host) <= longestEntry && hostEntry.MatchString(host) && !slices.Contains(entries, host) {
+			entries = append(entries, host)
 		}
 	}
-	return offered
+	return entries
 }
+
+// Advice returns that section of a session's check run, or "" if it has none.
+func Advice(s Session) string { return fit(func(p *page) { p.advice(s) }) }
 
 func (p *page) advice(s Session) {
 	offered, unused := Offered(s.Hosts.Grantable), unusedGrants(s)
@@ -45,6 +50,10 @@ func (p *page) advice(s Session) {
 		return
 	}
 	p.add("### Advice")
+	named := len(s.Hosts.Grantable) + len(s.Hosts.Forbidden)
+	if all := len(s.Decisions.Grantable) + s.Decisions.MoreGrantable; all > named {
+		p.add("At least " + count(all, "host") + " were refused. This advice covers " + number(named) + " of them; see the decision log for the others.")
+	}
 	if len(offered) > 0 {
 		p.add("A repository admin can press **" + AllowButton + "** to allow exactly " +
 			strings.Join(each(offered, markdown.Code), ", ") + " for one run.")
@@ -52,25 +61,45 @@ func (p *page) advice(s Session) {
 			p.add("The button leaves out " + count(rest, "other refused host") + ".")
 		}
 	}
-	if added := slices.Concat(s.Hosts.Granted, offered); len(added) > 0 {
-		p.allowForGood(s, added)
+	within, beyond := slices.Concat(s.Hosts.Granted, plainEntries(s.Hosts.Grantable)), plainEntries(s.Hosts.Forbidden)
+	if len(within) > 0 {
+		p.allow("For every run,", s, within)
 	}
 	if len(s.Hosts.Forbidden) > 0 {
-		p.add("The operator's ceiling forbids " + p.codes(s.Hosts.Forbidden) +
-			". Only whoever runs this Paddock can change that, in `ceiling.hosts`.")
+		p.add("The operator's ceiling forbids " + p.codes(s.Hosts.Forbidden) + ".")
+	}
+	if len(beyond) > 0 {
+		p.raiseCeiling(beyond)
+		p.allow("**Second,** and only after that, since the file is invalid until then,", s, slices.Concat(within, beyond))
+	}
+	if len(within)+len(beyond) > 0 {
+		p.add("A host with a private address also needs an entry in the operator's `private_hosts`.")
 	}
 	if len(unused) > 0 {
 		p.add("Granted but not used in this run: " + p.codes(unused) + ".")
 	}
 }
 
-func (p *page) allowForGood(s Session, added []string) {
-	yaml := allowYAML(s.Role, slices.Concat(s.Hosts.Allow, added))
-	if len(yaml) > maxAdvice {
-		p.add("For every run, add " + p.codes(added) + " to the role's `sandbox.network.allow`.")
+// raiseCeiling does not repeat the ceiling's present hosts, which are not for every repository to read.
+func (p *page) raiseCeiling(hosts []string) {
+	const step = "**First,** whoever runs this Paddock adds "
+	if yaml, fits := p.listYAML("ceiling:\n  hosts:\n", "    ", hosts); fits {
+		p.add(step + "this to the operator's file, keeping any hosts that the list has, and reloads the service.")
+		p.add(markdown.Block("yaml", yaml))
+	} else {
+		p.add(step + p.codes(hosts) + " to `ceiling.hosts` in the operator's file, and reloads the service.")
+	}
+}
+
+// allow adds, after the opening words, how to put hosts on the role's list.
+func (p *page) allow(opening string, s Session, added []string) {
+	keys := "roles:\n  " + scalar(s.Role) + ":\n    sandbox:\n      network:\n        allow:\n"
+	yaml, fits := p.listYAML(keys, "          ", slices.Concat(s.Hosts.Allow, added))
+	if !fits {
+		p.add(opening + " add " + p.codes(added) + " to the role's `sandbox.network.allow`.")
 		return
 	}
-	intro := "For every run, merge this into `.github/paddock.yml` on the default branch."
+	intro := opening + " merge this into `.github/paddock.yml` on the default branch."
 	if len(s.Hosts.Allow) > 0 {
 		intro += " The list replaces the role's present one, so it repeats those entries."
 	}
@@ -78,18 +107,19 @@ func (p *page) allowForGood(s Session, added []string) {
 	p.add(markdown.Block("yaml", yaml))
 }
 
-// allowYAML returns a roles file that sets a role's allow list.
-func allowYAML(role string, allow []string) string {
+// listYAML returns a list under its keys, and whether the page has room for all of it.
+func (p *page) listYAML(keys, indent string, entries []string) (yaml string, fits bool) {
+	room := min(maxAdvice, 60*p.width)
 	var b strings.Builder
-	b.WriteString("roles:\n  " + scalar(role) + ":\n    sandbox:\n      network:\n        allow:\n")
+	b.WriteString(keys)
 	seen := map[string]bool{}
-	for _, entry := range allow {
-		if !seen[entry] && b.Len() <= maxAdvice {
+	for _, entry := range entries {
+		if !seen[entry] && b.Len() <= room {
 			seen[entry] = true
-			b.WriteString("          - " + scalar(entry) + "\n")
+			b.WriteString(indent + "- " + scalar(entry) + "\n")
 		}
 	}
-	return b.String()
+	return b.String(), b.Len() <= room
 }
 
 func scalar(s string) string {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/paddock-app/paddock/internal/confine/policy"
 	"github.com/paddock-app/paddock/roles"
 )
 
@@ -87,4 +88,18 @@ func TestButtonGrantsExactlyWhatIsListed(t *testing.T) {
 	if strings.Contains(Check(s).Text, AllowButton) {
 		t.Error("the button is offered with nothing to grant")
 	}
+}
+
+func TestAdviceCountsTheHostsThatItCannotName(t *testing.T) {
+	log := policy.NewLog(nil)
+	rules, err := policy.New(policy.Rules{}, log)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i := range 2 * 620 {
+		rules.Decide(policy.Request{Action: policy.NetConnect, Endpoint: policy.Endpoint{Host: fmt.Sprintf("h%d.example", i%620), Port: 443}})
+	}
+	twoTurns := log.Summary().Plus(log.Summary())
+	wantAll(t, Advice(Session{Role: "fixer", Outcome: roles.Done, Decisions: twoTurns, Hosts: Hosts{Forbidden: twoTurns.Grantable}}),
+		"At least 620 hosts were refused. This advice covers 50 of them")
 }

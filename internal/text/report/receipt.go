@@ -16,9 +16,21 @@ func VerifiedReceipt(r receipt.Verified) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "Good signature for commit %s, and for no other.\n\n", r.Commit())
 	w := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
+	for _, fact := range ReceiptFacts(r) {
+		fmt.Fprintf(w, "%s\t%s\n", fact.Label, fact.Value)
+	}
+	_ = w.Flush() // a strings.Builder cannot fail
+	return b.String()
+}
+
+// Fact is one thing that a receipt says, as plain text with no invisible character.
+type Fact struct{ Label, Value string }
+
+// ReceiptFacts returns what a receipt says of its commit.
+func ReceiptFacts(r receipt.Verified) (facts []Fact) {
 	line := func(wanted bool, label string, values ...string) {
 		if wanted {
-			fmt.Fprintf(w, "%s\t%s\n", label, markdown.Visible(joinPresent(", ", values...)))
+			facts = append(facts, Fact{label, markdown.Visible(joinPresent(", ", values...))})
 		}
 	}
 	p := r.Predicate
@@ -40,8 +52,7 @@ func VerifiedReceipt(r receipt.Verified) string {
 	line(p.Sandbox.Grant.By != "", "Also allowed", strings.Join(p.Sandbox.Grant.Hosts, ", "), "by "+p.Sandbox.Grant.By)
 	line(true, "Decision log", cmp.Or(p.Decisions.SHA256, "deleted before the push"))
 	line(true, "Signed", p.Signed.Format(time.RFC3339), "with the key "+r.KeyID)
-	_ = w.Flush() // a strings.Builder cannot fail
-	return b.String()
+	return facts
 }
 
 func verificationInWords(v receipt.Verification) []string {

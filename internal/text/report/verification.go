@@ -41,6 +41,14 @@ func VerificationBrief(s Session) string {
 	return p.String()
 }
 
+// VerificationDetail returns all that a check run says of the verification, with room for the commands' output.
+func VerificationDetail(s Session) string {
+	return fit(func(p *page) {
+		p.verification(s)
+		p.verificationEvidence(s)
+	})
+}
+
 // verificationWords is the verdict for a check run's title. It is empty for a role that has no commands.
 func verificationWords(s Session) string {
 	switch v := s.Verification; {

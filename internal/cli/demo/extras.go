@@ -1,0 +1,32 @@
+package demo
+
+import (
+	"context"
+	_ "embed" // for the script
+	"errors"
+)
+
+const scribeLabel = "paddock:document"
+
+//go:embed scribe.sh
+var scribeScript string
+
+// startExtras gives the session pages what the story leaves them without: work that waits for approval, and
+// a session that runs for some minutes.
+func (s *stage) startExtras() {
+	for _, title := range []string{"Explain what a slug is", "Give many examples of slugs"} {
+		number := s.repo.OpenIssue(maintainer, title, "Please write that down in SLUGS.md.")
+		s.repo.Label(maintainer, number, scribeLabel)
+		s.onClose(func() error { return s.cancelOn(context.Background(), number) })
+	}
+}
+
+// cancelOn spares the service the wait for an issue's sessions when it stops.
+func (s *stage) cancelOn(ctx context.Context, number int) error {
+	active, err := s.store.Sessions.Active(ctx, s.repo.ID(), number)
+	for _, session := range active {
+		_, failed := s.store.Sessions.Cancel(ctx, session.ID, "the demo ended")
+		err = errors.Join(err, failed)
+	}
+	return err
+}
