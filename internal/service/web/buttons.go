@@ -40,7 +40,7 @@ func newOffer(s *record.Session, admin, succeeded bool, press string) offer {
 	finished := s.State == record.Finished
 	o := offer{
 		Cancel: s.Cancellable() && s.CancelReason == "", Rerun: finished, Press: press,
-		Publish: finished && s.Previewed() && !s.Expired(record.BundleStream),
+		Publish: finished && s.Previewed() && s.KeepsWork(),
 	}
 	if finished && admin {
 		o.Allow = report.Offered(s.Run.Grantable)
