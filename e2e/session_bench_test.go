@@ -131,7 +131,7 @@ func BenchmarkMemory(b *testing.B) {
 	const agent = `head -c 8000000 /dev/zero | tr '\0' x; echo; for i in $(seq 10); do git ls-remote origin || exit; done; ` +
 		`touch .git/paused; exec sleep 600`
 	w := newWorld(b, setup{github: unpaced, yaml: fmt.Sprintf("workers: %d\ndrain: 1ms\n", sessions) + fixer(agent) + role("warm", "true")})
-	service := w.spawn()
+	service := w.spawn("GOGC=", "GOMEMLIMIT=") // which may be set for the compiler
 	pid := strconv.Itoa(service.cmd.Process.Pid)
 	w.openLabelled("warm")
 	w.finished(1)

@@ -7,6 +7,8 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -18,6 +20,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/paddock-app/paddock/internal/fake/fakehub"
+	"github.com/paddock-app/paddock/internal/fake/fakemodel"
 	"github.com/paddock-app/paddock/internal/fake/testenv"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
@@ -36,13 +39,19 @@ type soak struct {
 	random *rand.Rand
 	db     *store.Store
 	repos  []*fakehub.Repo
-	// issues holds the numbers of the labelled issues, by repository.
-	issues map[*fakehub.Repo][]int
-	labels []string
+	roles  []soakRole
+	// issues are keyed by their subject.
+	issues map[string]*soakIssue
 	// nodes are the web process and then the workers. The last is never killed, so its leaks would add up.
 	nodes []*node
 	lease time.Duration
-	kills int
+	// engine is nil, and smallDisk empty, unless the soak is a full one that root runs.
+	engine    *testenv.Engine
+	smallDisk string
+	troubles  troubles
+	outcomes  map[roles.Outcome]int
+	// heard counts the sessions that took a message after they had begun.
+	heard int
 	// reported is when progress was last logged.
 	reported time.Time
 }
@@ -50,15 +59,22 @@ type soak struct {
 type node struct {
 	*world
 	part    string
+	env     string
 	process *process
 	// back is when a node that was killed starts again.
 	back time.Time
 }
 
+func (n *node) start() {
+	n.process = n.launch(exec.Command(testenv.Paddock(n.tb), "serve", "--config", n.configPath(), "--only", n.part), n.env)
+}
+
 // TestSoak is short unless PADDOCK_SOAK gives the number of issues, as "make soak" does.
 func TestSoak(t *testing.T) {
-	t.Parallel()
 	issues, full := setting(t, "PADDOCK_SOAK", 10)
+	if !full {
+		t.Parallel()
+	}
 	seed, _ := setting(t, "PADDOCK_SOAK_SEED", 1)
 	t.Logf("%d issues, seed %d", issues, seed)
 	s := newSoak(t, issues, uint64(seed), full)
@@ -70,17 +86,17 @@ func TestSoak(t *testing.T) {
 	for _, n := range s.nodes {
 		waits += strings.Count(n.log.String(), "rate limit is reached")
 	}
-	outcomes := s.checkResults()
+	s.checkResults()
 	s.checkLeaks()
-	t.Logf("%v in %v, with %d kills, %d faults, %d writes, %d waits for a rate limit and %d requests past a published one",
-		outcomes, took, s.kills, s.hub.FaultCount(), s.hub.Writes(), waits, s.hub.Limited())
-	if s.kills == 0 || s.hub.FaultCount() == 0 {
-		t.Errorf("the soak caused %d kills and %d faults, and needs some of each to show anything", s.kills, s.hub.FaultCount())
+	t.Logf("%v in %v, with %+v, %d messages in mid-run, %d faults, %d writes, %d waits for a rate limit and %d requests past a published one",
+		s.outcomes, took, s.troubles, s.heard, s.hub.FaultCount(), s.hub.Writes(), waits, s.hub.Limited())
+	if s.troubles.kills == 0 || s.troubles.storeOutages == 0 || s.hub.FaultCount() == 0 || issues >= 100 && s.heard == 0 {
+		t.Error("the soak needs some kills, outages, faults and messages to show anything")
 	}
 	if issues >= 500 && waits == 0 {
 		t.Error("no session waited for a rate limit, so the limits were not tested")
 	}
-	if failed, allowed := outcomes[roles.Failed], 1+issues/75; failed > allowed {
+	if failed, allowed := s.outcomes[roles.Failed]+s.outcomes[roles.NeedsHuman], 1+issues/75; failed > allowed {
 		t.Errorf("%d of %d sessions failed, and at most %d may", failed, issues, allowed)
 	}
 }
@@ -96,13 +112,31 @@ func setting(t *testing.T, name string, fallback int) (value int, set bool) {
 
 func newSoak(t *testing.T, issues int, seed uint64, full bool) *soak {
 	t.Helper()
-	s := &soak{random: rand.New(rand.NewPCG(seed, 0)), issues: map[*fakehub.Repo][]int{}, lease: 6 * time.Second}
-	const script = `echo "$PADDOCK_REPO#$PADDOCK_NUMBER" | tee work.txt`
-	yaml := fixer(script) + role("read", script)
-	s.labels = slices.Repeat([]string{"fix", "read"}, 10)
+	s := &soak{random: rand.New(rand.NewPCG(seed, 0)), issues: map[string]*soakIssue{}, outcomes: map[roles.Outcome]int{}, lease: 6 * time.Second}
+	model := fakemodel.Start(t, modelKey, fakemodel.Say("Hello."))
+	yaml := fmt.Sprintf("private_hosts: [%q]\ncredentials: {ANTHROPIC_API_KEY: {value: %s, hosts: [%[1]q]}}\n", model.Host, modelKey)
+	const box = "sandbox: {mode: box, filesystem: {read: [.], write: [.]}, programs: {git: {command: [git], filesystem: {read: [.], write: [., .git]}}}}"
+	s.roles = []soakRole{
+		{name: "read", reads: true},
+		{name: "fix", meters: true, settings: []string{"credentials: [ANTHROPIC_API_KEY]", fmt.Sprintf("env: {MODEL_URL: %q}", model.URL)}},
+		{name: "verify", verifies: true, settings: []string{"setup: [touch set-up.local]"}},
+		{name: "box", settings: []string{box}},
+	}
+	root := full && os.Geteuid() == 0
 	if full {
-		yaml += role("contain", script, pushes, inImage(testenv.Image(t)))
-		s.labels, s.lease = append(s.labels, "contain"), 15*time.Second
+		var image string
+		if root {
+			s.engine = testenv.StartEngine(t)
+			image, yaml = s.engine.Image, yaml+fmt.Sprintf("docker: {host: %q}\n", s.engine.Host())
+		} else {
+			t.Log("only root can restart an engine and fill a disk")
+			image = testenv.Image(t)
+		}
+		s.roles, s.lease = append(s.roles, soakRole{name: "contain", verifies: true, settings: []string{inImage(image)}}), 15*time.Second
+	}
+	yaml += "roles:\n"
+	for _, role := range s.roles {
+		yaml += role.yaml()
 	}
 	var machine func(string) *world
 	s.world, machine = newCluster(t, setup{
@@ -111,17 +145,26 @@ func newSoak(t *testing.T, issues int, seed uint64, full bool) *soak {
 	})
 	s.db = s.openStore()
 	for i := range max(installations, min(20, issues/10)) {
-		s.repos = append(s.repos, s.createRepo(fmt.Sprintf("owner%d/repo%d", i%installations, i), fakehub.Files{"README.md": "# Hello\n"}))
+		s.repos = append(s.repos, s.createRepo(fmt.Sprintf("owner%d/repo%d", i%installations, i), soakFiles()))
+		s.repos[i].AllowDrafts()
 	}
-	for _, part := range []string{"web", "worker", "worker", "worker"} {
-		n := &node{world: machine(""), part: part}
-		n.process = n.spawnOnly(part)
+	roots := filepath.Join(s.dir, "model.pem")
+	s.must(os.WriteFile(roots, model.CA, 0o600))
+	for i, part := range []string{"web", "worker", "worker", "worker"} {
+		n := &node{world: machine(""), part: part, env: "SSL_CERT_FILE=" + roots}
+		if root && i == 1 {
+			s.smallDisk = n.dataDir()
+			testenv.SmallVolume(t, s.smallDisk, smallDisk, 100_000)
+			s.engine.Stop(syscall.SIGTERM) // It sees only the mounts that are older than itself.
+			s.engine.Start()
+		}
+		n.start()
 		s.nodes = append(s.nodes, n)
 	}
 	return s
 }
 
-// run labels the issues, keeping a backlog, and injects faults and kills until most have finished.
+// run labels the issues, keeping a backlog, and injects faults, kills and outages until most have finished.
 func (s *soak) run(issues int) {
 	s.hub.Limit(fakehub.GitHubLimits(speedup))
 	s.hub.SetLag(fakehub.Lag{REST: 2, Git: 2, Labels: 2, Pushes: 1})
@@ -139,7 +182,8 @@ func (s *soak) run(issues int) {
 	}
 	const backlog = 100
 	killEvery := min(20, max(1, issues/5))
-	opened, nextKill := 0, 1
+	outageEvery := min(40, max(5, issues/8))
+	opened, nextKill, nextOutage := 0, 1, outageEvery/2
 	s.await(issues*4/5, func(finished int) {
 		for ; opened < min(issues, finished+backlog); opened++ {
 			s.openIssue()
@@ -147,6 +191,9 @@ func (s *soak) run(issues int) {
 		if finished >= nextKill {
 			nextKill = finished + 1 + s.random.IntN(2*killEvery)
 			s.kill(s.nodes[s.random.IntN(len(s.nodes)-1)], issues >= backlog && s.random.IntN(4) == 0)
+		} else if finished >= nextOutage {
+			nextOutage = finished + 1 + s.random.IntN(2*outageEvery)
+			s.nextOutage(issues >= backlog && s.random.IntN(4) == 0)
 		}
 	})
 	for ; opened < issues; opened++ {
@@ -160,39 +207,50 @@ func (s *soak) run(issues int) {
 func (s *soak) openIssue() {
 	// The first repository is the busy one.
 	repo := s.repos[max(0, s.random.IntN(len(s.repos)+4)-4)]
-	number := repo.OpenIssue(writer, "Soak", "Please.")
-	repo.Label(writer, number, s.labels[s.random.IntN(len(s.labels))])
-	s.issues[repo] = append(s.issues[repo], number)
+	issue := &soakIssue{repo: repo, role: s.roles[s.random.IntN(len(s.roles))], habit: soakHabits()[s.random.IntN(len(soakHabits()))]}
+	issue.breaks = issue.role.verifies && s.random.IntN(3) == 0
+	issue.corrects = !issue.role.reads && s.random.IntN(4) == 0
+	issue.number = repo.OpenIssue(writer, "Soak", issue.body())
+	repo.Label(writer, issue.number, issue.role.name)
+	s.issues[issue.subject()] = issue
 	if s.random.IntN(4) == 0 {
 		all := s.hub.Deliveries()
 		s.hub.Redeliver(s.tb.Context(), all[len(all)-1-s.random.IntN(min(len(all), 10))].ID)
 	}
 }
 
-// kill ends a node, which starts again at once or after the others have taken over.
-func (s *soak) kill(n *node, outlastLease bool) {
-	if n.process == nil {
-		return
-	}
-	s.kills++
-	_ = n.process.signal(syscall.SIGKILL)
-	n.process, n.back = nil, time.Now()
-	if outlastLease {
-		n.back = n.back.Add(2 * s.lease)
+// correct sends the messages that are due: each as soon as its issue's session has left the queue.
+func (s *soak) correct(sessions []store.Listing) {
+	for _, session := range sessions {
+		if issue := s.issues[subjectOf(session)]; issue.corrects && !issue.corrected && session.State != record.Queued {
+			issue.corrected = true
+			issue.repo.Comment(writer, issue.number, "/"+issue.role.name+" here is a-correction")
+		}
 	}
 }
 
-// await calls step, and restarts nodes, until some sessions have finished. It fails if none does for too long.
+func subjectOf(session store.Listing) string { return fmt.Sprint(session.Repo, "#", session.Number) }
+
+func countSubjects(sessions []store.Listing) int {
+	subjects := map[string]bool{}
+	for _, session := range sessions {
+		subjects[subjectOf(session)] = true
+	}
+	return len(subjects)
+}
+
+// await calls step, and restarts nodes, until the sessions of some issues have finished. It fails if none does for too long.
 func (s *soak) await(sessions int, step func(finished int)) {
 	for last, since := 0, time.Now(); ; time.Sleep(200 * time.Millisecond) {
 		for _, n := range s.nodes {
 			if n.process == nil && time.Now().After(n.back) {
-				n.process = n.spawnOnly(n.part)
+				n.start()
 			}
 		}
 		all := s.listings()
+		s.correct(all)
 		active := slices.DeleteFunc(slices.Clone(all), func(l store.Listing) bool { return l.State == record.Finished })
-		finished := len(all) - len(active)
+		finished := countSubjects(all) - countSubjects(active)
 		if finished >= sessions && !slices.ContainsFunc(s.nodes, func(n *node) bool { return n.process == nil }) {
 			return
 		}
@@ -203,7 +261,7 @@ func (s *soak) await(sessions int, step func(finished int)) {
 		}
 		if time.Since(s.reported) > time.Minute {
 			s.reported = time.Now()
-			s.tb.Logf("%d finished, %d active, %d kills", finished, len(active), s.kills)
+			s.tb.Logf("%d finished, %d active, %d kills", finished, len(active), s.troubles.kills)
 		}
 		step(finished)
 	}
@@ -217,12 +275,13 @@ func (s *soak) listings() []store.Listing {
 
 // settle waits for a session for every issue, and then for any that should not come.
 func (s *soak) settle() {
-	issues := 0
-	for _, numbers := range s.issues {
-		issues += len(numbers)
-	}
-	s.await(issues, func(int) {})
+	s.await(len(s.issues), func(int) {})
 	s.must(s.hub.Flush(s.deadline()))
+	s.poll("every message to be delivered, which a kill may have put off", func() bool {
+		return !slices.ContainsFunc(s.hub.Deliveries(), func(d fakehub.Delivery) bool {
+			return d.Event == "issue_comment" && strings.Contains(string(d.Body), "here is a-correction") && !slices.Contains(d.Statuses, http.StatusAccepted)
+		})
+	})
 	queue, err := pgx.Connect(s.tb.Context(), string(s.config().Database))
 	s.must(err)
 	defer queue.Close(context.Background())
@@ -233,67 +292,25 @@ func (s *soak) settle() {
 	})
 }
 
-func (s *soak) checkResults() map[roles.Outcome]int {
-	sessions := map[string][]store.Listing{}
-	for _, session := range s.listings() {
-		subject := fmt.Sprint(session.Repo, "#", session.Number)
-		sessions[subject] = append(sessions[subject], session)
+func (s *soak) checkResults() {
+	sessions := map[string][]record.Session{}
+	for _, listed := range slices.Backward(s.listings()) {
+		session, err := s.db.Sessions.Get(s.tb.Context(), listed.ID)
+		s.must(err)
+		sessions[subjectOf(listed)] = append(sessions[subjectOf(listed)], session)
 	}
-	outcomes := map[roles.Outcome]int{}
-	for repo, numbers := range s.issues {
+	for _, repo := range s.repos {
 		pulls, checks := repo.Pulls(), repo.Checks()
-		for _, number := range numbers {
-			subject := fmt.Sprint(repo.FullName(), "#", number)
-			if len(sessions[subject]) != 1 {
-				s.tb.Errorf("%s has the sessions %+v, want one", subject, sessions[subject])
-				continue
+		for subject, issue := range s.issues {
+			if issue.repo == repo {
+				s.checkIssue(issue, sessions[subject], pulls, checks)
 			}
-			session, err := s.db.Sessions.Get(s.tb.Context(), sessions[subject][0].ID)
-			s.must(err)
-			outcomes[session.Outcome]++
-			s.checkResult(subject, &session, repo,
-				slices.DeleteFunc(slices.Clone(pulls), func(p fakehub.Pull) bool { return p.Head != session.Run.Checkout.Branch }),
-				slices.DeleteFunc(slices.Clone(checks), func(c fakehub.Check) bool { return c.ExternalID != session.ID }))
 		}
-	}
-	return outcomes
-}
-
-func (s *soak) checkResult(subject string, session *record.Session, repo *fakehub.Repo, pulls []fakehub.Pull, checks []fakehub.Check) {
-	issue, wantPulls := repo.Issue(session.Subject.Number), 0
-	equal(s.tb, subject+": comments", len(issue.Comments), 1)
-	equal(s.tb, subject+": labels", len(issue.Labels), 0)
-	switch run := session.Run; {
-	case run.Turns > 2:
-		s.tb.Errorf("%s: the agent ran %d times", subject, run.Turns)
-	case session.Outcome == roles.PROpened:
-		wantPulls = 1
-		equal(s.tb, subject+": the work", repo.Tree(run.Checkout.Branch)["work.txt"].Content, subject+"\n")
-	case session.Outcome == roles.Done && session.Role.Name == "read":
-		contains(s.tb, issue.Comments[0].Body, strings.Split(subject, "#")[0])
-	default:
-		// Bad enough luck ends a session, but only in the ways that docs/operators/faults.md lists.
-		cause := run.Cause + run.Work.Error + session.Outputs.Push.Abandoned + session.Outputs.Pull.Abandoned
-		s.tb.Logf("%s is %s: %s", subject, session.Outcome, cause)
-		givenUp := max(run.Failures, session.Outputs.Push.Failures, session.Outputs.Pull.Failures) >= 6
-		if !givenUp && !strings.Contains(cause, "stopped twice") {
-			s.tb.Errorf("%s ended as %s with tries left: %s", subject, session.Outcome, cause)
-		}
-	}
-	equal(s.tb, subject+": pull requests", len(pulls), wantPulls)
-	for _, pull := range pulls {
-		equal(s.tb, subject+": comments on the pull request", len(pull.Comments), 1)
-	}
-	if session.Outcome != roles.Failed {
-		equal(s.tb, subject+": check runs", len(checks), 1)
-	}
-	for _, check := range checks {
-		equal(s.tb, subject+": a check's status", check.Status, "completed")
 	}
 }
 
 // sessionCode matches the stack of a goroutine that only a job or a session has.
-var sessionCode = regexp.MustCompile(`paddock/(mcp|sandbox|internal/(session|runner|gateway|publish|dispatch|workspace|toolbox))|store\.\(\*Hold\)`)
+var sessionCode = regexp.MustCompile(`paddock/(mcp|sandbox|internal/(jobs|run|git|confine/gateway))|store\.\(\*Hold\)`)
 
 // checkLeaks looks into the idle processes, and ends them.
 func (s *soak) checkLeaks() {
@@ -301,7 +318,7 @@ func (s *soak) checkLeaks() {
 	for i, n := range s.nodes {
 		n.poll("directories to go", func() bool { return len(n.sessionDirs()) == 0 })
 		n.waitForNoProcesses()
-		if slices.Contains(s.labels, "contain") {
+		if slices.ContainsFunc(s.roles, func(r soakRole) bool { return r.name == "contain" }) {
 			n.poll("containers to go", func() bool { return len(n.containers()) == 0 })
 		}
 		descriptors, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", n.process.cmd.Process.Pid))

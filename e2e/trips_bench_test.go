@@ -32,14 +32,14 @@ func BenchmarkRoundTrips(b *testing.B) {
 			}
 			w.spawn()
 			w.hub.PauseDeliveries()
-			w.deliverLabel("fix")
+			w.deliverFix()
 			w.finished(1)
 			w.waitFor("every token to be revoked", func() bool {
 				return !slices.ContainsFunc(w.hub.Tokens(), func(token fakehub.Token) bool { return !token.Revoked })
 			})
 
 			trace := w.hub.Trace(delay)
-			w.deliverLabel("fix")
+			w.deliverFix()
 			equal(b, "outcome", w.finished(2).Outcome, roles.PROpened)
 			nanoseconds, err := strconv.ParseInt(strings.TrimSpace(w.repo.Tree(w.repo.Pulls()[1].Head)["x"].Content), 10, 64)
 			w.must(err)
@@ -78,7 +78,7 @@ func BenchmarkFirstModelRequest(b *testing.B) {
 	measure := func(delay time.Duration) time.Duration {
 		w.hub.Trace(delay)
 		earlier := len(model.Asked())
-		began := w.deliverLabel("fix")
+		began := w.deliverFix()
 		sessions++
 		if outcome := w.finished(sessions).Outcome; outcome == roles.Failed {
 			b.Fatal("the session failed")
@@ -95,9 +95,9 @@ func BenchmarkFirstModelRequest(b *testing.B) {
 	b.Run(fmt.Sprint(delay, "-a-request"), func(b *testing.B) { reportTimes(b, testenv.Median(far)) })
 }
 
-// deliverLabel labels a new issue, and delivers only that. Deliveries must be held.
-func (w *world) deliverLabel(label string) (began time.Time) {
-	w.openLabelled(label)
+// deliverFix puts the label "fix" on a new issue, and delivers only that. Deliveries must be held.
+func (w *world) deliverFix() (began time.Time) {
+	w.openLabelled("fix")
 	deliveries := w.hub.Deliveries()
 	began = time.Now()
 	w.hub.Redeliver(w.tb.Context(), deliveries[len(deliveries)-1].ID)

@@ -20,7 +20,7 @@ func TestIssueThatIsClosedWhileTheRolesAreReadIsNotWorkedOn(t *testing.T) {
 	w.hub.Inject(fakehub.Fault{Path: "widgets/contents/.github/paddock.yml$", Times: 1, Status: http.StatusBadGateway, Meanwhile: func(context.Context) {
 		w.repo.Close(writer, 1)
 	}})
-	w.deliverLabel("fix")
+	w.deliverFix()
 	w.waitJobs(1, "kind = 'dispatch' AND state = 'completed'")
 	if len(w.sessions()) > 0 {
 		equal(t, "outcome", w.finished(1).Outcome, roles.Cancelled)
