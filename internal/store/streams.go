@@ -15,8 +15,9 @@ const (
 	chunkSize = 256 << 10
 	// flushAfter is how far a stream that is being written may lag behind.
 	flushAfter = time.Second
-	// maxBacklog is how much a stream keeps in memory while the store is slow or away. Then a write waits.
-	maxBacklog = 8 << 20
+	// usualBacklog is how much a stream keeps in memory, and maxBacklog how much while the store is stalled or away. Then a write waits.
+	usualBacklog = chunkSize
+	maxBacklog   = 8 << 20
 )
 
 // Create empties a stream and returns its writer, which is safe for concurrent use and stores in the
@@ -70,14 +71,16 @@ type chunkWriter struct {
 	backlog bytes.Buffer
 	// timer starts a flush, and is nil unless one is yet to start or is going on.
 	timer *time.Timer
-	seq   int64
-	err   error
+	// stalled says that the chunk on its way has taken longer than flushAfter.
+	stalled bool
+	seq     int64
+	err     error
 }
 
 func (w *chunkWriter) Write(p []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for w.err == nil && w.backlog.Len() >= maxBacklog {
+	for w.err == nil && (w.backlog.Len() >= maxBacklog || w.backlog.Len() >= usualBacklog && !w.stalled) {
 		w.changed.Wait()
 	}
 	if w.err != nil {
@@ -111,15 +114,26 @@ func (w *chunkWriter) hurry() {
 	}
 }
 
+func (w *chunkWriter) stall(seq int64) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.seq == seq {
+		w.stalled = true
+		w.changed.Broadcast()
+	}
+}
+
 func (w *chunkWriter) flush() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for w.err == nil && w.backlog.Len() > 0 {
 		seq, chunk := w.seq, bytes.Clone(w.backlog.Next(chunkSize))
 		w.mu.Unlock()
+		stall := time.AfterFunc(flushAfter, func() { w.stall(seq) })
 		err := w.insert(seq, chunk)
+		stall.Stop()
 		w.mu.Lock()
-		w.seq, w.err = seq+1, err
+		w.seq, w.err, w.stalled = seq+1, err, false
 		w.changed.Broadcast()
 	}
 	w.backlog, w.timer = bytes.Buffer{}, nil

@@ -69,7 +69,7 @@ func serve(args []string) error {
 	// Caught rather than ignored, since an ignored signal stays ignored in the commands.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM)
 	go s.receive(conn)
-	time.AfterFunc(settleTime, shrink)
+	settle := time.AfterFunc(settleTime, shrink)
 
 	// Restrictions belong to a thread, so one thread takes them on, probes and forks.
 	runtime.LockOSThread()
@@ -79,6 +79,9 @@ func serve(args []string) error {
 		}
 		if err := s.send(conn, s.answer(req)); err != nil {
 			return fmt.Errorf("answer the service: %w", err)
+		}
+		if req.Probe != nil { // On a busy machine the probes come after the first time.
+			settle.Reset(settleTime)
 		}
 	}
 	return nil
