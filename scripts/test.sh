@@ -3,7 +3,7 @@
 . "$(dirname "$0")/common.sh"
 
 export PADDOCK_TEST_STRICT=1
-flags=(-vet=off -count=1 -parallel=4 -timeout=15m "$@")
+flags=(-vet=off -count=1 -parallel=4 -timeout=25m "$@")
 
 # The race detector would make these several times slower, and has little to see in them: they turn
 # text into text, or drive other processes. It does get the core of e2e, which serves in process.

@@ -16,9 +16,9 @@ import (
 	"github.com/paddock-app/paddock/webhook"
 )
 
-// addressed acts on a comment, an inline comment or a review. held, if set, is why nothing may start.
-func (j *job) addressed(ctx context.Context, event webhook.Event, held string) error {
-	sender, err := j.authorise(ctx, event.Sender)
+// hear acts on a comment, an inline comment or a review. held, if set, is why nothing may start.
+func hear(ctx context.Context, j *job, event webhook.Event, held string) error {
+	sender, err := j.senders.authorise(ctx, event.Sender)
 	if err != nil {
 		return err
 	}
@@ -42,7 +42,7 @@ func (j *job) addressed(ctx context.Context, event webhook.Event, held string) e
 		}
 	}
 	for _, role := range in.asked {
-		if err := j.begin(ctx, record.Slot{RepoID: event.Repo.ID, Number: event.Subject.Number, Role: role.Name}, role); err != nil {
+		if err := j.queue.begin(ctx, record.Slot{RepoID: event.Repo.ID, Number: event.Subject.Number, Role: role.Name}, role); err != nil {
 			return err
 		}
 	}
@@ -205,7 +205,7 @@ func (in *inbox) checkSubject(ctx context.Context, delivery string) (refusal str
 	if !live.Open {
 		return "the " + subject.Noun(in.event.Subject) + " is closed; reopen it or open a new issue, and ask again", nil
 	}
-	return j.pin(ctx, &in.event, delivery)
+	return pin(ctx, j, &in.event, delivery)
 }
 
 func (in *inbox) store(ctx context.Context, requests []request) error {
@@ -216,7 +216,7 @@ func (in *inbox) store(ctx context.Context, requests []request) error {
 	for _, r := range requests {
 		trigger.Delivery, trigger.Comments = r.delivery, []webhook.Comment{r.Comment}
 		for _, role := range r.roles {
-			if _, err := in.job.addTrigger(ctx, record.Waiting{Trigger: trigger, Role: role.Name}); err != nil {
+			if _, err := in.job.queue.add(ctx, record.Waiting{Trigger: trigger, Role: role.Name}); err != nil {
 				return err
 			}
 			if !slices.ContainsFunc(in.asked, func(asked roles.Role) bool { return asked.Name == role.Name }) {
@@ -237,22 +237,22 @@ func (in *inbox) refuse(ctx context.Context, r request, cause string) error {
 		zerolog.Ctx(ctx).Info().Str("reason", cause).Msg("nothing started")
 		return nil
 	}
-	j, role := in.noticeTo(r.message), ""
+	notices, role := in.noticeTo(r.message), ""
 	switch {
 	case len(r.roles) == 0 && !r.mention:
-		j.delivery = fmt.Sprint("thread-", r.Thread) // People may go on talking in it.
+		notices.delivery = fmt.Sprint("thread-", r.Thread) // People may go on talking in it.
 	case len(r.roles) > 0:
 		role = r.roles[0].Name
 	}
-	return j.refuse(ctx, in.event.Subject.Number, role, cause)
+	return notices.refuse(ctx, in.event.Subject.Number, role, cause)
 }
 
-// noticeTo returns the job, with its notices going to where a message was written. All its edits get one.
-func (in *inbox) noticeTo(m *message) *job {
-	j := *in.job
-	j.thread = m.Thread
+// noticeTo returns notices that go to where a message was written. All its edits get one.
+func (in *inbox) noticeTo(m *message) notices {
+	n := in.job.notices
+	n.thread = m.Thread
 	if in.event.Edit() {
-		j.delivery = fmt.Sprintf("edit-%s%d", m.Kind, m.ID)
+		n.delivery = fmt.Sprintf("edit-%s%d", m.Kind, m.ID)
 	}
-	return &j
+	return n
 }

@@ -16,9 +16,12 @@ import (
 	"github.com/paddock-app/paddock/webhook"
 )
 
+// ciWatcher wakes a role for the failures that its pull request has caused.
+type ciWatcher struct{ *job }
+
 // statusFailed is ciFailed for a commit status, whose event names no pull request.
-func (j *job) statusFailed(ctx context.Context, event webhook.Event) error {
-	pulls, err := j.repo.PullsWith(ctx, event.Check.HeadSHA)
+func (c ciWatcher) statusFailed(ctx context.Context, event webhook.Event) error {
+	pulls, err := c.repo.PullsWith(ctx, event.Check.HeadSHA)
 	if err != nil {
 		return err
 	}
@@ -27,23 +30,23 @@ func (j *job) statusFailed(ctx context.Context, event webhook.Event) error {
 			event.Check.Pulls = append(event.Check.Pulls, pull.Number)
 		}
 	}
-	return j.ciFailed(ctx, event)
+	return c.ciFailed(ctx, event)
 }
 
 // ciFailed passes on the checks that fail on a pull request's head and not on its base. It acts in
 // the name of whoever asked for the pull request.
-func (j *job) ciFailed(ctx context.Context, event webhook.Event) error {
+func (c ciWatcher) ciFailed(ctx context.Context, event webhook.Event) error {
 	var errs []error
 	for _, number := range event.Check.Pulls {
-		errs = append(errs, j.wake(ctx, event, number, roles.WakeOnCI, func(opener record.Session) (*wakeUp, error) {
-			pull, err := j.repo.Pull(ctx, number)
+		errs = append(errs, waker{c.job}.wake(ctx, event, number, roles.WakeOnCI, func(opener record.Session) (*wakeUp, error) {
+			pull, err := c.repo.Pull(ctx, number)
 			if err != nil {
 				return nil, err
 			}
 			if pull.Head.SHA != event.Check.HeadSHA {
 				return nil, nil
 			}
-			failures, err := j.newFailures(ctx, pull)
+			failures, err := c.newFailures(ctx, pull)
 			if err != nil {
 				return nil, err
 			}
@@ -97,11 +100,11 @@ func (r ciResult) tally(results []ciResult) (failed, passed int) {
 	return failed, passed
 }
 
-func (j *job) newFailures(ctx context.Context, pull github.Pull) ([]record.Feedback, error) {
+func (c ciWatcher) newFailures(ctx context.Context, pull github.Pull) ([]record.Feedback, error) {
 	// A separate token, since asking for a permission that the installation lacks would slow every job.
-	statuses := j.repo.Sibling(j.repo.Name, tokens.Permissions{tokens.Statuses: tokens.Read})
+	statuses := c.repo.Sibling(c.repo.Name, tokens.Permissions{tokens.Statuses: tokens.Read})
 	defer statuses.Close(ctx)
-	onHead, err := j.ciResults(ctx, statuses, pull.Head.SHA)
+	onHead, err := c.ciResults(ctx, statuses, pull.Head.SHA)
 	if err != nil {
 		return nil, err
 	}
@@ -109,14 +112,14 @@ func (j *job) newFailures(ctx context.Context, pull github.Pull) ([]record.Feedb
 	if len(onHead) == 0 {
 		return nil, nil
 	}
-	base, err := j.repo.Branch(ctx, pull.Base.Branch)
+	base, err := c.repo.Branch(ctx, pull.Base.Branch)
 	if err != nil {
 		return nil, err
 	}
 	// The base's head comes first. Where CI has not finished there, the base commit that the pull request last saw is used.
 	var onBase [][]ciResult
 	for _, commit := range slices.Compact([]string{cmp.Or(base.Head, pull.Base.SHA), pull.Base.SHA}) {
-		results, err := j.ciResults(ctx, statuses, commit)
+		results, err := c.ciResults(ctx, statuses, commit)
 		if err != nil {
 			return nil, err
 		}
@@ -134,8 +137,8 @@ func (j *job) newFailures(ctx context.Context, pull github.Pull) ([]record.Feedb
 }
 
 // ciResults returns what others' CI has said of a commit. Statuses are left out if they may not be read.
-func (j *job) ciResults(ctx context.Context, statuses *github.Repo, commit string) ([]ciResult, error) {
-	runs, err := j.repo.ForeignChecks(ctx, commit)
+func (c ciWatcher) ciResults(ctx context.Context, statuses *github.Repo, commit string) ([]ciResult, error) {
+	runs, err := c.repo.ForeignChecks(ctx, commit)
 	if err != nil {
 		return nil, err
 	}

@@ -84,7 +84,7 @@ func (f *conflictFinder) try(ctx context.Context, pull github.Pull) error {
 	if err != nil || !conflict {
 		return err
 	}
-	return j.wake(ctx, f.event, pull.Number, roles.WakeOnConflict, func(opener record.Session) (*wakeUp, error) {
+	return waker{j}.wake(ctx, f.event, pull.Number, roles.WakeOnConflict, func(opener record.Session) (*wakeUp, error) {
 		subject := webhook.Subject{
 			Number: pull.Number, Pull: true, Title: pull.Title, Body: pull.Body, Author: pull.Author, AsOf: pull.Updated, HeadSHA: head.Head,
 		}

@@ -26,19 +26,6 @@ type Dispatcher struct {
 	Enrolment *enrolment.Checker
 }
 
-// job is the work on one event, in one repository.
-type job struct {
-	settings RepoSettings
-	store    *store.Store
-	repo     *github.Repo
-	// delivery is the id of the job's event. It is the key of any notice, so a retry posts none twice.
-	delivery string
-	// thread is the review thread in which notices go, or zero for the conversation.
-	thread int64
-	// added are the triggers that the job has left waiting.
-	added []record.Waiting
-}
-
 // inRepo calls do with a job in an event's repository, if it is served. It returns only errors that are worth another try.
 func (d *Dispatcher) inRepo(ctx context.Context, event webhook.Event, do func(context.Context, *job) error) error {
 	log := zerolog.Ctx(ctx).With().Str("delivery", event.Delivery).Str("repo", event.Repo.FullName()).Logger()
@@ -54,12 +41,9 @@ func (d *Dispatcher) inRepo(ctx context.Context, event webhook.Event, do func(co
 		if logRefusal(ctx, status); !status.Held {
 			return nil
 		}
-		do = func(ctx context.Context, j *job) error { return j.explainHold(ctx, event, status.Refusal) }
+		do = func(ctx context.Context, j *job) error { return starter{j}.explainHold(ctx, event, status.Refusal) }
 	}
-	j := &job{
-		settings: d.Settings.For(status.Repo), store: d.Store, delivery: event.Delivery,
-		repo: d.GitHub.Repo(event.Installation, status.Repo, github.ServicePermissions()),
-	}
+	j := d.newJob(event, status.Repo)
 	defer j.repo.Close(ctx)
 	err = do(ctx, j)
 	if !github.Permanent(err) {
@@ -68,16 +52,10 @@ func (d *Dispatcher) inRepo(ctx context.Context, event webhook.Event, do func(co
 	log.Warn().Err(err).Msg("GitHub refused what the event needs")
 	// Left waiting, the triggers and their grants would join some later session.
 	var errs []error
-	for _, waiting := range j.added {
+	for _, waiting := range j.queue.added {
 		errs = append(errs, d.Store.Triggers.Withdraw(ctx, waiting))
 	}
 	return errors.Join(errs...)
-}
-
-// addTrigger leaves a trigger waiting, which is withdrawn if GitHub refuses what the job needs.
-func (j *job) addTrigger(ctx context.Context, waiting record.Waiting) (record.Slot, error) {
-	j.added = append(j.added, waiting)
-	return waiting.Slot(), j.store.Triggers.Add(ctx, waiting)
 }
 
 // Dispatch acts on one event. It is safe to repeat, and an error asks for that.
@@ -95,30 +73,30 @@ func (d *Dispatcher) Dispatch(ctx context.Context, event webhook.Event) error {
 		switch event.Kind {
 		case webhook.IssueClosed, webhook.IssueDeleted, webhook.IssueTransferred, webhook.IssueUnlabeled,
 			webhook.PullClosed, webhook.PullUnlabeled:
-			return j.stop(ctx, event)
+			return j.pruner.stop(ctx, event)
 		case webhook.CheckRunRerequested, webhook.CheckButtonPressed, webhook.CheckSuiteRerequested:
-			return j.press(ctx, event)
+			return buttons{j}.press(ctx, event)
 		case webhook.CommentCreated, webhook.CommentEdited, webhook.InlineCreated, webhook.InlineEdited,
 			webhook.ReviewSubmitted, webhook.ReviewEdited:
-			return j.addressed(ctx, event, "")
+			return hear(ctx, j, event, "")
 		case webhook.CheckRunCompleted, webhook.CheckSuiteCompleted:
-			return j.ciFailed(ctx, event)
+			return ciWatcher{j}.ciFailed(ctx, event)
 		case webhook.BranchPushed:
-			if err := j.rolesPushed(ctx, event); err != nil {
+			if err := rolesPushed(ctx, j, event); err != nil {
 				return err
 			}
 			return (&conflictFinder{job: j, event: event, mirrorDir: d.Settings.MirrorDir}).run(ctx)
 		case webhook.StatusFailed:
-			return j.statusFailed(ctx, event)
+			return ciWatcher{j}.statusFailed(ctx, event)
 		case webhook.MergeGroupFormed:
 			return j.configCheck().RunOnGroup(ctx, event.MergeGroup, event.Delivery)
 		case webhook.PullOpened, webhook.PullReopened, webhook.PullSynchronized:
-			if err := j.start(ctx, event); err != nil {
+			if err := (starter{j}).start(ctx, event); err != nil {
 				return err
 			}
 			return j.configCheck().Run(ctx, event.Subject.HeadSHA, event.Delivery)
 		default:
-			return j.start(ctx, event)
+			return starter{j}.start(ctx, event)
 		}
 	})
 }
@@ -135,7 +113,7 @@ func (d *Dispatcher) FollowUp(ctx context.Context, slot record.Slot) error {
 	last := waiting[len(waiting)-1]
 	resumed := false
 	err = d.inRepo(ctx, webhook.Event{Delivery: last.Delivery, Installation: last.Installation, Repo: last.Repo}, func(ctx context.Context, j *job) error {
-		err := j.resume(ctx, slot)
+		err := starter{j}.resume(ctx, slot)
 		resumed = err == nil
 		return err
 	})

@@ -1,11 +1,9 @@
 package dispatch
 
 import (
-	"context"
 	"slices"
 
 	"github.com/paddock-app/paddock/internal/record"
-	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/webhook"
 )
@@ -15,10 +13,6 @@ const maxRecent = 20
 
 // recent are the latest sessions on a subject and, for an issue, on the pull requests that were opened for it. The newest is first.
 type recent []record.Session
-
-func (j *job) recentOn(ctx context.Context, number int) (recent, error) {
-	return j.store.Sessions.Search(ctx, store.Filter{Repos: []int64{j.repo.ID}, Number: number}, maxRecent)
-}
 
 // roles returns those of the set whose latest session on the subject passes a test, which also gets the one before that, or nil.
 func (r recent) roles(set *roles.Set, number int, test func(latest, before *record.Session) bool) (found []roles.Role) {

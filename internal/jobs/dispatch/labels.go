@@ -49,11 +49,11 @@ func (d *Dispatcher) CreateLabels(ctx context.Context, event webhook.Event) erro
 	}
 	event.Repo = repo
 	return d.inRepo(ctx, event, func(ctx context.Context, j *job) error {
-		taken, err := j.labelNames(ctx)
+		taken, err := labelNames(ctx, j)
 		if err != nil {
 			return err
 		}
-		wanted, err := j.wantedLabels(ctx)
+		wanted, err := wantedLabels(ctx, j)
 		if err != nil {
 			return err
 		}
@@ -94,7 +94,7 @@ func (d *Dispatcher) throttle(ctx context.Context, installation int64) error {
 }
 
 // labelNames returns those that the repository has, in lower case.
-func (j *job) labelNames(ctx context.Context) (map[string]bool, error) {
+func labelNames(ctx context.Context, j *job) (map[string]bool, error) {
 	names, quota, err := j.repo.Labels(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("list the labels: %w", err)
@@ -109,7 +109,7 @@ func (j *job) labelNames(ctx context.Context) (map[string]bool, error) {
 	return taken, nil
 }
 
-func (j *job) wantedLabels(ctx context.Context) (triggerLabels, error) {
+func wantedLabels(ctx context.Context, j *job) (triggerLabels, error) {
 	set, err := rolefiles.Load(ctx, j.repo, j.settings.Roles)
 	if _, broken := errors.AsType[roles.Problems](err); broken {
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("a roles file is broken, so only the operator's roles get labels")

@@ -72,7 +72,7 @@ type pagePress struct {
 }
 
 func (p pagePress) answer(ctx context.Context) (Response, error) {
-	sender, err := p.authorise(ctx, p.Sender)
+	sender, err := p.senders.authorise(ctx, p.Sender)
 	if err != nil || sender.refusal != "" {
 		return Response{Refusal: sender.refusal}, err
 	}
@@ -112,7 +112,7 @@ func (p pagePress) publish(ctx context.Context) (Response, error) {
 	if !p.session.AwaitsApproval() && p.session.Outputs.ApprovedBy == "" {
 		return Response{Refusal: "none of its work waits for approval"}, nil
 	}
-	refusal, err := p.approve(ctx, p.session, p.Sender, &p.Head)
+	refusal, err := buttons{p.job}.approve(ctx, p.session, p.Sender, &p.Head)
 	return Response{Refusal: refusal}, err
 }
 

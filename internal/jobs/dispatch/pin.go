@@ -11,7 +11,7 @@ import (
 // pin fills in the head of the pull request that a comment is on. A session on a fork's code runs
 // that commit and no later one, so it must be the commit that was there when the comment was written.
 // If that is in doubt, pin returns why nothing may start.
-func (j *job) pin(ctx context.Context, event *webhook.Event, delivery string) (refusal string, err error) {
+func pin(ctx context.Context, j *job, event *webhook.Event, delivery string) (refusal string, err error) {
 	subject := &event.Subject
 	if !subject.Pull {
 		return "", nil

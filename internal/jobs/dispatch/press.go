@@ -14,13 +14,12 @@ import (
 	"github.com/paddock-app/paddock/webhook"
 )
 
-func (j *job) configCheck() configcheck.Checker {
-	return configcheck.Checker{Repo: j.repo, Roles: j.settings.Roles, For: j.settings.Elsewhere, Always: j.settings.AlwaysCheckConfig}
-}
+// buttons answers the buttons on check runs.
+type buttons struct{ *job }
 
 // press answers a button on a check run or a check suite.
-func (j *job) press(ctx context.Context, event webhook.Event) error {
-	sender, err := j.authorise(ctx, event.Sender)
+func (b buttons) press(ctx context.Context, event webhook.Event) error {
+	sender, err := b.senders.authorise(ctx, event.Sender)
 	if err != nil {
 		return err
 	}
@@ -29,11 +28,11 @@ func (j *job) press(ctx context.Context, event webhook.Event) error {
 		return nil
 	}
 	if event.Kind != webhook.CheckSuiteRerequested {
-		return j.pressOne(ctx, event, sender, event.Check.ExternalID)
+		return b.pressOne(ctx, event, sender, event.Check.ExternalID)
 	}
-	for run, err := range j.repo.Checks(ctx, event.Check.HeadSHA, "") {
+	for run, err := range b.repo.Checks(ctx, event.Check.HeadSHA, "") {
 		if err == nil {
-			err = j.pressOne(ctx, event, sender, run.ExternalID)
+			err = b.pressOne(ctx, event, sender, run.ExternalID)
 		}
 		if err != nil {
 			return err
@@ -42,7 +41,7 @@ func (j *job) press(ctx context.Context, event webhook.Event) error {
 	return nil
 }
 
-func (j *job) pressOne(ctx context.Context, event webhook.Event, sender permission, externalID string) error {
+func (b buttons) pressOne(ctx context.Context, event webhook.Event, sender permission, externalID string) error {
 	if earlier, ok := configcheck.ParseID(externalID); ok {
 		if event.Check.Button == configcheck.ApproveButton {
 			if sender.admin {
@@ -51,40 +50,40 @@ func (j *job) pressOne(ctx context.Context, event webhook.Event, sender permissi
 				earlier.RefusedTo = event.Sender.Login
 			}
 		}
-		return j.configCheck().Rerun(ctx, event.Check.HeadSHA, event.Delivery, earlier)
+		return b.configCheck().Rerun(ctx, event.Check.HeadSHA, event.Delivery, earlier)
 	}
-	session, err := j.store.Sessions.Get(ctx, externalID)
+	session, err := b.store.Sessions.Get(ctx, externalID)
 	if errors.Is(err, store.ErrNoSession) || err == nil && session.Repo.ID != event.Repo.ID {
 		zerolog.Ctx(ctx).Info().Str("session", externalID).Msg("nothing started: the check's session is unknown")
-		return j.answerUnknown(ctx, event.Check.HeadSHA, externalID)
+		return b.answerUnknown(ctx, event.Check.HeadSHA, externalID)
 	}
 	if err != nil {
 		return err
 	}
-	live, err := j.prune(ctx, session.Subject.Number)
+	live, err := b.pruner.prune(ctx, session.Subject.Number)
 	if err != nil {
 		return err
 	}
 	if refusal := refusePress(event, sender, &session, live); refusal != "" {
-		return j.refuse(ctx, session.Subject.Number, session.Role.Name, refusal)
+		return b.notices.refuse(ctx, session.Subject.Number, session.Role.Name, refusal)
 	}
 	if event.Check.Button == report.PublishAction {
-		refusal, err := j.approve(ctx, &session, event.Sender, nil)
+		refusal, err := b.approve(ctx, &session, event.Sender, nil)
 		if refusal == "" {
 			return err
 		}
-		return j.refuse(ctx, session.Subject.Number, session.Role.Name, refusal)
+		return b.notices.refuse(ctx, session.Subject.Number, session.Role.Name, refusal)
 	}
-	slot, err := j.addTrigger(ctx, rerunOf(event, &session))
+	slot, err := b.queue.add(ctx, rerunOf(event, &session))
 	if err != nil {
 		return err
 	}
-	return j.resume(ctx, slot)
+	return starter{b.job}.resume(ctx, slot)
 }
 
 // answerUnknown answers on the check run itself, since nothing else says which issue it was for.
-func (j *job) answerUnknown(ctx context.Context, commit, session string) error {
-	run, err := j.repo.FindCheck(ctx, commit, session)
+func (b buttons) answerUnknown(ctx context.Context, commit, session string) error {
+	run, err := b.repo.FindCheck(ctx, commit, session)
 	if err != nil || run.ID == 0 {
 		return err
 	}
@@ -93,7 +92,7 @@ func (j *job) answerUnknown(ctx context.Context, commit, session string) error {
 		return nil
 	}
 	run.Title, run.Summary = answer.Title, answer.Summary
-	return j.repo.RewordCheck(ctx, run)
+	return b.repo.RewordCheck(ctx, run)
 }
 
 // refusePress says why a button does nothing for somebody who may start sessions, or returns "".
@@ -125,20 +124,20 @@ func rerunOf(event webhook.Event, session *record.Session) record.Waiting {
 }
 
 // approve releases work that waits for it, or says why not. Given a head, it releases only that.
-func (j *job) approve(ctx context.Context, session *record.Session, sender webhook.Account, head *string) (refusal string, err error) {
+func (b buttons) approve(ctx context.Context, session *record.Session, sender webhook.Account, head *string) (refusal string, err error) {
 	const unpublished = "its changes were not published, because "
 	if !session.AwaitsApproval() {
 		zerolog.Ctx(ctx).Info().Str("session", session.ID).Msg("nothing waits for approval")
 		return "", nil
 	}
-	sessions, err := j.recentOn(ctx, session.Subject.Number)
+	sessions, err := b.recentOn(ctx, session.Subject.Number)
 	if err != nil {
 		return "", err
 	}
 	if later := sessions.successor(session); later != "" {
 		return unpublished + "the session " + later + " has since gone on from them; see that one's check run", nil
 	}
-	err = j.store.Sessions.Reopen(ctx, session.ID, func(s *record.Session) error {
+	err = b.store.Sessions.Reopen(ctx, session.ID, func(s *record.Session) error {
 		if head != nil && (s.State != record.Finished || s.Outputs.Preview.Head != *head) && s.AwaitsApproval() {
 			return errOtherWork
 		}

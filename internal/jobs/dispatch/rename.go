@@ -7,9 +7,7 @@ import (
 
 	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/jobs/enrolment"
-	"github.com/paddock-app/paddock/internal/jobs/rolefiles"
 	"github.com/paddock-app/paddock/internal/record"
-	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/webhook"
 )
 
@@ -54,26 +52,4 @@ func logRefusal(ctx context.Context, status enrolment.Status) {
 		level = zerolog.WarnLevel
 	}
 	zerolog.Ctx(ctx).WithLevel(level).Msg("ignored: " + status.Refusal)
-}
-
-// explainHold answers somebody whose event would have started a role, had the repository not been held.
-func (j *job) explainHold(ctx context.Context, event webhook.Event, reason string) error {
-	if _, written := event.Message(); written {
-		return j.addressed(ctx, event, reason)
-	}
-	if !roles.CanTrigger(event) {
-		return nil
-	}
-	if sender, err := j.authorise(ctx, event.Sender); err != nil || sender.refusal != "" {
-		return err
-	}
-	set, err := rolefiles.Load(ctx, j.repo, j.settings.Roles)
-	if err != nil {
-		set = j.settings.Roles // The repository's file may ask for what only its former name was allowed.
-	}
-	matched := set.Match(event)
-	if len(matched) == 0 {
-		return nil
-	}
-	return j.refuse(ctx, event.Subject.Number, matched[0].Name, reason)
 }

@@ -129,18 +129,18 @@ func (in *inbox) markRemarks(set *roles.Set) {
 func (in *inbox) wakeOpener(ctx context.Context) error {
 	j, event := *in.job, in.event
 	event.Kind, j.delivery = webhook.ReviewSubmitted, fmt.Sprint("changes-", in.review.ID) // All the review's events do the same.
-	defer func() { in.job.added = j.added }()
+	j.notices.delivery = j.delivery
 	review := []record.Feedback{{About: "a review that requests changes", Author: event.Sender.Login, Member: true}}
 	for _, m := range in.messages {
 		switch {
-		case slices.ContainsFunc(j.added, func(w record.Waiting) bool { return w.Delivery == m.delivery && w.Role == in.opener.Role.Name }):
+		case slices.ContainsFunc(j.queue.added, func(w record.Waiting) bool { return w.Delivery == m.delivery && w.Role == in.opener.Role.Name }):
 		case m.Kind == webhook.ReviewBody:
 			review[0].Text = m.Body
 		default:
 			review = append(review, record.Feedback{About: "a remark in that review", Author: event.Sender.Login, Member: true, Title: m.Place(), Text: m.Body})
 		}
 	}
-	return j.wake(ctx, event, event.Subject.Number, roles.WakeOnReview, func(record.Session) (*wakeUp, error) {
+	return waker{&j}.wake(ctx, event, event.Subject.Number, roles.WakeOnReview, func(record.Session) (*wakeUp, error) {
 		return &wakeUp{j.delivery, event.Sender, event.Subject, review}, nil
 	})
 }

@@ -52,11 +52,11 @@ func (d *Dispatcher) Run(ctx context.Context, order Order) (ordered Ordered, _ e
 	failure := fmt.Errorf("nothing runs in %s: %s", order.Repo.FullName(), status.Refusal)
 	event := webhook.Event{Delivery: "run-" + strings.ToLower(rand.Text()), Installation: order.Installation, Repo: order.Repo}
 	err = d.inRepo(ctx, event, func(ctx context.Context, j *job) error {
-		if ordered, failure = j.order(ctx, order); failure == nil {
+		if ordered, failure = (carrier{j}).order(ctx, order); failure == nil {
 			return nil
 		}
 		// Nothing tries again, and the trigger must not join some later session.
-		for _, waiting := range j.added {
+		for _, waiting := range j.queue.added {
 			failure = errors.Join(failure, j.store.Triggers.Withdraw(context.WithoutCancel(ctx), waiting))
 		}
 		return nil
@@ -64,8 +64,11 @@ func (d *Dispatcher) Run(ctx context.Context, order Order) (ordered Ordered, _ e
 	return ordered, errors.Join(failure, err)
 }
 
-func (j *job) order(ctx context.Context, order Order) (Ordered, error) {
-	set, err := rolefiles.Load(ctx, j.repo, j.settings.Roles)
+// carrier starts a run that nobody labelled, on an issue that it opens if need be.
+type carrier struct{ *job }
+
+func (c carrier) order(ctx context.Context, order Order) (Ordered, error) {
+	set, err := rolefiles.Load(ctx, c.repo, c.settings.Roles)
 	if err != nil {
 		return Ordered{}, err
 	}
@@ -77,10 +80,10 @@ func (j *job) order(ctx context.Context, order Order) (Ordered, error) {
 	var trigger record.Trigger
 	if order.Number == 0 {
 		trigger.Carrier = record.OpenCarrier
-		title, body := report.RunIssue(j.delivery, role.Name, order.Prompt)
-		issue, err = j.openCarrier(ctx, title, body)
+		title, body := report.RunIssue(c.delivery, role.Name, order.Prompt)
+		issue, err = c.openCarrier(ctx, title, body)
 	} else {
-		issue, trigger.Subject.HeadSHA, err = j.openSubject(ctx, order.Number)
+		issue, trigger.Subject.HeadSHA, err = c.openSubject(ctx, order.Number)
 	}
 	if err != nil {
 		return Ordered{}, err
@@ -89,51 +92,51 @@ func (j *job) order(ctx context.Context, order Order) (Ordered, error) {
 		trigger.Feedback = []record.Feedback{{About: "the request with which the operator started this session", Author: "operator", Member: true, Text: order.Prompt}}
 	}
 	trigger.Installation = order.Installation
-	if err := j.startOn(ctx, issue, role, trigger); err != nil {
+	if err := c.startOn(ctx, issue, role, trigger); err != nil {
 		return Ordered{}, err
 	}
-	session, err := j.store.Triggers.TakenBy(ctx, j.delivery, record.Slot{RepoID: j.repo.ID, Number: issue.Number, Role: role.Name})
+	session, err := c.store.Triggers.TakenBy(ctx, c.delivery, record.Slot{RepoID: c.repo.ID, Number: issue.Number, Role: role.Name})
 	return Ordered{Number: issue.Number, URL: issue.URL, Session: session}, err
 }
 
 // openSubject returns an issue or a pull request that is open, and a pull request's head.
-func (j *job) openSubject(ctx context.Context, number int) (issue github.Issue, head string, err error) {
-	issue, err = j.repo.Issue(ctx, number)
+func (c carrier) openSubject(ctx context.Context, number int) (issue github.Issue, head string, err error) {
+	issue, err = c.repo.Issue(ctx, number)
 	switch {
-	case github.Gone(err) || err == nil && !issue.In(j.repo.Repo):
-		return issue, "", fmt.Errorf("%s has no issue or pull request #%d", j.repo.FullName(), number)
+	case github.Gone(err) || err == nil && !issue.In(c.repo.Repo):
+		return issue, "", fmt.Errorf("%s has no issue or pull request #%d", c.repo.FullName(), number)
 	case err == nil && !issue.Open():
 		return issue, "", fmt.Errorf("#%d is closed; reopen it, or leave --number out", number)
 	case err != nil || !issue.IsPull:
 		return issue, "", err
 	}
-	pull, err := j.repo.Pull(ctx, number)
+	pull, err := c.repo.Pull(ctx, number)
 	return issue, pull.Head.SHA, err
 }
 
 // openCarrier opens an issue to carry a run.
-func (j *job) openCarrier(ctx context.Context, title, body string) (github.Issue, error) {
-	issue, err := j.repo.CreateIssue(ctx, title, body)
+func (c carrier) openCarrier(ctx context.Context, title, body string) (github.Issue, error) {
+	issue, err := c.repo.CreateIssue(ctx, title, body)
 	if github.Status(err) == http.StatusGone {
-		return issue, fmt.Errorf("%s has issues turned off, and a run needs one to carry it; turn them on in its settings: %w", j.repo.FullName(), err)
+		return issue, fmt.Errorf("%s has issues turned off, and a run needs one to carry it; turn them on in its settings: %w", c.repo.FullName(), err)
 	}
 	return issue, err
 }
 
 // startOn completes a trigger that no event brought, and begins its session. Paddock itself is the sender.
-func (j *job) startOn(ctx context.Context, issue github.Issue, role roles.Role, trigger record.Trigger) error {
-	bot, err := j.repo.Login(ctx)
+func (c carrier) startOn(ctx context.Context, issue github.Issue, role roles.Role, trigger record.Trigger) error {
+	bot, err := c.repo.Login(ctx)
 	if err != nil {
 		return err
 	}
-	trigger.Delivery, trigger.Repo, trigger.Sender = j.delivery, j.repo.Repo, webhook.Account{Login: bot, Bot: true}
+	trigger.Delivery, trigger.Repo, trigger.Sender = c.delivery, c.repo.Repo, webhook.Account{Login: bot, Bot: true}
 	trigger.Subject = webhook.Subject{
 		Number: issue.Number, Pull: issue.IsPull, Title: issue.Title, Body: issue.Body, Author: issue.Author, Association: issue.Association,
 		AsOf: time.Now(), HeadSHA: trigger.Subject.HeadSHA,
 	}
-	slot, err := j.addTrigger(ctx, record.Waiting{Trigger: trigger, Role: role.Name})
+	slot, err := c.queue.add(ctx, record.Waiting{Trigger: trigger, Role: role.Name})
 	if err != nil {
 		return err
 	}
-	return j.begin(ctx, slot, role)
+	return c.queue.begin(ctx, slot, role)
 }

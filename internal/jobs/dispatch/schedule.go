@@ -45,7 +45,7 @@ func (d *Dispatcher) RunDue(ctx context.Context, now time.Time, hold time.Durati
 	next := now.Add(brokenRetry)
 	event := webhook.Event{Delivery: fmt.Sprintf("schedule-%d", due.Due.Unix()), Installation: due.Installation, Repo: repo}
 	err = d.inRepo(ctx, event, func(ctx context.Context, j *job) error {
-		scheduled, err := j.rereadSchedules(ctx, due.Installation, now)
+		scheduled, err := rereadSchedules(ctx, j, due.Installation, now)
 		i := slices.IndexFunc(scheduled, func(r roles.Role) bool { return r.Name == due.Role && r.Schedule.Times() == due.Times })
 		if err != nil || i < 0 {
 			return ignoreBrokenRoles(ctx, err)
@@ -61,7 +61,7 @@ func (d *Dispatcher) RunDue(ctx context.Context, now time.Time, hold time.Durati
 }
 
 // rereadSchedules stores the repository's schedules as they are now, and returns their roles.
-func (j *job) rereadSchedules(ctx context.Context, installation int64, now time.Time) ([]roles.Role, error) {
+func rereadSchedules(ctx context.Context, j *job, installation int64, now time.Time) ([]roles.Role, error) {
 	archived, err := j.repo.Archived(ctx)
 	if err != nil {
 		return nil, err
@@ -112,7 +112,7 @@ func (r scheduledRun) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return j.startOn(ctx, issue, r.role, trigger)
+	return carrier{j}.startOn(ctx, issue, r.role, trigger)
 }
 
 // readPast returns the schedule's issue, which is zero if it has none, and what has happened there.
@@ -152,7 +152,7 @@ func (r scheduledRun) replace(ctx context.Context, old github.Issue) (github.Iss
 	issue, found, err := j.repo.OwnIssue(ctx, since, report.Marker(key))
 	if github.Gone(err) || err == nil && (!found || !issue.Open()) {
 		title, body := report.ScheduleIssue(key, r.role)
-		issue, err = j.openCarrier(ctx, title, body)
+		issue, err = carrier{j}.openCarrier(ctx, title, body)
 	}
 	if err != nil {
 		return issue, err

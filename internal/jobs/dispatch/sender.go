@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/webhook"
 )
 
@@ -15,34 +16,40 @@ type permission struct {
 	admin   bool
 }
 
+// senders knows who may start sessions in a repository.
+type senders struct {
+	repo     *github.Repo
+	settings RepoSettings
+}
+
 // authorise is the one check of a sender, for labels, comments, events and buttons alike. A label
 // proves nothing: triagers can apply one, and so can an issue template.
-func (j *job) authorise(ctx context.Context, sender webhook.Account) (permission, error) {
+func (s senders) authorise(ctx context.Context, sender webhook.Account) (permission, error) {
 	if sender.Bot {
-		own, err := j.repo.Login(ctx)
+		own, err := s.repo.Login(ctx)
 		switch {
 		case err != nil:
 			return permission{}, err
 		case strings.EqualFold(sender.Login, own):
 			return permission{refusal: "Paddock's own actions start nothing", self: true}, nil
-		case !j.settings.AllowsBot(sender.Login):
+		case !s.settings.AllowsBot(sender.Login):
 			return permission{refusal: "the bot " + sender.Login + " is not in the operator's github.bots"}, nil
 		}
-		return j.applyRules(sender, permission{}), nil
+		return s.applyRules(sender, permission{}), nil
 	}
-	level, err := j.repo.Level(ctx, sender.Login)
+	level, err := s.repo.Level(ctx, sender.Login)
 	switch {
 	case err != nil:
 		return permission{}, err
 	case level != "admin" && level != "write":
 		return permission{refusal: sender.Login + " does not have write access to this repository"}, nil
 	}
-	return j.applyRules(sender, permission{admin: level == "admin"}), nil
+	return s.applyRules(sender, permission{admin: level == "admin"}), nil
 }
 
 // applyRules applies the operator's rules for the repository to a sender who has passed the general check.
-func (j *job) applyRules(sender webhook.Account, p permission) permission {
-	switch rules := j.settings.Rules; {
+func (s senders) applyRules(sender webhook.Account, p permission) permission {
+	switch rules := s.settings.Rules; {
 	case !rules.AllowsSender(sender.Login):
 		p.refusal = sender.Login + " is not among the senders that the operator allows in this repository"
 	case rules.AdminsOnly && !p.admin && !sender.Bot:

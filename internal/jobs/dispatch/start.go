@@ -1,24 +1,28 @@
 package dispatch
 
 import (
+	"bytes"
+	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/rs/zerolog"
 
+	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/jobs/rolefiles"
 	"github.com/paddock-app/paddock/internal/jobs/subject"
 	"github.com/paddock-app/paddock/internal/record"
-	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/webhook"
 )
 
+// starter finds the roles that a label or an event is for, and says why if none may start.
+type starter struct{ *job }
+
 // start begins a session for each role that the event triggers.
-func (j *job) start(ctx context.Context, event webhook.Event) error {
+func (s starter) start(ctx context.Context, event webhook.Event) error {
 	if !roles.CanTrigger(event) {
 		return nil
 	}
@@ -26,10 +30,10 @@ func (j *job) start(ctx context.Context, event webhook.Event) error {
 	labelled := event.Label != "" && !event.Sender.Bot
 	var reading *rolefiles.Reading
 	if labelled {
-		reading = rolefiles.Start(ctx, j.repo)
+		reading = rolefiles.Start(ctx, s.repo)
 		defer reading.Abandon()
 	}
-	sender, err := j.authorise(ctx, event.Sender)
+	sender, err := s.senders.authorise(ctx, event.Sender)
 	if err != nil {
 		return err
 	}
@@ -44,72 +48,72 @@ func (j *job) start(ctx context.Context, event webhook.Event) error {
 	}
 
 	if reading == nil {
-		reading = rolefiles.Start(ctx, j.repo)
+		reading = rolefiles.Start(ctx, s.repo)
 	}
 	var glance sync.WaitGroup
 	var stands bool
 	if labelled && sender.refusal == "" {
-		glance.Go(func() { stands = j.stands(ctx, triggerOf(event)) })
+		glance.Go(func() { stands = s.stands(ctx, triggerOf(event)) })
 	}
 	files, err := reading.Finish(ctx)
 	glance.Wait()
 	var set *roles.Set
 	if err == nil {
-		set, err = files.Over(j.settings.Roles)
+		set, err = files.Over(s.settings.Roles)
 	}
 	if err != nil {
-		if sender.refusal == "" && j.targetsARole(event, files) {
-			return j.reportLoadError(ctx, event.Subject.Number, err)
+		if sender.refusal == "" && s.targetsARole(event, files) {
+			return s.notices.reportLoadError(ctx, event.Subject.Number, err)
 		}
 		return ignoreBrokenRoles(ctx, err)
 	}
 	// GitHub sends no event when the roles change, so this is where a new role's label is noticed.
-	if err := j.store.Repos.Relabel(ctx, event, labelsOf(set).digest()); err != nil {
+	if err := s.store.Repos.Relabel(ctx, event, labelsOf(set).digest()); err != nil {
 		return err
 	}
 	if sender.refusal == "" {
-		if err := j.explainForbidden(ctx, event, set); err != nil {
+		if err := s.explainForbidden(ctx, event, set); err != nil {
 			return err
 		}
 	}
 	matched := set.Match(event)
 	switch {
 	case len(matched) == 0:
-		return j.explainDescription(ctx, event, labelsOf(set))
+		return s.explainDescription(ctx, event, labelsOf(set))
 	case sender.refusal != "":
-		return j.refuse(ctx, event.Subject.Number, matched[0].Name, sender.refusal)
+		return s.notices.refuse(ctx, event.Subject.Number, matched[0].Name, sender.refusal)
 	}
-	if err := j.beginAll(ctx, event, matched, stands); err != nil || !labelled {
+	if err := s.beginAll(ctx, event, matched, stands); err != nil || !labelled {
 		return err
 	}
 	// The glance came before the triggers were stored, so it and a close's own event may both have missed that close.
-	_, err = j.cancelUnwanted(ctx, event.Subject.Number, subject.Requested(triggerOf(event)), false)
+	_, err = s.pruner.cancelUnwanted(ctx, event.Subject.Number, subject.Requested(triggerOf(event)), false)
 	return err
 }
 
 // stands reports whether GitHub shows, at a glance, that a trigger is still wanted.
-func (j *job) stands(ctx context.Context, trigger record.Trigger) bool {
-	state, err := subject.Read(ctx, j.repo, trigger.Subject.Number)
+func (s starter) stands(ctx context.Context, trigger record.Trigger) bool {
+	state, err := subject.Read(ctx, s.repo, trigger.Subject.Number)
 	return err == nil && state.WhyUnwanted(trigger) == ""
 }
 
 // beginAll stores every trigger before any session begins, since the first to end would otherwise
 // take the label off before the others had seen it. stands says that the event's triggers need no pruning.
-func (j *job) beginAll(ctx context.Context, event webhook.Event, matched []roles.Role, stands bool) error {
+func (s starter) beginAll(ctx context.Context, event webhook.Event, matched []roles.Role, stands bool) error {
 	slots := make([]record.Slot, len(matched))
 	for i, role := range matched {
 		var err error
-		if slots[i], err = j.addTrigger(ctx, record.Waiting{Trigger: triggerOf(event), Role: role.Name}); err != nil {
+		if slots[i], err = s.queue.add(ctx, record.Waiting{Trigger: triggerOf(event), Role: role.Name}); err != nil {
 			return err
 		}
 	}
-	waiting, err := j.store.Triggers.Waiting(ctx, j.repo.ID, event.Subject.Number)
+	waiting, err := s.store.Triggers.Waiting(ctx, s.repo.ID, event.Subject.Number)
 	if err != nil {
 		return err
 	}
-	begin := j.begin
+	begin := s.queue.begin
 	if stands && !slices.ContainsFunc(waiting, func(w record.Waiting) bool { return w.Delivery != event.Delivery }) {
-		begin = j.beginPruned
+		begin = s.queue.beginPruned
 	}
 	for i, role := range matched {
 		if err := begin(ctx, slots[i], role); err != nil {
@@ -130,74 +134,111 @@ func triggerOf(event webhook.Event) record.Trigger {
 }
 
 // resume begins the session for triggers that were authorised earlier.
-func (j *job) resume(ctx context.Context, slot record.Slot) error {
-	set, err := rolefiles.Load(ctx, j.repo, j.settings.Roles)
+func (s starter) resume(ctx context.Context, slot record.Slot) error {
+	set, err := rolefiles.Load(ctx, s.repo, s.settings.Roles)
 	if err != nil {
-		if err := j.reportLoadError(ctx, slot.Number, err); err != nil {
+		if err := s.notices.reportLoadError(ctx, slot.Number, err); err != nil {
 			return err
 		}
-		return withdraw(ctx, j.store, slot)
+		return withdraw(ctx, s.store, slot)
 	}
 	if forbidden, found := set.Forbids(slot.Role); found {
-		return j.withdrawForbidden(ctx, slot, forbidden)
+		return s.withdrawForbidden(ctx, slot, forbidden)
 	}
 	role, found := set.Get(slot.Role)
 	if !found {
 		// Disabling a role is the way to do without a hand-off, so only a person's request gets an answer.
-		waiting, err := j.store.Triggers.WaitingIn(ctx, slot)
+		waiting, err := s.store.Triggers.WaitingIn(ctx, slot)
 		if slices.ContainsFunc(waiting, func(t record.Trigger) bool { return t.Chain == "" }) {
-			err = j.refuse(ctx, slot.Number, slot.Role, "the role has been removed or disabled")
+			err = s.notices.refuse(ctx, slot.Number, slot.Role, "the role has been removed or disabled")
 		}
 		if err != nil {
 			return err
 		}
 		zerolog.Ctx(ctx).Info().Str("role", slot.Role).Msg("trigger withdrawn: its role is disabled")
-		return withdraw(ctx, j.store, slot)
+		return withdraw(ctx, s.store, slot)
 	}
-	return j.begin(ctx, slot, role)
+	return s.queue.begin(ctx, slot, role)
 }
 
-func withdraw(ctx context.Context, db *store.Store, slot record.Slot) error {
-	waiting, err := db.Triggers.WaitingIn(ctx, slot)
-	for _, trigger := range waiting {
-		err = errors.Join(err, db.Triggers.Withdraw(ctx, record.Waiting{Trigger: trigger, Role: slot.Role}))
-	}
-	return err
-}
-
-// begin turns the triggers in a slot into a session. They are stored before the subject is read, so a
-// concurrent close is never missed: either this read sees it, or its event finds the triggers.
-func (j *job) begin(ctx context.Context, slot record.Slot, role roles.Role) error {
-	if _, err := j.prune(ctx, slot.Number); err != nil {
-		return err
-	}
-	return j.beginPruned(ctx, slot, role)
-}
-
-func (j *job) beginPruned(ctx context.Context, slot record.Slot, role roles.Role) error {
-	if err := j.dropUnasked(ctx, slot, role); err != nil {
-		return err
-	}
-	if err := j.dropStopped(ctx, slot); err != nil {
-		return err
-	}
-	remaining, err := j.capRounds(ctx, slot)
-	if err != nil {
-		return err
-	}
-	if len(remaining) == 0 {
-		return nil
-	}
-	j.repo.HandOver(ctx)
-	id, err := j.store.Sessions.Begin(ctx, slot, role)
-	if err != nil {
-		return err
-	}
-	log := zerolog.Ctx(ctx).With().Str("role", role.Name).Int("number", slot.Number).Logger()
-	if id == "" {
-		log.Info().Msg("trigger waits for the role's present session")
-	} else {
-		log.Info().Str("session", id).Msg("session queued")
+// explainForbidden answers an event for each role that it would have started, but for the operator's rules.
+func (s starter) explainForbidden(ctx context.Context, event webhook.Event, set *roles.Set) error {
+	for _, forbidden := range set.Forbidden() {
+		if trigger, matched := forbidden.Role.Trigger(event); matched {
+			if err := s.notices.refuseForbidden(ctx, event.Subject.Number, forbidden, trigger.Event == ""); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
+}
+
+// withdrawForbidden answers the triggers in a slot, and drops them.
+func (s starter) withdrawForbidden(ctx context.Context, slot record.Slot, forbidden roles.Forbidden) error {
+	waiting, err := s.store.Triggers.WaitingIn(ctx, slot)
+	if err != nil {
+		return err
+	}
+	asked := slices.ContainsFunc(waiting, func(t record.Trigger) bool { return t.Chain == "" })
+	if err := s.notices.refuseForbidden(ctx, slot.Number, forbidden, asked); err != nil {
+		return err
+	}
+	return withdraw(ctx, s.store, slot)
+}
+
+// explainDescription answers a person who mentions Paddock in a new issue or pull request, unless a label
+// starts a role on it.
+func (s starter) explainDescription(ctx context.Context, event webhook.Event, labels triggerLabels) error {
+	if event.Kind != webhook.IssueOpened && event.Kind != webhook.PullOpened || event.Sender.Bot {
+		return nil
+	}
+	bot, err := s.repo.Login(ctx)
+	if err != nil || !newMessage(webhook.Comment{Body: event.Subject.Body}, "", bot).mention {
+		return err
+	}
+	live, err := subject.ReadAfter(ctx, s.repo, event.Subject.Number, []subject.Change{subject.Requested(triggerOf(event))})
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(labels, func(l github.Label) bool { return record.Trigger{Labels: live.Labels}.HasLabel(l.Name) }) {
+		return nil
+	}
+	return s.notices.refuse(ctx, event.Subject.Number, "", "a mention in a description starts nothing; ask in a comment, or add a role's label")
+}
+
+// targetsARole guesses whether an event was meant to start something, when a broken file hides the
+// roles. It keeps that file from being reported on every label in the repository.
+func (s starter) targetsARole(event webhook.Event, files rolefiles.Files) bool {
+	if len(s.settings.Roles.Match(event)) > 0 {
+		return true
+	}
+	word := strings.ToLower(cmp.Or(event.Label, string(event.Kind)))
+	return strings.Contains(word, "paddock") || strings.Contains(searchable(files), word)
+}
+
+// searchable returns the text of roles files in lower case. Dropping NULs does for UTF-16.
+func searchable(files rolefiles.Files) string {
+	return string(bytes.ToLower(bytes.ReplaceAll(slices.Concat(files.Organisation.Data, files.Repository.Data), []byte{0}, nil)))
+}
+
+// explainHold answers somebody whose event would have started a role, had the repository not been held.
+func (s starter) explainHold(ctx context.Context, event webhook.Event, reason string) error {
+	if _, written := event.Message(); written {
+		return hear(ctx, s.job, event, reason)
+	}
+	if !roles.CanTrigger(event) {
+		return nil
+	}
+	if sender, err := s.senders.authorise(ctx, event.Sender); err != nil || sender.refusal != "" {
+		return err
+	}
+	set, err := rolefiles.Load(ctx, s.repo, s.settings.Roles)
+	if err != nil {
+		set = s.settings.Roles // The repository's file may ask for what only its former name was allowed.
+	}
+	matched := set.Match(event)
+	if len(matched) == 0 {
+		return nil
+	}
+	return s.notices.refuse(ctx, event.Subject.Number, matched[0].Name, reason)
 }

@@ -72,7 +72,7 @@ func (d *Dispatcher) surveyAccount(ctx context.Context, in *github.Installation,
 }
 
 // rolesPushed stores the schedules that a push to the default branch may have changed.
-func (j *job) rolesPushed(ctx context.Context, event webhook.Event) error {
+func rolesPushed(ctx context.Context, j *job, event webhook.Event) error {
 	if event.RolesAt == "" {
 		return nil
 	}

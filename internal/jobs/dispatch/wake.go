@@ -42,19 +42,22 @@ type wakeUp struct {
 	feedback []record.Feedback
 }
 
+// waker starts the role that opened a pull request, when something has happened to that.
+type waker struct{ *job }
+
 // wake starts the role that opened a pull request, if Paddock did and that role asks for it. fetch
 // returns the feedback, or nil if there is none.
-func (j *job) wake(ctx context.Context, event webhook.Event, pull int, on roles.Wake, fetch func(opener record.Session) (*wakeUp, error)) error {
-	opener, err := j.store.Sessions.Opener(ctx, event.Repo.ID, pull)
+func (w waker) wake(ctx context.Context, event webhook.Event, pull int, on roles.Wake, fetch func(opener record.Session) (*wakeUp, error)) error {
+	opener, err := w.store.Sessions.Opener(ctx, event.Repo.ID, pull)
 	if errors.Is(err, store.ErrNoSession) {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	set, err := rolefiles.Load(ctx, j.repo, j.settings.Roles)
+	set, err := rolefiles.Load(ctx, w.repo, w.settings.Roles)
 	if err != nil && personsRequest(event) {
-		return j.reportLoadError(ctx, pull, err)
+		return w.notices.reportLoadError(ctx, pull, err)
 	}
 	if err != nil {
 		return ignoreBrokenRoles(ctx, err)
@@ -75,7 +78,7 @@ func (j *job) wake(ctx context.Context, event webhook.Event, pull int, on roles.
 	if wakeup == nil {
 		return nil
 	}
-	sender, err := j.authorise(ctx, wakeup.sender)
+	sender, err := w.senders.authorise(ctx, wakeup.sender)
 	if err != nil {
 		return err
 	}
@@ -85,21 +88,21 @@ func (j *job) wake(ctx context.Context, event webhook.Event, pull int, on roles.
 		return nil
 	}
 	if isForbidden {
-		return j.refuseForbidden(ctx, pull, forbidden, false)
+		return w.notices.refuseForbidden(ctx, pull, forbidden, false)
 	}
 	trigger := opener.Follow(wakeup.delivery, wakeup.subject)
 	trigger.Installation, trigger.Repo, trigger.Sender = event.Installation, event.Repo, wakeup.sender
 	trigger.Feedback = bounded(wakeup.feedback)
 	if personsRequest(event) {
 		trigger.Chain = ""
-	} else if trigger.Chain, err = j.store.Sessions.LatestChain(ctx, event.Repo.ID, opener.Issue); err != nil {
+	} else if trigger.Chain, err = w.store.Sessions.LatestChain(ctx, event.Repo.ID, opener.Issue); err != nil {
 		return err
 	}
-	slot, err := j.addTrigger(ctx, record.Waiting{Trigger: trigger, Role: role.Name})
+	slot, err := w.queue.add(ctx, record.Waiting{Trigger: trigger, Role: role.Name})
 	if err != nil {
 		return err
 	}
-	return j.begin(ctx, slot, role)
+	return w.queue.begin(ctx, slot, role)
 }
 
 // personsRequest reports whether a person asks for a wake-up, which starts the count of rounds again.

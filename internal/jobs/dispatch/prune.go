@@ -6,30 +6,38 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/jobs/subject"
 	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/webhook"
 )
 
+// pruner ends the triggers and sessions that their subject no longer wants.
+type pruner struct {
+	store *store.Store
+	repo  *github.Repo
+}
+
 // prune reads a subject and withdraws the triggers that are no longer wanted. That is for good, so it
 // waits for GitHub to show what the triggers and any other changes have said.
-func (j *job) prune(ctx context.Context, number int, changes ...subject.Change) (subject.State, error) {
+func (p pruner) prune(ctx context.Context, number int, changes ...subject.Change) (subject.State, error) {
 	// The triggers are read first, since one that is newer than the state must not be judged by it.
-	waiting, err := j.store.Triggers.Waiting(ctx, j.repo.ID, number)
+	waiting, err := p.store.Triggers.Waiting(ctx, p.repo.ID, number)
 	if err != nil {
 		return subject.State{}, err
 	}
 	for _, trigger := range waiting {
 		changes = append(changes, subject.Requested(trigger.Trigger))
 	}
-	live, err := subject.ReadAfter(ctx, j.repo, number, changes)
+	live, err := subject.ReadAfter(ctx, p.repo, number, changes)
 	if err != nil {
 		return live, err
 	}
 	for _, trigger := range waiting {
 		if reason := live.WhyUnwanted(trigger.Trigger); reason != "" {
 			zerolog.Ctx(ctx).Info().Str("role", trigger.Role).Str("reason", reason).Msg("trigger withdrawn")
-			if err := j.store.Triggers.Withdraw(ctx, trigger); err != nil {
+			if err := p.store.Triggers.Withdraw(ctx, trigger); err != nil {
 				return live, err
 			}
 		}
@@ -38,8 +46,8 @@ func (j *job) prune(ctx context.Context, number int, changes ...subject.Change) 
 }
 
 // stop cancels the sessions whose subject is closed or whose label is gone.
-func (j *job) stop(ctx context.Context, event webhook.Event) error {
-	spared, err := j.cancelUnwanted(ctx, event.Subject.Number, subject.Withdrawn(event), event.Kind == webhook.IssueTransferred)
+func (p pruner) stop(ctx context.Context, event webhook.Event) error {
+	spared, err := p.cancelUnwanted(ctx, event.Subject.Number, subject.Withdrawn(event), event.Kind == webhook.IssueTransferred)
 	for _, id := range spared {
 		zerolog.Ctx(ctx).Info().Str("session", id).Msg("nothing to cancel: the session's trigger still stands")
 	}
@@ -47,21 +55,21 @@ func (j *job) stop(ctx context.Context, event webhook.Event) error {
 }
 
 // cancelUnwanted judges a subject's triggers and sessions by its state after a change, and returns the sessions that go on.
-func (j *job) cancelUnwanted(ctx context.Context, number int, change subject.Change, moved bool) (spared []string, _ error) {
-	waiting, err := j.store.Triggers.Waiting(ctx, j.repo.ID, number)
+func (p pruner) cancelUnwanted(ctx context.Context, number int, change subject.Change, moved bool) (spared []string, _ error) {
+	waiting, err := p.store.Triggers.Waiting(ctx, p.repo.ID, number)
 	if err != nil {
 		return nil, err
 	}
-	before, err := j.stoppable(ctx, number)
+	before, err := p.stoppable(ctx, number)
 	if err != nil || len(waiting)+len(before) == 0 {
 		return nil, err
 	}
-	live, err := j.prune(ctx, number, change)
+	live, err := p.prune(ctx, number, change)
 	if err != nil {
 		return nil, err
 	}
 	live.Moved = live.Moved || moved
-	after, err := j.stoppable(ctx, number)
+	after, err := p.stoppable(ctx, number)
 	if err != nil {
 		return nil, err
 	}
@@ -77,14 +85,14 @@ func (j *job) cancelUnwanted(ctx context.Context, number int, change subject.Cha
 			continue
 		}
 		zerolog.Ctx(ctx).Info().Str("session", session.ID).Str("reason", reason).Msg("cancelling")
-		if _, err := j.store.Sessions.Cancel(ctx, session.ID, reason); err != nil {
+		if _, err := p.store.Sessions.Cancel(ctx, session.ID, reason); err != nil {
 			return spared, err
 		}
 	}
 	return spared, nil
 }
 
-func (j *job) stoppable(ctx context.Context, number int) ([]record.Session, error) {
-	active, err := j.store.Sessions.Active(ctx, j.repo.ID, number)
+func (p pruner) stoppable(ctx context.Context, number int) ([]record.Session, error) {
+	active, err := p.store.Sessions.Active(ctx, p.repo.ID, number)
 	return slices.DeleteFunc(active, func(s record.Session) bool { return !s.Cancellable() }), err
 }

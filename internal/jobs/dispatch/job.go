@@ -1,0 +1,42 @@
+package dispatch
+
+import (
+	"context"
+
+	"github.com/paddock-app/paddock/internal/github"
+	"github.com/paddock-app/paddock/internal/jobs/configcheck"
+	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/webhook"
+)
+
+// job is what the work on one event has to work with, in one repository.
+type job struct {
+	settings RepoSettings
+	store    *store.Store
+	repo     *github.Repo
+	// delivery is the id of the job's event.
+	delivery string
+
+	senders senders
+	notices notices
+	pruner  pruner
+	queue   *queue
+}
+
+// newJob returns a job whose repo the caller must close.
+func (d *Dispatcher) newJob(event webhook.Event, current webhook.Repo) *job {
+	settings, repo := d.Settings.For(current), d.GitHub.Repo(event.Installation, current, github.ServicePermissions())
+	return &job{
+		settings: settings, store: d.Store, repo: repo, delivery: event.Delivery,
+		senders: senders{repo, settings}, notices: notices{repo: repo, delivery: event.Delivery},
+		pruner: pruner{d.Store, repo}, queue: &queue{store: d.Store, repo: repo},
+	}
+}
+
+func (j *job) configCheck() configcheck.Checker {
+	return configcheck.Checker{Repo: j.repo, Roles: j.settings.Roles, For: j.settings.Elsewhere, Always: j.settings.AlwaysCheckConfig}
+}
+
+func (j *job) recentOn(ctx context.Context, number int) (recent, error) {
+	return j.store.Sessions.Search(ctx, store.Filter{Repos: []int64{j.repo.ID}, Number: number}, maxRecent)
+}

@@ -1,0 +1,69 @@
+package dispatch
+
+import (
+	"context"
+	"errors"
+
+	"github.com/rs/zerolog"
+
+	"github.com/paddock-app/paddock/internal/github"
+	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/internal/text/report"
+	"github.com/paddock-app/paddock/roles"
+)
+
+// notices tell people why nothing started.
+type notices struct {
+	repo *github.Repo
+	// delivery is the key of a notice, so that a retry posts none twice.
+	delivery string
+	// thread is the review thread in which they go, or zero for the conversation.
+	thread int64
+}
+
+// reportLoadError comments on why the roles could not be loaded. It returns an error that is worth a retry.
+func (n notices) reportLoadError(ctx context.Context, number int, err error) error {
+	if problems, ok := errors.AsType[roles.Problems](err); ok {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("nothing started: a roles file is broken")
+		key := "notice-" + n.delivery
+		return n.repo.AnswerOnce(ctx, number, n.thread, report.Marker(key), report.BrokenRolesNotice(key, problems))
+	}
+	if github.Permanent(err) {
+		return n.refuse(ctx, number, "", record.Explain(err))
+	}
+	return err
+}
+
+// ignoreBrokenRoles drops an error that a broken roles file caused, which another try would meet again.
+func ignoreBrokenRoles(ctx context.Context, err error) error {
+	if _, broken := errors.AsType[roles.Problems](err); broken {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("nothing started: a roles file is broken")
+		return nil
+	}
+	return err
+}
+
+// refuse comments on why nothing started. The role may be empty.
+func (n notices) refuse(ctx context.Context, number int, role, cause string) error {
+	zerolog.Ctx(ctx).Info().Str("reason", cause).Msg("nothing started")
+	key := "notice-" + n.delivery
+	return n.repo.AnswerOnce(ctx, number, n.thread, report.Marker(key), report.RefusalNotice(key, role, cause))
+}
+
+// refuseForbidden answers each time that a person asked. What starts a role by itself, such as a push or
+// a hand-off, is answered once on a subject.
+func (n notices) refuseForbidden(ctx context.Context, number int, forbidden roles.Forbidden, asked bool) error {
+	zerolog.Ctx(ctx).Info().Str("reason", forbidden.Reason()).Msg("nothing started")
+	key := "forbidden-" + forbidden.Role.Name
+	if asked {
+		key += "-" + n.delivery
+	}
+	cause := "it " + forbidden.Problem.Cause + "; " + forbidden.Problem.Suggestion
+	return n.repo.AnswerOnce(ctx, number, n.thread, report.Marker(key), report.RefusalNotice(key, forbidden.Role.Name, cause))
+}
+
+// nothingStopped answers a stop that found nothing to end.
+func (n notices) nothingStopped(ctx context.Context, number int, cause string) error {
+	key := "notice-" + n.delivery
+	return n.repo.AnswerOnce(ctx, number, n.thread, report.Marker(key), report.NothingStoppedNotice(key, cause))
+}
