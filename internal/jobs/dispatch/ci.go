@@ -38,7 +38,7 @@ func (c ciWatcher) statusFailed(ctx context.Context, event webhook.Event) error 
 func (c ciWatcher) ciFailed(ctx context.Context, event webhook.Event) error {
 	var errs []error
 	for _, number := range event.Check.Pulls {
-		errs = append(errs, waker{c.job}.wake(ctx, event, number, roles.WakeOnCI, func(opener record.Session) (*wakeUp, error) {
+		errs = append(errs, waker(c).wake(ctx, event, number, roles.WakeOnCI, func(opener record.Session) (*wakeUp, error) {
 			pull, err := c.repo.Pull(ctx, number)
 			if err != nil {
 				return nil, err

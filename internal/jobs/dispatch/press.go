@@ -78,7 +78,7 @@ func (b buttons) pressOne(ctx context.Context, event webhook.Event, sender permi
 	if err != nil {
 		return err
 	}
-	return starter{b.job}.resume(ctx, slot)
+	return starter(b).resume(ctx, slot)
 }
 
 // answerUnknown answers on the check run itself, since nothing else says which issue it was for.
