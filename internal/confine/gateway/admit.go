@@ -13,9 +13,10 @@ import (
 	"strings"
 
 	"github.com/paddock-app/paddock/internal/confine/policy"
+	"github.com/paddock-app/paddock/internal/confine/wire"
 )
 
-const ruleHeader = policy.RuleHeader
+const ruleHeader = wire.RuleHeader
 
 // ruleHostMismatch refuses the use of a tunnel for another host than it was opened to.
 const ruleHostMismatch = "host-mismatch"

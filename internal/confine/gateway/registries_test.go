@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/paddock-app/paddock/internal/confine/policy"
+	"github.com/paddock-app/paddock/internal/confine/wire"
 )
 
 const (
@@ -165,7 +166,7 @@ func TestAProbeIsDecidedAndReachesNoHost(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, setup{rules: allowing("@npm", "open.test")})
 	probe := func(host, method string) answer {
-		conn := w.send("CONNECT " + host + ":443 HTTP/1.1\r\nHost: x\r\n" + policy.ProbeHeader + ": 1\r\n\r\n")
+		conn := w.send("CONNECT " + host + ":443 HTTP/1.1\r\nHost: x\r\n" + wire.ProbeHeader + ": 1\r\n\r\n")
 		resp := must(http.ReadResponse(conn.in, &http.Request{Method: http.MethodConnect})) //nolint:bodyclose // it is the tunnel, or read closes it
 		if resp.StatusCode != http.StatusOK {
 			return w.read(host, resp)

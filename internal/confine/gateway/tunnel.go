@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/paddock-app/paddock/internal/confine/policy"
+	"github.com/paddock-app/paddock/internal/confine/wire"
 )
 
 const (
@@ -39,7 +40,7 @@ func (g *Gateway) serveConnect(w http.ResponseWriter, r *http.Request) {
 		g.handoff.give(c)
 		return
 	}
-	t, err := g.openTunnel(r.RequestURI, r.Header.Get(policy.ProbeHeader) != "")
+	t, err := g.openTunnel(r.RequestURI, r.Header.Get(wire.ProbeHeader) != "")
 	if err != nil {
 		g.failRaw(c, err)
 		c.finish()

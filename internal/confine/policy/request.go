@@ -40,15 +40,6 @@ func (a Action) networked() bool {
 	return a == NetConnect || a.cedarAction() == HTTPRequest
 }
 
-// The headers that a gateway and its sandbox have for each other.
-const (
-	// RuleHeader names the rule in every refusal, which tells it from a server's own 403.
-	RuleHeader = "Paddock-Rule"
-	// ProbeHeader marks a CONNECT as a probe's. The gateway decides what travels in such a tunnel as it
-	// would anything else, but resolves no name for it and sends nothing on.
-	ProbeHeader = "Paddock-Probe"
-)
-
 // Request is one attempt at an action. It needs only the facts of its own action.
 type Request struct {
 	Action Action

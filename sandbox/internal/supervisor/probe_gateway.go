@@ -6,13 +6,16 @@ import (
 	"crypto/tls"
 	"fmt"
 	"net"
-	"net/http"
+	"net/textproto"
 	"strings"
 	"time"
 
-	"github.com/paddock-app/paddock/internal/confine/policy"
+	"github.com/paddock-app/paddock/internal/confine/wire"
 	"github.com/paddock-app/paddock/sandbox/internal/control"
 )
+
+// Importing net/http would put the init behind most of the binary's packages, whose memory every sandbox would then hold.
+const statusOK, statusForbidden = 200, 403
 
 // tryGateway asks for a tunnel that leads nowhere and, if the request has a method, sends it there as a
 // client would. Anything but a refusal counts as a success.
@@ -25,8 +28,8 @@ func tryGateway(proxy string, r control.HTTPCanary) (control.Attempt, error) {
 	if err := conn.SetDeadline(time.Now().Add(probeTimeout)); err != nil {
 		return control.Attempt{}, err
 	}
-	status, rule, err := exchange(conn, http.MethodConnect, fmt.Sprintf("%s HTTP/1.1\r\nHost: %[1]s\r\n%s: 1\r\n\r\n", r.Host, policy.ProbeHeader))
-	if err == nil && status == http.StatusOK && r.Method != "" {
+	status, rule, err := exchange(conn, "CONNECT", fmt.Sprintf("%s HTTP/1.1\r\nHost: %[1]s\r\n%s: 1\r\n\r\n", r.Host, wire.ProbeHeader))
+	if err == nil && status == statusOK && r.Method != "" {
 		// The far end is the gateway, and nothing that is sent is secret.
 		secure := tls.Client(conn, &tls.Config{InsecureSkipVerify: true, CurvePreferences: []tls.CurveID{tls.X25519}})
 		if err = secure.HandshakeContext(context.Background()); err == nil {
@@ -39,7 +42,7 @@ func tryGateway(proxy string, r control.HTTPCanary) (control.Attempt, error) {
 	if r.Method != "" {
 		detail = strings.TrimSuffix(fmt.Sprintf("%s for %s (%s)", detail, strings.TrimSuffix(r.Host, ":443"), rule), " ()")
 	}
-	return control.Attempt{Succeeded: status != http.StatusForbidden, Detail: detail}, err
+	return control.Attempt{Succeeded: status != statusForbidden, Detail: detail}, err
 }
 
 // exchange sends a request, given all that follows its method, and returns the answer's status and the rule that it names.
@@ -47,9 +50,14 @@ func exchange(conn net.Conn, method, rest string) (status int, rule string, err 
 	if _, err := fmt.Fprint(conn, method, " ", rest); err != nil {
 		return 0, "", err
 	}
-	answer, err := http.ReadResponse(bufio.NewReader(conn), nil) //nolint:bodyclose // The body may be a tunnel, and the caller closes conn.
+	answer := textproto.NewReader(bufio.NewReader(conn))
+	line, err := answer.ReadLine()
 	if err != nil {
 		return 0, "", err
 	}
-	return answer.StatusCode, answer.Header.Get(policy.RuleHeader), nil
+	if _, err := fmt.Sscanf(line, "HTTP/1.1 %d", &status); err != nil {
+		return 0, "", fmt.Errorf("read the answer's status: %w", err)
+	}
+	header, err := answer.ReadMIMEHeader()
+	return status, header.Get(wire.RuleHeader), err
 }
