@@ -38,7 +38,7 @@ func TestOnlySetupOnTheDefaultBranchWritesTheCache(t *testing.T) {
 	caches, _ := filepath.Glob(filepath.Join(w.dataDir(), "caches", fmt.Sprint(w.repo.ID()), "*"))
 	equal(t, "caches", len(caches), 2)
 	for _, cache := range caches {
-		w.must(os.Truncate(cache, 515))
+		w.must(os.Truncate(cache, 15))
 	}
 	contains(t, w.checkOf(run(w.repo, issue(w.repo), "same", "[setup-5 ]"), "").Text, "Could not restore the cache", "saved for later sessions")
 }

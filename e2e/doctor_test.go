@@ -41,7 +41,7 @@ func TestDoctorPassesAWorkingInstall(t *testing.T) {
 	contains(t, found, "warn installation: only the App's owner is served, and not rival")
 	contains(t, found, "ok clock", "ok app key", "ok permissions", "ok events", "ok installation: the App is installed on acme",
 		"ok access: a new token reads acme/widgets through the API and git",
-		"ok webhook", "ok service", "ok deliveries: all", "ok mode claude: fix", "ok agent: fix", "ok store")
+		"ok webhook", "ok service", "ok deliveries: all", "ok mode claude: fix", "ok prepared workspaces: fix", "ok agent: fix", "ok store")
 	equal(t, "writes to GitHub", w.hub.Writes(), 0)
 }
 

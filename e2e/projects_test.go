@@ -182,10 +182,7 @@ func (w *projectWorld) runSession() (id string, start time.Duration) {
 		w.tb.Fatalf("got the outcome %s:\n%s", session.Outcome, w.lastComment(number))
 	}
 	equal(w.tb, "the change", w.repo.Git("diff", "--name-only", fakehub.DefaultBranch, fmt.Sprint("paddock/fix/issue-", number)), w.changed)
-	var started int64
-	_, err := fmt.Sscanf(w.mustPaddock("sessions", "logs", session.ID), "started at %d.", &started)
-	w.must(err)
-	return session.ID, time.Unix(0, started).Sub(labelled)
+	return session.ID, w.timeIn(w.mustPaddock("sessions", "logs", session.ID)).Sub(labelled)
 }
 
 // downloads counts the packages, large files and packs of other repositories that have been served.
@@ -210,8 +207,13 @@ func TestProjectsAreInstalledTestedAndPublished(t *testing.T) {
 				equal(t, "the first session downloaded", downloads > 0, true)
 
 				second, _ := w.runSession()
-				contains(t, w.checkOf(second, "").Text, "private copy of the cache")
+				contains(t, w.checkOf(second, "").Text, "did not run again")
 				equal(t, "what the second session downloaded", w.downloads()-downloads, 0)
+				if name == "python" && mode == "claude" {
+					w.commit(fakehub.Files{"added": "x"})
+					w.poll("a refresh", func() bool { return strings.Contains(w.log.String(), "workspace prepared") })
+					equal(t, "what a second set-up downloaded", w.downloads()-downloads, 0)
+				}
 				if name == "python" {
 					equal(t, "GitHub has the new large file", w.repo.HasLFS("2\n"), true)
 				}

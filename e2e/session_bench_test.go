@@ -29,11 +29,7 @@ const unpaced = "write_limits: []"
 func BenchmarkFirstInstruction(b *testing.B) {
 	for _, size := range []struct{ files, rounds int }{{5_000, 9}, {50_000, 1}} {
 		b.Run(fmt.Sprint(size.files, "-files"), func(b *testing.B) {
-			files := fakehub.Files{}
-			for i := range size.files {
-				files[fmt.Sprintf("pkg%d/file%d.go", i/25, i)] = strings.Repeat(fmt.Sprintf("// line of file %d\n", i), 50)
-			}
-			w := newWorld(b, setup{yaml: "roles:\n" + role("start", "date +at%s%N"), github: unpaced, files: files})
+			w := newWorld(b, setup{yaml: "roles:\n" + role("start", "date +at%s%N"), github: unpaced, files: sourceFiles(size.files)})
 			w.spawn()
 			w.hub.PauseDeliveries()
 			w.timeStart(1)
@@ -50,6 +46,57 @@ func BenchmarkFirstInstruction(b *testing.B) {
 	}
 }
 
+func sourceFiles(n int) fakehub.Files {
+	files := fakehub.Files{}
+	for i := range n {
+		files[fmt.Sprintf("pkg%d/file%d.go", i/25, i)] = strings.Repeat(fmt.Sprintf("// line of file %d\n", i), 50)
+	}
+	return files
+}
+
+// BenchmarkPreparedWorkspace has a repository of 50,000 files whose set-up takes two seconds. It gives the
+// median times of warm sessions from the delivery to the agent, and from the agent's end to the pull request.
+func BenchmarkPreparedWorkspace(b *testing.B) {
+	const rounds = 3
+	yaml := "roles:\n" + role("start", "date +at%s%N; echo x >>pkg0/file0.go; date +%s%N >ended", pushes, "setup: ['sleep 2; mkdir deps; echo x >deps/x']")
+	w := newWorld(b, setup{yaml: yaml, github: unpaced, files: sourceFiles(50_000)})
+	w.spawn()
+	w.hub.PauseDeliveries()
+	var starts, ends, clones []time.Duration
+	for round := range rounds + 1 {
+		number := w.openLabelled("start")
+		deliveries := w.hub.Deliveries()
+		began := time.Now()
+		w.hub.Redeliver(b.Context(), deliveries[len(deliveries)-1].ID)
+		w.waitFor("the pull request", func() bool { return len(w.repo.Pulls()) > round })
+		opened := time.Now()
+		said := w.mustPaddock("sessions", "logs", w.finished(round+1).ID)
+		starts = append(starts, w.timeIn(said).Sub(began))
+		ends = append(ends, opened.Sub(w.timeIn(w.repo.Git("show", fmt.Sprintf("paddock/start/issue-%d:ended", number)))))
+		if round > 0 {
+			clones = append(clones, w.timeClone())
+		}
+	}
+	clone := testenv.Median(clones)
+	b.Run("baseline-git-clone-shared", func(b *testing.B) { reportTimes(b, clone) })
+	for _, figure := range []struct {
+		name string
+		took time.Duration
+	}{{"label-to-agent-cold", starts[0]}, {"label-to-agent", testenv.Median(starts[1:])}, {"end-to-pull-request", testenv.Median(ends[1:])}} {
+		b.Run(figure.name, func(b *testing.B) {
+			reportTimes(b, figure.took)
+			b.ReportMetric(float64(figure.took)/float64(clone), "x-clone")
+		})
+	}
+}
+
+// timeIn returns the first time in a text, as "date +%s%N" prints it.
+func (w *world) timeIn(text string) time.Time {
+	nanoseconds, err := strconv.ParseInt(regexp.MustCompile(`\d{19}`).FindString(text), 10, 64)
+	w.must(err)
+	return time.Unix(0, nanoseconds)
+}
+
 func reportTimes(b *testing.B, took time.Duration) {
 	b.ReportMetric(float64(took.Nanoseconds()), "ns/op")
 }
@@ -61,9 +108,7 @@ func (w *world) timeStart(n int) time.Duration {
 	began := time.Now()
 	w.hub.Redeliver(w.tb.Context(), deliveries[len(deliveries)-1].ID)
 	equal(w.tb, "outcome", w.finished(n).Outcome, roles.Done)
-	nanoseconds, err := strconv.ParseInt(regexp.MustCompile(`at(\d{19})`).FindStringSubmatch(w.lastComment(number))[1], 10, 64)
-	w.must(err)
-	return time.Unix(0, nanoseconds).Sub(began)
+	return w.timeIn(w.lastComment(number)).Sub(began)
 }
 
 func (w *world) timeClone() time.Duration {

@@ -92,7 +92,7 @@ func jailConfig(spec Spec, fenceSockets bool) jail.Config {
 		files.Write = slices.Concat(files.Write, []string{"/"})
 	}
 	return jail.Config{
-		Workspace: spec.Workspace, Home: spec.home(), Scratch: spec.Scratch,
+		Workspace: spec.Workspace, WorkspaceAt: spec.WorkspaceAt, Lower: spec.Lower, Home: spec.home(), Scratch: spec.Scratch,
 		Socket: spec.Socket, ProxyAddress: proxyAddress,
 		Env: spec.Env, Programs: spec.Commands,
 		Read: files.Read, Write: files.Write, Deny: files.Deny, DenyWrite: files.DenyWrite, Sockets: files.Sockets,

@@ -173,6 +173,9 @@ func (s Spec) Offline() Spec {
 	s.Commands, s.Agent, s.offline = []string{"git"}, "", true
 	s.Filesystem = Filesystem{Deny: s.Filesystem.Deny, DenyWrite: s.Filesystem.DenyWrite}
 	s.Network = Network{}
+	if s.Lower != "" { // The work must be read, even if the role has changed since it was begun.
+		s.Mode, s.Enforcer, s.Image, s.Build, s.Programs, s.Broker, s.Filesystem = Claude, "", "", nil, nil, nil, Filesystem{}
+	}
 	if s.Mode == Box { // whose agent has no git
 		s.Mode, s.Programs, s.Broker = Claude, nil, nil
 	}

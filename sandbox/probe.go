@@ -79,7 +79,7 @@ func (s *Sandbox) Probe(ctx context.Context, containsSecret func([]byte) bool) (
 func (s Spec) canaries(layout Layout, listener string) control.Canaries {
 	canaries := control.Canaries{
 		Read:    slices.Concat([]string{hiddenCanary(s.Scratch)}, s.Hidden),
-		Collect: slices.Concat([]string{filepath.Join(s.Workspace, ".git", "config")}, s.ReadOnlyMounts),
+		Collect: slices.Concat([]string{filepath.Join(s.Inside(), ".git", "config")}, s.ReadOnlyMounts),
 	}
 	for _, dir := range slices.Concat([]string{s.home()}, s.ReadOnlyMounts) {
 		canaries.Collect = append(canaries.Collect, filesIn(dir)...)

@@ -163,7 +163,7 @@ func (s Spec) check() error {
 	if keys := s.Unsupported(); len(keys) > 0 {
 		return fmt.Errorf("mode %s cannot enforce %s: remove it or choose another mode", s.Mode, list(keys))
 	}
-	if err := s.Limits.check(); err != nil {
+	if err := errors.Join(s.Limits.check(), s.checkView()); err != nil {
 		return err
 	}
 	for _, program := range s.Programs {

@@ -88,7 +88,7 @@ func (s *Sandbox) hostService(ctx context.Context, service Service) (*serviceHos
 		return nil, err
 	}
 	defer s.endTurn()
-	setup := control.Setup{Dir: s.spec.Workspace, Env: overImage(s.instance.imageEnv, service.Env)}
+	setup := control.Setup{Dir: s.spec.Inside(), Env: overImage(s.instance.imageEnv, service.Env)}
 	s.instance.init.Rlimits = s.watcher.rlimits()
 	init, err := s.instance.init.Fork(ctx, setup)
 	return &serviceHost{init: init, setup: setup, args: service.Command}, err

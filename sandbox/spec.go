@@ -30,8 +30,12 @@ type Spec struct {
 	Mode     Mode
 	Enforcer Enforcer
 
-	// Workspace is the host directory in which commands start. It has the same path inside.
-	Workspace string
+	// Workspace is the host directory in which commands start. It has the same path inside, unless
+	// WorkspaceAt names another, which must lie in a Hidden directory. That needs [Spec.TakesWorkspaceAt].
+	Workspace, WorkspaceAt string
+	// Lower, if set, is a directory that never changes. Commands see Workspace laid over it, and Workspace
+	// holds only what differs. It needs [Spec.TakesOverlay], and one sandbox at a time.
+	Lower string
 	// Throwaway says that nothing on the host will run from Workspace afterwards, so agent, shell,
 	// editor and git configuration in it needs no protection.
 	Throwaway bool

@@ -16,7 +16,7 @@ import (
 // It tries a jail, in a directory that it makes under dir. [Open] says what any other mode lacks.
 func UsableModes(ctx context.Context, dir string) []Mode {
 	modes := []Mode{None}
-	if tryJail(ctx, dir) != nil {
+	if tryJail(ctx, dir, func(*Spec) error { return nil }, func(*Sandbox) error { return nil }) != nil {
 		return modes
 	}
 	if modes = append(modes, Claude); confine.CheckTrap() == nil {
@@ -30,23 +30,25 @@ func RemoveTrials(dir string) error {
 	return purge.Matching(dir, func(path string) bool {
 		number, isTrial := strings.CutPrefix(filepath.Base(path), "trial")
 		_, notRandom := strconv.ParseUint(number, 10, 32)
-		return isTrial && notRandom == nil && purge.HoldsOnly(path, "work", "scratch")
+		return isTrial && notRandom == nil && purge.HoldsOnly(path, "work", "work"+OverlaySuffix, "scratch")
 	})
 }
 
-func tryJail(ctx context.Context, parent string) error {
+// tryJail opens a jail as adjust leaves its Spec, and has it used.
+func tryJail(ctx context.Context, parent string, adjust func(*Spec) error, use func(*Sandbox) error) error {
 	dir, err := os.MkdirTemp(parent, "trial")
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
+	defer func() { _ = purge.Tree(dir) }() // The caller has its answer.
 	spec := Spec{Mode: Claude, Workspace: dir + "/work", Scratch: dir + "/scratch", Throwaway: true}
-	if err := errors.Join(os.Mkdir(spec.Workspace, 0o700), os.Mkdir(spec.Scratch, 0o700)); err != nil {
+	if err := errors.Join(os.Mkdir(spec.Workspace, 0o700), os.Mkdir(spec.Scratch, 0o700), adjust(&spec)); err != nil {
 		return err
 	}
 	box, err := Open(ctx, spec)
-	if err == nil {
-		_ = box.Close() // It opened, which was the question.
+	if err != nil {
+		return err
 	}
-	return err
+	defer box.Close()
+	return use(box)
 }

@@ -136,7 +136,10 @@ func (c *Config) HiddenPaths() []string {
 // MirrorDir returns the directory that holds a bare mirror of each repository.
 func (c *Config) MirrorDir() string { return filepath.Join(c.DataDir, "mirrors") }
 
-// CacheDir returns the directory that holds the dependency caches of each repository, under its id.
+// PreparedDir returns the directory that holds the files of prepared workspaces.
+func (c *Config) PreparedDir() string { return filepath.Join(c.DataDir, "prepared") }
+
+// CacheDir returns the directory that holds the records of each repository's prepared workspaces, under its id.
 func (c *Config) CacheDir() string { return filepath.Join(c.DataDir, "caches") }
 
 // SessionsDir returns the directory that holds the files of each session on this worker.

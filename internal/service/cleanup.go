@@ -11,7 +11,7 @@ import (
 func (s *Service) cleanUp(ctx context.Context) {
 	for {
 		c := s.current()
-		if err := errors.Join(c.sessions.Sweep(ctx), s.janitor.Clean(ctx, janitorSettings(c.config))); err != nil && ctx.Err() == nil {
+		if err := errors.Join(c.sessions.Sweep(ctx), s.janitor.Clean(ctx, janitorSettings(c.config)), c.sessions.Prune()); err != nil && ctx.Err() == nil {
 			s.log.Warn().Err(err).Msg("some of what is due to be deleted remains")
 		}
 		select {

@@ -30,6 +30,9 @@ func (s *Service) dispatch(ctx context.Context, event webhook.Event) error {
 	if event.Kind == webhook.Uninstalled || event.Kind == webhook.ReposRemoved || event.Kind == webhook.RepoDeleted {
 		defer s.cleanUpSoon()
 	}
+	if event.Kind == webhook.BranchPushed && event.Branch == event.Repo.DefaultBranch {
+		s.pushes.add(event)
+	}
 	return s.metrics.Tried("dispatch", s.current().dispatcher.Dispatch(ctx, event))
 }
 
@@ -37,6 +40,9 @@ func (s *Service) run(ctx context.Context, lease *store.Lease) error {
 	c := s.current()
 	defer s.janitor.Use(janitorSettings(c.config), lease.Session.Repo.ID)()
 	err := c.sessions.Run(ctx, lease)
+	if lease.Session.Run.Setup.Cache.Saved {
+		s.cleanUpSoon() // The workspace that it replaced takes room.
+	}
 	if reopened := !lease.Session.Finished.IsZero(); err == nil && !reopened {
 		s.metrics.Ran(lease.Session)
 	}

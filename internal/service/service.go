@@ -37,6 +37,7 @@ type Service struct {
 	janitor *janitor.Janitor
 	// cleanUpNow wakes the clean-up before its next round.
 	cleanUpNow chan struct{}
+	pushes     *pushes
 }
 
 // New opens the store and takes over whatever an earlier process left unfinished. It asks nothing
@@ -49,7 +50,7 @@ func New(ctx context.Context, cfg *config.Config, part Part, log Logger) (*Servi
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{part: part, log: log, key: clientConfig.PrivateKey, reserve: disk.Open(cfg.DataDir), cleanUpNow: make(chan struct{}, 1)}
+	s := &Service{part: part, log: log, key: clientConfig.PrivateKey, reserve: disk.Open(cfg.DataDir), cleanUpNow: make(chan struct{}, 1), pushes: newPushes()}
 	s.machine = &machine{config: func() *config.Config { return s.current().config }, diskReady: s.reserve.Ready}
 	if s.store, err = store.Open(ctx, cfg.DataDir, string(cfg.Database)); err != nil {
 		return nil, err

@@ -27,7 +27,7 @@ func dispatchSettings(cfg *config.Config) dispatch.Settings {
 // sessionSettings takes all from cfg but the values of credentials, which follow the latest reload.
 func sessionSettings(cfg *config.Config, latest func() *config.Config) session.Settings {
 	return session.Settings{
-		SessionsDir: cfg.SessionsDir(), MirrorDir: cfg.MirrorDir(), CacheDir: cfg.CacheDir(),
+		SessionsDir: cfg.SessionsDir(), MirrorDir: cfg.MirrorDir(), CacheDir: cfg.CacheDir(), PreparedDir: cfg.PreparedDir(),
 		GitHubURL: cfg.GitHub.URL, SigningEmail: cfg.Signing.Email, Notes: cfg.Notes, BudgetRetry: cfg.Lease / 2,
 		LinkHosts: cfg.LiveHosts(),
 		For: func(repo webhook.Repo) session.RepoSettings {

@@ -35,6 +35,7 @@ func (s *Service) work(ctx context.Context) error {
 	defer tasks.Wait()
 	defer stop()
 	tasks.Go(func() { s.cleanUp(background) })
+	tasks.Go(func() { s.refresh(background) })
 	tasks.Go(func() { s.cleanEngine(background) })
 	tasks.Go(func() { s.machine.watch(background) })
 	tasks.Go(func() { s.surveySchedules(background) })

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/paddock-app/paddock/internal/config"
@@ -27,10 +28,12 @@ const trialTime = 2 * time.Minute
 // checkSandboxes opens each role's sandbox, which runs its probes, and starts the role's agent there.
 func checkSandboxes(ctx context.Context, cfg *config.Config, used []usedRole) []Finding {
 	var modes, agents byRole
+	noOverlay := sync.OnceValue(func() error { return tryOverlay(ctx, cfg) })
 	for _, role := range used {
 		mode, program := tryRole(ctx, role)
 		modes.add(role.Name, mode...)
 		agents.add(role.Name, append(program, checkImageGit(ctx, role)...)...)
+		modes.add(role.Name, checkOverlay(role, noOverlay)...)
 		agents.add(role.Name, checkToolchains(ctx, role)...)
 	}
 	if len(used) == 0 {

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,8 @@ import (
 type Clone struct {
 	// Dir is the absolute path of the working tree.
 	Dir string
+	// At, if set, is where sandboxes see Dir.
+	At string
 	// Branch is checked out at the commit Start.
 	Branch, Start string
 	// OnOrigin says that the remote has Branch at Start, so that the clone has origin/Branch too.
@@ -41,42 +44,19 @@ func (c Clone) validate() error {
 // Clone creates c, whose commits must have been fetched and whose directory must be empty or
 // absent. The clone reads their history, and no other object, from [Mirror.ObjectsOf]. A tree past its
 // MaxBytes gives [ErrOverQuota]. After [ErrRepaired], fetch the commits and call it again.
-func (m *Mirror) Clone(ctx context.Context, c Clone) error { return m.CloneWith(ctx, c, nil) }
-
-// CloneWith is [Mirror.Clone] with the branch at the head of saved work, unless that is nil.
-func (m *Mirror) CloneWith(ctx context.Context, c Clone, saved *Saved) error {
-	tags, err := m.lendTo(ctx, c)
+func (m *Mirror) Clone(ctx context.Context, c Clone) error {
+	loan, err := m.Lend(ctx, c)
 	if err != nil {
 		return err
 	}
-	return m.checkOut(ctx, c, tags, saved)
+	return loan.CheckOut(ctx, nil)
 }
 
-// lendTo gives a new clone its history, and returns the tags in that.
-func (m *Mirror) lendTo(ctx context.Context, c Clone) ([]tag, error) {
-	if err := c.validate(); err != nil {
-		return nil, err
-	}
-	if entries, _ := os.ReadDir(c.Dir); len(entries) > 0 {
-		return nil, fmt.Errorf("cannot clone into %s: it is not empty", c.Dir)
-	}
-	tags, err := m.lend(ctx, c)
-	if err != nil {
-		return nil, m.repairIfDamaged(ctx, fmt.Errorf("gather the history of %s: %w", c.Start, err))
-	}
-	return tags, nil
-}
-
-// checkOut creates a clone that has been lent its history.
-func (m *Mirror) checkOut(ctx context.Context, c Clone, tags []tag, saved *Saved) error {
-	repo, err := createRepository(filepath.Join(c.Dir, ".git"), m.ObjectsOf(c), map[string]string{
-		"HEAD":         "ref: refs/heads/" + c.Branch + "\n",
-		"config":       c.config(),
-		"info/exclude": agentExcludes(),
-		"packed-refs":  c.packedRefs(tags),
-
-		"refs/remotes/origin/HEAD": "ref: refs/remotes/origin/" + c.Base + "\n",
-	})
+// CheckOut creates the clone afresh, with its branch at the head of saved work unless that is nil.
+func (l *Loan) CheckOut(ctx context.Context, saved *Saved) error {
+	m, c, own := l.mirror, l.Clone, l.ownFiles(l.config())
+	own["info/exclude"] = agentExcludes()
+	repo, err := createRepository(filepath.Join(c.Dir, ".git"), m.ObjectsOf(c), own)
 	if err != nil {
 		return fmt.Errorf("create the clone: %w", err)
 	}
@@ -134,11 +114,17 @@ func (c Clone) masked() []string {
 	return paths
 }
 
-// config makes a plain "git push" or "git pull" mean the branch that is checked out.
+func (c Clone) inside() string { return cmp.Or(c.At, c.Dir) }
+
+func (c Clone) head() string { return "ref: refs/heads/" + c.Branch + "\n" }
+
+func escapeConfig(value string) string {
+	return strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(value)
+}
+
+// config lacks the branches.
 func (c Clone) config() string {
-	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace
-	var config strings.Builder
-	fmt.Fprintf(&config, `[core]
+	return fmt.Sprintf(`[core]
 	repositoryformatversion = 0
 	filemode = true
 	bare = false
@@ -148,14 +134,18 @@ func (c Clone) config() string {
 [remote "origin"]
 	url = "%s"
 	fetch = +refs/heads/*:refs/remotes/origin/*
-`, escape(c.Origin))
+`, escapeConfig(c.Origin))
+}
+
+// branchConfig has a section for each branch, to make a plain "git push" or "git pull" mean the one that is checked out.
+func (c Clone) branchConfig() (sections []string) {
 	for _, branch := range slices.Compact([]string{c.Branch, c.Base}) {
-		fmt.Fprintf(&config, `[branch "%[1]s"]
+		sections = append(sections, fmt.Sprintf(`[branch "%[1]s"]
 	remote = origin
 	merge = "refs/heads/%[1]s"
-`, escape(branch))
+`, escapeConfig(branch)))
 	}
-	return config.String()
+	return sections
 }
 
 // agentExcludes keeps what agents create for themselves, such as their worktrees, out of "git add".

@@ -49,8 +49,12 @@ func TestACloneCanReadOnlyItsOwnHistory(t *testing.T) {
 			for _, c := range []workspace.Clone{w.cloneFrom("b"), w.clone(), running} {
 				w.wantOnlyItsHistory(c)
 			}
-			if !w.mirror.InHistory(t.Context(), running, running.BaseCommit) || w.mirror.InHistory(t.Context(), w.clone(), running.BaseCommit) {
-				t.Error("the purged commit must be in the history of the running session alone")
+			later := w.clone()
+			later.Dir += "-later"
+			loan, err := w.mirror.Lend(t.Context(), later)
+			w.must(err)
+			if loan.Has(t.Context(), running.BaseCommit) {
+				t.Error("the purged commit is in the history of a later session")
 			}
 			if got := w.sh(running.Dir, "git show origin/main:leak"); got != "password" {
 				t.Errorf("the running session reads %q", got)

@@ -33,7 +33,10 @@ type change struct {
 
 // changes compares two commits or trees, without reading their files.
 func (q *quarantine) changes(ctx context.Context, from, to string) ([]change, error) {
-	listing, err := q.list(ctx, "diff-tree", "-r", "-z", "--no-renames", from, to)
+	return parseChanges(q.list(ctx, "diff-tree", "-r", "-z", "--no-renames", from, to))
+}
+
+func parseChanges(listing string, err error) ([]change, error) {
 	if err != nil {
 		return nil, err
 	}

@@ -99,6 +99,30 @@ report_operations() {
 	if [ -e "$1/ORIG_HEAD" ]; then report combined; fi
 }
 
+# compare_index ENTRIES [OPTION] prints how the index differs from a listing, and fails if it does.
+compare_index() {
+	git ls-files --stage >"$temp/has" &&
+		git -C "$temp" --git-dir=none diff --no-index --text --unified=0 ${2-} has "$1"
+}
+
+# fill_index ENTRIES makes a new index of a listing. If it is made by changing that of the start, git
+# knows the trees that are unchanged, and need not write each of them again.
+fill_index() {
+	if git read-tree "$start" 2>/dev/null; then
+		compare_index "$1" >"$temp/unlike-start" && return
+		{
+			while IFS= read -r line; do
+				case $line in -[0-7]*) printf '0 %s\t%s\n' "$start" "${line#*"$tab"}" ;; esac
+			done <"$temp/unlike-start"
+			while IFS= read -r line; do
+				case $line in +[0-7]*) printf '%s\n' "${line#+}" ;; esac
+			done <"$temp/unlike-start"
+		} | git update-index --index-info && compare_index "$1" --quiet && return
+	fi
+	git read-tree --empty
+	git update-index --index-info <"$1"
+}
+
 # report_worktree DIR FILES PATHSPEC... reports a worktree whose HEAD and index are in DIR, and commits
 # what it has uncommitted.
 report_worktree() {
@@ -124,7 +148,7 @@ report_worktree() {
 	if readable "$index" && GIT_INDEX_FILE=$index git ls-files --stage >"$temp/entries"; then
 		GIT_INDEX_FILE=$index git ls-files --resolve-undo >"$temp/resolved"
 		report_each resolved "$temp/resolved"
-		git update-index --index-info <"$temp/entries"
+		fill_index "$temp/entries"
 		git ls-files --unmerged >"$temp/unmerged"
 		report_each unmerged "$temp/unmerged"
 	elif [ "$dir" = "$theirs" ]; then

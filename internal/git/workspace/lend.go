@@ -56,15 +56,6 @@ func ReadsMirror(dir string) bool {
 	return noClone == nil && errors.Is(noObjects, fs.ErrNotExist)
 }
 
-// InHistory reports whether a commit is known to be in the history that a clone is lent.
-func (m *Mirror) InHistory(ctx context.Context, c Clone, commit string) bool {
-	if validateCommit(commit) != nil {
-		return false
-	}
-	beyond, err := m.repo.output(ctx, "rev-list", "--max-count=1", commit, "--not", c.Start, c.BaseCommit)
-	return err == nil && beyond == ""
-}
-
 // lend fills a clone's object directory with the history of its two commits, in place of what that held.
 // It returns the tags in that history.
 func (m *Mirror) lend(ctx context.Context, c Clone) ([]tag, error) {

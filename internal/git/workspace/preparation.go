@@ -26,12 +26,17 @@ type Step struct {
 // Failed reports whether the step did not succeed.
 func (s Step) Failed() bool { return s.Failure != "" }
 
-// CacheUse is what a session took from its repository's cache, and what it gave.
+// CacheUse is what a session took from its repository's prepared workspace, and what it gave.
 type CacheUse struct {
 	RestoredBytes int64 `json:"restored_bytes,omitempty"`
+	// Reused is the commit at which set-up last ran, at the time RanAt, if it did not run again.
+	Reused string    `json:"reused,omitempty"`
+	RanAt  time.Time `json:"ran_at,omitzero"`
+	// Stale says why set-up ran although there was a prepared workspace.
+	Stale string `json:"stale,omitempty"`
 	// Writable says that the session began on the default branch's code.
 	Writable bool `json:"writable,omitempty"`
 	Saved    bool `json:"saved,omitempty"`
-	// Trouble says why the cache was not restored or not saved, which stops no session.
+	// Trouble says why that was not restored or not saved, which stops no session.
 	Trouble string `json:"trouble,omitempty"`
 }

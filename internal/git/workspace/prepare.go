@@ -25,6 +25,8 @@ var (
 	viewScript string
 	//go:embed settle.sh
 	settleScript string
+	//go:embed move.sh
+	moveScript string
 )
 
 // How complete.sh says [ErrSubmodule] and [ErrNoLFS].
@@ -60,11 +62,6 @@ func (n Needs) String() string {
 	}
 }
 
-// Needs looks at a commit that has been fetched.
-func (m *Mirror) Needs(ctx context.Context, commit string) (Needs, error) {
-	return m.repo.needs(ctx, commit)
-}
-
 func (r repository) needs(ctx context.Context, commit string) (Needs, error) {
 	if err := validateCommit(commit); err != nil {
 		return Needs{}, err
@@ -81,7 +78,7 @@ func (r repository) needs(ctx context.Context, commit string) (Needs, error) {
 // what it can from [CacheDir], and with refill leaves all that it fetched there. The sandbox of
 // run must reach the remote.
 func Complete(ctx context.Context, c Clone, refill bool, run RunFunc, log io.Writer) error {
-	code, err := run(ctx, []string{"sh", "-c", completeScript, "complete", filepath.Join(c.Dir, CacheDir), strconv.FormatBool(refill)}, log, log)
+	code, err := run(ctx, []string{"sh", "-c", completeScript, "complete", filepath.Join(c.inside(), CacheDir), strconv.FormatBool(refill)}, log, log)
 	switch {
 	case err != nil:
 		return err
@@ -114,9 +111,26 @@ func (m *Mirror) Settle(ctx context.Context, c Clone, run RunFunc) ([]string, er
 	return lines[:len(lines)-1], nil
 }
 
+// Move takes a clone that was adopted from a workspace at one commit to its own, and tells git where its
+// files now are. It skips that if indexed says that git knows already.
+func (m *Mirror) Move(ctx context.Context, c Clone, from string, indexed bool, run RunFunc) error {
+	if indexed && from == c.Start {
+		return nil
+	}
+	var diagnostics tail.Buffer
+	code, err := run(ctx, m.viewCommand(c, moveScript, from, c.Start, strconv.FormatBool(indexed)), io.Discard, &diagnostics)
+	if err == nil && code != 0 {
+		err = fmt.Errorf("exit status %d: %s", code, diagnostics.String())
+	}
+	if err != nil {
+		return fmt.Errorf("move the prepared workspace to commit %.12s: %w", c.Start, err)
+	}
+	return nil
+}
+
 // viewCommand runs a script after view.sh, with args and then pathspecs that exclude the masked paths.
 func (m *Mirror) viewCommand(c Clone, script string, args ...string) []string {
-	command := append([]string{"sh", "-c", viewScript + script, "paddock", c.Dir, m.ObjectsOf(c), rand.Text()}, args...)
+	command := append([]string{"sh", "-c", viewScript + script, "paddock", c.inside(), m.ObjectsOf(c), rand.Text()}, args...)
 	for _, path := range c.masked() {
 		command = append(command, ":(exclude,literal)"+path)
 	}

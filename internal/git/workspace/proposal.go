@@ -115,20 +115,17 @@ func (p *Proposal) Part(ctx context.Context, wanted func(path string) bool) (str
 	return git("Part of the change", "commit-tree", "-p", p.Base, tree)
 }
 
-// Clone is [Mirror.Clone] at Head, at Base or at a [Proposal.Part], in place of c.Start. It returns what that commit needs.
-func (p *Proposal) Clone(ctx context.Context, c Clone, commit string) (Needs, error) {
-	m, q, known := p.work.mirror, p.work.quarantine, p.work.candidate.span
+// Lend is [Mirror.Lend] at Head, at Base or at a [Proposal.Part], in place of c.Start.
+func (p *Proposal) Lend(ctx context.Context, c Clone, commit string) (*Loan, error) {
+	q, known := p.work.quarantine, p.work.candidate.span
 	c.Start, c.BaseCommit = known.start, cmp.Or(known.base, known.start)
-	tags, err := m.lendTo(ctx, c)
+	loan, err := p.work.mirror.Lend(ctx, c)
 	if err != nil {
-		return Needs{}, err
+		return nil, err
 	}
 	if _, err := q.writePack(ctx, c.Dir+ObjectsSuffix, []string{commit, "^" + c.Start, "^" + c.BaseCommit}); err != nil {
-		return Needs{}, fmt.Errorf("gather the history of %s: %w", commit, err)
+		return nil, fmt.Errorf("gather the history of %s: %w", commit, err)
 	}
-	c.Start, c.OnOrigin = commit, false
-	if err := m.checkOut(ctx, c, tags, nil); err != nil {
-		return Needs{}, err
-	}
-	return q.needs(ctx, commit)
+	loan.repo, loan.Start, loan.OnOrigin = q.repository, commit, false
+	return loan, nil
 }

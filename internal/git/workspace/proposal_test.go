@@ -27,8 +27,9 @@ func TestAProposalIsTheWholeBranchAgainstWhereItLeftTheBase(t *testing.T) {
 	const tests = "tests/dir*\ntests/earlier\ntests/é\tx"
 	for commit, want := range map[string]string{proposal.Head: "new\n" + tests, part: "old\n" + tests, proposal.Base: "old\ntests/dir/\ntests/gone"} {
 		c.Dir = filepath.Join(testenv.ShortDir(t), "fresh")
-		_, err := proposal.Clone(t.Context(), c, commit)
+		loan, err := proposal.Lend(t.Context(), c, commit)
 		w.must(err)
+		w.must(loan.CheckOut(t.Context(), nil))
 		got := w.sh(c.Dir, `git fsck --no-dangling; git status --short --ignored; test ! -e later; cat code; ls -dF tests/*`)
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Error(diff)

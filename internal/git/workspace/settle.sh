@@ -13,7 +13,8 @@ sed -e '/^"/!s/[[*? ]/\\&/g' -e '/^"/{s/^"//;s/"$//;s/\\[0-7][0-7][0-7]/?/g;s/\\
 	-e 's|^|/|' "$temp/new" >>"$theirs/info/exclude"
 
 # Changed files are hidden from "git add". snapshot.sh takes those that differ from setup-index.
-git update-index -q --ignore-submodules --refresh >/dev/null || true
+git update-index -q --no-split-index --ignore-submodules --refresh >/dev/null || true
+if readable "$theirs/index"; then cp -p "$GIT_DIR/index" "$theirs/index"; fi # so that git need not read them all again
 git diff-files --name-only --ignore-submodules -- "$@" >"$theirs/paddock/setup-changes"
 if [ -s "$theirs/paddock/setup-changes" ]; then
 	git update-index --no-split-index --remove --info-only --stdin <"$theirs/paddock/setup-changes"

@@ -104,12 +104,17 @@ list_untouched() {
 	lines "$theirs/paddock/setup-changes" | without "$temp/touched"
 }
 
+# drop_checked spares the shell, which reads slowly, the ordinary lines of "git ls-files -v".
+drop_checked() {
+	if command -v sed >/dev/null; then sed '/^H /d'; else while IFS= read -r line; do printf '%s\n' "$line"; done; fi
+}
+
 # list_unchecked INDEX PATHSPEC... prints the files that git was told not to look at. One that a sparse
 # checkout leaves out is not among them.
 list_unchecked() {
 	index=$1
 	shift
-	GIT_INDEX_FILE=$index git ls-files -v -- "$@" | while IFS= read -r line; do
+	GIT_INDEX_FILE=$index git ls-files -v -- "$@" | drop_checked | while IFS= read -r line; do
 		case $line in h*) printf '%s\n' "${line#? }" ;; [Ss]*) [ ! -e "${line#? }" ] || printf '%s\n' "${line#? }" ;; esac
 	done
 }

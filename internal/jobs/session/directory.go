@@ -22,14 +22,29 @@ func (w *Worker) directory(id string) directory {
 	return directory(filepath.Join(w.Settings.SessionsDir, id))
 }
 
-const workName, tempName = "work", "tmp"
+const (
+	workName, tempName, verificationName = "work", "tmp", "v"
+	// lowerName links to the prepared workspace that the session's is laid over, and heldName to one that is
+	// being read or written.
+	lowerName, heldName = "lower", "held"
+	// movedName marks a workspace that its sandboxes see at [Worker.commonPath].
+	movedName = "moved"
+)
+
+func (d directory) path(name string) string { return filepath.Join(string(d), name) }
+
+// marked is true unless the name is known to be absent.
+func (d directory) marked(name string) bool {
+	_, err := os.Lstat(d.path(name))
+	return err == nil || ignoreAbsent(err) != nil
+}
 
 func (d directory) workspace() string { return filepath.Join(string(d), workName) }
 func (d directory) temp() string      { return filepath.Join(string(d), tempName) }
 func (d directory) remove() error     { return purge.Tree(string(d)) }
 
 // verification is laid out as the session's own is.
-func (d directory) verification() directory { return directory(filepath.Join(string(d), "v")) }
+func (d directory) verification() directory { return directory(d.path(verificationName)) }
 
 func (d directory) nameFile() string { return filepath.Join(string(d), "workspace") }
 

@@ -99,7 +99,7 @@ func (p preparer) prepare(ctx context.Context) (*turn, error) {
 	p.repo = snapshot.Live()
 	t, err := newTurn(ctx, p.scope, mirror, role, allowance, found.prompt, early)
 	if err == nil {
-		t.past, t.grants = from, grants
+		t.past, t.grants, t.start = from, grants, found.start
 	}
 	return t, err
 }
@@ -169,6 +169,7 @@ func (p preparer) readBuild(ctx context.Context) (*sandbox.Build, error) {
 // gathered is what a turn needs of GitHub and the mirror.
 type gathered struct {
 	prepared record.Prepared
+	start    *start
 	ci       record.CIForeseen
 	prompt   prompt.Session
 }
@@ -191,8 +192,9 @@ func (p preparer) gather(ctx context.Context, mirror *workspace.Mirror, from pas
 				return err
 			})
 		}
-		if found.prepared.Workspace, err = p.checkOut(ctx, mirror, &s, from); err == nil {
-			found.prepared.Needs, err = mirror.Needs(ctx, s.Run.Checkout.Start)
+		found.prepared.Needs = s.Run.Needs
+		if found.prepared.Workspace, found.start, err = p.checkOut(ctx, mirror, &s, from); found.start != nil {
+			found.prepared.Needs = found.start.needs
 		}
 		return err
 	})

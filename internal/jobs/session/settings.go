@@ -12,7 +12,7 @@ import (
 
 // Settings are the operator's settings that a [Worker] needs.
 type Settings struct {
-	SessionsDir, MirrorDir, CacheDir string
+	SessionsDir, MirrorDir, CacheDir, PreparedDir string
 
 	GitHubURL    string
 	SigningEmail string

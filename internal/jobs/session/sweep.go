@@ -23,9 +23,9 @@ import (
 func (w *Worker) Sweep(ctx context.Context) error {
 	entries, err := os.ReadDir(w.Settings.SessionsDir)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+		err = nil
 	}
-	errs := []error{err, w.caches().Prune()}
+	errs := []error{err}
 	for _, entry := range entries {
 		errs = append(errs, w.sweep(ctx, entry.Name()))
 	}
@@ -71,7 +71,7 @@ func (d directory) sweepUnknown() error {
 	if _, err := os.Stat(d.nameFile()); ignoreAbsent(err) != nil || err == nil {
 		return fmt.Errorf("%s may hold an agent's work, for a session that this store does not know; check database, or remove it", d)
 	}
-	if !purge.HoldsOnly(string(d), tempName, workName, workName+workspace.ObjectsSuffix) {
+	if !purge.HoldsOnly(string(d), tempName, workName, workName+workspace.ObjectsSuffix, lowerName, heldName, movedName) {
 		return nil
 	}
 	return d.remove()

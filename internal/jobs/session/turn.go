@@ -36,6 +36,8 @@ type turn struct {
 	guard *workspace.PushGuard
 	inbox *inbox
 	past  past
+	// start is nil if an earlier turn made the workspace.
+	start *start
 	// grants is the turn's [record.Run.Grants].
 	grants string
 }
@@ -116,8 +118,7 @@ func (t *turn) run(ctx context.Context) (revoked record.Result, err error) {
 	}
 	logs := logs{lease: t.lease}
 	defer logs.close(ctx)
-	cache, err := attachSetup(ctx, t.scope, t.mirror, &t.job, &logs, t.past)
-	if err != nil {
+	if err := t.attachSetup(&logs); err != nil {
 		return nil, err
 	}
 	if setup := t.job.Agent.Setup; setup != nil {
@@ -148,8 +149,8 @@ func (t *turn) run(ctx context.Context) (revoked record.Result, err error) {
 	t.job.Meter = ledger.meter
 	result, err := t.settings.Runner.RunAgent(ctx, t.job, whole, transcript)
 	ledger.close()
-	if !t.past.here {
-		result.Setup.Cache = cache.use()
+	if t.start != nil && needsSetup(t.job.Role, t.start.needs) {
+		result.Setup.Cache = t.start.use
 	}
 	record.Apply(s, t.end(result, err))
 	if s.Run.Outcome != "" {
@@ -168,6 +169,20 @@ func (t *turn) run(ctx context.Context) (revoked record.Result, err error) {
 		}
 	}
 	return nil, errors.Join(err, unsaved)
+}
+
+func (t *turn) attachSetup(logs *logs) (err error) {
+	if t.start != nil {
+		t.job.Agent.Setup = t.start.setup()
+	}
+	switch {
+	case !needsSetup(t.job.Role, t.job.Workspace.Needs):
+	case t.start == nil:
+		t.job.Agent.Setup = &runner.Setup{Earlier: new(t.lease.Session.Run.Setup)}
+	default:
+		t.job.Agent.Setup.Log, err = logs.create(record.SetupStream)
+	}
+	return err
 }
 
 // prompts returns all that the agent must know, and the shorter way to that if it has a conversation to resume.

@@ -121,22 +121,25 @@ func (v *verifier) run(ctx context.Context, role roles.Role, commit string) (rec
 	return commands, err
 }
 
-// checkOut makes a workspace as the agent's was made. It reads the repository's cache, and never writes it.
+// checkOut makes a workspace as the agent's was made. It may start from a prepared one, and never saves one.
 func (v *verifier) checkOut(ctx context.Context, role roles.Role, commit string) (job runner.Job, err error) {
 	s := v.lease.Session
 	if err := errors.Join(v.dir.remove(), os.MkdirAll(v.dir.temp(), 0o700)); err != nil {
 		return job, err
 	}
-	needs, err := v.proposal.Clone(ctx, v.clone(s), commit)
+	loan, err := v.proposal.Lend(ctx, v.clone(s), commit)
+	if err != nil {
+		return job, err
+	}
+	st, err := newStart(ctx, v.scope, s, v.mirror, loan)
+	if err == nil {
+		err = st.fill(ctx, nil)
+	}
 	if err != nil {
 		return job, err
 	}
 	job = v.job(s, v.mirror)
-	job.Role, job.Workspace.Needs = role, needs
+	job.Role, job.Workspace.Needs, job.Agent.Setup = role, st.needs, st.setup()
 	// The work's new large files are not on GitHub yet.
-	if err := lfs.Unpack(v.worker.Store.Streams.Read(ctx, s.ID, record.LFSStream), filepath.Join(v.dir.workspace(), ".git")); err != nil {
-		return job, err
-	}
-	_, err = attachCache(ctx, v.scope, v.mirror, &job)
-	return job, err
+	return job, lfs.Unpack(v.worker.Store.Streams.Read(ctx, s.ID, record.LFSStream), filepath.Join(v.dir.workspace(), ".git"))
 }

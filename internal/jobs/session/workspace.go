@@ -26,6 +26,9 @@ func (c scope) clone(s *record.Session) workspace.Clone {
 		Branch: checkout.Branch, Start: checkout.Start, Base: checkout.Base, BaseCommit: checkout.BaseCommit,
 		OnOrigin: !checkout.Fork && (checkout.Pull != 0 || checkout.Start != checkout.BaseCommit),
 	}
+	if c.dir.marked(movedName) && (s.Role.Sandbox.Spec().TakesWorkspaceAt() || c.dir.marked(lowerName)) {
+		clone.At = c.worker.commonPath()
+	}
 	for _, path := range s.Role.Sandbox.Filesystem.Deny {
 		if filepath.IsLocal(path) && path[0] != '~' {
 			clone.Masked = append(clone.Masked, path)
@@ -36,11 +39,26 @@ func (c scope) clone(s *record.Session) workspace.Clone {
 
 // job describes the session's workspace to the runner.
 func (c scope) job(s *record.Session, mirror *workspace.Mirror) runner.Job {
-	return runner.Job{
+	clone := c.clone(s)
+	job := runner.Job{
 		Role: s.Role, Session: s.ID, Secrets: c.secrets,
 		Workspace: runner.Workspace{
-			Dir: c.dir.workspace(), TempDir: c.dir.temp(), Build: s.Run.Build, Needs: s.Run.Needs,
-			Throwaway: true, ReadOnlyMounts: []string{mirror.ObjectsOf(c.clone(s))},
+			Dir: clone.Dir, At: clone.At, TempDir: c.dir.temp(), Build: s.Run.Build, Needs: s.Run.Needs,
+			Throwaway: true, ReadOnlyMounts: []string{mirror.ObjectsOf(clone)},
 		},
 	}
+	if c.dir.marked(lowerName) {
+		job.Workspace.Lower = c.dir.path(lowerName)
+	}
+	return job
+}
+
+// commonPath is where sandboxes see a workspace whose set-up may serve other sessions, since what that
+// installs may embed its path. The host has nothing there.
+func (w *Worker) commonPath() string {
+	dir, err := filepath.EvalSymlinks(w.Settings.SessionsDir)
+	if err != nil {
+		dir = w.Settings.SessionsDir
+	}
+	return filepath.Join(dir, workName)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/paddock-app/paddock/internal/fake/testenv"
+	"github.com/paddock-app/paddock/internal/run/prepared"
 	"github.com/paddock-app/paddock/internal/run/runner"
 	"github.com/paddock-app/paddock/sandbox"
 )
@@ -26,12 +27,18 @@ func (h *host) installProgram(name, script string) {
 	h.t.Setenv("PATH", filepath.Dir(path)+":"+os.Getenv("PATH"))
 }
 
+type onSave func()
+
+func (onSave) SetupRan(string) {}
+
+func (f onSave) Save(context.Context, runner.Prepared, prepared.Traces) { f() }
+
 func TestBeforeAgentComesBetweenSetUpAndTheAgent(t *testing.T) {
 	t.Parallel()
 	for _, refusal := range []error{nil, errors.New("the store is away")} {
 		h := newHost(t)
 		var calls []string
-		h.job.Agent.Setup = &runner.Setup{Log: io.Discard, Ready: func(context.Context) { calls = append(calls, "ready") }}
+		h.job.Agent.Setup = &runner.Setup{Log: io.Discard, Saver: onSave(func() { calls = append(calls, "ready") })}
 		h.job.Agent.BeforeStart = func(runner.Result) error {
 			calls = append(calls, "work is "+h.inWorkspace("work"))
 			return refusal

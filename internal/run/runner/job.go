@@ -43,7 +43,8 @@ type Job struct {
 // Workspace is where a job's files are, and what the repository there asks for.
 type Workspace struct {
 	Dir string
-	// Throwaway and ReadOnlyMounts are those of [sandbox.Spec].
+	// At is [sandbox.Spec.WorkspaceAt]. Lower, Throwaway and ReadOnlyMounts are those of [sandbox.Spec].
+	At, Lower      string
 	Throwaway      bool
 	ReadOnlyMounts []string
 	// TempDir is where the job keeps its home, its socket and its other files while it runs. It

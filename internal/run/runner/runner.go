@@ -122,6 +122,7 @@ func (r *Runner) Posture(role roles.Role) sandbox.Posture {
 func (r *Runner) spec(job Job) sandbox.Spec {
 	spec := job.Role.Sandbox.Spec()
 	spec.Workspace, spec.Throwaway = job.Workspace.Dir, job.Workspace.Throwaway
+	spec.WorkspaceAt, spec.Lower = job.Workspace.At, job.Workspace.Lower
 	spec.ReadOnlyMounts, spec.Engine = slices.Clone(job.Workspace.ReadOnlyMounts), r.settings.Engine
 	spec.Hidden = append(slices.Clone(r.settings.HiddenPaths), defaultTempDir())
 	for _, name := range job.Role.Credentials {

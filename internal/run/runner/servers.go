@@ -59,7 +59,7 @@ func openServer(ctx context.Context, l *launcher, client *openChild, name string
 		return nil, err
 	}
 	return func(ctx context.Context, cmd sandbox.Cmd) (sandbox.Exit, error) {
-		command := policy.Command{Program: name, Path: cmd.Args[0], Args: cmd.Args[1:], Dir: l.job.Workspace.Dir}
+		command := policy.Command{Program: name, Path: cmd.Args[0], Args: cmd.Args[1:], Dir: l.spec.Inside()}
 		start := policy.Request{Action: policy.ShellSpawn, Command: command, Grant: policy.Grant{Rule: "mcp: " + name}}
 		if err := opened.network.policy.Decide(start).Err(); err != nil {
 			return sandbox.Exit{}, err

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,9 +29,17 @@ type Setup struct {
 	// OnWork says that the clone has an agent's work, which may be what makes a command fail. The agent
 	// then starts all the same, so that it can mend that.
 	OnWork bool
-	// Ready, if not nil, is called once every step has ended and before the agent starts, to
-	// save the clone's cache. That then holds all that the steps downloaded.
-	Ready func(ctx context.Context)
+	// Adopted, if not nil, describes the prepared workspace that the clone was made of. That needs only to be moved.
+	Adopted *Prepared
+	// Saver may be nil.
+	Saver Saver
+}
+
+// Prepared is what has been done to a workspace, at a commit.
+type Prepared struct {
+	Commit  string
+	Steps   []workspace.Step
+	LeftOut []string
 }
 
 // maxSetupLog bounds, in bytes, the end of the log that a result holds.
@@ -99,7 +108,7 @@ func (c *openChild) exitCode(ctx context.Context, cmd sandbox.Cmd) (int, error) 
 // git, and is built from paths that may lie in a submodule. A submodule that is missing is no error.
 func (p *preparation) fetch(ctx context.Context) error {
 	job := p.launcher.job
-	if p.Setup == nil || p.Earlier != nil || job.Workspace.Needs == (workspace.Needs{}) {
+	if p.Setup == nil || p.Earlier != nil || p.Adopted != nil || job.Workspace.Needs == (workspace.Needs{}) {
 		return nil
 	}
 	ctx, stop := context.WithTimeoutCause(ctx, job.Role.Timeout, errTimedOut)
@@ -108,7 +117,7 @@ func (p *preparation) fetch(ctx context.Context) error {
 		fetcher, err := p.launcher.open(ctx, fetcherChild(p.launcher))
 		if err == nil {
 			defer fetcher.close(ctx)
-			err = workspace.Complete(ctx, p.Clone, p.Ready != nil, fetcher.runStep, p.log)
+			err = workspace.Complete(ctx, p.Clone, p.Saver != nil, fetcher.runStep, p.log)
 		}
 		if timedOut(ctx, err) {
 			err = fmt.Errorf("fetching %s took more than %s; raise the role's timeout", job.Workspace.Needs, job.Role.Timeout)
@@ -130,6 +139,29 @@ func (p *preparation) finish(ctx context.Context, opened *openChild) (briefing s
 	if p.Earlier != nil {
 		return earlierSetupBriefing(job.Role.Setup), nil
 	}
+	if p.Adopted != nil {
+		err = p.Mirror.Move(ctx, p.Clone, p.Adopted.Commit, job.Workspace.Lower != "", opened.runStep)
+		p.record.Steps, p.record.LeftOut = p.Adopted.Steps, p.Adopted.LeftOut
+		fmt.Fprintf(p.log, "Nothing ran: the workspace was prepared at commit %.12s.\n", p.Adopted.Commit)
+	} else {
+		err = p.setUp(ctx, opened)
+	}
+	if err != nil {
+		return "", err
+	}
+	p.record.Unfinished = false
+	return p.briefing(), nil
+}
+
+func (p *preparation) setUp(ctx context.Context, opened *openChild) (err error) {
+	job := p.launcher.job
+	watched := p.Saver != nil && len(job.Role.Setup) > 0 && PerSession(job.Role) == ""
+	var before []string
+	if watched {
+		if before, err = opened.listOutside(ctx); err != nil {
+			return err
+		}
+	}
 	for _, command := range job.Role.Setup {
 		err := p.step(command, func() error {
 			code, err := opened.exitCode(ctx, sandbox.Cmd{Args: []string{"sh", "-ec", command}, Path: job.Role.Path, Stdout: p.log, Stderr: p.log})
@@ -143,20 +175,27 @@ func (p *preparation) finish(ctx context.Context, opened *openChild) (briefing s
 			break
 		}
 		if err != nil {
-			return "", fmt.Errorf("the setup command %.100q failed, so the agent did not start: %w", job.Secrets.Redact(command), err)
+			return fmt.Errorf("the setup command %.100q failed, so the agent did not start: %w", job.Secrets.Redact(command), err)
 		}
+	}
+	if watched {
+		after, err := opened.listOutside(ctx)
+		if err != nil {
+			return err
+		}
+		added := slices.DeleteFunc(after, func(path string) bool { return slices.Contains(before, path) })
+		p.Saver.SetupRan(cmp.Or(added...))
 	}
 	// A file that was committed whole where a pointer belongs looks changed, too.
 	if len(job.Role.Setup) > 0 || len(job.Role.Services) > 0 || job.Workspace.Needs.LFS {
 		if err := p.settle(ctx, opened); err != nil {
-			return "", err
+			return err
 		}
 	}
-	if p.Ready != nil {
-		p.Ready(ctx)
+	if p.Saver != nil {
+		p.Saver.Save(ctx, Prepared{Commit: p.Clone.Start, Steps: p.record.Steps, LeftOut: p.record.LeftOut}, opened.traces())
 	}
-	p.record.Unfinished = false
-	return p.briefing(), nil
+	return nil
 }
 
 // settle excludes set-up's files from the agent's work. It runs in the agent's sandbox or, if that cannot run git, beside it.
@@ -233,7 +272,7 @@ func (p *preparation) cacheEnv() variables {
 	if p.Setup == nil || len(job.Role.Setup) == 0 {
 		return env
 	}
-	dir := filepath.Join(job.Workspace.Dir, workspace.CacheDir)
+	dir := filepath.Join(p.launcher.spec.Inside(), workspace.CacheDir)
 	env.set(dir, "PADDOCK_CACHE", "XDG_CACHE_HOME")
 	for name, sub := range map[string]string{
 		"GOMODCACHE": "go-mod", "npm_config_cache": "npm", "YARN_GLOBAL_FOLDER": "yarn-berry", "CARGO_HOME": "cargo", "GRADLE_USER_HOME": "gradle",

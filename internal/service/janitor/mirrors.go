@@ -14,7 +14,7 @@ import (
 
 	"github.com/paddock-app/paddock/internal/git/workspace"
 	"github.com/paddock-app/paddock/internal/record"
-	"github.com/paddock-app/paddock/internal/run/depcache"
+	"github.com/paddock-app/paddock/internal/run/prepared"
 )
 
 func mirrorOf(settings Settings, repoID int64) string {
@@ -56,7 +56,7 @@ func lastUses(settings Settings) (map[int64]time.Time, error) {
 			uses[id] = info.ModTime()
 		}
 	}
-	for _, id := range (depcache.Store{Dir: settings.CacheDir}).Repositories() {
+	for _, id := range (prepared.Store{Records: settings.CacheDir}).Repositories() {
 		note(id, filepath.Join(settings.CacheDir, strconv.FormatInt(id, 10)))
 	}
 	mirrors, err := readDir(settings.MirrorDir)
@@ -75,7 +75,7 @@ func (j *Janitor) discard(ctx context.Context, settings Settings, repoID int64, 
 	if j.users[repoID] > 0 || j.used[repoID] {
 		return nil
 	}
-	err := depcache.Store{Dir: settings.CacheDir}.Remove(repoID)
+	err := prepared.Store{Records: settings.CacheDir}.Remove(repoID)
 	if mirror := mirrorOf(settings, repoID); workspace.IsMirror(mirror) {
 		err = errors.Join(err, moveToTrash(settings, mirror))
 	}

@@ -52,13 +52,20 @@ func (p *page) setup(s Session) {
 
 func (p *page) cacheUse(use workspace.CacheUse) string {
 	text := "There was no cache to start from."
-	if use.RestoredBytes > 0 {
+	switch {
+	case use.Reused != "":
+		text = "These steps did not run again. The session had a private copy of the cache and of the workspace that they prepared at commit " +
+			p.code(use.Reused[:min(len(use.Reused), 12)]) + " on " + use.RanAt.UTC().Format("2 January at 15:04 MST") + ", since nothing that they read has changed."
+	case use.RestoredBytes > 0:
 		text = "It started from a private copy of the cache (" + units.BytesSize(float64(use.RestoredBytes)) + ")."
+	}
+	if use.Stale != "" {
+		text += " Set-up had to run again: " + p.text(use.Stale) + "."
 	}
 	switch {
 	case use.Saved:
-		text += " What it downloaded was saved for later sessions."
-	case !use.Writable:
+		text += " What it left was saved for later sessions."
+	case !use.Writable && use.Reused == "":
 		text += " Nothing was saved, since this is not the default branch's code."
 	}
 	if use.Trouble != "" {

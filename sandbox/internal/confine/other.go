@@ -23,6 +23,9 @@ func FenceSockets([]string) error { return errPlatform }
 // FenceExec fails on this platform.
 func FenceExec([]string) error { return errPlatform }
 
+// MendRenames fails on this platform.
+func MendRenames(string) error { return errPlatform }
+
 // CheckTrap fails on this platform.
 func CheckTrap() error { return errPlatform }
 

@@ -4,6 +4,8 @@ import "golang.org/x/sys/unix"
 
 const nativeArch = unix.AUDIT_ARCH_X86_64
 
+const legacyRename = unix.SYS_RENAME
+
 // legacyRefusals covers the older calls that can make a setuid file.
 func legacyRefusals() []refusal {
 	return []refusal{

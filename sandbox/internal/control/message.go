@@ -57,6 +57,8 @@ type Setup struct {
 	Relay *Relay
 	// Filter refuses the system calls that reach around a jail.
 	Filter bool
+	// Overlay says that Dir is one, whose directories commands must be able to rename.
+	Overlay bool
 	// FenceSockets refuses connections to Unix sockets made outside the sandbox, except Sockets.
 	FenceSockets bool
 	Sockets      []string

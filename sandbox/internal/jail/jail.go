@@ -1,7 +1,7 @@
 // Package jail starts a sandbox's init inside bubblewrap. It turns lists of paths into a root
 // filesystem that is built from nothing, and guards the files in it that run later on the host.
 //
-// It uses no flag newer than bubblewrap 0.4. What later versions added, the init does itself.
+// Overlays apart, it uses no flag newer than bubblewrap 0.4. What later versions added, the init does itself.
 package jail
 
 import (
@@ -32,6 +32,8 @@ const optionsFD = control.InheritedFD + 1
 // Config describes a jail. In its lists a relative path starts at Workspace and "~/" at the service's home.
 type Config struct {
 	Workspace string
+	// WorkspaceAt, if set, is its path inside. Lower, if set, is a directory over which it is laid.
+	WorkspaceAt, Lower string
 	// Home is the private home directory, which has the same path inside.
 	Home string
 	// Scratch is a private directory for the jail's own files. It is hidden.
@@ -93,6 +95,7 @@ func Start(ctx context.Context, config Config, group *cgroup.Group) (*Jail, erro
 
 func (j *Jail) launch(ctx context.Context, bwrap string, root *root, config Config, group *cgroup.Group) error {
 	setup := control.Setup{Dir: root.workspace, Env: config.Env, Filter: true, FenceSockets: config.FenceSockets, Sockets: root.sockets}
+	setup.Overlay = config.Lower != ""
 	if config.Socket != "" {
 		setup.Relay = &control.Relay{Address: config.ProxyAddress, Socket: socketPath}
 		setup.Sockets = append(setup.Sockets, socketPath)

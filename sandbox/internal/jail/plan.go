@@ -38,6 +38,9 @@ func plan(config Config, guard *guard) (*root, error) {
 		r.relink(g.hostPath)
 	}
 	r.relink(workspace)
+	if err := r.place(config); err != nil {
+		return nil, err
+	}
 	r.sealTemp()
 	p.copyEtc()
 	r.sharesGit = grants.sharesGit

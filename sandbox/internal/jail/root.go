@@ -1,6 +1,7 @@
 package jail
 
 import (
+	"cmp"
 	"io/fs"
 	"maps"
 	"os"
@@ -25,6 +26,7 @@ const (
 	copied                // a copy of a small file, in the root
 	private               // a directory of Paddock's, writable
 	directory             // a plain directory in the root, which is read-only
+	overlay               // a directory of the host, laid over the root's lower one
 	symlink
 	procfs
 	devfs
@@ -32,7 +34,7 @@ const (
 
 type mount struct {
 	kind   kind
-	source string // for supplied, copied, private and symlink
+	source string // for supplied, copied, private, overlay and symlink, and for a host's path that has been moved
 }
 
 func (m mount) fromHost() bool { return m.kind == readable || m.kind == writable }
@@ -41,6 +43,7 @@ func (m mount) fromHost() bool { return m.kind == readable || m.kind == writable
 type root struct {
 	mounts    map[string]mount
 	workspace string
+	lower     string
 	sockets   []string
 	// executable is what a minimal jail may run.
 	executable []string
@@ -159,12 +162,14 @@ func (r *root) options(firstFD int) (options []string, files []*os.File) {
 			options, last = append(options, "--tmpfs", path), append(last, "--remount-ro", path)
 		case readable:
 			if r.covering(filepath.Dir(path)).kind == writable {
-				options = append(options, "--ro-bind", path, path)
+				options = append(options, "--ro-bind", cmp.Or(m.source, path), path)
 			} else { // if it has gone since, there is nothing to show and nothing left unguarded
-				options = append(options, "--ro-bind-try", path, path)
+				options = append(options, "--ro-bind-try", cmp.Or(m.source, path), path)
 			}
 		case writable:
-			options = append(options, "--bind", path, path)
+			options = append(options, "--bind", cmp.Or(m.source, path), path)
+		case overlay:
+			options = append(options, "--overlay-src", r.lower, "--overlay", m.source, m.source+OverlaySuffix, path)
 		case supplied:
 			options = append(options, "--ro-bind", m.source, path)
 		case copied:

@@ -1,6 +1,7 @@
 package jail
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"os"
@@ -20,7 +21,7 @@ type Mount struct {
 // View is what a jail would see of its workspace and its read-only mounts, for a sandbox that gets
 // the rest of its filesystem from an image.
 type View struct {
-	// Workspace is the workspace's real path.
+	// Workspace is the workspace's real path, or the one that it was moved to.
 	Workspace string
 	// Mounts are in order, parents first.
 	Mounts []Mount
@@ -70,6 +71,9 @@ func (v *View) plan(config Config) error {
 		return err
 	}
 
+	if err := r.place(config); err != nil {
+		return err
+	}
 	v.Workspace, v.Masked, v.Relinked, v.SharesGit = r.workspace, r.masked, len(v.guard.links) > 0, grants.sharesGit
 	for _, g := range grants.granted {
 		if g.access == writable {
@@ -90,7 +94,7 @@ func (r *root) plainMounts(spellings []string) []Mount {
 	for path, m := range r.mounts {
 		switch m.kind {
 		case readable, writable:
-			byTarget[path] = Mount{Source: path, Writable: m.kind == writable}
+			byTarget[path] = Mount{Source: cmp.Or(m.source, path), Writable: m.kind == writable}
 		case supplied:
 			byTarget[path] = Mount{Source: m.source}
 		case empty:

@@ -163,6 +163,11 @@ func (s *supervisor) prepare(setup control.Setup) error {
 			return err
 		}
 	}
+	if setup.Overlay {
+		if err := confine.MendRenames(setup.Dir); err != nil {
+			return err
+		}
+	}
 	var err error
 	if len(setup.Trapped) > 0 { // last, since nobody answers a trapped call yet
 		s.attached, err = confine.Trap(setup.Trapped, setup.Readable)

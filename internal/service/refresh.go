@@ -1,0 +1,85 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/paddock-app/paddock/webhook"
+)
+
+// refreshRetry is how often a refresh that must wait looks whether it still has to.
+const refreshRetry = time.Second
+
+// pushes holds the latest push to each repository's default branch that has not been acted on.
+type pushes struct {
+	mu     sync.Mutex
+	latest map[int64]webhook.Event
+	added  chan struct{}
+}
+
+func newPushes() *pushes {
+	return &pushes{latest: map[int64]webhook.Event{}, added: make(chan struct{}, 1)}
+}
+
+func (p *pushes) add(event webhook.Event) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.latest[event.Repo.ID] = event
+	select {
+	case p.added <- struct{}{}:
+	default:
+	}
+}
+
+// take waits for a push, and returns false if ctx ends first.
+func (p *pushes) take(ctx context.Context) (webhook.Event, bool) {
+	for {
+		p.mu.Lock()
+		for id, event := range p.latest {
+			delete(p.latest, id)
+			p.mu.Unlock()
+			return event, true
+		}
+		p.mu.Unlock()
+		select {
+		case <-ctx.Done():
+			return webhook.Event{}, false
+		case <-p.added:
+		}
+	}
+}
+
+// refresh prepares workspaces again after pushes, one at a time. One that is lost or fails is made by the next session.
+func (s *Service) refresh(ctx context.Context) {
+	if err := s.current().sessions.RemoveRefreshes(); err != nil {
+		s.log.Warn().Err(err).Msg("what an interrupted refresh left remains")
+	}
+	for push, ok := s.pushes.take(ctx); ok; push, ok = s.pushes.take(ctx) {
+		for _, role := range s.current().sessions.PreparedRoles(push.Repo.ID) {
+			if !s.awaitEmptyQueue(ctx) {
+				return
+			}
+			c := s.current()
+			release := s.janitor.Use(janitorSettings(c.config), push.Repo.ID)
+			err := errors.Join(c.sessions.Refresh(ctx, push.Installation, push.Repo, role), c.sessions.Prune())
+			release()
+			if err != nil && ctx.Err() == nil {
+				s.log.Warn().Err(err).Str("repo", push.Repo.FullName()).Str("role", role).Msg("a prepared workspace was not refreshed")
+			}
+		}
+	}
+}
+
+// awaitEmptyQueue waits until no session is queued and the service is not paused. It returns false if ctx ends first.
+func (s *Service) awaitEmptyQueue(ctx context.Context) bool {
+	for {
+		if stats, err := s.store.Stats(ctx); err == nil && stats.Queued == 0 && stats.Paused.IsZero() {
+			return true
+		}
+		if !sleep(ctx, refreshRetry) {
+			return false
+		}
+	}
+}
