@@ -166,12 +166,12 @@ func TestSetupThatBelongsToOneSessionRunsInEach(t *testing.T) {
 		{`sh number.sh`, `test "$(cat number)" = "$PADDOCK_NUMBER"`, "PADDOCK"},
 		{`git tag built`, `git rev-parse built`, "branches or commits"},
 	}
-	yaml := "roles:\n"
+	var defined []string
 	for i, c := range cases {
-		yaml += role(fmt.Sprint("case", i), c.agent, "credentials: [MODEL_KEY]", fmt.Sprintf("setup: [%q]", c.setup))
+		defined = append(defined, role(fmt.Sprint("case", i), c.agent, "credentials: [MODEL_KEY]", fmt.Sprintf("setup: [%q]", c.setup)))
 	}
 	t.Parallel()
-	w := newWorld(t, setup{yaml: yaml, github: unpaced, files: fakehub.Files{"number.sh": `echo "$PADDOCK_NUMBER" >number`}})
+	w := newWorld(t, setup{yaml: "roles:\n" + strings.Join(defined, ""), github: unpaced, files: fakehub.Files{"number.sh": `echo "$PADDOCK_NUMBER" >number`}})
 	w.serve()
 	for i, c := range cases {
 		w.sessionOn(w.newIssue(), fmt.Sprint("case", i))
