@@ -90,6 +90,12 @@ func (b *browser) evaluate(expression string) string {
 	return value
 }
 
+// holds reports whether a condition is true of the page. None is while one page gives way to the next.
+func (b *browser) holds(condition string) bool {
+	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](condition))
+	return err == nil && value
+}
+
 // tabTo presses Tab until the element has the focus.
 func (b *browser) tabTo(selector string) {
 	b.tb.Helper()

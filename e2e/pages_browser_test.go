@@ -83,11 +83,14 @@ func TestBrowserFollowsASessionLiveAndActsOnIt(t *testing.T) {
 	b.tabTo("[name=number]")
 	b.press("1 \r")
 	b.sees("Clear", "acme/widgets#1")
+	b.evaluate("window.former = true")
 	b.tabTo("[name=number]")
 	b.press("0\r")
 	b.sees("not the number of an issue")
 	b.evaluate("history.back()")
-	b.sees("acme/widgets#1")
+	w.poll("the former page to load again", func() bool {
+		return b.holds(`document.readyState == "complete" && !window.former && document.body.innerText.includes("acme/widgets#1")`)
+	})
 	equal(t, "the filter after Back", b.evaluate("document.querySelector('[name=number]').value"), "1")
 
 	// Another tab signs out, and this one's page has no news to look for.
