@@ -182,6 +182,6 @@ func TestPages(t *testing.T) {
 	contains(t, "the repository", f.browse("/acme/widgets", nil), `<a href="/acme/widgets/pull/2">#2 A line`)
 	contains(t, "the issue", f.browse("/acme/widgets/issues/1", nil), "It breaks.", `See <a href="`+check+`">it</a> x() <a><code>&lt;b&gt;</code></a>`)
 	contains(t, "the pull request", f.browse("/acme/widgets/pull/2", nil), "Check fix: success", "bob on README.md:3", `"added">&#43;three`)
-	contains(t, "the check run", f.browse(check, nil), "<td>b</td>", "<summary>More</summary>")
+	contains(t, "the check run", f.browse(check, nil), `<td data-label="a">b</td>`, "<summary>More</summary>")
 	contains(t, "no such issue", f.browse("/acme/widgets/issues/9", nil), "404 Not Found")
 }
