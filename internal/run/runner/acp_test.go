@@ -223,7 +223,7 @@ func TestARealACPAgentWorksThroughTheGateway(t *testing.T) {
 	results := toolResults(t, model, 2)
 	wantText(t, "a read outside the workspace", results[0].Text, "No such file")
 	wantText(t, "the MCP tool's answer", results[1].Text, "hello, fence")
-	wantText(t, "the steps", fmt.Sprint(steps(transcript)), "call Shell echo fixed")
+	wantText(t, "the steps", fmt.Sprint(steps(transcript)), "call toolu_0 Shell echo fixed")
 	wantText(t, "the posture", fmt.Sprint(result.Posture.Widenings), "may obey the instructions")
 	if model.Images() != 1 {
 		t.Errorf("the model was shown %d images", model.Images())
