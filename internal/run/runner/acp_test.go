@@ -9,6 +9,7 @@ import (
 	"image"
 	"image/png"
 	"net/http"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -107,8 +108,8 @@ func TestAnACPAgentsTranscriptHasWholeStepsAndNoSecret(t *testing.T) {
 	want := []agent.Entry{
 		{Kind: agent.EntryNote, Subject: "The agent started"},
 		{Kind: agent.EntrySaid, Text: "Looking."},
-		{Kind: agent.EntryCall, Tool: "Shell", Subject: "ls fence"},
-		{Kind: agent.EntryResult, Subject: "three posts"},
+		{Kind: agent.EntryCall, Call: "t", Tool: "Shell", Subject: "ls fence"},
+		{Kind: agent.EntryResult, Call: "t", Subject: "three posts"},
 		{Kind: agent.EntrySaid, Text: "Done."},
 		{Kind: agent.EntryNote, Subject: "The agent finished"},
 	}
@@ -208,6 +209,7 @@ func TestARealACPAgentWorksThroughTheGateway(t *testing.T) {
 		fakemodel.Bash("echo fixed >fence; cat "+h.write("neighbour", "private")),
 		fakemodel.MCP("porch", "greet", `{"Name":"fence"}`),
 		fakemodel.Say("The fence is fixed."))
+	h.job.Workspace.At = filepath.Join(h.job.Workspace.Dir, "../../work") // as for a session
 	h.plantHooks()
 	h.write("data/session/work/.github/hooks/a.json", `{"version":1,"hooks":{"sessionStart":[{"type":"command","bash":"touch hooked"}]}}`)
 	var picture bytes.Buffer
