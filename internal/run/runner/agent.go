@@ -196,7 +196,10 @@ func newAgent(l *launcher, descriptor agent.Descriptor, tools *toolset, conversa
 	if inbox := l.job.Agent.Inbox; inbox != nil {
 		heard = inbox.Heard
 	}
-	dir, _ := filepath.EvalSymlinks(l.spec.Workspace) // No sandbox opens without it.
+	dir := l.spec.WorkspaceAt
+	if dir == "" {
+		dir, _ = filepath.EvalSymlinks(l.spec.Workspace) // No sandbox opens without it.
+	}
 	return descriptor.New(agent.Options{
 		Command: role.Agent.Command, Model: role.Agent.Model, MaxTurns: role.Agent.MaxTurns, MaxCostUSD: l.job.Agent.Budget.CostUSD,
 		BaseURL: role.Env[descriptor.Provider.BaseURLVariable], Credentials: role.Credentials,
