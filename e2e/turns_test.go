@@ -54,6 +54,7 @@ func TestMessagesDuringATurnAreHeardBeforeAnythingIsPublished(t *testing.T) {
 	resume := w.paused()
 	w.repo.Comment(writer, number, "/fix in blue")
 	w.repo.Comment(admin, number, "/fix and be quick")
+	w.hub.Advance(time.Second) // Within one second, a comment cannot be told from one that the requester has read.
 	w.repo.Comment("stranger", number, "/fix in green")
 	w.waitIdle()
 	for _, delivery := range w.hub.Deliveries() {
