@@ -66,6 +66,8 @@ func (c *acpClient) Input(prompt string) string {
 
 // Open offers the agent no capability. Paddock would use files or a terminal for it outside the sandbox.
 func (c *acpClient) Open(transcript io.Writer) io.Reader {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.steps.transcript = transcript
 	c.conn.call(acp.AgentMethodInitialize, acp.InitializeRequest{ProtocolVersion: acp.ProtocolVersionNumber}, startTimeout, c.initialized)
 	return &c.conn.outbox
