@@ -242,9 +242,12 @@ func countSubjects(sessions []store.Listing) int {
 // await calls step, and restarts nodes, until the sessions of some issues have finished. It fails if none does for too long.
 func (s *soak) await(sessions int, step func(finished int)) {
 	for last, since := 0, time.Now(); ; time.Sleep(200 * time.Millisecond) {
-		for _, n := range s.nodes {
+		for i, n := range s.nodes {
 			if n.process == nil && time.Now().After(n.back) {
 				n.start()
+			} else if n.process != nil && n.process.exited() {
+				log := n.log.String()
+				s.tb.Fatalf("%s %d has exited by itself:\n%s", n.part, i, log[max(0, len(log)-2<<10):])
 			}
 		}
 		all := s.listings()

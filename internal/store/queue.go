@@ -38,6 +38,27 @@ type Handlers struct {
 	Publish      func(ctx context.Context, lease *Lease) error
 }
 
+// startQueue starts doing jobs, as soon as the store answers. It returns no client if ctx ends first.
+func (w *Worker) startQueue(ctx context.Context, handle Handlers) (*river.Client[*sql.Tx], error) {
+	for try := 1; ctx.Err() == nil; try++ {
+		queue, err := w.newQueue(ctx, handle)
+		if err != nil {
+			return nil, err
+		}
+		if err = queue.Start(ctx); err == nil {
+			return queue, nil
+		}
+		if ctx.Err() == nil {
+			zerolog.Ctx(ctx).Warn().Err(err).Msg("the worker waits for the store")
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(w.store.self.backoff(try)):
+		}
+	}
+	return nil, nil
+}
+
 // newQueue returns the River client that does the worker's jobs.
 func (w *Worker) newQueue(ctx context.Context, handle Handlers) (*river.Client[*sql.Tx], error) {
 	s := w.store

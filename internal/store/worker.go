@@ -131,14 +131,8 @@ func (w *Worker) Close() error { return w.lock.Close() }
 // Work does jobs and runs sessions until ctx ends. Whatever is still going after the drain is
 // interrupted, and starts again on the next worker.
 func (w *Worker) Work(ctx context.Context, handle Handlers) error {
-	queue, err := w.newQueue(ctx, handle)
-	if err != nil {
-		return err
-	}
-	if err := queue.Start(ctx); err != nil {
-		if errors.Is(err, ctx.Err()) {
-			return nil
-		}
+	queue, err := w.startQueue(ctx, handle)
+	if queue == nil {
 		return err
 	}
 	alive, die := context.WithCancel(context.WithoutCancel(ctx))

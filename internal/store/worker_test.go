@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"sync"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/rs/zerolog"
 
 	"github.com/paddock-app/paddock/internal/fake/testenv"
 	"github.com/paddock-app/paddock/internal/record"
@@ -330,6 +332,29 @@ func TestJobIsRescuedOnlyOnceItsWorkerHasGone(t *testing.T) {
 		must(t, other.rescue(t.Context()))
 		<-got
 	})
+}
+
+func TestWorkerOutlastsAnOutageAtItsStart(t *testing.T) {
+	t.Parallel()
+	url := testenv.Postgres(t)
+	s, err := Open(t.Context(), t.TempDir(), url)
+	must(t, err)
+	defer s.Close()
+	must(t, s.Deliveries.Accept(t.Context(), webhook.Event{Delivery: "a"}))
+	w := newWorker(t, s)
+	w.store.self.firstRetry = 10 * time.Millisecond
+
+	restore := sync.OnceFunc(testenv.CutOffPostgres(t, url))
+	log := zerolog.New(io.Discard).Hook(zerolog.HookFunc(func(*zerolog.Event, zerolog.Level, string) { restore() }))
+	ctx, stop := context.WithCancel(log.WithContext(t.Context()))
+	defer stop()
+	must(t, w.Work(ctx, Handlers{Dispatch: func(context.Context, webhook.Event) error {
+		stop()
+		return nil
+	}}))
+	if ctx.Err() == nil {
+		t.Error("the worker ended without doing the job")
+	}
 }
 
 func TestWorkerRescuesItsOwnJobWhoseEndWasNotStored(t *testing.T) {
