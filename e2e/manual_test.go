@@ -91,7 +91,7 @@ func TestManualsUpgradeLosesNoSession(t *testing.T) {
 	r := newReader(t, "")
 	r.openLabelled("fix")
 	r.waitRecord("the session to be queued", func(record.Session) bool { return true })
-	r.follow("upgrading.md", "Upgrading")
+	r.follow("backup.md", "Upgrading")
 	equal(t, "outcome", r.finished(1).Outcome, roles.PROpened)
 	equal(t, "turns", r.turns(), 1)
 	info, err := os.Stat(filepath.Join(r.dir, "before-upgrade.db"))
