@@ -81,7 +81,8 @@ func (m *modelGuard) sites(endpoint policy.Endpoint) (sites []modelapi.Site) {
 		if modelapi.OfHost(endpoint.Host) == api {
 			site.Bases = []string{""}
 		}
-		if base, ok := m.bases[api]; ok && base.endpoint == endpoint {
+		// A credential goes to its host's other ports too, where the same server may answer.
+		if base, ok := m.bases[api]; ok && (base.endpoint == endpoint || has(api) && base.endpoint.Host == endpoint.Host) {
 			site.Bases = append(site.Bases, base.path)
 		}
 		if has(api) || len(site.Bases) > 0 && !has(modelapi.Other) {

@@ -50,6 +50,7 @@ func TestAModelsHostIsSentOnlyWhatAnAgentNeeds(t *testing.T) {
 			{w.do("POST", url, question, own, "Authorization: Bearer stranger"), ruleForeign, "Authorization"},
 			{w.do("POST", "https://llm.test/team/v1/files", "source", own), modelapi.RuleRoute, "/team/v1/files"},
 			{w.do("POST", strings.Replace(url, "team", "stranger", 1), question, own), modelapi.RuleRoute, "/stranger/"},
+			{w.do("POST", strings.Replace(url, "/team", ":8443/stranger", 1), question, own), modelapi.RuleRoute, "/stranger/"},
 			{w.get(url, own, "Connection: Upgrade", "Upgrade: websocket"), modelapi.RuleRoute, "WebSocket"},
 			{w.do("GET", "https://llm.test/team/v1/models", "source", own), modelapi.RuleBody, "no body"},
 			{w.do("POST", url, question, own, "Content-Encoding: gzip"), modelapi.RuleBody, "compressed"},
