@@ -150,6 +150,66 @@ func TestAStreamPassesUnbufferedAndIsChargedIfTheClientLeaves(t *testing.T) {
 	}
 }
 
+func TestChatCompletionsAreGuardedAndMetered(t *testing.T) {
+	t.Parallel()
+	const (
+		url     = "https://llm.test/v1/chat/completions"
+		usage   = `"usage":{"prompt_tokens":1000,"completion_tokens":50,"prompt_tokens_details":{"cached_tokens":400}}`
+		whole   = `{"model":"gpt-4o","choices":[{"message":{"content":"Hi"}}],` + usage + `}`
+		text    = `data: {"model":"gpt-4o","choices":[{"delta":{"content":"Hi"}}],"usage":null}` + "\n\n"
+		counted = `data: {"model":"gpt-4o","choices":[],` + usage + "}\n"
+		done    = "\ndata: [DONE]\n\n"
+	)
+	m, heard := meter.New(nil, nil), make(chan struct{})
+	w := newWorld(t, setup{Config: withModel(modelapi.OpenAI, Models{Meter: m}), site: func(w http.ResponseWriter, r *http.Request) {
+		var asked struct {
+			Stream  bool
+			Options struct {
+				Usage bool `json:"include_usage"`
+			} `json:"stream_options"`
+		}
+		if err := json.Unmarshal(must(io.ReadAll(r.Body)), &asked); err != nil || asked.Stream != asked.Options.Usage || r.Header.Get("Authorization") != "Bearer "+realKey {
+			t.Errorf("the model was sent %+v with %v: %v", asked, r.Header, err)
+		}
+		if !asked.Stream {
+			fmt.Fprint(w, whole)
+			return
+		}
+		fmt.Fprint(w, text)
+		_ = http.NewResponseController(w).Flush()
+		select { // The rest comes only once the client has the first chunk.
+		case <-heard:
+			fmt.Fprint(w, counted, done)
+		case <-r.Context().Done():
+		}
+	}})
+	own := "Bearer " + w.placeholder("KEY")
+	ask := func(fields string) answer {
+		return w.do("POST", url, `{"model":"gpt-4o",`+fields+`}`, "Authorization: "+own)
+	}
+
+	req := must(http.NewRequest(http.MethodPost, url, strings.NewReader(`{"model":"gpt-4o","stream":true}`)))
+	req.Header.Set("Authorization", own)
+	resp := must(w.client.Do(req)) //nolint:bodyclose // read closes it
+	first := make([]byte, len(text))
+	must(io.ReadFull(resp.Body, first))
+	close(heard)
+	if got := string(first) + w.read("a stream", resp).body; got != text+done {
+		t.Errorf("a client that did not ask for the usage got %q", got)
+	}
+	ask(`"stream":true,"stream_options":{"include_usage":true}`).wantOK(text + counted + done)
+	ask(`"messages":[{"role":"user","content":"Hello"}]`).wantOK(whole)
+
+	ask(`"web_search_options":{}`).wantRefused(modelapi.RuleTool, "add web_search")
+	ask(`"messages":[{"content":[{"type":"image_url","image_url":{"url":"https://a.test"}}]}]`).wantRefused(modelapi.RuleTool, "add web_fetch")
+	w.do("POST", url, "{}", "Authorization: Bearer stranger").wantRefused(ruleForeign, "Authorization")
+
+	if used := m.Read().Used.Total(); used.Requests != 3 || used.InputTokens != 3000 || used.CacheReadTokens != 1200 || used.OutputTokens != 150 ||
+		used.Estimated || used.CostUnknown {
+		t.Errorf("got %+v", used)
+	}
+}
+
 func TestASpentBudgetRefusesTheNextRequest(t *testing.T) {
 	t.Parallel()
 	var m *meter.Meter

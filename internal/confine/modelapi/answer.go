@@ -232,8 +232,8 @@ func (a *Answer) finish() {
 		if noInput {
 			last.Input = a.request.Expected().Input
 		}
-		guess := max(a.written/bytesPerToken, int64(time.Since(a.began).Seconds()*tokensPerSecond), 1)
-		last.Output, last.Estimated = max(last.Output, min(guess, cmp.Or(a.request.maxOutput, guess))), true
+		guess := a.request.output(int64(time.Since(a.began).Seconds()*tokensPerSecond), a.written/bytesPerToken)
+		last.Output, last.Estimated = max(last.Output, guess), true
 	}
 	a.settle(counts)
 }

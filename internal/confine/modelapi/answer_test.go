@@ -98,12 +98,31 @@ func TestAnAnswerIsChargedBeforeItsEndIsSeen(t *testing.T) {
 func TestHiddenReasoningIsEstimatedByItsTime(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		for limit, want := range map[int64]int64{0: 60 * tokensPerSecond, 500: 500} {
+		const aMinute = 60 * tokensPerSecond
+		for _, c := range []struct {
+			format format
+			body   string
+			want   int64
+		}{
+			{responses, `{}`, aMinute},
+			{responses, `{"max_output_tokens":500}`, 500},
+			{responses, `{"max_tokens":1}`, aMinute},
+			{chat, `{"max_output_tokens":1}`, aMinute},
+			{chat, `{"max_tokens":1,"max_completion_tokens":5e2}`, 500},
+			{chat, `{"max_tokens":500,"n":100}`, 100 * 500},
+			{chat, `{"n":"3"}`, 3 * aMinute},
+			{chat, `{"n":1e30}`, maxChoices * aMinute},
+			{chat, `{"n":-1,"max_tokens":"NaN"}`, aMinute},
+		} {
+			request, err := inspect(c.format, c.body)
+			if err != nil {
+				t.Fatal(err)
+			}
 			var got int64
-			answer := (&Request{format: responses, maxOutput: limit}).Answer(func(counts []meter.Count) { got = counts[0].Output })
+			answer := request.Answer(func(counts []meter.Count) { got = counts[0].Output })
 			time.Sleep(time.Minute)
-			if answer.End(); got != want {
-				t.Errorf("got %d tokens, want %d", got, want)
+			if answer.End(); got != c.want {
+				t.Errorf("%s: got %d tokens, want %d", c.body, got, c.want)
 			}
 		}
 	})

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -24,6 +23,8 @@ const (
 	maxInputTokens = 1 << 20
 	// longAnswerTokens is what a request is expected to get, unless it asks for less.
 	longAnswerTokens = 4096
+	// maxChoices is the most answers that OpenAI writes for one request.
+	maxChoices = 128
 )
 
 // Request is a body that has been inspected.
@@ -34,16 +35,23 @@ type Request struct {
 	format    format
 	model     string
 	size      int64
-	maxOutput int64 // zero if the request sets none
+	maxOutput int64 // for each answer; zero if the request sets none
+	choices   int64 // how many answers it asks for; zero if it does not say
 	// addedUsage says that the client did not ask for the chunk with the usage, and may not expect it.
 	addedUsage bool
 }
 
 // Expected is a guess at what the request will use.
 func (r *Request) Expected() meter.Count {
-	return meter.Count{
-		Model: r.model, Input: min(r.size/bytesPerToken+1, maxInputTokens), Output: min(cmp.Or(r.maxOutput, longAnswerTokens), longAnswerTokens),
-	}
+	return meter.Count{Model: r.model, Input: min(r.size/bytesPerToken+1, maxInputTokens), Output: r.output(longAnswerTokens, 0)}
+}
+
+// output estimates the tokens of all the request's answers, from a guess at each one's or from what
+// has been seen of them together.
+func (r *Request) output(each, seen int64) int64 {
+	choices := max(r.choices, 1)
+	guess := max(each*choices, seen, 1)
+	return min(guess, cmp.Or(r.maxOutput*choices, guess))
 }
 
 // Inspect reads a request's body, and returns a [RefusedError] if that could make the provider contact
@@ -100,8 +108,12 @@ func (in *inspection) field(name string) {
 	case "stream_options":
 		in.options.read(&in.walker)
 	case "max_tokens", "max_output_tokens", "max_completion_tokens":
-		limit, _ := strconv.ParseInt(string(in.value()), 10, 32)
-		in.maxOutput = max(in.maxOutput, limit)
+		// A lenient server ignores another API's limit.
+		if limit := in.count(); (name == "max_output_tokens") == (in.format == responses) {
+			in.maxOutput = max(in.maxOutput, limit)
+		}
+	case "n":
+		in.choices = min(in.count(), maxChoices)
 	case "messages", "input", "system", "instructions":
 		in.contents()
 	case "tools":
@@ -148,6 +160,8 @@ func (in *inspection) other(name string) {
 			in.need(tool, "the type "+text+" in "+name)
 		} else if strings.Contains(text, "://") {
 			in.refuse(RuleBody, "the field %.50q holds an address, which the provider might contact; leave it out", name)
+		} else if (oneOf(name, "models", "fallbacks") || field == "model") && searchesTheWeb(text) {
+			in.need(WebSearch, "the model "+text)
 		}
 	})
 }

@@ -107,6 +107,8 @@ func needingTools() []struct {
 		{responses, WebSearch, `{"tool_choice":{"type":"web_search_preview"}}`},
 		{chat, WebSearch, `{"web_search_options":{}}`},
 		{chat, WebSearch, `{"model":"GPT-4o-Search-Preview"}`},
+		{chat, WebSearch, `{"model":"none","models":["openai/gpt-5","openai/gpt-5:online"]}`},
+		{chat, WebSearch, `{"model":"none","fallbacks":[{"model":"gpt-4o-search-preview"}]}`},
 		{chat, WebFetch, blocks(`{"type":"image_url","image_url":{"url":"https://a.test"}}`)},
 		{chat, WebFetch, blocks(`{"type":"file","file":{"file_data":"https://a.test"}}`)},
 	}

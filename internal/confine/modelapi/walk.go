@@ -3,6 +3,7 @@ package modelapi
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -83,6 +84,14 @@ func (w *walker) flag(field string) bool {
 		w.refuse(RuleBody, "%s must be true or false", field)
 	}
 	return kind == 't'
+}
+
+// count reads a number, which some servers take from a fraction or a string too. Anything else is zero.
+func (w *walker) count() int64 {
+	if n, _ := strconv.ParseFloat(strings.Trim(string(w.value()), `" `), 64); n > 0 {
+		return int64(min(n, maxTokens))
+	}
+	return 0
 }
 
 // isSet reads a value, and reports whether it is anything but null or an empty list.
