@@ -12,8 +12,4 @@ func blockBytes(volume *unix.Statfs_t) int64 { return int64(volume.Bsize) }
 
 func isInMemory(string) bool { return false }
 
-func chmodDir(parent int, name string, mode uint32) error {
-	return unix.Fchmodat(parent, name, mode, unix.AT_SYMLINK_NOFOLLOW)
-}
-
 func allocate(file *os.File, size int64) error { return writeNoise(file, size) }

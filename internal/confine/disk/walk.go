@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/paddock-app/paddock/internal/confine/purge"
 )
 
 const (
@@ -129,7 +131,7 @@ func (w *walker) enter(ctx context.Context, parent int, name string) {
 	}
 	next := level{name: name, id: idOf(&stat), usage: w.count(&stat), mode: permissions(&stat)}
 	if next.mode&ownerAccess != ownerAccess && os.Geteuid() != 0 && changedSince(&stat, w.started) {
-		next.unlocked = chmodDir(parent, name, next.mode|ownerAccess) == nil
+		next.unlocked = purge.ChmodDir(parent, name, next.mode|ownerAccess) == nil
 	}
 	if next.dir = openChecked(parent, name, next.id); next.dir == nil {
 		return

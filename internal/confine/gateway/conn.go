@@ -80,12 +80,6 @@ func (c *client) finish() {
 	}
 }
 
-// NetConn returns the socket's own connection, for a handler that has hijacked c and passes
-// descriptors over it. It must still close c.
-func (c *client) NetConn() net.Conn {
-	return c.Conn
-}
-
 // putBack makes p the next bytes to be read.
 func (c *client) putBack(p []byte) {
 	c.unread = append(slices.Clip(p), c.unread...)

@@ -25,6 +25,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/paddock-app/paddock/internal/confine/policy"
+	"github.com/paddock-app/paddock/internal/confine/wire"
 )
 
 const (
@@ -299,7 +300,7 @@ func (a answer) wantOK(body string) {
 
 func (a answer) wantRefused(rule, reason string) {
 	a.Helper()
-	if a.status != http.StatusForbidden || a.header.Get(ruleHeader) != rule || !strings.Contains(a.body, rule) || !strings.Contains(a.body, reason) {
+	if a.status != http.StatusForbidden || a.header.Get(wire.RuleHeader) != rule || !strings.Contains(a.body, rule) || !strings.Contains(a.body, reason) {
 		a.Errorf("%s: got %d %.300q, want a refusal by %q with %q", a.to, a.status, a.body, rule, reason)
 	}
 }

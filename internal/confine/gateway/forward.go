@@ -47,10 +47,10 @@ func (g *Gateway) serveIntercepted(w http.ResponseWriter, r *http.Request, t tun
 }
 
 // httpRequest returns the policy request for an HTTP request that travels on the connection.
-func (p allowedConn) httpRequest(r *http.Request) policy.Request {
-	req := p.req
+func (conn allowedConn) httpRequest(r *http.Request) policy.Request {
+	req := conn.req
 	req.Action = policy.HTTPRequest
-	req.HTTP = policy.HTTP{Method: r.Method, Path: cmp.Or(r.URL.Path, "/"), Query: r.URL.RawQuery, Sends: sends(r), Connection: p.decision.Rule}
+	req.HTTP = policy.HTTP{Method: r.Method, Path: cmp.Or(r.URL.Path, "/"), Query: r.URL.RawQuery, Sends: sends(r), Connection: conn.decision.Rule}
 	req.Target = fmt.Sprintf("%.20s %s", r.Method, req.Endpoint)
 	return req
 }
@@ -81,18 +81,30 @@ func (g *Gateway) forward(w http.ResponseWriter, out *http.Request, via allowedC
 		return
 	}
 	defer release()
-	proxy := g.reverseProxy()
-	proxy.ModifyResponse = func(resp *http.Response) error {
-		if g.refusesForeign(via.req.Endpoint) {
-			resp.Header.Del("Set-Cookie") // so that any cookie in a request is someone else's
-		}
-		if denied, ok := v.CheckResponse(resp); ok {
-			return g.policy.Decide(denied).Err()
-		}
-		return nil
+	scrubs := v.ScrubsResponse(out)
+	if scrubs {
+		w = finalOnly{w}
 	}
-	if v.ScrubsResponse(out) {
-		w = g.scrub(proxy, w)
+	proxy := &httputil.ReverseProxy{
+		Rewrite: func(p *httputil.ProxyRequest) {
+			p.Out.URL.RawQuery = p.In.URL.RawQuery
+			if scrubs {
+				askForPlain(p.Out.Header)
+			}
+		},
+		ModifyResponse: func(resp *http.Response) error {
+			if g.refusesForeign(via.req.Endpoint) {
+				resp.Header.Del("Set-Cookie") // so that any cookie in a request is someone else's
+			}
+			if denied, ok := v.CheckResponse(resp); ok {
+				return g.policy.Decide(denied).Err()
+			}
+			if scrubs {
+				return scrubResponse(resp, g.injected)
+			}
+			return nil
+		},
+		Transport: g.upstream, FlushInterval: -1, BufferPool: &g.buffers, ErrorHandler: g.fail, ErrorLog: g.server.ErrorLog,
 	}
 	// A server may answer while the request's body is still on its way.
 	_ = http.NewResponseController(w).EnableFullDuplex()
@@ -111,17 +123,6 @@ func outbound(r *http.Request, to route, secure bool) *http.Request {
 		out.Header.Del("Upgrade")
 	}
 	return out
-}
-
-func (g *Gateway) reverseProxy() *httputil.ReverseProxy {
-	return &httputil.ReverseProxy{
-		Rewrite:       func(p *httputil.ProxyRequest) { p.Out.URL.RawQuery = p.In.URL.RawQuery },
-		Transport:     g.upstream,
-		FlushInterval: -1,
-		BufferPool:    &g.buffers,
-		ErrorHandler:  g.fail,
-		ErrorLog:      g.server.ErrorLog,
-	}
 }
 
 // bufferPool is an [httputil.BufferPool].

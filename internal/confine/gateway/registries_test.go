@@ -111,7 +111,7 @@ func TestGosStorageIsOpenUnderItsPathAlone(t *testing.T) {
 			w.do("PUT", goStorage+"/proxy-golang-org-prod/a", "source").wantRefused(policy.DownloadOnly, "")
 			w.get(goArchive, "Authorization: Bearer stranger").wantRefused(ruleForeign, "")
 			for _, path := range []string{"/", "/stranger/data", "/proxy-golang-org-prod-2/a", "/proxy-golang-org-prod/../stranger/a", "/proxy-golang-org-prod/%2e%2e/stranger/a"} {
-				if a := w.get(goStorage + path); a.status != http.StatusForbidden || a.header.Get(ruleHeader) != policy.DownloadOnly && a.header.Get(ruleHeader) != policy.Malformed {
+				if a := w.get(goStorage + path); a.status != http.StatusForbidden || a.header.Get(wire.RuleHeader) != policy.DownloadOnly && a.header.Get(wire.RuleHeader) != policy.Malformed {
 					t.Errorf("%s: got %d %s", path, a.status, a.body)
 				}
 			}

@@ -6,33 +6,19 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httputil"
 	"strings"
 
 	"github.com/paddock-app/paddock/internal/confine/secret"
 )
 
-// scrub makes proxy take real values out of the response, and returns the writer to serve it on.
-func (g *Gateway) scrub(proxy *httputil.ReverseProxy, w http.ResponseWriter) http.ResponseWriter {
-	rewrite, modify := proxy.Rewrite, proxy.ModifyResponse
-	proxy.Rewrite = func(p *httputil.ProxyRequest) {
-		rewrite(p)
-		// A value cannot be recognised once it is compressed or cut into ranges.
-		p.Out.Header.Set("Accept-Encoding", "identity")
-		p.Out.Header.Del("Sec-WebSocket-Extensions")
-		p.Out.Header.Del("Range")
-	}
-	proxy.ModifyResponse = func(resp *http.Response) error {
-		if modify != nil {
-			if err := modify(resp); err != nil {
-				return err
-			}
-		}
-		return scrubResponse(resp, g.injected)
-	}
-	return finalOnly{w}
+// askForPlain asks for a response that can be searched. A value cannot be recognised once it is compressed or cut into ranges.
+func askForPlain(header http.Header) {
+	header.Set("Accept-Encoding", "identity")
+	header.Del("Sec-WebSocket-Extensions")
+	header.Del("Range")
 }
 
+// scrubResponse takes real values out of a response's header, body and trailer.
 func scrubResponse(resp *http.Response, secrets *secret.Set) error {
 	scrubHeader(resp.Header, secrets)
 	if resp.StatusCode == http.StatusSwitchingProtocols {

@@ -71,7 +71,7 @@ func (t transport) send(r *http.Request, body *trackedBody) (*http.Response, err
 		return nil, err
 	}
 	out := outbound(r, via.route, secure)
-	out.Header.Set("Accept-Encoding", "identity")
+	askForPlain(out.Header)
 	release, err := g.decide(out, g.injectCredentials(out, via), body.cancel)
 	if err != nil {
 		return nil, err

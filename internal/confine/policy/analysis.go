@@ -18,59 +18,59 @@ type dependencies struct {
 }
 
 func analyse(p *ast.Policy) dependencies {
-	var l dependencies
+	var d dependencies
 	for _, condition := range p.Conditions {
-		ast.Inspect(ast.NewNode(condition.Body), l.visit)
+		ast.Inspect(ast.NewNode(condition.Body), d.visit)
 	}
-	return l
+	return d
 }
 
-func (l *dependencies) visit(node ast.IsNode) (descend bool) {
+func (d *dependencies) visit(node ast.IsNode) (descend bool) {
 	if path, ok := contextPath(node); ok {
-		l.read(path)
+		d.read(path)
 		return false
 	}
 	switch n := node.(type) {
 	case ast.NodeTypeHas:
 		if path, ok := contextPath(n.Arg); ok {
-			l.read(append(path, n.Value))
+			d.read(append(path, n.Value))
 			return false
 		}
 	case ast.NodeTypeContains:
-		l.compare(n.BinaryNode)
+		d.compare(n.BinaryNode)
 	case ast.NodeTypeContainsAny:
-		l.compare(n.BinaryNode)
+		d.compare(n.BinaryNode)
 	case ast.NodeTypeContainsAll:
-		l.compare(n.BinaryNode)
+		d.compare(n.BinaryNode)
 	case ast.NodeTypeEquals:
-		l.compare(n.BinaryNode)
+		d.compare(n.BinaryNode)
 	case ast.NodeTypeNotEquals:
-		l.compare(n.BinaryNode)
+		d.compare(n.BinaryNode)
 	}
 	return true
 }
 
 // read notes a use of the context. A record that is used whole counts as a use of all that is in it.
-func (l *dependencies) read(path []cedar.String) {
+func (d *dependencies) read(path []cedar.String) {
 	whole := len(path) == 0
-	l.readsMarks = l.readsMarks || whole || path[0] == "marks"
+	d.readsMarks = d.readsMarks || whole || path[0] == "marks"
 	switch {
 	case whole || len(path) == 1 && path[0] == "permitted":
-		l.counts = cedarActions()
+		d.counts = cedarActions()
 	case path[0] == "permitted":
-		l.counts = append(l.counts, Action(path[1]))
+		d.counts = append(d.counts, Action(path[1]))
 	}
 }
 
-func (l *dependencies) compare(n ast.BinaryNode) {
+func (d *dependencies) compare(n ast.BinaryNode) {
 	for _, sides := range [][2]ast.IsNode{{n.Left, n.Right}, {n.Right, n.Left}} {
 		switch path, _ := contextPath(sides[0]); join(path) {
 		case "marks":
-			l.marks = append(l.marks, literals(sides[1])...)
+			d.marks = append(d.marks, literals(sides[1])...)
 		case "input, host":
-			l.hosts = append(l.hosts, literals(sides[1])...)
+			d.hosts = append(d.hosts, literals(sides[1])...)
 		case "input, method":
-			l.methods = append(l.methods, literals(sides[1])...)
+			d.methods = append(d.methods, literals(sides[1])...)
 		}
 	}
 }

@@ -76,15 +76,14 @@ func (f *Files) listing(req *Request) string {
 }
 
 func (f *Files) listingOf(action Action, name string) string {
-	contains := func(root string) bool { return subpath.Within(name, root) }
 	switch {
-	case contains(f.Workspace):
+	case subpath.Within(name, f.Workspace):
 		return "stock: workspace"
-	case slices.ContainsFunc(f.Temp, contains):
+	case subpath.WithinAny(name, f.Temp):
 		return "stock: temp"
-	case slices.ContainsFunc(f.Write, contains):
+	case subpath.WithinAny(name, f.Write):
 		return "filesystem.write"
-	case action == FSRead && slices.ContainsFunc(f.Read, contains):
+	case action == FSRead && subpath.WithinAny(name, f.Read):
 		return "filesystem.read"
 	default:
 		return ""

@@ -31,15 +31,15 @@ func (p *Policy) Track(req Request, d Decision, end func()) (release func()) {
 	if !p.usesHistory {
 		return func() {}
 	}
-	h := &tracked{req: req, earlier: d.earlier, end: end}
+	t := &tracked{req: req, earlier: d.earlier, end: end}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.history.active[h] = struct{}{}
-	p.recheck(h)
+	p.history.active[t] = struct{}{}
+	p.recheck(t)
 	return func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		delete(p.history.active, h)
+		delete(p.history.active, t)
 	}
 }
 
@@ -64,19 +64,19 @@ func (p *Policy) remember(d Decision, marks []markMatch) {
 	if !changed && !marked {
 		return
 	}
-	for h := range p.history.active {
-		if marked || h.req.Action.cedarAction() != action {
-			p.recheck(h)
+	for t := range p.history.active {
+		if marked || t.req.Action.cedarAction() != action {
+			p.recheck(t)
 		}
 	}
 }
 
 // recheck ends a tracked request that would now be refused.
-func (p *Policy) recheck(h *tracked) {
-	if d, _ := p.evaluate(&h.req, h.earlier); !d.Allowed {
-		delete(p.history.active, h)
-		p.record(&h.req, &d)
-		h.end()
+func (p *Policy) recheck(t *tracked) {
+	if d, _ := p.evaluate(&t.req, t.earlier); !d.Allowed {
+		delete(p.history.active, t)
+		p.record(&t.req, &d)
+		t.end()
 	}
 }
 

@@ -124,7 +124,7 @@ func (p *Policy) Inspects(endpoint Endpoint) bool {
 func (p *Policy) hasRequestRules(endpoint Endpoint) bool {
 	concerned := func(r *rule) bool { return r.concerns(endpoint) }
 	return !p.stock || slices.Contains(p.history.watched, HTTPRequest) ||
-		slices.ContainsFunc(p.ruleSets, func(b *ruleSet) bool { return slices.ContainsFunc(b.byAction[HTTPRequest], concerned) })
+		slices.ContainsFunc(p.ruleSets, func(s *ruleSet) bool { return slices.ContainsFunc(s.byAction[HTTPRequest], concerned) })
 }
 
 // record completes a decision and logs it.

@@ -26,9 +26,9 @@ type ruleSet struct {
 type ruleList []*rule
 
 // All makes a ruleList a [cedar.PolicyIterator].
-func (c ruleList) All() iter.Seq2[cedar.PolicyID, *cedar.Policy] {
+func (l ruleList) All() iter.Seq2[cedar.PolicyID, *cedar.Policy] {
 	return func(yield func(cedar.PolicyID, *cedar.Policy) bool) {
-		for _, r := range c {
+		for _, r := range l {
 			if !yield(r.key, r.policy) {
 				return
 			}
@@ -46,15 +46,15 @@ func newRuleSet(source Source) (*ruleSet, error) {
 	if err := errors.Join(append(errs, err)...); err != nil {
 		return nil, err
 	}
-	b := &ruleSet{bounded: source.Bounded, ceiling: ceiling, byAction: map[Action]ruleList{}, byID: map[cedar.PolicyID]*rule{}}
+	s := &ruleSet{bounded: source.Bounded, ceiling: ceiling, byAction: map[Action]ruleList{}, byID: map[cedar.PolicyID]*rule{}}
 	for i, r := range rules {
 		r.key, r.id = cedar.PolicyID(fmt.Sprint(i)), cmp.Or(r.id, source.position(r.line))
-		b.byID[r.key] = r
+		s.byID[r.key] = r
 		for _, action := range r.actions {
-			b.byAction[action] = append(b.byAction[action], r)
+			s.byAction[action] = append(s.byAction[action], r)
 		}
 	}
-	return b, nil
+	return s, nil
 }
 
 // cedarResult is the combined answer of the rule sets to a request.
@@ -75,28 +75,28 @@ type markMatch struct {
 }
 
 // authorize adds the rule set's answer to a cedarResult.
-func (b *ruleSet) authorize(req *Request, q cedar.Request, listed bool, into *cedarResult) {
-	_, answer := cedar.Authorize(b.byAction[req.Action.cedarAction()], nil, q)
+func (s *ruleSet) authorize(req *Request, q cedar.Request, listed bool, into *cedarResult) {
+	_, answer := cedar.Authorize(s.byAction[req.Action.cedarAction()], nil, q)
 	// cedar-go skips a rule that fails, which for a forbid would allow the request.
 	if len(answer.Errors) > 0 && into.refusal == nil {
 		failed := answer.Errors[0]
-		into.refusal = new(refuse(b.byID[failed.PolicyID].id, "the rule could not be evaluated (%.200s); correct it in the role's sandbox.policy", failed.Message))
+		into.refusal = new(refuse(s.byID[failed.PolicyID].id, "the rule could not be evaluated (%.200s); correct it in the role's sandbox.policy", failed.Message))
 	}
 	for _, reason := range answer.Reasons {
-		r := b.byID[reason.PolicyID]
+		r := s.byID[reason.PolicyID]
 		switch {
 		case r.forbids():
 			into.refusal = cmp.Or(into.refusal, new(forbidden(req, r)))
-		case b.reaches(req, listed):
+		case s.reaches(req, listed):
 			into.permit = cmp.Or(into.permit, r)
-			if !b.bounded && isWrite(req.HTTP.Method) && r.spellsOut(req) {
+			if !s.bounded && isWrite(req.HTTP.Method) && r.spellsOut(req) {
 				into.publish = cmp.Or(into.publish, r)
 			}
 		default:
 			into.aboveCeiling = r
 		}
-		if r.mark != "" && !slices.Contains(b.marked, r.mark) {
-			into.marks = append(into.marks, markMatch{b, r})
+		if r.mark != "" && !slices.Contains(s.marked, r.mark) {
+			into.marks = append(into.marks, markMatch{s, r})
 		}
 	}
 }
@@ -107,11 +107,11 @@ func forbidden(req *Request, r *rule) Decision {
 }
 
 // reaches says whether the rule set's permits count for a request.
-func (b *ruleSet) reaches(req *Request, listed bool) bool {
-	if !b.bounded || listed {
+func (s *ruleSet) reaches(req *Request, listed bool) bool {
+	if !s.bounded || listed {
 		return true
 	}
-	_, ok := b.ceiling.Match(req.Endpoint)
+	_, ok := s.ceiling.Match(req.Endpoint)
 	return ok && req.Action.networked()
 }
 

@@ -80,7 +80,7 @@ func parse(text string) ([]*rule, []Problem) {
 	for i, p := range policies {
 		notes := p.Annotations()
 		r := &rule{policy: p, id: string(notes["id"]), mark: string(notes["mark"]), reason: string(notes["reason"]), line: p.Position().Line}
-		r.actions, r.dependencies = scopeOf(r.tree()), analyse(r.tree())
+		r.actions, r.dependencies = actionsOf(r.tree()), analyse(r.tree())
 		rules[i] = r
 	}
 	return rules, checkRules(text, rules)
@@ -100,8 +100,8 @@ func syntaxProblem(err error, text string) Problem {
 	}
 }
 
-// scopeOf returns the actions that a rule's head admits.
-func scopeOf(p *ast.Policy) []Action {
+// actionsOf returns the actions that a rule's head admits.
+func actionsOf(p *ast.Policy) []Action {
 	var named []cedar.EntityUID
 	switch scope := p.Action.(type) {
 	case ast.ScopeTypeEq:

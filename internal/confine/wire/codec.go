@@ -1,6 +1,9 @@
 package wire
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"errors"
+)
 
 // The limits of one message, which are about what the kernel lets a command line have.
 const (
@@ -8,14 +11,9 @@ const (
 	maxWords   = 1 << 18
 )
 
-// Error is a breach of the protocol.
-type Error string
-
-func (e Error) Error() string { return string(e) }
-
-const (
-	errMalformed Error = "malformed message"
-	errTooLarge  Error = "message is too large"
+var (
+	errMalformed = errors.New("malformed message")
+	errTooLarge  = errors.New("message is too large")
 )
 
 // Numbers are big-endian. A string or a list follows its 32-bit length.

@@ -24,6 +24,9 @@ func shellCommands() []string {
 // systemDirs are where the shell's commands are looked for, whatever a script has made of PATH.
 func systemDirs() []string { return []string{"/usr/local/bin", "/usr/bin", "/bin"} }
 
+// commandDirs are where a command has its name in the shell's sandbox.
+func commandDirs() []string { return append(systemDirs(), wire.AliasDir) }
+
 // commandName returns which of the shell's commands a system file is. The name follows from the file and never from a
 // link that the session made. Where several names share a file, the one that the program itself will go by wins.
 func (b *Broker) commandName(file, called, argv0 string, inspect calls.Inspector) (string, bool) {
@@ -31,7 +34,7 @@ func (b *Broker) commandName(file, called, argv0 string, inspect calls.Inspector
 		if !slices.Contains(b.commands, name) {
 			return false
 		}
-		return slices.ContainsFunc(slices.Concat(systemDirs(), []string{wire.AliasDir}), func(dir string) bool {
+		return slices.ContainsFunc(commandDirs(), func(dir string) bool {
 			found, err := inspect(path.Join(dir, name))
 			return err == nil && found.Path == file
 		})
@@ -50,7 +53,7 @@ func (b *Broker) commandFiles(inspect calls.Inspector) map[string]string {
 	b.findCommands.Do(func() {
 		b.byFile = map[string]string{}
 		for _, name := range slices.Backward(b.commands) {
-			for _, dir := range slices.Concat(systemDirs(), []string{wire.AliasDir}) {
+			for _, dir := range commandDirs() {
 				if found, err := inspect(path.Join(dir, name)); err == nil && found.Path != wire.InitPath {
 					b.byFile[found.Path] = name
 				}

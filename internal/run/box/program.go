@@ -27,9 +27,12 @@ type target struct {
 }
 
 // declared returns the role's program of that name.
-func (b *Broker) declared(name string) (target, bool) {
+func (b *Broker) declared(name string) (target, bool) { return b.lookUp(name, false) }
+
+// lookUp returns one of the role's programs, or one of its local MCP servers.
+func (b *Broker) lookUp(name string, server bool) (target, bool) {
 	programs := b.config.Spec.Programs
-	i := slices.IndexFunc(programs, func(p sandbox.Program) bool { return !p.Server && p.Name == name })
+	i := slices.IndexFunc(programs, func(p sandbox.Program) bool { return p.Server == server && p.Name == name })
 	if i < 0 {
 		return target{}, false
 	}
@@ -119,13 +122,11 @@ func (b *Broker) permit(found target, args, env []string, dir string) (sandbox.C
 // RunServer runs the Spec's local MCP server of that name, after a shell:spawn decision. It has the
 // streams of cmd and the session's environment.
 func (b *Broker) RunServer(ctx context.Context, name string, cmd sandbox.Cmd) (sandbox.Exit, error) {
-	programs := b.config.Spec.Programs
-	i := slices.IndexFunc(programs, func(p sandbox.Program) bool { return p.Server && p.Name == name })
-	if i < 0 {
+	server, ok := b.lookUp(name, true)
+	if !ok {
 		return sandbox.Exit{}, fmt.Errorf("the role has no local MCP server %q", name)
 	}
-	server := target{name: name, path: b.executable(programs[i]), program: &programs[i]}
-	child, err := b.permit(server, programs[i].Command[1:], b.config.Spec.Env, b.config.Reach.Workspace)
+	child, err := b.permit(server, server.program.Command[1:], b.config.Spec.Env, b.config.Reach.Workspace)
 	if err != nil {
 		return sandbox.Exit{}, err
 	}

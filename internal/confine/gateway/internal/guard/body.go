@@ -2,7 +2,6 @@ package guard
 
 import (
 	"bytes"
-	"context"
 	"io"
 	"net/http"
 	"os"
@@ -59,13 +58,13 @@ func (b *requestBody) send(contentType string, body io.Reader, length int64) {
 }
 
 // acquire takes one unit of a semaphore until close.
-func (b *requestBody) acquire(t semaphore) error {
+func (b *requestBody) acquire(slots semaphore) error {
 	select {
-	case t <- struct{}{}:
-		b.cleanups = append(b.cleanups, func() { <-t })
+	case slots <- struct{}{}:
+		b.cleanups = append(b.cleanups, func() { <-slots })
 		return nil
-	case <-b.context().Done():
-		return b.context().Err()
+	case <-b.out.Context().Done():
+		return b.out.Context().Err()
 	}
 }
 
@@ -73,10 +72,6 @@ func (b *requestBody) acquire(t semaphore) error {
 func (b *requestBody) readWithin(timeout time.Duration) (reset func()) {
 	_ = b.controller.SetReadDeadline(time.Now().Add(timeout))
 	return func() { _ = b.controller.SetReadDeadline(time.Time{}) }
-}
-
-func (b *requestBody) context() context.Context {
-	return b.out.Context()
 }
 
 // spoolPack copies a pack to a file in dir, which lasts until close.

@@ -180,9 +180,7 @@ func deny(rule, format string, args ...any) error {
 	return denial{Rule: rule, Reason: fmt.Sprintf(format, args...)}
 }
 
-func (o denial) Error() string {
-	return o.Reason
-}
+func (d denial) Error() string { return d.Reason }
 
 // semaphore bounds how many requests use something at once.
 type semaphore chan struct{}

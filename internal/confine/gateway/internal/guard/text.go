@@ -26,9 +26,16 @@ func (g *Guard) checkText(given fields) error {
 		if marker.MatchString(text) {
 			return deny(ruleText, `the text imitates Paddock's own marker; leave out "<!-- paddock"`)
 		}
-		if found, _ := g.cfg.Secrets.Scan(strings.NewReader(text)); found {
-			return deny(ruleText, "the text contains a real secret; leave it out")
+		if err := g.checkSecrets(text); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+func (g *Guard) checkSecrets(text string) error {
+	if found, _ := g.cfg.Secrets.Scan(strings.NewReader(text)); found {
+		return deny(ruleText, "the text contains a real secret; leave it out")
 	}
 	return nil
 }
@@ -51,10 +58,7 @@ func (g *Guard) cleanText(w write) (json.RawMessage, error) {
 		return nil, err
 	}
 	// Rewriting drops what cannot be seen, and so may join the parts of a secret.
-	if found, _ := g.cfg.Secrets.Scan(strings.NewReader(string(cleaned))); found {
-		return nil, deny(ruleText, "the text contains a real secret; leave it out")
-	}
-	return cleaned, nil
+	return cleaned, g.checkSecrets(string(cleaned))
 }
 
 // rewriter has a function for each member that GitHub renders, at whatever depth.

@@ -70,12 +70,8 @@ func (g *Guard) checkTarget(ctx context.Context, w write) error {
 		return g.checkNewPull(ctx, w)
 	}
 	if w.scope == conversation {
-		ok, err := g.isSubject(ctx, w)
-		if err != nil {
+		if ok, err := g.isSubject(ctx, w); ok || err != nil {
 			return err
-		}
-		if ok {
-			return nil
 		}
 	}
 	pulls, err := g.ownPulls(ctx)

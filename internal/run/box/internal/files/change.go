@@ -15,30 +15,30 @@ import (
 func (v View) at(locate func(Name, bool) location, name Name, follow bool, do func(location) error) error {
 	v.moving.RLock()
 	defer v.moving.RUnlock()
-	p := locate(name, follow)
-	defer p.release()
-	if isKernels(p.path) {
+	loc := locate(name, follow)
+	defer loc.release()
+	if isKernels(loc.path) {
 		return ErrNotDecided
 	}
-	return do(p)
+	return do(loc)
 }
 
 // create decides a new name, and then has do make it.
 func (v View) create(name Name, isLink bool, do func(location) error) error {
-	return v.at(v.locate, name, false, func(p location) error {
-		if _, err := p.mode(); (err == nil || isAbsent(p.err)) && (v.visible(p.path) || v.isSystem(p.path)) {
-			return cmp.Or(p.err, error(unix.EEXIST)) // so that "mkdir -p" needs no permit for what is there
+	return v.at(v.locate, name, false, func(loc location) error {
+		if _, err := loc.mode(); (err == nil || isAbsent(loc.err)) && (v.visible(loc.path) || v.isSystem(loc.path)) {
+			return cmp.Or(loc.err, error(unix.EEXIST)) // so that "mkdir -loc" needs no permit for what is there
 		}
-		if err := cmp.Or(v.decideChange(policy.FSWrite, p.path, isLink), p.err); err != nil {
+		if err := cmp.Or(v.decideChange(policy.FSWrite, loc.path, isLink), loc.err); err != nil {
 			return err
 		}
-		return do(p)
+		return do(loc)
 	})
 }
 
 // Mkdir is mkdir(2). The calling thread's umask applies.
 func (v View) Mkdir(name Name, mode uint32) error {
-	return v.create(name, false, func(p location) error { return unix.Mkdirat(p.dir, p.name, mode&permissionBits) })
+	return v.create(name, false, func(loc location) error { return unix.Mkdirat(loc.dir, loc.name, mode&permissionBits) })
 }
 
 // Mknod is mknod(2) for an empty file or a named pipe. The calling thread's umask applies.
@@ -47,21 +47,21 @@ func (v View) Mknod(name Name, mode uint32) error {
 	if kind != 0 && kind != unix.S_IFREG && kind != unix.S_IFIFO {
 		return unix.EPERM
 	}
-	return v.create(name, kind != unix.S_IFIFO, func(p location) error { return unix.Mknodat(p.dir, p.spelt(), kind|mode&permissionBits, 0) })
+	return v.create(name, kind != unix.S_IFIFO, func(loc location) error { return unix.Mknodat(loc.dir, loc.spelt(), kind|mode&permissionBits, 0) })
 }
 
 // Symlink is symlink(2).
 func (v View) Symlink(target string, name Name) error {
-	return v.create(name, true, func(p location) error { return unix.Symlinkat(target, p.dir, p.spelt()) })
+	return v.create(name, true, func(loc location) error { return unix.Symlinkat(target, loc.dir, loc.spelt()) })
 }
 
 // Remove is unlinkat(2).
 func (v View) Remove(name Name, flags int) error {
-	return v.at(v.locate, name, false, func(p location) error {
-		mode, err := p.mode()
+	return v.at(v.locate, name, false, func(loc location) error {
+		mode, err := loc.mode()
 		isDir := mode&unix.S_IFMT == unix.S_IFDIR
 		switch { // None of these counts as a delete.
-		case !v.visible(p.path):
+		case !v.visible(loc.path):
 		case err != nil:
 			return err
 		case isDir && flags&unix.AT_REMOVEDIR == 0:
@@ -69,26 +69,26 @@ func (v View) Remove(name Name, flags int) error {
 		case !isDir && flags&unix.AT_REMOVEDIR != 0:
 			return unix.ENOTDIR
 		}
-		if p.dots {
+		if loc.dots {
 			return unix.EINVAL
 		}
-		if err := cmp.Or(v.decideChange(policy.FSDelete, p.path, true), p.err); err != nil {
+		if err := cmp.Or(v.decideChange(policy.FSDelete, loc.path, true), loc.err); err != nil {
 			return err
 		}
-		return unix.Unlinkat(p.dir, p.spelt(), flags)
+		return unix.Unlinkat(loc.dir, loc.spelt(), flags)
 	})
 }
 
 // Alter decides a change to a file's mode or times. It has do make that through a path which cannot be redirected.
 func (v View) Alter(name Name, follow bool, do func(path string) error) error {
-	return v.at(v.find, name, follow, func(p location) error {
-		if _, err := p.mode(); err != nil && v.visible(p.path) {
+	return v.at(v.find, name, follow, func(loc location) error {
+		if _, err := loc.mode(); err != nil && v.visible(loc.path) {
 			return err
 		}
-		if err := v.decideChange(policy.FSWrite, p.path, false); err != nil {
+		if err := v.decideChange(policy.FSWrite, loc.path, false); err != nil {
 			return err
 		}
-		fd, err := p.open(unix.O_PATH, 0)
+		fd, err := loc.open(unix.O_PATH, 0)
 		if err != nil {
 			return err
 		}
@@ -116,8 +116,8 @@ func (v View) AlterOpen(fd int, do func(path string) error) error {
 
 // Exists returns why a name leads to no file, if it does not.
 func (v View) Exists(name Name, follow bool) error {
-	return v.at(v.find, name, follow, func(p location) error {
-		_, err := p.mode()
+	return v.at(v.find, name, follow, func(loc location) error {
+		_, err := loc.mode()
 		return err
 	})
 }

@@ -45,56 +45,56 @@ type location struct {
 	slash, dots bool
 }
 
-func (p location) release() {
-	if p.err == nil {
-		_ = unix.Close(p.dir)
+func (loc location) release() {
+	if loc.err == nil {
+		_ = unix.Close(loc.dir)
 	}
 }
 
 // spelt is the name for the calls that never follow a link there, and that treat a final slash in their own ways.
-func (p location) spelt() string {
-	if p.slash {
-		return p.name + "/"
+func (loc location) spelt() string {
+	if loc.slash {
+		return loc.name + "/"
 	}
-	return p.name
+	return loc.name
 }
 
 // mode returns the file's type and permissions.
-func (p location) mode() (uint32, error) {
-	if p.err != nil {
-		return 0, p.err
+func (loc location) mode() (uint32, error) {
+	if loc.err != nil {
+		return 0, loc.err
 	}
 	var stat unix.Stat_t
-	err := unix.Fstatat(p.dir, p.name, &stat, unix.AT_SYMLINK_NOFOLLOW)
+	err := unix.Fstatat(loc.dir, loc.name, &stat, unix.AT_SYMLINK_NOFOLLOW)
 	return stat.Mode, err
 }
 
-func (p location) is(kind uint32) bool {
-	mode, err := p.mode()
+func (loc location) is(kind uint32) bool {
+	mode, err := loc.mode()
 	return err == nil && mode&unix.S_IFMT == kind
 }
 
-func (p location) readlink() (string, error) {
+func (loc location) readlink() (string, error) {
 	var target [unix.PathMax]byte
-	n, err := unix.Readlinkat(p.dir, p.name, target[:])
+	n, err := unix.Readlinkat(loc.dir, loc.name, target[:])
 	return string(target[:max(n, 0)]), err
 }
 
 // open never waits, as it would on a named pipe.
-func (p location) open(flags int, mode uint32) (int, error) {
-	if p.err != nil {
-		return -1, p.err
+func (loc location) open(flags int, mode uint32) (int, error) {
+	if loc.err != nil {
+		return -1, loc.err
 	}
-	return unix.Openat(p.dir, p.name, flags|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, mode)
+	return unix.Openat(loc.dir, loc.name, flags|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, mode)
 }
 
 // eachChild visits the entries of a directory in the order of their names.
-func (p location) eachChild(visit func(location) error) error {
-	fd, err := p.open(unix.O_RDONLY|unix.O_DIRECTORY, 0)
+func (loc location) eachChild(visit func(location) error) error {
+	fd, err := loc.open(unix.O_RDONLY|unix.O_DIRECTORY, 0)
 	if err != nil {
 		return err
 	}
-	dir := os.NewFile(uintptr(fd), p.path)
+	dir := os.NewFile(uintptr(fd), loc.path)
 	defer dir.Close()
 	names, err := dir.Readdirnames(-1)
 	if err != nil {
@@ -102,7 +102,7 @@ func (p location) eachChild(visit func(location) error) error {
 	}
 	slices.Sort(names)
 	for _, name := range names {
-		if err := visit(location{path: path.Join(p.path, name), dir: fd, name: name}); err != nil {
+		if err := visit(location{path: path.Join(loc.path, name), dir: fd, name: name}); err != nil {
 			return err
 		}
 	}
@@ -125,20 +125,20 @@ func (v View) isSystem(name string) bool {
 // locate finds the location of a name. Unless follow is set, its last part may be a link.
 func (v View) locate(name Name, follow bool) location {
 	if name.Path == path.Clean(name.Path) { // most paths hold no link, and one call proves it
-		p := v.pin(name.Path)
-		if p.err == nil && (!follow || !p.is(unix.S_IFLNK)) {
-			return p
+		loc := v.pin(name.Path)
+		if loc.err == nil && (!follow || !loc.is(unix.S_IFLNK)) {
+			return loc
 		}
-		p.release()
+		loc.release()
 	}
 	resolved, err := v.resolve(name, follow)
-	p := location{path: resolved, err: err}
+	loc := location{path: resolved, err: err}
 	if err == nil {
-		p = v.pin(resolved)
+		loc = v.pin(resolved)
 	}
 	last := path.Base(name.Path)
-	p.slash, p.dots = strings.HasSuffix(name.Path, "/"), last == "." || last == ".."
-	return p
+	loc.slash, loc.dots = strings.HasSuffix(name.Path, "/"), last == "." || last == ".."
+	return loc
 }
 
 // find is locate for the calls that look a file up, to which a final slash means "the directory that this leads to".
@@ -146,22 +146,22 @@ func (v View) find(name Name, follow bool) location {
 	if !strings.HasSuffix(name.Path, "/") {
 		return v.locate(name, follow)
 	}
-	p := v.locate(name, true)
-	if mode, err := p.mode(); err == nil && mode&unix.S_IFMT != unix.S_IFDIR {
-		p.release()
-		p.err = unix.ENOTDIR
+	loc := v.locate(name, true)
+	if mode, err := loc.mode(); err == nil && mode&unix.S_IFMT != unix.S_IFDIR {
+		loc.release()
+		loc.err = unix.ENOTDIR
 	}
-	return p
+	return loc
 }
 
 // pin holds the directory of a path. The kernel fails it if any part is a link, so what is held is what the path names.
 func (v View) pin(name string) location {
-	p := location{path: name, name: path.Base(name)}
+	loc := location{path: name, name: path.Base(name)}
 	if name == "/" {
-		p.name = "."
+		loc.name = "."
 	}
-	p.dir, p.err = unix.Openat2(v.Root, "."+path.Dir(name), &unix.OpenHow{Flags: unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
-	return p
+	loc.dir, loc.err = unix.Openat2(v.Root, "."+path.Dir(name), &unix.OpenHow{Flags: unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+	return loc
 }
 
 // resolve follows links by reading them, as far as the path exists. Its answer may be stale, which pin finds out.
@@ -196,13 +196,13 @@ func (v View) step(name string, self func(string) (string, error), mustBeDir boo
 	if subpath.Within(name, "/proc") {
 		return procTarget(name, self), nil
 	}
-	p := v.pin(name)
-	defer p.release()
-	switch mode, err := p.mode(); {
+	loc := v.pin(name)
+	defer loc.release()
+	switch mode, err := loc.mode(); {
 	case err != nil:
 		return "", err
 	case mode&unix.S_IFMT == unix.S_IFLNK:
-		return p.readlink()
+		return loc.readlink()
 	case mustBeDir && mode&unix.S_IFMT != unix.S_IFDIR:
 		return "", unix.ENOTDIR
 	}

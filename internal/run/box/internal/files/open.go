@@ -46,40 +46,40 @@ func (v View) Open(name Name, flags int, mode uint32) (Opened, error) {
 		parent.release()
 		return Opened{}, cmp.Or(parent.err, error(unix.EISDIR))
 	}
-	p := v.find(name, flags&unix.O_NOFOLLOW == 0 && !exclusive)
-	defer p.release()
+	loc := v.find(name, flags&unix.O_NOFOLLOW == 0 && !exclusive)
+	defer loc.release()
 	writes := flags&(unix.O_ACCMODE|unix.O_CREAT|unix.O_TRUNC) != unix.O_RDONLY
-	if path.Dir(p.path) == "/proc/self/fd" && flags&(unix.O_NOFOLLOW|unix.O_EXCL) == 0 && name.File != nil {
-		return reopenDeleted(name, path.Base(p.path), flags)
+	if path.Dir(loc.path) == "/proc/self/fd" && flags&(unix.O_NOFOLLOW|unix.O_EXCL) == 0 && name.File != nil {
+		return reopenDeleted(name, path.Base(loc.path), flags)
 	}
-	if isKernels(p.path) || !writes && v.isSystem(p.path) {
+	if isKernels(loc.path) || !writes && v.isSystem(loc.path) {
 		return Opened{}, ErrNotDecided
 	}
-	if !writes && v.isSetting(p.path) && !v.admits(policy.FSRead, p.path) {
+	if !writes && v.isSetting(loc.path) && !v.admits(policy.FSRead, loc.path) {
 		return Opened{}, unix.ENOENT
 	}
-	found, err := p.mode()
+	found, err := loc.mode()
 	switch { // What fails whatever policy says is not put to it, and so does not count.
-	case isAbsent(err) && (flags&unix.O_CREAT == 0 || p.err != nil) && v.visible(p.path):
+	case isAbsent(err) && (flags&unix.O_CREAT == 0 || loc.err != nil) && v.visible(loc.path):
 		return Opened{}, err
-	case err == nil && exclusive && v.visible(p.path):
+	case err == nil && exclusive && v.visible(loc.path):
 		return Opened{}, unix.EEXIST
 	}
 	if access != unix.O_WRONLY {
-		if err := v.decide(policy.FSRead, p.path); err != nil {
+		if err := v.decide(policy.FSRead, loc.path); err != nil {
 			return Opened{}, err
 		}
 	}
 	if writes {
-		if err := v.decideContent(p.path); err != nil {
+		if err := v.decideContent(loc.path); err != nil {
 			return Opened{}, err
 		}
 	}
 	if found&unix.S_IFMT == unix.S_IFIFO && flags&(unix.O_NONBLOCK|unix.O_DIRECTORY) == 0 && access != unix.O_RDWR {
-		fd, err := p.open(unix.O_PATH, 0)
+		fd, err := loc.open(unix.O_PATH, 0)
 		return Opened{FD: fd, Pipe: true}, err
 	}
-	fd, err := p.open(flags&openFlags, mode&permissionBits)
+	fd, err := loc.open(flags&openFlags, mode&permissionBits)
 	if err != nil {
 		return Opened{}, err
 	}
@@ -163,17 +163,17 @@ func hasWriter(fd int) bool {
 
 // Inspect returns what a path would execute, without a decision. It is for the broker's own use.
 func (v View) Inspect(name string) (Program, error) {
-	p := v.locate(Name{Path: name}, true)
-	defer p.release()
-	program := Program{Path: p.path, System: v.isSystem(p.path)}
-	if isKernels(p.path) {
+	loc := v.locate(Name{Path: name}, true)
+	defer loc.release()
+	program := Program{Path: loc.path, System: v.isSystem(loc.path)}
+	if isKernels(loc.path) {
 		return program, unix.EACCES
 	}
-	mode, err := p.mode()
+	mode, err := loc.mode()
 	if err != nil || mode&unix.S_IFMT != unix.S_IFREG || mode&0o111 == 0 {
 		return program, cmp.Or(err, error(unix.EACCES))
 	}
-	fd, err := p.open(unix.O_RDONLY, 0)
+	fd, err := loc.open(unix.O_RDONLY, 0)
 	if err != nil {
 		return program, err
 	}
