@@ -26,9 +26,7 @@ type timekeeper struct {
 }
 
 func (w *world) timekeeper() *timekeeper {
-	settings, err := github.LoadConfig(w.config())
-	w.must(err)
-	client, err := github.New(settings)
+	client, err := github.Open(w.config())
 	w.must(err)
 	w.tb.Cleanup(client.Close)
 	return &timekeeper{w, service.NewDispatcher(w.config(), client, w.openStore()), time.Now()}

@@ -1,6 +1,6 @@
 // Package tokens mints, renews and revokes installation tokens. Every token names exactly one
-// repository and explicit permissions: GitHub reads an omitted scope as "everything". The one
-// exception is the token that lists an installation's repositories, which never leaves the package.
+// repository and explicit permissions: GitHub reads an omitted scope as "everything". The exceptions
+// only read, and are never for a session: [ReadEverywhere], and the token that lists an installation's repositories.
 package tokens
 
 import (

@@ -23,7 +23,11 @@ func (a *App) SampleRepository(ctx context.Context, installation int64) (Reposit
 	if err != nil {
 		return Repository{}, err
 	}
-	return choose(repos)
+	if repos = slices.DeleteFunc(repos, (*github.Repository).GetDisabled); len(repos) == 0 {
+		return Repository{}, ErrNoRepository
+	}
+	chosen := repos[max(0, slices.IndexFunc(repos, (*github.Repository).GetPrivate))]
+	return Repository{ID: chosen.GetID(), Name: chosen.GetName(), Private: chosen.GetPrivate()}, nil
 }
 
 // ActiveRepositories returns those of an installation's repositories that are neither archived nor disabled.
@@ -56,12 +60,4 @@ func (a *App) listRepositories(ctx context.Context, installation int64, maxPages
 		}
 	}
 	return repos, nil
-}
-
-func choose(repos []*github.Repository) (Repository, error) {
-	if repos = slices.DeleteFunc(repos, (*github.Repository).GetDisabled); len(repos) == 0 {
-		return Repository{}, ErrNoRepository
-	}
-	chosen := repos[max(0, slices.IndexFunc(repos, (*github.Repository).GetPrivate))]
-	return Repository{ID: chosen.GetID(), Name: chosen.GetName()}, nil
 }

@@ -41,11 +41,7 @@ func forecastOnGitHub(ctx context.Context, cfg *config.Config, role roles.Role, 
 	if cfg.GitHub.AppID == 0 {
 		return nil, errors.New("the operator's file names no App; give a checkout with --dir")
 	}
-	settings, err := github.LoadConfig(cfg)
-	if err != nil {
-		return nil, err
-	}
-	client, err := github.New(settings)
+	client, err := github.Open(cfg)
 	if err != nil {
 		return nil, err
 	}

@@ -56,11 +56,7 @@ func runInventory(cmd *cobra.Command, configPath string, flags inventoryFlags) e
 	if cfg.GitHub.AppID == 0 {
 		return fmt.Errorf(`%s names no App, or a variable for it is unset; "paddock check" says which`, configPath)
 	}
-	settings, err := github.LoadConfig(cfg)
-	if err != nil {
-		return err
-	}
-	client, err := github.New(settings)
+	client, err := github.Open(cfg)
 	if err != nil {
 		return err
 	}

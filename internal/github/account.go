@@ -6,7 +6,6 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -110,7 +109,7 @@ func (a *Account) Patiently(ctx context.Context, do func() error) error {
 		if a.OnLimit == nil {
 			return err
 		}
-		if err := sleepUntil(ctx, limit.until); err != nil {
+		if err := sleep(ctx, time.Until(limit.until)); err != nil {
 			return err
 		}
 	}
@@ -134,30 +133,19 @@ func (a *Account) awaitTurn(req *http.Request) error {
 		a.sent = append(a.sent, turn)
 	}
 	a.mu.Unlock()
-	return sleepUntil(req.Context(), turn)
+	return sleep(req.Context(), time.Until(turn))
 }
 
 func (a *Account) observe(header http.Header) {
-	limit, _ := strconv.Atoi(header.Get("X-RateLimit-Limit")) // a server without limits sends none of these
-	remaining, err := strconv.Atoi(header.Get("X-RateLimit-Remaining"))
-	reset, _ := strconv.ParseInt(header.Get("X-RateLimit-Reset"), 10, 64)
+	quota, reset, limited := quotaIn(header)
 	header.Del("X-RateLimit-Reset") // or go-github would refuse the next request itself
-	if err != nil {
+	if !limited {
 		return
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.limited = true
-	if until := time.Unix(reset, 0); remaining <= limit/2 && until.After(a.paused) {
+	if until := time.Unix(reset, 0); quota.Remaining <= quota.Limit/2 && until.After(a.paused) {
 		a.paused = until
-	}
-}
-
-func sleepUntil(ctx context.Context, until time.Time) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(time.Until(until)):
-		return nil
 	}
 }

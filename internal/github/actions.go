@@ -2,15 +2,14 @@ package github
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"net/http"
-	"net/url"
 	"strings"
-
-	"github.com/google/go-github/v66/github"
+	"time"
 
 	"github.com/paddock-app/paddock/tokens"
-	"github.com/paddock-app/paddock/webhook"
 )
 
 // ActionsSetting is what bears on a repository's workflows, besides their files.
@@ -47,42 +46,57 @@ func (r *Repo) DefaultWorkflowAccess(ctx context.Context) (tokens.Level, error) 
 	return tokens.Level(setting.GetDefaultWorkflowPermissions()), apiError(err)
 }
 
-// Public returns access, by the same token, to any repository that is public. It is closed with r.
-func (r *Repo) Public(owner, name string) *Repo {
-	other := *r
-	other.Repo, other.URL = webhook.Repo{Owner: owner, Name: name}, r.client.webURL.JoinPath(owner, name).String()
-	return &other
-}
+const (
+	// actions is the permission that a job's log needs. An installation may lack it.
+	actions tokens.Permission = "actions"
+	// logTime bounds the download of one log.
+	logTime = 45 * time.Second
+)
 
-// Directory returns the names in a directory of the default branch, and none if there is no such
-// directory.
-func (r *Repo) Directory(ctx context.Context, path string) ([]string, error) {
-	if err := r.Require(ctx, tokens.Contents); err != nil {
+// JobLog returns at most the last size bytes of the log of a GitHub Actions job, whose id is that of
+// its check run.
+func (r *Repo) JobLog(ctx context.Context, job int64, size int) ([]byte, error) {
+	ctx, stop := context.WithTimeout(ctx, logTime)
+	defer stop()
+	reader := r.client.Repo(r.scope.Installation, r.Repo, tokens.Permissions{actions: tokens.Read})
+	defer reader.Close(ctx)
+	if err := reader.Require(ctx, actions); err != nil {
 		return nil, err
 	}
-	_, entries, _, err := r.api.Repositories.GetContents(ctx, r.Owner, r.Name, path, nil)
-	if err = apiError(err); err != nil && Status(err) != http.StatusNotFound {
-		return nil, fmt.Errorf("list %s of %s: %w", path, r.FullName(), err)
+	address, resp, err := reader.api.Actions.GetWorkflowJobLogs(ctx, r.Owner, r.Name, job, 0)
+	if resp != nil && (resp.StatusCode == http.StatusNotFound || resp.StatusCode == http.StatusGone) {
+		return nil, fmt.Errorf("%d is not a GitHub Actions job of %s that still has a log", job, r.FullName())
 	}
-	return convertAll(entries, (*github.RepositoryContent).GetName), nil
+	if err != nil {
+		return nil, fmt.Errorf("find the log of job %d: %w", job, apiError(err))
+	}
+	// The address is signed, and on another host: it gets no token, and no error repeats it.
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
+	if err != nil {
+		return nil, errors.New("GitHub gave no valid address for the log")
+	}
+	download, err := r.client.Transport().RoundTrip(req)
+	if err != nil {
+		return nil, fmt.Errorf("download the log of job %d: %w", job, err)
+	}
+	defer download.Body.Close()
+	if download.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("download the log of job %d: %s", job, download.Status)
+	}
+	return lastBytes(download.Body, size)
 }
 
-// TopDirectory returns the names at the top of a branch, and none if it has no commit.
-func (r *Repo) TopDirectory(ctx context.Context, branch string) ([]string, error) {
-	tree, _, err := r.api.Git.GetTree(ctx, r.Owner, r.Name, url.PathEscape(branch), false)
-	switch err = apiError(err); {
-	case Gone(err) || Status(err) == http.StatusConflict:
-		return nil, nil
-	case err != nil:
-		return nil, fmt.Errorf("list the files of %s: %w", r.FullName(), err)
+func lastBytes(r io.Reader, size int) ([]byte, error) {
+	window, kept := make([]byte, 2*size), 0
+	for {
+		n, err := r.Read(window[kept:])
+		if kept += n; kept == len(window) || err != nil {
+			kept = copy(window, window[max(0, kept-size):kept])
+		}
+		if errors.Is(err, io.EOF) {
+			return window[:kept], nil
+		} else if err != nil {
+			return nil, err
+		}
 	}
-	return convertAll(tree.Entries, (*github.TreeEntry).GetPath), nil
-}
-
-// Repositories returns those of an installation in which sessions can run.
-func (c *Client) Repositories(ctx context.Context, in *Installation) ([]webhook.Repo, error) {
-	active, err := c.app.ActiveRepositories(ctx, in.ID)
-	return convertAll(active, func(repo tokens.Repository) webhook.Repo {
-		return webhook.Repo{ID: repo.ID, Owner: in.Account.Login, Name: repo.Name}
-	}), err
 }

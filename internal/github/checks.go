@@ -7,6 +7,8 @@ import (
 	"net/http"
 
 	"github.com/google/go-github/v66/github"
+
+	"github.com/paddock-app/paddock/tokens"
 )
 
 // CheckRun is a check run as it is read.
@@ -128,16 +130,12 @@ func (r *Repo) CreateCheck(ctx context.Context, d CheckDraft) (CheckRun, error) 
 // UpdateCheck rewrites a check run. Its commit and external id stay as they are.
 func (r *Repo) UpdateCheck(ctx context.Context, id int64, d CheckDraft) error {
 	// go-github leaves out an empty list of actions, and GitHub may then keep the buttons that the run had.
-	req, err := r.api.NewRequest(http.MethodPatch, fmt.Sprintf("repos/%s/check-runs/%d", r.FullName(), id), struct {
+	return write(ctx, r.api, http.MethodPatch, fmt.Sprintf("repos/%s/check-runs/%d", r.FullName(), id), struct {
 		github.UpdateCheckRunOptions
 		Actions []*github.CheckRunAction `json:"actions"`
 	}{github.UpdateCheckRunOptions{
 		Name: d.Name, DetailsURL: optional(d.DetailsURL), Status: &d.Status, Conclusion: optional(d.Conclusion), Output: d.output(),
 	}, d.actions()})
-	if err == nil {
-		_, err = r.api.Do(ctx, req, nil)
-	}
-	return apiError(err)
 }
 
 // RewordCheck gives a check run another title and summary, and leaves its result and its buttons.
@@ -153,4 +151,27 @@ func optional(text string) *string {
 		return nil
 	}
 	return &text
+}
+
+// CommitStatus is what one context of CI says of a commit.
+type CommitStatus struct {
+	Context, State, Description, URL string
+}
+
+func statusOf(s *github.RepoStatus) CommitStatus {
+	return CommitStatus{Context: s.GetContext(), State: s.GetState(), Description: s.GetDescription(), URL: s.GetTargetURL()}
+}
+
+// Statuses yields the latest status of each context on a commit.
+func (r *Repo) Statuses(ctx context.Context, sha string) iter.Seq2[CommitStatus, error] {
+	return pages(func(page github.ListOptions) ([]CommitStatus, *github.Response, error) {
+		if err := r.Require(ctx, tokens.Statuses); err != nil {
+			return nil, nil, err
+		}
+		combined, resp, err := r.api.Repositories.GetCombinedStatus(ctx, r.Owner, r.Name, sha, &page)
+		if err != nil {
+			return nil, nil, err
+		}
+		return convertAll(combined.Statuses, statusOf), resp, nil
+	})
 }

@@ -67,6 +67,15 @@ type Client struct {
 	offered []*credential
 }
 
+// Open returns the Client for the operator's file. It paces no requests, so it is for a command and not for the service.
+func Open(cfg *config.Config) (*Client, error) {
+	settings, err := LoadConfig(cfg)
+	if err != nil {
+		return nil, err
+	}
+	return New(settings)
+}
+
 // New checks cfg and returns its Client. It makes no request.
 func New(cfg Config) (*Client, error) {
 	webURL, err := url.Parse(cfg.URL)
@@ -89,13 +98,11 @@ func New(cfg Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	asApp := github.NewClient(&http.Client{Transport: app.Transport()})
-	asApp.BaseURL = apiURL
 	closing := make(chan struct{})
 	return &Client{
 		closing: closing, close: sync.OnceFunc(func() { close(closing) }),
 		webURL: webURL, apiURL: apiURL, caFile: cfg.CAFile, appID: cfg.AppID,
-		app: app, sealer: sealer, transport: transport, limits: cfg.RateLimits, asApp: asApp,
+		app: app, sealer: sealer, transport: transport, limits: cfg.RateLimits, asApp: newAPI(apiURL, app.Transport()),
 	}, nil
 }
 
@@ -114,6 +121,9 @@ func (c *Client) Close() {
 	c.transport.next.CloseIdleConnections()
 }
 
+// Transport reaches any host with the operator's roots and proxy, and adds no credential.
+func (c *Client) Transport() http.RoundTripper { return c.transport.next }
+
 // Lease returns a lease on tokens that somebody other than the service will use.
 func (c *Client) Lease(scope tokens.Scope) *tokens.Lease { return c.app.Lease(scope) }
 
@@ -127,6 +137,23 @@ func ServicePermissions() tokens.Permissions {
 	}
 }
 
+func newAPI(root *url.URL, transport http.RoundTripper) *github.Client {
+	api := github.NewClient(&http.Client{Transport: transport})
+	api.BaseURL = root
+	return api
+}
+
+func (c *Client) api(transport http.RoundTripper) *github.Client { return newAPI(c.apiURL, transport) }
+
+// asToken returns a transport that sends a token to the API.
+func (c *Client) asToken(token string) http.RoundTripper {
+	return roundTripFunc(func(req *http.Request) (*http.Response, error) {
+		req = req.Clone(req.Context())
+		req.Header.Set("Authorization", "Bearer "+token)
+		return c.transport.RoundTrip(req)
+	})
+}
+
 // get reads a path of the API for which go-github has no suitable method.
 func get[T any](ctx context.Context, api *github.Client, path string, answer *T) (*github.Response, error) {
 	req, err := api.NewRequest(http.MethodGet, path, nil)
@@ -135,4 +162,13 @@ func get[T any](ctx context.Context, api *github.Client, path string, answer *T)
 	}
 	resp, err := api.Do(ctx, req, answer)
 	return resp, apiError(err)
+}
+
+// write does the same for a request whose answer is not needed.
+func write[T any](ctx context.Context, api *github.Client, method, path string, body T) error {
+	req, err := api.NewRequest(method, path, body)
+	if err == nil {
+		_, err = api.Do(ctx, req, nil)
+	}
+	return apiError(err)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"github.com/google/go-github/v66/github"
@@ -36,4 +37,29 @@ func (r *Repo) File(ctx context.Context, path, ref string) (data []byte, found b
 	}
 	text, err := file.GetContent()
 	return []byte(text), true, err
+}
+
+// Directory returns the names in a directory of the default branch, and none if there is no such
+// directory.
+func (r *Repo) Directory(ctx context.Context, path string) ([]string, error) {
+	if err := r.Require(ctx, tokens.Contents); err != nil {
+		return nil, err
+	}
+	_, entries, _, err := r.api.Repositories.GetContents(ctx, r.Owner, r.Name, path, nil)
+	if err = apiError(err); err != nil && Status(err) != http.StatusNotFound {
+		return nil, fmt.Errorf("list %s of %s: %w", path, r.FullName(), err)
+	}
+	return convertAll(entries, (*github.RepositoryContent).GetName), nil
+}
+
+// TopDirectory returns the names at the top of a branch, and none if it has no commit.
+func (r *Repo) TopDirectory(ctx context.Context, branch string) ([]string, error) {
+	tree, _, err := r.api.Git.GetTree(ctx, r.Owner, r.Name, url.PathEscape(branch), false)
+	switch err = apiError(err); {
+	case Gone(err) || Status(err) == http.StatusConflict:
+		return nil, nil
+	case err != nil:
+		return nil, fmt.Errorf("list the files of %s: %w", r.FullName(), err)
+	}
+	return convertAll(tree.Entries, (*github.TreeEntry).GetPath), nil
 }

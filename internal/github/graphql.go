@@ -38,3 +38,11 @@ func graphQL[Data, Variables any](ctx context.Context, r *Repo, query string, va
 	}
 	return answer.Data, apiError(err)
 }
+
+// mutate runs a mutation whose one variable, $id, names a node.
+func (r *Repo) mutate(ctx context.Context, mutation, node string) error {
+	_, err := graphQL[struct{}](ctx, r, "mutation($id: ID!) { "+mutation+" }", struct {
+		ID string `json:"id"`
+	}{node})
+	return err
+}

@@ -14,12 +14,6 @@ type Label struct {
 	Name, Colour, Description string
 }
 
-// Quota is an installation's hourly limit of requests, and what remains of it. Both are zero on a
-// server without limits.
-type Quota struct {
-	Limit, Remaining int
-}
-
 func labelNames(labels []*github.Label) []string { return convertAll(labels, (*github.Label).GetName) }
 
 // Labels returns the names of the repository's labels, and the quota after reading them.
@@ -48,13 +42,9 @@ func (r *Repo) CreateLabel(ctx context.Context, label Label) error {
 // AddLabels puts labels on an issue or a pull request.
 func (r *Repo) AddLabels(ctx context.Context, number int, names []string) error {
 	// go-github's own method sends a bare list, which GitHub's description of its API does not have.
-	req, err := r.api.NewRequest(http.MethodPost, fmt.Sprintf("repos/%s/issues/%d/labels", r.FullName(), number), struct {
+	return write(ctx, r.api, http.MethodPost, fmt.Sprintf("repos/%s/issues/%d/labels", r.FullName(), number), struct {
 		Labels []string `json:"labels"`
 	}{names})
-	if err == nil {
-		_, err = r.api.Do(ctx, req, nil)
-	}
-	return apiError(err)
 }
 
 // RemoveLabel takes a label off an issue or a pull request. It is no error if the label is not there.

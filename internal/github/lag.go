@@ -8,10 +8,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
-	"sync"
 	"time"
-
-	"github.com/google/go-github/v66/github"
 
 	"github.com/paddock-app/paddock/tokens"
 )
@@ -103,21 +100,6 @@ func (r *Repo) awaitKnown(ctx context.Context, token string) error {
 	return nil
 }
 
-// asToken returns a transport that sends a token to the API.
-func (c *Client) asToken(token string) http.RoundTripper {
-	return roundTripFunc(func(req *http.Request) (*http.Response, error) {
-		req = req.Clone(req.Context())
-		req.Header.Set("Authorization", "Bearer "+token)
-		return c.transport.RoundTrip(req)
-	})
-}
-
-func (c *Client) api(transport http.RoundTripper) *github.Client {
-	api := github.NewClient(&http.Client{Transport: transport})
-	api.BaseURL = c.apiURL
-	return api
-}
-
 // insist repeats a request for as long as its token may be too new for it.
 func insist(next http.RoundTripper, req *http.Request, lease *tokens.Lease, token string) (*http.Response, error) {
 	for try := 0; ; try++ {
@@ -149,89 +131,16 @@ func (r *Repo) GitToken(ctx context.Context) (string, error) {
 	return token, err
 }
 
-// AgentLease is a lease on tokens for a sandbox, whose programs take any refusal as final.
-type AgentLease struct {
-	*tokens.Lease
-	client    *Client
-	repo      string
-	push, lfs bool
-
-	mu sync.Mutex
-	// accepted is the last token that has been waited for.
-	accepted string
-}
-
-// AgentLease returns a lease on the repository "owner/name". lfs says that Git LFS will get the token too.
-func (c *Client) AgentLease(repo string, scope tokens.Scope, lfs bool) *AgentLease {
-	return &AgentLease{Lease: c.app.Lease(scope), client: c, repo: repo, push: scope.Permissions.Allows(tokens.Contents, tokens.Write), lfs: lfs}
-}
-
-// AwaitAccepted returns once the API, git and Git LFS have each accepted one of the lease's tokens, or have
-// failed in some other way than for its being new. One's answer says nothing of another's.
-func (l *AgentLease) AwaitAccepted(ctx context.Context, token string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.accepted == token {
-		return
-	}
-	git, service := l.client.webURL.JoinPath(l.repo+".git").String(), "git-upload-pack"
-	if l.push {
-		service = "git-receive-pack"
-	}
-	var probes sync.WaitGroup
-	probes.Go(func() {
-		if l.probe(ctx, token, http.MethodGet, l.client.apiURL.JoinPath("repos", l.repo).String(), "") {
-			l.MarkKnown(token)
-		}
-	})
-	probes.Go(func() { l.probe(ctx, token, http.MethodGet, git+"/info/refs?service="+service, "") })
-	if l.lfs {
-		const absentObject = `{"operation":"download","objects":[{"oid":"%064d","size":1}]}`
-		probes.Go(func() {
-			l.probe(ctx, token, http.MethodPost, git+"/info/lfs/objects/batch", fmt.Sprintf(absentObject, 0))
-		})
-	}
-	if probes.Wait(); ctx.Err() == nil {
-		l.accepted = token
-	}
-}
-
-// probe reports whether a request that changes nothing has succeeded.
-func (l *AgentLease) probe(ctx context.Context, token, method, address, body string) bool {
-	req, err := http.NewRequestWithContext(ctx, method, address, strings.NewReader(body))
-	if err != nil {
-		return false
-	}
-	req.SetBasicAuth("x-access-token", token)
-	switch {
-	case strings.HasPrefix(address, l.client.apiURL.String()):
-		req.Header.Set("Authorization", "Bearer "+token)
-	case method == http.MethodPost:
-		req.Header.Set("Accept", "application/vnd.git-lfs+json")
-		req.Header.Set("Content-Type", "application/vnd.git-lfs+json")
-	default:
-		req.Header.Set("Git-Protocol", "version=2") // which lists no refs for a fetch
-	}
-	resp, err := insist(l.client.Transport(), req, l.Lease, token)
-	if err != nil {
-		return false
-	}
-	resp.Body.Close()
-	return resp.StatusCode == http.StatusOK
-}
-
 // afterPush makes a write that GitHub may refuse because it has not seen a push yet. It tries for a few
 // seconds, and leaves any longer wait to the caller's own tries.
-func afterPush(ctx context.Context, write func() error) error {
+func afterPush(ctx context.Context, send func() error) error {
 	for pause := 25 * time.Millisecond; ; pause *= 4 {
-		err := apiError(write())
+		err := apiError(send())
 		if answer, ok := errors.AsType[*tokens.APIError](err); !ok || !answer.Premature() || pause > 2*time.Second {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if sleep(ctx, pause) != nil {
 			return err
-		case <-time.After(pause):
 		}
 	}
 }

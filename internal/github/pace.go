@@ -60,6 +60,20 @@ func spammed(resp *http.Response) bool {
 	})
 }
 
+// Quota is an installation's hourly limit of requests, and what remains of it. Both are zero on a
+// server without limits.
+type Quota struct {
+	Limit, Remaining int
+}
+
+// quotaIn returns the quota that an answer reports and when it is reset, in Unix seconds. A server without limits reports none.
+func quotaIn(header http.Header) (_ Quota, reset int64, reported bool) {
+	limit, _ := strconv.Atoi(header.Get("X-RateLimit-Limit"))
+	remaining, err := strconv.Atoi(header.Get("X-RateLimit-Remaining"))
+	reset, _ = strconv.ParseInt(header.Get("X-RateLimit-Reset"), 10, 64)
+	return Quota{limit, remaining}, reset, err == nil
+}
+
 // RateLimits tracks each installation's use of GitHub's limits, across all processes of the App. Every
 // request of an agent consults it, so it must answer promptly even while the store is unreachable.
 type RateLimits interface {
@@ -129,10 +143,8 @@ func (p *Pacer) ObserveResponse(ctx context.Context, answer *http.Response) time
 }
 
 func (p *Pacer) pauseIfLow(header http.Header) {
-	limit, _ := strconv.Atoi(header.Get("X-RateLimit-Limit")) // a server without limits sends none of these
-	remaining, err := strconv.Atoi(header.Get("X-RateLimit-Remaining"))
-	reset, _ := strconv.ParseInt(header.Get("X-RateLimit-Reset"), 10, 64)
-	if err == nil && header.Get("X-RateLimit-Resource") == "core" && remaining <= limit/serviceShare {
+	quota, reset, limited := quotaIn(header)
+	if limited && header.Get("X-RateLimit-Resource") == "core" && quota.Remaining <= quota.Limit/serviceShare {
 		p.pausedUntil.Store(reset)
 	}
 }

@@ -3,7 +3,6 @@ package github
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"net/url"
 	"time"
 
@@ -26,9 +25,7 @@ func NewRegistrar(apiURL, caFile string) (*Registrar, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Registrar{api: github.NewClient(&http.Client{Transport: transport}), transport: transport}
-	r.api.BaseURL = api
-	return r, nil
+	return &Registrar{api: newAPI(api, transport), transport: transport}, nil
 }
 
 // Close drops idle connections.

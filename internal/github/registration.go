@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-github/v66/github"
 
 	"github.com/paddock-app/paddock/tokens"
+	"github.com/paddock-app/paddock/webhook"
 )
 
 // Registration is the App as GitHub has it now. go-github's types have a field for each permission,
@@ -85,4 +86,12 @@ type Webhook struct {
 func (c *Client) Webhook(ctx context.Context) (Webhook, error) {
 	hook, _, err := c.asApp.Apps.GetHookConfig(ctx)
 	return Webhook{URL: hook.GetURL(), HasSecret: hook.GetSecret() != "", SkipsTLSVerify: hook.GetInsecureSSL() == "1"}, apiError(err)
+}
+
+// Repositories returns those of an installation in which sessions can run.
+func (c *Client) Repositories(ctx context.Context, in *Installation) ([]webhook.Repo, error) {
+	active, err := c.app.ActiveRepositories(ctx, in.ID)
+	return convertAll(active, func(repo tokens.Repository) webhook.Repo {
+		return webhook.Repo{ID: repo.ID, Owner: in.Account.Login, Name: repo.Name}
+	}), err
 }

@@ -91,6 +91,13 @@ func (r *Repo) Sibling(name string, permissions tokens.Permissions) *Repo {
 	return r.client.Repo(r.scope.Installation, webhook.Repo{Owner: r.Owner, Name: name}, permissions)
 }
 
+// Public returns access, by the same token, to any repository that is public. It is closed with r.
+func (r *Repo) Public(owner, name string) *Repo {
+	other := *r
+	other.Repo, other.URL = webhook.Repo{Owner: owner, Name: name}, r.client.webURL.JoinPath(owner, name).String()
+	return &other
+}
+
 // Remote returns the repository as git reaches it.
 func (r *Repo) Remote() workspace.Remote {
 	return workspace.Remote{URL: r.URL + ".git", Token: r.Token, CAFile: r.client.caFile, AwaitToken: func(ctx context.Context, token string, try int) bool {

@@ -120,9 +120,5 @@ func (r *Repo) OwnReply(ctx context.Context, number int, marker string) (_ Revie
 
 // Reply adds a comment to a thread.
 func (r *Repo) Reply(ctx context.Context, number int, thread int64, body string) error {
-	req, err := r.api.NewRequest(http.MethodPost, fmt.Sprintf("repos/%s/pulls/%d/comments/%d/replies", r.FullName(), number, thread), github.IssueComment{Body: &body})
-	if err == nil {
-		_, err = r.api.Do(ctx, req, nil)
-	}
-	return apiError(err)
+	return write(ctx, r.api, http.MethodPost, fmt.Sprintf("repos/%s/pulls/%d/comments/%d/replies", r.FullName(), number, thread), github.IssueComment{Body: &body})
 }

@@ -80,10 +80,8 @@ func (t *apiTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 		if err == nil {
 			resp.Body.Close()
 		}
-		select {
-		case <-req.Context().Done():
-			return nil, req.Context().Err()
-		case <-time.After(retryPause * time.Duration(try)):
+		if err := sleep(req.Context(), retryPause*time.Duration(try)); err != nil {
+			return nil, err
 		}
 		if req, err = rewound(req); err != nil {
 			return nil, err
@@ -124,3 +122,12 @@ func repeatable(req *http.Request) bool {
 type roundTripFunc func(*http.Request) (*http.Response, error)
 
 func (f roundTripFunc) RoundTrip(req *http.Request) (*http.Response, error) { return f(req) }
+
+func sleep(ctx context.Context, pause time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(pause):
+		return nil
+	}
+}

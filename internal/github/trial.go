@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"time"
 
 	"github.com/google/go-github/v66/github"
 
@@ -91,12 +90,6 @@ func (r *Repo) LatestIssues(ctx context.Context) ([]Issue, error) {
 	return convertAll(issues, issueOf), apiError(err)
 }
 
-// CloseIssue closes an issue.
-func (r *Repo) CloseIssue(ctx context.Context, number int) error {
-	_, _, err := r.api.Issues.Edit(ctx, r.Owner, r.Name, number, &github.IssueRequest{State: new("closed")})
-	return apiError(err)
-}
-
 // ClosePull closes a pull request.
 func (r *Repo) ClosePull(ctx context.Context, number int) error {
 	_, _, err := r.api.PullRequests.Edit(ctx, r.Owner, r.Name, number, &github.PullRequest{State: new("closed")})
@@ -125,30 +118,6 @@ func (r *Repo) RawURL(ctx context.Context, path, ref string) (string, error) {
 	return address.String(), nil
 }
 
-// Attempt is one attempt at a delivery.
-type Attempt struct {
-	ID, RepoID          int64
-	GUID, Event, Action string
-	At                  time.Time
-	// Status is zero if no answer came.
-	Status   int
-	Repeated bool
-}
-
-// Attempts returns a page of the App's attempts, newest first, and the cursor of the next page if there is one.
-func (c *Client) Attempts(ctx context.Context, cursor string, size int) (_ []Attempt, next string, _ error) {
-	attempts, resp, err := c.asApp.Apps.ListHookDeliveries(ctx, &github.ListCursorOptions{Cursor: cursor, PerPage: size})
-	if err != nil {
-		return nil, "", fmt.Errorf("list the App's deliveries: %w", apiError(err))
-	}
-	return convertAll(attempts, func(a *github.HookDelivery) Attempt {
-		return Attempt{
-			ID: a.GetID(), RepoID: a.GetRepositoryID(), GUID: a.GetGUID(), Event: a.GetEvent(), Action: a.GetAction(),
-			At: a.GetDeliveredAt().Time, Status: a.GetStatusCode(), Repeated: a.GetRedelivery(),
-		}
-	}), resp.Cursor, nil
-}
-
 // IssueOf returns the number of the issue that an attempt was about, or zero.
 func (c *Client) IssueOf(ctx context.Context, a Attempt) (int, error) {
 	var delivery struct {
@@ -158,9 +127,4 @@ func (c *Client) IssueOf(ctx context.Context, a Attempt) (int, error) {
 	}
 	_, err := get(ctx, c.asApp, fmt.Sprintf("app/hook/deliveries/%d", a.ID), &delivery)
 	return delivery.Request.Payload.Issue.Number, err
-}
-
-// Repeat asks GitHub to attempt the same delivery again.
-func (c *Client) Repeat(ctx context.Context, a Attempt) error {
-	return c.Redeliver(ctx, FailedDelivery{GUID: a.GUID, attempt: a.ID})
 }

@@ -39,17 +39,7 @@ func (c *Client) Exchange(ctx context.Context, client *oauth2.Config, code, veri
 
 // Viewer returns the view of whoever holds token.
 func (c *Client) Viewer(token string) *Viewer {
-	return &Viewer{client: c, token: token, api: c.viewerClient(func(req *http.Request) { req.Header.Set("Authorization", "Bearer "+token) })}
-}
-
-func (c *Client) viewerClient(authenticate func(*http.Request)) *github.Client {
-	api := github.NewClient(&http.Client{Transport: roundTripFunc(func(req *http.Request) (*http.Response, error) {
-		req = req.Clone(req.Context())
-		authenticate(req)
-		return c.transport.RoundTrip(req)
-	})})
-	api.BaseURL = c.apiURL
-	return api
+	return &Viewer{client: c, token: token, api: c.api(c.asToken(token))}
 }
 
 // Login returns the person's login.
@@ -130,7 +120,7 @@ func (v *Viewer) Repos(ctx context.Context) (all []Access, refused []string, err
 func (v *Viewer) Revoke(ctx context.Context, client *oauth2.Config) error {
 	ctx, stop := context.WithTimeout(ctx, viewerTime)
 	defer stop()
-	api := v.client.viewerClient(func(req *http.Request) { req.SetBasicAuth(client.ClientID, client.ClientSecret) })
+	api := v.client.api(&github.BasicAuthTransport{Username: client.ClientID, Password: client.ClientSecret, Transport: v.client.transport})
 	if _, err := api.Authorizations.Revoke(ctx, client.ClientID, v.token); err != nil && !Gone(apiError(err)) {
 		return fmt.Errorf("revoke a sign-in: %w", apiError(err))
 	}

@@ -56,12 +56,12 @@ func (s *Service) redeliverFailed(ctx context.Context) error {
 	repeats := 0
 	var retryErr error
 	// postpone makes the next pass start early enough to include a failure.
-	postpone := func(failure github.FailedDelivery) {
+	postpone := func(failure github.Attempt) {
 		if failure.At.Before(latest) {
 			latest = failure.At
 		}
 	}
-	slices.SortStableFunc(failures, func(a, b github.FailedDelivery) int { return urgency(b) - urgency(a) })
+	slices.SortStableFunc(failures, func(a, b github.Attempt) int { return urgency(b) - urgency(a) })
 	for _, failure := range slices.DeleteFunc(failures, malformed) {
 		// GitHub counts an answer that came late as a failure.
 		if stored, err := s.store.Deliveries.Accepted(ctx, failure.GUID); err != nil {
@@ -95,7 +95,7 @@ func (s *Service) redeliverFailed(ctx context.Context) error {
 
 // urgency puts what a person may be waiting for ahead of CI's reports. After a long outage those are
 // most of the deliveries, and only two can be asked for in a second.
-func urgency(failure github.FailedDelivery) int {
+func urgency(failure github.Attempt) int {
 	switch failure.Event {
 	case "issues", "pull_request", "issue_comment":
 		if failure.Action == "labeled" || failure.Action == "created" {
@@ -110,6 +110,6 @@ func urgency(failure github.FailedDelivery) int {
 }
 
 // malformed reports whether the delivery itself was refused, as it would be again.
-func malformed(failure github.FailedDelivery) bool {
+func malformed(failure github.Attempt) bool {
 	return failure.Status == http.StatusBadRequest || failure.Status == http.StatusRequestEntityTooLarge
 }

@@ -70,7 +70,7 @@ func checkDeliveries(ctx context.Context, client *github.Client) []Finding {
 	case len(failures) == 0:
 		return []Finding{good("deliveries", "all of the last day's arrived")}
 	}
-	byStatus := map[int][]github.FailedDelivery{}
+	byStatus := map[int][]github.Attempt{}
 	for _, failure := range failures {
 		byStatus[failure.Status] = append(byStatus[failure.Status], failure)
 	}

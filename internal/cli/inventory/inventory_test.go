@@ -48,9 +48,7 @@ func open(tb testing.TB, hub *fakehub.Hub, yaml string) *Inventory {
 	tb.Helper()
 	cfg := parse(tb, fmt.Sprintf("ca_file: %q\ngithub: {url: %q, app_id: %d, private_key_file: %q, owners: [acme]}\n%s",
 		hub.CAFile(), hub.URL(), fakehub.AppID, hub.KeyFile(), yaml))
-	settings, err := github.LoadConfig(cfg)
-	must(tb, err)
-	client, err := github.New(settings)
+	client, err := github.Open(cfg)
 	must(tb, err)
 	tb.Cleanup(client.Close)
 	return &Inventory{Config: cfg, GitHub: client, Progress: io.Discard}

@@ -20,11 +20,7 @@ const (
 // awaitInstallation returns once the App is installed, or after wait. Meanwhile it stands in for the
 // service and stores deliveries, which GitHub would not send again. That also tries the public URL.
 func awaitInstallation(ctx context.Context, cfg *config.Config, wait time.Duration, console *Console) error {
-	settings, err := github.LoadConfig(cfg)
-	if err != nil {
-		return err
-	}
-	client, err := github.New(settings)
+	client, err := github.Open(cfg)
 	if err != nil {
 		return err
 	}

@@ -79,7 +79,7 @@ func closeIssue(ctx context.Context, t *trial) error {
 		number = issue.Number
 	}
 	t.awaitTurn(ctx)
-	return t.repo.CloseIssue(ctx, number)
+	return t.repo.SetIssueOpen(ctx, number, false)
 }
 
 func deleteLabel(ctx context.Context, t *trial) error {

@@ -67,7 +67,7 @@ func tryDelivery(ctx context.Context, t *trial) error {
 	}
 	listed := time.Since(t.made.opened)
 	t.awaitTurn(ctx)
-	if err := t.client.Repeat(ctx, first); err != nil {
+	if err := t.client.Redeliver(ctx, first); err != nil {
 		return err
 	}
 	_, err = awaitAttempt(ctx, t, func(a github.Attempt) (bool, error) { return a.GUID == first.GUID && a.Repeated, nil })
