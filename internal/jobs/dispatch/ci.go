@@ -54,11 +54,7 @@ func (c ciWatcher) ciFailed(ctx context.Context, event webhook.Event) error {
 				zerolog.Ctx(ctx).Info().Int("number", number).Msg("nothing started: no check of another App fails here alone")
 				return nil, nil
 			}
-			subject := webhook.Subject{
-				Number: number, Pull: true, Title: pull.Title, Body: pull.Body, Author: pull.Author,
-				AsOf: pull.Updated, HeadSHA: event.Check.HeadSHA,
-			}
-			return &wakeUp{"ci-" + event.Check.HeadSHA, opener.Sender, subject, failures}, nil
+			return &wakeUp{"ci-" + event.Check.HeadSHA, opener.Sender, pullSubject(pull, event.Check.HeadSHA), failures}, nil
 		}))
 	}
 	return errors.Join(errs...)

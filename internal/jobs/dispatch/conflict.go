@@ -10,7 +10,6 @@ import (
 
 	"github.com/paddock-app/paddock/internal/git/workspace"
 	"github.com/paddock-app/paddock/internal/github"
-	"github.com/paddock-app/paddock/internal/jobs/rolefiles"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/internal/text/markdown"
@@ -85,10 +84,7 @@ func (f *conflictFinder) try(ctx context.Context, pull github.Pull) error {
 		return err
 	}
 	return waker{j}.wake(ctx, f.event, pull.Number, roles.WakeOnConflict, func(opener record.Session) (*wakeUp, error) {
-		subject := webhook.Subject{
-			Number: pull.Number, Pull: true, Title: pull.Title, Body: pull.Body, Author: pull.Author, AsOf: pull.Updated, HeadSHA: head.Head,
-		}
-		return &wakeUp{"conflict-" + head.Head, opener.Sender, subject, []record.Feedback{{
+		return &wakeUp{"conflict-" + head.Head, opener.Sender, pullSubject(pull, head.Head), []record.Feedback{{
 			About:  "the pull request no longer merges, so merge its base into it, keep the intent of both sides, run the tests and commit",
 			Author: "git", Member: true, Title: "It conflicts with origin/" + pull.Base.Branch + " in these files:",
 			Text: markdown.Block("", strings.Join(files[:min(len(files), maxConflictsNamed)], "\n")),
@@ -114,7 +110,7 @@ func (f *conflictFinder) due(ctx context.Context, pull github.Pull) (bool, error
 		}
 	}
 	if f.roles == nil {
-		if f.roles, err = rolefiles.Load(ctx, j.repo, j.settings.Roles); err != nil {
+		if f.roles, err = j.loadRoles(ctx); err != nil {
 			return false, err
 		}
 	}

@@ -7,16 +7,40 @@ package dispatch
 
 import (
 	"context"
-	"errors"
+	"time"
 
 	"github.com/rs/zerolog"
 
+	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/jobs/enrolment"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/webhook"
 )
+
+// Settings are the operator's settings that a [Dispatcher] needs.
+type Settings struct {
+	// WriteLimits holds the most writes that an installation may make in each length of time.
+	WriteLimits map[time.Duration]int
+	MirrorDir   string
+	// For returns the settings that hold in one repository.
+	For func(webhook.Repo) RepoSettings
+}
+
+// RepoSettings are the operator's settings for one repository.
+type RepoSettings struct {
+	Rules config.Repository
+	// AllowsBot reports whether the bot with a login may start sessions.
+	AllowsBot func(login string) bool
+	// Roles are the operator's, without the organisation's or the repository's file.
+	Roles *roles.Set
+	// Elsewhere returns the operator's settings for any repository, which the config check compares.
+	Elsewhere func(repository string) *config.Config
+	// AlwaysCheckConfig gives every pull request a check of its roles file.
+	AlwaysCheckConfig bool
+}
 
 // Dispatcher acts on events. It is safe for concurrent use.
 type Dispatcher struct {
@@ -50,12 +74,7 @@ func (d *Dispatcher) inRepo(ctx context.Context, event webhook.Event, do func(co
 		return err
 	}
 	log.Warn().Err(err).Msg("GitHub refused what the event needs")
-	// Left waiting, the triggers and their grants would join some later session.
-	var errs []error
-	for _, waiting := range j.queue.added {
-		errs = append(errs, d.Store.Triggers.Withdraw(ctx, waiting))
-	}
-	return errors.Join(errs...)
+	return j.queue.withdrawAdded(ctx)
 }
 
 // Dispatch acts on one event. It is safe to repeat, and an error asks for that.

@@ -3,24 +3,18 @@ package dispatch
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"slices"
 
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/roles"
 )
 
-// stopWords match "stop" as a sentence of its own. "Stop using tabs" is a correction.
-var stopWords = regexp.MustCompile(`(?i)^(?:please,? )?stop(?: (?:it|this|that|work|working|right|now|please))*(?:$|[,.!;:…]+ | [-–—] |—)`)
-
-// saysStop never holds for a mere remark, which is about the code.
-func (in *inbox) saysStop(m *message, set *roles.Set) bool {
-	return (len(m.commanded(set)) > 0 || m.mention || m.reply) && !in.event.Edit() && stopWords.MatchString(m.Words)
-}
+// halter ends what a stop is meant for.
+type halter struct{ *job }
 
 // halt does what a message that says stop asks. It is for the roles whose command that has, or else for all.
-func (in *inbox) halt(ctx context.Context, m *message, commanded []roles.Role) error {
-	h, number, stop := halter{in.job}, in.event.Subject.Number, record.Stop{Comment: m.Comment}
+func (h halter) halt(ctx context.Context, number int, m *message, commanded []roles.Role) error {
+	stop := record.Stop{Comment: m.Comment}
 	stop.Comment.Body, stop.Comment.Words = "", ""
 	for _, role := range commanded {
 		stop.Roles = append(stop.Roles, role.Name)
@@ -37,15 +31,12 @@ func (in *inbox) halt(ctx context.Context, m *message, commanded []roles.Role) e
 	if err != nil {
 		return err
 	}
-	if refusal != "" && !withdrawn && in.answerable(m) {
-		return in.noticeTo(m).nothingStopped(ctx, number, refusal)
+	if refusal != "" && !withdrawn && m.answerable() {
+		return h.notices.to(m).nothingStopped(ctx, number, refusal)
 	}
-	in.acknowledge(ctx, m)
+	h.notices.acknowledge(ctx, m)
 	return nil
 }
-
-// halter ends what a stop is meant for.
-type halter struct{ *job }
 
 // stopWaiting withdraws the triggers that a stop is meant for, and reports whether there were any.
 func (h halter) stopWaiting(ctx context.Context, number int, stop record.Stop) (withdrawn bool, _ error) {

@@ -5,7 +5,9 @@ import (
 
 	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/jobs/configcheck"
+	"github.com/paddock-app/paddock/internal/jobs/rolefiles"
 	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/webhook"
 )
 
@@ -31,6 +33,11 @@ func (d *Dispatcher) newJob(event webhook.Event, current webhook.Repo) *job {
 		senders: senders{repo, settings}, notices: notices{repo: repo, delivery: event.Delivery},
 		pruner: pruner{d.Store, repo}, queue: &queue{store: d.Store, repo: repo},
 	}
+}
+
+// loadRoles returns the roles that apply to the repository now.
+func (j *job) loadRoles(ctx context.Context) (*roles.Set, error) {
+	return rolefiles.Load(ctx, j.repo, j.settings.Roles)
 }
 
 func (j *job) configCheck() configcheck.Checker {

@@ -12,7 +12,6 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/paddock-app/paddock/internal/github"
-	"github.com/paddock-app/paddock/internal/jobs/rolefiles"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/tokens"
 	"github.com/paddock-app/paddock/webhook"
@@ -110,7 +109,7 @@ func labelNames(ctx context.Context, j *job) (map[string]bool, error) {
 }
 
 func wantedLabels(ctx context.Context, j *job) (triggerLabels, error) {
-	set, err := rolefiles.Load(ctx, j.repo, j.settings.Roles)
+	set, err := j.loadRoles(ctx)
 	if _, broken := errors.AsType[roles.Problems](err); broken {
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("a roles file is broken, so only the operator's roles get labels")
 		set = j.settings.Roles

@@ -27,6 +27,9 @@ type message struct {
 	mention, reply, remark bool
 	// quiet says that another remark of the same review gets the reaction or the notice.
 	quiet bool
+	// own says that it is the event's own message, and not a bot's, which could answer back.
+	own    bool
+	edited bool
 }
 
 func newMessage(comment webhook.Comment, delivery, bot string) message {
@@ -51,6 +54,9 @@ func newMessage(comment webhook.Comment, delivery, bot string) message {
 // addressed reports whether the message is meant for Paddock, even if it has no role's command.
 func (m *message) addressed() bool { return m.mention || m.reply || m.remark }
 
+// answerable reports whether Paddock writes in answer to the message.
+func (m *message) answerable() bool { return m.own && !m.quiet }
+
 // toSomebody reports whether the message begins with an @name.
 func (m *message) toSomebody() bool { return strings.HasPrefix(string(m.speech), "@") }
 
@@ -63,7 +69,7 @@ func having(set *roles.Set, matches func(roles.Trigger) bool) []roles.Role {
 	return slices.DeleteFunc(all, func(r roles.Role) bool { return !slices.ContainsFunc(r.Triggers, matches) })
 }
 
-// commanded returns the roles whose command the message has.
+// commanded returns the roles whose command the message has, and makes its Words those that go with the command.
 func (m *message) commanded(set *roles.Set) []roles.Role {
 	return having(set, func(t roles.Trigger) bool {
 		if t.Comment == "" {
@@ -75,6 +81,14 @@ func (m *message) commanded(set *roles.Set) []roles.Role {
 		}
 		return found
 	})
+}
+
+// stopWords match "stop" as a sentence of its own. "Stop using tabs" is a correction.
+var stopWords = regexp.MustCompile(`(?i)^(?:please,? )?stop(?: (?:it|this|that|work|working|right|now|please))*(?:$|[,.!;:…]+ | [-–—] |—)`)
+
+// saysStop never holds for a mere remark, which is about the code.
+func (m *message) saysStop(set *roles.Set) bool {
+	return (len(m.commanded(set)) > 0 || m.mention || m.reply) && !m.edited && stopWords.MatchString(m.Words)
 }
 
 // saysTheSame reports whether two bodies differ at most in their spacing and in which boxes are ticked.

@@ -3,6 +3,7 @@ package dispatch
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/rs/zerolog"
 
@@ -19,6 +20,25 @@ type notices struct {
 	delivery string
 	// thread is the review thread in which they go, or zero for the conversation.
 	thread int64
+}
+
+// to returns notices that go to where a message was written. All its edits get one.
+func (n notices) to(m *message) notices {
+	n.thread = m.Thread
+	if m.edited {
+		n.delivery = fmt.Sprintf("edit-%s%d", m.Kind, m.ID)
+	}
+	return n
+}
+
+// acknowledge reacts to a message. The request matters more than that, so a failure does not hold it up.
+func (n notices) acknowledge(ctx context.Context, m *message) {
+	if !m.answerable() {
+		return
+	}
+	if err := n.repo.Acknowledge(ctx, m.Comment); err != nil {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("a comment got no reaction")
+	}
 }
 
 // reportLoadError comments on why the roles could not be loaded. It returns an error that is worth a retry.

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/paddock-app/paddock/internal/jobs/rolefiles"
 	"github.com/paddock-app/paddock/internal/jobs/subject"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/text/prompt"
@@ -126,7 +125,7 @@ func (p pagePress) request(ctx context.Context, waiting record.Waiting) (Respons
 }
 
 func (p pagePress) whyNoRole(ctx context.Context) (refusal string, err error) {
-	set, err := rolefiles.Load(ctx, p.repo, p.settings.Roles)
+	set, err := p.loadRoles(ctx)
 	if problems, broken := errors.AsType[roles.Problems](err); broken {
 		return "a roles file is invalid; mend it on the default branch, and try again:\n" + problems.Error(), nil
 	} else if err != nil {

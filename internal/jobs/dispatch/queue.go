@@ -30,6 +30,14 @@ func (q *queue) add(ctx context.Context, waiting record.Waiting) (record.Slot, e
 	return waiting.Slot(), q.store.Triggers.Add(ctx, waiting)
 }
 
+// withdrawAdded is for a job that has failed for good. Left waiting, its triggers and their grants would join some later session.
+func (q *queue) withdrawAdded(ctx context.Context) (err error) {
+	for _, waiting := range q.added {
+		err = errors.Join(err, q.store.Triggers.Withdraw(ctx, waiting))
+	}
+	return err
+}
+
 // begin turns the triggers in a slot into a session. They are stored before the subject is read, so a
 // concurrent close is never missed: either this read sees it, or its event finds the triggers.
 func (q *queue) begin(ctx context.Context, slot record.Slot, role roles.Role) error {

@@ -11,7 +11,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/paddock-app/paddock/internal/github"
-	"github.com/paddock-app/paddock/internal/jobs/rolefiles"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/text/report"
 	"github.com/paddock-app/paddock/roles"
@@ -52,12 +51,8 @@ func (d *Dispatcher) Run(ctx context.Context, order Order) (ordered Ordered, _ e
 	failure := fmt.Errorf("nothing runs in %s: %s", order.Repo.FullName(), status.Refusal)
 	event := webhook.Event{Delivery: "run-" + strings.ToLower(rand.Text()), Installation: order.Installation, Repo: order.Repo}
 	err = d.inRepo(ctx, event, func(ctx context.Context, j *job) error {
-		if ordered, failure = (carrier{j}).order(ctx, order); failure == nil {
-			return nil
-		}
-		// Nothing tries again, and the trigger must not join some later session.
-		for _, waiting := range j.queue.added {
-			failure = errors.Join(failure, j.store.Triggers.Withdraw(context.WithoutCancel(ctx), waiting))
+		if ordered, failure = (carrier{j}).order(ctx, order); failure != nil {
+			return j.queue.withdrawAdded(context.WithoutCancel(ctx)) // Nothing tries again.
 		}
 		return nil
 	})
@@ -68,7 +63,7 @@ func (d *Dispatcher) Run(ctx context.Context, order Order) (ordered Ordered, _ e
 type carrier struct{ *job }
 
 func (c carrier) order(ctx context.Context, order Order) (Ordered, error) {
-	set, err := rolefiles.Load(ctx, c.repo, c.settings.Roles)
+	set, err := c.loadRoles(ctx)
 	if err != nil {
 		return Ordered{}, err
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/paddock-app/paddock/internal/github"
-	"github.com/paddock-app/paddock/internal/jobs/rolefiles"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/internal/text/report"
@@ -68,7 +67,7 @@ func rereadSchedules(ctx context.Context, j *job, installation int64, now time.T
 	}
 	var scheduled []roles.Role
 	if !archived && j.settings.Roles.MayHaveScheduleIn(j.repo.FullName()) {
-		set, err := rolefiles.Load(ctx, j.repo, j.settings.Roles)
+		set, err := j.loadRoles(ctx)
 		if err != nil {
 			return nil, err
 		}

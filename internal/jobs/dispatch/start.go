@@ -135,7 +135,7 @@ func triggerOf(event webhook.Event) record.Trigger {
 
 // resume begins the session for triggers that were authorised earlier.
 func (s starter) resume(ctx context.Context, slot record.Slot) error {
-	set, err := rolefiles.Load(ctx, s.repo, s.settings.Roles)
+	set, err := s.loadRoles(ctx)
 	if err != nil {
 		if err := s.notices.reportLoadError(ctx, slot.Number, err); err != nil {
 			return err
@@ -232,7 +232,7 @@ func (s starter) explainHold(ctx context.Context, event webhook.Event, reason st
 	if sender, err := s.senders.authorise(ctx, event.Sender); err != nil || sender.refusal != "" {
 		return err
 	}
-	set, err := rolefiles.Load(ctx, s.repo, s.settings.Roles)
+	set, err := s.loadRoles(ctx)
 	if err != nil {
 		set = s.settings.Roles // The repository's file may ask for what only its former name was allowed.
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/paddock-app/paddock/internal/jobs/rolefiles"
+	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/roles"
@@ -55,7 +55,7 @@ func (w waker) wake(ctx context.Context, event webhook.Event, pull int, on roles
 	if err != nil {
 		return err
 	}
-	set, err := rolefiles.Load(ctx, w.repo, w.settings.Roles)
+	set, err := w.loadRoles(ctx)
 	if err != nil && personsRequest(event) {
 		return w.notices.reportLoadError(ctx, pull, err)
 	}
@@ -103,6 +103,31 @@ func (w waker) wake(ctx context.Context, event webhook.Event, pull int, on roles
 		return err
 	}
 	return w.queue.begin(ctx, slot, role)
+}
+
+// changesRequested passes on a review that requests changes, without what the role has just been given as messages.
+func (w waker) changesRequested(ctx context.Context, in *inbox) error {
+	j, event := *w.job, in.event
+	event.Kind, j.delivery = webhook.ReviewSubmitted, fmt.Sprint("changes-", in.review.ID) // All the review's events do the same.
+	j.notices.delivery = j.delivery
+	review := []record.Feedback{{About: "a review that requests changes", Author: event.Sender.Login, Member: true}}
+	for _, m := range in.messages {
+		switch {
+		case slices.ContainsFunc(j.queue.added, func(t record.Waiting) bool { return t.Delivery == m.delivery && t.Role == in.opener.Role.Name }):
+		case m.Kind == webhook.ReviewBody:
+			review[0].Text = m.Body
+		default:
+			review = append(review, record.Feedback{About: "a remark in that review", Author: event.Sender.Login, Member: true, Title: m.Place(), Text: m.Body})
+		}
+	}
+	return waker{&j}.wake(ctx, event, event.Subject.Number, roles.WakeOnReview, func(record.Session) (*wakeUp, error) {
+		return &wakeUp{j.delivery, event.Sender, event.Subject, review}, nil
+	})
+}
+
+// pullSubject returns a pull request as the subject of a wake-up for one of its commits.
+func pullSubject(pull github.Pull, head string) webhook.Subject {
+	return webhook.Subject{Number: pull.Number, Pull: true, Title: pull.Title, Body: pull.Body, Author: pull.Author, AsOf: pull.Updated, HeadSHA: head}
 }
 
 // personsRequest reports whether a person asks for a wake-up, which starts the count of rounds again.

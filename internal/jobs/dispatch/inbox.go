@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/jobs/subject"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
@@ -16,10 +17,20 @@ import (
 	"github.com/paddock-app/paddock/webhook"
 )
 
+// inbox has the messages that an authorised sender's event brings. The first is the event's own.
+type inbox struct {
+	event    webhook.Event
+	messages []message
+	// review is the one that the messages are a part of, if they were just submitted.
+	review webhook.Review
+	// opener is the session that opened the subject, and is zero if none did.
+	opener record.Session
+}
+
 // read finds the event's own message, and then the other parts of the same review. Each of those has an
 // event too, but taking them all with whichever comes first makes one session of a review.
-func (in *inbox) read(ctx context.Context) error {
-	j, event := in.job, in.event
+func (in *inbox) read(ctx context.Context, j *job) error {
+	event := in.event
 	bot, err := j.repo.Login(ctx)
 	if err != nil {
 		return err
@@ -29,22 +40,23 @@ func (in *inbox) read(ctx context.Context) error {
 	}
 	own, _ := event.Message()
 	in.messages = []message{newMessage(own, event.Delivery, bot)}
+	in.messages[0].edited, in.messages[0].own = event.Edit(), !event.Sender.Bot
 	switch {
 	case own.Kind == webhook.Conversation:
 		return nil
 	case event.Kind == webhook.ReviewSubmitted:
 		in.review = event.Review
 	case event.Kind == webhook.InlineCreated && own.Review != 0:
-		if err := in.readReview(ctx, own, bot); err != nil {
+		if err := in.readReview(ctx, j.repo, own, bot); err != nil {
 			return err
 		}
 	}
-	return in.readInline(ctx, own, bot)
+	return in.readInline(ctx, j.repo, own, bot)
 }
 
 // readReview adds the review that an inline comment is a part of, whose event does not say if that approves.
-func (in *inbox) readReview(ctx context.Context, own webhook.Comment, bot string) error {
-	reviews, err := in.job.repo.ReviewHistory(ctx, in.event.Subject.Number)
+func (in *inbox) readReview(ctx context.Context, repo *github.Repo, own webhook.Comment, bot string) error {
+	reviews, err := repo.ReviewHistory(ctx, in.event.Subject.Number)
 	if err != nil {
 		return fmt.Errorf("read the reviews: %w", err)
 	}
@@ -70,9 +82,9 @@ func (in *inbox) readReview(ctx context.Context, own webhook.Comment, bot string
 }
 
 // readInline adds the other inline comments of the review, and marks the replies in Paddock's threads.
-func (in *inbox) readInline(ctx context.Context, own webhook.Comment, bot string) error {
+func (in *inbox) readInline(ctx context.Context, repo *github.Repo, own webhook.Comment, bot string) error {
 	ownThreads := map[int64]bool{}
-	for c, err := range in.job.repo.ReviewComments(ctx, in.event.Subject.Number) {
+	for c, err := range repo.ReviewComments(ctx, in.event.Subject.Number) {
 		if err != nil {
 			return fmt.Errorf("read the inline comments: %w", err)
 		}
@@ -125,22 +137,7 @@ func (in *inbox) markRemarks(set *roles.Set) {
 	}
 }
 
-// wakeOpener passes on a review that requests changes, without what the role has just been given as messages.
-func (in *inbox) wakeOpener(ctx context.Context) error {
-	j, event := *in.job, in.event
-	event.Kind, j.delivery = webhook.ReviewSubmitted, fmt.Sprint("changes-", in.review.ID) // All the review's events do the same.
-	j.notices.delivery = j.delivery
-	review := []record.Feedback{{About: "a review that requests changes", Author: event.Sender.Login, Member: true}}
-	for _, m := range in.messages {
-		switch {
-		case slices.ContainsFunc(j.queue.added, func(w record.Waiting) bool { return w.Delivery == m.delivery && w.Role == in.opener.Role.Name }):
-		case m.Kind == webhook.ReviewBody:
-			review[0].Text = m.Body
-		default:
-			review = append(review, record.Feedback{About: "a remark in that review", Author: event.Sender.Login, Member: true, Title: m.Place(), Text: m.Body})
-		}
-	}
-	return waker{&j}.wake(ctx, event, event.Subject.Number, roles.WakeOnReview, func(record.Session) (*wakeUp, error) {
-		return &wakeUp{j.delivery, event.Sender, event.Subject, review}, nil
-	})
+// saysStop reports whether any of the messages does, in which case none starts anything.
+func (in *inbox) saysStop(set *roles.Set) bool {
+	return slices.ContainsFunc(in.messages, func(m message) bool { return m.saysStop(set) })
 }
