@@ -65,6 +65,23 @@ func TestInstallingCreatesTheTriggerLabels(t *testing.T) {
 	equal(t, "where nothing is served", labelNames(vault)+labelNames(stranger), "")
 }
 
+func TestARepositoryThatIsEnrolledLaterGetsItsLabels(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, setup{yaml: noStock + "repositories:\n  acme/later: {enrolled: false}\n  acme/never: {enrolled: false}\n" + fixer("true")})
+	service := w.spawn()
+	readme := fakehub.Files{"README.md": "#\n"}
+	never, later := w.hub.CreateUninstalled("acme/never", readme), w.hub.CreateUninstalled("acme/later", readme)
+	w.hub.Install(never, later)
+	w.waitIdle()
+	equal(t, "before it is enrolled", labelNames(later), "")
+
+	w.rewrite("  acme/later: {enrolled: false}\n", "")
+	w.reload(service, `"reloaded"`)
+	w.waitFor("its label", func() bool { return labelNames(later) == "fix" })
+	w.waitIdle()
+	equal(t, "in one that is still not enrolled", labelNames(never), "")
+}
+
 func TestARoleThatIsAddedLaterGetsItsLabel(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, setup{yaml: noStock + fixer("true")})

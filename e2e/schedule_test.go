@@ -106,6 +106,31 @@ func TestAScheduleThatKeepsFailingIsPaused(t *testing.T) {
 	equal(t, "the issue once it is resumed", clock.run(4).Number, 2)
 }
 
+func TestAScheduleThatCannotStartSaysWhyOnTheDefaultBranch(t *testing.T) {
+	w := start(t, fixer("true", rarely))
+	clock := w.timekeeper()
+	w.waitLog("schedules have been read", 1)
+	w.repo.TurnOffIssues()
+	said := func(nth int, reason string) fakehub.Check {
+		t.Helper()
+		equal(t, "times taken", clock.pass()+clock.pass(), 2)
+		checks := w.repo.Checks()
+		if len(checks) != nth {
+			t.Fatalf("there are %d check runs, want %d", len(checks), nth)
+		}
+		check := checks[nth-1]
+		equal(t, "commit", check.HeadSHA, strings.TrimSpace(w.repo.Git("rev-parse", "main")))
+		equal(t, "conclusion", check.Conclusion, "failure")
+		contains(t, check.Summary, "scheduled run of `fix`", reason)
+		return check
+	}
+	first := said(1, "has issues turned off")
+	w.repo.Rerun(writer, first.ID)
+	equal(t, "after a re-run", said(1, "has issues turned off").Summary, first.Summary)
+	w.repo.Push(writer, "main", "Break it", fakehub.Files{rolesFile: "roles: ["})
+	said(2, "the roles file has 1 problem")
+}
+
 func TestAScheduledRunWaitsForApprovalAndIsWokenByCI(t *testing.T) {
 	w := start(t, fixer("date +%N >>done", rarely, wakes, "publish: on-approval"))
 	clock := w.timekeeper()

@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/paddock-app/paddock/internal/config"
@@ -39,6 +40,7 @@ func (s *Service) runSchedules(ctx context.Context) {
 }
 
 // surveySchedules has one of the workers look for schedules: at a start, after a reload, when asked, and from time to time.
+// At a start and after a reload, it also looks for repositories that are newly enrolled.
 func (s *Service) surveySchedules(ctx context.Context) {
 	var surveyed *components
 	for possible := false; ; {
@@ -52,9 +54,12 @@ func (s *Service) surveySchedules(ctx context.Context) {
 		if possible && err == nil {
 			err = s.surveyIfDue(ctx, c)
 		}
+		if c != surveyed {
+			err = errors.Join(err, c.dispatcher.LabelEnrolled(ctx))
+		}
 		pause := c.config.Lease / 10
 		if surveyed = c; err != nil && ctx.Err() == nil {
-			s.log.Warn().Err(err).Msg("schedules will be looked for later")
+			s.log.Warn().Err(err).Msg("the repositories will be looked at again later")
 			surveyed, pause = nil, scheduleRetry*c.config.Lease
 		}
 		if !sleep(ctx, pause) {

@@ -22,13 +22,30 @@ func (s Repos) SetLabelled(ctx context.Context, repoID int64, digest string) err
 	return s.setTime(ctx, labelsName(repoID, ""), s.now())
 }
 
+// Labelled reports whether a repository has ever been given its trigger labels.
+func (s Repos) Labelled(ctx context.Context, repoID int64) (bool, error) {
+	first, err := s.getTime(ctx, labelsName(repoID, ""))
+	return !first.IsZero(), err
+}
+
+// SetLabelsWithheld records that the App has gained a repository which got no labels, since it was not served.
+func (s Repos) SetLabelsWithheld(ctx context.Context) error {
+	return s.setTime(ctx, "labels withheld", s.now())
+}
+
+// LabelsWithheld reports whether that has ever happened.
+func (s Repos) LabelsWithheld(ctx context.Context) (bool, error) {
+	at, err := s.getTime(ctx, "labels withheld")
+	return !at.IsZero(), err
+}
+
 // Relabel has an event's repository given its labels again, once for each set of labels that it has not been
 // given. It does nothing before the first time, which may still be in the queue.
 func (s Repos) Relabel(ctx context.Context, event webhook.Event, digest string) error {
 	if given, err := s.getTime(ctx, labelsName(event.Repo.ID, digest)); err != nil || !given.IsZero() {
 		return err
 	}
-	if first, err := s.getTime(ctx, labelsName(event.Repo.ID, "")); err != nil || first.IsZero() {
+	if labelled, err := s.Labelled(ctx, event.Repo.ID); err != nil || !labelled {
 		return err
 	}
 	if err := s.CreateLabels(ctx, webhook.Event{Delivery: event.Delivery, Installation: event.Installation, Repos: []webhook.Repo{event.Repo}}); err != nil {

@@ -3,9 +3,11 @@ package dispatch
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/rs/zerolog"
 
+	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/tokens"
 	"github.com/paddock-app/paddock/webhook"
@@ -39,6 +41,26 @@ func (d *Dispatcher) installationChanged(ctx context.Context, event webhook.Even
 	}
 }
 
+// eachAccount calls do for each installation that is served. It only logs a warning where GitHub refuses for good.
+func (d *Dispatcher) eachAccount(ctx context.Context, warning string, do func(*github.Installation) error) error {
+	var errs []error
+	for in, err := range d.GitHub.Installations(ctx) {
+		if err != nil {
+			return fmt.Errorf("list the installations: %w", err)
+		}
+		served, err := d.Enrolment.ServesOwner(ctx, in.Account.Login)
+		if served && in.Suspended.IsZero() {
+			err = do(in)
+		}
+		if github.Permanent(err) {
+			zerolog.Ctx(ctx).Warn().Err(err).Str("account", in.Account.Login).Msg(warning)
+		} else {
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}
+
 // reposAdded has the repositories that are served given their labels.
 func (d *Dispatcher) reposAdded(ctx context.Context, event webhook.Event) error {
 	var served []webhook.Repo
@@ -49,6 +71,11 @@ func (d *Dispatcher) reposAdded(ctx context.Context, event webhook.Event) error 
 		}
 		if status.Refusal == "" {
 			served = append(served, repo)
+		}
+	}
+	if len(served) < len(event.Repos) {
+		if err := d.Store.Repos.SetLabelsWithheld(ctx); err != nil {
+			return err
 		}
 	}
 	event.Repos = served

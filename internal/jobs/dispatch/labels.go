@@ -79,6 +79,31 @@ func (d *Dispatcher) CreateLabels(ctx context.Context, event webhook.Event) erro
 	})
 }
 
+// LabelEnrolled has labels created in the repositories that the operator has enrolled since the App gained them.
+// It asks nothing of GitHub unless the App has gained one that was not served.
+func (d *Dispatcher) LabelEnrolled(ctx context.Context) error {
+	if withheld, err := d.Store.Repos.LabelsWithheld(ctx); err != nil || !withheld {
+		return err
+	}
+	return d.eachAccount(ctx, "newly enrolled repositories got no labels", func(in *github.Installation) error {
+		repos, err := d.GitHub.Repositories(ctx, in)
+		if err != nil {
+			return err
+		}
+		event := webhook.Event{Delivery: "enrolment", Installation: in.ID}
+		for _, repo := range repos {
+			labelled, err := d.Store.Repos.Labelled(ctx, repo.ID)
+			if err != nil {
+				return err
+			}
+			if !labelled && !d.Settings.For(repo).Rules.Unenrolled {
+				event.Repos = append(event.Repos, repo)
+			}
+		}
+		return d.Store.Repos.CreateLabels(ctx, event)
+	})
+}
+
 // throttle returns a [throttledError] once the installation has made half of the writes that it may.
 func (d *Dispatcher) throttle(ctx context.Context, installation int64) error {
 	halves := map[time.Duration]int{}

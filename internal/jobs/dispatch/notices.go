@@ -87,3 +87,29 @@ func (n notices) nothingStopped(ctx context.Context, number int, cause string) e
 	key := "notice-" + n.delivery
 	return n.repo.AnswerOnce(ctx, number, n.thread, report.Marker(key), report.NothingStoppedNotice(key, cause))
 }
+
+// unstartedID is the external id of a check run that says why a schedule's run did not start.
+const unstartedID = "schedule"
+
+// explainUnstarted says why a schedule's run did not start, if only a person can mend the cause. There may be no issue
+// to say it in, so it goes in a check run on the head of the default branch, once for each commit and cause.
+func (n notices) explainUnstarted(ctx context.Context, role string, cause error) error {
+	problems, broken := errors.AsType[roles.Problems](cause)
+	if !broken && !github.Permanent(cause) {
+		return nil
+	}
+	branch, err := n.repo.Branch(ctx, n.repo.DefaultBranch)
+	if err != nil || branch.Head == "" {
+		return err
+	}
+	name, output := "paddock / schedule / "+role, report.UnstartedRun(role, record.Explain(cause), problems)
+	for run, err := range n.repo.Checks(ctx, branch.Head, name) {
+		if err != nil || run.Summary == output.Summary {
+			return err
+		}
+	}
+	_, err = n.repo.CreateCheck(ctx, github.CheckDraft{
+		Name: name, Commit: branch.Head, ExternalID: unstartedID, Status: "completed", Conclusion: "failure", Title: output.Title, Summary: output.Summary,
+	})
+	return err
+}

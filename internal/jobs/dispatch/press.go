@@ -42,6 +42,9 @@ func (b buttons) press(ctx context.Context, event webhook.Event) error {
 }
 
 func (b buttons) pressOne(ctx context.Context, event webhook.Event, sender permission, externalID string) error {
+	if externalID == unstartedID {
+		return nil // It has no session, and says that it cannot be re-run.
+	}
 	if earlier, ok := configcheck.ParseID(externalID); ok {
 		if event.Check.Button == configcheck.ApproveButton {
 			if sender.admin {

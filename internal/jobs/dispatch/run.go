@@ -109,11 +109,19 @@ func (c carrier) openSubject(ctx context.Context, number int) (issue github.Issu
 	return issue, pull.Head.SHA, err
 }
 
+type issuesOffError struct{ repo string }
+
+func (e issuesOffError) Error() string {
+	return e.repo + " has issues turned off, and a run needs one to carry it; turn them on in its settings"
+}
+
+func (issuesOffError) Permanent() bool { return true }
+
 // openCarrier opens an issue to carry a run.
 func (c carrier) openCarrier(ctx context.Context, title, body string) (github.Issue, error) {
 	issue, err := c.repo.CreateIssue(ctx, title, body)
 	if github.Status(err) == http.StatusGone {
-		return issue, fmt.Errorf("%s has issues turned off, and a run needs one to carry it; turn them on in its settings: %w", c.repo.FullName(), err)
+		return issue, issuesOffError{c.repo.FullName()}
 	}
 	return issue, err
 }

@@ -46,12 +46,15 @@ func (d *Dispatcher) RunDue(ctx context.Context, now time.Time, hold time.Durati
 	err = d.inRepo(ctx, event, func(ctx context.Context, j *job) error {
 		scheduled, err := rereadSchedules(ctx, j, due.Installation, now)
 		i := slices.IndexFunc(scheduled, func(r roles.Role) bool { return r.Name == due.Role && r.Schedule.Times() == due.Times })
-		if err != nil || i < 0 {
-			return ignoreBrokenRoles(ctx, err)
+		if err == nil && i >= 0 {
+			// However many times have been missed, this run stands for them all.
+			next = scheduled[i].Schedule.Next(now)
+			err = scheduledRun{j, due, scheduled[i]}.start(ctx)
 		}
-		// However many times have been missed, this run stands for them all.
-		next = scheduled[i].Schedule.Next(now)
-		return scheduledRun{j, due, scheduled[i]}.start(ctx)
+		if err := j.notices.explainUnstarted(ctx, due.Role, err); err != nil {
+			zerolog.Ctx(ctx).Warn().Err(err).Msg("no check run says why the schedule's run did not start")
+		}
+		return ignoreBrokenRoles(ctx, err)
 	})
 	if err != nil {
 		return true, fmt.Errorf("start the scheduled run of %s in %s: %w", due.Role, repo.FullName(), err)

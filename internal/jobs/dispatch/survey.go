@@ -2,8 +2,6 @@ package dispatch
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -17,26 +15,11 @@ import (
 
 // Survey stores the schedules of every repository. It reads only those in which the operator's file allows one.
 func (d *Dispatcher) Survey(ctx context.Context, now func() time.Time) error {
-	var errs []error
-	for in, err := range d.GitHub.Installations(ctx) {
-		if err != nil {
-			return fmt.Errorf("list the installations: %w", err)
-		}
-		served, err := d.Enrolment.ServesOwner(ctx, in.Account.Login)
-		if served && in.Suspended.IsZero() {
-			err = d.surveyAccount(ctx, in, now)
-		}
-		if github.Permanent(err) {
-			zerolog.Ctx(ctx).Warn().Err(err).Str("account", in.Account.Login).Msg("schedules were not read")
-		} else {
-			errs = append(errs, err)
-		}
+	err := d.eachAccount(ctx, "schedules were not read", func(in *github.Installation) error { return d.surveyAccount(ctx, in, now) })
+	if err == nil {
+		zerolog.Ctx(ctx).Info().Msg("schedules have been read")
 	}
-	if err := errors.Join(errs...); err != nil {
-		return err
-	}
-	zerolog.Ctx(ctx).Info().Msg("schedules have been read")
-	return nil
+	return err
 }
 
 func (d *Dispatcher) surveyAccount(ctx context.Context, in *github.Installation, now func() time.Time) error {

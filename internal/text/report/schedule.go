@@ -38,6 +38,20 @@ func PausedNotice(key, role string, failures int) string {
 	})
 }
 
+// UnstartedRun returns the check run that says why a schedule's run did not start: a roles file's problems, or else the cause.
+func UnstartedRun(role, cause string, problems roles.Problems) Output {
+	return Output{Title: "A scheduled run did not start", Summary: fit(func(p *page) {
+		intro := "**Paddock did not start the scheduled run of " + p.code(role) + ":** "
+		if len(problems) > 0 {
+			p.add(intro + "the roles file has " + count(len(problems), "problem") + ".")
+			p.problems(problems)
+		} else {
+			p.add(intro + p.text(cause))
+		}
+		p.add("Once that is mended, the schedule goes on by itself. Re-running this check does nothing.")
+	})}
+}
+
 // NextRuns returns a schedule's upcoming times, for a terminal.
 func NextRuns(times []time.Time) string {
 	return strings.Join(each(times, func(t time.Time) string { return t.Format("Mon 2006-01-02 15:04 MST") }), ", ")
