@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/webhook"
 )
 
@@ -51,35 +52,37 @@ func (p *pushes) take(ctx context.Context) (webhook.Event, bool) {
 	}
 }
 
-// refresh prepares workspaces again after pushes, one at a time. One that is lost or fails is made by the next session.
-func (s *Service) refresh(ctx context.Context) {
-	if err := s.current().sessions.RemoveRefreshes(); err != nil {
-		s.log.Warn().Err(err).Msg("what an interrupted refresh left remains")
+// serve calls refresh for each of a push's roles, one at a time, until ctx ends. Before each call it waits
+// until no session is queued and the service is not paused.
+func (p *pushes) serve(ctx context.Context, stats func(context.Context) (store.Stats, error), roles func(repoID int64) []string, refresh func(push webhook.Event, role string)) {
+	idle := func() bool {
+		now, err := stats(ctx)
+		return err == nil && now.Queued == 0 && now.Paused.IsZero()
 	}
-	for push, ok := s.pushes.take(ctx); ok; push, ok = s.pushes.take(ctx) {
-		for _, role := range s.current().sessions.PreparedRoles(push.Repo.ID) {
-			if !s.awaitEmptyQueue(ctx) {
-				return
+	for push, ok := p.take(ctx); ok; push, ok = p.take(ctx) {
+		for _, role := range roles(push.Repo.ID) {
+			for !idle() {
+				if !sleep(ctx, refreshRetry) {
+					return
+				}
 			}
-			c := s.current()
-			release := s.janitor.Use(janitorSettings(c.config), push.Repo.ID)
-			err := errors.Join(c.sessions.Refresh(ctx, push.Installation, push.Repo, role), c.sessions.Prune())
-			release()
-			if err != nil && ctx.Err() == nil {
-				s.log.Warn().Err(err).Str("repo", push.Repo.FullName()).Str("role", role).Msg("a prepared workspace was not refreshed")
-			}
+			refresh(push, role)
 		}
 	}
 }
 
-// awaitEmptyQueue waits until no session is queued and the service is not paused. It returns false if ctx ends first.
-func (s *Service) awaitEmptyQueue(ctx context.Context) bool {
-	for {
-		if stats, err := s.store.Stats(ctx); err == nil && stats.Queued == 0 && stats.Paused.IsZero() {
-			return true
-		}
-		if !sleep(ctx, refreshRetry) {
-			return false
-		}
+// refresh prepares workspaces again after pushes. One that is lost or fails is made by the next session.
+func (s *Service) refresh(ctx context.Context) {
+	if err := s.current().sessions.RemoveRefreshes(); err != nil {
+		s.log.Warn().Err(err).Msg("what an interrupted refresh left remains")
 	}
+	roles := func(repoID int64) []string { return s.current().sessions.PreparedRoles(repoID) }
+	s.pushes.serve(ctx, s.store.Stats, roles, func(push webhook.Event, role string) {
+		c := s.current()
+		defer s.janitor.Use(janitorSettings(c.config), push.Repo.ID)()
+		err := errors.Join(c.sessions.Refresh(ctx, push.Installation, push.Repo, role), c.sessions.Prune())
+		if err != nil && ctx.Err() == nil {
+			s.log.Warn().Err(err).Str("repo", push.Repo.FullName()).Str("role", role).Msg("a prepared workspace was not refreshed")
+		}
+	})
 }
