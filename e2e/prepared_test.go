@@ -144,6 +144,33 @@ func TestWorkOnAnOverlayOutlastsARestartAndAnEviction(t *testing.T) {
 	})
 }
 
+func TestKeptWorkOnAnOverlayIsExportedAfterAnEviction(t *testing.T) {
+	t.Parallel()
+	needOverlay(t)
+	// The host may not write to an overlay that is in use, so the agent waits for a file outside it.
+	signals := t.TempDir()
+	script := `[ "$PADDOCK_NUMBER" != 1 ] || exit 0
+		test "$(stat -f -c %T .)" = overlayfs; echo mended >README.md; rm -r gone src; mkdir src; echo b >src/b
+		touch .git/paused; until [ -e ` + signals + `/resume ]; do sleep 0.05; done`
+	w := newWorld(t, setup{yaml: quickRetries + fixer(script, installs, "sandbox: {filesystem: {read: ["+signals+"]}}"), files: lockedProject()})
+	service, jam := w.spawnJammable()
+	w.sessionOn(w.newIssue(), "fix")
+	w.openLabelled("fix")
+	w.paused()
+	w.must(os.WriteFile(jam, nil, 0o600))
+	w.must(os.WriteFile(filepath.Join(signals, "resume"), nil, 0o644))
+	id := w.finished(2).ID
+	contains(t, w.lastComment(2), "could not be collected")
+	_ = service.signal(syscall.SIGKILL)
+	w.must(os.RemoveAll(filepath.Join(w.dataDir(), "caches")))
+
+	w.spawn()
+	bundle := filepath.Join(w.dir, "work.bundle")
+	w.mustPaddock("sessions", "export", id, "-o", bundle)
+	w.repo.Git("fetch", "-q", bundle, "HEAD")
+	equal(t, "the change", w.repo.Git("diff", "--name-status", fakehub.DefaultBranch, "FETCH_HEAD"), "M\tREADME.md\nD\tgone\nA\tsrc/b\nD\tsrc/deep/a\n")
+}
+
 func TestVerificationStartsFromAPreparedWorkspaceAndSeesOnlyTheWork(t *testing.T) {
 	t.Parallel()
 	const script = `cat deps/.run; touch deps/agents; cp deps/.run README.md; if [ "$PADDOCK_NUMBER" != 1 ]; then echo two >lock; fi`

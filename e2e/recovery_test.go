@@ -22,15 +22,22 @@ import (
 // quickRetries shortens the pauses between tries, which go with the lease.
 const quickRetries = "lease: 3s\n"
 
-// failToBundle starts the service and a session of the role "fix". Once its agent has paused no sandbox
-// opens, with an error message that would clear a terminal, until repair is called.
-func (w *world) failToBundle() (service *process, repair func()) {
+// spawnJammable starts the service. While there is a file at jam no sandbox opens, with an error message
+// that would clear a terminal.
+func (w *world) spawnJammable() (service *process, jam string) {
 	w.tb.Helper()
 	bin := w.tb.TempDir()
-	jam := filepath.Join(bin, "jam")
+	jam = filepath.Join(bin, "jam")
 	script := fmt.Sprintf("#!/bin/sh\nif [ -e %s ]; then printf '\\302\\2332Jjammed\\n' >&2; exit 1; fi\nexec %s \"$@\"\n", jam, testenv.Program(w.tb, "bwrap"))
 	w.must(os.WriteFile(filepath.Join(bin, "bwrap"), []byte(script), 0o755))
-	service = w.spawn("PATH=" + bin + ":" + os.Getenv("PATH"))
+	return w.spawn("PATH=" + bin + ":" + os.Getenv("PATH")), jam
+}
+
+// failToBundle starts the service and a session of the role "fix". Once its agent has paused no sandbox
+// opens, until repair is called.
+func (w *world) failToBundle() (service *process, repair func()) {
+	w.tb.Helper()
+	service, jam := w.spawnJammable()
 	w.openLabelled("fix")
 	resume := w.paused()
 	w.must(os.WriteFile(jam, nil, 0o600))

@@ -73,6 +73,7 @@ func TestWatchFindsWhatWasUsed(t *testing.T) {
 		sh(t, dir, "mkdir .git; for f in read written removed other .git/HEAD "+prepared.Canary+"; do echo old >$f; done")
 		watch, err := prepared.NewWatch(dir)
 		must(t, err)
+		time.Sleep(20 * time.Millisecond) // A file's times move in ticks, and a sandbox takes longer than one to open.
 		sh(t, dir, script)
 		if got, _ := watch.Inputs(nil); got.All != (want == nil) || !slices.Equal(got.Paths, want) {
 			t.Errorf("%s: got %+v, want %q", script, got, want)

@@ -102,8 +102,8 @@ func (t Traces) holds(values *secret.Set, dir *os.Root, info fs.FileInfo) (bool,
 		}
 		text += "\x00" + target
 	}
-	if values.Redact(text) != text || !info.Mode().IsRegular() {
-		return values.Redact(text) != text, nil
+	if found := values.Redact(text) != text; found || !info.Mode().IsRegular() {
+		return found, nil
 	}
 	file, err := dir.OpenFile(info.Name(), os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
