@@ -31,11 +31,12 @@ func TestAServiceThatDiesIsInTheReport(t *testing.T) {
 	contains(t, w.lastComment(number), "the service db ended early", "bye bye")
 }
 
-func TestAFurtherTurnHasWhatSetupPutInAServiceOrTheHome(t *testing.T) {
+func TestAFurtherTurnHasWhatSetupPutOutsideTheWorkspace(t *testing.T) {
 	testenv.Program(t, "redis-server")
 	for name, c := range map[string]struct{ read, setup, services string }{
 		"a service": {"redis-cli get state", "redis-cli set state seeded", "{db: {command: [redis-server], ready: redis-cli ping}}"},
 		"the home":  {"cat ~/state", "echo seeded >~/state", "{}"},
+		"the temp":  {"cat $TMPDIR/state", "echo seeded >$TMPDIR/state", "{}"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			// The first turn's work makes the second command fail.
@@ -49,6 +50,25 @@ func TestAFurtherTurnHasWhatSetupPutInAServiceOrTheHome(t *testing.T) {
 			w.wantBlue()
 			equal(t, "what each turn saw", w.file("seen"), "seeded\nseeded\n")
 			contains(t, w.file("prompt"), `"test ! -e paint" failed`)
+		})
+	}
+}
+
+func TestAFurtherTurnKeepsTheWorkspaceIfSetupLeftNothingElsewhere(t *testing.T) {
+	for _, mode := range []string{"none", "claude", "container"} {
+		t.Run(mode, func(t *testing.T) {
+			sandbox := "sandbox: {mode: " + mode + "}"
+			if mode == "container" {
+				sandbox = "sandbox: {mode: container, image: '" + testenv.Image(t) + "'}"
+			}
+			w := start(t, fixer(painter(pause)+"; echo turn >>.git/turns; cp .git/turns seen", hears, "setup: [touch built]", sandbox))
+			number := w.openLabelled("fix")
+			resume := w.paused()
+			w.repo.Comment(writer, number, "/fix in blue")
+			w.waitIdle()
+			resume()
+			equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
+			equal(t, "the turns in the workspace", w.file("seen"), "turn\nturn\n")
 		})
 	}
 }

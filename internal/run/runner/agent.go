@@ -29,11 +29,11 @@ func (r *Runner) RunAgent(ctx context.Context, job Job, prompt string, transcrip
 		return Result{}, err
 	}
 	var result Result
-	setup := newPreparation(l)
+	t := &turn{launcher: l, setup: newPreparation(l), transcript: &lenientWriter{w: transcript}, result: &result}
 	running, stop := untilSpent(ctx, l.job.Meter)
 	defer stop()
-	err = prepareAndRun(running, l, setup, prompt, &lenientWriter{w: transcript}, &result)
-	result.Setup, result.Decisions = setup.result(), l.close(ctx)
+	err = t.run(running, prompt)
+	result.Setup, result.Decisions = t.setup.result(), l.close(ctx)
 
 	reported := &result.Agent
 	if l.layout.Placeholders {
@@ -56,70 +56,57 @@ func (r *Runner) RunAgent(ctx context.Context, job Job, prompt string, transcrip
 	if err != nil {
 		reported.Failure = err.Error()
 	}
-	reported.Failure = strings.TrimSpace(reported.Failure + "\n" + result.serviceFailure)
+	reported.Failure = strings.TrimSpace(reported.Failure + "\n" + t.serviceFailure)
 	// Decoding the agent's output can bring back a secret that its encoding hid.
 	reported.Summary, reported.Failure = l.job.Secrets.Redact(reported.Summary), l.job.Secrets.Redact(reported.Failure)
 	return result, err
 }
 
-// prepareAndRun fills in result as it goes. It returns [errTimedOut] if the role's timeout cut it short.
-func prepareAndRun(ctx context.Context, l *launcher, setup *preparation, prompt string, transcript io.Writer, result *Result) error {
-	tools, err := newToolset(ctx, l)
+// turn is one call of [Runner.RunAgent].
+type turn struct {
+	launcher   *launcher
+	setup      *preparation
+	transcript io.Writer
+	// result is filled in as the turn goes.
+	result *Result
+	// serviceFailure is about the services that ended while the agent ran.
+	serviceFailure string
+
+	descriptor agent.Descriptor
+	tools      *toolset
+	opened     *openChild
+}
+
+// run returns [errTimedOut] if the role's timeout cut it short.
+func (t *turn) run(ctx context.Context, prompt string) error {
+	l := t.launcher
+	before, after, err := t.open(ctx)
 	if err != nil {
 		return err
 	}
-	defer tools.close()
-	descriptor, known := agent.Lookup(l.job.Role.Agent.Kind)
-	if !known {
-		return fmt.Errorf("this Paddock knows no agent of kind %q; upgrade it, or change the role's agent.kind", l.job.Role.Agent.Kind)
-	}
-	process := newAgent(l, descriptor, tools, "")
-	if err := setup.fetch(ctx); err != nil {
-		return err
-	}
-	main := agentChild(ctx, l, descriptor, process, setup.cacheEnv())
-	guidance, err := installGuidance(l, &main)
-	if err != nil {
-		return err
-	}
-	images, err := installImages(l, &main)
-	if err != nil {
-		return err
-	}
-	opened, err := tools.open(ctx, main, result)
-	if err != nil {
-		return err
-	}
-	defer opened.close(ctx)
+	defer t.opened.close(ctx)
+	noteMissingToolchains(ctx, t.opened, l.job.Role, t.result)
 
 	began := time.Now()
-	defer func() { result.Worked = time.Since(began) }()
-	timed, cancel := context.WithTimeoutCause(ctx, l.job.Role.Timeout-l.job.Agent.Worked, errTimedOut)
-	defer cancel()
-	if err := opened.startServices(timed, l); err != nil {
+	defer func() { t.result.Worked = time.Since(began) }()
+	timed, err := t.opened.begin(ctx, l)
+	if err != nil {
 		return err
 	}
-	home := countHome(l)
-	briefing, err := setup.finish(timed, opened)
-	briefing += setup.conclude(home)
-	if ended := opened.endedServices(ctx); ended != nil {
+	briefing, err := t.setup.finish(timed, t.opened)
+	if ended := t.opened.endedServices(ctx); ended != nil {
 		return errors.Join(err, ended)
 	}
 	if err == nil && timed.Err() == nil && l.job.Agent.BeforeStart != nil {
-		if err := l.job.Agent.BeforeStart(*result); err != nil {
+		if err := l.job.Agent.BeforeStart(*t.result); err != nil {
 			return err
 		}
 	}
 	if err = cmp.Or(err, timed.Err()); err == nil {
-		// The guidance and the skills have other paths in each turn.
-		before, after := guidance, images+tools.skills.prompt(descriptor)+briefing+servicesBriefing(l.job.Role)
-		err = converse(l, descriptor, prompt, result, func(conversation, prompt string) error {
-			process := newAgent(l, descriptor, tools, conversation)
-			return runAgent(timed, opened, descriptor, process, l.job, process.Input(before+prompt+after), transcript, result)
-		})
+		err = t.converse(timed, before, prompt, after+briefing+servicesBriefing(l.job.Role))
 	}
-	if ended := opened.endedServices(ctx); ended != nil {
-		result.serviceFailure = ended.Error()
+	if ended := t.opened.endedServices(ctx); ended != nil {
+		t.serviceFailure = ended.Error()
 	}
 	if timedOut(timed, err) {
 		return errTimedOut
@@ -127,45 +114,79 @@ func prepareAndRun(ctx context.Context, l *launcher, setup *preparation, prompt 
 	return err
 }
 
-// converse calls run with the conversation that the job resumes, if any, and reads back what the agent has
-// made of it. An agent that fails before the model has answered is given the whole prompt instead.
-func converse(l *launcher, descriptor agent.Descriptor, prompt string, result *Result, run func(conversation, prompt string) error) error {
-	if !descriptor.Resumes() {
-		return run("", prompt)
+// open opens the agent's sandbox, and returns the texts that tell of its materials before and after the prompt.
+func (t *turn) open(ctx context.Context) (before, after string, err error) {
+	l := t.launcher
+	if t.tools, err = newToolset(ctx, l); err != nil {
+		return "", "", err
 	}
-	home, resume := l.layout.HostHome, l.job.Agent.Resume
-	defer func() { result.Conversation = descriptor.Conversations.Read(home) }()
-	if resume.ID != "" && descriptor.Conversations.Restore(home, resume.Conversation) == nil {
-		if descriptor.Conversations.StepsOnly {
-			return run(resume.ID, prompt)
-		}
-		err := run(resume.ID, resume.Prompt)
-		asked := l.job.Meter.Read().Used != nil || l.job.Meter.Spent().Err() != nil
-		if usage := result.Agent.Usage; err != nil || result.Agent.Failure == "" || asked || usage != nil && usage.Tokens() > 0 {
-			return err
-		}
-		if err := descriptor.Conversations.Remove(home, resume.ID); err != nil {
-			return err
-		}
+	var known bool
+	if t.descriptor, known = agent.Lookup(l.job.Role.Agent.Kind); !known {
+		return "", "", fmt.Errorf("this Paddock knows no agent of kind %q; upgrade it, or change the role's agent.kind", l.job.Role.Agent.Kind)
 	}
-	return run("", prompt)
+	if err := t.setup.fetch(ctx); err != nil {
+		return "", "", err
+	}
+	main := agentChild(ctx, l, t.descriptor, t.newAgent("", nil), t.setup.cacheEnv())
+	if before, err = installGuidance(l, &main); err != nil {
+		return "", "", err
+	}
+	if after, err = installImages(l, &main); err != nil {
+		return "", "", err
+	}
+	t.opened, err = t.tools.open(ctx, main, t.result)
+	return before, after + t.tools.skills.prompt(t.descriptor), err
+}
+
+// converse runs the agent on the conversation that the job resumes, if any, and reads back what it has made
+// of that. An agent that fails before the model has answered is run again on the whole prompt. Every prompt
+// goes between before and after, since the materials have other paths in each turn.
+func (t *turn) converse(ctx context.Context, before, whole, after string) error {
+	job, home, conversations := t.launcher.job, t.launcher.layout.HostHome, t.descriptor.Conversations
+	inbox, resume := &retelling{inbox: job.Agent.Inbox}, job.Agent.Resume
+	run := func(conversation, prompt string) error {
+		inbox.rewind()
+		return t.runAgent(ctx, t.newAgent(conversation, inbox.Heard), before+prompt+after, inbox)
+	}
+	if !t.descriptor.Resumes() {
+		return run("", whole)
+	}
+	defer func() { t.result.Conversation = conversations.Read(home) }()
+	if resume.ID == "" || conversations.Restore(home, resume.Conversation) != nil {
+		return run("", whole)
+	}
+	if conversations.StepsOnly {
+		return run(resume.ID, whole)
+	}
+	err := run(resume.ID, resume.Prompt)
+	reported := t.result.Agent
+	asked := job.Meter.Read().Used != nil || job.Meter.Spent().Err() != nil || reported.Usage != nil && reported.Usage.Tokens() > 0
+	if err != nil || reported.Failure == "" || asked {
+		return err
+	}
+	if err := conversations.Remove(home, resume.ID); err != nil {
+		return err
+	}
+	return run("", whole)
 }
 
 // runAgent returns no error for an agent that was stopped at its budget, or after it had finished.
-func runAgent(ctx context.Context, opened *openChild, descriptor agent.Descriptor, process agent.Agent, job Job, input string, transcript io.Writer, result *Result) error {
+func (t *turn) runAgent(ctx context.Context, process agent.Agent, prompt string, inbox Inbox) error {
+	job, result := t.launcher.job, t.result
+	input := process.Input(prompt)
 	stderr := tail.Buffer{Limit: agent.MaxSummary}
+	cmd := sandbox.Cmd{Args: process.Args(), Path: job.Role.Path, Stderr: io.MultiWriter(&stderr, t.transcript)}
 	running, monitor := agent.Watch(ctx, process, job.Agent.Budget)
-	cmd := sandbox.Cmd{Args: process.Args(), Path: job.Role.Path, Stderr: io.MultiWriter(&stderr, transcript)}
-	run := opened.runRedacted
+	run := t.opened.runRedacted
 	var done func()
 	if peer, ok := process.(agent.Peer); ok {
-		steps := opened.secrets.Writer(transcript) // Joining a peer's output can make a secret whole.
+		steps := job.Secrets.Writer(t.transcript) // Joining a peer's output can make a secret whole.
 		defer steps.Close()
 		cmd.Stdin, cmd.Stdout = peer.Open(steps), monitor
-		run, done = cancelFirst(peer, run), tellPeer(monitor.Working(), peer, job.Agent.Inbox)
+		run, done = cancelFirst(peer, run), tellPeer(monitor.Working(), peer, inbox)
 	} else {
-		cmd.Stdout = io.MultiWriter(monitor, transcript)
-		cmd.Stdin, done = openInput(monitor.Working(), descriptor, job.Agent.Inbox, input)
+		cmd.Stdout = io.MultiWriter(monitor, t.transcript)
+		cmd.Stdin, done = openInput(monitor.Working(), t.descriptor, inbox, input)
 	}
 	defer done()
 	exit, err := run(running, cmd)
@@ -190,32 +211,20 @@ func runAgent(ctx context.Context, opened *openChild, descriptor agent.Descripto
 	return err
 }
 
-func newAgent(l *launcher, descriptor agent.Descriptor, tools *toolset, conversation string) agent.Agent {
-	role := l.job.Role
-	var heard func()
-	if inbox := l.job.Agent.Inbox; inbox != nil {
-		heard = inbox.Heard
-	}
+func (t *turn) newAgent(conversation string, heard func()) agent.Agent {
+	l, role := t.launcher, t.launcher.job.Role
 	dir := l.spec.WorkspaceAt
 	if dir == "" {
 		dir, _ = filepath.EvalSymlinks(l.spec.Workspace) // No sandbox opens without it.
 	}
-	return descriptor.New(agent.Options{
+	return t.descriptor.New(agent.Options{
 		Command: role.Agent.Command, Model: role.Agent.Model, MaxTurns: role.Agent.MaxTurns, MaxCostUSD: l.job.Agent.Budget.CostUSD,
-		BaseURL: role.Env[descriptor.Provider.BaseURLVariable], Credentials: role.Credentials,
-		MCP: tools.agentServers(), MCPStartTimeout: startTimeout(role), MCPResultBytes: mcp.WholeResultBytes,
+		BaseURL: role.Env[t.descriptor.Provider.BaseURLVariable], Credentials: role.Credentials,
+		MCP: t.tools.agentServers(), MCPStartTimeout: startTimeout(role), MCPResultBytes: mcp.WholeResultBytes,
 		Gateway: l.layout.Placeholders, WebSearch: slices.Contains(role.Sandbox.Network.ProviderTools, modelapi.WebSearch),
-		Shell: role.Shell, Plugin: tools.skills.plugin, Images: imagePaths(l, conversation != "" && !descriptor.Conversations.StepsOnly),
+		Shell: role.Shell, Plugin: t.tools.skills.plugin, Images: imagePaths(l, conversation != "" && !t.descriptor.Conversations.StepsOnly),
 		Permissions: agentPermissions(l.spec, l.layout), Dir: dir, Home: l.layout.HostHome, Resume: conversation, Heard: heard,
 	})
-}
-
-// withAgent adds to a posture what the role's agent changes about it.
-func withAgent(posture sandbox.Posture, kind agent.Kind) sandbox.Posture {
-	if descriptor, _ := agent.Lookup(kind); descriptor.LoadsWorkspace {
-		posture.Widenings = append(slices.Clip(posture.Widenings), "the agent may obey the instructions and run the hooks that it finds in the workspace, even a pull request's")
-	}
-	return posture
 }
 
 func agentPermissions(spec sandbox.Spec, layout sandbox.Layout) agent.Permissions {

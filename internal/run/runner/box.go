@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/confine/gateway"
 	"github.com/paddock-app/paddock/internal/confine/policy"
 	"github.com/paddock-app/paddock/internal/run/box"
@@ -51,17 +50,4 @@ func relayTelemetry(l *launcher, through *gateway.Gateway, proxy string) variabl
 	}
 	through.Handle(box.TelemetryPath, relay)
 	return relay.Variables(proxy)
-}
-
-// withTelemetry adds the collector to what a posture says that the agent can reach.
-func withTelemetry(posture sandbox.Posture, collector config.Telemetry) sandbox.Posture {
-	layout, _ := sandbox.Spec{Mode: posture.Mode}.Layout() // an unknown mode has no rows
-	i := slices.IndexFunc(posture.Rows, func(row sandbox.Row) bool { return row.Area == sandbox.AreaNetwork })
-	if collector.URL == "" || !layout.Brokered || i < 0 {
-		return posture
-	}
-	posture.Rows = slices.Clone(posture.Rows)
-	row := &posture.Rows[i]
-	row.NotEnforced = append(slices.Clip(row.NotEnforced), "sending whatever it has read to the operator's telemetry collector")
-	return posture
 }

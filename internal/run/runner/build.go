@@ -100,7 +100,7 @@ func ParseDefinition(data []byte, allowsImage func(string) bool) (*sandbox.Build
 	case len(d.Secrets) > 0:
 		return nil, errors.New("a build gets no secrets; remove them, and give the role credentials instead")
 	case len(d.Services) > 0:
-		return nil, errors.New("a sandbox has no services beside it; remove them, and install what is needed in the image")
+		return nil, errors.New("a build has no services; remove them, and give the role services instead")
 	case len(build.Commands) > maxBuildSteps:
 		return nil, fmt.Errorf("it has more than %d commands; join some with &&", maxBuildSteps)
 	case !allowsImage(build.BaseImage):

@@ -30,6 +30,42 @@ type Inbox interface {
 	Heard()
 }
 
+// retelling is an [Inbox] that can give another run of an agent the messages that an earlier one took, and
+// counts each as heard once. Next and Heard may each have a goroutine, since they share no field that changes.
+type retelling struct {
+	// inbox is nil for a job that has none.
+	inbox Inbox
+	taken []string
+	// given and heard count within a run, and everHeard is the most that any run has heard.
+	given, heard, everHeard int
+}
+
+// rewind comes between runs.
+func (r *retelling) rewind() { r.given, r.heard = 0, 0 }
+
+func (r *retelling) Next(ctx context.Context) (string, bool) {
+	if r.inbox == nil {
+		<-ctx.Done()
+		return "", false
+	}
+	if r.given == len(r.taken) {
+		text, ok := r.inbox.Next(ctx)
+		if !ok {
+			return "", false
+		}
+		r.taken = append(r.taken, text)
+	}
+	r.given++
+	return r.taken[r.given-1], true
+}
+
+func (r *retelling) Heard() {
+	if r.heard++; r.heard > r.everHeard && r.inbox != nil {
+		r.everHeard++
+		r.inbox.Heard()
+	}
+}
+
 // openInput returns an agent's standard input. For one that takes messages, that stays open for them while
 // it is working. The caller must call done once the agent has ended.
 func openInput(working context.Context, descriptor agent.Descriptor, inbox Inbox, prompt string) (_ io.Reader, done func()) {
@@ -42,7 +78,7 @@ func openInput(working context.Context, descriptor agent.Descriptor, inbox Inbox
 		if descriptor.Message == nil {
 			return
 		}
-		for inbox != nil && err == nil {
+		for err == nil {
 			text, ok := inbox.Next(working)
 			if !ok {
 				return
@@ -62,7 +98,7 @@ func openInput(working context.Context, descriptor agent.Descriptor, inbox Inbox
 func tellPeer(working context.Context, peer agent.Peer, inbox Inbox) (done func()) {
 	var telling sync.WaitGroup
 	telling.Go(func() {
-		for inbox != nil {
+		for {
 			text, ok := inbox.Next(working)
 			if !ok {
 				return

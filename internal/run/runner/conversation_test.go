@@ -29,3 +29,22 @@ func TestEarlierTurnsCountTowardsTheTimeout(t *testing.T) {
 		t.Errorf("timed out: %v, after %s", result.TimedOut, result.Worked)
 	}
 }
+
+func TestAMessageOutlastsAFailureToResume(t *testing.T) {
+	h, inbox := newHost(t), &oneMessage{text: "Paint it green."}
+	// No real agent can be made to fail just after it has taken a message.
+	h.installProgram("claude", `#!/bin/sh
+		read -r _; read -r message
+		printf '{"isReplay":true,%s\n' "${message#?}"
+		case "$*" in *--resume=*) exit 1 ;; esac
+		printf '%s' "$message" >heard
+		echo '{"type":"result","subtype":"success"}'`)
+	h.job.Agent.Inbox = inbox
+	h.job.Agent.Resume.Conversation = agent.Conversation{ID: "00000000-0000-4000-8000-000000000000", Log: []byte("\n")}
+	result, _ := h.runAgent("timeout: 1m, agent: {kind: claude-code}")
+	wantText(t, "the failure", result.Agent.Failure, "")
+	wantText(t, "what the second run heard", h.inWorkspace("heard"), "Paint it green.")
+	if heard := inbox.heard.Load(); heard != 1 {
+		t.Errorf("the message was heard %d times", heard)
+	}
+}

@@ -163,3 +163,18 @@ func TestWithoutAJailTheImageMustBeAbleToBundle(t *testing.T) {
 		t.Errorf("the whole image gives %+v and %v; the agent started in the other: %t", exit, err, result.AgentStarted)
 	}
 }
+
+func TestAToolchainThatTheSandboxLacksIsInThePosture(t *testing.T) {
+	h := newHost(t)
+	h.installProgram("deno", "#!/bin/sh\n")
+	t.Setenv("HOME", h.dir)
+	result, _ := h.runAgent(commandAgent("true"))
+	facts := fmt.Sprint(result.Posture.Facts)
+	for _, want := range []string{"toolchains that the sandbox lacks", "deno", "~/bin"} {
+		wantText(t, "the facts", facts, want)
+	}
+	result, _ = h.runAgent(commandAgent("deno") + ", sandbox: {filesystem: {read: [~/bin]}}")
+	if facts := fmt.Sprint(result.Posture.Facts); result.Agent.Failure != "" || strings.Contains(facts, "deno") {
+		t.Errorf("once it is listed, the failure is %q and the facts are %s", result.Agent.Failure, facts)
+	}
+}

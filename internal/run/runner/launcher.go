@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,6 +22,8 @@ import (
 	"github.com/paddock-app/paddock/sandbox"
 )
 
+var errOutOfMemory = errors.New("the sandbox ran out of memory; raise the role's sandbox.limits.memory")
+
 // launcher opens the sandboxes of one job. They share its directory, its secrets, its log of decisions
 // and its count of writes to GitHub.
 type launcher struct {
@@ -33,6 +36,8 @@ type launcher struct {
 	dir       string
 	decisions *policy.Log
 	writes    *gateway.Writes
+	// cleanup is run once the children are closed.
+	cleanup cleanup
 }
 
 // child describes a sandbox for a launcher to open.
@@ -45,6 +50,11 @@ type child struct {
 	access *access
 	// env is for a child with access. It overrides Paddock's defaults, but not the credentials or the job's facts.
 	env variables
+}
+
+// show lets the child read a directory of the job's, which it cannot change.
+func (c *child) show(dir string) {
+	c.spec.ReadOnlyMounts = slices.Concat(c.spec.ReadOnlyMounts, []string{dir})
 }
 
 // openChild is a child's open sandbox. The caller must close it.
@@ -162,6 +172,7 @@ func (l *launcher) probe(ctx context.Context, c *openChild) ([]sandbox.Probe, er
 
 // close removes the job's files once its children are closed, and returns what was decided about them.
 func (l *launcher) close(ctx context.Context) policy.Summary {
+	l.cleanup.run(ctx)
 	logCleanupError(ctx, removeJobDir(l.dir))
 	l.decisions.Flush()
 	return l.decisions.Summary()
@@ -175,6 +186,20 @@ func (c *openChild) runRedacted(ctx context.Context, cmd sandbox.Cmd) (sandbox.E
 	defer stdout.Close()
 	cmd.Stdout, cmd.Stderr = stdout, stderr
 	return c.Run(ctx, cmd)
+}
+
+// exitCode is [openChild.runRedacted], and takes a lack of memory as an error.
+func (c *openChild) exitCode(ctx context.Context, cmd sandbox.Cmd) (int, error) {
+	exit, err := c.runRedacted(ctx, cmd)
+	if err == nil && exit.OutOfMemory {
+		err = errOutOfMemory
+	}
+	return exit.Code, err
+}
+
+// runStep is [openChild.exitCode] as a [workspace.RunFunc].
+func (c *openChild) runStep(ctx context.Context, args []string, stdout, stderr io.Writer) (int, error) {
+	return c.exitCode(ctx, sandbox.Cmd{Args: args, Stdout: stdout, Stderr: stderr})
 }
 
 // close ends the child's processes, and then its connections.

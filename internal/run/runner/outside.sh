@@ -1,5 +1,5 @@
 # Lists the first of the files that a sandbox has outside its workspace, less the litter of common tools.
-# It also reads the file $1.
+# It also reads the file $1. $2 says whether /dev/shm is the sandbox's own.
 read -r _ <"$1"
 count=0
 
@@ -21,4 +21,4 @@ list() {
 }
 list "$HOME" '~' 4
 list "$TMPDIR" '$TMPDIR' 1
-list /dev/shm /dev/shm 1
+if $2; then list /dev/shm /dev/shm 1; fi

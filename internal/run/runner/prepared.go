@@ -8,6 +8,7 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/paddock-app/paddock/internal/run/prepared"
@@ -21,7 +22,7 @@ var outsideScript string
 // Saver keeps a workspace for later sessions, once it has been set up and before any agent has run there.
 type Saver interface {
 	// SetupRan is called straight after the role's last command, with the first path outside the workspace
-	// that those left, if any.
+	// that those were seen to leave, if any.
 	SetupRan(outside string)
 	// Save is called last. It must fill in the names and the time of traces.
 	Save(ctx context.Context, setup Prepared, traces prepared.Traces)
@@ -59,9 +60,9 @@ func (r *Runner) Toolchain(ctx context.Context, role roles.Role, build *sandbox.
 }
 
 // listOutside returns what there is in the child's home and temporary directories.
-func (c *openChild) listOutside(ctx context.Context) ([]string, error) {
+func (c *openChild) listOutside(ctx context.Context, layout sandbox.Layout) ([]string, error) {
 	var listing strings.Builder
-	code, err := c.runStep(ctx, []string{"sh", "-c", outsideScript, "outside", prepared.Canary}, &listing, io.Discard)
+	code, err := c.runStep(ctx, []string{"sh", "-c", outsideScript, "outside", prepared.Canary, strconv.FormatBool(layout.Confined)}, &listing, io.Discard)
 	if err == nil && code != 0 {
 		err = fmt.Errorf("list the home directory: exit status %d", code)
 	}

@@ -52,9 +52,6 @@ type Result struct {
 	Setup     workspace.Preparation
 	// FailedServers are the role's MCP servers that were asked for something and never answered.
 	FailedServers []roles.FailedServer
-
-	// serviceFailure is about the services that ended while the agent ran. It ends Agent.Failure.
-	serviceFailure string
 }
 
 // Run runs cmd in the role's sandbox, and does not redact its output. A command that fails or times
@@ -70,16 +67,14 @@ func (r *Runner) Run(ctx context.Context, job Job, cmd sandbox.Cmd) (result Resu
 	if err != nil {
 		return result, err
 	}
-	defer tools.close()
 	opened, err := tools.open(ctx, mainChild(l, cmd.Args[0], nil), &result)
 	if err != nil {
 		return result, err
 	}
 	defer opened.close(ctx)
 
-	timed, cancel := context.WithTimeoutCause(ctx, job.Role.Timeout, errTimedOut)
-	defer cancel()
-	if err := opened.startServices(timed, l); err != nil {
+	timed, err := opened.begin(ctx, l)
+	if err != nil {
 		return result, err
 	}
 	cmd.Path = job.Role.Path
@@ -87,6 +82,13 @@ func (r *Runner) Run(ctx context.Context, job Job, cmd sandbox.Cmd) (result Resu
 		result.TimedOut, err = true, nil
 	}
 	return result, cmp.Or(err, opened.endedServices(ctx))
+}
+
+// begin starts the role's services, and returns a context that ends with what is left of its timeout.
+func (c *openChild) begin(ctx context.Context, l *launcher) (timed context.Context, _ error) {
+	timed, cancel := context.WithTimeoutCause(ctx, l.job.Role.Timeout-l.job.Agent.Worked, errTimedOut)
+	c.cleanup.add(func() error { cancel(); return nil })
+	return timed, c.startServices(timed, l)
 }
 
 // timedOut reports whether err came of the role's timeout.
@@ -115,7 +117,7 @@ func (r *Runner) RunOffline(ctx context.Context, job Job, cmd sandbox.Cmd) (sand
 func (r *Runner) Posture(role roles.Role) sandbox.Posture {
 	spec := r.spec(Job{Role: role, GitHub: &GitHub{}, Workspace: Workspace{Dir: "/workspace", Throwaway: true}})
 	spec.Socket = "socket"
-	return withAgent(withServers(withTelemetry(sandbox.Describe(spec), r.settings.Telemetry), role), role.Agent.Kind)
+	return wholePosture(sandbox.Describe(spec), role, r.settings.Telemetry)
 }
 
 // spec returns the part of a job's Spec that needs nothing to be created.

@@ -1,15 +1,17 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"net/http"
-	"path"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/paddock-app/paddock/internal/confine/gateway"
 	"github.com/paddock-app/paddock/internal/confine/policy"
@@ -114,20 +116,54 @@ func remoteServers(l *launcher, client *openChild) (_ map[string]mcp.Remote, err
 	return servers, nil
 }
 
-// withServers adds to a posture what the role's MCP servers and services change about it.
-func withServers(posture sandbox.Posture, role roles.Role) sandbox.Posture {
-	posture.Rows, posture.Facts = slices.Clone(posture.Rows), slices.Clone(posture.Facts)
-	network := slices.IndexFunc(posture.Rows, func(row sandbox.Row) bool { return row.Area == sandbox.AreaNetwork })
-	for _, name := range slices.Sorted(maps.Keys(role.MCP)) {
-		server := role.MCP[name]
-		fact := sandbox.Fact{Name: serverFact(name), Value: "at " + hostOf(server.URL) + ", through the broker"}
-		if server.URL == "" {
-			fact.Value = fmt.Sprintf("%s, run apart from the agent in mode %s", path.Base(server.Command[0]), posture.Mode)
-		} else if network >= 0 {
-			row := &posture.Rows[network]
-			row.NotEnforced = append(slices.Clip(row.NotEnforced), "sending whatever it has read to the MCP server "+name+" at "+hostOf(server.URL))
-		}
-		posture.Facts = append(posture.Facts, fact)
+// startTimeout is how long an agent must wait for the role's servers, so that it is the broker that gives up on
+// one. A start is several requests, and each has the server's timeout.
+func startTimeout(role roles.Role) time.Duration {
+	longest := mcp.DefaultTimeout
+	for _, server := range role.MCP {
+		longest = max(longest, server.Timeout)
 	}
-	return withServices(posture, role)
+	return 3 * longest
+}
+
+// lastWords has the end of each stdio server's standard error, by name.
+type lastWords struct {
+	mu    sync.Mutex
+	words map[string]string
+}
+
+func (w *lastWords) set(name, text string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.words == nil {
+		w.words = map[string]string{}
+	}
+	w.words[name] = cmp.Or(text, w.words[name])
+}
+
+func (w *lastWords) of(name string) string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.words[name]
+}
+
+// noteFailedServers adds to result the servers that did not start. The endpoint must have been closed.
+func noteFailedServers(job Job, endpoint *mcp.Handler, words *lastWords, result *Result) {
+	result.Posture.Facts = slices.Clone(result.Posture.Facts) // [AgentRun.BeforeStart] was given them, and may still be reading.
+	for _, name := range slices.Sorted(maps.Keys(job.Role.MCP)) {
+		err := endpoint.StartFailure(name)
+		if err == nil {
+			continue
+		}
+		reason := err.Error()
+		if said := words.of(name); !strings.Contains(reason, said) {
+			reason += "\n" + said
+		}
+		result.FailedServers = append(result.FailedServers, roles.FailedServer{Name: name, Reason: job.Secrets.Redact(tail.PlainText(reason))})
+		for i, fact := range result.Posture.Facts {
+			if fact.Name == serverFact(name) {
+				result.Posture.Facts[i].Value = "did not start"
+			}
+		}
+	}
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/paddock-app/paddock/internal/fake/testenv"
+	"github.com/paddock-app/paddock/internal/run/runner"
 	"github.com/paddock-app/paddock/sandbox"
 )
 
@@ -49,4 +50,16 @@ func TestAServerDoesNotStartInASandboxThatDoesNotHold(t *testing.T) {
 			t.Errorf("the server answered: %s", out)
 		}
 	})
+}
+
+// A session stores that posture from another goroutine, for as long as the job runs.
+func TestAFailedServerLeavesThePostureFromBeforeTheStartAlone(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	var early sandbox.Posture
+	h.job.Agent.BeforeStart = func(soFar runner.Result) error { early = soFar.Posture; return nil }
+	h.write("data/session/work/agent.sh", withCall+"call broken look")
+	result, _ := h.runAgent("mcp: {broken: {command: [/bin/false]}}, agent: {command: [sh, agent.sh]}")
+	wantText(t, "the last facts", fmt.Sprint(result.Posture.Facts), "MCP server broken did not start")
+	wantText(t, "the early facts", fmt.Sprint(early.Facts), "MCP server broken false, run apart")
 }

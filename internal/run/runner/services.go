@@ -125,15 +125,3 @@ func servicesBriefing(role roles.Role) string {
 	return "\n# Services\n\nThese are running on localhost: " + strings.Join(slices.Sorted(maps.Keys(role.Services)), ", ") +
 		". Do not stop or restart them; the session fails if one ends.\n"
 }
-
-// withServices adds the role's services to a posture's facts.
-func withServices(posture sandbox.Posture, role roles.Role) sandbox.Posture {
-	for _, name := range slices.Sorted(maps.Keys(role.Services)) {
-		fact := sandbox.Fact{Name: "service " + name, Value: "in the agent's sandbox"}
-		if image := role.Services[name].Image; image != "" {
-			fact.Value = image + ", in a container that shares the agent's network and has the same limits to itself"
-		}
-		posture.Facts = append(slices.Clip(posture.Facts), fact)
-	}
-	return posture
-}

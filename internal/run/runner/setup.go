@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -44,8 +43,6 @@ type Prepared struct {
 
 // maxSetupLog bounds, in bytes, the end of the log that a result holds.
 const maxSetupLog = 32 << 10
-
-var errOutOfMemory = errors.New("the sandbox ran out of memory; raise the role's sandbox.limits.memory")
 
 // preparation is one run of a job's [Setup]. For a job without one it does nothing.
 type preparation struct {
@@ -88,20 +85,6 @@ func (p *preparation) step(name string, do func() error) error {
 	}
 	p.record.Steps = append(p.record.Steps, step)
 	return err
-}
-
-// runStep is a [workspace.RunFunc] whose output holds no real secret.
-func (c *openChild) runStep(ctx context.Context, args []string, stdout, stderr io.Writer) (int, error) {
-	return c.exitCode(ctx, sandbox.Cmd{Args: args, Stdout: stdout, Stderr: stderr})
-}
-
-// exitCode runs cmd with its output redacted, and takes a lack of memory as an error.
-func (c *openChild) exitCode(ctx context.Context, cmd sandbox.Cmd) (int, error) {
-	exit, err := c.runRedacted(ctx, cmd)
-	if err == nil && exit.OutOfMemory {
-		err = errOutOfMemory
-	}
-	return exit.Code, err
 }
 
 // fetch gets submodules and Git LFS files. It has a sandbox of its own, since the agent's may have no
@@ -150,18 +133,59 @@ func (p *preparation) finish(ctx context.Context, opened *openChild) (briefing s
 		return "", err
 	}
 	p.record.Unfinished = false
-	return p.briefing(), nil
+	return p.briefing() + p.failureBriefing(), nil
 }
 
-func (p *preparation) setUp(ctx context.Context, opened *openChild) (err error) {
+// setUp prepares a fresh checkout, and offers it to the Saver.
+func (p *preparation) setUp(ctx context.Context, opened *openChild) error {
 	job := p.launcher.job
-	watched := p.Saver != nil && len(job.Role.Setup) > 0 && PerSession(job.Role) == ""
-	var before []string
-	if watched {
-		if before, err = opened.listOutside(ctx); err != nil {
+	outside, err := p.runAndWatch(ctx, opened)
+	if err != nil {
+		return err
+	}
+	if p.Saver != nil {
+		p.Saver.SetupRan(outside)
+	}
+	// A file that was committed whole where a pointer belongs looks changed, too.
+	if len(job.Role.Setup) > 0 || len(job.Role.Services) > 0 || job.Workspace.Needs.LFS {
+		if err := p.settle(ctx, opened); err != nil {
 			return err
 		}
 	}
+	if p.Saver != nil {
+		p.Saver.Save(ctx, Prepared{Commit: p.Clone.Start, Steps: p.record.Steps, LeftOut: p.record.LeftOut}, opened.traces())
+	}
+	return nil
+}
+
+// runAndWatch runs the role's commands, and returns the first path that they are seen to leave outside the
+// workspace. Their effect counts as transient unless all of it is seen to be in the workspace.
+func (p *preparation) runAndWatch(ctx context.Context, opened *openChild) (outside string, _ error) {
+	role, layout := p.launcher.job.Role, p.launcher.layout
+	p.record.Transient = len(role.Setup) > 0
+	// No listing shows what a service holds, nor the home that each program has in box mode.
+	if len(role.Setup) == 0 || len(role.Services) > 0 || layout.Brokered {
+		return "", p.runCommands(ctx, opened)
+	}
+	before, err := opened.listOutside(ctx, layout)
+	if err != nil {
+		return "", err
+	}
+	if err := p.runCommands(ctx, opened); err != nil || p.failed != "" {
+		return "", err
+	}
+	after, err := opened.listOutside(ctx, layout)
+	if err != nil {
+		return "", err
+	}
+	outside = cmp.Or(slices.DeleteFunc(after, func(path string) bool { return slices.Contains(before, path) })...)
+	p.record.Transient = outside != ""
+	return outside, nil
+}
+
+// runCommands stops at the first that fails.
+func (p *preparation) runCommands(ctx context.Context, opened *openChild) error {
+	job := p.launcher.job
 	for _, command := range job.Role.Setup {
 		err := p.step(command, func() error {
 			code, err := opened.exitCode(ctx, sandbox.Cmd{Args: []string{"sh", "-ec", command}, Path: job.Role.Path, Stdout: p.log, Stderr: p.log})
@@ -172,28 +196,11 @@ func (p *preparation) setUp(ctx context.Context, opened *openChild) (err error) 
 		})
 		if err != nil && p.OnWork && ctx.Err() == nil {
 			p.failed = command
-			break
+			return nil
 		}
 		if err != nil {
 			return fmt.Errorf("the setup command %.100q failed, so the agent did not start: %w", job.Secrets.Redact(command), err)
 		}
-	}
-	if watched {
-		after, err := opened.listOutside(ctx)
-		if err != nil {
-			return err
-		}
-		added := slices.DeleteFunc(after, func(path string) bool { return slices.Contains(before, path) })
-		p.Saver.SetupRan(cmp.Or(added...))
-	}
-	// A file that was committed whole where a pointer belongs looks changed, too.
-	if len(job.Role.Setup) > 0 || len(job.Role.Services) > 0 || job.Workspace.Needs.LFS {
-		if err := p.settle(ctx, opened); err != nil {
-			return err
-		}
-	}
-	if p.Saver != nil {
-		p.Saver.Save(ctx, Prepared{Commit: p.Clone.Start, Steps: p.record.Steps, LeftOut: p.record.LeftOut}, opened.traces())
 	}
 	return nil
 }
@@ -231,31 +238,12 @@ func (p *preparation) briefing() string {
 	return "\n# The workspace\n\n" + strings.Join(notes, "")
 }
 
-// countHome returns how many files the agent's home has, apart from the counters that any run of Go leaves.
-func countHome(l *launcher) (files int) {
-	if len(l.job.Role.Setup) == 0 {
-		return 0
-	}
-	_ = filepath.WalkDir(l.layout.HostHome, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.IsDir() && !strings.Contains(path, "/go/telemetry/") {
-			files++
-		}
-		return nil
-	})
-	return files
-}
-
-// conclude notes whether set-up has made anything that ends with the sandbox, given the earlier [countHome].
-// It returns what the agent must know of a failure.
-func (p *preparation) conclude(home int) (briefing string) {
-	role := p.launcher.job.Role
-	usedHome := role.Sandbox.Mode.TakesImage() || countHome(p.launcher) != home // The host does not see a container's.
-	p.record.Transient = len(role.Setup) > 0 && (len(role.Services) > 0 || p.failed != "" || usedHome)
+func (p *preparation) failureBriefing() string {
 	if p.failed == "" {
 		return ""
 	}
 	return fmt.Sprintf("\n# Set-up failed\n\nThe set-up command %q failed, perhaps because of the work so far, and those after it did not run. "+
-		"Find out why, and run what you need of them: %q\n", p.failed, role.Setup)
+		"Find out why, and run what you need of them: %q\n", p.failed, p.launcher.job.Role.Setup)
 }
 
 func earlierSetupBriefing(commands []string) string {

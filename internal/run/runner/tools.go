@@ -33,8 +33,7 @@ type toolset struct {
 	listener net.Listener
 }
 
-// newToolset installs the skills and chooses the endpoint's address, which an agent's command line
-// needs. The caller must call close.
+// newToolset installs the skills and chooses the endpoint's address, which an agent's command line needs.
 func newToolset(ctx context.Context, l *launcher) (*toolset, error) {
 	skills, err := installSkills(ctx, l)
 	if err != nil {
@@ -47,14 +46,9 @@ func newToolset(ctx context.Context, l *launcher) (*toolset, error) {
 			return nil, fmt.Errorf("listen for MCP: %w", err)
 		}
 		address = listener.Addr().String()
+		l.cleanup.add(func() error { _ = listener.Close(); return nil }) // Its server may have closed it already.
 	}
 	return &toolset{launcher: l, skills: skills, url: "http://" + address + mcpPath, token: rand.Text(), listener: listener}, nil
-}
-
-func (t *toolset) close() {
-	if t.listener != nil {
-		_ = t.listener.Close() // Its server may have closed it already.
-	}
 }
 
 // open opens c with the tools and probes it. What it learns goes to result, even after an error.
@@ -63,13 +57,13 @@ func (t *toolset) open(ctx context.Context, c child, result *Result) (*openChild
 	c.env[mcpURLVariable], c.env[mcpTokenVariable] = t.url, t.token
 	if t.skills.plugin != "" {
 		c.env["PADDOCK_SKILLS"] = t.skills.dir()
-		c.spec.ReadOnlyMounts = slices.Concat(c.spec.ReadOnlyMounts, []string{t.skills.plugin})
+		c.show(t.skills.plugin)
 	}
 	opened, err := l.open(ctx, c)
 	if err != nil {
 		return nil, err
 	}
-	result.Posture = withAgent(withServers(withTelemetry(opened.Posture(), l.settings.Telemetry), l.job.Role), l.job.Role.Agent.Kind)
+	result.Posture = wholePosture(opened.Posture(), l.job.Role, l.settings.Telemetry)
 	result.Skills = t.skills.pinned
 	if result.Probes, err = l.probe(ctx, opened); err == nil {
 		err = t.serve(ctx, opened, result)

@@ -58,18 +58,18 @@ func (r *Runner) Verify(ctx context.Context, job Job) (result Verified, err erro
 	}
 	defer opened.close(ctx)
 
-	timed, cancel := context.WithTimeoutCause(ctx, job.Role.Timeout, errTimedOut)
-	defer cancel()
-	if err := opened.startServices(timed, l); err != nil {
+	timed, err := opened.begin(ctx, l)
+	if err != nil {
 		result.Commands = []Command{{Step: workspace.Step{Name: "services", Failure: "not ready"}, Setup: true, TimedOut: timed.Err() != nil, Output: err.Error()}}
 		return result, ctx.Err()
 	}
 	if _, err := setup.finish(timed, opened); err != nil {
-		prepared := setup.result()
-		if len(prepared.Steps) == 0 || !prepared.Steps[len(prepared.Steps)-1].Failed() {
+		done := setup.result()
+		last := len(done.Steps) - 1
+		if last < 0 || !done.Steps[last].Failed() {
 			return result, err
 		}
-		failed := Command{Step: prepared.Steps[len(prepared.Steps)-1], Setup: true, Output: prepared.Log}
+		failed := Command{Step: done.Steps[last], Setup: true, Output: done.Log}
 		if failed.TimedOut = timedOut(timed, err); failed.TimedOut {
 			failed.Failure = stoppedAfter(job.Role)
 		}
