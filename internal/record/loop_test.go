@@ -13,6 +13,7 @@ import (
 	"github.com/paddock-app/paddock/internal/confine/secret"
 	"github.com/paddock-app/paddock/internal/git/workspace"
 	"github.com/paddock-app/paddock/roles"
+	"github.com/paddock-app/paddock/sandbox"
 	"github.com/paddock-app/paddock/tokens"
 )
 
@@ -363,5 +364,21 @@ func TestAnInterruptedWorkspaceKeepsItsCommit(t *testing.T) {
 	Apply(s, AgentStarting{})
 	if Apply(s, Located{Checkout{Start: "new"}}); s.Run.Checkout.Start != "old" {
 		t.Error("the workspace would be read against a commit that it did not begin from")
+	}
+}
+
+func TestALaterTurnDoesNotHideWhatAnEarlierOneHad(t *testing.T) {
+	s, docs, db := newSession(), roles.FailedServer{Name: "docs"}, roles.FailedServer{Name: "db"}
+	posture := func(mode sandbox.Mode) sandbox.Posture {
+		return sandbox.Posture{Mode: mode, Rows: make([]sandbox.Row, 1)}
+	}
+	Apply(s, TurnEnded{Outcome: roles.Done, Posture: posture(sandbox.Claude), Probes: make([]sandbox.Probe, 2), FailedServers: []roles.FailedServer{docs}})
+	Apply(s, TurnEnded{}) // Its sandbox did not open.
+	if run := s.Run; run.Posture.Mode != sandbox.Claude || len(run.Probes) != 2 || len(run.FailedServers) != 1 {
+		t.Errorf("the report would have the posture %v, the probes %v and the failed servers %v", run.Posture, run.Probes, run.FailedServers)
+	}
+	Apply(s, TurnEnded{Outcome: roles.Done, Posture: posture(sandbox.Box), FailedServers: []roles.FailedServer{db, docs}})
+	if diff := cmp.Diff([]roles.FailedServer{docs, db}, s.Run.FailedServers); diff != "" || s.Run.Posture.Mode != sandbox.Box {
+		t.Errorf("the mode is %s, and the failed servers differ by %s", s.Run.Posture.Mode, diff)
 	}
 }

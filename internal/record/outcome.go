@@ -43,3 +43,7 @@ func (s *Session) outcome() roles.Outcome {
 func Succeeded(outcome roles.Outcome) bool {
 	return outcome == roles.PROpened || outcome == roles.PRUpdated || outcome == roles.Approved || outcome == roles.Done
 }
+
+func unfinished(outcome roles.Outcome) bool {
+	return outcome == "" || outcome == roles.Failed || outcome == roles.TimedOut || outcome == roles.Cancelled
+}

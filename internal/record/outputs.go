@@ -82,6 +82,9 @@ type Write struct {
 // Made reports whether the write has been made, with some content.
 func (w Write) Made() bool { return w.Digest != "" }
 
+// Pending reports whether the write has been neither made nor given up.
+func (w Write) Pending() bool { return !w.Made() && w.Abandoned == "" }
+
 // Output returns the progress of the write that a step makes, which is zero for a step that makes none.
 func (s *Session) Output(step Step) Write {
 	if write := s.output(step); write != nil {

@@ -37,9 +37,6 @@ type Post struct {
 	Write Write `json:"write,omitzero"`
 }
 
-// Pending reports whether the post has been neither made nor given up.
-func (p Post) Pending() bool { return !p.Write.Made() && p.Write.Abandoned == "" }
-
 // Verdict is what a review says, in the words of the tool.
 type Verdict string
 
@@ -84,7 +81,7 @@ func (s *Session) NextPost() Post { return *s.nextPost() }
 
 func (s *Session) nextPost() *Post {
 	for i, post := range s.Run.Tools.Posts {
-		if post.Pending() {
+		if post.Write.Pending() {
 			return &s.Run.Tools.Posts[i]
 		}
 	}

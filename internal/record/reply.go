@@ -28,7 +28,7 @@ func (s *Session) nextReply() *Reply {
 		return nil
 	}
 	replies := s.Run.Tools.Replies
-	if i := slices.IndexFunc(replies, func(r Reply) bool { return !r.Write.Made() && r.Write.Abandoned == "" }); i >= 0 {
+	if i := slices.IndexFunc(replies, func(r Reply) bool { return r.Write.Pending() }); i >= 0 {
 		return &replies[i]
 	}
 	return nil

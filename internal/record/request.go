@@ -147,3 +147,13 @@ func Expire(s *Session, stream Stream) bool {
 	s.Run.Expired = append(s.Run.Expired, stream)
 	return true
 }
+
+// Shelve cancels what a finished session still waits to do: to have its question answered, or its work published.
+// It reports whether there was anything.
+func Shelve(s *Session, reason string) bool {
+	if s.State != Finished || s.CancelReason != "" || !s.Asks() && !s.KeepsWork() {
+		return false
+	}
+	s.CancelReason = reason
+	return true
+}

@@ -70,12 +70,15 @@ type Preparing struct {
 
 func (r Preparing) apply(s *Session) {
 	run := &s.Run
-	r.Checkout.Pushed = r.Checkout.Start == run.Work.Replaceable && run.Work.Replaceable != "" || run.Checkout.Pushed && r.Checkout.Start == run.Checkout.Start
-	if s.pass.prepared = r.At; run.Turns == 0 {
+	start, lastPush := r.Checkout.Start, run.Work.Replaceable
+	r.Checkout.Pushed = lastPush != "" && start == lastPush || run.Checkout.Pushed && start == run.Checkout.Start
+	s.pass.prepared = r.At
+	if run.Turns == 0 {
 		run.Started = r.At
 	}
 	run.Checkout, run.Build, run.Token.Permissions, run.Work = r.Checkout, r.Build, r.Permissions, r.Work
-	if run.Token.Withheld = r.Withheld; r.Bundle != "" && r.Bundle != s.ID {
+	run.Token.Withheld = r.Withheld
+	if r.Bundle != "" && r.Bundle != s.ID {
 		run.InheritedFrom = r.Bundle
 	}
 	run.Verification = Verification{Earlier: run.Verification.Earlier, Mending: run.Verification.Mending}
@@ -154,13 +157,12 @@ type TurnEnded struct {
 	// Writes and Pushes include those of earlier turns.
 	Writes, Pushes int64
 
-	Setup                workspace.Preparation
-	Skills               []roles.PinnedSkill
-	FailedServers        []roles.FailedServer
-	Posture              sandbox.Posture
-	Probes               []sandbox.Probe
-	Decisions            policy.Summary
-	Grantable, Forbidden []string
+	Setup         workspace.Preparation
+	Skills        []roles.PinnedSkill
+	FailedServers []roles.FailedServer
+	Posture       sandbox.Posture
+	Probes        []sandbox.Probe
+	Decided       Decided
 }
 
 func (r TurnEnded) apply(s *Session) {
@@ -170,9 +172,17 @@ func (r TurnEnded) apply(s *Session) {
 	if r.Outcome != "" { // An interrupted turn is told everything again.
 		run.Told, run.Untold, run.Work.Running = slices.Concat(run.Told, run.Untold[:r.Heard]), run.Untold[r.Heard:], false
 	}
-	run.Setup, run.Skills, run.Posture, run.Probes = r.Setup, r.Skills, r.Posture, r.Probes
-	run.Decisions, run.Grantable, run.Forbidden = run.Decisions.Plus(r.Decisions), union(run.Grantable, r.Grantable), union(run.Forbidden, r.Forbidden)
-	run.OverDisk, run.FailedServers, run.Writes, run.Pushes = r.OverDisk, r.FailedServers, r.Writes, r.Pushes
+	// If this turn's sandbox never opened, the work is still that of the earlier one.
+	if len(r.Posture.Rows) > 0 || len(run.Posture.Rows) == 0 {
+		run.Setup, run.Skills, run.Posture, run.Probes = r.Setup, r.Skills, r.Posture, r.Probes
+	}
+	for _, server := range r.FailedServers {
+		if !slices.ContainsFunc(run.FailedServers, func(known roles.FailedServer) bool { return known.Name == server.Name }) {
+			run.FailedServers = append(run.FailedServers, server)
+		}
+	}
+	run.addDecisions(r.Decided)
+	run.OverDisk, run.Writes, run.Pushes = r.OverDisk, r.Writes, r.Pushes
 	run.Charged, run.AtRisk = run.Charged.Plus(r.Charged), Spending{}
 	if usage := r.Agent.Usage; usage != nil {
 		// The figures are the agent's, and must not add to a budget.
@@ -184,6 +194,22 @@ func (r TurnEnded) apply(s *Session) {
 		used.CostUSD += r.Charged.CostUSD
 		run.Usage = run.Usage.Plus(meter.Usage{used})
 	}
+}
+
+// Decided is what the policy was asked in one sandbox. As a [Result] it is a verification's, which counts with the agent's.
+type Decided struct {
+	Decisions policy.Summary
+	// Grantable and Forbidden are as in [Run].
+	Grantable, Forbidden []string
+}
+
+func (r Decided) apply(s *Session) {
+	r.Decisions.Probes = s.Run.Decisions.Probes // The report has those of the agent's sandbox.
+	s.Run.addDecisions(r)
+}
+
+func (r *Run) addDecisions(d Decided) {
+	r.Decisions, r.Grantable, r.Forbidden = r.Decisions.Plus(d.Decisions), union(r.Grantable, d.Grantable), union(r.Forbidden, d.Forbidden)
 }
 
 // Noted is the run as its worker noted it on disk when the turn ended. That stands if it was never saved.
@@ -252,77 +278,7 @@ type Released struct{}
 
 func (Released) apply(s *Session) { s.State = Publishing }
 
-// Found is the result of [Recall], if GitHub shows more of the session than its record has.
-type Found struct {
-	// Outcome is the one that the status comment shows, or is empty if that shows no result.
-	Outcome roles.Outcome
-	// Pull is the pull request that got the work, with its head as its Commit. Opened says that the session opened it.
-	Pull   Write
-	Opened bool
+// rested reports whether an agent ended its turn when it chose to.
+func (r TurnEnded) rested() bool {
+	return r.Outcome != "" && r.Outcome != roles.TimedOut && r.Agent.Failure == ""
 }
-
-func (r Found) apply(s *Session) {
-	run, out := &s.Run, &s.Outputs
-	for _, write := range []*Write{&out.Check, &out.HeadCheck, &out.Status, &out.Result} {
-		write.Intended = true
-	}
-	if r.Outcome == "" && r.Pull.ID == 0 {
-		return
-	}
-	out.Recalled, out.Pull, out.Push = r.Outcome, r.Pull, Write{Commit: r.Pull.Commit}
-	run.Outcome, run.Cause, run.Tools.Posts, run.Checkout.Pull = roles.Done, "", nil, int(r.Pull.ID)
-	if r.Opened {
-		run.Checkout.Pull = 0
-	}
-	if run.Work.State != Bundled || r.Pull.ID == 0 {
-		run.Work = Work{}
-	}
-}
-
-// Retargeted has the branch that the work is meant for now.
-type Retargeted struct{ Base string }
-
-func (r Retargeted) apply(s *Session) { s.Run.Checkout.Base = r.Base }
-
-// Checked is the result of [Check].
-type Checked struct {
-	Held    []workspace.Finding
-	Preview Preview
-}
-
-func (r Checked) apply(s *Session) {
-	s.Run.Work.Held, s.Outputs.Preview, s.Run.Token.Sealed = r.Held, r.Preview, nil
-}
-
-// Wrote is the progress of the write that a step makes. A step saves its intent as one, too.
-type Wrote struct {
-	Step  Step
-	Write Write
-}
-
-func (r Wrote) apply(s *Session) { *s.output(r.Step) = r.Write }
-
-// Signed has the head of the work with its signatures, before that is pushed.
-type Signed struct{ Commit string }
-
-func (r Signed) apply(s *Session) { s.Outputs.Signed.Commit, s.Outputs.Made = r.Commit, nil }
-
-// ObjectMade says that GitHub has made a git object, for one of the work's that is being signed.
-type ObjectMade struct{ For, ID string }
-
-func (r ObjectMade) apply(s *Session) {
-	if s.Outputs.Made == nil {
-		s.Outputs.Made = map[string]string{}
-	}
-	s.Outputs.Made[r.For] = r.ID
-}
-
-// Concluded is the result of [Conclude].
-type Concluded struct{}
-
-func (Concluded) apply(s *Session) { s.Outcome = s.outcome() }
-
-// Ended is the result of [Finish].
-type Ended struct{}
-
-func (Ended) apply(s *Session) { s.State = Finished }

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"slices"
 	"time"
 
 	"github.com/paddock-app/paddock/internal/confine/meter"
@@ -86,7 +87,7 @@ type Run struct {
 	// Skills are the role's, each with the commit that it stood for.
 	Skills       []roles.PinnedSkill `json:"skills,omitempty"`
 	MissedImages MissedImages        `json:"missed_images,omitzero"`
-	// FailedServers are the role's MCP servers that did not start in the latest turn.
+	// FailedServers are the role's MCP servers that did not start in one of the turns.
 	FailedServers []roles.FailedServer `json:"failed_servers,omitempty"`
 }
 
@@ -166,3 +167,20 @@ type Token struct {
 	// Sealed are the tokens that the agent may have seen. They are kept until its work has been searched for them.
 	Sealed []tokens.Sealed `json:"sealed,omitempty"`
 }
+
+// MissedImages are those that people showed in a prompt's texts, and that the agent did not get. It is a [Result].
+type MissedImages struct {
+	Count int `json:"count"`
+	// Reasons has each once.
+	Reasons []string `json:"reasons"`
+}
+
+// With returns them and one more.
+func (m MissedImages) With(reason string) MissedImages {
+	if m.Count++; !slices.Contains(m.Reasons, reason) {
+		m.Reasons = append(m.Reasons, reason)
+	}
+	return m
+}
+
+func (m MissedImages) apply(s *Session) { s.Run.MissedImages = m }

@@ -115,7 +115,6 @@ func nextWhileRunning(s *Session) Step {
 }
 
 func nextWhilePublishing(s *Session) Step {
-	out := s.Outputs
 	switch {
 	case len(s.Run.Untold) > 0 && s.Listening():
 		return Return
@@ -131,11 +130,11 @@ func nextWhilePublishing(s *Session) Step {
 		return OpenPull
 	case s.needsDraft():
 		return SetDraft
-	case out.Push.Commit != "" && out.Signed.Commit != "" && out.Signed.Abandoned == "" && s.Outcome == "" && !s.pass.did(CheckSignature):
+	case s.needsSignatureCheck():
 		return CheckSignature
 	case s.Outcome != s.outcome():
 		return Conclude
-	case out.Recalled != "":
+	case s.Outputs.Recalled != "":
 		return Finish
 	case s.nextReply() != nil:
 		return SendReply
@@ -159,6 +158,16 @@ func (s *Session) needsCheck() bool {
 	work, push := s.Run.Work, s.Outputs.Push
 	unjudged := work.State == Bundled && len(work.Held) == 0 && push.Commit == "" && push.Abandoned == ""
 	return unjudged && !s.pass.did(Check) && (s.Outcome == "" || s.PushDue())
+}
+
+// needsReceipt goes by Pushed, since Push may have a head that was only found on GitHub, which could be anybody's.
+func (s *Session) needsReceipt() bool {
+	return s.Outputs.Pushed.Commit != "" && s.Outputs.Receipt.Pending()
+}
+
+func (s *Session) needsSignatureCheck() bool {
+	out := s.Outputs
+	return out.Push.Commit != "" && out.Signed.Commit != "" && out.Signed.Abandoned == "" && s.Outcome == "" && !s.pass.did(CheckSignature)
 }
 
 func (s *Session) needsPull() bool {

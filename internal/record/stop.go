@@ -47,16 +47,6 @@ func (s Stop) compare(t Trigger) int {
 	return cmp.Compare(stop.ID, last.ID) // The times are in whole seconds.
 }
 
-// Shelve cancels what a finished session still waits to do: to have its question answered, or its work published.
-// It reports whether there was anything.
-func Shelve(s *Session, reason string) bool {
-	if s.State != Finished || s.CancelReason != "" || !s.Asks() && !s.KeepsWork() {
-		return false
-	}
-	s.CancelReason = reason
-	return true
-}
-
 // resumeWords match "continue" and its like as a clause of its own. "Continue is the wrong keyword" is a correction.
 var resumeWords = regexp.MustCompile(`(?i)^(?:(?:please|ok|okay|sorry|yes|now)[,.!]? )*(?:continue|resume|go on|go ahead|carry on|keep going)` +
 	`(?:$|[,.!;:…]| (?:[-–—]|but|and|with|from|please|now|work|working|where)(?:$|[ ,.!]))`)

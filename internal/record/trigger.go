@@ -162,3 +162,8 @@ func Merge(triggers []Trigger) Trigger {
 	}
 	return merged
 }
+
+// Continues reports whether the trigger goes on from the slot's last session. A label and a plain re-run start afresh.
+func (t Trigger) Continues() bool {
+	return t.Grant.By != "" || t.RerunOf == "" && len(t.Comments)+len(t.Feedback) > 0
+}

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/paddock-app/paddock/roles"
 )
 
 // Message is something that an agent is told after its session was asked for.
@@ -143,16 +141,6 @@ type ChainBegun struct{}
 
 func (ChainBegun) apply(s *Session) { s.Chain = "" }
 
-// Continues reports whether the trigger goes on from the slot's last session. A label and a plain re-run start afresh.
-func (t Trigger) Continues() bool {
-	return t.Grant.By != "" || t.RerunOf == "" && len(t.Comments)+len(t.Feedback) > 0
-}
-
-// Returned is the result of [Return].
-type Returned struct{}
-
-func (Returned) apply(s *Session) { s.State = Running }
-
 // Stopped says that the service was shut down in good order during a turn, which is no fault of the agent's.
 type Stopped struct{}
 
@@ -163,8 +151,3 @@ func (r *Run) excuse() { r.Excused = min(r.Excused+1, r.Turns-r.Continued, maxEx
 
 // Interrupted reports whether the latest turn began and did not come to an end of its own.
 func (r Run) Interrupted() bool { return r.Outcome == "" && r.Work.Running }
-
-// rested reports whether an agent ended its turn when it chose to.
-func (r TurnEnded) rested() bool {
-	return r.Outcome != "" && r.Outcome != roles.TimedOut && r.Agent.Failure == ""
-}

@@ -4,16 +4,11 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/paddock-app/paddock/internal/confine/policy"
 	"github.com/paddock-app/paddock/roles"
 )
 
-const (
-	// maxMendings is how often a failed verification goes back to the agent.
-	maxMendings = 2
-	// maxVerifyTries bounds the beginnings of one verification, since the commands may be what ends the worker.
-	maxVerifyTries = maxTries
-)
+// maxMendings is how often a failed verification goes back to the agent.
+const maxMendings = 2
 
 // needsVerify holds for work that is to be pushed, and for a branch with earlier work to which the session
 // adds nothing, since a green check on its head would vouch for that.
@@ -97,12 +92,12 @@ func (s *Session) mayMend() bool {
 	}
 }
 
-// VerifyBegan is saved before the commands run.
+// VerifyBegan counts a try before the commands run, since they may be what ends the worker.
 type VerifyBegan struct{}
 
 func (VerifyBegan) apply(s *Session) {
 	v := &s.Run.Verification
-	if v.Tries++; v.Tries > maxVerifyTries {
+	if v.Tries++; v.Tries > maxTries {
 		v.Verdict, v.Cause = VerifyIncomplete, "Paddock was stopped each time that it ran them"
 	}
 }
@@ -122,18 +117,6 @@ func (r Verified) apply(s *Session) {
 		v.Earlier, v.Mending = append(v.Earlier, FailedRound{Tree: v.Tree, Failed: v.Commands.Failed(), TestFiles: brought}), true
 		Apply(s, AnotherTurn{Messages: []Message{{Feedback: Feedback{About: "a failed verification", Author: s.Run.Bot.Name, Text: r.Feedback}}}})
 	}
-}
-
-// Decided is what the policy was asked by the commands of a verification, which count with the agent's requests.
-type Decided struct {
-	Decisions            policy.Summary
-	Grantable, Forbidden []string
-}
-
-func (r Decided) apply(s *Session) {
-	run := &s.Run
-	r.Decisions.Probes = run.Decisions.Probes
-	run.Decisions, run.Grantable, run.Forbidden = run.Decisions.Plus(r.Decisions), union(run.Grantable, r.Grantable), union(run.Forbidden, r.Forbidden)
 }
 
 // Surveyed is what [Check] reads in the work of a role that has no verify commands.

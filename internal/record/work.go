@@ -144,7 +144,3 @@ func (s *Session) Previewed() bool {
 func (s *Session) PushDue() bool {
 	return s.Pushable() && !s.AwaitsApproval() && s.Outputs.Push.Commit == "" && s.Outputs.Push.Abandoned == ""
 }
-
-func unfinished(outcome roles.Outcome) bool {
-	return outcome == "" || outcome == roles.Failed || outcome == roles.TimedOut || outcome == roles.Cancelled
-}

@@ -65,8 +65,7 @@ func (r reporter) answerThreads(ctx context.Context, described report.Session) e
 			continue
 		}
 		answered[key] = true
-		// Saving proves that the session is still this worker's.
-		if err := r.lease.Save(); err != nil {
+		if err := r.confirmLease(); err != nil {
 			return err
 		}
 		if err := r.repo.AnswerOnce(ctx, s.Subject.Number, thread, report.Marker(key), report.Reply(key, described)); err != nil {

@@ -39,7 +39,7 @@ func (c carrier) settle(ctx context.Context) error {
 }
 
 func (c carrier) setOpen(ctx context.Context, open bool) error {
-	if err := c.lease.Save(); err != nil { // which proves that the session is still this worker's
+	if err := c.confirmLease(); err != nil {
 		return err
 	}
 	return c.repo.SetIssueOpen(ctx, c.lease.Session.Subject.Number, open)

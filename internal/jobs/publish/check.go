@@ -54,7 +54,7 @@ func (r reporter) writeHeadCheck(ctx context.Context) error {
 func (r reporter) putCheck(ctx context.Context, step record.Step, progress record.Write, onHead bool) error {
 	described := r.describe()
 	if described.Receipt.Commit == progress.Commit {
-		envelope, err := io.ReadAll(r.store.Streams.Read(ctx, described.ID, record.ReceiptStream))
+		envelope, err := io.ReadAll(r.read(ctx, record.ReceiptStream))
 		if err != nil {
 			return err
 		}

@@ -47,7 +47,7 @@ func (r reporter) intendProgress() (write func(context.Context) error, _ error) 
 	number, intent := s.Subject.Number, s.Outputs.Status
 	entry := report.StatusEntry(r.describeStatus(), number)
 	intent.Intended, intent.Digest = true, ""
-	if err := save(r.lease, record.Wrote{Step: record.WriteStatus, Write: intent}); err != nil {
+	if err := r.save(record.Wrote{Step: record.WriteStatus, Write: intent}); err != nil {
 		return nil, err
 	}
 	return func(ctx context.Context) error {

@@ -4,18 +4,13 @@ import (
 	"context"
 	"slices"
 
-	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
 )
 
 // drafter keeps a pull request of Paddock's a draft for as long as its work fails verification. A person's
 // pull request, and a draft that a person made, are left as they are.
-type drafter struct {
-	lease *store.Lease
-	repo  *github.Repo
-	store *store.Store
-}
+type drafter struct{ scope }
 
 // setDraft is the step [record.SetDraft].
 func (d drafter) setDraft(ctx context.Context) (record.Result, error) {
@@ -36,8 +31,9 @@ func (d drafter) setDraft(ctx context.Context) (record.Result, error) {
 	if pull.Draft && !held || !wanted && (overtaken || !pull.Draft && !write.Intended) {
 		return nil, nil
 	}
-	if write.Intended = true; pull.Draft != wanted {
-		if err := save(d.lease, record.Wrote{Step: record.SetDraft, Write: write}); err != nil {
+	write.Intended = true
+	if pull.Draft != wanted {
+		if err := d.save(record.Wrote{Step: record.SetDraft, Write: write}); err != nil {
 			return nil, err
 		}
 		if err := d.repo.SetDraft(ctx, pull, wanted); err != nil {

@@ -22,7 +22,7 @@ func (r reporter) removeLabels(ctx context.Context) (record.Result, error) {
 		if slices.ContainsFunc(others, func(t record.Trigger) bool { return t.HasLabel(label) }) {
 			continue
 		}
-		if err := r.lease.Save(); err != nil {
+		if err := r.confirmLease(); err != nil {
 			return nil, err
 		}
 		if err := r.repo.RemoveLabel(ctx, s.Subject.Number, label); err != nil {

@@ -59,7 +59,7 @@ func (p *Publisher) Announce(ctx context.Context, repo *github.Repo, lease *stor
 	if err := repo.CheckWriteLimit(ctx, progressWrites); err != nil {
 		return nil, err
 	}
-	r := p.reporter(repo, lease, state)
+	r := p.reporter(scope{lease, repo, p.Store}, state)
 	// A check run that has not completed holds up deployments of its commit, so only a pull request gets one.
 	if checkout := lease.Session.Run.Checkout; !checkout.OnHead && checkout.Pull == 0 {
 		return r.intendProgress()
@@ -81,24 +81,22 @@ func (p *Publisher) Publish(ctx context.Context, lease *store.Lease) error {
 	if err := repo.CheckWriteLimit(ctx, resultWrites); err != nil {
 		return err
 	}
-	if err := p.followRename(ctx, repo, lease); err != nil {
+	live := scope{lease, repo, p.Store}
+	if err := p.followRename(ctx, live); err != nil {
 		return err
 	}
 	// What must be known before a push is asked for together, if that is what comes next.
-	beforePush := repo
+	beforePush := live
 	if record.Next(s) == record.Check && s.PushDue() {
 		snapshot, release := repo.Snapshot(ctx, likelyReads(s)...)
 		defer release()
-		beforePush = snapshot
+		beforePush.repo = snapshot
 	}
-	steps := publication{
-		lease: lease, repo: repo, reporter: p.reporter(repo, lease, record.Finished), pusher: p.pusher(beforePush, lease),
-		target: &target{lease: lease, repo: beforePush, store: p.Store},
-	}
-	steps.replier = &replier{reporter: steps.reporter}
-	defer steps.pusher.close()
+	r := p.reporter(live, record.Finished)
+	run := steps{scope: live, reporter: r, replier: &replier{reporter: r}, pusher: p.pusher(beforePush), target: &target{scope: beforePush}}
+	defer run.pusher.close()
 	loop := record.Loop{
-		Session: s, Do: steps.do, Save: lease.Save, Listen: lease.Listen, Secrets: p.Secrets,
+		Session: s, Do: run.do, Save: lease.Save, Listen: lease.Listen, Secrets: p.Secrets,
 		Diagnose: func(ctx context.Context, step record.Step, err error) error {
 			if step == record.Check || step == record.Push {
 				if fault := p.Machine.Fault(ctx, err); fault != nil {
@@ -117,21 +115,21 @@ func (p *Publisher) Publish(ctx context.Context, lease *store.Lease) error {
 
 // followRename gives the session its repository's present name, if the event has not. The old one may
 // lead to another repository by now.
-func (p *Publisher) followRename(ctx context.Context, repo *github.Repo, lease *store.Lease) error {
-	s := lease.Session
-	now, err := repo.Present(ctx)
+func (p *Publisher) followRename(ctx context.Context, c scope) error {
+	s := c.lease.Session
+	now, err := c.repo.Present(ctx)
 	switch {
 	case github.RateLimited(err):
 		return err
 	case err != nil || now.FullName() == s.Repo.FullName():
 		return nil //nolint:nilerr // The steps meet the same failure, and count their tries.
 	}
-	repo.Rename(now)
+	c.repo.Rename(now)
 	record.Relocate(s, s.Installation, now)
 	if served, err := p.Enrolment.Serves(ctx, s.Installation, now); err != nil || served {
 		return err
 	}
-	return cancel(ctx, p.Store, lease, "Paddock does not serve the repository under its new name")
+	return c.cancel(ctx, "Paddock does not serve the repository under its new name")
 }
 
 // permissions lets the token push only if that is needed.
@@ -150,17 +148,16 @@ func permissions(s *record.Session) tokens.Permissions {
 	return needed
 }
 
-// publication routes each step of publishing to its handler.
-type publication struct {
-	lease    *store.Lease
-	repo     *github.Repo
+// steps routes each step of publishing to its handler.
+type steps struct {
+	scope
 	reporter reporter
 	replier  *replier
 	pusher   *pusher
 	target   *target
 }
 
-func (p publication) do(ctx context.Context, step record.Step) (record.Result, error) {
+func (p steps) do(ctx context.Context, step record.Step) (record.Result, error) {
 	switch step {
 	case record.Recall:
 		return recall(ctx, p.repo, p.lease.Session)
@@ -173,11 +170,11 @@ func (p publication) do(ctx context.Context, step record.Step) (record.Result, e
 	case record.Push:
 		return p.pusher.push(ctx)
 	case record.SignReceipt:
-		return signReceipt(ctx, p.reporter.store, p.lease, p.reporter.gitHubURL)
+		return signReceipt(ctx, p.scope, p.reporter.gitHubURL)
 	case record.OpenPull:
 		return p.reporter.openPull(ctx, p.target)
 	case record.SetDraft:
-		return drafter{lease: p.lease, repo: p.repo, store: p.target.store}.setDraft(ctx)
+		return drafter{p.scope}.setDraft(ctx)
 	case record.CheckSignature:
 		return nil, p.pusher.signer.checkSignature(ctx)
 	case record.Conclude:
@@ -207,11 +204,11 @@ func (p publication) do(ctx context.Context, step record.Step) (record.Result, e
 	}
 }
 
-func (p publication) sendPost(ctx context.Context) (record.Result, error) {
+func (p steps) sendPost(ctx context.Context) (record.Result, error) {
 	next := p.lease.Session.NextPost()
 	next.Write.Intended = true
 	// Saving also proves that the session is still this worker's.
-	if err := save(p.lease, record.Wrote{Step: record.SendPost, Write: next.Write}); err != nil {
+	if err := p.save(record.Wrote{Step: record.SendPost, Write: next.Write}); err != nil {
 		return nil, err
 	}
 	write, err := post.Sender{Repo: p.repo, Session: p.lease.Session, LinkHosts: p.reporter.linkHosts}.Send(ctx, next)
@@ -219,28 +216,4 @@ func (p publication) sendPost(ctx context.Context) (record.Result, error) {
 		return nil, err
 	}
 	return record.Wrote{Step: record.SendPost, Write: write}, nil
-}
-
-// save applies and stores a result in the middle of a step.
-func save(lease *store.Lease, result record.Result) error {
-	record.Apply(lease.Session, result)
-	return lease.Save()
-}
-
-// intend saves that a step's write is about to be sent, after which the session cannot be cancelled.
-// It reports false if a cancel or a message came first.
-func intend(lease *store.Lease, step record.Step) (bool, error) {
-	if err := lease.Listen(); err != nil || record.Next(lease.Session) == record.Return {
-		return false, err
-	}
-	before := lease.Session.Output(step)
-	intent := before
-	intent.Intended = true
-	if err := save(lease, record.Wrote{Step: step, Write: intent}); err != nil {
-		return false, err
-	}
-	if lease.Session.CancelReason != "" && lease.Session.Outputs.Push.Commit == "" {
-		return false, save(lease, record.Wrote{Step: step, Write: before})
-	}
-	return true, nil
 }

@@ -46,12 +46,8 @@ func (r reporter) createPull(ctx context.Context, target *target) (record.Result
 	if err := target.confirmBase(ctx); err != nil {
 		return nil, err
 	}
-	wanted, err := intend(r.lease, record.OpenPull)
-	if err != nil {
+	if wanted, err := r.intend(record.OpenPull); err != nil || !wanted {
 		return nil, err
-	}
-	if !wanted {
-		return nil, nil
 	}
 	checkout, described, create := s.Run.Checkout, r.describe(), r.repo.CreatePull
 	if s.Unverified() && s.Outputs.Draft.Abandoned == "" {
@@ -74,7 +70,7 @@ func (r reporter) describePull(ctx context.Context) (record.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := r.lease.Save(); err != nil { // which proves that the session is still this worker's
+	if err := r.confirmLease(); err != nil {
 		return nil, err
 	}
 	pull, err := r.repo.Pull(ctx, number)

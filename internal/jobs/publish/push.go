@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/rs/zerolog"
@@ -14,11 +13,9 @@ import (
 	"github.com/paddock-app/paddock/internal/confine/secret"
 	"github.com/paddock-app/paddock/internal/git/lfs"
 	"github.com/paddock-app/paddock/internal/git/workspace"
-	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/jobs/cireader"
 	"github.com/paddock-app/paddock/internal/jobs/verify"
 	"github.com/paddock-app/paddock/internal/record"
-	"github.com/paddock-app/paddock/internal/store"
 )
 
 // The most that a check run shows of work that waits for approval.
@@ -32,26 +29,21 @@ const maxDiffBytes = 32 << 20
 
 // pusher takes a session's bundle to its branch. The caller must close it.
 type pusher struct {
+	scope
 	publisher *Publisher
-	lease     *store.Lease
-	repo      *github.Repo
 	signer    signer
 	// work is nil until the bundle has passed the check.
 	work *workspace.Work
 }
 
-func (p *Publisher) pusher(repo *github.Repo, lease *store.Lease) *pusher {
-	return &pusher{publisher: p, lease: lease, repo: repo, signer: signer{lease: lease, repo: repo, key: p.Settings.Signing}}
+func (p *Publisher) pusher(c scope) *pusher {
+	return &pusher{scope: c, publisher: p, signer: signer{scope: c, key: p.Settings.Signing}}
 }
 
 func (p *pusher) close() {
 	if p.work != nil {
 		_ = p.work.Close() // A later check clears what is left.
 	}
-}
-
-func (p *pusher) read(ctx context.Context, stream record.Stream) io.Reader {
-	return p.publisher.Store.Streams.Read(ctx, p.lease.Session.ID, stream)
 }
 
 // check is the step [record.Check].
@@ -215,12 +207,8 @@ func (p *pusher) push(ctx context.Context) (record.Result, error) {
 
 func (p *pusher) moveBranch(ctx context.Context) (record.Result, error) {
 	fresh := !p.lease.Session.Outputs.Push.Intended
-	wanted, err := intend(p.lease, record.Push)
-	if err != nil {
+	if wanted, err := p.intend(record.Push); err != nil || !wanted {
 		return nil, err
-	}
-	if !wanted {
-		return nil, nil
 	}
 	ownTree, err := p.work.Tree(ctx)
 	if err != nil {

@@ -10,21 +10,20 @@ import (
 
 	"github.com/paddock-app/paddock/internal/receipt"
 	"github.com/paddock-app/paddock/internal/record"
-	"github.com/paddock-app/paddock/internal/store"
 )
 
 // signReceipt is the step [record.SignReceipt]. It reads the key each time, so that every worker follows a rotation.
-func signReceipt(ctx context.Context, db *store.Store, lease *store.Lease, gitHubURL string) (record.Result, error) {
-	s := lease.Session
+func signReceipt(ctx context.Context, c scope, gitHubURL string) (record.Result, error) {
+	s := c.lease.Session
 	var decisions receipt.Digest
 	if !s.Expired(record.DecisionsStream) {
 		hash := sha256.New()
-		if _, err := io.Copy(hash, db.Streams.Read(ctx, s.ID, record.DecisionsStream)); err != nil {
+		if _, err := io.Copy(hash, c.read(ctx, record.DecisionsStream)); err != nil {
 			return nil, err
 		}
 		decisions.SHA256 = hex.EncodeToString(hash.Sum(nil))
 	}
-	key, err := db.ReceiptKeys.Current(ctx)
+	key, err := c.store.ReceiptKeys.Current(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +35,7 @@ func signReceipt(ctx context.Context, db *store.Store, lease *store.Lease, gitHu
 	if err != nil {
 		return nil, err
 	}
-	stream, err := lease.Create(record.ReceiptStream)
+	stream, err := c.lease.Create(record.ReceiptStream)
 	if err != nil {
 		return nil, err
 	}

@@ -7,15 +7,12 @@ import (
 
 	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/record"
-	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/internal/text/report"
 )
 
 // reporter writes a session's check runs, comments, labels and pull request.
 type reporter struct {
-	lease *store.Lease
-	repo  *github.Repo
-	store *store.Store
+	scope
 	// state is the one to show. A session that a worker has taken and put back is shown as Queued.
 	state record.State
 	// gitHubURL is the site's, and pageURL that of the session's page, if there are pages.
@@ -23,10 +20,9 @@ type reporter struct {
 	linkHosts          []string
 }
 
-func (p *Publisher) reporter(repo *github.Repo, lease *store.Lease, state record.State) reporter {
+func (p *Publisher) reporter(c scope, state record.State) reporter {
 	return reporter{
-		lease: lease, repo: repo, store: p.Store, state: state,
-		gitHubURL: p.Settings.GitHubURL, pageURL: p.Settings.SessionURL(lease.Session.ID), linkHosts: p.Settings.LinkHosts,
+		scope: c, state: state, gitHubURL: p.Settings.GitHubURL, pageURL: p.Settings.SessionURL(c.lease.Session.ID), linkHosts: p.Settings.LinkHosts,
 	}
 }
 
@@ -83,7 +79,7 @@ func (r reporter) put(ctx context.Context, step record.Step, progress record.Wri
 	progress.Intended, progress.Digest = true, ""
 	for {
 		// Saving before every request also proves that the session is still this worker's.
-		if err := save(r.lease, record.Wrote{Step: step, Write: progress}); err != nil {
+		if err := r.save(record.Wrote{Step: step, Write: progress}); err != nil {
 			return err
 		}
 		if progress.ID == 0 {

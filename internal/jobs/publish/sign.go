@@ -12,7 +12,6 @@ import (
 	"github.com/paddock-app/paddock/internal/git/workspace"
 	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/record"
-	"github.com/paddock-app/paddock/internal/store"
 )
 
 // maxInline bounds the text that is sent inside a tree, which saves a write for each file.
@@ -20,9 +19,8 @@ const maxInline = 1 << 20
 
 // signer signs a session's work: with the operator's key or, without one, by having GitHub make the commits.
 type signer struct {
-	lease *store.Lease
-	repo  *github.Repo
-	key   config.Signing
+	scope
+	key config.Signing
 }
 
 // required reports whether the work must be signed. The base's rules count too, since they decide the merge.
@@ -123,11 +121,8 @@ func verified(commit github.Commit, remedy string) error {
 
 func (g signer) createTree(ctx context.Context, draft workspace.Draft) error {
 	baseTree, changes, err := draft.Changes(ctx)
-	if err != nil {
+	if err != nil || len(changes) == 0 {
 		return err
-	}
-	if len(changes) == 0 {
-		return nil
 	}
 	// Deletions go first, since a file may give way to a directory of the same name, or the reverse.
 	slices.SortStableFunc(changes, func(a, b workspace.Change) int { return cmp.Compare(len(a.Object), len(b.Object)) })
@@ -152,11 +147,8 @@ func (g signer) treeEntry(ctx context.Context, draft workspace.Draft, change wor
 		return entry, nil
 	}
 	content, onRemote, err := draft.Blob(change.Object)
-	if err != nil {
+	if err != nil || onRemote {
 		return entry, err
-	}
-	if onRemote {
-		return entry, nil
 	}
 	if len(content) > 0 && len(content) <= *room && utf8.Valid(content) && !slices.Contains(content, 0) {
 		*room -= len(content)

@@ -8,16 +8,13 @@ import (
 	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/jobs/subject"
 	"github.com/paddock-app/paddock/internal/record"
-	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/tokens"
 )
 
 // target is where a session's work goes: its subject, its branch and its base. Any of them may have
 // changed since the session began, and the event that says so may be late or lost.
 type target struct {
-	lease *store.Lease
-	repo  *github.Repo
-	store *store.Store
+	scope
 	// baseConfirmed spares a second look under the same lease.
 	baseConfirmed bool
 }
@@ -107,17 +104,9 @@ func (t *target) cancelIfUnwanted(ctx context.Context) error {
 		return err
 	}
 	if reason := state.WhyUnwanted(record.Trigger{Subject: s.Subject, Carrier: s.Carrier}); reason != "" {
-		return cancel(ctx, t.store, t.lease, reason)
+		return t.cancel(ctx, reason)
 	}
 	return nil
-}
-
-// cancel cancels the lease's own session, unless its push has begun.
-func cancel(ctx context.Context, db *store.Store, lease *store.Lease, reason string) error {
-	if _, err := db.Sessions.Cancel(ctx, lease.Session.ID, reason); err != nil {
-		return err
-	}
-	return lease.Save() // which reads the reason back
 }
 
 // confirmBase finds the base for a pull request that has yet to be opened. It must still have the commit

@@ -28,7 +28,7 @@ func (r *replier) send(ctx context.Context) (_ record.Result, err error) {
 		}
 	}
 	reply.Write.Intended = true
-	if err := save(r.lease, record.Wrote{Step: record.SendReply, Write: reply.Write}); err != nil {
+	if err := r.save(record.Wrote{Step: record.SendReply, Write: reply.Write}); err != nil {
 		return nil, err
 	}
 	if !sent {

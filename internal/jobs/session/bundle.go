@@ -10,7 +10,6 @@ import (
 	"github.com/paddock-app/paddock/internal/git/workspace"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/roles"
-	"github.com/paddock-app/paddock/sandbox"
 )
 
 // bundleTime bounds the commands that make a bundle, which run in a clone that the agent has set up.
@@ -55,14 +54,6 @@ func (b bundler) bundle(ctx context.Context) (record.Result, error) {
 	return record.Collected(collected), nil
 }
 
-func (b bundler) store(stream record.Stream, write func(io.Writer) error) error {
-	w, err := b.lease.Create(stream)
-	if err != nil {
-		return err
-	}
-	return errors.Join(write(w), w.Close())
-}
-
 func (b bundler) collect(ctx context.Context, mirror *workspace.Mirror, w io.Writer) (workspace.Collected, error) {
 	ctx, stop := context.WithTimeout(ctx, bundleTime)
 	defer stop()
@@ -74,8 +65,5 @@ func (b bundler) collect(ctx context.Context, mirror *workspace.Mirror, w io.Wri
 		// A session that has failed may have filled the disk, which stays full until its commits are saved.
 		FitDisk: s.Run.Outcome == roles.Failed,
 	}
-	return mirror.Collect(ctx, b.clone(s), leftovers, func(ctx context.Context, args []string, stdout, stderr io.Writer) (int, error) {
-		exit, err := b.settings.Runner.RunOffline(ctx, b.job(s, mirror), sandbox.Cmd{Args: args, Stdout: stdout, Stderr: stderr})
-		return exit.Code, err
-	}, w)
+	return mirror.Collect(ctx, b.clone(s), leftovers, b.offline(b.job(s, mirror)), w)
 }

@@ -85,11 +85,8 @@ func locatePull(ctx context.Context, repo *github.Repo, s *record.Session) (reco
 func ownBranch(ctx context.Context, repo *github.Repo, name, base, baseCommit string) (record.Checkout, error) {
 	checkout := record.Checkout{Branch: name, Start: baseCommit, Base: base, BaseCommit: baseCommit}
 	branch, err := repo.Branch(ctx, checkout.Branch)
-	if err != nil {
+	if err != nil || branch.Head == "" {
 		return checkout, err
-	}
-	if branch.Head == "" {
-		return checkout, nil
 	}
 	pulls, err := repo.PullsFrom(ctx, checkout.Branch)
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/run/agent"
+	"github.com/paddock-app/paddock/internal/run/runner"
 	"github.com/paddock-app/paddock/roles"
 )
 
@@ -31,14 +32,12 @@ func (c scope) saveConversation(conversation agent.Conversation, grants string) 
 	if conversation.ID == "" { // An older one would lack the last turn.
 		return c.lease.Delete(record.ConversationStream)
 	}
-	stream, err := c.lease.Create(record.ConversationStream)
-	if err != nil {
-		return err
-	}
-	packed := gzip.NewWriter(stream)
-	packed.Name, packed.Comment = conversation.ID, grants
-	_, err = io.WriteString(packed, c.secrets.Redact(string(conversation.Log)))
-	return errors.Join(err, packed.Close(), stream.Close())
+	return c.store(record.ConversationStream, func(w io.Writer) error {
+		packed := gzip.NewWriter(w)
+		packed.Name, packed.Comment = conversation.ID, grants
+		_, err := io.WriteString(packed, c.secrets.Redact(string(conversation.Log)))
+		return errors.Join(err, packed.Close())
+	})
 }
 
 // loadConversation returns a session's conversation, or a zero one unless that is whole and had the same grants.
@@ -52,4 +51,13 @@ func (c scope) loadConversation(ctx context.Context, session, grants string) age
 		return agent.Conversation{}
 	}
 	return agent.Conversation{ID: packed.Name, Log: log}
+}
+
+// salvageConversation stores the conversation of a turn that was killed on this worker.
+func (p preparer) salvageConversation() error {
+	s := p.lease.Session
+	if left := runner.LeftConversation(s.Role, p.dir.temp()); left.ID != "" {
+		return p.saveConversation(left, s.Run.Grants)
+	}
+	return nil
 }

@@ -168,7 +168,7 @@ func TestOnlyTheDirectoryInWhichTheAgentEndedHasItsWork(t *testing.T) {
 	if other, _ := original.endedRun(record.Run{Work: record.Work{Workspace: "another"}}); other != nil {
 		t.Error("an earlier turn's end passes for a later one's")
 	}
-	must(os.WriteFile(original.endFile(), []byte("{"), 0o600))
+	must(os.WriteFile(original.path(endedName), []byte("{"), 0o600))
 	if _, err := original.has(ended); err == nil {
 		t.Error("a note that cannot be read makes the only copy of the work look like a stale one")
 	}

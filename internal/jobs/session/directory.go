@@ -29,6 +29,8 @@ const (
 	lowerName, heldName = "lower", "held"
 	// movedName marks a workspace that its sandboxes see at [Worker.commonPath].
 	movedName = "moved"
+	// identityName has the workspace's name, and endedName the run whose agent has ended there.
+	identityName, endedName = "workspace", "ended.json"
 )
 
 func (d directory) path(name string) string { return filepath.Join(string(d), name) }
@@ -39,21 +41,25 @@ func (d directory) marked(name string) bool {
 	return err == nil || ignoreAbsent(err) != nil
 }
 
-func (d directory) workspace() string { return filepath.Join(string(d), workName) }
-func (d directory) temp() string      { return filepath.Join(string(d), tempName) }
+func (d directory) workspace() string { return d.path(workName) }
+func (d directory) temp() string      { return d.path(tempName) }
 func (d directory) remove() error     { return purge.Tree(string(d)) }
+
+// reset leaves nothing but an empty temp.
+func (d directory) reset() error {
+	if err := d.remove(); err != nil {
+		return err
+	}
+	return os.MkdirAll(d.temp(), 0o700)
+}
 
 // verification is laid out as the session's own is.
 func (d directory) verification() directory { return directory(d.path(verificationName)) }
 
-func (d directory) nameFile() string { return filepath.Join(string(d), "workspace") }
-
-func (d directory) endFile() string { return filepath.Join(string(d), "ended.json") }
-
 // name gives a new workspace its name, for [record.Work].
 func (d directory) name() (string, error) {
 	name := rand.Text()
-	return name, writeDurably(d.nameFile(), []byte(name))
+	return name, writeDurably(d.path(identityName), []byte(name))
 }
 
 func writeDurably(path string, content []byte) error {
@@ -72,20 +78,20 @@ func (d directory) noteEndedRun(run record.Run) (record.Run, error) {
 	if err != nil {
 		return run, err
 	}
-	return run, writeDurably(d.endFile(), content)
+	return run, writeDurably(d.path(endedName), content)
 }
 
 // endedRun returns the run that was noted for the stored one's workspace and latest turn, or nil.
 func (d directory) endedRun(stored record.Run) (*record.Run, error) {
 	work := stored.Work
-	content, err := os.ReadFile(d.endFile())
+	content, err := os.ReadFile(d.path(endedName))
 	if err != nil {
 		return nil, ignoreAbsent(err)
 	}
 	var run record.Run
 	// A note is whole before a record has the new name. Until then a crash may have cut it short.
 	if err := json.Unmarshal(content, &run); err != nil && strings.HasSuffix(work.Workspace, record.EndedSuffix) {
-		return nil, fmt.Errorf("read %s: %w", d.endFile(), err)
+		return nil, fmt.Errorf("read %s: %w", d.path(endedName), err)
 	}
 	if run.Continued != stored.Continued || run.Work.Workspace != strings.TrimSuffix(work.Workspace, record.EndedSuffix)+record.EndedSuffix {
 		return nil, nil
@@ -96,7 +102,7 @@ func (d directory) endedRun(stored record.Run) (*record.Run, error) {
 // has reports whether this is the directory in which the work was done. It may be that of an earlier turn
 // that was interrupted, which must not pass for what the agent finished on another worker.
 func (d directory) has(run record.Run) (bool, error) {
-	name, err := os.ReadFile(d.nameFile())
+	name, err := os.ReadFile(d.path(identityName))
 	if err != nil {
 		return false, ignoreAbsent(err)
 	}

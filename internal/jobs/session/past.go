@@ -2,15 +2,10 @@ package session
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"slices"
 
-	"github.com/paddock-app/paddock/internal/confine/purge"
-	"github.com/paddock-app/paddock/internal/git/workspace"
 	"github.com/paddock-app/paddock/internal/record"
-	"github.com/paddock-app/paddock/internal/run/runner"
 	"github.com/paddock-app/paddock/tokens"
 )
 
@@ -130,49 +125,4 @@ func (p *past) restore(from *record.Session, live record.Checkout) {
 	if n := len(from.Run.Work.Omitted); n > 0 {
 		p.notes = append(p.notes, fmt.Sprintf("Things that could not be saved with it, such as other branches and very large files: %d. Say so in your summary.", n))
 	}
-}
-
-// checkOut makes the turn's workspace ready, and returns its name. Its start is nil if the workspace is not new.
-func (p preparer) checkOut(ctx context.Context, mirror *workspace.Mirror, s *record.Session, from past) (string, *start, error) {
-	if from.here {
-		if p.dir.marked(lowerName) && !runner.TakesOverlay(s.Role) {
-			return "", nil, record.Errorf(record.Permanent, "the role's sandbox has changed, and cannot use the session's workspace; start the role again")
-		}
-		_ = p.clone(s).Unlock() // The agent may have removed the clone.
-		return s.Run.Work.Workspace, nil, errors.Join(purge.Tree(p.dir.temp()), os.MkdirAll(p.dir.temp(), 0o700))
-	}
-	if err := p.dir.remove(); err != nil {
-		return "", nil, err
-	}
-	if err := os.MkdirAll(p.dir.temp(), 0o700); err != nil {
-		return "", nil, err
-	}
-	var saved *workspace.Saved
-	if streams := p.worker.Store.Streams; from.bundle != "" {
-		saved = &workspace.Saved{Bundle: streams.Read(ctx, from.bundle, record.BundleStream), LFS: streams.Read(ctx, from.bundle, record.LFSStream)}
-	}
-	loan, err := mirror.Lend(ctx, p.clone(s))
-	if err != nil {
-		return "", nil, err
-	}
-	st, err := newStart(ctx, p.scope, s, mirror, loan)
-	if err != nil {
-		return "", nil, err
-	}
-	// Only the default branch's code may be saved: an issue's session, before anything is pushed to its branch.
-	st.use.Writable = !s.Subject.Pull && loan.Start == loan.BaseCommit && saved == nil
-	if err := st.fill(ctx, saved); err != nil {
-		return "", nil, err
-	}
-	name, err := p.dir.name()
-	return name, st, err
-}
-
-// salvageConversation stores the conversation of a turn that was killed on this worker.
-func (p preparer) salvageConversation() error {
-	s := p.lease.Session
-	if left := runner.LeftConversation(s.Role, p.dir.temp()); left.ID != "" {
-		return p.saveConversation(left, s.Run.Grants)
-	}
-	return nil
 }

@@ -4,18 +4,18 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
 	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/paddock-app/paddock/internal/confine/purge"
 	"github.com/paddock-app/paddock/internal/git/workspace"
 	"github.com/paddock-app/paddock/internal/github"
-	"github.com/paddock-app/paddock/internal/jobs/rolefiles"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/run/runner"
 	"github.com/paddock-app/paddock/internal/text/prompt"
-	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
 	"github.com/paddock-app/paddock/tokens"
 )
@@ -117,19 +117,9 @@ func (p preparer) refreshRole(ctx context.Context) error {
 	if !p.lease.Waited() && p.settings.Roles.AllowsMode(s.Role.Sandbox.Mode) {
 		return nil
 	}
-	set, err := rolefiles.Load(ctx, p.repo, p.settings.Roles)
-	if _, broken := errors.AsType[roles.Problems](err); broken {
-		return record.As(record.Permanent, err)
-	}
+	role, err := p.currentRole(ctx, s.Role.Name)
 	if err != nil {
 		return err
-	}
-	if forbidden, found := set.Forbids(s.Role.Name); found {
-		return record.Errorf(record.Cancelled, "%s", forbidden.Reason())
-	}
-	role, found := set.Get(s.Role.Name)
-	if !found {
-		return record.Errorf(record.Cancelled, "the role has been removed or disabled")
 	}
 	leasedFor := s.Role.Sandbox.Mode
 	record.Apply(s, record.RoleChanged{Role: role})
@@ -220,4 +210,37 @@ func (p preparer) fetch(ctx context.Context, mirror *workspace.Mirror, checkout 
 		}
 	}
 	return nil
+}
+
+// checkOut makes the turn's workspace ready, and returns its name. Its start is nil if the workspace is not new.
+func (p preparer) checkOut(ctx context.Context, mirror *workspace.Mirror, s *record.Session, from past) (string, *start, error) {
+	if from.here {
+		if p.dir.marked(lowerName) && !runner.TakesOverlay(s.Role) {
+			return "", nil, record.Errorf(record.Permanent, "the role's sandbox has changed, and cannot use the session's workspace; start the role again")
+		}
+		_ = p.clone(s).Unlock() // The agent may have removed the clone.
+		return s.Run.Work.Workspace, nil, errors.Join(purge.Tree(p.dir.temp()), os.MkdirAll(p.dir.temp(), 0o700))
+	}
+	if err := p.dir.reset(); err != nil {
+		return "", nil, err
+	}
+	var saved *workspace.Saved
+	if streams := p.worker.Store.Streams; from.bundle != "" {
+		saved = &workspace.Saved{Bundle: streams.Read(ctx, from.bundle, record.BundleStream), LFS: streams.Read(ctx, from.bundle, record.LFSStream)}
+	}
+	loan, err := mirror.Lend(ctx, p.clone(s))
+	if err != nil {
+		return "", nil, err
+	}
+	st, err := newStart(ctx, p.scope, s, mirror, loan)
+	if err != nil {
+		return "", nil, err
+	}
+	// Only the default branch's code may be saved: an issue's session, before anything is pushed to its branch.
+	st.use.Writable = !s.Subject.Pull && loan.Start == loan.BaseCommit && saved == nil
+	if err := st.fill(ctx, saved); err != nil {
+		return "", nil, err
+	}
+	name, err := p.dir.name()
+	return name, st, err
 }

@@ -11,9 +11,8 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/paddock-app/paddock/internal/git/workspace"
-	"github.com/paddock-app/paddock/internal/jobs/rolefiles"
 	"github.com/paddock-app/paddock/internal/record"
-	"github.com/paddock-app/paddock/internal/run/runner"
+	"github.com/paddock-app/paddock/internal/run/prepared"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/webhook"
@@ -55,12 +54,8 @@ func (w *Worker) Refresh(ctx context.Context, installation int64, repo webhook.R
 		return err
 	}
 	job := p.job(s, st.mirror)
-	role.Verify = nil
-	job.Role, job.Agent.Setup = role, st.setup()
-	job.GitHub = &runner.GitHub{
-		Repo: repo.FullName(), Branch: s.Run.Checkout.Branch, BotName: bot.Name, BotEmail: bot.Email,
-		Token: held.own, ReadRepos: held.readRepos(), Pacer: p.repo.Pacer(),
-	}
+	s.Run.Bot, role.Verify = record.Author(bot), nil
+	job.Role, job.Agent.Setup, job.GitHub = role, st.setup(), held.access(s, p.repo.Pacer())
 	ran, err := p.settings.Runner.Verify(ctx, job)
 	if err == nil && len(ran.Commands) > 0 {
 		err = fmt.Errorf("the setup command %.100q failed: %s", ran.Commands[0].Name, ran.Commands[0].Failure)
@@ -74,16 +69,11 @@ func (w *Worker) Refresh(ctx context.Context, installation int64, repo webhook.R
 // describeRefresh fills in the session as one on a new issue would be now, and reports whether there could be one.
 func (p preparer) describeRefresh(ctx context.Context, roleName string) (bool, error) {
 	s := p.lease.Session
-	set, err := rolefiles.Load(ctx, p.repo, p.settings.Roles)
-	if _, broken := errors.AsType[roles.Problems](err); broken {
-		return false, nil // The config check says so.
+	role, err := p.currentRole(ctx, roleName)
+	if _, broken := errors.AsType[roles.Problems](err); broken || record.Classify(err) == record.Cancelled {
+		return false, nil
 	} else if err != nil {
 		return false, err
-	}
-	_, forbidden := set.Forbids(roleName)
-	role, found := set.Get(roleName)
-	if forbidden || !found {
-		return false, nil
 	}
 	s.Role = role
 	live, err := p.repo.Current(ctx)
@@ -108,7 +98,7 @@ func (p preparer) describeRefresh(ctx context.Context, roleName string) (bool, e
 // startRefresh returns a fresh checkout that is to be saved, or nil if none is needed.
 func (p preparer) startRefresh(ctx context.Context) (*start, error) {
 	s := p.lease.Session
-	if err := os.MkdirAll(p.dir.temp(), 0o700); err != nil {
+	if err := p.dir.reset(); err != nil {
 		return nil, err
 	}
 	if key, err := p.keyOf(s); err != nil || !p.worker.prepared().Has(key) {
@@ -129,7 +119,8 @@ func (p preparer) startRefresh(ctx context.Context) (*start, error) {
 	if err != nil {
 		return nil, err
 	}
-	if st.use.Writable = true; st.findUsable(ctx) || st.earlier != nil && st.earlier.CacheOnly != "" {
+	st.use.Writable = true
+	if st.findUsable(ctx) || st.earlier != nil && st.earlier.CacheOnly != "" {
 		return nil, nil
 	}
 	if err := errors.Join(st.checkOut(ctx, nil), os.RemoveAll(p.dir.path(heldName))); err != nil || st.saver == nil {
@@ -150,3 +141,21 @@ func (w *Worker) RemoveRefreshes() error {
 	}
 	return errors.Join(errs...)
 }
+
+func (w *Worker) prepared() prepared.Store {
+	return prepared.Store{Records: w.Settings.CacheDir, Trees: w.Settings.PreparedDir, Links: w.links, Limits: prepared.DefaultLimits()}
+}
+
+// links returns every path from which a session or a refresh may lead to a prepared workspace.
+func (w *Worker) links() (links []string, _ error) {
+	entries, err := os.ReadDir(w.Settings.SessionsDir)
+	for _, entry := range entries {
+		for _, dir := range []directory{w.directory(entry.Name()), w.directory(entry.Name()).verification()} {
+			links = append(links, dir.path(heldName), dir.path(lowerName))
+		}
+	}
+	return links, ignoreAbsent(err)
+}
+
+// Prune removes the prepared workspaces that are due, and that no session has.
+func (w *Worker) Prune() error { return w.prepared().Prune() }

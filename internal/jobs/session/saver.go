@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"time"
@@ -130,8 +129,5 @@ func (sv *saver) index(ctx context.Context, dir string) error {
 	job, clone := sv.job(sv.session, sv.mirror), sv.loan.Clone
 	job.Workspace.Dir, job.Workspace.At, job.Workspace.Needs = dir, sv.worker.commonPath(), sv.needs
 	clone.At = job.Workspace.At
-	return sv.mirror.Move(ctx, clone, clone.Start, false, func(ctx context.Context, args []string, stdout, stderr io.Writer) (int, error) {
-		exit, err := sv.settings.Runner.RunOffline(ctx, job, sandbox.Cmd{Args: args, Stdout: stdout, Stderr: stderr})
-		return exit.Code, err
-	})
+	return sv.mirror.Move(ctx, clone, clone.Start, false, sv.offline(job))
 }

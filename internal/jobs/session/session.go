@@ -6,9 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"syscall"
-	"time"
 
 	"github.com/rs/zerolog"
 
@@ -19,9 +17,6 @@ import (
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/sandbox"
 )
-
-// announceTime is how long a session tries to show that it has started.
-const announceTime = 10 * time.Second
 
 // Reports writes a session's progress to GitHub, and reads it back.
 type Reports interface {
@@ -44,40 +39,6 @@ type Worker struct {
 	Secrets *secret.Set
 }
 
-// scope is what every step of one session has to work with.
-type scope struct {
-	worker   *Worker
-	lease    *store.Lease
-	settings RepoSettings
-	repo     *github.Repo
-	// secrets gains the session's tokens.
-	secrets *secret.Set
-	dir     directory
-	// announcing is the work on the status comment, which the agent does not wait for.
-	announcing *sync.WaitGroup
-}
-
-// open returns a scope that the caller must close.
-func (w *Worker) open(lease *store.Lease) scope {
-	s := lease.Session
-	return scope{
-		worker: w, lease: lease, settings: w.Settings.For(s.Repo),
-		repo: w.GitHub.TakeOver(s.Installation, s.Repo), secrets: w.Secrets.Clone(), dir: w.directory(s.ID),
-		announcing: new(sync.WaitGroup),
-	}
-}
-
-func (c scope) close(ctx context.Context) {
-	c.announcing.Wait()
-	c.repo.CloseLater(ctx)
-}
-
-// save applies and stores a result in the middle of a step.
-func (c scope) save(result record.Result) error {
-	record.Apply(c.lease.Session, result)
-	return c.lease.Save()
-}
-
 // Announce shows that a session waits for a worker. A failure here does not delay it.
 func (w *Worker) Announce(ctx context.Context, lease *store.Lease) error {
 	c := w.open(lease)
@@ -86,38 +47,9 @@ func (w *Worker) Announce(ctx context.Context, lease *store.Lease) error {
 	return nil
 }
 
-func (c scope) announceQueued(ctx context.Context) {
-	checkout, err := locate(ctx, c.repo, c.lease.Session)
-	if err != nil {
-		zerolog.Ctx(ctx).Warn().Err(err).Msg("the queued session is not shown on GitHub")
-		return
-	}
-	record.Apply(c.lease.Session, record.Located{Checkout: checkout})
-	c.announce(ctx, record.Queued)
-}
-
-func (c scope) announce(ctx context.Context, state record.State) {
-	log := zerolog.Ctx(ctx)
-	attempt := func(ctx context.Context, show func(context.Context) error) {
-		ctx, stop := context.WithTimeout(ctx, announceTime)
-		defer stop()
-		if err := show(ctx); err != nil {
-			log.Warn().Err(err).Msg("the session's progress is not shown on GitHub")
-		}
-	}
-	c.announcing.Wait()
-	attempt(ctx, func(ctx context.Context) error {
-		rest, err := c.worker.Reports.Announce(ctx, c.repo.Live(), c.lease, state)
-		if rest != nil {
-			c.announcing.Go(func() { attempt(c.lease.Grace(), rest) })
-		}
-		return err
-	})
-}
-
 // Run takes a session from Running to Publishing. A session that fails is no error: an error asks for another try.
 func (w *Worker) Run(ctx context.Context, lease *store.Lease) error {
-	r := run{scope: w.open(lease)}
+	r := steps{scope: w.open(lease)}
 	defer r.close(ctx)
 	defer r.dropTurn(ctx)
 	s := lease.Session
@@ -138,8 +70,8 @@ func (w *Worker) Run(ctx context.Context, lease *store.Lease) error {
 	return err
 }
 
-// run routes each step to its handler.
-type run struct {
+// steps routes each step of a running session to its handler.
+type steps struct {
 	scope
 	// turn is set from the step that prepares it until it is run.
 	turn *turn
@@ -148,7 +80,7 @@ type run struct {
 }
 
 // handOver stores the work of a turn that was cut short, so that any worker can go on from it.
-func (r *run) handOver(ctx context.Context) {
+func (r *steps) handOver(ctx context.Context) {
 	s, grace := r.lease.Session, r.lease.Grace()
 	if grace.Err() != nil { // The lease is lost.
 		return
@@ -168,7 +100,7 @@ func (r *run) handOver(ctx context.Context) {
 	}
 }
 
-func (r *run) do(ctx context.Context, step record.Step) (_ record.Result, err error) {
+func (r *steps) do(ctx context.Context, step record.Step) (_ record.Result, err error) {
 	switch step {
 	case record.Recall:
 		return r.worker.Reports.Recall(ctx, r.repo, r.lease.Session)
@@ -198,14 +130,14 @@ func (r *run) do(ctx context.Context, step record.Step) (_ record.Result, err er
 }
 
 // dropTurn ends a turn that was prepared and will not run.
-func (r *run) dropTurn(ctx context.Context) {
+func (r *steps) dropTurn(ctx context.Context) {
 	if r.turn != nil {
 		r.turn.close(ctx)
 	}
 }
 
 // cancellably does a step that a cancel stops. The error is then the cancel.
-func (r *run) cancellably(ctx context.Context, do func(context.Context) (record.Result, error)) (record.Result, error) {
+func (r *steps) cancellably(ctx context.Context, do func(context.Context) (record.Result, error)) (record.Result, error) {
 	ctx, stop := r.lease.Cancellable(ctx)
 	defer stop()
 	result, err := do(ctx)
@@ -215,7 +147,7 @@ func (r *run) cancellably(ctx context.Context, do func(context.Context) (record.
 	return result, err
 }
 
-func (r *run) release(ctx context.Context) {
+func (r *steps) release(ctx context.Context) {
 	s, log := r.lease.Session, zerolog.Ctx(ctx)
 	log.Info().Str("outcome", string(s.Run.Outcome)).Str("cause", s.Run.Cause).Msg("run ended")
 	var err error
@@ -230,7 +162,7 @@ func (r *run) release(ctx context.Context) {
 	}
 }
 
-func (r *run) diagnose(ctx context.Context, step record.Step, err error) error {
+func (r *steps) diagnose(ctx context.Context, step record.Step, err error) error {
 	if _, limited := errors.AsType[*sandbox.LimitError](err); limited && step == record.Turn {
 		return record.As(record.Permanent, err)
 	}

@@ -44,24 +44,6 @@ func needsSetup(role roles.Role, needs workspace.Needs) bool {
 	return len(role.Setup) > 0 || needs != (workspace.Needs{})
 }
 
-func (w *Worker) prepared() prepared.Store {
-	return prepared.Store{Records: w.Settings.CacheDir, Trees: w.Settings.PreparedDir, Links: w.links, Limits: prepared.DefaultLimits()}
-}
-
-// links returns every path from which a session or a refresh may lead to a prepared workspace.
-func (w *Worker) links() (links []string, _ error) {
-	entries, err := os.ReadDir(w.Settings.SessionsDir)
-	for _, entry := range entries {
-		for _, dir := range []directory{w.directory(entry.Name()), w.directory(entry.Name()).verification()} {
-			links = append(links, dir.path(heldName), dir.path(lowerName))
-		}
-	}
-	return links, ignoreAbsent(err)
-}
-
-// Prune removes the prepared workspaces that are due, and that no session has.
-func (w *Worker) Prune() error { return w.prepared().Prune() }
-
 // keyOf holds all that decides what set-up runs and what it can read. Sessions that differ in any of it share nothing.
 func (c scope) keyOf(s *record.Session) (prepared.Key, error) {
 	role, err := grantedRole(s.Request, s.Run.Checkout, c.settings.Roles.Ceiling())

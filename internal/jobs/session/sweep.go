@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -22,10 +21,7 @@ import (
 // session's work is kept, and that work is published if all that stopped it was this worker being down.
 func (w *Worker) Sweep(ctx context.Context) error {
 	entries, err := os.ReadDir(w.Settings.SessionsDir)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = nil
-	}
-	errs := []error{err}
+	errs := []error{ignoreAbsent(err)}
 	for _, entry := range entries {
 		errs = append(errs, w.sweep(ctx, entry.Name()))
 	}
@@ -68,7 +64,7 @@ func (d directory) sweepUnknown() error {
 	if !sessionID.MatchString(filepath.Base(string(d))) {
 		return nil
 	}
-	if _, err := os.Stat(d.nameFile()); ignoreAbsent(err) != nil || err == nil {
+	if d.marked(identityName) {
 		return fmt.Errorf("%s may hold an agent's work, for a session that this store does not know; check database, or remove it", d)
 	}
 	if !purge.HoldsOnly(string(d), tempName, workName, workName+workspace.ObjectsSuffix, lowerName, heldName, movedName) {

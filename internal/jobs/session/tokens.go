@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,8 +12,11 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/paddock-app/paddock/internal/confine/gateway"
 	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/internal/run/runner"
+	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/tokens"
 )
@@ -78,14 +82,15 @@ func (t *turnTokens) mint(ctx context.Context, repo string) (string, error) {
 	return token, err
 }
 
-// own returns the token for the session's repository.
-func (t *turnTokens) own(ctx context.Context) (string, error) { return t.token(ctx, t.repo) }
-
-// readRepos returns the same function for each of the others.
-func (t *turnTokens) readRepos() map[string]func(context.Context) (string, error) {
-	sources := map[string]func(context.Context) (string, error){}
+// access describes the session's repositories to the runner.
+func (t *turnTokens) access(s *record.Session, pacer gateway.Pacer) *runner.GitHub {
+	access := &runner.GitHub{
+		Repo: t.repo, Number: s.Subject.Number, Branch: s.Run.Checkout.Branch, BotName: s.Run.Bot.Name, BotEmail: s.Run.Bot.Email, Pacer: pacer,
+		Token:     func(ctx context.Context) (string, error) { return t.token(ctx, t.repo) },
+		ReadRepos: map[string]func(context.Context) (string, error){},
+	}
 	for repo := range t.leases {
-		sources[repo] = func(ctx context.Context) (string, error) {
+		access.ReadRepos[repo] = func(ctx context.Context) (string, error) {
 			token, err := t.token(ctx, repo)
 			if err != nil {
 				err = fmt.Errorf("read_repos: %s: %w", repo, err)
@@ -93,8 +98,8 @@ func (t *turnTokens) readRepos() map[string]func(context.Context) (string, error
 			return token, err
 		}
 	}
-	delete(sources, t.repo)
-	return sources
+	delete(access.ReadRepos, t.repo)
+	return access
 }
 
 // sealed returns the tokens so far. A mode that has real tokens inside gets them all before its agent starts.
@@ -105,6 +110,12 @@ func (t *turnTokens) sealed() (sealed []tokens.Sealed) {
 		sealed = append(sealed, t.sealer.Seal(token))
 	}
 	return sealed
+}
+
+func (t *turnTokens) mintedOwn() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.minted[t.repo] != ""
 }
 
 func (t *turnTokens) revoke(ctx context.Context) (result record.TokensRevoked) {
@@ -123,4 +134,21 @@ func (t *turnTokens) revoke(ctx context.Context) (result record.TokensRevoked) {
 		stop()
 	}
 	return result
+}
+
+// errStoreUnreachable refuses a write to GitHub. An agent goes on while the store is unreachable, but
+// once its lease may have expired another worker may have restarted the session, and only one may write.
+var errStoreUnreachable = errors.New("writes to GitHub wait while Paddock's store is away")
+
+// fencedPacer makes the gateway delay an agent's own writes in the same way.
+type fencedPacer struct {
+	*github.Pacer
+	lease *store.Lease
+}
+
+func (p fencedPacer) Reserve(ctx context.Context, write bool) (time.Duration, error) {
+	if write && !p.lease.Current() {
+		return time.Minute, nil
+	}
+	return p.Pacer.Reserve(ctx, write)
 }

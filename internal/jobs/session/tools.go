@@ -23,9 +23,7 @@ import (
 // tools are a turn's built-in tools, and its access to skills. The caller must close them.
 type tools struct {
 	*toolbox.Toolbox
-	repo *github.Repo
-	// siblingAt is [scope.siblingAt].
-	siblingAt func(url string) (name string, own bool)
+	scope scope
 	// sources are the repositories that skills were fetched from with a token.
 	sources []*github.Repo
 }
@@ -35,7 +33,7 @@ func attachTools(c scope, mirror *workspace.Mirror, job *runner.Job) *tools {
 	s := *c.lease.Session
 	s.Run.Turns++ // The tools are for the turn that is about to begin.
 	sender := post.Sender{Repo: c.repo.ForAgent(), Session: &s, LinkHosts: c.worker.Settings.LinkHosts}
-	t := &tools{repo: c.repo, siblingAt: c.siblingAt, Toolbox: toolbox.New(toolbox.Config{
+	t := &tools{scope: c, Toolbox: toolbox.New(toolbox.Config{
 		Session: &s, Repo: sender.Repo, Mailbox: c.lease, Taint: &toolbox.Taint{Log: c.lease}, Notebook: notebook(c), Secrets: c.secrets,
 		Roles:     func(ctx context.Context) (*roles.Set, error) { return rolefiles.Load(ctx, c.repo, c.settings.Roles) },
 		Workflows: func(ctx context.Context) (map[string][]byte, error) { return workflowFiles(ctx, c.repo, mirror) },
@@ -78,11 +76,11 @@ func notebook(c scope) toolbox.Notebook {
 
 // skillAccess lets skills come from the private repositories of the session's own installation.
 func (t *tools) skillAccess(ctx context.Context, url string) func(context.Context) (string, error) {
-	name, own := t.siblingAt(url)
+	name, own := t.scope.siblingAt(url)
 	if !own {
 		return nil
 	}
-	source := t.repo.Sibling(name, tokens.Permissions{tokens.Contents: tokens.Read})
+	source := t.scope.repo.Sibling(name, tokens.Permissions{tokens.Contents: tokens.Read})
 	t.sources = append(t.sources, source)
 	if _, err := source.Token(ctx); errors.Is(err, tokens.ErrNoRepository) {
 		return nil

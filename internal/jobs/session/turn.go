@@ -10,6 +10,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/paddock-app/paddock/internal/confine/gateway"
+	"github.com/paddock-app/paddock/internal/confine/policy"
 	"github.com/paddock-app/paddock/internal/git/workspace"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/run/agent"
@@ -54,11 +55,8 @@ func newTurn(ctx context.Context, c scope, mirror *workspace.Mirror, role roles.
 	if t.job.Agent.Guidance, err = readGuidance(ctx, c, mirror); err != nil {
 		return nil, err
 	}
-	t.job.GitHub = &runner.GitHub{
-		Repo: s.Repo.FullName(), Number: s.Subject.Number, Branch: s.Run.Checkout.Branch, BotName: s.Run.Bot.Name, BotEmail: s.Run.Bot.Email,
-		Token: t.tokens.own, ReadRepos: t.tokens.readRepos(), Pacer: fencedPacer{c.repo.Pacer(), c.lease},
-		Hygiene: report.Hygiene{LinkHosts: c.worker.Settings.LinkHosts},
-	}
+	t.job.GitHub = t.tokens.access(s, fencedPacer{c.repo.Pacer(), c.lease})
+	t.job.GitHub.Hygiene = report.Hygiene{LinkHosts: c.worker.Settings.LinkHosts}
 	if role.Permissions.Allows(tokens.Contents, tokens.Write) {
 		t.guard = mirror.PushGuard(c.repo.Remote(), s.Run.Checkout.Branch, s.Rules(c.secrets, c.worker.Settings.SigningEmail))
 		t.guard.Resume(s.Run.Work.Replaceable)
@@ -121,9 +119,6 @@ func (t *turn) run(ctx context.Context) (revoked record.Result, err error) {
 	if err := t.attachSetup(&logs); err != nil {
 		return nil, err
 	}
-	if setup := t.job.Agent.Setup; setup != nil {
-		setup.OnWork = t.past.bundle != ""
-	}
 	transcript, err := logs.create(record.TranscriptStream)
 	if err != nil {
 		return nil, err
@@ -153,7 +148,12 @@ func (t *turn) run(ctx context.Context) (revoked record.Result, err error) {
 		result.Setup.Cache = t.start.use
 	}
 	record.Apply(s, t.end(result, err))
-	if s.Run.Outcome != "" {
+	return nil, errors.Join(err, t.keep(ctx, result, resume))
+}
+
+// keep stores a turn's end. That comes before its tokens are revoked, which may take a while.
+func (t *turn) keep(ctx context.Context, result runner.Result, resume runner.Resume) error {
+	if s := t.lease.Session; s.Run.Outcome != "" {
 		// Noted on disk, so that a crash during an outage of the store does not make the agent run again.
 		if ended, err := t.dir.noteEndedRun(s.Run); err != nil {
 			zerolog.Ctx(ctx).Warn().Err(err).Msg("the agent's result is not on disk")
@@ -161,14 +161,15 @@ func (t *turn) run(ctx context.Context) (revoked record.Result, err error) {
 			record.Apply(s, record.Noted{Run: ended})
 		}
 	}
-	// Saved before the tokens are revoked, which may take a while.
-	unsaved := t.lease.Save()
-	if unsaved == nil && result.AgentStarted && result.Conversation.ID+resume.ID != "" {
+	if err := t.lease.Save(); err != nil {
+		return err
+	}
+	if result.AgentStarted && result.Conversation.ID+resume.ID != "" {
 		if err := t.saveConversation(result.Conversation, t.grants); err != nil {
 			zerolog.Ctx(ctx).Warn().Err(err).Msg("the agent's conversation cannot be resumed")
 		}
 	}
-	return nil, errors.Join(err, unsaved)
+	return nil
 }
 
 func (t *turn) attachSetup(logs *logs) (err error) {
@@ -181,6 +182,9 @@ func (t *turn) attachSetup(logs *logs) (err error) {
 		t.job.Agent.Setup = &runner.Setup{Earlier: new(t.lease.Session.Run.Setup)}
 	default:
 		t.job.Agent.Setup.Log, err = logs.create(record.SetupStream)
+	}
+	if setup := t.job.Agent.Setup; setup != nil {
+		setup.OnWork = t.past.bundle != ""
 	}
 	return err
 }
@@ -195,8 +199,9 @@ func (t *turn) prompts(ctx context.Context) (whole string, resume runner.Resume)
 	if t.past.conversation != "" {
 		resume.Conversation = t.loadConversation(ctx, t.past.conversation, t.grants)
 	}
+	resume.Prompt = whole
 	// Only the conversation of a turn that came to its end is sure to hold all that was said before.
-	if resume.Prompt = whole; t.past.conversation == s.ID && t.past.here && len(news.Messages) > 0 && !s.Run.Interrupted() {
+	if t.past.conversation == s.ID && t.past.here && len(news.Messages) > 0 && !s.Run.Interrupted() {
 		resume.Prompt = news.String()
 	}
 	return whole, resume
@@ -206,7 +211,8 @@ func (t *turn) prompts(ctx context.Context) (whole string, resume runner.Resume)
 func (t *turn) end(result runner.Result, err error) record.TurnEnded {
 	end := record.TurnEnded{
 		At: time.Now(), Worked: result.Worked, Heard: t.inbox.told(), Agent: result.Agent, Setup: result.Setup, Skills: result.Skills,
-		Posture: result.Posture, Probes: result.Probes, Decisions: result.Decisions, FailedServers: result.FailedServers,
+		Posture: result.Posture, Probes: result.Probes, FailedServers: result.FailedServers,
+		Decided: decided(result.Decisions, t.settings.Roles.Ceiling()),
 	}
 	switch {
 	case err != nil:
@@ -224,7 +230,6 @@ func (t *turn) end(result runner.Result, err error) record.TurnEnded {
 		end.Charged = t.uncounted(result.Agent.Usage)
 	}
 	end.Writes, end.Pushes = t.job.Writes.Spent()
-	end.Grantable, end.Forbidden = byCeiling(result.Decisions.Grantable, t.settings.Roles.Ceiling())
 	return t.tools.Conclude(end)
 }
 
@@ -236,14 +241,15 @@ func (t *turn) uncounted(reported *agent.Usage) record.Spending {
 	return t.allowance.charge(t.job.Role, reported)
 }
 
-// byCeiling sorts the hosts that were refused into those that an admin may allow, and the others.
-func byCeiling(refused []string, ceiling roles.Ceiling) (grantable, forbidden []string) {
-	for _, host := range refused {
+// decided sorts the hosts that were refused into those that an admin may allow, and the others.
+func decided(decisions policy.Summary, ceiling roles.Ceiling) record.Decided {
+	d := record.Decided{Decisions: decisions}
+	for _, host := range decisions.Grantable {
 		if ceiling.AllowsHost(host) {
-			grantable = append(grantable, host)
+			d.Grantable = append(d.Grantable, host)
 		} else {
-			forbidden = append(forbidden, host)
+			d.Forbidden = append(d.Forbidden, host)
 		}
 	}
-	return grantable, forbidden
+	return d
 }

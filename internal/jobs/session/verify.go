@@ -3,9 +3,7 @@ package session
 import (
 	"context"
 	"errors"
-	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/rs/zerolog"
 
@@ -16,7 +14,6 @@ import (
 	"github.com/paddock-app/paddock/internal/run/runner"
 	"github.com/paddock-app/paddock/internal/text/prompt"
 	"github.com/paddock-app/paddock/roles"
-	"github.com/paddock-app/paddock/tokens"
 )
 
 // verifier does the step [record.Verify]. It needs only the stored bundle, and never the agent's workspace.
@@ -67,14 +64,6 @@ func verifyWork(ctx context.Context, c scope) (record.Result, error) {
 	return record.Verified{Verification: result, Feedback: prompt.FailedVerification(result)}, nil
 }
 
-// readOnlyRole returns the role as the agent had it, with a token that can do nothing but fetch.
-func readOnlyRole(s *record.Session, ceiling roles.Ceiling) (roles.Role, error) {
-	role, err := grantedRole(s.Request, s.Run.Checkout, ceiling)
-	role.Permissions = tokens.Permissions{tokens.Contents: tokens.Read}
-	role.ReadRepos = slices.DeleteFunc(role.ReadRepos, func(repo string) bool { return slices.Contains(s.Run.Token.Withheld, repo) })
-	return role, err
-}
-
 // readWork reads the bundle as the publisher will.
 func (v *verifier) readWork(ctx context.Context) (*workspace.Work, error) {
 	s := v.lease.Session
@@ -95,22 +84,17 @@ func (v *verifier) run(ctx context.Context, role roles.Role, commit string) (rec
 	held := newTurnTokens(v.worker.GitHub, s, role)
 	defer func() {
 		revoked := held.revoke(ctx)
-		revoked.Extra = len(held.sealed()) > len(revoked.ReadRepos)
+		revoked.Extra = held.mintedOwn()
 		record.Apply(s, revoked)
 	}()
-	job.GitHub = &runner.GitHub{
-		Repo: s.Repo.FullName(), Number: s.Subject.Number, Branch: s.Run.Checkout.Branch, BotName: s.Run.Bot.Name, BotEmail: s.Run.Bot.Email,
-		Token: held.own, ReadRepos: held.readRepos(), Pacer: fencedPacer{v.repo.Pacer(), v.lease},
-	}
+	job.GitHub = held.access(s, fencedPacer{v.repo.Pacer(), v.lease})
 	logs := logs{lease: v.lease}
 	defer logs.close(ctx)
 	if job.Decisions, err = logs.create(record.DecisionsStream); err != nil {
 		return nil, err
 	}
 	ran, err := v.settings.Runner.Verify(ctx, job)
-	decided := record.Decided{Decisions: ran.Decisions}
-	decided.Grantable, decided.Forbidden = byCeiling(ran.Decisions.Grantable, v.settings.Roles.Ceiling())
-	record.Apply(s, decided)
+	record.Apply(s, decided(ran.Decisions, v.settings.Roles.Ceiling()))
 	if commit == v.proposal.Head {
 		v.refused = ran.Decisions.Grantable
 	}
@@ -124,7 +108,7 @@ func (v *verifier) run(ctx context.Context, role roles.Role, commit string) (rec
 // checkOut makes a workspace as the agent's was made. It may start from a prepared one, and never saves one.
 func (v *verifier) checkOut(ctx context.Context, role roles.Role, commit string) (job runner.Job, err error) {
 	s := v.lease.Session
-	if err := errors.Join(v.dir.remove(), os.MkdirAll(v.dir.temp(), 0o700)); err != nil {
+	if err := v.dir.reset(); err != nil {
 		return job, err
 	}
 	loan, err := v.proposal.Lend(ctx, v.clone(s), commit)

@@ -3,11 +3,13 @@ package session
 import (
 	"context"
 	"fmt"
+	"io"
 	"path/filepath"
 
 	"github.com/paddock-app/paddock/internal/git/workspace"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/run/runner"
+	"github.com/paddock-app/paddock/sandbox"
 )
 
 func openMirror(ctx context.Context, c scope) (*workspace.Mirror, error) {
@@ -61,4 +63,12 @@ func (w *Worker) commonPath() string {
 		dir = w.Settings.SessionsDir
 	}
 	return filepath.Join(dir, workName)
+}
+
+// offline returns what runs a command on the job's workspace, in a sandbox that has no network.
+func (c scope) offline(job runner.Job) workspace.RunFunc {
+	return func(ctx context.Context, args []string, stdout, stderr io.Writer) (int, error) {
+		exit, err := c.settings.Runner.RunOffline(ctx, job, sandbox.Cmd{Args: args, Stdout: stdout, Stderr: stderr})
+		return exit.Code, err
+	}
 }

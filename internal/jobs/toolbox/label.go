@@ -42,11 +42,8 @@ func (t *Toolbox) Label(ctx context.Context, number int, add, remove []string) (
 			p.Key = t.key(p, len(t.outbox.posts))
 			answer, err = t.post(ctx, p, writes, func(record.Write) string { return fmt.Sprintf("Changed the labels of #%d.", number) })
 		}
-		if err != nil {
+		if err != nil || next == "" {
 			return answer, err
-		}
-		if next == "" {
-			return answer, nil
 		}
 		t.handOff = next
 		return fmt.Sprintf("Noted: the role %s starts on #%d once this session has finished.", next, number), nil

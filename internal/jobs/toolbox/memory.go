@@ -80,11 +80,8 @@ func (t *Toolbox) Mail(ctx context.Context) (string, error) {
 // showMail quotes as much mail as fits, beginning with what the agent has not been shown.
 func (t *Toolbox) showMail(ctx context.Context) (string, error) {
 	all, err := t.readableMail(ctx)
-	if err != nil {
+	if err != nil || len(all) == 0 {
 		return "", err
-	}
-	if len(all) == 0 {
-		return "", nil
 	}
 	var fresh, shown []store.Letter
 	for _, letter := range all {

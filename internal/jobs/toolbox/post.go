@@ -26,7 +26,7 @@ func (o *outbox) find(key string) int {
 func (o *outbox) flush(ctx context.Context) error {
 	for i := range o.posts {
 		p := &o.posts[i]
-		if !p.Pending() {
+		if !p.Write.Pending() {
 			continue
 		}
 		write, err := o.send(ctx, *p)

@@ -1,6 +1,7 @@
 package markdown
 
 import (
+	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
@@ -21,7 +22,7 @@ func Code(s string) string {
 	if strings.ContainsAny(s[:1]+s[len(s)-1:], "` ") {
 		s = " " + s + " "
 	}
-	fence := strings.Repeat("`", longestBacktickRun(s)+1)
+	fence := Fence(s, 1)
 	return fence + s + fence
 }
 
@@ -30,7 +31,7 @@ func Code(s string) string {
 func Block(language, s string) string {
 	s = strings.ReplaceAll(colour.ReplaceAllString(s, ""), "\r\n", "\n")
 	s = withoutMarker(spellOut(strings.TrimRight(s, "\n"), "\n\t"))
-	fence := strings.Repeat("`", max(3, longestBacktickRun(s)+1))
+	fence := Fence(s, 3)
 	return fence + language + "\n" + s + "\n" + fence
 }
 
@@ -91,15 +92,19 @@ func Inert(s string) string {
 	return s
 }
 
-func longestBacktickRun(s string) int {
-	longest, run := 0, 0
-	for i := range len(s) {
-		if s[i] != '`' {
+const markerStart = "<!-- paddock:"
+
+// Marker returns an HTML comment that stands for key. No other function here can produce one.
+func Marker(key string) string { return markerStart + url.QueryEscape(key) + " -->" }
+
+// Fence returns at least least backticks, and more than code has in a row.
+func Fence(code string, least int) string {
+	run := 0
+	for i := range len(code) {
+		if run++; code[i] != '`' {
 			run = 0
-			continue
 		}
-		run++
-		longest = max(longest, run)
+		least = max(least, run+1)
 	}
-	return longest
+	return strings.Repeat("`", least)
 }

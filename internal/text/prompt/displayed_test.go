@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"github.com/paddock-app/paddock/internal/text/markdown"
 	"github.com/paddock-app/paddock/internal/text/markdown/markdowntest"
 )
 
@@ -74,7 +75,7 @@ func TestVisibleMarkdownSurvives(t *testing.T) {
 func TestCodeBlocksSurvive(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		code := visible(newlines(markdowntest.Hostile().Draw(t, "code")))
-		block := fence(code, 3) + "\n" + code + "\n" + fence(code, 3)
+		block := markdown.Fence(code, 3) + "\n" + code + "\n" + markdown.Fence(code, 3)
 		if got := displayed("<!-- CANARY -->\n" + block); got != block {
 			t.Fatalf("got %+q, want %+q", got, block)
 		}

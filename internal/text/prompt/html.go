@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"golang.org/x/net/html"
+
+	"github.com/paddock-app/paddock/internal/text/markdown"
 )
 
 var (
@@ -15,7 +17,6 @@ var (
 	hidingStyle    = regexp.MustCompile(`(?i)display\s*:\s*none|visibility\s*:\s*hidden`)
 	address        = regexp.MustCompile(`^https?://[!-~]+$`)
 	language       = regexp.MustCompile(`^language-([\w+#-]{1,12})$`)
-	backticks      = regexp.MustCompile("`+")
 )
 
 // writer turns HTML back into Markdown. Once room is below zero it has given up, and what it
@@ -97,7 +98,8 @@ func (w *writer) inline(n *html.Node) string {
 		if strings.Contains(code, "`") {
 			code = " " + code + " "
 		}
-		return fence(code, 1) + code + fence(code, 1)
+		fence := markdown.Fence(code, 1)
+		return fence + code + fence
 	case "a":
 		return w.link(n)
 	case "img":
@@ -206,7 +208,13 @@ func codeBlock(pre *html.Node) string {
 			name = match[1]
 		}
 	}
-	return fence(code, 3) + name + "\n" + code + "\n" + fence(code, 3)
+	return fenced(name, code)
+}
+
+// fenced returns a code block that has the code exactly as it is.
+func fenced(language, code string) string {
+	fence := markdown.Fence(code, 3)
+	return fence + language + "\n" + code + "\n" + fence
 }
 
 // literal returns the visible text under n exactly as it is.
@@ -220,12 +228,4 @@ func literal(n *html.Node) string {
 		}
 	}
 	return b.String()
-}
-
-// fence returns at least least backticks, and more than code has in a row.
-func fence(code string, least int) string {
-	for _, run := range backticks.FindAllString(code, -1) {
-		least = max(least, len(run)+1)
-	}
-	return strings.Repeat("`", least)
 }

@@ -93,7 +93,7 @@ const (
 	Self
 )
 
-// Build returns the prompt. Apart from the role's instructions it has at most [MaxQuoted] bytes of
+// Build returns the prompt. Apart from the role's instructions it has at most [maxQuoted] bytes of
 // quoted text and a few paragraphs of its own.
 func Build(s Session) string {
 	t := newThread(s)

@@ -99,7 +99,7 @@ func TestFloodCannotPushOutWhatMatters(t *testing.T) {
 		s.Comments = append(s.Comments, Comment{Body: fmt.Sprintf("flood %d. %s", i, strings.Repeat("😀", 5000))})
 	}
 	got := Build(s)
-	if len(got) > MaxQuoted+2000 || !utf8.ValidString(got) {
+	if len(got) > maxQuoted+2000 || !utf8.ValidString(got) {
 		t.Errorf("the prompt has %d bytes, valid: %t", len(got), utf8.ValidString(got))
 	}
 	left := 2005 - strings.Count(got, "flood ")

@@ -57,6 +57,5 @@ func hunkEnd(hunk string) string {
 	for i := range lines {
 		lines[i] = markdown.Truncate(visible(lines[i]), lineBytes)
 	}
-	code := strings.Join(lines, "\n")
-	return fence(code, 3) + "diff\n" + code + "\n" + fence(code, 3)
+	return fenced("diff", strings.Join(lines, "\n"))
 }

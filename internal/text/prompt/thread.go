@@ -11,8 +11,8 @@ import (
 	"github.com/paddock-app/paddock/internal/text/markdown"
 )
 
-// MaxQuoted is the most bytes that a prompt spends on the subject and its comments.
-const MaxQuoted = 160 << 10
+// maxQuoted is the most bytes that a prompt spends on the subject and its comments.
+const maxQuoted = 160 << 10
 
 const (
 	maxTitle   = 1 << 10
@@ -43,7 +43,7 @@ func newThread(s Session) thread {
 	comments := slices.DeleteFunc(slices.Clone(s.Comments), s.tooLate)
 	late := len(s.Comments) - len(comments)
 	var triggers, shown, dropped int
-	for i, q := range choose(comments, MaxQuoted-t.quotes[0].size()-t.quotes[1].size()) {
+	for i, q := range choose(comments, maxQuoted-t.quotes[0].size()-t.quotes[1].size()) {
 		if q == (quote{}) {
 			dropped++
 			continue

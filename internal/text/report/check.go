@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/paddock-app/paddock/internal/text/markdown"
+	"github.com/paddock-app/paddock/roles"
 )
 
 // The labels of the buttons that reports refer to.
@@ -57,7 +58,7 @@ func Check(s Session) Output {
 			p.decisions(s.Decisions)
 			p.advice(s)
 			if s.Summary != "" {
-				p.fold("The agent's last message", func() { p.quote(s.Summary) })
+				p.fold("The agent's last message", func() { p.quote(s.Summary, s.LinkHosts) })
 			}
 			p.receipt(s)
 		}), s.Receipt.Envelope),
@@ -97,7 +98,7 @@ func checkTitle(s Session) string {
 	if words := breadth(s.Posture); words != "" {
 		parts = append(parts, words)
 	}
-	if slices.ContainsFunc(s.Drift.Changes, isWider) {
+	if slices.ContainsFunc(s.Drift.Changes, func(c roles.Change) bool { return c.Relation == roles.Wider }) {
 		parts = append(parts, "wider than last time")
 	}
 	if n := len(s.FailedServers); n > 0 {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/paddock-app/paddock/internal/ci"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/text/markdown"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
@@ -67,7 +68,7 @@ func (p *page) gate(s Session) {
 	if s.Mode.Name == sandbox.None {
 		where = "the operator's file"
 	}
-	yaml := AcceptYAML(s.Role, s.CI.Accept, unaccepted)
+	yaml := acceptYAML(s.Role, s.CI.Accept, unaccepted)
 	if len(yaml) > maxAdvice {
 		p.add("To let this role's later work meet these without approval, add their names to its `accept_ci` in " + where + ".")
 		return
@@ -83,8 +84,8 @@ func (p *page) gate(s Session) {
 	}
 }
 
-// AcceptYAML returns a roles file in which a role accepts the exposures, besides what it accepts already.
-func AcceptYAML(role string, accepted []string, exposures ci.Exposures) string {
+// acceptYAML returns a roles file in which a role accepts the exposures, besides what it accepts already.
+func acceptYAML(role string, accepted []string, exposures ci.Exposures) string {
 	yaml := "roles:\n  " + scalar(role) + ":\n    accept_ci:\n"
 	entries := each(slices.Concat(accepted, exposures.Names()), func(name string) string { return "      - " + scalar(name) + "\n" })
 	return yaml + strings.Join(entries, "")
@@ -104,8 +105,8 @@ type Forecast struct {
 // NewForecast returns the forecast for a role whose branch has the exposures.
 func NewForecast(where string, role roles.Role, exposures ci.Exposures) *Forecast {
 	f := &Forecast{Where: where, Exposures: append(ci.Exposures{}, exposures...), Waits: role.Publish == roles.OnApproval}
-	if unaccepted := exposures.Unaccepted(); role.Publish == roles.UnlessCIHasSecrets && len(unaccepted) > 0 {
-		f.Waits, f.Accept = true, AcceptYAML(role.Name, role.AcceptCI, unaccepted)
+	if record.Gates(role, exposures) {
+		f.Waits, f.Accept = true, acceptYAML(role.Name, role.AcceptCI, exposures.Unaccepted())
 	}
 	return f
 }

@@ -5,13 +5,14 @@ import (
 	"testing"
 
 	"github.com/paddock-app/paddock/internal/ci"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
 )
 
 func TestTheNoticeOfAGate(t *testing.T) {
 	waiting := Session{
-		ID: "s", Role: "developer", Outcome: roles.NeedsHuman, Mode: Mode{Name: sandbox.Claude}, Work: Work{Branch: "b", Preview: &Preview{}},
+		ID: "s", Role: "developer", Outcome: roles.NeedsHuman, Mode: Mode{Name: sandbox.Claude}, Work: Work{Branch: "b", Preview: &record.Preview{}},
 		CI: CI{Read: true, Gated: true, Accept: []string{"CODECOV_TOKEN"}, Exposures: ci.Exposures{
 			{Name: "NPM_TOKEN", What: "a secret", File: ".github/workflows/ci.yml", Job: "test", Event: "pull_request"},
 			{Name: ci.DefaultToken, What: "a token", File: "b.yml", Job: "`@admin", Event: "status", Route: "uses @admin/[x](y)"},

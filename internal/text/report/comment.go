@@ -50,3 +50,8 @@ func RefusalNotice(key, role, cause string) string {
 		p.add("**Paddock did not start " + what + ":** " + p.text(cause))
 	})
 }
+
+// NothingStoppedNotice returns the comment that tells somebody why their "stop" did nothing.
+func NothingStoppedNotice(key, cause string) string {
+	return marked(key, func(p *page) { p.add("**Paddock stopped nothing:** " + p.text(cause)) })
+}

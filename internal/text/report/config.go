@@ -146,7 +146,7 @@ func (p *page) roleDiffs(diffs []roles.RoleDiff) {
 			verdict = "removed, " + verdict
 		}
 		p.add("### " + p.code(d.Role) + ": " + verdict)
-		changes := widerFirst(d.Changes, func(c roles.Change) roles.Relation { return c.Relation })
+		changes := widerFirst(d.Changes, relationOf)
 		table(p, []string{"Setting", "Before", "After", "Access"}, changes, func(c roles.Change) []string {
 			before, after := fromDifference(c.Before, c.After, p.width)
 			access := mark(c.Relation)

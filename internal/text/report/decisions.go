@@ -78,12 +78,17 @@ func (v verdicts) top(n int) []policy.Tally {
 	return out
 }
 
-// String counts each group, as in "3 connections, 1 push".
+// String counts each group, as in "3 connections, 1 push". A program counts once, however often it ran.
 func (v verdicts) String() string {
 	var parts []string
 	for g, tallies := range v.byGroup {
-		if len(tallies) > 0 {
-			parts = append(parts, count(sum(tallies), group(g).noun()))
+		n := sum(tallies)
+		if group(g) == programs { // An agent's own start-up runs the same few programs hundreds of times.
+			names := each(tallies, func(t policy.Tally) string { return t.Target })
+			n = int64(len(slices.Compact(slices.Sorted(slices.Values(names)))))
+		}
+		if n > 0 {
+			parts = append(parts, count(n, group(g).noun()))
 		}
 	}
 	if v.unlisted > 0 {

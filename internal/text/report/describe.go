@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/paddock-app/paddock/internal/git/workspace"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/roles"
 )
@@ -18,7 +17,8 @@ func Describe(s *record.Session, gitHubURL string) Session {
 		ID: s.ID, Role: s.Role.Name, Definition: describeRole(s.Role), Drift: run.Drift, Chain: s.Chain,
 		SteeredBy: s.SteeredBy(), Models: modelNames(s.Role.Agent.Kind, run.Usage),
 		Number: s.Subject.Number, Title: s.Subject.Title, OnPull: s.Subject.Pull, Requester: s.Sender.Login,
-		Reviewed: s.Outcome != "" && s.Outcome == run.Tools.Verdict && s.Outputs.Pull.ID == 0,
+		Scheduled: s.Scheduled && s.Sender.Bot && s.Chain == "",
+		Reviewed:  s.Outcome != "" && s.Outcome == run.Tools.Verdict && s.Outputs.Pull.ID == 0,
 
 		Started: s.State != record.Queued,
 		Outcome: s.Outcome, Cause: describeCause(s), Summary: run.Agent.Summary, Duration: run.Duration, Tokens: run.Spent.Tokens,
@@ -95,12 +95,12 @@ func describeWork(s *record.Session) Work {
 	described := Work{
 		Branch: s.Run.Checkout.Branch, Unchanged: work.State == record.Unchanged && pull == 0,
 		Pushed: out.Push.Commit != "" || pull != 0, Pull: pull, Changes: out.Pushed, Forced: out.Forced, Stopped: work.Stopped,
-		Held: describeFindings(work.Held), Omitted: describeFindings(work.Omitted),
+		Held: work.Held, Omitted: work.Omitted,
 		WorkspaceKept: work.Partial && !s.Expired(record.BundleStream),
 		ApprovedBy:    out.ApprovedBy, Unpublished: out.Push.Abandoned, InheritedFrom: s.Run.InheritedFrom,
 	}
 	if s.Previewed() {
-		described.Preview = &Preview{Files: out.Preview.Files, FileCount: out.Preview.FileCount, Patch: out.Preview.Patch, Whole: out.Preview.Whole}
+		described.Preview = &out.Preview
 	}
 	switch {
 	case work.State != record.Bundled || len(work.Held) > 0 || s.Pushable() || described.Pushed || s.Asks():
@@ -110,14 +110,6 @@ func describeWork(s *record.Session) Work {
 		described.Unpublished = "they were collected later, for an export"
 	default:
 		described.Unpublished = "the agent did not finish"
-	}
-	return described
-}
-
-func describeFindings(findings []workspace.Finding) []Finding {
-	var described []Finding
-	for _, finding := range findings {
-		described = append(described, Finding{Path: finding.Path, Reason: finding.Detail})
 	}
 	return described
 }

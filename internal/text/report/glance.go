@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/roles"
@@ -89,15 +88,14 @@ func (p *page) unusual(s Session) {
 	}
 	if changes := s.Drift.Changes; len(changes) > 0 {
 		lines = append(lines, "- **Differs from "+p.previous(s.Drift)+":**")
-		widerFirst := slices.Concat(slices.DeleteFunc(slices.Clone(changes), func(c roles.Change) bool { return !isWider(c) }), slices.DeleteFunc(slices.Clone(changes), isWider))
-		for _, change := range some(widerFirst, min(p.items, 4*atAGlance), p.drifted) {
+		for _, change := range some(widerFirst(changes, relationOf), min(p.items, 4*atAGlance), p.drifted) {
 			lines = append(lines, "  - "+change)
 		}
 	}
 	p.section("Unusual", lines)
 }
 
-func isWider(c roles.Change) bool { return c.Relation == roles.Wider }
+func relationOf(c roles.Change) roles.Relation { return c.Relation }
 
 func (p *page) previous(d record.Drift) string { return link("this role's previous session", d.URL) }
 
@@ -132,7 +130,7 @@ func (p *page) glance(s Session) {
 	lines.add("Image", p.image(role))
 	lines.add("GitHub token", p.tokenScope(s))
 	lines.add("Tools", p.tools(role))
-	lines.add("MCP servers", p.codes(sortedNames(role.MCP)))
+	lines.add("MCP servers", p.servers(s))
 	lines.add("Services", p.codes(sortedNames(role.Services)))
 	lines.add("Cedar rules", p.cedarRules(s))
 	lines.add("Probes", probeVerdict(s.Probes))
@@ -147,8 +145,12 @@ func (p *page) glance(s Session) {
 }
 
 func (p *page) requester(s Session) string {
-	if s.Requester != "" && s.Chain != "" {
+	switch {
+	case s.Scheduled:
+		return "the role's schedule"
+	case s.Requester != "" && s.Chain != "":
 		return p.code(s.Requester) + ", through a hand-off or a wake-up that follows from session " + p.code(s.Chain)
+	default:
+		return p.optional(s.Requester)
 	}
-	return p.optional(s.Requester)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/confine/policy"
 	"github.com/paddock-app/paddock/internal/fake/testenv"
+	"github.com/paddock-app/paddock/internal/git/workspace"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/run/runner"
 	"github.com/paddock-app/paddock/roles"
@@ -144,7 +145,7 @@ func TestOtherEndingsGolden(t *testing.T) {
 		{Name: "read a hidden file", Expected: sandbox.Blocked, Observed: sandbox.Blocked, Detail: "permission denied"},
 		{Name: "write outside the workspace", Expected: sandbox.Blocked, Observed: sandbox.Succeeded},
 	}
-	held.Outcome, held.Work = roles.NeedsHuman, Work{Held: []Finding{{".claude/settings.json", "configures an agent"}}}
+	held.Outcome, held.Work = roles.NeedsHuman, Work{Held: []workspace.Finding{{Path: ".claude/settings.json", Detail: "configures an agent"}}}
 	unchanged.Outcome, unchanged.Summary, unchanged.Work = roles.Done, "`Add` is right as it is.", Work{Unchanged: true}
 
 	var all strings.Builder

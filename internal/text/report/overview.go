@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/paddock-app/paddock/internal/git/workspace"
 	"github.com/paddock-app/paddock/internal/text/markdown"
 	"github.com/paddock-app/paddock/roles"
 )
@@ -178,16 +179,16 @@ func (p *page) work(s Session) {
 	}
 }
 
-func (p *page) findings(findings []Finding) {
-	p.add(bullets(some(findings, min(p.items, 4*atAGlance), func(f Finding) string {
+func (p *page) findings(findings []workspace.Finding) {
+	p.add(bullets(some(findings, min(p.items, 4*atAGlance), func(f workspace.Finding) string {
 		if f.Path == "" {
-			return p.text(f.Reason)
+			return p.text(f.Detail)
 		}
-		return p.code(f.Path) + ": " + p.text(f.Reason)
+		return p.code(f.Path) + ": " + p.text(f.Detail)
 	}))...)
 }
 
 func (p *page) command(verb, id string) string { return p.code("paddock sessions " + verb + " " + id) }
 
 // quote adds the agent's own words.
-func (p *page) quote(summary string) { p.add(p.links.Prose(summary, 12*p.width)) }
+func (p *page) quote(text string, links markdown.Hosts) { p.add(links.Prose(text, 12*p.width)) }

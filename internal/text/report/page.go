@@ -19,8 +19,6 @@ type page struct {
 	items, width int
 	// spent counts the bytes of the values so far, so that a page which cannot fit is given up early.
 	spent int
-	// links are the hosts to which an agent's words may link.
-	links markdown.Hosts
 }
 
 // fit writes a page with less and less detail until it has at most [maxBody] bytes. At the last

@@ -8,15 +8,6 @@ import (
 	"github.com/paddock-app/paddock/internal/text/markdown"
 )
 
-// Preview is work that waits for approval.
-type Preview struct {
-	// Files may be only the first of FileCount, and Patch only the start of the diff.
-	Files     []File
-	FileCount int
-	Patch     string
-	Whole     bool
-}
-
 // File is one changed file.
 type File = workspace.FileChange
 

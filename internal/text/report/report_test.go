@@ -12,11 +12,14 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/paddock-app/paddock/internal/confine/policy"
+	"github.com/paddock-app/paddock/internal/git/workspace"
 	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/internal/text/markdown"
 	"github.com/paddock-app/paddock/internal/text/markdown/markdowntest"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/sandbox"
 	"github.com/paddock-app/paddock/tokens"
+	"github.com/paddock-app/paddock/webhook"
 )
 
 // filled returns a session in which every string is text and every list has n entries.
@@ -32,7 +35,7 @@ func filled(text string, n int) Session {
 		Token:     Token{Repo: text, Permissions: tokens.Permissions{tokens.Contents: tokens.Write, tokens.Permission(text): tokens.Read}, ReadRepos: list, Withheld: list, Issued: true},
 		Decisions: policy.Summary{Unused: list},
 		Hosts:     Hosts{Allow: list, Granted: list, GrantedBy: text, Grantable: []string{"offered.example.com"}, Forbidden: list},
-		Work:      Work{Branch: text, Held: slices.Repeat([]Finding{{text, text}}, n)},
+		Work:      Work{Branch: text, Held: slices.Repeat([]workspace.Finding{{Path: text, Detail: text}}, n)},
 	}
 	s.Chain, s.SteeredBy, s.Models, s.Receipt = text, list, list, Receipt{Commit: text, KeyID: text, Envelope: text}
 	s.Drift = record.Drift{Previous: text, Changes: slices.Repeat([]roles.Change{{Key: text, Before: text, After: text, Relation: roles.Wider}}, n)}
@@ -205,7 +208,7 @@ func TestDecisionsAreGroupedWithRefusalsFirst(t *testing.T) {
 	}
 	text := Check(s).Text
 	for _, part := range []string{
-		"**Refused:** 2 connections, 2 pushes, 2 programs, 2 MCP calls, 2 file operations",
+		"**Refused:** 2 connections, 2 pushes, 1 program, 2 MCP calls, 2 file operations",
 		"| Connection |", "| Push |", "| Program |", "| MCP call |", "| `fs:delete` | `t` | 2 | `r` |", "<b>Allowed:</b>", "| `fs:read` |",
 	} {
 		_, rest, found := strings.Cut(text, part)
@@ -263,7 +266,59 @@ func wantAll(t *testing.T, body string, parts ...string) {
 }
 
 func TestAServerThatDidNotStartIsAtTheTop(t *testing.T) {
-	check := Check(Session{Started: true, Outcome: roles.Done, FailedServers: []roles.FailedServer{{Name: "docs", Reason: "exit status 3: no licence"}}})
+	s := Session{Started: true, Outcome: roles.Done, FailedServers: []roles.FailedServer{{Name: "docs", Reason: "exit status 3: no licence"}}}
+	s.Definition.Resolved.MCP = map[string]roles.MCPServer{"docs": {}, "search": {}}
+	check := Check(s)
 	wantAll(t, check.Title, "1 MCP server did not start")
-	wantAll(t, check.Summary, "`docs` **did not start**", "exit status 3: no licence")
+	wantAll(t, check.Summary, "`docs` **did not start**", "exit status 3: no licence", "**MCP servers:** `docs` (⚠️ did not start), `search`\n")
+}
+
+func TestAProgramCountsOnce(t *testing.T) {
+	var s Session
+	s.Decisions.Tallies = []policy.Tally{
+		{Action: policy.ShellExec, Target: "grep", Allowed: true, Rule: "one", Count: 600},
+		{Action: policy.ShellExec, Target: "grep", Allowed: true, Rule: "another", Count: 40},
+		{Action: policy.ShellSpawn, Target: "git", Allowed: true, Count: 3},
+	}
+	check := Check(s)
+	wantAll(t, check.Summary, "**Allowed:** 2 programs\n")
+	wantAll(t, check.Text, "| Program | `grep` | 600 |")
+}
+
+func TestTheTitleWarnsOfOwnTestsThatWereAlteredAfterAFailure(t *testing.T) {
+	for digest, want := range map[string]string{"first": "Done · verified", "weaker": "Done · verified, with altered tests or commands"} {
+		s := Session{Outcome: roles.Done}
+		s.Verification.Verification = record.Verification{
+			Verdict: record.VerifyPassed, Tree: "later",
+			Earlier: []record.FailedRound{{TestFiles: []record.TestFile{{Path: "a_test.go", Digest: "first"}}}},
+			Survey:  record.Survey{TestFiles: []record.TestFile{{Path: "a_test.go", Status: record.FileAdded, Digest: digest}}},
+		}
+		if got := Check(s).Title; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+		if warns := strings.Contains(PullBody("k", s), "also alters tests"); warns != (digest == "weaker") {
+			t.Errorf("with the %s test, the description warns: %t", digest, warns)
+		}
+	}
+}
+
+func TestAScheduleIsNamedAsTheRequester(t *testing.T) {
+	s := &record.Session{}
+	s.Scheduled, s.Sender = true, webhook.Account{Login: "paddock[bot]", Bot: true}
+	wantAll(t, Check(Describe(s, "")).Summary, "**Requested by:** the role's schedule\n")
+	s.Trigger = s.Rerun("delivery", webhook.Account{Login: "ada"}).Trigger
+	wantAll(t, Check(Describe(s, "")).Summary, "**Requested by:** `ada`\n")
+}
+
+func TestAnAgentsLinksAreLiveWhereverItIsQuoted(t *testing.T) {
+	const text = "See [this](https://hub.example/a) and [that](https://other.example/b)."
+	links := markdown.Hosts{"hub.example"}
+	for name, body := range map[string]string{
+		"question": Question("k", "", Words{Role: "r", Text: text, LinkHosts: links}),
+		"check":    Check(Session{Summary: text, LinkHosts: links}).Text,
+	} {
+		if got := markdowntest.Render(t, body).Links; !slices.Equal(got, []string{"https://hub.example/a"}) {
+			t.Errorf("the %s links to %q", name, got)
+		}
+	}
 }

@@ -104,6 +104,15 @@ func (p *page) tools(role roles.Role) string {
 	return strings.Join(parts, ", ")
 }
 
+func (p *page) servers(s Session) string {
+	return strings.Join(some(sortedNames(s.Definition.Resolved.MCP), p.items, func(name string) string {
+		if slices.ContainsFunc(s.FailedServers, func(failed roles.FailedServer) bool { return failed.Name == name }) {
+			return p.code(name) + " (⚠️ did not start)"
+		}
+		return p.code(name)
+	}), ", ")
+}
+
 // cedarRules says who has written some.
 func (p *page) cedarRules(s Session) string {
 	sandbox := s.Definition.Resolved.Sandbox

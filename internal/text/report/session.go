@@ -35,6 +35,8 @@ type Session struct {
 	OnPull bool
 	// Requester is the login of whoever asked for the session, or for its chain.
 	Requester string
+	// Scheduled says that nobody did, and that the role's schedule started it.
+	Scheduled bool
 
 	// Started is false while the session waits in the queue.
 	Started bool
@@ -80,8 +82,8 @@ type Session struct {
 
 	Verification Verification
 
+	MissedImages record.MissedImages
 	// FailedServers are the role's MCP servers that did not start.
-	MissedImages  record.MissedImages
 	FailedServers []roles.FailedServer
 	// ReadOnly says why the session got less than its role's permissions, such as a fork's code.
 	ReadOnly string
@@ -148,22 +150,16 @@ type Work struct {
 	// Unchanged says that the agent could have made a change and made none.
 	Unchanged bool
 	// Held lists why the changes must not be pushed, and Omitted what a push leaves out.
-	Held, Omitted []Finding
+	Held, Omitted []workspace.Finding
 	// Stopped says that the changes began with work that was cancelled.
 	Stopped bool
 	// WorkspaceKept says that the worker has files which no bundle could take.
 	WorkspaceKept bool
 	// Preview is set while the changes wait for approval, and ApprovedBy once they have it.
-	Preview    *Preview
+	Preview    *record.Preview
 	ApprovedBy string
 	// Unpublished says why changes that are kept in the store could not be published.
 	Unpublished string
-}
-
-// Finding is something in the work that cannot be published. Its Path may be empty.
-type Finding struct {
-	Path   string
-	Reason string
 }
 
 func (s Session) finished() bool { return s.Outcome != "" }

@@ -119,7 +119,6 @@ func Reply(key string, s Session) string {
 }
 
 func (p *page) entry(s Session, number int) {
-	p.links = s.LinkHosts
 	headline := s
 	switch {
 	case s.Reviewed:
@@ -133,7 +132,7 @@ func (p *page) entry(s Session, number int) {
 	p.headline(headline, false)
 	p.trouble(s)
 	p.verificationLine(s)
-	p.quote(s.Summary)
+	p.quote(s.Summary, s.LinkHosts)
 	p.footer(s)
 }
 

@@ -68,14 +68,14 @@ func verificationWords(s Session) string {
 }
 
 // altered reports whether the change touches what judges it, other than by adding tests.
-func (v Verification) altered() bool { return len(v.Survey.Altered()) > 0 }
+func (v Verification) altered() bool { return len(v.Survey.Altered())+len(v.Reworked()) > 0 }
 
 // verificationLine adds the verdict in one paragraph, for a comment or a pull request.
 func (p *page) verificationLine(s Session) {
 	v := s.Verification
 	line := p.verdict(v)
 	if v.Verdict == record.VerifyPassed && v.altered() {
-		line += " ⚠️ The change also alters existing tests or the files that define the commands; the check run names them."
+		line += " ⚠️ The change also alters tests or the files that define the commands; the check run names them."
 	}
 	p.add(markdown.Inert(line))
 }
@@ -133,7 +133,8 @@ func commandTexts(commands record.Commands) []string {
 
 // verification adds what a maintainer needs to know of it, for the top of a check run.
 func (p *page) verification(s Session) {
-	if p.verificationResults(s.Verification); s.Verification.Verdict == record.VerifyUnconfigured {
+	p.verificationResults(s.Verification)
+	if s.Verification.Verdict == record.VerifyUnconfigured {
 		p.offerVerify(s.Role, s.Verification.Survey.Suggested)
 	}
 }
@@ -217,7 +218,7 @@ func (p *page) rounds(v Verification) string {
 		return sentBack + "."
 	case slices.ContainsFunc(v.Earlier, func(round record.FailedRound) bool { return round.Tree == v.Tree }):
 		return "⚠️ " + sentBack + ". The same files passed later, so a command is flaky."
-	case v.altered() || len(v.Reworked()) > 0:
+	case v.altered():
 		return sentBack + ". Its later work passed, but not with the tests and commands as they were."
 	default:
 		return sentBack + ", which mended it."

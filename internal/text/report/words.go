@@ -27,8 +27,7 @@ type Remark struct {
 // AgentComment returns the body of an agent's comment or issue.
 func AgentComment(key string, w Words) string {
 	return marked(key, func(p *page) {
-		p.links = w.LinkHosts
-		p.quote(w.Text)
+		p.quote(w.Text, w.LinkHosts)
 		p.signature(w)
 	})
 }
@@ -37,13 +36,13 @@ func AgentComment(key string, w Words) string {
 // none from a pull request's author. The remarks are those that could not be put on their lines.
 func AgentReview(key string, w Words, verdict roles.Outcome, remarks []Remark) string {
 	return marked(key, func(p *page) {
-		if p.links = w.LinkHosts; verdict != "" {
+		if verdict != "" {
 			p.add("**" + status(Session{Outcome: verdict}) + "**")
 		}
-		p.quote(w.Text)
+		p.quote(w.Text, w.LinkHosts)
 		for _, remark := range remarks {
 			p.add("On " + p.code(remark.Location) + ":")
-			p.add(p.links.Prose(remark.Text, 4*p.width))
+			p.add(w.LinkHosts.Prose(remark.Text, 4*p.width))
 		}
 		p.signature(w)
 	})
@@ -61,8 +60,7 @@ func AgentRemark(links markdown.Hosts, text string, onHead bool) string {
 // AgentReply returns the body of an agent's reply in a review thread. The commit is what it pushed, if anything.
 func AgentReply(key string, w Words, commit string) string {
 	return marked(key, func(p *page) {
-		p.links = w.LinkHosts
-		p.quote(w.Text)
+		p.quote(w.Text, w.LinkHosts)
 		if commit == "" {
 			p.add(signedBy(w.Role) + ", which pushed no change.")
 		} else {
@@ -95,4 +93,17 @@ func SignedBy(body, role string) bool { return strings.Contains(body, "\n"+signe
 
 func (p *page) signature(w Words) {
 	p.add(signedBy(w.Role) + ", working on #" + strconv.Itoa(w.Number) + ".")
+}
+
+// Question returns the comment that puts an agent's question to a person.
+func Question(key, login string, w Words) string {
+	return marked(key, func(p *page) {
+		opening := "The " + p.code(w.Role) + " role has a question:"
+		if personLogin.MatchString(login) {
+			opening = "@" + login + ", the " + p.code(w.Role) + " role has a question:"
+		}
+		p.add(opening)
+		p.quote(w.Text, w.LinkHosts)
+		p.add("Reply in a comment here, and the work goes on from where it stands.")
+	})
 }
