@@ -135,11 +135,20 @@ func TestAdviceIsTheSameEverywhereAndWorksWhenFollowed(t *testing.T) {
 	_, port, _ := net.SplitHostPort(server.Listener.Addr().String())
 	const ceiling = "ceiling:\n  hosts:\n"
 	w := newPages(t, pagesSetup{yaml: `private_hosts: ["*.localhost"]` + "\n" + ceiling + "    - within.localhost\n" +
-		fixer(`for host in had within beyond; do curl -s --noproxy "" "http://$host.localhost:`+port+`/"; done`, "sandbox: {network: {allow: [had.localhost]}}")})
+		fixer(`for host in had within beyond; do curl -s --noproxy "" "http://$host.localhost:`+port+`/"; done; `+pause, "sandbox: {network: {allow: [had.localhost]}}")})
 	service := w.spawn()
 	w.routeTo(service.url)
 	w.openLabelled("fix")
-	first, author, owner := w.finished(1).ID, w.as(writer), w.as(admin)
+	resume := w.paused()
+	first, author, owner := w.sessions()[0].ID, w.as(writer), w.as(admin)
+	var early string
+	w.poll("advice while the agent runs", func() bool {
+		_, early, _ = strings.Cut(author.get("/sessions/"+first+"/decisions").body, "<h3>Advice")
+		return strings.Contains(early, "beyond.localhost")
+	})
+	lacks(t, early, "Allow and re-run")
+	resume()
+	w.finished(1)
 
 	found := func(pattern, text string) (blocks []string) {
 		for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
@@ -152,6 +161,7 @@ func TestAdviceIsTheSameEverywhereAndWorksWhenFollowed(t *testing.T) {
 	if len(steps) != 3 {
 		t.Fatalf("the advice has not one step for a host within the ceiling and two for one beyond it:\n%s", advice)
 	}
+	equal(t, "the advice while the agent ran", strings.Join(found(`(?s)<pre><code>(.*?)</code>`, early), ""), strings.Join(steps, ""))
 	for _, tab := range []string{"/report", "/decisions"} {
 		_, shown, _ := strings.Cut(author.get("/sessions/"+first+tab).body, "<h3>Advice")
 		equal(t, "the advice on "+tab, strings.Join(found(`(?s)<pre><code>(.*?)</code>`, shown), ""), strings.Join(steps, ""))
@@ -160,6 +170,7 @@ func TestAdviceIsTheSameEverywhereAndWorksWhenFollowed(t *testing.T) {
 	sessions := 1
 	reached := func(v *visitor, button string) string {
 		v.submit(first, button).is(t, http.StatusOK)
+		w.paused()()
 		sessions++
 		return strings.Join(found(`reached (\w+)`, w.transcript(sessions)), " ")
 	}

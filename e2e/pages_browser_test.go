@@ -55,7 +55,7 @@ func TestBrowserFollowsASessionLiveAndActsOnIt(t *testing.T) {
 
 	b.tabTo(`.tabs a[href$="/decisions"]`)
 	b.press("\r")
-	b.sees("refused.invalid", "Paddock's own probe")
+	b.sees("refused.invalid", "Paddock's own probe", "What to change")
 	b.snap("decisions")
 	b.tabTo("[name=q]")
 	b.press("REFUSED.invalid\r")

@@ -7,9 +7,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rs/zerolog"
 	"golang.org/x/time/rate"
 
 	"github.com/paddock-app/paddock/internal/github"
+	"github.com/paddock-app/paddock/internal/store"
 )
 
 const (
@@ -22,27 +24,31 @@ const (
 	maxRepeats = 40
 )
 
-// redeliver asks GitHub for the deliveries that failed, since it never sends one again by itself: at
-// once, soon after the store has refused one, and from time to time in one of the web processes.
-func (s *Service) redeliver(ctx context.Context) {
-	lease := s.current().config.Lease
+// redeliverer asks GitHub for the deliveries that failed, since it never sends one again by itself.
+type redeliverer struct {
+	github *github.Client
+	store  *store.Store
+	lease  time.Duration
+}
+
+// run asks at once, soon after the store has refused a delivery, and from time to time in one of the web processes.
+func (s redeliverer) run(ctx context.Context) {
 	for pending := true; ; {
 		pending = s.store.Deliveries.Refused() || pending
-		due, _ := s.store.Due(ctx, "redeliver", redeliverEvery*lease)
+		due, _ := s.store.Due(ctx, "redeliver", redeliverEvery*s.lease)
 		// It is no use asking for what could not be stored.
 		if (due || pending) && s.store.Ping(ctx) == nil {
-			err := s.redeliverFailed(ctx)
-			if pending = err != nil; pending && ctx.Err() == nil {
-				s.log.Warn().Err(err).Msg("failed deliveries will be asked for later")
-			}
+			err := s.askAgain(ctx)
+			warn(ctx, err, "failed deliveries will be asked for later")
+			pending = err != nil
 		}
-		if !sleep(ctx, lease) {
+		if !sleep(ctx, s.lease) {
 			return
 		}
 	}
 }
 
-func (s *Service) redeliverFailed(ctx context.Context) error {
+func (s redeliverer) askAgain(ctx context.Context) error {
 	checked, err := s.store.Deliveries.Checked(ctx)
 	if err != nil {
 		return err
@@ -80,11 +86,11 @@ func (s *Service) redeliverFailed(ctx context.Context) error {
 		}
 		switch err := s.github.Redeliver(ctx, failure); {
 		case err == nil:
-			s.log.Info().Str("delivery", failure.GUID).Int("status", failure.Status).Msg("asked for a failed delivery again")
+			zerolog.Ctx(ctx).Info().Str("delivery", failure.GUID).Int("status", failure.Status).Msg("asked for a failed delivery again")
 		case github.RateLimited(err):
 			return err
 		case github.Permanent(err):
-			s.log.Warn().Err(err).Str("delivery", failure.GUID).Msg("GitHub will not send a failed delivery again")
+			zerolog.Ctx(ctx).Warn().Err(err).Str("delivery", failure.GUID).Msg("GitHub will not send a failed delivery again")
 		default:
 			retryErr = err
 			postpone(failure)

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rs/zerolog"
+
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/webhook"
 )
@@ -72,17 +74,17 @@ func (p *pushes) serve(ctx context.Context, stats func(context.Context) (store.S
 }
 
 // refresh prepares workspaces again after pushes. One that is lost or fails is made by the next session.
-func (s *Service) refresh(ctx context.Context) {
-	if err := s.current().sessions.RemoveRefreshes(); err != nil {
-		s.log.Warn().Err(err).Msg("what an interrupted refresh left remains")
+func (w *worker) refresh(ctx context.Context) {
+	if err := w.current().sessions.RemoveRefreshes(); err != nil {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("what an interrupted refresh left remains")
 	}
-	roles := func(repoID int64) []string { return s.current().sessions.PreparedRoles(repoID) }
-	s.pushes.serve(ctx, s.store.Stats, roles, func(push webhook.Event, role string) {
-		c := s.current()
-		defer s.janitor.Use(janitorSettings(c.config), push.Repo.ID)()
+	roles := func(repoID int64) []string { return w.current().sessions.PreparedRoles(repoID) }
+	w.pushes.serve(ctx, w.store.Stats, roles, func(push webhook.Event, role string) {
+		c := w.current()
+		defer w.cleaner.spare(push.Repo.ID)()
 		err := errors.Join(c.sessions.Refresh(ctx, push.Installation, push.Repo, role), c.sessions.Prune())
 		if err != nil && ctx.Err() == nil {
-			s.log.Warn().Err(err).Str("repo", push.Repo.FullName()).Str("role", role).Msg("a prepared workspace was not refreshed")
+			zerolog.Ctx(ctx).Warn().Err(err).Str("repo", push.Repo.FullName()).Str("role", role).Msg("a prepared workspace was not refreshed")
 		}
 	})
 }

@@ -10,8 +10,10 @@ import (
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/jobs/dispatch"
+	"github.com/paddock-app/paddock/internal/jobs/enrolment"
 	"github.com/paddock-app/paddock/internal/jobs/publish"
 	"github.com/paddock-app/paddock/internal/jobs/session"
+	"github.com/paddock-app/paddock/internal/store"
 )
 
 // components are built from one reading of the operator's file. A request or a job keeps those with
@@ -22,6 +24,12 @@ type components struct {
 	sessions   *session.Worker
 	publisher  *publish.Publisher
 	routes     http.Handler
+}
+
+// NewDispatcher returns the dispatcher for one reading of the operator's file. It needs no running service.
+func NewDispatcher(cfg *config.Config, client *github.Client, db *store.Store) *dispatch.Dispatcher {
+	enrolled := &enrolment.Checker{Config: cfg, GitHub: client, Store: db}
+	return &dispatch.Dispatcher{Settings: dispatchSettings(cfg), GitHub: client, Store: db, Enrolment: enrolled}
 }
 
 func (s *Service) current() *components { return s.components.Load() }
@@ -68,7 +76,9 @@ func (s *Service) Reload() {
 		s.log.Warn().Strs("keys", pinned).Msg("these changes need a restart")
 	}
 	s.log.Info().Str("file", cfg.Path).Msg("reloaded")
-	s.cleanUpSoon()
+	if s.worker != nil {
+		s.worker.cleaner.soon()
+	}
 }
 
 // rotateKey has the client take the App's key from cfg, if that is another.

@@ -5,10 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/paddock-app/paddock/internal/config"
-	"github.com/paddock-app/paddock/internal/github"
-	"github.com/paddock-app/paddock/internal/jobs/dispatch"
-	"github.com/paddock-app/paddock/internal/jobs/enrolment"
 	"github.com/paddock-app/paddock/internal/store"
 )
 
@@ -19,29 +15,27 @@ const (
 	scheduleRetry = 4
 )
 
-// NewDispatcher returns the dispatcher for one reading of the operator's file. It needs no running service.
-func NewDispatcher(cfg *config.Config, client *github.Client, db *store.Store) *dispatch.Dispatcher {
-	enrolled := &enrolment.Checker{Config: cfg, GitHub: client, Store: db}
-	return &dispatch.Dispatcher{Settings: dispatchSettings(cfg), GitHub: client, Store: db, Enrolment: enrolled}
+// scheduler finds the roles that have a schedule, and starts them when they are due.
+type scheduler struct {
+	current func() *components
+	store   *store.Store
 }
 
-// runSchedules starts the runs that are due. Until one is, it asks only the store.
-func (s *Service) runSchedules(ctx context.Context) {
+// runDue starts the runs that are due. Until one is, it asks only the store.
+func (s scheduler) runDue(ctx context.Context) {
 	for {
 		c := s.current()
 		found, err := c.dispatcher.RunDue(ctx, s.store.Now(), max(scheduleRetry*c.config.Lease, 15*time.Second))
-		if err != nil && ctx.Err() == nil {
-			s.log.Warn().Err(err).Msg("a schedule will be tried again")
-		}
+		warn(ctx, err, "a schedule will be tried again")
 		if (err != nil || !found) && !sleep(ctx, c.config.Lease/10) {
 			return
 		}
 	}
 }
 
-// surveySchedules has one of the workers look for schedules: at a start, after a reload, when asked, and from time to time.
+// survey has one of the workers look for schedules: at a start, after a reload, when asked, and from time to time.
 // At a start and after a reload, it also looks for repositories that are newly enrolled.
-func (s *Service) surveySchedules(ctx context.Context) {
+func (s scheduler) survey(ctx context.Context) {
 	var surveyed *components
 	for possible := false; ; {
 		c := s.current()
@@ -58,8 +52,8 @@ func (s *Service) surveySchedules(ctx context.Context) {
 			err = errors.Join(err, c.dispatcher.LabelEnrolled(ctx))
 		}
 		pause := c.config.Lease / 10
-		if surveyed = c; err != nil && ctx.Err() == nil {
-			s.log.Warn().Err(err).Msg("the repositories will be looked at again later")
+		if surveyed = c; err != nil {
+			warn(ctx, err, "the repositories will be looked at again later")
 			surveyed, pause = nil, scheduleRetry*c.config.Lease
 		}
 		if !sleep(ctx, pause) {
@@ -68,7 +62,7 @@ func (s *Service) surveySchedules(ctx context.Context) {
 	}
 }
 
-func (s *Service) surveyIfDue(ctx context.Context, c *components) error {
+func (s scheduler) surveyIfDue(ctx context.Context, c *components) error {
 	if due, err := s.store.Schedules.SurveyDue(ctx, surveyEvery); err != nil || !due {
 		return err
 	}

@@ -25,19 +25,13 @@ type Service struct {
 	log     Logger
 	metrics *metrics.Metrics
 	// key is the App's, as the client has it.
-	key    []byte
-	github *github.Client
-	store  *store.Store
-	part   Part
-	// reserve keeps sessions from filling the data directory's volume.
-	reserve *disk.Reserve
+	key     []byte
+	github  *github.Client
+	store   *store.Store
+	part    Part
 	machine *machine
 	// worker is nil in the Web part.
-	worker  *store.Worker
-	janitor *janitor.Janitor
-	// cleanUpNow wakes the clean-up before its next round.
-	cleanUpNow chan struct{}
-	pushes     *pushes
+	worker *worker
 }
 
 // New opens the store and takes over whatever an earlier process left unfinished. It asks nothing
@@ -50,8 +44,8 @@ func New(ctx context.Context, cfg *config.Config, part Part, log Logger) (*Servi
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{part: part, log: log, key: clientConfig.PrivateKey, reserve: disk.Open(cfg.DataDir), cleanUpNow: make(chan struct{}, 1), pushes: newPushes()}
-	s.machine = &machine{config: func() *config.Config { return s.current().config }, diskReady: s.reserve.Ready}
+	s, reserve := &Service{part: part, log: log, key: clientConfig.PrivateKey}, disk.Open(cfg.DataDir)
+	s.machine = &machine{config: func() *config.Config { return s.current().config }, diskReady: reserve.Ready}
 	if s.store, err = store.Open(ctx, cfg.DataDir, string(cfg.Database)); err != nil {
 		return nil, err
 	}
@@ -61,11 +55,15 @@ func New(ctx context.Context, cfg *config.Config, part Part, log Logger) (*Servi
 	clientConfig.RateLimits = s.store.RateLimits(cfg.GitHub.WriteLimits)
 	s.github, err = github.New(clientConfig)
 	if err == nil {
-		s.metrics, s.janitor = metrics.New(s.store), janitor.New(s.store)
+		s.metrics = metrics.New(s.store)
 		err = s.applyConfig(cfg)
 	}
 	if err == nil && part != Web {
-		err = s.becomeWorker(log.WithContext(ctx))
+		s.worker = &worker{
+			current: s.current, store: s.store, metrics: s.metrics, machine: s.machine, reserve: reserve, pushes: newPushes(),
+			cleaner: &cleaner{current: s.current, janitor: janitor.New(s.store), wake: make(chan struct{}, 1)},
+		}
+		err = s.worker.join(log.WithContext(ctx))
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.store.Close())
@@ -78,7 +76,7 @@ func (s *Service) Close() error {
 	s.github.Close()
 	err := s.store.Close()
 	if s.worker != nil {
-		err = errors.Join(err, s.worker.Close())
+		err = errors.Join(err, s.worker.queue.Close())
 	}
 	return err
 }
@@ -88,18 +86,40 @@ func (s *Service) Serve(ctx context.Context, listener net.Listener) error {
 	routes := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.current().routes.ServeHTTP(w, r) })
 	group, ctx := errgroup.WithContext(s.log.WithContext(ctx))
 	if listener != nil {
-		group.Go(func() error { return s.serveHTTP(ctx, listener, routes) })
+		group.Go(func() error { return serveHTTP(ctx, listener, routes) })
 		s.log.Info().Stringer("address", listener.Addr()).Msg("listening")
 	}
 	group.Go(func() error { return s.serveMetrics(ctx) })
 	if s.part != Worker {
-		group.Go(func() error {
-			s.redeliver(ctx)
-			return nil
-		})
+		defer startChores(ctx, redeliverer{s.github, s.store, s.current().config.Lease}.run)()
 	}
 	if s.part != Web {
-		group.Go(func() error { return s.workWithReserve(ctx) })
+		group.Go(func() error { return s.worker.work(ctx) })
 	}
 	return group.Wait()
+}
+
+// Part is what one process does of the service's work. It is the value of `serve --only`.
+type Part string
+
+// The parts.
+const (
+	All Part = ""
+	// Web receives deliveries and serves the pages.
+	Web Part = "web"
+	// Worker does the jobs and runs the sessions. It answers only health checks.
+	Worker Part = "worker"
+)
+
+func (p Part) String() string { return string(p) }
+
+// Type names the flag's value in the help.
+func (Part) Type() string { return "web|worker" }
+
+// Set reads the flag.
+func (p *Part) Set(text string) error {
+	if *p = Part(text); *p != Web && *p != Worker {
+		return errors.New("use web or worker, or leave it out to do both")
+	}
+	return nil
 }

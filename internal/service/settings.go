@@ -8,6 +8,7 @@ import (
 	"github.com/paddock-app/paddock/internal/run/runner"
 	"github.com/paddock-app/paddock/internal/service/janitor"
 	"github.com/paddock-app/paddock/internal/service/web"
+	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/webhook"
 )
 
@@ -59,5 +60,6 @@ func webSettings(cfg *config.Config) web.Settings {
 	return web.Settings{
 		PublicURL: cfg.PublicURL, GitHubURL: cfg.GitHub.URL, BrowserURL: cfg.GitHub.BrowserURL,
 		ClientID: cfg.GitHub.ClientID, ClientSecret: cfg.GitHub.ClientSecret,
+		Ceiling: func(repo string) roles.Ceiling { return cfg.For(repo).Roles.Ceiling() },
 	}
 }

@@ -194,3 +194,26 @@ func TestProcessesThatStartTogetherMakeOneSQLiteStore(t *testing.T) {
 		t.Errorf("the store has %d of 6 deliveries", jobs)
 	}
 }
+
+func TestLossOfAnyTableFromPostgresIsDamage(t *testing.T) {
+	t.Parallel()
+	ctx := t.Context()
+	s, err := Open(ctx, t.TempDir(), testenv.Postgres(t))
+	must(t, err)
+	defer s.Close()
+	rows, err := s.db.QueryContext(ctx, `SELECT tablename::text FROM pg_tables WHERE schemaname = current_schema() AND tablename !~ '^(river|goose)_'`)
+	tables, err := collect(rows, err, scanOne[string])
+	if err != nil || len(tables) == 0 {
+		t.Fatalf("got the tables %q, error %v", tables, err)
+	}
+	for _, table := range tables {
+		_, err := s.db.ExecContext(ctx, `ALTER TABLE `+quoteName(table)+` RENAME TO lost`)
+		must(t, err)
+		if err := s.Verify(ctx); !errors.Is(err, ErrDamaged) {
+			t.Errorf("without %s: got %v", table, err)
+		}
+		_, err = s.db.ExecContext(ctx, `ALTER TABLE lost RENAME TO `+quoteName(table))
+		must(t, err)
+	}
+	must(t, s.Verify(ctx))
+}

@@ -128,10 +128,8 @@ func (l *Lease) write(transact func(context.Context, func(*sql.Tx) error) error,
 		} else if time.Since(reachable) > max(l.store.self.lease, defaultLease) {
 			return err
 		}
-		select {
-		case <-l.grace.Done():
+		if !sleep(l.grace, watchEvery) {
 			return err
-		case <-time.After(watchEvery):
 		}
 	}
 }

@@ -1,7 +1,12 @@
 package store
 
 import (
+	"errors"
+	"fmt"
+	"io"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -36,4 +41,53 @@ func flock(file *os.File, how int) (*os.File, error) {
 		return nil, err
 	}
 	return file, nil
+}
+
+const workerLockName = "worker.lock"
+
+// workerLock gives a data directory to one worker, and names that worker to the next.
+type workerLock struct {
+	*os.File
+	// identity is that of the file on this running kernel, which a copy of it does not share.
+	identity string
+	last     lastWorker
+}
+
+type lastWorker struct {
+	id string
+	// sameLock says that it had this very lock, so that having the lock now proves it dead.
+	sameLock bool
+}
+
+func lockWorker(dir string) (*workerLock, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	file, err := lock(filepath.Join(dir, workerLockName), failIfLocked)
+	if errors.Is(err, unix.EWOULDBLOCK) {
+		return nil, fmt.Errorf("another Paddock is already working in %s; stop it, or give this one its own data_dir", dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	var stat unix.Stat_t
+	content, err := io.ReadAll(file)
+	if err := errors.Join(err, unix.Fstat(int(file.Fd()), &stat)); err != nil {
+		file.Close()
+		return nil, err
+	}
+	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // Only Linux has one.
+	l := &workerLock{File: file, identity: fmt.Sprintf("%d:%d:%s", stat.Dev, stat.Ino, strings.TrimSpace(string(boot)))}
+	id, identity, _ := strings.Cut(storable(string(content)), " ")
+	l.last = lastWorker{id: id, sameLock: identity == l.identity}
+	return l, nil
+}
+
+// sign overwrites the file in place, which needs no room on a full disk.
+func (l *workerLock) sign(id string) error {
+	n, err := l.WriteAt([]byte(id+" "+l.identity), 0)
+	if err != nil {
+		return err
+	}
+	return l.Truncate(int64(n))
 }

@@ -51,10 +51,3 @@ func (l *Lease) Listen() error {
 		return saveProgress(ctx, tx, s)
 	})
 }
-
-// Latest returns the newest sessions in a slot, newest first.
-func (s Sessions) Latest(ctx context.Context, slot record.Slot, limit int) ([]record.Session, error) {
-	rows, err := s.db.QueryContext(ctx, selectSessions+`WHERE repo_id = $1 AND number = $2 AND role = $3 ORDER BY created_at DESC LIMIT $4`,
-		slot.RepoID, slot.Number, slot.Role, limit)
-	return collect(rows, err, scanSession)
-}

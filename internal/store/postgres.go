@@ -29,7 +29,7 @@ const (
 	schemaLock  = "1885430884, 1"
 	writersLock = "1885430884, 2"
 
-	// sessionSettings end the transaction of a process that has stalled, which may lease a lock that
+	// sessionSettings end the transaction of a process that has stalled, which may hold a lock that
 	// every other needs, and keep a server's own defaults from weakening or aborting a commit.
 	sessionSettings = `SET idle_in_transaction_session_timeout = '10s';
 		SET default_transaction_isolation = 'read committed';
@@ -90,7 +90,10 @@ func (postgresTables) glance() error { return nil }
 
 func (p postgresTables) scan(ctx context.Context, _ bool) error {
 	// Only a table has ctid, so no index can answer.
-	for _, table := range []string{jobsTable, "deliveries", "sessions", "triggers", "chunks", "bills", "merges", "mail", "notes", "tainted_issues", "repo_names", "receipt_keys", "schedules", "workers", "writes"} {
+	for _, table := range []string{
+		jobsTable, "bills", "chunks", "deliveries", "departures", "mail", "marks", "merges", "notes", "pause", "receipt_keys", "repo_names",
+		"schedules", "sessions", "spending", "status_locks", "stops", "tainted_issues", "triggers", "workers", "writes",
+	} {
 		if _, err := p.db.ExecContext(ctx, `SELECT count(ctid) FROM `+table); err != nil {
 			return err
 		}

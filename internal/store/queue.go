@@ -40,7 +40,7 @@ type Handlers struct {
 
 // startQueue starts doing jobs, as soon as the store answers. It returns no client if ctx ends first.
 func (w *Worker) startQueue(ctx context.Context, handle Handlers) (*river.Client[*sql.Tx], error) {
-	for try := 1; ctx.Err() == nil; try++ {
+	for try := 1; ; try++ {
 		queue, err := w.newQueue(ctx, handle)
 		if err != nil {
 			return nil, err
@@ -48,15 +48,10 @@ func (w *Worker) startQueue(ctx context.Context, handle Handlers) (*river.Client
 		if err = queue.Start(ctx); err == nil {
 			return queue, nil
 		}
-		if ctx.Err() == nil {
-			zerolog.Ctx(ctx).Warn().Err(err).Msg("the worker waits for the store")
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(w.store.self.backoff(try)):
+		if !w.awaitStore(ctx, try, err) {
+			return nil, nil
 		}
 	}
-	return nil, nil
 }
 
 // newQueue returns the River client that does the worker's jobs.

@@ -151,10 +151,8 @@ func (s *core) catchUp() {
 	for {
 		unsaved := s.usage.unsaved()
 		if err := s.saveUsage(unsaved); err != nil {
-			select {
-			case <-s.open.Done():
+			if !sleep(s.open, limitsRetry) {
 				return
-			case <-time.After(limitsRetry):
 			}
 		} else if s.usage.saved(unsaved) {
 			return

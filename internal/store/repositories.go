@@ -24,8 +24,7 @@ func (s Repos) Unfinished(ctx context.Context, repoID int64) ([]record.Session, 
 	if err != nil {
 		return nil, nil, err
 	}
-	rows, err = s.db.QueryContext(ctx, selectSessions+`WHERE repo_id = $1 AND state <> 'finished'`, repoID)
-	sessions, err := collect(rows, err, scanSession)
+	sessions, err := querySessions(ctx, s.db, `WHERE repo_id = $1 AND state <> 'finished'`, repoID)
 	return sessions, triggers, err
 }
 

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"database/sql"
-	"slices"
 	"time"
 
 	"github.com/paddock-app/paddock/internal/record"
@@ -53,13 +52,4 @@ func (s Deliveries) Forget(ctx context.Context, before time.Time) (total int64, 
 			return total, err
 		}
 	}
-}
-
-// WithKeptWork returns the finished sessions for which [record.Session.KeepsWork] holds, oldest first: those of
-// one repository or, if its id is zero, all.
-func (s Sessions) WithKeptWork(ctx context.Context, repoID int64) ([]record.Session, error) {
-	rows, err := s.db.QueryContext(ctx, selectSessions+
-		`WHERE CAST($1 AS BIGINT) IN (0, repo_id) AND state = 'finished' AND keeps_work = 1 ORDER BY created_at`, repoID)
-	sessions, err := collect(rows, err, scanSession)
-	return slices.DeleteFunc(sessions, func(s record.Session) bool { return !s.KeepsWork() }), err
 }

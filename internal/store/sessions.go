@@ -9,11 +9,9 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/roles"
-	"github.com/paddock-app/paddock/sandbox"
 )
 
 // ErrNoSession means that no session has the given id.
@@ -78,6 +76,12 @@ func scanSession(row scanner) (record.Session, error) {
 	return s, err
 }
 
+// querySessions returns the sessions that the clauses after FROM choose.
+func querySessions(ctx context.Context, db querier, clauses string, args ...any) ([]record.Session, error) {
+	rows, err := db.QueryContext(ctx, selectSessions+clauses, args...)
+	return collect(rows, err, scanSession)
+}
+
 // Get returns the session with the given id.
 func (s Sessions) Get(ctx context.Context, id string) (record.Session, error) {
 	return getSession(ctx, s.db, id)
@@ -91,45 +95,11 @@ func getSession(ctx context.Context, db querier, id string) (record.Session, err
 	return session, err
 }
 
-// Previous returns the latest earlier session of the same role and repository that began to run, if there is one.
-func (s Sessions) Previous(ctx context.Context, to *record.Session) (previous record.Session, found bool, err error) {
-	previous, err = scanSession(s.db.QueryRowContext(ctx, selectSessions+
-		`WHERE repo_id = $1 AND role = $2 AND created_at < $3 AND started_at > 0 ORDER BY created_at DESC LIMIT 1`,
-		to.Repo.ID, to.Role.Name, to.Created.UnixMilli()))
-	return previous, err == nil, ignoreNoRows(err)
-}
-
 // Active returns the unfinished sessions of an issue or pull request.
 func (s Sessions) Active(ctx context.Context, repoID int64, number int) ([]record.Session, error) {
 	return activeSessions(ctx, s.db, repoID, number)
 }
 
 func activeSessions(ctx context.Context, db querier, repoID int64, number int) ([]record.Session, error) {
-	rows, err := db.QueryContext(ctx, selectSessions+`WHERE repo_id = $1 AND number = $2 AND state <> 'finished'`, repoID, number)
-	return collect(rows, err, scanSession)
-}
-
-// Listing is a session in one line.
-type Listing struct {
-	ID      string
-	Repo    string
-	Number  int
-	Role    string
-	Mode    sandbox.Mode
-	State   record.State
-	Outcome roles.Outcome
-	Created time.Time
-	record.Spending
-}
-
-// List returns the latest sessions, newest first.
-func (s Sessions) List(ctx context.Context, limit int) ([]Listing, error) {
-	rows, err := s.db.QueryContext(ctx,
-		`SELECT id, repo, number, role, mode, state, outcome, created_at, cost_usd, tokens
-		 FROM sessions ORDER BY created_at DESC LIMIT $1`, limit)
-	return collect(rows, err, func(row scanner) (Listing, error) {
-		var l Listing
-		err := row.Scan(&l.ID, &l.Repo, &l.Number, &l.Role, &l.Mode, &l.State, &l.Outcome, timeColumn(&l.Created), &l.CostUSD, &l.Tokens)
-		return l, err
-	})
+	return querySessions(ctx, db, `WHERE repo_id = $1 AND number = $2 AND state <> 'finished'`, repoID, number)
 }

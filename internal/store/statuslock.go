@@ -34,10 +34,8 @@ func (l *Lease) LockStatus(ctx context.Context, number int) (unlock func(), _ er
 		if err != nil || locked {
 			return unlock, err
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep(ctx, statusPoll) {
 			return nil, ctx.Err()
-		case <-time.After(statusPoll):
 		}
 	}
 	return nil, record.WaitFor(time.Second, "another session is editing the status comment")

@@ -31,15 +31,3 @@ func (s Triggers) Stops(ctx context.Context, repoID int64, number int) ([]record
 		return stop, err
 	})
 }
-
-// Shelve is [record.Shelve] on the stored session.
-func (s Sessions) Shelve(ctx context.Context, id, reason string) (shelved bool, err error) {
-	err = s.transact(ctx, func(tx *sql.Tx) error {
-		session, err := lockSession(ctx, tx, id)
-		if shelved = err == nil && record.Shelve(&session, storable(reason)); shelved {
-			_, err = tx.ExecContext(ctx, `UPDATE sessions SET cancel_reason = $1 WHERE id = $2`, session.CancelReason, id)
-		}
-		return err
-	})
-	return shelved && err == nil, err
-}

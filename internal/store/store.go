@@ -136,6 +136,9 @@ func (s *Store) Close() error {
 // now is the time by the database's clock, which is the only one that machines may compare.
 func (s *core) now() time.Time { return time.Now().Add(time.Duration(s.skew.Load())) }
 
+// Now returns the time by the database's clock, on which all machines agree.
+func (s *Store) Now() time.Time { return s.now() }
+
 func (s *core) readClock(ctx context.Context) error {
 	if s.selectClock == "" {
 		return nil
@@ -184,4 +187,26 @@ func (s *core) atomically(ctx context.Context, do func(*sql.Tx) error) error {
 		return err
 	}
 	return tx.Commit()
+}
+
+// signal wakes whoever waits for it, now or next. Notifications do not add up.
+type signal chan struct{}
+
+func newSignal() signal { return make(signal, 1) }
+
+func (s signal) notify() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
+
+// sleep waits, and returns false if ctx ends first.
+func sleep(ctx context.Context, wait time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(wait):
+		return true
+	}
 }

@@ -140,7 +140,7 @@ func (w *chunkWriter) flush() {
 	w.changed.Broadcast()
 }
 
-// Read returns a session's stream. It loads a chunk at a time, so a slow reader does not lease the
+// Read returns a session's stream. It loads a chunk at a time, so a slow reader does not hold the
 // database. After [io.EOF] it can be read again, for whatever has been written since.
 func (s Streams) Read(ctx context.Context, session string, stream record.Stream) io.Reader {
 	return &chunkReader{load: func(seq int64) ([]byte, error) {

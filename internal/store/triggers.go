@@ -4,8 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -85,16 +83,6 @@ func waitingTriggers(ctx context.Context, db querier, slot record.Slot) ([]recor
 		}
 	}
 	return triggers, err
-}
-
-// TakenBy returns the session that has taken a delivery's trigger, or "" if that still waits.
-func (s Triggers) TakenBy(ctx context.Context, delivery string, slot record.Slot) (session string, err error) {
-	err = s.db.QueryRowContext(ctx, `SELECT coalesce(session_id, '') FROM triggers WHERE delivery = $1 AND repo_id = $2 AND number = $3 AND role = $4`,
-		delivery, slot.RepoID, slot.Number, slot.Role).Scan(&session)
-	if errors.Is(err, sql.ErrNoRows) {
-		err = fmt.Errorf("#%d was closed or moved before the session could begin", slot.Number)
-	}
-	return session, err
 }
 
 // Withdraw drops a trigger, unless a session has taken it.

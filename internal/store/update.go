@@ -36,6 +36,18 @@ func (s Sessions) Cancel(ctx context.Context, id, reason string) (cancelled bool
 	return cancelled && err == nil, err
 }
 
+// Shelve is [record.Shelve] on the stored session.
+func (s Sessions) Shelve(ctx context.Context, id, reason string) (shelved bool, err error) {
+	err = s.transact(ctx, func(tx *sql.Tx) error {
+		session, err := lockSession(ctx, tx, id)
+		if shelved = err == nil && record.Shelve(&session, storable(reason)); shelved {
+			_, err = tx.ExecContext(ctx, `UPDATE sessions SET cancel_reason = $1 WHERE id = $2`, session.CancelReason, id)
+		}
+		return err
+	})
+	return shelved && err == nil, err
+}
+
 // Reopen lets request send a finished session back to an earlier state, as [record.Approve] does. Any
 // other change is dropped. The error is request's, or [ErrSlotTaken].
 func (s Sessions) Reopen(ctx context.Context, id string, request func(*record.Session) error) error {

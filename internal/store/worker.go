@@ -77,7 +77,7 @@ type Worker struct {
 }
 
 // NewWorker makes this process a worker, and takes over whatever the data directory's last one was
-// doing when it died. The caller must Close it.
+// doing when it died. It waits for a store that has gone away. The caller must Close it.
 func (s *Store) NewWorker(ctx context.Context, options WorkerOptions) (*Worker, error) {
 	lock, err := lockWorker(s.dir)
 	if err != nil {
@@ -86,11 +86,25 @@ func (s *Store) NewWorker(ctx context.Context, options WorkerOptions) (*Worker, 
 	s.self = self{id: strings.ToLower(rand.Text()), since: s.now(), lease: cmp.Or(options.Lease, defaultLease), firstRetry: options.FirstRetry}
 	w := &Worker{store: s, lock: lock, options: options}
 	w.offer.Store(&options.Offer)
-	if err := w.takeOver(ctx); err != nil {
-		lock.Close()
-		return nil, fmt.Errorf("recover interrupted work: %w", err)
+	for try := 1; ; try++ {
+		err := diagnose(w.takeOver(ctx))
+		if err == nil {
+			return w, nil
+		}
+		if errors.Is(err, ErrDamaged) || !w.awaitStore(ctx, try, err) {
+			lock.Close()
+			return nil, fmt.Errorf("recover interrupted work: %w", err)
+		}
 	}
-	return w, nil
+}
+
+// awaitStore pauses after a failed try at starting, and returns false if ctx ends first.
+func (w *Worker) awaitStore(ctx context.Context, try int, failure error) bool {
+	if ctx.Err() != nil {
+		return false
+	}
+	zerolog.Ctx(ctx).Warn().Err(failure).Msg("the worker waits for the store")
+	return sleep(ctx, w.store.self.backoff(try))
 }
 
 // takeOver replaces the data directory's last worker at once, if that is sure to be dead. Otherwise its
@@ -131,29 +145,24 @@ func (w *Worker) Close() error { return w.lock.Close() }
 // Work does jobs and runs sessions until ctx ends. Whatever is still going after the drain is
 // interrupted, and starts again on the next worker.
 func (w *Worker) Work(ctx context.Context, handle Handlers) error {
+	alive, die := context.WithCancel(context.WithoutCancel(ctx))
+	var heart sync.WaitGroup
+	defer heart.Wait()
+	defer die()
+	heart.Go(func() { w.beat(alive) })
 	queue, err := w.startQueue(ctx, handle)
 	if queue == nil {
 		return err
 	}
-	alive, die := context.WithCancel(context.WithoutCancel(ctx))
-	var heart sync.WaitGroup
-	heart.Go(func() { w.beat(alive) })
 	w.runSessions(ctx, handle.Run)
 	<-queue.Stopped()
-	die()
-	heart.Wait()
 	return nil
 }
 
 // beat keeps the worker's lease, and rescues the jobs of those that have not kept theirs.
 func (w *Worker) beat(ctx context.Context) {
 	lease := w.store.self.lease
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(lease / 6):
-		}
+	for sleep(ctx, lease/6) {
 		beat, stop := context.WithTimeout(ctx, lease/3)
 		err := errors.Join(w.store.readClock(beat), w.renew(beat))
 		if err == nil {

@@ -341,12 +341,16 @@ func TestWorkerOutlastsAnOutageAtItsStart(t *testing.T) {
 	must(t, err)
 	defer s.Close()
 	must(t, s.Deliveries.Accept(t.Context(), webhook.Event{Delivery: "a"}))
-	w := newWorker(t, s)
-	w.store.self.firstRetry = 10 * time.Millisecond
+	// duringOutage returns a context whose first line in the log ends the outage.
+	duringOutage := func() context.Context {
+		restore := sync.OnceFunc(testenv.CutOffPostgres(t, url))
+		return zerolog.New(io.Discard).Hook(zerolog.HookFunc(func(*zerolog.Event, zerolog.Level, string) { restore() })).WithContext(t.Context())
+	}
+	w, err := s.NewWorker(duringOutage(), WorkerOptions{Capacity: 1, Lease: time.Hour, FirstRetry: 10 * time.Millisecond})
+	must(t, err)
+	defer w.Close()
 
-	restore := sync.OnceFunc(testenv.CutOffPostgres(t, url))
-	log := zerolog.New(io.Discard).Hook(zerolog.HookFunc(func(*zerolog.Event, zerolog.Level, string) { restore() }))
-	ctx, stop := context.WithCancel(log.WithContext(t.Context()))
+	ctx, stop := context.WithCancel(duringOutage())
 	defer stop()
 	must(t, w.Work(ctx, Handlers{Dispatch: func(context.Context, webhook.Event) error {
 		stop()

@@ -103,7 +103,7 @@ func (l *Log) watch(entries []string) {
 // record counts a decision, and says whether it was a probe's.
 func (l *Log) record(d Decision, command Command) (probe bool) {
 	d.Target, d.group = shorten(d.Target), shorten(d.group)
-	streamed := line{Decision: d}
+	streamed := line{Decision: d, Grantable: d.grantable}
 	if l.stream != nil && command.Program != "" {
 		streamed.Args, streamed.Dir = shownArgs(command.Args, l.mask), shorten(l.mask(command.Dir))
 	}

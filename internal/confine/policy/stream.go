@@ -25,6 +25,8 @@ type line struct {
 	Args  []string `json:"args,omitempty"`
 	Dir   string   `json:"cwd,omitempty"`
 	Probe bool     `json:"probe,omitempty"`
+	// Grantable is the allow entry that would have admitted a refused host.
+	Grantable string `json:"grantable,omitempty"`
 	// Count, if set, is how many decisions the line stands for that have no line of their own.
 	Count int64 `json:"count,omitempty"`
 }

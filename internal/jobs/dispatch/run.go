@@ -12,6 +12,7 @@ import (
 
 	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/record"
+	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/internal/text/report"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/webhook"
@@ -90,8 +91,11 @@ func (c carrier) order(ctx context.Context, order Order) (Ordered, error) {
 	if err := c.startOn(ctx, issue, role, trigger); err != nil {
 		return Ordered{}, err
 	}
-	session, err := c.store.Triggers.TakenBy(ctx, c.delivery, record.Slot{RepoID: c.repo.ID, Number: issue.Number, Role: role.Name})
-	return Ordered{Number: issue.Number, URL: issue.URL, Session: session}, err
+	fate, err := c.store.Triggers.Fate(ctx, record.Slot{RepoID: c.repo.ID, Number: issue.Number, Role: role.Name}, c.delivery)
+	if err == nil && fate == (store.Fate{}) {
+		err = fmt.Errorf("#%d was closed or moved before the session could begin", issue.Number)
+	}
+	return Ordered{Number: issue.Number, URL: issue.URL, Session: fate.Session}, err
 }
 
 // openSubject returns an issue or a pull request that is open, and a pull request's head.

@@ -1,8 +1,6 @@
 package web
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -81,8 +79,8 @@ func readActivity(req *sessionRequest) (now activity, err error) {
 }
 
 func (a *activity) addRefusal(line []byte) (enough bool) {
-	var d decision
-	if !bytes.Contains(line, []byte(`"allowed":false`)) || json.Unmarshal(line, &d) != nil || d.Allowed || d.Probe {
+	d, refused := parseRefusal(line)
+	if !refused {
 		return false
 	}
 	a.Refusals = append(slices.DeleteFunc(a.Refusals, func(earlier decision) bool { return earlier.Action == d.Action && earlier.Target == d.Target }), d)

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"html/template"
@@ -16,7 +17,11 @@ import (
 	"github.com/paddock-app/paddock/internal/text/report"
 )
 
-const decisionsPerPage = 500
+const (
+	decisionsPerPage = 500
+	// maxAdvised is how many hosts of the log get advice before the session has ended.
+	maxAdvised = 50
+)
 
 // decision is a line of the decision log.
 type decision struct {
@@ -26,8 +31,16 @@ type decision struct {
 	// Args are a command's. Count is set on a line that stands for several decisions.
 	Args  []string `json:"args"`
 	Count int64    `json:"count"`
+	// Grantable is the allow entry that would have admitted a refused host.
+	Grantable string `json:"grantable"`
 	// Remark is set, alone, on a line that is no decision.
 	Remark string `json:"cut"`
+}
+
+// parseRefusal reads a line of the log if it is a refusal of the agent's. It passes over the others cheaply.
+func parseRefusal(line []byte) (d decision, refused bool) {
+	refused = bytes.Contains(line, []byte(`"allowed":false`)) && json.Unmarshal(line, &d) == nil
+	return d, refused && !d.Allowed && !d.Probe
 }
 
 // matches reports whether the decision has every word, each in lower case.
@@ -92,9 +105,12 @@ type decisionsPage struct {
 }
 
 func showDecisions(req *sessionRequest) (err error) {
-	page := decisionsPage{Query: req.param("q"), Verdict: strings.ToLower(req.param("verdict")), Advice: req.html(report.Advice(req.described()))}
+	page := decisionsPage{Query: req.param("q"), Verdict: strings.ToLower(req.param("verdict"))}
 	if page.Verdict != "" && page.Verdict != "allowed" && page.Verdict != "refused" {
 		return &problem{http.StatusBadRequest, "There is no such verdict", "Choose allowed or refused."}
+	}
+	if page.Advice, err = readAdvice(req); err != nil {
+		return err
 	}
 	matching := search{words: strings.Fields(strings.ToLower(page.Query + " " + page.Verdict))}
 	page.pager, err = storedLog{req, record.DecisionsStream}.read(&matching, new(matching), url.Values{"q": {page.Query}, "verdict": {page.Verdict}})
@@ -103,4 +119,26 @@ func showDecisions(req *sessionRequest) (err error) {
 	}
 	page.Decisions = matching.found
 	return showTab(req, http.StatusOK, "decisions", page, page.poll)
+}
+
+// readAdvice returns the report's advice. The record learns of a refused host only when the turn ends, so
+// until then the hosts come from the log.
+func readAdvice(req *sessionRequest) (_ template.HTML, err error) {
+	described := req.described()
+	if req.writing() {
+		hosts, ceiling := &described.Hosts, req.settings.Ceiling(req.session.Repo.FullName())
+		_, _, err = storedLog{req, record.DecisionsStream}.chunks().scan(position{}, false, func(line []byte) (enough bool) {
+			d, refused := parseRefusal(line)
+			switch {
+			case !refused || d.Grantable == "" || slices.Contains(hosts.Grantable, d.Grantable) || slices.Contains(hosts.Forbidden, d.Grantable):
+			case ceiling.AllowsHost(d.Grantable):
+				hosts.Grantable = append(hosts.Grantable, d.Grantable)
+			default:
+				hosts.Forbidden = append(hosts.Forbidden, d.Grantable)
+			}
+			return len(hosts.Grantable)+len(hosts.Forbidden) >= maxAdvised
+		})
+		hosts.Grantable, hosts.Forbidden = slices.Sorted(slices.Values(hosts.Grantable)), slices.Sorted(slices.Values(hosts.Forbidden))
+	}
+	return req.html(report.Advice(described)), err
 }

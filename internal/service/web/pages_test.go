@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/paddock-app/paddock/internal/confine/policy"
+	"github.com/paddock-app/paddock/internal/run/agent"
 	"github.com/paddock-app/paddock/internal/store"
 )
 
@@ -90,6 +91,21 @@ func TestDayChartLeavesGaps(t *testing.T) {
 		{Label: "2026-03-01", Value: "1", X: "91.000%", Y: "151.5", Width: "8.000%", Height: "42.5"},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestTranscriptShowsAMessageAsItWasWritten(t *testing.T) {
+	t.Parallel()
+	found := newTranscript(agent.Command)
+	for _, line := range []string{`[a failed verification, from paddock[bot]] "It said \"no\":\r\n\tFAIL\u202e"`, `[1, from 2] "a" and "b"`} {
+		found.add([]byte(line))
+	}
+	want := []agent.Entry{
+		{Kind: agent.EntryNote, Subject: "[a failed verification, from paddock[bot]]", Text: "It said \"no\":\n\tFAIL\\u202e"},
+		{Kind: agent.EntryOutput, Text: `[1, from 2] "a" and "b"` + "\n"},
+	}
+	if diff := cmp.Diff(want, found.entries); diff != "" {
 		t.Error(diff)
 	}
 }

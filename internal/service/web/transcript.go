@@ -1,11 +1,17 @@
 package web
 
 import (
+	"bytes"
 	"net/http"
+	"regexp"
 	"slices"
+	"strconv"
+	"strings"
+	"sync"
 
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/run/agent"
+	"github.com/paddock-app/paddock/internal/text/markdown"
 )
 
 // What one page of a transcript holds.
@@ -29,13 +35,34 @@ func newTranscript(writer agent.Kind) *transcript {
 
 func (t *transcript) add(line []byte) (full bool) {
 	most := len(t.entries) + entriesPerPage // One line can claim any number of steps.
-	if t.entries = t.writer.AppendEntries(t.entries, line); len(t.entries) > most {
+	if message, ok := parseMessage(line); ok {
+		t.entries = append(t.entries, message)
+	} else if t.entries = t.writer.AppendEntries(t.entries, line); len(t.entries) > most {
 		t.entries = append(t.entries[:most], agent.Entry{Kind: agent.EntryNote, Subject: "The rest of this event is in the download"})
 	}
 	for ; t.counted < len(t.entries)-1; t.counted++ { // The last entry may still grow.
 		t.text += len(t.entries[t.counted].Text)
 	}
 	return len(t.entries) >= entriesPerPage || t.text >= textPerPage
+}
+
+var messageLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\[(.{1,200}?, from \S{1,100})\] (".*")$`) })
+
+// parseMessage reads the line on which a worker has quoted a message that it gave the agent.
+func parseMessage(line []byte) (agent.Entry, bool) {
+	if len(line) > agent.MaxEntryText || !bytes.HasPrefix(line, []byte("[")) {
+		return agent.Entry{}, false
+	}
+	match := messageLine().FindSubmatch(line)
+	if match == nil {
+		return agent.Entry{}, false
+	}
+	text, err := strconv.Unquote(string(match[2]))
+	lines := strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n")
+	for i, line := range lines {
+		lines[i] = spellOut(line)
+	}
+	return agent.Entry{Kind: agent.EntryNote, Subject: "[" + markdown.Visible(string(match[1])) + "]", Text: strings.Join(lines, "\n")}, err == nil
 }
 
 func (t *transcript) empty() bool { return len(t.entries) == 0 }

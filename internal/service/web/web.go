@@ -23,6 +23,7 @@ import (
 	"github.com/paddock-app/paddock/internal/service/web/theme"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/internal/text/listing"
+	"github.com/paddock-app/paddock/roles"
 )
 
 // CallbackPath is where, under the public URL, GitHub sends people back after they sign in.
@@ -43,6 +44,8 @@ type Settings struct {
 	// Without a ClientSecret the pages are off.
 	ClientID     string
 	ClientSecret config.Secret
+	// Ceiling returns that of the repository "owner/name".
+	Ceiling func(repo string) roles.Ceiling
 }
 
 // site is the pages of one Paddock.

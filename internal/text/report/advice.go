@@ -41,12 +41,13 @@ func plainEntries(hosts []string) (entries []string) {
 	return entries
 }
 
-// Advice returns that section of a session's check run, or "" if it has none.
+// Advice returns that section of a session's check run, or "" if it has none. A session that is still active
+// gets what can be said so far.
 func Advice(s Session) string { return fit(func(p *page) { p.advice(s) }) }
 
 func (p *page) advice(s Session) {
 	offered, unused := Offered(s.Hosts.Grantable), unusedGrants(s)
-	if !s.finished() || len(offered)+len(s.Hosts.Granted)+len(s.Hosts.Forbidden)+len(unused) == 0 {
+	if len(offered)+len(s.Hosts.Granted)+len(s.Hosts.Forbidden)+len(unused) == 0 {
 		return
 	}
 	p.add("### Advice")
@@ -54,7 +55,7 @@ func (p *page) advice(s Session) {
 	if all := len(s.Decisions.Grantable) + s.Decisions.MoreGrantable; all > named {
 		p.add("At least " + count(all, "host") + " were refused. This advice covers " + number(named) + " of them; see the decision log for the others.")
 	}
-	if len(offered) > 0 {
+	if len(offered) > 0 && s.finished() {
 		p.add("A repository admin can press **" + AllowButton + "** to allow exactly " +
 			strings.Join(each(offered, markdown.Code), ", ") + " for one run.")
 		if rest := len(s.Hosts.Grantable) - len(offered); rest > 0 {
@@ -129,9 +130,9 @@ func scalar(s string) string {
 	return strings.ReplaceAll(strconv.QuoteToASCII(s), "`", `\x60`)
 }
 
-// unusedGrants is empty for a session that was cut short, which shows little about what a role needs.
+// unusedGrants is empty for a session that is active or was cut short, which shows little about what a role needs.
 func unusedGrants(s Session) []string {
-	if s.Outcome == roles.Failed || s.Outcome == roles.TimedOut || s.Outcome == roles.Cancelled {
+	if !s.finished() || s.Outcome == roles.Failed || s.Outcome == roles.TimedOut || s.Outcome == roles.Cancelled {
 		return nil
 	}
 	if s.Work.Unchanged && s.mayPush() {

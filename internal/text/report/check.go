@@ -56,7 +56,9 @@ func Check(s Session) Output {
 			p.setup(s)
 			p.skills(s.Skills)
 			p.decisions(s.Decisions)
-			p.advice(s)
+			if s.finished() {
+				p.advice(s)
+			}
 			if s.Summary != "" {
 				p.fold("The agent's last message", func() { p.quote(s.Summary, s.LinkHosts) })
 			}

@@ -23,6 +23,10 @@ func (s *core) setTime(ctx context.Context, name string, at time.Time) error {
 // Due reports whether a chore was last done at least a period ago. Of the processes that ask at
 // about the same time, one is told so, and should do it.
 func (s *Store) Due(ctx context.Context, chore string, period time.Duration) (bool, error) {
+	return s.due(ctx, chore, period)
+}
+
+func (s *core) due(ctx context.Context, chore string, period time.Duration) (bool, error) {
 	now := s.now()
 	return changed(s.db.ExecContext(ctx,
 		`INSERT INTO marks (name, at) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET at = excluded.at WHERE marks.at <= $3`,

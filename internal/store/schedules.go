@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"time"
 
-	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/roles"
 )
 
@@ -20,9 +19,6 @@ type Schedule struct {
 	// Issue carried the latest run, and is zero before the first.
 	Issue int
 }
-
-// Now returns the time by the database's clock, on which all machines agree.
-func (s *Store) Now() time.Time { return s.now() }
 
 // Replace makes those of the given roles a repository's only schedules. One whose times are the same stays due when it was.
 func (s Schedules) Replace(ctx context.Context, installation, repoID int64, scheduled []roles.Role, now time.Time) error {
@@ -88,17 +84,11 @@ func (s Schedules) RenewBudget(ctx context.Context, taken Schedule) error {
 
 // SurveyDue reports whether the caller is to look for schedules in every repository now, as one caller is in each period.
 func (s Schedules) SurveyDue(ctx context.Context, period time.Duration) (bool, error) {
-	return (&Store{core: s.core}).Due(ctx, "schedules", period)
+	return s.due(ctx, "schedules", period)
 }
 
 // AskForSurvey makes that due at once.
 func (s Schedules) AskForSurvey(ctx context.Context) error {
 	_, err := s.db.ExecContext(ctx, `DELETE FROM marks WHERE name = 'chore schedules'`)
 	return err
-}
-
-// OfIssue returns the newest sessions on an issue and the pull requests that were opened for it, newest first.
-func (s Sessions) OfIssue(ctx context.Context, repoID int64, issue, limit int) ([]record.Session, error) {
-	rows, err := s.db.QueryContext(ctx, selectSessions+`WHERE repo_id = $1 AND issue = $2 ORDER BY created_at DESC LIMIT $3`, repoID, issue, limit)
-	return collect(rows, err, scanSession)
 }
