@@ -144,11 +144,11 @@ linters:
           deny:
             - {pkg: github.com/paddock-app/paddock/internal/confine, desc: imports point down}
         fakes:
-          files: ["!$test", "!**/internal/fake/**", "!**/internal/cli/{demo,try}/**"]
+          files: ["!$test", "!**/internal/fake/**", "!**/internal/cli/{demo,local,try}/**"]
           deny:
             - {pkg: github.com/paddock-app/paddock/internal/fake, desc: only tests and the demo and try commands use the fakes}
         test-helpers:
-          files: ["!$test", "**/internal/cli/{demo,try}/**"]
+          files: ["!$test", "**/internal/cli/{demo,local,try}/**"]
           deny:
             - {pkg: github.com/paddock-app/paddock/internal/fake/testenv, desc: it would put the testing package in the binary}
             - {pkg: github.com/paddock-app/paddock/internal/fake/fakemodel, desc: it would put the testing package in the binary}

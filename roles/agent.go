@@ -1,9 +1,9 @@
 package roles
 
 import (
+	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/paddock-app/paddock/internal/run/agent"
@@ -42,48 +42,51 @@ func readTurns(v yamldoc.Value) (int, bool) {
 
 func moreTurns(turns, limit int) bool { return limit != 0 && (turns == 0 || turns > limit) }
 
-func program() kind[string] {
-	k := scalar(yamldoc.Value.Word, differs)
-	k.hostPaths = hostProgram
-	return k
-}
-
-func commandLine() kind[[]string] {
-	return kind[[]string]{
-		read:   readCommand,
-		show:   showCommand,
-		clone:  slices.Clone[[]string],
-		excess: func(args, limit []string) ([]string, bool) { return args, !slices.Equal(args, limit) },
-		hostPaths: func(args []string) []string {
-			if len(args) == 0 {
-				return nil
-			}
-			return hostProgram(args[0])
-		},
-	}
-}
-
-func readCommand(v yamldoc.Value) ([]string, bool) {
-	args, ok := readList(v, yamldoc.Value.Text)
+func (e *edit) checkAgent() {
+	chosen := e.role.Agent
+	inapplicable := "does not apply to " + describeKind(chosen.Kind)
 	switch {
-	case !ok:
-		return nil, false
-	case len(args) == 0 || args[0] == "":
-		v.Fail("names no program", "write it like [./fix.sh, --quick]")
-		return nil, false
-	case !v.IsList() && strings.ContainsAny(args[0], " \t\n"):
-		v.Fail("is one string with spaces, and no shell splits it", `write a list, like [make, test] or [sh, -c, "make test"]`)
-		return nil, false
+	case !takesCommand(chosen.Kind) && chosen.Command != nil:
+		e.fail(keyAgentCommand, inapplicable, "remove it, or write kind: command")
+	case takesCommand(chosen.Kind) && chosen.Command == nil:
+		e.fail(keyAgentCommand, "is missing", "add one, like command: [./fix.sh]", keyAgentKind)
 	}
-	return args, true
+	if takesCommand(chosen.Kind) && chosen.Model != "" {
+		e.fail(keyAgentModel, inapplicable, "remove it, and name the model in the command or in env")
+	}
+	if descriptor, _ := agent.Lookup(chosen.Kind); !descriptor.LimitsTurns && chosen.MaxTurns != 0 {
+		e.fail(keyAgentTurns, inapplicable, "remove it; timeout bounds the agent")
+	}
+	if chosen.Kind != agent.ClaudeCode && e.role.Sandbox.Enforcer != "" {
+		e.fail(keyEnforcer, "confines only Claude Code, and this is "+describeKind(chosen.Kind), "remove it", keyAgentKind, keyAgentCommand)
+	}
 }
 
-func showCommand(args []string) string {
-	shown := slices.Clone(args)
-	for i, arg := range args {
-		if quoted := strconv.Quote(arg); arg == "" || strings.Contains(arg, " ") || quoted != `"`+arg+`"` {
-			shown[i] = quoted
-		}
+// checkLostTurns judges an untrusted layer whose change of agent dropped base's limit on turns. A stock role's limit is
+// only a default for its own agent, so it is lifted from base for an agent that has no turns. The operator's always holds.
+func (e *edit) checkLostTurns(base *Role) (ok bool) {
+	limit, kind := base.Agent.MaxTurns, e.role.Agent.Kind
+	switch descriptor, _ := agent.Lookup(kind); {
+	case limit == 0 || e.role.Agent.MaxTurns != 0:
+		return true
+	case descriptor.LimitsTurns:
+		e.fail(keyAgentTurns, "would lose its limit", fmt.Sprintf("add max_turns: %d, or fewer", limit), keyAgentKind)
+	case base.Origin(keyAgentTurns).Layer() == StockLayer:
+		base.Agent.MaxTurns = 0
+		return true
+	default:
+		e.fail(keyAgentTurns, "would undo what the operator set: "+describeKind(kind)+" has no such limit",
+			fmt.Sprintf("keep the kind %s, or ask the operator to change the role's agent.kind", base.Agent.Kind), keyAgentKind, keyAgentCommand)
 	}
-	return strings.Join(shown, " ")
+	return false
+}
+
+// warnLostKey warns of a role that had its agent's key, and has none for the agent that replaces it.
+func (e *edit) warnLostKey() {
+	was, _ := agent.LookupCLI(e.before.Agent.Kind)
+	now, needsKey := agent.LookupCLI(e.role.Agent.Kind)
+	if needsKey && slices.ContainsFunc(e.before.Credentials, was.Provider.HasKey) && !slices.ContainsFunc(e.role.Credentials, now.Provider.HasKey) && was.Kind != now.Kind {
+		e.warn("leaves the role with no key for "+now.Program,
+			fmt.Sprintf("add credentials: [%s], which the operator's ceiling.credentials must list", now.Provider.Keys[0].Variable), keyAgentKind)
+	}
 }

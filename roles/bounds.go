@@ -29,9 +29,10 @@ func (l *layer) checkBounds(e *edit, exists bool) {
 		e.fail(keyCredentials, "cannot grow in a role that holds real values, as one with "+keyEnforcer+" does", "remove it, or give your role another name")
 		return
 	}
-	if !l.checkSchedule(e, &base) {
+	if !l.checkSchedule(e, &base) || !e.checkLostTurns(&base) {
 		return
 	}
+	e.warnLostKey()
 	e.checkBoxBounds(&base)
 	escape, limit := escapeOf(&base), base.clone()
 	for _, k := range keysOf(&base, &e.role) {
@@ -53,7 +54,7 @@ func (e *edit) failAbove(name, extra, bound string) {
 	if extra == "" {
 		cause = "would undo what the operator set"
 	}
-	e.fail(name, cause, "ask for less, or ask the operator to change "+bound, keyAgentKind, keyAgentCommand)
+	e.fail(name, cause, "ask for less, or ask the operator to change "+bound)
 }
 
 // escapeOf returns a key with which the role gives up part of its sandbox, or "".

@@ -11,10 +11,12 @@ import (
 	"github.com/paddock-app/paddock/sandbox"
 )
 
+const filesystemPrefix = "sandbox.filesystem."
+
 // boxKeys are the keys that only box mode enforces.
 func boxKeys() []key {
 	list := func(name string, at func(*sandbox.Filesystem) *[]string) key {
-		return field("sandbox.filesystem."+name, paths(), func(r *Role) *[]string { return at(&r.Sandbox.Filesystem) }).free()
+		return field(filesystemPrefix+name, paths(), func(r *Role) *[]string { return at(&r.Sandbox.Filesystem) }).free()
 	}
 	return []key{
 		list("read_file", func(f *sandbox.Filesystem) *[]string { return &f.ReadFile }),
@@ -39,7 +41,7 @@ func (e *edit) checkBoxBounds(base *Role) {
 		return
 	}
 	for _, k := range table() {
-		unseen := k.name == keyPrograms || strings.HasPrefix(k.name, "sandbox.filesystem.")
+		unseen := k.name == keyPrograms || strings.HasPrefix(k.name, filesystemPrefix)
 		if extra, found := k.excess(&e.role, base); unseen && found {
 			e.fail(k.name, fmt.Sprintf("adds %s, where the operator's policy for this role would not see it used", yamldoc.Quote(extra)),
 				"remove it, or ask the operator to add it")
@@ -77,22 +79,21 @@ func (e *edit) checkBox() {
 		}
 		e.warnApproximations(c.Name, c.Filesystem, c.key)
 	}
-	e.warnApproximations("the agent", role.Sandbox.Filesystem, children("sandbox.filesystem.")...)
+	e.warnApproximations("the agent", role.Sandbox.Filesystem, filesystemKeys()...)
 }
 
 // warnApproximations says what is enforced in place of a list, at the first of the keys that the layer wrote.
 func (e *edit) warnApproximations(process string, files sandbox.Filesystem, keys ...string) {
-	for _, name := range keys {
-		v, wrote := e.written[name]
-		if !wrote {
-			v, wrote = e.written["sandbox.filesystem."+name]
-		}
-		if !wrote {
-			continue
-		}
-		for _, note := range files.Approximations() {
-			v.Warn(fmt.Sprintf("does not stop %s from %s", process, note), "nothing needs to change if that is acceptable")
-		}
-		return
+	for _, note := range files.Approximations() {
+		e.warn(fmt.Sprintf("does not stop %s from %s", process, note), "nothing needs to change if that is acceptable", keys...)
 	}
+}
+
+// filesystemKeys returns the whole names of the keys under sandbox.filesystem.
+func filesystemKeys() []string {
+	keys := children(filesystemPrefix)
+	for i := range keys {
+		keys[i] = filesystemPrefix + keys[i]
+	}
+	return keys
 }

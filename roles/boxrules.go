@@ -24,7 +24,7 @@ func (e *edit) checkBuiltins() {
 	for _, p := range e.role.Sandbox.Policies {
 		for _, name := range policy.GuardedCommands(p.Text) {
 			if slices.Contains(shellBuiltins(), name) {
-				e.fail(keyPolicy, fmt.Sprintf("has a shell:exec rule for %s, which the shell runs by itself, without a decision", yamldoc.Quote(name)),
+				e.fail(PolicyKey, fmt.Sprintf("has a shell:exec rule for %s, which the shell runs by itself, without a decision", yamldoc.Quote(name)),
 					"remove it from the rule; the programs that it starts and the files that it opens are decided", keyMode)
 				return
 			}
@@ -34,12 +34,8 @@ func (e *edit) checkBuiltins() {
 
 // warnDefeatedForbids names the lists that reach what a forbid is about. Policy does not see them used.
 func (e *edit) warnDefeatedForbids() {
-	keys := []string{keyPolicy, keyPrograms, keyMCP}
-	for _, name := range children("sandbox.filesystem.") {
-		keys = append(keys, "sandbox.filesystem."+name)
-	}
-	i := slices.IndexFunc(keys, e.wrote)
-	if i < 0 {
+	keys := append([]string{PolicyKey, keyPrograms, keyMCP}, filesystemKeys()...)
+	if !slices.ContainsFunc(keys, e.wrote) {
 		return
 	}
 	own := e.role.Sandbox.Filesystem
@@ -55,8 +51,8 @@ func (e *edit) warnDefeatedForbids() {
 				}
 			}
 			if holders != nil {
-				e.written[keys[i]].Warn(fmt.Sprintf("leaves a way around the forbid %s, which does not hold for %s", yamldoc.Quote(forbid.ID), strings.Join(holders, "; ")),
-					"narrow those lists, or name the files in sandbox.filesystem.deny or deny_write, which hold for every process")
+				e.warn(fmt.Sprintf("leaves a way around the forbid %s, which does not hold for %s", yamldoc.Quote(forbid.ID), strings.Join(holders, "; ")),
+					"narrow those lists, or name the files in sandbox.filesystem.deny or deny_write, which hold for every process", keys...)
 			}
 		}
 	}

@@ -43,6 +43,13 @@ func (e *edit) fail(name, cause, suggestion string, culprits ...string) {
 	at.Fail(fmt.Sprintf("is refused, because %s %s", name, cause), suggestion)
 }
 
+// warn warns at the first of the keys that the layer wrote, if it wrote any.
+func (e *edit) warn(cause, suggestion string, keys ...string) {
+	if i := slices.IndexFunc(keys, e.wrote); i >= 0 {
+		e.written[keys[i]].Warn(cause, suggestion)
+	}
+}
+
 // dropSuperseded forgets inherited values that described an agent or an image that the layer replaced.
 func (e *edit) dropSuperseded() {
 	if e.wrote(keyAgentCommand) && !e.wrote(keyAgentKind) && !takesCommand(e.role.Agent.Kind) {
@@ -87,26 +94,6 @@ func (e *edit) checkCoherent() {
 		if _, both := e.role.Env[name]; both {
 			e.fail(envPrefix+name, "is also one of the role's credentials", "remove it from one of them", keyCredentials)
 		}
-	}
-}
-
-func (e *edit) checkAgent() {
-	chosen := e.role.Agent
-	inapplicable := "does not apply to " + describeKind(chosen.Kind)
-	switch {
-	case !takesCommand(chosen.Kind) && chosen.Command != nil:
-		e.fail(keyAgentCommand, inapplicable, "remove it, or write kind: command")
-	case takesCommand(chosen.Kind) && chosen.Command == nil:
-		e.fail(keyAgentCommand, "is missing", "add one, like command: [./fix.sh]", keyAgentKind)
-	}
-	if takesCommand(chosen.Kind) && chosen.Model != "" {
-		e.fail(keyAgentModel, inapplicable, "remove it, and name the model in the command or in env")
-	}
-	if descriptor, _ := agent.Lookup(chosen.Kind); !descriptor.LimitsTurns && chosen.MaxTurns != 0 {
-		e.fail(keyAgentTurns, inapplicable, "remove it; timeout bounds the agent")
-	}
-	if chosen.Kind != agent.ClaudeCode && e.role.Sandbox.Enforcer != "" {
-		e.fail(keyEnforcer, "confines only Claude Code, and this is "+describeKind(chosen.Kind), "remove it", keyAgentKind, keyAgentCommand)
 	}
 }
 

@@ -21,6 +21,7 @@ const (
 	keyAgentModel   = "agent.model"
 	keyAgentTurns   = "agent.max_turns"
 	keyAgentCommand = "agent.command"
+	keyPath         = "path"
 	keyCredentials  = "credentials"
 	keyMode         = "sandbox.mode"
 	keyEnforcer     = "sandbox.enforcer"
@@ -53,14 +54,14 @@ var table = sync.OnceValue(func() []key {
 		field("test_files", testPatterns(), func(r *Role) *[]string { return &r.TestFiles }).free(),
 		field("timeout", duration(), func(r *Role) *time.Duration { return &r.Timeout }).bounded("ceiling.timeout", raiseTimeout),
 		field(keyCredentials, names(readCredentialName), func(r *Role) *[]string { return &r.Credentials }).bounded("ceiling.credentials", raiseCredentials),
-		field("read_repos", repoList(), func(r *Role) *[]string { return &r.ReadRepos }).bounded("ceiling.read_repos", raiseReadRepos),
+		field("read_repos", namesInAnyCase(readRepoName), func(r *Role) *[]string { return &r.ReadRepos }).bounded("ceiling.read_repos", raiseReadRepos),
 		field("tools", names(readTool), func(r *Role) *[]string { return &r.Tools }).bounded("ceiling.tools", raiseTools),
 		field("approve", flag(grants), func(r *Role) *bool { return &r.Approve }),
-		field("labels", labelList(), func(r *Role) *[]string { return &r.Labels }).free(),
+		field("labels", namesInAnyCase(yamldoc.Value.Word), func(r *Role) *[]string { return &r.Labels }).free(),
 		field(keyMCP, serverMap(), func(r *Role) *servers { return &r.MCP }).bounded("ceiling.mcp, and ceiling.hosts for a URL", raiseServers).pinnedByEscapes(),
 		field("skills", names(readSkill), func(r *Role) *[]Skill { return &r.Skills }).bounded("ceiling.skills", raiseSkills).pinnedByEscapes(),
 		field("publish", publishTime(), func(r *Role) *Publish { return &r.Publish }).narrowOnly(),
-		field("accept_ci", acceptedInCI(), func(r *Role) *[]string { return &r.AcceptCI }).free(),
+		field("accept_ci", namesInAnyCase(readAcceptedInCI), func(r *Role) *[]string { return &r.AcceptCI }).free(),
 		field("sign", flag(restricts), func(r *Role) *bool { return &r.Sign }).narrowOnly(),
 		field("exempt_paths", names(readRepoPath), func(r *Role) *[]string { return &r.ExemptPaths }),
 
@@ -83,7 +84,7 @@ var table = sync.OnceValue(func() []key {
 		field("sandbox.network.provider_tools", names(readProviderTool), func(r *Role) *[]modelapi.Tool { return &r.Sandbox.Network.ProviderTools }).narrowOnly(),
 		field("sandbox.network.direct", flag(grants), func(r *Role) *bool { return &r.Sandbox.Network.Direct }).escape(),
 
-		field(keyPolicy, policies(), func(r *Role) *[]Policy { return &r.Sandbox.Policies }).free(),
+		field(PolicyKey, policies(), func(r *Role) *[]Policy { return &r.Sandbox.Policies }).free(),
 		stockPolicyKey().narrowOnly(),
 
 		limitKey("memory", yamldoc.Value.Bytes, showBytes, func(l *sandbox.Limits) *int64 { return &l.MemoryBytes }),

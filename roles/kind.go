@@ -2,6 +2,7 @@ package roles
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -119,12 +120,83 @@ func names[T comparable](read func(yamldoc.Value) (T, bool)) kind[[]T] {
 	})
 }
 
+// namesInAnyCase is names for what GitHub takes in any case.
+func namesInAnyCase(read func(yamldoc.Value) (string, bool)) kind[[]string] {
+	return listOf(read, showPlain, func(limit []string) func(string) bool {
+		return func(name string) bool { return containsFold(limit, name) }
+	})
+}
+
+func containsFold(list []string, name string) bool {
+	return slices.ContainsFunc(list, func(listed string) bool { return strings.EqualFold(listed, name) })
+}
+
 // denying turns a list of grants into one of denies: layers add to it, and a shorter one is wider.
 func denying(list kind[[]string]) kind[[]string] {
 	excess := list.excess
 	list.excess = func(entries, limit []string) ([]string, bool) { return excess(limit, entries) }
 	list.merge = union[string]
 	return list
+}
+
+// mapOf is a map of entries, each of which a later layer replaces whole. An entry that the limit lacks is compared with a zero one.
+func mapOf[T any](entry kind[T]) kind[map[string]T] {
+	merge := func(earlier, later map[string]T) map[string]T {
+		if len(earlier)+len(later) == 0 {
+			return nil
+		}
+		merged := map[string]T{}
+		for _, layer := range []map[string]T{earlier, later} {
+			for name, value := range layer {
+				merged[name] = entry.clone(value)
+			}
+		}
+		return merged
+	}
+	return kind[map[string]T]{
+		read: func(v yamldoc.Value) (map[string]T, bool) { return readMap(v, entry.read) },
+		show: func(all map[string]T) string {
+			var shown []string
+			for _, name := range slices.Sorted(maps.Keys(all)) {
+				shown = append(shown, name+": "+entry.show(all[name]))
+			}
+			return strings.Join(shown, "; ")
+		},
+		clone: func(all map[string]T) map[string]T { return merge(all, nil) },
+		merge: merge,
+		excess: func(all, limit map[string]T) (map[string]T, bool) {
+			extra := map[string]T{}
+			for name, value := range all {
+				if _, found := entry.excess(value, limit[name]); found {
+					extra[name] = value
+				}
+			}
+			return extra, len(extra) > 0
+		},
+		hostPaths: func(all map[string]T) (paths []string) {
+			for _, name := range slices.Sorted(maps.Keys(all)) {
+				paths = append(paths, entry.hostPaths(all[name])...)
+			}
+			return paths
+		},
+	}
+}
+
+func readMap[T any](v yamldoc.Value, read func(yamldoc.Value) (T, bool)) (map[string]T, bool) {
+	all, ok := map[string]T{}, true
+	for _, field := range v.Fields() {
+		value, valid := read(field)
+		all[field.Key], ok = value, ok && valid
+	}
+	return all, ok
+}
+
+// into returns a reader that stores a value in a field, and clears ok if the value is not valid.
+func into[T any](field *T, ok *bool, read func(yamldoc.Value) (T, bool)) func(yamldoc.Value) {
+	return func(v yamldoc.Value) {
+		value, valid := read(v)
+		*field, *ok = value, *ok && valid
+	}
 }
 
 // union returns a, followed by the entries of b that are new.

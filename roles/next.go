@@ -11,6 +11,22 @@ import (
 
 const nextPrefix = "next."
 
+// Outcome is how a session ended.
+type Outcome string
+
+// The outcomes.
+const (
+	PROpened         Outcome = "pr-opened"
+	PRUpdated        Outcome = "pr-updated"
+	Approved         Outcome = "approved"
+	ChangesRequested Outcome = "changes-requested"
+	Done             Outcome = "done"
+	NeedsHuman       Outcome = "needs-human"
+	Failed           Outcome = "failed"
+	TimedOut         Outcome = "timed-out"
+	Cancelled        Outcome = "cancelled"
+)
+
 // Wake is something that happens to a pull request, and can start the role that opened it.
 type Wake string
 

@@ -60,13 +60,18 @@ func inWorkspace(p string) bool {
 	return filepath.IsLocal(p) && !strings.HasPrefix(path.Clean(p), "~")
 }
 
-// hostProgram returns the program unless it is a bare name, in the workspace or a system program.
-// A sandbox can read the installation of what it runs, so naming a program is naming a path.
-func hostProgram(program string) []string {
-	dir, _ := path.Split(program)
-	system := slices.Contains([]string{"/bin/", "/usr/bin/", "/usr/local/bin/"}, dir) && path.Clean(program) == program
-	if program == "" || system || inWorkspace(program) {
-		return nil
+func readPathEntry(v yamldoc.Value) (string, bool) {
+	dir, ok := readRepoPath(v)
+	if ok && strings.Contains(dir, ":") {
+		v.Reject("one directory", "write several as a list, like [.venv/bin, node_modules/.bin]")
+		return "", false
 	}
-	return []string{program}
+	return dir, ok
+}
+
+func (e *edit) checkPath() {
+	if box := e.role.Sandbox; len(e.role.Path) > 0 && !box.Spec().TakesPath() {
+		e.fail(keyPath, "cannot be used in "+box.modeName()+", which confines commands through programs on PATH",
+			"remove it, or use mode claude or container", keyMode, keyEnforcer)
+	}
 }

@@ -10,13 +10,10 @@ import (
 	"github.com/paddock-app/paddock/sandbox"
 )
 
-// PolicyKey is the [Setting] that has a role's Cedar rules.
-const PolicyKey = keyPolicy
+// PolicyKey is the key, and the [Setting], that has a role's Cedar rules.
+const PolicyKey = "sandbox.policy"
 
-const (
-	keyPolicy      = "sandbox.policy"
-	keyStockPolicy = "sandbox.stock_policy"
-)
+const keyStockPolicy = "sandbox.stock_policy"
 
 // Policy is the Cedar rules that one file gave a role.
 type Policy struct {
@@ -104,7 +101,7 @@ func stockPolicyKey() key {
 
 // attributePolicy records who wrote the rules that a layer added, and so how far their permits reach.
 func (l *layer) attributePolicy(e *edit) {
-	if !e.wrote(keyPolicy) {
+	if !e.wrote(PolicyKey) {
 		return
 	}
 	p := &e.role.Sandbox.Policies[len(e.role.Sandbox.Policies)-1]
@@ -114,7 +111,7 @@ func (l *layer) attributePolicy(e *edit) {
 	}
 	p.Ceiling = slices.Clone(l.set.ceiling.Hosts)
 	if l.set.operator[e.role.Name].Sandbox.NoStockPolicy && policy.ClausesOf(p.Text).Permits != nil {
-		e.fail(keyPolicy, "has a permit, and the operator chose this role's permits with stock_policy: false", "keep only forbids, or ask the operator to add it")
+		e.fail(PolicyKey, "has a permit, and the operator chose this role's permits with stock_policy: false", "keep only forbids, or ask the operator to add it")
 	}
 }
 
@@ -124,7 +121,7 @@ func (e *edit) checkPolicy() {
 	if box.Policies == nil && !box.NoStockPolicy {
 		return
 	}
-	name := keyPolicy
+	name := PolicyKey
 	if box.Policies == nil {
 		name = keyStockPolicy
 	}

@@ -29,16 +29,8 @@ func publishTime() kind[Publish] {
 	})
 }
 
-// acceptedInCI is a list of what a branch may meet in CI, whose names ignore case.
-func acceptedInCI() kind[[]string] {
-	read := func(v yamldoc.Value) (string, bool) {
-		return yamldoc.As(v, "the name of something that a branch meets in CI", `copy it from the report, as in "CODECOV_TOKEN"`, func(word string) (string, bool) {
-			return word, !strings.ContainsAny(word, " ,:${}") && (word == "secrets.*" || !strings.Contains(word, "*"))
-		})
-	}
-	return listOf(read, showPlain, func(limit []string) func(string) bool {
-		return func(name string) bool {
-			return slices.ContainsFunc(limit, func(accepted string) bool { return strings.EqualFold(accepted, name) })
-		}
+func readAcceptedInCI(v yamldoc.Value) (string, bool) {
+	return yamldoc.As(v, "the name of something that a branch meets in CI", `copy it from the report, as in "CODECOV_TOKEN"`, func(word string) (string, bool) {
+		return word, !strings.ContainsAny(word, " ,:${}") && (word == "secrets.*" || !strings.Contains(word, "*"))
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/docker/go-units"
 
 	"github.com/paddock-app/paddock/internal/confine/modelapi"
+	"github.com/paddock-app/paddock/internal/confine/policy"
 	"github.com/paddock-app/paddock/internal/yamldoc"
 	"github.com/paddock-app/paddock/sandbox"
 )
@@ -72,5 +73,29 @@ func showBytes(n int64) string {
 		return fmt.Sprintf("%dGiB", n/units.GiB)
 	default:
 		return fmt.Sprintf("%vMiB", float64(n)/units.MiB)
+	}
+}
+
+func (s Sandbox) modeName() string {
+	if s.Enforcer != "" {
+		return fmt.Sprintf("mode %s with the enforcer %s", s.Mode, s.Enforcer)
+	}
+	return "mode " + string(s.Mode)
+}
+
+func allowedHosts() kind[[]string] { return listOf(yamldoc.Value.Host, showPlain, allowedBy) }
+
+func deniedHosts() kind[[]string] { return denying(listOf(yamldoc.Value.Host, showPlain, deniedBy)) }
+
+func allowedBy(list []string) func(string) bool { return coveredBy(list, policy.ParseAllow) }
+
+func deniedBy(list []string) func(string) bool { return coveredBy(list, policy.ParseDeny) }
+
+// coveredBy covers nothing that it cannot parse.
+func coveredBy(list []string, parse func([]string) (policy.Hosts, error)) func(string) bool {
+	hosts, listErr := parse(list)
+	return func(entry string) bool {
+		wanted, err := parse([]string{entry})
+		return listErr == nil && err == nil && hosts.Covers(wanted)
 	}
 }

@@ -3,6 +3,7 @@ package roles
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -63,8 +64,9 @@ func (s Schedule) Upcoming(after time.Time) (times []time.Time) {
 
 // MayHaveSchedules reports whether any repository could have a schedule, under the set that [Load] returned.
 func (s *Set) MayHaveSchedules() bool {
+	// A role that does not run counts too, since another rule may let it.
 	scheduled := func(s *Set) bool {
-		return s.ceiling.Schedule > 0 || slices.ContainsFunc(s.All(), func(r Role) bool { return r.Schedule.Cron != "" })
+		return s.ceiling.Schedule > 0 || slices.ContainsFunc(slices.Collect(maps.Values(s.roles)), func(r Role) bool { return r.Schedule.Cron != "" })
 	}
 	return scheduled(s) || s.rulebook != nil && slices.ContainsFunc(s.rulebook.rules, func(rule repositoryRule) bool {
 		return scheduled(s.ruled(func(other repositoryRule) bool { return other.pattern == rule.pattern }).set)
@@ -104,17 +106,17 @@ func readSchedule(v yamldoc.Value) (s Schedule, ok bool) {
 		return s, false
 	}
 	ok = true
-	check := func(valid bool) { ok = ok && valid }
 	v.Read(yamldoc.Readers{
-		"cron":     func(v yamldoc.Value) { into(&s.Cron, check)(readCron(v)) },
-		"timezone": func(v yamldoc.Value) { into(&s.Timezone, check)(readTimezone(v)) },
-		"repositories": func(v yamldoc.Value) {
-			into(&s.Repositories, check)(readList(v, yamldoc.Value.RepositoryPattern))
-			if ok && len(s.Repositories) == 0 {
+		"cron":     into(&s.Cron, &ok, readCron),
+		"timezone": into(&s.Timezone, &ok, readTimezone),
+		"repositories": into(&s.Repositories, &ok, func(v yamldoc.Value) ([]string, bool) {
+			patterns, valid := readList(v, yamldoc.Value.RepositoryPattern)
+			if valid && len(patterns) == 0 {
 				v.Fail("is empty", "name some, or leave it out to mean every repository")
-				ok = false
+				return nil, false
 			}
-		},
+			return patterns, valid
+		}),
 	})
 	if ok && s.Cron == "" && (s.Timezone != "" || s.Repositories != nil) {
 		v.Fail("has no cron", shape)

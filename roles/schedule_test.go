@@ -91,6 +91,8 @@ func TestWhereSchedulesAreLookedFor(t *testing.T) {
 		"repositories: {acme/a: {ceiling: {schedule: 1h}}}":                              {true, true, false},
 		"repositories: {acme/b: {overrides: {developer: {schedule: {cron: '@daily'}}}}}": {true, false, true},
 		"roles: {developer: {schedule: {cron: '@daily', repositories: [Acme/A]}}}":       {true, true, false},
+		// Neither rule starts the role by itself.
+		`{stock: {disabled: true}, repositories: {"acme/*": {stock: {schedule: {cron: '@daily'}}}, acme/a: {stock: {disabled: false}}}}`: {true, true, true},
 	} {
 		set, err := Load(File{Name: "paddock.yml", Data: []byte(operator)}, func(string) string { return "" })
 		if err != nil {

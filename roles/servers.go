@@ -84,48 +84,17 @@ func (s MCPServer) host() string {
 
 type servers = map[string]MCPServer
 
-// serverMap merges by name: a later layer replaces a server whole.
 func serverMap() kind[servers] {
-	return kind[servers]{
-		read: readServers,
-		show: func(all servers) string {
-			var shown []string
-			for _, name := range slices.Sorted(maps.Keys(all)) {
-				shown = append(shown, name+": "+all[name].String())
-			}
-			return strings.Join(shown, "; ")
+	return mapOf(kind[MCPServer]{
+		read: readServer,
+		show: MCPServer.String,
+		clone: func(s MCPServer) MCPServer {
+			s.Command, s.Headers, s.Grants = slices.Clone(s.Command), maps.Clone(s.Headers), cloneGrants(s.Grants)
+			return s
 		},
-		clone: cloneServers,
-		excess: func(all, limit servers) (servers, bool) {
-			extra := maps.Clone(all)
-			maps.DeleteFunc(extra, func(name string, s MCPServer) bool { return s.reachesSame(limit[name]) })
-			return extra, len(extra) > 0
-		},
-		merge: func(earlier, later servers) servers {
-			merged := servers{}
-			maps.Copy(merged, earlier)
-			maps.Copy(merged, later)
-			return cloneServers(merged)
-		},
-		hostPaths: func(all servers) (paths []string) {
-			for _, name := range slices.Sorted(maps.Keys(all)) {
-				paths = append(paths, commandLine().hostPaths(all[name].Command)...)
-			}
-			return paths
-		},
-	}
-}
-
-func cloneServers(all servers) servers {
-	if len(all) == 0 {
-		return nil
-	}
-	cloned := servers{}
-	for name, s := range all {
-		s.Command, s.Headers, s.Grants = slices.Clone(s.Command), maps.Clone(s.Headers), cloneGrants(s.Grants)
-		cloned[name] = s
-	}
-	return cloned
+		excess:    func(s, limit MCPServer) (MCPServer, bool) { return s, !s.reachesSame(limit) },
+		hostPaths: func(s MCPServer) []string { return hostCommand(s.Command) },
+	})
 }
 
 // raiseServers admits a repository's own servers if the ceiling does, and for a remote one, its host.
@@ -139,31 +108,19 @@ func raiseServers(c Ceiling, limit, asked *Role) {
 	limit.MCP = serverMap().merge(limit.MCP, allowed)
 }
 
-func readServers(v yamldoc.Value) (servers, bool) {
-	all, ok := servers{}, true
-	for _, field := range v.Fields() {
-		s, valid := readServer(field)
-		if !serverName().MatchString(field.Key) || strings.EqualFold(field.Key, builtInServer) {
-			field.Fail("is not a name that a server can have", "use up to 32 letters, digits, hyphens and underscores, but not "+builtInServer)
-			valid = false
-		}
-		all[field.Key], ok = s, ok && valid
-	}
-	return all, ok
-}
-
 func readServer(v yamldoc.Value) (s MCPServer, ok bool) {
 	ok = true
-	check := func(valid bool) { ok = ok && valid }
-	readers := grantReaders(&s.Grants, check)
+	readers := grantReaders(&s.Grants, &ok)
 	maps.Copy(readers, yamldoc.Readers{
-		"command": func(v yamldoc.Value) { into(&s.Command, check)(readCommand(v)) },
-		"url":     func(v yamldoc.Value) { into(&s.URL, check)(readServerURL(v)) },
-		"headers": func(v yamldoc.Value) { into(&s.Headers, check)(readHeaders(v)) },
-		"timeout": func(v yamldoc.Value) { into(&s.Timeout, check)(v.Duration()) },
+		"command": into(&s.Command, &ok, readCommand),
+		"url":     into(&s.URL, &ok, readServerURL),
+		"headers": into(&s.Headers, &ok, readHeaders),
+		"timeout": into(&s.Timeout, &ok, yamldoc.Value.Duration),
 	})
 	v.Read(readers)
 	switch {
+	case !serverName().MatchString(v.Key) || strings.EqualFold(v.Key, builtInServer):
+		v.Fail("is not a name that a server can have", "use up to 32 letters, digits, hyphens and underscores, but not "+builtInServer)
 	case !ok:
 	case (s.Command == nil) == (s.URL == ""):
 		v.Fail("needs exactly one of command and url", "write it like {command: [docs-server, --stdio]} or {url: https://mcp.example.com/mcp}")
@@ -190,16 +147,14 @@ func readServerURL(v yamldoc.Value) (string, bool) {
 }
 
 func readHeaders(v yamldoc.Value) (map[string]string, bool) {
-	headers, ok := map[string]string{}, true
-	for _, field := range v.Fields() {
-		value, valid := field.Word()
-		if valid && (!httpguts.ValidHeaderFieldName(field.Key) || !httpguts.ValidHeaderFieldValue(value)) {
+	return readMap(v, func(field yamldoc.Value) (string, bool) {
+		value, ok := field.Word()
+		if ok && (!httpguts.ValidHeaderFieldName(field.Key) || !httpguts.ValidHeaderFieldValue(value)) {
 			field.Fail("is not an HTTP header", `write it like Authorization: "Bearer ${DOCS_TOKEN}"`)
-			valid = false
+			return "", false
 		}
-		headers[field.Key], ok = value, ok && valid
-	}
-	return headers, ok
+		return value, ok
+	})
 }
 
 func (e *edit) checkServers() {

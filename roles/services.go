@@ -13,7 +13,6 @@ import (
 
 const (
 	keyServices = "services"
-	keyPath     = "path"
 	// maxServices is small because one with an image has the role's limits to itself.
 	maxServices = 4
 )
@@ -52,48 +51,22 @@ func (s Service) String() string {
 
 type services = map[string]Service
 
-// serviceMap merges by name: a later layer replaces a service whole.
 func serviceMap() kind[services] {
-	return kind[services]{
-		read: readServices,
-		show: func(all services) string {
-			var shown []string
-			for _, name := range slices.Sorted(maps.Keys(all)) {
-				shown = append(shown, name+": "+all[name].String())
-			}
-			return strings.Join(shown, "; ")
-		},
-		clone: func(all services) services { return mergeServices(all, nil) },
-		excess: func(all, limit services) (services, bool) {
-			extra := maps.Clone(all)
-			maps.DeleteFunc(extra, func(name string, s Service) bool { return s.String() == limit[name].String() })
-			return extra, len(extra) > 0
-		},
-		merge: mergeServices,
-		hostPaths: func(all services) (paths []string) {
-			for _, name := range slices.Sorted(maps.Keys(all)) {
-				if all[name].Image == "" {
-					paths = append(paths, commandLine().hostPaths(all[name].Command)...)
-				}
-			}
-			return paths
-		},
-	}
-}
-
-// mergeServices returns a map that shares no memory with either.
-func mergeServices(earlier, later services) services {
-	if len(earlier)+len(later) == 0 {
-		return nil
-	}
-	merged := services{}
-	for _, layer := range []services{earlier, later} {
-		for name, s := range layer {
+	return mapOf(kind[Service]{
+		read: readService,
+		show: Service.String,
+		clone: func(s Service) Service {
 			s.Command, s.Env = slices.Clone(s.Command), maps.Clone(s.Env)
-			merged[name] = s
-		}
-	}
-	return merged
+			return s
+		},
+		excess: func(s, limit Service) (Service, bool) { return s, s.String() != limit.String() },
+		hostPaths: func(s Service) []string {
+			if s.Image != "" {
+				return nil
+			}
+			return hostCommand(s.Command)
+		},
+	})
 }
 
 // raiseServices admits any command, which can do no more than set-up, and an image that the ceiling
@@ -103,51 +76,39 @@ func raiseServices(c Ceiling, limit, asked *Role) {
 	maps.DeleteFunc(allowed, func(name string, s Service) bool {
 		return s.Image != "" && s.Image != limit.Services[name].Image && !c.AllowsImage(s.Image)
 	})
-	limit.Services = mergeServices(limit.Services, allowed)
-}
-
-func readServices(v yamldoc.Value) (services, bool) {
-	all, ok := services{}, true
-	for _, field := range v.Fields() {
-		s, valid := readService(field)
-		if !serverName().MatchString(field.Key) {
-			field.Fail("is not a name that a service can have", "use up to 32 letters, digits, hyphens and underscores")
-			valid = false
-		}
-		all[field.Key], ok = s, ok && valid
-	}
-	return all, ok
+	limit.Services = serviceMap().merge(limit.Services, allowed)
 }
 
 func readService(v yamldoc.Value) (s Service, ok bool) {
 	ok = true
-	check := func(valid bool) { ok = ok && valid }
 	v.Read(yamldoc.Readers{
-		"command": func(v yamldoc.Value) { into(&s.Command, check)(readCommand(v)) },
-		"image":   func(v yamldoc.Value) { into(&s.Image, check)(readImage(v)) },
-		"ready":   func(v yamldoc.Value) { into(&s.Ready, check)(readShellCommand(v)) },
-		"timeout": func(v yamldoc.Value) { into(&s.Timeout, check)(v.Duration()) },
-		"env":     func(v yamldoc.Value) { into(&s.Env, check)(readServiceEnv(v)) },
+		"command": into(&s.Command, &ok, readCommand),
+		"image":   into(&s.Image, &ok, readImage),
+		"ready":   into(&s.Ready, &ok, readShellCommand),
+		"timeout": into(&s.Timeout, &ok, yamldoc.Value.Duration),
+		"env":     into(&s.Env, &ok, readServiceEnv),
 	})
-	if ok && s.Command == nil && s.Image == "" {
+	switch {
+	case !serverName().MatchString(v.Key):
+		v.Fail("is not a name that a service can have", "use up to 32 letters, digits, hyphens and underscores")
+	case ok && s.Command == nil && s.Image == "":
 		v.Fail("needs a command or an image", "write it like {command: [redis-server], ready: redis-cli ping}")
-		return s, false
+	default:
+		return s, ok
 	}
-	return s, ok
+	return s, false
 }
 
 // readServiceEnv takes any variable, since only the service and its check get them.
 func readServiceEnv(v yamldoc.Value) (map[string]string, bool) {
-	env, ok := map[string]string{}, true
-	for _, field := range v.Fields() {
-		text, valid := field.Text()
+	return readMap(v, func(field yamldoc.Value) (string, bool) {
+		text, ok := field.Text()
 		if !variableName().MatchString(field.Key) {
 			field.Fail("is not a variable's name", "use letters, digits and underscores")
-			valid = false
+			return "", false
 		}
-		env[field.Key], ok = text, ok && valid
-	}
-	return env, ok
+		return text, ok
+	})
 }
 
 func (e *edit) checkServices() {
@@ -161,27 +122,4 @@ func (e *edit) checkServices() {
 	case !box.Mode.TakesImage() && slices.ContainsFunc(slices.Collect(maps.Values(all)), func(s Service) bool { return s.Image != "" }):
 		e.fail(keyServices, "names an image, which "+box.modeName()+" cannot run", "give the service a command instead, or use mode container", keyMode)
 	}
-}
-
-func readPathEntry(v yamldoc.Value) (string, bool) {
-	dir, ok := readRepoPath(v)
-	if ok && strings.Contains(dir, ":") {
-		v.Reject("one directory", "write several as a list, like [.venv/bin, node_modules/.bin]")
-		return "", false
-	}
-	return dir, ok
-}
-
-func (e *edit) checkPath() {
-	if box := e.role.Sandbox; len(e.role.Path) > 0 && !box.Spec().TakesPath() {
-		e.fail(keyPath, "cannot be used in "+box.modeName()+", which confines commands through programs on PATH",
-			"remove it, or use mode claude or container", keyMode, keyEnforcer)
-	}
-}
-
-func (s Sandbox) modeName() string {
-	if s.Enforcer != "" {
-		return fmt.Sprintf("mode %s with the enforcer %s", s.Mode, s.Enforcer)
-	}
-	return "mode " + string(s.Mode)
 }

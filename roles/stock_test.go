@@ -76,3 +76,36 @@ func TestHandOffMustNameARoleThatTheLayerMayStart(t *testing.T) {
 		t.Errorf("the developer wakes on %v", developer.Wake)
 	}
 }
+
+func TestARepositoryMayChangeAStockRolesAgent(t *testing.T) {
+	t.Parallel()
+	const keys = "credentials: {ANTHROPIC_API_KEY: {}, OPENAI_API_KEY: {}}\nceiling: {credentials: [OPENAI_API_KEY]}\n"
+	const codex = "stock: {agent: {kind: codex}, credentials: [OPENAI_API_KEY]}"
+	for name, c := range map[string]struct {
+		operator         string
+		files            []string
+		refusal, warning string
+	}{
+		"to one that has no turns":   {files: []string{codex}},
+		"to a command":               {files: []string{"roles: {developer: {agent: {command: [./fix.sh]}}}"}},
+		"and is told to add its key": {files: []string{"roles: {developer: {agent: {kind: codex}}}"}, warning: "no key for codex; add credentials: [OPENAI_API_KEY]"},
+		"but not to more turns":      {files: []string{"roles: {developer: {agent: {max_turns: 151}}}"}, refusal: "above the ceiling"},
+		"nor back without its turns": {files: []string{codex, "roles: {developer: {agent: {kind: claude-code}}}"}, refusal: "add max_turns: 150"},
+		"nor past the operator's turns": {
+			operator: "stock: {agent: {max_turns: 150}}", files: []string{codex},
+			refusal: "keep the kind claude-code, or ask the operator to change the role's agent.kind",
+		},
+	} {
+		set, err := loadOperator(keys + c.operator)
+		for _, text := range c.files {
+			if err == nil {
+				set, err = set.Apply(File{Name: "repo.yml", Data: []byte(text)})
+			}
+		}
+		if (err == nil) != (c.refusal == "") || !strings.Contains(fmt.Sprint(err), c.refusal) {
+			t.Errorf("%s: got %v, want %q", name, err, c.refusal)
+		} else if err == nil && ((set.Warnings() == nil) != (c.warning == "") || !strings.Contains(fmt.Sprint(set.Warnings()), c.warning)) {
+			t.Errorf("%s: warned of %v, want %q", name, set.Warnings(), c.warning)
+		}
+	}
+}

@@ -46,12 +46,8 @@ func (s Sandbox) hasShellRules() bool {
 
 // warnUnequipped says why a stock role has no git.
 func (e *edit) warnUnequipped() {
-	if !e.role.lacksGrants() || !e.role.Sandbox.hasShellRules() {
-		return
-	}
-	keys := []string{keyPolicy, keyStockPolicy, keyMode}
-	if i := slices.IndexFunc(keys, e.wrote); i >= 0 {
-		e.written[keys[i]].Warn("leaves the role without git, toolchains and the agent's own file tools, since they would go around its rules",
-			"declare those that it may have, like programs: {git: {}, go: {}} and filesystem: {read: [src]}")
+	if e.role.lacksGrants() && e.role.Sandbox.hasShellRules() {
+		e.warn("leaves the role without git, toolchains and the agent's own file tools, since they would go around its rules",
+			"declare those that it may have, like programs: {git: {}, go: {}} and filesystem: {read: [src]}", PolicyKey, keyStockPolicy, keyMode)
 	}
 }

@@ -3,7 +3,6 @@ package roles
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/paddock-app/paddock/internal/yamldoc"
 )
@@ -37,12 +36,5 @@ func raiseTools(c Ceiling, limit, _ *Role) {
 	limit.Tools = union(limit.Tools, slices.Concat(privateTools(), c.Tools))
 }
 
-// labelList is a list of labels, whose names GitHub takes in any case.
-func labelList() kind[[]string] {
-	return listOf(yamldoc.Value.Word, showPlain, func(limit []string) func(string) bool { return Role{Labels: limit}.ListsLabel })
-}
-
 // ListsLabel reports whether the role's labels have this one, in any case.
-func (r Role) ListsLabel(label string) bool {
-	return slices.ContainsFunc(r.Labels, func(listed string) bool { return strings.EqualFold(listed, label) })
-}
+func (r Role) ListsLabel(label string) bool { return containsFold(r.Labels, label) }

@@ -5,29 +5,17 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/paddock-app/paddock/internal/cli/operator"
 	"github.com/paddock-app/paddock/internal/service/spend"
 	"github.com/paddock-app/paddock/internal/store"
-	"github.com/paddock-app/paddock/internal/text/period"
 )
 
 const periodHelp = `A date is a day (2026-11-30, today, yesterday), a month (2026-11), a year, a time (2026-11-30T17:00:00+01:00)
 or an age (30d, 12h). It is UTC unless it has an offset. Both ends are included, so --until runs to the end
 of its day or month. A session belongs to the moment when it was created.`
-
-// addPeriodFlags adds --since and --until, and returns what reads them as a scope with every repository.
-func addPeriodFlags(cmd *cobra.Command) func() (store.Scope, error) {
-	since := cmd.Flags().String("since", "", "take sessions from the start of this `date`, UTC")
-	until := cmd.Flags().String("until", "", "take sessions up to the end of this `date`, UTC")
-	return func() (store.Scope, error) {
-		first, last, err := period.Parse(*since, *until, time.Now())
-		return store.Scope{AllRepos: true, Since: first, Until: last}, err
-	}
-}
 
 func newListCommand(opts *options) *cobra.Command {
 	cmd := &cobra.Command{

@@ -5,14 +5,11 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/paddock-app/paddock/internal/config"
-	"github.com/paddock-app/paddock/internal/jobs/rolefiles"
 	"github.com/paddock-app/paddock/internal/text/report"
 	"github.com/paddock-app/paddock/roles"
 )
@@ -39,27 +36,6 @@ Several files are laid over one another in order: give the organisation's, then 
 	return cmd
 }
 
-func addRepoFlag(cmd *cobra.Command, repo *string) {
-	cmd.Flags().StringVar(repo, "repo", "", "apply the operator's rules for the repository `owner/name`")
-}
-
-// loadFor returns the operator's file as it applies to a repository or, if that is empty, as it is.
-func loadFor(configPath, repo string) (*config.Config, error) {
-	cfg, err := config.Load(configPath)
-	switch {
-	case err != nil:
-		return nil, err
-	case repo == "":
-		return cfg, nil
-	case !roles.MatchRepository("*/*", repo):
-		return nil, fmt.Errorf("--repo %s names no repository; write it like acme/widgets", repo)
-	}
-	if cfg = cfg.For(repo); cfg.Repository.Unenrolled {
-		return nil, fmt.Errorf("%s is not enrolled, so no role runs there; see repositories in %s", repo, configPath)
-	}
-	return cfg, nil
-}
-
 func check(stdout, stderr io.Writer, configPath, repo string, files []string) error {
 	cfg, err := loadFor(configPath, repo)
 	if err != nil {
@@ -76,30 +52,15 @@ func check(stdout, stderr io.Writer, configPath, repo string, files []string) er
 		printProblems(stderr, "before paddock serve", unready)
 		return nil
 	}
-	for i, path := range files {
-		if set, err = applyFile(set, path, isShared(files, i, repo)); err != nil {
-			return err
-		}
+	set, err = applyFiles(set, files, repo, func(path string, set *roles.Set) {
 		printValid(stdout, path, set)
 		printProblems(stderr, "warning", cfg.ReviewLayer(set))
+	})
+	if err != nil {
+		return err
 	}
 	printSchedules(stdout, set, repo)
 	return nil
-}
-
-// isShared reports whether one of the files to be laid over each other is an organisation's.
-func isShared(files []string, i int, repo string) bool {
-	return i < len(files)-1 || rolefiles.IsOrganisations(path.Base(repo))
-}
-
-// applyFile lays an organisation's or a repository's file over a set.
-func applyFile(set *roles.Set, path string, shared bool) (*roles.Set, error) {
-	file, err := config.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	file.Shared = shared
-	return set.Apply(file)
 }
 
 func sameFile(a, b string) bool {

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/paddock-app/paddock/internal/cli/demo"
-	"github.com/paddock-app/paddock/internal/cli/try"
+	"github.com/paddock-app/paddock/internal/cli/local"
 	"github.com/paddock-app/paddock/sandbox"
 )
 
@@ -24,7 +24,7 @@ The service and the sandbox are real. The default agent is a script, which needs
 network. A real agent takes its key from the environment. No operator's file is read.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := try.BypassProxy(); err != nil {
+			if err := local.BypassProxy(); err != nil {
 				return err
 			}
 			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM)

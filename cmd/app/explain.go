@@ -53,11 +53,9 @@ func explain(ctx context.Context, configPath string, asked explainOptions, name 
 	if err != nil {
 		return report.Explanation{}, err
 	}
-	set := cfg.Roles
-	for i, path := range asked.files {
-		if set, err = applyFile(set, path, isShared(asked.files, i, asked.repo)); err != nil {
-			return report.Explanation{}, err
-		}
+	set, err := applyFiles(cfg.Roles, asked.files, asked.repo, nil)
+	if err != nil {
+		return report.Explanation{}, err
 	}
 	role, ok := set.Get(name)
 	if !ok {

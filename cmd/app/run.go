@@ -36,7 +36,7 @@ its subject's address, and does not wait. If no service is running, the session 
 			return runOrder(cmd, opts, repo, order)
 		},
 	}
-	cmd.Flags().StringVar(&repo, "repo", "", "the repository, as `owner/name`")
+	cmd.Flags().Var((*repoFlag)(&repo), "repo", "the repository, as `owner/name`")
 	cmd.Flags().IntVar(&order.Number, "number", 0, "run on the open issue or pull request with this `number`")
 	cmd.Flags().StringVar(&order.Prompt, "prompt", "", "the `text` of a request, which the agent gets besides the role's prompt")
 	return cmd

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/paddock-app/paddock/internal/cli/local"
 	"github.com/paddock-app/paddock/internal/cli/try"
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/record"
@@ -56,7 +57,7 @@ role's timeout passed, 125 if Paddock could not run it, and 130 if it was interr
 			signal.Notify(brokenPipes, syscall.SIGPIPE)
 			defer signal.Stop(brokenPipes)
 
-			if err := errors.Join(oneArgument(cmd, args), try.BypassProxy()); err != nil {
+			if err := errors.Join(oneArgument(cmd, args), local.BypassProxy()); err != nil {
 				return &exitError{statusOwnFailure, err}
 			}
 			trial, err := planTrial(ctx, opts, flags, args[0])
@@ -89,7 +90,7 @@ func planTrial(ctx context.Context, opts *options, flags tryFlags, name string) 
 	if flags.repo == "" {
 		trial.Config = trial.Config.For(trial.Repo)
 	}
-	set, err := layerRoles(trial.Config.Roles, trial.Checkout, flags.files)
+	set, err := layerRoles(trial.Config.Roles, trial.Checkout, flags)
 	if err != nil {
 		return trial, err
 	}
@@ -117,21 +118,16 @@ func loadForTrial(ctx context.Context, opts *options, checkout *try.Checkout, re
 	return loadFor(path, repo)
 }
 
-// layerRoles lays the files over a set or, if there are none, the checkout's own.
-func layerRoles(set *roles.Set, checkout *try.Checkout, files []string) (_ *roles.Set, err error) {
-	if len(files) == 0 {
-		own, err := checkout.RolesFile()
-		if err != nil || own.Name == "" {
-			return set, err
-		}
-		return set.Apply(own)
+// layerRoles lays the files of --with over a set or, if there are none, the checkout's own.
+func layerRoles(set *roles.Set, checkout *try.Checkout, flags tryFlags) (*roles.Set, error) {
+	if len(flags.files) > 0 {
+		return applyFiles(set, flags.files, flags.repo, nil)
 	}
-	for i, path := range files {
-		if set, err = applyFile(set, path, isShared(files, i, "")); err != nil {
-			return nil, err
-		}
+	own, err := checkout.RolesFile()
+	if err != nil || own.Name == "" {
+		return set, err
 	}
-	return set, nil
+	return set.Apply(own)
 }
 
 func tryStatus(outcome roles.Outcome, err error, interrupted bool) error {

@@ -179,7 +179,7 @@ github: {owners: ["${OWNER}"], webhook_secret: "${HOOK}"}
 credentials: {KEY: {value: "${KEY}", hosts: a.example}}`)
 	_, err := c.Credential("KEY")
 	wantProblem(t, err, "paddock.yml:3: credentials.KEY.value needs ${KEY}")
-	wantProblem(t, c.CheckDataDir(), "data_dir needs ${DIR}")
+	wantProblem(t, c.CheckStore(), "data_dir needs ${DIR}")
 	for _, want := range []string{"github.owners needs ${OWNER}", "github.webhook_secret needs ${HOOK}", "github.app_id is missing"} {
 		wantProblem(t, c.CheckServe(), want)
 	}

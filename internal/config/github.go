@@ -161,3 +161,26 @@ func readOwners(v yamldoc.Value) []string {
 		})
 	})
 }
+
+// defaultWriteLimits are github.com's limits on creating content.
+func defaultWriteLimits() map[time.Duration]int {
+	return map[time.Duration]int{time.Minute: 80, time.Hour: 500}
+}
+
+func readWriteLimits(v yamldoc.Value) map[time.Duration]int {
+	limits := map[time.Duration]int{}
+	for _, item := range v.Items() {
+		var writes int64
+		var per time.Duration
+		given := 0
+		item.Read(yamldoc.Readers{
+			"writes": func(v yamldoc.Value) { writes, _ = v.Count(); given++ },
+			"per":    func(v yamldoc.Value) { per, _ = v.Duration(); given++ },
+		})
+		if given < 2 || limits[per] != 0 {
+			item.Fail("needs writes, and a per that no other limit has", "write it like {writes: 80, per: 1m}")
+		}
+		limits[per] = int(writes)
+	}
+	return limits
+}

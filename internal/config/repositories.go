@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"maps"
 	"reflect"
 	"slices"
@@ -175,8 +174,4 @@ func (r *reader) readRepositories(v yamldoc.Value) {
 			"overrides": shapesRoles,
 		})
 	}
-}
-
-func (b Budget) over(earlier Budget) Budget {
-	return Budget{CostUSD: cmp.Or(b.CostUSD, earlier.CostUSD), Tokens: cmp.Or(b.Tokens, earlier.Tokens)}
 }

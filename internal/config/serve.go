@@ -41,19 +41,13 @@ func (c *Config) CheckServe() error {
 	return problems.Err()
 }
 
-// CheckDataDir reports that data_dir names a variable that is unset, so that DataDir is only the default.
-func (c *Config) CheckDataDir() error {
-	if problem, unset := c.deferred["data_dir"]; unset {
-		return roles.Problems{problem}
-	}
-	return nil
-}
-
 // CheckStore reports that data_dir or database names a variable that is unset, so that the store
 // which the Config describes is not the operator's.
 func (c *Config) CheckStore() error {
-	if problem, unset := c.deferred["database"]; unset {
-		return roles.Problems{problem}
+	for _, key := range []string{"database", "data_dir"} {
+		if problem, unset := c.deferred[key]; unset {
+			return roles.Problems{problem}
+		}
 	}
-	return c.CheckDataDir()
+	return nil
 }

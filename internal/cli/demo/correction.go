@@ -20,23 +20,23 @@ func (s *stage) correct(ctx context.Context, number int) (bool, error) {
 		if err := context.Cause(ctx); err != nil {
 			return false, err
 		}
-		active, err := s.store.Sessions.Active(ctx, s.repo.ID(), number)
+		active, err := s.Store.Sessions.Active(ctx, s.Repo.ID(), number)
 		if err != nil {
 			return false, err
 		}
-		waiting, err := s.store.Triggers.Waiting(ctx, s.repo.ID(), number)
+		waiting, err := s.Store.Triggers.Waiting(ctx, s.Repo.ID(), number)
 		switch {
 		case err != nil:
 			return false, err
 		case len(active) == 0:
-			if len(s.repo.Issue(number).Comments) > 0 {
+			if len(s.Repo.Issue(number).Comments) > 0 {
 				return false, nil
 			}
 		case !commented && active[0].State == record.Running && active[0].Run.Work.Used:
-			s.repo.Comment(maintainer, number, correction)
+			s.Repo.Comment(maintainer, number, correction)
 			commented = true
 		case commented && len(waiting)+len(active[0].Run.Untold) > 0:
-			return true, os.WriteFile(filepath.Join(s.dir, "data", "sessions", active[0].ID, "work", ".git", "corrected"), nil, 0o644)
+			return true, os.WriteFile(filepath.Join(s.Dir, "data", "sessions", active[0].ID, "work", ".git", "corrected"), nil, 0o644)
 		}
 	}
 	return false, nil

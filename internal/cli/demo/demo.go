@@ -38,34 +38,36 @@ func Run(ctx context.Context, opts Options, out io.Writer) (err error) {
 	if !opts.Keep {
 		defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 	}
-	s, ctx, err := openStage(ctx, dir, plan)
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	s, err := openStage(ctx, dir, plan, fail)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, s.close()) }()
+	defer func() { err = errors.Join(err, s.Close()) }()
 
 	story := story{out: out, stage: s, plan: plan}
-	number := s.repo.OpenIssue(maintainer, issueTitle, issueBody)
-	s.repo.Label(maintainer, number, label)
+	number := s.Repo.OpenIssue(maintainer, issueTitle, issueBody)
+	s.Repo.Label(maintainer, number, label)
 	story.begin(number)
 
 	if plan.Model == nil {
 		if corrected, err := s.correct(ctx, number); err != nil {
-			return fmt.Errorf("%w%s", err, s.loggedProblems())
+			return s.WithLog(err)
 		} else if corrected {
 			story.say("While the agent works, the maintainer comments: %s", correction)
 		}
 	}
 	sessions, err := s.awaitSessions(ctx, number, story.ended)
 	if err != nil {
-		return fmt.Errorf("%w%s", err, s.loggedProblems())
+		return s.WithLog(err)
 	}
 	story.results(number, sessions[0])
-	if err = verify(plan, sessions, s.repo); err == nil {
+	if err = verify(plan, sessions, s.Repo); err == nil {
 		err = story.receipt(ctx, sessions[0])
 	}
 	if err != nil {
-		err = fmt.Errorf("the demo did not work: %w%s", err, s.loggedProblems())
+		err = s.WithLog(fmt.Errorf("the demo did not work: %w", err))
 	}
 	if opts.Keep && err == nil {
 		s.startExtras()

@@ -7,18 +7,15 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
+	"github.com/paddock-app/paddock/internal/cli/local"
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/fake/fakehub"
 	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/service"
 	"github.com/paddock-app/paddock/internal/service/web"
-	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/internal/text/markdown"
 )
 
@@ -26,66 +23,37 @@ const pollInterval = 50 * time.Millisecond
 
 // stage is the local GitHub and the service, joined by a webhook.
 type stage struct {
-	dir    string
-	gitHub *fakehub.Hub
-	repo   *fakehub.Repo
-	store  *store.Store
+	*local.Stage
 	// pages and sessions are where a browser finds the local GitHub and the session pages, if they are served.
 	pages, sessions string
-	// closers run last to first.
-	closers []func() error
 }
 
-// openStage returns a context that also ends, with the cause, if the local GitHub or the service fails.
-func openStage(ctx context.Context, dir string, p plan) (*stage, context.Context, error) {
-	ctx, fail := context.WithCancelCause(ctx)
-	s := &stage{dir: dir}
-	s.onClose(func() error { fail(nil); return nil })
-	err := s.startHub(p, fail)
+// openStage calls fail if the local GitHub or the service fails later.
+func openStage(ctx context.Context, dir string, p plan, fail func(error)) (*stage, error) {
+	files, err := p.files()
+	if err != nil {
+		return nil, err
+	}
+	s := &stage{}
+	if s.Stage, err = local.Open(dir, repoName, files, maintainer, fail); err != nil {
+		return nil, err
+	}
+	err = p.writeOperatorFile(s.configPath(), s.Hub)
 	if err == nil && p.Keep {
 		s.pages, err = s.servePages(ctx)
 	}
 	if err == nil {
-		err = s.startService(ctx, fail)
+		err = s.startService(ctx)
 	}
 	if err != nil {
-		return nil, nil, errors.Join(err, s.close())
+		return nil, errors.Join(err, s.Close())
 	}
-	return s, ctx, nil
+	return s, nil
 }
 
-func (s *stage) configPath() string { return filepath.Join(s.dir, "paddock.yml") }
-func (s *stage) logPath() string    { return filepath.Join(s.dir, "service.log") }
+func (s *stage) configPath() string { return filepath.Join(s.Dir, "paddock.yml") }
 
-func (s *stage) onClose(closer func() error) { s.closers = append(s.closers, closer) }
-
-func (s *stage) close() (err error) {
-	for _, closer := range slices.Backward(s.closers) {
-		err = errors.Join(err, closer())
-	}
-	return err
-}
-
-func (s *stage) startHub(p plan, fail func(error)) error {
-	dir := filepath.Join(s.dir, "github")
-	if err := os.Mkdir(dir, 0o700); err != nil {
-		return err
-	}
-	files, err := p.files()
-	if err != nil {
-		return err
-	}
-	if s.gitHub, err = fakehub.Start(fakehub.Config{Dir: dir, Report: fail}); err != nil {
-		return err
-	}
-	s.onClose(func() error { s.gitHub.Close(); return nil })
-	s.repo = s.gitHub.CreateRepo(repoName, files)
-	s.gitHub.GiveAppTo(s.repo)
-	s.repo.AddUser(maintainer, fakehub.Write)
-	return p.writeOperatorFile(s.configPath(), s.gitHub)
-}
-
-func (s *stage) startService(ctx context.Context, fail func(error)) error {
+func (s *stage) startService(ctx context.Context) error {
 	cfg, err := config.Load(s.configPath())
 	if err != nil {
 		return err
@@ -94,43 +62,25 @@ func (s *stage) startService(ctx context.Context, fail func(error)) error {
 	if err != nil {
 		return err
 	}
-	s.onClose(func() error { listener.Close(); return nil }) // The service closes it too, if it gets that far.
+	s.OnClose(func() error { listener.Close(); return nil }) // The service closes it too, if it gets that far.
 	address := "http://" + listener.Addr().String()
-	s.gitHub.SetWebhook(address + "/webhook")
+	s.Hub.SetWebhook(address + "/webhook")
 	if s.pages != "" {
 		s.enableSignIn(cfg, address)
 	}
-	log, err := os.Create(s.logPath())
-	if err != nil {
+	if err := s.Prepare(ctx, cfg, service.All); err != nil {
 		return err
 	}
-	s.onClose(log.Close)
-	svc, err := service.New(ctx, cfg, service.All, service.NewLogger(log, cfg))
-	if err != nil {
-		return err
-	}
-	s.onClose(svc.Close)
-	if s.store, err = store.Open(ctx, cfg.DataDir, ""); err != nil {
-		return err
-	}
-	s.onClose(s.store.Close)
-
-	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
-	served := make(chan error, 1)
-	go func() {
-		served <- svc.Serve(serving, listener)
-		fail(errors.New("the service stopped"))
-	}()
-	s.onClose(func() error { stop(); return <-served })
+	s.Serve(ctx, listener)
 	return nil
 }
 
 // enableSignIn turns the session pages on. Somebody without access can sign in too, to see nothing.
 func (s *stage) enableSignIn(cfg *config.Config, address string) {
 	s.sessions, cfg.PublicURL, cfg.GitHub.BrowserURL = address, address, s.pages
-	cfg.GitHub.ClientID, cfg.GitHub.ClientSecret = fakehub.ClientID, config.Secret(s.gitHub.ClientSecret())
-	s.gitHub.EditApp(func(app *fakehub.App) { app.CallbackURLs = []string{address + web.CallbackPath} })
-	s.gitHub.AddPerson("stranger")
+	cfg.GitHub.ClientID, cfg.GitHub.ClientSecret = fakehub.ClientID, config.Secret(s.Hub.ClientSecret())
+	s.Hub.EditApp(func(app *fakehub.App) { app.CallbackURLs = []string{address + web.CallbackPath} })
+	s.Hub.AddPerson("stranger")
 }
 
 func listen(ctx context.Context) (net.Listener, error) {
@@ -143,9 +93,9 @@ func (s *stage) servePages(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	server := &http.Server{Handler: s.gitHub.Pages(), ReadHeaderTimeout: time.Minute}
+	server := &http.Server{Handler: s.Hub.Pages(), ReadHeaderTimeout: time.Minute}
 	go func() { _ = server.Serve(listener) }() // it ends with Close
-	s.onClose(server.Close)
+	s.OnClose(server.Close)
 	return "http://" + listener.Addr().String(), nil
 }
 
@@ -158,10 +108,10 @@ func (s *stage) awaitSessions(ctx context.Context, number int, ended func(record
 	var finished []record.Session
 	for deadline := time.Now().Add(timeout + time.Minute); time.Now().Before(deadline); time.Sleep(pollInterval) {
 		// A session is stored before it comments, so a comment that was there before any session is a refusal.
-		comments := s.repo.Issue(number).Comments
+		comments := s.Repo.Issue(number).Comments
 		// A hand-off is stored as its session finishes, and turns into the next: so look for it before that.
-		waiting, err := s.store.Triggers.Waiting(ctx, s.repo.ID(), number+1)
-		listed, listErr := s.store.Sessions.List(ctx, maxSessions)
+		waiting, err := s.Store.Triggers.Waiting(ctx, s.Repo.ID(), number+1)
+		listed, listErr := s.Store.Sessions.List(ctx, maxSessions)
 		if err := cmp.Or(context.Cause(ctx), err, listErr); err != nil {
 			return finished, err
 		}
@@ -171,7 +121,7 @@ func (s *stage) awaitSessions(ctx context.Context, number int, ended func(record
 		case len(listed) > 0 && unseen == 0 && len(waiting) == 0:
 			return finished, nil
 		case unseen > 0 && listed[unseen-1].State == record.Finished:
-			session, err := s.store.Sessions.Get(ctx, listed[unseen-1].ID)
+			session, err := s.Store.Sessions.Get(ctx, listed[unseen-1].ID)
 			if err != nil {
 				return finished, err
 			}
@@ -180,16 +130,4 @@ func (s *stage) awaitSessions(ctx context.Context, number int, ended func(record
 		}
 	}
 	return finished, errors.New("a session did not finish in time")
-}
-
-// loggedProblems returns the service's warnings and errors, as lines to add to an error.
-func (s *stage) loggedProblems() string {
-	log, _ := os.ReadFile(s.logPath()) // a log that cannot be read adds nothing
-	var found strings.Builder
-	for line := range strings.SplitSeq(string(log), "\n") {
-		if strings.Contains(line, `"level":"warn"`) || strings.Contains(line, `"level":"error"`) {
-			found.WriteString("\n" + line)
-		}
-	}
-	return found.String()
 }

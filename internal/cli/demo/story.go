@@ -46,7 +46,7 @@ func (s story) ended(session record.Session) {
 
 // results shows whatever came back, be it a success or not, and ends with the first session's check run.
 func (s story) results(number int, first record.Session) {
-	repo := s.stage.repo
+	repo := s.stage.Repo
 	s.verification(first.Run.Verification)
 	s.comments(repo.Issue(number))
 	for _, pull := range repo.Pulls() {
@@ -72,7 +72,7 @@ func (s story) results(number int, first record.Session) {
 // receipt verifies a session's as a stranger would, and shows what it says.
 func (s story) receipt(ctx context.Context, session record.Session) error {
 	var envelope, pem bytes.Buffer
-	db := s.stage.store
+	db := s.stage.Store
 	err := errors.Join(operator.Console{Store: db, Out: &envelope}.Receipt(ctx, session.ID), operator.Console{Store: db, Out: &pem}.ReceiptKey(ctx, false))
 	if err != nil {
 		return err
@@ -121,7 +121,7 @@ func (s story) end(worked bool) {
 	if worked {
 		s.say("Two more sessions have begun there: one will wait for you to publish it, and the other runs for three minutes.")
 	}
-	s.say("The files stay in %s. Try: paddock sessions list --config %s", s.stage.dir, s.stage.configPath())
+	s.say("The files stay in %s. Try: paddock sessions list --config %s", s.stage.Dir, s.stage.configPath())
 }
 
 // section prints a heading, the address of its page in the repository if that is served, and an indented body.

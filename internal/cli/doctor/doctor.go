@@ -55,7 +55,8 @@ func checkFile(cfg *config.Config) []Finding {
 	if err := cfg.CheckServe(); err != nil {
 		findings = fileProblems(err)
 	}
-	for _, warning := range cfg.Warnings() {
+	warnings, _ := cfg.Review()
+	for _, warning := range warnings {
 		findings = append(findings, fromProblem(Warn, warning))
 	}
 	return findings

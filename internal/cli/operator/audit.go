@@ -16,6 +16,7 @@ import (
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/internal/text/listing"
 	"github.com/paddock-app/paddock/internal/text/terminal"
+	"github.com/paddock-app/paddock/roles"
 )
 
 // Selection is the sessions that an audit is about.
@@ -28,10 +29,9 @@ type Selection struct {
 // FindRepos returns the ids of the repositories that people call by these names. It notes one that is unknown.
 func (c Console) FindRepos(ctx context.Context, names []string) (all []int64, err error) {
 	for _, typed := range names {
-		name := strings.TrimPrefix(strings.TrimSpace(typed), c.GitHubURL+"/")
-		name = strings.TrimSuffix(strings.TrimSuffix(name, "/"), ".git")
-		if owner, rest, _ := strings.Cut(name, "/"); owner == "" || rest == "" || strings.ContainsAny(rest, "/*") {
-			return nil, fmt.Errorf("%.100q is not a repository's name; write it like acme/widgets", typed)
+		name, err := roles.ParseRepository(strings.TrimPrefix(strings.TrimSpace(typed), c.GitHubURL+"/"))
+		if err != nil {
+			return nil, err
 		}
 		ids, err := c.Store.Repos.Called(ctx, name)
 		if err != nil {

@@ -1,4 +1,4 @@
-// Package operator is what `paddock sessions` does. It works on the store alone: whatever needs
+// Package operator has the commands that act on the store: sessions, spend, pause and receipts. Whatever needs
 // GitHub is left there as a job for the service.
 package operator
 
@@ -66,10 +66,8 @@ func (c Console) watch(ctx context.Context, id string, look func(record.Session)
 		if err != nil {
 			return err
 		}
-		if enough, err := look(session); err != nil {
+		if enough, err := look(session); enough || err != nil {
 			return err
-		} else if enough {
-			return nil
 		}
 		select {
 		case <-ctx.Done():

@@ -45,10 +45,10 @@ func TestTheCopyHasWhatIsOnDisk(t *testing.T) {
 			root := t.TempDir()
 			s, err := openStage(t.TempDir(), DefaultRepo)
 			must(t, err)
-			defer func() { must(t, s.close()) }()
+			defer func() { must(t, s.Close()) }()
 			shell := func(script string) string {
 				cmd := exec.CommandContext(t.Context(), "sh", "-ec", script)
-				cmd.Dir, cmd.Env = root, s.hub.GitEnv()
+				cmd.Dir, cmd.Env = root, s.Hub.GitEnv()
 				out, err := cmd.Output()
 				must(t, err)
 				return strings.TrimSpace(string(out))
@@ -62,21 +62,21 @@ func TestTheCopyHasWhatIsOnDisk(t *testing.T) {
 			must(t, err)
 			tip, err := s.copy.fill(t.Context(), checkout, files)
 			must(t, err)
-			must(t, s.repo.AdoptLFS())
+			must(t, s.Repo.AdoptLFS())
 
-			if head := s.repo.Head(fakehub.DefaultBranch); head != tip {
+			if head := s.Repo.Head(fakehub.DefaultBranch); head != tip {
 				t.Errorf("the default branch is at %s, want %s", head, tip)
 			}
-			if got := strings.Join(strings.Fields(s.repo.Git("ls-tree", "-r", "--name-only", tip)), " "); got != c.files {
+			if got := strings.Join(strings.Fields(s.Repo.Git("ls-tree", "-r", "--name-only", tip)), " "); got != c.files {
 				t.Errorf("the copy has %q, want %q", got, c.files)
 			}
-			if got := strings.TrimSpace(s.repo.Git("rev-list", "--count", tip)); got != c.commits {
+			if got := strings.TrimSpace(s.Repo.Git("rev-list", "--count", tip)); got != c.commits {
 				t.Errorf("the copy has %s commits, want %s", got, c.commits)
 			}
 			if notes := strings.Join(files.notes, "\n"); !strings.Contains(notes, c.note) || c.note == "" && notes != "" {
 				t.Errorf("the notes are %q, want %q", notes, c.note)
 			}
-			if c.large != "" && (!s.repo.HasLFS(c.large) || s.repo.Tree(tip)["big"].Content != fakehub.LFSPointer(c.large)) {
+			if c.large != "" && (!s.Repo.HasLFS(c.large) || s.Repo.Tree(tip)["big"].Content != fakehub.LFSPointer(c.large)) {
 				t.Error("the large file is not served through its pointer")
 			}
 			if after := shell(fingerprint); after != before {

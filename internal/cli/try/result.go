@@ -30,20 +30,20 @@ type work struct {
 // collect writes the diff from start, which holds the checkout's files, to the session's work.
 func (s *stage) collect(ctx context.Context, session *record.Session, start string) (w work, err error) {
 	left := session.Run.Work
-	head := s.repo.Head(session.OwnBranch())
+	head := s.Repo.Head(session.OwnBranch())
 	if w.checked = !session.KeepsWork() || session.Previewed(); session.KeepsWork() && left.State == record.Bundled {
-		if head, err = s.copy.unbundle(ctx, s.store.Streams.Read(ctx, session.ID, record.BundleStream)); err != nil {
+		if head, err = s.copy.unbundle(ctx, s.Store.Streams.Read(ctx, session.ID, record.BundleStream)); err != nil {
 			return w, err
 		}
 	}
 	if head != "" && head != start {
-		w.patch = filepath.Join(s.dir, "work.patch")
+		w.patch = filepath.Join(s.Dir, "work.patch")
 		if err := s.copy.writePatch(ctx, start, head, w.patch); err != nil {
 			return w, err
 		}
 	}
 	// An archive with no file is two empty blocks.
-	first, err := s.store.Streams.Chunk(ctx, session.ID, record.LFSStream, 0)
+	first, err := s.Store.Streams.Chunk(ctx, session.ID, record.LFSStream, 0)
 	w.largeFiles = len(first) > 0 && first[0] != 0
 	w.incomplete = !w.checked || w.largeFiles || len(left.Omitted) > 0 || left.KeepsWorkspace()
 	return w, err

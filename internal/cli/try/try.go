@@ -12,6 +12,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/paddock-app/paddock/internal/cli/local"
 	"github.com/paddock-app/paddock/internal/config"
 	"github.com/paddock-app/paddock/internal/confine/purge"
 	"github.com/paddock-app/paddock/internal/text/terminal"
@@ -66,7 +67,7 @@ func (t Trial) Run(ctx context.Context) (outcome roles.Outcome, err error) {
 	if err != nil {
 		return "", err
 	}
-	defer func() { err = errors.Join(err, s.close()) }()
+	defer func() { err = errors.Join(err, s.Close()) }()
 
 	t.say("Copying %s. GitHub is a local stand-in, so nothing is pushed or posted anywhere.", t.Checkout.Top)
 	for _, note := range files.notes {
@@ -74,7 +75,7 @@ func (t Trial) Run(ctx context.Context) (outcome roles.Outcome, err error) {
 	}
 	start, err := s.copy.fill(ctx, t.Checkout, files)
 	if err == nil {
-		err = errors.Join(s.repo.AdoptLFS(), s.start(ctx, t))
+		err = errors.Join(s.Repo.AdoptLFS(), s.start(ctx, t))
 	}
 	if err != nil {
 		return "", err
@@ -125,5 +126,5 @@ func makeTempDir() (string, error) {
 func (t Trial) save(dir, session string) error {
 	operatorFile := filepath.Join(dir, "paddock.yml")
 	t.say("Saved the session in %s; delete that when you are done. To read it: paddock sessions --config %s logs %s", dir, operatorFile, session)
-	return errors.Join(os.WriteFile(operatorFile, []byte("data_dir: "+dataName+"\n"), 0o600), purge.Tree(filepath.Join(dir, hubName)))
+	return errors.Join(os.WriteFile(operatorFile, []byte("data_dir: "+dataName+"\n"), 0o600), purge.Tree(filepath.Join(dir, local.HubDir)))
 }

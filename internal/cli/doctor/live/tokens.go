@@ -38,6 +38,8 @@ type lag struct {
 	refusals map[int]bool
 }
 
+func newLag(service github.Service) *lag { return &lag{service: service, refusals: map[int]bool{}} }
+
 func (l *lag) measure(ctx context.Context, t *trial, token string) error {
 	var status int
 	delay, err := t.await(ctx, func() (accepted bool, err error) {
@@ -64,7 +66,7 @@ func (l *lag) String() string {
 
 // tryNewTokens assumes that a new token works within the time that the service waits for it.
 func tryNewTokens(ctx context.Context, t *trial) error {
-	rest, git := &lag{service: github.REST, refusals: map[int]bool{}}, &lag{service: github.Git, refusals: map[int]bool{}}
+	rest, git := newLag(github.REST), newLag(github.Git)
 	minted := 0
 	for began := time.Now(); minted < t.pace.Tokens && time.Since(began) < t.pace.Timeout; minted++ {
 		err := withToken(ctx, t, readScope(t), func(token string) error {
@@ -88,8 +90,7 @@ func tryRevocation(ctx context.Context, t *trial) error {
 	var revoked string
 	if err := withToken(ctx, t, readScope(t), func(token string) error {
 		revoked = token
-		return errors.Join((&lag{service: github.REST, refusals: map[int]bool{}}).measure(ctx, t, token),
-			(&lag{service: github.Git, refusals: map[int]bool{}}).measure(ctx, t, token))
+		return errors.Join(newLag(github.REST).measure(ctx, t, token), newLag(github.Git).measure(ctx, t, token))
 	}); err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package roles
 
 import (
 	"maps"
-	"path"
 	"reflect"
 	"slices"
 	"strings"
@@ -31,13 +30,6 @@ type repositoryRule struct {
 	ceilingKeys []ceilingKey
 	// changes are its "stock" and its "overrides", in that order. They are read again for each repository.
 	changes []yamldoc.Value
-}
-
-// MatchRepository reports whether "owner/name" matches a pattern, in any case. In a pattern, * stands
-// for anything but a slash.
-func MatchRepository(pattern, repository string) bool {
-	matched, _ := path.Match(strings.ToLower(pattern), strings.ToLower(repository)) // A malformed pattern matches nothing.
-	return matched
 }
 
 // readRule reads the keys of a rule that are about roles. Its ceiling starts from the general one.

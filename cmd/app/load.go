@@ -2,13 +2,47 @@ package main
 
 import (
 	"fmt"
+	"path"
 
 	"github.com/spf13/cobra"
 
 	"github.com/paddock-app/paddock/internal/cli/operator"
 	"github.com/paddock-app/paddock/internal/config"
+	"github.com/paddock-app/paddock/internal/jobs/rolefiles"
 	"github.com/paddock-app/paddock/internal/store"
+	"github.com/paddock-app/paddock/roles"
 )
+
+// loadFor returns the operator's file as it applies to a repository or, if that is empty, as it is.
+func loadFor(configPath, repo string) (*config.Config, error) {
+	cfg, err := config.Load(configPath)
+	if err != nil || repo == "" {
+		return cfg, err
+	}
+	if cfg = cfg.For(repo); cfg.Repository.Unenrolled {
+		return nil, fmt.Errorf("%s is not enrolled, so no role runs there; see repositories in %s", repo, configPath)
+	}
+	return cfg, nil
+}
+
+// applyFiles lays files over a set in order, and shows each result to applied, unless that is nil.
+// Each is an organisation's but the last, which is the repository's.
+func applyFiles(set *roles.Set, paths []string, repo string, applied func(string, *roles.Set)) (*roles.Set, error) {
+	for i, name := range paths {
+		file, err := config.ReadFile(name)
+		if err != nil {
+			return nil, err
+		}
+		file.Shared = i < len(paths)-1 || rolefiles.IsOrganisations(path.Base(repo))
+		if set, err = set.Apply(file); err != nil {
+			return nil, err
+		}
+		if applied != nil {
+			applied(name, set)
+		}
+	}
+	return set, nil
+}
 
 // loadForStore returns the operator's file, if it says where the store is.
 func loadForStore(opts *options) (*config.Config, error) {
