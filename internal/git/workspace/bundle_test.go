@@ -134,11 +134,23 @@ func TestTheAgentsOwnCommitLeavesMaskedPathsAlone(t *testing.T) {
 
 func TestBundleReadsFilesThatTheAgentLocked(t *testing.T) {
 	testenv.Unprivileged(t, func(t *testing.T) {
-		w := newWorld(t, "")
-		c := w.clone()
-		w.sh(c.Dir, `put locked; put shut/file; chmod 0 locked shut`)
-		if files := w.work(c).Files; len(files) != 2 {
-			t.Errorf("files = %v, want locked and shut/file", files)
+		for _, test := range []struct{ agent, want string }{
+			{`put locked; put shut/file; chmod 0 locked shut`, "locked shut/file"},
+			{`put 'odd"name'; chmod 0 odd*`, `odd"name`},
+			{`echo more >>old; chmod 0 old`, "old"},
+			{`put new; chmod 0 old`, "new"},
+			{`put new; put junk; chmod 0 .gitignore .git/index`, "new"},
+		} {
+			w := newWorld(t, "put old; echo junk >.gitignore")
+			c := w.clone()
+			w.sh(c.Dir, test.agent)
+			var got []string
+			for _, file := range w.work(c).Files {
+				got = append(got, file.Path)
+			}
+			if strings.Join(got, " ") != test.want {
+				t.Errorf("%s: the work has %q, want %s", test.agent, got, test.want)
+			}
 		}
 	})
 }

@@ -111,7 +111,7 @@ func (m *Mirror) Check(ctx context.Context, remote Remote, rules Rules, bundle i
 
 // Tree returns the id of the head's tree.
 func (w *Work) Tree(ctx context.Context) (string, error) {
-	return w.quarantine.output(ctx, "rev-parse", "--verify", w.Head+"^{tree}")
+	return w.quarantine.treeOf(ctx, w.Head)
 }
 
 // Close discards the work's objects.

@@ -16,28 +16,28 @@ const (
 	onRemote
 )
 
-// candidate is a commit that has changes of the agent's. What a worktree has uncommitted counts as a
+// changeSet is a commit that has changes of the agent's. What a worktree has uncommitted counts as a
 // commit on its HEAD.
-type candidate struct {
+type changeSet struct {
 	location location
-	// name completes "the work lacks", and ref is the candidate's name in a bundle.
+	// name completes "the work lacks", and ref is the change set's name in a bundle.
 	name, ref string
 	commit    string
 	// continues says that it adds the agent's own commits, and at most the base's besides, to the tip of
 	// the session's branch.
 	continues bool
-	// within are the other candidates' commits that have all of this one's changes.
+	// within are the other change sets' commits that have all of this one's changes.
 	within []string
 	// unfinished says which operation or conflict its worktree has left open.
 	unfinished []Finding
 }
 
-// choose applies the rule in docs/role-authors/workspaces.md. It returns the work, if any, and the candidates that
+// choose applies the rule in docs/role-authors/workspaces.md. It returns the work, if any, and the change sets that
 // have changes which the work lacks.
-func choose(candidates []candidate) (work *candidate, others []candidate) {
-	find := func(h location) *candidate {
-		if i := slices.IndexFunc(candidates, func(c candidate) bool { return c.location == h }); i >= 0 {
-			return &candidates[i]
+func choose(sets []changeSet) (work *changeSet, others []changeSet) {
+	find := func(h location) *changeSet {
+		if i := slices.IndexFunc(sets, func(c changeSet) bool { return c.location == h }); i >= 0 {
+			return &sets[i]
 		}
 		return nil
 	}
@@ -48,19 +48,19 @@ func choose(candidates []candidate) (work *candidate, others []candidate) {
 	case branch != nil:
 		work = branch
 	default:
-		if rest := distinct(candidates, nil); len(rest) == 1 && rest[0].location == onSideBranch && rest[0].continues {
+		if rest := distinct(sets, nil); len(rest) == 1 && rest[0].location == onSideBranch && rest[0].continues {
 			work = &rest[0]
 		}
 	}
-	return work, distinct(candidates, work)
+	return work, distinct(sets, work)
 }
 
-// distinct returns the candidates whose changes are not in the work or in another of those returned.
+// distinct returns the change sets whose changes are not in the work or in another of those returned.
 // Of two with the same changes it keeps the earlier.
-func distinct(candidates []candidate, work *candidate) []candidate {
-	rest := slices.Clone(candidates)
-	for i, c := range slices.Backward(candidates) {
-		covers := func(other candidate) bool {
+func distinct(sets []changeSet, work *changeSet) []changeSet {
+	rest := slices.Clone(sets)
+	for i, c := range slices.Backward(sets) {
+		covers := func(other changeSet) bool {
 			return other.ref != c.ref && (other.commit == c.commit || slices.Contains(c.within, other.commit))
 		}
 		// The work supersedes what the session pushed earlier.

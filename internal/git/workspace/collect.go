@@ -214,11 +214,11 @@ func (a *attempt) command() []string {
 
 // decide returns the findings, and the refs to bundle with HEAD first.
 func (co *collection) decide(ctx context.Context) (Collected, []ref, error) {
-	candidates, err := co.candidates(ctx)
+	sets, err := co.changeSets(ctx)
 	if err != nil {
 		return Collected{}, nil, err
 	}
-	work, others := choose(candidates)
+	work, others := choose(sets)
 	trimmer := &trimmer{collection: co, trimmed: map[string]string{}}
 	holds := co.worktrees[0].unfinished()
 	var omitted []Finding
@@ -276,6 +276,6 @@ func (co *collection) publishable(ctx context.Context, trimmer *trimmer, commit 
 	return head, nil
 }
 
-func (c candidate) finding() Finding {
+func (c changeSet) finding() Finding {
 	return Finding{Kind: OtherWork, Detail: fmt.Sprintf("%s has changes that are not on the session's branch; the exported bundle has them as %s", c.name, shorten(c.ref))}
 }

@@ -59,6 +59,19 @@ func (r repository) output(ctx context.Context, args ...string) (string, error) 
 	return out, err
 }
 
+// feed is output for a command that takes input.
+func (r repository) feed(ctx context.Context, input string, args ...string) (string, error) {
+	cmd := r.git(ctx, args...)
+	cmd.Stdin = strings.NewReader(input)
+	out, _, err := run(ctx, cmd)
+	return out, err
+}
+
+// treeOf returns the id of a commit's tree.
+func (r repository) treeOf(ctx context.Context, commit string) (string, error) {
+	return r.output(ctx, "rev-parse", "--verify", commit+"^{tree}")
+}
+
 // isAncestor reports whether the commit newer is, or descends from, the commit older.
 func (r repository) isAncestor(ctx context.Context, older, newer string) (bool, error) {
 	_, err := r.output(ctx, "merge-base", "--is-ancestor", older, newer)

@@ -56,11 +56,3 @@ func parseChanges(listing string, err error) ([]change, error) {
 	}
 	return changes, nil
 }
-
-// feed runs git with some input, and returns its output.
-func (r repository) feed(ctx context.Context, input string, args ...string) (string, error) {
-	cmd := r.git(ctx, args...)
-	cmd.Stdin = strings.NewReader(input)
-	out, _, err := run(ctx, cmd)
-	return out, err
-}

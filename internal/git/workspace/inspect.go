@@ -245,8 +245,15 @@ func (in *inspection) scanNames(id, dir string, tree []byte) error {
 	if err != nil {
 		return held(Malformed, "the tree %s is damaged", id)
 	}
-	for _, entry := range entries {
-		if file := path.Join(dir, entry.name); in.holdsSecret([]byte(file)) {
+	files := make([]string, len(entries))
+	for i, entry := range entries {
+		files[i] = path.Join(dir, entry.name)
+	}
+	if !in.holdsSecret([]byte(strings.Join(files, "\x00"))) {
+		return nil
+	}
+	for _, file := range files {
+		if in.holdsSecret([]byte(file)) {
 			in.report(Finding{Kind: SecretInPath, Path: file, Detail: "has a real secret in its name"})
 		}
 	}

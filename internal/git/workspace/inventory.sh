@@ -221,7 +221,7 @@ if $files_only; then
 fi
 [ -x "$tree_dir" ] && [ -r "$tree_dir" ] || chmod u+rwx "$tree_dir"
 cd "$tree_dir"
-unlock_files >"$temp/special"
+unlock_tree >"$temp/special"
 git cat-file -e "$start" || exit 1
 git hash-object -w --stdin </dev/null >/dev/null # what "git add --intent-to-add" records
 if readable "$theirs/config"; then

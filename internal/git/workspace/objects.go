@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -108,6 +109,10 @@ func (o *objectReader) request(id string) (kind string, size int, err error) {
 	if _, err := io.WriteString(o.requests, id+"\n"); err != nil {
 		return "", 0, fmt.Errorf("read object %s: %w", id, err)
 	}
+	return o.header(id)
+}
+
+func (o *objectReader) header(id string) (kind string, size int, err error) {
 	header, err := o.answers.ReadString('\n')
 	if err != nil {
 		return "", 0, fmt.Errorf("read object %s: %w", id, err)
@@ -178,20 +183,48 @@ func (o *objectReader) children(n node) ([]treeEntry, error) {
 	if entries, ok := o.trees[n.id]; ok {
 		return entries, nil
 	}
-	_, data, err := o.read(n.id)
-	if err != nil {
-		return nil, err
+	err := o.loadTrees([]treeEntry{{node: n}})
+	return o.trees[n.id], err
+}
+
+// maxLoaded is few enough that the requests fit in any pipe, so that git need not be read meanwhile.
+const maxLoaded = 64
+
+// loadTrees reads the trees among at most maxLoaded entries in one exchange with git, so that
+// [objectReader.children] has them. After an error the reader is of no further use.
+func (o *objectReader) loadTrees(wanted []treeEntry) error {
+	var ids []string
+	for _, entry := range wanted {
+		if _, loaded := o.trees[entry.id]; entry.isTree() && !loaded && !slices.Contains(ids, entry.id) {
+			ids = append(ids, entry.id)
+		}
 	}
-	entries, err := parseTree(data)
-	if err != nil {
-		return nil, held(Malformed, "the tree %s is damaged", n.id)
+	if len(ids) == 0 {
+		return nil
 	}
-	if o.entries += len(entries); o.entries > maxTreeEntries {
-		clear(o.trees)
-		o.entries = len(entries)
+	if _, err := io.WriteString(o.requests, strings.Join(ids, "\n")+"\n"); err != nil {
+		return fmt.Errorf("read object %s: %w", ids[0], err)
 	}
-	o.trees[n.id] = entries
-	return entries, nil
+	for _, id := range ids {
+		_, size, err := o.header(id)
+		if err != nil {
+			return err
+		}
+		data, err := o.content(id, size)
+		if err != nil {
+			return err
+		}
+		entries, err := parseTree(data)
+		if err != nil {
+			return held(Malformed, "the tree %s is damaged", id)
+		}
+		if o.entries += len(entries); o.entries > maxTreeEntries {
+			clear(o.trees)
+			o.entries = len(entries)
+		}
+		o.trees[id] = entries
+	}
+	return nil
 }
 
 // lookUp returns what is at exactly this path, following no symlink.

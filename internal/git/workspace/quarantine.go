@@ -180,9 +180,7 @@ func (q *quarantine) newObjects(ctx context.Context, m *Mirror, pack string) ([]
 		fmt.Fprintln(&ids, strings.Fields(entry)[1])
 	}
 
-	lookUp := m.repo.git(ctx, "cat-file", "--batch-check", "--buffer")
-	lookUp.Stdin = strings.NewReader(ids.String())
-	answers, _, err := run(ctx, lookUp)
+	answers, err := m.repo.feed(ctx, ids.String(), "cat-file", "--batch-check", "--buffer")
 	var missing []string
 	for answer := range strings.SplitSeq(answers, "\n") {
 		if id, ok := strings.CutSuffix(answer, " missing"); ok {

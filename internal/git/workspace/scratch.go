@@ -53,9 +53,7 @@ func (s *Scratch) Commit(ctx context.Context, parent, committer, message string,
 			fmt.Fprintf(&stream, "M %s inline %s\ndata %d\n%s\n", f.Mode, f.Path, len(f.Content), f.Content)
 		}
 	}
-	cmd := s.repo.git(ctx, "fast-import", "--quiet", "--force", "--date-format=now")
-	cmd.Stdin = &stream
-	if _, _, err := run(ctx, cmd); err != nil {
+	if _, err := s.repo.feed(ctx, stream.String(), "fast-import", "--quiet", "--force", "--date-format=now"); err != nil {
 		return "", err
 	}
 	return s.repo.output(ctx, "rev-parse", "--verify", ref)
@@ -63,7 +61,7 @@ func (s *Scratch) Commit(ctx context.Context, parent, committer, message string,
 
 // Tree returns the id of a commit's tree.
 func (s *Scratch) Tree(ctx context.Context, commit string) (string, error) {
-	return s.repo.output(ctx, "rev-parse", "--verify", commit+"^{tree}")
+	return s.repo.treeOf(ctx, commit)
 }
 
 // Push moves a branch forward to a commit or, if that is empty, deletes the branch. A rejection is a [RefusedError].

@@ -9,8 +9,9 @@ import (
 
 // Snapshot is the files of one commit in a mirror. It is not safe for concurrent use.
 type Snapshot struct {
-	files   []Blob
-	objects *objectReader
+	files      []Blob
+	submodules []string
+	objects    *objectReader
 }
 
 // Blob is a file or a symbolic link in a commit. A link's content is its target.
@@ -22,12 +23,12 @@ type Blob struct {
 	id string
 }
 
-// Snapshot lists a commit that has been fetched. The caller must close the result.
-func (m *Mirror) Snapshot(ctx context.Context, commit string) (*Snapshot, error) {
+// Snapshot lists a commit that has been fetched, or only some of its directories. The caller must close the result.
+func (m *Mirror) Snapshot(ctx context.Context, commit string, dirs ...string) (*Snapshot, error) {
 	if err := validateCommit(commit); err != nil {
 		return nil, err
 	}
-	listing, err := m.repo.output(ctx, "ls-tree", "-r", "-l", "-z", commit)
+	listing, err := m.repo.output(ctx, append([]string{"--literal-pathspecs", "ls-tree", "-r", "-l", "-z", commit, "--"}, dirs...)...)
 	if err != nil {
 		return nil, err
 	}
@@ -36,6 +37,7 @@ func (m *Mirror) Snapshot(ctx context.Context, commit string) (*Snapshot, error)
 		about, path, _ := strings.Cut(entry, "\t")
 		fields := strings.Fields(about) // mode, type, id, size
 		if len(fields) != 4 || fields[1] != "blob" {
+			s.submodules = append(s.submodules, path)
 			continue
 		}
 		size, err := strconv.Atoi(fields[3])
@@ -61,3 +63,29 @@ func (s *Snapshot) Read(file Blob) ([]byte, error) {
 
 // Close ends the git process that reads the files.
 func (s *Snapshot) Close() { s.objects.close() }
+
+// Contents returns the files under some directories of a commit, by path. It refuses a symbolic link or a
+// submodule there, whose content is elsewhere, and files that have more than limit bytes together.
+func (m *Mirror) Contents(ctx context.Context, commit string, limit int, dirs ...string) (map[string][]byte, error) {
+	s, err := m.Snapshot(ctx, commit, dirs...)
+	if err != nil {
+		return nil, err
+	}
+	defer s.Close()
+	if len(s.submodules) > 0 {
+		return nil, fmt.Errorf("%q is not a plain file", s.submodules[0])
+	}
+	contents, total := map[string][]byte{}, 0
+	for _, file := range s.files {
+		if file.Link {
+			return nil, fmt.Errorf("%q is not a plain file", file.Path)
+		}
+		if total += file.Size; total > limit {
+			return nil, fmt.Errorf("the files in %s have more than %d bytes", strings.Join(dirs, " and "), limit)
+		}
+		if contents[file.Path], err = s.Read(file); err != nil {
+			return nil, err
+		}
+	}
+	return contents, nil
+}

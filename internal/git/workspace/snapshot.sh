@@ -26,15 +26,22 @@ ration() {
 	done
 }
 
-# unlock_files makes readable what git would pass over, and lists the pipes and sockets. A pipe that
-# git would open, and so wait on for ever, is removed.
-unlock_files() {
+# unlock_tree makes the directories and git's own files readable, and lists the pipes and sockets. A pipe
+# that git would open, and so wait on for ever, is removed. It looks into no other file, which would be slow.
+unlock_tree() {
 	find . -path ./.git/paddock/cache -prune -o -type d ! -perm -u+rwx -exec chmod u+rwx {} \; -o \
-		-type f ! -perm -u+r -exec chmod u+r {} + -o \( -type p -o -type s \) -print 2>/dev/null |
+		-path '*/.git*' -type f ! -perm -u+r -exec chmod u+r {} + -o \( -type p -o -type s \) -print 2>/dev/null |
 		while IFS= read -r path; do
 			case $path in */.git/* | */.gitignore | */.gitattributes | */.gitmodules) [ ! -p "$path" ] || rm -f "$path" || true ;; esac
 			case $path in */.git/*) ;; *) printf '%s\n' "${path#./}" ;; esac
 		done
+}
+
+# unlock_files makes every file readable, if one of its input may not be, or if a submodule could hide one.
+unlock_files() {
+	locked=$(present | while IFS= read -r path; do [ -r "$path" ] || [ -L "$path" ] || echo yes; done)
+	[ -n "$locked" ] || readable .gitmodules || return 0
+	find . -path ./.git -prune -o -type f ! -perm -u+r -exec chmod u+r {} + 2>/dev/null || true
 }
 
 # is_worktree DIR says whether a directory is one that "git worktree add" made of this clone.
@@ -196,11 +203,16 @@ record_files() {
 		exit 0
 	fi
 
-	if [ "$GIT_WORK_TREE" = "$tree_dir" ]; then list_untouched && lines "$temp/special"; fi >"$temp/untouched"
+	# Both look at every file, so they run side by side.
+	GIT_INDEX_FILE=$their_index git ls-files --modified --deduplicate -- "$@" >"$temp/suspects" &
 	GIT_INDEX_FILE=$their_index git diff-files --name-only --ignore-submodules=dirty --diff-filter=D -- "$@" >"$temp/deleted"
+	list_unchecked "$their_index" "$@" >"$temp/unchecked"
+	wait $!
+	lines "$temp/unchecked" >>"$temp/suspects"
+	{ lines "$temp/listed" && lines "$temp/suspects"; } | unlock_files
+
+	if [ "$GIT_WORK_TREE" = "$tree_dir" ]; then list_untouched && lines "$temp/special"; fi >"$temp/untouched"
 	without "$temp/untouched" <"$temp/deleted" | git update-index --force-remove --stdin
-	GIT_INDEX_FILE=$their_index git ls-files --modified --deduplicate -- "$@" >"$temp/suspects"
-	list_unchecked "$their_index" "$@" >>"$temp/suspects"
 	lines "$temp/pointers" | without "$temp/declared" >>"$temp/untouched"
 	present <"$temp/deleted" >>"$temp/untouched" # now a directory, or behind a link
 	present <"$temp/suspects" | without "$temp/untouched" >"$temp/modified"

@@ -125,6 +125,11 @@ func (s *survey) search(dir string, n node) (found bool, err error) {
 		return false, err
 	}
 	for i, what := range classify(entries, dir == "") {
+		if i%maxLoaded == 0 {
+			if err := s.objects.loadTrees(entries[i:min(i+maxLoaded, len(entries))]); err != nil {
+				return false, err
+			}
+		}
 		entry, below := entries[i], what != ""
 		switch {
 		case what != "":

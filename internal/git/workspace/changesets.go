@@ -34,13 +34,13 @@ func (co *collection) branchTip() string {
 
 const stashRefs = "refs/paddock/stashes/"
 
-// maxCandidates bounds the candidates that are compared with each other. Any more are kept and named.
-const maxCandidates = 20
+// maxCompared bounds the change sets that are compared with each other. Any more are kept and named.
+const maxCompared = 20
 
-// candidates lists the commits that have changes of the agent's, the session's branch first.
-func (co *collection) candidates(ctx context.Context) ([]candidate, error) {
-	var found []candidate
-	for _, c := range co.allCandidates() {
+// changeSets lists the commits that have changes of the agent's, the session's branch first.
+func (co *collection) changeSets(ctx context.Context) ([]changeSet, error) {
+	var found []changeSet
+	for _, c := range co.allChangeSets() {
 		changes, err := co.hasChanges(ctx, c)
 		if err != nil {
 			return nil, err
@@ -49,7 +49,7 @@ func (co *collection) candidates(ctx context.Context) ([]candidate, error) {
 			found = append(found, c)
 		}
 	}
-	compared := found[:min(len(found), maxCandidates)]
+	compared := found[:min(len(found), maxCompared)]
 	for i := range compared {
 		if err := co.relate(ctx, &compared[i], compared); err != nil {
 			return nil, err
@@ -58,22 +58,22 @@ func (co *collection) candidates(ctx context.Context) ([]candidate, error) {
 	return found, nil
 }
 
-// allCandidates lists every commit that may have changes.
-func (co *collection) allCandidates() []candidate {
-	all := []candidate{{location: onSessionBranch, name: "the session's branch", ref: "refs/paddock/session", commit: co.branchTip()}}
+// allChangeSets lists every commit that may have changes.
+func (co *collection) allChangeSets() []changeSet {
+	all := []changeSet{{location: onSessionBranch, name: "the session's branch", ref: "refs/paddock/session", commit: co.branchTip()}}
 	for i, tree := range co.worktrees {
-		next := candidate{location: atHead, name: "what is checked out", ref: "refs/paddock/checked-out"}
+		next := changeSet{location: atHead, name: "what is checked out", ref: "refs/paddock/checked-out"}
 		if i > 0 {
-			next = candidate{location: onSideBranch, ref: fmt.Sprintf("refs/paddock/worktrees/%d", i)}
+			next = changeSet{location: onSideBranch, ref: fmt.Sprintf("refs/paddock/worktrees/%d", i)}
 			next.name = fmt.Sprintf("the worktree %q", shorten(strings.TrimPrefix(tree.path, "/")))
 		}
 		next.commit, next.unfinished = cmp.Or(tree.uncommitted, tree.head), tree.unfinished()
 		all = append(all, next)
 	}
-	var aside []candidate
+	var aside []changeSet
 	for i, r := range co.refs {
 		kind, name, _ := strings.Cut(strings.TrimPrefix(r.name, "refs/"), "/")
-		next := candidate{location: putAside, commit: r.commit, ref: fmt.Sprintf("refs/paddock/%s/%d", kind, i)}
+		next := changeSet{location: putAside, commit: r.commit, ref: fmt.Sprintf("refs/paddock/%s/%d", kind, i)}
 		if ValidateBranch(name) == nil {
 			next.ref = "refs/paddock/" + kind + "/" + name
 		}
@@ -93,7 +93,7 @@ func (co *collection) allCandidates() []candidate {
 		default:
 			next.name, next.ref = "a commit made on a detached HEAD", "refs/paddock/detached/"+r.commit[:12]
 		}
-		if !slices.ContainsFunc(aside, func(other candidate) bool { return other.ref == next.ref }) {
+		if !slices.ContainsFunc(aside, func(other changeSet) bool { return other.ref == next.ref }) {
 			aside = append(aside, next)
 		}
 	}
@@ -116,8 +116,8 @@ func (t worktree) unfinished() []Finding {
 	return findings
 }
 
-// hasChanges reports whether the agent changed something in a candidate, and did not just check it out.
-func (co *collection) hasChanges(ctx context.Context, c candidate) (bool, error) {
+// hasChanges reports whether the agent changed something in a change set, and did not just check it out.
+func (co *collection) hasChanges(ctx context.Context, c changeSet) (bool, error) {
 	switch {
 	case c.location == onSessionBranch:
 		return co.changesBranch(ctx, c.commit)
@@ -179,8 +179,8 @@ func (co *collection) changesBranch(ctx context.Context, commit string) (bool, e
 	return len(changes) > 0, err
 }
 
-// relate finds out how a candidate stands to the session's branch and to the other candidates.
-func (co *collection) relate(ctx context.Context, c *candidate, all []candidate) (err error) {
+// relate finds out how a change set stands to the session's branch and to the other change sets.
+func (co *collection) relate(ctx context.Context, c *changeSet, all []changeSet) (err error) {
 	tip := co.branchTip()
 	if c.location == atHead || c.location == onSideBranch {
 		if c.continues, err = co.continues(ctx, c.commit, tip); err != nil {
@@ -222,7 +222,7 @@ func (co *collection) continues(ctx context.Context, commit, tip string) (bool, 
 }
 
 // isWithin reports whether other has c's commits, or copies of them, or every file as c changed it.
-func (co *collection) isWithin(ctx context.Context, c candidate, other string) (bool, error) {
+func (co *collection) isWithin(ctx context.Context, c changeSet, other string) (bool, error) {
 	fork, err := co.quarantine.mergeBase(ctx, c.commit, other)
 	if err != nil {
 		return false, err
@@ -252,7 +252,7 @@ func (co *collection) isWithin(ctx context.Context, c candidate, other string) (
 }
 
 // ownChanges lists what c changed since it parted from other and from the base.
-func (co *collection) ownChanges(ctx context.Context, c candidate, other string) ([]change, error) {
+func (co *collection) ownChanges(ctx context.Context, c changeSet, other string) ([]change, error) {
 	if !strings.HasPrefix(c.ref, stashRefs) {
 		fork, err := co.quarantine.mergeBase(ctx, c.commit, other, co.base)
 		if err != nil {
