@@ -15,6 +15,7 @@ import (
 	"github.com/paddock-app/paddock/internal/tail"
 	"github.com/paddock-app/paddock/sandbox/internal/control"
 	"github.com/paddock-app/paddock/sandbox/internal/docker"
+	"github.com/paddock-app/paddock/sandbox/internal/environ"
 	"github.com/paddock-app/paddock/sandbox/internal/jail"
 )
 
@@ -93,7 +94,7 @@ func (s Spec) startWithAgent(ctx context.Context, engine *docker.Engine, config 
 		return nil, err
 	}
 	config.Mounts = slices.Concat(config.Mounts, []jail.Mount{{Source: links, Target: lentBin}, {Source: files.Source, Target: inside}})
-	config.Env = withValue(config.Env, "PATH", valueIn(config.Env, "PATH")+":"+lentBin)
+	config.Env = environ.With(config.Env, "PATH", environ.Value(config.Env, "PATH")+":"+lentBin)
 	c, err := engine.Start(ctx, config)
 	if err != nil {
 		return nil, err

@@ -25,16 +25,16 @@ type Request struct {
 	Setup *Setup
 	// Run is a command line. Its standard input, output and error travel with the request.
 	Run     []string
-	Rlimits Rlimits `json:",omitzero"`
+	Rlimits Rlimits
 	Start   *Start
 	Signal  syscall.Signal
 	Cancel  bool
 	Probe   *Canaries
 	Status  *Status
 	// Path is that of [Command].
-	Path []string `json:",omitempty"`
+	Path []string
 	// Fork starts a second init, whose connection travels with the request. See [Client.Fork].
-	Fork bool `json:",omitempty"`
+	Fork bool
 }
 
 // Start gives one command its file, and takes the place of the [Setup]'s directory and environment.

@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -19,6 +18,7 @@ import (
 
 	"github.com/paddock-app/paddock/internal/tail"
 	"github.com/paddock-app/paddock/sandbox/internal/control"
+	"github.com/paddock-app/paddock/sandbox/internal/environ"
 )
 
 const (
@@ -27,8 +27,6 @@ const (
 	// UsualPath is the PATH in an image that sets none.
 	UsualPath    = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 	lockInterval = 50 * time.Millisecond
-	// maxVariableBytes stops entries that each double the last.
-	maxVariableBytes = 32 << 10
 )
 
 // Recipe is everything that goes into a built image. It has no secrets.
@@ -95,7 +93,7 @@ func (e *Engine) build(ctx context.Context, name string, env []string, r Recipe)
 	defer cancel()
 	config := r.Container
 	config.builds, config.Dir = true, cmp.Or(config.Image.workingDir, "/")
-	config.Env = Override(Override([]string{"HOME=/root"}, env), config.Env)
+	config.Env = environ.Override(environ.Override([]string{"HOME=/root"}, env), config.Env)
 	log := tail.Buffer{Limit: 2 << 10}
 	c, err := e.Start(bounded, config)
 	if err == nil {
@@ -139,51 +137,6 @@ func (c *Container) commit(ctx context.Context, name string, env []string) error
 		Config:    &container.Config{Env: env, Entrypoint: []string{}, Cmd: []string{"sh"}, Labels: map[string]string{leaseLabel: ""}},
 	})
 	return err
-}
-
-var variable = regexp.MustCompile(`^([A-Za-z_]\w*)=([^\x00-\x08\x0a-\x1f]*)$`)
-
-// expand returns an image's variables with more entries, each of which may use those before it as $NAME,
-// ${NAME}, ${NAME:-default} or ${NAME:+alternative}.
-func expand(image, entries []string) ([]string, error) {
-	env := Override([]string{"PATH=" + UsualPath}, image)
-	lookUp := func(name string) string {
-		for _, entry := range env {
-			if value, found := strings.CutPrefix(entry, name+"="); found {
-				return value
-			}
-		}
-		return ""
-	}
-	var resolve func(string) string
-	resolve = func(reference string) string {
-		name, modifier, _ := strings.Cut(reference, ":")
-		value := lookUp(name)
-		if value == "" && strings.HasPrefix(modifier, "-") || value != "" && strings.HasPrefix(modifier, "+") {
-			return os.Expand(modifier[1:], resolve)
-		}
-		return value
-	}
-	for _, entry := range entries {
-		parts := variable.FindStringSubmatch(entry)
-		if parts == nil {
-			return nil, fmt.Errorf("the build's env has %.60q: write each entry as NAME=value, on one line", entry)
-		}
-		value := os.Expand(parts[2], resolve)
-		if len(value) > maxVariableBytes {
-			return nil, fmt.Errorf("the build's env makes %s longer than %d KiB: shorten it", parts[1], maxVariableBytes>>10)
-		}
-		env = Override(env, []string{parts[1] + "=" + value})
-	}
-	return env, nil
-}
-
-// Override returns the entries of env whose names are not in over, and then those of over.
-func Override(env, over []string) []string {
-	return append(slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return slices.ContainsFunc(over, func(other string) bool { return strings.HasPrefix(other, name+"=") })
-	}), over...)
 }
 
 var colour = regexp.MustCompile(`\x1b\[[0-9;]*m`)

@@ -23,7 +23,6 @@ const (
 	initPath    = "/.paddock/init"
 	controlPath = "/.paddock/control.sock"
 	gatewayPath = "/.paddock/gateway.sock"
-	hostname    = "paddock"
 )
 
 const privateTmpfs = "rw,exec,nosuid,nodev,mode=700"
@@ -78,7 +77,7 @@ func (c Config) process(installation string) *container.Config {
 		Env:         []string{control.InitGoRuntime},
 		User:        c.User.String(),
 		WorkingDir:  "/",
-		Hostname:    hostname,
+		Hostname:    jail.Hostname,
 		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
 		Labels:      map[string]string{installationLabel: installation, leaseLabel: c.Scratch},
 		// Beyond network "none", this keeps the host's resolver settings out, and starts sooner.
@@ -191,7 +190,7 @@ func (c Config) ownFiles() ([]jail.Mount, error) {
 	for _, file := range [][2]string{
 		{"passwd", fmt.Sprintf("root:x:0:0::/root:/bin/false\nagent:x:%s::%s:%s\n", c.User, Home, jail.LoginShell(c.Env))},
 		{"group", fmt.Sprintf("root:x:0:\nagent:x:%d:\n", c.User.GID)},
-		{"hosts", "127.0.0.1 localhost " + hostname + "\n::1 localhost\n"},
+		{"hosts", "127.0.0.1 localhost " + jail.Hostname + "\n::1 localhost\n"},
 	} {
 		if c.builds && file[0] != "hosts" {
 			continue // A build may add users.

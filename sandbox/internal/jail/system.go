@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/paddock-app/paddock/internal/confine/subpath"
+	"github.com/paddock-app/paddock/sandbox/internal/environ"
 )
 
 // Hostname is the name of a jail's machine.
@@ -116,10 +117,8 @@ func allHomes() []string {
 
 // LoginShell returns the shell for the user's entry in /etc/passwd, where some programs look instead of in SHELL.
 func LoginShell(env []string) string {
-	for _, entry := range env {
-		if shell, ok := strings.CutPrefix(entry, "SHELL="); ok && shell != "" && !strings.ContainsAny(shell, ":\n") {
-			return shell
-		}
+	if shell := environ.Value(env, "SHELL"); shell != "" && !strings.ContainsAny(shell, ":\n") {
+		return shell
 	}
 	return "/bin/sh"
 }

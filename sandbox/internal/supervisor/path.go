@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/paddock-app/paddock/sandbox/internal/environ"
 )
 
 // maxShebang is as much of a script's first line as the kernel reads.
@@ -25,14 +27,7 @@ func lookPath(name string, env []string) (string, error) {
 	return "", errNotFound
 }
 
-func searchPath(env []string) []string {
-	for _, variable := range slices.Backward(env) {
-		if path, ok := strings.CutPrefix(variable, "PATH="); ok {
-			return filepath.SplitList(path)
-		}
-	}
-	return nil
-}
+func searchPath(env []string) []string { return filepath.SplitList(environ.Value(env, "PATH")) }
 
 func isRelative(path string) bool { return !filepath.IsAbs(path) }
 
@@ -42,8 +37,7 @@ func leadPath(env []string, root string, dirs []string) []string {
 	for _, dir := range dirs {
 		front = append(front, filepath.Join(root, dir))
 	}
-	others := slices.DeleteFunc(slices.Clone(env), func(variable string) bool { return strings.HasPrefix(variable, "PATH=") })
-	return append(others, "PATH="+strings.Join(append(front, searchPath(env)...), ":"))
+	return environ.With(env, "PATH", strings.Join(append(front, searchPath(env)...), ":"))
 }
 
 // pinInterpreter looks up on env's PATH the interpreter that a script leaves to /usr/bin/env, which would
