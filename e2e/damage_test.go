@@ -35,7 +35,7 @@ func TestEmptiedStoreIsRefusedUntilItIsRestoredOrGivenUp(t *testing.T) {
 	r := newReader(t, "")
 	r.openLabelled("fix")
 	r.finished(1)
-	r.follow("backup.md", "Backup")
+	r.follow("Backup")
 	data := filepath.Join(r.dir, "paddock-data")
 	empty := func() {
 		r.must(r.service.signal(syscall.SIGTERM))
@@ -47,11 +47,11 @@ func TestEmptiedStoreIsRefusedUntilItIsRestoredOrGivenUp(t *testing.T) {
 		contains(t, r.refused(command...), "paddock.db is empty", "restore a backup")
 	}
 	contains(t, r.examine(), "fail store", "paddock.db is empty")
-	r.follow("backup.md", "Restore")
+	r.follow("Restore")
 	equal(t, "sessions after a restore", len(r.sessions()), 1)
 
 	empty()
-	r.follow("backup.md", "A damaged store")
+	r.follow("A damaged store")
 	equal(t, "sessions of a new store", len(r.sessions()), 0)
 	equal(t, "readiness", r.status(http.MethodGet, r.service.url+"/readyz"), http.StatusOK)
 }

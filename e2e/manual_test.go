@@ -14,7 +14,7 @@ import (
 	"github.com/paddock-app/paddock/roles"
 )
 
-// reader is an operator who follows the pages in docs/operators.
+// reader is an operator who follows docs/operators/backup.md.
 type reader struct {
 	*world
 	service  *process
@@ -32,10 +32,10 @@ func newReader(t *testing.T, database string) *reader {
 	return &reader{w, w.spawn(), database}
 }
 
-// follow runs the commands under a heading of a page.
-func (r *reader) follow(file, heading string) {
+// follow runs the commands under a heading of the page.
+func (r *reader) follow(heading string) {
 	r.tb.Helper()
-	page, err := os.ReadFile(filepath.Join("..", "docs", "operators", file))
+	page, err := os.ReadFile(filepath.Join("..", "docs", "operators", "backup.md"))
 	r.must(err)
 	steps := regexp.MustCompile("(?s)# " + heading + "\n.*?```sh\n(.*?)\n```").FindSubmatch(page)
 	for step := range strings.SplitSeq(string(steps[1]), "\n") {
@@ -69,11 +69,11 @@ func TestManualsBackupAndRestore(t *testing.T) {
 			r := newReader(t, locate(t))
 			r.openLabelled("fix")
 			saved := r.finished(1)
-			r.follow("backup.md", strings.TrimSpace("Backup "+suffix))
+			r.follow(strings.TrimSpace("Backup "+suffix))
 			r.openLabelled("fix")
 			r.finished(2)
 
-			r.follow("backup.md", strings.TrimSpace("Restore "+suffix))
+			r.follow(strings.TrimSpace("Restore "+suffix))
 			equal(t, "sessions", len(r.sessions()), 1)
 			contains(t, r.mustPaddock("sessions", "logs", saved.ID), "said")
 			contains(t, r.mustPaddock("sessions", "export", saved.ID), "git bundle")
@@ -91,7 +91,7 @@ func TestManualsUpgradeLosesNoSession(t *testing.T) {
 	r := newReader(t, "")
 	r.openLabelled("fix")
 	r.waitRecord("the session to be queued", func(record.Session) bool { return true })
-	r.follow("backup.md", "Upgrading")
+	r.follow("Upgrading")
 	equal(t, "outcome", r.finished(1).Outcome, roles.PROpened)
 	equal(t, "turns", r.turns(), 1)
 	info, err := os.Stat(filepath.Join(r.dir, "before-upgrade.db"))
