@@ -39,6 +39,8 @@ func TestThePublishedTreeIsTheAgents(t *testing.T) {
 		{"files swapped", `put a 1; put b 2; save one; mv a c; mv b a; mv c b`, []string{"one", leftovers}},
 		{"skipped in the worktree", `git update-index --skip-worktree README; put README`, []string{leftovers}},
 		{"odd names", `put ./-n; put ' a '; put '*'; put ':(x)'; put 'b\\n'; save one; for f in ./*; do [ -d "$f" ] || echo more >>"$f"; done`, []string{"one", leftovers}},
+		{"odd names, unquoted", `put ./-n; put ' a '; put '*'; put ':(x)'; save one; for f in ./-n ' a ' '*' ':(x)'; do echo more >>"$f"; done; rm tool`, []string{"one", leftovers}},
+		{"many files touched", `for n in $(seq 150); do echo $n >n$n; done; save one; touch -d tomorrow n*; put n99; rm n98`, []string{"one", leftovers}},
 		{"no alternates", `put a; save one; rm .git/objects/info/alternates`, []string{"one"}},
 		{"split index", `git update-index --split-index; put a`, []string{leftovers}},
 		{"assumed unchanged", `git update-index --assume-unchanged README; put README`, []string{leftovers}},

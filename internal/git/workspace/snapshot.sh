@@ -187,6 +187,28 @@ add_files() {
 	done <"$1"
 }
 
+# few_pathspecs prints a pathspec for each path of its input, and fails if there are many, or one is quoted.
+few_pathspecs() {
+	count=0
+	while IFS= read -r path; do
+		[ $((count += 1)) -le 100 ] && [ "${path#\"}" = "$path" ] || return 1
+		printf ':(literal)%s\n' "$path"
+	done
+}
+
+# compare_files INDEX PATHSPEC... lists in $temp/deleted and $temp/suspects the files that differ from
+# an index. If only a few have been touched, it looks at the others just once.
+compare_files() (
+	export GIT_INDEX_FILE="$1"
+	shift
+	git diff-files --name-only --ignore-submodules=dirty -- "$@" >"$temp/stale"
+	if few=$(few_pathspecs <"$temp/stale"); then
+		IFS=$newline && set -f && set -- ${few:-.git} # No pathspec would mean every file, and .git means none.
+	fi
+	git diff-files --name-only --ignore-submodules=dirty --diff-filter=D -- "$@" >"$temp/deleted"
+	git ls-files --modified --deduplicate -- "$@" >"$temp/suspects"
+)
+
 # record_files INDEX PATHSPEC... brings in what differs from the agent's own index. Only that has
 # the files' times, which save reading them all.
 record_files() {
@@ -203,12 +225,8 @@ record_files() {
 		exit 0
 	fi
 
-	# Both look at every file, so they run side by side.
-	GIT_INDEX_FILE=$their_index git ls-files --modified --deduplicate -- "$@" >"$temp/suspects" &
-	GIT_INDEX_FILE=$their_index git diff-files --name-only --ignore-submodules=dirty --diff-filter=D -- "$@" >"$temp/deleted"
-	list_unchecked "$their_index" "$@" >"$temp/unchecked"
-	wait $!
-	lines "$temp/unchecked" >>"$temp/suspects"
+	compare_files "$their_index" "$@"
+	list_unchecked "$their_index" "$@" >>"$temp/suspects"
 	{ lines "$temp/listed" && lines "$temp/suspects"; } | unlock_files
 
 	if [ "$GIT_WORK_TREE" = "$tree_dir" ]; then list_untouched && lines "$temp/special"; fi >"$temp/untouched"
