@@ -181,6 +181,8 @@ report_worktree() {
 # no less than a twentieth of its size, since what a pack expands to has a limit too.
 list_objects() {
 	printf '^%s\n' "$start" "$base_commit" "$fetched_base" >>"$1"
+	newest=$(git rev-list --max-count=1 --stdin <"$1")
+	[ -n "$newest" ] || return 0 # Git would read every tree of the start to find nothing.
 	git rev-list --objects --stdin <"$1" >"$temp/found"
 	git cat-file --batch-check='%(objecttype) %(objectsize) %(objectsize:disk) %(objectname) %(rest)' <"$temp/found" >"$temp/objects"
 	while read -r type size stored object; do

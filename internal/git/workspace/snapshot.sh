@@ -230,7 +230,7 @@ record_files() {
 	{ lines "$temp/listed" && lines "$temp/suspects"; } | unlock_files
 
 	if [ "$GIT_WORK_TREE" = "$tree_dir" ]; then list_untouched && lines "$temp/special"; fi >"$temp/untouched"
-	without "$temp/untouched" <"$temp/deleted" | git update-index --force-remove --stdin
+	if [ -s "$temp/deleted" ]; then without "$temp/untouched" <"$temp/deleted" | git update-index --force-remove --stdin; fi
 	lines "$temp/pointers" | without "$temp/declared" >>"$temp/untouched"
 	present <"$temp/deleted" >>"$temp/untouched" # now a directory, or behind a link
 	present <"$temp/suspects" | without "$temp/untouched" >"$temp/modified"
