@@ -69,11 +69,11 @@ func TestManualsBackupAndRestore(t *testing.T) {
 			r := newReader(t, locate(t))
 			r.openLabelled("fix")
 			saved := r.finished(1)
-			r.follow(strings.TrimSpace("Backup "+suffix))
+			r.follow(strings.TrimSpace("Backup " + suffix))
 			r.openLabelled("fix")
 			r.finished(2)
 
-			r.follow(strings.TrimSpace("Restore "+suffix))
+			r.follow(strings.TrimSpace("Restore " + suffix))
 			equal(t, "sessions", len(r.sessions()), 1)
 			contains(t, r.mustPaddock("sessions", "logs", saved.ID), "said")
 			contains(t, r.mustPaddock("sessions", "export", saved.ID), "git bundle")
