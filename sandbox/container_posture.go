@@ -1,7 +1,5 @@
 package sandbox
 
-import ()
-
 func containerPosture(spec Spec, facts containerFacts) Posture {
 	posture := Posture{
 		Mode:      Container,

@@ -76,13 +76,9 @@ func forecastOnGitHub(ctx context.Context, cfg *config.Config, role roles.Role, 
 // openInstalled returns access to the files of the repository "owner/name", which the caller must close.
 func openInstalled(ctx context.Context, client *github.Client, fullName string) (*github.Repo, error) {
 	owner, name, _ := strings.Cut(fullName, "/")
-	for in, err := range client.Installations(ctx) {
-		if err != nil {
-			return nil, err
-		}
-		if strings.EqualFold(in.Account.Login, owner) {
-			return client.Repo(in.ID, webhook.Repo{Owner: owner, Name: name}, tokens.Permissions{tokens.Contents: tokens.Read}), nil
-		}
+	in, err := client.InstallationOn(ctx, owner)
+	if err != nil {
+		return nil, err
 	}
-	return nil, errors.New("the App is not installed on " + owner)
+	return client.Repo(in.ID, webhook.Repo{Owner: owner, Name: name}, tokens.Permissions{tokens.Contents: tokens.Read}), nil
 }

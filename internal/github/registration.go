@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/google/go-github/v66/github"
@@ -74,6 +75,19 @@ func (c *Client) Installations(ctx context.Context) iter.Seq2[*Installation, err
 		resp, err = get(ctx, c.asApp, fmt.Sprintf("app/installations?per_page=%d&page=%d", page.PerPage, page.Page), &some)
 		return some, resp, err
 	})
+}
+
+// InstallationOn returns the App's installation on an account.
+func (c *Client) InstallationOn(ctx context.Context, owner string) (*Installation, error) {
+	for in, err := range c.Installations(ctx) {
+		if err != nil {
+			return nil, fmt.Errorf("list the App's installations: %w", err)
+		}
+		if strings.EqualFold(in.Account.Login, owner) {
+			return in, nil
+		}
+	}
+	return nil, fmt.Errorf("the App is not installed on %s; install it there, with access to the repository", owner)
 }
 
 // Webhook is where and how GitHub sends the App's deliveries.

@@ -116,6 +116,7 @@ func (s *stage) await(ctx context.Context, stopping func()) (record.Session, err
 	return s.watch(ctx, true)
 }
 
+// watch returns the finished session. If the stage fails under one, it returns only that session's id.
 func (s *stage) watch(ctx context.Context, cancel bool) (record.Session, error) {
 	for lastActive := time.Now(); time.Since(lastActive) < queueTime; {
 		listed, err := s.Store.Sessions.List(ctx, 1)
@@ -140,7 +141,11 @@ func (s *stage) watch(ctx context.Context, cancel bool) (record.Session, error) 
 		case <-ctx.Done():
 			return record.Session{}, context.Cause(ctx)
 		case err := <-s.failures:
-			return record.Session{}, s.WithLog(err)
+			var begun record.Session
+			if listed, _ = s.Store.Sessions.List(ctx, 1); len(listed) > 0 { // The failure is the error to tell.
+				begun.ID = listed[0].ID
+			}
+			return begun, s.WithLog(err)
 		case <-time.After(pollInterval):
 		}
 	}

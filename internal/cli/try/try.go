@@ -83,6 +83,7 @@ func (t Trial) Run(ctx context.Context) (outcome roles.Outcome, err error) {
 	t.say("Running %s in mode %s, for at most %s. Ctrl-C stops it.", t.Role.Name, t.Role.Sandbox.Mode, t.Role.Timeout)
 	session, err := s.await(ctx, func() { t.say("Stopping the session. Press Ctrl-C again to discard its work.") })
 	if err != nil {
+		sessionToSave = session.ID
 		return "", err
 	}
 	work, err := s.collect(context.WithoutCancel(ctx), &session, start)

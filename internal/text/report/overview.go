@@ -162,7 +162,7 @@ func (p *page) work(s Session) {
 		p.add("**The rest is held back until a person approves it.** Anyone with write access can read it in the check run and press **" +
 			PublishButton + "** there. The operator can save all that was kept with " + p.command("export", s.ID) + ".")
 	case w.Preview != nil:
-		p.add("**The changes wait for approval.** Once pushed they run in this repository's CI, with its secrets. " +
+		p.add("**The changes wait for approval.** Once pushed they run in this repository's CI, with any secrets that it has. " +
 			"Anyone with write access can read them in the check run and press **" + PublishButton + "** there.")
 	case s.CI.PullWithheld:
 		p.add("**The branch " + p.code(w.Branch) + " has earlier work and no pull request.** Opening one starts CI, so that is left to a person who has read it.")

@@ -128,7 +128,7 @@ func findScratch(ctx context.Context, client *github.Client, name string) (*gith
 	if parts == nil {
 		return nil, webhook.Repo{}, fmt.Errorf("--live %q is not a repository; write it as OWNER/NAME", name)
 	}
-	installation, err := findInstallation(ctx, client, parts[1])
+	installation, err := client.InstallationOn(ctx, parts[1])
 	if err != nil {
 		return nil, webhook.Repo{}, err
 	}
@@ -144,18 +144,6 @@ func findScratch(ctx context.Context, client *github.Client, name string) (*gith
 		err = fmt.Errorf("%s lacks the topic %s; add it under About, if the repository holds nothing that matters", name, Topic)
 	}
 	return installation, profile.Repo, err
-}
-
-func findInstallation(ctx context.Context, client *github.Client, owner string) (*github.Installation, error) {
-	for in, err := range client.Installations(ctx) {
-		if err != nil {
-			return nil, fmt.Errorf(`list the App's installations: %s; run "paddock doctor" first`, record.Explain(err))
-		}
-		if strings.EqualFold(in.Account.Login, owner) {
-			return in, nil
-		}
-	}
-	return nil, fmt.Errorf("the App is not installed on %s; install it, with the scratch repository among those that it may use", owner)
 }
 
 func kindOf(site string) string {
