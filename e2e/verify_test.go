@@ -232,7 +232,6 @@ func TestARestartVerifiesAgainWithoutTheAgent(t *testing.T) {
 
 func TestWorkIsNotVerifiedOnceTheBaseHasBeenMergedIntoIt(t *testing.T) {
 	w := startWithFiles(t, fixer("echo x >x; "+pause, verifies("true")), fakehub.Files{ciWorkflow: plainWorkflow("push")})
-	w.repo.SetWorkflowRule(true)
 	w.openLabelled("fix")
 	resume := w.paused()
 	w.changeWorkflow(fakehub.Files{})

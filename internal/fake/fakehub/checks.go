@@ -29,8 +29,6 @@ type Check struct {
 	Actions     []Action
 	Started     time.Time
 	Completed   time.Time
-
-	workflow string
 }
 
 // Annotation is a check run's remark on lines of a file.
@@ -53,13 +51,13 @@ type Action struct {
 	Identifier  string `json:"identifier"`
 }
 
-// suite names the check runs of one App on one commit. Actions has one for each workflow.
+// suite names the check runs of one App on one commit.
 type suite struct {
-	appID         int64
-	sha, workflow string
+	appID int64
+	sha   string
 }
 
-func (run *Check) suite() suite { return suite{run.AppID, run.HeadSHA, run.workflow} }
+func (run *Check) suite() suite { return suite{run.AppID, run.HeadSHA} }
 
 // Checks returns the App's check runs, oldest first. Those of [Repo.RunCI] are left out.
 func (r *Repo) Checks() []Check {
@@ -117,7 +115,7 @@ func (r *Repo) headCommitJSON(sha string) document {
 // addCheck queues a run, in the suite of its App and commit.
 func (r *Repo) addCheck(s suite) *Check {
 	h := r.hub
-	run := &Check{ID: h.nextID(), AppID: s.appID, HeadSHA: s.sha, DetailsURL: h.url, Status: "queued", Started: h.stamp(), workflow: s.workflow}
+	run := &Check{ID: h.nextID(), AppID: s.appID, HeadSHA: s.sha, DetailsURL: h.url, Status: "queued", Started: h.stamp()}
 	r.checks = append(r.checks, run)
 	r.suites[s] = cmp.Or(r.suites[s], h.nextID())
 	return run

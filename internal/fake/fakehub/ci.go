@@ -30,12 +30,9 @@ type Job struct {
 
 // RunCI has GitHub Actions run jobs on a branch or commit, and returns their ids, which are those of their check
 // runs too. It sends check_run events for each job and, once none is in progress, check_suite.completed.
-func (r *Repo) RunCI(ref string, jobs ...Job) []int64 { return r.RunWorkflow("", ref, jobs...) }
-
-// RunWorkflow is [Repo.RunCI] for one of several workflows, whose jobs may have the same names.
-func (r *Repo) RunWorkflow(workflow, ref string, jobs ...Job) (ids []int64) {
+func (r *Repo) RunCI(ref string, jobs ...Job) (ids []int64) {
 	r.hub.act("run CI on "+ref, func() error {
-		s := suite{ActionsAppID, r.resolve(ref), workflow}
+		s := suite{ActionsAppID, r.resolve(ref)}
 		if s.sha == "" || len(jobs) == 0 {
 			return errors.New("that needs a commit and a job")
 		}

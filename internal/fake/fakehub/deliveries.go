@@ -8,7 +8,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"net/http"
-	"net/url"
 	"slices"
 	"time"
 
@@ -149,23 +148,17 @@ func (h *Hub) post(ctx context.Context, d *Delivery) int {
 	h.mu.Lock()
 	hook := h.outbox.hookConfig
 	h.mu.Unlock()
-	body, contentType := d.Body, "application/json"
-	if hook.ContentType == "form" {
-		body, contentType = []byte("payload="+url.QueryEscape(string(d.Body))), "application/x-www-form-urlencoded"
-	}
 	ctx, cancel := context.WithTimeout(ctx, deliveryTimeout)
 	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, hook.URL, bytes.NewReader(body))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, hook.URL, bytes.NewReader(d.Body))
 	if err != nil {
 		h.report("deliver to "+hook.URL, err)
 		return 0
 	}
-	if hook.Secret != "" {
-		mac := hmac.New(sha256.New, []byte(hook.Secret))
-		mac.Write(body)
-		req.Header.Set("X-Hub-Signature-256", "sha256="+hex.EncodeToString(mac.Sum(nil)))
-	}
-	req.Header.Set("Content-Type", contentType)
+	mac := hmac.New(sha256.New, []byte(hook.Secret))
+	mac.Write(d.Body)
+	req.Header.Set("X-Hub-Signature-256", "sha256="+hex.EncodeToString(mac.Sum(nil)))
+	req.Header.Set("Content-Type", "application/json")
 	req.Header.Set("User-Agent", "GitHub-Hookshot/local")
 	req.Header.Set("X-GitHub-Event", d.Event)
 	req.Header.Set("X-GitHub-Delivery", d.ID)

@@ -47,14 +47,14 @@ func TestPeopleSendDeliveries(t *testing.T) {
 	}
 	f.repo.DeleteBranch("alice", "topic")
 	f.repo.Commit("alice", "draft", "Start", fakehub.Files{"new": ""})
-	f.repo.MarkReady("alice", f.repo.OpenPull("alice", fakehub.NewPull{Title: "Draft", Head: "draft", Draft: true}))
+	f.repo.OpenPull("alice", fakehub.NewPull{Title: "Draft", Head: "draft", Draft: true})
 	equal(t, "deliveries", f.kinds(), []string{
 		"issues.opened", "issues.labeled", "issues.labeled",
 		"issues.labeled", "issues.edited", "issue_comment.created", "issue_comment.deleted",
 		"issues.unlabeled", "issues.closed", "issues.reopened",
 		"pull_request.labeled", "pull_request.edited", "issue_comment.created", "issue_comment.deleted",
 		"pull_request.unlabeled", "pull_request.closed", "pull_request.reopened",
-		"pull_request.closed", "pull_request.opened", "pull_request.ready_for_review",
+		"pull_request.closed", "pull_request.opened",
 	})
 	f.ok(f.hub.Flush(t.Context()))
 	for _, d := range f.hub.Deliveries() {
@@ -135,13 +135,6 @@ func TestTheAppAsksForRedelivery(t *testing.T) {
 func TestHookConfig(t *testing.T) {
 	f := setUp(t)
 	jwt := f.sign(f.appKey(), nil)
-	release := f.hub.PauseDeliveries()
-	ids := f.listen(http.StatusAccepted)
+	f.listen(http.StatusAccepted)
 	f.expect(jwt, "GET /app/hook/config", "", `"url":"http://127.0.0.1:`, `"content_type":"json"`, `"secret":"********"`)
-	f.expect(jwt, "PATCH /app/hook/config", `{"content_type":"xml"}`, "422", "content_type")
-	f.expect(jwt, "PATCH /app/hook/config", `{"content_type":"form","secret":"rotated"}`, "200 OK")
-	equal(t, "the secret", f.hub.WebhookSecret(), "rotated")
-	release()
-	f.ok(f.hub.Flush(t.Context()))
-	equal(t, "the first signed form", <-ids, f.hub.Deliveries()[0].ID)
 }

@@ -30,24 +30,8 @@ func (a attempt) succeeded() bool { return a.status/100 == 2 }
 
 func (h *Hub) getHookConfig(*call) (document, error) {
 	shown := h.outbox.hookConfig
-	if shown.Secret != "" {
-		shown.Secret = "********"
-	}
+	shown.Secret = "********"
 	return join(shown, field("insecure_ssl", "0")), nil
-}
-
-func (h *Hub) editHookConfig(c *call) (document, error) {
-	hook := h.outbox.hookConfig
-	switch err := c.decode(&hook); {
-	case err != nil:
-		return nil, err
-	case !isWebURL(hook.URL):
-		return nil, invalid(problem{Resource: "Hook", Field: "url", Code: "invalid"})
-	case hook.ContentType != "json" && hook.ContentType != "form":
-		return nil, invalid(problem{Resource: "Hook", Field: "content_type", Code: "invalid"})
-	}
-	h.outbox.hookConfig = hook
-	return h.getHookConfig(c)
 }
 
 func (h *Hub) recentAttempts() []attempt {

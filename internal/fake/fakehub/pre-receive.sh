@@ -35,7 +35,7 @@ while read -r old new ref; do
 	[ "$HUB_WORKFLOWS" = true ] && continue
 	# A new commit may change no workflow, but it may merge one.
 	workflow=$(git log --full-history -c --format= --name-only "$new" --not --all -- .github/workflows | sed '/^$/d' | head -n 1)
-	[ -n "$workflow" ] || [ "$HUB_LAX_WORKFLOWS" = true ] || workflow=$(unknown_workflows "$new" | head -n 1)
+	[ -n "$workflow" ] || workflow=$(unknown_workflows "$new" | head -n 1)
 	[ -z "$workflow" ] ||
 		decline "refusing to allow a GitHub App to create or update workflow \`$workflow\` without \`workflows\` permission"
 done

@@ -11,14 +11,12 @@ import (
 // Pull is a pull request.
 type Pull struct {
 	Issue
-	// HeadRepo is the full name of the repository that holds the Head branch.
-	HeadRepo string
-	Head     string
-	HeadSHA  string
-	Base     string
-	Draft    bool
-	Merged   bool
-	Reviews  []Review
+	Head    string
+	HeadSHA string
+	Base    string
+	Draft   bool
+	Merged  bool
+	Reviews []Review
 }
 
 // NewPull describes a pull request to open.
@@ -58,18 +56,6 @@ func (r *Repo) OpenPull(login string, p NewPull) (number int) {
 		return err
 	})
 	return number
-}
-
-// MarkReady has login take a pull request out of draft.
-func (r *Repo) MarkReady(login string, number int) {
-	r.actOn("mark as ready", number, func(s *subject) error {
-		if s.pull == nil || !s.pull.draft {
-			return errors.New("it is not a draft pull request")
-		}
-		s.pull.draft = false
-		s.emit("ready_for_review", login)
-		return nil
-	})
 }
 
 // Merge has login merge a pull request with a merge commit. It needs git 2.38.
@@ -133,7 +119,7 @@ func (r *Repo) Pulls() []Pull {
 	for _, s := range r.pulls() {
 		p := s.pull
 		pulls = append(pulls, Pull{
-			Issue: s.snapshot(), HeadRepo: p.from.FullName(), Head: p.head, HeadSHA: p.diff.head, Base: p.base,
+			Issue: s.snapshot(), Head: p.head, HeadSHA: p.diff.head, Base: p.base,
 			Draft: p.draft, Merged: p.mergedBy != "", Reviews: slices.Clone(p.reviews),
 		})
 	}

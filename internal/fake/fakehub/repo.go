@@ -24,32 +24,32 @@ type Repo struct {
 	fullName atomic.Pointer[string] // for callers that do not hold the hub's lock
 	fetches  atomic.Int64
 
-	owner                            *account
-	name                             string
-	formerNames                      []string
-	installation                     *installation // nil until the App is installed
-	pushed                           time.Time
-	public, drafts                   bool
-	members                          map[*account]Level
-	protected                        []string
-	signedBranches                   []string
-	rulesets                         []*ruleset
-	archived, laxWorkflows, noIssues bool
-	defaultBranch                    string
-	renamedBranches                  map[string]string
-	unseenPushes                     map[string]*int // what is left of each branch's lag
-	privateMembers                   []*account
-	workflowAccess                   Level
-	rejectPushes                     string
-	topics                           []string
-	lfsDownloads                     int
-	subjects                         []*subject
-	labels                           map[string]Label // by lowercase name
-	checks                           []*Check
-	statuses                         []status
-	queueTip                         string // the commit of the last entry in the merge queue
-	suites                           map[suite]int64
-	logs                             map[int64]string // by job
+	owner              *account
+	name               string
+	formerNames        []string
+	installation       *installation // nil until the App is installed
+	pushed             time.Time
+	public, drafts     bool
+	members            map[*account]Level
+	protected          []string
+	signedBranches     []string
+	rulesets           []*ruleset
+	archived, noIssues bool
+	defaultBranch      string
+	renamedBranches    map[string]string
+	unseenPushes       map[string]*int // what is left of each branch's lag
+	privateMembers     []*account
+	workflowAccess     Level
+	rejectPushes       string
+	topics             []string
+	lfsDownloads       int
+	subjects           []*subject
+	labels             map[string]Label // by lowercase name
+	checks             []*Check
+	statuses           []status
+	queueTip           string // the commit of the last entry in the merge queue
+	suites             map[suite]int64
+	logs               map[int64]string // by job
 }
 
 // CreateRepo makes the private repository "owner/name" with one commit, on which the App has long been installed:

@@ -126,8 +126,8 @@ func TestCreatePull(t *testing.T) {
 
 	f.expect(f.token, "PATCH "+repoPath+"/pulls/3", `{"body":"Short","base":"topic","state":"closed"}`, "200")
 	equal(t, "the pull request", f.repo.Pulls()[1], fakehub.Pull{
-		Issue:    fakehub.Issue{Number: 3, Title: "T", Body: "Short", Author: fakehub.BotLogin, Closed: true},
-		HeadRepo: "acme/widgets", Head: "work", HeadSHA: f.repo.Head("work"), Base: "topic",
+		Issue: fakehub.Issue{Number: 3, Title: "T", Body: "Short", Author: fakehub.BotLogin, Closed: true},
+		Head:  "work", HeadSHA: f.repo.Head("work"), Base: "topic",
 	})
 	for options, want := range map[github.PullRequestListOptions][]int{
 		{}:                                {2},

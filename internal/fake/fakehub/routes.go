@@ -33,7 +33,6 @@ func (h *Hub) routes() []route {
 		{get, "/app", h.asApp, ok, h.getApp},
 		{post, "/app-manifests/{code}/conversions", h.asNobody, created, h.convertManifest},
 		{get, "/app/hook/config", h.asApp, ok, h.getHookConfig},
-		{patch, "/app/hook/config", h.asApp, ok, h.editHookConfig},
 		{get, "/app/hook/deliveries", h.asApp, ok, h.listAttempts},
 		{post, "/app/hook/deliveries/{delivery_id}/attempts", h.asApp, http.StatusAccepted, h.redeliver},
 		{get, "/app/installations", h.asApp, ok, h.listInstallations},

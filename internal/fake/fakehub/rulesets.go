@@ -38,13 +38,6 @@ func (r *Repo) AddRuleset(set Ruleset) (remove func()) {
 	}
 }
 
-// SetWorkflowRule switches GitHub's rule that a push without the workflows permission may bring a workflow
-// to a branch only if another branch has the same file. It is on at first. Off, only new commits count.
-func (r *Repo) SetWorkflowRule(on bool) {
-	defer r.hub.change()()
-	r.laxWorkflows = !on
-}
-
 func (r *Repo) rulesetsOn(branch string) []*ruleset {
 	return filter(r.rulesets, func(set *ruleset) bool {
 		prefix, wild := strings.CutSuffix(set.Branches, "*")

@@ -17,7 +17,6 @@ func (h *Hub) scratchRoutes() []route {
 	const repo = "/repos/{owner}/{repo}"
 	return []route{
 		{http.MethodGet, "/app/hook/deliveries/{delivery_id}", h.asApp, http.StatusOK, h.getAttempt},
-		{http.MethodPatch, repo + "/issues/{issue_number}", h.onIssue, http.StatusOK, h.setIssueState},
 		{http.MethodDelete, repo + "/labels/{name:.+}", h.inRepo("issues"), http.StatusNoContent, h.deleteRepoLabel},
 		{http.MethodGet, repo + "/tarball/{ref:.+}", h.inRepo("contents"), http.StatusFound, h.redirectToArchive},
 	}
@@ -29,22 +28,6 @@ func (h *Hub) getAttempt(c *call) (document, error) {
 			field("response", nulls("headers", "payload"))), nil
 	}
 	return nil, notFound()
-}
-
-func (h *Hub) setIssueState(c *call) (document, error) {
-	var req struct {
-		State string `json:"state"`
-	}
-	if err := c.decode(&req); err != nil {
-		return nil, err
-	}
-	if req.State != "open" && req.State != "closed" {
-		return nil, invalid(problem{Resource: "Issue", Field: "state", Code: "invalid"})
-	}
-	if err := c.subject.setClosed(BotLogin, req.State == "closed"); err != nil {
-		return nil, err
-	}
-	return c.subject.issueJSON(), nil
 }
 
 func (h *Hub) deleteRepoLabel(c *call) (document, error) {

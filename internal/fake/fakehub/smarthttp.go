@@ -112,7 +112,6 @@ func (h *Hub) admitGit(req *http.Request, service string) (*Repo, *exec.Cmd, err
 		"HUB_SIGNED="+strings.Join(r.signedBranches, " "),
 		"HUB_SIGNERS="+h.signersFile(),
 		"HUB_PROTECTED="+strings.Join(r.protected, " "),
-		"HUB_LAX_WORKFLOWS="+strconv.FormatBool(r.laxWorkflows),
 		"HUB_WORKFLOWS="+strconv.FormatBool(token.allows(r, "workflows", Write)))
 	return r, cmd, nil
 }
