@@ -39,13 +39,8 @@ func (w *world) machine(s setup) *world {
 // status returns the answer to a request without a body.
 func (w *world) status(method, url string) int {
 	w.tb.Helper()
-	req, err := http.NewRequest(method, url, nil)
-	w.must(err)
-	req.Close = true
-	resp, err := http.DefaultClient.Do(req)
-	w.must(err)
-	resp.Body.Close()
-	return resp.StatusCode
+	status, _ := w.exchange(method, url, "", nil)
+	return status
 }
 
 func TestWebAndWorkerShareOnlyPostgres(t *testing.T) {
@@ -133,6 +128,7 @@ func TestWorkerThatLostItsLeaseCannotPublish(t *testing.T) {
 	process := stalled.spawnOnly("worker").cmd.Process
 	number := w.openLabelled("fix")
 	resume := stalled.paused()
+	w.waitComment(number) // A write that was under way would arrive when the worker goes on.
 	w.must(process.Signal(syscall.SIGSTOP))
 	resume()
 
@@ -160,9 +156,9 @@ func TestWritesArePacedAcrossWorkersForEachInstallation(t *testing.T) {
 		w.openLabelled("fix")
 	}
 	w.poll("every session to finish or be postponed", func() bool {
-		return countFinished(w.sessions())+w.countJobs(deferredJob) >= 4
+		return countFinished(w.sessions())+w.countJobs(deferredJob) >= 4 && w.hub.Writes() > limit/2
 	})
-	if got := w.hub.Writes(); got > limit || got <= limit/2 {
+	if got := w.hub.Writes(); got > limit {
 		t.Errorf("the installation made %d writes, and may make %d", got, limit)
 	}
 

@@ -98,7 +98,9 @@ func TestRestartAfterAKill(t *testing.T) {
 			w.spawn()
 			equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
 			w.wantOneResult(number)
-			equal(t, "turns", w.turns(), 1)
+			if name != "after the status comment" { // By then the first turn may have begun.
+				equal(t, "turns", w.turns(), 1)
+			}
 			equal(t, "directories", len(w.sessionDirs()), 0)
 			w.waitForNoProcesses()
 		})
@@ -111,7 +113,7 @@ func TestKillWhileADeletedCommentIsWrittenAgain(t *testing.T) {
 	service := w.spawn()
 	number := w.openLabelled("fix")
 	resume := w.paused()
-	w.repo.DeleteComment(admin, number, w.repo.Issue(number).Comments[0].ID)
+	w.repo.DeleteComment(admin, number, w.waitComment(number).ID)
 	killed := w.killAt(killPoints()["after the status comment"], service)
 	resume()
 	killed()
@@ -166,6 +168,7 @@ func TestKillEndsTheAgentAndItsDaemons(t *testing.T) {
 func (w *world) killBeforeTheBundle(worker *process) {
 	w.tb.Helper()
 	resume := w.paused()
+	w.waitIdle() // Each job revokes a token too.
 	killed := w.killAt(fakehub.Fault{Method: http.MethodDelete, Path: "/installation/token$"}, worker)
 	resume()
 	killed()

@@ -77,6 +77,7 @@ func TestGitHubChangesDuringASession(t *testing.T) {
 			}
 			resume := w.paused()
 			equal(t, "checks that hold up a deployment", len(w.repo.BlockingChecks("main")), 0)
+			w.waitIdle() // The label's job looks at its subject once more.
 			defer w.hub.PauseDeliveries()()
 			c.change(w)
 			branches := w.repo.Git("for-each-ref", "refs/heads")

@@ -142,6 +142,7 @@ func TestMetricsAndLogIDs(t *testing.T) {
 	contains(t, w.scrape(), `paddock_sessions{state="running"} 1`, "paddock_workers 1", "paddock_worker_places 4", "paddock_store_up 1")
 	resume()
 	session := w.finished(1)
+	w.waitIdle() // The job counts and logs the end after it has stored it.
 	metrics := w.scrape()
 	contains(t, metrics, `paddock_sessions{state="running"} 0`, `paddock_sessions_finished_total{mode="claude",outcome="pr-opened"} 1`,
 		`paddock_run_seconds_count{mode="claude"} 1`, `paddock_delivery_seconds_count{code="202"}`, `paddock_decisions_total{verdict="allowed"}`)

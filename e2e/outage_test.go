@@ -57,13 +57,13 @@ func TestRateLimitsAreObeyed(t *testing.T) {
 			met := limit(w.hub)
 			w.openLabelled("fix")
 			w.must(w.hub.Flush(w.deadline()))
-			w.waitJobs(1, deferredJob)
+			w.waitJobs(2, deferredJob) // one for the issue, and one for its label
 			postponed, refused := w.countJobs(deferredJob), met()
 			for range 5 {
 				w.openLabelled("fix")
 			}
 			w.waitJobs(postponed+5, deferredJob)
-			// The first issue's other delivery may have been under way.
+			// Requests that those two gave up on may still arrive.
 			if asked := met() - refused; refused == 0 || asked > 3 {
 				t.Errorf("GitHub refused %d requests, and then %d more", refused, asked)
 			}
@@ -99,6 +99,7 @@ func TestBranchIsDeletedDuringASession(t *testing.T) {
 	number := w.repo.OpenPull(writer, fakehub.NewPull{Title: "Topic", Head: "topic"})
 	w.repo.Label(writer, number, "fix")
 	resume := w.paused()
+	w.waitIdle() // The label's job looks at the pull request once more.
 	// The news that the pull request is closed comes late, so nothing cancels the session.
 	defer w.hub.PauseDeliveries()()
 	w.repo.DeleteBranch(writer, "topic")

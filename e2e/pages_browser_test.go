@@ -203,6 +203,7 @@ roles:
 func (w *world) detailsLink() string {
 	w.tb.Helper()
 	const number = 1
+	w.waitComment(number)
 	link := regexp.MustCompile(`\[Details\]\(<?([^>)]+)`).FindStringSubmatch(w.lastComment(number))
 	if link == nil {
 		w.tb.Fatalf("no link to the session's page in:\n%s", w.lastComment(number))

@@ -41,7 +41,7 @@ func TestDeletedStatusCommentIsWrittenAgain(t *testing.T) {
 	w := start(t, fixer(pause+"; echo Finished."))
 	number := w.openLabelled("fix")
 	resume := w.paused()
-	w.repo.DeleteComment(admin, number, w.repo.Issue(number).Comments[0].ID)
+	w.repo.DeleteComment(admin, number, w.waitComment(number).ID)
 	resume()
 	w.finished(1)
 	contains(t, w.lastComment(number), "Finished.")

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"context"
 	"net/http"
 	"testing"
 
@@ -50,16 +49,9 @@ func TestSessionIsCancelledUntilItsPushBegins(t *testing.T) {
 	} {
 		t.Run(reason, func(t *testing.T) {
 			w := start(t, fixer("echo x >x"))
-			asked, cancelled := make(chan struct{}), make(chan struct{})
-			// Just before a push comes the question whether the base wants it signed.
-			w.hub.Inject(fakehub.Fault{Path: "/rules/branches/main$", Times: 1, Status: http.StatusNotFound, Meanwhile: func(context.Context) {
-				close(asked)
-				<-cancelled
-			}})
-			number := w.openLabelled("fix")
-			<-asked
+			number, release := w.holdBeforePush()
 			cancel(w)
-			close(cancelled)
+			release()
 			equal(t, "outcome", w.finished(1).Outcome, roles.Cancelled)
 			contains(t, w.lastComment(number), reason, "They are kept")
 			equal(t, "branch", w.repo.Head(issueBranch), "")
@@ -92,5 +84,6 @@ func TestTriggerThatGitHubRefusesDoesNotWaitForALaterSession(t *testing.T) {
 	waiting, err := w.openStore().Triggers.Waiting(t.Context(), w.repo.ID(), number)
 	w.must(err)
 	equal(t, "refusals", w.hub.FaultCount(), 1)
+	equal(t, "sessions", len(w.sessions()), 0)
 	equal(t, "triggers left waiting", len(waiting), 0)
 }

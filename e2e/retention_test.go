@@ -17,6 +17,7 @@ import (
 // startJanitor has the service reload the operator's file, which starts the janitor's round.
 func (w *world) startJanitor(service *process) {
 	w.tb.Helper()
+	w.waitIdle() // The janitor spares a repository that a job is using.
 	w.must(service.cmd.Process.Signal(syscall.SIGHUP))
 }
 

@@ -48,6 +48,7 @@ func TestReloadRotatesKeysUnderARunningSession(t *testing.T) {
 
 	resume()
 	equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
+	close(seen)
 	equal(t, "the key after", <-seen, newKey)
 	contains(t, w.repo.Git("show", "paddock/fix/issue-1:work.txt"), "echo [redacted]")
 }

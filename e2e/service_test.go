@@ -176,10 +176,9 @@ func (w *world) paused() (resume func()) {
 	})
 	return func() {
 		w.tb.Helper()
-		w.must(os.WriteFile(filepath.Join(filepath.Dir(found[0]), "resume"), nil, 0o666))
-		w.poll("the agent to go on", func() bool {
-			_, err := os.Stat(found[0])
-			return err != nil
-		})
+		resume := filepath.Join(filepath.Dir(found[0]), "resume")
+		w.must(os.WriteFile(resume, nil, 0o666))
+		// The file "paused" may be back at once, if the script pauses again.
+		w.poll("the agent to go on", func() bool { return !exists(resume) })
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/paddock-app/paddock/internal/fake/fakehub"
 	"github.com/paddock-app/paddock/internal/store/neo4j/neo4jtest"
+	"github.com/paddock-app/paddock/internal/text/report"
 	"github.com/paddock-app/paddock/roles"
 )
 
@@ -114,8 +115,10 @@ func TestWritesAreTidyScopedAndSafeToRepeat(t *testing.T) {
 	contains(t, w.transcript(1), "502", "Opened #3", "tools: other subject", "body is empty")
 	issue := w.repo.Issue(number)
 	equal(t, "comments, with the session's own", len(issue.Comments), 2)
-	contains(t, issue.Comments[1].Body, "Hello", "[redacted]", "role `talk`")
-	lacks(t, issue.Comments[1].Body, "@everyone", " <!-- paddock x", modelKey)
+	// The status comment may come before the agent's or after it.
+	posted := issue.Comments[slices.IndexFunc(issue.Comments, func(c fakehub.Comment) bool { return len(report.ParseStatus(c.Body)) == 0 })]
+	contains(t, posted.Body, "Hello", "[redacted]", "role `talk`")
+	lacks(t, posted.Body, "@everyone", " <!-- paddock x", modelKey)
 	equal(t, "labels", strings.Join(issue.Labels, ","), "bug")
 	equal(t, "the new issue's labels", strings.Join(w.repo.Issue(3).Labels, ","), "chore")
 	equal(t, "the next number", w.repo.OpenIssue(writer, "Next", ""), 4)

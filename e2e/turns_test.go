@@ -78,17 +78,10 @@ func TestMessagesDuringATurnAreHeardBeforeAnythingIsPublished(t *testing.T) {
 
 func TestMessageJustBeforeThePushSendsTheSessionBack(t *testing.T) {
 	w := start(t, fixer(painter("true"), hears))
-	asked, stored := make(chan struct{}), make(chan struct{})
-	// Just before a push comes the question whether the base wants it signed.
-	w.hub.Inject(fakehub.Fault{Path: "/rules/branches/main$", Times: 1, Status: http.StatusNotFound, Meanwhile: func(context.Context) {
-		close(asked)
-		<-stored
-	}})
-	number := w.openLabelled("fix")
-	<-asked
+	number, release := w.holdBeforePush()
 	w.repo.Comment(writer, number, "/fix in blue")
 	w.waitWaiting(number)
-	close(stored)
+	release()
 	equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
 	w.wantBlue()
 }
@@ -239,10 +232,14 @@ func (w *world) backwards(do func()) {
 	do()
 	for _, delivery := range slices.Backward(w.hub.Deliveries()[sent:]) {
 		w.hub.Redeliver(w.tb.Context(), delivery.ID)
+		// The sessions are counted before the jobs, so one look misses a job that becomes a session meanwhile.
+		rested := false
 		w.waitStore("the service to rest", func(db *store.Store) bool {
 			stats, err := db.Stats(w.tb.Context())
 			w.must(err)
-			return stats.Jobs+stats.Queued+stats.Running+stats.Publishing == 0
+			before := rested
+			rested = stats.Jobs+stats.Queued+stats.Running+stats.Publishing == 0
+			return before && rested
 		})
 	}
 }

@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"database/sql"
+	"net/http"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -41,6 +42,24 @@ func (w *world) waitQueued(repo *fakehub.Repo, number int) {
 	w.waitFor("a session to show as queued", func() bool {
 		return slices.ContainsFunc(repo.Issue(number).Comments, func(c fakehub.Comment) bool { return strings.Contains(c.Body, "**Queued**") })
 	})
+}
+
+// waitComment returns the first comment on an issue, once there is one. An agent does not wait for its status comment.
+func (w *world) waitComment(number int) fakehub.Comment {
+	w.tb.Helper()
+	w.waitFor("a comment", func() bool { return len(w.repo.Issue(number).Comments) > 0 })
+	return w.repo.Issue(number).Comments[0]
+}
+
+// holdBeforePush labels an issue for the role "fix", and returns it once its session is about to push.
+func (w *world) holdBeforePush() (number int, release func()) {
+	w.tb.Helper()
+	held, release := context.WithCancel(w.tb.Context())
+	// Just before a push comes the question whether the base wants it signed.
+	w.hub.Inject(fakehub.Fault{Path: "/rules/branches/main$", Times: 1, Status: http.StatusNotFound, Meanwhile: func(context.Context) { <-held.Done() }})
+	number = w.openLabelled("fix")
+	w.waitFor("the session to come to its push", func() bool { return w.hub.FaultCount() > 0 })
+	return number, release
 }
 
 // poll returns once done is true. It is for state that gives no signal, such as a file or a process.
