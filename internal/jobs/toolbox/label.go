@@ -21,8 +21,15 @@ const (
 	maxLabelRunes = 50
 )
 
+// labelTools change labels, and take one that starts a role as a hand-off.
+type labelTools struct {
+	*scope
+	workflows workflowTexts // nil until they are needed
+	handOff   string
+}
+
 // Label is the tool label.
-func (t *Toolbox) Label(ctx context.Context, number int, add, remove []string) (string, error) {
+func (t *labelTools) Label(ctx context.Context, number int, add, remove []string) (string, error) {
 	return t.change(labelTool, func() (string, error) {
 		number, err := t.target(record.LabelPost, number)
 		if err = errors.Join(err, t.checkLabels(slices.Concat(add, remove))); err != nil {
@@ -50,7 +57,7 @@ func (t *Toolbox) Label(ctx context.Context, number int, add, remove []string) (
 	})
 }
 
-func (t *Toolbox) checkLabels(names []string) error {
+func (t *labelTools) checkLabels(names []string) error {
 	if len(names) == 0 || len(names) > maxLabels {
 		return fmt.Errorf("name from 1 to %d labels in add and remove", maxLabels)
 	}
@@ -67,7 +74,7 @@ func (t *Toolbox) checkLabels(names []string) error {
 // guardLabels refuses to put on or take off a label that could start or release the repository's own
 // automation, unless the role lists it. On a pull request any label could: Apps merge by them, and
 // nothing in the repository need say so.
-func (t *Toolbox) guardLabels(ctx context.Context, number int, labels []string) (err error) {
+func (t *labelTools) guardLabels(ctx context.Context, number int, labels []string) (err error) {
 	s := t.Session
 	for _, label := range slices.DeleteFunc(labels, s.Role.ListsLabel) {
 		refuse := func(why string) error {
@@ -96,7 +103,7 @@ func (t *Toolbox) guardLabels(ctx context.Context, number int, labels []string) 
 // sortLabels separates the labels that start no role from the hand-off that the others ask for.
 // Those are not put on: the hand-off is queued with the session's result, and a label that stayed
 // would keep a person from starting the role again.
-func (t *Toolbox) sortLabels(ctx context.Context, number int, add []string) (plain []string, next string, err error) {
+func (t *labelTools) sortLabels(ctx context.Context, number int, add []string) (plain []string, next string, err error) {
 	if len(add) == 0 {
 		return nil, "", nil
 	}
@@ -131,7 +138,7 @@ func (t *Toolbox) sortLabels(ctx context.Context, number int, add []string) (pla
 
 // onlyLooking reports whether a person asked for this session on somebody's pull request, which it cannot
 // change. The dispatcher would drop its hand-off to a role that can.
-func (t *Toolbox) onlyLooking() bool {
+func (t *labelTools) onlyLooking() bool {
 	s := t.Session
 	return s.Chain == "" && s.Subject.Pull && s.Subject.Author != s.Run.Bot.Name && !s.MayPush()
 }

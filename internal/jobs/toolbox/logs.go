@@ -21,7 +21,7 @@ const (
 var logNoise = regexp.MustCompile(`(?m)^\x{FEFF}?\d{4}-\d\d-\d\dT[\d:.]+Z ?|\x1b\[[\d;?]*[A-Za-z]|\r`)
 
 // JobLog is the tool ci_logs.
-func (t *Toolbox) JobLog(ctx context.Context, number int, job int64, lines int) (string, error) {
+func (t viewTools) JobLog(ctx context.Context, number int, job int64, lines int) (string, error) {
 	jobs := []github.CheckRun{{ID: job}}
 	switch known, err := t.jobs(ctx, number); {
 	case job != 0:
@@ -56,7 +56,7 @@ func (t *Toolbox) JobLog(ctx context.Context, number int, job int64, lines int) 
 }
 
 // jobs returns the GitHub Actions jobs on a pull request's head.
-func (t *Toolbox) jobs(ctx context.Context, number int) ([]github.CheckRun, error) {
+func (t viewTools) jobs(ctx context.Context, number int) ([]github.CheckRun, error) {
 	pull, err := t.pull(ctx, number)
 	if err != nil {
 		return nil, err

@@ -23,8 +23,15 @@ const (
 	maxVersions = 1000
 )
 
+// memoryTools read and write mail and notes, which outlast the session.
+type memoryTools struct {
+	viewTools
+	notes notesSeen
+	mail  []string // the ids of the messages that the agent was shown
+}
+
 // SendMail is the tool mail_send.
-func (t *Toolbox) SendMail(ctx context.Context, role, subject, body string) (string, error) {
+func (t *memoryTools) SendMail(ctx context.Context, role, subject, body string) (string, error) {
 	return t.change("mail_send", func() (string, error) {
 		if err := errors.Join(within("subject", subject, maxTitle), required("body", body, maxText)); err != nil {
 			return "", err
@@ -58,7 +65,7 @@ func (t *Toolbox) SendMail(ctx context.Context, role, subject, body string) (str
 }
 
 // MailPrompt returns the section of the prompt that holds the role's unread mail, or "" if it has none.
-func (t *Toolbox) MailPrompt(ctx context.Context) (string, error) {
+func (t *memoryTools) MailPrompt(ctx context.Context) (string, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	text, err := t.showMail(ctx)
@@ -70,7 +77,7 @@ func (t *Toolbox) MailPrompt(ctx context.Context) (string, error) {
 }
 
 // Mail is the tool mail_list.
-func (t *Toolbox) Mail(ctx context.Context) (string, error) {
+func (t *memoryTools) Mail(ctx context.Context) (string, error) {
 	return t.exclusively(func() (string, error) {
 		text, err := t.showMail(ctx)
 		return cmp.Or(text, "You have no unread mail."), err
@@ -78,7 +85,7 @@ func (t *Toolbox) Mail(ctx context.Context) (string, error) {
 }
 
 // showMail quotes as much mail as fits, beginning with what the agent has not been shown.
-func (t *Toolbox) showMail(ctx context.Context) (string, error) {
+func (t *memoryTools) showMail(ctx context.Context) (string, error) {
 	all, err := t.readableMail(ctx)
 	if err != nil || len(all) == 0 {
 		return "", err
@@ -125,7 +132,7 @@ func (n *notesSeen) add(text string) {
 }
 
 // Notes is the tool notes_read.
-func (t *Toolbox) Notes(ctx context.Context) (string, error) {
+func (t *memoryTools) Notes(ctx context.Context) (string, error) {
 	return t.exclusively(func() (string, error) {
 		text, err := t.Notebook.Read(ctx)
 		if err != nil {
@@ -138,7 +145,7 @@ func (t *Toolbox) Notes(ctx context.Context) (string, error) {
 }
 
 // SetNotes is the tool notes_write.
-func (t *Toolbox) SetNotes(ctx context.Context, text string) (string, error) {
+func (t *memoryTools) SetNotes(ctx context.Context, text string) (string, error) {
 	return t.change("notes_write", func() (string, error) {
 		if err := within("text", text, maxNotes); err != nil {
 			return "", err
@@ -166,7 +173,7 @@ func (t *Toolbox) SetNotes(ctx context.Context, text string) (string, error) {
 
 // checkNotesSeen refuses to replace notes that the agent has not been shown. A role that cannot read them is
 // meant to write over them.
-func (t *Toolbox) checkNotesSeen(ctx context.Context) error {
+func (t *memoryTools) checkNotesSeen(ctx context.Context) error {
 	if !slices.Contains(t.Session.Role.Tools, "notes_read") {
 		return nil
 	}

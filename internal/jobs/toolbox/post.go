@@ -50,14 +50,14 @@ func (o *outbox) unmade() []record.Post {
 
 // key names a post by its session and its content, so that repeating a call repeats nothing on GitHub.
 // Posts with the same content are told apart by their sequence, if they have one.
-func (t *Toolbox) key(p record.Post, sequence int) string {
+func (t *scope) key(p record.Post, sequence int) string {
 	content, _ := json.Marshal(p) // It has only strings and numbers.
 	return fmt.Sprintf("tool-%s-%.8x", t.Session.ID, sha256.Sum256(fmt.Append(content, sequence)))
 }
 
 // post sends p, which takes some of the session's writes, and returns what to tell the agent. A nil error
 // says that it has been sent or will be.
-func (t *Toolbox) post(ctx context.Context, p record.Post, writes int, sent func(record.Write) string) (string, error) {
+func (t *scope) post(ctx context.Context, p record.Post, writes int, sent func(record.Write) string) (string, error) {
 	i := t.outbox.find(p.Key)
 	if i < 0 {
 		if t.RequireHeard != nil {
@@ -86,7 +86,7 @@ func (t *Toolbox) post(ctx context.Context, p record.Post, writes int, sent func
 }
 
 // opened returns the issues that the session has opened.
-func (t *Toolbox) opened() []int {
+func (t *scope) opened() []int {
 	numbers := slices.Clone(t.Session.Run.Tools.Opened)
 	for _, p := range t.outbox.posts {
 		if number := int(p.Write.ID); p.Kind == record.IssuePost && number != 0 && !slices.Contains(numbers, number) {
@@ -97,7 +97,7 @@ func (t *Toolbox) opened() []int {
 }
 
 // target returns the issue or pull request that a write is for, if that is one of the session's own.
-func (t *Toolbox) target(tool record.PostKind, number int) (int, error) {
+func (t *scope) target(tool record.PostKind, number int) (int, error) {
 	subject := t.Session.Subject.Number
 	switch {
 	case number == 0:

@@ -33,8 +33,15 @@ type reviewState struct {
 	text    string
 }
 
+// reviewTools submit reviews, and answer their threads.
+type reviewTools struct {
+	*scope
+	review  reviewState
+	replies []record.Reply
+}
+
 // Review is the tool submit_review. A session on a fork's code may call it too.
-func (t *Toolbox) Review(ctx context.Context, review mcp.Review) (string, error) {
+func (t *reviewTools) Review(ctx context.Context, review mcp.Review) (string, error) {
 	return t.exclusively(func() (string, error) {
 		if !t.Session.Subject.Pull {
 			return "", fmt.Errorf("#%d is an issue, so there is nothing to review", t.Session.Subject.Number)
@@ -72,7 +79,7 @@ func checkReview(review mcp.Review) error {
 	return errors.Join(errs...)
 }
 
-func (t *Toolbox) reviewPost(review mcp.Review) record.Post {
+func (t *reviewTools) reviewPost(review mcp.Review) record.Post {
 	p := record.Post{Kind: record.ReviewPost, Number: t.Session.Subject.Number, Verdict: record.Verdict(review.Verdict), Body: t.clean(review.Body)}
 	for _, c := range review.Comments {
 		p.Remarks = append(p.Remarks, record.Remark{

@@ -59,7 +59,7 @@ func (t *Taint) Inherit(ctx context.Context, number int) {
 }
 
 // tainted reports whether this agent, or an earlier one on the same issue, has been shown an outsider's text.
-func (t *Toolbox) tainted(ctx context.Context) (bool, error) {
+func (t *memoryTools) tainted(ctx context.Context) (bool, error) {
 	if t.Taint.seen.Load() {
 		t.Taint.Flush(ctx)
 		return true, nil
@@ -69,7 +69,7 @@ func (t *Toolbox) tainted(ctx context.Context) (bool, error) {
 
 // readableMail returns the role's mail that may be read on this issue. A message of unknown reach gets that
 // from what GitHub shows where it was sent from, and waits if GitHub cannot say.
-func (t *Toolbox) readableMail(ctx context.Context) ([]store.Letter, error) {
+func (t *memoryTools) readableMail(ctx context.Context) ([]store.Letter, error) {
 	all, err := t.Mailbox.Mail(ctx)
 	if err != nil {
 		return nil, err
@@ -93,7 +93,7 @@ func (t *Toolbox) readableMail(ctx context.Context) ([]store.Letter, error) {
 	return readable, nil
 }
 
-func (t *Toolbox) settleReach(ctx context.Context, letter store.Letter) (store.Reach, error) {
+func (t *memoryTools) settleReach(ctx context.Context, letter store.Letter) (store.Reach, error) {
 	reach := store.ReachRepository
 	for _, number := range slices.Compact([]int{letter.Number, letter.Issue}) {
 		switch found, err := t.hasOutsiderText(ctx, number); {
@@ -107,7 +107,7 @@ func (t *Toolbox) settleReach(ctx context.Context, letter store.Letter) (store.R
 }
 
 // hasOutsiderText reports whether the views of an issue or a pull request would show any.
-func (t *Toolbox) hasOutsiderText(ctx context.Context, number int) (found bool, _ error) {
+func (t *memoryTools) hasOutsiderText(ctx context.Context, number int) (found bool, _ error) {
 	bot, err := t.Repo.Login(ctx)
 	if err != nil {
 		return false, err

@@ -14,7 +14,7 @@ const replyTool = "thread_reply"
 
 // ReplyInThread is the tool thread_reply. The reply is only kept, since what it says of the work is not
 // true until that is published.
-func (t *Toolbox) ReplyInThread(ctx context.Context, thread int64, body string, resolve bool) (string, error) {
+func (t *reviewTools) ReplyInThread(ctx context.Context, thread int64, body string, resolve bool) (string, error) {
 	return t.change(replyTool, func() (string, error) {
 		if err := required("body", body, maxRemark); err != nil {
 			return "", err
@@ -47,7 +47,7 @@ func (t *Toolbox) ReplyInThread(ctx context.Context, thread int64, body string, 
 
 // findThread returns the thread that has the comment with an id. If GitHub cannot say for now, the id is trusted:
 // a reply can only go to the session's own pull request.
-func (t *Toolbox) findThread(ctx context.Context, number int, id int64) (int64, error) {
+func (t *reviewTools) findThread(ctx context.Context, number int, id int64) (int64, error) {
 	for c, err := range t.Repo.ReviewComments(ctx, number) {
 		switch {
 		case github.Permanent(err):

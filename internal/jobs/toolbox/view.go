@@ -17,6 +17,9 @@ import (
 // entries is what a view shows, fetched as it is needed.
 type entries = iter.Seq2[prompt.Entry, error]
 
+// viewTools read issues, pull requests and their logs.
+type viewTools struct{ *scope }
+
 func fixed(all ...prompt.Entry) entries {
 	return func(yield func(prompt.Entry, error) bool) {
 		for _, entry := range all {
@@ -80,13 +83,13 @@ type viewer struct {
 	taint func()
 }
 
-func (t *Toolbox) newViewer(ctx context.Context, bot string, taint func()) viewer {
+func (t viewTools) newViewer(ctx context.Context, bot string, taint func()) viewer {
 	return viewer{taint: taint, authorOf: func(c github.Content) prompt.Author {
 		return prompt.AuthorOf(c.Author, t.Repo.Association(ctx, c.Author, c.Association), bot)
 	}}
 }
 
-func (t *Toolbox) viewer(ctx context.Context, number int) (viewer, error) {
+func (t viewTools) viewer(ctx context.Context, number int) (viewer, error) {
 	bot, err := t.Repo.Login(ctx)
 	v := t.newViewer(ctx, bot, func() { t.Taint.Set(ctx) })
 	for _, subject := range []webhook.Subject{t.Session.Subject, t.Session.Origin} {
@@ -100,7 +103,7 @@ func (t *Toolbox) viewer(ctx context.Context, number int) (viewer, error) {
 }
 
 // pullViewer is for any part of a pull request. Its code and what CI says of that are its author's, or a fork's.
-func (t *Toolbox) pullViewer(ctx context.Context, pull github.Pull) (viewer, error) {
+func (t viewTools) pullViewer(ctx context.Context, pull github.Pull) (viewer, error) {
 	v, err := t.viewer(ctx, pull.Number)
 	if err != nil {
 		return v, err
@@ -147,7 +150,7 @@ func labelFact(names []string) string {
 }
 
 // Issue is the tool issue_view.
-func (t *Toolbox) Issue(ctx context.Context, number, page int) (string, error) {
+func (t viewTools) Issue(ctx context.Context, number, page int) (string, error) {
 	number = cmp.Or(number, t.Session.Subject.Number)
 	v, err := t.viewer(ctx, number)
 	if err != nil {
@@ -179,7 +182,7 @@ func (t *Toolbox) Issue(ctx context.Context, number, page int) (string, error) {
 }
 
 // pull returns a pull request by its number, or else the session's own.
-func (t *Toolbox) pull(ctx context.Context, number int) (github.Pull, error) {
+func (t viewTools) pull(ctx context.Context, number int) (github.Pull, error) {
 	if number == 0 && t.Session.Subject.Pull {
 		number = t.Session.Subject.Number
 	}
@@ -190,7 +193,7 @@ func (t *Toolbox) pull(ctx context.Context, number int) (github.Pull, error) {
 }
 
 // Pull is the tool pr_view.
-func (t *Toolbox) Pull(ctx context.Context, number int, part string, page int) (string, error) {
+func (t viewTools) Pull(ctx context.Context, number int, part string, page int) (string, error) {
 	pull, err := t.pull(ctx, number)
 	if err != nil {
 		return t.answer("", err)
@@ -220,7 +223,7 @@ func (t *Toolbox) Pull(ctx context.Context, number int, part string, page int) (
 	return t.answer(text, err)
 }
 
-func (t *Toolbox) reviewEntries(ctx context.Context, v viewer, number int) (entries, error) {
+func (t viewTools) reviewEntries(ctx context.Context, v viewer, number int) (entries, error) {
 	reviews, err := t.Repo.ReviewHistory(ctx, number)
 	if err != nil {
 		return nil, err

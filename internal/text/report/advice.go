@@ -43,9 +43,9 @@ func plainEntries(hosts []string) (entries []string) {
 
 // Advice returns that section of a session's check run, or "" if it has none. A session that is still active
 // gets what can be said so far.
-func Advice(s Session) string { return fit(func(p *page) { p.advice(s) }) }
+func Advice(s Session) string { return fit(func(p *page) { addAdvice(p, s) }) }
 
-func (p *page) advice(s Session) {
+func addAdvice(p *page, s Session) {
 	offered, unused := Offered(s.Hosts.Grantable), unusedGrants(s)
 	if len(offered)+len(s.Hosts.Granted)+len(s.Hosts.Forbidden)+len(unused) == 0 {
 		return
@@ -64,14 +64,14 @@ func (p *page) advice(s Session) {
 	}
 	within, beyond := slices.Concat(s.Hosts.Granted, plainEntries(s.Hosts.Grantable)), plainEntries(s.Hosts.Forbidden)
 	if len(within) > 0 {
-		p.allow("For every run,", s, within)
+		addAllowList(p, "For every run,", s, within)
 	}
 	if len(s.Hosts.Forbidden) > 0 {
 		p.add("The operator's ceiling forbids " + p.codes(s.Hosts.Forbidden) + ".")
 	}
 	if len(beyond) > 0 {
-		p.raiseCeiling(beyond)
-		p.allow("**Second,** and only after that, since the file is invalid until then,", s, slices.Concat(within, beyond))
+		addCeilingRaise(p, beyond)
+		addAllowList(p, "**Second,** and only after that, since the file is invalid until then,", s, slices.Concat(within, beyond))
 	}
 	if len(within)+len(beyond) > 0 {
 		p.add("A host with a private address also needs an entry in the operator's `private_hosts`.")
@@ -81,10 +81,10 @@ func (p *page) advice(s Session) {
 	}
 }
 
-// raiseCeiling does not repeat the ceiling's present hosts, which are not for every repository to read.
-func (p *page) raiseCeiling(hosts []string) {
+// addCeilingRaise does not repeat the ceiling's present hosts, which are not for every repository to read.
+func addCeilingRaise(p *page, hosts []string) {
 	const step = "**First,** whoever runs this Paddock adds "
-	if yaml, fits := p.listYAML("ceiling:\n  hosts:\n", "    ", hosts); fits {
+	if yaml, fits := listYAML(p, "ceiling:\n  hosts:\n", "    ", hosts); fits {
 		p.add(step + "this to the operator's file, keeping any hosts that the list has, and reloads the service.")
 		p.add(markdown.Block("yaml", yaml))
 	} else {
@@ -92,10 +92,10 @@ func (p *page) raiseCeiling(hosts []string) {
 	}
 }
 
-// allow adds, after the opening words, how to put hosts on the role's list.
-func (p *page) allow(opening string, s Session, added []string) {
+// addAllowList adds, after the opening words, how to put hosts on the role's list.
+func addAllowList(p *page, opening string, s Session, added []string) {
 	keys := "roles:\n  " + scalar(s.Role) + ":\n    sandbox:\n      network:\n        allow:\n"
-	yaml, fits := p.listYAML(keys, "          ", slices.Concat(s.Hosts.Allow, added))
+	yaml, fits := listYAML(p, keys, "          ", slices.Concat(s.Hosts.Allow, added))
 	if !fits {
 		p.add(opening + " add " + p.codes(added) + " to the role's `sandbox.network.allow`.")
 		return
@@ -109,7 +109,7 @@ func (p *page) allow(opening string, s Session, added []string) {
 }
 
 // listYAML returns a list under its keys, and whether the page has room for all of it.
-func (p *page) listYAML(keys, indent string, entries []string) (yaml string, fits bool) {
+func listYAML(p *page, keys, indent string, entries []string) (yaml string, fits bool) {
 	room := min(maxAdvice, 60*p.width)
 	var b strings.Builder
 	b.WriteString(keys)

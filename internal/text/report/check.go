@@ -37,32 +37,32 @@ func Check(s Session) Output {
 	return Output{
 		Title: checkTitle(s),
 		Summary: fit(func(p *page) {
-			p.headline(s, true)
-			p.trouble(s)
-			p.changes(s)
-			p.verification(s)
-			p.widenings(s.Posture)
-			p.unusual(s)
-			p.glance(s)
-			p.posture(s)
+			addHeadline(p, s, true)
+			addTrouble(p, s)
+			addChanges(p, s)
+			addVerification(p, s)
+			addWidenings(p, s.Posture)
+			addUnusual(p, s)
+			addGlance(p, s)
+			addPosture(p, s)
 		}),
 		Text: withEnvelope(fit(func(p *page) {
-			p.preview(s)
-			p.changedFiles(s.Work.Changes)
-			p.verificationEvidence(s)
-			p.role(s)
-			p.probes(s.Probes, s.Decisions.Probes)
-			p.token(s)
-			p.setup(s)
-			p.skills(s.Skills)
-			p.decisions(s.Decisions)
+			addPreview(p, s)
+			addChangedFiles(p, s.Work.Changes)
+			addVerificationEvidence(p, s)
+			addRole(p, s)
+			addProbes(p, s.Probes, s.Decisions.Probes)
+			addToken(p, s)
+			addSetup(p, s)
+			addSkills(p, s.Skills)
+			addDecisions(p, s.Decisions)
 			if s.finished() {
-				p.advice(s)
+				addAdvice(p, s)
 			}
 			if s.Summary != "" {
-				p.fold("The agent's last message", func() { p.quote(s.Summary, s.LinkHosts) })
+				p.fold("The agent's last message", func() { addQuote(p, s.Summary, s.LinkHosts) })
 			}
-			p.receipt(s)
+			addReceipt(p, s)
 		}), s.Receipt.Envelope),
 	}
 }

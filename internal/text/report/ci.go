@@ -27,12 +27,12 @@ type CI struct {
 	Accept []string
 }
 
-// ciPosture adds what the branch meets outside the sandbox.
-func (p *page) ciPosture(s Session) {
+// addCIPosture adds what the branch meets outside the sandbox.
+func addCIPosture(p *page, s Session) {
 	switch exposures := s.CI.Exposures; {
 	case len(exposures) > 0:
 		p.add("This role's branch runs in the repository's CI, outside any sandbox of Paddock's, where it may meet:")
-		p.exposures(exposures)
+		addExposures(p, exposures)
 	case s.CI.Read:
 		p.add(ciCaveat + " Paddock found " + noExposure + " that it would meet there.")
 	case s.mayPush():
@@ -40,7 +40,7 @@ func (p *page) ciPosture(s Session) {
 	}
 }
 
-func (p *page) exposures(exposures ci.Exposures) {
+func addExposures(p *page, exposures ci.Exposures) {
 	p.add(bullets(some(exposures, min(p.items, 4*atAGlance), func(e ci.Exposure) string {
 		line := p.code(e.Name) + ", " + p.text(e.What)
 		if e.Job != "" {
@@ -56,14 +56,14 @@ func (p *page) exposures(exposures ci.Exposures) {
 	}))...)
 }
 
-// gate adds why work waits for a person because of CI, and how the repository is asked only once.
-func (p *page) gate(s Session) {
+// addGate adds why work waits for a person because of CI, and how the repository is asked only once.
+func addGate(p *page, s Session) {
 	if !s.CI.PullWithheld && (!s.CI.Gated || s.Work.Preview == nil) {
 		return
 	}
 	unaccepted := s.CI.Exposures.Unaccepted()
 	p.add("In CI the branch's code would meet:")
-	p.exposures(unaccepted)
+	addExposures(p, unaccepted)
 	where := "`.github/paddock.yml` on the default branch"
 	if s.Mode.Name == sandbox.None {
 		where = "the operator's file"

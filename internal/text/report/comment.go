@@ -19,8 +19,8 @@ func marked(key string, write func(*page)) string {
 	})
 }
 
-// footer adds the sandbox in one line, with a link to the rest.
-func (p *page) footer(s Session) {
+// addFooter adds the sandbox in one line, with a link to the rest.
+func addFooter(p *page, s Session) {
 	var parts []string
 	if s.Mode.Name != "" {
 		parts = append(parts, "Sandbox mode "+p.code(string(s.Mode.Name)))
@@ -29,7 +29,7 @@ func (p *page) footer(s Session) {
 		parts = append(parts, "⚠️ "+words)
 	}
 	if v := refused(s.Decisions); v.total > 0 {
-		parts = append(parts, "refused "+p.refusals(v))
+		parts = append(parts, "refused "+refusalsText(p, v))
 	}
 	if s.Links.Check != "" {
 		parts = append(parts, link("Full report", s.Links.Check))

@@ -43,16 +43,16 @@ func ConfigCheck(c Config) (Output, []Annotation) {
 				} else {
 					p.add("**If this were merged, no role would run in this repository.**")
 				}
-				p.problems(c.Problems)
-				p.others(c.Others)
+				addProblems(p, c.Problems)
+				addOtherRepositories(p, c.Others)
 				return
 			}
-			p.configVerdict(c)
-			p.others(c.Others)
-			p.roleDiffs(c.Diffs)
+			addConfigVerdict(p, c)
+			addOtherRepositories(p, c.Others)
+			addRoleDiffs(p, c.Diffs)
 			if len(c.Warnings) > 0 {
 				p.add("### Warnings")
-				p.problems(c.Warnings)
+				addProblems(p, c.Warnings)
 			}
 		}),
 	}, c.annotations()
@@ -105,7 +105,7 @@ func (c Config) widening(own string) string {
 	return ""
 }
 
-func (p *page) configVerdict(c Config) {
+func addConfigVerdict(p *page, c Config) {
 	widens := c.widening(p.codes(c.rolesThatAre(roles.Wider)))
 	if widens != "" {
 		widens = "**This change " + strings.ToLower(widens[:1]) + widens[1:] + ".** "
@@ -135,8 +135,8 @@ func (p *page) configVerdict(c Config) {
 	}
 }
 
-// roleDiffs puts what is wider first, so that it is the last thing to be dropped.
-func (p *page) roleDiffs(diffs []roles.RoleDiff) {
+// addRoleDiffs puts what is wider first, so that it is the last thing to be dropped.
+func addRoleDiffs(p *page, diffs []roles.RoleDiff) {
 	diffs = widerFirst(diffs, func(d roles.RoleDiff) roles.Relation { return d.Relation })
 	for _, d := range diffs[:min(len(diffs), p.items)] {
 		verdict := mark(d.Relation)
@@ -156,11 +156,11 @@ func (p *page) roleDiffs(diffs []roles.RoleDiff) {
 			if isText(c) {
 				return []string{p.code(c.Key), textCell(c.Before), textCell(c.After), access}
 			}
-			return []string{p.code(c.Key), p.value(before), p.value(after), access}
+			return []string{p.code(c.Key), configValue(p, before), configValue(p, after), access}
 		})
 		for _, c := range changes[:min(len(changes), p.items)] {
 			if isText(c) {
-				p.textDiff(c)
+				addTextDiff(p, c)
 			}
 		}
 	}
@@ -187,7 +187,7 @@ func mark(r roles.Relation) string {
 	}
 }
 
-func (p *page) value(s string) string {
+func configValue(p *page, s string) string {
 	if s == "" {
 		return "—"
 	}

@@ -42,22 +42,22 @@ func repositories(n int) string {
 	return number(n) + " repositories"
 }
 
-func (p *page) others(o Others) {
+func addOtherRepositories(p *page, o Others) {
 	if o.Compared == 0 {
 		return
 	}
 	p.add("This file also applies to " + repositories(o.Compared) + " besides this one.")
-	p.effects(o, Breaks, "Breaks ", "Why")
-	p.effects(o, Widens, "Widens roles in ", "What is wider")
-	p.effects(o, Unread, "Could not read ", "Why")
+	addEffects(p, o, Breaks, "Breaks ", "Why")
+	addEffects(p, o, Widens, "Widens roles in ", "What is wider")
+	addEffects(p, o, Unread, "Could not read ", "Why")
 	if slices.ContainsFunc(o.Effects, func(e Effect) bool { return e.Repo == "" }) {
 		p.add("Anybody can read this check, so it does not name private repositories. " +
 			"The operator can see them with `paddock inventory --with FILE`, and in the service's log.")
 	}
 }
 
-// effects gives the repositories that fare alike one row.
-func (p *page) effects(o Others, kind EffectKind, heading, about string) {
+// addEffects gives the repositories that fare alike one row.
+func addEffects(p *page, o Others, kind EffectKind, heading, about string) {
 	var details []string
 	alike, private := map[string][]string{}, 0
 	for _, e := range o.Effects {

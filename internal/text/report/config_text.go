@@ -46,8 +46,8 @@ func diffLines(value string) []byte {
 	return out
 }
 
-// textDiff shows the lines that differ, and a few around them.
-func (p *page) textDiff(c roles.Change) {
+// addTextDiff shows the lines that differ, and a few around them.
+func addTextDiff(p *page, c roles.Change) {
 	if p.spent > maxBody {
 		return
 	}

@@ -104,8 +104,8 @@ func sum(tallies []policy.Tally) (total int64) {
 	return total
 }
 
-// refusals names the first few things that were refused.
-func (p *page) refusals(v verdicts) string {
+// refusalsText names the first few things that were refused.
+func refusalsText(p *page, v verdicts) string {
 	shown := v.top(min(p.items, atAGlance))
 	var targets []string
 	for _, t := range shown {
@@ -119,7 +119,7 @@ func (p *page) refusals(v verdicts) string {
 	return strings.Join(targets, ", ")
 }
 
-func (p *page) decisions(d policy.Summary) {
+func addDecisions(p *page, d policy.Summary) {
 	no, yes := refused(d), allowed(d)
 	if no.total+yes.total == 0 {
 		return
@@ -131,22 +131,22 @@ func (p *page) decisions(d policy.Summary) {
 		shown := no.top(p.items)
 		unfolded := min(len(shown), 2*atAGlance)
 		p.add("**Refused:** " + no.String())
-		p.tallies(shown[:unfolded])
+		addTallies(p, shown[:unfolded])
 		if len(shown) > unfolded {
-			p.fold("More refusals", func() { p.tallies(shown[unfolded:]) })
+			p.fold("More refusals", func() { addTallies(p, shown[unfolded:]) })
 		}
-		p.notShown(no.total - sum(shown))
+		addNotShown(p, no.total-sum(shown))
 	}
 	if yes.total > 0 {
 		p.fold("<b>Allowed:</b> "+yes.String(), func() {
 			shown := yes.top(p.items)
-			p.tallies(shown)
-			p.notShown(yes.total - sum(shown))
+			addTallies(p, shown)
+			addNotShown(p, yes.total-sum(shown))
 		})
 	}
 }
 
-func (p *page) tallies(tallies []policy.Tally) {
+func addTallies(p *page, tallies []policy.Tally) {
 	if len(tallies) == 0 {
 		return
 	}
@@ -154,26 +154,26 @@ func (p *page) tallies(tallies []policy.Tally) {
 		return cmp.Compare(groupOf(a), groupOf(b))
 	})
 	table(p, []string{"Kind", "Target", "Times", "Rule"}, grouped, func(t policy.Tally) []string {
-		return []string{p.kind(t), p.code(t.Target), number(t.Count), p.rule(t.Rule)}
+		return []string{tallyKind(p, t), p.code(t.Target), number(t.Count), ruleText(p, t.Rule)}
 	})
 }
 
-// kind names the action too where the group alone would make a read look like a delete.
-func (p *page) kind(t policy.Tally) string {
+// tallyKind names the action too where the group alone would make a read look like a delete.
+func tallyKind(p *page, t policy.Tally) string {
 	if g := groupOf(t); g != files && g != otherActions {
 		return capitalised(g.noun())
 	}
 	return p.code(string(t.Action))
 }
 
-func (p *page) rule(name string) string {
+func ruleText(p *page, name string) string {
 	if name == policy.DefaultDeny {
 		return p.code(name) + " (no rule allows it)"
 	}
 	return p.code(name)
 }
 
-func (p *page) notShown(decisions int64) {
+func addNotShown(p *page, decisions int64) {
 	if decisions > 0 {
 		p.add("Not shown: " + count(decisions, "more decision") + ".")
 	}

@@ -41,8 +41,8 @@ func status(s Session) string {
 	}
 }
 
-// headline adds the outcome, the duration, the cost and the links.
-func (p *page) headline(s Session, inCheck bool) {
+// addHeadline adds the outcome, the duration, the cost and the links.
+func addHeadline(p *page, s Session, inCheck bool) {
 	parts := []string{"**" + p.text(status(s)) + "**"}
 	if s.Work.Pull > 0 {
 		parts[0] += " " + reference(s.Work.Pull, s.Links.Pull)
@@ -53,7 +53,7 @@ func (p *page) headline(s Session, inCheck bool) {
 	}
 	parts = append(parts, role)
 	if s.finished() && s.Duration > 0 {
-		parts = append(append(parts, duration(s.Duration)), p.usage(s)...)
+		parts = append(append(parts, duration(s.Duration)), usageParts(p, s)...)
 	}
 	if inCheck {
 		parts = append(parts, "session "+p.code(s.ID))
@@ -61,8 +61,8 @@ func (p *page) headline(s Session, inCheck bool) {
 	p.add(strings.Join(parts, " · "))
 }
 
-// usage words the cost and the tokens, and what is uncertain about them.
-func (p *page) usage(s Session) []string {
+// usageParts words the cost and the tokens, and what is uncertain about them.
+func usageParts(p *page, s Session) []string {
 	parts := []string{cost(s.CostUSD)}
 	if len(s.Unpriced) > 0 {
 		parts[0] += ", since " + p.code("prices") + " lacks " + p.codes(s.Unpriced)
@@ -115,17 +115,17 @@ func cost(usd *float64) string {
 	return fmt.Sprintf("$%.2f", *usd)
 }
 
-// trouble adds what went wrong and what to do about it.
-func (p *page) trouble(s Session) {
+// addTrouble adds what went wrong and what to do about it.
+func addTrouble(p *page, s Session) {
 	if cause := strings.TrimSpace(s.Cause); strings.Contains(cause, "\n") {
 		p.add(markdown.Block("", markdown.Truncate(cause, 4*p.width)))
 	} else if cause != "" {
 		p.add("Why: " + p.text(cause))
 	}
-	p.setupTrouble(s.Setup)
+	addSetupTrouble(p, s.Setup)
 	for _, server := range s.FailedServers {
 		p.add("⚠️ **The MCP server** " + p.code(server.Name) + " **did not start**, so the agent lacked its tools:")
-		p.logEnd(server.Reason, 2*p.width)
+		addLogEnd(p, server.Reason, 2*p.width)
 	}
 	if missed := s.MissedImages; missed.Count > 0 {
 		p.add("⚠️ **The agent did not get " + count(missed.Count, "image") + ":**")
@@ -138,29 +138,29 @@ func (p *page) trouble(s Session) {
 		p.add("**Not everything could be written to GitHub:**")
 		p.add(bullets(some(s.Unwritten, min(p.items, atAGlance), p.text))...)
 	}
-	p.work(s)
+	addWork(p, s)
 }
 
-// work adds what became of changes that were not simply published.
-func (p *page) work(s Session) {
+// addWork adds what became of changes that were not simply published.
+func addWork(p *page, s Session) {
 	w := s.Work
 	if len(w.Omitted) > 0 {
 		p.add("**Not all that the agent left can be published.** The changes leave out:")
-		p.findings(w.Omitted)
+		addFindings(p, w.Omitted)
 	}
 	switch {
 	case len(w.Held) > 0:
 		p.add("**The changes were held back** because of:")
-		p.findings(w.Held)
+		addFindings(p, w.Held)
 		if !w.Unchanged {
-			p.add("They are kept. The operator can save them for review with " + p.command("export", s.ID) + ".")
+			p.add("They are kept. The operator can save them for review with " + sessionCommand(p, "export", s.ID) + ".")
 		}
 	case w.Preview != nil && w.Stopped:
 		p.add("**The changes are not published, because they go on from work that was stopped.** Anyone with write access can read them in the check run and press **" +
 			PublishButton + "** there, or write `/paddock continue`.")
 	case w.Preview != nil && len(w.Omitted) > 0:
 		p.add("**The rest is held back until a person approves it.** Anyone with write access can read it in the check run and press **" +
-			PublishButton + "** there. The operator can save all that was kept with " + p.command("export", s.ID) + ".")
+			PublishButton + "** there. The operator can save all that was kept with " + sessionCommand(p, "export", s.ID) + ".")
 	case w.Preview != nil:
 		p.add("**The changes wait for approval.** Once pushed they run in this repository's CI, with any secrets that it has. " +
 			"Anyone with write access can read them in the check run and press **" + PublishButton + "** there.")
@@ -168,18 +168,18 @@ func (p *page) work(s Session) {
 		p.add("**The branch " + p.code(w.Branch) + " has earlier work and no pull request.** Opening one starts CI, so that is left to a person who has read it.")
 	case w.Unpublished != "":
 		p.add("**The changes could not be published:** " + p.text(w.Unpublished))
-		p.add("They are kept. The operator can try again with " + p.command("publish", s.ID) +
-			", or save them as a git bundle with " + p.command("export", s.ID) + ".")
+		p.add("They are kept. The operator can try again with " + sessionCommand(p, "publish", s.ID) +
+			", or save them as a git bundle with " + sessionCommand(p, "export", s.ID) + ".")
 	case w.Pushed && w.Pull == 0:
 		p.add("The changes are on the branch " + p.code(w.Branch) + ".")
 	}
-	p.gate(s)
+	addGate(p, s)
 	if w.WorkspaceKept {
 		p.add("For what no bundle could take, the workspace is kept in the worker's data directory, under " + p.code("sessions/"+s.ID) + ".")
 	}
 }
 
-func (p *page) findings(findings []workspace.Finding) {
+func addFindings(p *page, findings []workspace.Finding) {
 	p.add(bullets(some(findings, min(p.items, 4*atAGlance), func(f workspace.Finding) string {
 		if f.Path == "" {
 			return p.text(f.Detail)
@@ -188,7 +188,9 @@ func (p *page) findings(findings []workspace.Finding) {
 	}))...)
 }
 
-func (p *page) command(verb, id string) string { return p.code("paddock sessions " + verb + " " + id) }
+func sessionCommand(p *page, verb, id string) string {
+	return p.code("paddock sessions " + verb + " " + id)
+}
 
-// quote adds the agent's own words.
-func (p *page) quote(text string, links markdown.Hosts) { p.add(links.Prose(text, 12*p.width)) }
+// addQuote adds the agent's own words.
+func addQuote(p *page, text string, links markdown.Hosts) { p.add(links.Prose(text, 12*p.width)) }

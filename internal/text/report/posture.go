@@ -8,8 +8,8 @@ import (
 	"github.com/paddock-app/paddock/sandbox"
 )
 
-// posture adds what the sandbox stops and what it does not.
-func (p *page) posture(s Session) {
+// addPosture adds what the sandbox stops and what it does not.
+func addPosture(p *page, s Session) {
 	processes := byProcess(s.Posture.Rows)
 	if len(processes) == 0 {
 		if s.finished() {
@@ -19,14 +19,14 @@ func (p *page) posture(s Session) {
 	}
 	p.add("### Sandbox")
 	main, lesser := splitAreas(processes[0])
-	p.postureTable(main, len(processes) > 1)
+	addPostureTable(p, main, len(processes) > 1)
 	if len(lesser) > 0 {
-		p.fold("Processes and limits", func() { p.postureTable(lesser, false) })
+		p.fold("Processes and limits", func() { addPostureTable(p, lesser, false) })
 	}
 	if others := processes[1:]; len(others) > 0 {
 		p.fold(count(len(others), "other sandbox")+" in this session", func() {
 			for _, rows := range others[:min(len(others), p.items)] {
-				p.postureTable(rows, true)
+				addPostureTable(p, rows, true)
 			}
 			if rest := len(others) - p.items; rest > 0 {
 				p.add("Not shown: " + number(rest) + " more. " + p.code("paddock explain "+s.Role) + " lists them all.")
@@ -36,7 +36,7 @@ func (p *page) posture(s Session) {
 	p.add(strings.Join(some(s.Posture.Facts, p.items, func(f sandbox.Fact) string {
 		return p.text(capitalised(f.Name)) + ": " + p.code(f.Value)
 	}), " · "))
-	p.ciPosture(s)
+	addCIPosture(p, s)
 }
 
 // splitAreas sets apart the rows that a reviewer seldom needs, unless there are no others.
@@ -66,14 +66,14 @@ func breadth(posture sandbox.Posture) string {
 	return "not confined"
 }
 
-func (p *page) widenings(posture sandbox.Posture) {
+func addWidenings(p *page, posture sandbox.Posture) {
 	if words := breadth(posture); words != "" {
 		lines := bullets(some(posture.Widenings, p.items, p.text))
 		p.add(alert("WARNING", append([]string{"**The agent's access is " + words + ".**"}, lines...)...))
 	}
 }
 
-func (p *page) postureTable(rows []sandbox.Row, named bool) {
+func addPostureTable(p *page, rows []sandbox.Row, named bool) {
 	// Every area is shown at every level of detail. The bound only keeps a mistake from overflowing.
 	const maxAreas = 8
 	if named {
@@ -82,12 +82,12 @@ func (p *page) postureTable(rows []sandbox.Row, named bool) {
 	lines := []string{markdown.Header("", "🔒 Stopped from", "🔓 Not stopped from")}
 	for _, row := range rows[:min(len(rows), maxAreas)] {
 		area := "**" + p.text(capitalised(string(row.Area))) + "**"
-		lines = append(lines, markdown.Row(area, p.cell(row.Enforced), p.cell(row.NotEnforced)))
+		lines = append(lines, markdown.Row(area, postureCell(p, row.Enforced), postureCell(p, row.NotEnforced)))
 	}
 	p.add(lines...)
 }
 
-func (p *page) cell(entries []string) string {
+func postureCell(p *page, entries []string) string {
 	if len(entries) == 0 {
 		return "—"
 	}

@@ -11,13 +11,13 @@ import (
 // File is one changed file.
 type File = workspace.FileChange
 
-// files adds a table of them. It has the word binary in place of such a file's lines.
-func (p *page) files(files []File, binary string) {
-	table(p, []string{"File", "Lines"}, files, func(f File) []string { return []string{p.fileName(f), lineCounts(f, binary)} })
+// addFiles adds a table of them. It has the word binary in place of such a file's lines.
+func addFiles(p *page, files []File, binary string) {
+	table(p, []string{"File", "Lines"}, files, func(f File) []string { return []string{fileNameText(p, f), lineCounts(f, binary)} })
 }
 
-func (p *page) fileName(f File) string {
-	return joinPresent(" → ", p.optional(f.From), p.code(f.Path))
+func fileNameText(p *page, f File) string {
+	return joinPresent(" → ", optionalText(p, f.From), p.code(f.Path))
 }
 
 func lineCounts(f File, binary string) string {
@@ -27,14 +27,14 @@ func lineCounts(f File, binary string) string {
 	return fmt.Sprintf("+%d −%d", f.Added, f.Deleted)
 }
 
-// preview adds the changes, and says so whenever a reader would approve more than is shown.
-func (p *page) preview(s Session) {
+// addPreview adds the changes, and says so whenever a reader would approve more than is shown.
+func addPreview(p *page, s Session) {
 	preview := s.Work.Preview
 	if preview == nil {
 		return
 	}
 	p.add("### Changes that wait for approval")
-	p.files(preview.Files, "⚠️ binary, not shown")
+	addFiles(p, preview.Files, "⚠️ binary, not shown")
 	// Shown with every invisible character spelt out, and cut only after that.
 	lines := each(strings.Split(strings.TrimSuffix(preview.Patch, "\n"), "\n"), func(line string) string {
 		return strings.Join(each(strings.Split(line, "\t"), markdown.Visible), "\t")
@@ -43,7 +43,7 @@ func (p *page) preview(s Session) {
 	shown := markdown.Truncate(patch, 24*p.width)
 	if !preview.Whole || shown != patch {
 		p.add(alert("WARNING", "**This is only the start of the diff**, which covers "+count(preview.FileCount, "file")+
-			". The operator can give you all of it with "+p.command("export", s.ID)+"."))
+			". The operator can give you all of it with "+sessionCommand(p, "export", s.ID)+"."))
 	}
 	p.add(markdown.Block("diff", shown))
 }

@@ -42,7 +42,7 @@ func probeVerdict(probes []sandbox.Probe) string {
 	return tried + "⚠️ " + number(succeeded) + " succeeded, as this role allows"
 }
 
-func (p *page) probes(probes []sandbox.Probe, traffic []policy.Tally) {
+func addProbes(p *page, probes []sandbox.Probe, traffic []policy.Tally) {
 	if len(probes) == 0 {
 		return
 	}
@@ -58,7 +58,7 @@ func (p *page) probes(probes []sandbox.Probe, traffic []policy.Tally) {
 		})
 		if len(traffic) > 0 {
 			p.add("The probes' own traffic, which is not counted as the agent's:")
-			p.tallies(traffic)
+			addTallies(p, traffic)
 		}
 	}
 	p.add("### Probes")

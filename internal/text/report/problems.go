@@ -42,12 +42,12 @@ func (c Config) annotations() []Annotation {
 func BrokenRolesNotice(key string, problems roles.Problems) string {
 	return marked(key, func(p *page) {
 		p.add("**Paddock did not start a session:** the roles file has " + count(len(problems), "problem") + ".")
-		p.problems(problems)
+		addProblems(p, problems)
 		p.add("Fix the file on the default branch, then trigger the role again.")
 	})
 }
 
-func (p *page) problems(problems roles.Problems) {
+func addProblems(p *page, problems roles.Problems) {
 	table(p, []string{"Where", "Problem", "What to do"}, problems, func(problem roles.Problem) []string {
 		where := roles.Origin{File: problem.File, Line: problem.Line}
 		return []string{p.code(where.String()), p.text(problem.Cause), p.text(problem.Suggestion)}

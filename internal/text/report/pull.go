@@ -53,7 +53,7 @@ func PullBody(key string, s Session) string {
 			credit = "Requested by " + p.code(s.Requester) + ". "
 		}
 		p.add("---")
-		p.pullVerdict(s)
+		addPullVerdict(p, s)
 		p.add(markdown.Inert(credit + "Written by an agent in the Paddock role " + p.code(s.Role) + ". The " +
 			p.code(CheckName(s.Role)) + " check shows what its sandbox allowed and refused."))
 	})

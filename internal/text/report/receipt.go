@@ -79,8 +79,8 @@ type Receipt struct {
 	Envelope string
 }
 
-// coverage says which commit Paddock vouches for.
-func (p *page) coverage(s Session) string {
+// coverageText says which commit Paddock vouches for.
+func coverageText(p *page, s Session) string {
 	switch {
 	case s.Receipt.Commit != "":
 		return "signed for commit " + p.code(s.Receipt.Commit) + " alone; a later push by anybody else is not covered"
@@ -91,7 +91,7 @@ func (p *page) coverage(s Session) string {
 	}
 }
 
-func (p *page) receipt(s Session) {
+func addReceipt(p *page, s Session) {
 	if r := s.Receipt; r.Commit != "" {
 		p.add("### Receipt")
 		p.add("Signed with the key " + p.code(r.KeyID) + ". The operator can print the receipt with " + p.code("paddock receipt show "+s.ID) +

@@ -26,8 +26,8 @@ func describeRole(role roles.Role) Definition {
 	return Definition{Resolved: disclosed, Settings: disclosed.Settings(), Digest: role.Digest()}
 }
 
-// origin says where a value was written, to a reader who can open only what is on GitHub.
-func (p *page) origin(s Session, o roles.Origin) string {
+// originText says where a value was written, to a reader who can open only what is on GitHub.
+func originText(p *page, s Session, o roles.Origin) string {
 	file := func(repo, path string) string {
 		url := s.Links.Site + "/" + repo + "/blob/HEAD/" + path + "#L" + strconv.Itoa(o.Line)
 		return link(p.code(roles.Origin{File: path, Line: o.Line}.String()), url)
@@ -47,21 +47,21 @@ func (p *page) origin(s Session, o roles.Origin) string {
 	}
 }
 
-func (p *page) mode(s Session) string {
+func modeText(p *page, s Session) string {
 	switch m := s.Mode; {
 	case m.Name == "":
 		return ""
 	case m.Origin.Layer() == roles.DefaultLayer:
 		return p.code(string(m.Name)) + ", the default"
 	default:
-		return p.code(string(m.Name)) + ", chosen by " + p.origin(s, m.Origin)
+		return p.code(string(m.Name)) + ", chosen by " + originText(p, s, m.Origin)
 	}
 }
 
-// agent names the models that were used or, until there are any, the one that the role asks for.
-func (p *page) agent(s Session) string {
+// agentText names the models that were used or, until there are any, the one that the role asks for.
+func agentText(p *page, s Session) string {
 	a := s.Definition.Resolved.Agent
-	name := p.optional(string(a.Kind))
+	name := optionalText(p, string(a.Kind))
 	if len(a.Command) > 0 {
 		name = "the program " + p.code(a.Command[0])
 	}
@@ -83,15 +83,15 @@ func modelNames(kind agent.Kind, usage meter.Usage) []string {
 	return slices.DeleteFunc(names, func(name string) bool { return name == "" || name == string(kind) })
 }
 
-func (p *page) image(role roles.Role) string {
+func imageText(p *page, role roles.Role) string {
 	if role.Sandbox.Build != "" {
 		return "built from the default branch's " + p.code(role.Sandbox.Build)
 	}
-	return p.optional(role.Sandbox.Image)
+	return optionalText(p, role.Sandbox.Image)
 }
 
-// tools names those that write, and counts the rest.
-func (p *page) tools(role roles.Role) string {
+// toolsText names those that write, and counts the rest.
+func toolsText(p *page, role roles.Role) string {
 	var parts []string
 	for _, name := range role.Tools {
 		if writes := roles.ToolWrites(name); writes != "" {
@@ -104,7 +104,7 @@ func (p *page) tools(role roles.Role) string {
 	return strings.Join(parts, ", ")
 }
 
-func (p *page) servers(s Session) string {
+func serversText(p *page, s Session) string {
 	return strings.Join(some(sortedNames(s.Definition.Resolved.MCP), p.items, func(name string) string {
 		if slices.ContainsFunc(s.FailedServers, func(failed roles.FailedServer) bool { return failed.Name == name }) {
 			return p.code(name) + " (⚠️ did not start)"
@@ -113,13 +113,13 @@ func (p *page) servers(s Session) string {
 	}), ", ")
 }
 
-// cedarRules says who has written some.
-func (p *page) cedarRules(s Session) string {
+// cedarRulesText says who has written some.
+func cedarRulesText(p *page, s Session) string {
 	sandbox := s.Definition.Resolved.Sandbox
 	if len(sandbox.Policies) == 0 {
 		return ""
 	}
-	authors := slices.Compact(each(sandbox.Policies, func(rules roles.Policy) string { return p.origin(s, rules.Origin) }))
+	authors := slices.Compact(each(sandbox.Policies, func(rules roles.Policy) string { return originText(p, s, rules.Origin) }))
 	line := "from " + strings.Join(authors, " and from ")
 	if sandbox.NoStockPolicy {
 		line += ", in place of the stock policy"
@@ -129,8 +129,8 @@ func (p *page) cedarRules(s Session) string {
 
 func sortedNames[T any](all map[string]T) []string { return slices.Sorted(maps.Keys(all)) }
 
-// role adds every setting, so that two roles which differ in any key read differently.
-func (p *page) role(s Session) {
+// addRole adds every setting, so that two roles which differ in any key read differently.
+func addRole(p *page, s Session) {
 	// All keys but a flood of variables are shown at every level of detail.
 	const minRows = 80
 	settings := s.Definition.Settings
@@ -140,12 +140,12 @@ func (p *page) role(s Session) {
 	p.add("### Role")
 	p.fold("Every setting, and who chose it", func() {
 		rows := some(settings, max(p.items, minRows), func(setting roles.Setting) string {
-			from := slices.Compact(each(setting.Origins, func(o roles.Origin) string { return p.origin(s, o) }))
-			value := p.setting(setting.Value, p.width)
+			from := slices.Compact(each(setting.Origins, func(o roles.Origin) string { return originText(p, s, o) }))
+			value := settingText(p, setting.Value, p.width)
 			if setting.Key == roles.PolicyKey {
 				value = "below"
 			}
-			return markdown.Row(p.code(setting.Key), value, cmp.Or(strings.Join(from[:min(len(from), 4)], "; "), p.origin(s, roles.Origin{})))
+			return markdown.Row(p.code(setting.Key), value, cmp.Or(strings.Join(from[:min(len(from), 4)], "; "), originText(p, s, roles.Origin{})))
 		})
 		p.add(append([]string{markdown.Header("Key", "Value", "Chosen by")}, rows...)...)
 		p.add("A `[hidden:…]` is the fingerprint of a prompt, or of a value that may be private. The role's digest is `" + s.Definition.Digest + "`.")
@@ -161,17 +161,17 @@ func (p *page) role(s Session) {
 	}
 }
 
-// setting returns a setting's value as code. One that is cut has a fingerprint, since the difference may be in the rest.
-func (p *page) setting(text string, width int) string {
+// settingText returns a setting's value as code. One that is cut has a fingerprint, since the difference may be in the rest.
+func settingText(p *page, text string, width int) string {
 	shown := markdown.Truncate(text, min(width, p.width))
 	if shown != text {
 		return p.code(shown) + " (fingerprint `" + roles.Fingerprint(text) + "`)"
 	}
-	return p.optional(text)
+	return optionalText(p, text)
 }
 
-// optional is code, or nothing for an empty text.
-func (p *page) optional(text string) string {
+// optionalText is code, or nothing for an empty text.
+func optionalText(p *page, text string) string {
 	if text == "" {
 		return ""
 	}

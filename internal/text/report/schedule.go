@@ -44,7 +44,7 @@ func UnstartedRun(role, cause string, problems roles.Problems) Output {
 		intro := "**Paddock did not start the scheduled run of " + p.code(role) + ":** "
 		if len(problems) > 0 {
 			p.add(intro + "the roles file has " + count(len(problems), "problem") + ".")
-			p.problems(problems)
+			addProblems(p, problems)
 		} else {
 			p.add(intro + p.text(cause))
 		}

@@ -12,8 +12,8 @@ import (
 	"github.com/paddock-app/paddock/roles"
 )
 
-// setupTrouble shows the end of the log if a step failed, since that is where the remedy is.
-func (p *page) setupTrouble(setup workspace.Preparation) {
+// addSetupTrouble shows the end of the log if a step failed, since that is where the remedy is.
+func addSetupTrouble(p *page, setup workspace.Preparation) {
 	i := slices.IndexFunc(setup.Steps, workspace.Step.Failed)
 	if i < 0 {
 		return
@@ -24,10 +24,10 @@ func (p *page) setupTrouble(setup workspace.Preparation) {
 			setup.Log = failed
 		}
 	}
-	p.logEnd(setup.Log, p.width)
+	addLogEnd(p, setup.Log, p.width)
 }
 
-func (p *page) setup(s Session) {
+func addSetup(p *page, s Session) {
 	setup := s.Setup
 	if len(setup.Steps) == 0 {
 		return
@@ -40,17 +40,17 @@ func (p *page) setup(s Session) {
 		}
 		return []string{p.code(step.Name), step.Duration.Round(100 * time.Millisecond).String(), result}
 	})
-	p.add(p.cacheUse(setup.Cache))
+	p.add(cacheUseText(p, setup.Cache))
 	if len(setup.LeftOut) > 0 {
 		p.add("Set-up created or changed these, so they were kept out of the work: " + p.codes(setup.LeftOut) + ".")
 	}
 	p.fold("Set-up's log", func() {
-		p.logEnd(setup.Log, 4*p.width)
-		p.add("The operator can read all of it with " + p.command("logs --setup", s.ID) + ".")
+		addLogEnd(p, setup.Log, 4*p.width)
+		p.add("The operator can read all of it with " + sessionCommand(p, "logs --setup", s.ID) + ".")
 	})
 }
 
-func (p *page) cacheUse(use workspace.CacheUse) string {
+func cacheUseText(p *page, use workspace.CacheUse) string {
 	text := "There was no cache to start from."
 	switch {
 	case use.Reused != "":
@@ -74,7 +74,7 @@ func (p *page) cacheUse(use workspace.CacheUse) string {
 	return text
 }
 
-func (p *page) logEnd(log string, bytes int) {
+func addLogEnd(p *page, log string, bytes int) {
 	if len(log) > bytes {
 		log = "…" + strings.ToValidUTF8(log[len(log)-bytes:], "")
 	}
@@ -83,8 +83,8 @@ func (p *page) logEnd(log string, bytes int) {
 	p.add(block)
 }
 
-// skills names the commit that each skill stood for.
-func (p *page) skills(skills []roles.PinnedSkill) {
+// addSkills names the commit that each skill stood for.
+func addSkills(p *page, skills []roles.PinnedSkill) {
 	if len(skills) == 0 {
 		return
 	}

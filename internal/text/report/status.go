@@ -107,7 +107,7 @@ func (s Status) body() string {
 // StatusEntry returns what the status comment of an issue or pull request says of a session. It leaves out
 // a verdict that a review has given. Clear the summary if the agent is quoted elsewhere.
 func StatusEntry(s Session, number int) Entry {
-	return Entry{Session: s.ID, Role: s.Role, Text: strings.TrimSpace(fitIn(maxEntry, func(p *page) { p.entry(s, number) }))}
+	return Entry{Session: s.ID, Role: s.Role, Text: strings.TrimSpace(fitIn(maxEntry, func(p *page) { addEntry(p, s, number) }))}
 }
 
 // SeeReview returns the text of an [Entry] for a session whose review says all that there is to say.
@@ -115,10 +115,10 @@ func SeeReview(role string) string { return "**Reviewed** · " + markdown.Code(r
 
 // Reply returns the comment that answers a person whose message started a session that pushed nothing.
 func Reply(key string, s Session) string {
-	return marked(key, func(p *page) { p.entry(s, s.Number) })
+	return marked(key, func(p *page) { addEntry(p, s, s.Number) })
 }
 
-func (p *page) entry(s Session, number int) {
+func addEntry(p *page, s Session, number int) {
 	headline := s
 	switch {
 	case s.Reviewed:
@@ -129,16 +129,16 @@ func (p *page) entry(s Session, number int) {
 	if s.Work.Pull == number {
 		headline.Work.Pull = 0
 	}
-	p.headline(headline, false)
-	p.trouble(s)
-	p.verificationLine(s)
-	p.quote(s.Summary, s.LinkHosts)
-	p.footer(s)
+	addHeadline(p, headline, false)
+	addTrouble(p, s)
+	addVerificationLine(p, s)
+	addQuote(p, s.Summary, s.LinkHosts)
+	addFooter(p, s)
 }
 
 // Uneventful reports whether a session has nothing to tell but its outcome and its agent's words.
 func Uneventful(s Session) bool {
-	return !s.Verification.Wanting() && fit(func(p *page) { p.trouble(s) }) == ""
+	return !s.Verification.Wanting() && fit(func(p *page) { addTrouble(p, s) }) == ""
 }
 
 // PublishedOutcome reads back the text of an [Entry], or the title of a check run. It returns "" unless the

@@ -7,12 +7,12 @@ import (
 	"github.com/paddock-app/paddock/tokens"
 )
 
-// tokenScope is the token in one line.
-func (p *page) tokenScope(s Session) string {
+// tokenScopeText is the token in one line.
+func tokenScopeText(p *page, s Session) string {
 	if !s.Token.Issued {
 		return ""
 	}
-	scope := p.permissions(s.Token) + " on " + p.code(s.Token.Repo)
+	scope := permissionsText(p, s.Token) + " on " + p.code(s.Token.Repo)
 	switch {
 	case s.Token.Revoked:
 		return scope + ", revoked"
@@ -22,18 +22,18 @@ func (p *page) tokenScope(s Session) string {
 	return scope
 }
 
-func (p *page) permissions(t Token) string {
+func permissionsText(p *page, t Token) string {
 	return p.codes(each(slices.Sorted(maps.Keys(t.Permissions)), func(name tokens.Permission) string {
 		return string(name) + ": " + string(t.Permissions[name])
 	}))
 }
 
-func (p *page) token(s Session) {
+func addToken(p *page, s Session) {
 	t := s.Token
 	if !t.Issued {
 		return
 	}
-	scope := "Limited to " + p.code(t.Repo) + ", with " + p.permissions(t) + "."
+	scope := "Limited to " + p.code(t.Repo) + ", with " + permissionsText(p, t) + "."
 	if len(t.ReadRepos) > 0 {
 		scope += " Separate read-only tokens covered " + p.codes(t.ReadRepos) + "."
 	}

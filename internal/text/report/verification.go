@@ -36,16 +36,16 @@ func describeVerification(s *record.Session) Verification {
 // VerificationBrief returns what a check run says of the verification, for the prompt of a later session.
 func VerificationBrief(s Session) string {
 	p := page{items: 10, width: 400}
-	p.verificationResults(s.Verification)
-	p.verificationEvidence(s)
+	addVerificationResults(&p, s.Verification)
+	addVerificationEvidence(&p, s)
 	return p.String()
 }
 
 // VerificationDetail returns all that a check run says of the verification, with room for the commands' output.
 func VerificationDetail(s Session) string {
 	return fit(func(p *page) {
-		p.verification(s)
-		p.verificationEvidence(s)
+		addVerification(p, s)
+		addVerificationEvidence(p, s)
 	})
 }
 
@@ -70,10 +70,10 @@ func verificationWords(s Session) string {
 // altered reports whether the change touches what judges it, other than by adding tests.
 func (v Verification) altered() bool { return len(v.Survey.Altered())+len(v.Reworked()) > 0 }
 
-// verificationLine adds the verdict in one paragraph, for a comment or a pull request.
-func (p *page) verificationLine(s Session) {
+// addVerificationLine adds the verdict in one paragraph, for a comment or a pull request.
+func addVerificationLine(p *page, s Session) {
 	v := s.Verification
-	line := p.verdict(v)
+	line := verdictText(p, v)
 	if v.Verdict == record.VerifyPassed && v.altered() {
 		line += " ⚠️ The change also alters tests or the files that define the commands; the check run names them."
 	}
@@ -83,11 +83,11 @@ func (p *page) verificationLine(s Session) {
 // verdictPart is the verdict in a pull request's body.
 var verdictPart = regexp.MustCompile(`(?ms)^<!-- paddock:verdict -->\r?$.*?^<!-- paddock:verdict-end -->`)
 
-// pullVerdict names its commit, since the body stays as it is when somebody else pushes.
-func (p *page) pullVerdict(s Session) {
+// addPullVerdict names its commit, since the body stays as it is when somebody else pushes.
+func addPullVerdict(p *page, s Session) {
 	if v := s.Verification; v.Verdict != "" {
 		p.add(Marker("verdict"))
-		p.verificationLine(s)
+		addVerificationLine(p, s)
 		if v.Published != "" && v.Verdict != record.VerifyUnconfigured {
 			p.add("That was at commit " + p.code(v.Published[:min(len(v.Published), 12)]) + ".")
 		}
@@ -98,14 +98,14 @@ func (p *page) pullVerdict(s Session) {
 // ReviseVerdict returns the body of a pull request of Paddock's, with a later session's verdict in place of any that it has.
 func ReviseVerdict(body string, s Session) string {
 	p := page{items: 4, width: 120}
-	p.pullVerdict(s)
+	addPullVerdict(&p, s)
 	if revised := verdictPart.ReplaceAllLiteralString(body, strings.TrimSpace(p.String())); len(p.blocks) > 0 && len(revised) <= maxBody {
 		return revised
 	}
 	return body
 }
 
-func (p *page) verdict(v Verification) string {
+func verdictText(p *page, v Verification) string {
 	failed := v.Commands.Failed()
 	fails := p.codes(commandTexts(failed)) + " failed on a fresh checkout"
 	if len(failed) > 0 && failed[0].Setup {
@@ -131,35 +131,35 @@ func commandTexts(commands record.Commands) []string {
 	return each(commands, func(c record.Command) string { return c.Text })
 }
 
-// verification adds what a maintainer needs to know of it, for the top of a check run.
-func (p *page) verification(s Session) {
-	p.verificationResults(s.Verification)
+// addVerification adds what a maintainer needs to know of it, for the top of a check run.
+func addVerification(p *page, s Session) {
+	addVerificationResults(p, s.Verification)
 	if s.Verification.Verdict == record.VerifyUnconfigured {
-		p.offerVerify(s.Role, s.Verification.Survey.Suggested)
+		addVerifyOffer(p, s.Role, s.Verification.Survey.Suggested)
 	}
 }
 
-func (p *page) verificationResults(v Verification) {
+func addVerificationResults(p *page, v Verification) {
 	if v.Skipped {
 		p.add("**Nothing was verified:** the session had no work to publish, so the role's `verify` commands were not run on this commit.")
 	}
 	if v.Verdict == "" {
-		p.add(p.rounds(v))
+		p.add(roundsText(p, v))
 		return
 	}
-	p.add(p.verdict(v))
-	p.failures(v.Commands, p.width)
+	p.add(verdictText(p, v))
+	addFailures(p, v.Commands, p.width)
 	p.add(bullets(slices.DeleteFunc([]string{
-		p.comparison(v), p.rounds(v), p.reworked(v), p.refusedHosts(v), unconfined(v), draftState(v),
+		comparisonText(p, v), roundsText(p, v), reworkedText(p, v), refusedHostsText(p, v), unconfined(v), draftState(v),
 	}, func(line string) bool { return line == "" }))...)
 	if v.NewTests != "" {
-		p.failures(v.TestsOnBase, p.width/2)
+		addFailures(p, v.TestsOnBase, p.width/2)
 	}
-	p.survey(v.Survey)
+	addSurvey(p, v.Survey)
 }
 
-// failures adds the end of what the first commands that failed had to say.
-func (p *page) failures(commands record.Commands, bytes int) {
+// addFailures adds the end of what the first commands that failed had to say.
+func addFailures(p *page, commands record.Commands, bytes int) {
 	failed := commands.Failed()
 	for _, c := range failed[:min(len(failed), p.items, 3)] {
 		if c.Output == "" {
@@ -167,12 +167,12 @@ func (p *page) failures(commands record.Commands, bytes int) {
 			continue
 		}
 		p.add(p.code(c.Text) + " (" + p.text(c.Failure) + "):")
-		p.logEnd(c.Output, bytes)
+		addLogEnd(p, c.Output, bytes)
 	}
 }
 
-// comparison says what the base showed, and no more.
-func (p *page) comparison(v Verification) string {
+// comparisonText says what the base showed, and no more.
+func comparisonText(p *page, v Verification) string {
 	const (
 		tried    = "**With the change's tests on the base's code:** "
 		failsNow = tried + "fails without the change, passes with it. "
@@ -204,7 +204,7 @@ func (p *page) comparison(v Verification) string {
 	}
 }
 
-func (p *page) rounds(v Verification) string {
+func roundsText(p *page, v Verification) string {
 	if len(v.Earlier) == 0 {
 		return ""
 	}
@@ -225,7 +225,7 @@ func (p *page) rounds(v Verification) string {
 	}
 }
 
-func (p *page) reworked(v Verification) string {
+func reworkedText(p *page, v Verification) string {
 	if paths := v.Reworked(); len(paths) > 0 {
 		return "⚠️ After a failure, the agent altered or dropped the change's own tests in " + p.codes(paths) + "."
 	}
@@ -239,7 +239,7 @@ func unconfined(v Verification) string {
 	return ""
 }
 
-func (p *page) refusedHosts(v Verification) string {
+func refusedHostsText(p *page, v Verification) string {
 	if len(v.Refused) == 0 {
 		return ""
 	}
@@ -257,19 +257,19 @@ func draftState(v Verification) string {
 	}
 }
 
-// survey names what the change does to the means by which it is judged.
-func (p *page) survey(survey record.Survey) {
+// addSurvey names what the change does to the means by which it is judged.
+func addSurvey(p *page, survey record.Survey) {
 	altered := slices.DeleteFunc(slices.Clone(survey.TestFiles), func(file record.TestFile) bool { return !file.Altered() })
 	if len(altered) > 0 {
 		p.add("⚠️ **Existing tests were removed or changed:**")
-		p.add(bullets(some(altered, min(p.items, 4*atAGlance), p.testFile))...)
+		p.add(bullets(some(altered, min(p.items, 4*atAGlance), func(file record.TestFile) string { return testFileText(p, file) }))...)
 	}
 	if len(survey.Definitions) > 0 {
 		p.add("⚠️ **The change alters what the commands do,** in " + p.codes(survey.Definitions) + ".")
 	}
 }
 
-func (p *page) testFile(file record.TestFile) string {
+func testFileText(p *page, file record.TestFile) string {
 	line := p.code(file.Path) + " was " + string(file.Status)
 	if len(file.Removed) > 0 {
 		line += "; removed: " + p.codes(file.Removed)
@@ -280,7 +280,7 @@ func (p *page) testFile(file record.TestFile) string {
 	return line
 }
 
-func (p *page) offerVerify(role, suggested string) {
+func addVerifyOffer(p *page, role, suggested string) {
 	offer := "To have Paddock run the tests, add this to `.github/paddock.yml`"
 	if suggested == "" {
 		offer += ", with the repository's test command:"
@@ -291,8 +291,8 @@ func (p *page) offerVerify(role, suggested string) {
 	p.add(markdown.Block("yaml", "roles:\n  "+markdown.Truncate(role, p.width)+":\n    verify: ["+strconv.Quote(cmp.Or(suggested, "make test"))+"]"))
 }
 
-// verificationEvidence adds every run, for a check run's text.
-func (p *page) verificationEvidence(s Session) {
+// addVerificationEvidence adds every run, for a check run's text.
+func addVerificationEvidence(p *page, s Session) {
 	v := s.Verification
 	if len(v.Commands) == 0 {
 		return
@@ -326,7 +326,7 @@ func (p *page) verificationEvidence(s Session) {
 		p.fold("The commands' output", func() {
 			for _, r := range rows[:min(len(rows), p.items)] {
 				p.add(p.code(r.Text) + " on " + r.on + ":")
-				p.logEnd(r.Output, 4*p.width)
+				addLogEnd(p, r.Output, 4*p.width)
 			}
 		})
 	}

@@ -27,8 +27,8 @@ type Remark struct {
 // AgentComment returns the body of an agent's comment or issue.
 func AgentComment(key string, w Words) string {
 	return marked(key, func(p *page) {
-		p.quote(w.Text, w.LinkHosts)
-		p.signature(w)
+		addQuote(p, w.Text, w.LinkHosts)
+		addSignature(p, w)
 	})
 }
 
@@ -39,12 +39,12 @@ func AgentReview(key string, w Words, verdict roles.Outcome, remarks []Remark) s
 		if verdict != "" {
 			p.add("**" + status(Session{Outcome: verdict}) + "**")
 		}
-		p.quote(w.Text, w.LinkHosts)
+		addQuote(p, w.Text, w.LinkHosts)
 		for _, remark := range remarks {
 			p.add("On " + p.code(remark.Location) + ":")
 			p.add(w.LinkHosts.Prose(remark.Text, 4*p.width))
 		}
-		p.signature(w)
+		addSignature(p, w)
 	})
 }
 
@@ -60,7 +60,7 @@ func AgentRemark(links markdown.Hosts, text string, onHead bool) string {
 // AgentReply returns the body of an agent's reply in a review thread. The commit is what it pushed, if anything.
 func AgentReply(key string, w Words, commit string) string {
 	return marked(key, func(p *page) {
-		p.quote(w.Text, w.LinkHosts)
+		addQuote(p, w.Text, w.LinkHosts)
 		if commit == "" {
 			p.add(signedBy(w.Role) + ", which pushed no change.")
 		} else {
@@ -91,7 +91,7 @@ func signedBy(role string) string {
 // SignedBy reports whether a body of Paddock's has the words of an agent in the role.
 func SignedBy(body, role string) bool { return strings.Contains(body, "\n"+signedBy(role)) }
 
-func (p *page) signature(w Words) {
+func addSignature(p *page, w Words) {
 	p.add(signedBy(w.Role) + ", working on #" + strconv.Itoa(w.Number) + ".")
 }
 
@@ -103,7 +103,7 @@ func Question(key, login string, w Words) string {
 			opening = "@" + login + ", the " + p.code(w.Role) + " role has a question:"
 		}
 		p.add(opening)
-		p.quote(w.Text, w.LinkHosts)
+		addQuote(p, w.Text, w.LinkHosts)
 		p.add("Reply in a comment here, and the work goes on from where it stands.")
 	})
 }
