@@ -247,6 +247,26 @@ func TestSessionsWaitForAnEngineThatRestarts(t *testing.T) {
 	equal(t, "sessions", w.history(), "fix pr-opened, quick done")
 }
 
+func TestAgentThatFailsOnAFullDiskRunsAgain(t *testing.T) {
+	t.Parallel()
+	const agent = `if ! [ -e .git/again ]; then touch .git/again; ` + pause + `; exit 1; fi; echo mended >work.txt`
+	w, _ := newCluster(t, setup{yaml: quickRetries + fixer(agent, "sandbox: {mode: none}")})
+	const size = 32 << 20
+	testenv.SmallVolume(t, w.dataDir(), size, 10_000)
+	w.spawn()
+	w.openLabelled("fix")
+	resume := w.paused()
+	filler := filepath.Join(w.dataDir(), "filler")
+	if err := os.WriteFile(filler, make([]byte, size), 0o600); err == nil {
+		t.Fatal("the volume is not full")
+	}
+	resume()
+	w.waitRecord("the turn to end", func(s record.Session) bool { return s.Run.Excused > 0 || s.Run.Outcome != "" })
+	w.must(os.Remove(filler))
+	equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
+	equal(t, "turns", w.turns(), 2)
+}
+
 func TestWorkerWhoseDiskIsFullLeavesItsSessionsToAnother(t *testing.T) {
 	t.Parallel()
 	w, machine := newCluster(t, setup{yaml: quickRetries + fixer("pwd >where.txt", "sandbox: {mode: none}")})

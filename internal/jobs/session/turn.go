@@ -144,6 +144,9 @@ func (t *turn) run(ctx context.Context) (revoked record.Result, err error) {
 	t.job.Meter = ledger.meter
 	result, err := t.settings.Runner.RunAgent(ctx, t.job, whole, transcript)
 	ledger.close()
+	if err == nil && result.Agent.Failure != "" && !result.TimedOut {
+		err = t.worker.Machine.Fault(ctx, nil) // An agent is not blamed for a disk that something else has filled.
+	}
 	if t.start != nil && needsSetup(t.job.Role, t.start.needs) {
 		result.Setup.Cache = t.start.use
 	}
