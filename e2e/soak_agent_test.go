@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -170,6 +171,9 @@ func (s *soak) checkTree(issue *soakIssue, ref string, corrected bool) {
 	}
 }
 
+// afterCrash matches the causes that kills can give: two during one session, or a worker that came back too late.
+var afterCrash = regexp.MustCompile(`stopped twice|has taken its place`)
+
 func (s *soak) checkSession(issue *soakIssue, session *record.Session, checks []fakehub.Check) {
 	run, out := session.Run, session.Outputs
 	s.outcomes[session.Outcome]++
@@ -183,9 +187,9 @@ func (s *soak) checkSession(issue *soakIssue, session *record.Session, checks []
 	}
 	if !record.Succeeded(session.Outcome) {
 		// Bad enough luck ends a session, but only in the ways that docs/operators/faults.md lists.
-		cause := fmt.Sprint(run.Cause, run.Work.Error, run.Verification.Cause, out.Push.Abandoned, out.Pull.Abandoned)
+		cause := fmt.Sprint(session.CancelReason, run.Cause, run.Work.Error, run.Verification.Cause, out.Push.Abandoned, out.Pull.Abandoned)
 		s.tb.Logf("%s is %s: %s", issue, session.Outcome, cause)
-		if givenUp := max(run.Failures, out.Push.Failures, out.Pull.Failures) >= 6; !givenUp && !strings.Contains(cause, "stopped twice") {
+		if givenUp := max(run.Failures, out.Push.Failures, out.Pull.Failures) >= 6; !givenUp && !afterCrash.MatchString(cause) {
 			s.tb.Errorf("%s ended as %s with tries left: %s\n%+v\n%s", issue, session.Outcome, cause, run.Work, s.mustPaddock("sessions", "logs", session.ID))
 		}
 	} else if issue.role.meters && run.Usage.Total().Amount().Tokens < tokensPerTurn {
@@ -199,9 +203,13 @@ func (s *soak) checkSession(issue *soakIssue, session *record.Session, checks []
 			equal(s.tb, fmt.Sprint(issue, ": the verified tree"), run.Verification.Tree, strings.TrimSpace(issue.repo.Git("rev-parse", pushed+"^{tree}")))
 		}
 	}
-	// A session on a branch that has a pull request already has a check on the old head too.
-	if most := 1 + min(1, run.Checkout.Pull); len(checks) > most || len(checks) == 0 && session.Outcome != roles.Failed {
-		s.tb.Errorf("%s has the check runs %+v", issue, checks)
+	// The starting commit has a check too if it is a pull request's head, or if the session showed as failed while its worker was away.
+	most := 1
+	if run.Checkout.Pull != 0 || len(checks) > 0 && slices.Contains(checks[0].Conclusions, "neutral") {
+		most = 2
+	}
+	if len(checks) > most || len(checks) == 0 && session.Outcome != roles.Failed {
+		s.tb.Errorf("%s has %d check runs, and may have %d", issue, len(checks), most)
 	}
 	for _, check := range checks {
 		equal(s.tb, fmt.Sprint(issue, ": a check's status"), check.Status, "completed")

@@ -20,8 +20,9 @@ type Check struct {
 	DetailsURL string
 	Status     string
 	Conclusion string
-	// History holds each status that the run has had, in order.
+	// History holds each status that the run has had, in order, and Conclusions each conclusion.
 	History     []string
+	Conclusions []string
 	Title       string
 	Summary     string
 	Text        string
@@ -65,6 +66,7 @@ func (r *Repo) Checks() []Check {
 	var checks []Check
 	for _, run := range filter(r.checks, func(run *Check) bool { return run.AppID == AppID }) {
 		c := *run
+		c.Conclusions = slices.Clone(c.Conclusions)
 		c.History, c.Annotations, c.Actions = slices.Clone(c.History), slices.Clone(c.Annotations), slices.Clone(c.Actions)
 		checks = append(checks, c)
 	}

@@ -112,6 +112,9 @@ func (run *Check) apply(req checkRequest, now time.Time) {
 		run.Status, run.Conclusion, run.Completed = req.Status, "", time.Time{}
 	}
 	run.History = slices.Compact(append(run.History, run.Status))
+	if run.Conclusion != "" {
+		run.Conclusions = slices.Compact(append(run.Conclusions, run.Conclusion))
+	}
 	if out := req.Output; out != nil {
 		run.Title, run.Summary, run.Text = out.Title, out.Summary, cmp.Or(out.Text, run.Text)
 		run.Annotations = append(run.Annotations, out.Annotations...)
