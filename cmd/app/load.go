@@ -79,11 +79,15 @@ func withExistingStore(cmd *cobra.Command, opts *options, do func(operator.Conso
 
 // withConsoleOf is withConsole for a command that has already read the operator's file.
 func withConsoleOf(cmd *cobra.Command, cfg *config.Config, do func(operator.Console) error) error {
+	isNew := lacksStore(cfg)
 	db, err := store.Open(cmd.Context(), cfg.DataDir, string(cfg.Database))
 	if err != nil {
 		return err
 	}
 	defer db.Close()
+	if isNew { // That is right before the first start, and a mistake after it.
+		cmd.PrintErrf("warning: there was no store in %s, so this acts on a new one; if Paddock has run before, check data_dir in %s\n", cfg.DataDir, cfg.Path)
+	}
 	if err := db.LeftBehind(cmd.Context()); err != nil {
 		cmd.PrintErrln("warning:", err)
 	}
