@@ -106,7 +106,7 @@ func TestWhichEventsRunTheBranch(t *testing.T) {
 		`{push: {branches-ignore: [main]}}`: true, `{push: {branches-ignore: ["paddock/**"]}}`: false, `{push: {branches-ignore: ["paddock/*"]}}`: true,
 		`{push: {branches-ignore: ["**", "!paddock/**"]}}`: true,
 		`{push: {tags: ["**"]}}`:                           false, `{push: {tags-ignore: [v1]}}`: false, `{push: {tags: [v1], branches-ignore: [main]}}`: true,
-		`{push: {paths: [docs/**]}}`: true,
+		`{push: {paths: [docs/**]}}`: true, `{push: {branches: , tags: [v1]}}`: true,
 
 		`{pull_request: {branches: [main]}}`: true, `{pull_request: {branches: ["release/**"]}}`: false, `{pull_request: {branches-ignore: [main]}}`: false,
 		`{pull_request: {types: [closed]}}`: false, `{pull_request: {types: [closed, synchronize]}}`: true, `{pull_request: {types: labeled}}`: true,
@@ -182,6 +182,7 @@ func TestAJobIsSkippedOnlyIfItsConditionIsCertainlyFalse(t *testing.T) {
 		`github.actor == 'dependabot[bot]'`: "", `github.repository_owner == 'acme'`: "push pull_request",
 		`github.event.pull_request.head.repo.full_name != github.repository`: "push", `github.event.action == 'closed'`: "push",
 		`contains(github.event.pull_request.labels.*.name, 'safe')`: "push pull_request", `always() && false`: "",
+		`startsWith(github.event.ref, 'refs/tags')`: "pull_request",
 		`'' == 0`: "push pull_request", `null == ''`: "push pull_request", `1 > 2`: "push pull_request", `false &&`: "push pull_request",
 	} {
 		for _, on := range []string{"push", "pull_request"} {
@@ -204,6 +205,7 @@ func TestPrivilegedJobsCountIfTheyMayFetchTheBranch(t *testing.T) {
 		"label.sh": "gh pr edit $N --add-label x", "get.sh": "git fetch origin $B", "outer.sh": "sh tools/get.py", "tools/get.py": `run(["gh", "pr", "checkout", n])`,
 		"at/action.yml": composite(ref("${{ inputs.ref }}")), "nested/action.yaml": composite("{uses: o/get/sub@v1}"), "loop/action.yml": composite("{uses: ./loop}"),
 		"own/action.yml": composite(run("${{ github.action_path }}/in.sh")), "own/in.sh": "gh pr checkout 1",
+		"tools/preview": "gh pr checkout $1", "tools/Makefile": "pr:\n\tgh pr checkout 1", "tools/pr.js": "exec('git fetch origin')",
 		"js/action.yml": "runs: {using: node20, main: i.js}", "js/i.js": "label()", "Makefile": "all:\n\tgo run ./label",
 		"o/get@v1/sub/action.yml": composite(head), "o/say@v1/action.yml": composite(run("echo hello")),
 		"o/js@v1/action.yml": "runs: {using: node20, main: i.js}", "o/sh@v1/action.yml": composite(run("./tool")),
@@ -223,6 +225,8 @@ func TestPrivilegedJobsCountIfTheyMayFetchTheBranch(t *testing.T) {
 		run("gh pr comment 1 --body thanks"):                                false, run(`curl -d "${{ github.event.workflow_run.head_branch }} failed" $K`): false,
 		`{run: ./label.sh, env: {T: "${{ github.event.pull_request.title }}"}}`: false,
 		run("bash $GITHUB_WORKSPACE/get.sh"):                                    true, run("./outer.sh"): true,
+		run("tools/preview 1"): true, run("ls\nbash tools/preview"): true, run("cd tools && ./preview"): true, run("make -C tools pr"): true,
+		run("wc -l tools/preview"): false, run("cd tools && ../label.sh"): false, js("await require('./tools/pr')({github})"): true,
 
 		js("github.rest.repos.createCommitStatus({sha: context.payload.pull_request.head.sha})"): false,
 		js("github.rest.actions.downloadArtifact({})"):                                           true, js("exec.exec('git', ['fetch'])"): true,

@@ -80,7 +80,7 @@ func (r *reader) starts(e event, trigger node) bool {
 	}
 	switch e.name {
 	case "push":
-		onlyTags := filters(trigger, "tags") && !filters(trigger, "branches")
+		onlyTags := filters(trigger, "tags") && trigger.get("branches").key == "" && trigger.get("branches-ignore").key == ""
 		return !onlyTags && passes(trigger, "branches", r.push.Branch) && r.passesPaths(trigger)
 	case "pull_request", "pull_request_target":
 		return (r.push.Base == "" || passes(trigger, "branches", r.push.Base)) && r.passesPaths(trigger)
@@ -158,6 +158,8 @@ func (r *reader) githubContext(e event, trigger node) map[string]values {
 	case "pull_request", "pull_request_target":
 		set("head_ref", p.Branch)
 		set("base_ref", p.Base)
+	case "push":
+		set("event.ref", "refs/heads/"+p.Branch)
 	case "create":
 		set("event.ref", p.Branch)
 		set("event.ref_type", "branch")

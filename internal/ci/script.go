@@ -1,6 +1,7 @@
 package ci
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -10,6 +11,9 @@ import (
 
 // maxScriptDepth is how far scripts that name other scripts are followed.
 const maxScriptDepth = 3
+
+// maxEntered is how many of a script's changes of directory are followed.
+const maxEntered = 4
 
 // scriptPatterns are the signs by which a script is judged. They err towards finding something.
 type scriptPatterns struct {
@@ -25,8 +29,10 @@ type scriptPatterns struct {
 	agentText *regexp.Regexp
 	// message matches a line that only sends or prints something, and notMessage one that goes on to do more.
 	message, notMessage *regexp.Regexp
-	// file matches the name of a script.
+	// file matches the name of a script, or a path that may be one.
 	file *regexp.Regexp
+	// enters matches a change of directory.
+	enters *regexp.Regexp
 }
 
 var patterns = sync.OnceValue(func() scriptPatterns {
@@ -46,7 +52,9 @@ var patterns = sync.OnceValue(func() scriptPatterns {
 			`^github\.event\..*\b(title|body|message|display_title|summary|text)$`),
 		message:    regexp.MustCompile(`^\s*(#.*|(echo|printf|curl|gh)\s.*)?$`),
 		notMessage: regexp.MustCompile("[|;&>`]|\\$\\(|<\\(|\\s-\\w*[oO]\\b|--output|--remote-name"),
-		file:       regexp.MustCompile(`\./[\w./-]+|[\w./-]+\.(sh|bash|py|[cm]?js|ts|rb|pl|ps1|go|mk)\b|\b(make|just|npm|yarn|pnpm)\b`),
+		file: regexp.MustCompile(`\./[\w./-]+|[\w./-]+\.(sh|bash|py|[cm]?js|ts|rb|pl|ps1|go|mk)\b|\b(make|just|npm|yarn|pnpm)\b|` +
+			`(?m:(?:^|[;&|(]|\b(?:sh|bash|source|python3?|node|ruby)\s)\s*(?P<bare>[\w.-]+/(?:[\w.-]+/)*[\w-]+)(?:\s|$))`),
+		enters: regexp.MustCompile(`(?:\bcd|\bpushd|\s-C|\s--prefix)\s+["']?([\w./-]+)`),
 	}
 })
 
@@ -124,7 +132,11 @@ func (s steps) readFilesNamedIn(script string, dirs []string, depth int) route {
 }
 
 func filesNamedIn(script string, dirs []string) (files []string) {
-	for _, name := range patterns().file.FindAllString(script, -1) {
+	for _, entered := range patterns().enters.FindAllStringSubmatch(script, maxEntered) {
+		dirs = append(slices.Clip(dirs), entered[1])
+	}
+	for _, match := range patterns().file.FindAllStringSubmatch(script, -1) {
+		name := cmp.Or(match[patterns().file.SubexpIndex("bare")], match[0])
 		switch name {
 		case "make":
 			name = "Makefile"
@@ -139,6 +151,13 @@ func filesNamedIn(script string, dirs []string) (files []string) {
 			files = append(files, path.Join(".", dir, name))
 			if rest != "" {
 				files = append(files, path.Join(".", dir, rest))
+			}
+		}
+	}
+	if strings.Contains(script, "require(") { // It adds the ending itself.
+		for _, file := range files {
+			if path.Ext(file) == "" {
+				files = append(files, file+".js", file+"/index.js")
 			}
 		}
 	}
