@@ -22,6 +22,14 @@ func TestDocumentKeepsATemplate(t *testing.T) {
 	}
 }
 
+func TestDocumentKeepsWhatFollowsATightFold(t *testing.T) {
+	const rest = "\n\n## Notes\n\n```release-note\nNONE\n```"
+	got := Hosts(nil).Document("<details>\n<summary>Log</summary>\nAll pass.\n</details>"+rest, 1000)
+	if diff := cmp.Diff("<details><summary>Log</summary>\n\nAll pass.\n\n</details>"+rest, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestLinksLiveOnlyForTheirHosts(t *testing.T) {
 	hosts := Hosts{"github.example:8443", "*.acme.example"}
 	for in, want := range map[string]string{

@@ -125,6 +125,7 @@ func (src *source) heading(n *ast.Heading) string {
 
 func (src *source) html(n *ast.HTMLBlock, depth int) string {
 	html, folds := string(n.Lines().Value(src.text)), ""
+	closes := ""
 	if n.HasClosure() {
 		html += string(n.ClosureLine.Value(src.text))
 	}
@@ -133,13 +134,16 @@ func (src *source) html(n *ast.HTMLBlock, depth int) string {
 	}
 	if html = htmlComment.ReplaceAllString(html, ""); depth == 0 {
 		folds, html = src.folds(html)
+		if text, found := strings.CutSuffix(strings.TrimSpace(html), "</details>"); found && src.openFolds > 0 {
+			html, closes, src.openFolds = text, "\n\n</details>", src.openFolds-1
+		}
 	}
 	if html = strings.TrimSpace(html); html != "" && !strings.Contains(html, "<") { // what followed a comment or a fold at once
 		html = strings.Join(slices.DeleteFunc(eachLine(html, Text), func(line string) bool { return line == "" }), hardBreak)
 	} else if html != "" {
 		html = Block("", html)
 	}
-	return strings.TrimSpace(folds + "\n\n" + html)
+	return strings.TrimSpace(folds + "\n\n" + html + closes)
 }
 
 func eachLine(s string, format func(string) string) (lines []string) {
@@ -190,7 +194,8 @@ func (src *source) table(table *gfm.Table) string {
 func highlighted(language string) string {
 	switch language {
 	case "bash", "c", "console", "cpp", "css", "diff", "go", "html", "java", "javascript", "js", "json",
-		"python", "ruby", "rust", "sh", "sql", "toml", "ts", "typescript", "yaml":
+		"python", "ruby", "rust", "sh", "sql", "toml", "ts", "typescript", "yaml",
+		"release-note": // Templates ask for it, and tools look for it by that name.
 		return language
 	}
 	return ""
