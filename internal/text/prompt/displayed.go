@@ -76,8 +76,12 @@ func render(source []byte, limit int) ([]byte, bool) {
 	page := boundedBuffer{limit: limit}
 	md := goldmark.New(goldmark.WithExtensions(extensions...), goldmark.WithRendererOptions(renderer.WithUnsafe()))
 	err := md.Renderer().Render(&page, source, root)
-	return page.data, err == nil
+	return shownTag.ReplaceAll(page.data, []byte("&lt;$1")), err == nil
 }
+
+// shownTag matches tags that would swallow the rest of a body in a browser, and do not on GitHub. It shows the
+// first group as text, by GFM's tag filter. It drops the second and shows what follows, as in List<Object>.
+var shownTag = regexp.MustCompile(`(?i)<(/?(?:title|textarea|style|xmp|iframe|noembed|noframes|script|plaintext)(?:[\s>]|/>)|/?(?:object|select|dialog|canvas)>)`)
 
 // boundedBuffer is a writer that holds at most limit bytes.
 type boundedBuffer struct {

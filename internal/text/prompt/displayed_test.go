@@ -61,6 +61,8 @@ func TestVisibleMarkdownSurvives(t *testing.T) {
 		"See https://example.com/a_b and [the docs](https://example.com/docs).",
 		"````html\n<!-- kept -->\n\t<img alt=\"kept\"> &amp; ![kept](x \"kept\")\n\n\n```\n  trailing  \n````",
 		"- item\n\n  ```\n  <!-- kept -->\n  ```",
+		"The <title> and the <script src=a.js> are wrong.\n\nSo are the <select> and List<Object>.\n\nMend them.",
+		"```suggestion\n```", "```suggestion\n\n```",
 		"Write `<!-- kept -->` or `` a`b ``.",
 	} {
 		if diff := cmp.Diff(s, displayed(s)); diff != "" {

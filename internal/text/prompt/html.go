@@ -201,14 +201,17 @@ func (w *writer) tableRow(row *html.Node) string {
 }
 
 func codeBlock(pre *html.Node) string {
-	code, name := strings.TrimSuffix(literal(pre), "\n"), ""
+	code, name := literal(pre), ""
 	if pre.FirstChild != nil {
 		class, _ := attribute(pre.FirstChild, "class")
 		if match := language.FindStringSubmatch(class); match != nil {
 			name = match[1]
 		}
 	}
-	return fenced(name, code)
+	if code == "" { // A suggestion with no line deletes, where one with an empty line does not.
+		return "```" + name + "\n```"
+	}
+	return fenced(name, strings.TrimSuffix(code, "\n"))
 }
 
 // fenced returns a code block that has the code exactly as it is.

@@ -23,6 +23,7 @@ func TestSpeechFind(t *testing.T) {
 			"请@paddock修复":                           "修复",
 			"`@paddock` and then @paddock go":       "go",
 			"<details>@paddock go</details>":        "go",
+			"The <style> is off. @paddock go":       "go",
 			"> @paddock go":                         absent,
 			"> quoted\n@paddock, still quoted":      absent,
 			"- > @paddock go":                       absent,
