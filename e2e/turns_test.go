@@ -323,3 +323,18 @@ func TestStopOnAnIssueEndsWhatWaitsOnItsPullRequest(t *testing.T) {
 	w.waitIdle()
 	equal(t, "sessions", w.history(), "fix pr-opened, judge cancelled")
 }
+
+func TestAnIssueAndItsPullRequestShareOneWorkingAgent(t *testing.T) {
+	w := start(t, fixer("echo turn >>turns; if grep -q slowly; then "+pause+"; fi", hears))
+	number := w.openLabelled("fix")
+	w.finished(1)
+	w.repo.Comment(writer, number, "/fix slowly")
+	w.paused()
+	w.repo.Comment(writer, 2, "/fix in blue")
+	w.waitIdle()
+	contains(t, w.lastComment(2), "it is at work on", "say it there")
+	w.repo.Comment(writer, 2, "/paddock Wrong branch. Stop.")
+	w.finished(2)
+	equal(t, "sessions", w.history(), "fix pr-opened, fix cancelled")
+	equal(t, "the turns that were pushed", w.file("turns"), "turn\n")
+}

@@ -57,7 +57,7 @@ func (l listener) act(ctx context.Context) error {
 		return err
 	case set == nil:
 	case own.saysStop(set):
-		return halter{l.job}.halt(ctx, number, own, own.commanded(set))
+		return halter{l.job, &in.opener}.halt(ctx, number, own, own.commanded(set))
 	case in.saysStop(set): // The part that says so has an event of its own.
 		return nil
 	default:
@@ -99,7 +99,7 @@ func (l listener) take(ctx context.Context, set *roles.Set) ([]roles.Role, error
 
 // requests returns the messages that are for a role which may run, and answers those that are for Paddock and for no such role.
 func (l listener) requests(ctx context.Context, set *roles.Set) (requests []request, err error) {
-	sessions, err := l.recentOn(ctx, l.in.event.Subject.Number)
+	sessions, err := l.recentAround(ctx, l.in.event.Subject.Number, &l.in.opener)
 	if err != nil {
 		return nil, err
 	}
@@ -112,7 +112,7 @@ func (l listener) requests(ctx context.Context, set *roles.Set) (requests []requ
 		if len(r.roles) == 0 && !m.addressed() {
 			continue
 		}
-		if refusal := l.whyNot(m, r.roles); refusal != "" {
+		if refusal := cmp.Or(l.whyNot(m, r.roles), sessions.whyElsewhere(l.in.event.Subject.Number, r)); refusal != "" {
 			err = l.refuse(ctx, r, refusal)
 			r.roles = nil
 		} else {

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/paddock-app/paddock/internal/record"
@@ -62,6 +63,25 @@ func (r recent) route(set *roles.Set, event webhook.Event, m *message, opener st
 		return mentioned
 	}
 	return r.roles(set, number, func(s, _ *record.Session) bool { return working(s) })
+}
+
+// whyElsewhere returns a refusal if a person's comment is for a role that is at work on the same branch, from the issue
+// of this pull request or the other way round. Of two such sessions, the later could not push.
+func (r recent) whyElsewhere(number int, asked request) string {
+	if len(asked.roles) != 1 || asked.Kind != webhook.Conversation || !asked.answerable() {
+		return ""
+	}
+	refusal := ""
+	for i := range r {
+		switch s := &r[i]; {
+		case s.Role.Name != asked.roles[0].Name || !working(s):
+		case s.Subject.Number == number:
+			return ""
+		case s.MayPush() && s.Listening():
+			refusal = fmt.Sprintf("it is at work on #%d; say it there, or ask again when it has finished", s.Subject.Number)
+		}
+	}
+	return refusal
 }
 
 func working(s *record.Session) bool { return s.State != record.Finished && s.CancelReason == "" }

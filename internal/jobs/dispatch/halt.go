@@ -10,7 +10,11 @@ import (
 )
 
 // halter ends what a stop is meant for.
-type halter struct{ *job }
+type halter struct {
+	*job
+	// opener is the session that opened the subject, and is zero if none did.
+	opener *record.Session
+}
 
 // halt does what a message that says stop asks. It is for the roles whose command that has, or else for all.
 func (h halter) halt(ctx context.Context, number int, m *message, commanded []roles.Role) error {
@@ -64,7 +68,7 @@ func (h halter) stopWaiting(ctx context.Context, number int, stop record.Stop) (
 
 // stopSessions stops the latest session in each slot that a stop is meant for. It returns why it stopped none, or "".
 func (h halter) stopSessions(ctx context.Context, number int, stop record.Stop) (refusal string, err error) {
-	sessions, err := h.recentOn(ctx, number)
+	sessions, err := h.recentAround(ctx, number, h.opener)
 	if err != nil {
 		return "", err
 	}

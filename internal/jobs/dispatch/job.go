@@ -6,6 +6,7 @@ import (
 	"github.com/paddock-app/paddock/internal/github"
 	"github.com/paddock-app/paddock/internal/jobs/configcheck"
 	"github.com/paddock-app/paddock/internal/jobs/rolefiles"
+	"github.com/paddock-app/paddock/internal/record"
 	"github.com/paddock-app/paddock/internal/store"
 	"github.com/paddock-app/paddock/roles"
 	"github.com/paddock-app/paddock/webhook"
@@ -46,4 +47,19 @@ func (j *job) configCheck() configcheck.Checker {
 
 func (j *job) recentOn(ctx context.Context, number int) (recent, error) {
 	return j.store.Sessions.Search(ctx, store.Filter{Repos: []int64{j.repo.ID}, Number: number}, maxRecent)
+}
+
+// recentAround is recentOn and, for a pull request of Paddock's, the sessions of its issue that add to it or are about to.
+func (j *job) recentAround(ctx context.Context, number int, opener *record.Session) (recent, error) {
+	sessions, err := j.recentOn(ctx, number)
+	if err != nil || opener.ID == "" {
+		return sessions, err
+	}
+	others, err := j.recentOn(ctx, opener.Subject.Number)
+	for _, s := range others {
+		if at := s.Run.Checkout; s.Slot() == opener.Slot() && (at.Pull == number || working(&s) && at.Branch == "") {
+			sessions = append(sessions, s)
+		}
+	}
+	return sessions, err
 }

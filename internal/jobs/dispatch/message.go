@@ -20,6 +20,8 @@ type message struct {
 	// delivery is the same however the message arrives, so that it starts a role once.
 	delivery string
 	speech   prompt.Speech
+	// name is the mention or the command that its Words go with, if any.
+	name string
 	// unreadable says that its quotations and code could not be told from the rest.
 	unreadable bool
 	// mention says that it names Paddock. Two kinds need not: a reply in one of its threads, and a remark
@@ -44,6 +46,7 @@ func newMessage(comment webhook.Comment, delivery, bot string) message {
 	}
 	for _, name := range []string{"@" + bot, "@" + strings.TrimSuffix(bot, "[bot]"), generalCommand} {
 		if m.Words, m.mention = speech.Find(name); m.mention {
+			m.name = name
 			return m
 		}
 	}
@@ -77,18 +80,31 @@ func (m *message) commanded(set *roles.Set) []roles.Role {
 		}
 		words, found := m.speech.Find(t.Comment)
 		if found {
-			m.Words = words
+			m.name, m.Words = t.Comment, words
 		}
 		return found
 	})
 }
 
-// stopWords match "stop" as a sentence of its own. "Stop using tabs" is a correction.
-var stopWords = regexp.MustCompile(`(?i)^(?:please,? )?stop(?: (?:it|this|that|work|working|right|now|please))*(?:$|[,.!;:…]+ | [-–—] |—)`)
+const (
+	// emoji leaves out the character that stands for inline code.
+	emoji = `(?:[^\P{So}\x{fffc}]|:[\w+-]+:?)`
+	// stopClause is "stop" with the words that may go around it and add nothing.
+	stopClause = `(?:(?:please|wait|no|sorry|oops|ok|okay|hey|actually|just|` + emoji + `+),? )*stop` +
+		`(?: (?:it|this|that|work|working|working on (?:it|(?:this|that|the)(?: issue| pr| pull request)?)|right|now|for now|immediately|please|stop))*`
+)
+
+// stopWords match "stop" as a sentence of its own, or as the first clause of all. "Stop using tabs" is a correction.
+var stopWords = regexp.MustCompile(`(?i)(?:^|[.!?…] )` + stopClause + `(?:$|[.!…]+ |[。！]| ` + emoji + `)|^` + stopClause + `(?:[,.!;:…]+ | [-–—]+ |—| \()`)
 
 // saysStop never holds for a mere remark, which is about the code.
 func (m *message) saysStop(set *roles.Set) bool {
-	return (len(m.commanded(set)) > 0 || m.mention || m.reply) && !m.edited && stopWords.MatchString(m.Words)
+	return (len(m.commanded(set)) > 0 || m.mention || m.reply) && !m.edited && m.hasStop()
+}
+
+// hasStop looks at the message's Words, and at the whole of each line that has its name.
+func (m *message) hasStop() bool {
+	return stopWords.MatchString(m.Words) || m.name != "" && slices.ContainsFunc(m.speech.Around(m.name), stopWords.MatchString)
 }
 
 // saysTheSame reports whether two bodies differ at most in their spacing and in which boxes are ticked.

@@ -77,6 +77,20 @@ func (s Speech) Find(command string) (words string, found bool) {
 	return "", false
 }
 
+// Around returns the [Speech.Words] of each line that has a mention or a command, as they read without it.
+func (s Speech) Around(command string) (lines []string) {
+	pattern := regexp.MustCompile(`(?i)\pZ*` + regexp.QuoteMeta(command))
+	for line := range strings.Lines(string(s)) {
+		if !pattern.MatchString(line) {
+			continue
+		}
+		if _, found := Speech(line).Find(command); found {
+			lines = append(lines, Speech(pattern.ReplaceAllString(line, "")).Words())
+		}
+	}
+	return lines
+}
+
 var anyMention = regexp.MustCompile(`@[A-Za-z0-9]`)
 
 // Mentions reports whether the speech has anybody's @name.
