@@ -22,6 +22,8 @@ type call struct {
 	// route is how the branch's code reached the calling job, and namesHead says that an input names the branch.
 	route     route
 	namesHead bool
+	// hasAgentText says that a variable or an input holds an agent's words.
+	hasAgentText bool
 }
 
 // jobResult is what a job means for those that need it.
@@ -110,6 +112,7 @@ func (c call) readCaller(job node, via route) (ranCode bool) {
 	inner := c
 	inner.workflow, inner.depth, inner.route, inner.ownSecrets = called, c.depth+1, via, c.ownSecrets && inherits
 	inner.namesHead = c.namesHead || namesHead(job.get("with"), c.matrix)
+	inner.hasAgentText = c.hasAgentText || holdsAgentText(job.get("with"), c.matrix)
 	trigger, _ := called.trigger("workflow_call")
 	inner.contexts = c.withInputs(trigger.get("inputs"), job.get("with"))
 	if ranCode = inner.readJobs(); ranCode {

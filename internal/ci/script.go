@@ -27,12 +27,16 @@ type scriptPatterns struct {
 	head *regexp.Regexp
 	// agentText matches the paths of an event's properties that an agent writes.
 	agentText *regexp.Regexp
+	// passedOn matches the paths by which a value reaches a script from elsewhere in its workflow.
+	passedOn *regexp.Regexp
 	// message matches a line that only sends or prints something, and notMessage one that goes on to do more.
 	message, notMessage *regexp.Regexp
 	// file matches the name of a script, or a path that may be one.
 	file *regexp.Regexp
 	// enters matches a change of directory.
 	enters *regexp.Regexp
+	// listBreak matches a new line within a list of arguments.
+	listBreak *regexp.Regexp
 }
 
 var patterns = sync.OnceValue(func() scriptPatterns {
@@ -50,11 +54,13 @@ var patterns = sync.OnceValue(func() scriptPatterns {
 			`event\W{1,4}(sha|after|commit|branches)\b`),
 		agentText: regexp.MustCompile(`^github\.event(\.(pull_request|issue|comment|review|workflow_run|check_run|check_suite|commit))?$|` +
 			`^github\.event\..*\b(title|body|message|display_title|summary|text)$`),
+		passedOn:   regexp.MustCompile(`^(env|inputs|matrix|steps|needs)\b`),
 		message:    regexp.MustCompile(`^\s*(#.*|(echo|printf|curl|gh)\s.*)?$`),
 		notMessage: regexp.MustCompile("[|;&>`]|\\$\\(|<\\(|\\s-\\w*[oO]\\b|--output|--remote-name"),
 		file: regexp.MustCompile(`\./[\w./-]+|[\w./-]+\.(sh|bash|py|[cm]?js|ts|rb|pl|ps1|go|mk)\b|\b(make|just|npm|yarn|pnpm)\b|` +
 			`(?m:(?:^|[;&|(]|\b(?:sh|bash|source|python3?|node|ruby)\s)\s*(?P<bare>[\w.-]+/(?:[\w.-]+/)*[\w-]+)(?:\s|$))`),
-		enters: regexp.MustCompile(`(?:\bcd|\bpushd|\s-C|\s--prefix)\s+["']?([\w./-]+)`),
+		listBreak: regexp.MustCompile(`,\s*\n`),
+		enters:    regexp.MustCompile(`(?:\bcd|\bpushd|\s-C|\s--prefix)\s+["']?([\w./-]+)`),
 	}
 })
 
@@ -64,12 +70,18 @@ func namesHead(nodes ...node) (found bool) {
 	return found
 }
 
-// pastesAgentText reports whether GitHub would put an agent's words into a script, where they are code.
-func pastesAgentText(script string) (found bool) {
-	node{text: script}.expressions(func(e expression) {
-		found = found || patterns().agentText.MatchString(strings.Join(e.path, "."))
-	})
+// holdsAgentText reports whether GitHub would put an agent's words anywhere in the nodes.
+func holdsAgentText(nodes ...node) bool { return reads(patterns().agentText, nodes...) }
+
+// reads reports whether an expression in the nodes has a path that matches.
+func reads(paths *regexp.Regexp, nodes ...node) (found bool) {
+	node{items: nodes}.expressions(func(e expression) { found = found || paths.MatchString(strings.Join(e.path, ".")) })
 	return found
+}
+
+// pastesAgentText reports whether GitHub would put an agent's words into a script, where they are code.
+func (s steps) pastesAgentText(script string) bool {
+	return holdsAgentText(node{text: script}) || s.hasAgentText && reads(patterns().passedOn, node{text: script})
 }
 
 func joinLines(script string) string { return strings.ReplaceAll(script, "\\\n", " ") }
@@ -82,6 +94,7 @@ func onlySendsMessages(script string) bool {
 }
 
 func (s steps) fetches(script string) bool {
+	script = patterns().listBreak.ReplaceAllString(script, ", ")
 	if s.event.closeness == unrelated {
 		return patterns().seeks.MatchString(script)
 	}
@@ -96,12 +109,12 @@ func (s steps) readScript(step node, script string, shell bool) route {
 	case s.fetches(script):
 		return "has a script that fetches code or artifacts"
 	case s.event.closeness == unrelated:
-	case pastesAgentText(script):
+	case s.pastesAgentText(script):
 		return "pastes the agent's words into a script"
 	case runsPrograms && (s.namesHead || namesHead(step)):
 		return "gives a script the name of the branch or its commit"
-	case runsPrograms && s.action != nil && s.action.name != "":
-		return route("runs a script of " + s.action.name + ", and Paddock cannot tell that this leaves the branch alone")
+	case runsPrograms && s.foreign != "":
+		return route("runs a script of " + s.foreign + ", and Paddock cannot tell that this leaves the branch alone")
 	}
 	if !runsPrograms {
 		return ""

@@ -18,9 +18,10 @@ func (r route) found() bool { return r != "" }
 // steps is a list of steps being read: a job's, or a composite action's.
 type steps struct {
 	call
-	// action is where a composite action is, and dir is its directory. A job's own steps have none.
-	action *source
-	dir    string
+	// dir is where their scripts are: a composite action's directory, or the job's working directory.
+	dir string
+	// foreign names another repository whose files are at hand, as a composite action's or from a checkout.
+	foreign string
 }
 
 // routeInto returns how a job's own steps may get hold of the branch's code.
@@ -36,6 +37,7 @@ func (c call) routeInto(job node) route {
 		return "runs an image that is named after the branch"
 	}
 	c.namesHead = c.namesHead || c.event.closeness == carrying || namesHead(c.workflow.get("env"), job.get("env"), c.matrix)
+	c.hasAgentText = c.hasAgentText || holdsAgentText(c.workflow.get("env"), job.get("env"), c.matrix)
 	dir := cmp.Or(workingDirectory(job), workingDirectory(c.workflow.node))
 	return steps{call: c, dir: dir}.read(list)
 }
@@ -49,9 +51,11 @@ func (s steps) read(list []node) route {
 		if !s.reader.visit() || !s.mayHold(step.get("if")) {
 			continue
 		}
+		s.hasAgentText = s.hasAgentText || holdsAgentText(step.get("env"), step.get("with"))
 		if via := s.readStep(step); via.found() {
 			return via
 		}
+		s.foreign = cmp.Or(s.foreign, s.otherRepoOf(step))
 	}
 	return ""
 }
@@ -61,7 +65,7 @@ func (s steps) readStep(step node) route {
 	switch action := actionOf(step); {
 	case action == "":
 		return s.readScript(step, step.get("run").text, true)
-	case action == "actions/checkout":
+	case action == checkoutAction:
 		return s.readCheckout(with)
 	case action == scriptAction:
 		return s.readScript(step, with.get("script").text, false)
@@ -80,18 +84,32 @@ func actionOf(step node) string {
 	return strings.ToLower(action)
 }
 
+// otherRepoOf returns the repository that a step checks out, if that is plainly not the workflow's own.
+func (s steps) otherRepoOf(step node) string {
+	if actionOf(step) == checkoutAction {
+		for _, v := range s.expand(step.get("with").get("repository").text) {
+			if !s.mayBeOwn(v) {
+				return v.text
+			}
+		}
+	}
+	return ""
+}
+
+func (s steps) mayBeOwn(repo value) bool {
+	own := s.reader.push.Repo
+	return repo.kind != textValue || repo.text == "" || own == "" || strings.EqualFold(repo.text, own)
+}
+
 func (s steps) readCheckout(with node) route {
 	push := s.reader.push
-	mayBeOwn := func(v value) bool {
-		return v.kind != textValue || v.text == "" || push.Repo == "" || strings.EqualFold(v.text, push.Repo)
-	}
 	mayBeHead := func(v value) bool {
 		if v.known() && (v.text == "" || v.kind == booleanValue) { // The event's own commit.
 			return s.event.closeness == carrying
 		}
 		return v.kind != baseValue && (!v.hasText() || strings.HasSuffix(v.text, push.Branch) || strings.Contains(v.text, "pull/"))
 	}
-	if slices.ContainsFunc(s.expand(with.get("repository").text), mayBeOwn) && slices.ContainsFunc(s.expand(with.get("ref").text), mayBeHead) {
+	if slices.ContainsFunc(s.expand(with.get("repository").text), s.mayBeOwn) && slices.ContainsFunc(s.expand(with.get("ref").text), mayBeHead) {
 		return "checks out a ref that may be the branch"
 	}
 	return ""
@@ -117,7 +135,7 @@ func (s steps) readAction(step node) route {
 	case problem != "" || s.depth == maxDepth:
 		return unknown
 	case using == "composite":
-		inner := steps{call: s.call, action: from, dir: dir}
+		inner := steps{call: s.call, dir: dir, foreign: cmp.Or(s.foreign, from.name)}
 		inner.depth, inner.contexts = s.depth+1, s.withInputs(action.get("inputs"), step.get("with"))
 		inner.namesHead = s.namesHead || namesHead(step, action.get("inputs"))
 		return inner.read(runs.get("steps").items)
@@ -129,12 +147,15 @@ func (s steps) readAction(step node) route {
 	}
 }
 
-const scriptAction = "actions/github-script"
+const (
+	checkoutAction = "actions/checkout"
+	scriptAction   = "actions/github-script"
+)
 
 // leavesCodeAlone reports whether a step is known to fetch nothing of the repository's.
 func leavesCodeAlone(step node) bool {
 	if script := step.get("with").get("script").text; actionOf(step) == scriptAction {
-		return !patterns().fetches.MatchString(script) && !patterns().loads.MatchString(script) && !pastesAgentText(script)
+		return !patterns().fetches.MatchString(script) && !patterns().loads.MatchString(script) && !holdsAgentText(node{text: script})
 	}
 	return slices.Contains(inertActions(), actionOf(step))
 }
