@@ -41,7 +41,7 @@ func (r recent) route(set *roles.Set, event webhook.Event, m *message, opener st
 	number := event.Subject.Number
 	if !m.addressed() {
 		// Two bots would answer each other for ever, and a reply that begins with somebody's name is for them.
-		if m.Kind != webhook.Conversation || event.Sender.Bot || event.Edit() || m.toSomebody() {
+		if m.Kind != webhook.Conversation || event.Sender.Bot || event.Edit() || m.toSomebody(event.Repo) {
 			return nil
 		}
 		return r.roles(set, number, func(latest, before *record.Session) bool {

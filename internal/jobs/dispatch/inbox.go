@@ -101,7 +101,7 @@ func (in *inbox) readInline(ctx context.Context, repo *github.Repo, own webhook.
 	}
 	for i, m := range in.messages {
 		// Two bots would answer each other for ever.
-		in.messages[i].reply = ownThreads[m.Thread] && m.Thread != m.ID && !in.event.Sender.Bot && !in.review.Approves && !m.toSomebody()
+		in.messages[i].reply = ownThreads[m.Thread] && m.Thread != m.ID && !in.event.Sender.Bot && !in.review.Approves && !m.toSomebody(in.event.Repo)
 	}
 	return nil
 }
@@ -119,7 +119,7 @@ func (in *inbox) markRemarks(set *roles.Set) {
 	plain := func(m *message) bool { return !m.addressed() && len(m.commanded(set)) == 0 }
 	var first *message
 	for i := range in.messages {
-		if m := &in.messages[i]; m.Kind == webhook.Inline && plain(m) && !m.speech.Mentions() {
+		if m := &in.messages[i]; m.Kind == webhook.Inline && plain(m) && m.speech.FirstMention(in.event.Repo.Owner) < 0 {
 			m.remark, m.quiet = true, true
 			if first == nil || m.ID < first.ID {
 				first = m

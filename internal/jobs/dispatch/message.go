@@ -61,7 +61,7 @@ func (m *message) addressed() bool { return m.mention || m.reply || m.remark }
 func (m *message) answerable() bool { return m.own && !m.quiet }
 
 // toSomebody reports whether the message begins with an @name.
-func (m *message) toSomebody() bool { return strings.HasPrefix(string(m.speech), "@") }
+func (m *message) toSomebody(in webhook.Repo) bool { return m.speech.FirstMention(in.Owner) == 0 }
 
 // having returns the roles with a trigger that matches. It includes those that the operator's rules forbid.
 func having(set *roles.Set, matches func(roles.Trigger) bool) []roles.Role {

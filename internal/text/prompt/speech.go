@@ -2,7 +2,6 @@ package prompt
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -22,9 +21,14 @@ const (
 	maxWords = 200
 )
 
+// mailHistory matches the start of a notification that a mail program has quoted without marks, as Outlook does.
+// GitHub may have masked its own address.
+var mailHistory = regexp.MustCompile(`(?m)^From: .*(?:notifications@|\*\*\*@\*\*\*)`)
+
 // SpeechOf returns the speech in a body. It reports false, and returns the whole source, if the body is too
 // large or too full of markup to tell.
 func SpeechOf(body string) (Speech, bool) {
+	body = mailHistory.Split(body, 2)[0]
 	root, ok := parse(strings.TrimPrefix(body, "\ufeff"))
 	if !ok {
 		return Speech(body), false
@@ -91,11 +95,18 @@ func (s Speech) Around(command string) (lines []string) {
 	return lines
 }
 
-var anyMention = regexp.MustCompile(`@[A-Za-z0-9]`)
+var anyMention = regexp.MustCompile(`@([A-Za-z0-9][\w-]*)(/\w)?`)
 
-// Mentions reports whether the speech has anybody's @name.
-func (s Speech) Mentions() bool {
-	return slices.ContainsFunc(anyMention.FindAllStringIndex(string(s), -1), func(at []int) bool { return !joinsBefore(string(s[:at[0]]), '@') })
+// FirstMention returns the index of the first @name of a person, or of a team of the account owner, or -1.
+// Any other name with a slash is a package's, such as @types/node.
+func (s Speech) FirstMention(owner string) int {
+	for _, at := range anyMention.FindAllStringSubmatchIndex(string(s), -1) {
+		name, hasSlash := string(s[at[2]:at[3]]), at[4] >= 0
+		if !joinsBefore(string(s[:at[0]]), '@') && (!hasSlash || strings.EqualFold(name, owner)) {
+			return at[0]
+		}
+	}
+	return -1
 }
 
 // Words returns the start of the first line that says anything, without the punctuation around it.

@@ -39,6 +39,11 @@ func TestSpeechFind(t *testing.T) {
 			"@paddocks @paddock-dev @paddock/team":  absent,
 			"https://x.example/@paddock @paddock_2": absent,
 		},
+		"/mail": {
+			"/mail go\r\n\r\n________\r\nFrom: Ann ***@***.***>\r\nSent: Monday\r\n\r\n/mail stop": "go",
+			"Thanks\n\nFrom: Ann <notifications@github.com>\nSent: Monday\n\n/mail stop":           absent,
+			"From: ann@example.com is the sender.\n\n/mail go":                                     "go",
+		},
 		"/fix": {
 			"/fix, please":                      "please",
 			"/FIX: the tests":                   "the tests",
@@ -64,5 +69,16 @@ func TestSpeechFind(t *testing.T) {
 	}
 	if _, ok := SpeechOf(strings.Repeat("> ", 100) + "@paddock"); ok {
 		t.Error("a body that was too deep to parse was called readable")
+	}
+}
+
+func TestSpeechFirstMention(t *testing.T) {
+	for body, want := range map[string]int{
+		"@ann, is it?": 0, "> quoted\n\n@ann?": 0, "@Acme/security, look": 0, "Ask @ann": 4, "@types/node, @ann": 13,
+		"@types/node is the one": -1, "@ noon": -1, "ann@example.com": -1, "`@ann`": -1,
+	} {
+		if speech, _ := SpeechOf(body); speech.FirstMention("acme") != want {
+			t.Errorf("%q: got %d, want %d", body, speech.FirstMention("acme"), want)
+		}
 	}
 }
