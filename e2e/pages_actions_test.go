@@ -79,7 +79,13 @@ func TestPageTakesACorrectionAndPublishesWhatItShowed(t *testing.T) {
 	w.poll("the agent", func() bool { return strings.Contains(owner.get(path).body, "painting\n") })
 	resume = w.paused()
 	owner.get(path+"/report").is(t, http.StatusOK, "The agent is at work", "harmless escapes")
-	owner.submit(id, "tell", "text", "Paint it\r\nin blue.").is(t, http.StatusOK, "<b>admin</b> Paint it\nin blue.")
+	// One form is sent again, as after a double click, and then with other words, as after Back.
+	form := owner.get(path).fields()
+	for _, text := range []string{"Be quick.", "Be quick.", "Paint it\r\nin blue."} {
+		form.Set("text", text)
+		page := owner.post(path+"/tell", form).is(t, http.StatusOK, "<b>admin</b> "+strings.ReplaceAll(text, "\r", ""))
+		equal(t, "copies of the first message", strings.Count(page.body, "<b>admin</b> Be quick."), 1)
+	}
 	resume()
 	equal(t, "outcome", w.finished(1).Outcome, roles.NeedsHuman)
 

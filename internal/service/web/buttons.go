@@ -1,6 +1,7 @@
 package web
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -93,6 +94,9 @@ func (b button) press(req *sessionRequest) error {
 		return gitHubFailed(err)
 	}
 	press.ID, press.Sender = press.ID+"-"+string(b.action), webhook.Account{Login: login}
+	if b.action == dispatch.Tell { // A form that is sent again with other words is another message.
+		press.ID += fmt.Sprintf("-%.8x", sha256.Sum256([]byte(press.Text)))
+	}
 	response, err := req.dispatcher.Press(req.ctx(), req.session, press)
 	if err != nil {
 		return err
