@@ -165,6 +165,14 @@ func (s *Set) offers(r Role) bool {
 	return !r.Disabled && (s.only == nil || slices.Contains(s.only, r.Name))
 }
 
+// whyNotOffered continues a sentence that starts with the name of a role that the set does not offer.
+func (s *Set) whyNotOffered(r Role) (cause, remedy string) {
+	if r.Disabled {
+		return "is disabled at " + r.Origin(keyDisabled).String(), "remove that key, or ask whoever keeps that file"
+	}
+	return "is not among the roles that the operator's rules allow in this repository", "ask the operator to add it to the rule's roles"
+}
+
 // runs reports whether the set hands the role out.
 func (s *Set) runs(r Role) bool {
 	_, clashes := s.clashes[r.Name]

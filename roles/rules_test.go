@@ -67,6 +67,34 @@ func TestARulesModesBindEveryRole(t *testing.T) {
 	}
 }
 
+func TestARepositoryIsToldOfARoleThatCannotRunThere(t *testing.T) {
+	const (
+		only     = "ceiling: {schedule: 1h}\nrepositories: {acme/pay: {roles: [developer]}}"
+		disabled = "roles: {triager: {disabled: true}}"
+		leftOut  = "is not among the roles that the operator's rules allow"
+	)
+	for _, test := range []struct{ operator, file, role, want string }{
+		{only, "roles: {r: {schedule: {cron: '@daily'}}}", "r", leftOut},
+		{only, "roles: {triager: {instructions: x}}", "triager", leftOut},
+		{disabled, "roles: {triager: {instructions: x}}", "triager", "is disabled at paddock.yml:1"},
+		{only, "roles: {developer: {instructions: x}}", "", ""},
+		{only, "stock: {instructions: x}", "", ""},
+		{only, disabled, "", ""},
+		{only, "stock: {disabled: true}\nroles: {developer: {instructions: x}}", "developer", "is disabled at own.yml:1"},
+	} {
+		set, err := resolveIn(t, test.operator, test.file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := set.Unstarted(); (got == nil) != (test.want == "") || !strings.Contains(fmt.Sprint(got), test.want) {
+			t.Errorf("%s: warned of %v, want %q", test.file, got, test.want)
+		}
+		if got := set.Lacks(test.role); !strings.Contains(got.Error(), test.want) {
+			t.Errorf("%s: got %q, want %q", test.file, got, test.want)
+		}
+	}
+}
+
 func TestRulesChangeTheOperatorsRolesThereAlone(t *testing.T) {
 	set := mustResolve(t, `
 credentials: {ANTHROPIC_API_KEY: {}, OPENAI_API_KEY: {}}

@@ -117,6 +117,10 @@ func (s *Set) Lacks(name string) error {
 	if forbidden, found := s.Forbids(name); found {
 		return errors.New(forbidden.Reason())
 	}
+	if r, exists := s.roles[strings.ToLower(name)]; exists {
+		cause, remedy := s.whyNotOffered(r)
+		return fmt.Errorf("the role %s %s; %s", r.Name, cause, remedy)
+	}
 	var names []string
 	for _, role := range s.All() {
 		names = append(names, role.Name)

@@ -7,8 +7,8 @@ import (
 	"github.com/paddock-app/paddock/internal/yamldoc"
 )
 
-// Unstarted returns a warning for each role in the last file read that no trigger or hand-off can start.
-// Such a role is still of use to "paddock exec", and to a later layer.
+// Unstarted returns a warning for each role in the last file read that no trigger or hand-off can start, or that an
+// earlier layer keeps from running. Such a role is still of use to "paddock exec", and to a later layer.
 func (s *Set) Unstarted() []Problem { return slices.Clone(s.unstarted) }
 
 // started returns the names of the roles that a trigger, a schedule or a hand-off can start.
@@ -38,6 +38,12 @@ func (l *layer) findUnstarted() {
 	}
 	for _, e := range l.edits {
 		name := e.role.Name
+		// An organisation's file is for other repositories too, where the role may run.
+		if !l.trusted && !l.shared && !l.set.offers(e.role) && !e.wrote(keyDisabled) && e.at.Key != "stock" {
+			cause, remedy := l.set.whyNotOffered(e.role)
+			l.set.unstarted = append(l.set.unstarted, Problem{l.file, e.at.Line(), "roles." + name + " does not run: it " + cause, remedy})
+			continue
+		}
 		if started[name] || l.set.roles[name].Disabled || e.at.Key == "stock" {
 			continue
 		}
