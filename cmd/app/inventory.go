@@ -37,7 +37,7 @@ The exit status is 1 if something could not be read or, with --broken, if anythi
 	}
 	format := addFormatFlags(cmd)
 	cmd.Flags().StringVar(&flags.with, "with", "", "use this `file` in place of the organisation's")
-	cmd.Flags().BoolVar(&flags.broken, "broken", false, "list only broken files and forbidden roles, and read no workflows")
+	cmd.Flags().BoolVar(&flags.broken, "broken", false, "list only broken files and roles that cannot run, and read no workflows")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		flags.format = format()
 		return runInventory(cmd, opts.configPath(), flags)
@@ -81,7 +81,7 @@ func runInventory(cmd *cobra.Command, configPath string, flags inventoryFlags) e
 	if err := out.Close(); err != nil {
 		return err
 	}
-	cmd.PrintErrf("roles: %d; repositories: %d, with a broken file or a forbidden role: %d; left out as not enrolled: %d\n",
+	cmd.PrintErrf("roles: %d; repositories: %d, with a broken file or a role that cannot run: %d; left out as not enrolled: %d\n",
 		totals.Roles, totals.Served, totals.Broken, totals.Unenrolled)
 	switch {
 	case totals.Unread > 0:

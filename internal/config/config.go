@@ -61,6 +61,8 @@ type Config struct {
 	rules []repositoryRule
 	// patterns are the keys under "repositories", and rolePatterns those of them that change a role or the ceiling.
 	patterns, rolePatterns []string
+	// withheld names the credentials that [Config.For] left out, in order.
+	withheld []string
 	// pins holds the ids that rules give, by name in lower case.
 	pins map[string]int64
 	// hidden holds the files of the installation from which this one was isolated.

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net/netip"
 	"net/url"
 	"slices"
@@ -62,19 +63,38 @@ func (c *Config) pastTheMeter(role roles.Role, provider agent.Provider) (names [
 	return names
 }
 
-// unmeteredRoles returns a warning for each role of a set that the budgets keep from starting.
-func (c *Config) unmeteredRoles(set *roles.Set) (warnings []roles.Problem) {
-	if c.Budgets == (Budgets{}) && cmp.Or(c.Repository.Day, c.Repository.Month) == (Budget{}) {
-		return nil
+// Unworkable says why a role's sessions would all fail: the budgets keep it from starting, or its agent's key is
+// meant for other repositories.
+func (c *Config) Unworkable(role roles.Role) (_ roles.Problem, found bool) {
+	budgeted := c.Budgets != (Budgets{}) || cmp.Or(c.Repository.Day, c.Repository.Month) != (Budget{})
+	if names := c.Unmetered(role); budgeted && len(names) > 0 {
+		at := cmp.Or(role.Origin("env."+names[0]), role.Origin("credentials"), role.Origin("agent.command"))
+		return roles.Problem{
+			File: at.File, Line: at.Line,
+			Cause:      fmt.Sprintf("roles.%s cannot start under a budget, since %s leads to a model that is not metered", role.Name, names[0]),
+			Suggestion: "use a credential whose api is anthropic or openai, in a mode with a gateway, or remove the budgets",
+		}, true
 	}
+	cli, _ := agent.LookupCLI(role.Agent.Kind)
+	// A key in env counts, and a server of the operator's or another provider may want none.
+	supplied := func(name string) bool {
+		return cli.Provider.HasKey(name) || name == cli.Provider.BaseURLVariable || slices.Contains(cli.Provider.SwitchVariables, name)
+	}
+	at, i := role.Origin("credentials"), slices.IndexFunc(c.withheld, cli.Provider.HasKey)
+	if i < 0 || at.Line == 0 || slices.ContainsFunc(slices.AppendSeq(slices.Clone(role.Credentials), maps.Keys(role.Env)), supplied) {
+		return roles.Problem{}, false
+	}
+	return roles.Problem{
+		File: at.File, Line: at.Line,
+		Cause:      fmt.Sprintf("roles.%s has no key for its model, since %s is meant for other repositories", role.Name, c.withheld[i]),
+		Suggestion: "add this one to the credential's repositories, or give the role another key",
+	}, true
+}
+
+func (c *Config) unworkableRoles(set *roles.Set) (warnings []roles.Problem) {
 	for _, role := range set.All() {
-		if names := c.Unmetered(role); len(names) > 0 {
-			at := cmp.Or(role.Origin("env."+names[0]), role.Origin("credentials"), role.Origin("agent.command"))
-			warnings = append(warnings, roles.Problem{
-				File: at.File, Line: at.Line,
-				Cause:      fmt.Sprintf("roles.%s cannot start under a budget, since %s leads to a model that is not metered", role.Name, names[0]),
-				Suggestion: "use a credential whose api is anthropic or openai, in a mode with a gateway, or remove the budgets",
-			})
+		if problem, found := c.Unworkable(role); found {
+			warnings = append(warnings, problem)
 		}
 	}
 	return warnings

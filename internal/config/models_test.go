@@ -42,6 +42,21 @@ func TestARoleThatABudgetKeepsFromStarting(t *testing.T) {
 	}
 }
 
+func TestARoleWhoseKeyIsMeantForOtherRepositories(t *testing.T) {
+	c := mustParse(t, `credentials: {ANTHROPIC_API_KEY: {value: made-up-key, hosts: [llm.example], repositories: [acme/app]}}
+repositories: {'acme/*': {stock: {timeout: 1h}}}
+roles:
+  script: {agent: {command: [sh]}, credentials: [ANTHROPIC_API_KEY]}
+  local: {env: {ANTHROPIC_BASE_URL: "https://llm.example"}, credentials: [ANTHROPIC_API_KEY]}`)
+	for name, view := range map[string]*Config{"the whole file": c, "acme/app": c.For("acme/app"), "acme/web": c.For("acme/web")} {
+		warnings, _ := view.Review()
+		got := strings.Count(fmt.Sprint(warnings), "has no key for its model, since ANTHROPIC_API_KEY is meant for other repositories")
+		if want := map[string]int{"acme/web": 3}[name]; got != want { // the stock roles
+			t.Errorf("%s: got %v, want %d of them about the key", name, warnings, want)
+		}
+	}
+}
+
 func TestAnACPAgentIsMeteredOnlyByAGuardedKey(t *testing.T) {
 	for role, want := range map[string]string{
 		"credentials: [LLM_KEY]":                        "",
@@ -57,7 +72,7 @@ func TestAnACPAgentIsMeteredOnlyByAGuardedKey(t *testing.T) {
 			"  GEMINI_API_KEY: {value: made-up-key, hosts: [gemini.example]}\n"+
 			"roles: {r: {agent: {kind: acp, command: [opencode, acp]}, "+role+"}}")
 		r, _ := c.Roles.Get("r")
-		warned := strings.Contains(fmt.Sprint(c.unmeteredRoles(c.Roles)), "roles.r cannot start")
+		warned := strings.Contains(fmt.Sprint(c.unworkableRoles(c.Roles)), "roles.r cannot start")
 		if got := strings.Join(c.Unmetered(r), " "); got != want || warned != (want != "") {
 			t.Errorf("%s: %q is unmetered, with a warning: %t; want %q", role, got, warned, want)
 		}

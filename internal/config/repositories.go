@@ -58,7 +58,8 @@ func (c *Config) For(repository string) *Config {
 			delete(own.Credentials, name)
 		}
 	}
-	own.Roles = c.Roles.For(repository, withheld)
+	slices.Sort(withheld)
+	own.Roles, own.withheld = c.Roles.For(repository, withheld), withheld
 	return &own
 }
 
@@ -108,7 +109,9 @@ func (r *reader) readPin(name string, v yamldoc.Value) {
 func (c *Config) Views() []*Config {
 	views := []*Config{c}
 	for _, pattern := range c.rolePatterns {
-		views = append(views, c.For(pattern))
+		view := c.For(pattern)
+		view.withheld = nil // A credential may be meant for some of the pattern's repositories.
+		views = append(views, view)
 	}
 	return views
 }

@@ -16,7 +16,7 @@ func (c *Config) Review() (warnings, notes []roles.Problem) {
 		}
 	}
 	for _, view := range c.Views() {
-		for _, p := range slices.Concat(view.unreachableModels(view.Roles), view.unmeteredRoles(view.Roles)) {
+		for _, p := range slices.Concat(view.unreachableModels(view.Roles), view.unworkableRoles(view.Roles)) {
 			add(&warnings, p)
 		}
 		for _, exemption := range view.Roles.Exemptions() {
@@ -33,7 +33,7 @@ func (c *Config) Review() (warnings, notes []roles.Problem) {
 // ReviewLayer returns the warnings for roles to which an organisation's or a repository's file has just
 // been applied. They show none of the host's directories.
 func (c *Config) ReviewLayer(set *roles.Set) []roles.Problem {
-	warnings := slices.Concat(set.Warnings(), set.Unstarted(), c.unreachableModels(set), c.unmeteredRoles(set))
+	warnings := slices.Concat(set.Warnings(), set.Unstarted(), c.unreachableModels(set), c.unworkableRoles(set))
 	for _, forbidden := range set.Forbidden() {
 		warnings = append(warnings, forbidden.Warning())
 	}

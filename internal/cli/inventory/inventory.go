@@ -42,7 +42,7 @@ type Inventory struct {
 // Totals count repositories, but for Roles.
 type Totals struct {
 	Served, Unenrolled, Roles int
-	// Broken have a broken file or a forbidden role.
+	// Broken have a broken file or a role that cannot run.
 	Broken int
 	// Unread could not be read in full. An account that could not be listed counts as one.
 	Unread int
@@ -157,7 +157,11 @@ func (r reader) read(ctx context.Context, repo github.Member) finding {
 	}
 	var found finding
 	for _, role := range set.All() {
-		found.rows = append(found.rows, newRow(repo.FullName(), role, cfg))
+		row := newRow(repo.FullName(), role, cfg)
+		if problem, unworkable := cfg.Unworkable(role); unworkable {
+			row.Error, found.broken = problem.String(), true
+		}
+		found.rows = append(found.rows, row)
 	}
 	if !r.SkipCI {
 		// Some of what CI's reader asks has a token of its own, for which the account does not wait.

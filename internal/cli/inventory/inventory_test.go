@@ -72,6 +72,7 @@ func TestEveryRoleIsResolvedFromTheCommittedFiles(t *testing.T) {
 	for name, files := range map[string]fakehub.Files{
 		"acme/.github": {rolesFile: "stock: {sandbox: {network: {allow: []}}}"},
 		"acme/App":     {".github/paddock.yaml": "roles: {developer: {sandbox: {network: {allow: ['@go']}}}}", workflowFile: workflow},
+		"acme/acp":     {rolesFile: "roles: {developer: {agent: {kind: acp, command: [gemini]}}}"},
 		"acme/broken":  {rolesFile: "roles:\n  developer: {timeout: 9h}"},
 		"acme/down":    {"f": "x"},
 		"acme/old":     {"f": "x"},
@@ -81,7 +82,7 @@ func TestEveryRoleIsResolvedFromTheCommittedFiles(t *testing.T) {
 		hub.CreateRepo(name, files)
 	}
 	hub.Inject(fakehub.Fault{Path: "acme/down/contents", Status: http.StatusUnavailableForLegalReasons})
-	rows, totals := run(t, open(t, hub, "repositories: {'*/*': {roles: [developer]}, acme/old: {enrolled: false}, acme/pay: {modes: [box]}}"))
+	rows, totals := run(t, open(t, hub, "budgets: {day: {cost_usd: 5}}\nrepositories: {'*/*': {roles: [developer]}, acme/old: {enrolled: false}, acme/pay: {modes: [box]}}"))
 
 	var got []string
 	for _, r := range rows {
@@ -93,6 +94,7 @@ func TestEveryRoleIsResolvedFromTheCommittedFiles(t *testing.T) {
 	}
 	if diff := cmp.Diff([]string{
 		"acme/.github developer claude [] [] false ",
+		"acme/acp developer claude [] [] false .github/paddock.yml:1: roles.developer cannot start under a budget, since gemini leads to a model that is not metered",
 		"acme/App developer claude [proxy.golang.org sum.golang.org] [DEPLOY_KEY] true ",
 		`acme/broken   [] [] false .github/paddock.yml:2: roles.developer.timeout asks for "9h", which is above the ceiling`,
 		"acme/down   [] [] false 451",
@@ -100,7 +102,7 @@ func TestEveryRoleIsResolvedFromTheCommittedFiles(t *testing.T) {
 	}, got); diff != "" {
 		t.Error(diff)
 	}
-	if want := (Totals{Served: 5, Unenrolled: 1, Roles: 3, Broken: 2, Unread: 1}); totals != want {
+	if want := (Totals{Served: 6, Unenrolled: 1, Roles: 4, Broken: 3, Unread: 1}); totals != want {
 		t.Errorf("got %+v, want %+v", totals, want)
 	}
 	minted := hub.Tokens()
