@@ -234,6 +234,7 @@ func TestOnlyPaddocksCommitsAreReplaced(t *testing.T) {
 		rebase   = `git rebase -q origin/main`
 		amend    = `git commit -q --amend -m better`
 		notOwn   = "which is not Paddock's"
+		undone   = `"upstream" was changed on the base branch`
 		byGitHub = `export GIT_AUTHOR_EMAIL=BOT@example.com GIT_COMMITTER_NAME=GitHub GIT_COMMITTER_EMAIL=noreply@github.com; `
 	)
 	runScenarios(t, []scenario{
@@ -242,7 +243,13 @@ func TestOnlyPaddocksCommitsAreReplaced(t *testing.T) {
 		{name: "last commit dropped", pull: ownPull + `put b; save b; `, agent: `git reset -q --hard HEAD~`, files: "b", log: "old"},
 		{name: "signed by GitHub", pull: byGitHub + addOld, agent: amend, log: "better"},
 		{name: "merge of the base", pull: personsPull, upstream: mainMoves, agent: `git merge -q -m merge origin/main; put a`, files: "a", log: "old, merge, rest"},
-		{name: "merge that drops the base's change", pull: personsPull, upstream: mainMoves, agent: `git merge -q -s ours -m merge origin/main`, files: "upstream", log: "old, merge"},
+		{
+			name: "merge that drops one of the base's changes", pull: personsPull, upstream: `put other; ` + mainMoves,
+			agent: `git merge -q --no-commit origin/main; rm upstream; save merge`, files: "upstream", log: "old, merge",
+		},
+		{name: "merge that drops them all", pull: personsPull, upstream: mainMoves, agent: `git merge -q -s ours -m merge origin/main`, held: []string{undone}},
+		{name: "squashed onto a newer base", pull: ownPull, upstream: mainConflicts, agent: `git reset -q --soft origin/main; save squash`, held: []string{undone}},
+		{name: "reset to a newer base", upstream: mainMoves, agent: `put a; git reset -q origin/main`, held: []string{undone}},
 
 		{name: "rebase of a person's", pull: personsPull, upstream: mainMoves, agent: rebase, held: []string{notOwn}},
 		{name: "amend of a person's", pull: personsPull, agent: amend, held: []string{notOwn}},

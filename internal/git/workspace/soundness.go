@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// unsound says why the files of a commit are not fit to publish: they are a flood, or hold a conflict.
+// unsound says why the files of a commit are not fit to publish: they are a flood, hold a conflict, or undo the base.
 func (co *collection) unsound(ctx context.Context, commit string) ([]Finding, error) {
 	changes, err := co.quarantine.changes(ctx, co.clone.Start, commit)
 	if err != nil {
@@ -17,7 +17,10 @@ func (co *collection) unsound(ctx context.Context, commit string) ([]Finding, er
 	if err != nil {
 		return nil, err
 	}
-	var findings []Finding
+	findings, err := co.undoesBase(ctx, commit)
+	if err != nil {
+		return nil, err
+	}
 	added, busiest, perDir := 0, "", map[string]int{}
 	for _, change := range changes {
 		inBase, err := co.objects.lookUp(base, change.path)
@@ -43,6 +46,41 @@ func (co *collection) unsound(ctx context.Context, commit string) ([]Finding, er
 		findings = append(findings, Finding{Kind: Oversized, Path: busiest, Detail: fmt.Sprintf(
 			"has %d of the %d files that the work adds, and the limit is %d: add installed packages and build output to .gitignore",
 			perDir[busiest], added, maxAddedFiles)})
+	}
+	return findings, nil
+}
+
+// undoesBase finds a commit that takes in newer commits of the base and none of their changes, as after
+// "git reset --soft" or "git merge -s ours". Merging it would revert them.
+func (co *collection) undoesBase(ctx context.Context, commit string) ([]Finding, error) {
+	before, err := co.quarantine.mergeBase(ctx, co.clone.Start, co.base)
+	if err != nil || before == "" || before == co.base {
+		return nil, err
+	}
+	now, err := co.quarantine.mergeBase(ctx, commit, co.base)
+	if err != nil || now == "" {
+		return nil, err
+	}
+	if newer, err := co.quarantine.isAncestor(ctx, before, now); err != nil || !newer {
+		return nil, err
+	}
+	gained, err := co.quarantine.changes(ctx, before, now)
+	if err != nil {
+		return nil, err
+	}
+	root, err := co.objects.rootOf(commit)
+	if err != nil {
+		return nil, err
+	}
+	var findings []Finding
+	for _, change := range gained {
+		has, err := co.objects.lookUp(root, change.path)
+		if err != nil || has == change.now {
+			return nil, err
+		}
+		if has == change.was {
+			findings = append(findings, Finding{Kind: Unfinished, Path: change.path, Detail: "was changed on the base branch, and the work would undo that"})
+		}
 	}
 	return findings, nil
 }
