@@ -48,19 +48,21 @@ func TestWhatSetupLeavesIsNotPublished(t *testing.T) {
 	const install = `#!/bin/sh -e
 		mkdir -p deps/a; echo x >deps/a/.envrc; git init -q deps/nested; echo x >'odd [n]ame* '; echo x >'"quoted"'; echo x >wanted
 		echo setup >>lock; echo setup >>both; rm removed returns
+		mkdir conf; echo x >'conf/my key.env'
 		printf '#!/bin/sh\nexit 1\n' >.git/hooks/pre-push; chmod +x .git/hooks/pre-push`
 	for name, end := range map[string]string{"left uncommitted": "true", "committed": "git add -A; git commit -qm Work"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			w := newWorld(t, setup{
-				yaml: fixer(`cat; echo agent >>both; echo agent >returns; echo agent >'odd name'; echo x >deps/more; git add -f wanted; `+end,
+				yaml: fixer(`cat; echo agent >>both; echo agent >returns; echo agent >'odd name'; echo x >deps/more; rm .gitignore; echo y >conf/app; git add -f wanted; `+end,
 					"setup: [./install.sh]", "sandbox: {filesystem: {deny: [hidden]}}"),
-				files: fakehub.Files{"install.sh": install, "lock": "", "both": "", "removed": "", "returns": "", "hidden": "x"},
+				files: fakehub.Files{"install.sh": install, "lock": "", "both": "", "removed": "", "returns": "", "hidden": "x", ".gitignore": "*.env\n"},
 			})
 			w.serve()
 			w.openLabelled("fix")
 			session := w.finished(1)
-			equal(t, "the change", w.repo.Git("diff", "--name-status", fakehub.DefaultBranch, issueBranch), "M\tboth\nA\todd name\nM\treturns\nA\twanted\n")
+			equal(t, "the change", w.repo.Git("diff", "--name-status", fakehub.DefaultBranch, issueBranch),
+				"D\t.gitignore\nM\tboth\nA\tconf/app\nA\todd name\nM\treturns\nA\twanted\n")
 			contains(t, w.checkOf(session.ID, "").Text, "kept out of the work", "`deps/`", "`lock`")
 			contains(t, w.mustPaddock("sessions", "logs", session.ID), "What set-up created is ignored")
 		})

@@ -112,7 +112,8 @@ func TestSubmodulesAreThereBeforeTheAgent(t *testing.T) {
 func TestACommitMadeInASubmoduleIsNotPointedTo(t *testing.T) {
 	w := start(t, "roles:\n"+
 		role("fix", `cd lib; git checkout -q origin/main`, pushes, "read_repos: [acme/lib]")+
-		role("edit", `cd lib; echo more >>name.txt; git commit -qam More`, pushes, "read_repos: [acme/lib]"))
+		role("edit", `cd lib; echo more >>name.txt; git commit -qam More`, pushes, "read_repos: [acme/lib]")+
+		role("idle", `git add -A`, pushes, "read_repos: [acme/lib]", "setup: [git submodule update --remote]"))
 	lib := w.library("acme/lib")
 	w.commit(withSubmodule(fakehub.Files{}, "lib", "../lib", lib))
 	newer := lib.Commit(writer, fakehub.DefaultBranch, "Improve", fakehub.Files{"new.txt": "new"})
@@ -124,4 +125,7 @@ func TestACommitMadeInASubmoduleIsNotPointedTo(t *testing.T) {
 	number := w.openLabelled("edit")
 	equal(t, "outcome", w.finished(2).Outcome, roles.NeedsHuman)
 	contains(t, w.lastComment(number), "`lib`: is a submodule at a commit that was made in this session", "the workspace is kept")
+
+	w.openLabelled("idle")
+	equal(t, "the outcome if only set-up moves it", w.finished(3).Outcome, roles.Done)
 }

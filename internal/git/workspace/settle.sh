@@ -7,15 +7,17 @@ done
 
 # New files are ignored from now on. In a name that git quotes, ? stands for what is hard to spell.
 git ls-files --others --exclude-standard --directory --no-empty-directory -- "$@" >"$temp/new"
+# So are those that .gitignore covers, since that may change.
+git status --porcelain --ignored=matching --ignore-submodules -- "$@" | sed -n 's/^!! //p' >"$temp/ignored"
 mkdir -p "$theirs/info" "$theirs/paddock"
 echo >>"$theirs/info/exclude"
 sed -e '/^"/!s/[[*? ]/\\&/g' -e '/^"/{s/^"//;s/"$//;s/\\[0-7][0-7][0-7]/?/g;s/\\./?/g;s/[[* ]/?/g;}' \
-	-e 's|^|/|' "$temp/new" >>"$theirs/info/exclude"
+	-e 's|^|/|' "$temp/new" "$temp/ignored" >>"$theirs/info/exclude"
 
 # Changed files are hidden from "git add". snapshot.sh takes those that differ from setup-index.
 git update-index -q --no-split-index --ignore-submodules --refresh >/dev/null || true
 if readable "$theirs/index"; then cp -p "$GIT_DIR/index" "$theirs/index"; fi # so that git need not read them all again
-git diff-files --name-only --ignore-submodules -- "$@" >"$theirs/paddock/setup-changes"
+git diff-files --name-only --ignore-submodules=dirty -- "$@" >"$theirs/paddock/setup-changes"
 if [ -s "$theirs/paddock/setup-changes" ]; then
 	git update-index --no-split-index --remove --info-only --stdin <"$theirs/paddock/setup-changes"
 	cp "$GIT_DIR/index" "$theirs/paddock/setup-index"
