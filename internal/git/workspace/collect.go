@@ -253,13 +253,23 @@ func (co *collection) decide(ctx context.Context) (Collected, []ref, error) {
 
 	collected := Collected{Held: tidy(holds), Omitted: tidy(omitted)}
 	if head == "" {
-		collected = Collected{Held: tidy(append(holds, omitted...))}
+		collected = Collected{Held: tidy(slices.Concat(holds, omitted, co.vanished()))}
 		if len(refs) == 0 {
 			return collected, nil, nil
 		}
 		head = refs[0].commit
 	}
 	return collected, append([]ref{{"HEAD", head}, {"refs/heads/" + co.clone.Branch, head}}, refs...), nil
+}
+
+// vanished names the worktrees that may have had the work, if it is nowhere else.
+func (co *collection) vanished() (findings []Finding) {
+	for _, tree := range co.worktrees {
+		if tree.vanished {
+			findings = append(findings, Finding{Kind: OtherWork, Path: tree.path, Detail: "was a worktree outside the clone, so whatever was not committed there is lost"})
+		}
+	}
+	return findings
 }
 
 // publishable returns the work without the files that cannot be published, or "" if no change is left.

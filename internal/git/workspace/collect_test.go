@@ -123,7 +123,7 @@ func TestAnAgentThatOnlyLooksChangesNothing(t *testing.T) {
 		{name: "pulled the base", upstream: mainMoves, agent: `git merge -q origin/main`},
 		{name: "at a colleague's branch", upstream: `git checkout -qb theirs; put x; save x; git tag v1; git push -q origin theirs v1`, agent: `git fetch -q; git checkout -q theirs`},
 		{name: "at another pull request", upstream: `git checkout -qb x; put x; save x; git push -q origin x:refs/pull/7/head`, agent: `git fetch -q origin pull/7/head:pr; git checkout -q pr`},
-		{name: "worktrees", pull: personsPull, agent: `git worktree add -q wt origin/main; git worktree add -q --no-checkout bare; git worktree add -q ../gone; rm -r ../gone`},
+		{name: "worktrees", pull: personsPull, agent: `git worktree add -q wt origin/main; git worktree add -q --no-checkout bare; git worktree add -q gone; git worktree add -q ../base main; git worktree add -q --detach ../old; rm -r gone ../base ../old`},
 		{name: "sparse checkout", existing: `put a/x; put b/y`, agent: `git sparse-checkout set a`},
 		{name: "deleted on purpose", agent: `git checkout -qb side; put a; save a; git checkout -q $B; git branch -qD side; put b; git stash -qu; git stash drop -q`},
 	})
@@ -177,6 +177,7 @@ func TestWhereTheWorkIs(t *testing.T) {
 		{name: "worktrees added to a commit", agent: `git worktree add -q wt; git worktree add -q .claude/worktrees/w; put a; save fix`, files: "a", log: "fix"},
 		{name: "work in a worktree", agent: `git worktree add -q .claude/worktrees/w; cd .claude/worktrees/w; put a; save fix; put b`, files: "a b", log: "fix, rest"},
 		{name: "work in a worktree that is gone", agent: `git worktree add -q --detach ../wt; (cd ../wt; put a; save fix); rm -r ../wt`, files: "a", log: "fix"},
+		{name: "uncommitted in a worktree that is gone", agent: `git worktree add -q ../wt; put ../wt/a; rm -r ../wt`, held: []string{"was a worktree outside the clone"}},
 		{name: "a worktree beside the work", agent: `git worktree add -q wt; put wt/b apart; put a`, files: "a", log: "rest", omitted: []string{`the worktree "wt"`}, exported: []string{"apart"}},
 		{name: "a worktree that was moved", agent: `git worktree add -q wt; mv wt moved; put a`, files: "a", log: "rest", omitted: []string{`"moved" is a clone`}},
 		{name: "a clone inside", agent: `git clone -q . copy; put a; save fix`, files: "a", log: "fix", omitted: []string{`"copy" is a clone`}},

@@ -55,6 +55,8 @@ type worktree struct {
 	// operation is the one that is unfinished, such as "merge".
 	operation string
 	unmerged  []string
+	// vanished says that it was outside the clone, and that its files cannot be read.
+	vanished bool
 }
 
 // maxFactBytes bounds the facts that are read. Past it, the rest of a list of new files is not needed.
@@ -128,6 +130,8 @@ func (in *inventory) addState(fact, value string) bool {
 		if tree.operation == "" {
 			tree.operation = operationOf(value)
 		}
+	case "vanished":
+		tree.vanished = true
 	case "unmerged":
 		tree.unmerged = slices.Compact(append(tree.unmerged, unquote(path)))
 	case "resolved":

@@ -140,7 +140,11 @@ report_worktree() {
 	# The agent's index knows which ignored files were added on purpose.
 	export GIT_INDEX_FILE="$temp/index-$snapshots"
 	index=$dir/index present=true
-	if ! [ -d "$GIT_WORK_TREE" ]; then GIT_WORK_TREE=$temp present=false; fi
+	if ! [ -d "$GIT_WORK_TREE" ]; then
+		# Outside the clone, it may have gone with the agent's sandbox. One without a branch of its own was for looking.
+		case $GIT_WORK_TREE:$target in "$tree_dir"/* | *":ref: refs/heads/$base") ;; *':ref: '*) report vanished ;; esac
+		GIT_WORK_TREE=$temp present=false
+	fi
 	cd "$GIT_WORK_TREE"
 	for file in "$dir"/sharedindex.*; do
 		if readable "$file"; then cp "$file" "$GIT_DIR" || true; fi
