@@ -248,6 +248,11 @@ func TestOnlyPaddocksCommitsAreReplaced(t *testing.T) {
 			name: "merge that drops one of the base's changes", pull: personsPull, upstream: `put other; ` + mainMoves,
 			agent: `git merge -q --no-commit origin/main; rm upstream; save merge`, files: "upstream", log: "old, merge",
 		},
+		{
+			name: "a submodule put back after a merge", pull: personsPull, held: []string{`"lib" was changed on the base branch`},
+			existing: `git init -q lib; git -C lib commit -q --allow-empty -m one`, upstream: `git -C lib commit -q --allow-empty -m two; ` + mainMoves,
+			agent: `was=$(git rev-parse HEAD:lib); git merge -q -m merge origin/main; git update-index --cacheinfo 160000,$was,lib; save back`,
+		},
 		{name: "merge that drops them all", pull: personsPull, upstream: mainMoves, agent: `git merge -q -s ours -m merge origin/main`, held: []string{undone}},
 		{name: "squashed onto a newer base", pull: ownPull, upstream: mainConflicts, agent: `git reset -q --soft origin/main; save squash`, held: []string{undone}},
 		{name: "reset to a newer base", upstream: mainMoves, agent: `put a; git reset -q origin/main`, held: []string{undone}},

@@ -51,7 +51,8 @@ func (co *collection) unsound(ctx context.Context, commit string) ([]Finding, er
 }
 
 // undoesBase finds a commit that takes in newer commits of the base and none of their changes, as after
-// "git reset --soft" or "git merge -s ours". Merging it would revert them.
+// "git reset --soft" or "git merge -s ours". Merging it would revert them. One submodule is enough, since a
+// merge does not move its files, and "git add -A" then puts it back unasked.
 func (co *collection) undoesBase(ctx context.Context, commit string) ([]Finding, error) {
 	before, err := co.quarantine.mergeBase(ctx, co.clone.Start, co.base)
 	if err != nil || before == "" || before == co.base {
@@ -72,17 +73,25 @@ func (co *collection) undoesBase(ctx context.Context, commit string) ([]Finding,
 	if err != nil {
 		return nil, err
 	}
-	var findings []Finding
+	var undone, submodules []Finding
+	tookAny := false
 	for _, change := range gained {
 		has, err := co.objects.lookUp(root, change.path)
-		if err != nil || has == change.now {
+		if err != nil {
 			return nil, err
 		}
-		if has == change.was {
-			findings = append(findings, Finding{Kind: Unfinished, Path: change.path, Detail: "was changed on the base branch, and the work would undo that"})
+		if tookAny = tookAny || has == change.now; has != change.was {
+			continue
+		}
+		finding := Finding{Kind: Unfinished, Path: change.path, Detail: "was changed on the base branch, and the work would undo that"}
+		if undone = append(undone, finding); has.isSubmodule() {
+			submodules = append(submodules, finding)
 		}
 	}
-	return findings, nil
+	if tookAny {
+		return submodules, nil
+	}
+	return undone, nil
 }
 
 // conflicts counts the lines of a file that begin or end a conflict. A file that was not sent has none.
