@@ -90,6 +90,7 @@ func addCeilingRaise(p *page, hosts []string) {
 	} else {
 		p.add(step + p.codes(hosts) + " to `ceiling.hosts` in the operator's file, and reloads the service.")
 	}
+	p.add("If a rule under `repositories` gives this repository its own `ceiling.hosts`, they go in that list instead.")
 }
 
 // addAllowList adds, after the opening words, how to put hosts on the role's list.
