@@ -159,7 +159,7 @@ func TestRunQueuesASessionWithNoService(t *testing.T) {
 	}
 	refused("fxi", `there is no role "fxi"`)
 	refused("loose", "the operator allows only mode claude")
-	refused("fix --number 7", "no issue or pull request #7")
+	refused("fix --number 010", "no issue or pull request #10")
 	said, err := run("fix --prompt", "Paint the fence, @everybody")
 	w.must(err)
 	contains(t, said, "session "+w.sessions()[0].ID+" is queued on", "/issues/1")

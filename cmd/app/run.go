@@ -3,6 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -13,7 +15,7 @@ import (
 )
 
 func newRunCommand(opts *options) *cobra.Command {
-	var repo string
+	var repo, number string
 	var order dispatch.Order
 	cmd := &cobra.Command{
 		Use:   "run ROLE --repo OWNER/NAME",
@@ -26,6 +28,7 @@ its subject's address, and does not wait. If no service is running, the session 
 		Args:              oneArgument,
 		ValidArgsFunction: completeRole(opts),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			order.Number, _ = strconv.Atoi(strings.TrimPrefix(number, "#")) // An integer flag would read 010 as 8.
 			switch {
 			case repo == "":
 				return errors.New("say where to run it, like --repo acme/widgets")
@@ -37,7 +40,7 @@ its subject's address, and does not wait. If no service is running, the session 
 		},
 	}
 	cmd.Flags().Var((*repoFlag)(&repo), "repo", "the repository, as `owner/name`")
-	cmd.Flags().IntVar(&order.Number, "number", 0, "run on the open issue or pull request with this `number`")
+	cmd.Flags().StringVar(&number, "number", "", "run on the open issue or pull request with this `number`")
 	cmd.Flags().StringVar(&order.Prompt, "prompt", "", "the `text` of a request, which the agent gets besides the role's prompt")
 	return cmd
 }
