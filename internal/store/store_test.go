@@ -165,6 +165,31 @@ func TestWaitingTriggersMergeIntoTheFollowUp(t *testing.T) {
 	})
 }
 
+func TestStopWithdrawsOnlyTheMessagesThatCameBeforeIt(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, s *Store) {
+		ctx := t.Context()
+		id := mustBegin(t, s, testTrigger("label"))
+		session, err := s.Sessions.Get(ctx, id)
+		must(t, err)
+		for _, waiting := range []record.Waiting{
+			session.Tell("before", session.Sender, webhook.Comment{Body: "In blue."}),
+			session.Rerun("afresh", session.Sender),
+			session.Tell("after", session.Sender, webhook.Comment{Body: "Continue."}),
+		} {
+			must(t, s.Triggers.Add(ctx, waiting))
+			if waiting.Delivery != "before" { // The second press changes nothing.
+				_, err = s.Sessions.Stop(ctx, id, "enough")
+				must(t, err)
+			}
+		}
+		for delivery, want := range map[string]bool{"before": false, "afresh": true, "after": true} {
+			if fate, err := s.Triggers.Fate(ctx, session.Slot(), delivery); err != nil || fate.Waiting != want {
+				t.Errorf("%s: got %+v and %v, want it to wait: %t", delivery, fate, err, want)
+			}
+		}
+	})
+}
+
 func TestReplacedWorkerCanWriteNothing(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, s *Store) {
 		id := mustBegin(t, s, testTrigger("a"))

@@ -87,12 +87,25 @@ func waitingTriggers(ctx context.Context, db querier, slot record.Slot) ([]recor
 
 // Withdraw drops a trigger, unless a session has taken it.
 func (s Triggers) Withdraw(ctx context.Context, waiting record.Waiting) error {
-	return s.transact(ctx, func(tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx,
-			`DELETE FROM triggers WHERE delivery = $1 AND repo_id = $2 AND number = $3 AND role = $4 AND session_id IS NULL`,
-			waiting.Delivery, waiting.Repo.ID, waiting.Subject.Number, waiting.Role)
-		return err
-	})
+	return s.transact(ctx, func(tx *sql.Tx) error { return withdraw(ctx, tx, waiting.Slot(), waiting.Delivery) })
+}
+
+func withdraw(ctx context.Context, tx *sql.Tx, slot record.Slot, delivery string) error {
+	_, err := tx.ExecContext(ctx,
+		`DELETE FROM triggers WHERE delivery = $1 AND repo_id = $2 AND number = $3 AND role = $4 AND session_id IS NULL`,
+		delivery, slot.RepoID, slot.Number, slot.Role)
+	return err
+}
+
+// withdrawIf drops the triggers that wait in a slot and pass a test.
+func withdrawIf(ctx context.Context, tx *sql.Tx, slot record.Slot, test func(record.Trigger) bool) error {
+	waiting, err := waitingTriggers(ctx, tx, slot)
+	for _, trigger := range waiting {
+		if err == nil && test(trigger) {
+			err = withdraw(ctx, tx, slot, trigger.Delivery)
+		}
+	}
+	return err
 }
 
 // FollowUp leaves a trigger waiting and enqueues the job that starts it. It is for callers that

@@ -79,7 +79,7 @@ func (c Console) watch(ctx context.Context, id string, look func(record.Session)
 
 // Cancel stops a session whose push has not begun.
 func (c Console) Cancel(ctx context.Context, id string) error {
-	stopped, err := c.Store.Sessions.Cancel(ctx, id, "the operator cancelled it")
+	stopped, err := c.Store.Sessions.Stop(ctx, id, "the operator cancelled it")
 	if err != nil {
 		return err
 	}

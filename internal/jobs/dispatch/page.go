@@ -100,7 +100,7 @@ func (p pagePress) answer(ctx context.Context) (Response, error) {
 }
 
 func (p pagePress) cancel(ctx context.Context) (response Response, err error) {
-	cancelled, err := p.store.Sessions.Cancel(ctx, p.session.ID, p.Sender.Login+" cancelled it")
+	cancelled, err := p.store.Sessions.Stop(ctx, p.session.ID, p.Sender.Login+" cancelled it")
 	if !cancelled {
 		response.Refusal = "it has ended, or its push has begun"
 	}
