@@ -40,7 +40,8 @@ func TestTryRunsTheStockDeveloperWithTheKeyInTheEnvironment(t *testing.T) {
 	testenv.NPMProgram(t, "claude")
 	const key = "made-up-key-for-try"
 	model := fakemodel.Start(t, key,
-		fakemodel.Bash("echo mended >fence"),
+		// The project's own servers are at localhost, and the local GitHub is behind the gateway.
+		fakemodel.Bash(`echo ",$NO_PROXY," | grep -q ,localhost, && git fetch && echo mended >fence`),
 		fakemodel.MCP("paddock", "done", `{"summary": "The fence stands.", "pr_title": "Mend the north fence"}`),
 		fakemodel.Say("Done."))
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -35,7 +35,7 @@ func openStage(ctx context.Context, dir string, p plan, fail func(error)) (*stag
 		return nil, err
 	}
 	s := &stage{}
-	if s.Stage, err = local.Open(dir, repoName, files, maintainer, fail); err != nil {
+	if s.Stage, err = local.Open(dir, fakehub.Host, repoName, files, maintainer, fail); err != nil {
 		return nil, err
 	}
 	err = p.writeOperatorFile(s.configPath(), s.Hub)

@@ -34,14 +34,14 @@ type Stage struct {
 	closers []func() error
 }
 
-// Open starts the local GitHub, with a repository to which person may write. Each later failure of the
+// Open starts the local GitHub as host, with a repository to which person may write. Each later failure of the
 // local GitHub or of the service goes to fail.
-func Open(dir, repo string, files fakehub.Files, person string, fail func(error)) (*Stage, error) {
+func Open(dir, host, repo string, files fakehub.Files, person string, fail func(error)) (*Stage, error) {
 	hubDir := filepath.Join(dir, HubDir)
 	if err := os.Mkdir(hubDir, 0o700); err != nil {
 		return nil, err
 	}
-	hub, err := fakehub.Start(fakehub.Config{Dir: hubDir, Report: fail})
+	hub, err := fakehub.Start(fakehub.Config{Dir: hubDir, Host: host, Report: fail})
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +108,7 @@ func (s *Stage) WithLog(err error) error {
 
 // BypassProxy keeps this process's requests for the local GitHub away from any HTTPS_PROXY. Call it before the first request.
 func BypassProxy() error {
-	hosts := strings.TrimPrefix(cmp.Or(os.Getenv("NO_PROXY"), os.Getenv("no_proxy"))+","+fakehub.Host, ",")
+	hosts := strings.TrimPrefix(cmp.Or(os.Getenv("NO_PROXY"), os.Getenv("no_proxy"))+","+fakehub.Host+","+fakehub.NumericHost, ",")
 	if strings.HasPrefix(hosts, "*,") { // For git, a star means every host only if it stands alone.
 		return nil
 	}

@@ -41,7 +41,7 @@ type stage struct {
 
 func openStage(dir, repo string) (_ *stage, err error) {
 	s := &stage{failures: make(chan error, 1)}
-	if s.Stage, err = local.Open(dir, repo, nil, person, s.fail); err != nil {
+	if s.Stage, err = local.Open(dir, fakehub.NumericHost, repo, nil, person, s.fail); err != nil {
 		return nil, err
 	}
 	s.Repo.AllowDrafts()

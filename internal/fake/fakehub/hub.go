@@ -10,6 +10,7 @@
 package fakehub
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/tls"
@@ -39,10 +40,16 @@ const Version = "3.19"
 // sandbox could reach neither, while a name under .localhost is proxied and still means loopback (RFC 6761).
 const Host = "hub.localhost"
 
+// NumericHost is proxied and means this machine too. Unlike [Host], it lets a sandbox keep "localhost" for its own
+// servers, since tools match NO_PROXY by suffix. Browsers refuse it.
+const NumericHost = "0.0.0.0"
+
 // Config says where a hub keeps its files and who hears from it.
 type Config struct {
 	// Dir is an existing directory for the repositories and keys.
 	Dir string
+	// Host is the one in the hub's URLs: [Host], which is the default, or [NumericHost].
+	Host string
 	// Report receives every mistake in the use of the hub and every failure of the hub itself. It is required,
 	// may be called from any goroutine, and must not call the hub.
 	Report func(error)
@@ -123,7 +130,7 @@ func Start(cfg Config) (*Hub, error) {
 	}
 	h.stop, h.addr = stop, listener.Addr()
 	_, port, _ := net.SplitHostPort(h.addr.String())
-	h.url = "https://" + net.JoinHostPort(Host, port)
+	h.url = "https://" + net.JoinHostPort(cmp.Or(cfg.Host, Host), port)
 	h.server = &http.Server{
 		Handler:           h.handler(),
 		ReadHeaderTimeout: time.Minute,

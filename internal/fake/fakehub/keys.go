@@ -41,7 +41,7 @@ func writeKeys(caFile, keyFile string) (keys, error) {
 	}
 	server, err := issueCertificate(&x509.Certificate{
 		Subject:  pkix.Name{CommonName: Host},
-		DNSNames: []string{Host, "localhost"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+		DNSNames: []string{Host, "localhost"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1), net.ParseIP(NumericHost)},
 		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 	}, &ca)
 	if err != nil {
