@@ -57,6 +57,9 @@ func answers() map[string]answerCase {
 			responses, events(`{"type":"response.output_text.delta","delta":"\"usage\":{}"}`),
 			[]meter.Count{{Input: 101, Output: 4, Surcharge: 1, Estimated: true}},
 		},
+		"reasoning only in the total": {
+			chat, `{"usage":{"prompt_tokens":100,"completion_tokens":7,"total_tokens":157}}`, []meter.Count{{Input: 100, Output: 57, Surcharge: 1}},
+		},
 		"chat":             {chat, events(chatText, chatUsage, "[DONE]"), []meter.Count{{Model: "m", Input: 40, CacheRead: 60, Output: 7, Surcharge: 1}}},
 		"chat never says":  {chat, events(chatText, "[DONE]"), []meter.Count{{Input: 101, Output: 10, Surcharge: 1, Estimated: true}}},
 		"negative figures": {chat, events(`{"usage":{"prompt_tokens":-5}}`), []meter.Count{{Input: 101, Output: 1, Surcharge: 1, Estimated: true}}},

@@ -45,6 +45,8 @@ type usage struct {
 	Completion    tokens       `json:"completion_tokens"`
 	InputDetails  inputDetails `json:"input_tokens_details"`
 	PromptDetails inputDetails `json:"prompt_tokens_details"`
+	// Total is the only count that includes reasoning, on some other servers with OpenAI's API.
+	Total tokens `json:"total_tokens"`
 }
 
 type inputDetails struct {
@@ -65,7 +67,7 @@ func (u usage) counts(f format, model, tier string) (counts []meter.Count) {
 		input, cache := max(u.Input, u.Prompt), cmp.Or(u.InputDetails, u.PromptDetails)
 		return []meter.Count{{
 			Model: model, Input: int64(max(0, input-cache.CacheRead-cache.CacheWrite)), CacheRead: int64(cache.CacheRead),
-			CacheWrite: int64(cache.CacheWrite), Output: int64(max(u.Output, u.Completion)), Surcharge: surcharge,
+			CacheWrite: int64(cache.CacheWrite), Output: int64(max(u.Output, u.Completion, u.Total-input)), Surcharge: surcharge,
 		}}
 	}
 	passes := u.Iterations
