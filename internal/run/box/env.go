@@ -10,8 +10,9 @@ import (
 )
 
 // environment returns what a client asked for, with the session's own value for each reserved variable.
+// The locale has UTF-8 by default, since sed and grep would otherwise match bytes.
 func (b *Broker) environment(asked []string) []string {
-	env := parse(asked)
+	env := parse(append([]string{"LANG=C.UTF-8"}, asked...))
 	maps.DeleteFunc(env, func(name, _ string) bool { return sandbox.IsReservedInBox(name) })
 	for name, value := range parse(b.config.Spec.Env) {
 		if sandbox.IsReservedInBox(name) {

@@ -31,13 +31,13 @@ const longServer = `while read -r line; do
 	printf '%s,%s}\n' "${line%%,\"method\"*}" "$answer"
 done`
 
-func TestARealAgentGetsItsShellWholeResultsAndNoBrokenServer(t *testing.T) {
+func TestARealAgentGetsBashWholeResultsAndNoBrokenServer(t *testing.T) {
 	forEachCLI(t, func(t *testing.T, h *host, c cli) {
 		notes := strings.Repeat("The gate sticks.\n", 3800) + "End."
 		h.job.Tools.Backend = func(runner.ToolGuard) mcp.Backend { return longNotes{text: notes} }
 		model, role := h.script(c, fakemodel.Bash(`echo "bash ${BASH_VERSION:+yes}"; command -v `+c.program+` >/dev/null && echo "path kept"`),
 			fakemodel.MCP("paddock", "notes_read", `{}`), fakemodel.MCP("long", "read", `{}`), fakemodel.Say("Done."))
-		result, _ := h.runAgent(fmt.Sprintf(`%s, shell: /bin/bash, tools: [notes_read], `+
+		result, _ := h.runAgent(fmt.Sprintf(`%s, tools: [notes_read], `+
 			`mcp: {long: {command: [/bin/sh, -c, %q]}, broken: {command: [/bin/sh, -c, "echo no licence >&2; exit 3"]}}`, role, longServer))
 
 		wantText(t, "the failure", result.Agent.Failure, "")

@@ -53,6 +53,9 @@ func (c *openChild) startServices(ctx context.Context, l *launcher) error {
 
 func describeService(l *launcher, s roles.Service, output io.Writer) sandbox.Service {
 	env := variables{"PATH": l.layout.Path, "HOME": l.layout.Home, "TMPDIR": l.layout.Temp}
+	if s.Image == "" {
+		env.parse(l.spec.OrdinaryEnv())
+	}
 	maps.Copy(env, s.Env)
 	described := sandbox.Service{Command: s.Command, Image: s.Image, Env: env.list(), Output: output}
 	if s.Ready != "" {

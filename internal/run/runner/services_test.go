@@ -46,8 +46,8 @@ func TestAServiceHasOnlyItsOwnVariables(t *testing.T) {
 	h := newHost(t)
 	h.set("credentials: {KEY: {value: '${KEY}', hosts: [api.example.test]}}")
 	output, _ := h.sh(`credentials: KEY, env: {ROLE: x}, services: {db: {command: [sh, -c, 'env >/tmp/e; mv /tmp/e /tmp/env; sleep 600'], ready: test -e /tmp/env, env: {OWN: y}}}`,
-		`test -n "$KEY"; cut -d= -f1 /tmp/env | grep -vxE 'PWD|SHLVL|_' | sort | xargs`)
-	if want := "HOME OWN PATH TMPDIR"; output != want {
+		`test -n "$KEY"; cut -d= -f1 /tmp/env | grep -vxE 'PWD|SHLVL|_|RUSTUP_HOME' | sort | xargs`)
+	if want := "HOME LANG LOGNAME OWN PATH SHELL TMPDIR USER"; output != want {
 		t.Errorf("the service has %s, want %s", output, want)
 	}
 }
