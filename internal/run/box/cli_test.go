@@ -43,6 +43,7 @@ func TestARealAgentSearchesEditsTestsAndCommits(t *testing.T) {
 			steps := []struct{ command, want string }{
 				{`grep -rn TODO src && find . -name 'add.*'`, "src/add.sh:1:add()"},
 				{`grep -c 'add() { echo' src/add.sh test.sh; find . -name '*.sh' | sort`, "src/add.sh:1\ntest.sh:0\n./src/add.sh\n./test.sh"},
+				{`echo héllo | sed s/h.llo/matched/`, "matched"},
 				{`check`, "FAIL"},
 				{`rm test.sh`, "(keep-tests)"},
 				{`sed -i 's/ - / + /' src/add.sh && python3 -c 'print(open("src/add.sh").read())'`, "$1 + $2"},
@@ -71,6 +72,9 @@ func TestARealAgentSearchesEditsTestsAndCommits(t *testing.T) {
 				if !strings.Contains(results[i].Text, step.want) {
 					t.Errorf("%s\ngave %q, want %q", step.command, results[i].Text, step.want)
 				}
+			}
+			if !strings.Contains(model.Prompt(), "Setting PYTHONPATH") {
+				t.Errorf("the prompt does not say what the shell ignores:\n%s", model.Prompt())
 			}
 			if got := h.git("log", "-1", "--format=%s"); got != "Make add add" {
 				t.Errorf("the last commit is %q", got)

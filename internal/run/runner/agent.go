@@ -103,7 +103,7 @@ func (t *turn) run(ctx context.Context, prompt string) error {
 		}
 	}
 	if err = cmp.Or(err, timed.Err()); err == nil {
-		err = t.converse(timed, before, prompt, after+briefing+servicesBriefing(l.job.Role))
+		err = t.converse(timed, before, prompt, after+briefing+servicesBriefing(l.job.Role)+boxBriefing(l.layout))
 	}
 	if ended := t.opened.endedServices(ctx); ended != nil {
 		t.serviceFailure = ended.Error()

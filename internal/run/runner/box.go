@@ -51,3 +51,17 @@ func relayTelemetry(l *launcher, through *gateway.Gateway, proxy string) variabl
 	through.Handle(box.TelemetryPath, relay)
 	return relay.Variables(proxy)
 }
+
+// boxBriefing tells the agent where the mode differs from a machine without any refusal that would say so.
+func boxBriefing(layout sandbox.Layout) string {
+	if !layout.Brokered {
+		return ""
+	}
+	return `
+# The shell
+
+Programs other than the shell's basic commands and Python, such as git, make or node, each run in a sandbox of their own. They
+do not share the shell's localhost, home or changes to PATH, so one program must start both a server and its client.
+Background jobs end with their call. Setting PYTHONPATH, any other PYTHON variable or NODE_OPTIONS in the shell has no effect.
+`
+}
