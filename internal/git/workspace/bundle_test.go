@@ -102,12 +102,26 @@ func TestWorkInASubmoduleIsNamed(t *testing.T) {
 	w.work(c)
 	for _, step := range []struct{ agent, want string }{
 		{`put README edited`, `"lib" is a submodule with uncommitted changes`},
-		{asBot + `save own`, `"lib" is a submodule at a commit that was made in this session`},
+		{`git checkout -q README; put new`, `"lib" is a submodule with uncommitted changes`},
+		{asBot + `git checkout -qb side; save own; git checkout -q -`, `"lib" is a submodule with uncommitted changes or another branch`},
+		{`git checkout -q side`, `"lib" is a submodule at a commit that was made in this session`},
 	} {
 		w.sh(c.Dir+"/lib", step.agent)
 		collected, _ := w.collect(c)
 		wantFindings(t, "omitted", collected.Omitted, step.want)
 	}
+}
+
+func TestFilesInASubmoduleThatWasNotFetchedAreNamed(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, `git init -q lib; (cd lib; save one); git submodule -q add ./lib lib
+		put vendored/a; git config --file .gitmodules submodule.stale.path vendored`)
+	c := w.clone()
+	collected, _ := w.collect(c)
+	wantFindings(t, "omitted", collected.Omitted)
+	w.sh(c.Dir, `put lib/new; put a`)
+	collected, _ = w.collect(c)
+	wantFindings(t, "omitted", collected.Omitted, `"lib" is a submodule with uncommitted changes`)
 }
 
 func TestASubmoduleThatAMergeLeftBehindIsNoChange(t *testing.T) {

@@ -180,7 +180,7 @@ func (in *inventory) addFile(fact, value string) bool {
 	case "special":
 		in.leaveOut(Unpublishable, value, "is a named pipe or a socket, which git cannot hold")
 	case "edited-submodule":
-		in.leaveOut(Unpublishable, rest, "is a submodule with uncommitted changes, which only its own repository could hold")
+		in.leaveOut(Unpublishable, rest, "is a submodule with uncommitted changes or another branch, which only its own repository could hold")
 	case "clone-at":
 		in.nested[value] = true
 		in.leaveOut(Unpublishable, value, "is a clone of a repository, and not a declared submodule")

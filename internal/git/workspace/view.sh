@@ -55,11 +55,25 @@ submodules() {
 		while IFS= read -r line; do printf '%s\n' "${line#*.path }"; done
 }
 
-# edited_submodules prints a digest and the path of each submodule that has uncommitted changes.
+# changes_in SUBMODULE prints what it has beyond its HEAD: edits, new files and other branches. One that
+# was never fetched should be empty.
+changes_in() (
+	if readable "$1/.git" || readable "$1/.git/HEAD"; then
+		unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE
+		git -C "$1" diff-index --patch --ignore-cr-at-eol HEAD -- &&
+			git -C "$1" ls-files --others --exclude-standard --directory --no-empty-directory &&
+			git -C "$1" rev-list --fixed-strings --committer="<${GIT_COMMITTER_EMAIL-}>" --branches --not HEAD --remotes --tags
+	else
+		# A .gitmodules may still name what has become a plain directory.
+		case $(GIT_INDEX_FILE=$theirs/index git --literal-pathspecs ls-files --stage -- "$1") in "160000 "*"$tab$1") ;; *) return 0 ;; esac
+		for file in "$1"/*; do if [ -e "$file" ]; then printf '%s\n' "$file"; fi; done
+	fi
+)
+
+# edited_submodules prints a digest and the path of each submodule that has such changes.
 edited_submodules() {
 	submodules | while IFS= read -r path; do
-		readable "$path/.git" || readable "$path/.git/HEAD" || continue
-		(unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE && git -C "$path" diff-index --patch --ignore-cr-at-eol HEAD --) >"$temp/patch" || continue
+		changes_in "$path" >"$temp/patch" || continue
 		if [ -s "$temp/patch" ]; then printf '%s %s\n' "$(git hash-object --stdin <"$temp/patch")" "$path"; fi
 	done
 }
