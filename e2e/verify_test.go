@@ -91,6 +91,7 @@ func TestAPullRequestIsADraftForAsLongAsItFails(t *testing.T) {
 	equal(t, "the outcome once it passes", mended.Outcome, roles.PRUpdated)
 	equal(t, "the check on the new head", w.checkOf(mended.ID, w.repo.Head(issueBranch)).Conclusion, "success")
 	equal(t, "the check on the head that failed", w.checkOf(mended.ID, failing).Conclusion, "action_required")
+	contains(t, w.checkOf(mended.ID, failing).Title, "about a later commit")
 	equal(t, "draft once it passes", w.repo.Pulls()[0].Draft, false)
 	lacks(t, w.repo.Pulls()[0].Body, "Verification failed")
 

@@ -61,12 +61,13 @@ func (r reporter) putCheck(ctx context.Context, step record.Step, progress recor
 		described.Receipt.Envelope = string(envelope)
 	}
 	run := r.check(described, progress.Commit, onHead)
-	// The branch may be reset to the commit that this work mends, which must not look verified then.
+	// The branch may be reset to the commit from which this work began, which must not look verified then.
 	if pushed := r.lease.Session.Outputs.Push.Commit; run.Conclusion == "success" && pushed != "" && pushed != progress.Commit {
+		run.Title = report.Superseded(described)
 		if failed, err := r.startFailed(ctx); err != nil {
 			return err
 		} else if failed {
-			run.Conclusion, run.Title = conclusion(roles.NeedsHuman, true), report.Superseded(described)
+			run.Conclusion = conclusion(roles.NeedsHuman, true)
 		}
 	}
 	return r.put(ctx, step, progress, run)

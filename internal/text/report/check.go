@@ -83,9 +83,9 @@ func UnknownSession(was Output) (_ Output, news bool) {
 	return Output{Title: markdown.Title("Unknown session · " + was.Title), Summary: summary, Text: was.Text}, true
 }
 
-// Superseded returns the title of a check run on a commit that is not verified, and whose report is of a later one.
+// Superseded returns the title of a check run whose report is about a later commit than its own.
 func Superseded(s Session) string {
-	return markdown.Title(status(s) + " · this earlier commit is not verified")
+	return markdown.Title(status(s) + " · this report is about a later commit")
 }
 
 // checkTitle is the one line that GitHub shows beside the check's name.
