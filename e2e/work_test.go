@@ -40,6 +40,13 @@ func TestOnlyPaddocksOwnCommitsAreRewritten(t *testing.T) {
 	contains(t, w.mustPaddock("sessions", "export", session.ID), "git bundle")
 }
 
+// Unlike "git status", these commands trust the index as they find it.
+func TestANewCloneIsCleanToGitsPlumbing(t *testing.T) {
+	w := start(t, fixer("git diff-index --quiet HEAD -- && echo x >x", verifies("git diff-index --quiet HEAD --")))
+	w.openLabelled("fix")
+	equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
+}
+
 func TestUnfinishedMergeIsKept(t *testing.T) {
 	w := start(t, fixer("git merge -q origin/main || true"))
 	number, head := w.openFeature(w.repo, fakehub.Files{"README.md": "theirs\n"})

@@ -194,7 +194,7 @@ func (st *start) checkOut(ctx context.Context, saved *workspace.Saved) (err erro
 	return err
 }
 
-// setup returns what is left for the runner to do, which may be nil.
+// setup returns what is left for the runner to do.
 func (st *start) setup() *runner.Setup {
 	setup := &runner.Setup{Mirror: st.mirror, Clone: st.loan.Clone, Log: io.Discard}
 	switch {
@@ -202,8 +202,6 @@ func (st *start) setup() *runner.Setup {
 		setup.Adopted = &runner.Prepared{Commit: st.earlier.Commit, Steps: st.earlier.Steps, LeftOut: st.earlier.LeftOut}
 	case st.saver != nil:
 		setup.Saver = st.saver
-	case !needsSetup(st.session.Role, st.needs):
-		return nil
 	}
 	return setup
 }

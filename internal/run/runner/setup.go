@@ -138,7 +138,6 @@ func (p *preparation) finish(ctx context.Context, opened *openChild) (briefing s
 
 // setUp prepares a fresh checkout, and offers it to the Saver.
 func (p *preparation) setUp(ctx context.Context, opened *openChild) error {
-	job := p.launcher.job
 	outside, err := p.runAndWatch(ctx, opened)
 	if err != nil {
 		return err
@@ -146,11 +145,8 @@ func (p *preparation) setUp(ctx context.Context, opened *openChild) error {
 	if p.Saver != nil {
 		p.Saver.SetupRan(outside)
 	}
-	// A file that was committed whole where a pointer belongs looks changed, too.
-	if len(job.Role.Setup) > 0 || len(job.Role.Services) > 0 || job.Workspace.Needs.LFS {
-		if err := p.settle(ctx, opened); err != nil {
-			return err
-		}
+	if err := p.settle(ctx, opened); err != nil {
+		return err
 	}
 	if p.Saver != nil {
 		p.Saver.Save(ctx, Prepared{Commit: p.Clone.Start, Steps: p.record.Steps, LeftOut: p.record.LeftOut}, opened.traces())
@@ -205,13 +201,19 @@ func (p *preparation) runCommands(ctx context.Context, opened *openChild) error 
 	return nil
 }
 
-// settle excludes set-up's files from the agent's work. It runs in the agent's sandbox or, if that cannot run git, beside it.
+// settle excludes set-up's files from the agent's work, and refreshes the index, which has the files' owner as the
+// host sees it. It runs in the agent's sandbox or, if that cannot run git, beside it.
 func (p *preparation) settle(ctx context.Context, opened *openChild) (err error) {
 	if opened.broker != nil || opened.spec.Enforcer != "" {
 		if opened, err = openOffline(ctx, p.launcher, "sh"); err != nil {
 			return err
 		}
 		defer opened.close(ctx)
+	}
+	// A file that was committed whole where a pointer belongs looks changed, too.
+	if job := p.launcher.job; len(job.Role.Setup) == 0 && len(job.Role.Services) == 0 && !job.Workspace.Needs.LFS {
+		_ = p.Mirror.Move(ctx, p.Clone, p.Clone.Start, false, opened.runStep) // Most of git's commands do without.
+		return nil
 	}
 	p.record.LeftOut, err = p.Mirror.Settle(ctx, p.Clone, opened.runStep)
 	return err
