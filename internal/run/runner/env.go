@@ -148,7 +148,7 @@ const loopbackRange = "127.0.0.0/8"
 // started. A name that the operator uses for a server on the host goes to the gateway instead; tools
 // match these names as suffixes, so "localhost" gives way to "hub.localhost" too.
 func ownLoopback(settings Settings) string {
-	names := []string{"localhost", "127.0.0.1", "::1", "0.0.0.0", sandbox.Hostname, loopbackRange, "127.0.1.1"}
+	names := []string{"localhost", "127.0.0.1", "::1", "0.0.0.0", "::", sandbox.Hostname, loopbackRange, "127.0.1.1"}
 	for n := 2; n <= 9; n++ { // Not every tool understands a range.
 		names = append(names, "127.0.0."+strconv.Itoa(n))
 	}

@@ -19,7 +19,7 @@ const javaRootsFile = "ca.p12"
 // the usual variables. Options that are set already come last, and so win.
 func (v variables) proxyJava(files, address string) {
 	host, port, _ := net.SplitHostPort(address) // It is Paddock's own.
-	direct := strings.NewReplacer(",", "|", "::1", "[::1]", loopbackRange, "127.*").Replace(v["NO_PROXY"])
+	direct := strings.NewReplacer(",", "|", "::1", "[::1]", "::", "[::]", loopbackRange, "127.*").Replace(v["NO_PROXY"])
 	v["JAVA_TOOL_OPTIONS"] = strings.TrimSpace(strings.Join([]string{
 		"-Dhttp.proxyHost=" + host, "-Dhttp.proxyPort=" + port, "-Dhttps.proxyHost=" + host, "-Dhttps.proxyPort=" + port,
 		"-Dhttp.nonProxyHosts=" + direct,

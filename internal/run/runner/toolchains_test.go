@@ -2,10 +2,13 @@ package runner_test
 
 import (
 	"fmt"
+	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"golang.org/x/net/http/httpproxy"
 
 	"github.com/paddock-app/paddock/internal/confine/policy"
 	"github.com/paddock-app/paddock/internal/fake/testenv"
@@ -125,8 +128,9 @@ func TestCargoFetchesADependencyThatNamesSSH(t *testing.T) {
 
 func TestASandboxIsAnOrdinaryMachine(t *testing.T) {
 	t.Parallel()
-	got, _ := newHost(t).sh("env: {JAVA_TOOL_OPTIONS: -Xmx1g}", `echo $USER $LOGNAME $(id -un) $(cat /etc/hostname) $(printf é | wc -m) ${JAVA_TOOL_OPTIONS##* }`)
-	wantText(t, "the output", got, "agent agent agent paddock 1 -Xmx1g")
+	got, _ := newHost(t).sh("env: {JAVA_TOOL_OPTIONS: -Xmx1g}", `echo $USER $LOGNAME $(id -un) $(cat /etc/hostname) $(printf é | wc -m) ${JAVA_TOOL_OPTIONS##* } \
+		$(cut -c1 /sys/devices/system/cpu/possible)`)
+	wantText(t, "the output", got, "agent agent agent paddock 1 -Xmx1g 0")
 }
 
 func TestASandboxsServerAnswersAtEachOfItsAddresses(t *testing.T) {
@@ -145,6 +149,18 @@ func TestASandboxsServerAnswersAtEachOfItsAddresses(t *testing.T) {
 		})'`)
 	if got != strings.TrimSpace(strings.Repeat("own\n", 7)) || len(result.Decisions.Tallies) > 0 {
 		t.Errorf("got %q with the decisions %+v, want seven answers and nothing at the gateway", got, result.Decisions.Tallies)
+	}
+}
+
+// A Go server that listens on every address gives its own as [::].
+func TestAGoClientReachesTheAddressThatItsServerReports(t *testing.T) {
+	t.Parallel()
+	exempt, _ := newHost(t).sh("", `echo "$NO_PROXY"`)
+	proxyFor := (&httpproxy.Config{HTTPProxy: "http://gateway", NoProxy: exempt}).ProxyFunc()
+	for host, proxied := range map[string]bool{"[::]:8080": false, "[2001:db8::]:8080": true} {
+		if proxy, err := proxyFor(&url.URL{Scheme: "http", Host: host}); err != nil || (proxy != nil) != proxied {
+			t.Errorf("%s goes through %v, with the error %v", host, proxy, err)
+		}
 	}
 }
 

@@ -22,7 +22,7 @@ const maxCopied = 256 << 10
 // systemPaths are readable in every jail. Of /etc only what programs need is listed: the rest holds
 // the host's secrets, all of which a jail started by root would own.
 func systemPaths() []string {
-	paths := under("/", "usr", "bin", "sbin", "lib", "lib32", "lib64", "libx32", "nix/store")
+	paths := under("/", "usr", "bin", "sbin", "lib", "lib32", "lib64", "libx32", "nix/store", "sys/devices/system/cpu")
 	paths = append(paths, under("/etc",
 		"alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "localtime", "os-release", "debian_version",
 		"ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "pki/tls/certs", "pki/tls/openssl.cnf", "pki/ca-trust",
