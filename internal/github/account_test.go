@@ -16,12 +16,12 @@ func TestAnAccountLeavesHalfOfTheHourToSessions(t *testing.T) {
 	members, err := account.Members(t.Context())
 	read := -1
 	for ; err == nil; read++ {
-		_, _, err = members[0].File(t.Context(), "dir/file", "")
+		_, _, err = members[0].Contents().File(t.Context(), "dir/file", "")
 	}
 	if read < 5 || read > 10 || !github.RateLimited(err) {
 		t.Errorf("read %d files, and then got %v", read, err)
 	}
-	if _, found, err := repo.File(t.Context(), "dir/file", ""); !found || f.fake.Limited() > 0 {
+	if _, found, err := repo.Contents().File(t.Context(), "dir/file", ""); !found || f.fake.Limited() > 0 {
 		t.Errorf("a session got %v, and GitHub refused %d requests", err, f.fake.Limited())
 	}
 }

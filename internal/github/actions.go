@@ -12,6 +12,12 @@ import (
 	"github.com/paddock-app/paddock/tokens"
 )
 
+// Actions is access to a repository's GitHub Actions: their settings and their logs.
+type Actions struct{ repo *Repo }
+
+// Actions returns that part of the repository.
+func (r *Repo) Actions() Actions { return Actions{r} }
+
 // ActionsSetting is what bears on a repository's workflows, besides their files.
 type ActionsSetting struct {
 	DefaultBranch string
@@ -20,9 +26,9 @@ type ActionsSetting struct {
 	EnterpriseServer bool
 }
 
-// ActionsSetting returns the repository's setting as it is now.
-func (r *Repo) ActionsSetting(ctx context.Context) (ActionsSetting, error) {
-	repo, resp, err := r.api.Repositories.Get(ctx, r.Owner, r.Name)
+// Setting returns the repository's setting as it is now.
+func (a Actions) Setting(ctx context.Context) (ActionsSetting, error) {
+	repo, resp, err := a.repo.api.Repositories.Get(ctx, a.repo.Owner, a.repo.Name)
 	if err != nil {
 		return ActionsSetting{}, fmt.Errorf("look up the repository: %w", apiError(err))
 	}
@@ -35,14 +41,14 @@ func (r *Repo) ActionsSetting(ctx context.Context) (ActionsSetting, error) {
 
 // DefaultWorkflowAccess returns what a workflow's token may do if the workflow does not say. It is
 // empty unless the installation has the permission administration: read, for which the App does not ask.
-func (r *Repo) DefaultWorkflowAccess(ctx context.Context) (tokens.Level, error) {
-	grant, err := r.installed(ctx)
+func (a Actions) DefaultWorkflowAccess(ctx context.Context) (tokens.Level, error) {
+	grant, err := a.repo.installed(ctx)
 	if err != nil || !grant.Permissions.Allows(tokens.Administration, tokens.Read) {
 		return "", err
 	}
-	admin := r.client.Repo(r.scope.Installation, r.Repo, tokens.Permissions{tokens.Administration: tokens.Read})
+	admin := a.repo.client.Repo(a.repo.scope.Installation, a.repo.Repo, tokens.Permissions{tokens.Administration: tokens.Read})
 	defer admin.Close(ctx)
-	setting, _, err := admin.api.Repositories.GetDefaultWorkflowPermissions(ctx, r.Owner, r.Name)
+	setting, _, err := admin.api.Repositories.GetDefaultWorkflowPermissions(ctx, a.repo.Owner, a.repo.Name)
 	return tokens.Level(setting.GetDefaultWorkflowPermissions()), apiError(err)
 }
 
@@ -55,17 +61,17 @@ const (
 
 // JobLog returns at most the last size bytes of the log of a GitHub Actions job, whose id is that of
 // its check run.
-func (r *Repo) JobLog(ctx context.Context, job int64, size int) ([]byte, error) {
+func (a Actions) JobLog(ctx context.Context, job int64, size int) ([]byte, error) {
 	ctx, stop := context.WithTimeout(ctx, logTime)
 	defer stop()
-	reader := r.client.Repo(r.scope.Installation, r.Repo, tokens.Permissions{actions: tokens.Read})
+	reader := a.repo.client.Repo(a.repo.scope.Installation, a.repo.Repo, tokens.Permissions{actions: tokens.Read})
 	defer reader.Close(ctx)
 	if err := reader.Require(ctx, actions); err != nil {
 		return nil, err
 	}
-	address, resp, err := reader.api.Actions.GetWorkflowJobLogs(ctx, r.Owner, r.Name, job, 0)
+	address, resp, err := reader.api.Actions.GetWorkflowJobLogs(ctx, a.repo.Owner, a.repo.Name, job, 0)
 	if resp != nil && (resp.StatusCode == http.StatusNotFound || resp.StatusCode == http.StatusGone) {
-		return nil, fmt.Errorf("%d is not a GitHub Actions job of %s that still has a log", job, r.FullName())
+		return nil, fmt.Errorf("%d is not a GitHub Actions job of %s that still has a log", job, a.repo.FullName())
 	}
 	if err != nil {
 		return nil, fmt.Errorf("find the log of job %d: %w", job, apiError(err))
@@ -75,7 +81,7 @@ func (r *Repo) JobLog(ctx context.Context, job int64, size int) ([]byte, error) 
 	if err != nil {
 		return nil, errors.New("GitHub gave no valid address for the log")
 	}
-	download, err := r.client.Transport().RoundTrip(req)
+	download, err := a.repo.client.Transport().RoundTrip(req)
 	if err != nil {
 		return nil, fmt.Errorf("download the log of job %d: %w", job, err)
 	}

@@ -14,6 +14,12 @@ import (
 	"github.com/paddock-app/paddock/tokens"
 )
 
+// Branches is access to a repository's branches.
+type Branches struct{ repo *Repo }
+
+// Branches returns that part of the repository.
+func (r *Repo) Branches() Branches { return Branches{r} }
+
 // Branch is the state of a branch.
 type Branch struct {
 	// Head is empty if there is no such branch.
@@ -26,9 +32,9 @@ type Branch struct {
 	protected, classic bool
 }
 
-// Branch returns the state of the named branch.
-func (r *Repo) Branch(ctx context.Context, name string) (Branch, error) {
-	if err := r.Require(ctx, tokens.Contents); err != nil {
+// Get returns the state of the named branch.
+func (b Branches) Get(ctx context.Context, name string) (Branch, error) {
+	if err := b.repo.Require(ctx, tokens.Contents); err != nil {
 		return Branch{}, err
 	}
 	// go-github's own GetBranch does not return GitHub's refusal as an error that can be examined.
@@ -38,7 +44,7 @@ func (r *Repo) Branch(ctx context.Context, name string) (Branch, error) {
 			Enabled bool `json:"enabled"`
 		} `json:"protection"`
 	}
-	if _, err := get(ctx, r.api, fmt.Sprintf("repos/%s/branches/%s", r.FullName(), url.PathEscape(name)), &branch); err != nil && !Gone(err) {
+	if _, err := get(ctx, b.repo.api, fmt.Sprintf("repos/%s/branches/%s", b.repo.FullName(), url.PathEscape(name)), &branch); err != nil && !Gone(err) {
 		return Branch{}, fmt.Errorf("look up the branch %s: %w", name, err)
 	}
 	// GitHub redirects the old name of a branch to its new one.
@@ -48,8 +54,8 @@ func (r *Repo) Branch(ctx context.Context, name string) (Branch, error) {
 	return Branch{Head: branch.GetCommit().GetSHA(), name: name, protected: branch.GetProtected(), classic: branch.Protection.Enabled}, nil
 }
 
-// BranchInTheWay returns a branch beside which git cannot create one of that name, as "a" is for "a/b", or "".
-func (r *Repo) BranchInTheWay(ctx context.Context, name string) (string, error) {
+// InTheWay returns a branch beside which git cannot create one of that name, as "a" is for "a/b", or "".
+func (b Branches) InTheWay(ctx context.Context, name string) (string, error) {
 	var parents []string
 	for parent := path.Dir(name); parent != "."; parent = path.Dir(parent) {
 		parents = append(parents, parent)
@@ -58,23 +64,23 @@ func (r *Repo) BranchInTheWay(ctx context.Context, name string) (string, error) 
 	var lookups errgroup.Group
 	for i, parent := range parents {
 		lookups.Go(func() error {
-			branch, err := r.Branch(ctx, parent)
+			branch, err := b.Get(ctx, parent)
 			found[i] = branch.name
 			return err
 		})
 	}
 	lookups.Go(func() (err error) {
-		found[len(parents)], err = r.branchBelow(ctx, name)
+		found[len(parents)], err = b.below(ctx, name)
 		return err
 	})
 	err := lookups.Wait()
 	return cmp.Or(found...), err
 }
 
-func (r *Repo) branchBelow(ctx context.Context, name string) (string, error) {
+func (b Branches) below(ctx context.Context, name string) (string, error) {
 	var refs []github.Reference
 	below := (&url.URL{Path: "heads/" + name + "/"}).EscapedPath()
-	if _, err := get(ctx, r.api, fmt.Sprintf("repos/%s/git/matching-refs/%s", r.FullName(), below), &refs); err != nil && !Gone(err) {
+	if _, err := get(ctx, b.repo.api, fmt.Sprintf("repos/%s/git/matching-refs/%s", b.repo.FullName(), below), &refs); err != nil && !Gone(err) {
 		return "", fmt.Errorf("list the branches below %s: %w", name, err)
 	}
 	for _, ref := range refs {
@@ -86,11 +92,11 @@ func (r *Repo) branchBelow(ctx context.Context, name string) (string, error) {
 }
 
 // Contains reports whether the commit head is, or descends from, another.
-func (r *Repo) Contains(ctx context.Context, head, commit string) (bool, error) {
+func (b Branches) Contains(ctx context.Context, head, commit string) (bool, error) {
 	if head == commit {
 		return true, nil
 	}
-	common, err := r.MergeBase(ctx, head, commit)
+	common, err := b.MergeBase(ctx, head, commit)
 	if Gone(err) {
 		return false, nil
 	}
@@ -98,7 +104,7 @@ func (r *Repo) Contains(ctx context.Context, head, commit string) (bool, error) 
 }
 
 // MergeBase returns the latest commit that two refs have in common. The error is [Gone] if they have none.
-func (r *Repo) MergeBase(ctx context.Context, base, head string) (string, error) {
-	comparison, _, err := r.api.Repositories.CompareCommits(ctx, r.Owner, r.Name, base, head, &github.ListOptions{PerPage: 1})
+func (b Branches) MergeBase(ctx context.Context, base, head string) (string, error) {
+	comparison, _, err := b.repo.api.Repositories.CompareCommits(ctx, b.repo.Owner, b.repo.Name, base, head, &github.ListOptions{PerPage: 1})
 	return comparison.GetMergeBaseCommit().GetSHA(), apiError(err)
 }

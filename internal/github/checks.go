@@ -11,6 +11,12 @@ import (
 	"github.com/paddock-app/paddock/tokens"
 )
 
+// Checks is access to the check runs and statuses on a repository's commits.
+type Checks struct{ repo *Repo }
+
+// Checks returns that part of the repository.
+func (r *Repo) Checks() Checks { return Checks{r} }
+
 // CheckRun is a check run as it is read.
 type CheckRun struct {
 	ID                    int64
@@ -18,7 +24,7 @@ type CheckRun struct {
 	// Conclusion is empty until the run has completed.
 	Status, Conclusion   string
 	Title, Summary, Text string
-	// ActionsJob says that the run is a job of GitHub Actions, whose log [Repo.JobLog] reads.
+	// ActionsJob says that the run is a job of GitHub Actions, whose log [Actions.JobLog] reads.
 	ActionsJob bool
 	AppID      int64
 }
@@ -34,19 +40,19 @@ func checkRunOf(run *github.CheckRun) CheckRun {
 	}
 }
 
-// Checks yields the App's own check runs on a commit: all that have the given name, or with no name,
+// Own yields the App's own check runs on a commit: all that have the given name, or with no name,
 // the latest of each.
-func (r *Repo) Checks(ctx context.Context, sha, name string) iter.Seq2[CheckRun, error] {
-	options := github.ListCheckRunsOptions{AppID: &r.client.appID, Filter: new("latest")}
+func (c Checks) Own(ctx context.Context, sha, name string) iter.Seq2[CheckRun, error] {
+	options := github.ListCheckRunsOptions{AppID: &c.repo.client.appID, Filter: new("latest")}
 	if name != "" {
 		options.CheckName, options.Filter = &name, new("all")
 	}
-	return r.checks(ctx, sha, options)
+	return c.list(ctx, sha, options)
 }
 
-// FindCheck returns the App's check run on a commit that has an external id, or a zero one.
-func (r *Repo) FindCheck(ctx context.Context, sha, externalID string) (CheckRun, error) {
-	for run, err := range r.checks(ctx, sha, github.ListCheckRunsOptions{AppID: &r.client.appID, Filter: new("all")}) {
+// Find returns the App's check run on a commit that has an external id, or a zero one.
+func (c Checks) Find(ctx context.Context, sha, externalID string) (CheckRun, error) {
+	for run, err := range c.list(ctx, sha, github.ListCheckRunsOptions{AppID: &c.repo.client.appID, Filter: new("all")}) {
 		if err != nil || run.ExternalID == externalID {
 			return run, err
 		}
@@ -54,10 +60,10 @@ func (r *Repo) FindCheck(ctx context.Context, sha, externalID string) (CheckRun,
 	return CheckRun{}, nil
 }
 
-func (r *Repo) checks(ctx context.Context, sha string, options github.ListCheckRunsOptions) iter.Seq2[CheckRun, error] {
+func (c Checks) list(ctx context.Context, sha string, options github.ListCheckRunsOptions) iter.Seq2[CheckRun, error] {
 	return pages(func(page github.ListOptions) ([]CheckRun, *github.Response, error) {
 		options.ListOptions = page
-		list, resp, err := r.api.Checks.ListCheckRunsForRef(ctx, r.Owner, r.Name, sha, &options)
+		list, resp, err := c.repo.api.Checks.ListCheckRunsForRef(ctx, c.repo.Owner, c.repo.Name, sha, &options)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -65,19 +71,19 @@ func (r *Repo) checks(ctx context.Context, sha string, options github.ListCheckR
 	})
 }
 
-// AllChecks yields the latest run of every check on a commit, whichever App it belongs to.
-func (r *Repo) AllChecks(ctx context.Context, sha string) iter.Seq2[CheckRun, error] {
-	return r.checks(ctx, sha, github.ListCheckRunsOptions{Filter: new("latest")})
+// All yields the latest run of every check on a commit, whichever App it belongs to.
+func (c Checks) All(ctx context.Context, sha string) iter.Seq2[CheckRun, error] {
+	return c.list(ctx, sha, github.ListCheckRunsOptions{Filter: new("latest")})
 }
 
-// ForeignChecks returns the latest check runs that other Apps have on a commit.
-func (r *Repo) ForeignChecks(ctx context.Context, sha string) ([]CheckRun, error) {
+// Foreign returns the latest check runs that other Apps have on a commit.
+func (c Checks) Foreign(ctx context.Context, sha string) ([]CheckRun, error) {
 	var runs []CheckRun
-	for run, err := range r.AllChecks(ctx, sha) {
+	for run, err := range c.All(ctx, sha) {
 		if err != nil {
 			return nil, fmt.Errorf("list the checks on %s: %w", sha, err)
 		}
-		if run.AppID != r.client.appID {
+		if run.AppID != c.repo.client.appID {
 			runs = append(runs, run)
 		}
 	}
@@ -118,19 +124,19 @@ func (d CheckDraft) actions() []*github.CheckRunAction {
 	return convertAll(d.Buttons, func(b Button) *github.CheckRunAction { return new(github.CheckRunAction(b)) })
 }
 
-// CreateCheck creates a check run.
-func (r *Repo) CreateCheck(ctx context.Context, d CheckDraft) (CheckRun, error) {
-	run, _, err := r.api.Checks.CreateCheckRun(ctx, r.Owner, r.Name, github.CreateCheckRunOptions{
+// Create creates a check run.
+func (c Checks) Create(ctx context.Context, d CheckDraft) (CheckRun, error) {
+	run, _, err := c.repo.api.Checks.CreateCheckRun(ctx, c.repo.Owner, c.repo.Name, github.CreateCheckRunOptions{
 		Name: d.Name, HeadSHA: d.Commit, ExternalID: &d.ExternalID, DetailsURL: optional(d.DetailsURL),
 		Status: &d.Status, Conclusion: optional(d.Conclusion), Output: d.output(), Actions: d.actions(),
 	})
 	return checkRunOf(run), apiError(err)
 }
 
-// UpdateCheck rewrites a check run. Its commit and external id stay as they are.
-func (r *Repo) UpdateCheck(ctx context.Context, id int64, d CheckDraft) error {
+// Update rewrites a check run. Its commit and external id stay as they are.
+func (c Checks) Update(ctx context.Context, id int64, d CheckDraft) error {
 	// go-github leaves out an empty list of actions, and GitHub may then keep the buttons that the run had.
-	return write(ctx, r.api, http.MethodPatch, fmt.Sprintf("repos/%s/check-runs/%d", r.FullName(), id), struct {
+	return write(ctx, c.repo.api, http.MethodPatch, fmt.Sprintf("repos/%s/check-runs/%d", c.repo.FullName(), id), struct {
 		github.UpdateCheckRunOptions
 		Actions []*github.CheckRunAction `json:"actions"`
 	}{github.UpdateCheckRunOptions{
@@ -138,9 +144,9 @@ func (r *Repo) UpdateCheck(ctx context.Context, id int64, d CheckDraft) error {
 	}, d.actions()})
 }
 
-// RewordCheck gives a check run another title and summary, and leaves its result and its buttons.
-func (r *Repo) RewordCheck(ctx context.Context, run CheckRun) error {
-	_, _, err := r.api.Checks.UpdateCheckRun(ctx, r.Owner, r.Name, run.ID, github.UpdateCheckRunOptions{
+// Reword gives a check run another title and summary, and leaves its result and its buttons.
+func (c Checks) Reword(ctx context.Context, run CheckRun) error {
+	_, _, err := c.repo.api.Checks.UpdateCheckRun(ctx, c.repo.Owner, c.repo.Name, run.ID, github.UpdateCheckRunOptions{
 		Name: run.Name, Output: &github.CheckRunOutput{Title: &run.Title, Summary: &run.Summary, Text: optional(run.Text)},
 	})
 	return apiError(err)
@@ -163,12 +169,12 @@ func statusOf(s *github.RepoStatus) CommitStatus {
 }
 
 // Statuses yields the latest status of each context on a commit.
-func (r *Repo) Statuses(ctx context.Context, sha string) iter.Seq2[CommitStatus, error] {
+func (c Checks) Statuses(ctx context.Context, sha string) iter.Seq2[CommitStatus, error] {
 	return pages(func(page github.ListOptions) ([]CommitStatus, *github.Response, error) {
-		if err := r.Require(ctx, tokens.Statuses); err != nil {
+		if err := c.repo.Require(ctx, tokens.Statuses); err != nil {
 			return nil, nil, err
 		}
-		combined, resp, err := r.api.Repositories.GetCombinedStatus(ctx, r.Owner, r.Name, sha, &page)
+		combined, resp, err := c.repo.api.Repositories.GetCombinedStatus(ctx, c.repo.Owner, c.repo.Name, sha, &page)
 		if err != nil {
 			return nil, nil, err
 		}

@@ -61,7 +61,7 @@ func (f fixture) repo(owner string) *github.Repo {
 }
 
 func (f fixture) comment(repo *github.Repo) error {
-	_, err := repo.CreateComment(f.Context(), 1, "text")
+	_, err := repo.Comments().Create(f.Context(), 1, "text")
 	return err
 }
 
@@ -78,7 +78,7 @@ func TestReadsAndMintsAreRepeatedButWritesAreNot(t *testing.T) {
 	for _, path := range []string{"/access_tokens$", "/contents/", "/comments$"} {
 		f.fake.Inject(fakehub.Fault{Path: path, Times: 2, Status: http.StatusBadGateway})
 	}
-	if data, _, err := repo.File(t.Context(), "dir/file", ""); err != nil || string(data) != "text" {
+	if data, _, err := repo.Contents().File(t.Context(), "dir/file", ""); err != nil || string(data) != "text" {
 		t.Errorf("got %q, %v", data, err)
 	}
 	if err := f.comment(repo); github.Status(err) != http.StatusBadGateway || github.Permanent(err) {
@@ -115,7 +115,7 @@ func TestWritePastThePaceIsPostponedUnsent(t *testing.T) {
 	if err := f.comment(busy); !github.RateLimited(err) || !github.RateLimited(busy.CheckWriteLimit(t.Context(), 1)) || f.fake.Writes() != 3 {
 		t.Errorf("got %v after %d writes, want a postponement after 3", err, f.fake.Writes())
 	}
-	if _, _, err := busy.File(t.Context(), "dir/file", ""); errors.Join(err, f.comment(other)) != nil {
+	if _, _, err := busy.Contents().File(t.Context(), "dir/file", ""); errors.Join(err, f.comment(other)) != nil {
 		t.Errorf("a read, or another installation, was held up: %v", err)
 	}
 }
@@ -127,7 +127,7 @@ func TestRepoGoesOnWithoutAPermissionAndNamesIt(t *testing.T) {
 	if err := f.comment(repo); err != nil {
 		t.Error(err)
 	}
-	if _, _, err := repo.File(t.Context(), "dir/file", ""); !github.Permanent(err) || !strings.Contains(record.Explain(err), "contents: read") {
+	if _, _, err := repo.Contents().File(t.Context(), "dir/file", ""); !github.Permanent(err) || !strings.Contains(record.Explain(err), "contents: read") {
 		t.Errorf("got %v, want the missing permission", err)
 	}
 }
@@ -135,13 +135,13 @@ func TestRepoGoesOnWithoutAPermissionAndNamesIt(t *testing.T) {
 func TestFileTellsAbsenceFromADirectory(t *testing.T) {
 	f := newFixture(t, true)
 	repo := f.repo("acme")
-	if _, found, err := repo.File(t.Context(), "absent", ""); found || err != nil {
+	if _, found, err := repo.Contents().File(t.Context(), "absent", ""); found || err != nil {
 		t.Errorf("got %v, %v", found, err)
 	}
-	if _, _, err := repo.File(t.Context(), "dir/file", strings.Repeat("a", 40)); err == nil || github.Permanent(err) {
+	if _, _, err := repo.Contents().File(t.Context(), "dir/file", strings.Repeat("a", 40)); err == nil || github.Permanent(err) {
 		t.Errorf("at a commit that has not arrived: got %v, want an error that is worth another try", err)
 	}
-	if _, _, err := repo.File(t.Context(), "dir", ""); !errors.Is(err, github.ErrNotAFile) {
+	if _, _, err := repo.Contents().File(t.Context(), "dir", ""); !errors.Is(err, github.ErrNotAFile) {
 		t.Errorf("got %v, want github.ErrNotAFile", err)
 	}
 }
@@ -152,7 +152,7 @@ func TestTokenGoesToTheAPIAlone(t *testing.T) {
 	// The same server under another name.
 	elsewhere := http.Header{"Location": {"https://" + f.fake.Addr() + "/api/v3/repos/acme/widgets/issues/1"}}
 	f.fake.Inject(fakehub.Fault{Path: "/issues/1$", Times: 1, Status: http.StatusMovedPermanently, Header: elsewhere})
-	if _, err := repo.Issue(t.Context(), 1); err == nil || !strings.Contains(err.Error(), "check github.api_url") {
+	if _, err := repo.Issues().Get(t.Context(), 1); err == nil || !strings.Contains(err.Error(), "check github.api_url") {
 		t.Errorf("got %v, want a refusal", err)
 	}
 }
@@ -161,23 +161,23 @@ func TestARefusalDescribesItself(t *testing.T) {
 	f := newFixture(t, true)
 	ctx := t.Context()
 	for name, request := range map[string]func(*github.Repo) error{
-		"Branch":         func(r *github.Repo) error { return errorOf(r.Branch(ctx, "main")) },
-		"MergeBase":      func(r *github.Repo) error { return errorOf(r.MergeBase(ctx, "a", "b")) },
+		"Branch":         func(r *github.Repo) error { return errorOf(r.Branches().Get(ctx, "main")) },
+		"MergeBase":      func(r *github.Repo) error { return errorOf(r.Branches().MergeBase(ctx, "a", "b")) },
 		"Current":        func(r *github.Repo) error { return errorOf(r.Current(ctx)) },
-		"Level":          func(r *github.Repo) error { return errorOf(r.Level(ctx, "someone")) },
-		"Issue":          func(r *github.Repo) error { return errorOf(r.Issue(ctx, 1)) },
-		"CreateIssue":    func(r *github.Repo) error { return errorOf(r.CreateIssue(ctx, "a", "b")) },
-		"CommentHistory": func(r *github.Repo) error { return errorOf(r.CommentHistory(ctx, 1)) },
-		"CommentOnce":    func(r *github.Repo) error { return r.CommentOnce(ctx, 1, "a", "b") },
-		"EditComment":    func(r *github.Repo) error { return r.EditComment(ctx, 1, "a") },
-		"AddLabels":      func(r *github.Repo) error { return r.AddLabels(ctx, 1, []string{"a"}) },
-		"RemoveLabel":    func(r *github.Repo) error { return r.RemoveLabel(ctx, 1, "a") },
-		"Pull":           func(r *github.Repo) error { return errorOf(r.Pull(ctx, 1)) },
-		"PullsFrom":      func(r *github.Repo) error { return errorOf(r.PullsFrom(ctx, "a")) },
-		"CreatePull":     func(r *github.Repo) error { return errorOf(r.CreatePull(ctx, "a", "b", "c", "d")) },
-		"ForeignChecks":  func(r *github.Repo) error { return errorOf(r.ForeignChecks(ctx, "a")) },
-		"Commit":         func(r *github.Repo) error { return errorOf(r.Commit(ctx, "a")) },
-		"CreateBlob":     func(r *github.Repo) error { return errorOf(r.CreateBlob(ctx, []byte("a"))) },
+		"Level":          func(r *github.Repo) error { return errorOf(r.People().Level(ctx, "someone")) },
+		"Issue":          func(r *github.Repo) error { return errorOf(r.Issues().Get(ctx, 1)) },
+		"CreateIssue":    func(r *github.Repo) error { return errorOf(r.Issues().Create(ctx, "a", "b")) },
+		"CommentHistory": func(r *github.Repo) error { return errorOf(r.Comments().History(ctx, 1)) },
+		"CommentOnce":    func(r *github.Repo) error { return r.Comments().CreateOnce(ctx, 1, "a", "b") },
+		"EditComment":    func(r *github.Repo) error { return r.Comments().Edit(ctx, 1, "a") },
+		"AddLabels":      func(r *github.Repo) error { return r.Labels().Add(ctx, 1, []string{"a"}) },
+		"RemoveLabel":    func(r *github.Repo) error { return r.Labels().Remove(ctx, 1, "a") },
+		"Pull":           func(r *github.Repo) error { return errorOf(r.Pulls().Get(ctx, 1)) },
+		"PullsFrom":      func(r *github.Repo) error { return errorOf(r.Pulls().From(ctx, "a")) },
+		"CreatePull":     func(r *github.Repo) error { return errorOf(r.Pulls().Create(ctx, "a", "b", "c", "d")) },
+		"ForeignChecks":  func(r *github.Repo) error { return errorOf(r.Checks().Foreign(ctx, "a")) },
+		"Commit":         func(r *github.Repo) error { return errorOf(r.Objects().Commit(ctx, "a")) },
+		"CreateBlob":     func(r *github.Repo) error { return errorOf(r.Objects().CreateBlob(ctx, []byte("a"))) },
 	} {
 		owner := strings.ToLower(name)
 		f.fake.Inject(fakehub.Fault{Path: "/repos/" + owner + "/", Status: http.StatusForbidden})
@@ -194,7 +194,7 @@ func TestALostInstallationIsNotAMissingIssue(t *testing.T) {
 	f := newFixture(t, true)
 	repo := f.repo("acme")
 	f.fake.Inject(fakehub.Fault{Path: "/access_tokens$", Status: http.StatusNotFound})
-	_, err := repo.Issue(t.Context(), 1)
+	_, err := repo.Issues().Get(t.Context(), 1)
 	if github.Gone(err) || record.Classify(err) != record.Permanent || !strings.Contains(record.Explain(err), "suspended or removed") {
 		t.Errorf("got %v, want the lost installation", err)
 	}

@@ -10,6 +10,12 @@ import (
 	"github.com/paddock-app/paddock/webhook"
 )
 
+// Comments is access to the conversations of a repository's issues and pull requests.
+type Comments struct{ repo *Repo }
+
+// Comments returns that part of the repository.
+func (r *Repo) Comments() Comments { return Comments{r} }
+
 // Content is what a comment, a review, an issue and a pull request have in common.
 type Content struct {
 	// Association is the author's with the repository, such as "MEMBER".
@@ -45,27 +51,27 @@ func commentOf(c *github.IssueComment) Comment {
 	return Comment{ID: c.GetID(), Content: contentOf(c, c.GetUpdatedAt())}
 }
 
-// CommentHistory returns the comments on an issue or pull request, for a reader that wants the newest.
-func (r *Repo) CommentHistory(ctx context.Context, number int) (History[Comment], error) {
-	return openHistory(r.comments(ctx, number))
+// History returns the comments on an issue or pull request, for a reader that wants the newest.
+func (c Comments) History(ctx context.Context, number int) (History[Comment], error) {
+	return openHistory(c.list(ctx, number))
 }
 
-func (r *Repo) comments(ctx context.Context, number int) lister[Comment] {
+func (c Comments) list(ctx context.Context, number int) lister[Comment] {
 	return converted(commentOf, func(page github.ListOptions) ([]*github.IssueComment, *github.Response, error) {
-		return r.api.Issues.ListComments(ctx, r.Owner, r.Name, number, &github.IssueListCommentsOptions{ListOptions: page})
+		return c.repo.api.Issues.ListComments(ctx, c.repo.Owner, c.repo.Name, number, &github.IssueListCommentsOptions{ListOptions: page})
 	})
 }
 
-// OwnComment returns the App's comment that starts with marker, if there is one.
-func (r *Repo) OwnComment(ctx context.Context, number int, marker string) (_ Comment, found bool, _ error) {
-	return findOwn(ctx, r, r.comments(ctx, number), marker)
+// Own returns the App's comment that starts with marker, if there is one.
+func (c Comments) Own(ctx context.Context, number int, marker string) (_ Comment, found bool, _ error) {
+	return findOwn(ctx, c.repo, c.list(ctx, number), marker)
 }
 
 // findOwn returns the first item of a list that the App wrote and began with marker.
 func findOwn[T interface {
 	Marked(author, marker string) bool
 }](ctx context.Context, r *Repo, list lister[T], marker string) (none T, found bool, _ error) {
-	bot, err := r.Login(ctx)
+	bot, err := r.People().BotLogin(ctx)
 	if err != nil {
 		return none, false, err
 	}
@@ -80,52 +86,52 @@ func findOwn[T interface {
 	return none, false, nil
 }
 
-// CreateComment comments on an issue or a pull request.
-func (r *Repo) CreateComment(ctx context.Context, number int, body string) (Comment, error) {
-	comment, _, err := r.api.Issues.CreateComment(ctx, r.Owner, r.Name, number, &github.IssueComment{Body: &body})
+// Create comments on an issue or a pull request.
+func (c Comments) Create(ctx context.Context, number int, body string) (Comment, error) {
+	comment, _, err := c.repo.api.Issues.CreateComment(ctx, c.repo.Owner, c.repo.Name, number, &github.IssueComment{Body: &body})
 	return commentOf(comment), apiError(err)
 }
 
-// EditComment replaces a comment's body.
-func (r *Repo) EditComment(ctx context.Context, id int64, body string) error {
-	_, _, err := r.api.Issues.EditComment(ctx, r.Owner, r.Name, id, &github.IssueComment{Body: &body})
+// Edit replaces a comment's body.
+func (c Comments) Edit(ctx context.Context, id int64, body string) error {
+	_, _, err := c.repo.api.Issues.EditComment(ctx, c.repo.Owner, c.repo.Name, id, &github.IssueComment{Body: &body})
 	return apiError(err)
 }
 
-// CommentOnce leaves a comment, unless the App has left one that starts with the same marker.
-func (r *Repo) CommentOnce(ctx context.Context, number int, marker, body string) error {
-	_, found, err := r.OwnComment(ctx, number, marker)
+// CreateOnce leaves a comment, unless the App has left one that starts with the same marker.
+func (c Comments) CreateOnce(ctx context.Context, number int, marker, body string) error {
+	_, found, err := c.Own(ctx, number, marker)
 	if err == nil && !found {
-		_, err = r.CreateComment(ctx, number, body)
+		_, err = c.Create(ctx, number, body)
 	}
 	return err
 }
 
 // Acknowledge puts the reaction 👀 on a comment, an inline comment or a review. It is safe to repeat.
-func (r *Repo) Acknowledge(ctx context.Context, comment webhook.Comment) (err error) {
+func (c Comments) Acknowledge(ctx context.Context, comment webhook.Comment) (err error) {
 	const eyes = "eyes"
 	switch comment.Kind {
 	case webhook.Conversation:
-		_, _, err = r.api.Reactions.CreateIssueCommentReaction(ctx, r.Owner, r.Name, comment.ID, eyes)
+		_, _, err = c.repo.api.Reactions.CreateIssueCommentReaction(ctx, c.repo.Owner, c.repo.Name, comment.ID, eyes)
 	case webhook.Inline:
-		_, _, err = r.api.Reactions.CreatePullRequestCommentReaction(ctx, r.Owner, r.Name, comment.ID, eyes)
+		_, _, err = c.repo.api.Reactions.CreatePullRequestCommentReaction(ctx, c.repo.Owner, c.repo.Name, comment.ID, eyes)
 	case webhook.ReviewBody: // REST has no reactions for a review.
-		return r.mutate(ctx, "addReaction(input: {subjectId: $id, content: EYES}) { clientMutationId }", comment.Node)
+		return c.repo.mutate(ctx, "addReaction(input: {subjectId: $id, content: EYES}) { clientMutationId }", comment.Node)
 	}
 	return apiError(err)
 }
 
-// AnswerOnce is [Repo.CommentOnce] in a review thread. It answers in the conversation if thread is zero,
+// AnswerOnce is [Comments.CreateOnce] in a review thread. It answers in the conversation if thread is zero,
 // or has been deleted.
-func (r *Repo) AnswerOnce(ctx context.Context, number int, thread int64, marker, body string) error {
+func (c Comments) AnswerOnce(ctx context.Context, number int, thread int64, marker, body string) error {
 	if thread == 0 {
-		return r.CommentOnce(ctx, number, marker, body)
+		return c.CreateOnce(ctx, number, marker, body)
 	}
-	if _, found, err := r.OwnReply(ctx, number, marker); err != nil || found {
+	if _, found, err := c.repo.Threads().OwnReply(ctx, number, marker); err != nil || found {
 		return err
 	}
-	if err := r.Reply(ctx, number, thread, body); !Gone(err) {
+	if err := c.repo.Threads().Reply(ctx, number, thread, body); !Gone(err) {
 		return err
 	}
-	return r.CommentOnce(ctx, number, marker, body)
+	return c.CreateOnce(ctx, number, marker, body)
 }

@@ -10,6 +10,12 @@ import (
 	"github.com/paddock-app/paddock/webhook"
 )
 
+// Issues is access to a repository's issues.
+type Issues struct{ repo *Repo }
+
+// Issues returns that part of the repository.
+func (r *Repo) Issues() Issues { return Issues{r} }
+
 // Issue is an issue, or what a pull request has in common with one.
 type Issue struct {
 	Number int
@@ -42,37 +48,37 @@ func issueOf(i *github.Issue) Issue {
 	}
 }
 
-// Issue returns an issue or a pull request.
-func (r *Repo) Issue(ctx context.Context, number int) (Issue, error) {
-	issue, _, err := r.api.Issues.Get(ctx, r.Owner, r.Name, number)
+// Get returns an issue or a pull request.
+func (i Issues) Get(ctx context.Context, number int) (Issue, error) {
+	issue, _, err := i.repo.api.Issues.Get(ctx, i.repo.Owner, i.repo.Name, number)
 	return issueOf(issue), apiError(err)
 }
 
-// CreateIssue opens an issue.
-func (r *Repo) CreateIssue(ctx context.Context, title, body string) (Issue, error) {
-	issue, _, err := r.api.Issues.Create(ctx, r.Owner, r.Name, &github.IssueRequest{Title: &title, Body: &body})
+// Create opens an issue.
+func (i Issues) Create(ctx context.Context, title, body string) (Issue, error) {
+	issue, _, err := i.repo.api.Issues.Create(ctx, i.repo.Owner, i.repo.Name, &github.IssueRequest{Title: &title, Body: &body})
 	return issueOf(issue), apiError(err)
 }
 
-// SetIssueOpen closes or reopens an issue.
-func (r *Repo) SetIssueOpen(ctx context.Context, number int, open bool) error {
+// SetOpen closes or reopens an issue.
+func (i Issues) SetOpen(ctx context.Context, number int, open bool) error {
 	state := "closed"
 	if open {
 		state = "open"
 	}
-	_, _, err := r.api.Issues.Edit(ctx, r.Owner, r.Name, number, &github.IssueRequest{State: &state})
+	_, _, err := i.repo.api.Issues.Edit(ctx, i.repo.Owner, i.repo.Name, number, &github.IssueRequest{State: &state})
 	return apiError(err)
 }
 
-// OwnIssue returns the App's issue that starts with marker, among those changed since about the given time.
-func (r *Repo) OwnIssue(ctx context.Context, since time.Time, marker string) (_ Issue, found bool, _ error) {
+// Own returns the App's issue that starts with marker, among those changed since about the given time.
+func (i Issues) Own(ctx context.Context, since time.Time, marker string) (_ Issue, found bool, _ error) {
 	const skew = time.Hour // between this machine's clock and GitHub's
-	bot, err := r.Login(ctx)
+	bot, err := i.repo.People().BotLogin(ctx)
 	if err != nil {
 		return Issue{}, false, err
 	}
-	return findOwn(ctx, r, converted(issueOf, func(page github.ListOptions) ([]*github.Issue, *github.Response, error) {
+	return findOwn(ctx, i.repo, converted(issueOf, func(page github.ListOptions) ([]*github.Issue, *github.Response, error) {
 		options := &github.IssueListByRepoOptions{Creator: bot, State: "all", Since: since.Add(-skew), ListOptions: page}
-		return r.api.Issues.ListByRepo(ctx, r.Owner, r.Name, options)
+		return i.repo.api.Issues.ListByRepo(ctx, i.repo.Owner, i.repo.Name, options)
 	}), marker)
 }

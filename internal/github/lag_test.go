@@ -36,10 +36,10 @@ func TestNewTokenIsTriedUntilEachServiceKnowsIt(t *testing.T) {
 	for _, status := range []int{http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound} {
 		f.fake.SetLag(fakehub.Lag{REST: 3, Git: 1, LFS: 2, Status: status})
 		r, lagged, minted := f.open(repo), f.fake.Lagged(), len(f.fake.Tokens())
-		if data, found, err := r.File(ctx, "roles.yml", ""); err != nil || !found || string(data) != "text" {
+		if data, found, err := r.Contents().File(ctx, "roles.yml", ""); err != nil || !found || string(data) != "text" {
 			t.Errorf("%d: the file is %q, %v, %v", status, data, found, err)
 		}
-		if _, found, err := r.File(ctx, "absent", ""); found || err != nil {
+		if _, found, err := r.Contents().File(ctx, "absent", ""); found || err != nil {
 			t.Errorf("%d: an absent file is %v, %v", status, found, err)
 		}
 		if head, err := mirror.FetchBranch(ctx, r.Remote(), "main"); err != nil || head != repo.Head("main") {
@@ -63,8 +63,8 @@ func TestTokenThatIsNeverKnownFindsNothingAbsent(t *testing.T) {
 	repo := f.fake.CreateRepo("acme/widgets", fakehub.Files{"roles.yml": "text"})
 	f.fake.SetLag(fakehub.Lag{REST: 1000, Status: http.StatusNotFound})
 	r := f.open(repo)
-	_, _, file := r.File(ctx, "roles.yml", "")
-	for _, err := range []error{file, errorOf(r.Level(ctx, "someone")), errorOf(r.Branch(ctx, "main")), errorOf(r.Rules(ctx, "main"))} {
+	_, _, file := r.Contents().File(ctx, "roles.yml", "")
+	for _, err := range []error{file, errorOf(r.People().Level(ctx, "someone")), errorOf(r.Branches().Get(ctx, "main")), errorOf(r.Rulesets().Rules(ctx, "main"))} {
 		if err == nil || github.Gone(err) || record.Classify(err) != record.Retry {
 			t.Errorf("got %v, want an error that is worth another try", err)
 		}
@@ -80,7 +80,7 @@ func TestNameThatHasPassedToAnotherRepositoryFindsNothingAbsent(t *testing.T) {
 	r := f.open(repo)
 	repo.Rename("admin", "gadgets")
 	f.fake.CreateRepo("acme/widgets", fakehub.Files{"f": "x"})
-	if _, _, err := r.File(t.Context(), "roles.yml", ""); !github.Permanent(err) || !strings.Contains(record.Explain(err), "renamed to acme/gadgets") {
+	if _, _, err := r.Contents().File(t.Context(), "roles.yml", ""); !github.Permanent(err) || !strings.Contains(record.Explain(err), "renamed to acme/gadgets") {
 		t.Errorf("got %v, want the new name", err)
 	}
 }
@@ -125,7 +125,7 @@ func TestA422SaysWhyAndWhetherItPasses(t *testing.T) {
 		repo := f.fake.CreateRepo(fmt.Sprintf("owner%d/widgets", i), fakehub.Files{"f": "x"})
 		repo.Commit("someone", "topic", "Change", fakehub.Files{"g": "x"})
 		f.fake.RefuseAsSpam(c.spam)
-		_, err := f.open(repo).CreatePull(ctx, c.head, c.base, "Title", "")
+		_, err := f.open(repo).Pulls().Create(ctx, c.head, c.base, "Title", "")
 		if err == nil || record.Classify(err) != c.class || !strings.Contains(record.Explain(err), c.says) {
 			t.Errorf("%+v: got %v", c, err)
 		}
@@ -140,8 +140,8 @@ func TestPrivateMemberIsAMember(t *testing.T) {
 	repo.AddPrivateMember("triager", fakehub.Triage)
 	r := f.open(repo)
 	for login, want := range map[string]string{"maintainer": "MEMBER", "triager": "MEMBER", "stranger": "NONE"} {
-		issue, err := r.Issue(t.Context(), repo.OpenIssue(login, "Title", ""))
-		if got := r.Association(t.Context(), issue.Author, issue.Association); err != nil || got != want {
+		issue, err := r.Issues().Get(t.Context(), repo.OpenIssue(login, "Title", ""))
+		if got := r.People().Association(t.Context(), issue.Author, issue.Association); err != nil || got != want {
 			t.Errorf("%s: got %s, %v, want %s", login, got, err, want)
 		}
 	}
@@ -152,8 +152,8 @@ func TestOnlyARuleThatStopsAPushGuardsABranch(t *testing.T) {
 	repo := f.fake.CreateRepo("acme/widgets", fakehub.Files{"f": "x"})
 	r := f.open(repo)
 	guarded := func() bool {
-		branch, err := r.Branch(t.Context(), "main")
-		is, failure := r.Guarded(t.Context(), branch)
+		branch, err := r.Branches().Get(t.Context(), "main")
+		is, failure := r.Rulesets().Guarded(t.Context(), branch)
 		if err := errors.Join(err, failure); err != nil {
 			t.Fatal(err)
 		}
@@ -180,9 +180,9 @@ func TestUpdateTakesTheButtonsOffACheck(t *testing.T) {
 		Name: "check", Commit: repo.Head("main"), Status: "completed", Conclusion: "neutral", Title: "Title", Summary: "Text",
 		Buttons: []github.Button{{Label: "Publish", Description: "Push it", Identifier: "publish"}},
 	}
-	run, err := r.CreateCheck(t.Context(), draft)
+	run, err := r.Checks().Create(t.Context(), draft)
 	draft.Buttons = nil
-	if err := errors.Join(err, r.UpdateCheck(t.Context(), run.ID, draft)); err != nil || len(repo.Checks()[0].Actions) > 0 {
+	if err := errors.Join(err, r.Checks().Update(t.Context(), run.ID, draft)); err != nil || len(repo.Checks()[0].Actions) > 0 {
 		t.Errorf("got %v and the checks %+v", err, repo.Checks())
 	}
 }

@@ -7,6 +7,12 @@ import (
 	"github.com/google/go-github/v66/github"
 )
 
+// Objects is access to a repository's commits, trees and blobs.
+type Objects struct{ repo *Repo }
+
+// Objects returns that part of the repository.
+func (r *Repo) Objects() Objects { return Objects{r} }
+
 // Commit is a commit, and what GitHub makes of its signature.
 type Commit struct {
 	SHA      string
@@ -20,14 +26,14 @@ func commitOf(c *github.Commit) Commit {
 }
 
 // Commit returns a commit.
-func (r *Repo) Commit(ctx context.Context, sha string) (Commit, error) {
-	commit, _, err := r.api.Git.GetCommit(ctx, r.Owner, r.Name, sha)
+func (o Objects) Commit(ctx context.Context, sha string) (Commit, error) {
+	commit, _, err := o.repo.api.Git.GetCommit(ctx, o.repo.Owner, o.repo.Name, sha)
 	return commitOf(commit), apiError(err)
 }
 
 // CreateCommit makes a commit as the App. It names no author or committer, since GitHub would then not sign it.
-func (r *Repo) CreateCommit(ctx context.Context, message, tree string, parents []string) (Commit, error) {
-	commit, _, err := r.api.Git.CreateCommit(ctx, r.Owner, r.Name, &github.Commit{
+func (o Objects) CreateCommit(ctx context.Context, message, tree string, parents []string) (Commit, error) {
+	commit, _, err := o.repo.api.Git.CreateCommit(ctx, o.repo.Owner, o.repo.Name, &github.Commit{
 		Message: &message, Tree: &github.Tree{SHA: &tree},
 		Parents: convertAll(parents, func(sha string) *github.Commit { return &github.Commit{SHA: &sha} }),
 	}, nil)
@@ -51,14 +57,14 @@ func (e TreeEntry) request() *github.TreeEntry {
 }
 
 // CreateTree applies entries to the tree base, and returns the id of the result.
-func (r *Repo) CreateTree(ctx context.Context, base string, entries []TreeEntry) (string, error) {
-	tree, _, err := r.api.Git.CreateTree(ctx, r.Owner, r.Name, base, convertAll(entries, TreeEntry.request))
+func (o Objects) CreateTree(ctx context.Context, base string, entries []TreeEntry) (string, error) {
+	tree, _, err := o.repo.api.Git.CreateTree(ctx, o.repo.Owner, o.repo.Name, base, convertAll(entries, TreeEntry.request))
 	return tree.GetSHA(), apiError(err)
 }
 
 // CreateBlob stores a file's content, and returns its id.
-func (r *Repo) CreateBlob(ctx context.Context, content []byte) (string, error) {
-	blob, _, err := r.api.Git.CreateBlob(ctx, r.Owner, r.Name,
+func (o Objects) CreateBlob(ctx context.Context, content []byte) (string, error) {
+	blob, _, err := o.repo.api.Git.CreateBlob(ctx, o.repo.Owner, o.repo.Name,
 		&github.Blob{Content: new(base64.StdEncoding.EncodeToString(content)), Encoding: new("base64")})
 	return blob.GetSHA(), apiError(err)
 }

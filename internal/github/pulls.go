@@ -13,6 +13,12 @@ import (
 	"github.com/google/go-github/v66/github"
 )
 
+// Pulls is access to a repository's pull requests.
+type Pulls struct{ repo *Repo }
+
+// Pulls returns that part of the repository.
+func (r *Repo) Pulls() Pulls { return Pulls{r} }
+
 // Pull is a pull request.
 type Pull struct {
 	Issue
@@ -56,54 +62,54 @@ func refOf(b *github.PullRequestBranch) Ref {
 	}
 }
 
-// Pull returns a pull request.
-func (r *Repo) Pull(ctx context.Context, number int) (Pull, error) {
-	pull, _, err := r.api.PullRequests.Get(ctx, r.Owner, r.Name, number)
+// Get returns a pull request.
+func (p Pulls) Get(ctx context.Context, number int) (Pull, error) {
+	pull, _, err := p.repo.api.PullRequests.Get(ctx, p.repo.Owner, p.repo.Name, number)
 	return pullOf(pull), apiError(err)
 }
 
-// CreatePull opens a pull request from the branch head into base.
-func (r *Repo) CreatePull(ctx context.Context, head, base, title, body string) (Pull, error) {
-	return r.createPull(ctx, &github.NewPullRequest{Head: &head, Base: &base, Title: &title, Body: &body})
+// Create opens a pull request from the branch head into base.
+func (p Pulls) Create(ctx context.Context, head, base, title, body string) (Pull, error) {
+	return p.create(ctx, &github.NewPullRequest{Head: &head, Base: &base, Title: &title, Body: &body})
 }
 
-func (r *Repo) createPull(ctx context.Context, wanted *github.NewPullRequest) (Pull, error) {
+func (p Pulls) create(ctx context.Context, wanted *github.NewPullRequest) (Pull, error) {
 	var pull *github.PullRequest
 	err := afterPush(ctx, func() (err error) {
-		pull, _, err = r.api.PullRequests.Create(ctx, r.Owner, r.Name, wanted)
+		pull, _, err = p.repo.api.PullRequests.Create(ctx, p.repo.Owner, p.repo.Name, wanted)
 		return err
 	})
 	return pullOf(pull), err
 }
 
-// EditPull replaces a pull request's title and body.
-func (r *Repo) EditPull(ctx context.Context, number int, title, body string) error {
-	_, _, err := r.api.PullRequests.Edit(ctx, r.Owner, r.Name, number, &github.PullRequest{Title: &title, Body: &body})
+// Edit replaces a pull request's title and body.
+func (p Pulls) Edit(ctx context.Context, number int, title, body string) error {
+	_, _, err := p.repo.api.PullRequests.Edit(ctx, p.repo.Owner, p.repo.Name, number, &github.PullRequest{Title: &title, Body: &body})
 	return apiError(err)
 }
 
-// PullsFrom returns the latest pull requests from one of the repository's own branches, newest first.
-func (r *Repo) PullsFrom(ctx context.Context, branch string) ([]Pull, error) {
-	pulls, _, err := r.api.PullRequests.List(ctx, r.Owner, r.Name, &github.PullRequestListOptions{
-		State: "all", Head: r.Owner + ":" + branch, ListOptions: github.ListOptions{PerPage: perPage},
+// From returns the latest pull requests from one of the repository's own branches, newest first.
+func (p Pulls) From(ctx context.Context, branch string) ([]Pull, error) {
+	pulls, _, err := p.repo.api.PullRequests.List(ctx, p.repo.Owner, p.repo.Name, &github.PullRequestListOptions{
+		State: "all", Head: p.repo.Owner + ":" + branch, ListOptions: github.ListOptions{PerPage: perPage},
 	})
 	if err != nil {
 		return nil, fmt.Errorf("list the pull requests from %s: %w", branch, apiError(err))
 	}
 	// The filter names an owner, who may have a fork too.
-	return slices.DeleteFunc(convertAll(pulls, pullOf), func(pull Pull) bool { return pull.Head.RepoID != r.ID }), nil
+	return slices.DeleteFunc(convertAll(pulls, pullOf), func(pull Pull) bool { return pull.Head.RepoID != p.repo.ID }), nil
 }
 
-// OpenPullsInto yields the open pull requests into a branch.
-func (r *Repo) OpenPullsInto(ctx context.Context, base string) iter.Seq2[Pull, error] {
+// OpenInto yields the open pull requests into a branch.
+func (p Pulls) OpenInto(ctx context.Context, base string) iter.Seq2[Pull, error] {
 	return pages(converted(pullOf, func(page github.ListOptions) ([]*github.PullRequest, *github.Response, error) {
-		return r.api.PullRequests.List(ctx, r.Owner, r.Name, &github.PullRequestListOptions{State: "open", Base: base, ListOptions: page})
+		return p.repo.api.PullRequests.List(ctx, p.repo.Owner, p.repo.Name, &github.PullRequestListOptions{State: "open", Base: base, ListOptions: page})
 	}))
 }
 
-// PullsWith returns the first page of the pull requests that have a commit.
-func (r *Repo) PullsWith(ctx context.Context, sha string) ([]Pull, error) {
-	pulls, _, err := r.api.PullRequests.ListPullRequestsWithCommit(ctx, r.Owner, r.Name, sha, &github.ListOptions{PerPage: perPage})
+// With returns the first page of the pull requests that have a commit.
+func (p Pulls) With(ctx context.Context, sha string) ([]Pull, error) {
+	pulls, _, err := p.repo.api.PullRequests.ListPullRequestsWithCommit(ctx, p.repo.Owner, p.repo.Name, sha, &github.ListOptions{PerPage: perPage})
 	if err != nil {
 		return nil, fmt.Errorf("list the pull requests of %s: %w", sha, apiError(err))
 	}
@@ -127,18 +133,18 @@ func changedFileOf(f *github.CommitFile) ChangedFile {
 }
 
 // Files yields the files that a pull request changes.
-func (r *Repo) Files(ctx context.Context, number int) iter.Seq2[ChangedFile, error] {
+func (p Pulls) Files(ctx context.Context, number int) iter.Seq2[ChangedFile, error] {
 	return pages(converted(changedFileOf, func(page github.ListOptions) ([]*github.CommitFile, *github.Response, error) {
-		return r.api.PullRequests.ListFiles(ctx, r.Owner, r.Name, number, &page)
+		return p.repo.api.PullRequests.ListFiles(ctx, p.repo.Owner, p.repo.Name, number, &page)
 	}))
 }
 
 // ErrNoDrafts says that the repository's plan has no draft pull requests.
 var ErrNoDrafts = errors.New("this repository does not have draft pull requests")
 
-// CreateDraft is [Repo.CreatePull] for a draft.
-func (r *Repo) CreateDraft(ctx context.Context, head, base, title, body string) (Pull, error) {
-	pull, err := r.createPull(ctx, &github.NewPullRequest{Head: &head, Base: &base, Title: &title, Body: &body, Draft: new(true)})
+// CreateDraft is [Pulls.Create] for a draft.
+func (p Pulls) CreateDraft(ctx context.Context, head, base, title, body string) (Pull, error) {
+	pull, err := p.create(ctx, &github.NewPullRequest{Head: &head, Base: &base, Title: &title, Body: &body, Draft: new(true)})
 	if Status(err) == http.StatusUnprocessableEntity && strings.Contains(strings.ToLower(err.Error()), "draft pull requests") {
 		err = ErrNoDrafts
 	}
@@ -146,10 +152,10 @@ func (r *Repo) CreateDraft(ctx context.Context, head, base, title, body string) 
 }
 
 // SetDraft makes a pull request a draft, or marks it as ready. GitHub asks for write access to contents too.
-func (r *Repo) SetDraft(ctx context.Context, pull Pull, draft bool) error {
+func (p Pulls) SetDraft(ctx context.Context, pull Pull, draft bool) error {
 	mutation := "markPullRequestReadyForReview"
 	if draft {
 		mutation = "convertPullRequestToDraft"
 	}
-	return r.mutate(ctx, mutation+"(input: {pullRequestId: $id}) { clientMutationId }", pull.nodeID)
+	return p.repo.mutate(ctx, mutation+"(input: {pullRequestId: $id}) { clientMutationId }", pull.nodeID)
 }

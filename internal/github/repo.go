@@ -16,7 +16,7 @@ import (
 )
 
 // Repo is the service's own access to one repository for the length of one job. Its token is minted
-// on first use, and the caller must Close it.
+// on first use, and the caller must Close it. Requests are grouped by what they concern, as in [Repo.Pulls].
 //
 // If the installation lacks some of the permissions asked for, Repo goes on with the rest, and only
 // the calls that needed them fail, with a [tokens.MissingPermissionsError].

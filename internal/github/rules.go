@@ -12,6 +12,12 @@ import (
 	"github.com/google/go-github/v66/github"
 )
 
+// Rulesets is access to the rules that GitHub holds a repository's branches to.
+type Rulesets struct{ repo *Repo }
+
+// Rulesets returns that part of the repository.
+func (r *Repo) Rulesets() Rulesets { return Rulesets{r} }
+
 // Rule is one rule of a ruleset. go-github's own type fails on a kind of rule that it does not know.
 type Rule struct {
 	Type       string `json:"type"`
@@ -76,11 +82,11 @@ func (rules Rules) Has(kind string) bool {
 }
 
 // Rules returns the rules on a branch, which need not exist.
-func (r *Repo) Rules(ctx context.Context, branch string) (Rules, error) {
+func (s Rulesets) Rules(ctx context.Context, branch string) (Rules, error) {
 	var all Rules
 	for rule, err := range pages(func(page github.ListOptions) (rules []Rule, resp *github.Response, err error) {
-		path := fmt.Sprintf("repos/%s/rules/branches/%s?page=%d&per_page=%d", r.FullName(), url.PathEscape(branch), page.Page, page.PerPage)
-		resp, err = get(ctx, r.api, path, &rules)
+		path := fmt.Sprintf("repos/%s/rules/branches/%s?page=%d&per_page=%d", s.repo.FullName(), url.PathEscape(branch), page.Page, page.PerPage)
+		resp, err = get(ctx, s.repo.api, path, &rules)
 		return rules, resp, err
 	}) {
 		if Gone(err) || Status(err) == http.StatusForbidden {
@@ -96,11 +102,11 @@ func (r *Repo) Rules(ctx context.Context, branch string) (Rules, error) {
 
 // Binds reports whether a rule holds for the App, which may be on its ruleset's bypass list. If the
 // ruleset does not say, only a push can tell, so it reports false.
-func (r *Repo) Binds(ctx context.Context, rule Rule) (bool, error) {
+func (s Rulesets) Binds(ctx context.Context, rule Rule) (bool, error) {
 	var ruleset struct {
 		Bypass string `json:"current_user_can_bypass"`
 	}
-	_, err := get(ctx, r.api, fmt.Sprintf("repos/%s/rulesets/%d", r.FullName(), rule.Ruleset), &ruleset)
+	_, err := get(ctx, s.repo.api, fmt.Sprintf("repos/%s/rulesets/%d", s.repo.FullName(), rule.Ruleset), &ruleset)
 	if Gone(err) || Status(err) == http.StatusForbidden {
 		return true, nil
 	}
@@ -109,11 +115,11 @@ func (r *Repo) Binds(ctx context.Context, rule Rule) (bool, error) {
 
 // Guarded reports whether a branch that exists takes changes only through a pull request or after checks.
 // Any ruleset at all makes GitHub call a branch protected, so that flag alone does not say.
-func (r *Repo) Guarded(ctx context.Context, branch Branch) (bool, error) {
+func (s Rulesets) Guarded(ctx context.Context, branch Branch) (bool, error) {
 	if !branch.protected || branch.classic {
 		return branch.classic, nil
 	}
-	rules, err := r.Rules(ctx, branch.name)
+	rules, err := s.Rules(ctx, branch.name)
 	// With no rule to explain the flag, the protection is classic, and an App cannot read what that allows.
 	return len(rules) == 0 || slices.ContainsFunc(rules, func(rule Rule) bool { return rule.StopsPush(branch.name, true) }), err
 }

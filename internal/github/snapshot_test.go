@@ -14,14 +14,14 @@ func TestSnapshotAsksOnceAndBelievesNoLaggingRefusal(t *testing.T) {
 	f.fake.SetLag(fakehub.Lag{REST: 3, Status: 404})
 	repo := f.repo("acme")
 	snapshot, release := repo.Snapshot(t.Context(),
-		func(ctx context.Context, r *github.Repo) { _, _, _ = r.File(ctx, "dir/file", "") },
-		func(ctx context.Context, r *github.Repo) { _, _ = r.CommentHistory(ctx, 1) })
+		func(ctx context.Context, r *github.Repo) { _, _, _ = r.Contents().File(ctx, "dir/file", "") },
+		func(ctx context.Context, r *github.Repo) { _, _ = r.Comments().History(ctx, 1) })
 	defer release()
-	if data, _, err := snapshot.File(t.Context(), "dir/file", ""); string(data) != "text" {
+	if data, _, err := snapshot.Contents().File(t.Context(), "dir/file", ""); string(data) != "text" {
 		t.Fatalf("got %q and %v, want the file", data, err)
 	}
 	comments := func(r *github.Repo) int {
-		history, err := r.CommentHistory(t.Context(), 1)
+		history, err := r.Comments().History(t.Context(), 1)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -26,16 +26,16 @@ func TestOpenThreadsArePagedAndCostNoWrite(t *testing.T) {
 		tokens.Permissions{tokens.Contents: tokens.Read, tokens.PullRequests: tokens.Write})
 
 	for range 2 { // four queries, and the fixture allows three writes
-		open, err := repo.OpenThreads(t.Context(), number)
+		open, err := repo.Threads().Open(t.Context(), number)
 		if err != nil || len(open) != threads-1 {
 			t.Fatalf("got %d threads and the error %v", len(open), err)
 		}
-		if err := repo.Resolve(t.Context(), open[0]); !github.Permanent(err) || !strings.Contains(err.Error(), "not accessible") {
+		if err := repo.Threads().Resolve(t.Context(), open[0]); !github.Permanent(err) || !strings.Contains(err.Error(), "not accessible") {
 			t.Errorf("without write access to contents, resolving gave %v", err)
 		}
 	}
 	f.fake.Inject(fakehub.Fault{Path: "/graphql$", Status: http.StatusNotFound})
-	if all, err := repo.OpenThreads(t.Context(), number); !errors.Is(err, github.ErrThreadStates) || len(all) != threads {
+	if all, err := repo.Threads().Open(t.Context(), number); !errors.Is(err, github.ErrThreadStates) || len(all) != threads {
 		t.Errorf("without GraphQL: got %d threads and the error %v", len(all), err)
 	}
 }

@@ -13,7 +13,11 @@ import (
 	"github.com/paddock-app/paddock/webhook"
 )
 
-// The requests in this file are the doctor's. The service makes none of them.
+// Trial makes the requests that only the doctor makes.
+type Trial struct{ repo *Repo }
+
+// Trial returns the repository as the doctor uses it.
+func (r *Repo) Trial() Trial { return Trial{r} }
 
 // SampleRepo returns access to one of an installation's repositories, or [tokens.ErrNoRepository] if it has none.
 func (c *Client) SampleRepo(ctx context.Context, in *Installation, permissions tokens.Permissions) (*Repo, error) {
@@ -32,8 +36,8 @@ type Profile struct {
 }
 
 // Profile reads the repository.
-func (r *Repo) Profile(ctx context.Context) (Profile, error) {
-	repo, _, err := r.api.Repositories.Get(ctx, r.Owner, r.Name)
+func (t Trial) Profile(ctx context.Context) (Profile, error) {
+	repo, _, err := t.repo.api.Repositories.Get(ctx, t.repo.Owner, t.repo.Name)
 	if err != nil {
 		return Profile{}, apiError(err)
 	}
@@ -51,10 +55,10 @@ const (
 )
 
 // TryToken shows a token to a service once, and returns the status of the answer.
-func (r *Repo) TryToken(ctx context.Context, service Service, token string) (int, error) {
-	address := r.client.apiURL.JoinPath("repos", r.FullName()).String()
+func (t Trial) TryToken(ctx context.Context, service Service, token string) (int, error) {
+	address := t.repo.client.apiURL.JoinPath("repos", t.repo.FullName()).String()
 	if service == Git {
-		address = r.URL + ".git/info/refs?service=git-upload-pack"
+		address = t.repo.URL + ".git/info/refs?service=git-upload-pack"
 	}
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
@@ -64,7 +68,7 @@ func (r *Repo) TryToken(ctx context.Context, service Service, token string) (int
 	if service == Git {
 		req.SetBasicAuth("x-access-token", token)
 	}
-	resp, err := r.client.Transport().RoundTrip(req)
+	resp, err := t.repo.client.Transport().RoundTrip(req)
 	if err != nil {
 		return 0, err
 	}
@@ -79,34 +83,34 @@ func (r *Repo) TryToken(ctx context.Context, service Service, token string) (int
 func (b Branch) Flagged() bool { return b.protected }
 
 // CreateLabelledIssue opens an issue with a label, which is created if need be.
-func (r *Repo) CreateLabelledIssue(ctx context.Context, title, body, label string) (Issue, error) {
-	issue, _, err := r.api.Issues.Create(ctx, r.Owner, r.Name, &github.IssueRequest{Title: &title, Body: &body, Labels: &[]string{label}})
+func (t Trial) CreateLabelledIssue(ctx context.Context, title, body, label string) (Issue, error) {
+	issue, _, err := t.repo.api.Issues.Create(ctx, t.repo.Owner, t.repo.Name, &github.IssueRequest{Title: &title, Body: &body, Labels: &[]string{label}})
 	return issueOf(issue), apiError(err)
 }
 
 // LatestIssues returns the first page of the issues and pull requests, open or not.
-func (r *Repo) LatestIssues(ctx context.Context) ([]Issue, error) {
-	issues, _, err := r.api.Issues.ListByRepo(ctx, r.Owner, r.Name, &github.IssueListByRepoOptions{State: "all", ListOptions: github.ListOptions{PerPage: perPage}})
+func (t Trial) LatestIssues(ctx context.Context) ([]Issue, error) {
+	issues, _, err := t.repo.api.Issues.ListByRepo(ctx, t.repo.Owner, t.repo.Name, &github.IssueListByRepoOptions{State: "all", ListOptions: github.ListOptions{PerPage: perPage}})
 	return convertAll(issues, issueOf), apiError(err)
 }
 
 // ClosePull closes a pull request.
-func (r *Repo) ClosePull(ctx context.Context, number int) error {
-	_, _, err := r.api.PullRequests.Edit(ctx, r.Owner, r.Name, number, &github.PullRequest{State: new("closed")})
+func (t Trial) ClosePull(ctx context.Context, number int) error {
+	_, _, err := t.repo.api.PullRequests.Edit(ctx, t.repo.Owner, t.repo.Name, number, &github.PullRequest{State: new("closed")})
 	return apiError(err)
 }
 
 // DeleteLabel deletes one of the repository's labels. It is no error if there is none.
-func (r *Repo) DeleteLabel(ctx context.Context, name string) error {
-	if _, err := r.api.Issues.DeleteLabel(ctx, r.Owner, r.Name, url.PathEscape(name)); !Gone(apiError(err)) {
+func (t Trial) DeleteLabel(ctx context.Context, name string) error {
+	if _, err := t.repo.api.Issues.DeleteLabel(ctx, t.repo.Owner, t.repo.Name, url.PathEscape(name)); !Gone(apiError(err)) {
 		return apiError(err)
 	}
 	return nil
 }
 
 // RawURL returns the address of a file's bare content, without the token that GitHub puts in it.
-func (r *Repo) RawURL(ctx context.Context, path, ref string) (string, error) {
-	file, _, _, err := r.api.Repositories.GetContents(ctx, r.Owner, r.Name, path, &github.RepositoryContentGetOptions{Ref: ref})
+func (t Trial) RawURL(ctx context.Context, path, ref string) (string, error) {
+	file, _, _, err := t.repo.api.Repositories.GetContents(ctx, t.repo.Owner, t.repo.Name, path, &github.RepositoryContentGetOptions{Ref: ref})
 	if err != nil {
 		return "", apiError(err)
 	}

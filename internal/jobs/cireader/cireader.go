@@ -74,11 +74,11 @@ type answer[T any] struct {
 
 // OpenSite looks a repository up. Its token must be able to read contents.
 func OpenSite(ctx context.Context, repo *github.Repo) (*Site, error) {
-	setting, err := repo.ActionsSetting(ctx)
+	setting, err := repo.Actions().Setting(ctx)
 	if err != nil {
 		return nil, err
 	}
-	bot, err := repo.Login(ctx)
+	bot, err := repo.People().BotLogin(ctx)
 	return &Site{repo: repo, setting: setting, bot: bot, files: map[fileKey]answer[[]byte]{}, dirs: map[string]answer[[]string]{}}, err
 }
 
@@ -123,7 +123,7 @@ func (s *Site) push(ctx context.Context, role roles.Role, branch, base string) c
 
 func (s *Site) defaultToken(ctx context.Context) (ci.Access, error) {
 	if s.token == nil {
-		level, err := s.repo.DefaultWorkflowAccess(ctx)
+		level, err := s.repo.Actions().DefaultWorkflowAccess(ctx)
 		if unanswered(ctx, err) {
 			level, err = "", nil
 		}

@@ -26,9 +26,9 @@ func (t *apiTree) List(dir string) ([]string, error) {
 	found, known := t.site.dirs[dir]
 	if !known {
 		if dir == "." {
-			found.value, found.err = t.site.repo.TopDirectory(t.ctx, t.site.setting.DefaultBranch)
+			found.value, found.err = t.site.repo.Contents().TopDirectory(t.ctx, t.site.setting.DefaultBranch)
 		} else {
-			found.value, found.err = t.site.repo.Directory(t.ctx, dir)
+			found.value, found.err = t.site.repo.Contents().Directory(t.ctx, dir)
 		}
 		t.site.dirs[dir] = found
 	}
@@ -51,12 +51,12 @@ func (t *apiTree) fetch(path string) ([]byte, error) {
 	}
 	own := t.site.repo
 	owner, name, _ := strings.Cut(t.repo, "/")
-	data, found, err := own.Public(owner, name).File(t.ctx, path, t.ref)
+	data, found, err := own.Public(owner, name).Contents().File(t.ctx, path, t.ref)
 	// Only a private repository can call the workflows of another, and a public one's report must not quote them.
 	if !found && err == nil && t.site.setting.Private && strings.EqualFold(owner, own.Owner) && !strings.EqualFold(name, own.Name) {
 		sibling := own.Sibling(name, tokens.Permissions{tokens.Contents: tokens.Read})
 		defer sibling.Close(t.ctx)
-		data, found, err = sibling.File(t.ctx, path, t.ref)
+		data, found, err = sibling.Contents().File(t.ctx, path, t.ref)
 	}
 	switch {
 	case errors.Is(err, github.ErrNotAFile):

@@ -56,7 +56,7 @@ type proposal struct {
 
 func (c Checker) propose(ctx context.Context, commit string) proposal {
 	return proposal{commit: commit, fork: sync.OnceValues(func() (string, error) {
-		base, err := c.Repo.MergeBase(ctx, c.Repo.DefaultBranch, commit)
+		base, err := c.Repo.Branches().MergeBase(ctx, c.Repo.DefaultBranch, commit)
 		if err != nil && !github.Gone(err) {
 			return "", fmt.Errorf("compare %s with the default branch: %w", commit, err)
 		}

@@ -63,7 +63,7 @@ func (c Checker) Rerun(ctx context.Context, commit, delivery string, earlier ID)
 
 // write creates a new check run each time, since GitHub only ever adds to a run's annotations.
 func (c Checker) write(ctx context.Context, commit string, compared change, id ID) error {
-	for run, err := range c.Repo.Checks(ctx, commit, name) {
+	for run, err := range c.Repo.Checks().Own(ctx, commit, name) {
 		if err != nil {
 			return err
 		}
@@ -94,7 +94,7 @@ func (c Checker) write(ctx context.Context, commit string, compared change, id I
 	for _, note := range annotations {
 		run.Annotations = append(run.Annotations, github.Annotation{Path: note.Path, Line: note.Line, Level: note.Level, Message: note.Message})
 	}
-	_, err := c.Repo.CreateCheck(ctx, run)
+	_, err := c.Repo.Checks().Create(ctx, run)
 	if err == nil {
 		zerolog.Ctx(ctx).Info().Str("commit", commit).Str("conclusion", run.Conclusion).Msg("roles file checked")
 	}

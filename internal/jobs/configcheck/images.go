@@ -20,7 +20,7 @@ func (c Checker) mayBuild() bool {
 
 func (c Checker) definitionAt(path string) reader {
 	return func(ctx context.Context, commit string) (version, error) {
-		data, found, err := c.Repo.File(ctx, path, commit)
+		data, found, err := c.Repo.Contents().File(ctx, path, commit)
 		switch {
 		case errors.Is(err, github.ErrNotAFile):
 			return version{problems: roles.Problems{{File: path, Line: 1, Cause: github.ErrNotAFile.Error(), Suggestion: "replace it with a small JSON file"}}}, nil

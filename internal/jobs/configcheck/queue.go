@@ -48,11 +48,11 @@ func (c Checker) compareGroup(ctx context.Context, group webhook.MergeGroup) (ch
 
 // approver returns the admin who approved that change on a pull request's head, or "".
 func (c Checker) approver(ctx context.Context, number int, digest string) (string, error) {
-	pull, err := c.Repo.Pull(ctx, number)
+	pull, err := c.Repo.Pulls().Get(ctx, number)
 	if err != nil {
 		return "", fmt.Errorf("look up #%d: %w", number, err)
 	}
-	for run, err := range c.Repo.Checks(ctx, pull.Head.SHA, name) {
+	for run, err := range c.Repo.Checks().Own(ctx, pull.Head.SHA, name) {
 		if err != nil {
 			return "", err
 		}

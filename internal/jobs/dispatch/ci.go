@@ -21,7 +21,7 @@ type ciWatcher struct{ *job }
 
 // statusFailed is ciFailed for a commit status, whose event names no pull request.
 func (c ciWatcher) statusFailed(ctx context.Context, event webhook.Event) error {
-	pulls, err := c.repo.PullsWith(ctx, event.Check.HeadSHA)
+	pulls, err := c.repo.Pulls().With(ctx, event.Check.HeadSHA)
 	if err != nil {
 		return err
 	}
@@ -39,7 +39,7 @@ func (c ciWatcher) ciFailed(ctx context.Context, event webhook.Event) error {
 	var errs []error
 	for _, number := range event.Check.Pulls {
 		errs = append(errs, waker(c).wake(ctx, event, number, roles.WakeOnCI, func(opener record.Session) (*wakeUp, error) {
-			pull, err := c.repo.Pull(ctx, number)
+			pull, err := c.repo.Pulls().Get(ctx, number)
 			if err != nil {
 				return nil, err
 			}
@@ -108,7 +108,7 @@ func (c ciWatcher) newFailures(ctx context.Context, pull github.Pull) ([]record.
 	if len(onHead) == 0 {
 		return nil, nil
 	}
-	base, err := c.repo.Branch(ctx, pull.Base.Branch)
+	base, err := c.repo.Branches().Get(ctx, pull.Base.Branch)
 	if err != nil {
 		return nil, err
 	}
@@ -134,7 +134,7 @@ func (c ciWatcher) newFailures(ctx context.Context, pull github.Pull) ([]record.
 
 // ciResults returns what others' CI has said of a commit. Statuses are left out if they may not be read.
 func (c ciWatcher) ciResults(ctx context.Context, statuses *github.Repo, commit string) ([]ciResult, error) {
-	runs, err := c.repo.ForeignChecks(ctx, commit)
+	runs, err := c.repo.Checks().Foreign(ctx, commit)
 	if err != nil {
 		return nil, err
 	}
@@ -147,7 +147,7 @@ func (c ciWatcher) ciResults(ctx context.Context, statuses *github.Repo, commit 
 			})
 		}
 	}
-	for status, err := range statuses.Statuses(ctx, commit) {
+	for status, err := range statuses.Checks().Statuses(ctx, commit) {
 		if github.Permanent(err) {
 			break
 		}

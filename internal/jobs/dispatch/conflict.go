@@ -33,7 +33,7 @@ type conflictFinder struct {
 func (f *conflictFinder) run(ctx context.Context) error {
 	j := f.job
 	if number := f.event.Subject.Number; number != 0 {
-		pull, err := j.repo.Pull(ctx, number)
+		pull, err := j.repo.Pulls().Get(ctx, number)
 		if err != nil {
 			return err
 		}
@@ -44,7 +44,7 @@ func (f *conflictFinder) run(ctx context.Context) error {
 		return err
 	}
 	var errs []error
-	for pull, err := range j.repo.OpenPullsInto(ctx, f.event.Branch) {
+	for pull, err := range j.repo.Pulls().OpenInto(ctx, f.event.Branch) {
 		if err == nil {
 			err = f.try(ctx, pull)
 		}
@@ -63,11 +63,11 @@ func (f *conflictFinder) try(ctx context.Context, pull github.Pull) error {
 		return ignoreBrokenRoles(ctx, err)
 	}
 	// A pull request may lag behind its branches.
-	base, err := j.repo.Branch(ctx, pull.Base.Branch)
+	base, err := j.repo.Branches().Get(ctx, pull.Base.Branch)
 	if err != nil {
 		return err
 	}
-	head, err := j.repo.Branch(ctx, pull.Head.Branch)
+	head, err := j.repo.Branches().Get(ctx, pull.Head.Branch)
 	if err != nil || base.Head == "" || head.Head == "" {
 		return err
 	}

@@ -31,7 +31,7 @@ type inbox struct {
 // event too, but taking them all with whichever comes first makes one session of a review.
 func (in *inbox) read(ctx context.Context, j *job) error {
 	event := in.event
-	bot, err := j.repo.Login(ctx)
+	bot, err := j.repo.People().BotLogin(ctx)
 	if err != nil {
 		return err
 	}
@@ -56,7 +56,7 @@ func (in *inbox) read(ctx context.Context, j *job) error {
 
 // readReview adds the review that an inline comment is a part of, whose event does not say if that approves.
 func (in *inbox) readReview(ctx context.Context, repo *github.Repo, own webhook.Comment, bot string) error {
-	reviews, err := repo.ReviewHistory(ctx, in.event.Subject.Number)
+	reviews, err := repo.Reviews().History(ctx, in.event.Subject.Number)
 	if err != nil {
 		return fmt.Errorf("read the reviews: %w", err)
 	}
@@ -84,7 +84,7 @@ func (in *inbox) readReview(ctx context.Context, repo *github.Repo, own webhook.
 // readInline adds the other inline comments of the review, and marks the replies in Paddock's threads.
 func (in *inbox) readInline(ctx context.Context, repo *github.Repo, own webhook.Comment, bot string) error {
 	ownThreads := map[int64]bool{}
-	for c, err := range repo.ReviewComments(ctx, in.event.Subject.Number) {
+	for c, err := range repo.Threads().Comments(ctx, in.event.Subject.Number) {
 		if err != nil {
 			return fmt.Errorf("read the inline comments: %w", err)
 		}

@@ -64,7 +64,7 @@ func (d *Dispatcher) CreateLabels(ctx context.Context, event webhook.Event) erro
 				return err
 			}
 			// GitHub refuses in this way a name that is taken, or one that no label can have.
-			err := j.repo.CreateLabel(ctx, label)
+			err := j.repo.Labels().Create(ctx, label)
 			if github.Status(err) == http.StatusUnprocessableEntity {
 				zerolog.Ctx(ctx).Warn().Err(err).Str("label", label.Name).Msg("a trigger label was not created")
 			} else if err != nil {
@@ -119,7 +119,7 @@ func (d *Dispatcher) throttle(ctx context.Context, installation int64) error {
 
 // labelNames returns those that the repository has, in lower case.
 func labelNames(ctx context.Context, j *job) (map[string]bool, error) {
-	names, quota, err := j.repo.Labels(ctx)
+	names, quota, err := j.repo.Labels().Names(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("list the labels: %w", err)
 	}

@@ -36,7 +36,7 @@ func (n notices) acknowledge(ctx context.Context, m *message) {
 	if !m.answerable() {
 		return
 	}
-	if err := n.repo.Acknowledge(ctx, m.Comment); err != nil {
+	if err := n.repo.Comments().Acknowledge(ctx, m.Comment); err != nil {
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("a comment got no reaction")
 	}
 }
@@ -46,7 +46,7 @@ func (n notices) reportLoadError(ctx context.Context, number int, err error) err
 	if problems, ok := errors.AsType[roles.Problems](err); ok {
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("nothing started: a roles file is broken")
 		key := "notice-" + n.delivery
-		return n.repo.AnswerOnce(ctx, number, n.thread, report.Marker(key), report.BrokenRolesNotice(key, problems))
+		return n.repo.Comments().AnswerOnce(ctx, number, n.thread, report.Marker(key), report.BrokenRolesNotice(key, problems))
 	}
 	if github.Permanent(err) {
 		return n.refuse(ctx, number, "", record.Explain(err))
@@ -67,7 +67,7 @@ func ignoreBrokenRoles(ctx context.Context, err error) error {
 func (n notices) refuse(ctx context.Context, number int, role, cause string) error {
 	zerolog.Ctx(ctx).Info().Str("reason", cause).Msg("nothing started")
 	key := "notice-" + n.delivery
-	return n.repo.AnswerOnce(ctx, number, n.thread, report.Marker(key), report.RefusalNotice(key, role, cause))
+	return n.repo.Comments().AnswerOnce(ctx, number, n.thread, report.Marker(key), report.RefusalNotice(key, role, cause))
 }
 
 // refuseForbidden answers each time that a person asked. What starts a role by itself, such as a push or
@@ -79,13 +79,13 @@ func (n notices) refuseForbidden(ctx context.Context, number int, forbidden role
 		key += "-" + n.delivery
 	}
 	cause := "it " + forbidden.Problem.Cause + "; " + forbidden.Problem.Suggestion
-	return n.repo.AnswerOnce(ctx, number, n.thread, report.Marker(key), report.RefusalNotice(key, forbidden.Role.Name, cause))
+	return n.repo.Comments().AnswerOnce(ctx, number, n.thread, report.Marker(key), report.RefusalNotice(key, forbidden.Role.Name, cause))
 }
 
 // nothingStopped answers a stop that found nothing to end.
 func (n notices) nothingStopped(ctx context.Context, number int, cause string) error {
 	key := "notice-" + n.delivery
-	return n.repo.AnswerOnce(ctx, number, n.thread, report.Marker(key), report.NothingStoppedNotice(key, cause))
+	return n.repo.Comments().AnswerOnce(ctx, number, n.thread, report.Marker(key), report.NothingStoppedNotice(key, cause))
 }
 
 // unstartedID is the external id of a check run that says why a schedule's run did not start.
@@ -98,17 +98,17 @@ func (n notices) explainUnstarted(ctx context.Context, role string, cause error)
 	if !broken && !github.Permanent(cause) {
 		return nil
 	}
-	branch, err := n.repo.Branch(ctx, n.repo.DefaultBranch)
+	branch, err := n.repo.Branches().Get(ctx, n.repo.DefaultBranch)
 	if err != nil || branch.Head == "" {
 		return err
 	}
 	name, output := "paddock / schedule / "+role, report.UnstartedRun(role, record.Explain(cause), problems)
-	for run, err := range n.repo.Checks(ctx, branch.Head, name) {
+	for run, err := range n.repo.Checks().Own(ctx, branch.Head, name) {
 		if err != nil || run.Summary == output.Summary {
 			return err
 		}
 	}
-	_, err = n.repo.CreateCheck(ctx, github.CheckDraft{
+	_, err = n.repo.Checks().Create(ctx, github.CheckDraft{
 		Name: name, Commit: branch.Head, ExternalID: unstartedID, Status: "completed", Conclusion: "failure", Title: output.Title, Summary: output.Summary,
 	})
 	return err

@@ -26,7 +26,7 @@ func pin(ctx context.Context, j *job, event *webhook.Event, delivery string) (re
 			return "", nil
 		}
 	}
-	pull, err := j.repo.Pull(ctx, subject.Number)
+	pull, err := j.repo.Pulls().Get(ctx, subject.Number)
 	if err != nil {
 		return "", fmt.Errorf("look up #%d: %w", subject.Number, err)
 	}

@@ -30,7 +30,7 @@ func (b buttons) press(ctx context.Context, event webhook.Event) error {
 	if event.Kind != webhook.CheckSuiteRerequested {
 		return b.pressOne(ctx, event, sender, event.Check.ExternalID)
 	}
-	for run, err := range b.repo.Checks(ctx, event.Check.HeadSHA, "") {
+	for run, err := range b.repo.Checks().Own(ctx, event.Check.HeadSHA, "") {
 		if err == nil {
 			err = b.pressOne(ctx, event, sender, run.ExternalID)
 		}
@@ -86,7 +86,7 @@ func (b buttons) pressOne(ctx context.Context, event webhook.Event, sender permi
 
 // answerUnknown answers on the check run itself, since nothing else says which issue it was for.
 func (b buttons) answerUnknown(ctx context.Context, commit, session string) error {
-	run, err := b.repo.FindCheck(ctx, commit, session)
+	run, err := b.repo.Checks().Find(ctx, commit, session)
 	if err != nil || run.ID == 0 {
 		return err
 	}
@@ -95,7 +95,7 @@ func (b buttons) answerUnknown(ctx context.Context, commit, session string) erro
 		return nil
 	}
 	run.Title, run.Summary = answer.Title, answer.Summary
-	return b.repo.RewordCheck(ctx, run)
+	return b.repo.Checks().Reword(ctx, run)
 }
 
 // refusePress says why a button does nothing for somebody who may start sessions, or returns "".

@@ -99,7 +99,7 @@ func (q *queue) dropStopped(ctx context.Context, slot record.Slot) error {
 		}
 		key := fmt.Sprintf("stopped-%d-%s", stops[i].Comment.ID, slot.Role)
 		cause := stops[i].Reason() + " after that request was made; ask again to start it"
-		if err := q.repo.CommentOnce(ctx, slot.Number, report.Marker(key), report.RefusalNotice(key, slot.Role, cause)); err != nil {
+		if err := q.repo.Comments().CreateOnce(ctx, slot.Number, report.Marker(key), report.RefusalNotice(key, slot.Role, cause)); err != nil {
 			return err
 		}
 	}
@@ -130,7 +130,7 @@ func (q *queue) capRounds(ctx context.Context, slot record.Slot) ([]record.Trigg
 		key := "rounds-" + trigger.Chain + "-" + slot.Role
 		cause := fmt.Sprintf("it has had %d rounds on this, and now needs a person. Look at where the work stands; "+
 			"starting the role yourself gives it %[1]d more", maxRounds)
-		if err := q.repo.CommentOnce(ctx, slot.Number, report.Marker(key), report.RefusalNotice(key, slot.Role, cause)); err != nil {
+		if err := q.repo.Comments().CreateOnce(ctx, slot.Number, report.Marker(key), report.RefusalNotice(key, slot.Role, cause)); err != nil {
 			return nil, err
 		}
 		if err := q.store.Triggers.Withdraw(ctx, record.Waiting{Trigger: trigger, Role: slot.Role}); err != nil {
@@ -154,7 +154,7 @@ func (q *queue) dropUnasked(ctx context.Context, slot record.Slot, role roles.Ro
 		if trigger.Chain == "" || !trigger.Subject.Pull {
 			continue
 		}
-		bot, err := q.repo.Login(ctx)
+		bot, err := q.repo.People().BotLogin(ctx)
 		if err != nil {
 			return err
 		}

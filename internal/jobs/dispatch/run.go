@@ -100,7 +100,7 @@ func (c carrier) order(ctx context.Context, order Order) (Ordered, error) {
 
 // openSubject returns an issue or a pull request that is open, and a pull request's head.
 func (c carrier) openSubject(ctx context.Context, number int) (issue github.Issue, head string, err error) {
-	issue, err = c.repo.Issue(ctx, number)
+	issue, err = c.repo.Issues().Get(ctx, number)
 	switch {
 	case github.Gone(err) || err == nil && !issue.In(c.repo.Repo):
 		return issue, "", fmt.Errorf("%s has no issue or pull request #%d", c.repo.FullName(), number)
@@ -109,7 +109,7 @@ func (c carrier) openSubject(ctx context.Context, number int) (issue github.Issu
 	case err != nil || !issue.IsPull:
 		return issue, "", err
 	}
-	pull, err := c.repo.Pull(ctx, number)
+	pull, err := c.repo.Pulls().Get(ctx, number)
 	return issue, pull.Head.SHA, err
 }
 
@@ -123,7 +123,7 @@ func (issuesOffError) Permanent() bool { return true }
 
 // openCarrier opens an issue to carry a run.
 func (c carrier) openCarrier(ctx context.Context, title, body string) (github.Issue, error) {
-	issue, err := c.repo.CreateIssue(ctx, title, body)
+	issue, err := c.repo.Issues().Create(ctx, title, body)
 	if github.Status(err) == http.StatusGone {
 		return issue, issuesOffError{c.repo.FullName()}
 	}
@@ -132,7 +132,7 @@ func (c carrier) openCarrier(ctx context.Context, title, body string) (github.Is
 
 // startOn completes a trigger that no event brought, and begins its session. Paddock itself is the sender.
 func (c carrier) startOn(ctx context.Context, issue github.Issue, role roles.Role, trigger record.Trigger) error {
-	bot, err := c.repo.Login(ctx)
+	bot, err := c.repo.People().BotLogin(ctx)
 	if err != nil {
 		return err
 	}

@@ -97,7 +97,7 @@ func (r scheduledRun) start(ctx context.Context) error {
 	case pause:
 		zerolog.Ctx(ctx).Warn().Int("number", issue.Number).Msg(string(step))
 		key := "paused-" + past.own(r.role)[0].ID
-		return j.repo.CommentOnce(ctx, issue.Number, report.Marker(key), report.PausedNotice(key, r.role.Name, maxFailures))
+		return j.repo.Comments().CreateOnce(ctx, issue.Number, report.Marker(key), report.PausedNotice(key, r.role.Name, maxFailures))
 	case startAfresh:
 		issue, err = r.replace(ctx, issue)
 	case goOn:
@@ -127,7 +127,7 @@ func (r scheduledRun) readPast(ctx context.Context) (github.Issue, past, error) 
 	if err != nil {
 		return github.Issue{}, past{}, err
 	}
-	issue, err := j.repo.Issue(ctx, r.due.Issue)
+	issue, err := j.repo.Issues().Get(ctx, r.due.Issue)
 	if github.Gone(err) || err == nil && !issue.In(j.repo.Repo) {
 		return github.Issue{}, past{gone: true, sessions: sessions}, nil
 	}
@@ -135,7 +135,7 @@ func (r scheduledRun) readPast(ctx context.Context) (github.Issue, past, error) 
 		return issue, past{}, err
 	}
 	slot := record.Session{Request: record.Request{Trigger: record.Trigger{Subject: webhook.Subject{Number: issue.Number}}, Role: r.role}}
-	pulls, err := j.repo.PullsFrom(ctx, slot.OwnBranch())
+	pulls, err := j.repo.Pulls().From(ctx, slot.OwnBranch())
 	pullOpen := slices.ContainsFunc(pulls, github.Pull.Open)
 	return issue, past{open: issue.Open(), pullOpen: pullOpen, pullEnded: len(pulls) > 0 && !pullOpen, sessions: sessions}, err
 }
@@ -145,13 +145,13 @@ func (r scheduledRun) readPast(ctx context.Context) (github.Issue, past, error) 
 func (r scheduledRun) replace(ctx context.Context, old github.Issue) (github.Issue, error) {
 	j := r.job
 	if old.Open() {
-		if err := j.repo.SetIssueOpen(ctx, old.Number, false); err != nil {
+		if err := j.repo.Issues().SetOpen(ctx, old.Number, false); err != nil {
 			return old, err
 		}
 	}
 	key := fmt.Sprintf("schedule-%s-after-%d", r.role.Name, r.due.Issue)
 	since := j.store.Now().AddDate(0, 0, -30)
-	issue, found, err := j.repo.OwnIssue(ctx, since, report.Marker(key))
+	issue, found, err := j.repo.Issues().Own(ctx, since, report.Marker(key))
 	if github.Gone(err) || err == nil && (!found || !issue.Open()) {
 		title, body := report.ScheduleIssue(key, r.role)
 		issue, err = carrier{j}.openCarrier(ctx, title, body)

@@ -26,7 +26,7 @@ type senders struct {
 // proves nothing: triagers can apply one, and so can an issue template.
 func (s senders) authorise(ctx context.Context, sender webhook.Account) (permission, error) {
 	if sender.Bot {
-		own, err := s.repo.Login(ctx)
+		own, err := s.repo.People().BotLogin(ctx)
 		switch {
 		case err != nil:
 			return permission{}, err
@@ -37,7 +37,7 @@ func (s senders) authorise(ctx context.Context, sender webhook.Account) (permiss
 		}
 		return s.applyRules(sender, permission{}), nil
 	}
-	level, err := s.repo.Level(ctx, sender.Login)
+	level, err := s.repo.People().Level(ctx, sender.Login)
 	switch {
 	case err != nil:
 		return permission{}, err

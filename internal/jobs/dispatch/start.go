@@ -192,7 +192,7 @@ func (s starter) explainDescription(ctx context.Context, event webhook.Event, la
 	if event.Kind != webhook.IssueOpened && event.Kind != webhook.PullOpened || event.Sender.Bot {
 		return nil
 	}
-	bot, err := s.repo.Login(ctx)
+	bot, err := s.repo.People().BotLogin(ctx)
 	if err != nil || !newMessage(webhook.Comment{Body: event.Subject.Body}, "", bot).mention {
 		return err
 	}

@@ -66,13 +66,13 @@ func rolesPushed(ctx context.Context, j *job, event webhook.Event) error {
 		return nil
 	}
 	// The event may be older than the branch's head, or GitHub may not show its commit there yet.
-	branch, err := j.repo.Branch(ctx, event.Branch)
+	branch, err := j.repo.Branches().Get(ctx, event.Branch)
 	if err != nil {
 		return err
 	}
 	commit := event.RolesAt
 	if branch.Head != "" {
-		if superseded, err := j.repo.Contains(ctx, branch.Head, commit); err != nil {
+		if superseded, err := j.repo.Branches().Contains(ctx, branch.Head, commit); err != nil {
 			return err
 		} else if superseded {
 			commit = branch.Head

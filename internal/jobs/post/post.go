@@ -33,13 +33,13 @@ func (s Sender) Send(ctx context.Context, p record.Post) (record.Write, error) {
 	}
 	switch p.Kind {
 	case record.CommentPost:
-		comment, err := s.Repo.CreateComment(ctx, p.Number, report.AgentComment(p.Key, s.words(p)))
+		comment, err := s.Repo.Comments().Create(ctx, p.Number, report.AgentComment(p.Key, s.words(p)))
 		return record.Write{URL: comment.URL, Digest: p.Key}, err
 	case record.QuestionPost:
-		comment, err := s.Repo.CreateComment(ctx, p.Number, report.Question(p.Key, s.Session.Requester(), s.words(p)))
+		comment, err := s.Repo.Comments().Create(ctx, p.Number, report.Question(p.Key, s.Session.Requester(), s.words(p)))
 		return record.Write{URL: comment.URL, Digest: p.Key}, err
 	case record.IssuePost:
-		issue, err := s.Repo.CreateIssue(ctx, markdown.Title(p.Title), report.AgentComment(p.Key, s.words(p)))
+		issue, err := s.Repo.Issues().Create(ctx, markdown.Title(p.Title), report.AgentComment(p.Key, s.words(p)))
 		return record.Write{ID: int64(issue.Number), URL: issue.URL, Digest: p.Key}, err
 	case record.ReviewPost:
 		review, err := s.review(ctx, p)
@@ -59,13 +59,13 @@ func (s Sender) words(p record.Post) report.Words {
 func (s Sender) find(ctx context.Context, p record.Post) (_ record.Write, found bool, _ error) {
 	switch marker := report.Marker(p.Key); p.Kind {
 	case record.CommentPost, record.QuestionPost:
-		comment, found, err := s.Repo.OwnComment(ctx, p.Number, marker)
+		comment, found, err := s.Repo.Comments().Own(ctx, p.Number, marker)
 		return record.Write{URL: comment.URL, Digest: p.Key}, found, err
 	case record.IssuePost:
-		issue, found, err := s.Repo.OwnIssue(ctx, s.Session.Created, marker)
+		issue, found, err := s.Repo.Issues().Own(ctx, s.Session.Created, marker)
 		return record.Write{ID: int64(issue.Number), URL: issue.URL, Digest: p.Key}, found, err
 	case record.ReviewPost:
-		review, found, err := s.Repo.OwnReview(ctx, p.Number, marker)
+		review, found, err := s.Repo.Reviews().Own(ctx, p.Number, marker)
 		return record.Write{URL: review.URL, Digest: p.Key}, found, err
 	default:
 		return record.Write{}, false, nil
@@ -74,12 +74,12 @@ func (s Sender) find(ctx context.Context, p record.Post) (_ record.Write, found 
 
 func (s Sender) relabel(ctx context.Context, p record.Post) error {
 	if len(p.Add) > 0 {
-		if err := s.Repo.AddLabels(ctx, p.Number, p.Add); err != nil {
+		if err := s.Repo.Labels().Add(ctx, p.Number, p.Add); err != nil {
 			return err
 		}
 	}
 	for _, name := range p.Remove {
-		if err := s.Repo.RemoveLabel(ctx, p.Number, name); err != nil {
+		if err := s.Repo.Labels().Remove(ctx, p.Number, name); err != nil {
 			return err
 		}
 	}

@@ -18,11 +18,11 @@ import (
 // review submits a review, with each remark on its lines if the diff shows them. GitHub refuses a whole
 // review for one misplaced remark, so after a refusal all of them go in the body.
 func (s Sender) review(ctx context.Context, p record.Post) (github.Review, error) {
-	pull, err := s.Repo.Pull(ctx, p.Number)
+	pull, err := s.Repo.Pulls().Get(ctx, p.Number)
 	if err != nil {
 		return github.Review{}, err
 	}
-	bot, err := s.Repo.Login(ctx)
+	bot, err := s.Repo.People().BotLogin(ctx)
 	if err != nil {
 		return github.Review{}, err
 	}
@@ -47,7 +47,7 @@ func (s Sender) review(ctx context.Context, p record.Post) (github.Review, error
 	var open []github.Thread
 	if len(p.Remarks) > 0 {
 		// Without the threads' states, every remark is made: to repeat one is better than to lose it.
-		if open, err = s.Repo.OpenThreads(ctx, p.Number); errors.Is(err, github.ErrThreadStates) {
+		if open, err = s.Repo.Threads().Open(ctx, p.Number); errors.Is(err, github.ErrThreadStates) {
 			open = nil
 		} else if err != nil {
 			return github.Review{}, err
@@ -57,7 +57,7 @@ func (s Sender) review(ctx context.Context, p record.Post) (github.Review, error
 	for {
 		request := s.reviewRequest(p, lines, open)
 		request.Commit, request.Event = commit, event
-		made, err := s.Repo.CreateReview(ctx, p.Number, request)
+		made, err := s.Repo.Reviews().Create(ctx, p.Number, request)
 		if github.Status(err) != http.StatusUnprocessableEntity || len(request.Comments) == 0 {
 			return made, err
 		}
@@ -106,7 +106,7 @@ var hunkHeader = regexp.MustCompile(`(?m)^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))
 
 func (s Sender) diffLines(ctx context.Context, number int) (diffLines, error) {
 	lines := diffLines{}
-	for file, err := range s.Repo.Files(ctx, number) {
+	for file, err := range s.Repo.Pulls().Files(ctx, number) {
 		if err != nil {
 			return nil, err
 		}

@@ -46,11 +46,11 @@ func (r reporter) answerThreads(ctx context.Context, described report.Session) e
 	if len(asked) == 0 {
 		return nil
 	}
-	bot, err := r.repo.Login(ctx)
+	bot, err := r.repo.People().BotLogin(ctx)
 	if err != nil {
 		return err
 	}
-	for c, err := range r.repo.ReviewComments(ctx, s.Subject.Number) {
+	for c, err := range r.repo.Threads().Comments(ctx, s.Subject.Number) {
 		if err != nil {
 			return err
 		}
@@ -68,7 +68,7 @@ func (r reporter) answerThreads(ctx context.Context, described report.Session) e
 		if err := r.confirmLease(); err != nil {
 			return err
 		}
-		if err := r.repo.AnswerOnce(ctx, s.Subject.Number, thread, report.Marker(key), report.Reply(key, described)); err != nil {
+		if err := r.repo.Comments().AnswerOnce(ctx, s.Subject.Number, thread, report.Marker(key), report.Reply(key, described)); err != nil {
 			return err
 		}
 	}

@@ -42,7 +42,7 @@ func (c carrier) setOpen(ctx context.Context, open bool) error {
 	if err := c.confirmLease(); err != nil {
 		return err
 	}
-	return c.repo.SetIssueOpen(ctx, c.lease.Session.Subject.Number, open)
+	return c.repo.Issues().SetOpen(ctx, c.lease.Session.Subject.Number, open)
 }
 
 // needsAttention reports whether the run found something, or anything else has happened on the issue meanwhile.
@@ -60,7 +60,7 @@ func (c carrier) needsAttention(ctx context.Context) (bool, error) {
 		return true, nil
 	}
 	// The agent may have put its findings in a comment.
-	history, err := c.repo.CommentHistory(ctx, s.Subject.Number)
+	history, err := c.repo.Comments().History(ctx, s.Subject.Number)
 	if err != nil {
 		return false, err
 	}

@@ -146,7 +146,7 @@ func (c check) content() string {
 }
 
 func (c check) find(ctx context.Context) (located, error) {
-	for run, err := range c.repo.Checks(ctx, c.Commit, c.Name) {
+	for run, err := range c.repo.Checks().Own(ctx, c.Commit, c.Name) {
 		if err != nil {
 			return located{}, err
 		}
@@ -158,10 +158,10 @@ func (c check) find(ctx context.Context) (located, error) {
 }
 
 func (c check) create(ctx context.Context) (located, error) {
-	run, err := c.repo.CreateCheck(ctx, c.CheckDraft)
+	run, err := c.repo.Checks().Create(ctx, c.CheckDraft)
 	return located{run.ID, run.URL}, err
 }
 
 func (c check) update(ctx context.Context, id int64) error {
-	return c.repo.UpdateCheck(ctx, id, c.CheckDraft)
+	return c.repo.Checks().Update(ctx, id, c.CheckDraft)
 }

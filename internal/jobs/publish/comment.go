@@ -59,9 +59,9 @@ func (r reporter) intendProgress() (write func(context.Context) error, _ error) 
 			case !r.lease.Current():
 				return errors.New("the session may be another worker's by now")
 			case current.id != 0:
-				return r.repo.EditComment(ctx, current.id, body)
+				return r.repo.Comments().Edit(ctx, current.id, body)
 			}
-			_, err := r.repo.CreateComment(ctx, number, body)
+			_, err := r.repo.Comments().Create(ctx, number, body)
 			return err
 		})
 	}, nil
@@ -97,11 +97,11 @@ type status struct {
 // findStatus returns the newest status comment or, among the several that the first release left, the session's own.
 func findStatus(ctx context.Context, repo *github.Repo, session string, number int) (status, error) {
 	newest := status{number: number}
-	bot, err := repo.Login(ctx)
+	bot, err := repo.People().BotLogin(ctx)
 	if err != nil {
 		return newest, err
 	}
-	history, err := repo.CommentHistory(ctx, number)
+	history, err := repo.Comments().History(ctx, number)
 	if err != nil {
 		return newest, err
 	}
@@ -156,15 +156,15 @@ type comment struct {
 func (c comment) content() string { return cmp.Or(c.own, c.body) }
 
 func (c comment) find(ctx context.Context) (located, error) {
-	found, _, err := c.repo.OwnComment(ctx, c.number, report.Marker(c.key))
+	found, _, err := c.repo.Comments().Own(ctx, c.number, report.Marker(c.key))
 	return located{found.ID, found.URL}, err
 }
 
 func (c comment) create(ctx context.Context) (located, error) {
-	created, err := c.repo.CreateComment(ctx, c.number, c.body)
+	created, err := c.repo.Comments().Create(ctx, c.number, c.body)
 	return located{created.ID, created.URL}, err
 }
 
 func (c comment) update(ctx context.Context, id int64) error {
-	return c.repo.EditComment(ctx, id, c.body)
+	return c.repo.Comments().Edit(ctx, id, c.body)
 }

@@ -15,7 +15,7 @@ type drafter struct{ scope }
 // setDraft is the step [record.SetDraft].
 func (d drafter) setDraft(ctx context.Context) (record.Result, error) {
 	s := d.lease.Session
-	pull, err := d.repo.Pull(ctx, s.VerifiedPull())
+	pull, err := d.repo.Pulls().Get(ctx, s.VerifiedPull())
 	if err != nil || !pull.Open() || pull.Author != s.Run.Bot.Name {
 		return nil, err
 	}
@@ -36,7 +36,7 @@ func (d drafter) setDraft(ctx context.Context) (record.Result, error) {
 		if err := d.save(record.Wrote{Step: record.SetDraft, Write: write}); err != nil {
 			return nil, err
 		}
-		if err := d.repo.SetDraft(ctx, pull, wanted); err != nil {
+		if err := d.repo.Pulls().SetDraft(ctx, pull, wanted); err != nil {
 			return nil, err
 		}
 	}

@@ -25,7 +25,7 @@ func (r reporter) removeLabels(ctx context.Context) (record.Result, error) {
 		if err := r.confirmLease(); err != nil {
 			return nil, err
 		}
-		if err := r.repo.RemoveLabel(ctx, s.Subject.Number, label); err != nil {
+		if err := r.repo.Labels().Remove(ctx, s.Subject.Number, label); err != nil {
 			return nil, err
 		}
 	}

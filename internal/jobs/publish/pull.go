@@ -18,13 +18,13 @@ func (r reporter) openPull(ctx context.Context, target *target) (record.Result, 
 	s := r.lease.Session
 	// If the branch had none just before the push, GitHub's refusal of a second one tells soon enough.
 	if target.repo != r.repo && s.Run.Checkout.Pull == 0 && !s.Outputs.Pull.Intended {
-		if before, err := target.repo.PullsFrom(ctx, s.Run.Checkout.Branch); err == nil && len(before) == 0 {
+		if before, err := target.repo.Pulls().From(ctx, s.Run.Checkout.Branch); err == nil && len(before) == 0 {
 			if result, err := r.createPull(ctx, target); !github.Permanent(err) {
 				return result, err
 			}
 		}
 	}
-	pulls, err := r.repo.PullsFrom(ctx, s.Run.Checkout.Branch)
+	pulls, err := r.repo.Pulls().From(ctx, s.Run.Checkout.Branch)
 	if err != nil {
 		return nil, err
 	}
@@ -49,9 +49,9 @@ func (r reporter) createPull(ctx context.Context, target *target) (record.Result
 	if wanted, err := r.intend(record.OpenPull); err != nil || !wanted {
 		return nil, err
 	}
-	checkout, described, create := s.Run.Checkout, r.describe(), r.repo.CreatePull
+	checkout, described, create := s.Run.Checkout, r.describe(), r.repo.Pulls().Create
 	if s.Unverified() && s.Outputs.Draft.Abandoned == "" {
-		create = r.repo.CreateDraft
+		create = r.repo.Pulls().CreateDraft
 	}
 	pull, err := create(ctx, checkout.Branch, checkout.Base, report.PullTitle(described), report.PullBody(pullKey(s), described))
 	if errors.Is(err, github.ErrNoDrafts) { // The step is still due.
@@ -66,14 +66,14 @@ func (r reporter) createPull(ctx context.Context, target *target) (record.Result
 // describePull gives a pull request that an earlier session opened its new verdict, and the agent's new words for it.
 func (r reporter) describePull(ctx context.Context) (record.Result, error) {
 	number := r.lease.Session.Run.Checkout.Pull
-	bot, err := r.repo.Login(ctx)
+	bot, err := r.repo.People().BotLogin(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if err := r.confirmLease(); err != nil {
 		return nil, err
 	}
-	pull, err := r.repo.Pull(ctx, number)
+	pull, err := r.repo.Pulls().Get(ctx, number)
 	if err != nil || pull.Author != bot {
 		return nil, err
 	}
@@ -84,7 +84,7 @@ func (r reporter) describePull(ctx context.Context) (record.Result, error) {
 		}
 	}
 	if title != pull.Title || body != pull.Body {
-		if err := r.repo.EditPull(ctx, number, title, body); err != nil {
+		if err := r.repo.Pulls().Edit(ctx, number, title, body); err != nil {
 			return nil, err
 		}
 	}

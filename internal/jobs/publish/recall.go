@@ -21,11 +21,11 @@ func recall(ctx context.Context, repo *github.Repo, s *record.Session) (record.R
 	if err != nil {
 		return nil, err
 	}
-	pulls, err := repo.PullsFrom(ctx, s.OwnBranch())
+	pulls, err := repo.Pulls().From(ctx, s.OwnBranch())
 	if err != nil {
 		return nil, err
 	}
-	bot, err := repo.Login(ctx)
+	bot, err := repo.People().BotLogin(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +41,7 @@ func recall(ctx context.Context, repo *github.Repo, s *record.Session) (record.R
 	case len(pulls) > 0:
 		found.Pull, found.Opened = pullWrite(pulls[0]), found.Outcome == roles.PROpened
 	case s.Subject.Pull:
-		pull, err := repo.Pull(ctx, s.Subject.Number)
+		pull, err := repo.Pulls().Get(ctx, s.Subject.Number)
 		if err != nil {
 			return nil, err
 		}
@@ -64,7 +64,7 @@ func recallReport(ctx context.Context, repo *github.Repo, s *record.Session) (sh
 	if commit == "" {
 		return "", true, nil
 	}
-	for run, err := range repo.Checks(ctx, commit, report.CheckName(s.Role.Name)) {
+	for run, err := range repo.Checks().Own(ctx, commit, report.CheckName(s.Role.Name)) {
 		if err != nil && !github.Permanent(err) {
 			return "", false, err
 		}

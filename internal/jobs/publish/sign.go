@@ -29,7 +29,7 @@ func (g signer) required(ctx context.Context) (bool, error) {
 		return true, nil
 	}
 	for _, branch := range []string{g.lease.Session.Run.Checkout.Base, g.lease.Session.Run.Checkout.Branch} {
-		if rules, err := g.repo.Rules(ctx, branch); err != nil || rules.Has("required_signatures") {
+		if rules, err := g.repo.Rulesets().Rules(ctx, branch); err != nil || rules.Has("required_signatures") {
 			return err == nil, err
 		}
 	}
@@ -93,7 +93,7 @@ func (g signer) signAsApp(ctx context.Context, draft workspace.Draft) (string, e
 
 // createCommit has GitHub make and sign the commit.
 func (g signer) createCommit(ctx context.Context, draft workspace.Draft) (string, error) {
-	commit, err := g.repo.CreateCommit(ctx, draft.Message, draft.Tree, draft.Parents)
+	commit, err := g.repo.Objects().CreateCommit(ctx, draft.Message, draft.Tree, draft.Parents)
 	if err != nil {
 		return "", err
 	}
@@ -105,7 +105,7 @@ func (g signer) checkSignature(ctx context.Context) error {
 	if g.key.SSHKeyFile == "" || g.lease.Session.Outputs.Signed.Commit == "" {
 		return nil
 	}
-	commit, err := g.repo.Commit(ctx, g.lease.Session.Outputs.Signed.Commit)
+	commit, err := g.repo.Objects().Commit(ctx, g.lease.Session.Outputs.Signed.Commit)
 	if err != nil {
 		return err
 	}
@@ -133,7 +133,7 @@ func (g signer) createTree(ctx context.Context, draft workspace.Draft) error {
 			return err
 		}
 	}
-	tree, err := g.repo.CreateTree(ctx, baseTree, entries)
+	tree, err := g.repo.Objects().CreateTree(ctx, baseTree, entries)
 	if err == nil && tree != draft.Tree {
 		return &workspace.RefusedError{Message: "GitHub's API cannot reproduce the work's files exactly, " +
 			"as with a name that is not UTF-8; give Paddock a key under signing"}
@@ -155,6 +155,6 @@ func (g signer) treeEntry(ctx context.Context, draft workspace.Draft, change wor
 		entry.SHA, entry.Content = "", string(content)
 		return entry, nil
 	}
-	_, err = g.once(change.Object, func() (string, error) { return g.repo.CreateBlob(ctx, content) })
+	_, err = g.once(change.Object, func() (string, error) { return g.repo.Objects().CreateBlob(ctx, content) })
 	return entry, err
 }

@@ -23,17 +23,17 @@ type target struct {
 func likelyReads(s *record.Session) []github.Read {
 	number, checkout := s.Subject.Number, s.Run.Checkout
 	reads := []github.Read{
-		func(ctx context.Context, r *github.Repo) { _, _ = r.Issue(ctx, number) },
+		func(ctx context.Context, r *github.Repo) { _, _ = r.Issues().Get(ctx, number) },
 		func(ctx context.Context, r *github.Repo) { _, _ = r.Current(ctx) },
-		func(ctx context.Context, r *github.Repo) { _, _ = r.Rules(ctx, checkout.Base) },
-		func(ctx context.Context, r *github.Repo) { _, _ = r.Rules(ctx, checkout.Branch) },
+		func(ctx context.Context, r *github.Repo) { _, _ = r.Rulesets().Rules(ctx, checkout.Base) },
+		func(ctx context.Context, r *github.Repo) { _, _ = r.Rulesets().Rules(ctx, checkout.Branch) },
 	}
 	if checkout.Pull != 0 {
-		return append(reads, func(ctx context.Context, r *github.Repo) { _, _ = r.Pull(ctx, checkout.Pull) })
+		return append(reads, func(ctx context.Context, r *github.Repo) { _, _ = r.Pulls().Get(ctx, checkout.Pull) })
 	}
 	return append(reads,
-		func(ctx context.Context, r *github.Repo) { _, _ = r.Branch(ctx, checkout.Base) },
-		func(ctx context.Context, r *github.Repo) { _, _ = r.PullsFrom(ctx, checkout.Branch) })
+		func(ctx context.Context, r *github.Repo) { _, _ = r.Branches().Get(ctx, checkout.Base) },
+		func(ctx context.Context, r *github.Repo) { _, _ = r.Pulls().From(ctx, checkout.Branch) })
 }
 
 // confirm comes before a push. It gives the session its present base, cancels it if its work is no
@@ -58,7 +58,7 @@ func (t *target) confirm(ctx context.Context) error {
 		}
 		return t.confirmBase(ctx)
 	}
-	pull, err := t.repo.Pull(ctx, s.Run.Checkout.Pull)
+	pull, err := t.repo.Pulls().Get(ctx, s.Run.Checkout.Pull)
 	if err != nil {
 		return fmt.Errorf("look up the pull request: %w", err)
 	}
@@ -84,7 +84,7 @@ func (t *target) requireBranch(ctx context.Context) error {
 	if checkout.Pull == 0 {
 		return nil
 	}
-	branch, err := t.repo.Branch(ctx, checkout.Branch)
+	branch, err := t.repo.Branches().Get(ctx, checkout.Branch)
 	switch {
 	case err != nil || branch.Head != "":
 		return err
@@ -127,7 +127,7 @@ func (t *target) confirmBase(ctx context.Context) error {
 	}
 	var rewritten string
 	for i := 0; i < len(names); i++ {
-		branch, err := t.repo.Branch(ctx, names[i])
+		branch, err := t.repo.Branches().Get(ctx, names[i])
 		if err != nil {
 			return err
 		}
@@ -137,7 +137,7 @@ func (t *target) confirmBase(ctx context.Context) error {
 		if branch.Head == "" {
 			continue
 		}
-		if has, err := t.repo.Contains(ctx, branch.Head, checkout.BaseCommit); err != nil {
+		if has, err := t.repo.Branches().Contains(ctx, branch.Head, checkout.BaseCommit); err != nil {
 			return err
 		} else if has {
 			record.Apply(s, record.Retargeted{Base: names[i]})

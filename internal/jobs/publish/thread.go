@@ -23,7 +23,7 @@ func (r *replier) send(ctx context.Context) (_ record.Result, err error) {
 	reply := s.NextReply()
 	key, sent := fmt.Sprintf("thread-%s-%d", s.ID, reply.Thread), false
 	if reply.Write.Intended {
-		if _, sent, err = r.repo.OwnReply(ctx, s.OwnPull(), report.Marker(key)); err != nil {
+		if _, sent, err = r.repo.Threads().OwnReply(ctx, s.OwnPull(), report.Marker(key)); err != nil {
 			return nil, err
 		}
 	}
@@ -33,7 +33,7 @@ func (r *replier) send(ctx context.Context) (_ record.Result, err error) {
 	}
 	if !sent {
 		words := report.Words{Role: s.Role.Name, Text: reply.Body, LinkHosts: r.linkHosts}
-		err = r.repo.Reply(ctx, s.OwnPull(), reply.Thread, report.AgentReply(key, words, s.Outputs.Push.Commit))
+		err = r.repo.Threads().Reply(ctx, s.OwnPull(), reply.Thread, report.AgentReply(key, words, s.Outputs.Push.Commit))
 	}
 	if err == nil && reply.Resolve && s.MayResolve() {
 		err = r.resolve(ctx, reply.Thread)
@@ -48,7 +48,7 @@ func (r *replier) send(ctx context.Context) (_ record.Result, err error) {
 func (r *replier) resolve(ctx context.Context, id int64) error {
 	s := r.lease.Session
 	if r.open == nil {
-		open, err := r.repo.OpenThreads(ctx, s.OwnPull())
+		open, err := r.repo.Threads().Open(ctx, s.OwnPull())
 		if err != nil {
 			return err
 		}
@@ -56,7 +56,7 @@ func (r *replier) resolve(ctx context.Context, id int64) error {
 	}
 	for _, thread := range r.open {
 		if thread.ID == id && heardAll(s, thread) {
-			if err := r.repo.Resolve(ctx, thread); err != nil {
+			if err := r.repo.Threads().Resolve(ctx, thread); err != nil {
 				return record.As(record.Classify(err), fmt.Errorf("it was posted, and the thread could not be resolved: %s", record.Explain(err)))
 			}
 		}

@@ -79,7 +79,7 @@ func ReadOrganisation(ctx context.Context, repo *github.Repo) (roles.File, error
 func readAtOnce(ctx context.Context, repo *github.Repo, prefix string) (roles.File, error) {
 	var others []github.Read
 	for _, path := range roles.FilePaths()[1:] {
-		others = append(others, func(ctx context.Context, r *github.Repo) { _, _, _ = r.File(ctx, path, "") })
+		others = append(others, func(ctx context.Context, r *github.Repo) { _, _, _ = r.Contents().File(ctx, path, "") })
 	}
 	snapshot, release := repo.Snapshot(ctx, others...)
 	defer release()
@@ -101,7 +101,7 @@ func ReadAt(ctx context.Context, repo *github.Repo, commit string) (roles.File, 
 
 func read(ctx context.Context, repo *github.Repo, commit, prefix string) (roles.File, error) {
 	for _, path := range roles.FilePaths() {
-		data, found, err := repo.File(ctx, path, commit)
+		data, found, err := repo.Contents().File(ctx, path, commit)
 		if errors.Is(err, github.ErrNotAFile) {
 			return roles.File{Name: prefix + path}, roles.Problems{{
 				File: prefix + path, Line: 1, Cause: github.ErrNotAFile.Error(), Suggestion: "replace it with a small YAML file",

@@ -13,11 +13,11 @@ import (
 func likelyReads(s *record.Session) []github.Read {
 	number, base, own := s.Subject.Number, s.Repo.DefaultBranch, s.OwnBranch()
 	reads := []github.Read{
-		func(ctx context.Context, r *github.Repo) { _, _ = r.Identity(ctx) },
-		func(ctx context.Context, r *github.Repo) { _, _ = r.CommentHistory(ctx, number) },
+		func(ctx context.Context, r *github.Repo) { _, _ = r.People().BotIdentity(ctx) },
+		func(ctx context.Context, r *github.Repo) { _, _ = r.Comments().History(ctx, number) },
 	}
 	if base != "" {
-		reads = append(reads, func(ctx context.Context, r *github.Repo) { _, _ = r.Branch(ctx, base) })
+		reads = append(reads, func(ctx context.Context, r *github.Repo) { _, _ = r.Branches().Get(ctx, base) })
 	}
 	if s.MayPush() {
 		reads = append(reads,
@@ -27,11 +27,11 @@ func likelyReads(s *record.Session) []github.Read {
 	if s.Subject.Pull {
 		return reads
 	}
-	reads = append(reads, func(ctx context.Context, r *github.Repo) { _, _ = r.Branch(ctx, own) })
+	reads = append(reads, func(ctx context.Context, r *github.Repo) { _, _ = r.Branches().Get(ctx, own) })
 	if s.MayPush() {
 		reads = append(reads,
-			func(ctx context.Context, r *github.Repo) { _, _ = r.BranchInTheWay(ctx, own) },
-			func(ctx context.Context, r *github.Repo) { _, _ = r.Rules(ctx, own) })
+			func(ctx context.Context, r *github.Repo) { _, _ = r.Branches().InTheWay(ctx, own) },
+			func(ctx context.Context, r *github.Repo) { _, _ = r.Rulesets().Rules(ctx, own) })
 	}
 	return reads
 }

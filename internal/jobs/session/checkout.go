@@ -23,7 +23,7 @@ func locateIssue(ctx context.Context, repo *github.Repo, s *record.Session) (rec
 	if err != nil {
 		return record.Checkout{}, fmt.Errorf("look up the repository: %w", err)
 	}
-	base, err := repo.Branch(ctx, live.DefaultBranch)
+	base, err := repo.Branches().Get(ctx, live.DefaultBranch)
 	if err != nil {
 		return record.Checkout{}, err
 	}
@@ -34,11 +34,11 @@ func locateIssue(ctx context.Context, repo *github.Repo, s *record.Session) (rec
 }
 
 func locatePull(ctx context.Context, repo *github.Repo, s *record.Session) (record.Checkout, error) {
-	pull, err := repo.Pull(ctx, s.Subject.Number)
+	pull, err := repo.Pulls().Get(ctx, s.Subject.Number)
 	if err != nil {
 		return record.Checkout{}, fmt.Errorf("look up the pull request: %w", err)
 	}
-	base, err := repo.Branch(ctx, pull.Base.Branch)
+	base, err := repo.Branches().Get(ctx, pull.Base.Branch)
 	if err != nil {
 		return record.Checkout{}, err
 	}
@@ -55,12 +55,12 @@ func locatePull(ctx context.Context, repo *github.Repo, s *record.Session) (reco
 			return checkout, nil
 		}
 		// The mirror may still have a commit that has been purged from GitHub.
-		if _, err = repo.MergeBase(ctx, checkout.BaseCommit, checkout.Start); github.Gone(err) {
+		if _, err = repo.Branches().MergeBase(ctx, checkout.BaseCommit, checkout.Start); github.Gone(err) {
 			err = record.Errorf(record.Permanent, "GitHub no longer has commit %.12s of the pull request; start the role again on its present head", checkout.Start)
 		}
 		return checkout, err
 	}
-	head, err := repo.Branch(ctx, checkout.Branch)
+	head, err := repo.Branches().Get(ctx, checkout.Branch)
 	switch {
 	case err != nil:
 		return record.Checkout{}, err
@@ -69,7 +69,7 @@ func locatePull(ctx context.Context, repo *github.Repo, s *record.Session) (reco
 	case checkout.Branch == cmp.Or(pull.Base.DefaultBranch, s.Repo.DefaultBranch):
 		return ownBranch(ctx, repo, s.OwnBranch(), checkout.Branch, head.Head)
 	}
-	if guarded, err := repo.Guarded(ctx, head); err != nil {
+	if guarded, err := repo.Rulesets().Guarded(ctx, head); err != nil {
 		return record.Checkout{}, err
 	} else if guarded {
 		checkout, err = ownBranch(ctx, repo, s.OwnBranch(), checkout.Branch, head.Head)
@@ -84,11 +84,11 @@ func locatePull(ctx context.Context, repo *github.Repo, s *record.Session) (reco
 // a person left there, unless that has been merged.
 func ownBranch(ctx context.Context, repo *github.Repo, name, base, baseCommit string) (record.Checkout, error) {
 	checkout := record.Checkout{Branch: name, Start: baseCommit, Base: base, BaseCommit: baseCommit}
-	branch, err := repo.Branch(ctx, checkout.Branch)
+	branch, err := repo.Branches().Get(ctx, checkout.Branch)
 	if err != nil || branch.Head == "" {
 		return checkout, err
 	}
-	pulls, err := repo.PullsFrom(ctx, checkout.Branch)
+	pulls, err := repo.Pulls().From(ctx, checkout.Branch)
 	if err != nil {
 		return checkout, err
 	}

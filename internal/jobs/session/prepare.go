@@ -140,7 +140,7 @@ func (p preparer) readBuild(ctx context.Context) (*sandbox.Build, error) {
 	if path == "" {
 		return nil, nil
 	}
-	data, found, err := p.repo.File(ctx, path, "")
+	data, found, err := p.repo.Contents().File(ctx, path, "")
 	switch {
 	case errors.Is(err, github.ErrNotAFile):
 		return nil, record.As(record.Permanent, err)
@@ -189,7 +189,7 @@ func (p preparer) gather(ctx context.Context, mirror *workspace.Mirror, from pas
 		return err
 	})
 	parts.Go(func() error {
-		bot, err := p.repo.Identity(ctx)
+		bot, err := p.repo.People().BotIdentity(ctx)
 		if err == nil {
 			found.prepared.Bot = record.Author(bot)
 			found.prompt, err = draftPrompt(ctx, p.repo, &s, bot.Name)

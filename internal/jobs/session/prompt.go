@@ -21,7 +21,7 @@ const maxComments = 1000
 
 func draftPrompt(ctx context.Context, repo *github.Repo, s *record.Session, bot string) (prompt.Session, error) {
 	authorOf := func(login, association string) prompt.Author {
-		return prompt.AuthorOf(login, repo.Association(ctx, login, association), bot)
+		return prompt.AuthorOf(login, repo.People().Association(ctx, login, association), bot)
 	}
 	origin := authorOf(s.Origin.Author, s.Origin.Association)
 	p := prompt.Session{
@@ -34,7 +34,7 @@ func draftPrompt(ctx context.Context, repo *github.Repo, s *record.Session, bot 
 		},
 		Triggered: s.Subject.AsOf, Unattended: s.Quiet(),
 	}
-	history, err := repo.CommentHistory(ctx, s.Subject.Number)
+	history, err := repo.Comments().History(ctx, s.Subject.Number)
 	if err != nil {
 		return p, fmt.Errorf("read the comments: %w", err)
 	}

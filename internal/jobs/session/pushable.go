@@ -47,19 +47,19 @@ func checkNotArchived(ctx context.Context, repo *github.Repo) error {
 
 func checkBranch(ctx context.Context, repo *github.Repo, checkout record.Checkout) error {
 	name := checkout.Branch
-	branch, err := repo.Branch(ctx, name)
+	branch, err := repo.Branches().Get(ctx, name)
 	if err != nil {
 		return err
 	}
 	exists := branch.Head != ""
 	if !exists {
-		if other, err := repo.BranchInTheWay(ctx, name); err != nil {
+		if other, err := repo.Branches().InTheWay(ctx, name); err != nil {
 			return err
 		} else if other != "" {
 			return cannotPush("git cannot have a branch %s beside the branch %s; rename or delete %[2]s", name, other)
 		}
 	}
-	rules, err := repo.Rules(ctx, name)
+	rules, err := repo.Rulesets().Rules(ctx, name)
 	if err != nil {
 		return err
 	}
@@ -67,7 +67,7 @@ func checkBranch(ctx context.Context, repo *github.Repo, checkout record.Checkou
 		stops, remedy := rule.StopsPush(name, exists), "exclude paddock/** from the ruleset, or add the App to its bypass list"
 		if rule.Type == "non_fast_forward" && checkout.Merged != "" {
 			// After a squash or a rebase, new work does not descend from the branch that was merged.
-			merged, err := repo.Contains(ctx, checkout.Start, checkout.Merged)
+			merged, err := repo.Branches().Contains(ctx, checkout.Start, checkout.Merged)
 			if err != nil {
 				return err
 			}
@@ -76,7 +76,7 @@ func checkBranch(ctx context.Context, repo *github.Repo, checkout record.Checkou
 		if !stops {
 			continue
 		}
-		if binds, err := repo.Binds(ctx, rule); err != nil {
+		if binds, err := repo.Rulesets().Binds(ctx, rule); err != nil {
 			return err
 		} else if binds {
 			return cannotPush("%s forbids a push to %s; %s", rule, name, remedy)

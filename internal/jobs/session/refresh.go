@@ -49,7 +49,7 @@ func (w *Worker) Refresh(ctx context.Context, installation int64, repo webhook.R
 	}
 	held := newTurnTokens(w.GitHub, s, role)
 	defer held.revoke(ctx)
-	bot, err := p.repo.Identity(ctx)
+	bot, err := p.repo.People().BotIdentity(ctx)
 	if err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func (p preparer) describeRefresh(ctx context.Context, roleName string) (bool, e
 	if err != nil {
 		return false, err
 	}
-	base, err := p.repo.Branch(ctx, live.DefaultBranch)
+	base, err := p.repo.Branches().Get(ctx, live.DefaultBranch)
 	if err != nil || base.Head == "" {
 		return false, err
 	}

@@ -21,7 +21,7 @@ func addReviews(ctx context.Context, repo *github.Repo, s *record.Session, bot s
 	if number == 0 {
 		return nil
 	}
-	threads, err := repo.OpenThreads(ctx, number)
+	threads, err := repo.Threads().Open(ctx, number)
 	if errors.Is(err, github.ErrThreadStates) {
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("the prompt may have threads that are resolved")
 		p.Reviews.Unsure = true
@@ -34,7 +34,7 @@ func addReviews(ctx context.Context, repo *github.Repo, s *record.Session, bot s
 		about, code := fmt.Sprint("unresolved review thread ", thread.ID), first.Hunk
 		for _, c := range thread.Comments {
 			p.Comments = append(p.Comments, prompt.Comment{
-				About: about, Author: prompt.AuthorOf(c.Author, repo.Association(ctx, c.Author, c.Association), bot),
+				About: about, Author: prompt.AuthorOf(c.Author, repo.People().Association(ctx, c.Author, c.Association), bot),
 				Title: place(first), Hunk: code, Body: c.Body, Updated: c.Updated,
 			})
 			about, code = fmt.Sprint("reply in review thread ", thread.ID), ""
@@ -65,7 +65,7 @@ func place(c github.ReviewComment) string {
 }
 
 func addLastReview(ctx context.Context, repo *github.Repo, s *record.Session, bot string, p *prompt.Session) error {
-	reviews, err := repo.ReviewHistory(ctx, s.Subject.Number)
+	reviews, err := repo.Reviews().History(ctx, s.Subject.Number)
 	if err != nil {
 		return fmt.Errorf("read the reviews: %w", err)
 	}
@@ -78,7 +78,7 @@ func addLastReview(ctx context.Context, repo *github.Repo, s *record.Session, bo
 		}
 		p.Comments = append(p.Comments, prompt.Comment{About: "your role's last review", Author: prompt.AuthorOf(bot, "", bot), Body: review.Body})
 		p.Reviews.Reviewed, p.Reviews.Head = review.Commit, s.Run.Checkout.Start
-		kept, err := repo.Contains(ctx, s.Run.Checkout.Start, review.Commit)
+		kept, err := repo.Branches().Contains(ctx, s.Run.Checkout.Start, review.Commit)
 		if p.Reviews.Rewritten = !kept; github.Permanent(err) {
 			return nil
 		}

@@ -30,7 +30,7 @@ type State struct {
 
 // Read returns the state of a subject.
 func Read(ctx context.Context, repo *github.Repo, number int) (State, error) {
-	issue, err := repo.Issue(ctx, number)
+	issue, err := repo.Issues().Get(ctx, number)
 	if github.Gone(err) {
 		return State{missing: true, deleted: github.Status(err) == http.StatusGone}, nil
 	}

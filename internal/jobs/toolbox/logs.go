@@ -39,7 +39,7 @@ func (t viewTools) JobLog(ctx context.Context, number int, job int64, lines int)
 	shown := min(len(jobs), maxJobs)
 	var logs []prompt.Entry
 	for _, job := range jobs[:shown] {
-		log, err := t.Repo.JobLog(ctx, job.ID, 4*logRoom)
+		log, err := t.Repo.Actions().JobLog(ctx, job.ID, 4*logRoom)
 		if err != nil {
 			return t.answer("", err)
 		}
@@ -65,7 +65,7 @@ func (t viewTools) jobs(ctx context.Context, number int) ([]github.CheckRun, err
 		return nil, err
 	}
 	var jobs []github.CheckRun
-	for check, err := range t.Repo.AllChecks(ctx, pull.Head.SHA) {
+	for check, err := range t.Repo.Checks().All(ctx, pull.Head.SHA) {
 		if err != nil {
 			return nil, err
 		}

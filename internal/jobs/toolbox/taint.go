@@ -108,15 +108,15 @@ func (t *memoryTools) settleReach(ctx context.Context, letter store.Letter) (sto
 
 // hasOutsiderText reports whether the views of an issue or a pull request would show any.
 func (t *memoryTools) hasOutsiderText(ctx context.Context, number int) (found bool, _ error) {
-	bot, err := t.Repo.Login(ctx)
+	bot, err := t.Repo.People().BotLogin(ctx)
 	if err != nil {
 		return false, err
 	}
-	issue, err := t.Repo.Issue(ctx, number)
+	issue, err := t.Repo.Issues().Get(ctx, number)
 	if err != nil {
 		return false, err
 	}
-	comments, err := t.Repo.CommentHistory(ctx, number)
+	comments, err := t.Repo.Comments().History(ctx, number)
 	if err != nil {
 		return false, err
 	}

@@ -48,7 +48,7 @@ func (t *reviewTools) ReplyInThread(ctx context.Context, thread int64, body stri
 // findThread returns the thread that has the comment with an id. If GitHub cannot say for now, the id is trusted:
 // a reply can only go to the session's own pull request.
 func (t *reviewTools) findThread(ctx context.Context, number int, id int64) (int64, error) {
-	for c, err := range t.Repo.ReviewComments(ctx, number) {
+	for c, err := range t.Repo.Threads().Comments(ctx, number) {
 		switch {
 		case github.Permanent(err):
 			return 0, err

@@ -85,12 +85,12 @@ type viewer struct {
 
 func (t viewTools) newViewer(ctx context.Context, bot string, taint func()) viewer {
 	return viewer{taint: taint, authorOf: func(c github.Content) prompt.Author {
-		return prompt.AuthorOf(c.Author, t.Repo.Association(ctx, c.Author, c.Association), bot)
+		return prompt.AuthorOf(c.Author, t.Repo.People().Association(ctx, c.Author, c.Association), bot)
 	}}
 }
 
 func (t viewTools) viewer(ctx context.Context, number int) (viewer, error) {
-	bot, err := t.Repo.Login(ctx)
+	bot, err := t.Repo.People().BotLogin(ctx)
 	v := t.newViewer(ctx, bot, func() { t.Taint.Set(ctx) })
 	for _, subject := range []webhook.Subject{t.Session.Subject, t.Session.Origin} {
 		if subject.Number == number {
@@ -156,7 +156,7 @@ func (t viewTools) Issue(ctx context.Context, number, page int) (string, error) 
 	if err != nil {
 		return t.answer("", err)
 	}
-	issue, err := t.Repo.Issue(ctx, number)
+	issue, err := t.Repo.Issues().Get(ctx, number)
 	if err != nil {
 		return t.answer("", err)
 	}
@@ -167,13 +167,13 @@ func (t viewTools) Issue(ctx context.Context, number, page int) (string, error) 
 	}
 	facts := []string{fmt.Sprintf("%s #%d, %s", kind, number, issue.State), labelFact(issue.Labels)}
 	if slices.Contains(t.Session.Role.Tools, labelTool) {
-		known, _, err := t.Repo.Labels(ctx)
+		known, _, err := t.Repo.Labels().Names(ctx)
 		if err != nil {
 			return t.answer("", err)
 		}
 		facts = append(facts, "the repository's "+labelFact(known))
 	}
-	comments, err := t.Repo.CommentHistory(ctx, number)
+	comments, err := t.Repo.Comments().History(ctx, number)
 	if err != nil {
 		return t.answer("", err)
 	}
@@ -189,7 +189,7 @@ func (t viewTools) pull(ctx context.Context, number int) (github.Pull, error) {
 	if number = cmp.Or(number, t.Session.Run.Checkout.Pull); number == 0 {
 		return github.Pull{}, fmt.Errorf("#%d is an issue that has no pull request yet; give a number", t.Session.Subject.Number)
 	}
-	return t.Repo.Pull(ctx, number)
+	return t.Repo.Pulls().Get(ctx, number)
 }
 
 // Pull is the tool pr_view.
@@ -206,13 +206,13 @@ func (t viewTools) Pull(ctx context.Context, number int, part string, page int) 
 	var shown entries
 	switch part {
 	case "diff":
-		shown = listed(t.Repo.Files(ctx, number), fileEntry)
+		shown = listed(t.Repo.Pulls().Files(ctx, number), fileEntry)
 	case "reviews":
 		if shown, err = t.reviewEntries(ctx, v, number); err != nil {
 			return t.answer("", err)
 		}
 	case "checks":
-		shown = listed(t.Repo.AllChecks(ctx, pull.Head.SHA), checkEntry)
+		shown = listed(t.Repo.Checks().All(ctx, pull.Head.SHA), checkEntry)
 	default:
 		shown = v.heading(pull.Issue, pullFacts(pull)...)
 	}
@@ -224,11 +224,11 @@ func (t viewTools) Pull(ctx context.Context, number int, part string, page int) 
 }
 
 func (t viewTools) reviewEntries(ctx context.Context, v viewer, number int) (entries, error) {
-	reviews, err := t.Repo.ReviewHistory(ctx, number)
+	reviews, err := t.Repo.Reviews().History(ctx, number)
 	if err != nil {
 		return nil, err
 	}
-	remarks, err := t.Repo.ReviewCommentHistory(ctx, number)
+	remarks, err := t.Repo.Threads().CommentHistory(ctx, number)
 	if err != nil {
 		return nil, err
 	}

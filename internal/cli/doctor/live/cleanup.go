@@ -43,16 +43,16 @@ func cleanUp(ctx context.Context, t *trial) {
 
 func completeCheck(ctx context.Context, t *trial) error {
 	t.awaitTurn(ctx)
-	return t.repo.UpdateCheck(ctx, t.made.runningCheck, checkDraft(t))
+	return t.repo.Checks().Update(ctx, t.made.runningCheck, checkDraft(t))
 }
 
 func closePulls(ctx context.Context, t *trial) error {
-	pulls, err := t.repo.PullsFrom(ctx, t.name)
+	pulls, err := t.repo.Pulls().From(ctx, t.name)
 	for _, pull := range pulls {
 		// GitHub ignores a filter that it does not understand.
 		if pull.Open() && pull.Head.Branch == t.name {
 			t.awaitTurn(ctx)
-			err = errors.Join(err, t.repo.ClosePull(ctx, pull.Number))
+			err = errors.Join(err, t.repo.Trial().ClosePull(ctx, pull.Number))
 		}
 	}
 	return err
@@ -69,7 +69,7 @@ func deleteBranch(ctx context.Context, t *trial) error {
 func closeIssue(ctx context.Context, t *trial) error {
 	number := t.made.issue
 	if number == 0 { // The answer may have been lost.
-		issue, found, err := t.repo.OwnIssue(ctx, t.made.opened, marker(t))
+		issue, found, err := t.repo.Issues().Own(ctx, t.made.opened, marker(t))
 		if err != nil {
 			return fmt.Errorf("look for it: %w", err)
 		}
@@ -79,10 +79,10 @@ func closeIssue(ctx context.Context, t *trial) error {
 		number = issue.Number
 	}
 	t.awaitTurn(ctx)
-	return t.repo.SetIssueOpen(ctx, number, false)
+	return t.repo.Issues().SetOpen(ctx, number, false)
 }
 
 func deleteLabel(ctx context.Context, t *trial) error {
 	t.awaitTurn(ctx)
-	return t.repo.DeleteLabel(ctx, t.name)
+	return t.repo.Trial().DeleteLabel(ctx, t.name)
 }

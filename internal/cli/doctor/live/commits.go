@@ -31,17 +31,17 @@ func commitOnGitHub(ctx context.Context, t *trial, parent string, files []worksp
 			entries[i].Content = string(f.Content)
 		default:
 			t.awaitTurn(ctx)
-			if entries[i].SHA, err = t.repo.CreateBlob(ctx, f.Content); err != nil {
+			if entries[i].SHA, err = t.repo.Objects().CreateBlob(ctx, f.Content); err != nil {
 				return none, err
 			}
 		}
 	}
 	t.awaitTurn(ctx)
-	if tree, err = t.repo.CreateTree(ctx, tree, entries); err != nil {
+	if tree, err = t.repo.Objects().CreateTree(ctx, tree, entries); err != nil {
 		return none, err
 	}
 	t.awaitTurn(ctx)
-	commit, err := t.repo.CreateCommit(ctx, title, tree, []string{parent})
+	commit, err := t.repo.Objects().CreateCommit(ctx, title, tree, []string{parent})
 	if err != nil {
 		return none, err
 	}
@@ -93,12 +93,12 @@ func tryRules(ctx context.Context, t *trial) error {
 	if t.made.next == "" {
 		return errSkipped
 	}
-	branch, err := t.repo.Branch(ctx, t.name)
+	branch, err := t.repo.Branches().Get(ctx, t.name)
 	if err != nil {
 		return err
 	}
-	rules, rulesErr := t.repo.Rules(ctx, t.name)
-	guarded, err := t.repo.Guarded(ctx, branch)
+	rules, rulesErr := t.repo.Rulesets().Rules(ctx, t.name)
+	guarded, err := t.repo.Rulesets().Guarded(ctx, branch)
 	if err := errors.Join(rulesErr, err); err != nil {
 		return err
 	}
@@ -126,7 +126,7 @@ func tryRules(ctx context.Context, t *trial) error {
 
 // tryPeople assumes that a person's access can be looked up, since their association may not show it.
 func tryPeople(ctx context.Context, t *trial) error {
-	issues, err := t.repo.LatestIssues(ctx)
+	issues, err := t.repo.Trial().LatestIssues(ctx)
 	if err != nil {
 		return err
 	}
@@ -137,7 +137,7 @@ func tryPeople(ctx context.Context, t *trial) error {
 	}
 	login := issues[i].Author
 	t.log.hide(login, "PERSON")
-	level, err := t.repo.Level(ctx, login)
+	level, err := t.repo.People().Level(ctx, login)
 	if err != nil {
 		return err
 	}

@@ -93,7 +93,7 @@ func downloadLFS(ctx context.Context, t *trial, v *visitor) error {
 }
 
 func downloadRaw(ctx context.Context, t *trial, v *visitor) error {
-	address, err := t.repo.RawURL(ctx, notesPath(t), t.made.head)
+	address, err := t.repo.Trial().RawURL(ctx, notesPath(t), t.made.head)
 	if err != nil {
 		return err
 	}
@@ -115,7 +115,7 @@ func useGH(ctx context.Context, t *trial, v *visitor) error {
 		return err
 	}
 	t.awaitTurn(ctx)
-	if err := t.repo.ClosePull(ctx, t.made.pull); err != nil {
+	if err := t.repo.Trial().ClosePull(ctx, t.made.pull); err != nil {
 		return err
 	}
 	var err error

@@ -79,7 +79,7 @@ func Run(ctx context.Context, cfg *config.Config, opts Options) (doctor.Report, 
 		name: "paddock-live/" + time.Now().UTC().Format("20060102-") + strings.ToLower(rand.Text()[:6]),
 		log:  newLog(cfg, repo),
 	}
-	if t.bot, err = t.repo.Identity(ctx); err != nil {
+	if t.bot, err = t.repo.People().BotIdentity(ctx); err != nil {
 		t.repo.Close(ctx)
 		return doctor.Report{}, err
 	}
@@ -134,7 +134,7 @@ func findScratch(ctx context.Context, client *github.Client, name string) (*gith
 	}
 	repo := client.Repo(installation.ID, webhook.Repo{Owner: parts[1], Name: parts[2]}, tokens.Permissions{})
 	defer repo.Close(ctx)
-	profile, err := repo.Profile(ctx)
+	profile, err := repo.Trial().Profile(ctx)
 	switch {
 	case err != nil:
 		err = fmt.Errorf("read %s: %s", name, record.Explain(err))

@@ -30,7 +30,7 @@ func tryPullRequest(ctx context.Context, t *trial) error {
 	} else if err != nil {
 		return err
 	}
-	rules, err := t.repo.Rules(ctx, t.name)
+	rules, err := t.repo.Rulesets().Rules(ctx, t.name)
 	if err != nil {
 		return err
 	}
@@ -51,7 +51,7 @@ func tryPullRequest(ctx context.Context, t *trial) error {
 	}
 	t.made.head = head
 	t.lastWrite = time.Now() // This one write follows at once, as the service's does.
-	pull, err := t.repo.CreatePull(ctx, t.name, t.repo.DefaultBranch, title, remark)
+	pull, err := t.repo.Pulls().Create(ctx, t.name, t.repo.DefaultBranch, title, remark)
 	if err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func tryCheckRun(ctx context.Context, t *trial) error {
 	running.Status, running.Conclusion = "in_progress", ""
 	running.Buttons = []github.Button{{Label: "Nothing", Description: "This button does nothing", Identifier: "trial"}}
 	t.awaitTurn(ctx)
-	created, err := t.repo.CreateCheck(ctx, running)
+	created, err := t.repo.Checks().Create(ctx, running)
 	if err != nil {
 		return err
 	}
@@ -83,12 +83,12 @@ func tryCheckRun(ctx context.Context, t *trial) error {
 	complete.Summary = strings.Repeat("é", maxOutputBytes/2) + "."
 	complete.Text = complete.Summary
 	t.awaitTurn(ctx)
-	if err := t.repo.UpdateCheck(ctx, created.ID, complete); err != nil {
+	if err := t.repo.Checks().Update(ctx, created.ID, complete); err != nil {
 		return err
 	}
 	t.made.runningCheck = 0
 	delay, err := t.await(ctx, func() (bool, error) {
-		for run, err := range t.repo.Checks(ctx, t.made.head, t.name) {
+		for run, err := range t.repo.Checks().Own(ctx, t.made.head, t.name) {
 			if err != nil || run.ExternalID == t.name && run.Status == complete.Status && run.Summary == complete.Summary {
 				return err == nil, err
 			}
@@ -111,7 +111,7 @@ func tryReviews(ctx context.Context, t *trial) error {
 	}
 	review := func(event string, first, last int) error {
 		t.awaitTurn(ctx)
-		_, err := t.repo.CreateReview(ctx, t.made.pull, github.ReviewDraft{
+		_, err := t.repo.Reviews().Create(ctx, t.made.pull, github.ReviewDraft{
 			Commit: t.made.head, Event: event, Body: remark,
 			Comments: []github.DraftComment{{Path: notesPath(t), Side: "RIGHT", First: first, Last: last, Body: "A remark."}},
 		})

@@ -43,7 +43,7 @@ func newLag(service github.Service) *lag { return &lag{service: service, refusal
 func (l *lag) measure(ctx context.Context, t *trial, token string) error {
 	var status int
 	delay, err := t.await(ctx, func() (accepted bool, err error) {
-		if status, err = t.repo.TryToken(ctx, l.service, token); err == nil && status != http.StatusOK {
+		if status, err = t.repo.Trial().TryToken(ctx, l.service, token); err == nil && status != http.StatusOK {
 			l.refusals[status] = true
 		}
 		return status == http.StatusOK, err
@@ -98,7 +98,7 @@ func tryRevocation(ctx context.Context, t *trial) error {
 	for _, service := range []github.Service{github.REST, github.Git} {
 		var status int
 		delay, err := t.await(ctx, func() (refused bool, err error) {
-			status, err = t.repo.TryToken(ctx, service, revoked)
+			status, err = t.repo.Trial().TryToken(ctx, service, revoked)
 			return status == http.StatusUnauthorized || service == github.Git && status == http.StatusNotFound, err
 		})
 		if errors.Is(err, errLate) {

@@ -24,13 +24,13 @@ func marker(t *trial) string { return "This belongs to " + t.name + ", and will 
 func tryIssue(ctx context.Context, t *trial) error {
 	t.awaitTurn(ctx)
 	t.made.issueSent, t.made.opened = true, time.Now()
-	created, err := t.repo.CreateLabelledIssue(ctx, title, marker(t), t.name)
+	created, err := t.repo.Trial().CreateLabelledIssue(ctx, title, marker(t), t.name)
 	if err != nil {
 		return err
 	}
 	t.made.issue = created.Number
 	delay, err := t.await(ctx, func() (bool, error) {
-		issue, err := t.repo.Issue(ctx, created.Number)
+		issue, err := t.repo.Issues().Get(ctx, created.Number)
 		if github.Gone(err) {
 			return false, nil
 		}
