@@ -85,7 +85,7 @@ func (m *Mirror) Check(ctx context.Context, remote Remote, rules Rules, bundle i
 		if err != nil {
 			_ = q.remove() // a later check clears what is left
 			if err = rules.redact(err); looksDamaged.MatchString(err.Error()) || isMalformed(err) {
-				err = m.repairIfDamaged(ctx, err)
+				err = m.repairer().ifDamaged(ctx, err)
 			}
 		}
 	}()

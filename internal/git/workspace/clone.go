@@ -69,7 +69,7 @@ func (l *Loan) CheckOut(ctx context.Context, saved *Saved) error {
 	defer stop()
 	files := checkout{repo: repo, dir: c.Dir}
 	if _, err := files.git(ctx, nil, "-c", "checkout.workers=0", "-c", "core.protectHFS=true", "read-tree", "--reset", "-u", "HEAD"); err != nil {
-		return errors.Join(m.repairIfDamaged(ctx, fmt.Errorf("check out %s: %w", c.Start, err)), os.RemoveAll(c.Dir))
+		return errors.Join(m.repairer().ifDamaged(ctx, fmt.Errorf("check out %s: %w", c.Start, err)), os.RemoveAll(c.Dir))
 	}
 	if err := files.makeClean(ctx); err != nil {
 		return errors.Join(fmt.Errorf("check out %s: %w", c.Start, err), os.RemoveAll(c.Dir))

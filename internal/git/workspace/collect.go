@@ -76,8 +76,8 @@ func (m *Mirror) Collect(ctx context.Context, c Clone, leftovers Leftovers, run 
 		}
 		refusal, isRefusal := errors.AsType[*HeldError](err)
 		// Damage to the history that the clone was lent would cause either.
-		if (!isRefusal || isMalformed(err)) && ctx.Err() == nil && m.restoreObjects(ctx, c) {
-			return Collected{}, m.repairIfDamaged(ctx, fmt.Errorf("collect the work: %w", err))
+		if (!isRefusal || isMalformed(err)) && ctx.Err() == nil && m.lender().restoreObjects(ctx, c) {
+			return Collected{}, m.repairer().ifDamaged(ctx, fmt.Errorf("collect the work: %w", err))
 		}
 		if !isRefusal {
 			return Collected{}, fmt.Errorf("collect the work: %w", err)

@@ -28,29 +28,6 @@ const (
 	maxBehind = 200
 )
 
-// use keeps a compaction from removing anything until release is called.
-func (m *Mirror) use(ctx context.Context) (release func(), err error) {
-	return m.lockDir(ctx, usedDir, syscall.LOCK_SH)
-}
-
-// noteUse keeps a commit for [KeepUnused]. The caller has called use.
-func (m *Mirror) noteUse(commit string) error {
-	path := m.path(usedDir, commit)
-	return errors.Join(os.WriteFile(path, nil, 0o600), os.Chtimes(path, time.Time{}, time.Now()))
-}
-
-// stamps returns the time of each file in dir that is named after a commit.
-func (m *Mirror) stamps(dir string) map[string]time.Time {
-	times := map[string]time.Time{}
-	entries, _ := os.ReadDir(m.path(dir)) // It is made when it is first needed.
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && objectID.MatchString(entry.Name()) {
-			times[entry.Name()] = info.ModTime()
-		}
-	}
-	return times
-}
-
 // CompactionDue reports whether it is time for [Mirror.Compact].
 func (m *Mirror) CompactionDue() bool {
 	last, err := os.Stat(m.path(compactedFile))
@@ -71,7 +48,7 @@ func (m *Mirror) Compact(ctx context.Context, needed []string, since time.Time) 
 		return err
 	}
 	// This may take long, so it comes before the lock that holds up new sessions.
-	current, err := m.basePackFor(ctx, string(latest), maxBehind)
+	current, err := m.lender().basePackFor(ctx, string(latest), maxBehind)
 	if err != nil {
 		return err
 	}
@@ -81,7 +58,7 @@ func (m *Mirror) Compact(ctx context.Context, needed []string, since time.Time) 
 	}
 	defer unlock()
 
-	bases := slices.DeleteFunc(m.basePacks(), func(b basePack) bool { return b.commit != current.commit && b.used.Before(since) })
+	bases := slices.DeleteFunc(m.lender().basePacks(), func(b basePack) bool { return b.commit != current.commit && b.used.Before(since) })
 	wanted := append(slices.Clone(needed), string(latest))
 	for commit, used := range m.stamps(usedDir) {
 		if !used.Before(since) {
@@ -93,7 +70,8 @@ func (m *Mirror) Compact(ctx context.Context, needed []string, since time.Time) 
 	for _, base := range bases {
 		wanted = append(wanted, base.commit)
 	}
-	commits, err := m.present(ctx, wanted)
+	c := compactor{m.mirrorDir}
+	commits, err := c.present(ctx, wanted)
 	if err != nil {
 		return err
 	}
@@ -103,17 +81,20 @@ func (m *Mirror) Compact(ctx context.Context, needed []string, since time.Time) 
 	}
 	kept := fmt.Sprintln(commits, len(bases), tags)
 	if kept != string(before) {
-		if err := m.keepOnly(ctx, commits, tags, bases); err != nil {
+		if err := c.keepOnly(ctx, commits, tags, bases); err != nil {
 			return fmt.Errorf("compact the mirror %s: %w", m.repo, err)
 		}
 	}
 	return os.WriteFile(m.path(compactedFile), []byte(kept), 0o600)
 }
 
+// compactor rewrites a mirror that no job is using.
+type compactor struct{ mirrorDir }
+
 // present returns those of the commits that the mirror has, in order and once each.
-func (m *Mirror) present(ctx context.Context, commits []string) ([]string, error) {
+func (c compactor) present(ctx context.Context, commits []string) ([]string, error) {
 	commits = slices.DeleteFunc(slices.Sorted(slices.Values(commits)), func(id string) bool { return !objectID.MatchString(id) })
-	answers, err := m.repo.feed(ctx, strings.Join(slices.Compact(commits), "\n")+"\n", "cat-file", "--batch-check=%(objectname) %(objecttype)")
+	answers, err := c.repo.feed(ctx, strings.Join(slices.Compact(commits), "\n")+"\n", "cat-file", "--batch-check=%(objectname) %(objecttype)")
 	var found []string
 	for answer := range strings.SplitSeq(answers, "\n") {
 		if id, ok := strings.CutSuffix(answer, " commit"); ok {
@@ -124,39 +105,39 @@ func (m *Mirror) present(ctx context.Context, commits []string) ([]string, error
 }
 
 // keepOnly writes the new pack and the refs before it removes anything, so that it can be interrupted.
-func (m *Mirror) keepOnly(ctx context.Context, commits []string, tags []tag, bases []basePack) error {
+func (c compactor) keepOnly(ctx context.Context, commits []string, tags []tag, bases []basePack) error {
 	revisions, packs := slices.Concat(commits, objectsOf(tags)), map[string]bool{}
 	for _, base := range bases {
 		revisions, packs[base.name] = append(revisions, "^"+base.commit), true
 	}
-	rest, err := m.repo.writePack(ctx, m.objects(), revisions)
+	rest, err := c.repo.writePack(ctx, c.objects(), revisions)
 	if err != nil {
 		return err
 	}
 	packs[rest] = true
-	if err := m.setRefs(ctx, commits); err != nil {
+	if err := c.setRefs(ctx, commits); err != nil {
 		return err
 	}
 	return errors.Join(
-		purge.Matching(m.path(baseDir), func(path string) bool {
+		purge.Matching(c.path(baseDir), func(path string) bool {
 			commit := filepath.Base(path)
 			return objectID.MatchString(commit) && !slices.ContainsFunc(bases, func(b basePack) bool { return b.commit == commit })
 		}),
-		purge.Matching(m.path("objects", "pack"), func(path string) bool {
+		purge.Matching(c.path("objects", "pack"), func(path string) bool {
 			return !packs[strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))]
 		}),
-		purge.Matching(m.objects(), func(path string) bool { return filepath.Base(path) != "pack" && filepath.Base(path) != "info" }),
+		purge.Matching(c.objects(), func(path string) bool { return filepath.Base(path) != "pack" && filepath.Base(path) != "info" }),
 	)
 }
 
 // setRefs leaves the tags and one ref for each commit, since a fetch takes all that a ref leads to for present.
-func (m *Mirror) setRefs(ctx context.Context, commits []string) error {
+func (c compactor) setRefs(ctx context.Context, commits []string) error {
 	// No fetch is running, so a lock can only be left from a git that was killed.
 	isLock := func(path string) bool { return filepath.Ext(path) == ".lock" }
-	if err := errors.Join(purge.Matching(m.path("refs", "fetched"), isLock), purge.Matching(m.path(), isLock)); err != nil {
+	if err := errors.Join(purge.Matching(c.path("refs", "fetched"), isLock), purge.Matching(c.path(), isLock)); err != nil {
 		return err
 	}
-	listing, err := m.repo.output(ctx, "for-each-ref", "--format=%(refname)", "refs/fetched")
+	listing, err := c.repo.output(ctx, "for-each-ref", "--format=%(refname)", "refs/fetched")
 	if err != nil {
 		return err
 	}
@@ -167,6 +148,6 @@ func (m *Mirror) setRefs(ctx context.Context, commits []string) error {
 	for _, commit := range commits {
 		commands[fetchedRef(commit)] = "update " + fetchedRef(commit) + " " + commit + "\n"
 	}
-	_, err = m.repo.feed(ctx, strings.Join(slices.Collect(maps.Values(commands)), ""), "-c", "core.fsync=committed", "update-ref", "--stdin")
+	_, err = c.repo.feed(ctx, strings.Join(slices.Collect(maps.Values(commands)), ""), "-c", "core.fsync=committed", "update-ref", "--stdin")
 	return err
 }

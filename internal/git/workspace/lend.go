@@ -36,14 +36,15 @@ const (
 // packSuffixes are those of a pack's files, in the order in which they must appear.
 func packSuffixes() []string { return []string{".pack", ".idx"} }
 
-func (m *Mirror) path(name ...string) string {
-	return filepath.Join(string(m.repo), filepath.Join(name...))
-}
-
 // ObjectsOf returns the directory that a clone has as its alternate. Its sandbox must be able to read that.
-func (m *Mirror) ObjectsOf(c Clone) string {
+func (m *Mirror) ObjectsOf(c Clone) string { return m.lender().objectsOf(c) }
+
+// lender gives clones their history, and keeps the base packs for that.
+type lender struct{ mirrorDir }
+
+func (l lender) objectsOf(c Clone) string {
 	if ReadsMirror(c.Dir) {
-		return m.objects()
+		return l.objects()
 	}
 	return c.Dir + ObjectsSuffix
 }
@@ -58,21 +59,21 @@ func ReadsMirror(dir string) bool {
 
 // lend fills a clone's object directory with the history of its two commits, in place of what that held.
 // It returns the tags in that history.
-func (m *Mirror) lend(ctx context.Context, c Clone) ([]tag, error) {
-	release, err := m.use(ctx)
+func (l lender) lend(ctx context.Context, c Clone) ([]tag, error) {
+	release, err := l.use(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	tags, err := m.tags(ctx, c.Start, c.BaseCommit)
+	tags, err := l.tags(ctx, c.Start, c.BaseCommit)
 	if err != nil {
 		return nil, err
 	}
-	return tags, m.lendPacks(ctx, c, tags)
+	return tags, l.lendPacks(ctx, c, tags)
 }
 
-func (m *Mirror) lendPacks(ctx context.Context, c Clone, tags []tag) error {
-	base, err := m.basePackFor(ctx, c.BaseCommit, math.MaxInt)
+func (l lender) lendPacks(ctx context.Context, c Clone, tags []tag) error {
+	base, err := l.basePackFor(ctx, c.BaseCommit, math.MaxInt)
 	if err != nil {
 		return err
 	}
@@ -83,59 +84,59 @@ func (m *Mirror) lendPacks(ctx context.Context, c Clone, tags []tag) error {
 		return err
 	}
 	for _, suffix := range packSuffixes() {
-		if err := linkOrCopy(m.path("objects", "pack", base.name+suffix), filepath.Join(packs, base.name+suffix)); err != nil {
+		if err := linkOrCopy(l.path("objects", "pack", base.name+suffix), filepath.Join(packs, base.name+suffix)); err != nil {
 			return err
 		}
 	}
 	if c.Start != base.commit || c.BaseCommit != base.commit || len(tags) > 0 {
-		if _, err := m.repo.writePack(ctx, objects, append(objectsOf(tags), c.Start, c.BaseCommit, "^"+base.commit)); err != nil {
+		if _, err := l.repo.writePack(ctx, objects, append(objectsOf(tags), c.Start, c.BaseCommit, "^"+base.commit)); err != nil {
 			return err
 		}
 	}
-	return errors.Join(os.Chtimes(m.path(baseDir, base.commit), time.Time{}, time.Now()), os.WriteFile(m.path(latestBaseFile), []byte(c.BaseCommit), 0o600))
+	return errors.Join(os.Chtimes(l.path(baseDir, base.commit), time.Time{}, time.Now()), os.WriteFile(l.path(latestBaseFile), []byte(c.BaseCommit), 0o600))
 }
 
 // restoreObjects lends a clone its history again if that has been damaged, and reports whether it had been.
-func (m *Mirror) restoreObjects(ctx context.Context, c Clone) (damaged bool) {
-	verify := m.repo.git(ctx, "rev-list", "--quiet", "--objects", "--no-walk", c.Start, c.BaseCommit)
-	verify.Env = append(verify.Env, "GIT_OBJECT_DIRECTORY="+m.ObjectsOf(c))
+func (l lender) restoreObjects(ctx context.Context, c Clone) (damaged bool) {
+	verify := l.repo.git(ctx, "rev-list", "--quiet", "--objects", "--no-walk", c.Start, c.BaseCommit)
+	verify.Env = append(verify.Env, "GIT_OBJECT_DIRECTORY="+l.objectsOf(c))
 	if _, _, err := run(ctx, verify); err == nil {
 		return false
 	}
 	if !ReadsMirror(c.Dir) {
-		_, _ = m.lend(ctx, c) // The caller has a failure to report, and its next try comes here again.
+		_, _ = l.lend(ctx, c) // The caller has a failure to report, and its next try comes here again.
 	}
 	return true
 }
 
 // basePackFor returns the base pack that lacks the least of a commit's history. It makes one if each
 // has something else too, or is more than maxBehind commits behind.
-func (m *Mirror) basePackFor(ctx context.Context, commit string, maxBehind int) (basePack, error) {
-	if base, found := m.nearestBasePack(ctx, commit, maxBehind); found {
+func (l lender) basePackFor(ctx context.Context, commit string, maxBehind int) (basePack, error) {
+	if base, found := l.nearestBasePack(ctx, commit, maxBehind); found {
 		return base, nil
 	}
-	unlock, err := m.lockDir(ctx, baseDir, syscall.LOCK_EX)
+	unlock, err := l.lockDir(ctx, baseDir, syscall.LOCK_EX)
 	if err != nil {
 		return basePack{}, err
 	}
 	defer unlock()
-	if base, found := m.nearestBasePack(ctx, commit, maxBehind); found { // Another session has just made it.
+	if base, found := l.nearestBasePack(ctx, commit, maxBehind); found { // Another session has just made it.
 		return base, nil
 	}
-	name, err := m.repo.writePack(ctx, m.objects(), []string{commit})
+	name, err := l.repo.writePack(ctx, l.objects(), []string{commit})
 	if err != nil {
 		return basePack{}, err
 	}
-	return basePack{commit: commit, name: name}, os.WriteFile(m.path(baseDir, commit), []byte(name), 0o600)
+	return basePack{commit: commit, name: name}, os.WriteFile(l.path(baseDir, commit), []byte(name), 0o600)
 }
 
-func (m *Mirror) nearestBasePack(ctx context.Context, commit string, maxBehind int) (nearest basePack, found bool) {
-	for _, base := range m.basePacks() {
+func (l lender) nearestBasePack(ctx context.Context, commit string, maxBehind int) (nearest basePack, found bool) {
+	for _, base := range l.basePacks() {
 		if base.commit == commit {
 			return base, true
 		}
 		var ahead, behind int
-		counts, _ := m.repo.output(ctx, "rev-list", "--count", "--left-right", base.commit+"..."+commit) // A damaged one is of no use.
+		counts, _ := l.repo.output(ctx, "rev-list", "--count", "--left-right", base.commit+"..."+commit) // A damaged one is of no use.
 		if _, err := fmt.Sscan(counts, &ahead, &behind); err == nil && ahead == 0 && behind <= maxBehind {
 			nearest, found, maxBehind = base, true, behind
 		}
@@ -144,12 +145,12 @@ func (m *Mirror) nearestBasePack(ctx context.Context, commit string, maxBehind i
 }
 
 // basePacks leaves out those that a repair has removed.
-func (m *Mirror) basePacks() []basePack {
+func (l lender) basePacks() []basePack {
 	var packs []basePack
-	for commit, used := range m.stamps(baseDir) {
-		name, _ := os.ReadFile(m.path(baseDir, commit))
-		_, noPack := os.Stat(m.path("objects", "pack", string(name)+".pack"))
-		_, noIndex := os.Stat(m.path("objects", "pack", string(name)+".idx"))
+	for commit, used := range l.stamps(baseDir) {
+		name, _ := os.ReadFile(l.path(baseDir, commit))
+		_, noPack := os.Stat(l.path("objects", "pack", string(name)+".pack"))
+		_, noIndex := os.Stat(l.path("objects", "pack", string(name)+".idx"))
 		if noPack == nil && noIndex == nil {
 			packs = append(packs, basePack{commit: commit, name: string(name), used: used})
 		}

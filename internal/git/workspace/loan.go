@@ -36,9 +36,9 @@ func (m *Mirror) Lend(ctx context.Context, c Clone) (*Loan, error) {
 	if entries, _ := os.ReadDir(c.Dir); len(entries) > 0 {
 		return nil, fmt.Errorf("cannot clone into %s: it is not empty", c.Dir)
 	}
-	tags, err := m.lend(ctx, c)
+	tags, err := m.lender().lend(ctx, c)
 	if err != nil {
-		return nil, m.repairIfDamaged(ctx, fmt.Errorf("gather the history of %s: %w", c.Start, err))
+		return nil, m.repairer().ifDamaged(ctx, fmt.Errorf("gather the history of %s: %w", c.Start, err))
 	}
 	return &Loan{Clone: c, mirror: m, repo: m.repo, tags: tags}, nil
 }

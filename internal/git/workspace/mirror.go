@@ -3,23 +3,21 @@ package workspace
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
-	"syscall"
-	"time"
 )
 
 // Mirror is the bare repository in which one remote repository's objects are kept. No sandbox sees it.
 // Any number of goroutines and processes may use one mirror at once.
-type Mirror struct {
-	repo repository
-}
+type Mirror struct{ mirrorDir }
+
+func (m *Mirror) fetcher() fetcher   { return fetcher{m.mirrorDir} }
+func (m *Mirror) lender() lender     { return lender{m.mirrorDir} }
+func (m *Mirror) repairer() repairer { return repairer{m.mirrorDir} }
 
 // OpenMirror returns the mirror of a repository under dir, creating an empty one if there is none.
 // Mirrors go by id because a repository's name can pass to another repository.
@@ -46,7 +44,7 @@ func openMirror(ctx context.Context, dir, name string) (*Mirror, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the mirror %s: %w", path, err)
 	}
-	return &Mirror{repo: repository(path)}, nil
+	return &Mirror{mirrorDir{repository(path)}}, nil
 }
 
 // createMirror makes path appear whole or not at all. Of several callers, one wins and all succeed.
@@ -90,8 +88,6 @@ func IsMirror(path string) bool {
 	return bytes.Contains(config, []byte("sharedrepository = 0644")) && noTemplate != nil
 }
 
-func (m *Mirror) objects() string { return m.path("objects") }
-
 // FetchBranch brings a branch into the mirror and returns its commit, or [ErrNoSuchRef].
 func (m *Mirror) FetchBranch(ctx context.Context, remote Remote, branch string) (string, error) {
 	if err := ValidateBranch(branch); err != nil {
@@ -102,7 +98,7 @@ func (m *Mirror) FetchBranch(ctx context.Context, remote Remote, branch string) 
 		return "", err
 	}
 	defer release()
-	commit, err := m.fetchWithTags(ctx, remote, "refs/heads/"+branch)
+	commit, err := m.fetcher().fetchWithTags(ctx, remote, "refs/heads/"+branch)
 	if err != nil {
 		return "", err
 	}
@@ -123,95 +119,13 @@ func (m *Mirror) FetchCommit(ctx context.Context, remote Remote, commit string) 
 	// An interrupted fetch can leave a commit without its files, so its presence proves nothing.
 	if _, err := m.repo.output(ctx, "rev-list", "--quiet", "--objects", commit, "--not", "--all"); err != nil {
 		if m.isNew() {
-			_, err = m.fetchWithTags(ctx, remote, commit)
+			_, err = m.fetcher().fetchWithTags(ctx, remote, commit)
 		} else {
-			_, err = m.fetch(ctx, remote, commit, fetchOptions{})
+			_, err = m.fetcher().fetch(ctx, remote, commit, fetchOptions{})
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return m.noteUse(commit)
-}
-
-type fetchOptions struct {
-	tags bool
-	// listAll asks for git's older protocol, whose first answer lists every ref. The newer takes another request for that.
-	listAll bool
-}
-
-func (m *Mirror) fetch(ctx context.Context, remote Remote, source string, options fetchOptions) (string, error) {
-	unlock, err := m.lock(ctx)
-	if err != nil {
-		return "", err
-	}
-	defer unlock()
-	commit, err := m.fetchLocked(ctx, remote, source, options)
-	if err != nil && looksDamaged.MatchString(err.Error()) {
-		if err = m.repair(ctx, err); errors.Is(err, ErrRepaired) {
-			return m.fetchLocked(ctx, remote, source, options)
-		}
-	}
-	return commit, err
-}
-
-// fetchedRef is where a fetch of source is kept. Hashed names cannot collide as "a" and "a/b" do, or as
-// "a" and "A" do on some file systems.
-func fetchedRef(source string) string {
-	return fmt.Sprintf("refs/fetched/%x", sha256.Sum256([]byte(source)))
-}
-
-func (m *Mirror) fetchLocked(ctx context.Context, remote Remote, source string, options fetchOptions) (string, error) {
-	ref := fetchedRef(source)
-	// Under the mirror's lock, a lock on the ref can only be left from a fetch that was killed.
-	if err := os.Remove(filepath.Join(string(m.repo), ref+".lock")); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return "", err
-	}
-	args := []string{"-c", "core.fsync=committed", "-c", "core.fsyncMethod=batch"}
-	if options.listAll {
-		args = append(args, "-c", "protocol.version=0")
-	}
-	args = append(args, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
-	refspecs := []string{"+" + source + ":" + ref}
-	if options.tags {
-		args, refspecs = append(args, "--prune"), append(refspecs, "+refs/tags/*:refs/tags/*")
-	}
-	if err := remote.read(ctx, m.repo, slices.Concat(args, []string{"--", remote.URL}, refspecs)...); err != nil {
-		return "", fmt.Errorf("fetch %s: %w", source, err)
-	}
-	return m.repo.output(ctx, "rev-parse", "--verify", ref+"^{commit}")
-}
-
-// lock takes turns with other fetches, in this process or another.
-func (m *Mirror) lock(ctx context.Context) (unlock func(), err error) {
-	return m.lockDir(ctx, ".", syscall.LOCK_EX)
-}
-
-// lockDir locks one of the mirror's directories, which it makes if need be. The kernel releases the lock
-// if the process dies.
-func (m *Mirror) lockDir(ctx context.Context, name string, how int) (unlock func(), err error) {
-	if err := os.Mkdir(m.path(name), 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
-		return nil, err
-	}
-	dir, err := os.Open(m.path(name))
-	if err != nil {
-		return nil, err
-	}
-	unlock = func() { _ = dir.Close() }
-	for {
-		err := syscall.Flock(int(dir.Fd()), how|syscall.LOCK_NB)
-		if err == nil {
-			return unlock, nil
-		}
-		if !errors.Is(err, syscall.EWOULDBLOCK) {
-			unlock()
-			return nil, fmt.Errorf("lock the mirror %s: %w", m.repo, err)
-		}
-		select {
-		case <-ctx.Done():
-			unlock()
-			return nil, context.Cause(ctx)
-		case <-time.After(5 * time.Millisecond):
-		}
-	}
 }

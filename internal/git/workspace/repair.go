@@ -29,61 +29,64 @@ var looksDamaged = regexp.MustCompile(`(?i)corrupt|bad (object|config|tree|ref)|
 	`unable to (read|unpack|resolve)|(could not|cannot) read ([0-9a-f]|object)|missing \w+ object|necessary objects|unresolved delta|` +
 	`is empty|too small|packfile|packed-refs|collision|unpack-objects failed|invalid index-pack output`)
 
-// repairIfDamaged returns [ErrRepaired] if the mirror turns out to be damaged, and otherwise failure.
-func (m *Mirror) repairIfDamaged(ctx context.Context, failure error) error {
-	unlock, err := m.lock(ctx)
+// repairer removes the damaged parts of a mirror.
+type repairer struct{ mirrorDir }
+
+// ifDamaged returns [ErrRepaired] if the mirror turns out to be damaged, and otherwise failure.
+func (r repairer) ifDamaged(ctx context.Context, failure error) error {
+	unlock, err := r.lock(ctx)
 	if err != nil {
 		return failure
 	}
 	defer unlock()
-	return m.repair(ctx, failure)
+	return r.repair(ctx, failure)
 }
 
-// repair is repairIfDamaged for a caller that holds the lock. The mirror is repaired in place and keeps every
+// repair is ifDamaged for a caller that holds the lock. The mirror is repaired in place and keeps every
 // sound file, because other jobs read from it.
-func (m *Mirror) repair(ctx context.Context, failure error) error {
+func (r repairer) repair(ctx context.Context, failure error) error {
 	// A git that was killed, or never ran, has said nothing about the mirror.
-	_, err := m.repo.output(ctx, "fsck", "--no-dangling", "--no-reflogs", "--no-progress", "--connectivity-only")
+	_, err := r.repo.output(ctx, "fsck", "--no-dangling", "--no-reflogs", "--no-progress", "--connectivity-only")
 	if verdict, ran := errors.AsType[*gitError](err); err != nil && (!ran || verdict.code < 0) {
 		return failure
 	}
 	connected := err == nil
 	// Without refs, the next fetch assumes that no object is here, and so restores those that were removed.
 	if !connected {
-		if err := m.reset(ctx); err != nil {
-			return fmt.Errorf("repair the mirror %s: %w", m.repo, err)
+		if err := r.reset(ctx); err != nil {
+			return fmt.Errorf("repair the mirror %s: %w", r.repo, err)
 		}
 	}
-	damaged, err := m.damagedFiles(ctx)
+	damaged, err := r.damagedFiles(ctx)
 	if err != nil || connected && len(damaged) == 0 {
 		return failure
 	}
-	if err := errors.Join(m.reset(ctx), removeEach(damaged)); err != nil {
-		return fmt.Errorf("repair the mirror %s: %w", m.repo, err)
+	if err := errors.Join(r.reset(ctx), removeEach(damaged)); err != nil {
+		return fmt.Errorf("repair the mirror %s: %w", r.repo, err)
 	}
 	return ErrRepaired
 }
 
 // reset makes everything but the objects new.
-func (m *Mirror) reset(ctx context.Context) error {
+func (r repairer) reset(ctx context.Context) error {
 	var paths []string
 	for _, name := range []string{"HEAD", "config", "config.lock", "refs", "packed-refs", "shallow"} {
-		paths = append(paths, filepath.Join(string(m.repo), name))
+		paths = append(paths, filepath.Join(string(r.repo), name))
 	}
 	if err := removeEach(paths); err != nil {
 		return err
 	}
-	return initMirror(ctx, m.repo)
+	return initMirror(ctx, r.repo)
 }
 
 // damagedFiles lists the loose objects and the packs whose content does not match their checksums.
-func (m *Mirror) damagedFiles(ctx context.Context) ([]string, error) {
-	objects := os.DirFS(m.objects())
+func (r repairer) damagedFiles(ctx context.Context) ([]string, error) {
+	objects := os.DirFS(r.objects())
 	loose, _ := fs.Glob(objects, "??/*") // the patterns are well formed
 	indexes, _ := fs.Glob(objects, "pack/pack-*.idx")
 	var damaged []string
 	for _, name := range loose {
-		id, path := strings.Replace(name, "/", "", 1), filepath.Join(m.objects(), name)
+		id, path := strings.Replace(name, "/", "", 1), filepath.Join(r.objects(), name)
 		if !objectID.MatchString(id) {
 			continue
 		}
@@ -97,8 +100,8 @@ func (m *Mirror) damagedFiles(ctx context.Context) ([]string, error) {
 		_ = file.Close()
 	}
 	for _, name := range indexes {
-		stem := filepath.Join(m.objects(), strings.TrimSuffix(name, ".idx"))
-		if _, err := m.repo.output(ctx, "index-pack", "--verify", stem+".pack"); exitedWith(err, 128) {
+		stem := filepath.Join(r.objects(), strings.TrimSuffix(name, ".idx"))
+		if _, err := r.repo.output(ctx, "index-pack", "--verify", stem+".pack"); exitedWith(err, 128) {
 			damaged = append(damaged, stem+".idx", stem+".pack", stem+".rev")
 		} else if err != nil {
 			return nil, err

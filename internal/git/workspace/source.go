@@ -42,7 +42,7 @@ func (s *Source) Resolve(ctx context.Context, ref string) (commit string, stale 
 	case badBranch.MatchString(ref):
 		return "", false, fmt.Errorf("%q is not the name of a branch or a tag", ref)
 	}
-	commit, err = s.mirror.fetch(ctx, s.remote, ref, fetchOptions{})
+	commit, err = s.mirror.fetcher().fetch(ctx, s.remote, ref, fetchOptions{})
 	if errors.Is(err, ErrUnavailable) {
 		if last, unknown := s.mirror.repo.output(ctx, "rev-parse", "--verify", "--quiet", fetchedRef(ref)+"^{commit}"); unknown == nil {
 			return last, true, nil
