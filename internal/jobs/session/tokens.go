@@ -103,11 +103,16 @@ func (t *turnTokens) access(s *record.Session, pacer gateway.Pacer) *runner.GitH
 }
 
 // sealed returns the tokens so far. A mode that has real tokens inside gets them all before its agent starts.
-func (t *turnTokens) sealed() (sealed []tokens.Sealed) {
+// Behind a gateway the agent sees none, so its work need not wait for their expiry if the App's key changes.
+func (t *turnTokens) sealed(behindGateway bool) (sealed []tokens.Sealed) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, token := range t.minted {
-		sealed = append(sealed, t.sealer.Seal(token))
+		one := t.sealer.Seal(token)
+		if behindGateway {
+			one.Expires = time.Time{}
+		}
+		sealed = append(sealed, one)
 	}
 	return sealed
 }

@@ -130,7 +130,7 @@ func (t *turn) run(ctx context.Context) (revoked record.Result, err error) {
 		t.inbox.mu.Lock()
 		defer t.inbox.mu.Unlock()
 		return t.save(record.AgentStarting{
-			Grants: t.grants, Tokens: t.tokens.sealed(), AtRisk: t.uncounted(nil), Unmetered: t.metering.Unmetered,
+			Grants: t.grants, Tokens: t.tokens.sealed(t.metering.Gateway), AtRisk: t.uncounted(nil), Unmetered: t.metering.Unmetered,
 			Posture: soFar.Posture, Probes: soFar.Probes,
 		})
 	}
