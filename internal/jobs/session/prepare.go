@@ -121,6 +121,10 @@ func (p preparer) refreshRole(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// A further turn's changes would not be collected, and the earlier ones would be pushed without them.
+	if s.Run.Work.State != record.NoWork && !role.Permissions.Allows(tokens.Contents, tokens.Write) {
+		return record.Errorf(record.Cancelled, "the role may no longer push")
+	}
 	leasedFor := s.Role.Sandbox.Mode
 	record.Apply(s, record.RoleChanged{Role: role})
 	if err := p.lease.SaveRole(); err != nil {
