@@ -2,6 +2,7 @@ package mcp_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -68,6 +69,55 @@ func TestServerThatIgnoresDiscoveryGetsTheHandshake(t *testing.T) {
 	_, answer = e.post("/docs", `{"jsonrpc":"2.0","id":2,"method":"initialize","params":{}}`)
 	contains(t, answer, `"id":2,"result"`)
 	equal(t, "starts", starts.Load(), 1)
+}
+
+func TestServerThatExitsAtDiscoveryGetsTheHandshake(t *testing.T) {
+	t.Parallel()
+	for _, slow := range []bool{false, true} {
+		var starts atomic.Int32
+		old := script(&starts, func(ctx context.Context, line string, stdout io.Writer) error {
+			switch {
+			case starts.Load() > 1:
+				return repeat(ctx, line, stdout)
+			case slow && strings.Contains(line, "server/discover"):
+				return nil // It exits only once the handshake is on its way.
+			}
+			return errors.New("expected initialize")
+		})
+		old.Timeout = 5 * time.Second
+		e := serve(t, mcp.Config{Stdio: map[string]mcp.Stdio{"docs": old}})
+		_, answer := e.post("/docs", `{"jsonrpc":"2.0","id":1,"method":"server/discover","params":{}}`)
+		contains(t, answer, `"code":-32601`)
+		_, answer = e.post("/docs", `{"jsonrpc":"2.0","id":2,"method":"initialize","params":{}}`)
+		contains(t, answer, `"id":2,"result"`)
+		equal(t, "the failure", fmt.Sprint(e.handler.StartFailure("docs")), "<nil>")
+	}
+}
+
+func TestServerThatCannotListItsToolsDidNotStart(t *testing.T) {
+	t.Parallel()
+	for answer, failure := range map[string]string{
+		"": "stopped (no database)",
+		`"error":{"code":-32603,"message":"no database"}`: "refused to list its tools: no database",
+		`"error":{"code":-32601,"message":"no tools"}`:    "<nil>",
+		`"result":{"tools":[]}`:                           "<nil>",
+	} {
+		var starts atomic.Int32
+		e := serve(t, mcp.Config{Stdio: map[string]mcp.Stdio{"docs": script(&starts, func(ctx context.Context, line string, stdout io.Writer) error {
+			head, _, lists := strings.Cut(line, `"method":"tools/list"`)
+			switch {
+			case !lists:
+				return repeat(ctx, line, stdout)
+			case answer == "":
+				return errors.New("no database")
+			}
+			_, err := fmt.Fprintln(stdout, head+answer+"}")
+			return err
+		})}})
+		e.post("/docs", `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{}}`)
+		e.post("/docs", `{"jsonrpc":"2.0","id":2,"method":"tools/list","params":{}}`)
+		contains(t, fmt.Sprint(e.handler.StartFailure("docs")), failure)
+	}
 }
 
 func TestServerThatStartsTooLateForDiscoveryStillWorks(t *testing.T) {

@@ -78,7 +78,7 @@ func (s *relay) serve(w http.ResponseWriter, r *http.Request, msg jsonrpc.Messag
 		return
 	}
 	err = cmp.Or(context.Cause(ctx), err)
-	s.startup.failed(err)
+	s.startup.failed(methodOf(msg), err)
 	if ctx.Err() != nil || out.open {
 		s.cancelCall(r, msg)
 	}
@@ -87,6 +87,14 @@ func (s *relay) serve(w http.ResponseWriter, r *http.Request, msg jsonrpc.Messag
 	} else if req, ok := msg.(*jsonrpc.Request); ok {
 		out.send(failure(req.ID, err))
 	}
+}
+
+// methodOf returns "" for anything but a request.
+func methodOf(msg jsonrpc.Message) string {
+	if req, _ := msg.(*jsonrpc.Request); req != nil {
+		return req.Method
+	}
+	return ""
 }
 
 // cancelCall tells the server to stop a call that the agent is about to see fail, and may repeat. Before
@@ -193,7 +201,7 @@ func (s *relay) copyAnswer(w http.ResponseWriter, resp *http.Response, req *json
 	}
 	err = fmt.Errorf("the server %s answered %s: %.200q", s.server, resp.Status, data)
 	if spoken {
-		s.startup.failed(err)
+		s.startup.failed(methodOf(req), err)
 		reject(w, status, err)
 		return nil
 	}

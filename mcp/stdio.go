@@ -77,7 +77,7 @@ func (b *bridge) serve(w http.ResponseWriter, r *http.Request, msg jsonrpc.Messa
 	}
 	resp, err := b.call(r.Context(), req, aside)
 	if err != nil {
-		b.startup.failed(err)
+		b.startup.failed(req.Method, err)
 		resp = failure(req.ID, err)
 	} else {
 		b.startup.answered(req.Method, resp)
@@ -163,18 +163,22 @@ func (b *bridge) call(ctx context.Context, req *jsonrpc.Request, aside func(json
 	return resp, err
 }
 
-// discover answers for an older server, which may ignore a method that it does not know. The client then
-// goes on to the handshake.
+// discover answers for an older server, which may ignore a method that it does not know, or exit at it. The
+// client then goes on to the handshake.
 func (b *bridge) discover(ctx context.Context, p *process, req *jsonrpc.Request) (*jsonrpc.Response, error) {
 	silent := &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "paddock: the server " + b.server + " did not answer " + methodDiscover}
 	ctx, stop := context.WithTimeoutCause(ctx, cmp.Or(b.Timeout, DefaultTimeout)/discoverShare, silent)
 	defer stop()
 	resp, err := p.call(ctx, req, nil)
-	if err != nil && errors.Is(context.Cause(ctx), silent) {
+	switch {
+	case err != nil && p.ctx.Err() != nil:
+		b.startup.failed(req.Method, err)
+	case err != nil && errors.Is(context.Cause(ctx), silent):
 		p.undiscovered.Store(true)
-		return &jsonrpc.Response{ID: req.ID, Error: silent}, nil
+	default:
+		return resp, err
 	}
-	return resp, err
+	return &jsonrpc.Response{ID: req.ID, Error: silent}, nil
 }
 
 // stopIfStuck tells a slow call from a server that has hung, which is stopped so that it can start again.
@@ -209,8 +213,9 @@ func (b *bridge) prepare(ctx context.Context, req *jsonrpc.Request) (*process, *
 		return p, &jsonrpc.Response{ID: req.ID, Result: b.initResponse.Result}, nil
 	}
 	resp, err := b.initialize(ctx, p, req)
-	if err == nil && resp.Error != nil && p.undiscovered.Load() {
-		// It was only slow to start, and has since taken server/discover for its handshake.
+	_, timedOut := errors.AsType[timeoutError](err)
+	if (err != nil || resp.Error != nil) && !timedOut && ctx.Err() == nil && p.undiscovered.Load() {
+		// It was only slow to start, and has since taken server/discover for its handshake, or exited at it.
 		p.stop(errors.New("it is started again for an older protocol"))
 		p = b.start(p)
 		resp, err = b.initialize(ctx, p, req)
