@@ -127,6 +127,9 @@ func (c *acpConn) receive(line []byte) {
 	}
 	var m acpMessage
 	if json.Unmarshal(line, &m) != nil || m.Version != "2.0" {
+		if m.Version == "2.0" && m.Method == "" && string(m.ID) == strconv.Itoa(c.pending.id) { // No other answer will come.
+			c.end(fmt.Sprintf("the agent's answer to %s could not be read: %.300q", c.pending.method, line))
+		}
 		if c.strays++; c.strays == 1 {
 			c.firstStray = fmt.Sprintf("%.100q", line)
 		}

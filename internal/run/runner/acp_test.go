@@ -75,6 +75,8 @@ func TestHowAnACPAgentEnds(t *testing.T) {
 		{habit: "sign-in", failure: `asks for a sign-in ("Authentication required")`},
 		{habit: "fails", failure: `Internal error {"details": "no such model"}`},
 		{habit: "silent", failure: "no word and no action"},
+		{"garbles", `"no quota"`, "", "no quota"},
+		{"garbles", `{"code": "rate_limit", "message": "no quota"}`, "", "answer to session/prompt could not be read"},
 		{"exits", "0", "Half", "the agent ended before it answered session/prompt"},
 		{"exits", "3", "Half", "exited with status 3 before it answered session/prompt"},
 		{"asks", "fs/read_text_file", "Method not found", ""},

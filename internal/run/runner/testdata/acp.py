@@ -72,6 +72,9 @@ if habit == "exits":
 elif habit == "fails":
     send(id=prompt["id"], error={"code": -32603, "message": "Internal error", "data": {"details": "no such model"}})
     hang()
+elif habit == "garbles":
+    send(id=prompt["id"], error=json.loads(detail))
+    sys.exit(sys.stdin.read())
 elif habit == "stops":
     say("So far.")
     reason = detail
