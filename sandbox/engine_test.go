@@ -187,6 +187,10 @@ func TestPruneKeepsWhatIsInUseOrRecent(t *testing.T) {
 	}
 }
 
+func TestTheUsersShellIsTheImagesBash(t *testing.T) {
+	inContainer(t).allows("sed -n 's/^agent:.*://p' /etc/passwd", "/bin/bash")
+}
+
 func TestAnImageCannotStartOrMountAnything(t *testing.T) {
 	f := inContainer(t)
 	id := testenv.Docker(t, "create", f.Image, "true")

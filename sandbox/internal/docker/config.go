@@ -188,7 +188,7 @@ func (c Config) ownFiles() ([]jail.Mount, error) {
 		files = append(files, jail.Mount{Source: c.Socket, Target: gatewayPath})
 	}
 	for _, file := range [][2]string{
-		{"passwd", fmt.Sprintf("root:x:0:0::/root:/bin/false\nagent:x:%s::%s:%s\n", c.User, Home, jail.LoginShell(c.Env))},
+		{"passwd", c.passwd(jail.LoginShell(c.Env))},
 		{"group", fmt.Sprintf("root:x:0:\nagent:x:%d:\n", c.User.GID)},
 		{"hosts", "127.0.0.1 localhost " + jail.Hostname + "\n::1 localhost\n"},
 	} {
@@ -202,6 +202,10 @@ func (c Config) ownFiles() ([]jail.Mount, error) {
 		files = append(files, jail.Mount{Source: path, Target: "/etc/" + file[0]})
 	}
 	return files, nil
+}
+
+func (c Config) passwd(shell string) string {
+	return fmt.Sprintf("root:x:0:0::/root:/bin/false\nagent:x:%s::%s:%s\n", c.User, Home, shell)
 }
 
 func (c Config) setup() control.Setup {

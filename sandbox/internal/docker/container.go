@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 
 	"github.com/paddock-app/paddock/internal/tail"
 	"github.com/paddock-app/paddock/sandbox/internal/control"
+	"github.com/paddock-app/paddock/sandbox/internal/environ"
 )
 
 // exitTimeout is how long an init may take to exit before its container is killed.
@@ -87,7 +89,24 @@ func (c *Container) start(ctx context.Context, config Config) error {
 		return err
 	}
 	c.Client = control.NewClient(conn)
-	return c.Setup(ctx, config.setup())
+	if err := c.Setup(ctx, config.setup()); err != nil {
+		return err
+	}
+	return c.preferBash(ctx, config)
+}
+
+// preferBash makes bash the user's shell, if the image has it and SHELL names no other. Codex runs commands in
+// that shell, and models write them for bash. Only a running container can tell what its image has.
+func (c *Container) preferBash(ctx context.Context, config Config) error {
+	const bash = "/bin/bash"
+	if config.builds || environ.Value(config.Env, "SHELL") != "" {
+		return nil
+	}
+	status, err := c.Status(ctx, bash)
+	if err != nil || len(status.Missing) > 0 {
+		return err
+	}
+	return os.WriteFile(filepath.Join(config.Scratch, "passwd"), []byte(config.passwd(bash)), 0o600) // in place, since it is mounted
 }
 
 func (c *Container) launch(ctx context.Context, config Config) error {
