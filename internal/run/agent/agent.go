@@ -81,6 +81,8 @@ type Options struct {
 	Dir string
 	// Home is where the host sees the agent's home directory.
 	Home string
+	// TempAroundHome is the agent's private TMPDIR, if it sees its home directory below that.
+	TempAroundHome string
 	// Resume, if set, is the id of the conversation to go on with, which has been restored in Home.
 	Resume string
 	// Heard, if set, is called each time that the model is given a text of [Descriptor.Message]. [Peer.Tell] needs it.

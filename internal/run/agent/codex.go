@@ -102,6 +102,9 @@ func (c *codex) Args() []string {
 		// Codex takes its shell from /etc/passwd, which is the host's in some sandboxes.
 		args = append(args, "--config=developer_instructions="+quote("Run commands with the shell "+c.options.Shell+"."))
 	}
+	if temp := c.options.TempAroundHome; temp != "" {
+		args = append(args, "--config=shell_environment_policy.set.TMPDIR="+quote(temp))
+	}
 	if args = append(args, c.mcpArgs()...); c.options.Resume != "" {
 		args = append(args, "resume", c.options.Resume)
 	}
@@ -132,7 +135,14 @@ func (c *codex) mcpArgs() (args []string) {
 		"--config=features.code_mode={direct_only_tool_namespaces=["+strings.Join(namespaces, ",")+"]}")
 }
 
-func (c *codex) Env() []string { return nil }
+// Env spells TMPDIR so that the home does not begin with it, or Codex would take the home for a shared directory
+// and leave apply_patch off its commands' PATH. The commands get the plain spelling.
+func (c *codex) Env() []string {
+	if temp := c.options.TempAroundHome; temp != "" {
+		return []string{"TMPDIR=/.." + temp}
+	}
+	return nil
+}
 
 // codexTokens counts cached input within Input, and reasoning within Output.
 type codexTokens struct {

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/paddock-app/paddock/internal/confine/modelapi"
+	"github.com/paddock-app/paddock/internal/confine/subpath"
 	"github.com/paddock-app/paddock/internal/run/agent"
 	"github.com/paddock-app/paddock/internal/tail"
 	"github.com/paddock-app/paddock/mcp"
@@ -217,13 +218,17 @@ func (t *turn) newAgent(conversation string, heard func()) agent.Agent {
 	if dir == "" {
 		dir, _ = filepath.EvalSymlinks(l.spec.Workspace) // No sandbox opens without it.
 	}
+	var temp string
+	if role.Env["TMPDIR"] == "" && !l.layout.Brokered && subpath.Within(l.layout.Home, l.layout.Temp) {
+		temp = l.layout.Temp
+	}
 	return t.descriptor.New(agent.Options{
 		Command: role.Agent.Command, Model: role.Agent.Model, MaxTurns: role.Agent.MaxTurns, MaxCostUSD: l.job.Agent.Budget.CostUSD,
 		BaseURL: role.Env[t.descriptor.Provider.BaseURLVariable], Credentials: role.Credentials,
 		MCP: t.tools.agentServers(), MCPStartTimeout: startTimeout(role), MCPResultBytes: mcp.WholeResultBytes,
 		Gateway: l.layout.Placeholders, WebSearch: slices.Contains(role.Sandbox.Network.ProviderTools, modelapi.WebSearch),
 		Shell: role.Shell, Plugin: t.tools.skills.plugin, Images: imagePaths(l, conversation != "" && !t.descriptor.Conversations.StepsOnly),
-		Permissions: agentPermissions(l.spec, l.layout), Dir: dir, Home: l.layout.HostHome, Resume: conversation, Heard: heard,
+		Permissions: agentPermissions(l.spec, l.layout), Dir: dir, Home: l.layout.HostHome, TempAroundHome: temp, Resume: conversation, Heard: heard,
 	})
 }
 

@@ -122,6 +122,15 @@ func TestARealAgentMakesAChangeAndAnMCPCall(t *testing.T) {
 	})
 }
 
+func TestCodexHasApplyPatchThoughItsHomeIsInTemp(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	_, role := h.script(codex(),
+		fakemodel.Bash("true && apply_patch <<END\n*** Begin Patch\n*** Add File: fence\n+TMPDIR=$TMPDIR\n*** End Patch\nEND\ntrue"), fakemodel.Say("Done."))
+	h.runAgent(role)
+	wantText(t, "the patched file", h.inWorkspace("fence"), "TMPDIR=/tmp")
+}
+
 func TestARealAgentWorksInModeNone(t *testing.T) {
 	forEachCLI(t, func(t *testing.T, h *host, c cli) {
 		model, role := h.script(c, fakemodel.Bash("echo fixed >fence"), fakemodel.MCP("porch", "greet", `{"Name":"fence"}`), fakemodel.Say("The key is "+realKey))
