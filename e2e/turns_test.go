@@ -324,6 +324,20 @@ func TestStopOnAnIssueEndsWhatWaitsOnItsPullRequest(t *testing.T) {
 	equal(t, "sessions", w.history(), "fix pr-opened, judge cancelled")
 }
 
+func TestAReviewWaitsForTheIssuesSessionOnTheSameBranch(t *testing.T) {
+	w := start(t, fixer("echo turn >>turns; if grep -q slowly; then "+pause+"; fi", hears, wakes))
+	number := w.openLabelled("fix")
+	w.finished(1)
+	w.repo.Comment(writer, number, "/fix slowly")
+	resume := w.paused()
+	w.repo.Review(writer, 2, "REQUEST_CHANGES", "In blue.")
+	w.waitLog("the role is at work on the same branch", 1)
+	resume()
+	w.finished(3)
+	equal(t, "sessions", w.history(), "fix pr-opened, fix pr-updated, fix pr-updated")
+	equal(t, "the turns that were pushed", w.file("turns"), "turn\nturn\nturn\n")
+}
+
 func TestAnIssueAndItsPullRequestShareOneWorkingAgent(t *testing.T) {
 	w := start(t, fixer("echo turn >>turns; if grep -q slowly; then "+pause+"; fi", hears))
 	number := w.openLabelled("fix")

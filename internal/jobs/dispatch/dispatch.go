@@ -129,6 +129,11 @@ func (d *Dispatcher) FollowUp(ctx context.Context, slot record.Slot) error {
 	if len(waiting) == 0 {
 		return nil
 	}
+	if taken, err := branchTaken(ctx, d.Store, slot); err != nil {
+		return err
+	} else if taken {
+		return record.WaitFor(2*time.Second, "the role is at work on the same branch")
+	}
 	last := waiting[len(waiting)-1]
 	resumed := false
 	err = d.inRepo(ctx, webhook.Event{Delivery: last.Delivery, Installation: last.Installation, Repo: last.Repo}, func(ctx context.Context, j *job) error {

@@ -66,7 +66,7 @@ func (r recent) route(set *roles.Set, event webhook.Event, m *message, opener st
 }
 
 // whyElsewhere returns a refusal if a person's comment is for a role that is at work on the same branch, from the issue
-// of this pull request or the other way round. Of two such sessions, the later could not push.
+// of this pull request or the other way round. Only there can the agent hear it at once.
 func (r recent) whyElsewhere(number int, asked request) string {
 	if len(asked.roles) != 1 || asked.Kind != webhook.Conversation || !asked.answerable() {
 		return ""

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -61,6 +62,11 @@ func (q *queue) beginPruned(ctx context.Context, slot record.Slot, role roles.Ro
 	if len(remaining) == 0 {
 		return nil
 	}
+	if taken, err := branchTaken(ctx, q.store, slot); err != nil {
+		return err
+	} else if taken {
+		return q.store.Triggers.FollowUp(ctx, record.Waiting{Trigger: remaining[0], Role: slot.Role})
+	}
 	q.repo.HandOver(ctx)
 	id, err := q.store.Sessions.Begin(ctx, slot, role)
 	if err != nil {
@@ -73,6 +79,19 @@ func (q *queue) beginPruned(ctx context.Context, slot record.Slot, role roles.Ro
 		log.Info().Str("session", id).Msg("session queued")
 	}
 	return nil
+}
+
+// branchTaken reports whether a slot's role is at work on the same branch, from the issue of this pull request or the
+// other way round. Of two such sessions, the later could not push.
+func branchTaken(ctx context.Context, db *store.Store, slot record.Slot) (bool, error) {
+	opener, err := db.Sessions.Opener(ctx, slot.RepoID, slot.Number)
+	if err != nil && !errors.Is(err, store.ErrNoSession) {
+		return false, err
+	}
+	sessions, err := db.Sessions.OfIssue(ctx, slot.RepoID, cmp.Or(opener.Issue, slot.Number), maxRecent)
+	return slices.ContainsFunc(sessions, func(s record.Session) bool {
+		return s.Role.Name == slot.Role && s.Subject.Number != slot.Number && s.State != record.Finished && s.MayPush()
+	}), err
 }
 
 // dropStopped withdraws the requests in a slot that were made before a stop, and delivered after it.
