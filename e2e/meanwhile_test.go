@@ -103,6 +103,44 @@ func TestGitHubChangesDuringASession(t *testing.T) {
 	}
 }
 
+func TestPullRequestChangesDuringAReview(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		change func(w *world)
+		// state is the review's, and is empty if GitHub takes none.
+		state string
+	}{
+		"nothing":  {func(*world) {}, "APPROVED"},
+		"a commit": {func(w *world) { w.repo.Commit(writer, "topic", "More", fakehub.Files{"b": "x"}) }, "COMMENTED"},
+		"another base": {func(w *world) {
+			w.repo.ForcePush(admin, "release", "main~")
+			w.repo.Retarget(1, "release")
+		}, "COMMENTED"},
+		"a force-push": {func(w *world) {
+			w.repo.ForcePush(writer, "topic", w.repo.Commit(writer, "again", "Amend", fakehub.Files{"b": "x"}))
+		}, ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := start(t, "roles:\n"+role("judge", withTools+pause+`
+				tool submit_review '{"verdict":"approve","body":"Fine.","comments":[{"path":"a.txt","line":1,"body":"A nit."}]}'`,
+				"tools: [submit_review]", "approve: true"))
+			w.repo.Label(writer, w.openPull(nil), "judge")
+			resume, reviewed := w.paused(), w.repo.Head("topic")
+			c.change(w)
+			resume()
+			equal(t, "outcome", w.finished(1).Outcome, roles.Approved)
+			if c.state == "" {
+				contains(t, w.waitComment(1).Body, "is of commit "+reviewed[:12], "Fine.", "A nit.")
+			} else {
+				equal(t, "state", w.repo.Pulls()[0].Reviews[0].State, c.state)
+			}
+			for _, check := range w.repo.Checks() {
+				equal(t, "the commit of the check", check.HeadSHA, reviewed)
+			}
+		})
+	}
+}
+
 func TestRulesetOnEveryBranchLeavesOnePullRequest(t *testing.T) {
 	w := start(t, fixer("cat >prompt.txt; date +%N >>x"))
 	w.repo.AddRuleset(fakehub.Ruleset{Rules: []string{"non_fast_forward", "deletion"}})

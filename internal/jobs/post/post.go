@@ -66,6 +66,10 @@ func (s Sender) find(ctx context.Context, p record.Post) (_ record.Write, found 
 		return record.Write{ID: int64(issue.Number), URL: issue.URL, Digest: p.Key}, found, err
 	case record.ReviewPost:
 		review, found, err := s.Repo.Reviews().Own(ctx, p.Number, marker)
+		if err == nil && !found { // It may have been made as a comment.
+			p.Kind = record.CommentPost
+			return s.find(ctx, p)
+		}
 		return record.Write{URL: review.URL, Digest: p.Key}, found, err
 	default:
 		return record.Write{}, false, nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"regexp"
 	"slices"
@@ -38,6 +39,10 @@ func (s Sender) review(ctx context.Context, p record.Post) (github.Review, error
 	if !checkout.OnHead {
 		commit = checkout.BaseCommit
 	}
+	// An approval must not count for changes that the agent never saw.
+	if event == "APPROVE" && (pull.Head.SHA != commit || checkout.OnHead && pull.Base.Branch != checkout.Base) {
+		event = "COMMENT"
+	}
 	var lines diffLines
 	if pull.Head.SHA == commit && len(p.Remarks) > 0 {
 		if lines, err = s.diffLines(ctx, p.Number); err != nil {
@@ -58,7 +63,15 @@ func (s Sender) review(ctx context.Context, p record.Post) (github.Review, error
 		request := s.reviewRequest(p, lines, open)
 		request.Commit, request.Event = commit, event
 		made, err := s.Repo.Reviews().Create(ctx, p.Number, request)
-		if github.Status(err) != http.StatusUnprocessableEntity || len(request.Comments) == 0 {
+		switch {
+		case github.Status(err) != http.StatusUnprocessableEntity:
+			return made, err
+		case pull.Head.SHA != commit && github.Permanent(err):
+			// GitHub takes no review of a commit that a force-push has removed, and the head's would be untrue.
+			p.Body = fmt.Sprintf("This review is of commit %.12s, and the branch has changed since.\n\n%s", commit, p.Body)
+			comment, err := s.Repo.Comments().Create(ctx, p.Number, s.reviewRequest(p, nil, open).Body)
+			return github.Review{Content: comment.Content}, err
+		case len(request.Comments) == 0:
 			return made, err
 		}
 		lines = nil
