@@ -89,6 +89,16 @@ func TestAScheduleGoesOnWithItsIssueAndIsQuietWhenItFindsNothing(t *testing.T) {
 	equal(t, "due once it is removed", clock.pass(), 0)
 }
 
+func TestAScheduleLeavesAnIssueThatWasLockedWhileClosed(t *testing.T) {
+	w := start(t, fixer("[ ! -e broken ]", rarely))
+	clock := w.timekeeper()
+	w.waitLog("schedules have been read", 1)
+	clock.run(1)
+	w.repo.Lock(1)
+	w.repo.Commit(writer, "main", "Break it", fakehub.Files{"broken": "x"})
+	contains(t, w.lastComment(clock.run(2).Number), "exited with status 1")
+}
+
 func TestAScheduleThatKeepsFailingIsPaused(t *testing.T) {
 	w := start(t, fixer("false", rarely))
 	clock := w.timekeeper()

@@ -25,6 +25,8 @@ type Issue struct {
 	State  string
 	Labels []string
 	IsPull bool
+	// Locked says that it takes no comments.
+	Locked bool
 
 	repositoryURL string
 }
@@ -44,7 +46,7 @@ func issueOf(i *github.Issue) Issue {
 	}
 	return Issue{
 		Number: i.GetNumber(), Title: i.GetTitle(), Content: contentOf(i, i.GetUpdatedAt()), State: i.GetState(),
-		Labels: labelNames(i.Labels), IsPull: i.IsPullRequest(), repositoryURL: i.GetRepositoryURL(),
+		Labels: labelNames(i.Labels), IsPull: i.IsPullRequest(), Locked: i.GetLocked(), repositoryURL: i.GetRepositoryURL(),
 	}
 }
 

@@ -137,7 +137,7 @@ func (r scheduledRun) readPast(ctx context.Context) (github.Issue, past, error) 
 	slot := record.Session{Request: record.Request{Trigger: record.Trigger{Subject: webhook.Subject{Number: issue.Number}}, Role: r.role}}
 	pulls, err := j.repo.Pulls().From(ctx, slot.OwnBranch())
 	pullOpen := slices.ContainsFunc(pulls, github.Pull.Open)
-	return issue, past{open: issue.Open(), pullOpen: pullOpen, pullEnded: len(pulls) > 0 && !pullOpen, sessions: sessions}, err
+	return issue, past{open: issue.Open(), locked: issue.Locked, pullOpen: pullOpen, pullEnded: len(pulls) > 0 && !pullOpen, sessions: sessions}, err
 }
 
 // replace closes the schedule's issue, if need be, and gives it a new one. That is known by the one before it, so
@@ -176,7 +176,7 @@ const (
 
 // past is what has become of a schedule's issue, and of the pull requests from its branch.
 type past struct {
-	gone, open          bool
+	gone, open, locked  bool
 	pullOpen, pullEnded bool
 	// sessions are those of every role, on the issue and its pull requests, newest first.
 	sessions []record.Session
@@ -193,7 +193,7 @@ func (p past) next(role roles.Role, delivery string) step {
 		return alreadyRun
 	case slices.ContainsFunc(p.sessions, func(s record.Session) bool { return s.State != record.Finished }):
 		return stillActive
-	case p.gone || p.pullEnded || !p.open && !p.pullOpen && !p.foundNothing():
+	case p.gone || p.pullEnded || !p.open && !p.pullOpen && (p.locked || !p.foundNothing()):
 		return startAfresh
 	case len(own) > 0 && own[0].AwaitsApproval() && own[0].KeepsWork(), len(p.sessions) > 0 && p.sessions[0].Outcome == roles.NeedsHuman:
 		return awaitPerson
