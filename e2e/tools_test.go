@@ -173,6 +173,7 @@ func TestLabelStartsARoleOnlyByADeclaredHandOff(t *testing.T) {
 }
 
 const reviewScript = withTools + `tool submit_review '{"verdict":"request_changes","body":"Two things.","comments":[
+	{"path":"a.txt","start_line":30,"line":2,"body":"Backwards."},
 	{"path":"a.txt","line":1,"body":"On a changed line."}, {"path":"a.txt","line":42,"side":"LEFT","start_line":41,"body":"On old lines."},
 	{"path":"a.txt","line":20,"body":"Between hunks."}, {"path":"a.txt","start_line":1,"line":42,"body":"Across hunks."},
 	{"path":"b.txt","line":1,"body":"In another file."}]}'
@@ -187,7 +188,7 @@ func TestReviewKeepsRemarksOutsideTheDiff(t *testing.T) {
 	review := w.repo.Pulls()[0].Reviews[0]
 	equal(t, "state", review.State, "CHANGES_REQUESTED")
 	equal(t, "remarks on lines", len(review.Comments), 2)
-	contains(t, review.Body, "Two things.", "`a.txt:20`", "Between hunks.", "`a.txt:1-42`", "In another file.")
+	contains(t, review.Body, "Two things.", "`a.txt:20`", "Between hunks.", "`a.txt:1-42`", "`a.txt:2-30`", "In another file.")
 	lacks(t, review.Body, "On a changed line.")
 
 	// Should GitHub refuse an anchor all the same, every remark goes in the body.

@@ -83,7 +83,8 @@ func (t *reviewTools) reviewPost(review mcp.Review) record.Post {
 	p := record.Post{Kind: record.ReviewPost, Number: t.Session.Subject.Number, Verdict: record.Verdict(review.Verdict), Body: t.clean(review.Body)}
 	for _, c := range review.Comments {
 		p.Remarks = append(p.Remarks, record.Remark{
-			Path: t.clean(c.Path), Side: cmp.Or(c.Side, "RIGHT"), First: min(cmp.Or(c.StartLine, c.Line), c.Line), Last: c.Line, Body: t.clean(c.Body),
+			Path: t.clean(c.Path), Side: cmp.Or(c.Side, "RIGHT"), Body: t.clean(c.Body),
+			First: min(cmp.Or(c.StartLine, c.Line), c.Line), Last: max(c.StartLine, c.Line),
 		})
 	}
 	return p
