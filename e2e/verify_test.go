@@ -102,6 +102,15 @@ func TestAPullRequestIsADraftForAsLongAsItFails(t *testing.T) {
 	lacks(t, w.repo.Pulls()[0].Body, "Verified")
 }
 
+func TestWorkThatIsBeingMendedIsNotCalledUnpublished(t *testing.T) {
+	w := startTested(t, fixer(`if grep -q "Verification failed"; then `+pause+`; echo 2 >size; else : >size; fi`, verifies(runTests)))
+	number := w.openLabelled("fix")
+	resume := w.paused()
+	lacks(t, w.mustPaddock("sessions", "show", w.sessions()[0].ID)+w.lastComment(number), "could not be published")
+	resume()
+	equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
+}
+
 func TestAPersonsDraftIsNotMarkedReady(t *testing.T) {
 	w := startTested(t, fixer("echo 3 >size", verifies(runTests)))
 	w.repo.Commit(writer, "topic", "Begin", fakehub.Files{"size": "2\n"})

@@ -89,7 +89,8 @@ func describeCause(s *record.Session) string {
 
 func describeWork(s *record.Session) Work {
 	work, out, pull := s.Run.Work, s.Outputs, int(s.Outputs.Pull.ID)
-	if work.State != record.Bundled && work.State != record.Unchanged && pull == 0 {
+	turnDue := s.Run.Outcome == "" && s.Outcome == "" // An earlier turn's work is not the session's result.
+	if turnDue || work.State != record.Bundled && work.State != record.Unchanged && pull == 0 {
 		return Work{}
 	}
 	described := Work{
