@@ -8,6 +8,19 @@ import (
 	"github.com/paddock-app/paddock/roles"
 )
 
+func TestCancelledWorkNoLongerWaitsForApproval(t *testing.T) {
+	w := start(t, fixer("echo x >x", "publish: on-approval"))
+	w.openLabelled("fix")
+	id := w.finished(1).ID
+	w.mustPaddock("sessions", "cancel", id)
+	w.repo.Press(writer, w.checkOf(id, "").ID, report.PublishAction)
+	w.waitIdle()
+	equal(t, "branch", w.repo.Head(issueBranch), "")
+
+	w.mustPaddock("sessions", "publish", id)
+	equal(t, "the outcome once the operator publishes it", w.finished(1).Outcome, roles.PROpened)
+}
+
 func TestWorkWaitsForAWritersApproval(t *testing.T) {
 	for _, mode := range []string{"claude", "none"} {
 		t.Run(mode, func(t *testing.T) {

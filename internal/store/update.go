@@ -19,9 +19,16 @@ func (s Sessions) Cancel(ctx context.Context, id, reason string) (cancelled bool
 }
 
 // Stop is Cancel at a person's wish. It also withdraws the messages that the agent has yet to hear, which
-// would otherwise set it to work again.
+// would otherwise set it to work again, and shelves a session that waits for an approval or an answer.
 func (s Sessions) Stop(ctx context.Context, id, reason string) (cancelled bool, err error) {
-	return s.cancel(ctx, id, reason, (*record.Session).Takes)
+	if cancelled, err = s.cancel(ctx, id, reason, (*record.Session).Takes); cancelled || err != nil {
+		return cancelled, err
+	}
+	session, err := s.Get(ctx, id)
+	if err != nil || !session.AwaitsApproval() && !session.Asks() {
+		return false, err
+	}
+	return s.Shelve(ctx, id, reason)
 }
 
 func (s Sessions) cancel(ctx context.Context, id, reason string, withdraws func(*record.Session, record.Trigger) bool) (cancelled bool, err error) {
