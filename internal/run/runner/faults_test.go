@@ -15,6 +15,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/paddock-app/paddock/internal/fake/testenv"
+	"github.com/paddock-app/paddock/internal/git/workspace"
 	"github.com/paddock-app/paddock/internal/run/prepared"
 	"github.com/paddock-app/paddock/internal/run/runner"
 	"github.com/paddock-app/paddock/sandbox"
@@ -25,6 +26,13 @@ func (h *host) installProgram(name, script string) {
 	path := h.write("bin/"+name, script)
 	h.must(os.Chmod(path, 0o755))
 	h.t.Setenv("PATH", filepath.Dir(path)+":"+os.Getenv("PATH"))
+}
+
+// setup returns one for the host's workspace, with an empty mirror.
+func (h *host) setup() *runner.Setup {
+	mirror, err := workspace.OpenMirror(h.t.Context(), h.t.TempDir(), 1)
+	h.must(err)
+	return &runner.Setup{Mirror: mirror, Clone: workspace.Clone{Dir: h.job.Workspace.Dir}, Log: io.Discard}
 }
 
 type onSave func()
@@ -38,7 +46,8 @@ func TestBeforeAgentComesBetweenSetUpAndTheAgent(t *testing.T) {
 	for _, refusal := range []error{nil, errors.New("the store is away")} {
 		h := newHost(t)
 		var calls []string
-		h.job.Agent.Setup = &runner.Setup{Log: io.Discard, Saver: onSave(func() { calls = append(calls, "ready") })}
+		h.job.Agent.Setup = h.setup()
+		h.job.Agent.Setup.Saver = onSave(func() { calls = append(calls, "ready") })
 		h.job.Agent.BeforeStart = func(runner.Result) error {
 			calls = append(calls, "work is "+h.inWorkspace("work"))
 			return refusal
@@ -60,7 +69,7 @@ func TestAnAgentThatNeverStarts(t *testing.T) {
 		`no agent of kind "novel"`:    "",
 	} {
 		h := newHost(t)
-		h.job.Agent.Setup = &runner.Setup{Log: io.Discard}
+		h.job.Agent.Setup = h.setup()
 		r := h.load(role)
 		if role == "" {
 			h.job.Role.Agent.Kind = "novel" // as a later release might have stored it
