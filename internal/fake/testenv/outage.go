@@ -31,7 +31,13 @@ func alterDatabase(tb testing.TB, database, change, undo string) (restore func()
 		}
 	}
 	run("ALTER DATABASE " + name + " " + change)
-	run("SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE datname = '" + name + "'")
+	// The function's own wait watches a process id, and fails if a busy machine has reused that.
+	run(`DO $$ BEGIN LOOP
+		PERFORM pg_stat_clear_snapshot();
+		PERFORM pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '` + name + `' AND backend_start < now();
+		EXIT WHEN NOT FOUND;
+		PERFORM pg_sleep(0.01);
+	END LOOP; END $$`)
 	return func() { run("ALTER DATABASE " + name + " " + undo) }
 }
 
