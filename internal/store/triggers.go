@@ -97,11 +97,12 @@ func withdraw(ctx context.Context, tx *sql.Tx, slot record.Slot, delivery string
 	return err
 }
 
-// withdrawIf drops the triggers that wait in a slot and pass a test.
-func withdrawIf(ctx context.Context, tx *sql.Tx, slot record.Slot, test func(record.Trigger) bool) error {
+// withdrawMessages drops the waiting triggers that a session's agent would be told of.
+func withdrawMessages(ctx context.Context, tx *sql.Tx, session *record.Session) error {
+	slot := session.Slot()
 	waiting, err := waitingTriggers(ctx, tx, slot)
 	for _, trigger := range waiting {
-		if err == nil && test(trigger) {
+		if err == nil && session.Takes(trigger) {
 			err = withdraw(ctx, tx, slot, trigger.Delivery)
 		}
 	}

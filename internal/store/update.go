@@ -15,13 +15,13 @@ var ErrSlotTaken = errors.New("the role has an active session there")
 
 // Cancel is [record.Cancel] on the stored session.
 func (s Sessions) Cancel(ctx context.Context, id, reason string) (cancelled bool, err error) {
-	return s.cancel(ctx, id, reason, func(*record.Session, record.Trigger) bool { return false })
+	return s.cancel(ctx, id, reason, false)
 }
 
 // Stop is Cancel at a person's wish. It also withdraws the messages that the agent has yet to hear, which
 // would otherwise set it to work again, and shelves a session that waits for an approval or an answer.
 func (s Sessions) Stop(ctx context.Context, id, reason string) (cancelled bool, err error) {
-	if cancelled, err = s.cancel(ctx, id, reason, (*record.Session).Takes); cancelled || err != nil {
+	if cancelled, err = s.cancel(ctx, id, reason, true); cancelled || err != nil {
 		return cancelled, err
 	}
 	session, err := s.Get(ctx, id)
@@ -31,7 +31,7 @@ func (s Sessions) Stop(ctx context.Context, id, reason string) (cancelled bool, 
 	return s.Shelve(ctx, id, reason)
 }
 
-func (s Sessions) cancel(ctx context.Context, id, reason string, withdraws func(*record.Session, record.Trigger) bool) (cancelled bool, err error) {
+func (s Sessions) cancel(ctx context.Context, id, reason string, withMessages bool) (cancelled bool, err error) {
 	err = s.transact(ctx, func(tx *sql.Tx) error {
 		session, err := lockSession(ctx, tx, id)
 		if err != nil {
@@ -41,8 +41,10 @@ func (s Sessions) cancel(ctx context.Context, id, reason string, withdraws func(
 		if cancelled = record.Cancel(&session, storable(reason)); session.CancelReason == before.CancelReason {
 			return nil
 		}
-		if err := withdrawIf(ctx, tx, session.Slot(), func(t record.Trigger) bool { return withdraws(&session, t) }); err != nil {
-			return err
+		if withMessages {
+			if err := withdrawMessages(ctx, tx, &session); err != nil {
+				return err
+			}
 		}
 		// A run that is waiting for another try need wait no longer.
 		_, err = tx.ExecContext(ctx,
