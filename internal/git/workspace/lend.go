@@ -37,14 +37,9 @@ const (
 func packSuffixes() []string { return []string{".pack", ".idx"} }
 
 // ObjectsOf returns the directory that a clone has as its alternate. Its sandbox must be able to read that.
-func (m *Mirror) ObjectsOf(c Clone) string { return m.lender().objectsOf(c) }
-
-// lender gives clones their history, and keeps the base packs for that.
-type lender struct{ mirrorDir }
-
-func (l lender) objectsOf(c Clone) string {
+func (d mirrorDir) ObjectsOf(c Clone) string {
 	if ReadsMirror(c.Dir) {
-		return l.objects()
+		return d.objects()
 	}
 	return c.Dir + ObjectsSuffix
 }
@@ -56,6 +51,9 @@ func ReadsMirror(dir string) bool {
 	_, noObjects := os.Lstat(dir + ObjectsSuffix)
 	return noClone == nil && errors.Is(noObjects, fs.ErrNotExist)
 }
+
+// lender gives clones their history, and keeps the base packs for that.
+type lender struct{ mirrorDir }
 
 // lend fills a clone's object directory with the history of its two commits, in place of what that held.
 // It returns the tags in that history.
@@ -99,7 +97,7 @@ func (l lender) lendPacks(ctx context.Context, c Clone, tags []tag) error {
 // restoreObjects lends a clone its history again if that has been damaged, and reports whether it had been.
 func (l lender) restoreObjects(ctx context.Context, c Clone) (damaged bool) {
 	verify := l.repo.git(ctx, "rev-list", "--quiet", "--objects", "--no-walk", c.Start, c.BaseCommit)
-	verify.Env = append(verify.Env, "GIT_OBJECT_DIRECTORY="+l.objectsOf(c))
+	verify.Env = append(verify.Env, "GIT_OBJECT_DIRECTORY="+l.ObjectsOf(c))
 	if _, _, err := run(ctx, verify); err == nil {
 		return false
 	}
