@@ -28,7 +28,13 @@ func (f *fixture) listen(status int) <-chan string {
 		ids <- github.DeliveryID(r)
 		w.WriteHeader(status)
 	}))
-	f.t.Cleanup(server.Close)
+	f.t.Cleanup(func() {
+		defer server.Close()
+		// A delivery that is on its way would be cut off, and look like a bad one.
+		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+		defer cancel()
+		f.ok(f.hub.Flush(ctx))
+	})
 	f.hub.SetWebhook(server.URL)
 	return ids
 }
