@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -21,6 +22,8 @@ func (co *collection) unsound(ctx context.Context, commit string) ([]Finding, er
 	if err != nil {
 		return nil, err
 	}
+	// A file with a conflict may have been renamed or copied since.
+	carried := len(co.resolved) > 0 || slices.ContainsFunc(changes, func(c change) bool { return c.now == node{} })
 	added, busiest, perDir := 0, "", map[string]int{}
 	for _, change := range changes {
 		inBase, err := co.objects.lookUp(base, change.path)
@@ -35,7 +38,7 @@ func (co *collection) unsound(ctx context.Context, commit string) ([]Finding, er
 			}
 		}
 		// Without a conflict, markers are text that the agent wrote, as in a test or a manual.
-		if change.now == inBase || !co.resolved[change.path] && (isNew || !co.combined) {
+		if change.now == inBase || !co.resolved[change.path] && (isNew && !carried || !co.combined) {
 			continue
 		}
 		if now := co.conflicts(change.now); now > 0 && now > max(co.conflicts(change.was), co.conflicts(inBase)) {
