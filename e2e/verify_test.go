@@ -186,6 +186,18 @@ func TestWhatTheReportSaysOfAVerification(t *testing.T) {
 			`echo 2 >size; if grep -q "Verification failed"; then rm tests/new.sh; else echo false >tests/new.sh; fi`, []string{verifies(runTests)}, roles.PROpened, 2,
 			[]string{"not with the tests and commands as they were", "own tests in `tests/new.sh`"},
 		},
+		"a command that mends a file for the next": {
+			`if grep -q 'rewritten ."size"'; then echo 2 >size; else echo 3 >size; fi`,
+			[]string{"setup: [echo set >Makefile]", verifies("touch built; echo 2 >size; git add size", "grep 2 size; grep set Makefile; cat built")},
+			roles.PROpened, 2, []string{"which mended it"},
+		},
+		"a command that looks for what another rewrote": {
+			`if grep -q "Verification failed"; then echo 2 >size; else echo 3 >size; fi`,
+			[]string{verifies("echo 2 >size", "git diff --exit-code")}, roles.PROpened, 2, []string{"which mended it"},
+		},
+		"a rewriting that no command needs, in a box": {
+			"touch x", []string{"sandbox: {mode: box}", verifies("rm Makefile", "cat x", "cat size")}, roles.PROpened, 1, []string{"**Verified:**"},
+		},
 		"a hang": {
 			"touch x", []string{"timeout: 4s", verifies("test ! -e x || sleep 600")}, roles.NeedsHuman, 1, []string{"stopped after 4s"},
 		},

@@ -47,6 +47,15 @@ func TestANewCloneIsCleanToGitsPlumbing(t *testing.T) {
 	equal(t, "outcome", w.finished(1).Outcome, roles.PROpened)
 }
 
+func TestWorkInACloneThatEndsWithTheSandboxIsKept(t *testing.T) {
+	w := start(t, fixer("git clone -q . $TMPDIR/copy; cd $TMPDIR/copy; "+commitFix))
+	number := w.openLabelled("fix")
+	session := w.finished(1)
+	equal(t, "outcome", session.Outcome, roles.NeedsHuman)
+	contains(t, w.lastComment(number), "a copy of the repository outside the workspace")
+	contains(t, w.mustPaddock("sessions", "export", session.ID), "git bundle")
+}
+
 func TestUnfinishedMergeIsKept(t *testing.T) {
 	w := start(t, fixer("git merge -q origin/main || true"))
 	number, head := w.openFeature(w.repo, fakehub.Files{"README.md": "theirs\n"})

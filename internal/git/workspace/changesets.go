@@ -32,7 +32,10 @@ func (co *collection) branchTip() string {
 	return co.clone.Start
 }
 
-const stashRefs = "refs/paddock/stashes/"
+const (
+	stashRefs = "refs/paddock/stashes/"
+	copyRefs  = "refs/paddock/copies/"
+)
 
 // maxCompared bounds the change sets that are compared with each other. Any more are kept and named.
 const maxCompared = 20
@@ -48,6 +51,11 @@ func (co *collection) changeSets(ctx context.Context) ([]changeSet, error) {
 		if changes {
 			found = append(found, c)
 		}
+	}
+	// Beside changes in the clone, a copy outside it was for experiments.
+	isCopy := func(c changeSet) bool { return strings.HasPrefix(c.ref, copyRefs) }
+	if inClone := slices.DeleteFunc(slices.Clone(found), isCopy); len(inClone) > 0 {
+		found = inClone
 	}
 	compared := found[:min(len(found), maxCompared)]
 	for i := range compared {
@@ -90,6 +98,8 @@ func (co *collection) allChangeSets() []changeSet {
 			next.location, next.name, next.ref = onRemote, "what the session pushed", "refs/paddock/pushed"
 		case "stash":
 			next.name, next.ref = "a stash", stashRefs+r.commit[:12]
+		case "copy":
+			next.name, next.ref = "a copy of the repository outside the workspace", copyRefs+r.commit[:12]
 		default:
 			next.name, next.ref = "a commit made on a detached HEAD", "refs/paddock/detached/"+r.commit[:12]
 		}

@@ -10,7 +10,7 @@ const (
 	atHead
 	// onSideBranch stands for a linked worktree too.
 	onSideBranch
-	// putAside is a stash, a tag, or a detached commit that HEAD has left.
+	// putAside is a stash, a tag, a detached commit that HEAD has left, or a copy outside the clone.
 	putAside
 	// onRemote is what the session pushed to its branch.
 	onRemote

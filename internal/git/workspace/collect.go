@@ -25,11 +25,29 @@ var (
 	snapshotScript string
 	//go:embed inventory.sh
 	inventoryScript string
+	//go:embed gather.sh
+	gatherScript string
 )
 
 // RunFunc runs a command in a sandbox and returns its exit status. That must be able to write to the
 // clone and to $TMPDIR, and to read [Mirror.ObjectsOf].
 type RunFunc func(ctx context.Context, args []string, stdout, stderr io.Writer) (exitCode int, err error)
+
+// check takes an exit status other than zero as an error.
+func (run RunFunc) check(ctx context.Context, args []string, stdout io.Writer) error {
+	var diagnostics tail.Buffer
+	code, err := run(ctx, args, stdout, &diagnostics)
+	if err == nil && code != 0 {
+		err = fmt.Errorf("exit status %d: %s", code, diagnostics.String())
+	}
+	return err
+}
+
+// Gather keeps for [Mirror.Collect] what an agent changed in worktrees and copies of c in its home and temporary
+// directories. run must use the agent's own sandbox, once the agent has ended.
+func Gather(ctx context.Context, c Clone, run RunFunc) error {
+	return run.check(ctx, []string{"sh", "-c", gatherScript, "gather", c.inside(), c.Start, c.Base}, io.Discard)
+}
 
 // Leftovers is the commit that takes whatever the agent left uncommitted.
 type Leftovers struct {

@@ -2,7 +2,10 @@ package workspace_test
 
 import (
 	"cmp"
+	"context"
 	"errors"
+	"io"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -30,6 +33,8 @@ type scenario struct {
 	name string
 	// existing is in main from the first. pull, if set, makes the branch that the session starts from.
 	existing, pull, upstream, agent string
+	// setup, if set, runs before the agent, and is then settled.
+	setup string
 
 	// held and omitted have a part of each finding. The check's count as held.
 	held, omitted []string
@@ -52,6 +57,22 @@ func (w *world) start(pull, upstream string) workspace.Clone {
 		w.sh(c.Dir, "git fetch -q origin main")
 	}
 	return c
+}
+
+// runAgent runs a script with a home and a temporary directory that end with it, as a sandbox's do.
+func (w *world) runAgent(c workspace.Clone, script string) {
+	w.Helper()
+	scratch := testenv.ShortDir(w)
+	env := asBot + "B=" + branch + "; export TMPDIR=" + scratch + "/tmp HOME=" + scratch + "/home; mkdir -p $TMPDIR $HOME; "
+	w.sh(c.Dir, env+script)
+	w.must(workspace.Gather(w.Context(), c, func(_ context.Context, args []string, _, _ io.Writer) (int, error) {
+		for i, arg := range args {
+			args[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+		}
+		w.sh(c.Dir, env+strings.Join(args, " "))
+		return 0, nil
+	}))
+	w.must(os.RemoveAll(scratch))
 }
 
 // publish does what a person's approval would, and returns the work if it was pushed.
@@ -85,7 +106,13 @@ func runScenarios(t *testing.T, scenarios []scenario) {
 			t.Parallel()
 			w := newWorld(t, s.existing)
 			c := w.start(s.pull, s.upstream)
-			w.sh(c.Dir, asBot+"B="+branch+"; "+s.agent)
+			if s.setup != "" {
+				tip := c.Tip()
+				w.sh(c.Dir, asBot+"B="+branch+"; "+s.setup)
+				_, err := w.mirror.Settle(t.Context(), c, tip, runOnHost)
+				w.must(err)
+			}
+			w.runAgent(c, s.agent)
 			collected, bundle := w.collect(c)
 			if len(s.exported) > 0 {
 				added := strings.Split(w.export(bundle), "\n")
@@ -184,6 +211,47 @@ func TestWhereTheWorkIs(t *testing.T) {
 	})
 }
 
+func TestWorkOutsideTheCloneIsNotLost(t *testing.T) {
+	const copied = "a copy of the repository outside"
+	runScenarios(t, []scenario{
+		{name: "in a worktree", agent: `git worktree add -q $TMPDIR/wt; cd $TMPDIR/wt; put a; save fix; put b; rm README`, files: "README a b", log: "fix, rest"},
+		{
+			name: "in a worktree beside the work", agent: `git worktree add -q ~/trees/wt; put ~/trees/wt/b apart; put a`,
+			files: "a", log: "rest", omitted: []string{`/trees/wt" has changes`}, exported: []string{"apart"},
+		},
+		{name: "committed in a clone", agent: `git clone -q . $TMPDIR/copy; cd $TMPDIR/copy; put a astray; save fix`, held: []string{copied}, exported: []string{"astray"}},
+		{name: "in a shallow clone", agent: `git clone -q --depth 1 file://$BARE "$HOME/a copy"; put "$HOME/a copy/a" astray`, held: []string{copied}, exported: []string{"astray"}},
+		{name: "in a copy", agent: `cp -R . $TMPDIR/copy; put $TMPDIR/copy/README astray`, held: []string{copied}, exported: []string{"astray"}},
+		{name: "in a detached worktree", agent: `git worktree add -q --detach $TMPDIR/wt; put $TMPDIR/wt/a astray`, held: []string{copied}, exported: []string{"astray"}},
+		{
+			name: "experiments beside the work", files: "a", log: "fix",
+			agent: `put a; save fix; cp -R . $TMPDIR/copy; git worktree add -q $TMPDIR/base main; put $TMPDIR/copy/a broken; put $TMPDIR/base/b
+				git worktree add -q --detach $(mktemp -d)/old HEAD~`,
+		},
+		{name: "only for looking", upstream: mainMoves, agent: `git clone -q $BARE -b main $TMPDIR/new; cp -R . $TMPDIR/copy; git worktree add -q $TMPDIR/wt`},
+		{name: "another repository", agent: `git init -q $TMPDIR/other; cd $TMPDIR/other; put a; save a; put b; put $TMPDIR/junk/.git`},
+	})
+}
+
+func TestWhatSetupDoesWithGitIsNotWork(t *testing.T) {
+	const files = `put made; put README changed; rm gone; `
+	var scenarios []scenario
+	for name, setup := range map[string]string{
+		"staged":              files + `git add -A`,
+		"intended":            files + `git add -N made`,
+		"committed":           files + `save setup; git tag v0`,
+		"on a branch":         `git checkout -qb build; ` + files + `save setup`,
+		"on a branch it left": `git checkout -qb build; ` + files + `save setup; git checkout -q $B`,
+		"detached":            `git checkout -q --detach; ` + files + `save setup`,
+		"stashed":             files + `git stash -qu`,
+	} {
+		scenarios = append(scenarios,
+			scenario{name: name + ", and no work", existing: `put gone`, setup: setup, agent: `true`},
+			scenario{name: name, existing: `put gone`, setup: setup, agent: `put a; save fix`, files: "a", log: "fix"})
+	}
+	runScenarios(t, scenarios)
+}
+
 func TestUnfinishedWorkIsHeld(t *testing.T) {
 	const (
 		unmerged = `"README" has a conflict that was not resolved`
@@ -210,6 +278,8 @@ func TestUnfinishedWorkIsHeld(t *testing.T) {
 		conflict("squash", `! git merge --squash origin/main`, unmerged),
 		conflict("squash, staged", `! git merge --squash origin/main; git add -A`, markers),
 		conflict("merge, committed", `! git merge origin/main; save merge; git checkout -q origin/main`, markers),
+		conflict("merge, and renamed", `! git merge origin/main; save merge; git reset -q; git mv README MOVED`, `"MOVED" still has the markers`),
+		conflict("merge, and copied", `! git merge origin/main; cp README README.orig; seq 9 >README; save merge`, `"README.orig" still has the markers`),
 		conflict("rebase, continued", `! git rebase origin/main; git add -A; git rebase --continue`, markers),
 		stash(conflict("stash pop", popFails, unmerged)),
 		conflict("stash pop, committed", popFails+`save popped; git stash drop -q`, markers),

@@ -13,7 +13,7 @@ import (
 // inventory is what inventory.sh found in a clone. The agent can influence all of it, so it decides
 // only what is offered to [Mirror.Check], never what that allows.
 type inventory struct {
-	// refs are the branches, tags, stashes and abandoned detached commits.
+	// refs are the branches, tags, stashes, abandoned detached commits and copies that [Gather] found.
 	refs []ref
 	// worktrees has the clone's own first.
 	worktrees []worktree

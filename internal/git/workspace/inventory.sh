@@ -43,6 +43,7 @@ list_refs() {
 	lines "$theirs/refs/stash" | while read -r id; do echo "$id refs/stash"; done
 	lines "$theirs/logs/refs/stash" | while read -r _ id _; do echo "$id refs/stash"; done
 	for dir in "$theirs" "$theirs"/worktrees/*; do left_behind "$dir"; done
+	lines "$theirs/paddock/copies"
 }
 
 # was_fetched REF says whether a remote-tracking branch is as the clone or a fetch left it.
@@ -75,6 +76,7 @@ report_refs() {
 	lines "$theirs/FETCH_HEAD" | while read -r id rest; do
 		case $rest in *"'$branch' of "*) ;; *://*) echo "^$id" ;; esac
 	done >>"$temp/fetched"
+	lines "$theirs/paddock/setup-commits" >>"$temp/fetched"
 }
 
 # read_head DIR sets head to a worktree's commit, or to nothing on a branch that has none yet.
@@ -87,7 +89,7 @@ read_head() {
 		done <"$temp/refs"
 		[ -n "$head" ] || ! [ -e "$theirs/${target#ref: }" ]
 		;;
-	[0-9a-f]*) head=$(git rev-parse --quiet --verify "$target^{commit}") ;;
+	[0-9a-f]*) head=$(git --work-tree="$temp" rev-parse --quiet --verify "$target^{commit}") ;; # its own may be gone
 	*) false ;;
 	esac
 }
@@ -142,7 +144,7 @@ report_worktree() {
 	index=$dir/index present=true
 	if ! [ -d "$GIT_WORK_TREE" ]; then
 		# Outside the clone, it may have gone with the agent's sandbox. One without a branch of its own was for looking.
-		case $GIT_WORK_TREE:$target in "$tree_dir"/* | *":ref: refs/heads/$base") ;; *':ref: '*) report vanished ;; esac
+		case $GIT_WORK_TREE:$target in "$tree_dir"/* | *":ref: refs/heads/$base") ;; *':ref: '*) [ -e "$dir/paddock-gathered" ] || report vanished ;; esac
 		GIT_WORK_TREE=$temp present=false
 	fi
 	cd "$GIT_WORK_TREE"

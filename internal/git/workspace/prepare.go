@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	_ "embed" // for the scripts
@@ -10,8 +11,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-
-	"github.com/paddock-app/paddock/internal/tail"
 )
 
 // CacheDir is where, from the top of a clone, its tools keep what they download. Every mode can
@@ -27,6 +26,8 @@ var (
 	settleScript string
 	//go:embed move.sh
 	moveScript string
+	//go:embed revert.sh
+	revertScript string
 )
 
 // How complete.sh says [ErrSubmodule] and [ErrNoLFS].
@@ -93,22 +94,41 @@ func Complete(ctx context.Context, c Clone, refill bool, run RunFunc, log io.Wri
 	}
 }
 
-// Settle keeps what has been done to a clone's files so far out of its work, and returns the first
-// of their paths. A new file, and all that is ever put in a new directory, is ignored. A tracked
+// Tip returns the commit of a clone in which nothing has run yet: that of its restored work, or else its start.
+func (c Clone) Tip() string {
+	const maxRefBytes = 64
+	restored, _ := readInside(c.Dir, ".git/refs/heads/"+c.Branch, maxRefBytes) // The start is in packed-refs.
+	return cmp.Or(strings.TrimSpace(restored), c.Start)
+}
+
+// Settle keeps what has been done to a clone since it was checked out at tip out of its work, and returns
+// the first of the paths. A new file, and all that is ever put in a new directory, is ignored. A tracked
 // file is left out unless it changes again.
-func (m *Mirror) Settle(ctx context.Context, c Clone, run RunFunc) ([]string, error) {
-	const maxListingBytes = 4 << 10
-	listing := &prefix{room: maxListingBytes}
-	var diagnostics tail.Buffer
-	code, err := run(ctx, m.viewCommand(c, settleScript), listing, &diagnostics)
-	if err == nil && code != 0 {
-		err = fmt.Errorf("exit status %d: %s", code, diagnostics.String())
-	}
+func (m *Mirror) Settle(ctx context.Context, c Clone, tip string, run RunFunc) ([]string, error) {
+	paths, err := listPaths(ctx, run, m.viewCommand(c, settleScript, c.Branch, tip))
 	if err != nil {
 		return nil, fmt.Errorf("tell what set-up left in the workspace: %w", err)
 	}
+	return paths, nil
+}
+
+// Rewritten returns the first of the tracked files that have changed since a clone was settled at its start.
+// With putBack it also undoes those changes. It passes over files in Git LFS.
+func (m *Mirror) Rewritten(ctx context.Context, c Clone, putBack bool, run RunFunc) ([]string, error) {
+	paths, err := listPaths(ctx, run, m.viewCommand(c, revertScript, c.Start, strconv.FormatBool(putBack)))
+	if err != nil {
+		return nil, fmt.Errorf("tell which files have been changed: %w", err)
+	}
+	return paths, nil
+}
+
+// listPaths runs a command that prints a path on each line, and returns the first of them.
+func listPaths(ctx context.Context, run RunFunc, command []string) ([]string, error) {
+	const maxListingBytes = 4 << 10
+	listing := &prefix{room: maxListingBytes}
+	err := run.check(ctx, command, listing)
 	lines := strings.Split(strings.ToValidUTF8(listing.wholeLines(), "?"), "\n")
-	return lines[:len(lines)-1], nil
+	return lines[:len(lines)-1], err
 }
 
 // Move takes a clone that was adopted from a workspace at one commit to its own, and tells git where its
@@ -117,12 +137,7 @@ func (m *Mirror) Move(ctx context.Context, c Clone, from string, indexed bool, r
 	if indexed && from == c.Start {
 		return nil
 	}
-	var diagnostics tail.Buffer
-	code, err := run(ctx, m.viewCommand(c, moveScript, from, c.Start, strconv.FormatBool(indexed)), io.Discard, &diagnostics)
-	if err == nil && code != 0 {
-		err = fmt.Errorf("exit status %d: %s", code, diagnostics.String())
-	}
-	if err != nil {
+	if err := run.check(ctx, m.viewCommand(c, moveScript, from, c.Start, strconv.FormatBool(indexed)), io.Discard); err != nil {
 		return fmt.Errorf("move the prepared workspace to commit %.12s: %w", c.Start, err)
 	}
 	return nil

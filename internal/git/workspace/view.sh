@@ -48,6 +48,13 @@ new_git_dir() (
 	printf '%s\n' "$@" >"$GIT_DIR/objects/info/alternates"
 )
 
+# copy_index makes a copy of the clone's index the one that git uses here.
+copy_index() {
+	for file in "$theirs/index" "$theirs"/sharedindex.*; do
+		if readable "$file"; then cp -p "$file" "$GIT_DIR"; fi
+	done
+}
+
 # submodules prints the paths that .gitmodules declares.
 submodules() {
 	readable .gitmodules || return 0

@@ -61,6 +61,7 @@ func newTurn(ctx context.Context, c scope, mirror *workspace.Mirror, role roles.
 		t.guard = mirror.PushGuard(c.repo.Remote(), s.Run.Checkout.Branch, s.Rules(c.secrets, c.worker.Settings.SigningEmail))
 		t.guard.Resume(s.Run.Work.Replaceable)
 		t.guard.Gate, t.job.GitHub.CheckPush = c.gatePush(), t.checkPush
+		t.job.Agent.AfterEnd = t.gather
 	}
 	t.tools = attachTools(c, mirror, &t.job)
 	t.tools.RequireHeard, t.inbox.onHeard = t.inbox.requireHeard, t.tools.Heard
@@ -99,6 +100,15 @@ func (t *turn) checkPush(ctx context.Context, oldSHA, newSHA string, pack io.Rea
 		return err
 	}
 	return t.save(record.AgentPushing{Commit: t.guard.Replaceable()})
+}
+
+// gather keeps the changes that the agent made outside its workspace, which would end with its sandbox.
+func (t *turn) gather(ctx context.Context, run workspace.RunFunc) {
+	ctx, stop := context.WithTimeout(ctx, bundleTime)
+	defer stop()
+	if err := workspace.Gather(ctx, t.clone(t.lease.Session), run); err != nil {
+		zerolog.Ctx(ctx).Warn().Msg(t.secrets.Redact("look for work outside the workspace: " + err.Error()))
+	}
 }
 
 // close revokes the turn's tokens.

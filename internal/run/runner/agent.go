@@ -112,6 +112,9 @@ func (t *turn) run(ctx context.Context, prompt string) error {
 	if timedOut(timed, err) {
 		return errTimedOut
 	}
+	if afterEnd := l.job.Agent.AfterEnd; err == nil && afterEnd != nil && t.opened.runsGit() {
+		afterEnd(ctx, t.opened.runStep)
+	}
 	return err
 }
 

@@ -76,19 +76,34 @@ func fetcherChild(l *launcher) child {
 // openOffline opens a child for program and git that has no network. In place of a container it tries
 // a jail first: an image may have been removed, may lack the tools, and may be the repository's to choose.
 func openOffline(ctx context.Context, l *launcher, program string) (*openChild, error) {
-	open := func(name string, spec sandbox.Spec) (*openChild, error) {
+	open := func(spec sandbox.Spec) (*openChild, error) {
 		spec.Commands = append(lfsProgram(l.job, spec), program, "git")
-		return l.open(ctx, child{name: name, spec: spec})
+		l.offline++
+		return l.open(ctx, child{name: "offline" + strconv.Itoa(l.offline), spec: spec})
 	}
 	spec := l.spec.Offline()
 	if spec.Mode.TakesImage() && hostHasGit(l.job) {
 		if jail, err := spec.InJail(); err == nil {
-			if opened, err := open("offline-jail", jail); err == nil {
+			if opened, err := open(jail); err == nil {
 				return opened, nil
 			}
 		}
 	}
-	return open("offline", spec)
+	return open(spec)
+}
+
+// runsGit reports whether Paddock's own git can run in the child, and would be confined as the agent is.
+func (c *openChild) runsGit() bool { return c.broker == nil && c.spec.Enforcer == "" }
+
+// withGit gives do a way to run git in the workspace: in the open child if it can, and otherwise beside it.
+func (l *launcher) withGit(ctx context.Context, opened *openChild, do func(workspace.RunFunc) error) (err error) {
+	if !opened.runsGit() {
+		if opened, err = openOffline(ctx, l, "sh"); err != nil {
+			return err
+		}
+		defer opened.close(ctx)
+	}
+	return do(opened.runStep)
 }
 
 // bundlingTools returns the programs that the image must have for the job's work to be bundled, which

@@ -83,6 +83,8 @@ type AgentRun struct {
 	// BeforeStart, if not nil, is called once, after set-up and just before the agent starts. Its
 	// error stops the run.
 	BeforeStart func(soFar Result) error
+	// AfterEnd, if not nil, is called once the agent has ended by itself, if git can be run in its sandbox.
+	AfterEnd func(ctx context.Context, run workspace.RunFunc)
 }
 
 // GitHub is a job's access to one repository on the operator's GitHub.

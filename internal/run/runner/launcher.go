@@ -36,6 +36,8 @@ type launcher struct {
 	dir       string
 	decisions *policy.Log
 	writes    *gateway.Writes
+	// offline counts the children that have been opened without a network.
+	offline int
 	// cleanup is run once the children are closed.
 	cleanup cleanup
 }

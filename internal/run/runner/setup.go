@@ -138,6 +138,7 @@ func (p *preparation) finish(ctx context.Context, opened *openChild) (briefing s
 
 // setUp prepares a fresh checkout, and offers it to the Saver.
 func (p *preparation) setUp(ctx context.Context, opened *openChild) error {
+	tip := p.Clone.Tip()
 	outside, err := p.runAndWatch(ctx, opened)
 	if err != nil {
 		return err
@@ -145,7 +146,7 @@ func (p *preparation) setUp(ctx context.Context, opened *openChild) error {
 	if p.Saver != nil {
 		p.Saver.SetupRan(outside)
 	}
-	if err := p.settle(ctx, opened); err != nil {
+	if err := p.launcher.withGit(ctx, opened, func(run workspace.RunFunc) error { return p.settle(ctx, tip, run) }); err != nil {
 		return err
 	}
 	if p.Saver != nil {
@@ -202,20 +203,14 @@ func (p *preparation) runCommands(ctx context.Context, opened *openChild) error 
 }
 
 // settle excludes set-up's files from the agent's work, and refreshes the index, which has the files' owner as the
-// host sees it. It runs in the agent's sandbox or, if that cannot run git, beside it.
-func (p *preparation) settle(ctx context.Context, opened *openChild) (err error) {
-	if opened.broker != nil || opened.spec.Enforcer != "" {
-		if opened, err = openOffline(ctx, p.launcher, "sh"); err != nil {
-			return err
-		}
-		defer opened.close(ctx)
-	}
+// host sees it.
+func (p *preparation) settle(ctx context.Context, tip string, run workspace.RunFunc) (err error) {
 	// A file that was committed whole where a pointer belongs looks changed, too.
 	if job := p.launcher.job; len(job.Role.Setup) == 0 && len(job.Role.Services) == 0 && !job.Workspace.Needs.LFS {
-		_ = p.Mirror.Move(ctx, p.Clone, p.Clone.Start, false, opened.runStep) // Most of git's commands do without.
+		_ = p.Mirror.Move(ctx, p.Clone, p.Clone.Start, false, run) // Most of git's commands do without.
 		return nil
 	}
-	p.record.LeftOut, err = p.Mirror.Settle(ctx, p.Clone, opened.runStep)
+	p.record.LeftOut, err = p.Mirror.Settle(ctx, p.Clone, tip, run)
 	return err
 }
 

@@ -76,14 +76,70 @@ func (r *Runner) Verify(ctx context.Context, job Job) (result Verified, err erro
 		result.Commands = []Command{failed}
 		return result, ctx.Err()
 	}
+	result.Commands, err = verification{launcher: l, opened: opened}.run(timed)
+	return result, err
+}
+
+// verification runs the verify commands in a checkout that has been set up.
+type verification struct {
+	launcher *launcher
+	opened   *openChild
+}
+
+func (v verification) run(ctx context.Context) (commands []Command, _ error) {
+	texts := v.launcher.job.Role.Verify
+	var rewritten []string
+	// The commands before this one began on the checkout's own files.
+	firstAltered := len(texts)
 	// A failure stops nothing, since one that the base has too could hide a later one that it has not.
-	for _, text := range job.Role.Verify {
-		command, goOn, err := runCommand(timed, opened, l.job, text)
-		if result.Commands = append(result.Commands, command); !goOn {
-			return result, err
+	for i, text := range texts {
+		if i > 0 && len(rewritten) == 0 {
+			var err error
+			if rewritten, err = v.rewritten(ctx, false); err != nil {
+				return commands, err
+			} else if len(rewritten) > 0 {
+				firstAltered = i
+			}
+		}
+		command, goOn, err := runCommand(ctx, v.opened, v.launcher.job, text)
+		if commands = append(commands, command); !goOn {
+			return commands, err
 		}
 	}
-	return result, nil
+	// A command must pass both ways: "git diff --exit-code" looks for the rewriting, and a test may rely on it.
+	for i := firstAltered; i < len(texts); i++ {
+		if commands[i].Failed() {
+			continue
+		}
+		if _, err := v.rewritten(ctx, true); err != nil {
+			return commands, err
+		}
+		again, goOn, err := runCommand(ctx, v.opened, v.launcher.job, texts[i])
+		if again.Failed() {
+			again.Output += fmt.Sprintf("\nIt passed only after an earlier command had rewritten %q. Commit that change, or move that command to setup.", rewritten)
+			commands[i] = again
+		}
+		if !goOn {
+			return commands, err
+		}
+	}
+	return commands, nil
+}
+
+// rewritten is [workspace.Mirror.Rewritten]. If the time is up, it leaves that to the next command to report.
+func (v verification) rewritten(ctx context.Context, putBack bool) (paths []string, _ error) {
+	setup := v.launcher.job.Agent.Setup
+	if setup == nil {
+		return nil, nil
+	}
+	err := v.launcher.withGit(ctx, v.opened, func(run workspace.RunFunc) (err error) {
+		paths, err = setup.Mirror.Rewritten(ctx, setup.Clone, putBack, run)
+		return err
+	})
+	if timedOut(ctx, err) {
+		return nil, nil
+	}
+	return paths, err
 }
 
 func stoppedAfter(role roles.Role) string { return "stopped after " + role.Timeout.String() }
