@@ -17,6 +17,8 @@ const (
 	maxFlow, minMessage = 64 << 20, 512
 	// maxStray bounds the lines in a row that are no messages. A banner or a little logging does no harm.
 	maxStray = 1000
+	// garbledWait is how long a message may take to follow what is either a broken answer or a log of a whole one.
+	garbledWait = 2 * time.Minute
 	// maxUnread bounds the messages that wait for the agent to read them.
 	maxUnread = 1024
 	// acpDepth keeps the arguments and results of tools, which lie deep in a message.
@@ -51,6 +53,8 @@ type acpConn struct {
 	// strays counts the lines since the last message, of which firstStray is the first.
 	strays     int
 	firstStray string
+	// garbled is when one of those lines seemed to hold the end of a turn. It is zero if none did.
+	garbled time.Time
 
 	// over is set, and ended closed, when the conversation ends. failure is empty if it went well.
 	over    bool
@@ -130,6 +134,9 @@ func (c *acpConn) receive(line []byte) {
 		if m.Version == "2.0" && m.Method == "" && string(m.ID) == strconv.Itoa(c.pending.id) { // No other answer will come.
 			c.end(fmt.Sprintf("the agent's answer to %s could not be read: %.300q", c.pending.method, line))
 		}
+		if bytes.Contains(line, []byte(`"stopReason"`)) {
+			c.garbled = time.Now()
+		}
 		if c.strays++; c.strays == 1 {
 			c.firstStray = fmt.Sprintf("%.100q", line)
 		}
@@ -138,7 +145,7 @@ func (c *acpConn) receive(line []byte) {
 		}
 		return
 	}
-	c.strays = 0
+	c.strays, c.garbled = 0, time.Time{}
 	switch id := string(m.ID); {
 	case m.Method != "":
 		c.serve(m)
@@ -165,6 +172,9 @@ func (c *acpConn) decode(answer acpMessage, result any) bool {
 func (c *acpConn) checkDeadline() {
 	if call := c.pending; call.limit > 0 && time.Since(call.sent) >= call.limit {
 		c.end(c.unanswered(fmt.Sprintf("the agent did not answer %s in %s", call.method, call.limit)))
+	}
+	if !c.garbled.IsZero() && time.Since(c.garbled) >= garbledWait {
+		c.end(c.unanswered("the agent did not give its answer to " + c.pending.method + " a line of its own"))
 	}
 }
 

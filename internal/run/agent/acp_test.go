@@ -25,11 +25,14 @@ func openACP(options Options) (Peer, io.Reader) {
 	return peer, peer.Open(io.Discard)
 }
 
-func TestAnACPAgentThatHangsBeforeItsPromptIsStopped(t *testing.T) {
+func TestAnACPAgentThatWillNotAnswerIsStopped(t *testing.T) {
 	for output, want := range map[string]string{
 		"":                  "did not answer initialize in 2m0s; check that agent.command",
 		"Open this link:\n": `did not answer initialize in 2m0s, and printed "Open this link:"`,
 		acpHello:            "did not answer session/new in 3m0s",
+
+		acpHello + acpSession + "50%..." + acpTurnEnd:                      `session/prompt a line of its own, and printed "50%...{`,
+		acpHello + acpSession + strings.ReplaceAll(acpTurnEnd, ",", ",\n"): "session/prompt a line of its own",
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			peer, _ := openACP(Options{MCPStartTimeout: time.Minute})
@@ -41,6 +44,17 @@ func TestAnACPAgentThatHangsBeforeItsPromptIsStopped(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAnACPAgentThatOnlyLogsAnAnswerGoesOn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		peer, _ := openACP(Options{})
+		feed(peer, acpHello+acpSession+"debug: "+acpTurnEnd+acpUpdateLine(`{"sessionUpdate":"tool_call","toolCallId":"a"}`), 7)
+		time.Sleep(time.Hour)
+		if peer.Progress() != Working {
+			t.Error(peer.Result(0).Failure)
+		}
+	})
 }
 
 func TestAMessageWaitsUntilAnACPAgentIsBetweenTools(t *testing.T) {
