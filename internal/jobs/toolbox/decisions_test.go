@@ -89,6 +89,25 @@ func TestOutcomeOfAnAgentThatEndedWell(t *testing.T) {
 	}
 }
 
+func TestAnApprovalDoesNotOutlastAnInvalidRequestForChanges(t *testing.T) {
+	b := newBench()
+	for _, step := range []struct {
+		review mcp.Review
+		want   roles.Outcome
+		cause  string
+	}{
+		{review: mcp.Review{Verdict: "approve"}, want: roles.Approved},
+		{review: mcp.Review{Verdict: "comment"}, want: roles.Approved},
+		{review: mcp.Review{Verdict: "request_changes"}, want: roles.Failed, cause: "took back its approval"},
+		{review: mcp.Review{Verdict: "request_changes", Body: "So."}, want: roles.ChangesRequested},
+	} {
+		_, _ = b.Review(t.Context(), step.review)
+		if end := b.Conclude(record.TurnEnded{Outcome: roles.Done}); end.Outcome != step.want || !strings.Contains(end.Cause, step.cause) {
+			t.Errorf("after %+v: got %s because %q", step.review, end.Outcome, end.Cause)
+		}
+	}
+}
+
 func TestPostsWaitForRoomAndKeepTheirOrder(t *testing.T) {
 	b := newBench()
 	comment := func(body, want string) {

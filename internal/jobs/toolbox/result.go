@@ -75,7 +75,7 @@ func (t *Toolbox) outcome() (outcome roles.Outcome, cause string) {
 	case said == roles.NeedsHuman:
 		return said, "the agent asked for a person"
 	case t.review.refusal != "":
-		return roles.Failed, "GitHub refused the agent's review: " + t.Secrets.Redact(t.review.refusal)
+		return roles.Failed, t.Secrets.Redact(t.review.refusal)
 	case t.review.verdict != "":
 		return t.review.verdict, ""
 	case isVerdict(said) || !t.owesVerdict():

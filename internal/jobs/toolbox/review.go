@@ -46,10 +46,14 @@ func (t *reviewTools) Review(ctx context.Context, review mcp.Review) (string, er
 		if !t.Session.Subject.Pull {
 			return "", fmt.Errorf("#%d is an issue, so there is nothing to review", t.Session.Subject.Number)
 		}
+		state := &t.review
 		if err := checkReview(review); err != nil {
+			if state.verdict == roles.Approved && record.Verdict(review.Verdict).Outcome() == roles.ChangesRequested {
+				state.refusal = "the agent took back its approval in a review that could not be posted: " + err.Error()
+			}
 			return "", err
 		}
-		p, state := t.reviewPost(review), &t.review
+		p := t.reviewPost(review)
 		// Only the latest review can be repeated. Going back to an earlier verdict takes a new one.
 		if content := t.key(p, 0); content != state.content {
 			state.content, state.count = content, state.count+1
@@ -57,7 +61,7 @@ func (t *reviewTools) Review(ctx context.Context, review mcp.Review) (string, er
 		p.Key = t.key(p, state.count)
 		answer, err := t.post(ctx, p, 1, func(made record.Write) string { return "Reviewed: " + made.URL })
 		if err != nil {
-			state.refusal = err.Error()
+			state.refusal = "GitHub refused the agent's review: " + err.Error()
 			return "", err
 		}
 		state.refusal, state.verdict, state.text = "", cmp.Or(p.Verdict.Outcome(), state.verdict), markdown.Truncate(reviewText(p), maxReviewKept)
