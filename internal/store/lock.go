@@ -43,6 +43,12 @@ func flock(file *os.File, how int) (*os.File, error) {
 	return file, nil
 }
 
+// unlock frees a lock at once. Closing its file would not, while a process that is being started has a copy.
+func unlock(file *os.File) error {
+	_ = unix.Flock(int(file.Fd()), unix.LOCK_UN) // It fails only if the file is not open, as Close then does.
+	return file.Close()
+}
+
 const workerLockName = "worker.lock"
 
 // workerLock gives a data directory to one worker, and names that worker to the next.
@@ -82,6 +88,8 @@ func lockWorker(dir string) (*workerLock, error) {
 	l.last = lastWorker{id: id, sameLock: identity == l.identity}
 	return l, nil
 }
+
+func (l *workerLock) Close() error { return unlock(l.File) }
 
 // sign overwrites the file in place, which needs no room on a full disk.
 func (l *workerLock) sign(id string) error {

@@ -44,7 +44,7 @@ func openSnapshot(ctx context.Context, path, parent string) (_ *snapshot, err er
 		s.Store, err = Open(ctx, dir, "")
 	}
 	if err != nil {
-		s.idle.Close()
+		_ = unlock(s.idle)
 		return nil, errors.Join(fmt.Errorf("read %s: %w", path, err), os.RemoveAll(dir))
 	}
 	return s, nil
@@ -52,7 +52,7 @@ func openSnapshot(ctx context.Context, path, parent string) (_ *snapshot, err er
 
 func (s *snapshot) discard() {
 	s.Close()
-	s.idle.Close()
+	_ = unlock(s.idle)
 	os.RemoveAll(s.dir)
 }
 

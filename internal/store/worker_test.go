@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -265,6 +266,17 @@ func TestCopyOfALivingWorkersDirectoryTakesNothingOver(t *testing.T) {
 	wantTurn(t, start(copied), "", "its worker is alive")
 	must(t, errors.Join(lease.Save(), living.Close()))
 	wantTurn(t, start(dir), id, "the lock proves that its worker is dead")
+}
+
+func TestClosedWorkerFreesItsDirectoryWhileAProcessIsBeingStarted(t *testing.T) {
+	t.Parallel()
+	s := openFor(t, t.TempDir(), "")
+	first := newWorker(t, s)
+	inherited, err := syscall.Dup(int(first.lock.Fd())) // as a child has it until its exec
+	must(t, err)
+	defer syscall.Close(inherited)
+	must(t, first.Close())
+	newWorker(t, s)
 }
 
 type laterError struct{}

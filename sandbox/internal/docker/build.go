@@ -53,7 +53,7 @@ func (e *Engine) Build(ctx context.Context, r Recipe) (Image, error) {
 	if err != nil {
 		return Image{}, err
 	}
-	defer stamp.Close()
+	defer func() { _ = unlock(stamp) }()
 
 	built, err := e.inspect(ctx, name)
 	if errdefs.IsNotFound(err) {

@@ -111,3 +111,8 @@ func tryLock(path string, flags int) (*os.File, error) {
 	}
 	return file, nil
 }
+
+// unlock frees a lock at once. Closing its file would not, while a process that is being started has a copy.
+func unlock(file *os.File) error {
+	return errors.Join(syscall.Flock(int(file.Fd()), syscall.LOCK_UN), file.Close())
+}

@@ -124,7 +124,7 @@ func (e *Engine) prune(ctx context.Context, candidate image.Summary, since time.
 			return false, err
 		}
 		// The empty file stays: a build may be waiting to lock it.
-		defer stamp.Close()
+		defer func() { _ = unlock(stamp) }()
 		info, err := stamp.Stat()
 		if err != nil {
 			return false, err

@@ -66,7 +66,7 @@ func (u User) Acquire(dirs, withheld []string, throwaway bool) (release func() e
 			if !throwaway && syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == nil {
 				errs = append(errs, transfer{from: spareID}.apply(lock.Name()))
 			}
-			errs = append(errs, lock.Close())
+			errs = append(errs, unlock(lock))
 		}
 		return errors.Join(errs...)
 	}
