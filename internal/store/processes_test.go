@@ -40,7 +40,7 @@ func TestLimitsHoldAcrossProcesses(t *testing.T) {
 	onEachPlace(t, func(t *testing.T, open func() *Store) {
 		ctx, limits := t.Context(), map[time.Duration]int{time.Hour: 5, time.Millisecond: 100}
 		writes := race(t, open, func(s *Store, _ int) (bool, error) {
-			wait, err := s.RateLimits(limits).Spend(ctx, 1)
+			wait, err := s.RateLimits(limits).spendStored(ctx, 1) // Spend would leave a slow queue of writers, and count alone.
 			return wait == 0, err
 		})
 		sessions := race(t, open, func(s *Store, i int) (bool, error) {
@@ -57,6 +57,7 @@ func TestLimitsHoldAcrossProcesses(t *testing.T) {
 		}
 
 		must(t, errors.Join(s.RateLimits(nil).KeepQuiet(ctx, 1, time.Hour), s.RateLimits(nil).KeepQuiet(ctx, 1, time.Second)))
+		awaitLedger(t, s)
 		for installation, limited := range map[int64]bool{1: true, 2: false} {
 			ledger := open().RateLimits(limits)
 			quiet, quietErr := ledger.QuietFor(ctx, installation)

@@ -1,13 +1,18 @@
 package store
 
 import (
-	"context"
 	"path/filepath"
 	"testing"
 	"time"
 
 	"github.com/paddock-app/paddock/internal/fake/testenv"
 )
+
+// awaitLedger returns once the database has what was counted while it was away, or only slow to commit.
+func awaitLedger(t *testing.T, s *Store) {
+	t.Helper()
+	eventually(t, "the ledger to go back to its database", func() bool { return !s.usage.offline() })
+}
 
 func TestLedgerGoesOnWithoutItsDatabase(t *testing.T) {
 	t.Parallel()
@@ -49,8 +54,14 @@ func TestLedgerGoesOnWithoutItsDatabase(t *testing.T) {
 			}
 			ours, theirs := process(), process()
 			must(t, theirs.KeepQuiet(ctx, 2, time.Hour))
-			if granted := spend(theirs, 2) + spend(ours, 1); granted != 3 || !quiet(ours, 2) {
-				t.Fatalf("before the outage, %d of 3 writes were granted, or the quiet was not shared", granted)
+			awaitLedger(t, theirs.store)
+			for _, l := range []RateLimits{theirs, theirs, ours} {
+				if wait, err := l.spendStored(ctx, 1); wait != 0 || err != nil {
+					t.Fatalf("before the outage, a write must wait %v: %v", wait, err)
+				}
+			}
+			if !quiet(ours, 2) {
+				t.Fatal("before the outage, the quiet was not shared")
 			}
 
 			end := c.begin(t, dir, url)
@@ -66,15 +77,7 @@ func TestLedgerGoesOnWithoutItsDatabase(t *testing.T) {
 			}
 
 			end()
-			waiting, stop := context.WithTimeout(ctx, time.Minute)
-			defer stop()
-			for ours.store.usage.offline() {
-				select {
-				case <-waiting.Done():
-					t.Fatal("the ledger did not go back to its database")
-				case <-time.After(10 * time.Millisecond):
-				}
-			}
+			awaitLedger(t, ours.store)
 			if later := process(); spend(later, 1) != 0 || !quiet(later, 3) {
 				t.Error("another process was not told what happened during the outage")
 			}
