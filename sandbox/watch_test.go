@@ -90,7 +90,8 @@ func TestDiskLimitOfALastingWorkspaceCountsWhatIsAdded(t *testing.T) {
 		time.Sleep(50 * time.Millisecond) // a file's time is only as exact as the kernel's tick
 		f.claims("adding more than 8MiB", true)
 		f.allows("head -c 5000000 /dev/zero >result; "+outlastAPoll, "")
-		f.isStopped(write9MiB+" >big; sleep 600", pastDiskLimit("big"))
+		// A second file could be stopped while it was still the smaller one.
+		f.isStopped(write9MiB+" >>result; sleep 600", pastDiskLimit("result"))
 	})
 }
 
