@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -151,7 +152,7 @@ func TestKillEndsTheAgentAndItsDaemons(t *testing.T) {
 			service := w.spawn()
 			number := w.openLabelled("fix")
 			w.paused()
-			w.poll("the daemon to show", func() bool { return strings.Contains(strings.Join(w.leftoverProcesses(), "\n"), "sleep 600 \n") })
+			w.poll("the daemon to show", func() bool { return slices.Contains(w.leftoverProcesses(), "sleep 600 ") })
 			_ = service.signal(syscall.SIGKILL)
 			w.waitForNoProcesses()
 

@@ -43,6 +43,7 @@ func TestLateEventsAreJudgedByTheLiveState(t *testing.T) {
 
 	number := w.openLabelled("fix")
 	resume := w.paused()
+	w.waitIdle() // The label's job looks at the issue once more.
 	release = w.hub.PauseDeliveries()
 	w.repo.Close(writer, number)
 	w.hub.Advance(time.Second)

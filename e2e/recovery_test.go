@@ -2,10 +2,12 @@ package e2e
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"testing"
 
@@ -97,7 +99,10 @@ func (w *world) cutOffStore() (restore func()) {
 // agentHasEnded reports whether a worker has noted on its disk that an agent has.
 func (w *world) agentHasEnded() bool {
 	found, _ := filepath.Glob(filepath.Join(w.dataDir(), "sessions", "*", "ended.json"))
-	return len(found) > 0
+	return slices.ContainsFunc(found, func(path string) bool {
+		note, _ := os.ReadFile(path)
+		return json.Valid(note) // The file is there before its content.
+	})
 }
 
 func TestAgentOutlastsAnOutageOfTheStore(t *testing.T) {

@@ -151,6 +151,9 @@ func TestPaddockDeletesOnlyWhatItMade(t *testing.T) {
 		loose, _ := filepath.Glob(filepath.Join(w.mirrorOf(w.repo), "objects", "??"))
 		return len(loose) == 0
 	})
+	// The janitor's git would outlast a kill, and write to the directory as that is removed.
+	w.must(service.signal(syscall.SIGTERM))
+	w.waitForNoProcesses()
 	for _, name := range theirs {
 		equal(t, name+" kept", exists(filepath.Join(w.dataDir(), name)), true)
 	}

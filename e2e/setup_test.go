@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -31,6 +30,21 @@ type setupRun struct {
 	link, site string
 }
 
+// reserveAddress returns a loopback address on which nothing listens. Until the test ends, Linux gives its
+// port only to a listener that asks for it by number.
+func reserveAddress(t *testing.T) string {
+	t.Helper()
+	socket, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
+	succeed(t, err)
+	syscall.CloseOnExec(socket)
+	t.Cleanup(func() { _ = syscall.Close(socket) })
+	succeed(t, syscall.SetsockoptInt(socket, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1))
+	succeed(t, syscall.Bind(socket, &syscall.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}))
+	bound, err := syscall.Getsockname(socket)
+	succeed(t, err)
+	return fmt.Sprint("127.0.0.1:", bound.(*syscall.SockaddrInet4).Port)
+}
+
 // startSetup pipes answers to the command, whose environment has env, PATH and nothing else.
 func startSetup(t *testing.T, answers string, env []string, args ...string) *setupRun {
 	t.Helper()
@@ -42,12 +56,10 @@ func startSetup(t *testing.T, answers string, env []string, args ...string) *set
 	w.hub.EditApp(func(app *fakehub.App) { *app = fakehub.App{Name: "Unregistered", Owner: app.Owner} })
 
 	// The public URL must be known before anything listens there.
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	w.must(err)
-	w.must(free.Close())
-	s := &setupRun{world: w, site: "http://" + free.Addr().String()}
+	address := reserveAddress(t)
+	s := &setupRun{world: w, site: "http://" + address}
 	cmd := exec.Command(testenv.Paddock(t), append([]string{
-		"setup", "--url", s.site, "--listen", free.Addr().String(), "--github-url", w.hub.URL(), "--ca-file", w.hub.CAFile(),
+		"setup", "--url", s.site, "--listen", address, "--github-url", w.hub.URL(), "--ca-file", w.hub.CAFile(),
 	}, args...)...)
 	cmd.Dir, cmd.Env = w.dir, append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + w.dir}, env...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(answers), w.log, w.log

@@ -178,6 +178,7 @@ func TestStoppedWorkIsPublishedOnlyWhenSomebodyAsksForIt(t *testing.T) {
 	w := start(t, fixer(answers+painter(pause), hears))
 	number := w.openLabelled("fix")
 	w.paused()
+	w.waitComment(number) // The status comment must be the first.
 	w.repo.Comment("stranger", number, "/paddock stop")
 	w.waitIdle()
 	equal(t, "the state after a stranger's stop", w.sessions()[0].State, record.Running)
