@@ -184,8 +184,13 @@ func (s *soak) run(issues int) {
 	killEvery := min(20, max(1, issues/5))
 	outageEvery := min(40, max(5, issues/8))
 	opened, nextKill, nextOutage := 0, 1, outageEvery/2
-	s.await(issues*4/5, func(finished int) {
-		for ; opened < min(issues, finished+backlog); opened++ {
+	most := issues * 4 / 5
+	s.await(most, func(finished int) {
+		allowed := issues
+		if s.troubles.kills == 0 || s.troubles.storeOutages == 0 { // Sessions that end together must not outrun these.
+			allowed = most - 1
+		}
+		for ; opened < min(allowed, finished+backlog); opened++ {
 			s.openIssue()
 		}
 		if finished >= nextKill {
@@ -335,7 +340,8 @@ func (s *soak) checkLeaks() {
 		}
 		for _, stack := range stacks {
 			// A worker tries a jail from time to time, in goroutines of the sandbox's.
-			if sessionCode.MatchString(stack) && !slices.ContainsFunc(stacks, func(s string) bool { return strings.Contains(s, "UsableModes") }) {
+			// Its chores last as long as it does, and may be at work in the same packages.
+			if sessionCode.MatchString(stack) && !strings.Contains(stack, "service.startChores") && !slices.ContainsFunc(stacks, func(s string) bool { return strings.Contains(s, "UsableModes") }) {
 				s.tb.Errorf("%s %d has leaked goroutine %s", n.part, i, stack)
 			}
 		}
