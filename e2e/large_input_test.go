@@ -36,7 +36,7 @@ func TestLongConversationGivesTheAgentTheNewest(t *testing.T) {
 	w := newWorld(t, setup{yaml: "roles:\n" + role("read", "cat") +
 		role("look", withTools+`tool issue_view '{"number":1}'; tool pr_view '{"part":"reviews"}'`, "tools: [issue_view, pr_view, label]")})
 	w.hub.EditApp(func(app *fakehub.App) { // Thousands of deliveries would only take time.
-		app.Events = slices.DeleteFunc(app.Events, func(event string) bool { return event == "issue_comment" })
+		app.Events = slices.DeleteFunc(app.Events, func(event string) bool { return strings.HasSuffix(event, "_comment") })
 	})
 	number := w.repo.OpenIssue(writer, "Busy", "")
 	for i := 1; i <= 2000; i++ {

@@ -144,6 +144,18 @@ func (s *Set) Match(event webhook.Event) []Role {
 	})
 }
 
+// Having returns the roles with a trigger that matches, by name, and then any forbidden ones that have one.
+func (s *Set) Having(matches func(Trigger) bool) []Role {
+	has := func(r Role) bool { return slices.ContainsFunc(r.Triggers, matches) }
+	found := s.filter(has)
+	for _, forbidden := range s.Forbidden() {
+		if has(forbidden.Role) {
+			found = append(found, forbidden.Role)
+		}
+	}
+	return found
+}
+
 func (s *Set) filter(keep func(Role) bool) []Role {
 	var kept []Role
 	for _, name := range slices.Sorted(maps.Keys(s.roles)) {

@@ -54,7 +54,7 @@ func (r recent) route(set *roles.Set, event webhook.Event, m *message, opener st
 	})
 	takesMentions := func(t roles.Trigger) bool { return t.Mention }
 	author, found := set.Get(opener)
-	switch mentioned := having(set, takesMentions); {
+	switch mentioned := set.Having(takesMentions); {
 	case len(engaged) > 0:
 		return engaged
 	case m.remark && found && (slices.ContainsFunc(author.Triggers, takesMentions) || slices.Contains(author.Wake, roles.WakeOnReview)):

@@ -63,18 +63,9 @@ func (m *message) answerable() bool { return m.own && !m.quiet }
 // toSomebody reports whether the message begins with an @name.
 func (m *message) toSomebody(in webhook.Repo) bool { return m.speech.FirstMention(in.Owner) == 0 }
 
-// having returns the roles with a trigger that matches. It includes those that the operator's rules forbid.
-func having(set *roles.Set, matches func(roles.Trigger) bool) []roles.Role {
-	all := slices.Clone(set.All())
-	for _, forbidden := range set.Forbidden() {
-		all = append(all, forbidden.Role)
-	}
-	return slices.DeleteFunc(all, func(r roles.Role) bool { return !slices.ContainsFunc(r.Triggers, matches) })
-}
-
 // commanded returns the roles whose command the message has, and makes its Words those that go with the command.
 func (m *message) commanded(set *roles.Set) []roles.Role {
-	return having(set, func(t roles.Trigger) bool {
+	return set.Having(func(t roles.Trigger) bool {
 		if t.Comment == "" {
 			return false
 		}
