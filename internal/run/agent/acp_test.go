@@ -84,16 +84,29 @@ func TestAMessageWaitsUntilAnACPAgentIsBetweenTools(t *testing.T) {
 	}
 }
 
-func TestACommandsRepeatedOutputIsNoFlood(t *testing.T) {
-	peer, _ := openACP(Options{})
-	feed(peer, acpHello+acpSession+acpUpdateLine(`{"sessionUpdate":"tool_call","toolCallId":"a"}`), 7)
-	progress := []byte(acpUpdateLine(`{"sessionUpdate":"tool_call_update","toolCallId":"a","rawOutput":"` + strings.Repeat("x", 30_000) + `"}`))
-	for range maxFlow/len(progress) + 10 {
-		_, _ = peer.Write(progress)
-	}
-	feed(peer, acpTurnEnd, 7)
-	if result := peer.Result(0); result.Failure != "" {
-		t.Error(result.Failure)
+func TestWhatCountsAsAFlood(t *testing.T) {
+	const room = 1 << 20
+	text := strings.Repeat("x", 30_000)
+	thought := `{"sessionUpdate":"agent_thought_chunk","content":{"type":"text","text":"` + text + `"}}`
+	for name, test := range map[string]struct {
+		update string
+		pause  time.Duration
+		floods bool
+	}{
+		"thoughts":                    {update: thought, floods: true},
+		"thoughts in the next minute": {update: thought, pause: time.Minute + time.Second},
+		"a command's repeated output": {update: `{"sessionUpdate":"tool_call_update","toolCallId":"a","rawOutput":"` + text + `"}`},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			peer, _ := openACP(Options{})
+			feed(peer, acpHello+acpSession+acpUpdateLine(`{"sessionUpdate":"tool_call","toolCallId":"a"}`), 7)
+			_, _ = peer.Write([]byte(strings.Repeat("\n", (maxFlow-room)/minMessage)))
+			time.Sleep(test.pause)
+			_, _ = peer.Write([]byte(strings.Repeat(acpUpdateLine(test.update), 2*room/len(text)) + acpTurnEnd))
+			if failure := peer.Result(0).Failure; strings.Contains(failure, "flooded its output") != test.floods || failure != "" && !test.floods {
+				t.Errorf("%s: the failure is %q", name, failure)
+			}
+		})
 	}
 }
 

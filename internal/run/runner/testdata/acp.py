@@ -63,7 +63,7 @@ send(id=session["id"], result={"sessionId": "s"})
 
 prompt, reason = receive("session/prompt"), "end_turn"
 while habit == "floods":
-    update("agent_thought_chunk", content={"type": "text", "text": "hm " * 5000})
+    print("\n" * 1000)  # the quickest to read, since a flood is measured by the minute
 while habit == "pesters":
     send(id=1, method="terminal/create", params={})
 if habit == "exits":
