@@ -87,22 +87,24 @@ func TestAMessageWaitsUntilAnACPAgentIsBetweenTools(t *testing.T) {
 func TestWhatCountsAsAFlood(t *testing.T) {
 	const room = 1 << 20
 	text := strings.Repeat("x", 30_000)
-	thought := `{"sessionUpdate":"agent_thought_chunk","content":{"type":"text","text":"` + text + `"}}`
+	thought := acpUpdateLine(`{"sessionUpdate":"agent_thought_chunk","content":{"type":"text","text":"` + text + `"}}`)
 	for name, test := range map[string]struct {
-		update string
+		output string
 		pause  time.Duration
 		floods bool
 	}{
-		"thoughts":                    {update: thought, floods: true},
-		"thoughts in the next minute": {update: thought, pause: time.Minute + time.Second},
-		"a command's repeated output": {update: `{"sessionUpdate":"tool_call_update","toolCallId":"a","rawOutput":"` + text + `"}`},
+		"thoughts":                    {output: thought, floods: true},
+		"thoughts in the next minute": {output: thought, pause: time.Minute + time.Second},
+		"a command's repeated output": {output: acpUpdateLine(`{"sessionUpdate":"tool_call_update","toolCallId":"a","rawOutput":"` + text + `"}`)},
+		"a line with no end":          {output: text, floods: true},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			peer, _ := openACP(Options{})
 			feed(peer, acpHello+acpSession+acpUpdateLine(`{"sessionUpdate":"tool_call","toolCallId":"a"}`), 7)
 			_, _ = peer.Write([]byte(strings.Repeat("\n", (maxFlow-room)/minMessage)))
 			time.Sleep(test.pause)
-			_, _ = peer.Write([]byte(strings.Repeat(acpUpdateLine(test.update), 2*room/len(text)) + acpTurnEnd))
+			_, _ = peer.Write([]byte(strings.Repeat(test.output, 2*room/len(text))))
+			feed(peer, acpTurnEnd, 7)
 			if failure := peer.Result(0).Failure; strings.Contains(failure, "flooded its output") != test.floods || failure != "" && !test.floods {
 				t.Errorf("%s: the failure is %q", name, failure)
 			}

@@ -68,7 +68,6 @@ func TestHowAnACPAgentEnds(t *testing.T) {
 		{habit: "banner", summary: "Done."},
 		{habit: "usage", failure: `exited with status 2 before it answered initialize, and printed "Usage: agent [options]"; check that agent.command`},
 		{habit: "rubbish", failure: `1000 lines that are not the protocol's, beginning with "\x1b[2J{ loading"`},
-		{habit: "endless", failure: "flooded its output"},
 		{habit: "floods", failure: "flooded its output"},
 		{habit: "pesters", failure: "did not read the answers"},
 		{habit: "newer", failure: "speaks version 2 of the Agent Client Protocol"},

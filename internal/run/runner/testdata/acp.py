@@ -44,8 +44,6 @@ if habit == "usage":
     sys.exit(print("Usage: agent [options]") or 2)
 while habit == "rubbish":
     print("\x1b[2J{ loading")
-while habit == "endless":
-    sys.stdout.write("x" * 65536)
 if habit == "banner":
     print("Welcome!\r\n\r\n\ufeff", end="")
 
