@@ -57,6 +57,18 @@ func TestBundlingIsTriedAgain(t *testing.T) {
 	equal(t, "turns", w.turns(), 1)
 }
 
+func TestExportWhileAFailureToBundleIsBeingReported(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, setup{yaml: quickRetries + fixer("echo x >x; "+pause)})
+	lift := w.hub.Inject(fakehub.Fault{Path: "/check-runs", Status: http.StatusServiceUnavailable})
+	_, repair := w.failToBundle()
+	w.waitRecord("the failure to be reported", func(s record.Session) bool { return s.State == record.Publishing })
+	id := w.sessions()[0].ID
+	repair()
+	lift()
+	contains(t, w.mustPaddock("sessions", "export", id), "git bundle")
+}
+
 func TestExportAndPublishBundleAnew(t *testing.T) {
 	t.Parallel()
 	for _, first := range []string{"export", "publish"} {

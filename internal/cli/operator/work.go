@@ -18,7 +18,14 @@ const serviceTime = 2 * time.Minute
 // Bundle returns a session's work as a git bundle, and the commit that it builds on. If the work could
 // not be bundled before, it has the service try again.
 func (c Console) Bundle(ctx context.Context, id string) (bundle io.Reader, start string, err error) {
-	session, err := c.ask(ctx, id, record.Rebundle, func(s record.Session) bool { return s.Run.Work.State != record.InWorkspace })
+	settled := func(s record.Session) bool {
+		return s.State == record.Finished || s.Run.Work.State != record.InWorkspace && !s.Run.Work.AwaitsBundle()
+	}
+	// A session that is still reporting a failure takes no request to try again.
+	if _, err := c.ask(ctx, id, (*record.Session).RequireWork, settled); err != nil {
+		return nil, "", err
+	}
+	session, err := c.ask(ctx, id, record.Rebundle, settled)
 	if err == nil {
 		err = requireBundle(&session)
 	}
