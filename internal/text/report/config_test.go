@@ -112,11 +112,12 @@ func TestPaddingDoesNotHideAWidening(t *testing.T) {
 }
 
 func TestAChangedPromptIsShownAsADiff(t *testing.T) {
-	steps := func(from, to int) (text string) {
+	steps := func(from, to int) string {
+		var text strings.Builder
 		for i := from; i < to; i++ {
-			text += fmt.Sprintf("Do step %d.\n", i)
+			fmt.Fprintf(&text, "Do step %d.\n", i)
 		}
-		return text
+		return text.String()
 	}
 	paragraph, unbroken := strings.ReplaceAll(steps(0, 90), "\n", " "), strings.Repeat("x", 5000)
 	for _, test := range []struct{ before, after, want string }{
