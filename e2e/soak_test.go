@@ -338,10 +338,12 @@ func (s *soak) checkLeaks() {
 		if len(descriptors) > mostDescriptors || len(stacks) == 0 || len(stacks) > mostGoroutines {
 			s.tb.Errorf("%s %d leaks:\n%s", n.part, i, strings.Join(stacks, "\n"))
 		}
+		// A worker tries a jail from time to time, in goroutines of the sandbox's.
+		triesJail := slices.ContainsFunc(stacks, func(s string) bool { return strings.Contains(s, "UsableModes") })
 		for _, stack := range stacks {
-			// A worker tries a jail from time to time, in goroutines of the sandbox's.
-			// Its chores last as long as it does, and may be at work in the same packages.
-			if sessionCode.MatchString(stack) && !strings.Contains(stack, "service.startChores") && !slices.ContainsFunc(stacks, func(s string) bool { return strings.Contains(s, "UsableModes") }) {
+			// A chore may be at work in the same packages, but not stuck there. Go says when a goroutine has waited for minutes.
+			choreAtWork := strings.Contains(stack, "service.startChores") && !strings.Contains(stack, " minutes")
+			if sessionCode.MatchString(stack) && !choreAtWork && !triesJail {
 				s.tb.Errorf("%s %d has leaked goroutine %s", n.part, i, stack)
 			}
 		}
